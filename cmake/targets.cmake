@@ -1,0 +1,46 @@
+# Each folder is compiled as one unit. Parsing the standard library costs more than most of our files do, so this
+# makes a cold build and a cold clang-tidy several times faster. Names in anonymous namespaces must therefore be
+# unique within a folder. A main.cpp is left to allot_program.
+function(allot_folder_units result)
+  set(units "")
+  foreach(folder IN LISTS ARGN)
+    get_filename_component(folder "${folder}" ABSOLUTE)
+    file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" "${folder}/*.cpp")
+    list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+    list(TRANSFORM sources REPLACE ".+" "#include \"\\0\"\n")
+    list(JOIN sources "" text)
+    file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}" "${folder}")
+    set(unit "${PROJECT_BINARY_DIR}/units/${name}.cpp")
+    file(CONFIGURE OUTPUT "${unit}" CONTENT "${text}")
+    list(APPEND units "${unit}")
+  endforeach()
+  set(${result} "${units}" PARENT_SCOPE)
+endfunction()
+
+function(allot_compile_settings target)
+  target_compile_features(${target} PUBLIC cxx_std_23)
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>")
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections -fdata-sections
+    # g++ 12 raises these falsely inside std::string, std::optional and std::variant, and for every folder unit.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-subobject-linkage>
+    $<$<BOOL:${ALLOT_WERROR}>:-Werror>)
+endfunction()
+
+# allot_library(NAME FOLDERS folder... [PUBLIC library...] [PRIVATE library...])
+function(allot_library name)
+  cmake_parse_arguments(arg "" "" "FOLDERS;PUBLIC;PRIVATE" ${ARGN})
+  allot_folder_units(units ${arg_FOLDERS})
+  add_library(${name} STATIC ${units})
+  allot_compile_settings(${name})
+  target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# allot_program(NAME MAIN library...)
+function(allot_program name main)
+  add_executable(${name} ${main})
+  allot_compile_settings(${name})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  target_link_options(${name} PRIVATE LINKER:--gc-sections LINKER:--as-needed)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+endfunction()

@@ -1,0 +1,16 @@
+pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
+pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+
+# No I/O: all that the scheduler may use.
+allot_library(allot_vocabulary FOLDERS vocabulary text site PUBLIC fmt::fmt)
+
+allot_library(allot_system FOLDERS system PUBLIC allot_vocabulary)
+
+allot_library(allot_wire FOLDERS wire PUBLIC allot_vocabulary)
+allot_schema(allot_wire common/wire/vocabulary.capnp common/site/site.h common/vocabulary/step.h common/vocabulary/views.h)
+allot_schema(allot_wire common/wire/api.capnp common/wire/api.h)
+allot_schema(allot_wire common/wire/link.capnp common/wire/link.h)
+
+# The two transports: Unix sockets for clients, and ZeroMQ between the daemons.
+allot_library(allot_local FOLDERS local PUBLIC allot_system allot_wire)
+allot_library(allot_link FOLDERS link PUBLIC allot_system PRIVATE PkgConfig::zmq PkgConfig::sodium)

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/vocabulary/error.h"
+
+namespace allot {
+
+// Where a cluster keeps its sockets, pids, logs and state. Several hosts may share one.
+class ClusterDirectory {
+ public:
+  explicit ClusterDirectory(std::string absolute_path) : path_(std::move(absolute_path)) {}
+
+  // $ALLOT_DIR; else the system's cluster, where one is installed; else the user's own.
+  static ClusterDirectory locate();
+
+  // Open to every user if root makes it, and otherwise closed to them.
+  [[nodiscard]] Result<> create() const;
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] std::string master_pid() const { return path_ + "/master.pid"; }
+  [[nodiscard]] std::string master_log() const { return path_ + "/master.log"; }
+  [[nodiscard]] std::string master_host_file() const { return path_ + "/master.host"; }
+  [[nodiscard]] std::string master_socket() const { return path_ + "/master.sock"; }
+  // 0700: the store, and the socket for workers on this host.
+  [[nodiscard]] std::string master_state() const { return path_ + "/state"; }
+
+  [[nodiscard]] std::string workers() const { return path_ + "/workers"; }
+  [[nodiscard]] std::string worker_state(std::string_view node) const { return workers() + "/" + std::string{node}; }
+  [[nodiscard]] std::string worker_pid(std::string_view node) const { return worker_state(node) + ".pid"; }
+  [[nodiscard]] std::string worker_log(std::string_view node) const { return worker_state(node) + ".log"; }
+  // Where a worker on this host relays for its clients.
+  [[nodiscard]] std::string relay_socket() const;
+
+  // Empty if no master has run here.
+  [[nodiscard]] std::string master_host() const;
+  // The master's socket on its own host, and elsewhere the relay's.
+  [[nodiscard]] std::string client_socket() const;
+
+ private:
+  std::string path_;
+};
+
+}  // namespace allot

@@ -1,0 +1,169 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/vocabulary/error.h"
+#include "common/vocabulary/job.h"
+#include "common/vocabulary/node.h"
+#include "common/vocabulary/selector.h"
+
+// The site file, parsed. Members are named as its keys are; docs/site-file.md describes them.
+namespace allot {
+
+// User names, and groups as "@name".
+struct People {
+  std::vector<std::string> names;
+
+  [[nodiscard]] bool include(const User& user) const;
+  bool operator==(const People&) const = default;
+};
+
+enum class Phase { closed_beta, open_beta, gradual, production };
+
+struct Rollout {
+  Phase phase = Phase::production;
+  People testers;
+  double portion = 0;
+
+  bool operator==(const Rollout&) const = default;
+};
+
+struct Chunk {
+  Cpus cpus{1};
+  Megabytes memory;
+
+  bool operator==(const Chunk&) const = default;
+};
+
+// The sum of the [[nodes]] entries that name one node: features add up, and otherwise the later entry wins.
+struct SiteNode {
+  std::string name;
+  std::vector<std::string> features;
+  Labels attributes;
+  Chunk chunk;
+  std::optional<Hardware> hardware;
+  Counts resources;
+  std::optional<Megabytes> reserved_memory;  // kept for the system; none: the worker decides
+  bool trusted = false;
+  bool single_node = false;
+  std::optional<Rollout> rollout;
+
+  bool operator==(const SiteNode&) const = default;
+};
+
+struct SiteQueue {
+  std::string name;
+  bool is_default = false;  // the key is `default`; exactly one queue has it, the first unless the file says
+  Selector nodes;
+  std::optional<Duration> default_time;
+  std::optional<Duration> max_time;
+  std::optional<People> users;
+  std::optional<std::int64_t> max_running_per_user;
+  std::optional<Cpus> max_cpus_per_user;
+  std::optional<Gpus> max_gpus_per_user;
+
+  bool operator==(const SiteQueue&) const = default;
+};
+
+enum class ZeroShares { wait, idle };
+enum class Charge { dominant, sum };
+
+// Each scales a job's fraction of the cluster's total of that resource.
+struct Weights {
+  double cpus = 1;
+  double memory = 1;
+  double gpus = 1;
+
+  bool operator==(const Weights&) const = default;
+};
+
+// "physics" = 60, "physics/amy" = 1. A leaf is a user, or "@group" for each of its members. Any other name on a path
+// is a project, which --account can name.
+struct ShareEntry {
+  std::string path;
+  double shares = 0;
+
+  bool operator==(const ShareEntry&) const = default;
+};
+
+struct FairShare {
+  Duration half_life = std::chrono::days{7};  // zero: no decay
+  ZeroShares zero_shares = ZeroShares::wait;
+  std::optional<double> default_shares;  // none: as many as the least of the positive ones at the top, or 1
+  Charge charge = Charge::dominant;
+  Weights weights;
+  std::vector<ShareEntry> shares;  // in the file's order, but parents first; every parent is there
+  Labels default_accounts;         // user = project
+
+  bool operator==(const FairShare&) const = default;
+};
+
+struct Incompatibility {
+  Selector nodes;
+  std::string module;  // "openmpi" for any version, or "abaqus/6.14-1"
+  std::string below;   // only versions before this one
+  bool multi_node = false;
+  std::string message;
+
+  [[nodiscard]] bool concerns(std::string_view loaded_module) const;
+  bool operator==(const Incompatibility&) const = default;
+};
+
+struct SiteMail {
+  std::string sendmail = "/usr/sbin/sendmail";
+  std::string from;
+  std::string list;  // hears of maintenance
+
+  bool operator==(const SiteMail&) const = default;
+};
+
+// Shell commands that run on every node, as its worker's user.
+struct Hooks {
+  std::string prolog;
+  std::string epilog;
+  std::string health;
+  Duration health_interval = std::chrono::minutes{1};
+  Duration timeout = std::chrono::minutes{1};
+
+  bool operator==(const Hooks&) const = default;
+};
+
+enum class NodeLogin { never, with_job, always };
+
+struct Site {
+  std::string name = "allot";
+  People admins;  // besides root and the master's own user
+  Duration node_timeout = std::chrono::minutes{5};
+  Duration kill_grace = std::chrono::seconds{5};
+  std::optional<Megabytes> default_memory_per_cpu;
+  std::int64_t max_queued_per_user = 1'000'000;  // an array counts once
+  NodeLogin node_login = NodeLogin::never;
+  std::string scratch_directory;  // empty: /tmp
+
+  std::vector<SiteNode> nodes;  // in host_order
+  std::vector<SiteQueue> queues;
+  Counts resources;  // of the whole cluster
+  FairShare fairshare;
+  std::vector<Incompatibility> incompatible;
+  SiteMail mail;
+  Hooks hooks;
+
+  [[nodiscard]] const SiteNode* node(std::string_view node_name) const;
+  [[nodiscard]] const SiteQueue* queue(std::string_view queue_name) const;
+  bool operator==(const Site&) const = default;
+};
+
+// The one queue of a site that lists none.
+inline constexpr std::string_view implicit_queue = "main";
+
+// Empty text gives the defaults. An error is led by its line: "line 7: unknown key ...".
+Result<Site> parse_site(std::string_view text);
+
+// What differs, a line each: "fairshare.shares.bob: 1000 -> 0".
+std::vector<std::string> describe_changes(const Site& before, const Site& after);
+
+}  // namespace allot

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+
+#include "common/system/fd.h"
+#include "common/vocabulary/time.h"
+
+namespace allot {
+
+struct Interest {
+  bool read = true;
+  bool write = false;
+
+  bool operator==(const Interest&) const = default;
+};
+
+// epoll, level-triggered, for one thread. It has no timers: a core says when it wants waking, and its shell passes
+// that to wait(). A handler may add and drop watches, its own too.
+class EventLoop {
+ public:
+  // Must not outlive its loop or its descriptor.
+  class Watch {
+   public:
+    Watch() = default;
+    Watch(Watch&& other) noexcept { *this = std::move(other); }
+    Watch& operator=(Watch&& other) noexcept;
+    ~Watch();
+
+    // With no interest at all, not even a hang-up calls the handler.
+    void want(Interest interest);
+
+   private:
+    friend EventLoop;
+    EventLoop* loop_ = nullptr;
+    std::uint64_t key_ = 0;
+    int fd_ = -1;
+    Interest interest_{.read = false};
+  };
+
+  EventLoop();
+
+  // Not for regular files, which epoll refuses.
+  [[nodiscard]] Watch watch(int fd, std::function<void()> on_ready, Interest interest = {});
+  // Calls the handlers of what is ready, waiting for the first at most until the deadline.
+  void wait(std::optional<Time> deadline = std::nullopt);
+
+ private:
+  Fd epoll_;
+  std::uint64_t last_key_ = 0;
+  std::unordered_map<std::uint64_t, std::shared_ptr<std::function<void()>>> handlers_;
+};
+
+// Blocks the signals and takes them through the loop. Make it before any thread.
+class SignalWatch {
+ public:
+  SignalWatch(EventLoop& loop, std::initializer_list<int> signals, std::function<void(int)> on_signal);
+
+ private:
+  Fd fd_;
+  EventLoop::Watch watch_;
+};
+
+// The earlier of two deadlines.
+constexpr std::optional<Time> sooner(std::optional<Time> a, std::optional<Time> b) {
+  return !a || (b && *b < *a) ? b : a;
+}
+
+}  // namespace allot

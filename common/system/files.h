@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/system/fd.h"
+
+namespace allot {
+
+Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0600);
+bool path_exists(const std::string& path);
+
+// Refuses more than `limit` bytes without reading on. A missing file is Fault::not_found.
+Result<std::string> read_file(const std::string& path, std::size_t limit = 64U << 20U);
+Result<std::string> read_all(int fd, std::string_view name, std::size_t limit = 64U << 20U);
+Result<> write_all(int fd, std::string_view bytes);
+
+enum class Survive { crash, power_cut };
+
+// Readers see the old contents or the new, never part of either.
+Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode, Survive survive = Survive::crash);
+
+// Missing parents get 0755. A directory that exists keeps its mode.
+Result<> make_directories(const std::string& path, mode_t mode);
+// Sorted names; none if it cannot be read.
+std::vector<std::string> list_directory(const std::string& path);
+
+std::string parent_of(std::string_view path);
+std::string base_name(std::string_view path);
+// `path` itself if it is absolute.
+std::string path_from(std::string_view directory, std::string_view path);
+// As the shell spells it, where $PWD is right.
+Result<std::string> current_directory();
+
+}  // namespace allot

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/system/fd.h"
+#include "common/vocabulary/time.h"
+
+namespace allot {
+
+struct Spawn {
+  std::vector<std::string> arguments;                   // the first is looked up on PATH
+  std::optional<std::vector<std::string>> environment;  // none: ours
+  std::vector<int> descriptors{0, 1, 2};                // become 0, 1, 2, 3...; -1 is /dev/null; all others close
+  std::string directory;
+  bool own_session = false;
+};
+
+// A child, with default signal handling. Killed and reaped when dropped, unless detached. Safe to start from a
+// program with threads.
+class Process {
+ public:
+  static Result<Process> start(const Spawn& spawn);
+
+  Process(Process&& other) noexcept = default;
+  Process& operator=(Process&& other) noexcept;
+  ~Process();
+
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  // Readable once it has ended.
+  [[nodiscard]] int fd() const { return handle_.get(); }
+  // To its whole process group, if it has a session of its own.
+  void signal(int signal) const;
+  // Its exit code, or 128 plus its signal.
+  int wait();
+  void detach() { handle_.reset(); }
+
+ private:
+  Process(pid_t pid, Fd handle, bool leads_group) : pid_(pid), handle_(std::move(handle)), leads_group_(leads_group) {}
+  void finish();
+
+  pid_t pid_;
+  Fd handle_;
+  bool leads_group_;
+};
+
+// A handle on any process, readable once that has ended. Empty if there is none.
+Fd open_process(pid_t pid);
+// False if the time ran out.
+bool wait_readable(int fd, std::optional<Duration> timeout);
+
+// The path of another of our programs, which are installed side by side.
+std::string sibling_program(std::string_view name);
+
+}  // namespace allot

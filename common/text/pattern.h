@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/vocabulary/error.h"
+#include "common/vocabulary/job.h"
+#include "common/vocabulary/run.h"
+
+// A pattern is text with holes for what is known only once a job starts.
+//
+//   {name}                 a value; an unknown name is an error
+//   {name:4}               padded with zeros to four digits
+//   {each LIST|SEP|BODY}   BODY for each item of the list, with SEP between; an item's values hide the outer ones
+//   \{  \}  \|  \\         that character
+namespace allot {
+
+struct PatternValues {
+  Labels values;
+  struct Item {
+    Labels values;
+    std::uint64_t repeats = 1;
+  };
+  std::map<std::string, std::vector<Item>> lists;
+};
+
+// Refuses a result of more than 16 MB.
+Result<std::string> expand_pattern(std::string_view pattern, const PatternValues& values);
+// A pattern that expands to exactly `text`.
+std::string pattern_literal(std::string_view text);
+
+// The values that follow from the job and its placement, as seen from `node`:
+//   job, task (its own number), id ("12_3"), index (empty outside an array), batch, batch_index (task less batch),
+//   attempt, restarts (attempt less 1), name, user, account, queue, submit_host, time_limit (seconds, or empty),
+//   node, node_rank, and on this node: tasks, cpus, memory_mb, gpus (cards touched),
+//   node_count, node_list (compressed), total_tasks, total_cpus, tasks_per_node and cpus_per_node ("4(x2),1").
+// The lists `node`, `task` and `cpu` have an item for each of those; every item has its node's values.
+//
+// The node adds cluster, run_dir, tmp_dir, home, gpu_ids and the list `gpu` (node, gpu); for a Note also now
+// ("2027-01-05 08:00:00"), exit_code, signal and reason; for a step's task also step, rank and local_rank.
+PatternValues pattern_values(const Job& job, const Run& run, std::string_view node);
+
+// "4(x2),1"
+std::string run_lengths(const std::vector<std::int64_t>& counts);
+
+}  // namespace allot

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <expected>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace allot {
+
+// What a caller may want to treat differently: each dialect has exit codes of its own for these.
+enum class Fault { refused, usage, not_found, denied, unavailable, finished };
+
+struct Error {
+  std::string cause;
+  std::string remedy;
+  Fault fault = Fault::refused;
+
+  // "cause; remedy"
+  [[nodiscard]] std::string line() const;
+  // The same error, its cause led by "context: ".
+  [[nodiscard]] Error within(std::string_view context) const;
+};
+
+template <class T = void>
+using Result = std::expected<T, Error>;
+
+template <class... Args>
+[[nodiscard]] std::unexpected<Error> fail(fmt::format_string<Args...> cause, Args&&... args) {
+  return std::unexpected(Error{.cause = fmt::format(cause, std::forward<Args>(args)...)});
+}
+
+[[nodiscard]] inline std::unexpected<Error> fail(Error error) { return std::unexpected(std::move(error)); }
+
+// Aborts, in every build. For our own mistakes only: bad input is an Error.
+void invariant(bool holds, const char* what, const char* file = __builtin_FILE(), int line = __builtin_LINE());
+
+}  // namespace allot
