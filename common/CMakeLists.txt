@@ -2,7 +2,7 @@ pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
 # No I/O: all that the scheduler may use.
-allot_library(allot_vocabulary FOLDERS vocabulary text site PUBLIC fmt::fmt)
+allot_library(allot_vocabulary FOLDERS vocabulary text text/json site site/toml PUBLIC fmt::fmt)
 
 allot_library(allot_system FOLDERS system PUBLIC allot_vocabulary)
 

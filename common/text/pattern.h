@@ -28,6 +28,8 @@ struct PatternValues {
 
 // Refuses a result of more than 16 MB.
 Result<std::string> expand_pattern(std::string_view pattern, const PatternValues& values);
+// Checks its form only: which names are known depends on where it is expanded.
+Result<> check_pattern(std::string_view pattern);
 // A pattern that expands to exactly `text`.
 std::string pattern_literal(std::string_view text);
 

@@ -36,6 +36,10 @@ std::string did_you_mean(std::string_view word, std::span<const std::string> can
 
 // One line that a terminal, log or mail header shows as it is: controls and broken UTF-8 become \n, \x1b and so on.
 std::string printable(std::string_view text);
+// For messages: printable, between single quotes, and cut short if it is long.
+std::string in_quotes(std::string_view text);
+// With a backslash before each of the `special` characters.
+std::string backslashed(std::string_view text, std::string_view special);
 // One word to a POSIX shell.
 std::string shell_quoted(std::string_view text);
 

@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <set>
+
+#include "common/site/sections.h"
+#include "common/site/settings.h"
+#include "common/site/site.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/limits.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::settings {
+
+namespace {
+
+Result<SiteQueue> queue(const Setting& table) {
+  SiteQueue read;
+  TRY(read_table(table, {
+                            {"name", read.name, word, Key::required},
+                            {"default", read.is_default, boolean},
+                            {"nodes", read.nodes, selector},
+                            {"default_time", read.default_time, positive_duration},
+                            {"max_time", read.max_time, positive_duration},
+                            {"users", read.users, people},
+                            {"max_running_per_user", read.max_running_per_user, count},
+                            {"max_cpus_per_user", read.max_cpus_per_user, cpus},
+                            {"max_gpus_per_user", read.max_gpus_per_user, gpus},
+                        }));
+  if (read.max_time && read.default_time > read.max_time) {
+    return refuse(table, "the default_time of {}, {}, is longer than its max_time, {}", read.name,
+                  format_duration(*read.default_time), format_duration(*read.max_time));
+  }
+  return read;
+}
+
+Result<std::vector<SiteQueue>> queues(const Setting& entries) {
+  std::vector<SiteQueue> all;
+  std::set<std::string> names;
+  bool has_default = false;
+  for (const Setting& table : items_of(entries)) {
+    const SiteQueue& added = all.emplace_back(TRY(queue(table)));
+    if (!names.insert(lower(added.name)).second) {
+      return refuse(table, "there is already a queue named '{}'", added.name);
+    }
+    if (added.is_default && std::exchange(has_default, true)) {
+      return refuse(table, "'{}' is a second default queue, and there can be only one", added.name);
+    }
+  }
+  if (!has_default && !all.empty()) {
+    all.front().is_default = true;
+  }
+  return all;
+}
+
+Result<Incompatibility> incompatibility(const Setting& table) {
+  Incompatibility read;
+  TRY(read_table(table, {
+                            {"nodes", read.nodes, selector},
+                            {"module", read.module, word, Key::required},
+                            {"below", read.below, word},
+                            {"multi_node", read.multi_node, boolean},
+                            {"message", read.message, text},
+                        }));
+  read.message = join(words(read.message), " ");
+  if (read.message.empty()) {
+    read.message = fmt::format("{}{} does not work {} these nodes", read.module,
+                               read.below.empty() ? "" : " before " + read.below, read.multi_node ? "across" : "on");
+  }
+  return read;
+}
+
+Result<std::string> mail_address(const Setting& setting) {
+  std::string address = TRY(line(setting));
+  if (address.starts_with('-')) {
+    return refuse(setting, "{} is not a mail address", in_quotes(address));
+  }
+  return address;
+}
+
+Result<SiteMail> mail(const Setting& table) {
+  SiteMail read;
+  TRY(read_table(table, {
+                            {"sendmail", read.sendmail, absolute_path},
+                            {"from", read.from, mail_address},
+                            {"list", read.list, mail_address},
+                        }));
+  return read;
+}
+
+Result<Hooks> hooks(const Setting& table) {
+  Hooks read;
+  TRY(read_table(table, {
+                            {"prolog", read.prolog, text},
+                            {"epilog", read.epilog, text},
+                            {"health", read.health, text},
+                            {"health_interval", read.health_interval, positive_duration},
+                            {"timeout", read.timeout, positive_duration},
+                        }));
+  return read;
+}
+
+Result<Counts> cluster_resources(const Setting& table, const std::vector<SiteNode>& site_nodes) {
+  Counts amounts = TRY(counts(table));
+  for (const SiteNode& node : site_nodes) {
+    for (const auto& [name, amount] : node.resources) {
+      if (amounts.contains(name)) {
+        return refuse(table, "'{}' is counted both for the whole cluster and on {}", name, node.name);
+      }
+    }
+  }
+  return amounts;
+}
+
+Result<Site> site(const Setting& table) {
+  Site read;
+  const Setting* resources = nullptr;
+  TRY(read_table(table, {
+                            {"name", read.name, line},
+                            {"admins", read.admins, people},
+                            {"node_timeout", read.node_timeout, positive_duration},
+                            {"kill_grace", read.kill_grace, duration},
+                            {"default_memory_per_cpu", read.default_memory_per_cpu, positive_size},
+                            {"max_queued_per_user", read.max_queued_per_user, count},
+                            {"node_login", read.node_login, one_of<NodeLogin>(node_login_words)},
+                            {"scratch_directory", read.scratch_directory, absolute_path},
+                            {"nodes", read.nodes, nodes},
+                            {"queues", read.queues, queues},
+                            {"resources", resources, for_later},
+                            {"fairshare", read.fairshare, fairshare},
+                            {"incompatible", read.incompatible, list_of(incompatibility)},
+                            {"mail", read.mail, mail},
+                            {"hooks", read.hooks, hooks},
+                        }));
+  if (resources != nullptr) {
+    read.resources = TRY(cluster_resources(*resources, read.nodes));
+  }
+  return read;
+}
+
+}  // namespace
+
+}  // namespace allot::settings
+
+allot::Result<allot::Site> allot::parse_site(std::string_view text) {
+  if (text.size() > limits::site_file_bytes) {
+    return fail("a site file may be at most {} MB", limits::site_file_bytes >> 20U);
+  }
+  return settings::site(TRY(parse_toml(text)));
+}

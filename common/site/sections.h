@@ -1,0 +1,21 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <vector>
+
+#include "common/site/site.h"
+#include "common/site/toml/document.h"
+
+// The larger sections of the site file, and its words for each enum, in the enum's order.
+namespace allot::settings {
+
+inline constexpr std::array<std::string_view, 4> phase_words{"closed-beta", "open-beta", "gradual", "production"};
+inline constexpr std::array<std::string_view, 2> zero_shares_words{"wait", "idle"};
+inline constexpr std::array<std::string_view, 2> charge_words{"dominant", "sum"};
+inline constexpr std::array<std::string_view, 3> node_login_words{"never", "with-job", "always"};
+
+Result<std::vector<SiteNode>> nodes(const Setting& entries);
+Result<FairShare> fairshare(const Setting& table);
+
+}  // namespace allot::settings
