@@ -1,0 +1,33 @@
+# allot_source_folders(RESULT ROOT...): the folders at or under the roots that hold sources.
+function(allot_source_folders result)
+  list(TRANSFORM ARGN APPEND "/*.cpp" OUTPUT_VARIABLE globs)
+  file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${globs})
+  list(TRANSFORM folders REPLACE "/[^/]*$" "")
+  list(REMOVE_DUPLICATES folders)
+  set(${result} "${folders}" PARENT_SCOPE)
+endfunction()
+
+allot_library(allot_client FOLDERS library PUBLIC allot_local)
+add_library(allot::client ALIAS allot_client)
+
+allot_library(allot_terminal FOLDERS options output PUBLIC allot_client)
+
+allot_source_folders(folders commands dialects steps)
+allot_library(allot_commands FOLDERS ${folders} PUBLIC allot_terminal)
+target_compile_definitions(allot_commands PRIVATE ALLOT_VERSION="${PROJECT_VERSION}")
+
+# Every folder directly under dialects/ is a dialect.
+list(FILTER folders INCLUDE REGEX "^dialects/[^/]+$")
+list(TRANSFORM folders REPLACE "dialects/(.+)" "namespace \\1 { const Dialect& dialect()<semicolon> }\n"
+     OUTPUT_VARIABLE declarations)
+list(JOIN declarations "" declarations)
+string(REPLACE "<semicolon>" ";" declarations "${declarations}")
+list(TRANSFORM folders REPLACE "dialects/(.+)" "&\\1::dialect()" OUTPUT_VARIABLE addresses)
+list(JOIN addresses ", " addresses)
+configure_file(dialects/registry.cpp.in "${PROJECT_BINARY_DIR}/generated/client/dialects/registry.cpp" @ONLY)
+target_sources(allot_commands PRIVATE "${PROJECT_BINARY_DIR}/generated/client/dialects/registry.cpp")
+
+allot_program(allot main.cpp allot_commands)
+# Loading the C++ runtime would cost a submission more than its work does.
+target_link_options(allot PRIVATE -static-libstdc++ -static-libgcc)
+add_custom_command(TARGET allot POST_BUILD COMMAND allot make-links)

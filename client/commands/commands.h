@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/options/command.h"
+
+namespace allot {
+
+struct CommandFamily {
+  std::string_view title;
+  std::vector<CommandEntry> commands;
+};
+
+// The commands of `allot` itself, as its --help lists them.
+std::vector<CommandFamily> native_commands();
+
+std::vector<CommandEntry> job_commands();
+std::vector<CommandEntry> cluster_commands();
+std::vector<CommandEntry> daemon_commands();
+std::vector<CommandEntry> program_commands();
+
+std::string overview_text();
+
+// Runs `allot ARGUMENTS`, or the dialect's command that `program` names. `executed` is the path that exec was given.
+int dispatch(std::string_view program, const std::string& executed, std::span<const std::string> arguments);
+
+}  // namespace allot

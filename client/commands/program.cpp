@@ -1,0 +1,142 @@
+// The commands that are about this program, and need no cluster.
+#include <unistd.h>
+
+#include "client/commands/commands.h"
+#include "client/dialects/dialect.h"
+#include "client/options/help.h"
+#include "client/output/table.h"
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+namespace {
+
+class EnvCommand : public Command {
+  Usage usage() override {
+    return {.operands = "DIALECT",
+            .description =
+                "It prints commands for sh, bash or zsh, which replace any other dialect's. The dialects are "
+                "slurm, torque, lsf, gridengine and htcondor.",
+            .options = {honoured("--csh", "", "Print commands for csh or tcsh instead", assign(csh_, true))},
+            .examples = {{R"-(eval "$(allot env slurm)")-", "sbatch, squeue and the rest now work in this shell"}}};
+  }
+
+  Result<int> run(const CommandLine& line) override {
+    if (line.operands.size() != 1) {
+      return bad_usage("name one dialect", R"-(for example: eval "$(allot env slurm)")-");
+    }
+    const Dialect& dialect = *TRY(find_dialect(line.operands.front()));
+    const std::string folder = commands_folder(dialect);
+    Words path = split(environment_variable("PATH").value_or("/usr/bin:/bin"), ':');
+    std::erase_if(path, [&](const std::string& entry) { return entry.starts_with(parent_of(folder) + "/"); });
+    path.insert(path.begin(), folder);
+
+    Labels variables = dialect.environment == nullptr ? Labels{} : dialect.environment(folder);
+    variables["PATH"] = join(path, ":");
+    for (const auto& [name, value] : variables) {
+      print_line("{} {}{}{};", csh_ ? "setenv" : "export", name, csh_ ? ' ' : '=', shell_quoted(value));
+    }
+    return 0;
+  }
+
+  bool csh_ = false;
+};
+
+class VersionCommand : public Command {
+  Usage usage() override { return {.examples = {{"allot version"}}}; }
+
+  Result<int> run(const CommandLine& /*line*/) override {
+    print_line("allot {}", ALLOT_VERSION);
+    return 0;
+  }
+};
+
+class HelpCommand : public Command {
+  Usage usage() override { return {.operands = "[COMMAND]", .examples = {{"allot help submit"}}}; }
+
+  Result<int> run(const CommandLine& line) override {
+    Words arguments = line.operands;
+    arguments.emplace_back("--help");
+    return dispatch("allot", "", arguments);
+  }
+};
+
+// The reference pages under docs/ are this command's output.
+class ReferenceCommand : public Command {
+  Usage usage() override { return {.operands = "[DIALECT]"}; }
+
+  Result<int> run(const CommandLine& line) override {
+    const Dialect* dialect = line.operands.empty() ? nullptr : TRY(find_dialect(line.operands.front()));
+    print_line("# {} commands and options\n", dialect == nullptr ? "Native" : dialect->title);
+    print_line("This page is the output of `allot help options{}`, which reads the tables that the commands parse by.",
+               dialect == nullptr ? "" : fmt::format(" {}", dialect->name));
+    if (dialect != nullptr) {
+      print_sections("", dialect->commands);
+      return 0;
+    }
+    for (const CommandFamily& family : native_commands()) {
+      print_sections("allot ", family.commands);
+    }
+    return 0;
+  }
+
+  static void print_sections(std::string_view lead, const std::vector<CommandEntry>& commands) {
+    for (const CommandEntry& entry : commands) {
+      if (!entry.summary.empty()) {
+        print_text("\n" + help_markdown(fmt::format("{}{}", lead, entry.name), entry.summary, entry.make()->usage()));
+      }
+    }
+  }
+};
+
+// Run by the build, since only the program knows its dialects' commands.
+class MakeLinksCommand : public Command {
+  Usage usage() override { return {}; }
+
+  Result<int> run(const CommandLine& /*line*/) override {
+    for (const Dialect* dialect : all_dialects()) {
+      const std::string folder = commands_folder(*dialect);
+      TRY(make_directories(folder, 0755));
+      for (const CommandEntry& entry : dialect->commands) {
+        const std::string link = path_from(folder, entry.name);
+        if (::symlink("../../../bin/allot", link.c_str()) != 0 && errno != EEXIST) {
+          return fail_errno("make the link", link);
+        }
+      }
+      for (const auto& [name, contents] : dialect->files) {
+        TRY(replace_file(path_from(folder, name), contents, 0644));
+      }
+    }
+    return 0;
+  }
+};
+
+}  // namespace
+
+std::vector<CommandEntry> program_commands() {
+  return {
+      command<EnvCommand>("env", "Put another scheduler's commands on PATH"),
+      command<VersionCommand>("version", "Print the version"),
+      command<HelpCommand>("help", "Show a command's options and examples"),
+      command<ReferenceCommand>("help options", ""),
+      command<MakeLinksCommand>("make-links", ""),
+  };
+}
+
+std::string overview_text() {
+  constexpr std::size_t name_width = 20;
+  std::string text = painted("Usage:", Colour::bold) + " allot COMMAND [OPTIONS]\n\n";
+  text += "Runs batch jobs on a cluster of one node or a few hundred. Every command has a --help.\n";
+  for (const CommandFamily& family : native_commands()) {
+    text += family.commands.empty() ? "" : fmt::format("\n{}\n", painted(family.title, Colour::bold));
+    for (const CommandEntry& entry : family.commands) {
+      text += entry.summary.empty() ? "" : fmt::format("  {}{}\n", padded(entry.name, name_width), entry.summary);
+    }
+  }
+  return text + fmt::format("\n{}\n", painted("Examples", Colour::bold)) +
+         "  allot up\n  allot submit --cpus 4 --time 2h job.sh\n  allot status\n";
+}
+
+}  // namespace allot

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/library/client.h"
+#include "client/library/script.h"
+#include "client/options/command.h"
+#include "client/options/directives.h"
+
+// A dialect is a folder, client/dialects/NAME, that defines `const Dialect& allot::NAME::dialect()`. The build finds
+// it, with its subfolders and tests/client/dialects/NAME, and makes a link for each command in libexec/allot/NAME.
+namespace allot {
+
+struct Translation {
+  // A job that the user did not name has an empty name here, since a dry run reports only what was asked for.
+  Submission submission;
+  std::string default_name;
+  Words warnings;
+};
+
+struct Dialect {
+  std::string_view name;   // its folder's
+  std::string_view title;  // "Grid Engine"
+  std::vector<CommandEntry> commands;
+  std::string_view submit_command;  // "sbatch"
+
+  // Its scripts are known by their directives, or where it has none by `recognises`.
+  std::optional<DirectiveRules> directives;
+  bool (*recognises)(const Script& script) = nullptr;
+
+  // What the submit command would send, the context included. `line` holds options of that command, and as operands
+  // the script's arguments. It must not need a cluster.
+  Result<Translation> (*translate)(const Script& script, const CommandLine& line) = nullptr;
+
+  // For `allot env` and for its jobs, given the folder of its commands. May be null.
+  Labels (*environment)(const std::string& folder) = nullptr;
+  // Names and contents, put in that folder by the build.
+  Labels files;
+};
+
+// By name. Nothing is built until this is called.
+std::vector<const Dialect*> all_dialects();
+Result<const Dialect*> find_dialect(std::string_view name);
+// The one that the script has most directives of, or null.
+const Dialect* recognise_dialect(const Script& script);
+
+// The folder of the dialect's commands, in the installation that this program is part of.
+std::string commands_folder(const Dialect& dialect);
+
+// Adds what every job gets: its default name, its modules and, in a dialect, that dialect's commands on PATH, its
+// environment and the label "dialect". Prints the translation's warnings.
+Submission complete_translation(const Dialect* dialect, Translation translation);
+// Completes and submits it, and prints the master's warnings.
+Result<api::Submitted> submit_translation(Client& client, const Dialect* dialect, Translation translation,
+                                          bool check_only = false);
+
+struct PercentCode {
+  char letter;
+  std::string_view pattern;  // "{task}"
+};
+
+// A file name with codes such as %j as a pattern. "%4j" pads with zeros, "%%" is '%', and an unknown code stays.
+std::string pattern_from_percents(std::string_view text, std::span<const PercentCode> codes);
+
+}  // namespace allot

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+
+#include "common/local/cluster_directory.h"
+#include "common/local/frame_socket.h"
+#include "common/wire/api.h"
+
+namespace allot {
+
+// A connection to a cluster, made on first use. For one thread.
+//
+// With no cluster to reach, a call fails at once as Fault::unavailable. Once there has been a connection, a request
+// that is safe to repeat is repeated until the master is back: Await for ever, and others for a few seconds.
+class Client {
+ public:
+  explicit Client(ClusterDirectory directory = ClusterDirectory::locate()) : directory_(std::move(directory)) {}
+
+  template <class Request>
+  Result<typename Request::Reply> call(Request request) {
+    Result<api::Response> response = exchange(api::Request{.body = std::move(request)});
+    if (!response) {
+      return fail(std::move(response).error());
+    }
+    if (auto* reply = std::get_if<typename Request::Reply>(&response->body)) {
+      return std::move(*reply);
+    }
+    return fail("the master's answer does not fit the request");
+  }
+
+  // Validates the submission, and sends it under a key, so that a repeat cannot submit it twice.
+  Result<api::Submitted> submit(Submission submission, bool check_only = false);
+
+  // From now on, every request that is safe to repeat waits for the master for as long as it takes.
+  void persist() { persistent_ = true; }
+  // Called once for each absence of the master that lasts more than a moment.
+  void on_absence(std::function<void()> handler) { on_absence_ = std::move(handler); }
+
+  [[nodiscard]] const ClusterDirectory& directory() const { return directory_; }
+
+  // For a caller with an event loop, such as a step's client. None of these blocks, repeats or reconnects, and an
+  // error leaves the client disconnected.
+
+  Result<> connect();
+  void disconnect();
+  // -1 while disconnected.
+  [[nodiscard]] int fd() const { return socket_ ? socket_->fd() : -1; }
+  // Queues the request and writes what the socket takes. While bytes are unsent, flush() when fd() is writable.
+  Result<> send(const api::Request& request);
+  Result<> flush();
+  [[nodiscard]] std::size_t unsent_bytes() const { return socket_ ? socket_->unsent_bytes() : 0; }
+  // A reply or step traffic, led by the traffic that arrived during call(). Call it until it gives none.
+  Result<std::optional<api::Response>> receive();
+
+ private:
+  Result<api::Response> exchange(const api::Request& request);
+  Result<api::Response> attempt(const std::string& frame);
+  Result<std::optional<api::Response>> read_response();
+  [[nodiscard]] Error explain_absence(const Error& error) const;
+
+  ClusterDirectory directory_;
+  std::optional<FrameSocket> socket_;
+  std::deque<api::Response> unasked_;
+  std::function<void()> on_absence_;
+  bool has_connected_ = false;
+  bool persistent_ = false;
+};
+
+}  // namespace allot

@@ -1,0 +1,132 @@
+#include "client/library/context.h"
+
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <set>
+
+#include "common/system/host.h"
+#include "common/text/pattern.h"
+#include "common/text/strings.h"
+
+namespace allot {
+namespace {
+
+constexpr const char* declared_variables = "ALLOT_JOB_VARIABLES";
+
+// What a node sets for every job or task, whatever its dialect.
+constexpr auto node_variables = std::to_array<std::string_view>({
+    "ALLOT_*",
+    "TMPDIR",
+    "CUDA_VISIBLE_DEVICES",
+    "OMPI_MCA_plm",
+    "OMPI_MCA_plm_rsh_agent",
+    "OMPI_MCA_orte_default_hostfile",
+    "HYDRA_LAUNCHER",
+    "HYDRA_LAUNCHER_EXEC",
+    "HYDRA_HOST_FILE",
+    "PMI_*",
+    "PMIX_*",
+});
+
+std::string_view name_in(std::string_view assignment) { return assignment.substr(0, assignment.find('=')); }
+
+void forget_enclosing_job(std::vector<std::string>& environment) {
+  const std::vector<std::string> declared = words(environment_variable(declared_variables).value_or(""));
+  std::erase_if(environment, [&](const std::string& assignment) {
+    const std::string_view name = name_in(assignment);
+    return name != "ALLOT_DIR" &&
+           (std::ranges::find(declared, name) != declared.end() ||
+            std::ranges::any_of(node_variables, [&](std::string_view glob) { return glob_matches(glob, name); }));
+  });
+}
+
+std::vector<SoftLimit> soft_limits() {
+  std::vector<SoftLimit> limits;
+  for (std::uint32_t resource = 0; resource < RLIM_NLIMITS; ++resource) {
+    if (rlimit limit{}; ::getrlimit(static_cast<int>(resource), &limit) == 0) {
+      limits.push_back({.resource = resource, .value = limit.rlim_cur});
+    }
+  }
+  return limits;
+}
+
+void declare(Context& context, std::set<std::string> names) {
+  for (const auto& [name, pattern] : context.variables) {
+    names.insert(name);
+  }
+  for (std::string& name : words(find_variable(context, declared_variables).value_or(""))) {
+    names.insert(std::move(name));
+  }
+  if (!names.empty()) {
+    context.variables[declared_variables] = pattern_literal(join(std::vector(names.begin(), names.end()), " "));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> whole_environment() {
+  std::vector<std::string> environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (const std::string_view assignment{*entry}; assignment.contains('=') && !assignment.starts_with('=')) {
+      environment.emplace_back(assignment);
+    }
+  }
+  return environment;
+}
+
+Context capture_context() {
+  Context context{.environment = whole_environment(), .umask = ::umask(0), .limits = soft_limits()};
+  ::umask(context.umask);
+  if (environment_variable("ALLOT_JOB_ID")) {
+    forget_enclosing_job(context.environment);
+  }
+  return context;
+}
+
+void drop_environment(Context& context) {
+  std::erase_if(context.environment, [](const std::string& assignment) { return name_in(assignment) != "ALLOT_DIR"; });
+  context.login_basics = true;
+}
+
+std::optional<std::string> find_variable(const Context& context, std::string_view name) {
+  const auto found = std::ranges::find(context.environment, name, name_in);
+  return found == context.environment.end() ? std::nullopt : std::optional{found->substr(name.size() + 1)};
+}
+
+void set_variable(Context& context, std::string_view name, std::string_view value) {
+  std::string assignment = fmt::format("{}={}", name, value);
+  std::erase_if(context.environment, [&](const std::string& other) { return name_in(other) == name_in(assignment); });
+  context.environment.push_back(std::move(assignment));
+}
+
+Result<> export_variable(Context& context, std::string_view assignment) {
+  const std::string name{name_in(assignment)};
+  if (name.empty()) {
+    return fail({.cause = fmt::format("'{}' names no variable", assignment), .remedy = "write NAME=value"});
+  }
+  if (name.size() < assignment.size()) {
+    set_variable(context, name, assignment.substr(name.size() + 1));
+  } else if (const char* value = std::getenv(name.c_str())) {
+    set_variable(context, name, value);
+  }
+  return {};
+}
+
+void declare_job_variables(Submission& submission) {
+  std::set<std::string> names;
+  for (const JobRequest& job : submission.jobs) {
+    for (const auto& [name, pattern] : job.launch.variables) {
+      names.insert(name);
+    }
+  }
+  declare(submission.payload.context, std::move(names));
+}
+
+void declare_job_variables(Context& context) { declare(context, {}); }
+
+}  // namespace allot

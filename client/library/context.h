@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/vocabulary/job.h"
+
+namespace allot {
+
+// This process's umask, soft limits and environment, less whatever a job that encloses it has set.
+Context capture_context();
+// Every NAME=value of this process.
+std::vector<std::string> whole_environment();
+// For a job that does not inherit the environment: keeps only the way to the cluster, and asks for login_basics.
+void drop_environment(Context& context);
+
+// On Context::environment, which is the place for a user's own variables.
+std::optional<std::string> find_variable(const Context& context, std::string_view name);
+void set_variable(Context& context, std::string_view name, std::string_view value);
+// "NAME=value", or "NAME" to take the value from this process, if it has one.
+Result<> export_variable(Context& context, std::string_view assignment);
+
+// Adds ALLOT_JOB_VARIABLES, which lists the names in Context::variables and Launch::variables. That is how
+// capture_context() in the job tells a dialect's SLURM_JOB_ID from the user's SLURM_TIME_FORMAT. Client::submit calls
+// the first; the second is for a step, and keeps the names that the context's environment lists already.
+void declare_job_variables(Submission& submission);
+void declare_job_variables(Context& context);
+
+}  // namespace allot

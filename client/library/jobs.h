@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "client/library/client.h"
+
+namespace allot {
+
+// Asks page after page. A large array may be split between two.
+Result<> for_each_page(Client& client, api::ListJobs query, const std::function<void(api::JobPage&)>& visit);
+// All the pages as one, with each job once.
+Result<api::JobPage> list_jobs(Client& client, api::ListJobs query);
+// The same for named jobs, but an unknown one is Fault::not_found.
+Result<std::vector<JobView>> find_jobs(Client& client, std::vector<JobRef> jobs,
+                                       api::Detail detail = api::Detail::tasks);
+Error unknown_job(const JobRef& job);
+
+std::vector<JobRef> refs_to(std::span<const JobId> ids);
+
+// Waits, through any restart of the master, until the jobs have finished. Gives the shell status of a single task,
+// and for several 0 if all completed and otherwise 1.
+Result<int> wait_for_jobs(Client& client, const std::vector<JobRef>& jobs);
+
+}  // namespace allot

@@ -1,0 +1,94 @@
+#include "client/library/task_rows.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/text/pattern.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+
+std::string TaskRow::id() const {
+  return is_folded() ? fmt::format("{}_[{}]", job().id, indices().text()) : job().task_name(task());
+}
+
+Indices TaskRow::indices() const { return request().array->indices.of_tasks(tasks, job().id); }
+
+JobRef TaskRow::ref() const {
+  return {.id = job().id, .indices = request().array ? std::optional{indices()} : std::nullopt};
+}
+
+Resources TaskRow::resources() const {
+  if (view->run) {
+    return view->run->total();
+  }
+  const Totals totals = totals_of(request().demand);
+  return {.cpus = totals.cpus, .memory = totals.memory.value_or(Megabytes{}), .gpus = totals.gpus};
+}
+
+std::uint32_t TaskRow::node_count() const {
+  return view->run ? static_cast<std::uint32_t>(view->run->placement.size()) : totals_of(request().demand).fewest_nodes;
+}
+
+std::vector<std::string> TaskRow::nodes() const {
+  return view->run ? view->run->node_names() : std::vector<std::string>{};
+}
+
+std::optional<Duration> TaskRow::time_limit() const { return view->run ? view->run->time_limit : listed->time_limit; }
+
+std::optional<Time> TaskRow::started() const { return view->run ? std::optional{view->run->started} : std::nullopt; }
+
+Duration TaskRow::elapsed(Time now) const {
+  return view->run ? std::max(view->ended.value_or(now) - view->run->started, Duration{}) : Duration{};
+}
+
+std::string TaskRow::reason() const {
+  return view->reason.empty() && view->outcome ? view->outcome->reason() : view->reason;
+}
+
+void for_each_row(const JobView& job, Rows rows, const std::function<void(const TaskRow&)>& visit) {
+  if (rows == Rows::folded) {
+    for (const TaskView& view : job.tasks) {
+      visit({.listed = &job, .view = &view, .tasks = view.tasks});
+    }
+    return;
+  }
+  std::vector<std::pair<TaskRange, const TaskView*>> ranges;
+  for (const TaskView& view : job.tasks) {
+    for (const TaskRange& range : view.tasks) {
+      ranges.emplace_back(range, &view);
+    }
+  }
+  std::ranges::sort(ranges, {}, [](const auto& entry) { return entry.first.first; });
+  for (const auto& [range, view] : ranges) {
+    for (std::uint64_t offset = 0; offset < range.count; ++offset) {
+      visit({.listed = &job, .view = view, .tasks = TaskSet{{range.first + offset, 1}}});
+    }
+  }
+}
+
+std::vector<TaskRow> rows_of(std::span<const JobView> jobs, Rows rows) {
+  std::vector<TaskRow> all;
+  for (const JobView& job : jobs) {
+    for_each_row(job, rows, [&](const TaskRow& row) { all.push_back(row); });
+  }
+  return all;
+}
+
+Result<std::string> output_path(const TaskRow& row, Stream stream) {
+  if (!row.view->run) {
+    return fail("job {} {}", row.id(), is_final(row.state()) ? "never started" : "has not started");
+  }
+  const Run& run = *row.view->run;
+  const Launch& launch = row.request().launch;
+  PatternValues values = pattern_values(row.job(), run, run.placement.front().node);
+  if (const std::optional<Account> owner = find_account(row.job().owner.uid)) {
+    values.values["home"] = owner->home;
+  }
+  const std::string& pattern = stream == Stream::error && !launch.error.empty() ? launch.error : launch.output;
+  return path_from(launch.directory, TRY(expand_pattern(pattern, values)));
+}
+
+}  // namespace allot

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/vocabulary/views.h"
+
+namespace allot {
+
+// One line of a listing: a task, or several that are alike. It points into the JobView that it was made from.
+struct TaskRow {
+  const JobView* listed = nullptr;
+  const TaskView* view = nullptr;
+  TaskSet tasks;
+
+  [[nodiscard]] const Job& job() const { return listed->job; }
+  [[nodiscard]] const JobRequest& request() const { return listed->job.request; }
+  [[nodiscard]] State state() const { return view->state; }
+  [[nodiscard]] bool is_folded() const { return tasks.task_count() > 1; }
+
+  // "12", "12_3", "12_[4-9]"
+  [[nodiscard]] std::string id() const;
+  // The first task's own number, and its index in an array.
+  [[nodiscard]] JobId task() const { return tasks.front(); }
+  [[nodiscard]] std::optional<std::uint32_t> index() const { return job().index_of(task()); }
+  // Of an array only.
+  [[nodiscard]] Indices indices() const;
+  // Names exactly these tasks.
+  [[nodiscard]] JobRef ref() const;
+
+  // For one task: as allocated once it has run, and as asked for until then.
+  [[nodiscard]] Resources resources() const;
+  [[nodiscard]] std::uint32_t node_count() const;
+  [[nodiscard]] std::vector<std::string> nodes() const;
+  [[nodiscard]] const std::string& queue() const { return view->run ? view->run->queue : listed->queue; }
+  [[nodiscard]] std::optional<Duration> time_limit() const;
+
+  [[nodiscard]] std::optional<Time> started() const;
+  [[nodiscard]] Duration elapsed(Time now) const;
+  [[nodiscard]] const Consumption& used() const { return view->outcome ? view->outcome->used : view->used; }
+  // Why it waits, or why it ended other than well.
+  [[nodiscard]] std::string reason() const;
+};
+
+enum class Rows {
+  per_task,
+  folded,  // tasks that wait alike, or ended together without running, share a row
+};
+
+// In the order of task numbers. for_each_row holds one row at a time, so it suits an array of millions.
+void for_each_row(const JobView& job, Rows rows, const std::function<void(const TaskRow&)>& visit);
+std::vector<TaskRow> rows_of(std::span<const JobView> jobs, Rows rows);
+
+enum class Stream { output, error };
+
+// The absolute path that a task which has started writes to.
+Result<std::string> output_path(const TaskRow& row, Stream stream = Stream::output);
+
+}  // namespace allot

@@ -1,0 +1,109 @@
+#include "client/options/help.h"
+
+#include <algorithm>
+
+#include "client/output/console.h"
+#include "common/text/strings.h"
+
+namespace allot {
+namespace {
+
+constexpr std::size_t help_width = 100;
+constexpr std::size_t help_indent = 30;
+
+// `lead`, then `text` in lines that begin at column `indent`.
+std::string hanging(std::string lead, std::string_view text, std::size_t indent) {
+  std::string done;
+  std::string line = std::move(lead);
+  if (!line.empty() && line.size() + 2 > indent) {
+    done = std::exchange(line, "") + '\n';
+  }
+  for (const std::string& word : words(text)) {
+    if (line.size() > indent && line.size() + 1 + word.size() > help_width) {
+      done += std::exchange(line, "") + '\n';
+    }
+    line.resize(line.size() > indent ? line.size() + 1 : indent, ' ');
+    line += word;
+  }
+  return line.empty() ? done : done + line + '\n';
+}
+
+std::string spelling(const Option& option) {
+  const std::string names = join(words(option.names), ", ");
+  return option.value.empty() ? names : fmt::format("{} {}", names, option.value);
+}
+
+std::string meaning(const Option& option) {
+  switch (option.disposition) {
+    case Disposition::labelled:
+      return fmt::format("{} (only kept with the job)", option.help);
+    case Disposition::warned:
+      return fmt::format("Draws a warning: {}", option.help);
+    case Disposition::refused:
+      return fmt::format("Refused: {}", option.help);
+    default:
+      return std::string{option.help};
+  }
+}
+
+std::string synopsis(std::string_view title, const Usage& usage) {
+  return std::string{trim(fmt::format("{}{} {}", title, usage.options.empty() ? "" : " [OPTIONS]", usage.operands))};
+}
+
+std::string heading(std::string_view title) { return fmt::format("\n{}\n", painted(title, Colour::bold)); }
+
+std::string names_only(const Options& options, Disposition disposition, std::string_view title) {
+  Words names;
+  for (const Option& option : options) {
+    if (option.disposition == disposition) {
+      names.emplace_back(option.names);
+    }
+  }
+  return names.empty() ? "" : heading(title) + hanging("", join(names, " "), 2);
+}
+
+std::string table_cell(std::string_view text, std::string_view special) {
+  std::string cell;
+  for (const char letter : text) {
+    cell.append(special.contains(letter) ? "\\" : "").push_back(letter);
+  }
+  return cell;
+}
+
+}  // namespace
+
+std::string help_text(std::string_view title, std::string_view summary, const Usage& usage) {
+  std::string text = fmt::format("{} {}\n\n", painted("Usage:", Colour::bold), synopsis(title, usage));
+  text += hanging("", fmt::format("{}. {}", summary, usage.description), 0);
+  std::string_view current;
+  for (const Option& option : usage.options) {
+    if (option.disposition == Disposition::warned || option.disposition == Disposition::refused) {
+      continue;
+    }
+    if (const std::string_view wanted = option.section.empty() ? "Options" : option.section; wanted != current) {
+      current = wanted;
+      text += heading(current);
+    }
+    text += hanging("  " + spelling(option), meaning(option), help_indent);
+  }
+  text += names_only(usage.options, Disposition::warned, "Accepted with a warning");
+  text += names_only(usage.options, Disposition::refused, "Not supported");
+  text += usage.examples.empty() ? "" : heading("Examples");
+  for (const Example& example : usage.examples) {
+    text += example.meaning.empty() ? "" : painted(fmt::format("  # {}", example.meaning), Colour::faint) + '\n';
+    text += fmt::format("  {}\n", example.command);
+  }
+  return text;
+}
+
+std::string help_markdown(std::string_view title, std::string_view summary, const Usage& usage) {
+  std::string text = fmt::format("## {}\n\n`{}`\n\n", title, synopsis(title, usage));
+  text += hanging("", fmt::format("{}. {}", summary, usage.description), 0);
+  text += usage.options.empty() ? "" : "\n| Option | Meaning |\n|---|---|\n";
+  for (const Option& option : usage.options) {
+    text += fmt::format("| `{}` | {} |\n", table_cell(spelling(option), "|"), table_cell(meaning(option), "|*<"));
+  }
+  return text;
+}
+
+}  // namespace allot

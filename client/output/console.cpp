@@ -1,0 +1,71 @@
+#include "client/output/console.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+
+#include "common/system/host.h"
+#include "common/text/strings.h"
+
+namespace allot {
+namespace {
+
+void write_to_stderr(const std::string& line) { std::fputs((line + '\n').c_str(), stderr); }
+
+[[noreturn]] void end_after_failed_write() {
+  if (errno == EPIPE) {
+    std::_Exit(128 + SIGPIPE);
+  }
+  write_to_stderr(fmt::format("{}: cannot write the output: {}", program_invocation_short_name, std::strerror(errno)));
+  std::_Exit(EXIT_FAILURE);
+}
+
+bool takes_colour(std::FILE* stream) { return !environment_variable("NO_COLOR") && is_terminal(stream); }
+
+}  // namespace
+
+void print_text(std::string_view text) {
+  if (!text.empty() && std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) {
+    end_after_failed_write();
+  }
+}
+
+void flush_output() {
+  if (std::fflush(stdout) != 0) {
+    end_after_failed_write();
+  }
+}
+
+void tell(std::string_view line) {
+  flush_output();
+  write_to_stderr(printable(line));
+}
+
+void complain(std::string_view line) { tell(fmt::format("{}: {}", program_invocation_short_name, line)); }
+
+void warn(std::string_view line) { complain(fmt::format("warning: {}", line)); }
+
+bool is_terminal(std::FILE* stream) {
+  return ::isatty(::fileno(stream)) != 0 && environment_variable("TERM") != "dumb";
+}
+
+std::size_t terminal_width(std::FILE* stream) {
+  winsize size{};
+  return ::ioctl(::fileno(stream), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+std::string painted(std::string_view text, Colour colour, std::FILE* stream) {
+  static const bool on_stdout = takes_colour(stdout);
+  if (colour == Colour::plain || text.empty() || !(stream == stdout ? on_stdout : takes_colour(stream))) {
+    return std::string{text};
+  }
+  constexpr std::array codes{0, 1, 2, 31, 32, 33, 34};
+  return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(colour)), text);
+}
+
+}  // namespace allot

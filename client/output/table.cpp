@@ -1,0 +1,111 @@
+#include "client/output/table.h"
+
+#include <algorithm>
+#include <clocale>
+#include <cwchar>
+#include <utility>
+
+#include "common/text/strings.h"
+#include "common/vocabulary/error.h"
+
+namespace allot {
+namespace {
+
+struct Glyph {
+  std::size_t bytes = 1;
+  std::size_t width = 1;
+};
+
+Glyph first_glyph(std::string_view text) {
+  if (static_cast<unsigned char>(text.front()) < 0x80) {
+    return {};
+  }
+  static const auto utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const auto before = ::uselocale(utf8);
+  wchar_t character = 0;
+  std::mbstate_t state{};
+  const std::size_t bytes = std::mbrtowc(&character, text.data(), text.size(), &state);
+  const int width = ::wcwidth(character);
+  ::uselocale(before);
+  return bytes > text.size() ? Glyph{}
+                             : Glyph{.bytes = bytes, .width = width < 0 ? 1 : static_cast<std::size_t>(width)};
+}
+
+// As much of the start of `text` as fits in `width`.
+Glyph measure(std::string_view text, std::size_t width) {
+  Glyph total{.bytes = 0, .width = 0};
+  while (total.bytes < text.size()) {
+    const Glyph glyph = first_glyph(text.substr(total.bytes));
+    if (total.width + glyph.width > width) {
+      break;
+    }
+    total.bytes += glyph.bytes;
+    total.width += glyph.width;
+  }
+  return total;
+}
+
+}  // namespace
+
+std::size_t display_width(std::string_view text) { return measure(text, std::string_view::npos).width; }
+
+std::string clipped(std::string_view text, std::size_t width) {
+  return std::string{text.substr(0, measure(text, width).bytes)};
+}
+
+std::string padded(std::string_view text, std::size_t width, Align align) {
+  std::string blanks(width - std::min(width, display_width(text)), ' ');
+  return align == Align::left ? blanks.insert(0, text) : blanks.append(text);
+}
+
+Cell::Cell(std::string_view content, Colour shade) : text(printable(content)), colour(shade) {}
+
+Table::Table(std::vector<Column> columns) : columns_(std::move(columns)), widths_(columns_.size()) {}
+
+void Table::add(std::vector<Cell> row) {
+  invariant(row.size() == columns_.size(), "a row has a cell for each column");
+  for (std::size_t at = 0; at < row.size(); ++at) {
+    std::string& text = row[at].text;
+    if (const std::size_t longest = columns_[at].longest; clips_ && longest > 0 && display_width(text) > longest) {
+      text = clipped(text, longest - 1) + "…";
+    }
+    widths_[at] = std::max(widths_[at], display_width(text));
+  }
+  rows_.push_back(std::move(row));
+}
+
+std::string Table::line(const std::vector<Cell>& row) const {
+  std::string text;
+  std::size_t blanks = 0;  // held back, so that no line ends in them
+  for (std::size_t at = 0; at < row.size(); ++at) {
+    const Column& column = columns_[at];
+    if (column.optional && widths_[at] == 0) {
+      continue;
+    }
+    const std::size_t slack = std::max(widths_[at], column.title.size()) - display_width(row[at].text);
+    blanks += column.align == Align::right ? slack : 0;
+    if (!row[at].text.empty()) {
+      text.append(std::exchange(blanks, 0), ' ').append(painted(row[at].text, row[at].colour));
+    }
+    blanks += 2 + (column.align == Align::left ? slack : 0);
+  }
+  return text + '\n';
+}
+
+std::string Table::text() const {
+  std::string text;
+  if (std::ranges::any_of(columns_, [](const Column& column) { return !column.title.empty(); })) {
+    std::vector<Cell> header;
+    header.reserve(columns_.size());
+    for (const Column& column : columns_) {
+      header.emplace_back(column.title, Colour::bold);
+    }
+    text = line(header);
+  }
+  for (const std::vector<Cell>& row : rows_) {
+    text += line(row);
+  }
+  return text;
+}
+
+}  // namespace allot
