@@ -7,7 +7,8 @@ allot_library(allot_vocabulary FOLDERS vocabulary text text/json site site/toml 
 allot_library(allot_system FOLDERS system PUBLIC allot_vocabulary)
 
 allot_library(allot_wire FOLDERS wire PUBLIC allot_vocabulary)
-allot_schema(allot_wire common/wire/vocabulary.capnp common/site/site.h common/vocabulary/step.h common/vocabulary/views.h)
+allot_schema(allot_wire common/wire/vocabulary.capnp
+  common/wire/codec.h common/site/site.h common/vocabulary/step.h common/vocabulary/views.h)
 allot_schema(allot_wire common/wire/api.capnp common/wire/api.h)
 allot_schema(allot_wire common/wire/link.capnp common/wire/link.h)
 

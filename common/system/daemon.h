@@ -37,6 +37,9 @@ class Readiness {
   Fd pipe_;
 };
 
+// As sd_notify does, without the cost of loading libsystemd.
+void notify_systemd(std::string_view state);
+
 // Ignores SIGPIPE, SIGHUP and SIGXFSZ, and raises the limit on open files as far as allowed.
 void prepare_daemon();
 

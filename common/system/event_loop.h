@@ -36,6 +36,8 @@ class EventLoop {
 
    private:
     friend EventLoop;
+    void cancel() noexcept;
+
     EventLoop* loop_ = nullptr;
     std::uint64_t key_ = 0;
     int fd_ = -1;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -15,5 +16,10 @@ std::string encode(const T& value);
 // Takes any bytes at any alignment, and uses time and memory in proportion to them.
 template <class T>
 Result<T> decode(std::string_view bytes);
+
+// Every envelope begins like this in every version, so a peer that we cannot read can still be told why.
+struct Versioned {
+  std::uint32_t version = 0;
+};
 
 }  // namespace allot

@@ -1,0 +1,110 @@
+#include "common/link/uplink.h"
+
+#include <unistd.h>
+
+#include <cstring>
+
+#include "common/link/zmq_support.h"
+#include "common/system/host.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+
+struct Uplink::Sockets {
+  // A socket lives for one connection. ZeroMQ would reconnect it, and then send its stale queue.
+  struct Connection {
+    zmq::socket_t dealer;
+    zmq::socket_t monitor;
+    EventLoop::Watch dealer_watch;
+    EventLoop::Watch monitor_watch;
+    bool established = false;
+
+    ~Connection() { zmq_socket_monitor(dealer.handle(), nullptr, 0); }
+  };
+
+  void connect();
+  bool take_event();
+
+  EventLoop& loop;
+  Endpoint endpoint;
+  std::string master_key;
+  KeyPair own_keys;
+  Handlers handlers;
+  zmq::context_t context{1, 16};
+  std::unique_ptr<Connection> connection;
+};
+
+void Uplink::Sockets::connect() {
+  connection = std::make_unique<Connection>();
+  zmq::socket_t& dealer = connection->dealer = make_link_socket(context, zmq::socket_type::dealer);
+  dealer.set(zmq::sockopt::routing_id, "w" + random_bytes(16));
+  dealer.set(zmq::sockopt::curve_serverkey, master_key);
+  dealer.set(zmq::sockopt::curve_publickey, own_keys.public_key);
+  dealer.set(zmq::sockopt::curve_secretkey, own_keys.secret_key);
+  dealer.set(zmq::sockopt::ipv6, endpoint.text().starts_with("tcp://["));
+  dealer.set(zmq::sockopt::reconnect_ivl, 25);
+  dealer.set(zmq::sockopt::reconnect_ivl_max, 1000);
+  dealer.set(zmq::sockopt::connect_timeout, 5000);
+
+  const std::string events = fmt::format("inproc://events-{}", random_number());
+  zmq_socket_monitor(dealer.handle(), events.c_str(),
+                     ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH);
+  connection->monitor = make_link_socket(context, zmq::socket_type::pair);
+  connection->monitor.connect(events);
+  connection->dealer_watch = loop.watch(dealer.get(zmq::sockopt::fd), [] {});
+  connection->monitor_watch = loop.watch(connection->monitor.get(zmq::sockopt::fd), [] {});
+  dealer.connect(endpoint.text());
+}
+
+bool Uplink::Sockets::take_event() {
+  const auto frames = receive_message(connection->monitor);
+  if (frames.empty()) {
+    return false;
+  }
+  std::uint16_t event = 0;
+  std::memcpy(&event, frames.front().data(), sizeof event);
+  if (event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
+    connection->established = true;
+    handlers.on_connected();
+  } else if (event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH) {
+    handlers.on_rejected();
+  } else if (connection->established) {
+    connect();
+    handlers.on_disconnected();
+  }
+  return true;
+}
+
+Result<std::unique_ptr<Uplink>> Uplink::open(EventLoop& loop, const std::string& endpoint, std::string master_key,
+                                             KeyPair own_keys, Handlers handlers) {
+  Endpoint reachable = TRY(Endpoint::from(endpoint));
+  try {
+    auto sockets = std::make_unique<Sockets>(loop, std::move(reachable), std::move(master_key), std::move(own_keys),
+                                             std::move(handlers));
+    sockets->connect();
+    return std::unique_ptr<Uplink>{new Uplink{std::move(sockets)}};
+  } catch (const zmq::error_t& error) {
+    return fail("cannot connect to {}: {}", endpoint, error.what());
+  }
+}
+
+Uplink::Uplink(std::unique_ptr<Sockets> sockets) : sockets_(std::move(sockets)) {}
+Uplink::~Uplink() = default;
+
+void Uplink::send(std::string_view frame) {
+  if (Sockets::Connection& connection = *sockets_->connection; connection.established) {
+    TEMP_FAILURE_RETRY(zmq_send(connection.dealer.handle(), frame.data(), frame.size(), ZMQ_DONTWAIT));
+  }
+}
+
+void Uplink::pump() {
+  // Frames go before events, so that the master's last words come before the news that it has gone.
+  do {
+    for (auto frames = receive_message(sockets_->connection->dealer); !frames.empty();
+         frames = receive_message(sockets_->connection->dealer)) {
+      sockets_->handlers.on_frame(frames.front().to_string_view());
+    }
+  } while (sockets_->take_event());
+}
+
+}  // namespace allot

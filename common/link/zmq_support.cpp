@@ -1,0 +1,50 @@
+#include "common/link/zmq_support.h"
+
+#include <unistd.h>
+
+#include "common/vocabulary/limits.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+
+Result<Endpoint> Endpoint::from(const std::string& text) {
+  constexpr std::string_view ipc = "ipc://";
+  Endpoint endpoint;
+  endpoint.text_ = text;
+  if (text.starts_with(ipc)) {
+    endpoint.path_ = TRY(SocketPath::to(text.substr(ipc.size())));
+    endpoint.text_ = std::string{ipc} + endpoint.path_->text();
+  }
+  return endpoint;
+}
+
+zmq::socket_t make_link_socket(zmq::context_t& context, zmq::socket_type type) {
+  zmq::socket_t socket{context, type};
+  socket.set(zmq::sockopt::linger, 0);
+  // A client's largest message must still fit once it is wrapped.
+  socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(2 * limits::message_bytes));
+  // One turn can give a large node an order for every job it holds. Streams are bounded by credits, not by this.
+  constexpr int queued_messages = 100'000;
+  socket.set(zmq::sockopt::sndhwm, queued_messages);
+  // The kernel's keep-alive, unlike ZeroMQ's heartbeat, does not take a busy or paused peer for a dead one.
+  socket.set(zmq::sockopt::tcp_keepalive, 1);
+  socket.set(zmq::sockopt::tcp_keepalive_idle, 30);
+  socket.set(zmq::sockopt::tcp_keepalive_intvl, 10);
+  socket.set(zmq::sockopt::tcp_keepalive_cnt, 3);
+  socket.set(zmq::sockopt::tcp_maxrt, 60'000);
+  return socket;
+}
+
+std::vector<zmq::message_t> receive_message(zmq::socket_t& socket) {
+  std::vector<zmq::message_t> frames;
+  for (zmq::message_t frame; frames.empty() || frames.back().more();) {
+    // The C call, because cppzmq throws when a stop and continue interrupts it.
+    if (TEMP_FAILURE_RETRY(zmq_msg_recv(frame.handle(), socket.handle(), ZMQ_DONTWAIT)) < 0) {
+      break;
+    }
+    frames.push_back(std::exchange(frame, {}));
+  }
+  return frames;
+}
+
+}  // namespace allot

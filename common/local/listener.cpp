@@ -1,0 +1,150 @@
+#include "common/local/listener.h"
+
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/vocabulary/limits.h"
+#include "common/vocabulary/try.h"
+#include "common/wire/api.h"
+#include "common/wire/codec.h"
+
+namespace allot {
+namespace {
+
+constexpr std::size_t buffered_bytes_per_user = 8 * limits::message_bytes;
+
+Fd spare_descriptor() { return open_file("/dev/null", O_RDONLY).value_or(Fd{}); }
+
+Fd accept_from(const Fd& listening) {
+  return Fd{::accept4(listening.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)};
+}
+
+void turn_away(FrameSocket& client, Error why) { std::ignore = client.send(encode(api::Response{std::move(why)})); }
+
+}  // namespace
+
+Result<std::unique_ptr<Listener>> Listener::open(EventLoop& loop, const std::string& path, bool serve_everyone,
+                                                 Handlers handlers) {
+  serve_everyone = serve_everyone || own_uid() == root_uid;
+  Fd socket = TRY(listen_unix(path, serve_everyone ? 0666 : 0600));
+  return std::unique_ptr<Listener>{new Listener{loop, path, std::move(socket), serve_everyone, std::move(handlers)}};
+}
+
+Listener::Listener(EventLoop& loop, std::string path, Fd socket, bool serve_everyone, Handlers handlers)
+    : loop_(loop),
+      path_(std::move(path)),
+      socket_(std::move(socket)),
+      spare_(spare_descriptor()),
+      serve_everyone_(serve_everyone),
+      handlers_(std::move(handlers)),
+      watch_(loop.watch(socket_.get(), [this] { accept_waiting(); })) {}
+
+Listener::~Listener() { ::unlink(path_.c_str()); }
+
+void Listener::accept_waiting() {
+  constexpr int most_in_a_turn = 64;
+  for (int accepted = 0; accepted < most_in_a_turn; ++accepted) {
+    FrameSocket client{accept_from(socket_)};
+    if (client.fd() < 0) {
+      if (errno == EMFILE || errno == ENFILE) {
+        spare_.reset();
+        client = FrameSocket{accept_from(socket_)};
+        turn_away(client, {.cause = "the cluster has too many connections", .remedy = "try again shortly"});
+        client = FrameSocket{Fd{}};
+        spare_ = spare_descriptor();
+      }
+      return;
+    }
+    const auto peer = peer_of(client.fd());
+    if (auto objection = peer ? objection_to(*peer) : peer.error()) {
+      turn_away(client, *std::move(objection));
+      continue;
+    }
+    const ConnectionId id{++last_id_};
+    auto watch = loop_.watch(client.fd(), [this, id] { serve(id); });
+    connections_.emplace(id, Connection{.socket = std::move(client), .peer = *peer, .watch = std::move(watch)});
+    ++loads_[peer->uid].connections;
+    serve(id);  // its request is usually there already
+  }
+}
+
+std::optional<Error> Listener::objection_to(const Peer& peer) {
+  if (!serve_everyone_ && peer.uid != own_uid() && peer.uid != root_uid) {
+    return Error{.cause = "this cluster belongs to another user",
+                 .remedy = "start your own with 'allot up' and another ALLOT_DIR",
+                 .fault = Fault::denied};
+  }
+  if (loads_[peer.uid].connections >= limits::connections_per_user) {
+    return Error{.cause = fmt::format("you have {} connections to the cluster from this host, which is the limit",
+                                      limits::connections_per_user),
+                 .remedy = "let some of your commands end first"};
+  }
+  return std::nullopt;
+}
+
+void Listener::serve(ConnectionId id) {
+  // The socket is read once a turn, so that one client cannot keep the others waiting.
+  for (bool first = true;; first = false) {
+    const auto found = connections_.find(id);
+    if (found == connections_.end() || (!first && !found->second.socket.has_frame())) {
+      return;
+    }
+    Connection& connection = found->second;
+    auto frame = connection.socket.receive();
+    if (!frame && frame.error().fault != Fault::unavailable) {
+      turn_away(connection.socket, frame.error());
+    }
+    if (!frame || !connection.socket.flush() || !charge(connection)) {
+      drop(id);
+      return;
+    }
+    connection.watch.want({.write = connection.socket.unsent_bytes() > 0});
+    if (!*frame) {
+      return;
+    }
+    const Peer peer = connection.peer;
+    handlers_.on_frame(id, peer, **std::move(frame));
+  }
+}
+
+bool Listener::charge(Connection& connection) {
+  std::size_t& total = loads_[connection.peer.uid].bytes;
+  const std::size_t buffered = connection.socket.unsent_bytes() + connection.socket.unread_bytes();
+  total = total - std::exchange(connection.charged_bytes, buffered) + buffered;
+  return buffered == 0 || total <= buffered_bytes_per_user;
+}
+
+void Listener::send(ConnectionId id, std::string_view frame) {
+  const auto found = connections_.find(id);
+  if (found == connections_.end()) {
+    return;
+  }
+  Connection& connection = found->second;
+  if (!connection.socket.send(frame) || !charge(connection)) {
+    ::shutdown(connection.socket.fd(), SHUT_RDWR);  // serve() then drops it, outside our caller
+  }
+  connection.watch.want({.write = connection.socket.unsent_bytes() > 0});
+}
+
+void Listener::drop(ConnectionId id) {
+  close(id);
+  handlers_.on_closed(id);
+}
+
+void Listener::close(ConnectionId id) {
+  if (const auto gone = connections_.extract(id)) {
+    Load& load = loads_[gone.mapped().peer.uid];
+    load.bytes -= gone.mapped().charged_bytes;
+    --load.connections;
+  }
+}
+
+void Listener::close_all() {
+  connections_.clear();
+  loads_.clear();
+}
+
+}  // namespace allot

@@ -1,0 +1,172 @@
+#include "common/system/files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <memory>
+
+#include "common/system/host.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+namespace {
+
+Result<> sync_to_disk(const Fd& file, std::string_view path) {
+  if (::fsync(file.get()) != 0) {
+    return fail_errno("write", path);
+  }
+  return {};
+}
+
+Result<> write_then_rename(const std::string& draft, const std::string& path, std::string_view bytes, mode_t mode,
+                           Survive survive) {
+  const Fd file = TRY(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, mode));
+  ::fchmod(file.get(), mode);
+  if (const auto written = write_all(file.get(), bytes); !written) {
+    return fail(written.error().within(path));
+  }
+  if (survive == Survive::power_cut) {
+    TRY(sync_to_disk(file, path));
+  }
+  if (::rename(draft.c_str(), path.c_str()) != 0) {
+    return fail_errno("replace", path);
+  }
+  if (survive == Survive::power_cut) {
+    const Fd directory = TRY(open_file(parent_of(path), O_RDONLY | O_DIRECTORY));
+    TRY(sync_to_disk(directory, path));
+  }
+  return {};
+}
+
+bool same_file(const char* a, const char* b) {
+  struct stat first{};
+  struct stat second{};
+  return ::stat(a, &first) == 0 && ::stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
+}
+
+std::string_view without_trailing_slashes(std::string_view path) {
+  while (path.size() > 1 && path.ends_with('/')) {
+    path.remove_suffix(1);
+  }
+  return path;
+}
+
+}  // namespace
+
+Result<Fd> open_file(const std::string& path, int flags, mode_t mode) {
+  Fd file{::open(path.c_str(), flags | O_CLOEXEC | O_NOCTTY, mode)};
+  if (!file) {
+    return fail_errno("open", path);
+  }
+  return file;
+}
+
+bool path_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+Result<std::string> read_file(const std::string& path, std::size_t limit) {
+  const Fd file = TRY(open_file(path, O_RDONLY));
+  return read_all(file.get(), path, limit);
+}
+
+Result<std::string> read_all(int fd, std::string_view name, std::size_t limit) {
+  std::string bytes;
+  std::array<char, 16384> buffer;
+  for (;;) {
+    const ssize_t got = TEMP_FAILURE_RETRY(::read(fd, buffer.data(), buffer.size()));
+    if (got < 0) {
+      return fail_errno("read", name);
+    }
+    if (got == 0) {
+      return bytes;
+    }
+    bytes.append(buffer.data(), static_cast<std::size_t>(got));
+    if (bytes.size() > limit) {
+      return fail("{} is larger than the limit of {}B", name,
+                  format_size(megabytes_holding(static_cast<std::int64_t>(limit))));
+    }
+  }
+}
+
+Result<> write_all(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(::write(fd, bytes.data(), bytes.size()));
+    if (written < 0) {
+      return fail_errno("write");
+    }
+    bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return {};
+}
+
+Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode, Survive survive) {
+  const std::string draft = fmt::format("{}.{}.new", path, ::getpid());
+  auto replaced = write_then_rename(draft, path, bytes, mode, survive);
+  if (!replaced) {
+    ::unlink(draft.c_str());
+  }
+  return replaced;
+}
+
+Result<> make_directories(const std::string& path, mode_t mode) {
+  int made = ::mkdir(path.c_str(), mode);
+  if (made != 0 && errno == ENOENT && parent_of(path) != path) {
+    TRY(make_directories(parent_of(path), 0755));
+    made = ::mkdir(path.c_str(), mode);
+  }
+  if (made == 0) {
+    ::chmod(path.c_str(), mode);  // whatever the umask
+  } else if (errno != EEXIST) {
+    return fail_errno("make the directory", path);
+  }
+  return {};
+}
+
+std::vector<std::string> list_directory(const std::string& path) {
+  const std::unique_ptr<DIR, decltype([](DIR* open) { ::closedir(open); })> directory{::opendir(path.c_str())};
+  std::vector<std::string> names;
+  while (const dirent* entry = directory ? ::readdir(directory.get()) : nullptr) {
+    if (const std::string_view name = entry->d_name; name != "." && name != "..") {
+      names.emplace_back(name);
+    }
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::string parent_of(std::string_view path) {
+  path = without_trailing_slashes(path);
+  const auto slash = path.rfind('/');
+  return slash == std::string_view::npos ? "." : std::string{path.substr(0, std::max<std::size_t>(slash, 1))};
+}
+
+std::string base_name(std::string_view path) {
+  path = without_trailing_slashes(path);
+  return std::string{path.substr(path.rfind('/') + 1)};
+}
+
+std::string path_from(std::string_view directory, std::string_view path) {
+  if (path.starts_with('/')) {
+    return std::string{path};
+  }
+  return fmt::format("{}{}{}", directory, directory.ends_with('/') ? "" : "/", path);
+}
+
+Result<std::string> current_directory() {
+  if (auto spelt = environment_variable("PWD"); spelt && spelt->starts_with('/') && same_file(spelt->c_str(), ".")) {
+    return *std::move(spelt);
+  }
+  std::array<char, PATH_MAX> path{};
+  if (::getcwd(path.data(), path.size()) == nullptr) {
+    return fail_errno("find the current directory");
+  }
+  return path.data();
+}
+
+}  // namespace allot

@@ -1,0 +1,274 @@
+@0x9840b035d02b6867;
+
+# The twin of common/wire/api.h. Only ever add to it.
+
+using Cxx = import "/capnp/c++.capnp";
+using Vocabulary = import "/common/wire/vocabulary.capnp";
+
+$Cxx.namespace("allot::api::schema");
+
+struct Done {}
+
+struct Submitted {
+  ids @0 :List(UInt64);
+  queue @1 :Data;
+  warnings @2 :List(Data);
+}
+
+struct Submit {
+  key @0 :Data;
+  submission @1 :Vocabulary.Submission;
+  checkOnly @2 :Bool;
+}
+
+enum Detail {
+  tasks @0;
+  summary @1;
+}
+
+struct JobPage {
+  jobs @0 :List(Vocabulary.JobView);
+  unknown @1 :List(Vocabulary.JobRef);
+  moreFrom @2 :Vocabulary.Number;
+}
+
+struct ListJobs {
+  jobs @0 :List(Vocabulary.JobRef);
+  finishedSince @1 :Vocabulary.Number;
+  users @2 :List(Data);
+  names @3 :List(Data);
+  detail @4 :Detail;
+  from @5 :UInt64;
+}
+
+enum Action {
+  cancel @0;
+  hold @1;
+  release @2;
+  requeue @3;
+  signal @4;
+}
+
+enum SignalTarget {
+  everything @0;
+  script @1;
+  steps @2;
+}
+
+struct Verdict {
+  job @0 :Vocabulary.JobRef;
+  error @1 :Vocabulary.Error;
+  waiting @2 :UInt64;
+  running @3 :UInt64;
+}
+
+struct Verdicts {
+  verdicts @0 :List(Verdict);
+}
+
+struct Control {
+  action @0 :Action;
+  jobs @1 :List(Vocabulary.JobRef);
+  signal @2 :UInt32;
+  target @3 :SignalTarget;
+}
+
+struct EditJob {
+  job @0 :Vocabulary.JobRef;
+  name @1 :Data;
+  account @2 :Data;
+  demand @3 :Vocabulary.Demand;
+  timeLimit @4 :Vocabulary.Number;
+  priority @5 :Vocabulary.Number;
+  begin @6 :Vocabulary.Number;
+  dependencies @7 :List(Vocabulary.Dependency);
+  arrayLimit @8 :Vocabulary.Number;
+  labels @9 :List(Vocabulary.Label);
+}
+
+enum Until {
+  started @0;
+  finished @1;
+}
+
+struct Awaited {
+  reached @0 :Bool;
+}
+
+struct Await {
+  jobs @0 :List(Vocabulary.JobRef);
+  until @1 :Until;
+  timeout @2 :Vocabulary.Number;
+}
+
+struct Explain {
+  job @0 :Vocabulary.JobRef;
+}
+
+struct ReadPayload {
+  job @0 :UInt64;
+}
+
+struct Attend {
+  job @0 :UInt64;
+}
+
+struct Finish {
+  job @0 :UInt64;
+  outcome @1 :Vocabulary.Outcome;
+}
+
+struct OpenStep {
+  task @0 :UInt64;
+  request @1 :Vocabulary.StepRequest;
+}
+
+struct ResumeStep {
+  layout @0 :Vocabulary.StepLayout;
+}
+
+struct StepTraffic {
+  node @0 :Data;
+  bytes @1 :Data;
+}
+
+struct StepNodeBack {
+  node @0 :Data;
+}
+
+struct StepEnded {
+  outcome @0 :Vocabulary.Outcome;
+}
+
+struct ClusterInfo {
+  name @0 :Data;
+  masterHost @1 :Data;
+  caller @2 :Vocabulary.User;
+  callerIsAdmin @3 :Bool;
+  windows @4 :List(Vocabulary.Window);
+  now @5 :Int64;
+}
+
+struct DescribeCluster {}
+
+struct NodeList {
+  nodes @0 :List(Vocabulary.NodeView);
+  counted @1 :List(Vocabulary.Count);
+  freeCounted @2 :List(Vocabulary.Count);
+}
+
+struct ListNodes {}
+
+struct ShareList {
+  shares @0 :List(Vocabulary.ShareView);
+}
+
+struct ListShares {
+  whatIf @0 :Data;
+}
+
+struct SiteText {
+  text @0 :Data;
+  revision @1 :UInt64;
+}
+
+struct ReadSite {}
+
+struct SiteChanges {
+  changes @0 :List(Data);
+  stranded @1 :List(Vocabulary.Stranded);
+}
+
+struct ApplySite {
+  text @0 :Data;
+  basedOn @1 :Vocabulary.Number;
+  dryRun @2 :Bool;
+}
+
+struct Drain {
+  nodes @0 :List(Data);
+  reason @1 :Data;
+}
+
+struct Resume {
+  nodes @0 :List(Data);
+}
+
+struct RemoveNodes {
+  nodes @0 :List(Data);
+}
+
+struct AddWindow {
+  window @0 :Vocabulary.Window;
+}
+
+struct RemoveWindow {
+  id @0 :UInt32;
+}
+
+struct IssuedToken {
+  token @0 :Data;
+  expires @1 :Int64;
+  listeningOn @2 :Data;
+}
+
+struct IssueToken {
+  lifetime @0 :Int64;
+  local @1 :Bool;
+  listen @2 :Data;
+  host @3 :Data;
+  forUser @4 :Data;
+}
+
+struct Request {
+  version @0 :UInt32;
+  body :union {
+    submit @1 :Submit;
+    listJobs @2 :ListJobs;
+    control @3 :Control;
+    editJob @4 :EditJob;
+    await @5 :Await;
+    explain @6 :Explain;
+    readPayload @7 :ReadPayload;
+    attend @8 :Attend;
+    finish @9 :Finish;
+    openStep @10 :OpenStep;
+    resumeStep @11 :ResumeStep;
+    stepTraffic @12 :StepTraffic;
+    describeCluster @13 :DescribeCluster;
+    listNodes @14 :ListNodes;
+    listShares @15 :ListShares;
+    readSite @16 :ReadSite;
+    applySite @17 :ApplySite;
+    drain @18 :Drain;
+    resume @19 :Resume;
+    removeNodes @20 :RemoveNodes;
+    addWindow @21 :AddWindow;
+    removeWindow @22 :RemoveWindow;
+    issueToken @23 :IssueToken;
+  }
+}
+
+struct Response {
+  body :union {
+    error @0 :Vocabulary.Error;
+    done @1 :Done;
+    submitted @2 :Submitted;
+    jobPage @3 :JobPage;
+    verdicts @4 :Verdicts;
+    awaited @5 :Awaited;
+    explanation @6 :Vocabulary.Explanation;
+    payload @7 :Vocabulary.Payload;
+    stepLayout @8 :Vocabulary.StepLayout;
+    stepTraffic @9 :StepTraffic;
+    stepNodeBack @10 :StepNodeBack;
+    stepEnded @11 :StepEnded;
+    clusterInfo @12 :ClusterInfo;
+    nodeList @13 :NodeList;
+    shareList @14 :ShareList;
+    siteText @15 :SiteText;
+    siteChanges @16 :SiteChanges;
+    window @17 :Vocabulary.Window;
+    issuedToken @18 :IssuedToken;
+  }
+}

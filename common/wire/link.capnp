@@ -1,0 +1,165 @@
+@0xca80fd9893fd5647;
+
+# The twin of common/wire/link.h. Only ever add to it.
+
+using Cxx = import "/capnp/c++.capnp";
+using Api = import "/common/wire/api.capnp";
+using Vocabulary = import "/common/wire/vocabulary.capnp";
+
+$Cxx.namespace("allot::link::schema");
+
+struct Join {
+  node @0 :Data;
+  key @1 :Data;
+  uid @2 :UInt32;
+}
+
+struct Hello {
+  uid @0 :UInt32;
+  nonce @1 :UInt64;
+}
+
+struct RunEnded {
+  run @0 :Vocabulary.RunId;
+  time @1 :Int64;
+  outcome @2 :Vocabulary.Outcome;
+}
+
+struct Health {
+  fault @0 :Data;
+  busyCards @1 :List(UInt32);
+}
+
+struct Inventory {
+  bootId @0 :Data;
+  hardware @1 :Vocabulary.Hardware;
+  confinement @2 :Data;
+  health @3 :Health;
+  running @4 :List(Vocabulary.RunId);
+  ended @5 :List(RunEnded);
+}
+
+struct Sample {
+  run @0 :Vocabulary.RunId;
+  used @1 :Vocabulary.Consumption;
+}
+
+struct Pulse {
+  samples @0 :List(Sample);
+}
+
+struct Relayed {
+  connection @0 :UInt64;
+  uid @1 :Vocabulary.Number;
+  gid @2 :UInt32;
+  frame @3 :Data;
+}
+
+struct RelayClosed {
+  connection @0 :UInt64;
+}
+
+struct StepBytes {
+  run @0 :Vocabulary.RunId;
+  step @1 :UInt32;
+  bytes @2 :Data;
+}
+
+struct Joined {}
+
+struct Refused {
+  error @0 :Vocabulary.Error;
+}
+
+struct Reset {}
+
+struct Settings {
+  cluster @0 :Data;
+  declared @1 :Vocabulary.Hardware;
+  reservedMemory @2 :Vocabulary.Number;
+  pulseInterval @3 :Int64;
+  killGrace @4 :Int64;
+  hooks @5 :Vocabulary.Hooks;
+  scratchDirectory @6 :Data;
+  nodeLogin @7 :Vocabulary.NodeLogin;
+  admins @8 :Vocabulary.People;
+}
+
+struct Welcome {
+  nonce @0 :UInt64;
+  settings @1 :Settings;
+}
+
+struct StartRun {
+  job @0 :Vocabulary.Job;
+  run @1 :Vocabulary.Run;
+  payload @2 :Vocabulary.Payload;
+}
+
+struct StopRun {
+  run @0 :Vocabulary.RunId;
+  outcome @1 :Vocabulary.Outcome;
+}
+
+struct SignalRun {
+  run @0 :Vocabulary.RunId;
+  signal @1 :UInt32;
+  target @2 :Api.SignalTarget;
+}
+
+struct SetTimeLimit {
+  run @0 :Vocabulary.RunId;
+  timeLimit @1 :Vocabulary.Number;
+}
+
+struct Forget {
+  run @0 :Vocabulary.RunId;
+}
+
+struct CloseStep {
+  run @0 :Vocabulary.RunId;
+  step @1 :UInt32;
+}
+
+struct Recheck {}
+
+struct Up {
+  version @0 :UInt32;
+  session @1 :UInt64;
+  sequence @2 :UInt64;
+  body :union {
+    join @3 :Join;
+    hello @4 :Hello;
+    inventory @5 :Inventory;
+    runEnded @6 :RunEnded;
+    health @7 :Health;
+    pulse @8 :Pulse;
+    relayed @9 :Relayed;
+    relayClosed @10 :RelayClosed;
+    stepBytes @11 :StepBytes;
+  }
+}
+
+struct Down {
+  version @0 :UInt32;
+  session @1 :UInt64;
+  sequence @2 :UInt64;
+  body :union {
+    joined @3 :Joined;
+    refused @4 :Refused;
+    reset @5 :Reset;
+    welcome @6 :Welcome;
+    settings @7 :Settings;
+    startRun @8 :StartRun;
+    stopRun @9 :StopRun;
+    signalRun @10 :SignalRun;
+    setTimeLimit @11 :SetTimeLimit;
+    forget @12 :Forget;
+    closeStep @13 :CloseStep;
+    recheck @14 :Recheck;
+    pulse @15 :Pulse;
+    relayed @16 :Relayed;
+    relayClosed @17 :RelayClosed;
+    stepBytes @18 :StepBytes;
+  }
+}

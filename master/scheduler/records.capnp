@@ -1,0 +1,32 @@
+@0xa812f4826f0f3443;
+
+# The twin of master/scheduler/records.h. Only ever add to it.
+
+using Cxx = import "/capnp/c++.capnp";
+using Vocabulary = import "/common/wire/vocabulary.capnp";
+
+$Cxx.namespace("allot::schema");
+
+struct Rerun {
+  task @0 :UInt64;
+  nextAttempt @1 :UInt32;
+  failures @2 :UInt32;
+}
+
+struct Progress {
+  job @0 :UInt64;
+  waiting @1 :List(Vocabulary.TaskRange);
+  held @2 :List(Vocabulary.TaskRange);
+  reruns @3 :List(Rerun);
+  completed @4 :UInt32;
+  failed @5 :UInt32;
+  cancelled @6 :UInt32;
+  firstStarted @7 :Vocabulary.Number;
+}
+
+struct UsageRecord {
+  user @0 :Data;
+  account @1 :Data;
+  cpuSeconds @2 :Float64;
+  asOf @3 :Int64;
+}
