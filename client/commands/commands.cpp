@@ -7,6 +7,7 @@
 #include <climits>
 #include <optional>
 
+#include "client/commands/entries.h"
 #include "client/dialects/dialect.h"
 #include "client/output/console.h"
 #include "client/steps/commands.h"
@@ -98,12 +99,24 @@ int run_native_command(std::span<const std::string> arguments) {
   return refuse_command(arguments.front(), commands, arguments.back() == "--help" || arguments.back() == "-h");
 }
 
+CommandFamily family(std::string_view title, std::initializer_list<std::vector<CommandEntry>> groups) {
+  CommandFamily joined{.title = title};
+  for (const std::vector<CommandEntry>& group : groups) {
+    joined.commands.insert(joined.commands.end(), group.begin(), group.end());
+  }
+  return joined;
+}
+
 }  // namespace
 
 std::vector<CommandFamily> native_commands() {
   return {
-      {"In the foreground", step_commands()},
-      {"This program", program_commands()},
+      family("Running jobs", {{submit_command()}, step_commands()}),
+      family("Watching them", {{status_command(), why_command(), logs_command(), wait_command()}}),
+      family("Changing them", {control_commands(), {edit_command()}}),
+      family("The cluster", {{nodes_command(), shares_command(), up_command(), down_command()}, join_commands()}),
+      family("For admins", {config_commands(), node_commands(), maintenance_commands(), {simulate_command()}}),
+      family("This program", {program_commands()}),
   };
 }
 

@@ -17,11 +17,6 @@ struct CommandFamily {
 // The commands of `allot` itself, as its --help lists them.
 std::vector<CommandFamily> native_commands();
 
-std::vector<CommandEntry> job_commands();
-std::vector<CommandEntry> cluster_commands();
-std::vector<CommandEntry> daemon_commands();
-std::vector<CommandEntry> program_commands();
-
 std::string overview_text();
 
 // Runs `allot ARGUMENTS`, or the dialect's command that `program` names. `executed` is the path that exec was given.

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "client/commands/commands.h"
+#include "client/commands/entries.h"
 #include "client/dialects/dialect.h"
 #include "client/options/help.h"
 #include "client/output/table.h"

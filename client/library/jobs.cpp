@@ -1,12 +1,21 @@
 #include "client/library/jobs.h"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
+#include <set>
 #include <utility>
 
+#include "client/library/task_rows.h"
 #include "common/vocabulary/try.h"
 
 namespace allot {
+namespace {
+
+constexpr std::array counts_by_state{&Tally::pending,   &Tally::held,   &Tally::running,
+                                     &Tally::completed, &Tally::failed, &Tally::cancelled};
+
+}  // namespace
 
 Result<> for_each_page(Client& client, api::ListJobs query, const std::function<void(api::JobPage&)>& visit) {
   while (true) {
@@ -54,35 +63,54 @@ std::vector<JobRef> refs_to(std::span<const JobId> ids) {
   return refs;
 }
 
-Result<int> wait_for_jobs(Client& client, const std::vector<JobRef>& jobs) {
-  client.persist();
-  TRY(client.call(api::Await{.jobs = jobs}));
-  // A tally answers for a whole array, however large. Only a part of one needs its tasks listed.
-  std::vector<JobView> views = TRY(find_jobs(client, jobs, api::Detail::summary));
-  std::vector<JobId> whole;
+Result<Tally> tally_of(Client& client, const std::vector<JobRef>& jobs) {
+  std::set<JobId> whole;
   for (const JobRef& ref : jobs) {
     if (!ref.indices) {
-      whole.push_back(ref.id);
+      whole.insert(ref.id);
     }
   }
-  std::ranges::sort(whole);
-  const auto is_whole = [&](const JobView& view) { return std::ranges::binary_search(whole, view.job.id); };
+  const auto is_whole = [&](const JobView& view) { return whole.contains(view.job.id); };
+  // A job's own tally answers for a whole array, however large. Only a part of one needs its tasks listed.
+  std::vector<JobView> views = TRY(find_jobs(client, jobs, api::Detail::summary));
   if (!std::ranges::all_of(views, is_whole)) {
     views = TRY(find_jobs(client, jobs));
   }
-  if (views.size() == 1 && views.front().tasks.size() == 1) {
-    const TaskView& only = views.front().tasks.front();
-    const bool several = is_whole(views.front()) ? views.front().job.tasks().count > 1 : only.tasks.task_count() > 1;
-    if (!several && only.outcome) {
-      return only.outcome->shell_status();
+  Tally total;
+  for (const JobView& view : views) {
+    if (is_whole(view)) {
+      for (const auto count : counts_by_state) {
+        total.*count += view.tally.*count;
+      }
+      continue;
+    }
+    for (const TaskView& task : view.tasks) {
+      total.*counts_by_state.at(static_cast<std::size_t>(task.state)) +=
+          static_cast<std::uint32_t>(task.tasks.task_count());
     }
   }
-  const auto completed = [&](const JobView& view) {
-    return is_whole(view)
-               ? view.tally.state() == State::completed
-               : std::ranges::all_of(view.tasks, [](const auto& task) { return task.state == State::completed; });
-  };
-  return std::ranges::all_of(views, completed) ? 0 : 1;
+  return total;
+}
+
+Result<int> wait_for_jobs(Client& client, const std::vector<JobRef>& jobs) {
+  client.persist();
+  while (true) {
+    TRY(client.call(api::Await{.jobs = jobs}));
+    const Tally tally = TRY(tally_of(client, jobs));
+    if (tally.active() > 0) {
+      continue;  // requeued since
+    }
+    if (tally.completed == tally.finished()) {
+      return 0;
+    }
+    if (tally.finished() == 1) {
+      const std::vector<JobView> only = TRY(find_jobs(client, jobs));
+      if (const std::vector<TaskRow> rows = rows_of(only, Rows::folded); !rows.empty() && rows.front().view->outcome) {
+        return rows.front().view->outcome->shell_status();
+      }
+    }
+    return 1;
+  }
 }
 
 }  // namespace allot

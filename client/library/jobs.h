@@ -20,6 +20,9 @@ Error unknown_job(const JobRef& job);
 
 std::vector<JobRef> refs_to(std::span<const JobId> ids);
 
+// Of exactly the named tasks.
+Result<Tally> tally_of(Client& client, const std::vector<JobRef>& jobs);
+
 // Waits, through any restart of the master, until the jobs have finished. Gives the shell status of a single task,
 // and for several 0 if all completed and otherwise 1.
 Result<int> wait_for_jobs(Client& client, const std::vector<JobRef>& jobs);

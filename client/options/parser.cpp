@@ -44,7 +44,7 @@ class OptionParser {
       : options_(options), syntax_(syntax), rest_(arguments), origin_(origin) {}
 
   Result<CommandLine> parse() {
-    while (!rest_.empty() && !line_.wants_help) {
+    while (!rest_.empty() && !line_.wants_help && syntax_.style != Style::operands_only) {
       const std::string& word = take();
       if (word == "--") {
         line_.after_dashes = line_.operands.empty();

@@ -1,0 +1,55 @@
+#include "client/commands/cluster/node_names.h"
+#include "client/commands/entries.h"
+#include "client/library/client.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+namespace {
+
+template <class Request>
+Result<int> act_on_nodes(Request request, const CommandLine& line) {
+  request.nodes = TRY(parse_node_names(line.operands));
+  if (request.nodes.empty()) {
+    return bad_usage("name a node", "`allot nodes` lists them");
+  }
+  TRY(Client{}.call(std::move(request)));
+  return 0;
+}
+
+class DrainCommand : public Command {
+  Usage usage() override {
+    return {.operands = "NODE...",
+            .description = "Jobs that run there go on to their end.",
+            .options = {honoured("-r --reason", "TEXT", "Shown in `allot nodes`", store(drain_.reason))},
+            .examples = {{"allot drain g[03-04] --reason 'new fans'"}}};
+  }
+  Result<int> run(const CommandLine& line) override { return act_on_nodes(drain_, line); }
+
+  api::Drain drain_;
+};
+
+class ResumeCommand : public Command {
+  Usage usage() override { return {.operands = "NODE...", .examples = {{"allot resume g[03-04]"}}}; }
+  Result<int> run(const CommandLine& line) override { return act_on_nodes(api::Resume{}, line); }
+};
+
+class RemoveNodesCommand : public Command {
+  Usage usage() override {
+    return {.operands = "NODE...",
+            .description = "Their jobs are requeued. To come back, a node needs a new token.",
+            .examples = {{"allot nodes remove old[1-4]"}}};
+  }
+  Result<int> run(const CommandLine& line) override { return act_on_nodes(api::RemoveNodes{}, line); }
+};
+
+}  // namespace
+
+std::vector<CommandEntry> node_commands() {
+  return {
+      command<DrainCommand>("drain", "Start no more jobs on some nodes"),
+      command<ResumeCommand>("resume", "Let drained nodes take jobs again"),
+      command<RemoveNodesCommand>("nodes remove", "Forget nodes, and revoke their keys"),
+  };
+}
+
+}  // namespace allot

@@ -1,0 +1,173 @@
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "client/commands/cluster/node_names.h"
+#include "client/commands/entries.h"
+#include "client/library/client.h"
+#include "client/output/json_array.h"
+#include "client/output/table.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/selector.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+namespace {
+
+template <class Map>
+Json map_json(const Map& map) {
+  std::vector<Json::Member> members;
+  members.reserve(map.size());
+  for (const auto& [name, value] : map) {
+    members.push_back({name, value});
+  }
+  return Json::object(members);
+}
+
+Json node_json(const NodeView& node) {
+  const Resources total = node.hardware.total();
+  Words models;
+  std::ranges::transform(node.hardware.gpus, std::back_inserter(models), &GpuCard::model);
+  return Json::object({
+      {"name", node.name},
+      {"slot", slot_name(node.name)},
+      {"state", name_of(node.state)},
+      {"reason", node.reason},
+      {"features", node.features},
+      {"cpus", total.cpus.value},
+      {"free_cpus", node.free.cpus.value},
+      {"memory_mb", total.memory.value},
+      {"free_memory_mb", node.free.memory.value},
+      {"gpus", in_cards(total.gpus)},
+      {"free_gpus", in_cards(node.free.gpus)},
+      {"gpu_models", models},
+      {"scratch_mb", total.scratch.value},
+      {"free_scratch_mb", node.free.scratch.value},
+      {"resources", map_json(node.counted)},
+      {"free_resources", map_json(node.free_counted)},
+      {"sockets", node.hardware.sockets},
+      {"threads_per_core", node.hardware.threads_per_core},
+      {"numa_nodes", node.hardware.numa_nodes},
+      {"attributes", map_json(node.attributes)},
+      {"queues", node.queues},
+      {"confinement", node.confinement.empty() ? Json() : Json(node.confinement)},
+      {"running", node.tenants.size()},
+  });
+}
+
+Colour colour_of(NodeState state) {
+  constexpr std::array colours{Colour::green,  Colour::blue,   Colour::blue, Colour::yellow,
+                               Colour::yellow, Colour::yellow, Colour::red,  Colour::faint};
+  return colours.at(static_cast<std::size_t>(state));
+}
+
+// In the unit of `whole`, so that the two can be compared at a glance.
+std::string size_beside(Megabytes part, Megabytes whole) {
+  return format_size(whole).ends_with('M') ? fmt::format("{}M", part.value) : format_size_roughly(part);
+}
+
+std::string counts_text(const Counts& total, const Counts& free) {
+  Words phrases;
+  for (const auto& [name, count] : total) {
+    phrases.push_back(fmt::format("{} {}/{}", name, free.contains(name) ? free.at(name) : 0, count));
+  }
+  return join(phrases, ", ");
+}
+
+class NodesCommand : public Command {
+  Usage usage() override {
+    return {.operands = "[NODE...]",
+            .description =
+                "Each node is one slot, from which jobs are cut. CONFINEMENT is cgroup where the kernel holds "
+                "jobs to their share, and process where the worker does what it can.",
+            .options = {honoured("--on", "SELECTOR", "Only the nodes that match", store(selector_, Selector::parse)),
+                        honoured("--jobs", "", "Also a line for each piece that a job holds", assign(jobs_, true)),
+                        honoured("--json", "", "Print JSON, with each node's attributes", assign(json_, true))},
+            .examples = {{"allot nodes"},
+                         {"allot nodes --jobs g[01-04]"},
+                         {"allot nodes --on 'gpu_memory>=24G'", "Try a selector out"}}};
+  }
+
+  Result<int> run(const CommandLine& line) override {
+    const Words named = TRY(parse_node_names(line.operands));
+    api::NodeList list = TRY(Client{}.call(api::ListNodes{}));
+    TRY(keep_wanted(list.nodes, {named.begin(), named.end()}));
+    if (json_) {
+      JsonArray array;
+      std::ranges::for_each(list.nodes, [&](const NodeView& node) { array.add(node_json(node)); });
+      array.finish();
+      return 0;
+    }
+    std::ranges::for_each(list.nodes, [&](const NodeView& node) { add(node); });
+    print_text(table_.text());
+    if (!list.counted.empty()) {
+      print_line("\nFree in the whole cluster: {}", printable(counts_text(list.counted, list.free_counted)));
+    }
+    return 0;
+  }
+
+  Result<> keep_wanted(std::vector<NodeView>& nodes, const std::set<std::string>& named) const {
+    Words known;
+    std::ranges::transform(nodes, std::back_inserter(known), &NodeView::name);
+    for (const std::string& name : named) {
+      if (std::ranges::find(known, name) == known.end()) {
+        return fail("there is no node '{}'{}", name, did_you_mean(name, known));
+      }
+    }
+    std::erase_if(nodes, [&](const NodeView& node) {
+      return (!named.empty() && !named.contains(node.name)) || !selector_.matches({node.features, node.attributes});
+    });
+    return {};
+  }
+
+  void add(const NodeView& node) {
+    const Resources total = node.hardware.total();
+    const auto gpus = [&](Gpus amount) { return total.gpus ? format_gpus(amount) : ""; };
+    table_.add({slot_name(node.name),
+                {name_of(node.state), colour_of(node.state)},
+                std::to_string(total.cpus.value),
+                std::to_string(node.free.cpus.value),
+                format_size(total.memory),
+                size_beside(node.free.memory, total.memory),
+                gpus(total.gpus),
+                gpus(node.free.gpus),
+                std::to_string(node.tenants.size()),
+                counts_text(node.counted, node.free_counted),
+                node.confinement,
+                join(node.features, ","),
+                node.reason});
+    for (std::size_t at = 0; jobs_ && at < node.tenants.size(); ++at) {
+      const Tenant& tenant = node.tenants[at];
+      const std::string branch = at + 1 < node.tenants.size() ? "├─" : "└─";
+      table_.add({fmt::format("{} job {}", branch, tenant.job), tenant.user,
+                  std::to_string(tenant.resources.cpus.value), "", size_beside(tenant.resources.memory, total.memory),
+                  "", gpus(tenant.resources.gpus), "", "", "", "", "", ""});
+    }
+  }
+
+  Selector selector_;
+  bool jobs_ = false;
+  bool json_ = false;
+  Table table_{{
+      {.title = "SLOT"},
+      {.title = "STATE"},
+      {.title = "CPUS", .align = Align::right},
+      {.title = "FREE", .align = Align::right},
+      {.title = "MEMORY", .align = Align::right},
+      {.title = "FREE", .align = Align::right},
+      {.title = "GPUS", .align = Align::right, .optional = true},
+      {.title = "FREE", .align = Align::right, .optional = true},
+      {.title = "JOBS", .align = Align::right},
+      {.title = "FREE RESOURCES", .optional = true},
+      {.title = "CONFINEMENT", .optional = true},
+      {.title = "FEATURES", .longest = 48, .optional = true},
+      {.title = "REASON", .optional = true},
+  }};
+};
+
+}  // namespace
+
+CommandEntry nodes_command() { return command<NodesCommand>("nodes", "List the nodes, and what is free on each"); }
+
+}  // namespace allot

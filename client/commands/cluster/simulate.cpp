@@ -1,0 +1,37 @@
+#include <unistd.h>
+
+#include "client/commands/entries.h"
+#include "common/system/process.h"
+
+namespace allot {
+namespace {
+
+// The scheduler is in allot-master, which also has this command's options and its --help.
+class SimulateCommand : public Command {
+  Usage usage() override {
+    return {.operands = "--config FILE --swf TRACE [--schedule OUT.csv]",
+            .description = "It needs no cluster, and prints utilisation, waits, slowdown and each user's share.",
+            .syntax = {.style = Style::operands_only},
+            .examples = {{"allot simulate --config site.toml --swf trace.swf.gz --schedule out.csv"}}};
+  }
+
+  Result<int> run(const CommandLine& line) override {
+    Words arguments{sibling_program("allot-master"), "simulate"};
+    arguments.insert(arguments.end(), line.operands.begin(), line.operands.end());
+    std::vector<char*> pointers;
+    for (std::string& argument : arguments) {
+      pointers.push_back(argument.data());
+    }
+    pointers.push_back(nullptr);
+    ::execv(pointers.front(), pointers.data());
+    return fail_errno("run", arguments.front());
+  }
+};
+
+}  // namespace
+
+CommandEntry simulate_command() {
+  return command<SimulateCommand>("simulate", "Replay a workload trace through the scheduler");
+}
+
+}  // namespace allot

@@ -1,0 +1,155 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+#include <thread>
+
+#include "client/commands/cluster/site_file.h"
+#include "client/commands/daemons/daemons.h"
+#include "client/commands/entries.h"
+#include "client/library/client.h"
+#include "client/output/console.h"
+#include "common/site/site.h"
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/text/host_list.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+namespace {
+
+constexpr std::chrono::milliseconds connection_check_interval{20};
+
+struct LocalNodes {
+  Words names;
+  Words worker_options;
+};
+
+LocalNodes local_nodes_of(const Site& site) {
+  Words pretended;
+  for (const SiteNode& node : site.nodes) {
+    if (node.hardware) {
+      pretended.push_back(node.name);
+    }
+  }
+  return pretended.empty() ? LocalNodes{.names = {host_name()}} : LocalNodes{std::move(pretended), {"--pretend"}};
+}
+
+bool is_connected(const NodeView& node) { return node.state != NodeState::down && node.state != NodeState::expected; }
+
+std::string capacity_text(const std::vector<NodeView>& nodes) {
+  Resources total;
+  std::uint64_t count = 0;
+  for (const NodeView& node : nodes) {
+    if (is_connected(node)) {
+      total += node.hardware.total();
+      ++count;
+    }
+  }
+  const auto cards = static_cast<std::uint64_t>(in_cards(total.gpus));
+  return fmt::format("{}, {}, {} of memory{}", counted(count, "node"),
+                     counted(static_cast<std::uint64_t>(total.cpus.value), "cpu"), format_size_roughly(total.memory),
+                     cards > 0 ? ", " + counted(cards, "GPU") : "");
+}
+
+class UpCommand : public Command {
+  Usage usage() override {
+    return {.description =
+                "It opens no port and needs no root; started by root, it serves every user. This host is the "
+                "one node, unless the site file gives nodes a `hardware` to pretend. Run again, it restarts "
+                "only what died. ALLOT_DIR names the cluster's directory.",
+            .options = {honoured("--config", "FILE", "Apply this site file", store(config_))},
+            .examples = {{"allot up"},
+                         {"ALLOT_DIR=/tmp/try allot up --config site.toml", "A cluster to try a site file on"}}};
+  }
+
+  Result<int> run(const CommandLine& /*line*/) override {
+    std::optional<std::string> site_text;
+    if (config_) {
+      site_text = TRY(read_site_file(*config_));
+    }
+    const Fd turn = TRY(take_turn(directory_));
+    TRY(check_master_is_local(directory_));
+    const bool was_running = live_daemon(directory_.master_pid()).has_value();
+    if (!was_running) {
+      TRY(start_master(site_text));
+    } else if (site_text) {
+      print_site_changes(TRY(client_.call(api::ApplySite{.text = *site_text})));
+    }
+    const Site site = TRY(parse_site(TRY(client_.call(api::ReadSite{})).text));
+    const LocalNodes local = local_nodes_of(site);
+    const std::size_t started = TRY(start_workers(local));
+    const std::vector<NodeView> nodes = TRY(await_connections(local.names));
+    print_line("Cluster {} is {} in {}: {}.", printable(site.name), was_running && started == 0 ? "already up" : "up",
+               printable(directory_.path()), capacity_text(nodes));
+    return 0;
+  }
+
+  // The master gets a copy of the text that was checked, since the original may have been a pipe.
+  [[nodiscard]] Result<> start_master(const std::optional<std::string>& site_text) const {
+    const std::string copy = path_from(directory_.path(), "starting.toml");
+    if (site_text) {
+      TRY(replace_file(copy, *site_text, 0600));
+    }
+    const Result<StartingDaemon> master =
+        StartingDaemon::master(directory_, site_text ? Words{"--config", copy} : Words{});
+    Result<> ready = master ? master->await_ready() : fail(master.error());
+    ::unlink(copy.c_str());
+    return ready;
+  }
+
+  Result<std::size_t> start_workers(const LocalNodes& local) {
+    Words absent = local.names;
+    std::erase_if(absent,
+                  [&](const std::string& node) { return live_daemon(directory_.worker_pid(node)).has_value(); });
+    if (absent.empty()) {
+      return 0;
+    }
+    const std::string token = TRY(client_.call(api::IssueToken{.local = true})).token;
+    std::vector<StartingDaemon> workers;
+    workers.reserve(absent.size());
+    for (const std::string& node : absent) {
+      workers.push_back(TRY(StartingDaemon::worker(directory_, node, token, local.worker_options)));
+    }
+    for (const StartingDaemon& worker : workers) {
+      TRY(worker.await_ready());
+    }
+    return workers.size();
+  }
+
+  // Workers that outlived the last master come back in their own time.
+  Result<std::vector<NodeView>> await_connections(const Words& names) {
+    const auto deadline = std::chrono::steady_clock::now() + daemon_patience;
+    while (true) {
+      std::vector<NodeView> nodes = TRY(client_.call(api::ListNodes{})).nodes;
+      std::set<std::string> missing{names.begin(), names.end()};
+      for (const NodeView& node : nodes) {
+        if (is_connected(node)) {
+          missing.erase(node.name);
+        }
+      }
+      if (missing.empty()) {
+        return nodes;
+      }
+      const std::string& first = *missing.begin();
+      if (std::chrono::steady_clock::now() > deadline || !live_daemon(directory_.worker_pid(first))) {
+        return fail({.cause = fmt::format("{} did not connect to the master",
+                                          compress_hosts(Words{missing.begin(), missing.end()})),
+                     .remedy = "see " + directory_.worker_log(first)});
+      }
+      std::this_thread::sleep_for(connection_check_interval);
+    }
+  }
+
+  std::optional<std::string> config_;
+  ClusterDirectory directory_ = ClusterDirectory::locate();
+  Client client_{directory_};
+};
+
+}  // namespace
+
+CommandEntry up_command() { return command<UpCommand>("up", "Start a cluster on this host"); }
+
+}  // namespace allot

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "client/options/command.h"
+
+// What each file under this folder adds to native_commands().
+namespace allot {
+
+CommandEntry submit_command();
+CommandEntry status_command();
+CommandEntry why_command();
+CommandEntry logs_command();
+CommandEntry wait_command();
+CommandEntry edit_command();
+std::vector<CommandEntry> control_commands();
+
+CommandEntry nodes_command();
+CommandEntry shares_command();
+std::vector<CommandEntry> config_commands();
+std::vector<CommandEntry> node_commands();
+std::vector<CommandEntry> maintenance_commands();
+CommandEntry simulate_command();
+
+CommandEntry up_command();
+CommandEntry down_command();
+std::vector<CommandEntry> join_commands();
+
+std::vector<CommandEntry> program_commands();
+
+}  // namespace allot

@@ -1,0 +1,288 @@
+#include "client/commands/jobs/describe.h"
+
+#include <array>
+#include <set>
+#include <utility>
+
+#include "client/options/option.h"
+#include "client/output/json_array.h"
+#include "client/output/table.h"
+#include "common/text/host_list.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/selector.h"
+
+namespace allot {
+namespace {
+
+// Lines of "Name  value", less those with no value.
+class Facts {
+ public:
+  void add(std::string_view name, std::string_view value, Colour colour = Colour::plain) {
+    if (!value.empty()) {
+      table_.add({{name, Colour::bold}, {value, colour}});
+    }
+  }
+  [[nodiscard]] std::string text() const { return table_.text(); }
+
+ private:
+  Table table_{{Column{}, Column{}}};
+};
+
+void add_if(Words& phrases, bool wanted, std::string phrase) {
+  if (wanted) {
+    phrases.push_back(std::move(phrase));
+  }
+}
+
+std::string gpus_text(Gpus gpus) { return format_gpus(gpus) + (gpus == one_gpu ? " GPU" : " GPUs"); }
+std::string cpus_text(Cpus cpus) { return counted(static_cast<std::uint64_t>(cpus.value), "cpu"); }
+std::string time_text(std::optional<Time> time) { return time ? format_time(*time) : ""; }
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+std::string describe_part(const Part& part) {
+  const auto per = [&](Per unit) -> std::string_view {
+    constexpr std::array names{" a node", " a task", " a cpu", " a GPU", " in all"};
+    return part.tasks == 1 && unit != Per::cpu && unit != Per::gpu ? "" : names.at(static_cast<std::size_t>(unit));
+  };
+  Words phrases;
+  if (const std::uint32_t least = part.min_nodes.value_or(1); part.min_nodes || part.max_nodes) {
+    phrases.push_back(part.max_nodes == least ? counted(least, "node")
+                      : part.max_nodes        ? fmt::format("{} to {} nodes", least, *part.max_nodes)
+                                              : "at least " + counted(least, "node"));
+  }
+  phrases.push_back((part.tasks == 1 ? "" : counted(part.tasks, "task") + " of ") + cpus_text(part.cpus_per_task));
+  add_if(phrases, part.tasks > 1 && part.tasks_per_node, counted(part.tasks_per_node.value_or(1), "task") + " a node");
+  add_if(phrases, part.memory.has_value(),
+         fmt::format("{} of memory{}", format_size(part.memory.value_or(Megabytes{})), per(part.memory_per)));
+  add_if(phrases, part.all_memory, "all memory");
+  add_if(phrases, static_cast<bool>(part.gpus), fmt::format("{}{}", gpus_text(part.gpus), per(part.gpus_per)));
+  add_if(phrases, !part.gpu_model.empty(), "of model " + part.gpu_model);
+  add_if(phrases, static_cast<bool>(part.scratch), format_size(part.scratch) + " of scratch");
+  add_if(phrases, part.whole_nodes, "whole nodes");
+  add_if(phrases, !part.selector.empty(), fmt::format("on '{}'", part.selector));
+  add_if(phrases, !part.required_nodes.empty(), "including " + compress_hosts(part.required_nodes));
+  add_if(phrases, !part.excluded_nodes.empty(), "not on " + compress_hosts(part.excluded_nodes));
+  add_if(phrases, !part.one_feature_of.empty(), "all on " + join(part.one_feature_of, " or all on "));
+  return join(phrases, ", ");
+}
+
+std::string describe_held(const Resources& held) {
+  Words phrases{cpus_text(held.cpus)};
+  add_if(phrases, static_cast<bool>(held.memory), format_size(held.memory) + " of memory");
+  add_if(phrases, static_cast<bool>(held.gpus), gpus_text(held.gpus));
+  add_if(phrases, static_cast<bool>(held.scratch), format_size(held.scratch) + " of scratch");
+  return join(phrases, ", ");
+}
+
+std::string percent_of(double part, double whole, std::string_view what) {
+  return whole > 0 ? fmt::format(" ({:.0f}% of {})", 100 * part / whole, what) : "";
+}
+
+void add_use(Facts& facts, const TaskRow& row, Time now) {
+  const Resources held = row.resources();
+  const Consumption& used = row.used();
+  const double seconds = in_seconds(row.elapsed(now));
+  const Duration limit = row.time_limit().value_or(Duration{});
+  facts.add("Run time",
+            format_duration_roughly(row.elapsed(now)) + percent_of(seconds, in_seconds(limit), format_duration(limit)));
+  if (used.cpu_time > Duration{}) {
+    facts.add("Cpu time", format_duration_roughly(used.cpu_time) +
+                              percent_of(in_seconds(used.cpu_time), seconds * static_cast<double>(held.cpus.value),
+                                         cpus_text(held.cpus)));
+  }
+  if (used.peak_memory) {
+    facts.add("Peak memory", format_size_roughly(used.peak_memory) +
+                                 percent_of(static_cast<double>(used.peak_memory.value),
+                                            static_cast<double>(held.memory.value), format_size(held.memory)));
+  }
+  if (used.gpu_time > Duration{}) {
+    facts.add("GPU time",
+              format_duration_roughly(used.gpu_time) +
+                  percent_of(in_seconds(used.gpu_time), seconds * in_cards(held.gpus), gpus_text(held.gpus)));
+  }
+  facts.add("GPU memory", used.peak_gpu_memory ? format_size_roughly(used.peak_gpu_memory) : "");
+}
+
+std::string describe_dependency(const Dependency& dependency) {
+  constexpr std::array moments{"start", "success", "failure", "end", "same task"};
+  Words conditions;
+  for (const Condition& condition : dependency.any_of) {
+    conditions.push_back(
+        fmt::format("the {} of {}", moments.at(static_cast<std::size_t>(condition.after)), condition.job.text()));
+  }
+  return join(conditions, " or ");
+}
+
+void add_request(Facts& facts, const JobRequest& request) {
+  facts.add("Account", request.account);
+  facts.add("Asks for", describe(request.demand));
+  if (request.array) {
+    const std::optional<std::uint32_t> limit = request.array->limit;
+    facts.add("Indices", request.array->indices.text() + (limit ? fmt::format(", {} at a time", *limit) : ""));
+  }
+  facts.add("Priority", request.priority == 0 ? "" : std::to_string(request.priority));
+  facts.add("Not before", time_text(request.begin));
+  for (const Dependency& dependency : request.dependencies) {
+    facts.add("After", describe_dependency(dependency));
+  }
+  Words command;
+  add_if(command, !request.launch.script_path.empty(), shell_quoted(request.launch.script_path));
+  for (const std::string& argument : request.launch.arguments) {
+    command.push_back(shell_quoted(argument));
+  }
+  facts.add("Command", join(command, " "));
+  facts.add("Directory", request.launch.directory);
+  for (const auto& [name, value] : request.labels) {
+    facts.add("Label", fmt::format("{}={}", name, value));
+  }
+}
+
+std::uint64_t task_total(const Submission& submission) {
+  std::uint64_t total = 0;
+  for (const JobRequest& job : submission.jobs) {
+    total += job.task_count();
+  }
+  return total;
+}
+
+Words features_of(const Demand& demand) {
+  std::set<std::string> features;
+  for (const Part& part : demand.parts) {
+    const Words named = Selector::parse(part.selector).value_or(Selector{}).feature_names();
+    features.insert(named.begin(), named.end());
+    features.insert(part.one_feature_of.begin(), part.one_feature_of.end());
+  }
+  return {features.begin(), features.end()};
+}
+
+}  // namespace
+
+Colour colour_of(State state) {
+  constexpr std::array colours{Colour::yellow, Colour::yellow, Colour::blue, Colour::green, Colour::red, Colour::faint};
+  return colours.at(static_cast<std::size_t>(state));
+}
+
+std::string describe(const Tally& tally) {
+  Words phrases;
+  for (const auto& [count, state] :
+       {std::pair{tally.running, State::running}, std::pair{tally.pending, State::pending},
+        std::pair{tally.held, State::held}, std::pair{tally.completed, State::completed},
+        std::pair{tally.failed, State::failed}, std::pair{tally.cancelled, State::cancelled}}) {
+    add_if(phrases, count > 0, fmt::format("{} {}", count, name_of(state)));
+  }
+  return join(phrases, ", ");
+}
+
+std::string describe(const Demand& demand) {
+  Words phrases;
+  for (const Part& part : demand.parts) {
+    phrases.push_back(describe_part(part));
+  }
+  for (const auto& [name, count] : demand.counted) {
+    phrases.push_back(fmt::format("{} of {}", count, name));
+  }
+  return join(phrases, "; and ");
+}
+
+Json task_json(const TaskRow& row) {
+  const Resources held = row.resources();
+  const std::optional<Outcome>& outcome = row.view->outcome;
+  const std::optional<Run>& run = row.view->run;
+  const Consumption& used = row.used();
+  std::vector<Json::Member> labels;
+  for (const auto& [name, value] : row.request().labels) {
+    labels.push_back({name, value});
+  }
+  return Json::object({
+      {"id", row.id()},
+      {"name", row.request().name},
+      {"user", row.job().owner.name},
+      {"state", name_of(row.state())},
+      {"reason", row.reason()},
+      {"nodes", row.nodes()},
+      {"cpus", held.cpus.value},
+      {"memory_mb", held.memory.value},
+      {"gpus", in_cards(held.gpus)},
+      {"exit_code", outcome ? outcome->exit_code : std::nullopt},
+      {"signal", outcome ? outcome->signal : std::nullopt},
+      {"submit_time", json_of(row.job().submitted)},
+      {"start_time", json_of(row.started())},
+      {"end_time", json_of(row.view->ended)},
+      {"array_index", row.index()},
+      {"attempt", run ? Json(std::to_underlying(run->id.attempt)) : Json()},
+      {"queue", row.queue()},
+      {"account", text_or_null(row.request().account)},
+      {"priority", row.request().priority},
+      {"time_limit_s", json_of(row.time_limit())},
+      {"cpu_time_s", in_seconds(used.cpu_time)},
+      {"peak_memory_mb", used.peak_memory.value},
+      {"gpu_time_s", in_seconds(used.gpu_time)},
+      {"peak_gpu_memory_mb", used.peak_gpu_memory.value},
+      {"labels", Json::object(labels)},
+  });
+}
+
+std::string details_text(const TaskRow& row, bool whole_array, Time now) {
+  const State state = whole_array ? row.listed->tally.state() : row.state();
+  const bool has_run = !whole_array && row.view->run;
+  Facts facts;
+  facts.add("Job", whole_array ? fmt::format("{}", row.job().id) : row.id());
+  facts.add("Name", row.request().name);
+  facts.add("State", name_of(state), colour_of(state));
+  facts.add("Tasks", whole_array ? describe(row.listed->tally) : "");
+  facts.add("Reason", whole_array ? "" : row.reason());
+  facts.add("User", row.job().owner.name);
+  facts.add("Queue", row.queue());
+  add_request(facts, row.request());
+  facts.add("Time limit", row.time_limit() ? format_duration(*row.time_limit()) : "none");
+  if (has_run) {
+    facts.add("Given", fmt::format("{} on {}", describe_held(row.resources()), compress_hosts(row.nodes())));
+    facts.add("Output", output_path(row).value_or(""));
+    facts.add("Errors", row.request().launch.error.empty() ? "" : output_path(row, Stream::error).value_or(""));
+    const Attempt attempt = row.view->run->id.attempt;
+    facts.add("Attempt", attempt == first_attempt ? "" : fmt::format("{}", attempt));
+  }
+  facts.add("Submitted", fmt::format("{} from {}", format_time(row.job().submitted), row.job().submit_host));
+  facts.add("Started", time_text(whole_array ? row.listed->first_started : row.started()));
+  facts.add("Ended", time_text(whole_array ? row.listed->finished : row.view->ended));
+  if (has_run) {
+    add_use(facts, row, now);
+  }
+  return facts.text();
+}
+
+Json request_json(const Submission& submission) {
+  const JobRequest job = submission.jobs.empty() ? JobRequest{} : submission.jobs.front();
+  const Totals totals = totals_of(job.demand);
+  return Json::object({
+      {"name", text_or_null(job.name)},
+      {"jobs", task_total(submission)},
+      {"nodes", totals.nodes},
+      {"cpus", totals.cpus.value},
+      {"memory_mb", totals.memory ? Json(totals.memory->value) : Json()},
+      {"gpus", in_cards(totals.gpus)},
+      {"time_limit_s", json_of(job.demand.time_limit)},
+      {"array_limit", job.array ? job.array->limit : std::nullopt},
+      {"queue", text_or_null(join(job.demand.queues, ","))},
+      {"hold", job.hold},
+      {"features", features_of(job.demand)},
+  });
+}
+
+std::string request_text(const Submission& submission) {
+  Facts facts;
+  facts.add("Jobs", std::to_string(task_total(submission)));
+  if (!submission.jobs.empty()) {
+    const JobRequest& job = submission.jobs.front();
+    facts.add("Name", job.name);
+    facts.add("Queue", join(job.demand.queues, " or "));
+    add_request(facts, job);
+    facts.add("Time limit", job.demand.time_limit ? format_duration(*job.demand.time_limit) : "");
+    facts.add("Modules", join(job.demand.modules, " "));
+    facts.add("State", job.hold ? "held" : "");
+  }
+  return facts.text();
+}
+
+}  // namespace allot

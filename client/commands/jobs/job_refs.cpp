@@ -1,0 +1,35 @@
+#include "client/commands/jobs/job_refs.h"
+
+#include "client/options/command.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+
+Result<std::vector<JobRef>> parse_job_refs(std::span<const std::string> lists) {
+  std::vector<JobRef> refs;
+  for (const std::string& list : lists) {
+    for (std::size_t begin = 0; begin <= list.size();) {
+      std::size_t end = list.find_first_of(",[", begin);
+      if (end != std::string::npos && list[end] == '[') {
+        end = list.find(',', list.find(']', end));
+      }
+      end = std::min(end, list.size());
+      Result<JobRef> ref = parse_job_ref(std::string_view{list}.substr(begin, end - begin));
+      if (!ref) {
+        return bad_usage(ref.error().cause, ref.error().remedy);
+      }
+      refs.push_back(std::move(*ref));
+      begin = end + 1;
+    }
+  }
+  return refs;
+}
+
+Result<std::vector<JobRef>> required_job_refs(std::span<const std::string> lists) {
+  if (lists.empty()) {
+    return bad_usage("name a job", "`allot status` lists them");
+  }
+  return parse_job_refs(lists);
+}
+
+}  // namespace allot

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/vocabulary/array.h"
+
+namespace allot {
+
+// Each word may be a list: "12,13_[1,5]". Errors are Fault::usage.
+Result<std::vector<JobRef>> parse_job_refs(std::span<const std::string> lists);
+// The same, but there must be one.
+Result<std::vector<JobRef>> required_job_refs(std::span<const std::string> lists);
+
+}  // namespace allot

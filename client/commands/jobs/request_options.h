@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/options/option.h"
+#include "common/vocabulary/job.h"
+
+namespace allot {
+
+// The native spelling of a JobRequest. The options change `job`, so they can override a request that came from a
+// dialect's script, or from the queue. A command offers the groups that make sense for it.
+class RequestOptions {
+ public:
+  RequestOptions() = default;
+  RequestOptions(const RequestOptions&) = delete;  // the options point into it
+  RequestOptions& operator=(const RequestOptions&) = delete;
+
+  Options resources();
+  Options placement();
+  Options ordering();
+  Options batch();
+  Options process();
+
+  // Puts a request in place of `job`.
+  void begin(JobRequest request);
+  // One source of options, such as a script's directives. A later source overrides an earlier one.
+  Result<> apply(const Options& options, std::span<const Given> given, Remarks& remarks);
+  // Does to a context what process() asked for.
+  Result<> adjust(Context& context) const;
+
+  JobRequest job;
+
+ private:
+  // What the current source has said of the current part.
+  struct Said {
+    bool tasks = false;
+    bool selector = false;
+  };
+
+  Part& part() { return job.demand.parts[part_]; }
+  template <class Field, class Parse>
+  Handler store_in_part(Field Part::* field, Parse parse);
+  Handler memory_per(Per per);
+  Handler gpus_per(Per per);
+  Handler after(After moment);
+  Result<> set_nodes(const std::string& range);
+  Result<> set_tasks(const std::string& count);
+  Result<> set_tasks_per_node(const std::string& count);
+  Result<> add_selector(const std::string& text);
+  void next_part();
+
+  std::size_t part_ = 0;
+  Said said_;
+  bool said_after_ = false;
+  bool clean_environment_ = false;
+  Words variables_;
+};
+
+// A file name with %j, %a, %x, %N, %u and %% as a pattern. One that ends in '/' gets `default_name` added.
+std::string native_file_pattern(std::string_view text, std::string_view default_name);
+
+inline constexpr std::string_view native_output_name = "allot-%j.out";
+
+}  // namespace allot

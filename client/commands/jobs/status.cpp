@@ -1,0 +1,209 @@
+#include <algorithm>
+#include <set>
+
+#include "client/commands/entries.h"
+#include "client/commands/jobs/describe.h"
+#include "client/commands/jobs/job_refs.h"
+#include "client/library/jobs.h"
+#include "client/output/json_array.h"
+#include "client/output/table.h"
+#include "common/system/host.h"
+#include "common/text/host_list.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+namespace {
+
+Result<std::set<State>> parse_states(std::string_view list) {
+  Words names;
+  for (int state = 0; state <= std::to_underlying(State::cancelled); ++state) {
+    names.emplace_back(name_of(State{state}));
+  }
+  std::set<State> states;
+  for (const std::string& name : words(lower(list), ", ")) {
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end()) {
+      return fail({.cause = fmt::format("there is no state '{}'", name), .remedy = "choose from " + join(names, ", ")});
+    }
+    states.insert(State{static_cast<int>(found - names.begin())});
+  }
+  return states;
+}
+
+class JobTable {
+ public:
+  explicit JobTable(Time now) : now_(now) {}
+
+  void add_task(const TaskRow& row) {
+    Words notes{compress_hosts(row.nodes()), row.reason()};
+    std::erase(notes, "");
+    add(row, row.id(), row.state(), row.started() ? std::optional{row.elapsed(now_)} : std::nullopt, join(notes, ": "));
+  }
+
+  void add_array(const JobView& job) {
+    const TaskView asked;
+    const TaskRow row{.listed = &job, .view = &asked};
+    const auto waiting = std::ranges::find(job.tasks, job.tally.state(), &TaskView::state);
+    const bool is_stuck = job.tally.state() == State::pending && waiting != job.tasks.end() && !waiting->reason.empty();
+    add(row, fmt::format("{}_[{}]", job.job.id, job.job.request.array->indices.text()), job.tally.state(),
+        job.first_started ? std::optional{job.finished.value_or(now_) - *job.first_started} : std::nullopt,
+        describe(job.tally) + (is_stuck ? ": " + waiting->reason : ""));
+  }
+
+  [[nodiscard]] const Table& table() const { return table_; }
+
+ private:
+  void add(const TaskRow& row, const std::string& id, State state, std::optional<Duration> elapsed,
+           const std::string& note) {
+    const Resources held = row.resources();
+    const std::optional<Duration> limit = row.time_limit();
+    table_.add({id,
+                row.request().name,
+                row.job().owner.name,
+                {name_of(state), colour_of(state)},
+                elapsed
+                    ? format_duration_roughly(std::chrono::floor<std::chrono::seconds>(std::max(*elapsed, Duration{})))
+                    : "-",
+                limit ? format_duration_roughly(*limit) : "",
+                std::to_string(held.cpus.value),
+                held.memory ? format_size_roughly(held.memory) : "",
+                held.gpus ? format_gpus(held.gpus) : "",
+                note});
+  }
+
+  Time now_;
+  Table table_{{
+      {.title = "ID", .longest = 24},
+      {.title = "NAME", .longest = 28},
+      {.title = "USER"},
+      {.title = "STATE"},
+      {.title = "TIME", .align = Align::right},
+      {.title = "LIMIT", .align = Align::right, .optional = true},
+      {.title = "CPUS", .align = Align::right},
+      {.title = "MEMORY", .align = Align::right, .optional = true},
+      {.title = "GPUS", .align = Align::right, .optional = true},
+      {.title = "NODES OR REASON"},
+  }};
+};
+
+class StatusCommand : public Command {
+  Usage usage() override {
+    return {
+        .operands = "[JOB...]",
+        .description =
+            "It lists those that wait or run, with an array on one line. Named jobs are listed in any "
+            "state, and a single one in detail, with what it used of what it asked for.",
+        .options =
+            {
+                honoured("-a --all", "", "Finished jobs too", assign(query_.finished_since, Time{})),
+                honoured("--since", "DURATION", "Those that finished within this time too",
+                         store(query_.finished_since,
+                               [](const std::string& text) -> Result<Time> {
+                                 return wall_clock() - TRY(parse_duration(text));
+                               })),
+                honoured("-u --user", "USER,...", "Only these users' jobs", append(query_.users)),
+                honoured("--name", "NAME", "Only jobs of this name",
+                         [this](const Given& given) { return query_.names.push_back(given.value()), Result<>{}; }),
+                honoured("--state", "STATE,...", "Only pending, held, running, completed, failed or cancelled tasks",
+                         store(states_, parse_states)),
+                honoured("--tasks", "", "A line for each task of an array that has started", assign(tasks_, true)),
+                honoured("--json", "", "Print JSON, an object for each task", assign(json_, true)),
+            },
+        .examples = {{"allot status --user $USER"},
+                     {"allot status 12", "All about one job"},
+                     {"allot status 12 --state failed", "Which tasks of an array failed"}}};
+  }
+
+  Result<int> run(const CommandLine& line) override {
+    query_.jobs = TRY(parse_job_refs(line.operands));
+    if (query_.jobs.empty() && !query_.finished_since && std::ranges::any_of(states_, is_final)) {
+      query_.finished_since = Time{};
+    }
+    TRY(json_ ? print_json() : print_for_people());
+    for (const JobRef& job : unknown_) {
+      complain(unknown_job(job).line());
+    }
+    return unknown_.empty() ? 0 : 1;
+  }
+
+  [[nodiscard]] bool is_wanted(State state) const {
+    if (!states_.empty()) {
+      return states_.contains(state);
+    }
+    return !is_final(state) || query_.finished_since || !query_.jobs.empty();
+  }
+
+  Result<> for_each_job(const std::function<void(const JobView&)>& visit) {
+    return for_each_page(client_, query_, [&](const api::JobPage& page) {
+      unknown_.insert(unknown_.end(), page.unknown.begin(), page.unknown.end());
+      std::ranges::for_each(page.jobs, visit);
+    });
+  }
+
+  void for_each_wanted(const JobView& job, Rows rows, const std::function<void(const TaskRow&)>& visit) const {
+    for_each_row(job, rows, [&](const TaskRow& row) {
+      if (is_wanted(row.state())) {
+        visit(row);
+      }
+    });
+  }
+
+  Result<> print_json() {
+    JsonArray array;
+    TRY(for_each_job([&](const JobView& job) {
+      for_each_wanted(job, Rows::per_task, [&](const TaskRow& row) { array.add(task_json(row)); });
+    }));
+    array.finish();
+    return {};
+  }
+
+  Result<> print_for_people() {
+    const api::ClusterInfo cluster = TRY(client_.call(api::DescribeCluster{}));
+    const bool by_task = tasks_ || !states_.empty() ||
+                         std::ranges::any_of(query_.jobs, [](const JobRef& job) { return job.indices.has_value(); });
+    const bool in_detail = query_.jobs.size() == 1 && !tasks_ && states_.empty();
+    query_.detail = by_task ? api::Detail::tasks : api::Detail::summary;
+    std::set<JobId> named;
+    std::ranges::transform(query_.jobs, std::inserter(named, named.end()), &JobRef::id);
+
+    JobTable jobs{cluster.now};
+    TRY(for_each_job([&](const JobView& job) {
+      const bool whole_array = job.job.request.array && !by_task && (named.empty() || named.contains(job.job.id));
+      const bool one_task = job.tasks.size() == 1 && job.tasks.front().tasks.task_count() == 1;
+      if (in_detail && whole_array) {
+        const TaskView asked;
+        print_text(details_text({.listed = &job, .view = &asked}, true, cluster.now));
+      } else if (in_detail && one_task) {
+        for_each_row(job, Rows::folded, [&](const TaskRow& row) { print_text(details_text(row, false, cluster.now)); });
+      } else if (whole_array) {
+        jobs.add_array(job);
+      } else {
+        for_each_wanted(job, Rows::folded, [&](const TaskRow& row) { jobs.add_task(row); });
+      }
+    }));
+    if (!jobs.table().empty()) {
+      print_text(jobs.table().text());
+    } else if (query_.jobs.empty() && is_terminal(stdout)) {
+      print_line("No jobs{}.", query_.finished_since ? "" : " wait or run; --all lists the finished ones");
+    }
+    for (const Window& window : cluster.windows) {
+      print_line("{}", painted(printable(window.notice()), Colour::yellow));
+    }
+    return {};
+  }
+
+  Client client_;
+  api::ListJobs query_;
+  std::set<State> states_;
+  std::vector<JobRef> unknown_;
+  bool tasks_ = false;
+  bool json_ = false;
+};
+
+}  // namespace
+
+CommandEntry status_command() { return command<StatusCommand>("status", "List jobs"); }
+
+}  // namespace allot

@@ -1,0 +1,219 @@
+#include <unistd.h>
+
+#include <span>
+#include <utility>
+
+#include "client/commands/entries.h"
+#include "client/commands/jobs/describe.h"
+#include "client/commands/jobs/request_options.h"
+#include "client/commands/jobs/watch.h"
+#include "client/dialects/dialect.h"
+#include "client/library/context.h"
+#include "client/library/jobs.h"
+#include "client/output/json_array.h"
+#include "common/system/files.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/limits.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+namespace {
+
+constexpr DirectiveRules native_directives{.prefix = "#ALLOT"};
+
+// One job that behaves as its command would in this shell.
+Result<Translation> native_translation(Program program, Words arguments, std::string default_name) {
+  JobRequest job{.launch = {.program = program, .arguments = std::move(arguments)}};
+  job.launch.directory = TRY(current_directory());
+  job.launch.output = native_file_pattern(native_output_name, "");
+  return Translation{.submission = {.payload = {.context = capture_context()}, .jobs = {std::move(job)}},
+                     .default_name = std::move(default_name)};
+}
+
+Result<Translation> translate_each_line(const std::string& path) {
+  const std::string text = TRY(path == "-" ? read_all(STDIN_FILENO, "standard input", limits::message_bytes)
+                                           : read_file(path, limits::message_bytes));
+  Translation translation = TRY(native_translation(Program::command, {}, path == "-" ? "stdin" : base_name(path)));
+  std::vector<JobRequest>& jobs = translation.submission.jobs;
+  const JobRequest model = std::exchange(jobs, {}).front();
+  for (const std::string_view line : lines_of(text)) {
+    if (const std::string_view command = trim(line); !command.empty() && !command.starts_with('#')) {
+      if (jobs.size() == limits::jobs_per_submission) {
+        return fail(
+            {.cause = fmt::format("{} has more than the limit of {} commands", path, limits::jobs_per_submission),
+             .remedy = "split it, or use --array"});
+      }
+      jobs.emplace_back(model).launch.arguments = {"/bin/sh", "-c", std::string{command}};
+    }
+  }
+  if (jobs.empty()) {
+    return fail("{} has no commands", path);
+  }
+  return translation;
+}
+
+Result<Script> read_operand(const Words& operands) {
+  if (operands.empty() && ::isatty(STDIN_FILENO) != 0) {
+    return bad_usage("nothing to submit", "give a script, or a command after --");
+  }
+  Result<Script> script = read_script(operands.empty() ? "-" : operands.front());
+  if (!script && script.error().fault == Fault::not_found && !operands.front().contains('/')) {
+    script.error().remedy = "to run a command, put -- before it";
+  }
+  return script;
+}
+
+// Directives that will not be read deserve a word, since whoever wrote them expects them to count.
+Words unread_directives(const Script& script, const Dialect* chosen) {
+  Words warnings;
+  for (const Dialect* dialect : all_dialects()) {
+    if (dialect == chosen || !dialect->directives || !script.text.contains(dialect->directives->prefix)) {
+      continue;
+    }
+    if (count_directives(script, *dialect->directives) > 0) {
+      warnings.push_back(fmt::format("{}: its {} lines are not read as {}'s; --dialect {} would do that", script.name,
+                                     dialect->directives->prefix, dialect->title, dialect->name));
+    } else if (chosen == nullptr) {
+      std::ignore = scan_directives(script, *dialect->directives, warnings);
+    }
+  }
+  return warnings;
+}
+
+class SubmitCommand : public Command {
+  Usage usage() override {
+    return {
+        .operands = "SCRIPT [ARG...] | -- COMMAND...",
+        .description =
+            "It prints the job's id. A script may give options on #ALLOT lines before its first command, "
+            "or be written for Slurm, TORQUE, LSF, Grid Engine or HTCondor; the command line overrides "
+            "it. With no SCRIPT, it is read from standard input.",
+        .syntax = {.stops_at_operand = true},
+        .reads_directives = true,
+        .options = options(),
+        .examples = {{"allot submit --cpus 8 --memory 16G --time 2h job.sh"},
+                     {"allot submit --gpus 1 --on 'gpu_memory>=24G' -- python train.py"},
+                     {"allot submit --array 1-100%10 sweep.sh", "Each task reads $ALLOT_ARRAY_INDEX; ten run at once"},
+                     {"allot submit --after $(allot submit first.sh) second.sh", "A pipeline"},
+                     {"allot submit --nodes 1 --on bigmem --and --nodes 4 --cpus 8 model.sh", "A job of two parts"}}};
+  }
+
+  Options options() {
+    return request_.resources() + request_.placement() + request_.ordering() + request_.batch() + request_.process() +
+           section(
+               "This command",
+               {
+                   honoured("--wait", "", "Wait for the job, and exit with its code", assign(wait_, true)),
+                   honoured("--each-line", "FILE", "Submit each line of the file as a shell command, all or none",
+                            store(each_line_)),
+                   honoured("--dialect", "NAME",
+                            "Read the script as slurm, torque, lsf, gridengine, htcondor or allot (default: its "
+                            "directives tell)",
+                            store(dialect_name_)),
+                   honoured("--dry-run", "", "Only print what it asks for; needs no cluster", assign(dry_run_, true)),
+                   honoured("--check", "", "Only ask the cluster whether it would accept it", assign(check_, true)),
+                   honoured("--json", "", "Print JSON", assign(json_, true)),
+               });
+  }
+
+  Result<int> run(const CommandLine& line) override {
+    const Options table = options();
+    Remarks remarks;
+    TRY(request_.apply(table, line.given, remarks));  // for this command's own, which say what to read
+    Translation translation = TRY(translate(line, table));
+    for (JobRequest& job : translation.submission.jobs) {
+      request_.begin(std::move(job));
+      TRY(request_.apply(table, directives_, remarks));
+      TRY(request_.apply(table, line.given, remarks));
+      job = std::move(request_.job);
+    }
+    TRY(request_.adjust(translation.submission.payload.context));
+    return dry_run_ ? print_request(std::move(translation)) : send(std::move(translation));
+  }
+
+  Result<Translation> translate(const CommandLine& line, const Options& table) {
+    if (dialect_name_ && (each_line_ || line.after_dashes)) {
+      return bad_usage("--dialect is for a script, not for a command");
+    }
+    if (each_line_) {
+      return line.operands.empty() ? translate_each_line(*each_line_)
+                                   : bad_usage("--each-line takes the place of a script or command");
+    }
+    if (line.after_dashes) {
+      return line.operands.empty()
+                 ? bad_usage("no command follows --")
+                 : native_translation(Program::command, line.operands, base_name(line.operands.front()));
+    }
+    const Script script = TRY(read_operand(line.operands));
+    Translation translation =
+        TRY(translate_script(script, {line.operands.begin() + (line.operands.empty() ? 0 : 1), line.operands.end()}));
+    std::ranges::move(unread_directives(script, dialect_), std::back_inserter(translation.warnings));
+    directives_ = TRY(read_directives(script, native_directives, table, Style::getopt, translation.warnings));
+    for (const Given& given : directives_) {
+      if (given.name == "--dialect" || given.name == "--each-line") {
+        return bad_usage(given.place() + " belongs on the command line");
+      }
+    }
+    return translation;
+  }
+
+  Result<Translation> translate_script(const Script& script, Words arguments) {
+    if (!dialect_name_) {
+      dialect_ = recognise_dialect(script);
+    } else if (*dialect_name_ != "allot" && *dialect_name_ != "native") {
+      dialect_ = TRY(find_dialect(*dialect_name_));
+    }
+    if (dialect_ != nullptr) {
+      return dialect_->translate(script, {.operands = std::move(arguments)});
+    }
+    Translation translation = TRY(native_translation(Program::script, std::move(arguments), base_name(script.name)));
+    translation.submission.payload.script = script.text;
+    translation.submission.jobs.front().launch.script_path = script.path;
+    return translation;
+  }
+
+  [[nodiscard]] Result<int> print_request(Translation translation) const {
+    const Json asked = request_json(translation.submission);
+    const Submission submission = complete_translation(dialect_, std::move(translation));
+    if (!submission.jobs.empty()) {
+      TRY(validate(submission));
+    }
+    print_text(json_ ? asked.text() + '\n' : request_text(submission));
+    return 0;
+  }
+
+  [[nodiscard]] Result<int> send(Translation translation) const {
+    Client client;
+    const api::Submitted submitted = TRY(submit_translation(client, dialect_, std::move(translation), check_));
+    if (check_) {
+      complain(fmt::format("the job would be accepted, in queue {}", submitted.queue));
+      return 0;
+    }
+    if (json_) {
+      JsonArray array;
+      for (const JobId id : submitted.ids) {
+        array.add(Json::object({{"id", fmt::format("{}", id)}}));
+      }
+      array.finish();
+    } else {
+      std::ranges::for_each(submitted.ids, [](JobId id) { print_line("{}", id); });
+    }
+    return wait_ ? watch_jobs(client, refs_to(submitted.ids)) : 0;
+  }
+
+  RequestOptions request_;
+  std::vector<Given> directives_;
+  const Dialect* dialect_ = nullptr;
+  std::optional<std::string> dialect_name_;
+  std::optional<std::string> each_line_;
+  bool wait_ = false;
+  bool dry_run_ = false;
+  bool check_ = false;
+  bool json_ = false;
+};
+
+}  // namespace
+
+CommandEntry submit_command() { return command<SubmitCommand>("submit", "Queue a script or a command"); }
+
+}  // namespace allot

@@ -1,0 +1,77 @@
+#include "client/commands/jobs/watch.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "client/commands/jobs/describe.h"
+#include "client/library/jobs.h"
+#include "client/output/table.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+namespace {
+
+constexpr std::chrono::milliseconds redraw_interval{200};
+constexpr std::size_t bar_width = 30;
+
+void draw_bar(const Tally& tally) {
+  const std::size_t total = std::size_t{tally.active()} + tally.finished();
+  const std::size_t filled = bar_width * tally.finished() / total;
+  std::string bar;
+  for (std::size_t at = 0; at < bar_width; ++at) {
+    bar += at < filled ? "█" : "░";
+  }
+  const std::size_t width = terminal_width(stderr);
+  const std::string line = fmt::format("{} {}/{}  {}", bar, tally.finished(), total, describe(tally));
+  // A line that wrapped could not be drawn over.
+  std::fputs(fmt::format("\r{}\x1b[K", clipped(line, width == 0 ? line.size() : width - 1)).c_str(), stderr);
+}
+
+// False if there is only one task, and so no progress to show.
+Result<bool> show_progress(Client& client, const std::vector<JobRef>& jobs) {
+  for (bool drawn = false;; drawn = true) {
+    const Tally tally = TRY(tally_of(client, jobs));
+    if (!drawn && tally.active() + tally.finished() < 2) {
+      return false;
+    }
+    draw_bar(tally);
+    if (tally.active() == 0) {
+      std::fputs("\n", stderr);
+      return true;
+    }
+    TRY(client.call(api::Await{.jobs = jobs, .timeout = redraw_interval}));
+  }
+}
+
+Result<> tell_what_failed(Client& client, const std::vector<JobRef>& jobs) {
+  const Tally tally = TRY(tally_of(client, jobs));
+  if (tally.finished() > 1) {
+    complain(describe(tally));
+    return {};
+  }
+  const std::vector<JobView> views = TRY(find_jobs(client, jobs));
+  for (const TaskRow& row : rows_of(views, Rows::folded)) {
+    complain(fmt::format("job {} did not complete: {}", row.id(), row.reason()));
+  }
+  return {};
+}
+
+}  // namespace
+
+void outlast_master(Client& client) {
+  client.persist();
+  client.on_absence([] { complain("the master is away; waiting for it to come back"); });
+}
+
+Result<int> watch_jobs(Client& client, const std::vector<JobRef>& jobs) {
+  outlast_master(client);
+  flush_output();
+  const bool shown = is_terminal(stderr) && TRY(show_progress(client, jobs));
+  const int status = TRY(wait_for_jobs(client, jobs));
+  if (status != 0 && !shown) {
+    TRY(tell_what_failed(client, jobs));
+  }
+  return status;
+}
+
+}  // namespace allot

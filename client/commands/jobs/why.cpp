@@ -1,0 +1,81 @@
+#include "client/commands/entries.h"
+#include "client/commands/jobs/describe.h"
+#include "client/commands/jobs/job_refs.h"
+#include "client/library/client.h"
+#include "client/output/json_array.h"
+#include "common/system/host.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+namespace {
+
+void print_explanation(const JobRef& job, const Explanation& why) {
+  const std::string state = painted(name_of(why.state), colour_of(why.state));
+  print_line("Job {} ({}): {}", job.text(), state, printable(why.summary));
+  for (const std::string& detail : why.details) {
+    print_line("  {}", printable(detail));
+  }
+  if (why.expected_start) {
+    const Duration wait = std::max(*why.expected_start - wall_clock(), Duration{});
+    print_line("Expected start: {}, in {}", format_time(*why.expected_start),
+               format_duration_roughly(std::chrono::ceil<std::chrono::seconds>(wait)));
+  }
+  if (why.suggestion) {
+    print_line("Sooner: {}", painted(printable(why.suggestion->text), Colour::green));
+  }
+}
+
+Json explanation_json(const JobRef& job, const Explanation& why) {
+  return Json::object({
+      {"id", job.text()},
+      {"state", name_of(why.state)},
+      {"summary", why.summary},
+      {"details", why.details},
+      {"expected_start", json_of(why.expected_start)},
+      {"suggestion", why.suggestion ? Json(why.suggestion->text) : Json()},
+  });
+}
+
+class WhyCommand : public Command {
+  Usage usage() override {
+    return {.operands = "JOB...",
+            .description =
+                "It says what rules each node out, who is ahead, when the job should start, and the smallest "
+                "change that would start it now; `allot edit` makes that change.",
+            .options = {honoured("--json", "", "Print JSON", assign(json_, true))},
+            .examples = {{"allot why 12"}}};
+  }
+
+  Result<int> run(const CommandLine& line) override {
+    const std::vector<JobRef> jobs = TRY(required_job_refs(line.operands));
+    Client client;
+    std::vector<Explanation> answers;
+    answers.reserve(jobs.size());
+    for (const JobRef& job : jobs) {
+      answers.push_back(TRY(client.call(api::Explain{.job = job})));
+    }
+    JsonArray array;
+    for (std::size_t at = 0; at < jobs.size(); ++at) {
+      if (json_) {
+        array.add(explanation_json(jobs[at], answers[at]));
+      } else {
+        print_text(at == 0 ? "" : "\n");
+        print_explanation(jobs[at], answers[at]);
+      }
+    }
+    if (json_) {
+      array.finish();
+    }
+    return 0;
+  }
+
+  bool json_ = false;
+};
+
+}  // namespace
+
+CommandEntry why_command() { return command<WhyCommand>("why", "Explain why a job waits, or why it ended"); }
+
+}  // namespace allot
