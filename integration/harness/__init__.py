@@ -1,0 +1,23 @@
+"""What the integration tests share: real clusters on this host, ordinary users, and waiting on conditions."""
+
+from harness.cluster import FINAL_STATES, Cluster, Record, Result, StartCluster
+from harness.processes import is_alive
+from harness.sites import ROOT, SMALL_SITE, site_text
+from harness.users import User, require_root
+from harness.waiting import PATIENCE, wait_until
+
+__all__ = [
+    "FINAL_STATES",
+    "PATIENCE",
+    "ROOT",
+    "SMALL_SITE",
+    "Cluster",
+    "Record",
+    "Result",
+    "StartCluster",
+    "User",
+    "is_alive",
+    "require_root",
+    "site_text",
+    "wait_until",
+]
