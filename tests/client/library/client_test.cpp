@@ -1,0 +1,109 @@
+#include "client/library/client.h"
+
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <thread>
+
+#include <gmock/gmock.h>
+
+#include "client/library/jobs.h"
+#include "common/system/process.h"
+#include "common/wire/codec.h"
+
+namespace allot {
+namespace {
+
+using testing::HasSubstr;
+
+// Stands where a master would, to lose connections at chosen moments. For each request it sends the next list of
+// responses, and hangs up if that is empty.
+class ScriptedMaster {
+ public:
+  explicit ScriptedMaster(std::vector<std::vector<api::Response>> script)
+      : listener_(listen_unix(directory_.client_socket(), 0600).value()),
+        thread_([this, script = std::move(script)] { serve(script); }) {}
+  ~ScriptedMaster() {
+    ::unlink(directory_.client_socket().c_str());
+    ::rmdir(directory_.path().c_str());
+  }
+
+  [[nodiscard]] Client client() const { return Client{directory_}; }
+
+  template <class Request>
+  Request heard(std::size_t number) {
+    if (thread_.joinable()) {
+      thread_.join();
+    }
+    return std::get<Request>(heard_.at(number).body);
+  }
+
+ private:
+  static std::string make_directory() {
+    std::string path = testing::TempDir() + "allot-client-XXXXXX";
+    return ::mkdtemp(path.data());
+  }
+
+  void serve(const std::vector<std::vector<api::Response>>& script) {
+    std::optional<FrameSocket> connection;
+    for (const std::vector<api::Response>& responses : script) {
+      if (!connection) {
+        ASSERT_TRUE(wait_readable(listener_.get(), std::chrono::minutes{1}));
+        connection.emplace(Fd{::accept(listener_.get(), nullptr, nullptr)});
+      }
+      heard_.push_back(decode<api::Request>(connection->receive().value().value()).value());
+      for (const api::Response& response : responses) {
+        EXPECT_TRUE(connection->send(encode(response)));
+      }
+      if (responses.empty()) {
+        connection.reset();
+      }
+    }
+  }
+
+  ClusterDirectory directory_{make_directory()};
+  Fd listener_;
+  std::vector<api::Request> heard_;
+  std::jthread thread_;
+};
+
+TEST(Client, WithNoClusterSaysHowToStartOne) {
+  const Error error = Client{ClusterDirectory{"/nonexistent"}}.call(api::ListNodes{}).error();
+  EXPECT_EQ(error.fault, Fault::unavailable);
+  EXPECT_THAT(error.remedy, HasSubstr("allot up"));
+}
+
+TEST(Client, RepeatsALostSubmissionUnderTheSameKey) {
+  ScriptedMaster master{{{}, {}, {{api::Submitted{.ids = {JobId{7}}}}}}};
+  const JobRequest job{.name = "j", .launch = {.program = Program::command, .arguments = {"true"}, .directory = "/"}};
+  EXPECT_THAT(master.client().submit({.jobs = {job}}).value().ids, testing::ElementsAre(JobId{7}));
+  EXPECT_EQ(master.heard<api::Submit>(0).key.size(), 16);
+  EXPECT_EQ(master.heard<api::Submit>(0).key, master.heard<api::Submit>(2).key);
+}
+
+TEST(Client, NeverRepeatsWhatMustNotHappenTwice) {
+  ScriptedMaster master{{{}}};
+  EXPECT_THAT(master.client().call(api::Control{.action = api::Action::requeue}).error().cause,
+              HasSubstr("may or may not"));
+}
+
+TEST(Client, KeepsStepTrafficThatOvertakesAReply) {
+  ScriptedMaster master{{{{api::StepTraffic{.node = "n1"}}, {api::Done{}}}}};
+  Client client = master.client();
+  EXPECT_TRUE(client.call(api::Attend{}));
+  EXPECT_EQ(std::get<api::StepTraffic>(client.receive().value().value().body).node, "n1");
+}
+
+TEST(Client, JoinsAnArrayThatIsSplitBetweenPages) {
+  const JobView half{.job = {.id = JobId{1}}, .tasks = {TaskView{}}};
+  ScriptedMaster master{{{{api::JobPage{.jobs = {half}, .more_from = JobId{500}}}}, {{api::JobPage{.jobs = {half}}}}}};
+  Client client = master.client();
+  const api::JobPage all = list_jobs(client, {}).value();
+  ASSERT_EQ(all.jobs.size(), 1);
+  EXPECT_EQ(all.jobs.front().tasks.size(), 2);
+  EXPECT_EQ(master.heard<api::ListJobs>(1).from, JobId{500});
+}
+
+}  // namespace
+}  // namespace allot
