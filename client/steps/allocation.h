@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/dialects/dialect.h"
+#include "client/library/client.h"
+#include "client/steps/step.h"
+
+namespace allot {
+
+// A job that holds its nodes for this process, and is cancelled if the process goes away.
+//
+//   Allocation allocation = TRY(Allocation::submit(dialect, std::move(translation)));
+//   TRY(allocation.await_start());
+//   return TRY(allocation.run_step({.arguments = command})).shell_status();
+class Allocation {
+ public:
+  // The translation has one job, and no array. Its program and its files are not used, and it is never requeued.
+  static Result<Allocation> submit(const Dialect* dialect, Translation translation);
+
+  [[nodiscard]] JobId id() const { return id_; }
+
+  // If that takes more than a moment, says why on a terminal. An error if the job ends first, or `patience` runs out.
+  Result<> await_start(std::optional<Duration> patience = std::nullopt);
+  // Once it has started.
+  [[nodiscard]] const Run& run() const { return run_; }
+
+  // Use one of these, once. The job ends with the outcome.
+  Result<Outcome> run_step(const Step& step);
+  // On this host, with the job's environment and variables, so that the steps which it starts go to the job.
+  Result<Outcome> run_here(const std::vector<std::string>& arguments);
+
+ private:
+  Allocation(Client client, JobId id) : client_(std::move(client)), id_(id) {}
+  Result<Outcome> finish(Result<Outcome> outcome);
+
+  Client client_;
+  JobId id_;
+  Job job_;
+  Run run_;
+};
+
+}  // namespace allot
