@@ -1,6 +1,4 @@
 // The commands that are about this program, and need no cluster.
-#include <unistd.h>
-
 #include "client/commands/commands.h"
 #include "client/commands/entries.h"
 #include "client/dialects/dialect.h"
@@ -30,6 +28,10 @@ class EnvCommand : public Command {
     }
     const Dialect& dialect = *TRY(find_dialect(line.operands.front()));
     const std::string folder = commands_folder(dialect);
+    if (!path_exists(folder)) {
+      return fail({.cause = fmt::format("cannot make the commands' folder {}", folder),
+                   .remedy = "set XDG_CACHE_HOME to a directory that you may write in"});
+    }
     Words path = split(environment_variable("PATH").value_or("/usr/bin:/bin"), ':');
     std::erase_if(path, [&](const std::string& entry) { return entry.starts_with(parent_of(folder) + "/"); });
     path.insert(path.begin(), folder);
@@ -98,17 +100,7 @@ class MakeLinksCommand : public Command {
 
   Result<int> run(const CommandLine& /*line*/) override {
     for (const Dialect* dialect : all_dialects()) {
-      const std::string folder = commands_folder(*dialect);
-      TRY(make_directories(folder, 0755));
-      for (const CommandEntry& entry : dialect->commands) {
-        const std::string link = path_from(folder, entry.name);
-        if (::symlink("../../../bin/allot", link.c_str()) != 0 && errno != EEXIST) {
-          return fail_errno("make the link", link);
-        }
-      }
-      for (const auto& [name, contents] : dialect->files) {
-        TRY(replace_file(path_from(folder, name), contents, 0644));
-      }
+      TRY(install_commands(*dialect));
     }
     return 0;
   }

@@ -14,11 +14,10 @@
 namespace allot {
 namespace {
 
-std::string programs_folder() { return parent_of(sibling_program("allot")); }
-
 void offer_commands(const Dialect& dialect, Context& context) {
   const std::string folder = commands_folder(dialect);
-  const std::string path = find_variable(context, "PATH").value_or(programs_folder() + ":/usr/local/bin:/usr/bin:/bin");
+  const std::string plain_path = parent_of(sibling_program("allot")) + ":/usr/local/bin:/usr/bin:/bin";
+  const std::string path = find_variable(context, "PATH").value_or(plain_path);
   if (const Words entries = split(path, ':'); std::ranges::find(entries, folder) == entries.end()) {
     set_variable(context, "PATH", folder + ":" + path);
   }
@@ -63,10 +62,6 @@ const Dialect* recognise_dialect(const Script& script) {
     }
   }
   return best;
-}
-
-std::string commands_folder(const Dialect& dialect) {
-  return path_from(parent_of(programs_folder()), fmt::format("libexec/allot/{}", dialect.name));
 }
 
 Submission complete_translation(const Dialect* dialect, Translation translation) {

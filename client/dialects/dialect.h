@@ -48,8 +48,11 @@ Result<const Dialect*> find_dialect(std::string_view name);
 // The one that the script has most directives of, or null.
 const Dialect* recognise_dialect(const Script& script);
 
-// The folder of the dialect's commands, in the installation that this program is part of.
+// The folder of the dialect's commands: ../libexec/allot/NAME from this program. For a program that was copied without
+// it, one is made there or in the user's cache.
 std::string commands_folder(const Dialect& dialect);
+// Brings ../libexec/allot/NAME up to date.
+Result<> install_commands(const Dialect& dialect);
 
 // Adds what every job gets: its default name, its modules and, in a dialect, that dialect's commands on PATH, its
 // environment and the label "dialect". Prints the translation's warnings.
