@@ -22,11 +22,15 @@ def programs() -> Iterator[Path]:
     if not (built / "allot").exists():
         pytest.exit(f"there are no programs in {built}; run scripts/build, or set ALLOT_BIN", returncode=1)
     with tempfile.TemporaryDirectory(prefix="allot-programs-", dir="/tmp") as folder:
-        copy = Path(shutil.copytree(built, Path(folder) / "bin", symlinks=True))
-        for path in [copy.parent, copy, *copy.rglob("*")]:
+        prefix = Path(folder)
+        shutil.copytree(built, prefix / "bin", symlinks=True)
+        # The dialects' commands, which are relative links.
+        if (libexec := built.resolve().parent / "libexec").exists():
+            shutil.copytree(libexec, prefix / "libexec", symlinks=True)
+        for path in [prefix, *prefix.rglob("*")]:
             if not path.is_symlink():
                 path.chmod(0o755)
-        yield copy
+        yield prefix / "bin"
 
 
 def cluster_starter(programs: Path) -> Iterator[StartCluster]:

@@ -1,6 +1,7 @@
 """What the integration tests share: real clusters on this host, ordinary users, and waiting on conditions."""
 
 from harness.cluster import FINAL_STATES, Cluster, Record, Result, StartCluster
+from harness.gate import Gate
 from harness.processes import is_alive
 from harness.sites import ROOT, SMALL_SITE, site_text
 from harness.users import User, require_root
@@ -12,6 +13,7 @@ __all__ = [
     "ROOT",
     "SMALL_SITE",
     "Cluster",
+    "Gate",
     "Record",
     "Result",
     "StartCluster",

@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Protocol, TypedDict, Unpack
 
+from harness.gate import Gate
 from harness.processes import is_alive
 from harness.users import User
 from harness.waiting import PATIENCE, wait_until
@@ -55,6 +56,7 @@ class Cluster:
             **{name: value for name, value in os.environ.items() if name.endswith("SAN_OPTIONS")},
         }
         self._spawned: list[subprocess.Popen[str]] = []
+        self._gates: list[Gate] = []
 
     # Commands
 
@@ -133,6 +135,14 @@ class Cluster:
     def submit_shell(self, script: str, *options: Argument, **how: Unpack[How]) -> str:
         return self.submit(*options, "--", "sh", "-c", script, **how)
 
+    def gate(self) -> Gate:
+        self._gates.append(Gate(self.work / f"gate{len(self._gates)}"))
+        return self._gates[-1]
+
+    def start(self, gate: Gate, *options: Argument, **how: Unpack[How]) -> Record:
+        """Submits a job that runs until the gate opens, and waits for it to start."""
+        return self.wait_for(self.submit_shell(gate.wait, *options, **how), "running")
+
     def listing(self, *arguments: Argument, **how: Unpack[How]) -> list[Record]:
         records: list[Record] = json.loads(self.allot(*arguments, "--json", **how).stdout)
         return records
@@ -156,6 +166,21 @@ class Cluster:
         record = wait_until(settled, f"job {job_id} to be {' or '.join(wanted)}")
         assert record["state"] in wanted, f"job {job_id} is not {' or '.join(wanted)}: {record}"
         return record
+
+    def wait_for_count(self, job_id: Argument, state: str, count: int) -> list[Record]:
+        """Waits for at least `count` tasks of an array to be in `state`, and returns all that are."""
+
+        def enough() -> list[Record] | None:
+            records = [record for record in self.jobs(job_id) if record["state"] == state]
+            return records if len(records) >= count else None
+
+        return wait_until(enough, f"{count} tasks of job {job_id} to be {state}")
+
+    def why_waiting(self, job_id: Argument) -> str:
+        """Asserts that a job waits, and returns what `allot why` says of it."""
+        explanation = self.allot("why", job_id).stdout
+        assert (record := self.job(job_id))["state"] == "pending", f"job {job_id} does not wait: {record}"
+        return explanation
 
     def output(self, job_id: Argument) -> str:
         """What a job wrote, once it has completed."""
@@ -208,7 +233,7 @@ class Cluster:
         for file in self.directory.glob("**/*.pid"):
             with contextlib.suppress(OSError, ValueError):
                 pid = int(file.read_text())
-                if Path(f"/proc/{pid}/exe").readlink().is_relative_to(self.programs):
+                if Path(f"/proc/{pid}/exe").readlink().is_relative_to(self.programs.parent):
                     pids.append(pid)
         return pids
 
@@ -233,6 +258,8 @@ class Cluster:
         try:
             self.stop()
         finally:
+            for gate in self._gates:
+                gate.open()
             shutil.rmtree(self.root, ignore_errors=True)
 
 
