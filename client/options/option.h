@@ -94,7 +94,7 @@ Handler store(Target& target, Parse parse) {
 
 template <class Target, class Value>
 Handler assign(Target& target, Value value) {
-  return [&target, value](const Given& /*given*/) -> Result<> {
+  return [&target, value = std::move(value)](const Given& /*given*/) -> Result<> {
     target = value;
     return {};
   };

@@ -73,11 +73,11 @@ def test_a_token_is_all_that_token_prints(cluster):
 def test_config_edit_keeps_a_refused_draft(cluster):
     here = {"TMPDIR": str(cluster.work)}
     assert "line 1" in cluster.refused("config", "edit", env={**here, "EDITOR": "sed -i '1i nmae = 1'"})
-    (draft,) = cluster.work.glob("allot-site-*")
+    (draft,) = cluster.work.glob("allot-draft-*")
     assert draft.read_text().startswith("nmae")
     assert "lab" in cluster.allot("config", "edit", env={**here, "EDITOR": "sed -i '1i name = \"lab\"'"}).stdout
     assert cluster.allot("config", "show").stdout.startswith('name = "lab"')
-    assert list(cluster.work.glob("allot-site-*")) == [draft]
+    assert list(cluster.work.glob("allot-draft-*")) == [draft]
 
 
 def test_shares_are_drawn_as_a_tree(cluster):

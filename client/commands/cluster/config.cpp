@@ -1,15 +1,9 @@
-#include <unistd.h>
-
-#include <csignal>
-#include <cstdlib>
-
 #include "client/commands/cluster/site_file.h"
 #include "client/commands/entries.h"
 #include "client/library/client.h"
 #include "client/output/console.h"
-#include "common/system/files.h"
-#include "common/system/host.h"
-#include "common/system/process.h"
+#include "client/output/editor.h"
+#include "common/site/site.h"
 #include "common/vocabulary/try.h"
 
 namespace allot {
@@ -71,31 +65,11 @@ class ConfigEditCommand : public Command {
       return fail({.cause = "only an admin may change the site file", .fault = Fault::denied});
     }
     const api::SiteText site = TRY(client_.call(api::ReadSite{}));
-    std::string path = path_from(environment_variable("TMPDIR").value_or("/tmp"), "allot-site-XXXXXX.toml");
-    const Fd draft{::mkstemps(path.data(), sizeof ".toml" - 1)};
-    if (!draft) {
-      return fail_errno("create", path);
-    }
-    TRY(write_all(draft.get(), site.text));
-    if (const Result<> edited = edit_and_apply(path, site); !edited) {
-      return fail({.cause = edited.error().line(),
-                   .remedy = fmt::format("nothing was applied, and your version is in {}", path)});
-    }
-    ::unlink(path.c_str());
+    TRY(edit_in_editor(site.text, ".toml", [&](const std::string& edited) -> Result<> {
+      TRY(parse_site(edited));
+      return apply_site(client_, {.text = edited, .based_on = site.revision});
+    }));
     return 0;
-  }
-
-  Result<> edit_and_apply(const std::string& path, const api::SiteText& site) {
-    const std::string editor = environment_variable("VISUAL").value_or(environment_variable("EDITOR").value_or("vi"));
-    // The terminal's interrupt is the editor's to answer.
-    const auto on_interrupt = std::signal(SIGINT, SIG_IGN);
-    const int status = TRY(Process::start({.arguments = {"/bin/sh", "-c", editor + " \"$1\"", "sh", path}})).wait();
-    std::signal(SIGINT, on_interrupt);
-    if (status != 0) {
-      return fail("the editor '{}' exited with {}", editor, status);
-    }
-    const std::string text = TRY(read_site_file(path));
-    return apply_site(client_, {.text = text, .based_on = site.revision});
   }
 
   Client client_;

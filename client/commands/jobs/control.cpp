@@ -41,7 +41,7 @@ class ControlCommand : public Command {
     int status = 0;
     const api::Verdicts reply = TRY(client_.call(control_));
     for (const api::Verdict& verdict : reply.verdicts) {
-      if (verdict.error && !(mine_ && verdict.error->fault == Fault::finished)) {
+      if (verdict.error && (!mine_ || verdict.error->fault != Fault::finished)) {
         complain(verdict.error->line());
         status = 1;
       }

@@ -9,8 +9,8 @@ namespace {
 
 class Capture : public testing::Test {
  protected:
-  Capture() { ::clearenv(); }
-  ~Capture() override {
+  void SetUp() override { ::clearenv(); }
+  void TearDown() override {
     ::clearenv();
     for (const std::string& assignment : saved_) {
       const std::size_t equals = assignment.find('=');
