@@ -1,6 +1,7 @@
 #include "client/dialects/dialect.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "client/library/context.h"
@@ -74,7 +75,10 @@ Submission complete_translation(const Dialect* dialect, Translation translation)
       job.name = translation.default_name;
     }
     const bool is_command = job.launch.program == Program::command;
-    job.demand.modules = is_command ? modules_of(loaded, inline_script(job.launch.arguments)) : script_modules;
+    const Words found = is_command ? modules_of(loaded, inline_script(job.launch.arguments)) : script_modules;
+    std::set<std::string> modules{found.begin(), found.end()};
+    modules.insert(job.demand.modules.begin(), job.demand.modules.end());
+    job.demand.modules.assign(modules.begin(), modules.end());
     if (dialect != nullptr) {
       job.labels["dialect"] = dialect->name;
     }

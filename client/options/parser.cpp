@@ -75,7 +75,7 @@ class OptionParser {
       return {};
     }
     if (syntax_.style == Style::words) {
-      return unknown(word);
+      return has_attached_value(word) ? add(word.substr(0, 2), word.substr(2)) : unknown(word);
     }
     if (syntax_.style == Style::abbreviated_words) {
       const std::size_t colon = std::min(word.find(':'), word.size());
@@ -90,6 +90,14 @@ class OptionParser {
     const std::size_t equals = word.find('=');
     return add(TRY(complete(word.substr(0, equals))),
                equals == std::string::npos ? std::nullopt : std::optional{word.substr(equals + 1)});
+  }
+
+  // "-n4" and "-Jname" have; "-walltime" is a misspelt word, and not -w with a value.
+  [[nodiscard]] bool has_attached_value(const std::string& word) const {
+    const Option* option = find_option(options_, word.substr(0, 2));
+    const auto is_small = [](char letter) { return letter >= 'a' && letter <= 'z'; };
+    return option != nullptr && arity_of(*option, syntax_.style).least == 1 &&
+           (!is_small(word[1]) || !is_small(word[2]));
   }
 
   Result<> read_cluster(const std::string& word) {

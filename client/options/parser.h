@@ -11,7 +11,7 @@ namespace allot {
 
 enum class Style {
   getopt,             // --name=v, --name v, any unique prefix, -n4, -abc; and names such as -cwd, spelt in full
-  words,              // -cwd, -pe smp 4
+  words,              // -cwd, -pe smp 4, -n4
   abbreviated_words,  // the same in any case, with one dash or two, by any unique prefix, and with a :suffix
   operands_only,      // for a command that hands its words on
 };

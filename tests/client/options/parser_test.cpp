@@ -78,6 +78,8 @@ TEST(WordStyle, AnOptionTakesAsManyWordsAsItsRowSays) {
   EXPECT_THAT(parsed("-Hv", {.style = Style::words}), HasSubstr("unknown option '-Hv'"));
 }
 
+TEST(WordStyle, AValueMayBeAttachedToALetter) { EXPECT_EQ(parsed("-Jname", {.style = Style::words}), "-J=name |"); }
+
 TEST(WordStyle, MayBeAbbreviated) {
   EXPECT_EQ(parsed("--Auto:jh a", {.style = Style::abbreviated_words}), "-autoformat:jh=a |");
 }
