@@ -1,0 +1,21 @@
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+
+# No I/O, so that a simulation can drive it beside the master's core.
+allot_library(allot_worker_core FOLDERS core PUBLIC allot_wire)
+
+# What the node's three programs share.
+allot_library(allot_node FOLDERS protocol host access PUBLIC allot_local)
+allot_schema(allot_node worker/protocol/node.capnp worker/protocol/messages.h)
+
+allot_library(allot_worker FOLDERS hardware daemon PUBLIC allot_worker_core allot_node allot_link
+              PRIVATE PkgConfig::hwloc ${CMAKE_DL_LIBS})
+allot_program(allot-worker main.cpp allot_worker)
+target_compile_definitions(allot-worker PRIVATE ALLOT_VERSION="${PROJECT_VERSION}")
+
+# Neither ZeroMQ nor hwloc: there is a supervisor for each running job, and each start of a job copies it.
+allot_library(allot_supervisor FOLDERS job steps supervisor PUBLIC allot_node)
+allot_program(allot-supervisor supervisor/main.cpp allot_supervisor)
+target_link_options(allot-supervisor PRIVATE -static-libstdc++ -static-libgcc)
+add_dependencies(allot-worker allot-supervisor)
+
+allot_program(allot-access access/main.cpp allot_node)

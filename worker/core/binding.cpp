@@ -1,0 +1,104 @@
+#include "worker/core/binding.h"
+
+#include <algorithm>
+#include <map>
+
+#include "common/text/strings.h"
+
+namespace allot::worker {
+namespace {
+
+using Level = std::uint32_t Cpu::*;
+using Tallies = std::map<std::uint32_t, std::size_t>;
+
+Tallies tally(std::span<const Cpu> cpus, Level level) {
+  Tallies counts;
+  for (const auto& cpu : cpus) {
+    ++counts[cpu.*level];
+  }
+  return counts;
+}
+
+// Keeps those that are preferred, if they are enough.
+template <class Preference>
+void prefer(std::vector<Cpu>& pool, std::size_t count, Preference preferred) {
+  if (static_cast<std::size_t>(std::ranges::count_if(pool, preferred)) >= count) {
+    std::erase_if(pool, [&](const Cpu& cpu) { return !preferred(cpu); });
+  }
+}
+
+void narrow_to_tightest_domain(std::vector<Cpu>& pool, std::size_t count) {
+  for (const Level level : {&Cpu::core, &Cpu::cache, &Cpu::numa_node, &Cpu::socket}) {
+    auto roomy = tally(pool, level);
+    std::erase_if(roomy, [&](const auto& domain) { return domain.second < count; });
+    if (!roomy.empty()) {
+      const auto tightest = std::ranges::min_element(roomy, {}, &Tallies::value_type::second)->first;
+      std::erase_if(pool, [&](const Cpu& cpu) { return cpu.*level != tightest; });
+      return;
+    }
+  }
+}
+
+bool holds(std::span<const GpuShare> shares, std::size_t card) {
+  return std::ranges::find(shares, card, &GpuShare::card) != shares.end();
+}
+
+}  // namespace
+
+CpuSet choose_cpus(std::span<const Cpu> cpus, const CpuSet& taken, std::size_t count, const CpuSet& nearby) {
+  std::vector<Cpu> pool;
+  std::ranges::copy_if(cpus, std::back_inserter(pool), [&](const Cpu& cpu) { return !taken.contains(cpu.number); });
+  prefer(pool, count, [&](const Cpu& cpu) { return nearby.contains(cpu.number); });
+  auto threads = tally(cpus, &Cpu::core);
+  auto free_threads = tally(pool, &Cpu::core);
+  // A job smaller than a core fills one that is in use, so that whole ones stay whole.
+  prefer(pool, count,
+         [&](const Cpu& cpu) { return count < threads[cpu.core] || free_threads[cpu.core] == threads[cpu.core]; });
+  narrow_to_tightest_domain(pool, count);
+
+  auto free_in_node = tally(pool, &Cpu::numa_node);
+  std::ranges::stable_sort(pool, std::greater{}, [&](const Cpu& cpu) {
+    return std::tuple{nearby.contains(cpu.number), free_threads[cpu.core], free_in_node[cpu.numa_node]};
+  });
+  CpuSet chosen;
+  for (const auto& cpu : std::span{pool}.first(std::min(count, pool.size()))) {
+    chosen.add(cpu.number);
+  }
+  return chosen;
+}
+
+Labels gpu_variables(std::span<const Card> cards, std::span<const GpuShare> shares) {
+  std::vector<std::string> nvidia;
+  std::vector<std::string> amd;
+  std::vector<std::string> amd_positions;
+  for (std::size_t card = 0; card < cards.size(); ++card) {
+    if (holds(shares, card) && cards[card].vendor == Vendor::nvidia) {
+      nvidia.push_back(cards[card].name);
+    } else if (holds(shares, card)) {
+      amd_positions.push_back(std::to_string(amd.size()));
+      amd.push_back(cards[card].name);
+    }
+  }
+  Labels variables{{"CUDA_VISIBLE_DEVICES", join(nvidia, ",")}};
+  if (std::ranges::find(cards, Vendor::amd, &Card::vendor) != cards.end()) {
+    // HIP counts within what ROCr shows it, and reads CUDA's variable too.
+    variables["ROCR_VISIBLE_DEVICES"] = join(amd, ",");
+    variables["HIP_VISIBLE_DEVICES"] = join(amd_positions, ",");
+    if (nvidia.empty()) {
+      variables["CUDA_VISIBLE_DEVICES"] = join(amd_positions, ",");
+    }
+  }
+  return variables;
+}
+
+std::vector<Device> devices_outside(std::span<const Card> cards, std::span<const GpuShare> shares) {
+  std::vector<Device> devices;
+  for (std::size_t card = 0; card < cards.size(); ++card) {
+    if (!holds(shares, card)) {
+      devices.insert(devices.end(), cards[card].devices.begin(), cards[card].devices.end());
+    }
+  }
+  return devices;
+}
+
+}  // namespace allot::worker

@@ -1,0 +1,258 @@
+#include "worker/core/core.h"
+
+#include <algorithm>
+
+#include "common/system/event_loop.h"
+#include "common/vocabulary/overloaded.h"
+
+namespace allot::worker {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration first_hello_patience = 2s;
+constexpr Duration longest_hello_patience = 30s;
+// A quick health command gets its say before the first job comes. A slow one must not keep the node from joining.
+constexpr Duration first_check_patience = 2s;
+// No job has this number, and the master never hears of it.
+constexpr RunId trial_run{JobId{0}, first_attempt};
+
+}  // namespace
+
+Core::Core(Setup setup)
+    : node_(setup.node),
+      uid_(setup.uid),
+      boot_id_(std::move(setup.boot_id)),
+      slot_(std::move(setup.node), std::move(setup.records), effects_),
+      nonce_(setup.first_nonce) {
+  slot_.forget(trial_run);
+}
+
+void Core::on_connected(Time now) {
+  hello_patience_ = first_hello_patience;
+  say_hello(now);
+}
+
+void Core::on_disconnected() { end_session(); }
+
+void Core::end_session() {
+  if (std::exchange(session_, Session::none) == Session::open) {
+    effects_.emplace_back(SessionEnded{});
+  }
+  channel_.reset();
+}
+
+void Core::say_hello(Time now) {
+  end_session();
+  session_ = Session::greeting;
+  due_ = now + hello_patience_;
+  effects_.emplace_back(link::Up{.body = link::Hello{.uid = uid_, .nonce = ++nonce_}});
+}
+
+void Core::open_session(Time now) {
+  session_ = Session::open;
+  hello_patience_ = first_hello_patience;
+  due_ = now + settings_.pulse_interval;
+  told_health_ = {.fault = wellbeing_.fault(), .busy_cards = busy_cards_};
+  auto running = slot_.unfinished();
+  std::erase(running, trial_run);
+  send(link::Inventory{.boot_id = boot_id_,
+                       .hardware = slot_.machine().hardware,
+                       .confinement = slot_.machine().confinement,
+                       .health = *told_health_,
+                       .running = std::move(running),
+                       .ended = slot_.ended()});
+  effects_.emplace_back(SessionOpened{});
+}
+
+bool Core::send(UpBody body) {
+  if (session_ != Session::open) {
+    return false;
+  }
+  effects_.emplace_back(channel_->wrap<link::Up>(std::move(body)));
+  return true;
+}
+
+bool Core::admit(const link::Down& message, Time now) {
+  const auto* welcome = std::get_if<link::Welcome>(&message.body);
+  if (session_ == Session::greeting && welcome != nullptr && welcome->nonce == nonce_) {
+    session_ = Session::surveying;
+    channel_.emplace(message.session);
+  }
+  if (!channel_ || message.session != channel_->session()) {
+    return false;
+  }
+  const auto arrival =
+      std::holds_alternative<link::Reset>(message.body) ? link::Arrival::gap : channel_->accept(message);
+  if (arrival == link::Arrival::gap) {
+    say_hello(now);
+  }
+  return arrival == link::Arrival::in_order;
+}
+
+void Core::on_message(link::Down message, Time now) {
+  if (!admit(message, now)) {
+    return;
+  }
+  std::visit(Overloaded{
+                 [&](link::Welcome& welcome) { obey(std::move(welcome.settings), now); },
+                 [&](link::SignalRun& order) { pass_on(order.run, {order}); },
+                 [&](link::CloseStep& order) { pass_on(order.run, {order}); },
+                 [&](link::StepBytes& traffic) { pass_on(traffic.run, {std::move(traffic)}); },
+                 [&](link::Relayed& frame) { effects_.emplace_back(std::move(frame)); },
+                 [&](link::RelayClosed& closed) { effects_.emplace_back(closed); },
+                 [&](auto& order) {
+                   if constexpr (requires { obey(std::move(order), now); }) {
+                     obey(std::move(order), now);
+                   }
+                 },
+             },
+             message.body);
+}
+
+void Core::obey(link::Settings settings, Time now) {
+  settings_ = std::move(settings);
+  settings_.pulse_interval = std::max<Duration>(settings_.pulse_interval, 10ms);
+  wellbeing_.configure(settings_.hooks, now);
+  slot_.configure(settings_);
+  effects_.emplace_back(Survey{settings_});
+}
+
+void Core::on_surveyed(Machine machine, Time now) {
+  const bool changed = machine.hardware != slot_.machine().hardware;
+  slot_.equip(std::move(machine));
+  if (session_ == Session::surveying) {
+    session_ = Session::examining;
+    due_ = now + first_check_patience;
+  } else if (session_ == Session::open && changed) {
+    say_hello(now);
+  }
+}
+
+void Core::obey(link::StartRun order, Time now) {
+  if (order.run.on(node_) == nullptr || order.run.id == trial_run) {
+    const Outcome outcome{.ending = Ending::node_fault, .detail = fmt::format("it has no part on {}", node_)};
+    send(link::RunEnded{.run = order.run.id, .time = now, .outcome = outcome});
+    return;
+  }
+  slot_.start(std::move(order));
+}
+
+void Core::obey(const link::StopRun& order, Time now) {
+  if (slot_.is_running(order.run)) {
+    pass_on(order.run, {order});
+  } else {
+    send(slot_.withdraw({.run = order.run, .time = now, .outcome = order.outcome}));
+  }
+}
+
+void Core::obey(const link::SetTimeLimit& order, Time /*now*/) {
+  if (auto* waiting = slot_.waiting(order.run)) {
+    waiting->run.time_limit = order.time_limit;
+  }
+  pass_on(order.run, {order});
+}
+
+void Core::obey(const link::Forget& order, Time /*now*/) { slot_.forget(order.run); }
+
+void Core::obey(link::Recheck /*order*/, Time now) {
+  wellbeing_.forgive(now);
+  told_health_.reset();
+}
+
+void Core::pass_on(RunId run, Instruction instruction) {
+  if (slot_.is_running(run)) {
+    effects_.emplace_back(Instruct{run, std::move(instruction)});
+  }
+}
+
+void Core::on_report(Report report, Time now) {
+  std::visit(Overloaded{
+                 [](const Greeting&) {},
+                 [&](const Usage& usage) { slot_.on_usage(usage); },
+                 [&](link::StepBytes& traffic) { send(std::move(traffic)); },
+                 [&](const Finished& finished) {
+                   if (slot_.is_running(finished.end.run)) {
+                     slot_.finish(finished.end);
+                     on_ended(finished.end, finished.fault, now);
+                   }
+                 },
+             },
+             report.body);
+}
+
+void Core::on_abandoned(RunId run, Outcome outcome, Time now) {
+  if (!slot_.is_running(run)) {
+    return;
+  }
+  const auto fault = outcome.ending == Ending::node_fault ? std::optional{NodeFault{outcome.detail}} : std::nullopt;
+  const link::RunEnded end{.run = run, .time = now, .outcome = std::move(outcome)};
+  effects_.emplace_back(Save{slot_.finish(end)});
+  on_ended(end, fault, now);
+}
+
+void Core::on_ended(const link::RunEnded& end, const std::optional<NodeFault>& fault, Time now) {
+  if (end.run == trial_run) {
+    wellbeing_.on_trial_ended(end.outcome, fault, now);
+    slot_.forget(trial_run);
+  } else {
+    wellbeing_.on_job_ended(end.outcome, fault, now);
+    tell_health();  // first, so that the job is not sent straight back here
+    send(end);
+  }
+  slot_.start_what_fits();
+}
+
+void Core::start_trial(Time now) {
+  const Launch launch{.program = Program::command, .arguments = {"/bin/sh", "-c", ":"}, .directory = "/"};
+  slot_.start({.job = {.owner = {.uid = uid_}, .submitted = now, .request = {.name = "trial", .launch = launch}},
+               .run = {.id = trial_run,
+                       .started = now,
+                       .time_limit = settings_.hooks.timeout,
+                       .placement = {{.node = node_, .tasks = 1}}}});
+}
+
+void Core::on_health_checked(std::string complaint, Time now) { wellbeing_.on_checked(std::move(complaint), now); }
+
+void Core::on_cards_read(std::span<const CardReading> readings, Time now) {
+  busy_cards_ = slot_.on_cards(readings, std::max(now - cards_read_at_.value_or(now), Duration{}));
+  cards_read_at_ = now;
+}
+
+void Core::tell_health() {
+  link::Health health{.fault = wellbeing_.fault(), .busy_cards = busy_cards_};
+  if (health != told_health_ && send(health)) {
+    told_health_ = std::move(health);
+  }
+}
+
+bool Core::on_client_frame(link::Relayed frame) { return send(std::move(frame)); }
+
+void Core::on_client_closed(std::uint64_t connection) { send(link::RelayClosed{connection}); }
+
+std::optional<Time> Core::advance(Time now) {
+  if (wellbeing_.take_check(now)) {
+    effects_.emplace_back(CheckHealth{.command = settings_.hooks.health, .timeout = settings_.hooks.timeout});
+  }
+  if (wellbeing_.take_trial(now)) {
+    start_trial(now);
+  }
+  // A clock that was set back must not silence us.
+  due_ = std::min(due_, now + (session_ == Session::open ? settings_.pulse_interval : hello_patience_));
+  if (session_ == Session::greeting && now >= due_) {
+    hello_patience_ = std::min(hello_patience_ * 2, longest_hello_patience);
+    say_hello(now);
+  } else if (session_ == Session::examining && (wellbeing_.known() || now >= due_)) {
+    open_session(now);
+  } else if (session_ == Session::open && now >= due_) {
+    due_ = now + settings_.pulse_interval;
+    auto samples = slot_.samples();
+    std::erase_if(samples, [](const auto& sample) { return sample.run == trial_run; });
+    send(link::Pulse{std::move(samples)});
+  }
+  tell_health();
+  const bool timed = session_ != Session::none && session_ != Session::surveying;
+  return sooner(wellbeing_.wake_at(), timed ? std::optional{due_} : std::nullopt);
+}
+
+}  // namespace allot::worker

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/wire/channel.h"
+#include "worker/core/effects.h"
+#include "worker/core/slot.h"
+#include "worker/core/wellbeing.h"
+
+namespace allot::worker {
+
+// Every decision of a worker that has joined. It has no I/O, clock or randomness: after any events, call advance()
+// and carry out take_effects(), until that gives none.
+class Core {
+ public:
+  struct Setup {
+    std::string node;
+    Uid uid{};
+    std::string boot_id;
+    std::uint64_t first_nonce = 0;  // different at each start
+    // From the ledger. One without an end has a supervisor, or will be told of by on_abandoned().
+    std::vector<RunRecord> records;
+  };
+
+  explicit Core(Setup setup);
+  Core(const Core&) = delete;
+  Core& operator=(const Core&) = delete;
+
+  void on_connected(Time now);
+  void on_disconnected();
+  // Joined and Refused are the shell's business.
+  void on_message(link::Down message, Time now);
+
+  void on_surveyed(Machine machine, Time now);
+  void on_health_checked(std::string complaint, Time now);
+  void on_cards_read(std::span<const CardReading> readings, Time now);
+
+  void on_report(Report report, Time now);
+  // The run has no supervisor and no process, and its end is not in the ledger.
+  void on_abandoned(RunId run, Outcome outcome, Time now);
+
+  // False if there is no master to pass it to.
+  bool on_client_frame(link::Relayed frame);
+  void on_client_closed(std::uint64_t connection);
+
+  // Returns when it next wants calling.
+  std::optional<Time> advance(Time now);
+  std::vector<Effect> take_effects() { return std::exchange(effects_, {}); }
+  [[nodiscard]] bool has_effects() const { return !effects_.empty(); }
+
+ private:
+  enum class Session { none, greeting, surveying, examining, open };
+  using UpBody = decltype(link::Up::body);
+
+  bool admit(const link::Down& message, Time now);
+  void say_hello(Time now);
+  void end_session();
+  void open_session(Time now);
+  bool send(UpBody body);
+  void tell_health();
+
+  void obey(link::Settings settings, Time now);
+  void obey(link::StartRun order, Time now);
+  void obey(const link::StopRun& order, Time now);
+  void obey(const link::SetTimeLimit& order, Time now);
+  void obey(const link::Forget& order, Time now);
+  void obey(link::Recheck order, Time now);
+  void pass_on(RunId run, Instruction instruction);
+
+  void on_ended(const link::RunEnded& end, const std::optional<NodeFault>& fault, Time now);
+  void start_trial(Time now);
+
+  std::string node_;
+  Uid uid_;
+  std::string boot_id_;
+  std::vector<Effect> effects_;
+  Slot slot_;
+  Wellbeing wellbeing_;
+  link::Settings settings_;
+
+  Session session_ = Session::none;
+  std::optional<link::Channel> channel_;
+  std::uint64_t nonce_;
+  Duration hello_patience_{};
+  Time due_;  // of the next Hello, of the Inventory, or of the next Pulse
+
+  std::vector<std::uint32_t> busy_cards_;
+  std::optional<Time> cards_read_at_;
+  std::optional<link::Health> told_health_;
+};
+
+}  // namespace allot::worker

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <string>
+#include <variant>
+
+#include "common/wire/link.h"
+#include "worker/protocol/messages.h"
+
+// What the worker's core asks of its shell, to be done in order.
+namespace allot::worker {
+
+// Answer with Core::on_surveyed().
+struct Survey {
+  link::Settings settings;
+};
+
+// Give it to a free supervisor. Answer with a Finished in the end, or with Core::on_abandoned().
+struct Assign {
+  Assignment assignment;
+};
+
+// For the run's supervisor, if it still has one.
+struct Instruct {
+  RunId run;
+  Instruction instruction;
+};
+
+struct Save {
+  RunRecord record;
+};
+
+struct Erase {
+  std::uint32_t page = 0;
+};
+
+// Answer with Core::on_health_checked().
+struct CheckHealth {
+  std::string command;
+  Duration timeout{};
+};
+
+// The master has been sent an Inventory.
+struct SessionOpened {};
+
+// Close every local client.
+struct SessionEnded {};
+
+// link::Up goes to the master, and Relayed and RelayClosed to a local client.
+using Effect = std::variant<link::Up, Survey, Assign, Instruct, Save, Erase, CheckHealth, link::Relayed,
+                            link::RelayClosed, SessionOpened, SessionEnded>;
+
+}  // namespace allot::worker

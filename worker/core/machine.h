@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/vocabulary/node.h"
+#include "worker/protocol/cpu_set.h"
+#include "worker/protocol/messages.h"
+
+namespace allot::worker {
+
+// A hardware thread, and which of each thing around it it belongs to.
+struct Cpu {
+  std::uint32_t number = 0;  // the operating system's
+  std::uint32_t core = 0;
+  std::uint32_t cache = 0;  // the last level
+  std::uint32_t numa_node = 0;
+  std::uint32_t socket = 0;
+};
+
+enum class Vendor { nvidia, amd };
+
+struct Card {
+  GpuCard description;
+  Vendor vendor = Vendor::nvidia;
+  std::string name;  // to its vendor's runtime
+  CpuSet nearby;
+  std::vector<Device> devices;
+};
+
+struct CardReading {
+  bool in_use = false;  // some process computes on it
+  double utilisation = 0;
+  Megabytes memory;
+};
+
+// The node, as far as the worker's decisions depend on it.
+struct Machine {
+  Hardware hardware;
+  std::vector<Cpu> cpus;    // neighbours together; empty: jobs are not bound
+  std::vector<Card> cards;  // as in hardware.gpus
+  std::string confinement;
+  std::string cgroup;  // jobs get groups beneath it; empty: none
+  bool fences_devices = false;
+  std::string scratch_directory;
+};
+
+}  // namespace allot::worker

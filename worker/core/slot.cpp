@@ -1,0 +1,231 @@
+#include "worker/core/slot.h"
+
+#include <algorithm>
+
+#include "common/text/units.h"
+#include "worker/core/binding.h"
+
+namespace allot::worker {
+
+Slot::Slot(std::string node, std::vector<RunRecord> records, std::vector<Effect>& effects)
+    : node_(std::move(node)), effects_(effects) {
+  for (auto& record : records) {
+    pages_in_use_.resize(std::max<std::size_t>(pages_in_use_.size(), record.page + 1));
+    pages_in_use_[record.page] = true;
+    const auto run = record.run;
+    if (record.end) {
+      ended_[run] = std::move(record);
+    } else {
+      held_ += record.held;
+      running_[run].record = std::move(record);
+    }
+  }
+}
+
+void Slot::equip(Machine machine) {
+  machine_ = std::move(machine);
+  start_what_fits();
+}
+
+void Slot::start(link::StartRun order) {
+  const auto run = order.run.id;
+  if (running_.contains(run) || ended_.contains(run) || waiting(run) != nullptr) {
+    return;
+  }
+  if (order.run.on(node_)->resources == Resources{}) {
+    begin(std::move(order));
+    return;
+  }
+  waiting_.push_back(std::move(order));
+  start_what_fits();
+}
+
+link::StartRun* Slot::waiting(RunId run) {
+  const auto found = std::ranges::find(waiting_, run, [](const auto& order) { return order.run.id; });
+  return found == waiting_.end() ? nullptr : &*found;
+}
+
+void Slot::start_what_fits() {
+  // One that is too large for the empty node was placed before the node shrank, and waiting would not help it.
+  while (!waiting_.empty() &&
+         (running_.empty() || machine_.hardware.total().covers(held_ + waiting_.front().run.on(node_)->resources))) {
+    begin(std::move(waiting_.front()));
+    waiting_.pop_front();
+  }
+}
+
+RunRecord Slot::new_record(const link::StartRun& order) {
+  const auto page = std::find(pages_in_use_.begin(), pages_in_use_.end(), false) - pages_in_use_.begin();
+  pages_in_use_.resize(std::max<std::size_t>(pages_in_use_.size(), page + 1));
+  pages_in_use_[page] = true;
+  const auto& allotment = *order.run.on(node_);
+  return {.page = static_cast<std::uint32_t>(page),
+          .run = order.run.id,
+          .owner = order.job.owner.uid,
+          .held = allotment.resources,
+          .memory_limited = allotment.memory_limited,
+          .cards = allotment.cards};
+}
+
+CpuSet Slot::cpus_for(const RunRecord& record) const {
+  if (machine_.cpus.empty()) {
+    return {};
+  }
+  CpuSet taken;
+  for (const auto& [run, other] : running_) {
+    taken.add(other.record.cpus);
+  }
+  CpuSet nearby;
+  for (const auto& share : record.cards) {
+    if (share.card < machine_.cards.size()) {
+      nearby.add(machine_.cards[share.card].nearby);
+    }
+  }
+  return choose_cpus(machine_.cpus, taken, record.held.cpus.value, nearby);
+}
+
+void Slot::begin(link::StartRun order) {
+  auto record = new_record(order);
+  record.cpus = cpus_for(record);
+  if (!machine_.cgroup.empty()) {
+    record.cgroup = fmt::format("{}/job-{}.{}", machine_.cgroup, record.run.task, record.run.attempt);
+  }
+  held_ += record.held;
+  running_[record.run].record = record;
+  effects_.emplace_back(Assign{{
+      .order = std::move(order),
+      .record = record,
+      .node = node_,
+      .cluster = settings_.cluster,
+      .scratch_directory = machine_.scratch_directory,
+      .kill_grace = settings_.kill_grace,
+      .hooks = settings_.hooks,
+      .gpu_variables = gpu_variables(machine_.cards, record.cards),
+      .denied_devices = machine_.fences_devices ? devices_outside(machine_.cards, record.cards) : std::vector<Device>{},
+  }});
+}
+
+link::RunEnded Slot::withdraw(link::RunEnded end) {
+  if (const auto ended = ended_.find(end.run); ended != ended_.end()) {
+    return *ended->second.end;
+  }
+  if (const auto* order = waiting(end.run)) {
+    auto& record = ended_[end.run] = new_record(*order);
+    record.end = end;
+    effects_.emplace_back(Save{record});
+    std::erase_if(waiting_, [&](const auto& other) { return other.run.id == end.run; });
+    start_what_fits();
+  }
+  return end;
+}
+
+const RunRecord& Slot::finish(const link::RunEnded& end) {
+  auto& record = ended_[end.run] = std::move(running_.extract(end.run).mapped().record);
+  record.end = end;
+  held_ -= record.held;
+  return record;
+}
+
+void Slot::forget(RunId run) {
+  if (const auto ended = ended_.extract(run)) {
+    pages_in_use_[ended.mapped().page] = false;
+    effects_.emplace_back(Erase{ended.mapped().page});
+  }
+}
+
+void Slot::on_usage(const Usage& usage) {
+  if (const auto running = running_.find(usage.sample.run); running != running_.end()) {
+    running->second.usage = usage;
+    relieve_memory();
+  }
+}
+
+void Slot::relieve_memory() {
+  Megabytes in_use;
+  Running* largest = nullptr;
+  for (auto& [run, running] : running_) {
+    if (!running.usage || running.being_evicted) {
+      continue;
+    }
+    const auto& [record, usage, evicted] = running;
+    // What a job has beyond its own limit is not held against the others: its supervisor is ending it.
+    in_use += record.memory_limited ? std::min(usage->memory, record.held.memory) : usage->memory;
+    if (!record.memory_limited && usage->memory > record.held.memory &&
+        (largest == nullptr || usage->memory > largest->usage->memory)) {
+      largest = &running;
+    }
+  }
+  if (largest == nullptr || !machine_.hardware.memory || in_use <= machine_.hardware.memory) {
+    return;
+  }
+  largest->being_evicted = true;
+  const auto run = largest->record.run;
+  const Outcome outcome{
+      .ending = Ending::out_of_memory,
+      .detail = fmt::format("out of memory: it reserved none, and used {} when {} ran out of its {}",
+                            format_size(largest->usage->memory), node_, format_size(machine_.hardware.memory))};
+  effects_.emplace_back(Instruct{run, {link::StopRun{run, outcome}}});
+}
+
+std::vector<std::uint32_t> Slot::on_cards(std::span<const CardReading> readings, Duration elapsed) {
+  std::map<std::uint32_t, Gpus> held;
+  for (const auto& [run, running] : running_) {
+    for (const auto& share : running.record.cards) {
+      held[share.card] += share.amount;
+    }
+  }
+  for (const auto& [run, running] : running_) {
+    GpuUse use{.run = run};
+    for (const auto& share : running.record.cards) {
+      if (share.card < readings.size() && share.amount) {
+        const auto& reading = readings[share.card];
+        const double part = in_cards(share.amount) / in_cards(held[share.card]);
+        use.busy += std::chrono::duration_cast<Duration>(elapsed * reading.utilisation * part);
+        use.memory += Megabytes{static_cast<std::int64_t>(static_cast<double>(reading.memory.value) * part)};
+      }
+    }
+    if (!running.record.cards.empty()) {
+      effects_.emplace_back(Instruct{run, {use}});
+    }
+  }
+  std::vector<std::uint32_t> foreign;
+  for (std::uint32_t card = 0; card < readings.size(); ++card) {
+    if (readings[card].in_use && !held.contains(card)) {
+      foreign.push_back(card);
+    }
+  }
+  return foreign;
+}
+
+std::vector<RunId> Slot::unfinished() const {
+  std::vector<RunId> runs;
+  runs.reserve(running_.size() + waiting_.size());
+  for (const auto& [run, running] : running_) {
+    runs.push_back(run);
+  }
+  for (const auto& order : waiting_) {
+    runs.push_back(order.run.id);
+  }
+  return runs;
+}
+
+std::vector<link::RunEnded> Slot::ended() const {
+  std::vector<link::RunEnded> ends;
+  ends.reserve(ended_.size());
+  for (const auto& [run, record] : ended_) {
+    ends.push_back(*record.end);
+  }
+  return ends;
+}
+
+std::vector<link::Sample> Slot::samples() const {
+  std::vector<link::Sample> samples;
+  for (const auto& [run, running] : running_) {
+    if (running.usage) {
+      samples.push_back(running.usage->sample);
+    }
+  }
+  return samples;
+}
+
+}  // namespace allot::worker

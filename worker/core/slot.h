@@ -1,0 +1,66 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "worker/core/effects.h"
+#include "worker/core/machine.h"
+
+namespace allot::worker {
+
+// The node's runs and what they hold. A run waits here until it fits, whatever the master believes is free.
+class Slot {
+ public:
+  Slot(std::string node, std::vector<RunRecord> records, std::vector<Effect>& effects);
+
+  void configure(link::Settings settings) { settings_ = std::move(settings); }
+  void equip(Machine machine);
+  [[nodiscard]] const Machine& machine() const { return machine_; }
+
+  // Does nothing for a run that it knows.
+  void start(link::StartRun order);
+  [[nodiscard]] bool is_running(RunId run) const { return running_.contains(run); }
+  // The order of a run that has not begun.
+  link::StartRun* waiting(RunId run);
+  // For a run that is not running: its end, which is this one unless it has one.
+  link::RunEnded withdraw(link::RunEnded end);
+  // The run's record, with that end.
+  const RunRecord& finish(const link::RunEnded& end);
+  void start_what_fits();
+  void forget(RunId run);
+
+  void on_usage(const Usage& usage);
+  // Charges runs for their cards, and returns the cards that others are using.
+  std::vector<std::uint32_t> on_cards(std::span<const CardReading> readings, Duration elapsed);
+
+  [[nodiscard]] std::vector<RunId> unfinished() const;
+  [[nodiscard]] std::vector<link::RunEnded> ended() const;
+  [[nodiscard]] std::vector<link::Sample> samples() const;
+
+ private:
+  struct Running {
+    RunRecord record;
+    std::optional<Usage> usage;
+    bool being_evicted = false;
+  };
+
+  RunRecord new_record(const link::StartRun& order);
+  void begin(link::StartRun order);
+  [[nodiscard]] CpuSet cpus_for(const RunRecord& record) const;
+  void relieve_memory();
+
+  std::string node_;
+  std::vector<Effect>& effects_;
+  Machine machine_;
+  link::Settings settings_;
+  std::deque<link::StartRun> waiting_;
+  std::map<RunId, Running> running_;
+  std::map<RunId, RunRecord> ended_;
+  Resources held_;
+  std::vector<bool> pages_in_use_;
+};
+
+}  // namespace allot::worker

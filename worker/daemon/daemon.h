@@ -1,0 +1,14 @@
+#pragma once
+
+#include "common/system/daemon.h"
+#include "worker/daemon/options.h"
+
+namespace allot::worker {
+
+// Runs the worker until it is told to end, or the master refuses it. Its jobs run on.
+Result<> serve(const Options& options, Readiness& readiness);
+
+// Ends the node's worker, jobs and supervisors, and returns when nothing is left.
+Result<> evict(const Options& options);
+
+}  // namespace allot::worker

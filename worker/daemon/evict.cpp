@@ -1,0 +1,50 @@
+#include <csignal>
+
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/vocabulary/try.h"
+#include "worker/daemon/daemon.h"
+#include "worker/daemon/supervisors.h"
+
+namespace allot::worker {
+namespace {
+
+void end_worker(const std::string& pid_file) {
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    const auto pid = PidFile::holder(pid_file);
+    if (const Fd process = pid ? open_process(*pid) : Fd{}) {
+      ::kill(*pid, signal);
+      ::kill(*pid, SIGCONT);
+      wait_readable(process.get(), std::chrono::seconds{10});
+    }
+  }
+}
+
+}  // namespace
+
+Result<> evict(const Options& options) {
+  const auto& cluster = options.cluster;
+  const StateDirectory state{cluster.worker_state(options.node)};
+  end_worker(cluster.worker_pid(options.node));
+  if (!path_exists(state.ledger())) {
+    return {};
+  }
+  const auto pid_file = TRY(PidFile::take(cluster.worker_pid(options.node)));
+  const auto ledger = TRY(Ledger::open(state.ledger()));
+  EventLoop loop;
+  // Supervisors write their own ends, and the next worker takes a record without one for lost.
+  Supervisors supervisors{
+      loop,   cluster, options.node,
+      ledger, "",      {.on_report = [](const Report&) {}, .on_abandoned = [](RunId, const Outcome&) {}}};
+  const Outcome lost{.ending = Ending::node_lost, .detail = fmt::format("the node {} was shut down", options.node)};
+  for (const auto& record : supervisors.take_over()) {
+    supervisors.instruct(record.run, {link::StopRun{record.run, lost}});
+  }
+  supervisors.wind_down();
+  for (supervisors.advance(wall_clock()); !supervisors.empty(); supervisors.advance(wall_clock())) {
+    loop.wait();
+  }
+  return {};
+}
+
+}  // namespace allot::worker

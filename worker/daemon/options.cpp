@@ -1,0 +1,71 @@
+#include "worker/daemon/options.h"
+
+#include <map>
+
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/text/host_list.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::worker {
+
+std::string_view usage() {
+  return R"(Usage: allot-worker [OPTIONS]
+
+Offers this host to an allot cluster, and runs the jobs that it is given. It stays in the foreground and logs to
+stderr. Its jobs keep running when it ends, and the next worker takes them over.
+
+  --join TOKEN    join with a token from `allot token` (or set ALLOT_TOKEN); needed only once
+  --name NODE     the node's name (default: the host's)
+  --dir DIR       the cluster's directory (default: ALLOT_DIR, the system's, or your own)
+  --login         run no jobs, and only serve this host's commands
+  --pretend       offer the hardware that the site file declares for the node
+  --cgroup DIR    a delegated cgroup for the jobs (or set ALLOT_CGROUP; default: our own, if delegated)
+  --ready-fd N    write "ready", or an error, to this descriptor
+  --evict         end the node's worker and all its jobs, as if the node were lost
+  --help, --version
+)";
+}
+
+Result<Options> parse_options(std::span<const std::string> arguments) {
+  using enum Options::Action;
+  const std::map<std::string, Options::Action> actions{
+      {"--evict", evict}, {"--help", help}, {"-h", help}, {"--version", version}};
+  const std::map<std::string, Role> roles{{"--pretend", Role::pretend}, {"--login", Role::login}};
+  Labels values{{"--dir", ""},
+                {"--name", host_name()},
+                {"--join", environment_variable("ALLOT_TOKEN").value_or("")},
+                {"--cgroup", environment_variable("ALLOT_CGROUP").value_or("")},
+                {"--ready-fd", "-1"}};
+  Options options;
+  for (auto argument = arguments.begin(); argument != arguments.end(); ++argument) {
+    const auto equals = argument->find('=');
+    const auto name = argument->substr(0, equals);
+    if (actions.contains(*argument)) {
+      options.action = actions.at(name);
+    } else if (roles.contains(*argument)) {
+      options.role = std::max(options.role, roles.at(name));
+    } else if (!values.contains(name)) {
+      return fail("unknown option '{}'", printable(*argument));
+    } else if (equals != std::string::npos) {
+      values[name] = argument->substr(equals + 1);
+    } else if (++argument != arguments.end()) {
+      values[name] = *argument;
+    } else {
+      return fail("{} needs a value", name);
+    }
+  }
+  options.node = values["--name"];
+  TRY(check_node_name(options.node));
+  options.token = trim(values["--join"]);
+  options.cgroup = values["--cgroup"];
+  options.ready_fd = static_cast<int>(TRY(parse_integer(values["--ready-fd"], -1, 1 << 20)));
+  const auto& directory = values["--dir"];
+  options.cluster = directory.empty() ? ClusterDirectory::locate()
+                                      : ClusterDirectory{path_from(current_directory().value_or("/"), directory)};
+  return options;
+}
+
+}  // namespace allot::worker

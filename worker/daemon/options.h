@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "common/local/cluster_directory.h"
+#include "worker/hardware/surveyor.h"
+
+namespace allot::worker {
+
+struct Options {
+  enum class Action { serve, evict, help, version };
+
+  Action action = Action::serve;
+  ClusterDirectory cluster{""};
+  std::string node;
+  std::string token;
+  std::string cgroup;
+  Role role = Role::compute;
+  int ready_fd = -1;
+};
+
+Result<Options> parse_options(std::span<const std::string> arguments);
+std::string_view usage();
+
+}  // namespace allot::worker

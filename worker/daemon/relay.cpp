@@ -1,0 +1,60 @@
+#include "worker/daemon/relay.h"
+
+#include "common/system/log.h"
+#include "common/wire/codec.h"
+
+namespace allot::worker {
+
+std::optional<Time> Relay::open(Time now) {
+  if (listener_ || now < try_at_) {
+    return listener_ ? std::nullopt : std::optional{try_at_};
+  }
+  try_at_ = now + std::chrono::seconds{5};
+  auto lock = PidFile::take(path_ + ".pid");
+  if (!lock) {
+    return try_at_;
+  }
+  auto listener =
+      Listener::open(loop_, path_, false,
+                     {.on_frame = [this](ConnectionId id, const Peer& peer,
+                                         std::string frame) { on_frame(id, peer, std::move(frame)); },
+                      .on_closed = [this](ConnectionId id) { core_.on_client_closed(std::to_underlying(id)); }});
+  if (!listener) {
+    log::error("commands on this host cannot reach the cluster: {}", listener.error().line());
+    return try_at_;
+  }
+  lock_ = *std::move(lock);
+  listener_ = *std::move(listener);
+  return std::nullopt;
+}
+
+void Relay::on_frame(ConnectionId id, const Peer& peer, std::string frame) {
+  if (core_.on_client_frame(
+          {.connection = std::to_underlying(id), .uid = peer.uid, .gid = peer.gid, .frame = std::move(frame)})) {
+    return;
+  }
+  listener_->send(id, encode(api::Response{Error{.cause = "this host's worker cannot reach the master",
+                                                 .remedy = "see whether the master is running, and try again",
+                                                 .fault = Fault::unavailable}}));
+  listener_->close(id);
+}
+
+void Relay::deliver(const link::Relayed& frame) {
+  if (listener_) {
+    listener_->send(ConnectionId{frame.connection}, frame.frame);
+  }
+}
+
+void Relay::close(std::uint64_t connection) {
+  if (listener_) {
+    listener_->close(ConnectionId{connection});
+  }
+}
+
+void Relay::close_all() {
+  if (listener_) {
+    listener_->close_all();
+  }
+}
+
+}  // namespace allot::worker

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "common/local/listener.h"
+#include "common/system/daemon.h"
+#include "worker/core/core.h"
+
+namespace allot::worker {
+
+// Carries the frames of this host's clients to the master and back. Of several workers on a host, one does it.
+class Relay {
+ public:
+  Relay(EventLoop& loop, std::string path, Core& core) : loop_(loop), path_(std::move(path)), core_(core) {}
+
+  // Does nothing if it is open. Returns when to try again, if another worker has the socket.
+  std::optional<Time> open(Time now);
+
+  void deliver(const link::Relayed& frame);
+  void close(std::uint64_t connection);
+  void close_all();
+
+ private:
+  void on_frame(ConnectionId id, const Peer& peer, std::string frame);
+
+  EventLoop& loop_;
+  std::string path_;
+  Core& core_;
+  Time try_at_;
+  std::optional<PidFile> lock_;
+  std::unique_ptr<Listener> listener_;
+};
+
+}  // namespace allot::worker

@@ -1,0 +1,178 @@
+#include <csignal>
+
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/system/log.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+#include "common/wire/codec.h"
+#include "worker/core/core.h"
+#include "worker/daemon/daemon.h"
+#include "worker/daemon/health_check.h"
+#include "worker/daemon/master_link.h"
+#include "worker/daemon/relay.h"
+#include "worker/daemon/supervisors.h"
+
+namespace allot::worker {
+namespace {
+
+constexpr Duration card_interval = std::chrono::seconds{2};
+
+// The shell around the core: it turns what happens into events, and effects into deeds.
+class Worker {
+ public:
+  Worker(const Options& options, Readiness& readiness, Ledger ledger, Surveyor surveyor, EventLoop& loop)
+      : options_(options),
+        readiness_(readiness),
+        state_(options.cluster.worker_state(options.node)),
+        ledger_(std::move(ledger)),
+        surveyor_(std::move(surveyor)),
+        loop_(loop),
+        supervisors_(loop, options.cluster, options.node, ledger_, surveyor_.home_for_supervisors(),
+                     {.on_report = [this](Report report) { core_.on_report(std::move(report), wall_clock()); },
+                      .on_abandoned = [this](RunId run, Outcome outcome) { on_abandoned(run, std::move(outcome)); }}),
+        core_({.node = options.node,
+               .uid = own_uid(),
+               .boot_id = fmt::format("{}/{:x}", boot_identity(), ledger_.identity()),
+               .first_nonce = random_number(),
+               .records = supervisors_.take_over()}),
+        master_(loop, state_, options.node,
+                {.on_connected = [this] { core_.on_connected(wall_clock()); },
+                 .on_disconnected = [this] { core_.on_disconnected(); },
+                 .on_message = [this](link::Down message) { core_.on_message(std::move(message), wall_clock()); },
+                 .on_failed = [this](Error error) { failure_ = std::move(error); }}),
+        relay_(loop, options.cluster.relay_socket(), core_),
+        health_(loop, [this](std::string complaint) { core_.on_health_checked(std::move(complaint), wall_clock()); }) {}
+
+  Result<> run(const bool& told_to_end) {
+    TRY(master_.open(options_.token));
+    while (!told_to_end) {
+      const auto wake_at = turn(wall_clock());
+      if (failure_) {
+        return fail(*failure_);
+      }
+      loop_.wait(wake_at);
+    }
+    return {};
+  }
+
+ private:
+  // Returns when it next wants calling, which is at once if anything has come up meanwhile.
+  std::optional<Time> turn(Time now) {
+    const bool relays = !master_.endpoint().starts_with("ipc://");
+    auto wake_at = sooner(read_cards(now), relays ? relay_.open(now) : std::nullopt);
+    master_.pump(now);
+    do {
+      health_.advance(now);
+      core_.advance(now);
+      for (auto& effect : core_.take_effects()) {
+        std::visit([this](auto& deed) { carry_out(std::move(deed)); }, effect);
+      }
+      wake_at = sooner(wake_at, supervisors_.advance(now));
+    } while (core_.has_effects());
+    wake_at = sooner(wake_at, master_.pump(now));
+    wake_at = sooner(wake_at, health_.advance(now));
+    wake_at = sooner(wake_at, core_.advance(now));
+    return core_.has_effects() ? now : wake_at;
+  }
+
+  std::optional<Time> read_cards(Time now) {
+    if (!surveyor_.has_gpus()) {
+      return std::nullopt;
+    }
+    if (std::chrono::abs(now - cards_read_at_) >= card_interval) {
+      cards_read_at_ = now;
+      core_.on_cards_read(surveyor_.read_cards(), now);
+    }
+    return cards_read_at_ + card_interval;
+  }
+
+  void on_abandoned(RunId run, Outcome outcome) {
+    log::warning("job {}: {}", run.task, outcome.detail);
+    core_.on_abandoned(run, std::move(outcome), wall_clock());
+  }
+
+  void carry_out(const link::Up& message) {
+    if (const auto* health = std::get_if<link::Health>(&message.body); health != nullptr && health->fault != fault_) {
+      fault_ = health->fault;
+      log::warning("{} {}", options_.node, fault_.empty() ? "is well again" : "takes no new jobs: " + fault_);
+    }
+    master_.send(message);
+  }
+
+  void carry_out(const Survey& order) {
+    const auto& settings = order.settings;
+    const LoginPolicy policy{.node_login = options_.role == Role::login ? NodeLogin::always : settings.node_login,
+                             .admins = settings.admins};
+    if (const auto saved = replace_file(state_.login_policy(), encode(policy), 0600); !saved) {
+      log::error("{}", saved.error().line());
+    }
+    if (auto machine = surveyor_.survey(settings)) {
+      offer_ = fmt::format("{} cpus, {} and {} GPUs; confinement: {}", machine->hardware.cpus.value,
+                           format_size(machine->hardware.memory), machine->cards.size(), machine->confinement);
+      core_.on_surveyed(*std::move(machine), wall_clock());
+    } else {
+      failure_ = machine.error();
+    }
+  }
+
+  void carry_out(const Save& order) {
+    if (const auto saved = ledger_.write(order.record); !saved) {
+      log::error("job {}: {}", order.record.run.task, saved.error().line());
+    }
+  }
+
+  void carry_out(SessionOpened /*news*/) {
+    log::info("{} is connected to {}, and offers {}", options_.node, master_.endpoint(), offer_);
+    readiness_.ready();
+  }
+
+  void carry_out(SessionEnded /*news*/) {
+    log::warning("the session with the master has ended; jobs run on");
+    relay_.close_all();
+  }
+
+  void carry_out(Assign order) { supervisors_.assign(std::move(order.assignment)); }
+  void carry_out(const Instruct& order) { supervisors_.instruct(order.run, order.instruction); }
+  void carry_out(Erase order) { ledger_.erase(order.page); }
+  void carry_out(const link::Relayed& frame) { relay_.deliver(frame); }
+  void carry_out(link::RelayClosed order) { relay_.close(order.connection); }
+  void carry_out(const CheckHealth& order) {
+    health_.start(order, {{"ALLOT_NODE", options_.node}, {"ALLOT_DIR", options_.cluster.path()}}, wall_clock());
+  }
+
+  const Options& options_;
+  Readiness& readiness_;
+  StateDirectory state_;
+  Ledger ledger_;
+  Surveyor surveyor_;
+  EventLoop& loop_;
+  Supervisors supervisors_;
+  Core core_;
+  MasterLink master_;
+  Relay relay_;
+  HealthCheck health_;
+  Time cards_read_at_;
+  std::string offer_;
+  std::string fault_;
+  std::optional<Error> failure_;
+};
+
+}  // namespace
+
+Result<> serve(const Options& options, Readiness& readiness) {
+  EventLoop loop;
+  bool told_to_end = false;
+  const SignalWatch signals{loop, {SIGTERM, SIGINT}, [&](int /*signal*/) { told_to_end = true; }};
+  const auto& cluster = options.cluster;
+  const StateDirectory state{cluster.worker_state(options.node)};
+  TRY(cluster.create());
+  TRY(make_directories(cluster.worker_state(options.node), 0700));
+  TRY(make_directories(state.sockets(), 0700));
+  const auto pid_file = TRY(PidFile::take(cluster.worker_pid(options.node)));
+  auto ledger = TRY(Ledger::open_or_create(state.ledger()));
+  auto surveyor = TRY(Surveyor::create(options.role, options.node, options.cgroup));
+  return Worker{options, readiness, std::move(ledger), std::move(surveyor), loop}.run(told_to_end);
+}
+
+}  // namespace allot::worker

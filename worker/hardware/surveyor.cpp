@@ -1,0 +1,131 @@
+#include "worker/hardware/surveyor.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "common/system/host.h"
+#include "common/system/log.h"
+#include "common/vocabulary/try.h"
+#include "worker/hardware/host_facts.h"
+#include "worker/host/device_fence.h"
+
+namespace allot::worker {
+namespace {
+
+// A worker that is itself a job of another scheduler has only the cards that it was shown.
+void add_visible(std::vector<Gpu>& all, std::vector<Gpu> found, const char* variable) {
+  if (const char* list = std::getenv(variable)) {
+    found = keep_visible(std::move(found), list);
+  }
+  std::ranges::move(found, std::back_inserter(all));
+}
+
+Result<Machine> pretend_machine(const Hardware& declared) {
+  Machine machine{.hardware = declared};
+  const auto layout = TRY(synthetic_topology(synthetic_description(declared))).hardware;
+  machine.hardware.sockets = layout.sockets;
+  machine.hardware.numa_nodes = layout.numa_nodes;
+  machine.hardware.threads_per_core = layout.threads_per_core;
+  for (const auto& gpu : declared.gpus) {
+    machine.cards.push_back({.description = gpu, .name = std::to_string(machine.cards.size())});
+  }
+  return machine;
+}
+
+bool can_fence_devices(const Cgroup& jobs) {
+  const auto probe = Cgroup::open_or_create(jobs.path() + "/probe");
+  const auto fenced = probe ? deny_devices(*probe, {}) : fail(probe.error());
+  if (probe) {
+    probe->remove();
+  }
+  if (!fenced) {
+    log::warning("GPUs are not fenced: {}", fenced.error().line());
+  }
+  return fenced.has_value();
+}
+
+}  // namespace
+
+Megabytes default_reserve(Megabytes installed) {
+  return {std::min(std::clamp<std::int64_t>(installed.value / 20, 512, 8192), installed.value / 4)};
+}
+
+Result<Surveyor> Surveyor::create(Role role, const std::string& node, const std::string& cgroup) {
+  // hwloc's plugins bring X11, OpenCL and libxml2 into the process, and find nothing that we use.
+  ::setenv("HWLOC_PLUGINS_PATH", "", 1);
+  if (role == Role::login) {
+    return Surveyor{role, std::nullopt};
+  }
+  Surveyor surveyor{role, TRY(Delegation::claim(cgroup, node))};
+  if (role == Role::compute) {
+    add_visible(surveyor.gpus_, find_nvidia_gpus("libnvidia-ml.so.1", ""), "CUDA_VISIBLE_DEVICES");
+    add_visible(surveyor.gpus_, find_amd_gpus(""), "ROCR_VISIBLE_DEVICES");
+  }
+  return surveyor;
+}
+
+Result<Machine> Surveyor::survey(const link::Settings& settings) {
+  const auto scratch = settings.scratch_directory.empty() ? "/tmp" : settings.scratch_directory;
+  Machine machine;
+  if (role_ == Role::pretend && settings.declared) {
+    machine = TRY(pretend_machine(*settings.declared));
+  } else if (role_ != Role::login) {
+    machine = TRY(real_machine(settings));
+    machine.hardware.scratch = capacity_of(scratch);
+  }
+  machine.scratch_directory = scratch;
+  describe_system(machine.hardware, "");
+  auto& features = machine.hardware.features;
+  if (machine.hardware.threads_per_core > 1 && std::ranges::find(features, "smt") == features.end()) {
+    features.emplace_back("smt");
+  }
+  add_confinement(machine);
+  return machine;
+}
+
+Result<Machine> Surveyor::real_machine(const link::Settings& settings) {
+  if (!topology_) {
+    topology_ = TRY(discover_topology());
+    describe_processor(topology_->hardware, "");
+  }
+  Machine machine{.hardware = topology_->hardware};
+  if (role_ == Role::compute) {
+    machine.cpus = topology_->cpus;
+  }
+  auto& memory = machine.hardware.memory;
+  const auto limit = delegation_ ? memory_limit_of(delegation_->top()) : std::nullopt;
+  memory = std::min(memory, limit.value_or(memory_limit("").value_or(memory)));
+  memory -= std::min(memory, settings.reserved_memory.value_or(default_reserve(memory)));
+  for (const auto& gpu : gpus_) {
+    machine.cards.push_back(gpu.card);
+    machine.hardware.gpus.push_back(gpu.card.description);
+  }
+  return machine;
+}
+
+void Surveyor::add_confinement(Machine& machine) const {
+  machine.confinement = "process";
+  if (!delegation_) {
+    return;
+  }
+  const auto& jobs = delegation_->jobs();
+  machine.cgroup = jobs.path();
+  machine.confinement = delegation_->controls("memory") ? "cgroup" : "cgroup, sampled memory";
+  machine.fences_devices = has_gpus() && can_fence_devices(jobs);
+  if (machine.hardware.memory) {
+    jobs.set("memory.max", fmt::format("{}M", machine.hardware.memory.value));
+  }
+}
+
+std::vector<CardReading> Surveyor::read_cards() const {
+  std::vector<CardReading> readings;
+  readings.reserve(gpus_.size());
+  for (const auto& gpu : gpus_) {
+    readings.push_back(gpu.read());
+  }
+  return readings;
+}
+
+std::string Surveyor::home_for_supervisors() const { return delegation_ ? delegation_->home_for_supervisors() : ""; }
+
+}  // namespace allot::worker

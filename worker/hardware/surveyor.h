@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "worker/hardware/delegation.h"
+#include "worker/hardware/gpus.h"
+#include "worker/hardware/topology.h"
+
+namespace allot::worker {
+
+enum class Role { compute, pretend, login };
+
+// Finds what the node has, and works out what it offers under the site's settings.
+class Surveyor {
+ public:
+  // Call it before there are threads.
+  static Result<Surveyor> create(Role role, const std::string& node, const std::string& cgroup);
+
+  // Also holds the jobs' cgroup to the memory that is offered.
+  Result<Machine> survey(const link::Settings& settings);
+  [[nodiscard]] bool has_gpus() const { return !gpus_.empty(); }
+  [[nodiscard]] std::vector<CardReading> read_cards() const;
+  [[nodiscard]] std::string home_for_supervisors() const;
+
+ private:
+  Surveyor(Role role, std::optional<Delegation> delegation) : role_(role), delegation_(std::move(delegation)) {}
+  Result<Machine> real_machine(const link::Settings& settings);
+  void add_confinement(Machine& machine) const;
+
+  Role role_;
+  std::optional<Delegation> delegation_;
+  std::optional<Topology> topology_;
+  std::vector<Gpu> gpus_;
+};
+
+// What a node that is not told keeps for the system: 5 %, at least 512M and at most 8G, and never above a quarter.
+Megabytes default_reserve(Megabytes installed);
+
+}  // namespace allot::worker

@@ -1,0 +1,155 @@
+#include "worker/host/process_tree.h"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <ctime>
+#include <unordered_map>
+
+#include "common/system/files.h"
+#include "common/text/strings.h"
+#include "worker/host/cgroup.h"
+
+namespace allot::worker {
+namespace {
+
+std::string proc_file(pid_t pid, std::string_view name) {
+  return read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
+}
+
+std::vector<ProcessStatus> statuses_of(std::span<const pid_t> pids) {
+  std::vector<ProcessStatus> statuses;
+  for (const auto pid : pids) {
+    if (const auto status = process_status(pid)) {
+      statuses.push_back(*status);
+    }
+  }
+  return statuses;
+}
+
+// Parents come before their children.
+std::vector<ProcessStatus> families_in(const std::vector<ProcessStatus>& processes,
+                                       const std::function<bool(const ProcessStatus&)>& chosen) {
+  std::vector<ProcessStatus> found;
+  std::unordered_multimap<pid_t, const ProcessStatus*> children;
+  for (const auto& process : processes) {
+    if (chosen(process)) {
+      found.push_back(process);
+    } else {
+      children.emplace(process.parent, &process);
+    }
+  }
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    for (auto [child, end] = children.equal_range(found[next].pid); child != end; ++child) {
+      found.push_back(*child->second);
+    }
+  }
+  return found;
+}
+
+std::optional<std::int64_t> memory_in(pid_t pid, std::string_view file, std::string_view anonymous,
+                                      std::string_view shared) {
+  const auto text = proc_file(pid, file);
+  const auto kilobytes = number_after(text, anonymous);
+  if (!kilobytes) {
+    return std::nullopt;
+  }
+  return (*kilobytes + number_after(text, shared).value_or(0)) * 1024;
+}
+
+std::int64_t quick_memory_of(pid_t pid) { return memory_in(pid, "status", "RssAnon:", "RssShmem:").value_or(0); }
+
+}  // namespace
+
+std::optional<ProcessStatus> process_status(pid_t pid) {
+  // The name comes in brackets, and may itself hold anything.
+  const auto text = proc_file(pid, "stat");
+  const auto fields = words(std::string_view{text}.substr(text.rfind(')') + 1));
+  constexpr std::size_t first_field = 3;  // as proc(5) counts
+  if (fields.size() < 20) {
+    return std::nullopt;
+  }
+  const auto field = [&](std::size_t number) { return std::atoll(fields[number - first_field].c_str()); };
+  const auto cpu_ticks = field(14) + field(15) + field(16) + field(17);
+  return ProcessStatus{.pid = pid,
+                       .parent = static_cast<pid_t>(field(4)),
+                       .session = static_cast<pid_t>(field(6)),
+                       .zombie = fields[0] == "Z" && field(20) <= 1,
+                       .start_ticks = static_cast<std::uint64_t>(field(22)),
+                       .cpu_time = Duration{std::chrono::seconds{cpu_ticks}} / ::sysconf(_SC_CLK_TCK)};
+}
+
+std::vector<pid_t> all_pids() {
+  std::vector<pid_t> pids;
+  for (const auto& name : list_directory("/proc")) {
+    if (const auto pid = number_after(name)) {
+      pids.push_back(static_cast<pid_t>(*pid));
+    }
+  }
+  return pids;
+}
+
+std::uint64_t ticks_since_boot() {
+  timespec now{};
+  ::clock_gettime(CLOCK_BOOTTIME, &now);
+  const auto per_second = ::sysconf(_SC_CLK_TCK);
+  return now.tv_sec * per_second + now.tv_nsec * per_second / 1'000'000'000;
+}
+
+std::vector<ProcessStatus> find_processes(const std::function<bool(const ProcessStatus&)>& chosen) {
+  return families_in(statuses_of(all_pids()), chosen);
+}
+
+std::vector<ProcessStatus> Descendants::list() {
+  std::unordered_set<pid_t> strangers;
+  std::vector<pid_t> candidates;
+  for (const auto pid : all_pids()) {
+    if (strangers_.contains(pid)) {
+      strangers.insert(pid);
+    } else {
+      candidates.push_back(pid);
+    }
+  }
+  const auto statuses = statuses_of(candidates);
+  const auto self = ::getpid();
+  // One whose parent ended during the scan is in neither family, and is looked at again next time.
+  for (const auto& stranger : families_in(statuses, [&](const ProcessStatus& process) {
+         return process.parent == 0 || strangers.contains(process.parent);
+       })) {
+    strangers.insert(stranger.pid);
+  }
+  auto ours = families_in(statuses, [&](const ProcessStatus& process) { return process.parent == self; });
+  strangers.erase(self);
+  for (const auto& process : ours) {
+    strangers.erase(process.pid);
+  }
+  strangers_ = std::move(strangers);
+  return ours;
+}
+
+void Descendants::signal(int signal) {
+  for (const auto& process : Descendants{}.list()) {
+    ::kill(process.pid, signal);
+  }
+}
+
+std::int64_t quick_memory_bytes(std::span<const ProcessStatus> processes) {
+  std::int64_t bytes = 0;
+  for (const auto& process : processes) {
+    bytes += quick_memory_of(process.pid);
+  }
+  return bytes;
+}
+
+std::int64_t exact_memory_bytes(std::span<const ProcessStatus> processes) {
+  std::int64_t bytes = 0;
+  for (const auto& process : processes) {
+    // A process can close this file to us, but not the other.
+    const auto exact = memory_in(process.pid, "smaps_rollup", "Pss_Anon:", "Pss_Shmem:");
+    bytes += exact ? *exact : quick_memory_of(process.pid);
+  }
+  return bytes;
+}
+
+}  // namespace allot::worker

@@ -1,0 +1,51 @@
+#include <fcntl.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "worker/daemon/daemon.h"
+
+namespace allot::worker {
+namespace {
+
+Result<> act(const Options& options) {
+  switch (options.action) {
+    case Options::Action::help:
+      fmt::print("{}", usage());
+      return {};
+    case Options::Action::version:
+      fmt::print("allot-worker {}\n", ALLOT_VERSION);
+      return {};
+    case Options::Action::evict:
+      prepare_daemon();
+      return evict(options);
+    case Options::Action::serve:
+      break;
+  }
+  prepare_daemon();
+  Readiness readiness{Fd{options.ready_fd}};
+  auto served = serve(options, readiness);
+  if (!served) {
+    readiness.failed(served.error());
+  }
+  return served;
+}
+
+}  // namespace
+}  // namespace allot::worker
+
+int main(int argc, char** argv) {
+  const auto options = allot::worker::parse_options(std::vector<std::string>(argv + 1, argv + argc));
+  if (!options) {
+    fmt::print(stderr, "allot-worker: {}; see allot-worker --help\n", options.error().line());
+    return 2;
+  }
+  ::unsetenv("ALLOT_TOKEN");
+  if (const auto done = allot::worker::act(*options); !done) {
+    fmt::print(stderr, "allot-worker: {}\n", done.error().line());
+    return 1;
+  }
+  return 0;
+}

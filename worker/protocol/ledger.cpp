@@ -1,0 +1,142 @@
+#include "worker/protocol/ledger.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
+
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/try.h"
+#include "common/wire/codec.h"
+
+namespace allot::worker {
+namespace {
+
+constexpr std::uint32_t ledger_format = 1;
+constexpr std::size_t page_bytes = 4096;
+constexpr std::size_t reason_bytes = 1000;
+constexpr off_t header_offset = 0;
+using PageLength = std::uint32_t;
+
+off_t offset_of(std::uint32_t page) { return static_cast<off_t>((page + std::size_t{1}) * page_bytes); }
+
+Result<> write_page(int file, off_t offset, std::string_view bytes) {
+  std::array<char, page_bytes> page{};
+  const auto length = static_cast<PageLength>(bytes.size());
+  if (sizeof length + length > page.size()) {
+    return fail("a run's record of {} bytes does not fit the ledger", length);
+  }
+  std::memcpy(page.data(), &length, sizeof length);
+  bytes.copy(page.data() + sizeof length, length);
+  const auto written = ::pwrite(file, page.data(), page.size(), offset);
+  if (written != static_cast<ssize_t>(page.size())) {
+    return fail_errno("write", "the ledger of runs", written < 0 ? errno : ENOSPC);
+  }
+  return {};
+}
+
+// Empty for a free page.
+std::string read_page(int file, off_t offset) {
+  std::array<char, page_bytes> page{};
+  if (::pread(file, page.data(), page.size(), offset) <= 0) {
+    return {};
+  }
+  PageLength length = 0;
+  std::memcpy(&length, page.data(), sizeof length);
+  return {page.data() + sizeof length, std::min<std::size_t>(length, page.size() - sizeof length)};
+}
+
+void shorten(std::string& reason) { reason.resize(std::min(reason.size(), reason_bytes)); }
+
+}  // namespace
+
+Result<Ledger> Ledger::open(const std::string& path) { return Ledger{TRY(open_file(path, O_RDWR))}; }
+
+Result<Ledger> Ledger::open_or_create(const std::string& path) {
+  Ledger ledger{TRY(open_file(path, O_RDWR | O_CREAT))};
+  const int file = ledger.file_.get();
+  const auto header = decode<LedgerHeader>(read_page(file, header_offset));
+  if (header && header->format > ledger_format) {
+    return fail({.cause = fmt::format("{} was written by a newer allot", path), .remedy = "upgrade this node"});
+  }
+  std::vector<std::uint32_t> damaged;
+  for (std::uint32_t page = 0, count = ledger.page_count(); page < count; ++page) {
+    // A supervisor may be writing the page just now, so look twice.
+    if (!ledger.read(page) && !read_page(file, offset_of(page)).empty() && !ledger.read(page)) {
+      damaged.push_back(page);
+    }
+  }
+  if (!header || !damaged.empty()) {
+    TRY(write_page(file, header_offset, encode(LedgerHeader{.format = ledger_format, .identity = random_number()})));
+  }
+  for (const auto page : damaged) {
+    ledger.erase(page);
+  }
+  return ledger;
+}
+
+std::uint64_t Ledger::identity() const {
+  return decode<LedgerHeader>(read_page(file_.get(), header_offset)).value_or(LedgerHeader{}).identity;
+}
+
+std::uint32_t Ledger::page_count() const {
+  struct stat status{};
+  if (::fstat(file_.get(), &status) != 0 || status.st_size == 0) {
+    return 0;
+  }
+  return static_cast<std::uint32_t>((status.st_size - 1) / page_bytes);
+}
+
+std::vector<RunRecord> Ledger::records() const {
+  std::vector<RunRecord> found;
+  for (std::uint32_t page = 0, count = page_count(); page < count; ++page) {
+    if (auto record = read(page)) {
+      found.push_back(*std::move(record));
+    }
+  }
+  return found;
+}
+
+std::optional<RunRecord> Ledger::read(std::uint32_t page) const {
+  auto record = decode<RunRecord>(read_page(file_.get(), offset_of(page)));
+  if (!record || record->page != page) {
+    return std::nullopt;
+  }
+  return *std::move(record);
+}
+
+Result<> Ledger::write(const RunRecord& record) const {
+  auto kept = record;
+  if (kept.end) {
+    shorten(kept.end->outcome.detail);
+  }
+  if (kept.fault) {
+    shorten(kept.fault->reason);
+  }
+  return write_page(file_.get(), offset_of(record.page), encode(kept));
+}
+
+void Ledger::erase(std::uint32_t page) const {
+  // If this fails the run is reported once more, which is harmless.
+  std::ignore = write_page(file_.get(), offset_of(page), {});
+}
+
+const std::string& boot_identity() {
+  static const std::string identity = [] {
+    // A new container may get an old namespace's number, but it was not made at the same time.
+    struct stat space{};
+    ::stat("/proc/self/ns/pid", &space);
+    const auto init = read_file("/proc/1/stat").value_or("");
+    const auto fields = words(std::string_view{init}.substr(init.rfind(')') + 1));
+    constexpr std::size_t start_time = 19;
+    return fmt::format("{}/{}/{}", trim(read_file("/proc/sys/kernel/random/boot_id").value_or("")), space.st_ino,
+                       fields.size() > start_time ? fields[start_time] : "");
+  }();
+  return identity;
+}
+
+}  // namespace allot::worker

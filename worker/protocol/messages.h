@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "common/wire/link.h"
+#include "worker/protocol/records.h"
+
+// What a worker and its supervisors say to each other.
+//
+// A supervisor serves one connection at a time, and reads it to its end before it greets the next. So once a new
+// worker has been greeted, whatever the old one ordered has either begun or never will. A supervisor with neither a
+// run nor a connection exits.
+namespace allot::worker {
+
+inline constexpr std::uint32_t protocol_version = 1;
+
+// A character device.
+struct Device {
+  std::uint32_t major_number = 0;
+  std::uint32_t minor_number = 0;
+
+  bool operator==(const Device&) const = default;
+};
+
+// From the worker
+
+struct Assignment {
+  link::StartRun order;
+  RunRecord record;
+  std::string node;
+  std::string cluster;
+  std::string scratch_directory;
+  Duration kill_grace{};
+  Hooks hooks;
+  Labels gpu_variables;
+  std::vector<Device> denied_devices;
+};
+
+// Since the last one.
+struct GpuUse {
+  RunId run;
+  Duration busy{};
+  Megabytes memory;
+};
+
+struct Instruction {
+  std::variant<Assignment, link::StopRun, link::SignalRun, link::SetTimeLimit, link::CloseStep, link::StepBytes, GpuUse>
+      body;
+};
+
+// From a supervisor
+
+struct Greeting {
+  std::uint32_t version = protocol_version;
+  std::optional<RunRecord> running;
+};
+
+struct Usage {
+  link::Sample sample;
+  Megabytes memory;  // now
+};
+
+// Nothing of the run is left, its record in the ledger says so, and the supervisor is free.
+struct Finished {
+  link::RunEnded end;
+  std::optional<NodeFault> fault;
+  bool reusable = true;  // false: it has processes that will not die
+};
+
+struct Report {
+  std::variant<Greeting, Usage, Finished, link::StepBytes> body;
+};
+
+}  // namespace allot::worker

@@ -1,0 +1,111 @@
+@0xd3b1f6a27c48e591;
+
+# The twin of records.h and messages.h. Supervisors and ledgers outlive an upgrade, so only ever add to it.
+
+using Cxx = import "/capnp/c++.capnp";
+using Link = import "/common/wire/link.capnp";
+using Vocabulary = import "/common/wire/vocabulary.capnp";
+
+$Cxx.namespace("allot::worker::schema");
+
+struct CpuSet {
+  words @0 :List(UInt64);
+}
+
+struct NodeFault {
+  reason @0 :Data;
+  drainsAtOnce @1 :Bool;
+}
+
+struct RunRecord {
+  page @0 :UInt32;
+  run @1 :Vocabulary.RunId;
+  owner @2 :UInt32;
+  held @3 :Vocabulary.Resources;
+  memoryLimited @4 :Bool;
+  cards @5 :List(Vocabulary.GpuShare);
+  cpus @6 :CpuSet;
+  cgroup @7 :Data;
+  supervisor @8 :Data;
+  boot @9 :Data;
+  leader @10 :Int32;
+  leaderTicks @11 :UInt64;
+  end @12 :Link.RunEnded;
+  fault @13 :NodeFault;
+}
+
+struct LedgerHeader {
+  format @0 :UInt32;
+  identity @1 :UInt64;
+}
+
+struct Membership {
+  endpoint @0 :Data;
+  masterKey @1 :Data;
+  secretKey @2 :Data;
+}
+
+struct LoginPolicy {
+  nodeLogin @0 :Vocabulary.NodeLogin;
+  admins @1 :Vocabulary.People;
+}
+
+struct Device {
+  majorNumber @0 :UInt32;
+  minorNumber @1 :UInt32;
+}
+
+struct Assignment {
+  order @0 :Link.StartRun;
+  record @1 :RunRecord;
+  node @2 :Data;
+  cluster @3 :Data;
+  scratchDirectory @4 :Data;
+  killGrace @5 :Int64;
+  hooks @6 :Vocabulary.Hooks;
+  gpuVariables @7 :List(Vocabulary.Label);
+  deniedDevices @8 :List(Device);
+}
+
+struct GpuUse {
+  run @0 :Vocabulary.RunId;
+  busy @1 :Int64;
+  memory @2 :Int64;
+}
+
+struct Instruction {
+  body :union {
+    assignment @0 :Assignment;
+    stopRun @1 :Link.StopRun;
+    signalRun @2 :Link.SignalRun;
+    setTimeLimit @3 :Link.SetTimeLimit;
+    closeStep @4 :Link.CloseStep;
+    stepBytes @5 :Link.StepBytes;
+    gpuUse @6 :GpuUse;
+  }
+}
+
+struct Greeting {
+  version @0 :UInt32;
+  running @1 :RunRecord;
+}
+
+struct Usage {
+  sample @0 :Link.Sample;
+  memory @1 :Int64;
+}
+
+struct Finished {
+  end @0 :Link.RunEnded;
+  fault @1 :NodeFault;
+  reusable @2 :Bool;
+}
+
+struct Report {
+  body :union {
+    greeting @0 :Greeting;
+    usage @1 :Usage;
+    finished @2 :Finished;
+    stepBytes @3 :Link.StepBytes;
+  }
+}

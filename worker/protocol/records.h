@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/wire/link.h"
+#include "worker/protocol/cpu_set.h"
+
+// What a node keeps on its disk.
+namespace allot::worker {
+
+// Held against the node, never against the job.
+struct NodeFault {
+  std::string reason;
+  bool drains_at_once = false;  // else only when it keeps happening
+};
+
+// All that a new worker needs in order to take a run over.
+struct RunRecord {
+  std::uint32_t page = 0;  // its place in the ledger
+  RunId run;
+  Uid owner{};
+  Resources held;
+  bool memory_limited = false;
+  std::vector<GpuShare> cards;
+  CpuSet cpus;         // empty: not bound
+  std::string cgroup;  // its directory; empty: none
+
+  std::string supervisor;
+  std::string boot;                // see boot_identity()
+  std::int32_t leader = 0;         // the pid, and so the session, of its program
+  std::uint64_t leader_ticks = 0;  // that process began no later, in clock ticks since boot
+
+  std::optional<link::RunEnded> end;
+  std::optional<NodeFault> fault;
+};
+
+struct LedgerHeader {
+  std::uint32_t format = 0;
+  std::uint64_t identity = 0;
+};
+
+// How a node that has joined finds its master again.
+struct Membership {
+  std::string endpoint;
+  std::string master_key;
+  std::string secret_key;
+};
+
+// For allot-access, which must work while the master is away.
+struct LoginPolicy {
+  NodeLogin node_login = NodeLogin::never;
+  People admins;
+};
+
+}  // namespace allot::worker

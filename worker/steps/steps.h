@@ -1,0 +1,43 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/system/event_loop.h"
+#include "worker/job/enclosure.h"
+
+namespace allot::worker {
+
+// The steps of one run on this node. The supervisor makes it when the run's first step traffic comes, and never
+// before the prolog has passed.
+//
+// The supervisor reaps every child, so wait for none. It blocks signals and ignores none, since a job would inherit
+// that. It forks without exec, so it must stay single-threaded.
+class Steps {
+ public:
+  // To the step's client. Never blocks, and drops the bytes while the worker or the master is away.
+  using Send = std::function<void(StepId step, std::string bytes)>;
+
+  Steps(Enclosure& job, EventLoop& loop, Send send);
+
+  void on_bytes(StepId step, std::string_view bytes, Time now);
+  // The step's client has gone: end its tasks.
+  void on_closed(StepId step, Time now);
+  // Of a process from Enclosure::start().
+  void on_exit(pid_t pid, const Outcome& outcome, Time now);
+  // For the tasks of all steps.
+  void signal(int signal);
+  // The run is ending: start nothing more. The supervisor ends every process, and their exits are still told.
+  void on_stop(Time now);
+
+  // Called before each wait of the loop. Returns when it next wants calling.
+  std::optional<Time> advance(Time now);
+  // Nothing is owed to any client. A run that is ending waits for this, but no longer than its grace period.
+  [[nodiscard]] bool settled() const;
+};
+
+}  // namespace allot::worker

@@ -1,0 +1,71 @@
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <string>
+#include <vector>
+
+#include "common/system/log.h"
+#include "common/vocabulary/try.h"
+#include "worker/supervisor/supervisor.h"
+#include "worker/supervisor/sweep.h"
+
+namespace allot::worker {
+namespace {
+
+constexpr int listener_fd = 3;
+
+// posix_spawn leaves the C library's own two signals ignored, sigaction refuses to touch them, and jobs would inherit
+// it.
+void reset_reserved_signals() {
+  const std::array<std::uint64_t, 8> default_action{};
+  for (int signal = __SIGRTMIN; signal < SIGRTMIN; ++signal) {
+    ::syscall(SYS_rt_sigaction, signal, default_action.data(), nullptr, sizeof(std::uint64_t));
+  }
+}
+
+// ACTION DIRECTORY NODE NAME [CGROUP]
+Result<> run(const std::vector<std::string>& arguments) {
+  const ClusterDirectory cluster{arguments[1]};
+  const auto& node = arguments[2];
+  const auto& name = arguments[3];
+  const StateDirectory state{cluster.worker_state(node)};
+  auto ledger = TRY(Ledger::open(state.ledger()));
+  if (arguments[0] == "sweep") {
+    sweep(state, ledger, name);
+    return {};
+  }
+  if (arguments.size() > 4 && !TRY(Cgroup::open(arguments[4])).set("cgroup.procs", "0")) {
+    return fail_errno("join the cgroup", arguments[4]);
+  }
+  if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || ::fcntl(listener_fd, F_SETFD, FD_CLOEXEC) != 0) {
+    return fail_errno("become", "a supervisor");
+  }
+  ::umask(022);
+  reset_reserved_signals();
+  Supervisor{cluster, node, name, std::move(ledger), Fd{listener_fd}}.serve();
+  return {};
+}
+
+}  // namespace
+}  // namespace allot::worker
+
+int main(int argc, char** argv) {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (arguments.size() < 4 || (arguments[0] != "serve" && arguments[0] != "sweep")) {
+    std::fputs(
+        "allot-supervisor looks after one job at a time. allot-worker starts it; it is not for running by hand.\n",
+        stderr);
+    return 2;
+  }
+  if (const auto done = allot::worker::run(arguments); !done) {
+    allot::log::error("supervisor: {}", done.error().line());
+    return 1;
+  }
+  return 0;
+}

@@ -1,0 +1,407 @@
+#include "worker/supervisor/supervision.h"
+
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "common/system/log.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+#include "worker/host/remove_tree.h"
+
+namespace allot::worker {
+namespace {
+
+using namespace std::chrono_literals;
+
+// When a script ends, a `tee` behind its output needs a moment to write the rest.
+constexpr Duration leftover_patience = 500ms;
+// A process can fork between being listed and being killed.
+constexpr Duration kill_interval = 50ms;
+constexpr Duration unkillable_after = 60s;
+constexpr Duration note_timeout = 10s;
+constexpr Duration removal_timeout = 1h;
+
+bool has_children() {
+  siginfo_t info{};
+  return ::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
+
+Moment moment_of(const Outcome& outcome) {
+  switch (outcome.ending) {
+    case Ending::exited:
+      return Moment::exited;
+    case Ending::signalled:
+      return Moment::signalled;
+    default:
+      return Moment::stopped;
+  }
+}
+
+}  // namespace
+
+Supervision::Supervision(Post& post, Assignment assignment, Time now)
+    : post_(post), assignment_(std::move(assignment)), started_(now), time_limit_(assignment_.order.run.time_limit) {
+  assignment_.record.supervisor = post.name;
+  assignment_.record.boot = boot_identity();
+  if (const auto prepared = prepare(now); !prepared) {
+    fail_with(prepared.error(), now);
+  } else if (const auto& hooks = assignment_.hooks; !hooks.prolog.empty()) {
+    errand_ = Errand::hook("the prolog", hooks.prolog, hook_variables(), hooks.timeout, now);
+  } else {
+    launch(now);
+  }
+}
+
+Result<> Supervision::prepare(Time now) {
+  TRY(post_.ledger.write(record()));
+  auto identity = post_.identities.find(assignment_.order.job.owner, now);
+  if (!identity) {
+    return fail({.cause = identity.error().cause, .fault = Fault::usage});
+  }
+  if (!post_.workspace || !post_.workspace->usable_in(assignment_.scratch_directory)) {
+    post_.workspace.reset();
+    post_.workspace = TRY(Workspace::create(assignment_.scratch_directory, post_.workspace_note));
+  }
+  auto confinement = TRY(Confinement::create(assignment_));
+  job_.emplace(assignment_, post_.cluster_directory, *std::move(identity), *post_.workspace, std::move(confinement));
+  chores_ = {Chore::scratch};
+  TRY(job_->furnish());
+  chores_ = {Chore::notes, Chore::epilog, Chore::scratch};
+  return {};
+}
+
+void Supervision::launch(Time now) {
+  phase_ = Phase::running;
+  started_ = now;
+  next_sample_ = now + 100ms;
+  if (job_->runs_program()) {
+    const auto pid = job_->start(job_->program_plan());
+    if (!pid) {
+      fail_with(pid.error(), now);
+      return;
+    }
+    launched_ = true;
+    program_ = assignment_.record.leader = *pid;
+    assignment_.record.leader_ticks = ticks_since_boot();
+    std::ignore = post_.ledger.write(record());
+  }
+  for (const auto& traffic : std::exchange(early_traffic_, {})) {
+    on(traffic, now);
+  }
+}
+
+void Supervision::fail_with(const Error& error, Time now) {
+  begin_ending({.ending = error.fault == Fault::usage ? Ending::launch_failed : Ending::node_fault,
+                .detail = fmt::format("cannot start on {}: {}", assignment_.node, error.cause)},
+               0s, now);
+}
+
+void Supervision::begin_ending(Outcome outcome, Duration patience, Time now) {
+  if (phase_ > Phase::running) {
+    return;
+  }
+  phase_ = Phase::ending;
+  outcome_ = std::move(outcome);
+  terminate_at_ = now + patience;
+  kill_at_ = *terminate_at_ + (outcome_.ending == Ending::out_of_memory ? 0s : assignment_.kill_grace);
+  if (errand_) {
+    errand_->abandon();
+    errand_.reset();
+  }
+  if (steps_) {
+    steps_->on_stop(now);
+  }
+}
+
+void Supervision::on(const link::StopRun& stop, Time now) {
+  begin_ending(stop.outcome, 0s, now);
+  if (stop.outcome.ending == Ending::node_lost) {  // the node is going down
+    kill_at_ = std::min(kill_at_, now + 1s);
+  }
+}
+
+void Supervision::on(const link::SignalRun& order, Time /*now*/) { signal(order.signal, order.target); }
+
+void Supervision::signal(std::uint32_t signal, api::SignalTarget target) {
+  if (phase_ != Phase::running && phase_ != Phase::ending) {
+    return;
+  }
+  const auto number = static_cast<int>(signal);
+  if (target == api::SignalTarget::everything) {
+    Descendants::signal(number);
+  } else if (target == api::SignalTarget::script && program_ != 0) {
+    ::kill(program_, number);
+  } else if (target == api::SignalTarget::steps && steps_) {
+    steps_->signal(number);
+  }
+}
+
+void Supervision::on(const link::SetTimeLimit& order, Time /*now*/) {
+  if (!order.time_limit || (time_limit_ && *order.time_limit > *time_limit_)) {
+    warned_ = false;
+  }
+  time_limit_ = order.time_limit;
+}
+
+void Supervision::on(const link::CloseStep& order, Time now) {
+  std::erase_if(early_traffic_, [&](const auto& traffic) { return traffic.step == order.step; });
+  if (steps_) {
+    steps_->on_closed(order.step, now);
+  }
+}
+
+void Supervision::on(const link::StepBytes& traffic, Time now) {
+  constexpr std::size_t most_early = 1024;  // its client repeats what is dropped
+  if (phase_ == Phase::prolog && early_traffic_.size() < most_early) {
+    early_traffic_.push_back(traffic);
+  }
+  if (phase_ == Phase::running && !steps_) {
+    steps_ = std::make_unique<Steps>(*job_, post_.loop, [this](StepId step, std::string bytes) {
+      post_.report({link::StepBytes{.run = record().run, .step = step, .bytes = std::move(bytes)}});
+    });
+  }
+  if (steps_) {
+    steps_->on_bytes(traffic.step, traffic.bytes, now);
+  }
+}
+
+void Supervision::on(const GpuUse& use, Time /*now*/) {
+  if (job_) {
+    job_->confinement().add(use);
+  }
+}
+
+void Supervision::reap(Time now) {
+  int status = 0;
+  rusage usage{};
+  for (pid_t pid = 0; (pid = ::wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
+    if (!(errand_ && errand_->on_exit(pid, status)) && job_ && phase_ <= Phase::ending) {
+      job_->confinement().add_reaped(usage);
+      on_exit(pid, status, now);
+    }
+  }
+}
+
+void Supervision::on_exit(pid_t pid, int status, Time now) {
+  const auto outcome = job_->reaped(pid, status);
+  if (!outcome) {
+    return;
+  }
+  if (!outcome->succeeded()) {
+    if (auto starved = job_->confinement().out_of_memory()) {
+      begin_ending(*std::move(starved), 0s, now);
+    }
+  }
+  if (pid != program_) {
+    steps_->on_exit(pid, *outcome, now);
+    return;
+  }
+  program_ = 0;
+  begin_ending(*outcome, leftover_patience, now);
+  if (!outcome_.exit_code && !outcome_.signal) {
+    outcome_.exit_code = outcome->exit_code;
+    outcome_.signal = outcome->signal;
+  }
+}
+
+std::optional<Time> Supervision::advance(Time now) {
+  const auto for_steps = steps_ ? steps_->advance(now) : std::nullopt;
+  while (phase_ != Phase::finished) {
+    const auto before = phase_;
+    std::optional<Time> wake_at;
+    if (phase_ == Phase::prolog) {
+      wake_at = await_prolog(now);
+    } else if (phase_ == Phase::running) {
+      wake_at = watch(now);
+    } else if (phase_ == Phase::ending) {
+      wake_at = await_end(now);
+    } else if (phase_ == Phase::tidying) {
+      wake_at = tidy(now);
+    } else if (!(wake_at = end_processes(now))) {
+      conclude(now);
+    }
+    if (phase_ == before) {
+      return sooner(wake_at, for_steps);
+    }
+    if (steps_) {
+      return now;  // so that the steps see the new phase too
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Time> Supervision::await_prolog(Time now) {
+  errand_->advance(now);
+  if (!errand_->over()) {
+    return errand_->deadline();
+  }
+  const auto complaint = errand_->complaint();
+  errand_.reset();
+  if (complaint.empty()) {
+    launch(now);
+  } else {
+    assignment_.record.fault = {.reason = complaint, .drains_at_once = true};
+    fail_with({.cause = complaint}, now);
+  }
+  return std::nullopt;
+}
+
+std::optional<Time> Supervision::watch(Time now) {
+  if (now >= next_sample_) {
+    sample(now);
+  }
+  if (!time_limit_) {
+    return next_sample_;
+  }
+  auto due = started_ + *time_limit_;
+  if (now >= due) {
+    begin_ending({.ending = Ending::time_limit,
+                  .detail = fmt::format("reached its time limit of {}", format_duration(*time_limit_))},
+                 0s, now);
+  } else if (const auto& warning = assignment_.order.job.request.launch.warning; warning && !warned_) {
+    // Never in its first moments, when it has had no time to set a handler.
+    const auto warn_at = std::max(due - warning->before, started_ + std::min<Duration>(*time_limit_ / 2, 1s));
+    warned_ = now >= warn_at;
+    if (warned_) {
+      signal(warning->signal, warning->script_only ? api::SignalTarget::script : api::SignalTarget::steps);
+    } else {
+      due = warn_at;
+    }
+  }
+  return std::min(due, next_sample_);
+}
+
+void Supervision::sample(Time now) {
+  auto& confinement = job_->confinement();
+  const auto cpu_before = std::clock();
+  confinement.sample();
+  // Often while it is young or only sampling holds it to its limit, but never for more than 2 % of a cpu.
+  const Duration longest = confinement.enforces_by_sampling() ? 500ms : 2s;
+  const Duration cost{std::clock() - cpu_before};
+  next_sample_ = now + std::max(std::clamp<Duration>((now - started_) / 4, 100ms, longest), cost * 50);
+  post_.report(
+      {Usage{.sample = {.run = record().run, .used = confinement.used()}, .memory = confinement.memory_now()}});
+  if (auto starved = confinement.out_of_memory()) {
+    begin_ending(*std::move(starved), 0s, now);
+  }
+}
+
+std::optional<Time> Supervision::end_processes(Time now) {
+  if (stuck_ || !has_children()) {
+    return std::nullopt;
+  }
+  if (now >= kill_at_ + unkillable_after) {
+    stuck_ = true;
+    assignment_.record.fault = {.reason =
+                                    fmt::format("job {} left processes that SIGKILL does not end", record().run.task)};
+    return std::nullopt;
+  }
+  if (now >= kill_at_) {
+    job_->confinement().kill_all();
+    return now + kill_interval;
+  }
+  if (terminate_at_ && now >= *terminate_at_) {
+    terminate_at_.reset();
+    Descendants::signal(SIGTERM);
+    Descendants::signal(SIGCONT);
+  }
+  return sooner(terminate_at_, kill_at_);
+}
+
+std::optional<Time> Supervision::await_end(Time now) {
+  if (const auto wake_at = end_processes(now)) {
+    return wake_at;
+  }
+  if (steps_ && !steps_->settled() && now < kill_at_) {
+    return kill_at_;
+  }
+  steps_.reset();
+  if (job_) {
+    const auto known_peak = outcome_.ending == Ending::out_of_memory ? outcome_.used.peak_memory : Megabytes{};
+    outcome_.used = job_->confinement().used();
+    outcome_.used.peak_memory = std::max(outcome_.used.peak_memory, known_peak);
+  }
+  phase_ = Phase::tidying;
+  return std::nullopt;
+}
+
+std::optional<Time> Supervision::tidy(Time now) {
+  for (; !chores_.empty(); chores_.pop_front()) {
+    if (!errand_) {
+      start_chore(chores_.front(), now);
+    }
+    if (!errand_) {
+      continue;
+    }
+    errand_->advance(now);
+    if (!errand_->over()) {
+      return errand_->deadline();
+    }
+    if (const auto& complaint = errand_->complaint(); !complaint.empty()) {
+      log::warning("job {}: {}", record().run.task, complaint);
+      if (chores_.front() == Chore::epilog && !record().fault) {
+        assignment_.record.fault = {.reason = complaint, .drains_at_once = true};
+      }
+    }
+    errand_.reset();
+  }
+  phase_ = Phase::finishing;
+  kill_at_ = now;
+  return std::nullopt;
+}
+
+void Supervision::start_chore(Chore chore, Time now) {
+  const auto& hooks = assignment_.hooks;
+  if (chore == Chore::notes && launched_) {
+    auto notes = job_->notes_at(moment_of(outcome_), outcome_);
+    const auto write = [&] {
+      ::umask(assignment_.order.payload.context.umask);
+      return job_->identity().assume() && (append_notes(notes), true);
+    };
+    if (!notes.empty()) {
+      errand_ = Errand::forked("cannot write its notes", write, note_timeout, now);
+    }
+  } else if (chore == Chore::epilog && !hooks.epilog.empty()) {
+    auto variables = hook_variables();
+    variables["ALLOT_EXIT_CODE"] = std::to_string(outcome_.shell_status());
+    errand_ = Errand::hook("the epilog", hooks.epilog, variables, hooks.timeout, now);
+  } else if (const auto& path = job_->tmp_directory();
+             chore == Chore::scratch && !path.empty() && ::rmdir(path.c_str()) != 0) {
+    errand_ = Errand::forked("cannot remove all of " + path, [&] { return remove_tree(path); }, removal_timeout, now);
+  }
+}
+
+Labels Supervision::hook_variables() const {
+  auto variables = job_->variables();
+  variables["ALLOT_USER"] = job_->identity().account.name;
+  variables["ALLOT_UID"] = fmt::format("{}", record().owner);
+  // The owner can write there, so the hook's own temporary files must go elsewhere.
+  variables["ALLOT_TMPDIR"] = variables.extract("TMPDIR").mapped();
+  return variables;
+}
+
+void Supervision::conclude(Time now) {
+  job_.reset();
+  auto& record = assignment_.record;
+  if (outcome_.ending == Ending::node_fault && !record.fault) {
+    record.fault = {.reason = outcome_.detail};
+  }
+  record.end = {.run = record.run, .time = now, .outcome = outcome_};
+  if (const auto written = post_.ledger.write(record); !written) {
+    log::error("job {}: {}", record.run.task, written.error().line());
+  }
+  phase_ = Phase::finished;
+}
+
+std::optional<Finished> Supervision::finished() const {
+  if (phase_ != Phase::finished) {
+    return std::nullopt;
+  }
+  return Finished{.end = *record().end, .fault = record().fault, .reusable = !stuck_};
+}
+
+}  // namespace allot::worker

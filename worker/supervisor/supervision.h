@@ -1,0 +1,104 @@
+#pragma once
+
+#include <sys/resource.h>
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "common/system/event_loop.h"
+#include "worker/job/enclosure.h"
+#include "worker/protocol/ledger.h"
+#include "worker/steps/steps.h"
+#include "worker/supervisor/errand.h"
+
+namespace allot::worker {
+
+// What a supervisor keeps from one run to the next.
+struct Post {
+  std::string name;
+  std::string cluster_directory;
+  std::string workspace_note;
+  Ledger ledger;
+  EventLoop& loop;
+  std::function<void(const Report&)> report;
+  IdentityCache identities;
+  std::unique_ptr<Workspace> workspace;
+};
+
+// One run, from its record to its outcome.
+class Supervision {
+ public:
+  Supervision(Post& post, Assignment assignment, Time now);
+  Supervision(const Supervision&) = delete;
+  Supervision& operator=(const Supervision&) = delete;
+
+  [[nodiscard]] const RunRecord& record() const { return assignment_.record; }
+
+  void on(const link::StopRun& stop, Time now);
+  void on(const link::SignalRun& order, Time now);
+  void on(const link::SetTimeLimit& order, Time now);
+  void on(const link::CloseStep& order, Time now);
+  void on(const link::StepBytes& traffic, Time now);
+  void on(const GpuUse& use, Time now);
+  void reap(Time now);
+
+  // Does what is due, and returns when it next wants calling.
+  std::optional<Time> advance(Time now);
+  // Once it is over, and the ledger says so.
+  [[nodiscard]] std::optional<Finished> finished() const;
+
+ private:
+  enum class Phase {
+    prolog,
+    running,
+    ending,     // its processes are being ended
+    tidying,    // notes, epilog, scratch
+    finishing,  // whatever the epilog left is being ended
+    finished,
+  };
+  enum class Chore { notes, epilog, scratch };
+
+  Result<> prepare(Time now);
+  void launch(Time now);
+  void on_exit(pid_t pid, int status, Time now);
+  void signal(std::uint32_t signal, api::SignalTarget target);
+  void fail_with(const Error& error, Time now);
+  void begin_ending(Outcome outcome, Duration patience, Time now);
+
+  // Each returns when its phase next wants calling, or none after moving on to another.
+  std::optional<Time> await_prolog(Time now);
+  std::optional<Time> watch(Time now);
+  std::optional<Time> await_end(Time now);
+  std::optional<Time> tidy(Time now);
+  std::optional<Time> end_processes(Time now);
+
+  void sample(Time now);
+  void start_chore(Chore chore, Time now);
+  void conclude(Time now);
+  [[nodiscard]] Labels hook_variables() const;
+
+  Post& post_;
+  Assignment assignment_;
+  Phase phase_ = Phase::prolog;
+  Time started_;
+  std::optional<Duration> time_limit_;
+  bool warned_ = false;
+  Time next_sample_;
+
+  std::optional<Enclosure> job_;
+  std::unique_ptr<Steps> steps_;
+  std::vector<link::StepBytes> early_traffic_;  // from during the prolog
+  pid_t program_ = 0;
+  bool launched_ = false;
+  std::optional<Errand> errand_;
+  std::deque<Chore> chores_;
+
+  Outcome outcome_;
+  std::optional<Time> terminate_at_;
+  Time kill_at_;
+  bool stuck_ = false;
+};
+
+}  // namespace allot::worker
