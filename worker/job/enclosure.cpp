@@ -127,7 +127,10 @@ Result<std::string> Enclosure::expand(const std::string& pattern, const Labels& 
 
 Result<> Enclosure::expand_into(Labels& expanded, const Labels& patterns, const Labels& more_values) {
   for (const auto& [name, pattern] : patterns) {
-    expanded[name] = TRY(expand(pattern, more_values));
+    // A hole with nothing in it leaves the variable unset, which scripts tell apart from empty.
+    if (auto value = TRY(expand(pattern, more_values)); !value.empty() || pattern.empty()) {
+      expanded[name] = std::move(value);
+    }
   }
   return {};
 }

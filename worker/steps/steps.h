@@ -32,7 +32,7 @@ class Steps {
   // For the tasks of all steps.
   void signal(int signal);
   // The run is ending: start nothing more. The supervisor ends every process, and their exits are still told.
-  void on_stop(Time now);
+  void on_stop(const Outcome& why, Time now);
 
   // Called before each wait of the loop. Returns when it next wants calling.
   std::optional<Time> advance(Time now);

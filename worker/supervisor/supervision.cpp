@@ -113,7 +113,7 @@ void Supervision::begin_ending(Outcome outcome, Duration patience, Time now) {
     errand_.reset();
   }
   if (steps_) {
-    steps_->on_stop(now);
+    steps_->on_stop(outcome_, now);
   }
 }
 
