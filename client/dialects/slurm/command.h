@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string_view>
+
+#include "client/dialects/dialect.h"
+#include "client/options/command.h"
+
+namespace allot::slurm {
+
+// The release whose commands these follow. Programs compare it, so it is what --version leads with.
+inline constexpr std::string_view release = "22.05.8";
+
+// What all of Slurm's commands share: --version, --usage and the form of an error.
+class SlurmCommand : public Command {
+ public:
+  Result<int> run(const CommandLine& line) final;
+  int report(const Error& error) override;
+
+ protected:
+  // To end every table with.
+  static Options about();
+  virtual Result<int> execute(const CommandLine& line) = 0;
+};
+
+// An option that asks for what allot does anyway.
+Option always(std::string_view names, std::string_view value, std::string_view help);
+void print_version();
+// As Slurm words it, since programs look for these words.
+std::unexpected<Error> invalid_job_id();
+
+const Dialect& dialect();
+
+Result<Translation> translate_script(const Script& script, const CommandLine& line);
+inline constexpr DirectiveRules directive_rules{.prefix = "#SBATCH", .comments = Comments::anywhere};
+
+CommandEntry sbatch_command();
+CommandEntry srun_command();
+CommandEntry salloc_command();
+CommandEntry squeue_command();
+CommandEntry sinfo_command();
+CommandEntry sacct_command();
+CommandEntry sacctmgr_command();
+CommandEntry sshare_command();
+CommandEntry scancel_command();
+CommandEntry scontrol_command();
+
+}  // namespace allot::slurm

@@ -1,0 +1,17 @@
+#include "client/dialects/slurm/command.h"
+
+namespace allot::slurm {
+
+const Dialect& dialect() {
+  static const Dialect slurm{
+      .name = "slurm",
+      .title = "Slurm",
+      .commands = {sbatch_command()},
+      .submit_command = "sbatch",
+      .directives = directive_rules,
+      .translate = translate_script,
+  };
+  return slurm;
+}
+
+}  // namespace allot::slurm

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/dialects/slurm/constraint.h"
+#include "client/dialects/slurm/values.h"
+#include "common/vocabulary/demand.h"
+
+namespace allot::slurm {
+
+struct GpuRequest {
+  std::string model;
+  Gpus amount;
+
+  explicit operator bool() const { return static_cast<bool>(amount); }
+  bool operator==(const GpuRequest&) const = default;
+};
+
+// "[MODEL:]N"
+Result<GpuRequest> parse_gpu_request(std::string_view text);
+
+// The value of --gres: what a job takes on each node.
+struct Gres {
+  GpuRequest gpus;
+  Counts others;
+
+  bool operator==(const Gres&) const = default;
+};
+
+Result<Gres> parse_gres(std::string_view text);
+
+// A job's size as Slurm's options state it. Most follow from one another, so they mean nothing until all are known.
+struct Shape {
+  using Count = std::optional<std::uint32_t>;
+
+  std::optional<CountRange> nodes;
+  Count tasks;
+  Count tasks_per_node;
+  Count tasks_per_gpu;
+  Count cpus_per_task;
+  Count cpus_per_gpu;
+  Count least_cpus_per_node;
+  Count sockets_per_node;
+
+  std::optional<Megabytes> memory_per_node;  // zero: all of it
+  std::optional<Megabytes> memory_per_cpu;
+  std::optional<Megabytes> memory_per_gpu;
+  Megabytes scratch;
+
+  Gres gres;
+  GpuRequest gpus;
+  GpuRequest gpus_per_node;
+  GpuRequest gpus_per_socket;
+  GpuRequest gpus_per_task;
+
+  bool exclusive = false;
+  bool overcommit = false;
+  Constraint constraint;
+  Words node_list;
+  Words excluded;
+
+  // Whether the user has said how many tasks there are, rather than leaving one a node.
+  [[nodiscard]] bool states_tasks() const { return tasks || tasks_per_node || tasks_per_gpu; }
+  bool operator==(const Shape&) const = default;
+};
+
+// Most shapes are one part. It takes more where nodes differ, in their features or their number of tasks.
+Result<std::vector<Part>> parts_of(const Shape& shape, Words& warnings);
+// Gives that part again, so that single options can be changed.
+Shape shape_of(const Part& part);
+
+}  // namespace allot::slurm

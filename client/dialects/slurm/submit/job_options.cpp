@@ -1,0 +1,356 @@
+#include "client/dialects/slurm/submit/job_options.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+#include <limits>
+
+#include "client/dialects/slurm/command.h"
+#include "client/dialects/slurm/submit/variables.h"
+#include "client/library/context.h"
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/limits.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::slurm {
+namespace {
+
+struct NamedLimit {
+  std::string_view name;
+  std::uint32_t resource;
+};
+
+constexpr auto named_limits = std::to_array<NamedLimit>({{"AS", RLIMIT_AS},
+                                                         {"CORE", RLIMIT_CORE},
+                                                         {"CPU", RLIMIT_CPU},
+                                                         {"DATA", RLIMIT_DATA},
+                                                         {"FSIZE", RLIMIT_FSIZE},
+                                                         {"MEMLOCK", RLIMIT_MEMLOCK},
+                                                         {"NOFILE", RLIMIT_NOFILE},
+                                                         {"NPROC", RLIMIT_NPROC},
+                                                         {"RSS", RLIMIT_RSS},
+                                                         {"STACK", RLIMIT_STACK}});
+
+Result<> keep_limits(Context& context, const Words& names) {
+  if (names.empty() || names == Words{"ALL"}) {
+    return {};
+  }
+  std::vector<SoftLimit> kept;
+  for (const std::string& name : names) {
+    const auto* limit = std::ranges::find(named_limits, name, &NamedLimit::name);
+    if (limit != named_limits.end()) {
+      std::ranges::copy_if(context.limits, std::back_inserter(kept),
+                           [&](const SoftLimit& own) { return own.resource == limit->resource; });
+    } else if (name != "NONE") {
+      return fail("--propagate: there is no limit {}", in_quotes(name));
+    }
+  }
+  context.limits = std::move(kept);
+  return {};
+}
+
+// At commas, except between quotes.
+Words split_exports(std::string_view list) {
+  Words items(1);
+  char quote = 0;
+  for (const char letter : list) {
+    if (quote == 0 ? letter == '"' || letter == '\'' : letter == quote) {
+      quote = quote == 0 ? letter : '\0';
+    } else if (letter == ',' && quote == 0) {
+      items.emplace_back();
+    } else {
+      items.back() += letter;
+    }
+  }
+  std::erase(items, "");
+  return items;
+}
+
+Result<Megabytes> parse_megabytes(std::string_view text) { return parse_size(text); }
+Result<Words> parse_names(std::string_view text) { return words(text, ", "); }
+
+Result<std::int32_t> parse_adjustment(std::string_view text) {
+  constexpr std::int32_t most = std::numeric_limits<std::int32_t>::max();
+  return static_cast<std::int32_t>(TRY(parse_integer(text, -most, most)));
+}
+
+Options advice_table() {
+  return section(
+      "Kept with the job",
+      {
+          labelled("--comment", "TEXT", "A comment", "comment"),
+          labelled("--wckey", "KEY", "A workload key", "wckey"),
+          labelled("-q --qos", "NAME", "A quality of service; limits belong to partitions here", "qos"),
+          labelled("--extra", "TEXT", "Any text", "extra"),
+          labelled("-M --clusters --cluster", "NAME,...", "A cluster; there is only this one", "clusters"),
+          labelled("--mcs-label", "LABEL", "A security label", "mcs_label"),
+          labelled("--time-min", "TIME", "A shorter limit that would do; the job gets all of --time", "time_min"),
+          labelled("--prefer", "FEATURES", "Features that it would like", "prefer"),
+          labelled("-m --distribution", "METHOD", "How ranks are dealt; they fill node after node", "distribution"),
+          labelled("--hint", "HINT", "A hint on binding; a cpu is a hardware thread", "hint"),
+          labelled("--threads-per-core", "N", "Threads to use of a core", "threads_per_core"),
+          labelled("--cores-per-socket", "N", "Cores to use of a socket", "cores_per_socket"),
+          labelled("--ntasks-per-core", "N", "Tasks on a core", "ntasks_per_core"),
+          labelled("--ntasks-per-socket", "N", "Tasks on a socket", "ntasks_per_socket"),
+          labelled("--mem-bind", "HOW", "How to bind memory", "mem_bind"),
+          labelled("--gpu-bind", "HOW", "How to bind GPUs; a task sees all of the job's on its node", "gpu_bind"),
+          labelled("--tres-bind", "HOW", "The same", "tres_bind"),
+          labelled("--gres-flags", "FLAGS", "How to match GPUs and cpus", "gres_flags"),
+          labelled("--switches", "N[@TIME]", "Switches to stay within; -C '[sw1|sw2]' ensures one", "switches"),
+          labelled("--network", "OPTIONS", "Options for the network", "network"),
+          labelled("--acctg-freq", "INTERVALS", "How often to sample usage", "acctg_freq"),
+          labelled("--wait-all-nodes", "0|1", "Whether to wait for booting nodes; none is allocated", "wait_all_nodes"),
+          labelled("-s --oversubscribe", "", "It may share cpus; no job does", "oversubscribe"),
+      });
+}
+
+Options unsupported_table() {
+  return {
+      warned("--deadline", "TIME", "the job is not removed when it could no longer end in time"),
+      warned("-k --no-kill", "[off]", "a job that loses a node is requeued, or fails"),
+      warned("--contiguous", "", "nodes have no order; use -C '[rack1|rack2]' to keep them together"),
+      warned("--spread-job", "", "tasks go on as few nodes as possible; give --nodes"),
+      warned("--segment", "N", "nodes form no blocks"),
+      warned("-S --core-spec", "N", "no cores are set aside for the system"),
+      warned("--thread-spec", "N", "no threads are set aside for the system"),
+      warned("--cpu-freq", "SPEC", "clock rates are left as they are"),
+      warned("--gpu-freq", "SPEC", "clock rates are left as they are"),
+      warned("--power", "FLAGS", "power is not managed"),
+      warned("--profile", "WHAT", "no profile is recorded; `sacct` has the job's cpu time and peak memory"),
+      warned("--delay-boot", "MINUTES", "nodes are never rebooted for a job"),
+      warned("--cluster-constraint", "FEATURES", "there is only this cluster"),
+      warned("--oom-kill-step", "[0|1]", "a job that runs out of memory ends as a whole"),
+      warned("--resv-ports", "[N]", "no ports are reserved"),
+      warned("--stepmgr", "", "the master lays steps out"),
+      refused("--reservation", "NAME", "there are no reservations for jobs; use a partition"),
+      refused("--reboot", "", "nodes are never rebooted for a job"),
+      refused("--bb", "SPEC", "there are no burst buffers; --tmp asks for scratch space"),
+      refused("--bbf", "FILE", "there are no burst buffers; --tmp asks for scratch space"),
+      refused("--container", "BUNDLE", "start the container in the job, with apptainer or podman"),
+      refused("--container-id", "NAME", "start the container in the job, with apptainer or podman"),
+      refused("--uid", "USER", "a job runs as whoever submits it; use sudo -u"),
+      refused("--gid", "GROUP", "a job runs as whoever submits it; use sg"),
+      refused("--x11", "[WHERE]", "X11 is not forwarded"),
+  };
+}
+
+}  // namespace
+
+Options JobOptions::table() {
+  return size_table() + gpu_table() + node_table() + queue_table() + advice_table() + unsupported_table();
+}
+
+Options JobOptions::size_table() {
+  return section(
+      "Size",
+      {
+          honoured("-N --nodes", "N[-M]", "Run on this many nodes", store(shape.nodes, parse_count_range)),
+          honoured("-n --ntasks", "N", "Tasks in all (default: one a node)", store(shape.tasks, parse_positive)),
+          honoured("--ntasks-per-node --tasks-per-node", "N", "Tasks on each node; beside -n, at most so many",
+                   store(shape.tasks_per_node, parse_positive)),
+          honoured("-c --cpus-per-task", "N", "Cpus for each task", store(shape.cpus_per_task, parse_positive)),
+          honoured("--mincpus", "N", "At least so many cpus a node", store(shape.least_cpus_per_node, parse_positive)),
+          honoured("--tres-per-task", "cpu=N,gres/gpu=N", "Cpus and GPUs for each task",
+                   [this](const Given& given) { return set_tres_per_task(given.value()); }),
+          honoured("-O --overcommit", "", "Let a node's tasks share one task's cpus", assign(shape.overcommit, true)),
+          honoured("--mem", "SIZE", "Memory on each node; 0 is all of it", store(shape.memory_per_node, parse_megabytes)),
+          honoured("--mem-per-cpu", "SIZE", "Memory for each cpu", store(shape.memory_per_cpu, parse_megabytes)),
+          honoured("--tmp", "SIZE", "Room in $TMPDIR on each node", store(shape.scratch, parse_megabytes)),
+          honoured("-t --time", "TIME", "The time limit: MINUTES, H:M:S or DAYS-HOURS",
+                   store(job.demand.time_limit, parse_time_limit)),
+          honoured("-L --licenses", "NAME[:N],...", "Resources that the site counts",
+                   store(job.demand.counted, parse_licenses)),
+          always("--use-min-nodes", "", "Take the fewest nodes that -N allows, as every job does"),
+      });
+}
+
+Options JobOptions::gpu_table() {
+  return section(
+      "GPUs",
+      {
+          honoured("--gres", "NAME[:TYPE][:N],...", "On each node: gpu, mps (percent of a GPU), or what the site counts",
+                   store(shape.gres, parse_gres)),
+          honoured("-G --gpus", "[TYPE:]N", "GPUs in all", store(shape.gpus, parse_gpu_request)),
+          honoured("--gpus-per-node", "[TYPE:]N", "GPUs on each node", store(shape.gpus_per_node, parse_gpu_request)),
+          honoured("--gpus-per-task", "[TYPE:]N", "GPUs for each task", store(shape.gpus_per_task, parse_gpu_request)),
+          honoured("--gpus-per-socket", "[TYPE:]N", "GPUs on each node, times --sockets-per-node",
+                   store(shape.gpus_per_socket, parse_gpu_request)),
+          honoured("--sockets-per-node", "N", "Counts for --gpus-per-socket, and is kept with the job",
+                   [this](const Given& given) { return set_socket_layout(given.value()); }),
+          honoured("-B --extra-node-info", "S[:C[:T]]", "The same, with cores and threads",
+                   [this](const Given& given) { return set_socket_layout(given.value()); }),
+          honoured("--ntasks-per-gpu", "N", "Tasks for each GPU", store(shape.tasks_per_gpu, parse_positive)),
+          honoured("--cpus-per-gpu", "N", "Cpus for each GPU", store(shape.cpus_per_gpu, parse_positive)),
+          honoured("--mem-per-gpu", "SIZE", "Memory for each GPU", store(shape.memory_per_gpu, parse_megabytes)),
+      });
+}
+
+Options JobOptions::node_table() {
+  const auto parse_node_file = [](const std::string& path) { return parse_node_list(path_from(".", path)); };
+  return section(
+      "Nodes",
+      {
+          honoured("-p --partition", "NAME,...", "In this queue, or whichever of several has room",
+                   store(job.demand.queues, parse_names)),
+          honoured("-C --constraint", "FEATURES", "On such nodes: a&b, a|b, [a|b] or [a*2&b*4]",
+                   store(shape.constraint, parse_constraint)),
+          honoured("-w --nodelist", "NODES", "On these nodes, or among them if they are more than the job takes",
+                   store(shape.node_list, parse_node_list)),
+          honoured("-F --nodefile", "FILE", "The same, from a file", store(shape.node_list, parse_node_file)),
+          honoured("-x --exclude", "NODES", "Not on these nodes", store(shape.excluded, parse_node_list)),
+          honoured("--exclusive", "[user]", "Take whole nodes. For a step: wait for cpus that no other such step has",
+                   assign(shape.exclusive, true)),
+      });
+}
+
+Options JobOptions::queue_table() {
+  const auto parse_account = [](const std::string& name) { return Result<std::string>{name == root_account ? "" : name}; };
+  const auto parse_nice = [](const std::string& text) {
+    return parse_adjustment(text.empty() ? "100" : text).transform(std::negate{});
+  };
+  const Handler set_dependencies = [this](const Given& given) -> Result<> {
+    Prerequisites wanted = TRY(parse_dependencies(given.value()));
+    job.dependencies = std::move(wanted.dependencies);
+    job.singleton = wanted.singleton;
+    return {};
+  };
+  return section(
+      "In the queue",
+      {
+          honoured("-J --job-name", "NAME", "What listings call it", store(job.name)),
+          honoured("-A --account", "NAME", "Charge this project of the share tree", store(job.account, parse_account)),
+          honoured("-b --begin", "WHEN", "Not before then: now+1hour, 16:00, 2027-01-05T08:00",
+                   store(job.begin, [](const std::string& text) { return parse_moment(text, wall_clock()); })),
+          honoured("-d --dependency", "TYPE:JOB,...", "after, afterok, afternotok, afterany, aftercorr or singleton",
+                   set_dependencies),
+          honoured("-H --hold", "", "Wait for `scontrol release`", assign(job.hold, true)),
+          honoured("--nice", "[N]", "Go behind your other jobs", store(job.priority, parse_nice)),
+          honoured("--priority", "N", "Higher goes first, among your own jobs", store(job.priority, parse_adjustment)),
+          honoured("--signal", "[B:]SIGNAL[@SECONDS]", "Signal its tasks, or with B: its script, ahead of the time limit",
+                   store(job.launch.warning, parse_warning_signal)),
+          honoured("--mail-type", "EVENT,...", "Send mail at BEGIN, END, FAIL, TIME_LIMIT or ALL",
+                   [this](const Given& given) { return add_mail_types(given.value()); }),
+          honoured("--mail-user", "ADDRESS", "Send it there", store(job.mail.address)),
+          honoured("-D --chdir", "DIRECTORY", "Start there (default: here)", store(directory_)),
+      });
+}
+
+Options JobOptions::environment_table() {
+  return section(
+      "Environment",
+      {
+          honoured("--export", "[ALL,]NAME[=VALUE],...", "Pass on ALL of the environment (the default), NONE, or these",
+                   store(export_)),
+          honoured("--export-file", "FILE", "Pass on the NUL-separated variables in this file", store(export_file_)),
+          honoured("--get-user-env", "[MODE]", "Add HOME, USER, SHELL and PATH where they are missing",
+                   assign(login_basics_, true)),
+          honoured("--propagate", "[LIMIT,...]", "Pass on only these soft limits (default: all)",
+                   store(propagated_limits_, [](const std::string& text) { return parse_names(upper(text)); })),
+      });
+}
+
+Result<> JobOptions::add_mail_types(std::string_view list) {
+  MailWish& mail = job.mail;
+  for (const std::string& type : words(upper(list), ", ")) {
+    if (type == "NONE") {
+      mail = {.address = mail.address};
+    } else if (type == "ALL") {
+      mail.on_begin = mail.on_end = mail.on_failure = true;
+    } else if (type == "BEGIN" || type == "END") {
+      (type == "END" ? mail.on_end : mail.on_begin) = true;
+    } else if (type == "FAIL" || type == "TIME_LIMIT" || type == "INVALID_DEPEND") {
+      mail.on_failure = true;
+    } else if (type == "REQUEUE" || type == "STAGE_OUT" || type == "ARRAY_TASKS" || type.starts_with("TIME_LIMIT_")) {
+      remarks.warnings.push_back(fmt::format("--mail-type={} has no effect: no such mail is sent", type));
+    } else {
+      return fail({.cause = fmt::format("there is no event {}", in_quotes(type)),
+                   .remedy = "choose from BEGIN, END, FAIL, TIME_LIMIT, ALL and NONE"});
+    }
+  }
+  return {};
+}
+
+Result<> JobOptions::set_tres_per_task(std::string_view list) {
+  for (std::string item : words(list, ",")) {
+    std::ranges::replace(item, '=', ':');
+    if (item.starts_with("cpu:")) {
+      shape.cpus_per_task = TRY(parse_positive(item.substr(4)));
+      continue;
+    }
+    const Gres gres = TRY(parse_gres(item));
+    if (!gres.others.empty()) {
+      return fail("only cpus and GPUs can be counted by the task, not {}", in_quotes(item));
+    }
+    shape.gpus_per_task = gres.gpus;
+  }
+  return {};
+}
+
+Result<> JobOptions::set_socket_layout(std::string_view layout) {
+  if (const std::string_view sockets = layout.substr(0, layout.find(':')); sockets != "*") {
+    shape.sockets_per_node = TRY(parse_count_range(sockets)).least;
+  }
+  remarks.labels["sockets_per_node"] = layout;
+  return {};
+}
+
+Result<> JobOptions::apply(const Options& options, std::span<const Given> given) {
+  const Option times_and_sizes{.names = "-t --time -b --begin --signal --mem --mem-per-cpu --mem-per-gpu --tmp"};
+  for (const Given& use : given) {
+    if (Result<> applied = apply_options(options, {&use, 1}, remarks); !applied) {
+      applied.error().fault = times_and_sizes.is_called(use.name) ? Fault::usage : Fault::refused;
+      return applied;
+    }
+  }
+  return {};
+}
+
+Result<> JobOptions::adjust(Context& context) const {
+  Words exports = split_exports(export_);
+  const auto take = [&](std::string_view word) {
+    return std::erase_if(exports, [&](const std::string& item) { return equal_ignoring_case(item, word); }) > 0;
+  };
+  take("NONE");
+  take("NIL");
+  if (!take("ALL") || export_file_) {
+    drop_environment(context);
+  }
+  if (export_file_) {
+    const std::string path = parse_count(*export_file_) ? "/dev/fd/" + *export_file_ : *export_file_;
+    const std::string text = TRY(read_file(path, limits::environment_bytes));
+    std::ranges::move(words(text, {"\0", 1}), std::back_inserter(exports));
+  }
+  for (const std::string& assignment : exports) {
+    TRY(export_variable(context, assignment));
+  }
+  context.login_basics = context.login_basics || login_basics_;
+  return keep_limits(context, propagated_limits_.value_or(Words{}));
+}
+
+Result<std::string> JobOptions::directory() const {
+  const std::string here = TRY(current_directory());
+  return directory_.empty() || directory_ == "." ? here : path_from(here, directory_);
+}
+
+Result<Translation> JobOptions::translate(std::string default_name) {
+  job.demand.parts = TRY(parts_of(shape, remarks.warnings));
+  for (const auto& [name, count] : shape.gres.others) {
+    job.demand.counted[name] = count;
+  }
+  job.labels.insert(remarks.labels.begin(), remarks.labels.end());
+  job.launch.directory = TRY(directory());
+
+  Context context = capture_context();
+  TRY(adjust(context));
+  context.variables = TRY(job_variables(job, shape));
+  return Translation{.submission = {.payload = {.context = std::move(context)}, .jobs = {job}},
+                     .default_name = std::move(default_name),
+                     .warnings = std::move(remarks.warnings)};
+}
+
+}  // namespace allot::slurm

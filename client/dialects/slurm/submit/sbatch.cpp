@@ -1,0 +1,211 @@
+#include <algorithm>
+#include <iterator>
+
+#include "client/dialects/slurm/command.h"
+#include "client/dialects/slurm/submit/job_options.h"
+#include "client/dialects/slurm/submit/file_names.h"
+#include "client/dialects/slurm/submit/variables.h"
+#include "client/library/jobs.h"
+#include "client/output/console.h"
+#include "common/system/files.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::slurm {
+namespace {
+
+// Slurm reads #PBS and #BSUB lines too.
+const Dialect* foreign_dialect_of(const Script& script) {
+  for (const Dialect* other : all_dialects()) {
+    if ((other->name == "torque" || other->name == "lsf") && count_directives(script, *other->directives) > 0) {
+      return other;
+    }
+  }
+  return nullptr;
+}
+
+class Sbatch : public SlurmCommand {
+ public:
+  Usage usage() override {
+    return {.operands = "[SCRIPT [ARG...]]",
+            .description =
+                "The command line overrides SBATCH_* variables, which override the script's #SBATCH lines. With no "
+                "SCRIPT, it is read from standard input.",
+            .syntax = {.stops_at_operand = true},
+            .reads_directives = true,
+            .options = table(),
+            .examples = {{"sbatch -c 8 --mem 16G -t 2:00:00 job.sh"}, {"sbatch --array 1-100%10 --wrap './sweep'"}}};
+  }
+
+  Result<Translation> translate(const Script& script, const CommandLine& line) {
+    const Options options = table();
+    std::vector<Given> given = options_from_environment("SBATCH_", options);
+    std::ranges::copy(line.given, std::back_inserter(given));
+    std::vector<Given> directives;
+    if (line.find("--wrap") == nullptr) {
+      directives = TRY(read_directives(script, directive_rules, options, Style::getopt, job_.remarks.warnings));
+      foreign_ = CommandLine{.given = given}.find("--ignore-pbs") == nullptr ? foreign_dialect_of(script) : nullptr;
+    }
+    if (foreign_ != nullptr && count_directives(script, directive_rules) == 0) {
+      TRY(adopt_foreign_directives(script));
+    }
+    TRY(job_.apply(options, directives));
+    if (wrap_) {
+      return fail("{}: --wrap belongs on the command line", script.name);
+    }
+    TRY(job_.apply(options, given));
+
+    Launch& launch = job_.job.launch;
+    launch.arguments = line.operands;
+    launch.script_path = script.path;
+    TRY(name_files(launch));
+    Translation translation = TRY(job_.translate(script.name == "stdin" ? "sbatch" : base_name(script.name)));
+    Payload& payload = translation.submission.payload;
+    payload.script = script.text;
+    payload.context.variables.merge(foreign_context_.variables);
+    payload.context.files.merge(foreign_context_.files);
+    return translation;
+  }
+
+ private:
+  Options table() {
+    const Handler kill_on_invalid = [this](const Given& given) -> Result<> {
+      if (!TRY(parse_boolean(given.value()))) {
+        job_.remarks.warnings.push_back(given.place() + "=no has no effect: a job that can never start is cancelled");
+      }
+      return {};
+    };
+    const Options batch{
+        honoured("--wrap", "COMMAND", "Run this shell command, in place of a script", store(wrap_)),
+        honoured("-a --array", "INDICES", "Run once for each index: 1-100[:STEP][,...][%LIMIT]",
+                 store(job_.job.array, parse_array)),
+        honoured("-o --output", "FILE", "Write here (default: slurm-%j.out, or slurm-%A_%a.out)", store(output_)),
+        honoured("-e --error", "FILE", "Write errors here (default: with the output)", store(error_)),
+        honoured("-i --input", "FILE", "Read standard input from here", store(input_)),
+        honoured("--open-mode", "append|truncate", "Add to the files, or replace them",
+                 store(job_.job.launch.append, parse_appends)),
+        honoured("--requeue", "", "Run it again if its node is lost (the default)", assign(job_.job.requeue, true)),
+        honoured("--no-requeue", "", "Never start it twice", assign(job_.job.requeue, false)),
+        honoured("--kill-on-invalid-dep", "yes|no", "Cancel it if a dependency can never be met, as always",
+                 kill_on_invalid),
+        always("--ignore-pbs", "", "Ignore #PBS and #BSUB lines"),
+        refused("--batch", "FEATURES", "the script runs on the job's first node, so use -C '[FEATURE*1]'"),
+    };
+    const Options own{
+        honoured("--parsable", "", "Print only the job's id", assign(parsable_, true)),
+        honoured("-W --wait", "", "Wait for the job, and exit with its code", assign(wait_, true)),
+        honoured("--test-only", "", "Only ask whether the job would be accepted", assign(test_only_, true)),
+        honoured("-Q --quiet", "", "Print nothing but errors and warnings", assign(quiet_, true)),
+        honoured("-v --verbose", "", "Say which partition took it", assign(verbose_, true)),
+    };
+    return job_.table() + section("As a batch job", batch) + job_.environment_table() + section("This command", own) +
+           about();
+  }
+
+  // The other dialect reads its own lines. What they ask for is the ground that sbatch's options change.
+  Result<> adopt_foreign_directives(const Script& script) {
+    Translation theirs = TRY(std::exchange(foreign_, nullptr)->translate(script, {}));
+    const JobRequest& job = theirs.submission.jobs.front();
+    if (job.demand.parts.size() > 1) {
+      return fail({.cause = fmt::format("{} asks for several kinds of node in another scheduler's words", script.name),
+                   .remedy = "submit it with `allot submit`"});
+    }
+    job_.job = job;
+    job_.job.launch = {.variables = job.launch.variables};
+    job_.shape = shape_of(job.demand.parts.front());
+    foreign_context_ = std::move(theirs.submission.payload.context);
+    foreign_launch_ = job.launch;
+    std::ranges::move(theirs.warnings, std::back_inserter(job_.remarks.warnings));
+    return {};
+  }
+
+  Result<> name_files(Launch& launch) const {
+    const bool in_array = job_.job.array.has_value();
+    const auto pattern = [&](std::string_view name) { return file_pattern(name, Writer::batch_script, in_array); };
+    launch.input = TRY(pattern(input_));
+    if (foreign_launch_ && !output_ && !error_) {
+      launch.output = foreign_launch_->output;
+      launch.error = foreign_launch_->error;
+    } else {
+      launch.output = TRY(pattern(output_.value_or(in_array ? "slurm-%A_%a.out" : "slurm-%j.out")));
+      launch.error = error_ && error_ != output_ ? TRY(pattern(*error_)) : "";
+    }
+    launch.notes = {{.moment = Moment::stopped,
+                     .path = launch.error.empty() ? launch.output : launch.error,
+                     .text = "*** JOB {task} ON {node} CANCELLED AT {now} *** ({reason})\n"}};
+    return {};
+  }
+
+  static Result<Script> find_script(const CommandLine& line) {
+    if (const Given* wrap = line.find("--wrap")) {
+      if (!line.operands.empty()) {
+        return fail("--wrap takes the place of a script, so {} is one too many", in_quotes(line.operands.front()));
+      }
+      return Script{.name = "wrap", .text = normalise_script("#!/bin/sh\n" + wrap->value() + "\n")};
+    }
+    if (!line.operands.empty() && line.operands.front() == ":") {
+      return fail({.cause = "heterogeneous jobs are not supported", .remedy = "see --and in `allot submit --help`"});
+    }
+    return read_script(line.operands.empty() ? "-" : line.operands.front());
+  }
+
+  Result<int> execute(const CommandLine& line) override {
+    const Script script = TRY(find_script(line));
+    CommandLine for_script = line;
+    for_script.operands.erase(for_script.operands.begin(), for_script.operands.begin() + (line.operands.empty() ? 0 : 1));
+    Translation translation = TRY(translate(script, for_script));
+    if (foreign_ != nullptr) {
+      warn(fmt::format("{}: its {} lines are ignored, because it has #SBATCH lines; --ignore-pbs says that is meant",
+                       script.name, foreign_->directives->prefix));
+    }
+    Client client;
+    const Result<api::Submitted> submitted = submit_translation(client, &dialect(), std::move(translation), test_only_);
+    if (!submitted) {
+      Error error = submitted.error().within("Batch job submission failed");
+      error.fault = Fault::refused;
+      return fail(std::move(error));
+    }
+    if (test_only_ || verbose_) {
+      complain(fmt::format("the job {} accepted in partition {}", test_only_ ? "would be" : "is", submitted->queue));
+    }
+    if (test_only_) {
+      return 0;
+    }
+    if (parsable_ || !quiet_) {
+      print_line("{}{}", parsable_ ? "" : "Submitted batch job ", submitted->ids.front());
+      flush_output();
+    }
+    return wait_ ? wait_for_jobs(client, refs_to(submitted->ids)) : 0;
+  }
+
+  int report(const Error& error) override {
+    constexpr int bad_option_status = 255;
+    const int status = SlurmCommand::report(error);
+    return error.fault == Fault::usage ? bad_option_status : status;
+  }
+
+  JobOptions job_;
+  const Dialect* foreign_ = nullptr;  // whose directives the script has, unread
+  Context foreign_context_;
+  std::optional<Launch> foreign_launch_;
+  std::optional<std::string> wrap_;
+  std::optional<std::string> output_;
+  std::optional<std::string> error_;
+  std::string input_ = "/dev/null";
+  bool parsable_ = false;
+  bool wait_ = false;
+  bool test_only_ = false;
+  bool quiet_ = false;
+  bool verbose_ = false;
+};
+
+}  // namespace
+
+Result<Translation> translate_script(const Script& script, const CommandLine& line) {
+  return Sbatch{}.translate(script, line);
+}
+
+CommandEntry sbatch_command() { return command<Sbatch>("sbatch", "Queue a script"); }
+
+}  // namespace allot::slurm

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "client/dialects/slurm/shape.h"
+#include "client/options/option.h"
+#include "common/vocabulary/job.h"
+
+// The variables that Slurm's commands read, and as patterns those that its jobs do.
+namespace allot::slurm {
+
+// "SBATCH_" and "TIMELIMIT" stand for --time. Variables for options that `options` lacks are left alone.
+std::vector<Given> options_from_environment(std::string_view prefix, const Options& options);
+
+Result<Labels> job_variables(const JobRequest& job, const Shape& shape);
+// For each task of a step, over its job's.
+Labels step_variables(const Shape& shape);
+
+}  // namespace allot::slurm

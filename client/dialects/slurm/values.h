@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/options/option.h"
+#include "common/vocabulary/job.h"
+
+// Values as Slurm's users write them.
+namespace allot::slurm {
+
+// M, M:S, H:M:S, D-H, D-H:M, D-H:M:S or "3h", rounded up to a minute. None for 0, -1 and UNLIMITED.
+Result<std::optional<Duration>> parse_time_limit(std::string_view text);
+
+// A time of day without a date is the next such time for --begin, and today's for a report.
+enum class Bare { next, today };
+// "now+90" (seconds), "now-2days", "4pm", "teatime", "12/25/26-16:00", "122526", and all of allot's own forms.
+Result<Time> parse_moment(std::string_view text, Time now, Bare bare = Bare::next);
+
+// At least 1.
+Result<std::uint32_t> parse_positive(std::string_view text);
+
+struct CountRange {
+  std::uint32_t least = 1;
+  std::uint32_t most = 1;
+
+  bool operator==(const CountRange&) const = default;
+};
+
+// "4", "2-4"
+Result<CountRange> parse_count_range(std::string_view text);
+
+struct Prerequisites {
+  std::vector<Dependency> dependencies;
+  bool singleton = false;
+};
+
+// "afterok:12:13,singleton", "afterany:12?afternotok:13"
+Result<Prerequisites> parse_dependencies(std::string_view text);
+// The inverse, with `suffix` after each job.
+std::string dependencies_text(const JobRequest& request, std::string_view suffix);
+
+// "12", "12_3", "12_[1-5]", "12_*"
+Result<JobRef> parse_job_id(std::string_view text);
+// Splits at commas and blanks, except between brackets.
+Words split_list(std::string_view text);
+Result<std::vector<JobRef>> parse_job_ids(std::span<const std::string> lists);
+
+// "[R][B]:SIGNAL[@SECONDS]"
+Result<WarningSignal> parse_warning_signal(std::string_view text);
+
+// "matlab:2,ansys"
+Result<Counts> parse_licenses(std::string_view text);
+
+// A host list, or the path of a file with such lists. Each name once.
+Result<Words> parse_node_list(const std::string& text);
+
+// Slurm puts everyone who has no project under this account.
+inline constexpr std::string_view root_account = "root";
+
+}  // namespace allot::slurm
