@@ -79,6 +79,8 @@ Result<std::int32_t> parse_adjustment(std::string_view text) {
   return static_cast<std::int32_t>(TRY(parse_integer(text, -most, most)));
 }
 
+Result<std::int32_t> parse_nice(std::string_view text) { return -TRY(parse_adjustment(text.empty() ? "100" : text)); }
+
 Options advice_table() {
   return section(
       "Kept with the job",
@@ -210,9 +212,6 @@ Options JobOptions::node_table() {
 
 Options JobOptions::queue_table() {
   const auto parse_account = [](const std::string& name) { return Result<std::string>{name == root_account ? "" : name}; };
-  const auto parse_nice = [](const std::string& text) {
-    return parse_adjustment(text.empty() ? "100" : text).transform(std::negate{});
-  };
   const Handler set_dependencies = [this](const Given& given) -> Result<> {
     Prerequisites wanted = TRY(parse_dependencies(given.value()));
     job.dependencies = std::move(wanted.dependencies);
