@@ -24,6 +24,12 @@ Result<std::uint32_t> bounded(std::int64_t count, std::string_view what) {
   return static_cast<std::uint32_t>(count);
 }
 
+// "2" and "10G" are counts, and "2080ti" is a model.
+bool is_gres_count(std::string_view text) {
+  Scanner in{text};
+  return !in.take_while([](char c) { return is_digit(c) || c == '.' || c == '-'; }).empty() && in.rest().size() <= 1;
+}
+
 // How many of `each` make `total`.
 Result<std::uint32_t> times(const GpuRequest& each, const GpuRequest& total, std::string_view options) {
   if (total.amount.value % each.amount.value != 0) {
@@ -277,9 +283,7 @@ Result<Gres> parse_gres(std::string_view text) {
   for (const std::string& item : words(equal_ignoring_case(text, "none") ? "" : text, ", ")) {
     const bool prefixed = item.starts_with("gres/") || item.starts_with("gres:");
     Words fields = split(item.substr(prefixed ? 5 : 0), item.contains('=') && !item.contains(':') ? '=' : ':');
-    // A model may begin with a digit, as 2080ti does.
-    const bool has_count = fields.size() > 2 || (fields.size() == 2 && parse_bytes(fields[1], SizeUnit::bytes));
-    if (!has_count) {
+    if (fields.size() == 1 || (fields.size() == 2 && !is_gres_count(fields[1]))) {
       fields.emplace_back("1");
     }
     if (fields.size() < 2 || fields.size() > 3 || fields.front().empty()) {
