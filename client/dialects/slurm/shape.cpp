@@ -89,7 +89,8 @@ class Resolver {
     }
     if (const auto& quotas = shape_.constraint.quotas; !quotas.empty()) {
       const auto add = [](std::int64_t sum, const Constraint::Quota& quota) { return sum + quota.nodes; };
-      const std::uint32_t count = TRY(bounded(std::accumulate(quotas.begin(), quotas.end(), std::int64_t{}, add), "nodes"));
+      const std::uint32_t count =
+          TRY(bounded(std::accumulate(quotas.begin(), quotas.end(), std::int64_t{}, add), "nodes"));
       if (nodes && count > nodes->most) {
         return fail("--constraint counts {} nodes, and --nodes allows {}", count, nodes->most);
       }
@@ -119,7 +120,8 @@ class Resolver {
       return fail("--ntasks-per-gpu cannot be used with --gpus-per-task or --ntasks-per-node");
     }
     if (shape_.gpus_per_task && shape_.gpus_per_node && !shape_.tasks_per_node) {
-      shape_.tasks_per_node = TRY(times(shape_.gpus_per_task, shape_.gpus_per_node, "--gpus-per-node and --gpus-per-task"));
+      shape_.tasks_per_node =
+          TRY(times(shape_.gpus_per_task, shape_.gpus_per_node, "--gpus-per-node and --gpus-per-task"));
     }
     if (shape_.tasks_per_gpu && shape_.gpus_per_node) {
       shape_.tasks_per_node = TRY(bounded(cards_of(shape_.gpus_per_node.amount) * *shape_.tasks_per_gpu, "tasks"));
@@ -180,9 +182,8 @@ class Resolver {
   }
 
   void settle_gpus() {
-    for (const auto& [request, per] : {std::pair{shape_.gpus_per_task, Per::task},
-                                       {shape_.gpus, Per::part},
-                                       {shape_.gpus_per_node, Per::node}}) {
+    for (const auto& [request, per] :
+         {std::pair{shape_.gpus_per_task, Per::task}, {shape_.gpus, Per::part}, {shape_.gpus_per_node, Per::node}}) {
       if (request && (!part_.gpus || per == Per::node)) {
         part_.gpus = request.amount;
         part_.gpus_per = per;
@@ -275,7 +276,8 @@ Result<GpuRequest> parse_gpu_request(std::string_view text) {
   }
   const std::size_t colon = text.rfind(':');
   const Gpus amount = TRY(parse_gpus(text.substr(colon + 1)));
-  return GpuRequest{.model = std::string{colon == std::string_view::npos ? "" : text.substr(0, colon)}, .amount = amount};
+  return GpuRequest{.model = std::string{colon == std::string_view::npos ? "" : text.substr(0, colon)},
+                    .amount = amount};
 }
 
 Result<Gres> parse_gres(std::string_view text) {
@@ -287,7 +289,8 @@ Result<Gres> parse_gres(std::string_view text) {
       fields.emplace_back("1");
     }
     if (fields.size() < 2 || fields.size() > 3 || fields.front().empty()) {
-      return fail({.cause = fmt::format("{} is not NAME[:TYPE][:COUNT]", in_quotes(item)), .remedy = "for example gpu:2"});
+      return fail(
+          {.cause = fmt::format("{} is not NAME[:TYPE][:COUNT]", in_quotes(item)), .remedy = "for example gpu:2"});
     }
     if (equal_ignoring_case(fields.front(), "gpu")) {
       const std::string request = join(std::span{fields}.subspan(1), ":");

@@ -103,8 +103,9 @@ Result<std::optional<Duration>> parse_time_limit(std::string_view text) {
   }
   const Result<Duration> limit = parse_duration(span);
   if (!limit) {
-    return fail({.cause = fmt::format("{} is not a time limit of at most {} days", in_quotes(text), limits::duration_days),
-                 .remedy = "write MINUTES, HOURS:MINUTES:SECONDS or DAYS-HOURS"});
+    return fail(
+        {.cause = fmt::format("{} is not a time limit of at most {} days", in_quotes(text), limits::duration_days),
+         .remedy = "write MINUTES, HOURS:MINUTES:SECONDS or DAYS-HOURS"});
   }
   return *limit == Duration{} ? std::nullopt : std::optional<Duration>{std::chrono::ceil<std::chrono::minutes>(*limit)};
 }
@@ -218,7 +219,8 @@ Result<WarningSignal> parse_warning_signal(std::string_view text) {
   const std::string flags = colon == std::string_view::npos ? "" : upper(text.substr(0, colon));
   const Words fields = split(text.substr(colon + 1), '@');
   if (fields.empty() || fields.size() > 2 || flags.find_first_not_of("BR") != std::string::npos) {
-    return fail({.cause = fmt::format("{} is not [B:]SIGNAL[@SECONDS]", in_quotes(text)), .remedy = "for example B:USR1@90"});
+    return fail(
+        {.cause = fmt::format("{} is not [B:]SIGNAL[@SECONDS]", in_quotes(text)), .remedy = "for example B:USR1@90"});
   }
   const auto signal = static_cast<std::uint32_t>(TRY(parse_signal(fields.front())));
   const std::string span = fields.size() == 1 ? "60" : fields.back();

@@ -160,7 +160,8 @@ Options JobOptions::size_table() {
           honoured("--tres-per-task", "cpu=N,gres/gpu=N", "Cpus and GPUs for each task",
                    [this](const Given& given) { return set_tres_per_task(given.value()); }),
           honoured("-O --overcommit", "", "Let a node's tasks share one task's cpus", assign(shape.overcommit, true)),
-          honoured("--mem", "SIZE", "Memory on each node; 0 is all of it", store(shape.memory_per_node, parse_megabytes)),
+          honoured("--mem", "SIZE", "Memory on each node; 0 is all of it",
+                   store(shape.memory_per_node, parse_megabytes)),
           honoured("--mem-per-cpu", "SIZE", "Memory for each cpu", store(shape.memory_per_cpu, parse_megabytes)),
           honoured("--tmp", "SIZE", "Room in $TMPDIR on each node", store(shape.scratch, parse_megabytes)),
           honoured("-t --time", "TIME", "The time limit: MINUTES, H:M:S or DAYS-HOURS",
@@ -175,8 +176,8 @@ Options JobOptions::gpu_table() {
   return section(
       "GPUs",
       {
-          honoured("--gres", "NAME[:TYPE][:N],...", "On each node: gpu, mps (percent of a GPU), or what the site counts",
-                   store(shape.gres, parse_gres)),
+          honoured("--gres", "NAME[:TYPE][:N],...",
+                   "On each node: gpu, mps (percent of a GPU), or what the site counts", store(shape.gres, parse_gres)),
           honoured("-G --gpus", "[TYPE:]N", "GPUs in all", store(shape.gpus, parse_gpu_request)),
           honoured("--gpus-per-node", "[TYPE:]N", "GPUs on each node", store(shape.gpus_per_node, parse_gpu_request)),
           honoured("--gpus-per-task", "[TYPE:]N", "GPUs for each task", store(shape.gpus_per_task, parse_gpu_request)),
@@ -211,7 +212,9 @@ Options JobOptions::node_table() {
 }
 
 Options JobOptions::queue_table() {
-  const auto parse_account = [](const std::string& name) { return Result<std::string>{name == root_account ? "" : name}; };
+  const auto parse_account = [](const std::string& name) {
+    return Result<std::string>{name == root_account ? "" : name};
+  };
   const Handler set_dependencies = [this](const Given& given) -> Result<> {
     Prerequisites wanted = TRY(parse_dependencies(given.value()));
     job.dependencies = std::move(wanted.dependencies);
@@ -230,7 +233,8 @@ Options JobOptions::queue_table() {
           honoured("-H --hold", "", "Wait for `scontrol release`", assign(job.hold, true)),
           honoured("--nice", "[N]", "Go behind your other jobs", store(job.priority, parse_nice)),
           honoured("--priority", "N", "Higher goes first, among your own jobs", store(job.priority, parse_adjustment)),
-          honoured("--signal", "[B:]SIGNAL[@SECONDS]", "Signal its tasks, or with B: its script, ahead of the time limit",
+          honoured("--signal", "[B:]SIGNAL[@SECONDS]",
+                   "Signal its tasks, or with B: its script, ahead of the time limit",
                    store(job.launch.warning, parse_warning_signal)),
           honoured("--mail-type", "EVENT,...", "Send mail at BEGIN, END, FAIL, TIME_LIMIT or ALL",
                    [this](const Given& given) { return add_mail_types(given.value()); }),

@@ -2,8 +2,8 @@
 #include <iterator>
 
 #include "client/dialects/slurm/command.h"
-#include "client/dialects/slurm/submit/job_options.h"
 #include "client/dialects/slurm/submit/file_names.h"
+#include "client/dialects/slurm/submit/job_options.h"
 #include "client/dialects/slurm/submit/variables.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
@@ -153,7 +153,8 @@ class Sbatch : public SlurmCommand {
   Result<int> execute(const CommandLine& line) override {
     const Script script = TRY(find_script(line));
     CommandLine for_script = line;
-    for_script.operands.erase(for_script.operands.begin(), for_script.operands.begin() + (line.operands.empty() ? 0 : 1));
+    for_script.operands.erase(for_script.operands.begin(),
+                              for_script.operands.begin() + (line.operands.empty() ? 0 : 1));
     Translation translation = TRY(translate(script, for_script));
     if (foreign_ != nullptr) {
       warn(fmt::format("{}: its {} lines are ignored, because it has #SBATCH lines; --ignore-pbs says that is meant",

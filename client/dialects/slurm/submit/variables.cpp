@@ -7,8 +7,8 @@
 
 #include "client/library/context.h"
 #include "common/system/files.h"
-#include "common/text/strings.h"
 #include "common/text/pattern.h"
+#include "common/text/strings.h"
 #include "common/text/units.h"
 #include "common/vocabulary/try.h"
 
@@ -70,7 +70,8 @@ std::vector<Given> options_from_environment(std::string_view prefix, const Optio
   constexpr std::string_view regular =
       " ACCOUNT ACCTG_FREQ CLUSTERS CONSTRAINT CONTAINER CORE_SPEC CPUS_PER_GPU DISTRIBUTION ERROR EXCLUSIVE EXPORT"
       " GET_USER_ENV GPU_BIND GPU_FREQ GPUS GPUS_PER_NODE GPUS_PER_TASK GRES GRES_FLAGS HINT IGNORE_PBS IMMEDIATE INPUT"
-      " JOB_NAME MEM_BIND MEM_PER_CPU MEM_PER_GPU NETWORK NO_KILL NO_REQUEUE OPEN_MODE OUTPUT OVERCOMMIT PARTITION POWER"
+      " JOB_NAME MEM_BIND MEM_PER_CPU MEM_PER_GPU NETWORK NO_KILL NO_REQUEUE OPEN_MODE OUTPUT OVERCOMMIT PARTITION "
+      "POWER"
       " PROFILE QOS REQUEUE RESERVATION SIGNAL SPREAD_JOB THREAD_SPEC THREADS_PER_CORE TRES_PER_TASK USE_MIN_NODES WAIT"
       " WAIT_ALL_NODES WCKEY ";
   std::vector<Given> given;

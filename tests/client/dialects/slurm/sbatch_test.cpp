@@ -33,14 +33,16 @@ Context context_of(std::string_view options) { return translation_of(options).su
 TEST(Sbatch, TheCommandLineBeatsVariablesWhichBeatTheScript) {
   const Variable partition{"SBATCH_PARTITION", "variable"};
   const Variable time{"SBATCH_TIMELIMIT", "2"};
-  const JobRequest job = translation_of("-t 3", "#!/bin/sh\n#SBATCH -p script -t 1 -J script\n").submission.jobs.front();
+  const JobRequest job =
+      translation_of("-t 3", "#!/bin/sh\n#SBATCH -p script -t 1 -J script\n").submission.jobs.front();
   EXPECT_EQ(job.demand.time_limit, std::chrono::minutes{3});
   EXPECT_THAT(job.demand.queues, ElementsAre("variable"));
   EXPECT_EQ(job.name, "script");
 }
 
 TEST(Sbatch, ABadDirectiveIsReportedWithItsLine) {
-  EXPECT_THAT(refusal_of("", "#!/bin/sh\n\n#SBATCH --cpus 4\n"), testing::HasSubstr("job.sh:3: option '--cpus' is ambiguous"));
+  EXPECT_THAT(refusal_of("", "#!/bin/sh\n\n#SBATCH --cpus 4\n"),
+              testing::HasSubstr("job.sh:3: option '--cpus' is ambiguous"));
   EXPECT_THAT(refusal_of("", "#!/bin/sh\n#SBATCH --reservation=x\n"), testing::HasSubstr("job.sh:2: --reservation"));
   EXPECT_THAT(refusal_of("", "#!/bin/sh\n#SBATCH -J a b\n"), testing::HasSubstr("'b' is not an option"));
 }

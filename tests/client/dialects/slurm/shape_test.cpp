@@ -22,7 +22,8 @@ Words layout_of(std::string_view options) {
   Words parts;
   const JobRequest job = job_of(options);
   for (const Part& part : job.demand.parts) {
-    parts.push_back(fmt::format("{}x{} {}", part.min_nodes.value_or(0), part.tasks_per_node.value_or(0), part.selector));
+    parts.push_back(
+        fmt::format("{}x{} {}", part.min_nodes.value_or(0), part.tasks_per_node.value_or(0), part.selector));
   }
   return parts;
 }
@@ -116,7 +117,8 @@ TEST(SlurmConstraint, OperatorsBindFromTheLeft) {
 }
 
 TEST(SlurmConstraint, MalformedOnesAreRefused) {
-  for (const std::string& text : Words{"a&", "(a", "a)", "[a|b", "a*", "a*1|b*1", "[a|b]&[c|d]", std::string(9999, '(')}) {
+  for (const std::string& text :
+       Words{"a&", "(a", "a)", "[a|b", "a*", "a*1|b*1", "[a|b]&[c|d]", std::string(9999, '(')}) {
     EXPECT_FALSE(parse_constraint(text)) << text;
   }
 }

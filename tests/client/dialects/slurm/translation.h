@@ -15,7 +15,8 @@ inline Result<Translation> translated(std::string_view script, std::string_view 
   const Usage usage = sbatch_command().make()->usage();
   const Words arguments = TRY(split_directive(options));
   const CommandLine line = TRY(parse_command_line(usage.options, usage.syntax, arguments));
-  Translation translation = TRY(dialect().translate({"job.sh", "/work/job.sh", normalise_script(std::string{script})}, line));
+  Translation translation =
+      TRY(dialect().translate({"job.sh", "/work/job.sh", normalise_script(std::string{script})}, line));
   TRY(validate(translation.submission));
   return translation;
 }

@@ -12,9 +12,16 @@ namespace {
 using namespace std::chrono_literals;
 
 TEST(SlurmValues, TimeLimitsRoundUpToAMinute) {
-  for (const auto& [text, minutes] : std::vector<std::pair<std::string_view, int>>{
-           {"10", 10}, {"10:00", 10}, {"0:01", 1}, {"0:90:00", 90}, {"1-10", 34 * 60}, {"1-10:00", 34 * 60},
-           {"1-0:0:1", 1441}, {"3h", 180}, {"1:00:00:00", 1440}, {" 2 days ", 2880}}) {
+  for (const auto& [text, minutes] : std::vector<std::pair<std::string_view, int>>{{"10", 10},
+                                                                                   {"10:00", 10},
+                                                                                   {"0:01", 1},
+                                                                                   {"0:90:00", 90},
+                                                                                   {"1-10", 34 * 60},
+                                                                                   {"1-10:00", 34 * 60},
+                                                                                   {"1-0:0:1", 1441},
+                                                                                   {"3h", 180},
+                                                                                   {"1:00:00:00", 1440},
+                                                                                   {" 2 days ", 2880}}) {
     EXPECT_EQ(parse_time_limit(text).value_or(std::nullopt), Duration{std::chrono::minutes{minutes}}) << text;
   }
   for (const std::string_view text : {"0", "-1", "UNLIMITED", "infinite", "0:00:00"}) {
@@ -31,12 +38,20 @@ TEST(SlurmValues, MomentsInEveryFormOfTheManual) {
     const Result<Time> time = parse_moment(text, now, bare);
     return time ? format_time(*time) : time.error().cause;
   };
-  for (const auto& [text, expected] : std::vector<std::pair<std::string_view, std::string_view>>{
-           {"now+90", "2027-03-10 14:01:30"}, {"now+1hour", "2027-03-10 15:00:00"}, {"now-2days", "2027-03-08 14:00:00"},
-           {"now+1weeks", "2027-03-17 14:00:00"}, {"teatime", "2027-03-10 16:00:00"}, {"9:30AM", "2027-03-11 09:30:00"},
-           {"12am", "2027-03-11 00:00:00"}, {"tomorrow", "2027-03-11 00:00:00"}, {"04/05", "2027-04-05 00:00:00"},
-           {"04/05/28-16:00", "2028-04-05 16:00:00"}, {"040528", "2028-04-05 00:00:00"},
-           {"2027-04-05T08:15", "2027-04-05 08:15:00"}, {"2027-04-05", "2027-04-05 00:00:00"}}) {
+  for (const auto& [text, expected] :
+       std::vector<std::pair<std::string_view, std::string_view>>{{"now+90", "2027-03-10 14:01:30"},
+                                                                  {"now+1hour", "2027-03-10 15:00:00"},
+                                                                  {"now-2days", "2027-03-08 14:00:00"},
+                                                                  {"now+1weeks", "2027-03-17 14:00:00"},
+                                                                  {"teatime", "2027-03-10 16:00:00"},
+                                                                  {"9:30AM", "2027-03-11 09:30:00"},
+                                                                  {"12am", "2027-03-11 00:00:00"},
+                                                                  {"tomorrow", "2027-03-11 00:00:00"},
+                                                                  {"04/05", "2027-04-05 00:00:00"},
+                                                                  {"04/05/28-16:00", "2028-04-05 16:00:00"},
+                                                                  {"040528", "2028-04-05 00:00:00"},
+                                                                  {"2027-04-05T08:15", "2027-04-05 08:15:00"},
+                                                                  {"2027-04-05", "2027-04-05 00:00:00"}}) {
     EXPECT_EQ(moment(text), expected) << text;
   }
   EXPECT_EQ(moment("09:30", Bare::today), "2027-03-10 09:30:00");
@@ -55,7 +70,8 @@ TEST(SlurmValues, DependenciesAreAllOrAny) {
   EXPECT_EQ(restated("7"), "afterany:7");
   EXPECT_EQ(restated("aftercorr:7_*"), "aftercorr:7");
   EXPECT_EQ(restated(""), "");
-  for (const std::string_view text : {"afterok", "afterok:", "before:1", "after:1+5", "afterok:1,after:2?after:3", ":"}) {
+  for (const std::string_view text :
+       {"afterok", "afterok:", "before:1", "after:1+5", "afterok:1,after:2?after:3", ":"}) {
     EXPECT_EQ(restated(text), "refused") << text;
   }
 }
