@@ -11,6 +11,20 @@ struct Rerun {
   task @0 :UInt64;
   nextAttempt @1 :UInt32;
   failures @2 :UInt32;
+  chargedUntil @3 :Vocabulary.Number;
+}
+
+struct Prospect {
+  after @0 :Vocabulary.After;
+  job @1 :UInt64;
+  awaited @2 :List(Vocabulary.TaskRange);
+  hopeful @3 :List(Vocabulary.TaskRange);
+  sawFailure @4 :Bool;
+}
+
+struct OpenDependency {
+  unmet @0 :List(Vocabulary.TaskRange);
+  prospects @1 :List(Prospect);
 }
 
 struct Progress {
@@ -22,6 +36,7 @@ struct Progress {
   failed @5 :UInt32;
   cancelled @6 :UInt32;
   firstStarted @7 :Vocabulary.Number;
+  dependencies @8 :List(OpenDependency);
 }
 
 struct UsageRecord {
@@ -29,4 +44,6 @@ struct UsageRecord {
   account @1 :Data;
   cpuSeconds @2 :Float64;
   asOf @3 :Int64;
+  groups @4 :List(Data);
+  lastServed @5 :Int64;
 }

@@ -11,11 +11,27 @@
 // What the scheduler needs back after a restart, besides its jobs and runs.
 namespace allot {
 
-// A waiting task that has run before.
+// An active task that has run before.
 struct Rerun {
   JobId task{};
   Attempt next_attempt{};
   std::uint32_t failures = 0;
+  std::optional<Time> charged_until;  // for the attempt before, which may yet be adopted
+};
+
+// One way in which a dependency may still be met.
+struct Prospect {
+  After after = After::success;
+  JobId job{};
+  TaskSet awaited;  // of that job
+  TaskSet hopeful;  // the dependent's own tasks, for which this could do
+  bool saw_failure = false;
+};
+
+// A dependency that is not met yet.
+struct OpenDependency {
+  TaskSet unmet;  // the tasks that it holds back
+  std::vector<Prospect> prospects;
 };
 
 // An active job's state. It is saved at every change, so its size must not grow with the tasks that have finished.
@@ -28,14 +44,17 @@ struct Progress {
   std::uint32_t failed = 0;
   std::uint32_t cancelled = 0;
   std::optional<Time> first_started;
+  std::vector<OpenDependency> dependencies;
 };
 
 // What one user has used under one account. It does not depend on the share tree, and so survives changes to it.
 struct UsageRecord {
   std::string user;
   std::string account;
-  double cpu_seconds = 0;  // weighted and decayed
+  double cpu_seconds = 0;  // weighted and decayed; of ended runs only, as the others are charged again on restore
   Time as_of;
+  std::vector<std::string> groups;  // the user's, as last seen
+  Time last_served;                 // when the user's foremost job last started
 };
 
 }  // namespace allot

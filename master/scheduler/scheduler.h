@@ -22,6 +22,8 @@ struct NodeOffer {
   std::string drained;     // the reason, if it takes no new jobs
   std::vector<std::uint32_t> busy_cards;
   std::optional<Uid> only_user;
+
+  bool operator==(const NodeOffer&) const = default;
 };
 
 struct Admission {

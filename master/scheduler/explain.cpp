@@ -1,0 +1,338 @@
+#include "master/scheduler/explain.h"
+
+#include <algorithm>
+
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "master/scheduler/matchmaker.h"
+#include "master/scheduler/shapes/refusal.h"
+
+namespace allot::scheduling {
+namespace {
+
+constexpr std::size_t most_named = 3;
+
+const Window* window_hindering(const Need& need, const Inventory& inventory, Time now) {
+  const Time end = deadline_of(now, need.time_limit);
+  NodeSet clear = inventory.available();
+  const Window* first = nullptr;
+  for (const NodeIndex node : need.nodes & inventory.available()) {
+    if (const Window* window = inventory.window_in_the_way(node, now, end)) {
+      clear.erase(node);
+      first = first == nullptr || window->start < first->start ? window : first;
+    }
+  }
+  const auto free_room = [&](NodeIndex node) { return &inventory[node].free; };
+  const bool decisive =
+      first != nullptr && (!place_on_empty(need, clear, inventory) ||
+                           place(need, {inventory.vacant(), free_room, inventory.shared_free().counted}, inventory));
+  return decisive ? first : nullptr;
+}
+
+Hindrance hindrance_on(const Need& need, const Cluster& cluster, Time now) {
+  const Inventory& inventory = cluster.inventory;
+  if (cluster.planner.place_regardless(need, now)) {
+    return {Obstacle::priority, "waiting behind a job with higher priority"};
+  }
+  if (!place_on_empty(need, inventory.available(), inventory)) {
+    return {Obstacle::nodes_unavailable, fmt::format("waiting for nodes that are down, drained or yet to join: {}",
+                                                     inventory.names_of(need.nodes - inventory.available()))};
+  }
+  if (const Window* window = window_hindering(need, inventory, now)) {
+    return {Obstacle::maintenance,
+            fmt::format("{} maintenance from {} to {}{}{}",
+                        window->start <= now ? "waiting out the" : "would run into the", format_time(window->start),
+                        format_time(window->end), window->reason.empty() ? "" : ": ", printable(window->reason))};
+  }
+  for (const auto& [name, amount] : need.shared) {
+    if (count_of(inventory.shared_free().counted, name) < amount) {
+      return {Obstacle::resources, fmt::format("waiting for resources: {} {}", amount, name)};
+    }
+  }
+  return {Obstacle::resources, "waiting for resources"};
+}
+
+// The same for every job of the shape, so a listing works it out once.
+const Hindrance& hindrance_of_shape(Cluster& cluster, Shape& shape, Time now) {
+  const Inventory& inventory = cluster.inventory;
+  if (std::exchange(shape.diagnosed_for, inventory.room_version()) == inventory.room_version() &&
+      inventory.windows().empty()) {
+    return shape.hindrance;
+  }
+  const Resolution& resolution = cluster.shapes.resolve(shape);
+  if (resolution.refusal) {
+    return shape.hindrance = {Obstacle::impossible, fmt::format("cannot run: {}", resolution.refusal->cause)};
+  }
+  shape.hindrance = {Obstacle::nodes_unavailable, "waiting for a node to join"};
+  for (const Route& route : resolution.routes) {
+    Hindrance hindrance = hindrance_on(route.need, cluster, now);
+    if (shape.hindrance.obstacle == Obstacle::nodes_unavailable || hindrance.obstacle == Obstacle::priority) {
+      shape.hindrance = std::move(hindrance);
+    }
+  }
+  return shape.hindrance;
+}
+
+std::optional<std::string> queue_limit_of(Cluster& cluster, const Entry& job, bool has_room, Time now) {
+  std::optional<std::string> first;
+  for (const Route& route : cluster.shapes.resolve(*job.lane->shape).routes) {
+    auto limit = limit_in_the_way(*job.account->person, route, route.least);
+    if (!limit && has_room && (route.queue->max_cpus_per_user || route.queue->max_gpus_per_user)) {
+      const auto placement = cluster.planner.place_regardless(route.need, now);
+      limit = placement ? limit_in_the_way(*job.account->person, route, placement->total()) : std::nullopt;
+    }
+    if (!limit) {
+      return std::nullopt;
+    }
+    first = first.value_or(fmt::format("queue {} allows {}", route.queue->name, *limit));
+  }
+  return first;
+}
+
+std::string dependency_reason(const Dependencies& dependencies, const TaskSet& tasks) {
+  std::vector<std::string> awaited;
+  for (const OpenDependency& dependency : dependencies) {
+    if (awaited.size() == most_named) {
+      awaited.emplace_back("more");
+      break;
+    }
+    std::vector<std::string> ways;
+    for (const Prospect& prospect : dependency.prospects) {
+      if (ways.size() < most_named && !(prospect.hopeful & dependency.unmet & tasks).empty()) {
+        ways.push_back(describe(prospect));
+      }
+    }
+    if (!ways.empty()) {
+      awaited.push_back(join(ways, " or "));
+    }
+  }
+  return fmt::format("dependency: waiting for {}", join(awaited, " and "));
+}
+
+// Counts the nodes that each condition rules out, in the order in which the matchmaker applies them.
+class Funnel {
+ public:
+  Funnel(const Inventory& inventory, std::string lead, std::vector<std::string>& lines)
+      : inventory_(inventory), left_(inventory.compute()), all_(left_.count()), lead_(std::move(lead)), lines_(lines) {}
+
+  void keep(const NodeSet& passes, std::string_view fault) { rule_out(left_ - passes, fault); }
+
+  // `fault_of` is empty for a node that passes.
+  void keep(const std::function<std::string(NodeIndex)>& fault_of) {
+    std::map<std::string, NodeSet> by_fault;
+    for (const NodeIndex node : left_) {
+      by_fault[fault_of(node)].insert(node);
+    }
+    by_fault.erase("");
+    for (const auto& [fault, nodes] : by_fault) {
+      rule_out(nodes, fault);
+    }
+  }
+
+  void conclude(std::uint32_t wanted) {
+    if (!left_.empty()) {
+      lines_.push_back(fmt::format("{}{} of {}: room now ({}){}", lead_, left_.count(), counted(all_, "node"),
+                                   inventory_.names_of(left_),
+                                   wanted > left_.count() ? fmt::format(", but it needs {}", wanted) : ""));
+    }
+  }
+
+ private:
+  void rule_out(const NodeSet& nodes, std::string_view fault) {
+    if (!nodes.empty()) {
+      lines_.push_back(fmt::format("{}{} of {}: {} ({})", lead_, nodes.count(), counted(all_, "node"), fault,
+                                   inventory_.names_of(nodes)));
+      left_ -= nodes;
+    }
+  }
+
+  const Inventory& inventory_;
+  NodeSet left_;
+  std::uint32_t all_;
+  std::string lead_;
+  std::vector<std::string>& lines_;
+};
+
+std::string service_fault(const Node& node) {
+  if (!node.joined) {
+    return "not joined yet";
+  }
+  if (!node.joined->drained.empty()) {
+    return fmt::format("drained: {}", printable(node.joined->drained));
+  }
+  return node.joined->connected ? "" : "down";
+}
+
+void count_nodes(const Cluster& cluster, const Shape& shape, const Route& route, Time now,
+                 std::vector<std::string>& lines) {
+  const Inventory& inventory = cluster.inventory;
+  const Need& need = route.need;
+  for (std::size_t index = 0; index < need.parts.size(); ++index) {
+    const PartNeed& part = need.parts[index];
+    Funnel funnel(inventory, need.parts.size() == 1 ? "" : fmt::format("part {}: ", index + 1), lines);
+    for (const Sieve& sieve : cluster.shapes.rules().sieves(shape.demand, part.part, *route.queue, shape.standing,
+                                                            part.part.max_nodes != 1U)) {
+      funnel.keep(sieve.passes, sieve.fault);
+    }
+    const auto lacking = [&](NodeIndex node, const Room& room, const char* too_small, const char* free) {
+      const std::uint32_t tasks = part.least_on_each_node();
+      const Lack lack = lack_for(part, tasks, inventory[node], room);
+      return lack == Lack::nothing ? "" : too_small + amount_asked(part, tasks, lack) + free;
+    };
+    funnel.keep([&](NodeIndex node) { return lacking(node, inventory[node].capacity, "too small for ", ""); });
+    funnel.keep([&](NodeIndex node) { return service_fault(inventory[node]); });
+    funnel.keep([&](NodeIndex node) {
+      const Window* window = inventory.window_in_the_way(node, now, deadline_of(now, need.time_limit));
+      return window == nullptr ? "" : fmt::format("maintenance from {}", format_time(window->start));
+    });
+    funnel.keep([&](NodeIndex node) { return lacking(node, inventory[node].free, "busy, without ", " free"); });
+    funnel.conclude(part.fewest_nodes());
+  }
+}
+
+std::string why_ahead(const Cluster& cluster, const Matchmaker::Ahead& ahead, const Entry& job, Time now) {
+  const Entry& other = *ahead.job;
+  if (other.account->leaf == job.account->leaf) {
+    return other.priority > job.priority ? "it has a higher priority" : "it was submitted earlier";
+  }
+  const std::string& name = other.account->person->user.name;
+  if (ahead.overdue) {
+    return fmt::format("it has waited {}", format_duration_roughly(now - other.ready_since));
+  }
+  const ShareTree& tree = cluster.ledger.tree();
+  const double all = tree.usage_of(ShareTree::root, now);
+  const auto standing = [&](const Entry& entry) {
+    const BranchIndex leaf = entry.account->leaf;
+    return fmt::format("{} has {:.0f} % of the usage with {:g} shares", tree[leaf].path,
+                       all > 0 ? 100 * tree.usage_of(leaf, now) / all : 0.0, tree[leaf].shares);
+  };
+  return fmt::format("fair share favours {}: {}, {}", name, standing(other), standing(job));
+}
+
+// Who is ahead, what they have reserved, and what that leaves.
+void look_ahead(Cluster& cluster, const Entry& job, const Route& route, Time now, Explanation& explanation) {
+  Planner planner = cluster.planner;
+  std::vector<Matchmaker::Ahead> ahead = Matchmaker(cluster, planner, now).advance_to(*job.lane);
+  if (&job.lane->head() != &job) {
+    ahead.push_back({&job.lane->head()});
+  }
+  std::set<const Entry*> rivals;
+  for (const Matchmaker::Ahead& other : ahead) {
+    const auto shares_nodes = [&](const Route& theirs) { return theirs.need.nodes.intersects(route.need.nodes); };
+    if (std::ranges::any_of(cluster.shapes.resolve(*other.job->lane->shape).routes, shares_nodes) &&
+        rivals.insert(other.job).second && rivals.size() <= most_named) {
+      explanation.details.push_back(fmt::format("job {} of {} is ahead: {}", other.job->id,
+                                                other.job->account->person->user.name,
+                                                why_ahead(cluster, other, job, now)));
+    }
+  }
+  for (const Planner::Booking* booking : planner.in_force()) {
+    const Reservation& reservation = booking->reservation;
+    if (reservation.nodes.intersects(route.need.nodes) || !route.need.shared.empty()) {
+      const std::string nodes = cluster.inventory.names_of(reservation.nodes);
+      explanation.details.push_back(reservation.start ? fmt::format("job {} has reserved {} from {}", booking->job,
+                                                                    nodes, format_time(*reservation.start))
+                                                      : fmt::format("{} must drain for job {}", nodes, booking->job));
+      if (explanation.obstacle == Obstacle::priority) {
+        explanation.summary = fmt::format("waiting behind job {}, which it would delay", booking->job);
+      }
+    }
+  }
+  // With others ahead, it depends on what they do.
+  const auto search = cluster.timeline.earliest(route.need, cluster.inventory.available(), now);
+  if (search.found && rivals.empty()) {
+    explanation.expected_start = search.found->start;
+  } else if (search.found && search.found->start > now) {
+    explanation.details.push_back(fmt::format("if running jobs use all their time, it cannot start before {}",
+                                              format_time(*search.found->start)));
+  }
+}
+
+}  // namespace
+
+Hindrance hindrance_of(Cluster& cluster, const Entry& job, Time now) {
+  const Hindrance& of_shape = hindrance_of_shape(cluster, *job.lane->shape, now);
+  if (of_shape.obstacle == Obstacle::impossible) {
+    return of_shape;
+  }
+  switch (cluster.jobs.gate_of(job)) {
+    case Obstacle::begin_time:
+      return {Obstacle::begin_time, fmt::format("may not begin before {}", format_time(*job.extra().begin))};
+    case Obstacle::dependency:
+      return {Obstacle::dependency, fmt::format("dependency: waiting for job {}, which has the same name, to end",
+                                                *cluster.jobs.namesake_ahead(job))};
+    case Obstacle::array_limit:
+      return {Obstacle::array_limit,
+              fmt::format("the array's limit is {} at a time", counted(*job.extra().array_limit, "task"))};
+    default:
+      break;
+  }
+  const Branch& leaf = cluster.ledger.tree()[job.account->leaf];
+  if (!leaf.entitled && cluster.site.fairshare.zero_shares == ZeroShares::wait) {
+    return {Obstacle::no_shares, fmt::format("{} has no shares, and waits until an admin grants some", leaf.path)};
+  }
+  if (auto limit = queue_limit_of(cluster, job, of_shape.obstacle == Obstacle::priority, now)) {
+    return {Obstacle::queue_limit, *std::move(limit)};
+  }
+  return of_shape;
+}
+
+std::vector<TaskView> waiting_views(Cluster& cluster, const Entry& job, Time now) {
+  std::vector<TaskView> views;
+  const Dependencies& dependencies = job.extra().dependencies;
+  TaskSet free = unblocked(dependencies, job.pending);
+  if (free != job.pending) {
+    const TaskSet blocked = job.pending - free;
+    views.push_back({blocked, State::pending, Obstacle::dependency, dependency_reason(dependencies, blocked)});
+  }
+  if (!free.empty()) {
+    auto [obstacle, reason] = hindrance_of(cluster, job, now);
+    views.push_back({std::move(free), State::pending, obstacle, std::move(reason)});
+  }
+  if (!job.held.empty()) {
+    views.push_back({job.held, State::held, Obstacle::held, "held until it is released"});
+  }
+  std::ranges::sort(views, {}, [](const TaskView& view) { return view.tasks.front(); });
+  return views;
+}
+
+Explanation explain(Cluster& cluster, Entry& job, JobId task, Time now) {
+  const std::vector<TaskView> views = waiting_views(cluster, job, now);
+  const auto view = std::ranges::find_if(views, [&](const TaskView& one) { return one.tasks.contains(task); });
+  if (view == views.end()) {
+    return {.state = State::running, .summary = "it is not waiting"};
+  }
+  Explanation explanation{.state = view->state, .obstacle = view->obstacle, .summary = view->reason};
+  Shape& shape = *job.lane->shape;
+  const Resolution& resolution = cluster.shapes.resolve(shape);
+  switch (view->obstacle) {
+    case Obstacle::held:
+      explanation.details.push_back(fmt::format("`allot release {}` lets it go", job.id));
+      return explanation;
+    case Obstacle::begin_time:
+      explanation.expected_start = job.extra().begin;
+      return explanation;
+    case Obstacle::dependency:
+    case Obstacle::array_limit:
+    case Obstacle::no_shares:
+      return explanation;
+    default:
+      break;
+  }
+  if (resolution.refusal && !resolution.refusal->remedy.empty()) {
+    explanation.details.push_back(resolution.refusal->remedy);
+  }
+  if (!resolution.routes.empty() && view->obstacle != Obstacle::queue_limit) {
+    count_nodes(cluster, shape, resolution.routes.front(), now, explanation.details);
+    look_ahead(cluster, job, resolution.routes.front(), now, explanation);
+  }
+  // An edit changes all of an array's tasks, but only its first is sure to start.
+  if (task != view->tasks.front()) {
+    explanation.expected_start.reset();
+  } else if (job.ready) {
+    explanation.suggestion = suggest(cluster, job, now);
+  }
+  return explanation;
+}
+
+}  // namespace allot::scheduling

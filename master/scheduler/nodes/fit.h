@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "common/vocabulary/demand.h"
+#include "master/scheduler/nodes/inventory.h"
+
+// Whether a part's tasks fit on one node. Matching, refusals and `allot why` all ask here.
+namespace allot::scheduling {
+
+// A part, with the site's defaults applied and its nodes looked up.
+struct PartNeed {
+  Part part;
+  Counts counted;               // on each node
+  NodeSet nodes;                // those that it may use
+  NodeSet required;             // those that it must use
+  std::vector<NodeSet> groups;  // if there are any, it stays within one
+
+  [[nodiscard]] std::uint32_t fewest_nodes() const;
+  // Bounds that hold however it is spread: for its emptiest node, its fullest one, and any.
+  [[nodiscard]] std::uint32_t least_on_each_node() const;
+  [[nodiscard]] std::uint32_t least_on_fullest_node() const;
+  [[nodiscard]] std::uint32_t most_on_a_node() const;
+};
+
+enum class Lack { nothing, cpus, whole_node, memory, gpus, scratch, counted };
+
+// The first thing that `room`, on `node`, has too little of for so many tasks.
+Lack lack_for(const PartNeed& need, std::uint32_t tasks, const Node& node, const Room& room);
+// How many tasks `room` could take; none if that is fewer than any node must.
+std::uint32_t seats_for(const PartNeed& need, const Node& node, const Room& room);
+
+// Before rounding to a chunk.
+Resources asked_by(const Part& part, std::uint32_t tasks);
+// What tasks that fit take of `room`. `earlier_tasks` of the part are on other nodes.
+Allotment carve(const PartNeed& need, std::uint32_t tasks, std::uint32_t earlier_tasks, const Node& node,
+                const Room& room);
+
+// "a100" names an "NVIDIA A100-SXM4-40GB" too. An empty name is any model.
+bool names_model(std::string_view name, std::string_view model);
+
+}  // namespace allot::scheduling

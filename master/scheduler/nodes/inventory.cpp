@@ -1,0 +1,320 @@
+#include "master/scheduler/nodes/inventory.h"
+
+#include <algorithm>
+
+#include "common/text/host_list.h"
+
+namespace allot::scheduling {
+namespace {
+
+constexpr std::size_t most_cached_selectors = 4096;
+
+// Larger than any real node, and small enough that no product of it overflows.
+Room boundless_room() {
+  constexpr std::int64_t plenty = std::int64_t{1} << 30U;
+  return {.cpus = {1 << 16U}, .memory = {plenty}, .scratch = {plenty * 2}, .cards = std::vector(64, one_gpu)};
+}
+
+std::string with_unit(Megabytes size) { return fmt::format("{}M", size.value); }
+
+Traits traits_of(const Node& node) {
+  Traits traits = node.stated_traits();
+  const Hardware& hardware = node.hardware;
+  // insert() keeps what the site or the worker has said.
+  traits.attributes.insert({{"name", node.name},
+                            {"hostname", node.name},
+                            {"cpus", std::to_string(hardware.cpus.value)},
+                            {"memory", with_unit(hardware.memory)},
+                            {"scratch", with_unit(hardware.scratch)},
+                            {"gpus", std::to_string(hardware.gpus.size())}});
+  if (!hardware.gpus.empty()) {
+    // A job may get any of the cards, so a node promises only its smallest.
+    const GpuCard& smallest = *std::ranges::min_element(hardware.gpus, {}, &GpuCard::memory);
+    traits.attributes.insert({{"gpu_model", smallest.model}, {"gpu_memory", with_unit(smallest.memory)}});
+  }
+  for (const GpuCard& card : hardware.gpus) {
+    if (!card.model.empty() && std::ranges::count(traits.features, card.model) == 0) {
+      traits.features.push_back(card.model);
+    }
+  }
+  const bool rolling_out = node.declared && node.declared->rollout;
+  if (!rolling_out || node.declared->rollout->phase == Phase::production) {
+    traits.features.emplace_back(stable_feature);
+  }
+  return traits;
+}
+
+// Makes `used` able to count everything in `allotment`.
+void widen_for(Room& used, const Allotment& allotment) {
+  for (const GpuShare& share : allotment.cards) {
+    used.cards.resize(std::max<std::size_t>(used.cards.size(), share.card + 1));
+  }
+  for (const auto& entry : allotment.counted) {
+    used.counted.try_emplace(entry.first);
+  }
+}
+
+void subtract(Room& room, const Room& used) {
+  room.cpus -= used.cpus;
+  room.memory -= used.memory;
+  room.scratch -= used.scratch;
+  for (std::size_t card = 0; card < std::min(room.cards.size(), used.cards.size()); ++card) {
+    room.cards[card] -= used.cards[card];
+  }
+  for (auto& [name, amount] : room.counted) {
+    amount -= count_of(used.counted, name);
+  }
+}
+
+}  // namespace
+
+Traits Node::stated_traits() const {
+  Traits stated;
+  if (declared) {
+    stated = {declared->features, declared->attributes};
+    if (declared->rollout) {
+      stated.features.emplace_back(beta_feature);
+    }
+  }
+  for (const std::string& feature : hardware.features) {
+    if (std::ranges::count(stated.features, feature) == 0) {
+      stated.features.push_back(feature);
+    }
+  }
+  stated.attributes.insert(hardware.attributes.begin(), hardware.attributes.end());
+  return stated;
+}
+
+void Inventory::configure(const Site& site) {
+  selections_.clear();
+  rollouts_.clear();
+  shared_capacity_.counted = site.resources;
+  note_shared_free();
+  for (Node& node : nodes_) {
+    node.declared.reset();
+  }
+  for (const SiteNode& declared : site.nodes) {
+    const NodeIndex index = index_of(declared.name);
+    nodes_[index].declared = declared;
+    if (declared.rollout) {
+      auto group = std::ranges::find(rollouts_, *declared.rollout, &RolloutGroup::rollout);
+      if (group == rollouts_.end()) {
+        group = rollouts_.insert(group, {.rollout = *declared.rollout});
+      }
+      group->nodes.insert(index);
+    }
+  }
+  for (NodeIndex index = 0; index < nodes_.size(); ++index) {
+    describe(index);
+  }
+  ++traits_version_;
+}
+
+void Inventory::update(const NodeOffer& offer) {
+  const NodeIndex index = index_of(offer.name);
+  std::optional<NodeOffer>& joined = nodes_[index].joined;
+  if (joined == offer) {
+    return;
+  }
+  const bool same_node = joined && joined->hardware == offer.hardware && joined->only_user == offer.only_user;
+  joined = offer;
+  same_node ? note_service(index) : describe(index);
+}
+
+void Inventory::remove(const std::string& name) {
+  if (const auto index = find(name)) {
+    nodes_[*index].joined.reset();
+    describe(*index);
+  }
+}
+
+void Inventory::set_windows(std::vector<Window> windows) {
+  windows_ = std::move(windows);
+  std::ranges::stable_sort(windows_, {}, &Window::start);
+  for (Node& node : nodes_) {
+    note_windows(node);
+  }
+  ++service_changes_;
+}
+
+void Inventory::pass_time(Time now) {
+  if (std::erase_if(windows_, [&](const Window& window) { return window.end <= now; }) > 0) {
+    set_windows(windows_);
+  }
+}
+
+Placement Inventory::placement_of(const Run& run) {
+  Placement placement{.allotments = run.placement};
+  for (const Allotment& allotment : run.placement) {
+    placement.nodes.push_back(index_of(allotment.node));
+  }
+  return placement;
+}
+
+bool Inventory::has_room_for(const Placement& placement) const {
+  const auto fits = [](Room room, const Allotment& allotment) {
+    room.take(allotment);
+    return !room.overdrawn_for(allotment);
+  };
+  for (std::size_t i = 0; i < placement.nodes.size(); ++i) {
+    // A card that is reported busy may be busy with this very run.
+    Room room = nodes_[placement.nodes[i]].capacity;
+    subtract(room, nodes_[placement.nodes[i]].used);
+    if (!fits(room, placement.allotments[i])) {
+      return false;
+    }
+  }
+  return placement.nodes.empty() || fits(shared_free_, {.counted = placement.allotments.front().counted});
+}
+
+std::optional<NodeIndex> Inventory::find(const std::string& name) const {
+  const auto found = indices_.find(name);
+  if (found == indices_.end() || !nodes_[found->second].known()) {
+    return std::nullopt;
+  }
+  return found->second;
+}
+
+NodeSet Inventory::named(const std::vector<std::string>& names) const {
+  NodeSet nodes;
+  for (const std::string& name : names) {
+    if (const auto index = find(name)) {
+      nodes.insert(*index);
+    }
+  }
+  return nodes;
+}
+
+std::string Inventory::names_of(const NodeSet& nodes) const {
+  std::vector<std::string> names;
+  for (const NodeIndex index : nodes) {
+    names.push_back(nodes_[index].name);
+  }
+  std::ranges::sort(names, host_order);
+  return compress_hosts(names);
+}
+
+NodeSet Inventory::matching(const Selector& selector) const {
+  if (selector.kind == Selector::Kind::anything) {
+    return known_;
+  }
+  if (selections_.size() >= most_cached_selectors) {
+    selections_.clear();
+  }
+  const auto [entry, added] = selections_.try_emplace(selector.text());
+  Selection& selection = entry->second;
+  if (added) {
+    selection.selector = selector;
+    for (const NodeIndex index : known_) {
+      selection.nodes.put(index, selector.matches(nodes_[index].traits));
+    }
+  }
+  return selection.nodes;
+}
+
+const Window* Inventory::window_in_the_way(NodeIndex index, Time start, Time end) const {
+  for (const std::size_t window : nodes_[index].windows) {
+    if (windows_[window].start < end && start < windows_[window].end) {
+      return &windows_[window];
+    }
+  }
+  return nullptr;
+}
+
+NodeIndex Inventory::index_of(const std::string& name) {
+  const auto [entry, added] = indices_.try_emplace(name, static_cast<NodeIndex>(nodes_.size()));
+  if (added) {
+    note_windows(nodes_.emplace_back(Node{.name = name}));
+  }
+  return entry->second;
+}
+
+void Inventory::describe(NodeIndex index) {
+  Node& node = nodes_[index];
+  const SiteNode declared = node.declared.value_or(SiteNode{});
+  const auto contribution = [&] { return node.hardware.cpus ? node.hardware.total() : Resources{}; };
+
+  total_ -= contribution();
+  node.hardware = node.joined ? node.joined->hardware : declared.hardware.value_or(Hardware{});
+  total_ += contribution();
+  node.chunk = declared.chunk;
+  node.unseen = node.declared && !node.joined && !declared.hardware;
+  node.traits = traits_of(node);
+  node.capacity = node.unseen ? boundless_room()
+                              : Room{.cpus = node.hardware.cpus,
+                                     .memory = node.hardware.memory,
+                                     .scratch = node.hardware.scratch,
+                                     .cards = std::vector(node.hardware.gpus.size(), one_gpu)};
+  node.capacity.counted = declared.resources;
+  std::erase_if(node.capacity.counted, [&](const auto& own) { return shared_capacity_.counted.contains(own.first); });
+
+  known_.put(index, node.known());
+  compute_.put(index, node.capacity.cpus > Cpus{});
+  unseen_.put(index, node.unseen);
+  single_node_.put(index, declared.single_node);
+  for (auto& entry : private_) {
+    entry.second.erase(index);
+  }
+  if (node.joined && node.joined->only_user) {
+    private_[*node.joined->only_user].insert(index);
+  }
+  for (auto& entry : selections_) {
+    entry.second.nodes.put(index, node.known() && entry.second.selector.matches(node.traits));
+  }
+  ++traits_version_;
+  note_service(index);
+}
+
+void Inventory::note_service(NodeIndex index) {
+  Node& node = nodes_[index];
+  node.idle = node.capacity;
+  if (node.joined) {
+    for (const std::uint32_t card : node.joined->busy_cards) {
+      if (card < node.idle.cards.size()) {
+        node.idle.cards[card] = {};
+      }
+    }
+  }
+  available_.put(index, node.joined && node.joined->connected && node.joined->drained.empty());
+  ++service_changes_;
+  note_free(index);
+}
+
+void Inventory::note_free(NodeIndex index) {
+  Node& node = nodes_[index];
+  node.free = node.idle;
+  subtract(node.free, node.used);
+  vacant_.put(index, available_.contains(index) && node.free.cpus > Cpus{});
+}
+
+void Inventory::note_windows(Node& node) const {
+  node.windows.clear();
+  for (std::size_t window = 0; window < windows_.size(); ++window) {
+    if (windows_[window].covers(node.name)) {
+      node.windows.push_back(window);
+    }
+  }
+}
+
+void Inventory::note_shared_free() {
+  shared_free_ = shared_capacity_;
+  subtract(shared_free_, {.counted = shared_used_.counted});
+}
+
+void Inventory::book(const Placement& placement, bool taken) {
+  const auto note = [&](Room& used, const Allotment& allotment) {
+    widen_for(used, allotment);
+    taken ? used.give(allotment) : used.take(allotment);
+  };
+  for (std::size_t i = 0; i < placement.nodes.size(); ++i) {
+    note(nodes_[placement.nodes[i]].used, placement.allotments[i]);
+    note_free(placement.nodes[i]);
+  }
+  if (!placement.nodes.empty() && !placement.allotments.front().counted.empty()) {
+    note(shared_used_, placement.allotments.front());
+    note_shared_free();
+  }
+  ++bookings_;
+}
+
+}  // namespace allot::scheduling

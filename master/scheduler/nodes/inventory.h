@@ -1,0 +1,132 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "common/site/site.h"
+#include "master/scheduler/nodes/room.h"
+#include "master/scheduler/scheduler.h"
+
+namespace allot::scheduling {
+
+inline constexpr std::string_view beta_feature = "beta";
+inline constexpr std::string_view stable_feature = "stable";
+
+struct Node {
+  std::string name;
+  std::optional<SiteNode> declared;
+  std::optional<NodeOffer> joined;
+
+  // These follow from the two above.
+  Hardware hardware;
+  Chunk chunk;
+  Traits traits;
+  bool unseen = false;  // declared without hardware and never joined: it could be anything
+  Room capacity;
+  Room idle;  // the capacity less the cards that something else keeps busy
+  std::vector<std::size_t> windows;
+
+  Room used;
+  Room free;
+
+  [[nodiscard]] bool known() const { return declared || joined; }
+  // The site's and the worker's, without those that the scheduler derives.
+  [[nodiscard]] Traits stated_traits() const;
+};
+
+// The nodes that one `rollout` covers.
+struct RolloutGroup {
+  Rollout rollout;
+  NodeSet nodes;
+};
+
+// The nodes, what they are and what is free on them. An index stays valid for ever.
+class Inventory {
+ public:
+  void configure(const Site& site);
+  void update(const NodeOffer& offer);
+  void remove(const std::string& name);
+  void set_windows(std::vector<Window> windows);
+  // Forgets the windows that are over.
+  void pass_time(Time now);
+
+  // Nodes that are not known get an index too, so that what runs on them is counted should they return.
+  [[nodiscard]] Placement placement_of(const Run& run);
+  void take(const Placement& placement) { book(placement, true); }
+  void give(const Placement& placement) { book(placement, false); }
+  [[nodiscard]] bool has_room_for(const Placement& placement) const;
+
+  [[nodiscard]] const Node& operator[](NodeIndex index) const { return nodes_[index]; }
+  [[nodiscard]] std::optional<NodeIndex> find(const std::string& name) const;
+  [[nodiscard]] NodeSet named(const std::vector<std::string>& names) const;
+  // "n[1-4]"
+  [[nodiscard]] std::string names_of(const NodeSet& nodes) const;
+  // Evaluated once for each distinct selector, and again for a node that changes.
+  [[nodiscard]] NodeSet matching(const Selector& selector) const;
+
+  [[nodiscard]] const NodeSet& known() const { return known_; }
+  [[nodiscard]] const NodeSet& compute() const { return compute_; }  // known, and not a login node
+  [[nodiscard]] const NodeSet& unseen() const { return unseen_; }
+  [[nodiscard]] const NodeSet& available() const { return available_; }  // connected and not drained
+  [[nodiscard]] const NodeSet& vacant() const { return vacant_; }        // available, with a free cpu
+  [[nodiscard]] const NodeSet& single_node() const { return single_node_; }
+  [[nodiscard]] const std::vector<RolloutGroup>& rollouts() const { return rollouts_; }
+  // The nodes that serve one user only.
+  [[nodiscard]] const std::map<Uid, NodeSet>& private_nodes() const { return private_; }
+
+  [[nodiscard]] const Resources& total() const { return total_; }
+  [[nodiscard]] const Room& shared_capacity() const { return shared_capacity_; }
+  [[nodiscard]] const Room& shared_free() const { return shared_free_; }
+
+  [[nodiscard]] const std::vector<Window>& windows() const { return windows_; }
+  // The earliest window that a run from `start` to `end` would meet on the node.
+  [[nodiscard]] const Window* window_in_the_way(NodeIndex index, Time start, Time end) const;
+
+  // Each goes up when something changes, and with it those below: what nodes are, whether they take jobs, what is free.
+  [[nodiscard]] std::uint64_t traits_version() const { return traits_version_; }
+  [[nodiscard]] std::uint64_t service_version() const { return traits_version_ + service_changes_; }
+  [[nodiscard]] std::uint64_t room_version() const { return service_version() + bookings_; }
+
+ private:
+  struct Selection {
+    Selector selector;
+    NodeSet nodes;
+  };
+
+  NodeIndex index_of(const std::string& name);
+  void describe(NodeIndex index);
+  void note_service(NodeIndex index);
+  void note_free(NodeIndex index);
+  void note_windows(Node& node) const;
+  void note_shared_free();
+  void book(const Placement& placement, bool taken);
+
+  std::vector<Node> nodes_;
+  std::unordered_map<std::string, NodeIndex> indices_;
+  mutable std::unordered_map<std::string, Selection> selections_;
+
+  NodeSet known_;
+  NodeSet compute_;
+  NodeSet unseen_;
+  NodeSet available_;
+  NodeSet vacant_;
+  NodeSet single_node_;
+  std::vector<RolloutGroup> rollouts_;
+  std::map<Uid, NodeSet> private_;
+  std::vector<Window> windows_;
+
+  Resources total_;
+  Room shared_capacity_;
+  Room shared_used_;
+  Room shared_free_;
+
+  std::uint64_t traits_version_ = 1;
+  std::uint64_t service_changes_ = 0;
+  std::uint64_t bookings_ = 0;
+};
+
+}  // namespace allot::scheduling

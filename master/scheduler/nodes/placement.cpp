@@ -1,0 +1,319 @@
+#include "master/scheduler/nodes/placement.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <map>
+#include <numeric>
+#include <tuple>
+
+#include "common/text/host_list.h"
+
+namespace allot::scheduling {
+namespace {
+
+// Less is better.
+using Preference = std::array<std::int64_t, 8>;
+
+struct Candidate {
+  NodeIndex node = 0;
+  std::uint32_t seats = 0;
+  std::uint32_t tasks = 0;  // once it is chosen
+  bool optional = true;
+  Preference preference{};
+};
+
+using Candidates = std::vector<Candidate>;
+
+// Sizes that differ by what a kernel keeps back fall in one class.
+std::int64_t size_class(Megabytes size) { return std::bit_width(static_cast<std::uint64_t>(size.value * 6 / 5)); }
+
+bool preferred_to(const Candidate& a, const Candidate& b) {
+  return std::tie(a.optional, a.preference) < std::tie(b.optional, b.preference);
+}
+
+// Seats past `enough` count for nothing.
+void sort_by_seats(Candidates& candidates, std::uint32_t enough) {
+  std::ranges::sort(candidates, [&](const Candidate& a, const Candidate& b) {
+    const auto seats_a = std::min(a.seats, enough);
+    const auto seats_b = std::min(b.seats, enough);
+    return std::tie(a.optional, seats_b, a.preference) < std::tie(b.optional, seats_a, b.preference);
+  });
+}
+
+std::uint64_t seats_of_first(const Candidates& candidates, std::size_t count) {
+  std::uint64_t seats = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    seats += candidates[i].seats;
+  }
+  return seats;
+}
+
+// `each` tasks on every node, and the rest on one more.
+Candidates choose_in_blocks(Candidates candidates, std::uint32_t tasks, std::uint32_t each) {
+  std::uint32_t blocks = tasks / each;
+  std::uint32_t rest = tasks % each;
+  std::ranges::sort(candidates, preferred_to);
+  for (Candidate& candidate : candidates) {
+    if (blocks > 0 && candidate.seats >= each) {
+      candidate.tasks = each;
+      --blocks;
+    } else if (candidate.seats >= rest) {
+      candidate.tasks = std::exchange(rest, 0);
+    }
+  }
+  std::erase_if(candidates, [](const Candidate& candidate) { return candidate.tasks == 0; });
+  return blocks == 0 && rest == 0 ? candidates : Candidates{};
+}
+
+Candidates choose_fewest(Candidates candidates, std::uint32_t tasks, std::uint32_t fewest, std::uint32_t most) {
+  sort_by_seats(candidates, tasks);
+  std::uint32_t count = 0;
+  std::uint64_t seats = 0;
+  while (count < candidates.size() && (count < fewest || seats < tasks)) {
+    seats += candidates[count++].seats;
+  }
+  if (count < fewest || count > most || seats < tasks) {
+    return {};
+  }
+  // The roomiest nodes settle how many it takes. As many of the preferred ones may do as well.
+  Candidates modest = candidates;
+  sort_by_seats(modest, (tasks + count - 1) / count);
+  if (seats_of_first(modest, count) >= tasks) {
+    candidates = std::move(modest);
+  } else {
+    const auto before_last = seats_of_first(candidates, count - 1);
+    Candidate& last = candidates[count - 1];
+    for (std::size_t i = count; i < candidates.size(); ++i) {
+      if (before_last + candidates[i].seats >= tasks && preferred_to(candidates[i], last)) {
+        last = candidates[i];
+      }
+    }
+  }
+  candidates.resize(count);
+  return candidates;
+}
+
+// A job that names its number of nodes is spread evenly. Any other fills its nodes, which leaves one large hole.
+void deal(Candidates& chosen, std::uint32_t tasks, bool evenly) {
+  std::ranges::stable_sort(chosen, std::greater{}, &Candidate::seats);
+  if (evenly) {
+    std::ranges::reverse(chosen);
+  }
+  auto left = static_cast<std::uint32_t>(chosen.size());
+  for (Candidate& candidate : chosen) {
+    candidate.tasks = std::min(candidate.seats, evenly ? tasks / left : tasks - (left - 1));
+    tasks -= candidate.tasks;
+    --left;
+  }
+}
+
+// Empty if the candidates cannot hold the part.
+Candidates choose(const PartNeed& need, Candidates candidates) {
+  const Part& part = need.part;
+  const std::uint32_t required = need.required.count();
+  const std::uint32_t fewest = std::max(need.fewest_nodes(), required);
+  if (fewest == 1) {
+    const Candidate* best = nullptr;
+    for (const Candidate& candidate : candidates) {
+      if (candidate.seats == part.tasks && (best == nullptr || preferred_to(candidate, *best))) {
+        best = &candidate;
+      }
+    }
+    if (best != nullptr && (required == 0 || !best->optional)) {
+      candidates.front() = *best;
+      candidates.front().tasks = part.tasks;
+      candidates.resize(1);
+      return candidates;
+    }
+  }
+  Candidates chosen;
+  if (part.tasks_per_node && std::uint64_t{*part.tasks_per_node} * (fewest - 1) < part.tasks) {
+    chosen = choose_in_blocks(std::move(candidates), part.tasks, *part.tasks_per_node);
+  } else {
+    const std::uint32_t most = std::min(part.max_nodes.value_or(part.tasks), part.tasks);
+    chosen = choose_fewest(std::move(candidates), part.tasks, fewest, most);
+    deal(chosen, part.tasks, fewest > 1);
+  }
+  return std::ranges::count(chosen, false, &Candidate::optional) == required ? chosen : Candidates{};
+}
+
+// Places a need's parts one after another, the most particular first.
+class Placer {
+ public:
+  Placer(const Need& need, const Offer& offer, const Inventory& inventory)
+      : need_(need), offer_(offer), inventory_(inventory) {}
+
+  std::optional<Placement> place_one(const PartNeed& part) const {
+    Candidates chosen = choose_within_a_group(part);
+    if (chosen.empty()) {
+      return std::nullopt;
+    }
+    std::ranges::sort(chosen, [&](const Candidate& a, const Candidate& b) {
+      return a.tasks != b.tasks ? a.tasks > b.tasks : host_order(inventory_[a.node].name, inventory_[b.node].name);
+    });
+    Placement placement;
+    std::uint32_t earlier_tasks = 0;
+    for (const Candidate& one : chosen) {
+      placement.nodes.push_back(one.node);
+      placement.allotments.push_back(carve(part, one.tasks, earlier_tasks, inventory_[one.node], *room_on(one.node)));
+      earlier_tasks += one.tasks;
+    }
+    return placement;
+  }
+
+  std::optional<Placement> place_all() {
+    std::vector<std::size_t> order(need_.parts.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](std::size_t index) {
+      const PartNeed& part = need_.parts[index];
+      return std::tuple(part.required.empty(), part.nodes.count(),
+                        -part.part.cpus_per_task.value * part.most_on_a_node());
+    });
+    std::vector<Placement> placed(order.size());
+    for (std::size_t turn = 0; turn < order.size(); ++turn) {
+      later_.clear();
+      for (std::size_t later = turn + 1; later < order.size(); ++later) {
+        later_.push_back(&need_.parts[order[later]]);
+      }
+      auto placement = place_one(need_.parts[order[turn]]);
+      if (!placement) {
+        return std::nullopt;
+      }
+      set_aside(*placement);
+      placed[order[turn]] = *std::move(placement);
+    }
+    return merged(placed);
+  }
+
+ private:
+  [[nodiscard]] const Room* room_on(NodeIndex node) const {
+    if (const auto found = left_over_.find(node); found != left_over_.end()) {
+      return need_.parts_share_nodes ? &found->second : nullptr;
+    }
+    return offer_.room_on(node);
+  }
+
+  [[nodiscard]] Preference preference_for(const PartNeed& part, NodeIndex index, const Room& room) const {
+    const Node& node = inventory_[index];
+    const bool wants_gpus = static_cast<bool>(part.part.gpus);
+    const std::int64_t rivals =
+        std::ranges::count_if(later_, [&](auto* later) { return later->nodes.contains(index); });
+    if (offer_.prefer_emptiest) {
+      const Resources free = node.free.resources();
+      return {rivals,
+              -std::int64_t{seats_for(part, node, node.free)},
+              wants_gpus ? -free.gpus.value : 0,
+              -free.cpus.value,
+              -free.memory.value,
+              index};
+    }
+    const bool has_gpus = !node.hardware.gpus.empty();
+    const bool unneeded_extras = (has_gpus && !wants_gpus) || node.capacity.counted.size() > part.counted.size();
+    return {rivals,
+            need_.preferred.contains(index) ? 0 : 1,
+            unneeded_extras ? 1 : 0,
+            has_gpus ? size_class(node.hardware.gpus.front().memory) : 0,
+            size_class(node.capacity.memory),
+            wants_gpus ? room.resources().gpus.value : 0,
+            room.cpus.value,
+            index};
+  }
+
+  [[nodiscard]] Candidates candidates_among(const PartNeed& part, const NodeSet& nodes) const {
+    Candidates candidates;
+    for (const NodeIndex index : nodes& offer_.nodes) {
+      const Room* room = room_on(index);
+      if (const auto seats = room == nullptr ? 0 : seats_for(part, inventory_[index], *room); seats > 0) {
+        candidates.push_back({.node = index,
+                              .seats = seats,
+                              .optional = !part.required.contains(index),
+                              .preference = preference_for(part, index, *room)});
+      }
+    }
+    return candidates;
+  }
+
+  [[nodiscard]] Candidates choose_within_a_group(const PartNeed& part) const {
+    if (part.groups.empty()) {
+      return choose(part, candidates_among(part, part.nodes));
+    }
+    Candidates best;
+    for (const NodeSet& group : part.groups) {
+      Candidates chosen = choose(part, candidates_among(part, part.nodes & group));
+      if (!chosen.empty() && (best.empty() || chosen.size() < best.size() ||
+                              (chosen.size() == best.size() && preferred_to(chosen.front(), best.front())))) {
+        best = std::move(chosen);
+      }
+    }
+    return best;
+  }
+
+  void set_aside(const Placement& placement) {
+    for (std::size_t i = 0; i < placement.nodes.size(); ++i) {
+      Room room = *room_on(placement.nodes[i]);
+      Allotment taken = placement.allotments[i];
+      taken.counted.clear();  // taken once a node, however many parts are there
+      room.take(taken);
+      left_over_[placement.nodes[i]] = std::move(room);
+    }
+  }
+
+  static void merge_into(Allotment& whole, const Allotment& more) {
+    whole.tasks += more.tasks;
+    whole.resources += more.resources;
+    whole.memory_limited = whole.memory_limited && more.memory_limited;
+    for (const GpuShare& share : more.cards) {
+      const auto place = std::ranges::lower_bound(whole.cards, share.card, {}, &GpuShare::card);
+      if (place != whole.cards.end() && place->card == share.card) {
+        place->amount += share.amount;
+      } else {
+        whole.cards.insert(place, share);
+      }
+    }
+  }
+
+  static Placement merged(const std::vector<Placement>& parts) {
+    Placement whole;
+    std::map<NodeIndex, std::size_t> positions;
+    for (const Placement& part : parts) {
+      for (std::size_t i = 0; i < part.nodes.size(); ++i) {
+        const auto [position, added] = positions.try_emplace(part.nodes[i], whole.nodes.size());
+        if (added) {
+          whole.nodes.push_back(part.nodes[i]);
+          whole.allotments.push_back(part.allotments[i]);
+        } else {
+          merge_into(whole.allotments[position->second], part.allotments[i]);
+        }
+      }
+    }
+    return whole;
+  }
+
+  const Need& need_;
+  const Offer& offer_;
+  const Inventory& inventory_;
+  std::vector<const PartNeed*> later_;   // the parts that are still to be placed
+  std::map<NodeIndex, Room> left_over_;  // by those that have been
+};
+
+}  // namespace
+
+std::optional<Placement> place(const Need& need, const Offer& offer, const Inventory& inventory) {
+  if (!need.nodes.intersects(offer.nodes) || !covers(offer.shared, need.shared)) {
+    return std::nullopt;
+  }
+  Placer placer(need, offer, inventory);
+  auto placement = need.parts.size() == 1 ? placer.place_one(need.parts.front()) : placer.place_all();
+  if (placement) {
+    placement->allotments.front().counted.insert(need.shared.begin(), need.shared.end());
+  }
+  return placement;
+}
+
+std::optional<Placement> place_on_empty(const Need& need, const NodeSet& nodes, const Inventory& inventory) {
+  const auto capacity = [&](NodeIndex node) { return &inventory[node].capacity; };
+  return place(need, {nodes, capacity, inventory.shared_capacity().counted}, inventory);
+}
+
+}  // namespace allot::scheduling

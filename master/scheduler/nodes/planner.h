@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <optional>
+#include <vector>
+
+#include "master/scheduler/nodes/timeline.h"
+
+namespace allot::scheduling {
+
+// Keeps the reservations of one round of matching, and says what may start in spite of them. It remembers them
+// between rounds, so that draining nodes stay the same ones and a long search is not repeated at every event.
+class Planner {
+ public:
+  struct Booking {
+    JobId job{};
+    Reservation reservation;
+
+    NodeSet pool;         // the nodes that the job could use
+    bool scarce = false;  // it needs GPUs or counted resources, so its nodes are not all that it waits for
+    std::uint64_t service_version = 0;
+    std::uint64_t effort = 0;   // that the search took
+    std::uint64_t changes = 0;  // since then
+
+    // For a drain: the cpus that others have started on in the pool, how many is too many, and the nodes given up.
+    Cpus overtaken;
+    Cpus tolerance;
+    NodeSet stuck;
+  };
+
+  Planner(const Inventory& inventory, const Timeline& timeline) : inventory_(inventory), timeline_(timeline) {}
+  // For a trial, which must leave the original as it is. The round is not copied.
+  Planner(const Planner& other)
+      : inventory_(other.inventory_), timeline_(other.timeline_), bookings_(other.bookings_) {}
+  Planner& operator=(const Planner&) = delete;
+
+  void begin_round();
+  // Does nothing if a job that competes for the very same nodes has a reservation, or too few others are left.
+  void reserve(JobId job, const Need& need, Time now);
+  // The job has started, gone or changed. Its reservation lasts until the round's end.
+  void forget(JobId job);
+
+  void note_taken(const Placement& run, Time deadline);
+  void note_given(const Placement& run, Time deadline);
+
+  // Without delaying any reservation of this round.
+  [[nodiscard]] std::optional<Placement> place_now(const Need& need, Time now) const;
+  [[nodiscard]] std::optional<Placement> place_regardless(const Need& need, Time now) const;
+  [[nodiscard]] bool could_hinder(const Need& need) const;
+  [[nodiscard]] const std::vector<const Booking*>& in_force() const { return in_force_; }
+
+ private:
+  [[nodiscard]] bool still_holds(const Booking& booking, const NodeSet& nodes) const;
+  [[nodiscard]] bool renew(Booking& booking, const Need& need, const NodeSet& nodes, Time now) const;
+  [[nodiscard]] bool renew_drain(Booking& booking, const Need& need, const NodeSet& nodes, Time now) const;
+
+  const Inventory& inventory_;
+  const Timeline& timeline_;
+  std::list<Booking> bookings_;  // the most recently used first
+  std::vector<const Booking*> in_force_;
+  NodeSet reserved_;
+};
+
+}  // namespace allot::scheduling

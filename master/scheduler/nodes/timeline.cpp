@@ -1,0 +1,181 @@
+#include "master/scheduler/nodes/timeline.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace allot::scheduling {
+namespace {
+
+// Placing is tried at each promising moment until it has failed this often, and then ever more rarely.
+constexpr std::uint64_t exact_attempts = 64;
+
+Reservation reservation_of(Placement placement, std::optional<Time> start,
+                           const std::function<const Room&(NodeIndex)>& room_on, const Room& shared) {
+  Reservation reservation{.start = start, .nodes = placement.node_set(), .shared_spare = shared};
+  for (const NodeIndex node : placement.nodes) {
+    reservation.spare.emplace(node, room_on(node));
+  }
+  reservation.note_taken(placement, never);
+  reservation.placement = std::move(placement);
+  return reservation;
+}
+
+// The cluster as runs end one by one. It counts seats as it goes, so that hopeless moments cost nothing.
+class Future {
+ public:
+  Future(const Need& need, NodeSet nodes, const Inventory& inventory)
+      : need_(need),
+        nodes_(std::move(nodes)),
+        inventory_(inventory),
+        shared_(inventory.shared_free()),
+        seats_(need.parts.size()) {
+    for (const NodeIndex node : nodes_& inventory.vacant()) {
+      count_seats(node, 1);
+    }
+  }
+
+  void release(const Placement& placement) {
+    for (std::size_t i = 0; i < placement.nodes.size(); ++i) {
+      if (const NodeIndex node = placement.nodes[i]; nodes_.contains(node)) {
+        count_seats(node, -1);
+        rooms_.try_emplace(node, inventory_[node].free).first->second.give(placement.allotments[i]);
+        count_seats(node, 1);
+      }
+    }
+    if (!placement.allotments.empty()) {
+      shared_.give(placement.allotments.front());
+    }
+  }
+
+  [[nodiscard]] bool promising() const {
+    for (std::size_t part = 0; part < seats_.size(); ++part) {
+      if (seats_[part] < need_.parts[part].part.tasks) {
+        return false;
+      }
+    }
+    return covers(shared_.counted, need_.shared);
+  }
+
+  [[nodiscard]] std::optional<Reservation> reserve_at(Time start) const {
+    const Time end = deadline_of(start, need_.time_limit);
+    const auto open_room = [&](NodeIndex node) {
+      return inventory_.window_in_the_way(node, start, end) == nullptr ? &room_on(node) : nullptr;
+    };
+    auto placement = place(need_, {nodes_, open_room, shared_.counted}, inventory_);
+    if (!placement) {
+      return std::nullopt;
+    }
+    return reservation_of(
+        *std::move(placement), start, [&](NodeIndex node) -> const Room& { return room_on(node); }, shared_);
+  }
+
+ private:
+  [[nodiscard]] const Room& room_on(NodeIndex node) const {
+    const auto found = rooms_.find(node);
+    return found == rooms_.end() ? inventory_[node].free : found->second;
+  }
+
+  void count_seats(NodeIndex node, std::int64_t sign) {
+    for (std::size_t part = 0; part < seats_.size(); ++part) {
+      if (need_.parts[part].nodes.contains(node)) {
+        seats_[part] += sign * seats_for(need_.parts[part], inventory_[node], room_on(node));
+      }
+    }
+  }
+
+  const Need& need_;
+  NodeSet nodes_;
+  const Inventory& inventory_;
+  std::unordered_map<NodeIndex, Room> rooms_;
+  Room shared_;
+  std::vector<std::int64_t> seats_;  // for each part
+};
+
+Time next_window_end(const Inventory& inventory, Time after) {
+  Time next = never;
+  for (const Window& window : inventory.windows()) {
+    if (window.end > after) {
+      next = std::min(next, window.end);
+    }
+  }
+  return next;
+}
+
+void adjust_spare(Reservation& reservation, const Placement& run, void (Room::*change)(const Allotment&)) {
+  for (std::size_t i = 0; i < run.nodes.size(); ++i) {
+    if (reservation.nodes.contains(run.nodes[i])) {
+      (reservation.spare.at(run.nodes[i]).*change)(run.allotments[i]);
+    }
+  }
+  if (!run.allotments.empty()) {
+    (reservation.shared_spare.*change)(run.allotments.front());
+  }
+}
+
+}  // namespace
+
+void Reservation::note_taken(const Placement& run, Time deadline) {
+  if (outlasted_by(deadline)) {
+    adjust_spare(*this, run, &Room::take);
+  }
+}
+
+void Reservation::note_given(const Placement& run, Time deadline) {
+  if (outlasted_by(deadline)) {
+    adjust_spare(*this, run, &Room::give);
+  }
+}
+
+bool Reservation::broken() const {
+  for (std::size_t i = 0; start && i < placement.nodes.size(); ++i) {
+    if (spare.at(placement.nodes[i]).overdrawn_for(placement.allotments[i])) {
+      return true;
+    }
+  }
+  return start && shared_spare.overdrawn_for({.counted = placement.allotments.front().counted});
+}
+
+Timeline::Search Timeline::earliest(const Need& need, const NodeSet& nodes, Time now) const {
+  const NodeSet usable = need.nodes & nodes;
+  Future future(need, usable, inventory_);
+  Search search{.effort = usable.count()};
+  std::uint64_t attempts = 0;
+  std::uint64_t to_skip = 0;
+  auto release = releases_.begin();
+  for (Time moment = now; moment != never;) {
+    for (; release != releases_.end() && release->first <= moment; ++release) {
+      future.release(*release->second);
+      ++search.effort;
+    }
+    const Time window_end = next_window_end(inventory_, moment);
+    const Time next = std::min(release == releases_.end() ? never : release->first, window_end);
+    if (future.promising() && (to_skip == 0 || next == window_end)) {
+      search.effort += usable.count();
+      search.found = future.reserve_at(moment);
+      if (search.found) {
+        break;
+      }
+      to_skip =
+          std::uint64_t{1} << std::min<std::uint64_t>(++attempts > exact_attempts ? attempts - exact_attempts : 0, 32);
+    }
+    to_skip -= to_skip > 0 ? 1 : 0;
+    moment = next;
+  }
+  return search;
+}
+
+std::optional<Reservation> Timeline::drain(const Need& need, const NodeSet& nodes, Time now) const {
+  const Time end = deadline_of(now, need.time_limit);
+  const auto idle_room = [&](NodeIndex node) {
+    return inventory_.window_in_the_way(node, now, end) == nullptr ? &inventory_[node].idle : nullptr;
+  };
+  auto placement = place(need, {nodes, idle_room, inventory_.shared_capacity().counted, true}, inventory_);
+  if (!placement) {
+    return std::nullopt;
+  }
+  return reservation_of(
+      *std::move(placement), std::nullopt, [&](NodeIndex node) -> const Room& { return inventory_[node].free; },
+      inventory_.shared_free());
+}
+
+}  // namespace allot::scheduling

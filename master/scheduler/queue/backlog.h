@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "master/scheduler/queue/entry.h"
+#include "master/scheduler/shapes/shape_table.h"
+#include "master/scheduler/shares/ledger.h"
+
+namespace allot::scheduling {
+
+struct Contender;
+
+// One user's jobs of one shape. Only the first that is ready need ever be looked at.
+struct Lane {
+  struct ByRank {
+    bool operator()(const Entry* a, const Entry* b) const { return a->rank() < b->rank(); }
+  };
+
+  Contender* contender = nullptr;
+  Shape* shape = nullptr;
+  std::uint64_t members = 0;
+  std::set<Entry*, ByRank> ready;
+
+  [[nodiscard]] Entry& head() const { return **ready.begin(); }
+};
+
+// A leaf of the share tree, with its jobs.
+struct Contender {
+  struct Place {
+    Lane* lane = nullptr;
+    ShapeIndex shape = 0;
+  };
+
+  BranchIndex leaf = 0;
+  Person* person = nullptr;
+  std::unordered_map<ShapeIndex, Lane> lanes;
+  std::map<Rank, Place> order;  // the lanes with a job ready, by that job
+  ShapeSet ready_shapes;
+  ShapeSet limited_shapes;  // no route is open to them until one of the person's runs ends or the nodes change
+};
+
+// Every active job, sorted into lanes.
+class Backlog {
+ public:
+  explicit Backlog(ShapeTable& shapes) : shapes_(shapes) {}
+
+  // Moves it to the lane for `shape` and its account's leaf.
+  void assign(Entry& entry, Shape& shape);
+  void remove(Entry& entry);
+  // Its rank must not change while it is ready.
+  void set_ready(Entry& entry, bool ready);
+  void lift_limits(const Person& person);
+  void lift_all_limits();
+
+  // Those that have a job ready.
+  [[nodiscard]] const BitSet& waiting_leaves() const { return waiting_; }
+  [[nodiscard]] Contender& contender(BranchIndex leaf) { return contenders_.at(leaf); }
+
+ private:
+  ShapeTable& shapes_;
+  std::unordered_map<BranchIndex, Contender> contenders_;
+  BitSet waiting_;
+};
+
+}  // namespace allot::scheduling

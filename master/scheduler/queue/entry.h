@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "master/scheduler/records.h"
+
+namespace allot::scheduling {
+
+struct Account;
+struct Lane;
+
+// What most jobs do without.
+struct Extras {
+  std::optional<Indices> indices;
+  std::optional<std::uint32_t> array_limit;
+  std::optional<Time> begin;  // until it has come
+  std::uint32_t retries = 0;
+  std::map<JobId, Rerun> reruns;
+  std::vector<OpenDependency> dependencies;
+};
+
+// A job's place among its owner's.
+struct Rank {
+  std::int64_t inverse_priority = 0;
+  JobId job{};
+
+  auto operator<=>(const Rank&) const = default;
+};
+
+// An active job. There may be millions, so it holds only what the scheduler reads.
+struct Entry {
+  JobId id{};
+  Account* account = nullptr;
+  Lane* lane = nullptr;
+  Time ready_since;
+  Time first_started = Time::max();  // until it has
+  std::uint64_t name_key = 0;        // a hash of its owner and name
+  TaskSet pending;
+  TaskSet held;
+  std::unique_ptr<Extras> extras;
+
+  std::int32_t priority = 0;
+  std::uint32_t task_count = 1;
+  std::uint32_t running = 0;
+  std::uint32_t completed = 0;
+  std::uint32_t failed = 0;
+  std::uint32_t cancelled = 0;
+  std::uint32_t untold = 0;  // starts and ends that its dependents have yet to hear of
+  Uid owner{};
+  bool requeue = true;
+  bool singleton = false;
+  bool ready = false;  // some task waits for nothing but its turn and room
+  bool unsaved = false;
+
+  [[nodiscard]] Rank rank() const { return {-std::int64_t{priority}, id}; }
+  [[nodiscard]] TaskRange tasks() const { return {id, task_count}; }
+  [[nodiscard]] std::optional<Time> began() const {
+    return first_started == Time::max() ? std::nullopt : std::optional(first_started);
+  }
+  [[nodiscard]] bool waiting() const { return !pending.empty() || !held.empty(); }
+  [[nodiscard]] Tally tally() const {
+    const auto count = [](const TaskSet& set) { return static_cast<std::uint32_t>(set.task_count()); };
+    return {count(pending), count(held), running, completed, failed, cancelled};
+  }
+
+  [[nodiscard]] const Extras& extra() const {
+    static const Extras none;
+    return extras ? *extras : none;
+  }
+  Extras& edit_extra() { return extras ? *extras : *(extras = std::make_unique<Extras>()); }
+};
+
+}  // namespace allot::scheduling

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "common/site/site.h"
+
+namespace allot::scheduling {
+
+// What one user is running in one queue.
+struct Load {
+  std::int64_t runs = 0;
+  Resources resources;
+};
+
+// The limit that one more run would break: "at most 4 running jobs per user".
+std::optional<std::string> limit_exceeded(const SiteQueue& queue, const Load& load, const Resources& more);
+
+// The demand's own, else the queue's default, else its longest.
+std::optional<Duration> time_limit_in(const SiteQueue& queue, const Demand& demand);
+
+}  // namespace allot::scheduling

@@ -1,0 +1,318 @@
+#include "master/scheduler/shapes/rules.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+#include "master/scheduler/shapes/queue_limits.h"
+#include "master/scheduler/shapes/refusal.h"
+
+namespace allot::scheduling {
+namespace {
+
+const SiteQueue& default_queue_of(const Site& site) {
+  static const SiteQueue implicit{.name = std::string(implicit_queue), .is_default = true};
+  const auto marked = std::ranges::find_if(site.queues, &SiteQueue::is_default);
+  if (marked != site.queues.end()) {
+    return *marked;
+  }
+  return site.queues.empty() ? implicit : site.queues.front();
+}
+
+bool applies_to(const Incompatibility& rule, const Demand& demand) {
+  return std::ranges::any_of(demand.modules, [&](const std::string& module) { return rule.concerns(module); });
+}
+
+Selector feature_selector(const std::string& name) { return {.kind = Selector::Kind::feature, .name = name}; }
+
+// A list of more nodes than the part can use is a choice among them.
+bool names_a_choice(const Part& part) {
+  return part.required_nodes.size() > std::min(part.tasks, part.max_nodes.value_or(part.tasks));
+}
+
+}  // namespace
+
+double lot_of(JobId job) {
+  // Multiples of the golden ratio are spread evenly, so even a short run of ids holds close to the portion.
+  constexpr std::uint64_t golden = 0x9e3779b97f4a7c15;
+  return std::ldexp(static_cast<double>((std::to_underlying(job) * golden) >> 11U), -53);
+}
+
+Standing Rules::standing_of(const User& owner, std::optional<JobId> job) const {
+  Standing standing;
+  for (const SiteQueue& queue : site_.queues) {
+    if (queue.users && !queue.users->include(owner)) {
+      standing.barred_queues.push_back(queue.name);
+    }
+  }
+  for (std::uint32_t group = 0; group < inventory_.rollouts().size(); ++group) {
+    const Rollout& rollout = inventory_.rollouts()[group].rollout;
+    if (rollout.phase == Phase::closed_beta && rollout.testers.include(owner)) {
+      standing.tests.push_back(group);
+    }
+    if (rollout.phase == Phase::gradual && (job ? lot_of(*job) < rollout.portion : rollout.portion >= 1)) {
+      standing.drawn_for.push_back(group);
+    }
+  }
+  if (inventory_.private_nodes().contains(owner.uid)) {
+    standing.node_owner = owner.uid;
+  }
+  return standing;
+}
+
+Resolution Rules::resolve(const Demand& demand, const Standing& standing) const {
+  Resolution resolution;
+  std::vector<std::string> names = site_.queues.empty() ? std::vector<std::string>{} : demand.queues;
+  if (names.empty()) {
+    names.push_back(default_queue_of(site_).name);
+  }
+  resolution.queue = names.front();
+  resolution.time_limit = demand.time_limit;
+  bool accepted = false;
+  for (const std::string& name : names) {
+    const auto queue = queue_named(name, standing);
+    auto routes = queue ? routes_in(**queue, demand, standing) : fail(queue.error());
+    if (!routes) {
+      resolution.refusal = resolution.refusal.value_or(routes.error());
+      continue;
+    }
+    if (!std::exchange(accepted, true)) {
+      resolution.queue = (*queue)->name;
+      resolution.time_limit = time_limit_in(**queue, demand);
+    }
+    std::ranges::move(*routes, std::back_inserter(resolution.routes));
+  }
+  if (!accepted) {
+    return resolution;
+  }
+  resolution.refusal.reset();
+  if (site_.queues.empty() && !demand.queues.empty() && demand.queues.front() != implicit_queue) {
+    resolution.warnings.push_back(fmt::format("this site has no queue '{}'; the job goes to its only queue, {}",
+                                              printable(demand.queues.front()), implicit_queue));
+  }
+  const auto fits_a_seen_node = [&](const Route& route) {
+    return place_on_empty(route.need, inventory_.compute() - inventory_.unseen(), inventory_).has_value();
+  };
+  if (resolution.routes.empty()) {
+    resolution.warnings.emplace_back("no node is known yet; the job waits for one to join");
+  } else if (!inventory_.unseen().empty() && std::ranges::none_of(resolution.routes, fits_a_seen_node)) {
+    resolution.warnings.push_back(fmt::format("no node that has joined can run this job; it waits for {}",
+                                              inventory_.names_of(inventory_.unseen())));
+  }
+  return resolution;
+}
+
+Result<const SiteQueue*> Rules::queue_named(const std::string& name, const Standing& standing) const {
+  const SiteQueue* queue = site_.queues.empty() ? &default_queue_of(site_) : site_.queue(name);
+  if (queue == nullptr) {
+    std::vector<std::string> names;
+    for (const SiteQueue& known : site_.queues) {
+      names.push_back(known.name);
+    }
+    return fail(Error{.cause = fmt::format("there is no queue '{}'{}", printable(name), did_you_mean(name, names)),
+                      .remedy = fmt::format("the queues are {}", join(names, ", "))});
+  }
+  if (std::ranges::count(standing.barred_queues, queue->name) > 0) {
+    return fail(Error{.cause = fmt::format("queue {} is only for {}", queue->name, join(queue->users->names, ", ")),
+                      .remedy = "choose another with --queue, or ask an admin",
+                      .fault = Fault::denied});
+  }
+  return queue;
+}
+
+// All but the nodes.
+Result<Need> Rules::bare_need(const Demand& demand, const SiteQueue& queue) const {
+  Need need{.parts_share_nodes = demand.parts_share_nodes, .time_limit = time_limit_in(queue, demand)};
+  if (queue.max_time && need.time_limit > queue.max_time) {
+    return fail(
+        Error{.cause = fmt::format("a time limit of {} asked for; queue {} allows {}",
+                                   format_duration(*need.time_limit), queue.name, format_duration(*queue.max_time)),
+              .remedy = "ask for less with --time"});
+  }
+  Counts on_each_node;
+  for (const auto& [name, amount] : demand.counted) {
+    TRY(check_counted(name, amount, site_));
+    if (amount > 0) {
+      (site_.resources.contains(name) ? need.shared : on_each_node).emplace(name, amount);
+    }
+  }
+  for (const Part& part : demand.parts) {
+    TRY(Selector::parse(part.selector));
+    PartNeed& added = need.parts.emplace_back(PartNeed{.part = part, .counted = on_each_node});
+    if (!part.memory && !part.all_memory && site_.default_memory_per_cpu) {
+      added.part.memory = site_.default_memory_per_cpu;
+      added.part.memory_per = Per::cpu;
+    }
+  }
+  return need;
+}
+
+Result<std::vector<Route>> Rules::routes_in(const SiteQueue& queue, const Demand& demand,
+                                            const Standing& standing) const {
+  const Need need = TRY(bare_need(demand, queue));
+  std::vector<Route> routes;
+  if (inventory_.compute().empty()) {
+    return routes;
+  }
+  // Software that only fails across certain nodes may still have one of them, or spread over the others.
+  const auto forbids_spanning = [&](const Incompatibility& rule) {
+    return rule.multi_node && applies_to(rule, demand);
+  };
+  if (need.parts.size() == 1 && need.parts.front().fewest_nodes() == 1 &&
+      std::ranges::any_of(site_.incompatible, forbids_spanning)) {
+    Need on_one_node = need;
+    on_one_node.parts.front().part.max_nodes = 1;
+    if (auto route = route_for(std::move(on_one_node), queue, demand, standing, false)) {
+      routes.push_back(*std::move(route));
+    }
+  }
+  auto route = route_for(need, queue, demand, standing, true);
+  if (route) {
+    routes.push_back(*std::move(route));
+  } else if (routes.empty()) {
+    return fail(route.error());
+  }
+  return routes;
+}
+
+Result<Route> Rules::route_for(Need need, const SiteQueue& queue, const Demand& demand, const Standing& standing,
+                               bool spans_nodes) const {
+  std::vector<std::vector<Sieve>> all_sieves;
+  for (PartNeed& part : need.parts) {
+    TRY(check_names(part.part, inventory_));
+    narrow(part, all_sieves.emplace_back(sieves(demand, part.part, queue, standing, spans_nodes)));
+    need.nodes |= part.nodes;
+  }
+  for (const std::uint32_t group : standing.drawn_for) {
+    need.preferred |= inventory_.rollouts()[group].nodes;
+  }
+  const auto placement = place_on_empty(need, inventory_.compute(), inventory_);
+  if (!placement) {
+    return fail(refusal_of(need, all_sieves, queue, inventory_));
+  }
+  const Totals totals = totals_of(demand);
+  const Resources least{.cpus = totals.cpus, .gpus = totals.gpus};
+  const bool guessed = placement->node_set().intersects(inventory_.unseen());
+  if (const auto limit = limit_exceeded(queue, {}, guessed ? least : placement->total())) {
+    return fail(Error{.cause = fmt::format("the job is larger than queue {} allows: {}", queue.name, *limit),
+                      .remedy = "ask for less, or choose another queue with --queue"});
+  }
+  return Route{.queue = &queue, .need = std::move(need), .least = least};
+}
+
+void Rules::narrow(PartNeed& need, const std::vector<Sieve>& sieves) const {
+  Part& part = need.part;
+  need.nodes = inventory_.compute();
+  for (const Sieve& sieve : sieves) {
+    need.nodes &= sieve.passes;
+  }
+  if (!names_a_choice(part)) {
+    need.required = inventory_.named(part.required_nodes);
+  }
+  for (const std::string& feature : part.one_feature_of) {
+    need.groups.push_back(inventory_.matching(feature_selector(feature)) | inventory_.unseen());
+  }
+  const bool asks_for_single_nodes = need.nodes.within(inventory_.single_node());
+  bool fits_on_one = false;
+  for (const NodeIndex index : need.nodes) {
+    const auto seats = seats_for(need, inventory_[index], inventory_[index].capacity);
+    need.nodes.put(index, seats > 0);
+    fits_on_one = fits_on_one || seats == part.tasks;
+  }
+  if (asks_for_single_nodes && fits_on_one && !part.max_nodes && !part.tasks_per_node && need.required.count() <= 1) {
+    part.max_nodes = 1;
+  }
+}
+
+std::vector<Sieve> Rules::sieves(const Demand& demand, const Part& part, const SiteQueue& queue,
+                                 const Standing& standing, bool spans_nodes) const {
+  std::vector<Sieve> sieves;
+  const NodeSet& all = inventory_.known();
+  const Selector selector = Selector::parse(part.selector).value_or(Selector{});
+  for (const Selector& condition : selector.conjuncts()) {
+    sieves.push_back({.fault = fmt::format("not matching {}", printable(condition.text())),
+                      .passes = inventory_.matching(condition) | inventory_.unseen(),
+                      .selector = condition});
+  }
+  sieves.push_back(
+      {fmt::format("not in queue {}", queue.name), inventory_.matching(queue.nodes) | inventory_.unseen()});
+  if (names_a_choice(part)) {
+    sieves.push_back({"not among those that the job names", inventory_.named(part.required_nodes)});
+  }
+  sieves.push_back({"excluded by the job", all - inventory_.named(part.excluded_nodes)});
+
+  NodeSet of_others;
+  for (const auto& [owner, nodes] : inventory_.private_nodes()) {
+    if (owner != standing.node_owner) {
+      of_others |= nodes;
+    }
+  }
+  if (!of_others.empty()) {
+    sieves.push_back(
+        {"serving another user only", all - of_others,
+         Error{.cause = fmt::format("only another user's jobs may run on {}", inventory_.names_of(of_others)),
+               .remedy = "a worker that is not started by root serves its own user only",
+               .fault = Fault::denied}});
+  }
+  add_rollout_sieves(part, selector, queue, standing, sieves);
+  for (const Incompatibility& rule : site_.incompatible) {
+    if ((spans_nodes || !rule.multi_node) && applies_to(rule, demand)) {
+      sieves.push_back({fmt::format("unfit for module {} ({})", rule.module, rule.message),
+                        all - inventory_.matching(rule.nodes), Error{.cause = rule.message}});
+    }
+  }
+  return sieves;
+}
+
+// A selector asks for special nodes when it, or one of its alternatives, matches no others.
+NodeSet Rules::asked_for(const Selector& selector, const NodeSet& special) const {
+  if (selector.kind == Selector::Kind::anything) {
+    return {};
+  }
+  NodeSet nodes = inventory_.matching(selector) & inventory_.compute();
+  if (nodes.within(special)) {
+    return nodes;
+  }
+  nodes.clear();
+  if (selector.kind != Selector::Kind::negation) {
+    for (const Selector& operand : selector.operands) {
+      nodes |= asked_for(operand, special);
+    }
+  }
+  return nodes;
+}
+
+void Rules::add_rollout_sieves(const Part& part, const Selector& selector, const SiteQueue& queue,
+                               const Standing& standing, std::vector<Sieve>& sieves) const {
+  const std::vector<RolloutGroup>& groups = inventory_.rollouts();
+  if (groups.empty()) {
+    return;
+  }
+  NodeSet special;
+  for (const RolloutGroup& group : groups) {
+    special |= group.nodes;
+  }
+  const NodeSet asked =
+      asked_for(selector, special) | asked_for(queue.nodes, special) | inventory_.named(part.required_nodes);
+  for (std::uint32_t index = 0; index < groups.size(); ++index) {
+    const auto& [rollout, nodes] = groups[index];
+    if (rollout.phase == Phase::production || std::ranges::count(standing.drawn_for, index) > 0) {
+      continue;
+    }
+    const std::string names = inventory_.names_of(nodes);
+    if (rollout.phase == Phase::closed_beta && std::ranges::count(standing.tests, index) == 0) {
+      sieves.push_back({"in closed beta, for testers only", inventory_.known() - nodes,
+                        Error{.cause = fmt::format("the job needs {}, in closed beta for testers only", names),
+                              .remedy = "ask an admin to make you a tester",
+                              .fault = Fault::denied}});
+    } else {
+      sieves.push_back({"in beta, which the job does not ask for", inventory_.known() - (nodes - asked),
+                        Error{.cause = fmt::format("the job needs {}, in beta for jobs that ask for it", names),
+                              .remedy = "add --on beta"}});
+    }
+  }
+}
+
+}  // namespace allot::scheduling

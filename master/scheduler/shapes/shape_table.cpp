@@ -1,0 +1,147 @@
+#include "master/scheduler/shapes/shape_table.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace allot::scheduling {
+namespace {
+
+// Shapes outlive their jobs for a while, since the next submission is likely to be the same again.
+constexpr std::size_t unused_shapes_kept = 1024;
+
+class Hasher {
+ public:
+  void add(std::uint64_t value) { hash_ = std::rotl(hash_ ^ value, 23) * 0x9e3779b97f4a7c15; }
+  void add(const std::string& text) { add(text.empty() ? 0 : std::hash<std::string>{}(text)); }
+  void add(const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      add(text);
+    }
+  }
+  [[nodiscard]] std::size_t hash() const { return hash_; }
+
+ private:
+  std::uint64_t hash_ = 1;
+};
+
+// Over the fields that can take many values. Equality settles the rest.
+std::size_t hash_of(const Demand& demand, const Standing& standing) {
+  Hasher hasher;
+  for (const Part& part : demand.parts) {
+    for (const std::int64_t number :
+         {std::int64_t{part.tasks}, part.cpus_per_task.value, part.memory.value_or(Megabytes{}).value, part.gpus.value,
+          part.scratch.value, std::int64_t{part.min_nodes.value_or(0)}, std::int64_t{part.max_nodes.value_or(0)},
+          std::int64_t{part.tasks_per_node.value_or(0)}}) {
+      hasher.add(number);
+    }
+    hasher.add(part.selector);
+    hasher.add(part.gpu_model);
+    hasher.add(part.required_nodes);
+    hasher.add(part.excluded_nodes);
+    hasher.add(part.one_feature_of);
+  }
+  hasher.add(demand.time_limit.value_or(Duration{}).count());
+  hasher.add(demand.queues);
+  hasher.add(demand.modules);
+  for (const auto& [name, amount] : demand.counted) {
+    hasher.add(name);
+    hasher.add(amount);
+  }
+  hasher.add(std::to_underlying(standing.node_owner.value_or(Uid{})));
+  return hasher.hash();
+}
+
+}  // namespace
+
+Shape& ShapeTable::intern(const Demand& demand, Standing standing) {
+  const std::size_t hash = hash_of(demand, standing);
+  for (auto [entry, end] = by_hash_.equal_range(hash); entry != end; ++entry) {
+    if (entry->second->demand == demand && entry->second->standing == standing) {
+      return *entry->second;
+    }
+  }
+  auto shape = std::make_unique<Shape>(Shape{.demand = demand, .standing = std::move(standing)});
+  if (by_hash_.size() >= collect_at_) {
+    collect_unused();
+  }
+  if (unused_indices_.empty()) {
+    unused_indices_.push_back(static_cast<ShapeIndex>(by_index_.size()));
+    by_index_.emplace_back();
+  }
+  shape->index = unused_indices_.back();
+  unused_indices_.pop_back();
+  by_index_[shape->index] = shape.get();
+  return *by_hash_.emplace(hash, std::move(shape))->second;
+}
+
+const Resolution& ShapeTable::resolve(Shape& shape) const {
+  if (shape.resolved_for != inventory_.traits_version()) {
+    shape.resolution = rules_.resolve(shape.demand, shape.standing);
+    shape.resolved_for = inventory_.traits_version();
+  }
+  return shape.resolution;
+}
+
+void ShapeTable::add_ready_lane(Shape& shape) {
+  ++shape.ready_lanes;
+  ready_.insert(shape.index);
+}
+
+void ShapeTable::remove_ready_lane(Shape& shape) {
+  if (--shape.ready_lanes == 0) {
+    ready_.erase(shape.index);
+    roomless_.erase(shape.index);
+  }
+}
+
+void ShapeTable::note_freed(const Placement& placement) {
+  for (const NodeIndex node : placement.nodes) {
+    freed_.insert(node);
+  }
+  counted_freed_ = counted_freed_ || (!placement.allotments.empty() && !placement.allotments.front().counted.empty());
+}
+
+ShapeSet ShapeTable::worth_trying() {
+  if (std::exchange(roomless_for_, inventory_.service_version()) != inventory_.service_version()) {
+    roomless_.clear();
+  }
+  freed_ &= inventory_.vacant();
+  if (counted_freed_ || !freed_.empty()) {
+    for (const ShapeIndex index : roomless_) {
+      if (gains_from_freed(*by_index_[index])) {
+        roomless_.erase(index);
+      }
+    }
+  }
+  freed_.clear();
+  counted_freed_ = false;
+  return ready_ - roomless_;
+}
+
+void ShapeTable::collect_unused() {
+  std::erase_if(by_hash_, [&](const auto& entry) {
+    const Shape& shape = *entry.second;
+    if (shape.lanes == 0) {
+      unused_indices_.push_back(shape.index);
+      roomless_.erase(shape.index);
+    }
+    return shape.lanes == 0;
+  });
+  collect_at_ = 2 * by_hash_.size() + unused_shapes_kept;
+}
+
+bool ShapeTable::gains_from_freed(Shape& shape) const {
+  const auto part_gains = [&](const PartNeed& part) {
+    for (const NodeIndex node : freed_) {
+      if (part.nodes.contains(node) && seats_for(part, inventory_[node], inventory_[node].free) > 0) {
+        return true;
+      }
+    }
+    return false;
+  };
+  return std::ranges::any_of(resolve(shape).routes, [&](const Route& route) {
+    return (counted_freed_ && !route.need.shared.empty()) || std::ranges::any_of(route.need.parts, part_gains);
+  });
+}
+
+}  // namespace allot::scheduling

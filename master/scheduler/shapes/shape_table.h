@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "master/scheduler/shapes/rules.h"
+
+namespace allot::scheduling {
+
+using ShapeIndex = std::uint32_t;
+using ShapeSet = BitSet;
+
+struct Hindrance {
+  Obstacle obstacle = Obstacle::none;
+  std::string reason;
+};
+
+// What jobs have in common that are interchangeable to the matchmaker, whoever owns them.
+struct Shape {
+  ShapeIndex index = 0;
+  Demand demand;
+  Standing standing;
+  std::uint32_t lanes = 0;
+  std::uint32_t ready_lanes = 0;
+
+  // Two caches, each with the inventory's version that it is for.
+  std::uint64_t resolved_for = 0;
+  Resolution resolution;
+  std::uint64_t diagnosed_for = 0;
+  Hindrance hindrance;
+};
+
+// One shape for each distinct request, and which of them are known not to fit.
+class ShapeTable {
+ public:
+  ShapeTable(const Site& site, const Inventory& inventory) : rules_(site, inventory), inventory_(inventory) {}
+
+  // A shape that no lane uses may go at the next call.
+  Shape& intern(const Demand& demand, Standing standing);
+  const Resolution& resolve(Shape& shape) const;
+  [[nodiscard]] const Rules& rules() const { return rules_; }
+
+  void add_ready_lane(Shape& shape);
+  void remove_ready_lane(Shape& shape);
+  [[nodiscard]] const ShapeSet& ready() const { return ready_; }
+
+  // It is not tried again until room is made for it.
+  void note_no_room(const Shape& shape) { roomless_.insert(shape.index); }
+  void note_freed(const Placement& placement);
+  // The shapes that have jobs ready and may fit.
+  ShapeSet worth_trying();
+
+ private:
+  void collect_unused();
+  [[nodiscard]] bool gains_from_freed(Shape& shape) const;
+
+  Rules rules_;
+  const Inventory& inventory_;
+  std::unordered_multimap<std::size_t, std::unique_ptr<Shape>> by_hash_;
+  std::vector<Shape*> by_index_;
+  std::vector<ShapeIndex> unused_indices_;
+  std::size_t collect_at_ = 0;
+
+  ShapeSet ready_;
+  ShapeSet roomless_;
+  std::uint64_t roomless_for_ = 0;
+  NodeSet freed_;
+  bool counted_freed_ = false;
+};
+
+}  // namespace allot::scheduling

@@ -1,0 +1,208 @@
+#include <algorithm>
+#include <array>
+#include <functional>
+
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "master/scheduler/explain.h"
+#include "master/scheduler/matchmaker.h"
+
+namespace allot::scheduling {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Something about a demand that can be turned down.
+struct Dial {
+  std::int64_t asked = 0;                                     // in steps
+  std::function<std::string(Demand&, std::int64_t)> turn_to;  // yields the option that says so
+};
+
+// Asks the matchmaker whether a job would be the next to start, were its demand another.
+class Trial {
+ public:
+  Trial(Cluster& cluster, Entry& job, Time now) : cluster_(cluster), job_(job), shape_(*job.lane->shape), now_(now) {
+    ++shape_.lanes;
+  }
+  Trial(const Trial&) = delete;
+  Trial& operator=(const Trial&) = delete;
+  ~Trial() {
+    cluster_.backlog.assign(job_, shape_);
+    --shape_.lanes;
+  }
+
+  [[nodiscard]] const Demand& demand() const { return shape_.demand; }
+
+  // The nodes that it would start on.
+  std::optional<std::string> starts_with(const Demand& demand) {
+    if (!validate(demand)) {
+      return std::nullopt;
+    }
+    // It must be admitted too, which happens before it has a lot in any rollout.
+    Standing as_new = cluster_.shapes.rules().standing_of(job_.account->person->user, std::nullopt);
+    if (cluster_.shapes.resolve(cluster_.shapes.intern(demand, std::move(as_new))).refusal) {
+      return std::nullopt;
+    }
+    cluster_.backlog.assign(job_, cluster_.shapes.intern(demand, shape_.standing));
+    Planner planner = cluster_.planner;
+    planner.forget(job_.id);
+    const auto start = Matchmaker(cluster_, planner, now_).next();
+    if (!start || start->job != &job_) {
+      return std::nullopt;
+    }
+    return cluster_.inventory.names_of(start->placement.node_set());
+  }
+
+  std::optional<Suggestion> suggestion_of(Demand demand, const std::string& change) {
+    const auto nodes = starts_with(demand);
+    if (!nodes) {
+      return std::nullopt;
+    }
+    return Suggestion{fmt::format("{} it would start now on {}", change, *nodes), std::move(demand)};
+  }
+
+  // The highest setting that starts it, if any does.
+  std::optional<std::int64_t> highest(const Dial& dial) {
+    const auto works = [&](std::int64_t setting) {
+      Demand changed = demand();
+      dial.turn_to(changed, setting);
+      return starts_with(changed).has_value();
+    };
+    if (dial.asked <= 1 || !works(1)) {
+      return std::nullopt;
+    }
+    std::int64_t low = 1;
+    for (std::int64_t high = dial.asked - 1; low < high;) {
+      const std::int64_t middle = low + (high - low + 1) / 2;
+      works(middle) ? low = middle : high = middle - 1;
+    }
+    return low;
+  }
+
+ private:
+  Cluster& cluster_;
+  Entry& job_;
+  Shape& shape_;
+  Time now_;
+};
+
+// Round figures, which also leave the user time to make the change before the gap has shrunk past them.
+Duration round_time(std::int64_t step) {
+  static constexpr std::array<Duration, 10> short_ones{1s, 5s, 10s, 30s, 1min, 2min, 5min, 10min, 20min, 30min};
+  const std::int64_t hours = step - std::ssize(short_ones);
+  return hours <= 0 ? short_ones[step - 1] : std::chrono::hours{hours};
+}
+
+Dial time_dial(std::optional<Duration> limit) {
+  constexpr Duration unlimited = std::chrono::days{365};
+  const Duration asked = limit.value_or(unlimited);
+  std::int64_t steps = std::max<std::int64_t>(asked / 1h, 1);
+  while (round_time(steps) < asked) {
+    ++steps;
+  }
+  return {steps, [](Demand& demand, std::int64_t step) {
+            demand.time_limit = round_time(step);
+            return fmt::format("--time {}", format_duration(*demand.time_limit));
+          }};
+}
+
+Dial size_dial(Megabytes asked, const char* option, const std::function<void(Part&, Megabytes)>& set) {
+  const std::int64_t unit = asked.value > 4096 ? 1024 : 64;
+  return {(asked.value + unit - 1) / unit, [=](Demand& demand, std::int64_t step) {
+            set(demand.parts.front(), {step * unit});
+            return fmt::format("{} {}", option, format_size({step * unit}));
+          }};
+}
+
+// Only those that one option of `allot edit` can turn.
+std::vector<Dial> dials_of(const Part& part) {
+  std::vector<Dial> dials{{part.cpus_per_task.value, [](Demand& demand, std::int64_t cpus) {
+                             demand.parts.front().cpus_per_task = {cpus};
+                             return fmt::format("--cpus {}", cpus);
+                           }}};
+  if (part.memory && part.memory_per == Per::node) {
+    dials.push_back(size_dial(*part.memory, "--memory", [](Part& changed, Megabytes size) { changed.memory = size; }));
+  }
+  dials.push_back(size_dial(part.scratch, "--scratch", [](Part& changed, Megabytes size) { changed.scratch = size; }));
+  if (part.gpus_per == Per::node) {
+    dials.push_back({part.gpus.value / one_gpu.value, [](Demand& demand, std::int64_t cards) {
+                       demand.parts.front().gpus = one_gpu * cards;
+                       return fmt::format("--gpus {}", cards);
+                     }});
+  }
+  if (const std::uint32_t nodes = part.min_nodes.value_or(0); nodes > 1 && part.tasks % nodes == 0) {
+    dials.push_back({nodes, [each = part.tasks / nodes](Demand& demand, std::int64_t fewer) {
+                       Part& changed = demand.parts.front();
+                       changed.min_nodes = changed.max_nodes = fewer;
+                       changed.tasks = each * fewer;
+                       return each == 1 ? fmt::format("--nodes {}", fewer)
+                                        : fmt::format("--nodes {} --tasks {}", fewer, changed.tasks);
+                     }});
+  } else {
+    dials.push_back({part.tasks, [](Demand& demand, std::int64_t tasks) {
+                       demand.parts.front().tasks = tasks;
+                       return fmt::format("--tasks {}", tasks);
+                     }});
+  }
+  return dials;
+}
+
+// The dial that has to be turned down least.
+std::optional<Suggestion> ask_for_less(Trial& trial, const std::vector<Dial>& dials) {
+  const Dial* best = nullptr;
+  std::int64_t best_setting = 0;
+  for (const Dial& dial : dials) {
+    const auto setting = trial.highest(dial);
+    if (setting && (best == nullptr || *setting * best->asked > best_setting * dial.asked)) {
+      best = &dial;
+      best_setting = *setting;
+    }
+  }
+  if (best == nullptr) {
+    return std::nullopt;
+  }
+  Demand demand = trial.demand();
+  const std::string option = best->turn_to(demand, best_setting);
+  return trial.suggestion_of(std::move(demand), "with " + option);
+}
+
+std::optional<Suggestion> ask_elsewhere(Trial& trial, const Site& site) {
+  for (const SiteQueue& queue : site.queues) {
+    Demand demand = trial.demand();
+    demand.queues = {queue.name};
+    if (auto found = trial.suggestion_of(std::move(demand), fmt::format("with --queue {}", queue.name))) {
+      return found;
+    }
+  }
+  if (trial.demand().parts.size() > 1) {
+    return std::nullopt;
+  }
+  const auto conditions = Selector::parse(trial.demand().parts.front().selector).value_or(Selector{}).conjuncts();
+  for (std::size_t dropped = 0; dropped < std::min<std::size_t>(conditions.size(), 8); ++dropped) {
+    Demand demand = trial.demand();
+    std::string& selector = demand.parts.front().selector = "";
+    for (std::size_t kept = 0; kept < conditions.size(); ++kept) {
+      selector = kept == dropped ? selector : both_selectors(selector, conditions[kept].text());
+    }
+    const std::string change = selector.empty() ? "without --on" : "with --on " + printable(shell_quoted(selector));
+    if (auto found = trial.suggestion_of(std::move(demand), change)) {
+      return found;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+// A shorter limit often costs the user nothing, so it comes first; other nodes come last.
+std::optional<Suggestion> suggest(Cluster& cluster, Entry& job, Time now) {
+  const auto time_limit = cluster.shapes.resolve(*job.lane->shape).time_limit;
+  Trial trial(cluster, job, now);
+  auto found = ask_for_less(trial, {time_dial(time_limit)});
+  if (!found && trial.demand().parts.size() == 1) {
+    found = ask_for_less(trial, dials_of(trial.demand().parts.front()));
+  }
+  return found ? found : ask_elsewhere(trial, cluster.site);
+}
+
+}  // namespace allot::scheduling

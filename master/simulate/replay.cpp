@@ -1,0 +1,149 @@
+#include "master/simulate/replay.h"
+
+#include <algorithm>
+#include <map>
+#include <queue>
+
+#include "master/scheduler/scheduler.h"
+
+namespace allot {
+namespace {
+
+Time at_second(std::int64_t second) { return Time{std::chrono::seconds{second}}; }
+
+// A trace job's id here is its position in the trace, plus one.
+class Replay {
+ public:
+  Replay(const Site& site, const Trace& trace)
+      : jobs_(trace.jobs),
+        now_(jobs_.empty() ? 0 : jobs_.front().submit),
+        scheduler_(site, at_second(now_)),
+        starts_(jobs_.size()) {
+    for (const SiteNode& node : site.nodes) {
+      if (node.hardware) {
+        scheduler_.update_node({.name = node.name, .hardware = *node.hardware, .connected = true}, at_second(now_));
+        schedule_.cpus += node.hardware->cpus;
+      } else {
+        scheduler_.update_node({.name = node.name}, at_second(now_));
+      }
+    }
+  }
+
+  [[nodiscard]] Cpus cpus() const { return schedule_.cpus; }
+
+  Schedule run() && {
+    while (const auto moment = next_moment()) {
+      now_ = *moment;
+      for (; !ends_.empty() && ends_.top().first <= now_; ends_.pop()) {
+        scheduler_.end(ends_.top().second, {.exit_code = 0}, at_second(now_), at_second(now_));
+      }
+      for (; submitted_ < jobs_.size() && jobs_[submitted_].submit <= now_; ++submitted_) {
+        submit(jobs_[submitted_], JobId{submitted_ + 1});
+      }
+      scheduler_.match(at_second(now_));
+      for (const Run& run : scheduler_.take_decisions().started) {
+        const std::size_t position = run.job - JobId{1};
+        starts_[position] = now_;
+        ends_.emplace(now_ + jobs_[position].run, run.id);
+      }
+    }
+    for (std::size_t position = 0; position < jobs_.size(); ++position) {
+      if (starts_[position]) {
+        schedule_.jobs.push_back({jobs_[position], *starts_[position]});
+      }
+    }
+    schedule_.never_started = jobs_.size() - schedule_.jobs.size() - schedule_.refused;
+    return std::move(schedule_);
+  }
+
+ private:
+  [[nodiscard]] std::optional<std::int64_t> next_moment() const {
+    std::optional<std::int64_t> moment;
+    const auto no_later_than = [&](std::int64_t second) { moment = std::min(moment.value_or(second), second); };
+    if (submitted_ < jobs_.size()) {
+      no_later_than(jobs_[submitted_].submit);
+    }
+    if (!ends_.empty()) {
+      no_later_than(ends_.top().first);
+    }
+    if (const auto wake = scheduler_.wake_at()) {
+      no_later_than(std::chrono::ceil<std::chrono::seconds>(wake->time_since_epoch()).count());
+    }
+    return moment;
+  }
+
+  void submit(const TraceJob& traced, JobId id) {
+    const Uid uid = uids_.try_emplace(traced.user, Uid{static_cast<std::uint32_t>(uids_.size() + 1)}).first->second;
+    Job job{.id = id, .batch = id, .owner = {.uid = uid, .name = traced.user}, .submitted = at_second(now_)};
+    job.request.demand.parts.front().tasks = traced.cpus;
+    job.request.demand.time_limit = std::chrono::seconds{traced.limit};
+    const auto valid = validate(job.request.demand);
+    const auto admission = valid ? scheduler_.admit(job.request, job.owner) : fail(valid.error());
+    if (admission) {
+      scheduler_.submit(job, {}, at_second(now_));
+    } else if (schedule_.refused++ == 0) {
+      schedule_.first_refusal = fmt::format("job {}: {}", traced.id, admission.error().cause);
+    }
+  }
+
+  using End = std::pair<std::int64_t, RunId>;
+
+  const std::vector<TraceJob>& jobs_;
+  std::int64_t now_;
+  Scheduler scheduler_;
+  std::size_t submitted_ = 0;
+  std::map<std::string, Uid> uids_;
+  std::priority_queue<End, std::vector<End>, std::greater<>> ends_;
+  std::vector<std::optional<std::int64_t>> starts_;
+  Schedule schedule_;
+};
+
+}  // namespace
+
+Result<Schedule> replay(const Site& site, const Trace& trace) {
+  Replay replay(site, trace);
+  if (!replay.cpus()) {
+    return fail(Error{"the site declares no node with cpus",
+                      R"(add one: [[nodes]] with names = "n1" and hardware = { cpus = 100, memory = "100G" })"});
+  }
+  return std::move(replay).run();
+}
+
+Figures figures_of(const Schedule& schedule) {
+  constexpr std::int64_t shortest_counted_run = 10;
+  Figures figures;
+  if (schedule.jobs.empty()) {
+    return figures;
+  }
+  const auto count = static_cast<double>(schedule.jobs.size());
+  std::map<std::string, UserFigures> users;
+  std::vector<std::int64_t> waits;
+  double cpu_seconds = 0;
+  std::int64_t last_end = schedule.jobs.front().end();
+  for (const ScheduledJob& scheduled : schedule.jobs) {
+    const TraceJob& job = scheduled.job;
+    const auto wait = static_cast<double>(waits.emplace_back(scheduled.wait()));
+    const auto run = static_cast<double>(job.run);
+    figures.mean_wait += wait / count;
+    figures.bounded_slowdown += std::max(1.0, (wait + run) / std::max<double>(run, shortest_counted_run)) / count;
+    cpu_seconds += run * job.cpus;
+    last_end = std::max(last_end, scheduled.end());
+    UserFigures& user = users[job.user];
+    ++user.jobs;
+    user.share += run * job.cpus;
+    user.mean_wait += wait;
+  }
+  std::ranges::sort(waits);
+  figures.median_wait = waits[waits.size() / 2];
+  figures.longest_wait = waits.back();
+  figures.utilisation = cpu_seconds / static_cast<double>(last_end - schedule.jobs.front().job.submit) /
+                        static_cast<double>(schedule.cpus.value);
+  for (const auto& [name, sums] : users) {
+    figures.users.push_back(
+        {name, sums.jobs, sums.share / cpu_seconds, sums.mean_wait / static_cast<double>(sums.jobs)});
+  }
+  std::ranges::stable_sort(figures.users, std::greater{}, &UserFigures::share);
+  return figures;
+}
+
+}  // namespace allot

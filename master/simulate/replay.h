@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/site/site.h"
+#include "master/simulate/trace.h"
+
+namespace allot {
+
+struct ScheduledJob {
+  TraceJob job;
+  std::int64_t start = 0;
+
+  [[nodiscard]] std::int64_t wait() const { return start - job.submit; }
+  [[nodiscard]] std::int64_t end() const { return start + job.run; }
+};
+
+struct Schedule {
+  Cpus cpus;
+  std::vector<ScheduledJob> jobs;  // by submission
+  std::uint64_t refused = 0;
+  std::string first_refusal;
+  std::uint64_t never_started = 0;
+};
+
+// Runs the trace through the scheduler in virtual time, on the nodes whose hardware the site declares. A job is so
+// many tasks of one cpu, anywhere. The scheduler learns its run time only when it ends.
+Result<Schedule> replay(const Site& site, const Trace& trace);
+
+struct UserFigures {
+  std::string user;
+  std::uint64_t jobs = 0;
+  double share = 0;  // of the cpu time that all jobs used
+  double mean_wait = 0;
+};
+
+// Times are seconds.
+struct Figures {
+  double utilisation = 0;  // from the first submission to the last end
+  double mean_wait = 0;
+  std::int64_t median_wait = 0;
+  std::int64_t longest_wait = 0;
+  double bounded_slowdown = 0;     // the mean of max(1, (wait + run) / max(run, 10 s))
+  std::vector<UserFigures> users;  // the largest share first
+};
+
+Figures figures_of(const Schedule& schedule);
+
+}  // namespace allot

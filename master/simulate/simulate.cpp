@@ -1,0 +1,168 @@
+#include "master/simulate/simulate.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdio>
+#include <map>
+
+#include "common/system/files.h"
+#include "common/text/json.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/limits.h"
+#include "common/vocabulary/try.h"
+#include "master/simulate/replay.h"
+
+namespace allot {
+namespace {
+
+constexpr std::string_view simulate_help =
+    R"(usage: allot simulate --config FILE --swf TRACE [--schedule OUT.csv] [--json]
+
+Runs a workload through the scheduler in virtual time, and prints utilisation, waits, bounded slowdown and each
+user's share. It needs no cluster.
+
+  --config FILE       the site file; its nodes are those with `hardware`
+  --swf TRACE         jobs in the Standard Workload Format, plain or gzipped; a user's number is their name
+  --schedule OUT.csv  also write id,user,submit,start,end,cpus for each job, in the trace's seconds
+  --json              print the figures as one object
+
+example:
+  allot simulate --config site.toml --swf last-year.swf.gz --schedule schedule.csv
+)";
+
+struct SimulateOptions {
+  std::string config;
+  std::string swf;
+  std::string schedule;
+  bool json = false;
+  bool help = false;
+};
+
+std::unexpected<Error> bad_usage(std::string cause) {
+  return fail(Error{std::move(cause), "see `allot simulate --help`", Fault::usage});
+}
+
+Result<SimulateOptions> options_of(std::span<const std::string> arguments) {
+  SimulateOptions options;
+  const std::map<std::string, std::string*> files{
+      {"--config", &options.config}, {"--swf", &options.swf}, {"--schedule", &options.schedule}};
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const std::string& argument = arguments[i];
+    const std::string name = argument.substr(0, argument.find('='));
+    if (argument == "--json") {
+      options.json = true;
+    } else if (argument == "--help" || argument == "-h") {
+      return SimulateOptions{.help = true};
+    } else if (!files.contains(name)) {
+      const std::vector<std::string> known{"--config", "--swf", "--schedule", "--json", "--help"};
+      return bad_usage(fmt::format("unknown argument '{}'{}", printable(argument), did_you_mean(name, known)));
+    } else if (name != argument) {
+      *files.at(name) = argument.substr(name.size() + 1);
+    } else if (i + 1 < arguments.size()) {
+      *files.at(name) = arguments[++i];
+    } else {
+      return bad_usage(fmt::format("{} needs a file", name));
+    }
+  }
+  if (options.config.empty() || options.swf.empty()) {
+    return bad_usage(fmt::format("{} is missing", options.config.empty() ? "--config FILE" : "--swf TRACE"));
+  }
+  return options;
+}
+
+Result<> write_schedule(const std::string& path, const Schedule& schedule) {
+  std::string csv = "id,user,submit,start,end,cpus\n";
+  for (const ScheduledJob& one : schedule.jobs) {
+    csv += fmt::format("{},{},{},{},{},{}\n", one.job.id, one.job.user, one.job.submit, one.start, one.end(),
+                       one.job.cpus);
+  }
+  const Fd file = TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666));
+  const auto written = write_all(file.get(), csv);
+  return written ? written : fail(written.error().within(printable(path)));
+}
+
+std::string as_json(const Trace& trace, const Schedule& schedule, const Figures& figures) {
+  std::vector<Json> users;
+  users.reserve(figures.users.size());
+  for (const UserFigures& user : figures.users) {
+    users.push_back(Json::object(
+        {{"name", user.user}, {"jobs", user.jobs}, {"share", user.share}, {"mean_wait_s", user.mean_wait}}));
+  }
+  const Json object = Json::object({{"jobs", schedule.jobs.size()},
+                                    {"skipped", trace.skipped},
+                                    {"refused", schedule.refused},
+                                    {"never_started", schedule.never_started},
+                                    {"cpus", schedule.cpus.value},
+                                    {"utilisation", figures.utilisation},
+                                    {"mean_wait_s", figures.mean_wait},
+                                    {"median_wait_s", figures.median_wait},
+                                    {"longest_wait_s", figures.longest_wait},
+                                    {"bounded_slowdown", figures.bounded_slowdown},
+                                    {"users", Json::array(users)}});
+  return object.text() + "\n";
+}
+
+std::string as_text(const Trace& trace, const Schedule& schedule, const Figures& figures) {
+  std::string text;
+  const auto row = [&](std::string_view name, const std::string& value) {
+    text += fmt::format("{:<18}{}\n", name, value);
+  };
+  row("jobs", fmt::format("{} on {}", schedule.jobs.size(), counted(schedule.cpus.value, "cpu")));
+  if (trace.skipped > 0) {
+    row("skipped", fmt::format("{} without a run time, a limit or a size", trace.skipped));
+  }
+  if (schedule.refused > 0) {
+    row("refused", fmt::format("{}, such as {}", schedule.refused, schedule.first_refusal));
+  }
+  if (schedule.never_started > 0) {
+    row("never started", fmt::format("{}, whose users have no shares", schedule.never_started));
+  }
+  row("utilisation", fmt::format("{:.1f} %", 100 * figures.utilisation));
+  row("mean wait", fmt::format("{:.0f} s", figures.mean_wait));
+  row("median wait", fmt::format("{} s", figures.median_wait));
+  row("longest wait", fmt::format("{:.1f} h", static_cast<double>(figures.longest_wait) / 3600));
+  row("bounded slowdown", fmt::format("{:.1f}", figures.bounded_slowdown));
+  text += fmt::format("\n{:<10}{:>8}{:>9}{:>12}\n", "USER", "JOBS", "SHARE", "MEAN WAIT");
+  for (const UserFigures& user : figures.users) {
+    text += fmt::format("{:<10}{:>8}{:>7.1f} %{:>12}\n", user.user, user.jobs, 100 * user.share,
+                        format_duration_roughly(std::chrono::seconds{std::llround(user.mean_wait)}));
+  }
+  return text;
+}
+
+Result<> simulate(std::span<const std::string> arguments) {
+  const SimulateOptions options = TRY(options_of(arguments));
+  if (options.help) {
+    return write_all(STDOUT_FILENO, simulate_help);
+  }
+  const std::string site_text = TRY(read_file(options.config, limits::site_file_bytes));
+  const auto site = parse_site(site_text);
+  if (!site) {
+    return fail(site.error().within(printable(options.config)));
+  }
+  const Trace trace = TRY(read_trace(options.swf));
+  const auto schedule = replay(*site, trace);
+  if (!schedule) {
+    return fail(schedule.error().within(printable(options.config)));
+  }
+  if (!options.schedule.empty()) {
+    TRY(write_schedule(options.schedule, *schedule));
+  }
+  return write_all(STDOUT_FILENO, (options.json ? as_json : as_text)(trace, *schedule, figures_of(*schedule)));
+}
+
+}  // namespace
+
+int simulate_main(std::span<const std::string> arguments) {
+  const auto done = simulate(arguments);
+  if (done) {
+    return 0;
+  }
+  fmt::print(stderr, "allot simulate: {}\n", done.error().line());
+  return done.error().fault == Fault::usage ? 2 : 1;
+}
+
+}  // namespace allot

@@ -1,0 +1,116 @@
+#include "master/simulate/trace.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cmath>
+#include <cstring>
+#include <memory>
+
+#include <zlib.h>
+
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/limits.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+namespace {
+
+constexpr std::size_t most_trace_bytes = std::size_t{1} << 30U;
+constexpr double most_seconds = limits::duration_days * 86400.0;
+
+// Fields count from 1, as the format's description has it.
+constexpr std::size_t id_field = 1;
+constexpr std::size_t submit_field = 2;
+constexpr std::size_t run_field = 4;
+constexpr std::size_t allocated_field = 5;
+constexpr std::size_t requested_field = 8;
+constexpr std::size_t limit_field = 9;
+constexpr std::size_t user_field = 12;
+
+Result<std::int64_t> whole_field(const std::vector<std::string>& fields, std::size_t field, std::string_view meaning) {
+  const auto number = parse_number(fields[field - 1]);
+  if (!number || std::abs(*number) > most_seconds) {
+    return fail("field {}, the {}, is '{}', which is {}", field, meaning, printable(fields[field - 1]),
+                number ? "too large" : "not a number");
+  }
+  return static_cast<std::int64_t>(std::ceil(*number));
+}
+
+Result<TraceJob> job_of(const std::vector<std::string>& fields) {
+  if (fields.size() < user_field) {
+    return fail(Error{.cause = fmt::format("{}, where a job has 18", counted(fields.size(), "field")),
+                      .remedy = "the trace must be in the Standard Workload Format"});
+  }
+  TraceJob job{.user = fields[user_field - 1]};
+  job.id = TRY(whole_field(fields, id_field, "job number"));
+  job.submit = TRY(whole_field(fields, submit_field, "submit time"));
+  job.limit = TRY(whole_field(fields, limit_field, "requested time"));
+  const std::int64_t run = TRY(whole_field(fields, run_field, "run time"));
+  const std::int64_t requested = TRY(whole_field(fields, requested_field, "requested processors"));
+  const std::int64_t allocated = TRY(whole_field(fields, allocated_field, "allocated processors"));
+  TRY(whole_field(fields, user_field, "user number"));
+  job.run = std::min(run, job.limit);
+  job.cpus = static_cast<std::uint32_t>(std::max<std::int64_t>(requested > 0 ? requested : allocated, 0));
+  return job;
+}
+
+// zlib passes a file that is not gzipped through as it is.
+Result<std::string> read_unzipped(const std::string& path) {
+  const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(path.c_str(), "rbe"), gzclose);
+  if (!file) {
+    return fail("cannot open {}: {}", printable(path), std::strerror(errno));
+  }
+  std::string text;
+  std::array<char, 1U << 16U> block{};
+  for (int got = 0; (got = gzread(file.get(), block.data(), block.size())) > 0;) {
+    text.append(block.data(), got);
+    if (text.size() > most_trace_bytes) {
+      return fail(Error{fmt::format("{} holds more than 1 GB", printable(path)), "simulate a part of it"});
+    }
+  }
+  int status = Z_OK;
+  const char* message = gzerror(file.get(), &status);
+  if (status != Z_OK) {
+    return fail("cannot read {}", printable(message));  // zlib leads it with the path
+  }
+  return text;
+}
+
+}  // namespace
+
+Result<Trace> parse_trace(std::string_view text) {
+  Trace trace;
+  std::size_t number = 0;
+  for (const std::string_view line : lines_of(text)) {
+    ++number;
+    const std::vector<std::string> fields = words(line.substr(0, line.find_first_of(";#")));
+    if (fields.empty()) {
+      continue;
+    }
+    auto job = job_of(fields);
+    if (!job) {
+      return fail(job.error().within(fmt::format("line {}", number)));
+    }
+    if (job->run > 0 && job->cpus > 0) {
+      trace.jobs.push_back(*std::move(job));
+    } else {
+      ++trace.skipped;
+    }
+  }
+  if (trace.jobs.empty()) {
+    return fail(Error{"no job in it has a run time, a requested time and processors",
+                      "the trace must be in the Standard Workload Format"});
+  }
+  std::ranges::stable_sort(trace.jobs, {}, &TraceJob::submit);
+  return trace;
+}
+
+Result<Trace> read_trace(const std::string& path) {
+  const std::string text = TRY(read_unzipped(path));
+  auto trace = parse_trace(text);
+  return trace ? std::move(trace) : fail(trace.error().within(printable(path)));
+}
+
+}  // namespace allot
