@@ -1,0 +1,15 @@
+# Stands in for NVIDIA's library, here and in integration/node.
+add_library(fake_nvml SHARED fakes/nvml.cpp)
+allot_compile_settings(fake_nvml)
+set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
+                      LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fakes")
+
+allot_tests(worker_tests FOLDERS core hardware host job protocol LINK allot_worker allot_supervisor)
+target_compile_definitions(worker_tests PRIVATE FAKE_NVML="$<TARGET_FILE:fake_nvml>")
+add_dependencies(worker_tests fake_nvml)
+
+file(GLOB suites CONFIGURE_DEPENDS "*/CMakeLists.txt")
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory("${folder}")
+endforeach()

@@ -1,0 +1,102 @@
+#include "tests/worker/core/test_worker.h"
+
+namespace allot::worker {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::SizeIs;
+
+TEST(Slot, ARunIsStartedOnceHoweverOftenItIsOrdered) {
+  TestWorker worker;
+  worker.connect();
+  worker.tell(order_for(1));
+  worker.tell(order_for(1));
+  worker.finish(run_of(1));
+  worker.tell(order_for(1));
+  EXPECT_THAT(worker.did<Assign>(), SizeIs(1));
+}
+
+TEST(Slot, WhatAnEarlierWorkerGaveOutIsNotGivenAgain) {
+  RunRecord inherited{.page = 0, .run = run_of(1), .held = {.cpus = {3}}};
+  for (const auto cpu : {0, 1, 3}) {
+    inherited.cpus.add(cpu);
+  }
+  TestWorker worker{{inherited}};
+  worker.machine.cpus = {{0, 0}, {1, 1}, {2, 2}, {3, 3}};
+  worker.connect();
+  worker.tell(order_for(1));
+  worker.tell(order_for(2));
+  worker.tell(order_for(3));
+  const auto assigned = worker.did<Assign>();
+  ASSERT_THAT(assigned, SizeIs(1));
+  EXPECT_THAT(assigned[0].assignment.record.cpus.members(), ElementsAre(2));
+  EXPECT_NE(assigned[0].assignment.record.page, inherited.page);
+
+  worker.finish(run_of(1));
+  EXPECT_EQ(worker.did<Assign>().at(0).assignment.record.run, run_of(3));
+}
+
+TEST(Slot, StoppingARunThatWaitsOrIsUnknownEndsItAtOnce) {
+  TestWorker worker;
+  worker.connect();
+  worker.tell(order_for(1, {.resources = {.cpus = {4}}}));
+  worker.tell(order_for(2));
+  for (const auto job : {2, 9}) {
+    worker.tell(link::StopRun{run_of(job), {.ending = Ending::cancelled}});
+    EXPECT_EQ(worker.sent<link::RunEnded>().at(0).outcome.ending, Ending::cancelled);
+  }
+  EXPECT_THAT(worker.did<Save>(), SizeIs(1));
+  worker.finish(run_of(1));
+  EXPECT_THAT(worker.did<Assign>(), SizeIs(1));
+}
+
+TEST(Slot, StoppingARunThatHasEndedKeepsItsOwnOutcome) {
+  TestWorker worker;
+  worker.connect();
+  worker.tell(order_for(1));
+  worker.finish(run_of(1), {.exit_code = 5});
+  worker.tell(link::StopRun{run_of(1), {.ending = Ending::cancelled}});
+  EXPECT_EQ(worker.sent<link::RunEnded>().back().outcome.exit_code, 5);
+}
+
+TEST(Slot, WhenMemoryRunsOutTheLargestJobThatReservedNoneGoes) {
+  TestWorker worker;
+  worker.connect();
+  worker.tell(order_for(1, {.resources = {.cpus = {1}, .memory = {900}}, .memory_limited = true}));
+  worker.tell(order_for(2));
+  worker.tell(order_for(3));
+  const auto uses = [&](std::uint64_t job, std::int64_t megabytes) {
+    worker.core.on_report({Usage{.sample = {run_of(job)}, .memory = {megabytes}}}, worker.now);
+  };
+  uses(1, 100);
+  uses(2, 50);
+  uses(3, 300);
+  EXPECT_THAT(worker.did<Instruct>(), IsEmpty());
+
+  uses(1, 800);
+  uses(2, 60);
+  const auto stops = worker.did<Instruct>();
+  ASSERT_THAT(stops, SizeIs(1));
+  EXPECT_EQ(stops[0].run, run_of(3));
+  EXPECT_EQ(std::get<link::StopRun>(stops[0].instruction.body).outcome.ending, Ending::out_of_memory);
+}
+
+TEST(Slot, ACardInUseIsChargedToItsJobOrElseKeptBack) {
+  TestWorker worker;
+  worker.connect();
+  worker.tell(order_for(1, {.resources = {.gpus = one_gpu}, .cards = {{1, one_gpu}}}));
+  EXPECT_EQ(worker.did<Assign>().at(0).assignment.gpu_variables.at("CUDA_VISIBLE_DEVICES"), "B");
+  const std::vector<CardReading> readings(2, {.in_use = true, .utilisation = 0.5, .memory = {70}});
+  worker.core.on_cards_read(readings, worker.now);
+  worker.core.on_cards_read(readings, worker.now + 4s);
+
+  EXPECT_THAT(worker.sent<link::Health>().back().busy_cards, ElementsAre(0));
+  const auto use = std::get<GpuUse>(worker.did<Instruct>().back().instruction.body);
+  EXPECT_EQ(use.busy, 2s);
+  EXPECT_EQ(use.memory, Megabytes{70});
+}
+
+}  // namespace
+}  // namespace allot::worker

@@ -1,0 +1,135 @@
+#include <sched.h>
+
+#include <cstdlib>
+
+#include <gmock/gmock.h>
+
+#include "tests/worker/test_directory.h"
+#include "worker/hardware/host_facts.h"
+#include "worker/hardware/surveyor.h"
+
+namespace allot::worker {
+namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
+using testing::SizeIs;
+
+TEST(Topology, StaysInsideOurAffinity) {
+  cpu_set_t before;
+  ASSERT_EQ(::sched_getaffinity(0, sizeof before, &before), 0);
+  const auto last = discover_topology().value().cpus.back().number;
+  cpu_set_t one{};
+  CPU_SET(last, &one);
+  ASSERT_EQ(::sched_setaffinity(0, sizeof one, &one), 0);
+  const auto narrowed = discover_topology().value();
+  ::sched_setaffinity(0, sizeof before, &before);
+  ASSERT_THAT(narrowed.cpus, SizeIs(1));
+  EXPECT_EQ(narrowed.cpus[0].number, last);
+}
+
+TEST(Topology, PretendsToBeWhatIsDeclared) {
+  const Hardware declared{.cpus = {48}, .memory = {393'216}, .sockets = 2, .threads_per_core = 2, .numa_nodes = 4};
+  EXPECT_EQ(synthetic_topology(synthetic_description(declared)).value().hardware, declared);
+  EXPECT_EQ(synthetic_topology(synthetic_description({.cpus = {7}, .sockets = 2})).value().hardware.cpus, Cpus{7});
+  EXPECT_FALSE(synthetic_topology("pack:2 core:4"));
+}
+
+TEST(HostFacts, AreSingleWordsForSelectors) {
+  const TestDirectory root;
+  root.write("etc/os-release", "NAME=\"Rocky Linux\"\nID=\"rocky\"\nVERSION_ID=\"9.3\"\n");
+  root.write("proc/cpuinfo",
+             "vendor_id\t: GenuineIntel\nmodel name\t: Intel(R) Xeon(R) Gold 6248 CPU @ 2.50GHz\n"
+             "flags\t\t: fpu avx avx2 avx512f\n");
+  Hardware hardware;
+  describe_system(hardware, root.path());
+  describe_processor(hardware, root.path());
+  hardware.attributes.erase("arch");
+  EXPECT_EQ(hardware.attributes, (Labels{{"cpu_model", "Intel_Xeon_Gold_6248_CPU"},
+                                         {"cpu_vendor", "intel"},
+                                         {"opsys", "linux"},
+                                         {"os", "rocky"},
+                                         {"os_release", "9.3"}}));
+  EXPECT_THAT(hardware.features, ElementsAre("avx", "avx2", "avx512f", "avx512"));
+}
+
+void write_group(const TestDirectory& root, const std::string& group, const std::string& file, const char* limit) {
+  root.write(group + "/cgroup.procs", "");
+  root.write(group + "/" + file, limit);
+}
+
+TEST(HostFacts, MemoryLimitIsTheLeastOfAllGroupsAround) {
+  const TestDirectory root;
+  root.write("proc/self/cgroup", "0::/a/b\n");
+  root.write("proc/self/mountinfo", "30 23 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n");
+  EXPECT_EQ(memory_limit(root.path()), std::nullopt);
+  write_group(root, "sys/fs/cgroup/a", "memory.max", "2147483648\n");
+  write_group(root, "sys/fs/cgroup/a/b", "memory.max", "max\n");
+  EXPECT_EQ(memory_limit(root.path()), Megabytes{2048});
+}
+
+TEST(HostFacts, MemoryLimitOfAContainerUnderCgroupV1) {
+  const TestDirectory root;
+  root.write("proc/self/cgroup", "5:cpu,cpuacct:/docker/c\n4:memory:/docker/c\n");
+  root.write("proc/self/mountinfo", "35 30 0:31 /docker/c /sys/fs/cgroup/memory ro - cgroup cgroup rw,memory\n");
+  write_group(root, "sys/fs/cgroup/memory", "memory.limit_in_bytes", "536870912\n");
+  EXPECT_EQ(memory_limit(root.path()), Megabytes{512});
+}
+
+TEST(Surveyor, ARealNodeKeepsMemoryBackAndALoginNodeOffersNothing) {
+  auto surveyor = Surveyor::create(Role::compute, "n1", "").value();
+  const auto all = surveyor.survey({.reserved_memory = Megabytes{0}}).value().hardware.memory;
+  EXPECT_EQ(surveyor.survey({}).value().hardware.memory, all - default_reserve(all));
+  EXPECT_EQ(default_reserve({1024}), Megabytes{256});
+  EXPECT_EQ(default_reserve({1 << 20}), Megabytes{8192});
+  EXPECT_EQ(Surveyor::create(Role::login, "n1", "")->survey({}).value().hardware.total(), Resources{});
+}
+
+TEST(Nvidia, CardsAreInPciOrderAndKnownByUuid) {
+  const TestDirectory root;
+  root.write("sys/bus/pci/devices/0000:3b:00.0/local_cpulist", "0-1,8\n");
+  const auto gpus = find_nvidia_gpus(FAKE_NVML, root.path());
+  ASSERT_THAT(gpus, SizeIs(2));
+  EXPECT_EQ(gpus[0].card.name, "GPU-aaaa");
+  EXPECT_EQ(gpus[0].card.description, (GpuCard{"rtx_6000", {24 << 10}}));
+  EXPECT_THAT(gpus[0].card.devices, ElementsAre(Device{195, 5}));
+  EXPECT_THAT(gpus[0].card.nearby.members(), ElementsAre(0, 1, 8));
+
+  ::setenv("FAKE_NVML_BUSY", root.path().c_str(), 1);
+  root.write("GPU-bbbb", "");
+  EXPECT_FALSE(gpus[0].read().in_use);
+  EXPECT_TRUE(gpus[1].read().in_use);
+  EXPECT_EQ(gpus[1].read().utilisation, 0.5);
+
+  EXPECT_EQ(keep_visible(gpus, "1").at(0).card.name, "GPU-bbbb");
+  EXPECT_THAT(keep_visible(gpus, "GPU-aa"), SizeIs(1));
+  EXPECT_THAT(keep_visible(gpus, ""), IsEmpty());
+}
+
+TEST(Nvidia, NoDriverMeansNoCards) { EXPECT_THAT(find_nvidia_gpus("/nowhere/libnvidia-ml.so.1", ""), IsEmpty()); }
+
+TEST(Amd, CardsComeFromTheComputeDriver) {
+  const TestDirectory root;
+  const std::string kfd = "sys/class/kfd/kfd/";
+  const std::string device = "sys/class/drm/renderD129/device/";
+  root.write(kfd + "topology/nodes/0/gpu_id", "0\n");
+  root.write(kfd + "topology/nodes/0/properties", "drm_render_minor 0\n");
+  root.write(kfd + "topology/nodes/1/gpu_id", "4242\n");
+  root.write(kfd + "topology/nodes/1/properties", "simd_count 416\ndrm_render_minor 129\n");
+  root.write(device + "product_name", "AMD Instinct MI210\n");
+  root.write(device + "unique_id", "1f2e3d4c5b6a7988\n");
+  root.write(device + "mem_info_vram_total", "68719476736\n");
+  root.write(device + "gpu_busy_percent", "25\n");
+  const auto gpus = find_amd_gpus(root.path());
+  ASSERT_THAT(gpus, SizeIs(1));
+  EXPECT_EQ(gpus[0].card.description, (GpuCard{"mi210", {64 << 10}}));
+  EXPECT_EQ(gpus[0].card.name, "GPU-1f2e3d4c5b6a7988");
+  EXPECT_THAT(gpus[0].card.devices, ElementsAre(Device{226, 129}));
+  EXPECT_FALSE(gpus[0].read().in_use);
+  root.write(kfd + "proc/77/vram_4242", "4096\n");
+  EXPECT_TRUE(gpus[0].read().in_use);
+  EXPECT_EQ(gpus[0].read().utilisation, 0.25);
+}
+
+}  // namespace
+}  // namespace allot::worker

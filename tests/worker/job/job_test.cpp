@@ -1,0 +1,61 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <gmock/gmock.h>
+
+#include "tests/worker/test_directory.h"
+#include "worker/job/command_line.h"
+#include "worker/job/workspace.h"
+
+namespace allot::worker {
+namespace {
+
+using testing::ElementsAre;
+
+TEST(CommandLine, TheInterpreterIsFoundAsTheKernelWouldFindIt) {
+  const Launch launch{.arguments = {"a b"}};
+  EXPECT_THAT(script_command(launch, "#!/bin/bash\n", "s"), ElementsAre("/bin/bash", "s", "a b"));
+  EXPECT_THAT(script_command({}, "#! /usr/bin/env -S x y \r\n", "s"), ElementsAre("/usr/bin/env", "-S x y", "s"));
+  EXPECT_THAT(script_command({}, "\xef\xbb\xbf#!/bin/bash", "s"), ElementsAre("/bin/bash", "s"));
+  EXPECT_THAT(script_command({}, "\n#!/bin/bash\n", "s"), ElementsAre("/bin/sh", "s"));
+  EXPECT_THAT(script_command({}, "", "s"), ElementsAre("/bin/sh", "s"));
+  EXPECT_THAT(script_command({}, "\177ELF", "s"), ElementsAre("s"));
+  EXPECT_THAT(script_command({.shell = "/bin/csh"}, "#!/bin/bash\n", "s"), ElementsAre("/bin/csh", "s"));
+}
+
+TEST(CommandLine, AProgramIsLookedUpOnTheJobsPath) {
+  EXPECT_THAT(places_of("x", {"MYPATH=/no", "PATH=/a::b"}), ElementsAre("/a/x", "./x", "b/x"));
+  EXPECT_THAT(places_of("./x", {"PATH=/a"}), ElementsAre("./x"));
+  EXPECT_THAT(places_of("x", {}), testing::Contains("/bin/x"));
+}
+
+TEST(CommandLine, OverridesWinAndDefaultsYield) {
+  EXPECT_THAT(
+      merge_environment({"A=1", "B=x=y", "C=1"}, {{"A", "2"}, {"E", "2"}}, {{"C", "3"}, {"D", "3"}, {"E", "3"}}),
+      testing::UnorderedElementsAre("A=2", "B=x=y", "C=1", "D=3", "E=2"));
+}
+
+TEST(Workspace, TheNextJobGetsNothingThatTheLastOneChangedOrHadAlone) {
+  const TestDirectory root;
+  const Account owner{.uid = own_uid()};
+  auto workspace = Workspace::create(root / "scratch", root / "note").value();
+  const auto script = workspace->put("script", "one", owner).value();
+  const auto extra = workspace->put("extra", "", owner).value();
+  workspace->drop_stale_files();
+  ::chmod(script.c_str(), 0700);
+  ASSERT_TRUE(write_all(open_file(script, O_WRONLY)->get(), "two"));
+  ::chmod(script.c_str(), 0500);
+
+  ASSERT_TRUE(workspace->put("script", "one", owner));
+  workspace->drop_stale_files();
+  EXPECT_EQ(read_file(script).value(), "one");
+  EXPECT_FALSE(path_exists(extra));
+  EXPECT_FALSE(workspace->put("../escape", "", owner));
+
+  workspace.reset();
+  EXPECT_THAT(list_directory(root.path()), ElementsAre("scratch"));
+  EXPECT_THAT(list_directory(root / "scratch"), testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace allot::worker
