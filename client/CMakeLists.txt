@@ -13,7 +13,7 @@ add_library(allot::client ALIAS allot_client)
 allot_library(allot_terminal FOLDERS options output PUBLIC allot_client)
 
 allot_source_folders(folders commands dialects steps)
-allot_library(allot_commands FOLDERS ${folders} PUBLIC allot_terminal)
+allot_library(allot_commands FOLDERS ${folders} PUBLIC allot_terminal allot_steps)
 target_compile_definitions(allot_commands PRIVATE ALLOT_VERSION="${PROJECT_VERSION}")
 
 # Every folder directly under dialects/ is a dialect.

@@ -15,3 +15,5 @@ allot_schema(allot_wire common/wire/link.capnp common/wire/link.h)
 # The two transports: Unix sockets for clients, and ZeroMQ between the daemons.
 allot_library(allot_local FOLDERS local PUBLIC allot_system allot_wire)
 allot_library(allot_link FOLDERS link PUBLIC allot_system PRIVATE PkgConfig::zmq PkgConfig::sodium)
+
+add_subdirectory(steps)

@@ -1,5 +1,6 @@
 #include "worker/job/enclosure.h"
 
+#include "common/steps/mpi.h"
 #include "common/system/files.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
@@ -190,6 +191,7 @@ Result<std::vector<std::string>> Enclosure::environment_for(const ProcessPlan& p
                 {"SHELL", account.shell},
                 {"PATH", std::string{plain_path}}};
   }
+  defaults.merge(steps::mpirun_variables(variables_.at("ALLOT_NODEFILE")));
   auto overrides = variables_;
   overrides["PWD"] = plan.directory;
   // A context from inside the job has had the job's variables already, and may have changed them on purpose.

@@ -3,7 +3,10 @@
 #include <sys/types.h>
 
 #include <functional>
+#include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -11,6 +14,8 @@
 #include "worker/job/enclosure.h"
 
 namespace allot::worker {
+
+class LocalStep;
 
 // The steps of one run on this node. The supervisor makes it when the run's first step traffic comes, and never
 // before the prolog has passed.
@@ -23,6 +28,9 @@ class Steps {
   using Send = std::function<void(StepId step, std::string bytes)>;
 
   Steps(Enclosure& job, EventLoop& loop, Send send);
+  Steps(const Steps&) = delete;
+  Steps& operator=(const Steps&) = delete;
+  ~Steps();
 
   void on_bytes(StepId step, std::string_view bytes, Time now);
   // The step's client has gone: end its tasks.
@@ -38,6 +46,14 @@ class Steps {
   std::optional<Time> advance(Time now);
   // Nothing is owed to any client. A run that is ending waits for this, but no longer than its grace period.
   [[nodiscard]] bool settled() const;
+
+ private:
+  Enclosure& job_;
+  EventLoop& loop_;
+  Send send_;
+  std::map<StepId, std::unique_ptr<LocalStep>> open_;
+  std::set<StepId> closed_;  // so that a late packet cannot start one again
+  std::optional<Outcome> stopping_;
 };
 
 }  // namespace allot::worker

@@ -1,0 +1,93 @@
+#include "client/steps/allocation.h"
+
+#include <algorithm>
+#include <chrono>
+#include <utility>
+
+#include "client/library/jobs.h"
+#include "client/output/console.h"
+#include "client/steps/foreground.h"
+#include "client/steps/local_command.h"
+#include "client/steps/terminal.h"
+#include "common/system/host.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+namespace {
+
+constexpr Duration a_moment = std::chrono::seconds{1};
+// A wait carries on over a new connection by itself, but the job must then be attended again within a minute.
+constexpr Duration attendance_interval = std::chrono::seconds{10};
+
+// The parts of a Launch that an allocation has no use for would only mislead in listings.
+void make_allocation(JobRequest& job) {
+  job.requeue = false;
+  job.retries = 0;
+  job.launch.program = Program::allocation;
+  job.launch.input = job.launch.output = "/dev/null";
+  job.launch.error.clear();
+}
+
+}  // namespace
+
+Result<Allocation> Allocation::submit(const Dialect* dialect, Translation translation) {
+  std::vector<JobRequest>& jobs = translation.submission.jobs;
+  if (jobs.size() != 1 || jobs.front().array) {
+    return bad_usage("an array cannot run in the foreground", "submit it as a batch job");
+  }
+  make_allocation(jobs.front());
+  open_standard_streams();
+  Client client;
+  const JobId id = TRY(submit_translation(client, dialect, std::move(translation))).ids.front();
+  client.persist();
+  client.on_absence([] { complain("the master is away; waiting for it to come back"); });
+  return Allocation{std::move(client), id};
+}
+
+Result<> Allocation::await_start(std::optional<Duration> patience) {
+  const std::vector<JobRef> job = refs_to({&id_, 1});
+  const Time began = wall_clock();
+  std::string told;
+  for (Duration turn = a_moment;; turn = attendance_interval) {
+    const Duration left = patience ? std::max(began + *patience - wall_clock(), Duration{}) : turn;
+    if (TRY(client_.call(api::Await{.jobs = job, .until = api::Until::started, .timeout = std::min(turn, left)}))
+            .reached) {
+      break;
+    }
+    std::ignore = client_.call(api::Attend{id_});  // if the job has gone, the wait will tell
+    const std::string why = client_.call(api::Explain{job.front()}).value_or(Explanation{}).summary;
+    if (patience && left <= turn) {
+      TRY(client_.call(api::Control{.jobs = job}));
+      return fail("job {} could not start in time: {}", id_, why);
+    }
+    if (is_terminal(stderr) && std::exchange(told, why) != why) {
+      complain(fmt::format("job {} waits (Ctrl-C cancels it): {}", id_, why));
+    }
+  }
+  std::ignore = client_.call(api::Attend{id_});
+  ListedTask task = TRY(find_task(client_, id_));
+  if (task.view.state != State::running || !task.view.run) {
+    return fail("job {} did not start: {}", id_, task.view.outcome ? task.view.outcome->reason() : task.view.reason);
+  }
+  job_ = std::move(task.job);
+  run_ = *std::move(task.view.run);
+  return {};
+}
+
+Result<Outcome> Allocation::run_step(const Step& step) { return finish(run_in_foreground(client_, id_, step, true)); }
+
+Result<Outcome> Allocation::run_here(const std::vector<std::string>& arguments) {
+  return finish(run_local_command(client_, job_, run_, arguments));
+}
+
+Result<Outcome> Allocation::finish(Result<Outcome> outcome) {
+  const Outcome last = outcome ? *outcome : Outcome{.ending = Ending::launch_failed, .detail = outcome.error().cause};
+  // It may have ended already. Otherwise wait, so that whatever the user does next finds it finished.
+  if (client_.call(api::Finish{.job = id_, .outcome = last})) {
+    std::ignore = client_.call(api::Await{.jobs = refs_to({&id_, 1}), .timeout = attendance_interval});
+  }
+  return outcome;
+}
+
+}  // namespace allot

@@ -1,0 +1,294 @@
+#include "client/steps/conductor.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/steps/ranks.h"
+#include "common/system/event_loop.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/wire/codec.h"
+
+namespace allot {
+namespace {
+
+constexpr std::uint32_t most_failures_named = 8;
+
+steps::Start start_of(const Step& step, const StepLayout& layout, Conductor::Setting setting) {
+  steps::Start start{.layout = layout,
+                     .arguments = step.arguments,
+                     .directory = step.directory,
+                     .context = step.context,
+                     .variables = step.variables,
+                     .input = step.input,
+                     .output = step.output,
+                     .error = step.error,
+                     .error_joins_output = step.error_joins_output,
+                     .append = step.append};
+  const std::uint32_t tasks = steps::task_count(layout);
+  if (step.terminal) {
+    start.terminal = setting.window;
+    start.fed_count = 1;
+  } else if (step.input.empty() && step.feed != Feed::none) {
+    start.first_fed = step.feed == Feed::one ? step.fed_rank : 0;
+    start.fed_count = step.feed == Feed::one ? 1 : tasks;
+  }
+  // The programs that are started from an interactive shell are no ranks of its step.
+  if (step.offer_mpi && !(step.terminal && tasks == 1)) {
+    start.world = std::move(setting.world);
+  }
+  return start;
+}
+
+LineMerger::Style style_of(const Step& step, std::uint32_t tasks) {
+  return {.whole_lines = tasks > 1 && !step.unbuffered && !step.terminal,
+          .label = step.label && !step.terminal,
+          .tasks = tasks};
+}
+
+// A job that ends well still ends its steps too soon.
+Outcome as_interruption(Outcome of_job) {
+  if (of_job.ending == Ending::exited || of_job.ending == Ending::signalled) {
+    return {.ending = Ending::cancelled, .detail = "the job has ended"};
+  }
+  return {.ending = of_job.ending, .detail = of_job.reason()};
+}
+
+}  // namespace
+
+Conductor::Conductor(const Step& step, const StepLayout& layout, Setting setting, Time now)
+    : step_(step),
+      tasks_(steps::task_count(layout)),
+      busy_nodes_(layout.nodes.size()),
+      output_(style_of(step, tasks_)),
+      error_(style_of(step, tasks_)) {
+  steps::Start start = start_of(step, layout, std::move(setting));
+  std::uint32_t first = 0;
+  for (const StepShare& share : layout.nodes) {
+    places_.emplace(share.node, nodes_.size());
+    const bool fed =
+        std::max(first, start.first_fed) < std::min(first + share.tasks, start.first_fed + start.fed_count);
+    nodes_.push_back({.name = share.node, .fed = fed});
+    first += share.tasks;
+  }
+  broadcast({std::move(start)});
+  if (step.time_limit) {
+    time_limit_at_ = now + *step.time_limit;
+  }
+}
+
+void Conductor::on_traffic(const api::StepTraffic& traffic, Time now) {
+  const auto place = places_.find(traffic.node);
+  Result<steps::Packet> packet = decode<steps::Packet>(traffic.bytes);
+  if (place == places_.end() || !packet) {
+    return;
+  }
+  Node& node = nodes_[place->second];
+  const std::optional<std::string> bytes = node.conduit.accept(*std::move(packet), now);
+  if (!bytes || node.drained) {
+    return;
+  }
+  if (Result<steps::Up> message = decode<steps::Up>(*bytes)) {
+    std::visit([&](auto& body) { on(node, body, now); }, message->body);
+  } else {
+    terminate({.ending = Ending::launch_failed, .detail = message.error().within(node.name).line()});
+  }
+}
+
+void Conductor::on(Node& node, steps::Output& output, Time /*now*/) {
+  ++node.held_chunks;
+  texts_.push_back({.kind = output.is_error ? Text::Kind::error : Text::Kind::output,
+                    .bytes = (output.is_error ? error_ : output_).add(output.rank, std::move(output.bytes))});
+}
+
+void Conductor::on(Node& node, const steps::Exited& exited, Time now) {
+  const Outcome& outcome = exited.outcome;
+  if (!worst_ || outcome.shell_status() > worst_->shell_status()) {
+    worst_ = outcome;
+  }
+  if (step_.wait_after_first_exit && !stragglers_at_) {
+    stragglers_at_ = now + *step_.wait_after_first_exit;
+  }
+  if (outcome.succeeded() || cause_) {
+    return;
+  }
+  if (!outcome.exit_code && !outcome.signal) {
+    terminate(outcome);  // it never started, and the others may be waiting for it
+    return;
+  }
+  // A lone task's exit code speaks for itself, as does a death by the user's own signal.
+  const bool news = outcome.signal ? !signalled_ : tasks_ > 1;
+  if (news && !step_.quiet && ++failures_ <= most_failures_named) {
+    remark(fmt::format("task {} on {}: {}", exited.rank, node.name, outcome.reason()));
+  }
+  if (step_.kill_on_bad_exit) {
+    cause_ = outcome;
+    broadcast({steps::Terminate{}});
+  }
+}
+
+void Conductor::on(Node& node, steps::Contribution& contribution, Time /*now*/) {
+  node.contributions.push_back(std::move(contribution.bytes));
+  settle_fence();
+}
+
+void Conductor::on(Node& /*node*/, const steps::Abort& abort, Time /*now*/) { terminate(abort.outcome); }
+
+void Conductor::on(Node& /*node*/, const steps::Stopping& stopping, Time /*now*/) {
+  blame(as_interruption(stopping.outcome));
+}
+
+void Conductor::on(Node& node, steps::Drained /*drained*/, Time /*now*/) {
+  node.drained = true;
+  settle_fence();
+  if (--busy_nodes_ == 0) {
+    conclude();
+  }
+}
+
+void Conductor::settle_fence() {
+  const auto arrived = [](const Node& node) { return !node.contributions.empty(); };
+  if (std::ranges::all_of(nodes_, arrived)) {
+    std::string all;
+    for (Node& node : nodes_) {
+      all += node.contributions.front();
+      node.contributions.pop_front();
+    }
+    for (std::size_t at = 0; at == 0 || at < all.size(); at += steps::chunk_bytes) {
+      broadcast({steps::Gathered{all.substr(at, steps::chunk_bytes), at + steps::chunk_bytes >= all.size()}});
+    }
+    return;
+  }
+  const auto gone = std::ranges::find_if(nodes_, [&](const Node& node) { return node.drained && !arrived(node); });
+  if (gone != nodes_.end() && std::ranges::any_of(nodes_, arrived)) {
+    Outcome why = worst_ && !worst_->succeeded() ? *worst_ : Outcome{.exit_code = 1};
+    why.detail = fmt::format("the tasks on {} have ended, and the others' MPI is waiting for them", gone->name);
+    terminate(std::move(why));
+  }
+}
+
+void Conductor::resume(std::optional<std::string_view> node) {
+  for (Node& each : nodes_) {
+    if (node.value_or(each.name) == each.name) {
+      each.conduit.resume();
+    }
+  }
+}
+
+void Conductor::on_job_ended(const Outcome& outcome) {
+  if (!over()) {
+    blame(as_interruption(outcome));
+    for (Node& node : nodes_) {
+      node.drained = true;
+    }
+    busy_nodes_ = 0;
+    conclude();
+  }
+}
+
+void Conductor::release_output() {
+  for (Node& node : nodes_) {
+    for (; node.held_chunks > 0; --node.held_chunks) {
+      node.conduit.release();
+    }
+  }
+}
+
+bool Conductor::wants_input() const {
+  const auto listens = [](const Node& node) { return node.fed && !node.drained; };
+  return std::ranges::any_of(nodes_, listens) &&
+         std::ranges::all_of(nodes_, [&](const Node& node) { return !listens(node) || node.conduit.has_credit(); });
+}
+
+void Conductor::feed(const std::string& chunk) {
+  const std::string message = encode(steps::Down{steps::Input{chunk}});
+  for (Node& node : nodes_) {
+    if (node.fed && !node.drained) {
+      node.conduit.send_chunk(message);
+    }
+  }
+}
+
+void Conductor::signal(int number) {
+  signalled_ = true;
+  broadcast({steps::Signal{static_cast<std::uint32_t>(number)}});
+}
+
+void Conductor::resize(steps::Resize window) {
+  if (step_.terminal) {
+    broadcast({window});
+  }
+}
+
+void Conductor::terminate(Outcome why, bool at_once) {
+  if (!cause_ || at_once) {
+    broadcast({steps::Terminate{at_once}});
+  }
+  blame(std::move(why));
+}
+
+void Conductor::blame(Outcome why) {
+  if (!cause_) {
+    if (!why.detail.empty()) {
+      remark(why.detail);
+    }
+    cause_ = std::move(why);
+  }
+}
+
+Conductor::Effects Conductor::advance(Time now) {
+  Effects effects;
+  const auto due = [&](const std::optional<Time>& deadline) {
+    if (!deadline || cause_ || over()) {
+      return false;
+    }
+    effects.wake_at = sooner(effects.wake_at, deadline);
+    return now >= *deadline;
+  };
+  if (due(time_limit_at_)) {
+    terminate(
+        {.ending = Ending::time_limit,
+         .detail = "the step reached its time limit of " + format_duration(step_.time_limit.value_or(Duration{}))});
+  }
+  if (due(stragglers_at_)) {
+    terminate({.ending = Ending::time_limit, .detail = "the other tasks did not end in time after the first"});
+  }
+  for (Node& node : nodes_) {
+    for (const steps::Packet& packet : node.conduit.take_packets(now)) {
+      effects.traffic.push_back({.node = node.name, .bytes = encode(packet)});
+    }
+    effects.wake_at = sooner(effects.wake_at, node.conduit.wake_at());
+  }
+  effects.texts = std::exchange(texts_, {});
+  return effects;
+}
+
+Outcome Conductor::outcome() const {
+  Outcome outcome = cause_.value_or(worst_.value_or(Outcome{.ending = Ending::launch_failed}));
+  if (worst_ && !outcome.exit_code && !outcome.signal && outcome.ending != Ending::launch_failed) {
+    outcome.exit_code = worst_->exit_code;
+    outcome.signal = worst_->signal;
+  }
+  return outcome;
+}
+
+void Conductor::broadcast(const steps::Down& message) {
+  const std::string bytes = encode(message);
+  for (Node& node : nodes_) {
+    if (!node.drained) {
+      node.conduit.send(bytes);
+    }
+  }
+}
+
+void Conductor::conclude() {
+  texts_.push_back({.kind = Text::Kind::output, .bytes = output_.finish()});
+  texts_.push_back({.kind = Text::Kind::error, .bytes = error_.finish()});
+  if (failures_ > most_failures_named) {
+    remark(counted(failures_ - most_failures_named, "more task") + " failed");
+  }
+}
+
+void Conductor::remark(std::string line) { texts_.push_back({.kind = Text::Kind::remark, .bytes = std::move(line)}); }
+
+}  // namespace allot

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/steps/line_merger.h"
+#include "client/steps/step.h"
+#include "common/steps/conduit.h"
+#include "common/wire/api.h"
+
+namespace allot {
+
+// The client's side of a step, without its I/O: it hears the nodes, and decides what to tell them and the user.
+class Conductor {
+ public:
+  struct Text {
+    enum class Kind { output, error, remark };  // a remark is a line of ours, without its newline
+    Kind kind = Kind::output;
+    std::string bytes;
+  };
+
+  struct Effects {
+    std::vector<Text> texts;
+    std::vector<api::StepTraffic> traffic;
+    std::optional<Time> wake_at;
+  };
+
+  struct Setting {
+    steps::Resize window;
+    std::string world;
+  };
+
+  Conductor(const Step& step, const StepLayout& layout, Setting setting, Time now);
+
+  void on_traffic(const api::StepTraffic& traffic, Time now);
+  // Traffic with this node, or with none named all, may have been lost.
+  void resume(std::optional<std::string_view> node = std::nullopt);
+  // Nothing more will come from any node.
+  void on_job_ended(const Outcome& outcome);
+  // There is room again for as much output as has been given out.
+  void release_output();
+
+  [[nodiscard]] bool wants_input() const;
+  void feed(const std::string& chunk);
+  void signal(int number);
+  void resize(steps::Resize window);
+  // The first reason given becomes the step's outcome.
+  void terminate(Outcome why, bool at_once = false);
+
+  Effects advance(Time now);
+  [[nodiscard]] bool over() const { return busy_nodes_ == 0; }
+  [[nodiscard]] Outcome outcome() const;
+
+ private:
+  struct Node {
+    std::string name;
+    steps::Conduit conduit;
+    bool fed = false;
+    bool drained = false;
+    std::uint32_t held_chunks = 0;
+    std::deque<std::string> contributions;
+  };
+
+  void on(Node& node, steps::Output& output, Time now);
+  void on(Node& node, const steps::Exited& exited, Time now);
+  void on(Node& node, steps::Contribution& contribution, Time now);
+  void on(Node& node, const steps::Abort& abort, Time now);
+  void on(Node& node, const steps::Stopping& stopping, Time now);
+  void on(Node& node, steps::Drained drained, Time now);
+  void settle_fence();
+  void blame(Outcome why);
+  void broadcast(const steps::Down& message);
+  void conclude();
+  void remark(std::string line);
+
+  const Step& step_;
+  std::uint32_t tasks_;
+  std::vector<Node> nodes_;
+  std::map<std::string, std::size_t, std::less<>> places_;
+  std::size_t busy_nodes_;
+  LineMerger output_;
+  LineMerger error_;
+  std::vector<Text> texts_;
+
+  std::optional<Time> time_limit_at_;
+  std::optional<Time> stragglers_at_;
+  std::optional<Outcome> cause_;  // of an early end
+  std::optional<Outcome> worst_;
+  std::uint32_t failures_ = 0;
+  bool signalled_ = false;
+};
+
+}  // namespace allot

@@ -1,0 +1,232 @@
+#include "client/steps/foreground.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+#include <cstring>
+#include <thread>
+#include <utility>
+
+#include "client/library/jobs.h"
+#include "client/output/console.h"
+#include "client/steps/conductor.h"
+#include "client/steps/printer.h"
+#include "client/steps/terminal.h"
+#include "client/steps/tether.h"
+#include "common/steps/ranks.h"
+#include "common/system/host.h"
+#include "common/text/pattern.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/overloaded.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+namespace {
+
+constexpr std::size_t most_unprinted = 512U << 10U;
+constexpr std::chrono::seconds insistent_within{1};
+
+std::vector<api::Request> claims_for(const StepLayout& layout, bool attends) {
+  std::vector<api::Request> claims;
+  if (attends) {
+    claims.push_back({.body = api::Attend{layout.run.task}});
+  }
+  claims.push_back({.body = api::ResumeStep{layout}});
+  return claims;
+}
+
+// Joins a Conductor to the connection, and to this process's streams, terminal and signals.
+class Foreground {
+ public:
+  Foreground(Client& client, const Step& step, const StepLayout& layout, bool attends)
+      : client_(client),
+        step_(step),
+        task_(layout.run.task),
+        signals_(loop_, {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGWINCH, SIGPIPE},
+                 [this](int signal) { on_signal(signal); }),
+        conductor_(step, layout, {.window = window_size(), .world = fmt::format("allot-{:016x}", random_number())},
+                   wall_clock()),
+        tether_(client, loop_, claims_for(layout, attends),
+                {.on_claimed = [this] { conductor_.resume(); },
+                 .on_refused = [this](const Error& error) { on_refused(error); },
+                 .on_traffic = [this](const api::Response& response) { on_traffic(response); }}) {
+    if (step.terminal) {
+      raw_.emplace();
+    }
+  }
+
+  Outcome run() {
+    while (!left_) {
+      const std::optional<Time> wake_at = turn(wall_clock());
+      if (conductor_.over() && printer_.backlog() == 0) {
+        break;
+      }
+      loop_.wait(wake_at);
+    }
+    raw_.reset();
+    const Outcome outcome = left_.value_or(conductor_.outcome());
+    const std::optional<Outcome> unwritten = write_failure();
+    if (unwritten && !left_ && outcome.succeeded()) {
+      deferred_remarks_.push_back(unwritten->detail);
+    }
+    for (const std::string& line : deferred_remarks_) {
+      if (!line.empty()) {
+        complain(line);
+      }
+    }
+    return outcome.succeeded() ? unwritten.value_or(outcome) : outcome;
+  }
+
+ private:
+  std::optional<Time> turn(Time now) {
+    if (const std::optional<Outcome> unwritten = write_failure()) {
+      conductor_.terminate(*unwritten);
+    }
+    if (printer_.backlog() < most_unprinted) {
+      conductor_.release_output();
+    }
+    if (const std::optional<std::string> chunk = conductor_.wants_input() ? input_.read(now) : std::nullopt) {
+      conductor_.feed(*chunk);
+    }
+    Conductor::Effects effects = conductor_.advance(now);
+    for (Conductor::Text& text : effects.texts) {
+      print(std::move(text));
+    }
+    for (api::StepTraffic& traffic : effects.traffic) {
+      tether_.send(std::move(traffic));
+    }
+    return sooner(sooner(effects.wake_at, tether_.advance(now)), input_.expect(conductor_.wants_input(), now));
+  }
+
+  void print(Conductor::Text text) {
+    using Kind = Conductor::Text::Kind;
+    if (text.kind != Kind::remark) {
+      printer_.print(text.kind == Kind::output ? STDOUT_FILENO : STDERR_FILENO, std::move(text.bytes));
+    } else if (step_.terminal) {
+      deferred_remarks_.push_back(std::move(text.bytes));
+    } else {
+      printer_.print(STDERR_FILENO, fmt::format("{}: {}\n", program_invocation_short_name, printable(text.bytes)));
+    }
+  }
+
+  [[nodiscard]] std::optional<Outcome> write_failure() const {
+    const int code = printer_.failure();
+    if (code == 0) {
+      return std::nullopt;
+    }
+    if (code == EPIPE) {
+      return Outcome{.ending = Ending::signalled, .signal = SIGPIPE};
+    }
+    return Outcome{.exit_code = 1, .detail = fmt::format("cannot write the output: {}", std::strerror(code))};
+  }
+
+  void on_traffic(const api::Response& response) {
+    std::visit(Overloaded{
+                   [&](const api::StepTraffic& traffic) { conductor_.on_traffic(traffic, wall_clock()); },
+                   [&](const api::StepNodeBack& back) { conductor_.resume(back.node); },
+                   [&](const api::StepEnded& ended) { conductor_.on_job_ended(ended.outcome); },
+                   [](const auto& /*other*/) {},
+               },
+               response.body);
+  }
+
+  void on_refused(const Error& error) {
+    Client asker{client_.directory()};
+    const Result<ListedTask> task = find_task(asker, task_);
+    const Outcome lost{.ending = Ending::cancelled, .detail = error.cause};
+    conductor_.on_job_ended(task ? task->view.outcome.value_or(lost) : lost);
+  }
+
+  void on_signal(int signal) {
+    if (signal == SIGWINCH) {
+      conductor_.resize(window_size());
+      return;
+    }
+    if (signal == SIGPIPE || is_ignored_hangup(signal)) {
+      return;
+    }
+    const Outcome interrupted{.ending = Ending::signalled, .signal = signal};
+    const bool insists =
+        signal == SIGINT && wall_clock() - std::exchange(interrupted_at_, wall_clock()) < insistent_within;
+    const bool waits_for_reader = conductor_.over() && signal != SIGUSR1 && signal != SIGUSR2;
+    if (waits_for_reader || (insists && (killed_ || !tether_.holds()))) {
+      left_ = interrupted;  // closing the connection ends the tasks
+    } else if (insists) {
+      killed_ = true;
+      conductor_.terminate(interrupted, true);
+    } else {
+      conductor_.signal(signal);
+    }
+  }
+
+  Client& client_;
+  const Step& step_;
+  JobId task_;
+  SignalMaskKeeper mask_;
+  EventLoop loop_;
+  SignalWatch signals_;
+  Conductor conductor_;
+  Tether tether_;
+  Printer printer_{loop_};
+  StandardInput input_{loop_};
+  std::optional<RawTerminal> raw_;
+  std::vector<std::string> deferred_remarks_;  // they would be lost on a screen that a task is drawing on
+
+  Time interrupted_at_;
+  bool killed_ = false;
+  std::optional<Outcome> left_;
+};
+
+Result<> check_step(const Step& step) {
+  if (step.arguments.empty()) {
+    return fail({.cause = "there is no command to run", .fault = Fault::usage});
+  }
+  for (const std::string* pattern : {&step.input, &step.output, &step.error}) {
+    TRY(check_pattern(*pattern));
+  }
+  return {};
+}
+
+// A job outlives the daemons, so its script must not fail just because it starts a step while one is away.
+Result<StepLayout> open_step(Client& client, JobId task, const StepRequest& request, bool attends) {
+  constexpr std::chrono::milliseconds pause{200};
+  constexpr int tries_in_silence = 25;
+  for (int tries = 0;; ++tries) {
+    const Result<api::Done> attended = attends && tries > 0 ? client.call(api::Attend{task}) : api::Done{};
+    Result<StepLayout> layout =
+        attended ? client.call(api::OpenStep{.task = task, .request = request}) : fail(attended.error());
+    if (layout || layout.error().fault != Fault::unavailable) {
+      return layout;
+    }
+    if (tries == tries_in_silence) {
+      complain("the master is away; waiting for it to come back");
+    }
+    std::this_thread::sleep_for(pause);
+  }
+}
+
+}  // namespace
+
+Result<Outcome> run_in_foreground(Client& client, JobId task, const Step& step, bool attends) {
+  TRY(check_step(step));
+  const StepLayout layout = TRY(open_step(client, task, step.request, attends));
+  if (const std::uint32_t tasks = steps::task_count(layout); step.feed == Feed::one && step.fed_rank >= tasks) {
+    return fail("there is no task {} to give the input to: the step has {}", step.fed_rank, counted(tasks, "task"));
+  }
+  flush_output();
+  return Foreground{client, step, layout, attends}.run();
+}
+
+Result<ListedTask> find_task(Client& client, JobId task) {
+  for (JobView& listed : TRY(find_jobs(client, refs_to({&task, 1})))) {
+    for (TaskView& view : listed.tasks) {
+      if (view.tasks.contains(task)) {
+        return ListedTask{.job = std::move(listed.job), .view = std::move(view)};
+      }
+    }
+  }
+  return fail(unknown_job(refs_to({&task, 1}).front()));
+}
+
+}  // namespace allot

@@ -1,0 +1,38 @@
+#include "client/steps/step.h"
+
+#include <limits>
+#include <utility>
+
+#include "client/library/context.h"
+#include "client/steps/foreground.h"
+#include "client/steps/terminal.h"
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+
+std::optional<JobId> enclosing_task() {
+  const Result<std::int64_t> number = parse_integer(environment_variable("ALLOT_TASK_NUMBER").value_or(""), 1,
+                                                    std::numeric_limits<std::int64_t>::max());
+  return number ? std::optional{static_cast<JobId>(*number)} : std::nullopt;
+}
+
+Result<Step> step_from_here(std::vector<std::string> arguments) {
+  std::string directory = TRY(current_directory());
+  return Step{.arguments = std::move(arguments), .directory = std::move(directory), .context = capture_context()};
+}
+
+std::vector<std::string> interactive_shell() {
+  const std::optional<Account> account = find_account(own_uid());
+  return {environment_variable("SHELL").value_or(account && !account->shell.empty() ? account->shell : "/bin/sh")};
+}
+
+Result<Outcome> run_step(JobId task, const Step& step) {
+  open_standard_streams();
+  Client client;
+  return run_in_foreground(client, task, step, false);
+}
+
+}  // namespace allot

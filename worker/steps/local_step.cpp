@@ -1,0 +1,314 @@
+#include "worker/steps/local_step.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <utility>
+
+#include "common/vocabulary/try.h"
+#include "common/wire/codec.h"
+#include "worker/host/process_tree.h"
+
+namespace allot::worker {
+namespace {
+
+// For a `tee` behind a task's output to write the rest.
+constexpr std::chrono::seconds drain_patience{1};
+
+Result<Fd> duplicate(const Fd& fd) {
+  Fd copy{::fcntl(fd.get(), F_DUPFD_CLOEXEC, 0)};
+  if (!copy) {
+    return fail_errno("duplicate", "a descriptor");
+  }
+  return copy;
+}
+
+}  // namespace
+
+void LocalStep::on_packet(steps::Packet packet, Time now) {
+  const auto bytes = conduit_.accept(std::move(packet), now);
+  if (!bytes) {
+    return;
+  }
+  if (auto message = decode<steps::Down>(*bytes)) {
+    std::visit([&](auto& body) { on(body, now); }, message->body);
+  } else {
+    abort_unless(fail(message.error()));
+  }
+}
+
+void LocalStep::on(steps::Start& start, Time /*now*/) {
+  if (phase_ != Phase::awaiting_start || ending_) {
+    return;
+  }
+  auto plans = TaskPlans::of(std::move(start), job_.assignment());
+  if (!plans) {
+    abort_unless(fail(plans.error()));
+    return;
+  }
+  plans_ = *std::move(plans);
+  abort_unless(plans_->must_empty_shared_files() ? empty_shared_files() : start_tasks());
+}
+
+// By processes of the job, since only its owner may open its files.
+Result<> LocalStep::empty_shared_files() {
+  phase_ = Phase::emptying_files;
+  const auto& start = plans_->start();
+  std::set<std::string> seen;
+  for (auto rank = plans_->first_rank(); rank < plans_->end_rank(); ++rank) {
+    auto plan = plans_->plan_for(rank);
+    if (seen.insert(TRY(job_.expand(start.output + '\n' + start.error, plan.values))).second) {
+      plan.arguments = {"/bin/sh", "-c", ":"};
+      plan.streams[STDIN_FILENO] = "/dev/null";
+      plan.append = false;
+      const auto pid = TRY(job_.start(plan));
+      emptiers_.insert(pid);
+      sessions_.insert(pid);
+    }
+  }
+  return {};
+}
+
+Result<> LocalStep::start_tasks() {
+  phase_ = Phase::running;
+  sessions_.clear();
+  if (const auto& start = plans_->start(); !start.world.empty()) {
+    steps::World world{.name = start.world, .layout = start.layout, .node = plans_->node()};
+    mpi_ = TRY(MpiOffer::open(job_, loop_, std::move(world), [this](const steps::Up& message) { tell(message); }));
+  }
+  for (auto rank = plans_->first_rank(); rank < plans_->end_rank(); ++rank) {
+    TRY(start_task(rank));
+  }
+  for (const auto& chunk : std::exchange(early_input_, {})) {
+    for (auto& [rank, inlet] : inlets_) {
+      inlet.push(chunk);
+    }
+  }
+  for (const int number : std::exchange(early_signals_, {})) {
+    signal(number);
+  }
+  return {};
+}
+
+Result<> LocalStep::start_task(std::uint32_t rank) {
+  auto plan = plans_->plan_for(rank);
+  std::vector<Fd> theirs;
+  if (const auto& terminal = plans_->start().terminal; terminal && rank == 0) {
+    theirs.push_back(TRY(connect_terminal(plan, *terminal)));
+  } else {
+    theirs = TRY(connect_pipes(plan, rank));
+  }
+  if (mpi_) {
+    theirs.push_back(TRY(mpi_->extend_to(plan, rank)));
+  }
+  const auto pid = TRY(job_.start(plan));
+  ranks_[pid] = rank;
+  sessions_.insert(pid);
+  return {};
+}
+
+Result<Fd> LocalStep::connect_terminal(ProcessPlan& plan, steps::Resize size) {
+  auto ends = TRY(terminal_for_task(job_.identity().account, size));
+  auto for_input = TRY(duplicate(ends.ours));
+  auto for_output = TRY(duplicate(ends.ours));
+  inlets_.try_emplace(0, loop_, std::move(for_input), true);
+  outlets_.add(std::move(for_output), 0, false);
+  terminal_ = std::move(ends.ours);
+  plan.streams.fill(ends.theirs.get());
+  plan.terminal = true;
+  return std::move(ends.theirs);
+}
+
+Result<std::vector<Fd>> LocalStep::connect_pipes(ProcessPlan& plan, std::uint32_t rank) {
+  const auto& start = plans_->start();
+  const auto& owner = job_.identity().account;
+  std::vector<Fd> theirs;
+  if (plans_->feeds(rank)) {
+    auto ends = TRY(pipe_to_task(owner));
+    inlets_.try_emplace(rank, loop_, std::move(ends.ours), false);
+    plan.streams[STDIN_FILENO] = theirs.emplace_back(std::move(ends.theirs)).get();
+  }
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (stream == STDOUT_FILENO ? start.output.empty() : start.error.empty() && !start.error_joins_output) {
+      auto ends = TRY(pipe_from_task(owner));
+      outlets_.add(std::move(ends.ours), rank, stream == STDERR_FILENO);
+      plan.streams[stream] = theirs.emplace_back(std::move(ends.theirs)).get();
+    }
+  }
+  return theirs;
+}
+
+void LocalStep::abort_unless(const Result<>& done) {
+  if (!done) {
+    ending_ = true;
+    const auto detail = fmt::format("cannot start the step on {}: {}", job_.assignment().node, done.error().line());
+    tell({steps::Abort{{.ending = Ending::launch_failed, .detail = detail}}});
+  }
+}
+
+void LocalStep::on(steps::Input& input, Time /*now*/) {
+  if (held_chunks_ == steps::Conduit::window) {
+    return;  // sent without credit
+  }
+  ++held_chunks_;
+  const Inlet::Chunk chunk{new std::string{std::move(input.bytes)}, [this](const std::string* bytes) {
+                             delete bytes;
+                             --held_chunks_;
+                             conduit_.release();
+                           }};
+  if (phase_ < Phase::running) {
+    early_input_.push_back(chunk);
+  }
+  for (auto& [rank, inlet] : inlets_) {
+    inlet.push(chunk);
+  }
+}
+
+void LocalStep::on(steps::Signal order, Time /*now*/) { signal(static_cast<int>(order.number % NSIG)); }
+
+void LocalStep::on(steps::Resize size, Time /*now*/) {
+  if (terminal_) {
+    resize_terminal(terminal_.get(), size);
+  }
+}
+
+void LocalStep::on(steps::Terminate order, Time now) {
+  ending_ = true;
+  if (phase_ == Phase::drained) {
+    return;
+  }
+  if (!kill_at_ && !order.at_once) {
+    signal_everything(SIGTERM);
+    if (terminal_) {
+      signal_everything(SIGHUP);  // an interactive shell ignores SIGTERM
+    }
+    signal_everything(SIGCONT);
+  }
+  kill_at_ = sooner(kill_at_, order.at_once ? now : now + job_.assignment().kill_grace);
+}
+
+void LocalStep::on(steps::Gathered& gathered, Time /*now*/) {
+  if (phase_ == Phase::emptying_files && !ending_) {
+    abort_unless(start_tasks());
+  } else if (mpi_) {
+    mpi_->pass_on({std::move(gathered)});
+  }
+}
+
+void LocalStep::on_closed(Time now) {
+  closed_ = true;
+  on(steps::Terminate{}, now);
+}
+
+void LocalStep::on_stop(const Outcome& why) {
+  ending_ = true;
+  if (phase_ != Phase::drained) {
+    tell({steps::Stopping{why}});
+  }
+  if (terminal_) {
+    signal(SIGHUP);
+  }
+}
+
+void LocalStep::on_exit(pid_t pid, const Outcome& outcome) {
+  if (emptiers_.erase(pid) > 0 && emptiers_.empty()) {
+    tell({steps::Contribution{}});  // had it failed, the tasks will too, and say why
+  }
+  if (const auto task = ranks_.extract(pid)) {
+    steps::Exited exited{.rank = task.mapped(), .outcome = outcome};
+    if (outcome.interrupted()) {
+      exited.outcome.ending = Ending::launch_failed;
+    }
+    inlets_.erase(exited.rank);
+    tell({exited});
+    if (mpi_) {
+      mpi_->pass_on({exited});
+    }
+  } else if (mpi_) {
+    mpi_->on_exit(pid, outcome);
+  }
+}
+
+void LocalStep::signal(int signal) {
+  if (phase_ < Phase::running) {
+    early_signals_.insert(signal);
+  }
+  for (const auto& [pid, rank] : ranks_) {
+    if (::kill(-pid, signal) != 0) {
+      ::kill(pid, signal);  // it has not yet made its group
+    }
+  }
+}
+
+// What has left both its parent and its session is beyond this, and ends with the job.
+void LocalStep::signal_everything(int signal) {
+  std::set<pid_t> family;
+  for (const auto& process : Descendants{}.list()) {
+    if (ranks_.contains(process.pid) || emptiers_.contains(process.pid)) {
+      family.insert(process.pid);
+    } else if (sessions_.contains(process.session) || family.contains(process.parent)) {
+      family.insert(process.pid);
+      sessions_.insert(process.session);
+    }
+  }
+  for (const auto pid : family) {
+    ::kill(pid, signal);
+  }
+}
+
+LocalStep::Effects LocalStep::advance(Time now) {
+  const bool idle = ranks_.empty() && emptiers_.empty();
+  if (kill_at_ && (idle || now >= *kill_at_)) {
+    signal_everything(SIGKILL);
+    kill_at_.reset();
+  }
+  if (idle && (phase_ == Phase::running || (phase_ < Phase::running && ending_))) {
+    phase_ = Phase::draining;
+    cut_off_at_ = now + drain_patience;
+    outlets_.ration();
+    mpi_.reset();
+  }
+  forward_output();
+  Effects effects{.wake_at = sooner(kill_at_, phase_ == Phase::draining ? drain(now) : std::nullopt)};
+  if (!closed_) {
+    effects.packets = conduit_.take_packets(now);
+    effects.wake_at = sooner(effects.wake_at, conduit_.wake_at());
+  } else if (outlets_.any_ready()) {
+    effects.wake_at = now;
+  }
+  return effects;
+}
+
+// With no client it is read all the same, so that a task can clean up without meeting SIGPIPE.
+void LocalStep::forward_output() {
+  for (std::uint64_t turn = 0; turn < steps::Conduit::window && (closed_ || conduit_.has_credit()); ++turn) {
+    auto output = outlets_.take();
+    if (!output) {
+      return;
+    }
+    if (!closed_) {
+      conduit_.send_chunk(encode(steps::Up{*std::move(output)}));
+    }
+  }
+}
+
+std::optional<Time> LocalStep::drain(Time now) {
+  if (outlets_.all_ended() || closed_) {
+    phase_ = Phase::drained;
+    tell({steps::Drained{}});
+    return std::nullopt;
+  }
+  if (!conduit_.has_credit()) {
+    cut_off_at_ = now + drain_patience;  // a slow reader's time does not count
+  } else if (now >= cut_off_at_) {
+    outlets_.cut_off();
+  }
+  return cut_off_at_;
+}
+
+void LocalStep::tell(const steps::Up& message) { conduit_.send(encode(message)); }
+
+}  // namespace allot::worker

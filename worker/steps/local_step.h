@@ -1,0 +1,93 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "common/steps/conduit.h"
+#include "worker/steps/mpi_offer.h"
+#include "worker/steps/streams.h"
+#include "worker/steps/task_plans.h"
+
+namespace allot::worker {
+
+// This node's part of one step.
+class LocalStep {
+ public:
+  struct Effects {
+    std::vector<steps::Packet> packets;
+    std::optional<Time> wake_at;
+  };
+
+  LocalStep(Enclosure& job, EventLoop& loop) : job_(job), loop_(loop), outlets_(loop) {}
+  LocalStep(const LocalStep&) = delete;
+  LocalStep& operator=(const LocalStep&) = delete;
+
+  void on_packet(steps::Packet packet, Time now);
+  void on_closed(Time now);
+  void on_stop(const Outcome& why);
+  // Of any of the job's processes.
+  void on_exit(pid_t pid, const Outcome& outcome);
+  void signal(int signal);
+
+  Effects advance(Time now);
+  [[nodiscard]] bool settled() const { return closed_ || (phase_ == Phase::drained && conduit_.settled()); }
+  [[nodiscard]] bool gone() const { return closed_ && phase_ == Phase::drained; }
+
+ private:
+  enum class Phase {
+    awaiting_start,
+    emptying_files,  // and then waiting until every node has
+    running,
+    draining,  // its tasks have ended
+    drained,
+  };
+
+  void on(steps::Start& start, Time now);
+  void on(steps::Input& input, Time now);
+  void on(steps::Signal order, Time now);
+  void on(steps::Resize size, Time now);
+  void on(steps::Terminate order, Time now);
+  void on(steps::Gathered& gathered, Time now);
+
+  Result<> empty_shared_files();
+  Result<> start_tasks();
+  Result<> start_task(std::uint32_t rank);
+  Result<Fd> connect_terminal(ProcessPlan& plan, steps::Resize size);
+  Result<std::vector<Fd>> connect_pipes(ProcessPlan& plan, std::uint32_t rank);
+  void abort_unless(const Result<>& done);
+
+  void signal_everything(int signal);
+  void forward_output();
+  std::optional<Time> drain(Time now);
+  void tell(const steps::Up& message);
+
+  Enclosure& job_;
+  EventLoop& loop_;
+  Phase phase_ = Phase::awaiting_start;
+  steps::Conduit conduit_;
+  std::uint64_t held_chunks_ = 0;  // dropping a chunk changes these two, so they come before the chunks
+  std::optional<TaskPlans> plans_;
+  std::vector<Inlet::Chunk> early_input_;
+  std::set<int> early_signals_;
+
+  std::set<pid_t> emptiers_;
+  std::map<pid_t, std::uint32_t> ranks_;  // of the tasks that run
+  std::set<pid_t> sessions_;              // of all that they are known to have started
+  std::map<std::uint32_t, Inlet> inlets_;
+  Outlets outlets_;
+  Fd terminal_;
+  std::unique_ptr<MpiOffer> mpi_;
+
+  bool closed_ = false;
+  bool ending_ = false;
+  std::optional<Time> kill_at_;
+  Time cut_off_at_;
+};
+
+}  // namespace allot::worker

@@ -1,0 +1,121 @@
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "common/local/frame_socket.h"
+#include "common/steps/ranks.h"
+#include "common/vocabulary/overloaded.h"
+#include "common/wire/codec.h"
+#include "worker/steps/pmi/forwarder.h"
+#include "worker/steps/pmi/pmi1.h"
+#include "worker/steps/pmi/pmix_host.h"
+
+namespace allot::pmi {
+namespace {
+
+// As MpiOffer passes them.
+constexpr int supervisor_fd = 3;
+constexpr int pmix_listener_fd = 4;
+constexpr int first_task_fd = 5;
+
+// Serves one step's tasks on one node, until the supervisor hangs up.
+class Server {
+ public:
+  Server(FrameSocket& supervisor, const steps::World& world)
+      : supervisor_(supervisor),
+        first_rank_(steps::first_rank(world.layout, world.node)),
+        tasks_(world.layout.nodes[world.node].tasks),
+        membership_(world, [this](const steps::Up& message) { std::ignore = supervisor_.send(encode(message)); }),
+        pmi1_(membership_, [this](std::uint32_t rank, const std::string& line) {
+          ::send(socket_of(rank - first_rank_), line.data(), line.size(), MSG_NOSIGNAL);
+        }) {}
+
+  [[noreturn]] void serve() {
+    const EventLoop::Watch news = loop_.watch(supervisor_fd, [this] { hear_supervisor(); });
+    pmix_wanted_ = loop_.watch(pmix_listener_fd, [this] { start_pmix(); });
+    for (std::uint32_t task = 0; task < tasks_; ++task) {
+      task_watches_.push_back(loop_.watch(socket_of(task), [this, task] { hear_task(task); }));
+    }
+    if (supervisor_.has_frame()) {
+      hear_supervisor();
+    }
+    while (true) {
+      loop_.wait();
+    }
+  }
+
+ private:
+  static int socket_of(std::uint32_t task) { return first_task_fd + static_cast<int>(task); }
+
+  void hear_supervisor() {
+    do {
+      const auto frame = supervisor_.receive();
+      const auto news = frame && *frame ? decode<steps::MpiNews>(**frame) : fail("no news");
+      if (!news) {
+        std::_Exit(EXIT_SUCCESS);
+      }
+      const std::scoped_lock lock{turn_};
+      std::visit(Overloaded{[](const steps::World& /*known*/) {}, [&](const auto& body) { membership_.on(body); }},
+                 news->body);
+    } while (supervisor_.has_frame());
+  }
+
+  void hear_task(std::uint32_t task) {
+    std::array<char, 4096> buffer{};
+    if (const ssize_t got = ::read(socket_of(task), buffer.data(), buffer.size()); got > 0) {
+      const std::scoped_lock lock{turn_};
+      pmi1_.on_bytes(first_rank_ + task, {buffer.data(), static_cast<std::size_t>(got)});
+    } else {
+      task_watches_[task] = {};
+    }
+  }
+
+  void start_pmix() {
+    constexpr std::size_t spare_connections = 64;
+    pmix_wanted_ = {};
+    if (const auto port = host_pmix(membership_, turn_)) {
+      forwarder_.emplace(loop_, Fd{pmix_listener_fd}, *port, tasks_ + spare_connections);
+    } else {
+      const std::scoped_lock lock{turn_};
+      membership_.fail({.ending = Ending::launch_failed, .detail = port.error().cause});
+    }
+  }
+
+  FrameSocket& supervisor_;
+  std::uint32_t first_rank_;
+  std::uint32_t tasks_;
+  std::mutex turn_;
+  Membership membership_;
+  Pmi1 pmi1_;
+  EventLoop loop_;
+  EventLoop::Watch pmix_wanted_;
+  std::vector<EventLoop::Watch> task_watches_;
+  std::optional<Forwarder> forwarder_;
+};
+
+}  // namespace
+}  // namespace allot::pmi
+
+int main() {
+  // A signal to the whole job is meant for the tasks, which may need us in order to act on it.
+  sigset_t all;
+  ::sigfillset(&all);
+  ::sigprocmask(SIG_BLOCK, &all, nullptr);
+
+  allot::FrameSocket supervisor{allot::Fd{allot::pmi::supervisor_fd}};
+  const auto frame = supervisor.receive();
+  const auto news = allot::decode<allot::steps::MpiNews>(frame.value_or("").value_or(""));
+  if (const auto* world = news ? std::get_if<allot::steps::World>(&news->body) : nullptr) {
+    allot::pmi::Server{supervisor, *world}.serve();
+  }
+  std::fputs("allot-pmi introduces the tasks of an MPI program to each other. It is not for running by hand.\n",
+             stderr);
+  return 2;
+}

@@ -1,0 +1,122 @@
+#include "worker/steps/task_plans.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/steps/ranks.h"
+#include "common/text/host_list.h"
+#include "common/text/strings.h"
+
+namespace allot::worker {
+namespace {
+
+constexpr std::uint32_t most_tasks_on_a_node = 4096;
+
+Context context_of_step(const steps::Start& start, const link::StartRun& order) {
+  Context context = start.context.value_or(order.payload.context);
+  if (!start.context) {
+    context.files.clear();  // they are there already
+    for (const auto& [name, pattern] : order.job.request.launch.variables) {
+      context.variables[name] = pattern;
+    }
+  }
+  // A job that is submitted from a task takes over none of the variables that this one lists.
+  const std::string list = "ALLOT_JOB_VARIABLES";
+  const auto of_job = order.payload.context.variables.find(list);
+  auto names = of_job != order.payload.context.variables.end() ? words(of_job->second) : std::vector<std::string>{};
+  for (const Labels* patterns : {start.context ? &start.context->variables : &start.variables, &start.variables}) {
+    for (const auto& [name, pattern] : *patterns) {
+      context.variables[name] = pattern;
+      if (name != list && std::ranges::find(names, name) == names.end()) {
+        names.push_back(name);
+      }
+    }
+  }
+  if (!names.empty()) {
+    context.variables[list] = join(names, " ");
+  }
+  return context;
+}
+
+Labels values_of_step(const StepLayout& layout, std::uint32_t node) {
+  std::vector<std::string> names;
+  std::vector<std::int64_t> tasks;
+  for (const auto& share : layout.nodes) {
+    names.push_back(share.node);
+    tasks.push_back(share.tasks);
+  }
+  const auto& share = layout.nodes[node];
+  const auto first = steps::first_rank(layout, node);
+  std::vector<std::string> ranks;
+  ranks.reserve(share.tasks);
+  for (std::uint32_t task = 0; task < share.tasks; ++task) {
+    ranks.push_back(std::to_string(first + task));
+  }
+  return {{"step", fmt::format("{}", layout.step)},
+          {"step_tasks", std::to_string(steps::task_count(layout))},
+          {"step_node_count", std::to_string(names.size())},
+          {"step_node_list", compress_hosts(names)},
+          {"step_tasks_per_node", run_lengths(tasks)},
+          {"step_node_rank", std::to_string(node)},
+          {"step_node_tasks", std::to_string(share.tasks)},
+          {"step_cpus", std::to_string(share.cpus.value)},
+          {"step_ranks", join(ranks, ",")}};
+}
+
+}  // namespace
+
+Result<TaskPlans> TaskPlans::of(steps::Start start, const Assignment& assignment) {
+  const auto& nodes = start.layout.nodes;
+  const auto& run = assignment.order.run;
+  const auto ours = std::ranges::find(nodes, assignment.node, &StepShare::node);
+  if (ours == nodes.end() || nodes.size() > run.placement.size() ||
+      !std::ranges::all_of(nodes, [&](const auto& share) { return run.on(share.node) != nullptr; })) {
+    return fail("the step's nodes are not the job's");
+  }
+  if (std::ranges::any_of(nodes, [](const auto& share) { return share.tasks > most_tasks_on_a_node; })) {
+    return fail("a step can have at most {} tasks on a node", most_tasks_on_a_node);
+  }
+  const auto node = static_cast<std::uint32_t>(ours - nodes.begin());
+  return TaskPlans{std::move(start), node, assignment};
+}
+
+TaskPlans::TaskPlans(steps::Start start, std::uint32_t node, const Assignment& assignment)
+    : start_(std::move(start)),
+      node_(node),
+      first_rank_(steps::first_rank(start_.layout, node)),
+      context_(context_of_step(start_, assignment.order)),
+      values_(values_of_step(start_.layout, node)) {
+  if (start_.directory.empty()) {
+    start_.directory = assignment.order.job.request.launch.directory;
+  }
+}
+
+bool TaskPlans::must_empty_shared_files() const {
+  const auto shared = [](const std::string& pattern) { return !pattern.empty() && !pattern.contains("{rank"); };
+  return !start_.append && steps::task_count(start_.layout) > 1 && (shared(start_.output) || shared(start_.error));
+}
+
+ProcessPlan TaskPlans::plan_for(std::uint32_t rank) const {
+  const auto file = [](const std::string& pattern) { return pattern.empty() ? "/dev/null" : pattern; };
+  ProcessPlan plan{
+      .context = &context_,
+      .directory = start_.directory,
+      .arguments = start_.arguments,
+      .streams = {file(start_.input), file(start_.output), start_.error_joins_output ? "" : file(start_.error)},
+      .append = start_.append || must_empty_shared_files(),
+      .values = values_};
+  plan.values["rank"] = std::to_string(rank);
+  plan.values["local_rank"] = std::to_string(rank - first_rank_);
+  for (const auto& [variable, value] : {std::pair{"ALLOT_STEP", "step"},
+                                        {"ALLOT_RANK", "rank"},
+                                        {"ALLOT_SIZE", "step_tasks"},
+                                        {"ALLOT_LOCAL_RANK", "local_rank"},
+                                        {"ALLOT_LOCAL_SIZE", "step_node_tasks"},
+                                        {"ALLOT_NODE_RANK", "step_node_rank"},
+                                        {"ALLOT_STEP_NODELIST", "step_node_list"}}) {
+    plan.variables[variable] = plan.values[value];
+  }
+  return plan;
+}
+
+}  // namespace allot::worker

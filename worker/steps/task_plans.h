@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+
+#include "common/steps/messages.h"
+#include "worker/job/enclosure.h"
+
+namespace allot::worker {
+
+// How each of this node's tasks of a step is to be started.
+class TaskPlans {
+ public:
+  // The client's word is checked against the run, since its owner can send anything.
+  static Result<TaskPlans> of(steps::Start start, const Assignment& assignment);
+
+  [[nodiscard]] const steps::Start& start() const { return start_; }
+  [[nodiscard]] std::uint32_t node() const { return node_; }
+  [[nodiscard]] std::uint32_t first_rank() const { return first_rank_; }
+  [[nodiscard]] std::uint32_t end_rank() const { return first_rank_ + start_.layout.nodes[node_].tasks; }
+  [[nodiscard]] bool feeds(std::uint32_t rank) const { return rank - start_.first_fed < start_.fed_count; }
+  // Several tasks may write one file, and so none of them can be the one to empty it.
+  [[nodiscard]] bool must_empty_shared_files() const;
+
+  // Streams that are not files are left as /dev/null. It points into this.
+  [[nodiscard]] ProcessPlan plan_for(std::uint32_t rank) const;
+
+ private:
+  TaskPlans(steps::Start start, std::uint32_t node, const Assignment& assignment);
+
+  steps::Start start_;
+  std::uint32_t node_;
+  std::uint32_t first_rank_;
+  Context context_;
+  Labels values_;
+};
+
+}  // namespace allot::worker
