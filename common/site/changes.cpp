@@ -135,6 +135,7 @@ Labels flat_site(const Site& site) {
   flat.add("node_login", site.node_login, settings::node_login_words);
   flat.add("scratch_directory", site.scratch_directory);
   flat.add("resources", site.resources);
+  flat.add("labels", site.labels);
   flat.add("mail.sendmail", site.mail.sendmail);
   flat.add("mail.from", site.mail.from);
   flat.add("mail.list", site.mail.list);

@@ -99,6 +99,15 @@ Result<Hooks> hooks(const Setting& table) {
   return read;
 }
 
+Result<Labels> labels(const Setting& table) {
+  TRY(expect_table(table));
+  Labels read;
+  for (const Setting& entry : table.children) {
+    read[entry.key] = TRY(text(entry));
+  }
+  return read;
+}
+
 Result<Counts> cluster_resources(const Setting& table, const std::vector<SiteNode>& site_nodes) {
   Counts amounts = TRY(counts(table));
   for (const SiteNode& node : site_nodes) {
@@ -130,6 +139,7 @@ Result<Site> site(const Setting& table) {
                             {"incompatible", read.incompatible, list_of(incompatibility)},
                             {"mail", read.mail, mail},
                             {"hooks", read.hooks, hooks},
+                            {"labels", read.labels, labels},
                         }));
   if (resources != nullptr) {
     read.resources = TRY(cluster_resources(*resources, read.nodes));

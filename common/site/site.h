@@ -151,6 +151,7 @@ struct Site {
   std::vector<Incompatibility> incompatible;
   SiteMail mail;
   Hooks hooks;
+  Labels labels;  // kept and listed, never acted on
 
   [[nodiscard]] const SiteNode* node(std::string_view node_name) const;
   [[nodiscard]] const SiteQueue* queue(std::string_view queue_name) const;

@@ -151,6 +151,7 @@ Labels allotment_values(const Allotment& allotment, std::size_t rank) {
 Labels job_values(const Job& job, const Run& run) {
   const JobId task = run.id.task;
   const auto index = job.index_of(task);
+  const std::string restarts = std::to_string(std::to_underlying(run.id.attempt) - 1);
   return {{"job", fmt::format("{}", job.id)},
           {"task", fmt::format("{}", task)},
           {"id", job.task_name(task)},
@@ -158,7 +159,8 @@ Labels job_values(const Job& job, const Run& run) {
           {"batch", fmt::format("{}", job.batch)},
           {"batch_index", std::to_string(task - job.batch)},
           {"attempt", fmt::format("{}", run.id.attempt)},
-          {"restarts", std::to_string(std::to_underlying(run.id.attempt) - 1)},
+          {"restarts", restarts},
+          {"restarts_if_any", run.id.attempt == first_attempt ? "" : restarts},
           {"name", job.request.name},
           {"user", job.owner.name},
           {"account", job.request.account},

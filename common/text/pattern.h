@@ -35,7 +35,8 @@ std::string pattern_literal(std::string_view text);
 
 // The values that follow from the job and its placement, as seen from `node`:
 //   job, task (its own number), id ("12_3"), index (empty outside an array), batch, batch_index (task less batch),
-//   attempt, restarts (attempt less 1), name, user, account, queue, submit_host, time_limit (seconds, or empty),
+//   attempt, restarts (attempt less 1), restarts_if_any (empty at first),
+//   name, user, account, queue, submit_host, time_limit (seconds, or empty),
 //   node, node_rank, and on this node: tasks, cpus, memory_mb, gpus (cards touched),
 //   node_count, node_list (compressed), total_tasks, total_cpus, tasks_per_node and cpus_per_node ("4(x2),1").
 // The lists `node`, `task` and `cpu` have an item for each of those; every item has its node's values.

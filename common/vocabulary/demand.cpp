@@ -13,6 +13,9 @@ std::uint32_t fewest_nodes_of(const Part& part) {
 }
 
 bool fixes_its_nodes(const Part& part) {
+  if (part.min_nodes && part.max_nodes > part.min_nodes) {
+    return false;
+  }
   return part.tasks_per_node || part.max_nodes == fewest_nodes_of(part) || part.min_nodes == part.tasks;
 }
 

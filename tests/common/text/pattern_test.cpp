@@ -15,6 +15,7 @@ Result<std::string> expanded_on_n2(std::string_view pattern) {
 
 TEST(Pattern, FillsInTheJobAndItsPlacement) {
   EXPECT_EQ(must(expanded_on_n2("{id} {task} {index:3} {name} {node} {node_rank}")), "12_7 14 007 {job} n2 1");
+  EXPECT_EQ(must(expanded_on_n2("{restarts}/{restarts_if_any}")), "0/");
   EXPECT_EQ(must(expanded_on_n2("{node_list} {tasks_per_node} {cpus_per_node} {total_cpus}")), "n[1-2] 2,1 4(x2) 8");
   EXPECT_EQ(must(expanded_on_n2(R"({each task|\||{node}/{job}} {node})")), "n1/12|n1/12|n2/12 n2");
 }

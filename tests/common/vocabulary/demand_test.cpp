@@ -14,6 +14,10 @@ TEST(Totals, CountAnAmountPerNodeForTheFewestNodes) {
   EXPECT_EQ(totals.gpus, one_gpu * 2);
 }
 
+TEST(Totals, ARangeOfNodesLeavesThemOpen) {
+  EXPECT_EQ(totals_of({.parts = {{.tasks = 2, .min_nodes = 2, .max_nodes = 4}}}).nodes, std::nullopt);
+}
+
 TEST(Totals, AddUpParts) {
   const Part spread{.tasks = 9, .tasks_per_node = 4, .memory = Megabytes{10}, .memory_per = Per::cpu};
   const Part half_card{.max_nodes = 1, .memory = Megabytes{101}, .memory_per = Per::gpu, .gpus = {500}};
