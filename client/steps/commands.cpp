@@ -113,6 +113,7 @@ class RunCommand : public Command {
     TRY(request_.adjust(context));
     step_.arguments = here.arguments;
     step_.directory = launch.directory.empty() ? here.directory : launch.directory;
+    step_.mpi_for_one_task = false;
     step_.append = launch.append;
     step_.error_joins_output = step_.error.empty() && !step_.output.empty();
     const std::optional<JobId> task = enclosing_task();
@@ -230,6 +231,7 @@ class RshCommand : public Command {
     step.request = one_task_on(line.operands.front());
     step.feed = feed_;
     step.offer_mpi = false;
+    step.of_launcher = true;
     return TRY(run_step(*task, step)).shell_status();
   }
 

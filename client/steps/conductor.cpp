@@ -24,7 +24,8 @@ steps::Start start_of(const Step& step, const StepLayout& layout, Conductor::Set
                      .output = step.output,
                      .error = step.error,
                      .error_joins_output = step.error_joins_output,
-                     .append = step.append};
+                     .append = step.append,
+                     .of_launcher = step.of_launcher};
   const std::uint32_t tasks = steps::task_count(layout);
   if (step.terminal) {
     start.terminal = setting.window;
@@ -34,7 +35,7 @@ steps::Start start_of(const Step& step, const StepLayout& layout, Conductor::Set
     start.fed_count = step.feed == Feed::one ? 1 : tasks;
   }
   // The programs that are started from an interactive shell are no ranks of its step.
-  if (step.offer_mpi && !(step.terminal && tasks == 1)) {
+  if (step.offer_mpi && (tasks > 1 || (step.mpi_for_one_task && !step.terminal))) {
     start.world = std::move(setting.world);
   }
   return start;

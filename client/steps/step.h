@@ -40,7 +40,9 @@ struct Step {
   bool unbuffered = false;     // else lines of several tasks are kept whole
   bool terminal = false;       // rank 0 gets a terminal for all three streams, and alone gets the input
 
-  bool offer_mpi = true;  // PMI-1 and PMIx
+  bool offer_mpi = true;         // PMI-1 and PMIx
+  bool mpi_for_one_task = true;  // else the MPI programs of a lone task start by themselves, as in a shell
+  bool of_launcher = false;      // its one task is mpirun's daemon on that node
   bool kill_on_bad_exit = false;
   std::optional<Duration> time_limit;
   std::optional<Duration> wait_after_first_exit;  // then the other tasks are ended

@@ -36,6 +36,7 @@ struct Start {
   fedCount @11 :UInt32;
   terminal @12 :Resize;
   world @13 :Data;
+  ofLauncher @14 :Bool;
 }
 
 struct Input {

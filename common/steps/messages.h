@@ -55,6 +55,7 @@ struct Start {
   std::uint32_t fed_count = 0;
   std::optional<Resize> terminal;
   std::string world;  // the name of its MPI world, which is hard to guess; empty: no MPI is offered
+  bool of_launcher = false;
 };
 
 // A chunk. An empty one is the end.

@@ -12,7 +12,25 @@ namespace {
 
 constexpr std::uint32_t most_tasks_on_a_node = 4096;
 
-Context context_of_step(const steps::Start& start, const link::StartRun& order) {
+Labels open_mpi_patterns(const steps::Start& start, const Assignment& assignment) {
+  Labels patterns;
+  if (!start.world.empty()) {
+    // These two would each decide, without looking for PMIx, that the task is alone.
+    patterns["OMPI_MCA_schizo"] = "^orte,slurm";
+  }
+  // Pretend nodes share /dev/shm, where their segments would have the same names. An mpirun would force the value on
+  // every node, so a lone task gets it only if it is an mpirun's daemon.
+  const bool pretends = assignment.record.cpus.empty() && assignment.node != host_name();
+  if (pretends && (start.layout.nodes.size() > 1 || start.of_launcher)) {
+    for (const char* component : {"btl_vader", "osc_sm", "osc_rdma"}) {
+      patterns[fmt::format("OMPI_MCA_{}_backing_directory", component)] = "{tmp_dir}";
+    }
+  }
+  return patterns;
+}
+
+Context context_of_step(const steps::Start& start, const Assignment& assignment) {
+  const auto& order = assignment.order;
   Context context = start.context.value_or(order.payload.context);
   if (!start.context) {
     context.files.clear();  // they are there already
@@ -24,12 +42,13 @@ Context context_of_step(const steps::Start& start, const link::StartRun& order) 
   const std::string list = "ALLOT_JOB_VARIABLES";
   const auto of_job = order.payload.context.variables.find(list);
   auto names = of_job != order.payload.context.variables.end() ? words(of_job->second) : std::vector<std::string>{};
-  for (const Labels* patterns : {start.context ? &start.context->variables : &start.variables, &start.variables}) {
-    for (const auto& [name, pattern] : *patterns) {
-      context.variables[name] = pattern;
-      if (name != list && std::ranges::find(names, name) == names.end()) {
-        names.push_back(name);
-      }
+  Labels own = start.variables;
+  own.merge(start.context ? Labels{start.context->variables} : Labels{});
+  own.merge(open_mpi_patterns(start, assignment));
+  for (const auto& [name, pattern] : own) {
+    context.variables[name] = pattern;
+    if (name != list && std::ranges::find(names, name) == names.end()) {
+      names.push_back(name);
     }
   }
   if (!names.empty()) {
@@ -84,7 +103,7 @@ TaskPlans::TaskPlans(steps::Start start, std::uint32_t node, const Assignment& a
     : start_(std::move(start)),
       node_(node),
       first_rank_(steps::first_rank(start_.layout, node)),
-      context_(context_of_step(start_, assignment.order)),
+      context_(context_of_step(start_, assignment)),
       values_(values_of_step(start_.layout, node)) {
   if (start_.directory.empty()) {
     start_.directory = assignment.order.job.request.launch.directory;

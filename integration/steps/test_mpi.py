@@ -1,0 +1,180 @@
+"""Debian's two MPIs, started by their own mpirun and by allot run."""
+
+import ctypes
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from harness import is_alive, require_root, wait_until
+
+CLONE_NEWNET = 0x40000000
+SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "HYDRA_IFACE": "lo",
+}
+
+both_mpis = pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
+both_ways = pytest.mark.parametrize("way", ["mpirun", "run"])
+
+
+@pytest.fixture(scope="module")
+def only_loopback():
+    """MPI listens on every interface and looks node names up, so what these tests start has a network of its own."""
+    require_root("for a network namespace")
+    libc = ctypes.CDLL(None, use_errno=True)
+    with open("/proc/thread-self/ns/net") as usual:
+        if libc.unshare(CLONE_NEWNET) != 0:
+            pytest.skip(f"cannot make a network namespace: {os.strerror(ctypes.get_errno())}")
+        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+        yield
+        assert libc.setns(usual.fileno(), CLONE_NEWNET) == 0
+
+
+@pytest.fixture(scope="module")
+def shared(only_loopback, start_shared_cluster):
+    cluster = start_shared_cluster()
+    cluster.env |= SETTINGS
+    for mpi in ("openmpi", "mpich"):
+        if not shutil.which(f"mpicc.{mpi}"):
+            pytest.skip(f"needs mpicc.{mpi}")
+        cluster.run(f"mpicc.{mpi}", Path(__file__).with_name("world.c"), "-o", mpi)
+    return cluster
+
+
+def launch(mpi, way, then=""):
+    return f"{'allot run' if way == 'run' else f'mpirun.{mpi}'} ./{mpi} {then}"
+
+
+def ranks_in(output):
+    lines = (line for line in output.splitlines() if line.startswith("rank="))
+    return sorted((dict(field.split("=") for field in line.split()) for line in lines), key=lambda rank: rank["rank"])
+
+
+def expect_world(output, nodes):
+    size = len(nodes)
+    expected = [(str(rank), str(size), str(sum(range(size))), node) for rank, node in enumerate(nodes)]
+    assert [(rank["rank"], rank["size"], rank["sum"], rank["node"]) for rank in ranks_in(output)] == expected, output
+
+
+def finished_output(cluster, job):
+    state = cluster.wait_for(job)["state"]
+    output = cluster.allot("logs", job).stdout
+    assert state == "completed", output
+    return output
+
+
+def processes_of(cluster, job):
+    marks = {f"ALLOT_JOB_ID={job}".encode(), f"ALLOT_DIR={cluster.directory}".encode()}
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if marks <= set((process / "environ").read_bytes().split(b"\0")):
+                found.append(int(process.name))
+        except OSError:
+            continue
+    return found
+
+
+@both_mpis
+@both_ways
+def test_one_world_over_two_nodes(shared, mpi, way, amy):
+    job = shared.submit_shell(launch(mpi, way), "-N2", "-n5", user=amy)
+    output = finished_output(shared, job)
+    expect_world(output, ["n1", "n1", "n1", "n2", "n2"])
+    assert len(output.splitlines()) == 5, output
+
+
+@both_mpis
+def test_straight_from_the_shell(shared, mpi):
+    expect_world(shared.allot("run", "-N2", "-n4", f"./{mpi}").stdout, ["n1", "n1", "n2", "n2"])
+
+
+@both_mpis
+def test_mpirun_in_the_foreground(shared, mpi):
+    command = f"[ $ALLOT_RANK != 0 ] || allot run -n1 mpirun.{mpi} ./{mpi}"
+    expect_world(shared.allot("run", "-N2", "-n4", "sh", "-c", command).stdout, ["n1", "n1", "n2", "n2"])
+
+
+@both_mpis
+def test_a_program_without_a_launcher_is_alone(shared, mpi):
+    expect_world(finished_output(shared, shared.submit("-N2", "--", f"./{mpi}")), ["n1"])
+    assert len(ranks_in(shared.allot("run", "sh", "-c", f"./{mpi} & ./{mpi} && wait $!").stdout)) == 2
+
+
+@both_mpis
+def test_tasks_may_run_one_program_after_another(shared, mpi):
+    ranks = ranks_in(shared.allot("run", "-N2", "sh", "-c", f"./{mpi} && ./{mpi}").stdout)
+    assert [(rank["rank"], rank["size"]) for rank in ranks] == [("0", "2"), ("0", "2"), ("1", "2"), ("1", "2")]
+
+
+@both_mpis
+@both_ways
+def test_cancelling_leaves_no_process(shared, mpi, way):
+    job = shared.submit_shell(launch(mpi, way, "hold"), "-N2", "-n4")
+    shared.wait_for(job, "running")
+    ranks = wait_until(lambda: found if len(found := ranks_in(shared.allot("logs", job).stdout)) == 4 else None)
+    processes = processes_of(shared, job)
+    assert {int(rank["pid"]) for rank in ranks} < set(processes)
+    shared.allot("cancel", job)
+    shared.wait_for(job, "cancelled")
+    assert not list(filter(is_alive, processes))
+    assert not processes_of(shared, job)
+
+
+@both_mpis
+def test_mpiruns_ranks_on_other_nodes_are_accounted(shared, mpi):
+    job = shared.submit_shell(launch(mpi, "mpirun", "spin"), "-N2")
+    assert shared.wait_for(job, "completed")["cpu_seconds"] >= 1
+
+
+@both_mpis
+@pytest.mark.parametrize(("then", "code", "complaint"), [("abort", 7, "aborted"), ("desert", 9, "task 3")])
+def test_a_rank_that_gives_up_ends_the_others(shared, mpi, then, code, complaint):
+    result = shared.allot("run", "-N2", "-n4", f"./{mpi}", then, check=False)
+    assert result.returncode == code, result
+    assert complaint in result.stderr
+
+
+@both_mpis
+@pytest.mark.parametrize("nodes", [1, 2])
+def test_a_task_that_never_joins_ends_the_others(shared, mpi, nodes):
+    script = f"[ $ALLOT_RANK = 1 ] && exit 3; ./{mpi}"
+    assert shared.allot("run", "-N", nodes, "-n2", "sh", "-c", script, check=False).returncode == 3
+
+
+def test_the_users_own_settings_win(shared):
+    job = shared.submit("--", "printenv", "HYDRA_LAUNCHER", "OMPI_MCA_plm", env={"HYDRA_LAUNCHER": "fork"})
+    assert shared.output(job) == "fork\nrsh\n"
+
+
+SUBMITTERS = {
+    "slurm": "sbatch -N2 --ntasks-per-node=2 -o {out} {script}",
+    "torque": "qsub -l nodes=2:ppn=2 -j oe -o {out} {script}",
+    "lsf": "bsub -n 4 -R 'span[ptile=2]' -o {out} <{script}",
+    "gridengine": "qsub -pe mpi 8 -j y -cwd -o {out} {script}",
+}
+
+
+@both_mpis
+@pytest.mark.parametrize("dialect", SUBMITTERS)
+def test_mpirun_in_every_dialect(shared, mpi, dialect):
+    settings = "".join(f"export {name}={value}\n" for name, value in SETTINGS.items())
+    script = shared.write(f"{dialect}-{mpi}.sh", f"#!/bin/sh\n{settings}cd {shared.work}\n{launch(mpi, 'mpirun')}\n")
+    out = script.with_suffix(".out")
+    shared.shell(f'eval "$(allot env {dialect})" && ' + SUBMITTERS[dialect].format(out=out, script=script))
+    shared.wait_for(max(int(job["id"]) for job in shared.jobs()))
+    each = 4 if dialect == "gridengine" else 2
+    expect_world(out.read_text(), ["n1"] * each + ["n2"] * each)
+
+
+@both_mpis
+@pytest.mark.parametrize("nodes", [["n1"], ["n1", "n2"]])
+def test_srun(shared, mpi, nodes):
+    expect_world(shared.shell(f'eval "$(allot env slurm)" && srun -N {len(nodes)} ./{mpi}').stdout, nodes)

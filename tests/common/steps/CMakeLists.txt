@@ -1,0 +1,1 @@
+allot_tests(conduit_tests FOLDERS . LINK allot_steps)

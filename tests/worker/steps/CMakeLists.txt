@@ -1,0 +1,1 @@
+allot_tests(pmi_tests FOLDERS . LINK allot_pmi)
