@@ -178,3 +178,15 @@ def test_mpirun_in_every_dialect(shared, mpi, dialect):
 @pytest.mark.parametrize("nodes", [["n1"], ["n1", "n2"]])
 def test_srun(shared, mpi, nodes):
     expect_world(shared.shell(f'eval "$(allot env slurm)" && srun -N {len(nodes)} ./{mpi}').stdout, nodes)
+
+
+@both_mpis
+def test_mpiruns_ranks_stay_on_the_jobs_cpus(shared, start_cluster, mpi):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two cpus")
+    real = start_cluster(None)
+    real.env |= SETTINGS
+    real.start(real.gate())  # takes the first cpu, which is where mpirun would bind
+    show = "grep Cpus_allowed_list /proc/self/status"
+    of_script, of_rank = real.output(real.submit_shell(f"{show}; mpirun.{mpi} {show}")).splitlines()
+    assert of_rank == of_script

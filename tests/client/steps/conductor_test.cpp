@@ -1,0 +1,94 @@
+#include "client/steps/conductor.h"
+
+#include <array>
+
+#include <gmock/gmock.h>
+
+#include "common/wire/codec.h"
+
+namespace allot {
+namespace {
+
+// A conductor, and the far ends of its conduits to n0 and n1, which have a task each.
+class ConductorTest : public testing::Test {
+ protected:
+  void say(std::size_t node, const steps::Up& message) {
+    nodes.at(node).send(encode(message));
+    exchange();
+  }
+
+  void exchange() {
+    for (int round = 0; round < 4; ++round) {
+      for (std::size_t node = 0; node < nodes.size(); ++node) {
+        for (const steps::Packet& packet : nodes.at(node).take_packets(now)) {
+          conductor.on_traffic({.node = fmt::format("n{}", node), .bytes = encode(packet)}, now);
+        }
+      }
+      const Conductor::Effects effects = conductor.advance(now);
+      for (const Conductor::Text& text : effects.texts) {
+        printed += text.bytes;
+      }
+      for (const api::StepTraffic& traffic : effects.traffic) {
+        const std::size_t node = traffic.node == "n1" ? 1 : 0;
+        if (const auto message = nodes.at(node).accept(decode<steps::Packet>(traffic.bytes).value(), now)) {
+          heard.at(node).push_back(decode<steps::Down>(*message).value());
+        }
+      }
+    }
+  }
+
+  Time now{std::chrono::hours{1}};
+  Step step{.arguments = {"true"}};
+  Conductor conductor{step, {.nodes = {{"n0", 1}, {"n1", 1}}}, {}, now};
+  std::array<steps::Conduit, 2> nodes;
+  std::array<std::vector<steps::Down>, 2> heard;
+  std::string printed;
+};
+
+TEST_F(ConductorTest, ALargeFenceReachesEveryNodeInPiecesOnceAllHaveJoinedIt) {
+  const std::string large(50 * steps::chunk_bytes, 'b');
+  say(1, {steps::Contribution{large}});
+  EXPECT_EQ(heard[1].size(), 1U);
+  say(0, {steps::Contribution{"a"}});
+  for (const auto& messages : heard) {
+    std::string all;
+    for (std::size_t at = 1; at < messages.size(); ++at) {
+      const auto& piece = std::get<steps::Gathered>(messages[at].body);
+      EXPECT_EQ(piece.last, at + 1 == messages.size());
+      all += piece.bytes;
+    }
+    EXPECT_TRUE(all == "a" + large);
+  }
+}
+
+TEST_F(ConductorTest, TheTaskThatEndedTheOthersGivesTheExitCode) {
+  step.kill_on_bad_exit = true;
+  say(0, {steps::Exited{0, {.exit_code = 2}}});
+  EXPECT_TRUE(std::holds_alternative<steps::Terminate>(heard[1].back().body));
+  say(1, {steps::Exited{1, {.ending = Ending::signalled, .signal = 15}}});
+  EXPECT_EQ(conductor.outcome().shell_status(), 2);
+  EXPECT_THAT(printed, testing::Not(testing::HasSubstr("task 1")));
+}
+
+TEST_F(ConductorTest, ALostNodeFailsTheStepThoughEveryKnownTaskSucceeded) {
+  say(0, {steps::Exited{0, {.exit_code = 0}}});
+  say(0, {steps::Drained{}});
+  EXPECT_FALSE(conductor.over());
+  conductor.on_job_ended({.ending = Ending::node_lost, .detail = "n1 was lost"});
+  exchange();
+  EXPECT_TRUE(conductor.over());
+  EXPECT_NE(conductor.outcome().shell_status(), 0);
+  EXPECT_EQ(printed, "n1 was lost");
+}
+
+TEST_F(ConductorTest, StragglersAreEndedSomeTimeAfterTheFirstExit) {
+  step.wait_after_first_exit = std::chrono::seconds{1};
+  say(0, {steps::Exited{0, {.exit_code = 0}}});
+  EXPECT_EQ(heard[1].size(), 1U);
+  now += std::chrono::seconds{1};
+  exchange();
+  EXPECT_TRUE(std::holds_alternative<steps::Terminate>(heard[1].back().body));
+}
+
+}  // namespace
+}  // namespace allot
