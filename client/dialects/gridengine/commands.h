@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "client/dialects/dialect.h"
+
+namespace allot::gridengine {
+
+inline constexpr Syntax word_syntax{.style = Style::words};
+
+const Dialect& dialect();
+
+CommandEntry qsub_command();
+CommandEntry qstat_command();
+CommandEntry qhost_command();
+CommandEntry qacct_command();
+CommandEntry qconf_command();
+std::vector<CommandEntry> control_commands();
+
+}  // namespace allot::gridengine

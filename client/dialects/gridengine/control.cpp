@@ -1,0 +1,128 @@
+// The commands that do one thing to each job that they name. As in Grid Engine, refusals go to stdout too.
+#include <algorithm>
+#include <iterator>
+
+#include "client/dialects/gridengine/commands.h"
+#include "client/dialects/gridengine/job_lists.h"
+#include "client/dialects/posix_batch.h"
+#include "client/output/console.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::gridengine {
+namespace {
+
+std::string subject_of(const JobRef& job) {
+  if (!job.indices) {
+    return fmt::format("job {}", job.id);
+  }
+  return fmt::format("job-array task{} {}.{}", job.indices->count() > 1 ? "s" : "", job.id,
+                     task_range_text(*job.indices));
+}
+
+class ControlCommand : public Command {
+ protected:
+  explicit ControlCommand(api::Action action) : control_{.action = action} {}
+
+  Usage usage_with(Option own) {
+    return {.operands = "[JOB[.TASKS] | NAME | all],...",
+            .syntax = word_syntax,
+            .options = {honoured("-u", "USER,...", "These users' jobs; * is everyone", append(users_)),
+                        honoured("-t", "TASKS", "Only these tasks of an array", store(tasks_, parse_task_range)),
+                        std::move(own)}};
+  }
+
+ private:
+  Result<int> run(const CommandLine& line) override {
+    const Words items = words(join(line.operands, ","), ",");
+    if (items.empty() && users_.empty()) {
+      complain("name a job, or a user with -u");
+      return 1;
+    }
+    caller_ = TRY(users_filter(client_, {})).front();
+    for (const std::string& item : items.empty() ? Words{"*"} : items) {
+      TRY(choose(item == "all" ? "*" : item));
+    }
+    for (JobRef& job : control_.jobs) {
+      job.indices = tasks_ ? tasks_->indices : job.indices;
+    }
+    if (!control_.jobs.empty()) {
+      const api::Verdicts answer = TRY(client_.call(control_));
+      std::ranges::for_each(answer.verdicts, [this](const api::Verdict& verdict) { tell_of(verdict); });
+    }
+    return status_;
+  }
+
+  Result<> choose(const std::string& item) {
+    if (is_job_id(item)) {
+      control_.jobs.push_back(TRY(parse_job_id(item)));
+      return {};
+    }
+    if (!candidates_) {
+      candidates_ = TRY(active_jobs(client_, TRY(users_filter(client_, users_))));
+    }
+    std::vector<JobRef> named = jobs_named(*candidates_, item);
+    const std::string owners = users_.empty() ? caller_ : join(users_, ",");
+    if (named.empty()) {
+      refuse(item == "*" ? "There is no job registered for the following users: " + owners
+                         : fmt::format("The job {} of user(s) {} does not exist", item, owners));
+    }
+    std::ranges::move(named, std::back_inserter(control_.jobs));
+    return {};
+  }
+
+  void tell_of(const api::Verdict& verdict) {
+    const std::string subject = subject_of(verdict.job);
+    if (verdict.error) {
+      const bool gone = verdict.error->fault == Fault::not_found || verdict.error->fault == Fault::finished;
+      refuse("denied: " + (gone ? fmt::format("job \"{}\" does not exist", verdict.job.id) : verdict.error->line()));
+    } else if (control_.action != api::Action::cancel) {
+      print_line("modified hold of {}", subject);
+    } else if (verdict.running > 0) {
+      print_line("{} has registered the {} for deletion", printable(caller_), subject);
+    } else {
+      print_line("{} has deleted {}", printable(caller_), subject);
+    }
+  }
+
+  void refuse(std::string_view line) {
+    print_line("{}", printable(line));
+    status_ = 1;
+  }
+
+  Client client_;
+  api::Control control_;
+  Words users_;
+  std::optional<Array> tasks_;
+  std::string caller_;
+  std::optional<std::vector<JobView>> candidates_;
+  int status_ = 0;
+};
+
+struct Qdel : ControlCommand {
+  Qdel() : ControlCommand(api::Action::cancel) {}
+
+  Usage usage() override { return usage_with(warned("-f", "", "a job is cancelled even if its nodes are down")); }
+};
+
+template <api::Action action>
+struct HoldCommand : ControlCommand {
+  HoldCommand() : ControlCommand(action) {}
+
+  Usage usage() override {
+    return usage_with(
+        honoured("-h", "TYPES", "The hold: u, o and s are all the same here", posix_batch::check_hold_types));
+  }
+};
+
+}  // namespace
+
+std::vector<CommandEntry> control_commands() {
+  return {
+      command<Qdel>("qdel", "Cancel jobs"),
+      command<HoldCommand<api::Action::hold>>("qhold", "Keep waiting jobs from starting"),
+      command<HoldCommand<api::Action::release>>("qrls", "Release held jobs"),
+  };
+}
+
+}  // namespace allot::gridengine

@@ -1,0 +1,70 @@
+#include "client/dialects/gridengine/job_lists.h"
+
+#include <algorithm>
+
+#include "client/library/jobs.h"
+#include "common/text/scanner.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::gridengine {
+
+Result<Array> parse_task_range(std::string_view text) {
+  Scanner in{trim(text)};
+  const Result<std::uint32_t> first = parse_count(in.take_while(is_digit));
+  const bool has_last = in.take("-") || in.take(":");
+  const Result<std::uint32_t> last = parse_count(in.take_while(is_digit));
+  if (!first || !has_last || !last) {
+    return parse_array(text);
+  }
+  return parse_array(fmt::format("{}-{}{}", std::min(*first, *last), std::max(*first, *last), in.rest()));
+}
+
+std::string task_range_text(const Indices& indices) {
+  Words ranges;
+  for (const Stride& stride : indices.strides) {
+    ranges.push_back(stride.first == stride.last ? std::to_string(stride.first)
+                                                 : fmt::format("{}-{}:{}", stride.first, stride.last, stride.step));
+  }
+  return join(ranges, ",");
+}
+
+bool is_job_id(std::string_view item) {
+  Scanner in{item};
+  return !in.take_while(is_digit).empty() &&
+         (in.done() || (in.take(".") && in.rest().find_first_not_of("0123456789-:") == std::string_view::npos));
+}
+
+Result<JobRef> parse_job_id(std::string_view item) {
+  const std::size_t dot = item.find('.');
+  JobRef job = TRY(parse_job_ref(item.substr(0, dot)));
+  if (dot != std::string_view::npos) {
+    job.indices = TRY(parse_task_range(item.substr(dot + 1))).indices;
+  }
+  return job;
+}
+
+Result<Words> users_filter(Client& client, const Words& users) {
+  if (users.empty()) {
+    const api::ClusterInfo cluster = TRY(client.call(api::DescribeCluster{}));
+    return Words{cluster.caller.name};
+  }
+  return std::ranges::count(users, "*") > 0 ? Words{} : users;
+}
+
+Result<std::vector<JobView>> active_jobs(Client& client, const Words& users) {
+  return TRY(list_jobs(client, {.users = users, .detail = api::Detail::summary})).jobs;
+}
+
+std::vector<JobRef> jobs_named(const std::vector<JobView>& jobs, std::string_view pattern) {
+  std::vector<JobRef> named;
+  for (const JobView& view : jobs) {
+    if (glob_matches(pattern, view.job.request.name)) {
+      named.push_back({.id = view.job.id});
+    }
+  }
+  return named;
+}
+
+}  // namespace allot::gridengine

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/library/client.h"
+#include "client/options/option.h"
+
+namespace allot::gridengine {
+
+// "1-100:2", "5", "1:29" or "9-1"; and as other schedulers have it, "1,2,7" and "1-50%5".
+Result<Array> parse_task_range(std::string_view text);
+// "3-7:2,9"
+std::string task_range_text(const Indices& indices);
+
+// Whether an item of a list of jobs is "12" or "12.1-5", and so no name.
+bool is_job_id(std::string_view item);
+Result<JobRef> parse_job_id(std::string_view item);
+
+// The filter for a listing, given the users of -u: none for "*", and the caller's name if there are no users.
+Result<Words> users_filter(Client& client, const Words& users);
+
+// The active jobs of these users, or with none of all, each with a summary of its tasks.
+Result<std::vector<JobView>> active_jobs(Client& client, const Words& users);
+// Those whose names match a pattern with * and ?.
+std::vector<JobRef> jobs_named(const std::vector<JobView>& jobs, std::string_view pattern);
+
+}  // namespace allot::gridengine

@@ -1,0 +1,282 @@
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "client/dialects/gridengine/commands.h"
+#include "client/dialects/gridengine/job_lists.h"
+#include "client/dialects/gridengine/listings/overview.h"
+#include "client/dialects/gridengine/listings/rows.h"
+#include "client/library/jobs.h"
+#include "client/output/console.h"
+#include "client/output/xml.h"
+#include "common/system/host.h"
+#include "common/text/scanner.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::gridengine {
+namespace {
+
+constexpr Duration zombies_kept = std::chrono::hours{1};
+
+// What each code of -s lists, as the letters of state_class(). Longer codes come first.
+constexpr auto state_codes = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"hu", "u"},
+    {"ho", ""},
+    {"hs", ""},
+    {"hd", "j"},
+    {"hj", "j"},
+    {"ha", "t"},
+    {"h", "ujt"},
+    {"p", "pujt"},
+    {"r", "r"},
+    {"s", ""},
+    {"z", "z"},
+    {"a", "pujtr"},
+});
+
+char state_class(const TaskRow& row) {
+  if (row.state() != State::pending) {
+    return row.state() == State::held ? 'u' : row.state() == State::running ? 'r' : 'z';
+  }
+  return row.view->obstacle == Obstacle::dependency ? 'j' : row.view->obstacle == Obstacle::begin_time ? 't' : 'p';
+}
+
+Result<std::string> parse_states(std::string_view text) {
+  std::string classes;
+  for (Scanner in{text}; !in.done();) {
+    const auto* code = std::ranges::find_if(state_codes, [&](const auto& known) { return in.take(known.first); });
+    if (code == state_codes.end()) {
+      return fail("{} is not made of p, r, s, z, h, hu, ho, hs, hd, hj, ha and a", in_quotes(text));
+    }
+    classes += code->second;
+  }
+  return classes;
+}
+
+struct QueueSlots {
+  Cpus used;
+  Cpus available;
+  Cpus total;
+  Cpus unusable;
+};
+
+class Qstat : public Command {
+  Usage usage() override {
+    return {.description = "It lists your own active jobs; qacct has the finished ones.",
+            .syntax = word_syntax,
+            .options = section("Which jobs", filters()) + section("Formats", formats()),
+            .examples = {{"qstat -u '*' -f"}, {"qstat -j 12"}}};
+  }
+
+  Options filters() {
+    return {
+        honoured("-u", "USER,...", "These users' jobs; * is everyone", append(users_)),
+        honoured("-s", "STATES", "Those that are pending (p), running (r), held (h) or an hour's finished (z)",
+                 store(states_, parse_states)),
+        honoured("-q", "QUEUE[@HOST],...", "Those in these queues", append(queues_)),
+        honoured("-pe", "ENVIRONMENT,...", "Those in these parallel environments", append(environments_)),
+        honoured("-ne", "", "With -f, only nodes that have jobs", assign(hide_empty_, true)),
+        refused("-l -qs -U", "FILTER", "choose queues and nodes with -q"),
+    };
+  }
+
+  Options formats() {
+    const auto optional_list = [](std::optional<Words>& target) {
+      return [&target](const Given& given) { return append(target ? *target : target.emplace())(given); };
+    };
+    return {
+        honoured("-j", "[JOB,...]", "All about these jobs, by id, name or pattern; with none, why jobs wait",
+                 optional_list(jobs_)),
+        honoured("-f", "", "By node", assign(full_, true)),
+        honoured("-F", "[NAME,...]", "As -f, with the nodes' resources", optional_list(overview_.values)),
+        honoured("-explain", "STATES", "As -f, with why nodes are out of service", assign(overview_.reasons, true)),
+        honoured("-r", "", "With what they ask for", assign(overview_.requests, true)),
+        honoured("-g", "c|d|t", "Sum up by queue (c), list each task of an array (d) or each slot (t)",
+                 store(grouping_)),
+        honoured("-t", "", "The same as -g t", assign(grouping_, "t")),
+        honoured("-xml", "", "Print XML", assign(xml_, true)),
+        warned("-ext -pri -urg", "", "there are no tickets; `allot shares` and `allot why` explain the order"),
+        warned("-ncb", "", "binding is never shown"),
+    };
+  }
+
+  Result<int> run(const CommandLine& /*line*/) override {
+    if (grouping_.find_first_not_of("cdt") != std::string::npos) {
+      return bad_usage(fmt::format("-g: {} is not made of c, d and t", in_quotes(grouping_)));
+    }
+    if (jobs_) {
+      return jobs_->empty() ? explain_waiting() : describe_jobs();
+    }
+    TRY(grouping_.contains('c') ? sum_up_queues() : list());
+    return 0;
+  }
+
+  [[nodiscard]] bool wants_queue(const std::string& queue, const std::string& node) const {
+    return queues_.empty() || std::ranges::any_of(queues_, [&](const std::string& wanted) {
+             const Words parts = split(wanted, '@');
+             return (only_queue_ || glob_matches(parts.front(), queue)) &&
+                    (parts.size() == 1 || node.empty() || glob_matches(parts.back(), node));
+           });
+  }
+
+  [[nodiscard]] bool wants(const TaskRow& row) const {
+    const auto on = [&](const std::string& node) { return wants_queue(row.queue(), node); };
+    const auto in = [&](const std::string& wanted) {
+      return glob_matches(wanted, parallel_environment(row.request()));
+    };
+    return states_.contains(state_class(row)) && (row.view->run ? std::ranges::any_of(row.nodes(), on) : on("")) &&
+           (environments_.empty() || std::ranges::any_of(environments_, in));
+  }
+
+  Result<> list() {
+    only_queue_ = !queues_.empty() && TRY(posix_batch::current_site(client_)).queues.empty();
+    api::ListJobs query;
+    query.users = TRY(users_filter(client_, users_));
+    query.finished_since = states_.contains('z') ? std::optional{wall_clock() - zombies_kept} : std::nullopt;
+    const api::JobPage page = TRY(list_jobs(client_, query));
+    for (const JobView& job : page.jobs) {
+      for_each_row(job, grouping_.contains('d') ? Rows::per_task : Rows::folded, [&](const TaskRow& row) {
+        if (wants(row)) {
+          (row.state() == State::running ? overview_.running : overview_.waiting).push_back(row);
+        }
+      });
+    }
+    std::ranges::stable_partition(overview_.waiting, [](const TaskRow& row) { return !is_final(row.state()); });
+    overview_.each_node = grouping_.contains('t');
+    std::vector<NodeView> nodes;
+    if (full_ || overview_.values || overview_.reasons) {
+      nodes = TRY(client_.call(api::ListNodes{})).nodes;
+      overview_.instances = instances_of(nodes);
+    }
+    (xml_ ? print_overview_xml : print_overview)(overview_);
+    return {};
+  }
+
+  [[nodiscard]] std::vector<QueueInstance> instances_of(const std::vector<NodeView>& nodes) const {
+    std::map<std::string, QueueInstance> occupied;
+    for (const TaskRow& row : overview_.running) {
+      for (const Allotment& allotment : row.view->run->placement) {
+        occupied[fmt::format("{}@{}", row.queue(), allotment.node)].tenants.emplace_back(&row, &allotment);
+      }
+    }
+    std::vector<QueueInstance> instances;
+    for (const NodeView& node : nodes) {
+      for (const std::string& queue : node.queues) {
+        const std::string name = fmt::format("{}@{}", queue, node.name);
+        if (wants_queue(queue, node.name) && (!hide_empty_ || occupied.contains(name))) {
+          instances.push_back({.name = name, .node = &node, .tenants = std::move(occupied[name].tenants)});
+        }
+      }
+    }
+    return instances;
+  }
+
+  Result<> sum_up_queues() {
+    std::map<std::string, QueueSlots> sums;
+    for (const NodeView& node : TRY(client_.call(api::ListNodes{})).nodes) {
+      for (const std::string& queue : node.queues) {
+        if (wants_queue(queue, node.name)) {
+          QueueSlots& sum = sums[queue];
+          const Cpus used = posix_batch::in_use(node).cpus;
+          sum.used += used;
+          sum.total += node.hardware.cpus;
+          (state_letters(node).empty() ? sum.available : sum.unusable) += node.hardware.cpus - used;
+        }
+      }
+    }
+    (xml_ ? print_sums_xml : print_sums)(sums);
+    return {};
+  }
+
+  static void print_sums(const std::map<std::string, QueueSlots>& sums) {
+    print_line("CLUSTER QUEUE                   CQLOAD   USED    RES  AVAIL  TOTAL aoACDS  cdsuE  \n{:-<80}", "");
+    for (const auto& [queue, sum] : sums) {
+      print_line("{:<30}    -NA- {:>6}      0 {:>6} {:>6}      0 {:>6} ", queue, sum.used.value, sum.available.value,
+                 sum.total.value, sum.unusable.value);
+    }
+  }
+
+  static void print_sums_xml(const std::map<std::string, QueueSlots>& sums) {
+    XmlWriter xml = XmlWriter::document("job_info", "  ");
+    for (const auto& [queue, sum] : sums) {
+      xml.open("cluster_queue_summary");
+      xml.element("name", queue);
+      for (const auto& [tag, slots] : {std::pair{"used", sum.used},
+                                       {"resv", {}},
+                                       {"available", sum.available},
+                                       {"total", sum.total},
+                                       {"temp_disabled", {}},
+                                       {"manual_intervention", sum.unusable}}) {
+        xml.element(tag, std::to_string(slots.value));
+      }
+      xml.close();
+    }
+    xml.close();
+  }
+
+  Result<int> explain_waiting() {
+    if (xml_) {
+      return bad_usage("-xml -j needs a job");
+    }
+    for (const JobView& job : TRY(active_jobs(client_, TRY(users_filter(client_, users_))))) {
+      for_each_row(job, Rows::folded, [](const TaskRow& row) {
+        if (row.state() < State::running) {
+          print_line("scheduling info:            job {}: {}", row.job().id, printable(row.reason()));
+        }
+      });
+    }
+    return 0;
+  }
+
+  Result<int> describe_jobs() {
+    std::vector<JobRef> refs;
+    for (const std::string& item : *jobs_) {
+      const std::vector<JobRef> named =
+          is_job_id(item) ? std::vector{TRY(parse_job_id(item))} : jobs_named(TRY(active_jobs(client_, {})), item);
+      refs.insert(refs.end(), named.begin(), named.end());
+    }
+    std::vector<JobView> jobs = refs.empty() ? std::vector<JobView>{} : TRY(list_jobs(client_, {.jobs = refs})).jobs;
+    std::erase_if(jobs, [](const JobView& job) { return job.tally.active() == 0; });
+    if (jobs.empty()) {
+      return report_unknown();
+    }
+    if (xml_) {
+      print_details_xml(jobs);
+    } else {
+      std::ranges::for_each(jobs, print_details);
+    }
+    return 0;
+  }
+
+  [[nodiscard]] int report_unknown() const {
+    if (!xml_) {
+      tell("Following jobs do not exist: ");
+      tell(join(*jobs_, ", "));
+      return 1;
+    }
+    XmlWriter xml = XmlWriter::document("unknown_jobs", "  ");
+    std::ranges::for_each(*jobs_, [&](const std::string& item) { xml.element("ST_name", item); });
+    xml.close();
+    return 0;
+  }
+
+  Client client_;
+  Overview overview_;
+  Words users_;
+  Words queues_;
+  bool only_queue_ = false;  // the site lists no queues, so every name stands for its only one
+  Words environments_;
+  std::string states_ = "pujtr";
+  std::string grouping_;
+  std::optional<Words> jobs_;
+  bool hide_empty_ = false;
+  bool full_ = false;
+  bool xml_ = false;
+};
+
+}  // namespace
+
+CommandEntry qstat_command() { return command<Qstat>("qstat", "List jobs"); }
+
+}  // namespace allot::gridengine

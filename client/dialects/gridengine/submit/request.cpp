@@ -1,0 +1,190 @@
+#include "client/dialects/gridengine/submit/request.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "client/dialects/gridengine/job_lists.h"
+#include "client/dialects/posix_batch.h"
+#include "client/library/jobs.h"
+#include "common/system/files.h"
+#include "common/text/pattern.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::gridengine {
+namespace {
+
+// The jobs that an item of -hold_jid stands for. A name that matches no active job is one whose jobs have ended.
+Result<std::vector<JobRef>> predecessors(Client& client, const std::string& item, Words& warnings) {
+  if (!is_job_id(item)) {
+    const std::vector<JobView> own = TRY(active_jobs(client, TRY(users_filter(client, {}))));
+    return jobs_named(own, item);
+  }
+  const std::vector<JobRef> job{TRY(parse_job_id(item))};
+  if (TRY(list_jobs(client, {.jobs = job, .detail = api::Detail::summary})).unknown.empty()) {
+    return job;
+  }
+  warnings.push_back(fmt::format("there is no job {} to wait for", item));
+  return std::vector<JobRef>{};
+}
+
+// Only a cluster can tell what names mean, but a dry run has none.
+Result<> add_dependencies(JobRequest& job, const Words& items, After after, Words& warnings) {
+  Client client;
+  for (const std::string& item : items) {
+    Result<std::vector<JobRef>> jobs = predecessors(client, item, warnings);
+    if (!jobs && jobs.error().fault == Fault::unavailable) {
+      if (!is_job_id(item)) {
+        warnings.push_back(fmt::format("with no cluster to ask, no job named {} is waited for", in_quotes(item)));
+        continue;
+      }
+      jobs = std::vector{TRY(parse_job_id(item))};
+    }
+    for (const JobRef& other : TRY(std::move(jobs))) {
+      job.dependencies.push_back({.any_of = {{.after = after, .job = other}}});
+    }
+  }
+  return {};
+}
+
+// A job that does not trap the signal dies of it, so it comes late.
+WarningSignal notification(std::optional<Duration> limit) {
+  constexpr Duration longest = std::chrono::seconds{5};
+  return {.signal = SIGUSR2, .before = limit ? std::min(longest, *limit / 10) : longest, .script_only = true};
+}
+
+}  // namespace
+
+Result<Translation> Request::translate(const Script& script, const CommandLine& line) {
+  const Sources sources = TRY(sources_of(line));
+  return translate_script(script, sources, line.operands);
+}
+
+Result<Translation> Request::translate_operands(const CommandLine& line) {
+  const Sources sources = TRY(sources_of(line));
+  if (!parse_boolean(sources.last("-b").value_or("n")).value_or(false)) {
+    const Script script = TRY(posix_batch::read_script_operand(line.operands));
+    return translate_script(script, sources,
+                            {line.operands.begin() + (line.operands.empty() ? 0 : 1), line.operands.end()});
+  }
+  const std::string command = join(line.operands, " ");
+  if (trim(command).empty()) {
+    return bad_usage("-b y needs a command");
+  }
+  TRY(apply(sources, {}));
+  Launch& launch = job_.launch;
+  launch.program = Program::command;
+  const std::string shell = std::exchange(launch.shell, "");
+  launch.arguments = through_shell_ ? Words{shell.empty() ? "/bin/sh" : shell, "-c", command} : line.operands;
+  return finish("", base_name(words(command).front()));
+}
+
+Result<Translation> Request::translate_script(const Script& script, const Sources& sources, Words arguments) {
+  const std::string prefix = sources.last("-C").value_or(std::string{directive_rules.prefix});
+  DirectiveRules rules = directive_rules;
+  rules.prefix = prefix;
+  const std::vector<Given> directives = TRY(read_directives(script, rules, options(), Style::words, remarks_.warnings));
+  TRY(apply(sources, directives));
+  if (binary_) {
+    remarks_.warnings.emplace_back("-b y has no effect in a script, which has been read by then");
+  }
+  job_.launch.arguments = std::move(arguments);
+  job_.launch.script_path = script.path;
+  return finish(script.text, posix_batch::default_job_name(script));
+}
+
+Result<Translation> Request::finish(std::string script, std::string default_name) {
+  if (task_limit_ && !job_.array) {
+    return bad_usage("-tc limits the tasks of an array, so it needs -t");
+  }
+  if (task_limit_) {
+    job_.array->limit = *task_limit_ == 0 ? std::nullopt : task_limit_;
+  }
+  job_.labels = remarks_.labels;
+  TRY(requests_.apply_to(job_, remarks_.warnings));
+  if (notify_ && job_.launch.warning) {
+    remarks_.warnings.emplace_back("-notify has no effect: the job's one warning is that of s_rt");
+  } else if (notify_) {
+    job_.launch.warning = notification(job_.demand.time_limit);
+  }
+  TRY(add_dependencies(job_, after_jobs_, After::end, remarks_.warnings));
+  TRY(add_dependencies(job_, after_tasks_, After::same_task, remarks_.warnings));
+  TRY(set_files());
+
+  Context context = TRY(posix_batch::job_context(inherit_, exports_, "SGE_O_"));
+  context.variables.merge(variables());
+  context.files["pe_hostfile"] = "{each node||{node} {tasks} {queue}@{node} UNDEFINED\n}";
+  return Translation{
+      .submission = {.payload = {.script = std::move(script), .context = std::move(context)}, .jobs = {job_}},
+      .default_name = std::move(default_name),
+      .warnings = remarks_.warnings};
+}
+
+Result<> Request::set_files() {
+  Launch& launch = job_.launch;
+  const std::string here = TRY(current_directory());
+  job_.labels["gridengine.workdir"] = here;
+  launch.directory = directory_ ? posix_batch::directory_from(here, *directory_) : posix_batch::home_directory();
+  const std::string task = job_.array ? "{index}" : "undefined";
+  const Labels known{{"JOB_ID", "{job}"},
+                     {"JOB_NAME", posix_batch::name_in_file(job_.name)},
+                     {"TASK_ID", task},
+                     {"SGE_TASK_ID", task},
+                     {"HOSTNAME", "{node}"}};
+  const auto stream = [&](const std::string& named, char letter) {
+    const std::string pattern = posix_batch::path_pattern(launch.directory, named, known);
+    const std::string usual = fmt::format("{}.{}{{job}}{}", known.at("JOB_NAME"), letter, job_.array ? ".{index}" : "");
+    return named.empty() || posix_batch::names_directory(pattern) ? path_from(pattern, usual) : pattern;
+  };
+  launch.output = stream(output_, 'o');
+  launch.error = join_ || stream(error_, 'e') == launch.output ? "" : stream(error_, 'e');
+  launch.input = input_.empty() ? launch.input : posix_batch::path_pattern(launch.directory, input_, known);
+  launch.append = true;
+  return {};
+}
+
+Stride Request::task_span() const {
+  const std::vector<Stride>& strides = job_.array->indices.strides;
+  return {.first = strides.front().first, .last = strides.back().last, .step = task_step_};
+}
+
+Labels Request::variables() const {
+  const Launch& launch = job_.launch;
+  Labels set{
+      {"ENVIRONMENT", "BATCH"},
+      {"JOB_ID", "{job}"},
+      {"JOB_NAME", "{name}"},
+      {"REQUEST", "{name}"},
+      {"REQNAME", "{name}"},
+      {"QUEUE", "{queue}"},
+      {"HOSTNAME", "{node}"},
+      {"NSLOTS", "{total_tasks}"},
+      {"NHOSTS", "{node_count}"},
+      {"NQUEUES", "{node_count}"},
+      {"RESTARTED", "{restarts}"},
+      {"TMP", "{tmp_dir}"},
+      {"SGE_CLUSTER_NAME", "{cluster}"},
+      {"SGE_ACCOUNT", pattern_literal(posix_batch::label_of(job_, "gridengine.account", "sge"))},
+      {"SGE_CWD_PATH", pattern_literal(launch.directory)},
+      {"SGE_STDIN_PATH", launch.input},
+      {"SGE_STDOUT_PATH", launch.output},
+      {"SGE_STDERR_PATH", launch.error.empty() ? launch.output : launch.error},
+  };
+  if (job_.array) {
+    const Stride span = task_span();
+    set.insert({{"SGE_TASK_ID", "{index}"},
+                {"SGE_TASK_FIRST", std::to_string(span.first)},
+                {"SGE_TASK_LAST", std::to_string(span.last)},
+                {"SGE_TASK_STEPSIZE", std::to_string(span.step)}});
+  }
+  for (const char* name : {"SGE_TASK_ID", "SGE_TASK_FIRST", "SGE_TASK_LAST", "SGE_TASK_STEPSIZE"}) {
+    set.try_emplace(name, "undefined");
+  }
+  if (const std::string& environment = requests_.parallel_environment(); !environment.empty()) {
+    set.insert({{"PE", pattern_literal(environment)}, {"PE_HOSTFILE", "{run_dir}/pe_hostfile"}});
+  }
+  return set;
+}
+
+}  // namespace allot::gridengine

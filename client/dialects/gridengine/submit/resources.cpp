@@ -1,0 +1,257 @@
+#include "client/dialects/gridengine/submit/resources.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <csignal>
+
+#include "client/dialects/posix_batch.h"
+#include "common/text/scanner.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/limits.h"
+#include "common/vocabulary/selector.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::gridengine {
+namespace {
+
+constexpr auto one_node_environments =
+    std::to_array<std::string_view>({"smp", "omp", "openmp", "threads", "threaded", "shm", "shared", "sharedmem"});
+
+Result<std::uint32_t> parse_slots(std::string_view text) {
+  return static_cast<std::uint32_t>(TRY(parse_integer(text, 1, limits::tasks_per_part)));
+}
+
+Result<bool> parse_switch(std::string_view text) { return text.empty() ? true : parse_boolean(text); }
+
+Result<Gpus> parse_gpu_request(std::string_view text) {
+  const Result<bool> truth = parse_switch(text);
+  return truth ? one_gpu * static_cast<int>(*truth) : parse_gpus(text);
+}
+
+// Grid Engine's expression over values, "n1*|!(n2&x)", as a selector with `compare` of each value.
+template <class Compare>
+Result<std::string> selector_of_expression(std::string_view expression, Compare compare) {
+  const auto is_operator = [](char letter) { return std::string_view{"|&!() "}.contains(letter); };
+  std::string selector;
+  for (Scanner in{expression}; !in.done();) {
+    selector += in.take_while(is_operator);
+    if (const std::string_view value = in.take_while([&](char letter) { return !is_operator(letter); });
+        !value.empty()) {
+      selector += fmt::format("({})", TRY(compare(value)));
+    }
+  }
+  return TRY(Selector::parse(selector)).text();
+}
+
+// A host group, "@bigmem", is a feature.
+Result<std::string> parse_hosts(std::string_view expression) {
+  return selector_of_expression(expression, [](std::string_view host) -> Result<std::string> {
+    if (host.starts_with('@')) {
+      return host == "@allhosts" ? posix_batch::attribute_selector("hostname", "*")
+                                 : posix_batch::feature_selector(host.substr(1));
+    }
+    return posix_batch::attribute_selector("hostname", posix_batch::node_named(host));
+  });
+}
+
+// "lx-amd64" and "lx24-amd64" are x86_64, and every node runs Linux.
+Result<std::string> parse_architecture(std::string_view expression) {
+  return selector_of_expression(expression, [](std::string_view name) -> Result<std::string> {
+    const bool any_linux = name == "lx*" || name == "lx-*" || name == "linux*";
+    const std::string_view machine = name.ends_with("amd64") || name.ends_with("-x64") ? "x86_64"
+                                     : name.ends_with("arm64")                         ? "aarch64"
+                                                                                       : name;
+    return posix_batch::attribute_selector("arch", any_linux ? "*" : machine);
+  });
+}
+
+Result<std::string> parse_least_memory(std::string_view text) {
+  return fmt::format("memory>={}M", megabytes_holding(TRY(parse_memory(text))).value);
+}
+
+Result<std::string> parse_processors(std::string_view text) { return fmt::format("cpus=={}", TRY(parse_slots(text))); }
+
+// The queues, none if any will do, and the selector for the hosts that they name.
+Result<std::pair<Words, std::string>> queues_and_hosts(const Words& items) {
+  Words queues;
+  Words hosts;
+  for (const std::string& item : items) {
+    const std::size_t at = item.find('@');
+    const std::string queue = item.substr(0, at);
+    if (queue != "*" && queue.find_first_of("*?[|&!") != std::string::npos) {
+      return fail({.cause = fmt::format("-q: the pattern {} is not supported", in_quotes(queue)),
+                   .remedy = "list the queues, with commas between"});
+    }
+    if (std::ranges::count(queues, queue) == 0) {
+      queues.push_back(queue.empty() ? "*" : queue);
+    }
+    hosts.push_back(at == std::string::npos ? "" : fmt::format("({})", TRY(parse_hosts(item.substr(at + 1)))));
+  }
+  return std::pair{std::ranges::count(queues, "*") > 0 ? Words{} : queues,
+                   std::ranges::count(hosts, "") > 0 ? "" : join(hosts, " | ")};
+}
+
+}  // namespace
+
+Result<std::int64_t> parse_memory(std::string_view text) {
+  if (equal_ignoring_case(text, "infinity")) {
+    return 0;
+  }
+  const std::int64_t binary = TRY(parse_bytes(text, SizeUnit::bytes));
+  const std::size_t power = std::string_view{"kmgt"}.find(text.back());
+  if (power == std::string_view::npos) {
+    return binary;
+  }
+  return std::llround(TRY(parse_number(text.substr(0, text.size() - 1))) * std::pow(1000.0, power + 1));
+}
+
+Result<Duration> parse_time_limit(std::string_view text) {
+  if (equal_ignoring_case(text, "infinity")) {
+    return Duration{};
+  }
+  // parse_duration() says why "12:00" is ambiguous.
+  return std::ranges::count(text, ':') == 1 ? parse_duration(text) : posix_batch::parse_clock(text);
+}
+
+Options Requests::table() {
+  Options rows{
+      honoured("h_rt", "TIME", "The time limit", store(hard_time_, parse_time_limit)),
+      honoured("s_rt", "TIME", "SIGUSR1 after this long", store(soft_time_, parse_time_limit)),
+      honoured("gpu gpus ngpus", "[N]", "GPUs of the whole job", store(gpus_, parse_gpu_request)),
+      honoured("exclusive excl", "[BOOL]", "Whole nodes", store(exclusive_, parse_switch)),
+      honoured("slots s", "N", "Cpus on one node", store(slots_, parse_slots)),
+      honoured("tmpfs tmp_free", "SIZE", "Scratch space on each node", store(scratch_, parse_memory)),
+      honoured("hostname h", "EXPRESSION", "The nodes", store(selectors_["hostname"], parse_hosts)),
+      honoured("arch a", "EXPRESSION", "Their architecture", store(selectors_["arch"], parse_architecture)),
+      honoured("mem_total mt", "SIZE", "The least memory that they have",
+               store(selectors_["mem_total"], parse_least_memory)),
+      honoured("num_proc p", "N", "The cpus that they have", store(selectors_["num_proc"], parse_processors)),
+      honoured("qname q", "QUEUE", "As -q", append(queues_)),
+      warned("h_cpu s_cpu", "TIME", "cpu time is not limited; h_rt is"),
+      warned("s_vmem s_rss s_data", "SIZE", "only the hard limit of memory counts"),
+      warned("h_stack s_stack h_core s_core h_fsize s_fsize", "SIZE",
+             "a job has the ulimits of the shell that submits it"),
+      refused("walltime time", "TIME", "the time limit is h_rt"),
+      refused("nodes ppn ncpus select", "N", "ask for cpus with -pe"),
+  };
+  for (const char* names :
+       {"h_vmem", "mem_free mf", "virtual_free vf", "m_mem_free mfree", "h_rss", "h_data", "mem", "mem_per_core"}) {
+    rows.push_back(honoured(names, "SIZE", "Memory for each slot", store(memory_[names], parse_memory)));
+  }
+  return rows;
+}
+
+Result<> Requests::add_resources(const Given& given, Remarks& remarks) {
+  const Options rows = table();
+  for (const std::string& item : posix_batch::list_items(given.value())) {
+    const Given setting = posix_batch::as_setting(item);
+    const Option* row = find_option(rows, setting.name);
+    // Limits are all built in, so an unknown one is a misspelling.
+    const bool built_in = row != nullptr || setting.name.starts_with("h_") || setting.name.starts_with("s_");
+    TRY(built_in ? posix_batch::apply_setting(rows, setting, given, remarks) : add_site_resource(setting));
+    typed_[row == nullptr ? setting.name : words(row->names).front()] =
+        setting.values.empty() ? "TRUE" : setting.value();
+  }
+  return {};
+}
+
+// The value tells what a site's own resource is: a feature, a counted resource, a least size or an attribute.
+Result<> Requests::add_site_resource(const Given& setting) {
+  const std::string name = TRY(posix_batch::feature_selector(setting.name));
+  const std::string value = setting.value();
+  if (!setting.values.empty() && value.empty()) {
+    return fail("{} needs a value after the =", name);
+  }
+  counted_.erase(name);
+  std::string& selector = selectors_[name] = "";
+  if (const Result<std::uint32_t> amount = parse_count(value)) {
+    if (*amount > 0) {
+      counted_[name] = *amount;
+    }
+  } else if (const Result<bool> truth = parse_switch(value)) {
+    selector = *truth ? name : "!" + name;
+  } else if (const Result<std::int64_t> bytes = parse_memory(value); bytes && is_letter(value.back())) {
+    selector = fmt::format("{}>={}M", name, megabytes_holding(*bytes).value);
+  } else {
+    selector = TRY(selector_of_expression(
+        value, [&](std::string_view one) { return Result<std::string>{posix_batch::attribute_selector(name, one)}; }));
+  }
+  return {};
+}
+
+Result<> Requests::set_parallel_environment(const Given& given) {
+  environment_ = given.values.at(0);
+  slot_range_ = given.values.at(1);
+  // A job gets the least of a range, which is never later than it would get more.
+  const Words bounds = split(slot_range_, '-');
+  if (bounds.empty() || bounds.size() > 2 || slot_range_ == "-") {
+    return fail("{} is neither a number of slots nor a range", in_quotes(slot_range_));
+  }
+  slots_ = bounds.front().empty() ? 1 : TRY(parse_slots(bounds.front()));
+  if (!bounds.back().empty()) {
+    slots_ = std::min(*slots_, TRY(parse_count(bounds.back(), 1)));
+  }
+  return {};
+}
+
+Result<> Requests::add_queues(const Given& given) {
+  if (std::exchange(queues_from_script_, !given.origin.empty()) && given.origin.empty()) {
+    queues_.clear();
+  }
+  return append(queues_)(given);
+}
+
+Result<Part> Requests::part() const {
+  Part part{.tasks = slots_.value_or(1),
+            .gpus = gpus_,
+            .gpus_per = Per::part,
+            .scratch = megabytes_holding(scratch_),
+            .whole_nodes = exclusive_};
+  const auto is_named = [&](std::string_view name) { return glob_matches(lower(environment_), name); };
+  if (slots_ &&
+      (environment_.empty() || (environment_ != "*" && std::ranges::any_of(one_node_environments, is_named)))) {
+    part.max_nodes = 1;
+  }
+  std::int64_t bytes = 0;
+  for (const auto& [resource, amount] : memory_) {
+    bytes = std::max(bytes, amount);
+  }
+  if (megabytes_holding(bytes).value > limits::quantity / part.tasks) {
+    return fail("a job may have at most {} of memory", format_size({limits::quantity}));
+  }
+  if (bytes > 0) {
+    part.memory = megabytes_holding(bytes * part.tasks);
+    part.memory_per = Per::part;
+  }
+  for (const auto& [resource, selector] : selectors_) {
+    part.selector = both_selectors(part.selector, selector);
+  }
+  return part;
+}
+
+Result<> Requests::apply_to(JobRequest& job, Words& warnings) const {
+  auto [queues, hosts] = TRY(queues_and_hosts(queues_));
+  Part only = TRY(part());
+  only.selector = both_selectors(only.selector, hosts);
+  job.demand = {.parts = {std::move(only)}, .queues = std::move(queues), .counted = counted_};
+  if (hard_time_ > Duration{}) {
+    job.demand.time_limit = hard_time_;
+  }
+  if (soft_time_ > Duration{} && soft_time_ < job.demand.time_limit) {
+    job.launch.warning = {.signal = SIGUSR1, .before = *hard_time_ - *soft_time_, .script_only = true};
+  } else if (soft_time_ > Duration{}) {
+    warnings.emplace_back("-l s_rt has no effect: it only signals ahead of a longer h_rt");
+  }
+  Words typed;
+  for (const auto& [name, value] : typed_) {
+    typed.push_back(fmt::format("{}={}", name, value));
+  }
+  job.labels.insert(
+      {{"gridengine.hard", join(typed, ",")}, {"gridengine.pe", environment_}, {"gridengine.slots", slot_range_}});
+  std::erase_if(job.labels, [](const auto& label) { return label.second.empty(); });
+  return {};
+}
+
+}  // namespace allot::gridengine

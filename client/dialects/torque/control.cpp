@@ -1,0 +1,127 @@
+// The commands that do one thing to each job that they name.
+#include <algorithm>
+#include <csignal>
+
+#include "client/dialects/posix_batch.h"
+#include "client/dialects/torque/commands.h"
+#include "client/dialects/torque/job_ids.h"
+#include "client/library/jobs.h"
+#include "client/output/console.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::torque {
+namespace {
+
+class ControlCommand : public TorqueCommand {
+ protected:
+  explicit ControlCommand(api::Action action) : control_{.action = action} {}
+
+  Usage usage_with(Options options) {
+    options.push_back(honoured("-t", "INDICES", "Only these tasks of an array", store(tasks_, parse_array)));
+    return {.operands = "JOB... | all", .options = std::move(options)};
+  }
+
+  Result<int> run(const CommandLine& line) override {
+    if (line.operands.empty()) {
+      return bad_usage("name a job");
+    }
+    Words typed;
+    bool everything = false;
+    for (const std::string& operand : line.operands) {
+      if (equal_ignoring_case(operand, "all")) {
+        everything = true;
+        TRY(add_own_jobs());
+      } else {
+        JobRef& job = control_.jobs.emplace_back(TRY(parse_job_id(operand)));
+        job.indices = tasks_ ? tasks_->indices : job.indices;
+      }
+      typed.resize(control_.jobs.size(), operand);
+    }
+    int status = 0;
+    const api::Verdicts answer = control_.jobs.empty() ? api::Verdicts{} : TRY(client_.call(control_));
+    for (std::size_t at = 0; at < answer.verdicts.size(); ++at) {
+      std::optional<Error> error = answer.verdicts[at].error;
+      if (!error || (everything && error->fault == Fault::finished)) {
+        continue;
+      }
+      if (error->fault == Fault::not_found) {
+        error = {.cause = "nonexistent job id: " + typed.at(at), .fault = Fault::not_found};
+      }
+      status = report(*error);
+    }
+    return status;
+  }
+
+  api::Control control_;
+
+ private:
+  Result<> add_own_jobs() {
+    const User caller = TRY(client_.call(api::DescribeCluster{})).caller;
+    return for_each_page(client_, {.users = {caller.name}, .detail = api::Detail::summary}, [&](api::JobPage& page) {
+      for (const JobView& view : page.jobs) {
+        control_.jobs.push_back({.id = view.job.id});
+      }
+    });
+  }
+
+  Client client_;
+  std::optional<Array> tasks_;
+};
+
+class Qdel : public ControlCommand {
+ public:
+  Qdel() : ControlCommand(api::Action::cancel) {}
+
+  Usage usage() override {
+    return usage_with({
+        warned("-a", "", "qdel never waits for a job to end"),
+        warned("-b", "SECONDS", "qdel waits by itself for a master that is restarting"),
+        warned("-m", "TEXT", "a job's reason says only who cancelled it"),
+        warned("-p", "", "a job is cancelled even if its nodes are down"),
+        warned("-W", "DELAY", "the site's kill_grace is the time between SIGTERM and SIGKILL"),
+        refused("-c", "", "finished jobs stay in the accounts"),
+    });
+  }
+};
+
+template <api::Action action>
+struct HoldCommand : ControlCommand {
+  HoldCommand() : ControlCommand(action) {}
+
+  Usage usage() override {
+    return usage_with(
+        {honoured("-h", "TYPES", "The hold: u, o and s are all the same here", posix_batch::check_hold_types)});
+  }
+};
+
+class Qrerun : public ControlCommand {
+ public:
+  Qrerun() : ControlCommand(api::Action::requeue) {}
+
+  Usage usage() override { return usage_with({warned("-f", "", "a job is requeued even if its nodes are down")}); }
+};
+
+class Qsig : public ControlCommand {
+ public:
+  Qsig() : ControlCommand(api::Action::signal) { control_.signal = SIGTERM; }
+
+  Usage usage() override {
+    return usage_with({honoured("-s", "SIGNAL", "The signal (default: TERM)", store(control_.signal, parse_signal))});
+  }
+};
+
+}  // namespace
+
+std::vector<CommandEntry> control_commands() {
+  return {
+      command<Qdel>("qdel", "Cancel jobs"),
+      command<HoldCommand<api::Action::hold>>("qhold", "Keep waiting jobs from starting"),
+      command<HoldCommand<api::Action::release>>("qrls", "Release held jobs"),
+      command<Qrerun>("qrerun", "Stop running jobs and queue them again"),
+      command<Qsig>("qsig", "Send a signal to running jobs"),
+  };
+}
+
+}  // namespace allot::torque

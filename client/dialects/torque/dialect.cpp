@@ -1,0 +1,43 @@
+#include "client/dialects/dialect.h"
+
+#include "client/dialects/torque/commands.h"
+#include "client/dialects/torque/submit/request.h"
+#include "client/output/console.h"
+
+namespace allot::torque {
+
+int TorqueCommand::report(const Error& error) {
+  constexpr int unauthorized_status = 159;
+  constexpr int invalid_state_status = 170;
+  const int usual = Command::report(error);
+  switch (error.fault) {
+    case Fault::not_found:
+      return unknown_job_status;
+    case Fault::denied:
+      return unauthorized_status;
+    case Fault::finished:
+      return invalid_state_status;
+    default:
+      return usual;
+  }
+}
+
+const Dialect& dialect() {
+  static const Dialect torque{
+      .name = "torque",
+      .title = "TORQUE",
+      .commands =
+          [] {
+            std::vector<CommandEntry> commands = control_commands();
+            commands.insert(commands.begin(), {qsub_command(), qstat_command()});
+            commands.push_back(pbsnodes_command());
+            return commands;
+          }(),
+      .submit_command = "qsub",
+      .directives = directive_rules,
+      .translate = [](const Script& script, const CommandLine& line) { return Request{}.translate(script, line); },
+  };
+  return torque;
+}
+
+}  // namespace allot::torque

@@ -1,0 +1,209 @@
+#include <algorithm>
+#include <map>
+
+#include "client/dialects/torque/commands.h"
+#include "client/dialects/torque/job_ids.h"
+#include "client/dialects/torque/listings/formats.h"
+#include "client/library/jobs.h"
+#include "client/output/console.h"
+#include "client/output/xml.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::torque {
+namespace {
+
+std::string node_state_word(NodeState state) {
+  switch (state) {
+    case NodeState::idle:
+    case NodeState::mixed:
+      return "free";
+    case NodeState::full:
+      return "job-exclusive";
+    case NodeState::down:
+    case NodeState::expected:
+      return "down";
+    default:
+      return "offline";
+  }
+}
+
+// The words that -l takes, and the states that each lists.
+const Labels& state_classes() {
+  static const Labels classes{
+      {"all", "free job-exclusive offline down"},
+      {"up", "free job-exclusive"},
+      {"active", "job-exclusive"},
+      {"busy", "job-exclusive"},
+      {"free", "free"},
+      {"offline", "offline"},
+      {"down", "down"},
+      {"unknown", "down"},
+  };
+  return classes;
+}
+
+std::string status_text(const NodeView& node) {
+  Words items{fmt::format("ncpus={}", node.hardware.cpus.value),
+              fmt::format("physmem={}kb", node.hardware.memory.value * 1024),
+              fmt::format("availmem={}kb", node.free.memory.value * 1024)};
+  for (const auto& [name, value] : node.attributes) {
+    items.push_back(fmt::format("{}={}", name, value));
+  }
+  return join(items, ",");
+}
+
+class Pbsnodes : public TorqueCommand {
+  enum class Verb { describe, list, drain, resume };
+
+  Usage usage() override {
+    return {.operands = "[NODE | :PROPERTY]...",
+            .options =
+                {
+                    honoured("-a", "", "Describe every node, as is done when none is named", assign(all_, true)),
+                    honoured("-x", "", "Print XML", assign(xml_, true)),
+                    honoured("-l", "",
+                             "List the nodes that are down or offline, or in the state that follows: all, up, free, "
+                             "active, offline or down",
+                             assign(verb_, Verb::list)),
+                    honoured("-n", "", "With -l, show their notes", assign(notes_, true)),
+                    honoured("-o", "", "Take nodes offline: they finish their jobs and get no more",
+                             assign(verb_, Verb::drain)),
+                    honoured("-N", "NOTE", "With -o, say why", store(note_)),
+                    honoured("-c -r", "", "Put nodes back in service", assign(verb_, Verb::resume)),
+                    warned("-q", "", "errors are always printed"),
+                    warned("-s", "SERVER", "ALLOT_DIR chooses the cluster"),
+                    refused("-m", "STATE", "nodes' power is not managed"),
+                    refused("-d -p", "", "use `allot nodes`"),
+                },
+            .examples = {{"pbsnodes :broadwell"}, {"pbsnodes -o -N 'new disk' wh07"}}};
+  }
+
+  Result<int> run(const CommandLine& line) override {
+    Words names = line.operands;
+    std::string states = "offline down";
+    if (verb_ == Verb::list && !names.empty() && state_classes().contains(names.front())) {
+      states = state_classes().at(names.front());
+      names.erase(names.begin());
+    }
+    if (note_ && verb_ != Verb::drain && !(verb_ == Verb::resume && note_->empty())) {
+      return bad_usage("only an offline node has a note", "give -N with -o");
+    }
+    if (names.empty() && (verb_ == Verb::drain || verb_ == Verb::resume)) {
+      return bad_usage("name a node");
+    }
+    const std::vector<NodeView> nodes = TRY(chosen_nodes(all_ && verb_ == Verb::describe ? Words{} : names));
+    if (verb_ == Verb::list) {
+      list(nodes, words(states));
+    } else {
+      TRY(verb_ == Verb::describe ? describe(nodes) : change(nodes));
+    }
+    return 0;
+  }
+
+  Result<std::vector<NodeView>> chosen_nodes(const Words& names) {
+    std::vector<NodeView> all = TRY(client_.call(api::ListNodes{})).nodes;
+    std::vector<NodeView> chosen;
+    for (const std::string& name : names) {
+      const std::size_t before = chosen.size();
+      std::ranges::copy_if(all, std::back_inserter(chosen), [&](const NodeView& node) {
+        const auto is_named = [&](const std::string& feature) { return equal_ignoring_case(':' + feature, name); };
+        return node.name == name || std::ranges::any_of(node.features, is_named);
+      });
+      if (chosen.size() == before) {
+        return fail("Unknown node {}", in_quotes(name));
+      }
+    }
+    return names.empty() ? all : chosen;
+  }
+
+  void list(const std::vector<NodeView>& nodes, const Words& states) const {
+    for (const NodeView& node : nodes) {
+      if (const std::string state = node_state_word(node.state); std::ranges::count(states, state) > 0) {
+        print_line("{:<20} {}", node.name, notes_ ? fmt::format("{:<26} {}", state, printable(node.reason)) : state);
+      }
+    }
+  }
+
+  Result<> change(const std::vector<NodeView>& nodes) {
+    Words names;
+    std::ranges::transform(nodes, std::back_inserter(names), &NodeView::name);
+    TRY(verb_ == Verb::drain ? client_.call(api::Drain{.nodes = names, .reason = note_.value_or("")})
+                             : client_.call(api::Resume{.nodes = names}));
+    return {};
+  }
+
+  Result<> describe(const std::vector<NodeView>& nodes) {
+    TRY(learn_job_ids(nodes));
+    if (!xml_) {
+      std::ranges::for_each(nodes, [&](const NodeView& node) { print_in_full(node.name, fields_of(node), "     "); });
+      return {};
+    }
+    XmlWriter xml = XmlWriter::document("Data", "");
+    for (const NodeView& node : nodes) {
+      xml.open("Node");
+      xml.element("name", node.name);
+      for (const auto& [name, value] : fields_of(node)) {
+        if (!value.empty()) {
+          xml.element(name, value);
+        }
+      }
+      xml.close();
+    }
+    xml.close();
+    return {};
+  }
+
+  // A node knows a task's number, and only its job knows its index.
+  Result<> learn_job_ids(const std::vector<NodeView>& nodes) {
+    server_ = TRY(server_name(client_));
+    api::ListJobs query{.detail = api::Detail::summary};
+    for (const NodeView& node : nodes) {
+      for (const Tenant& tenant : node.tenants) {
+        if (jobs_.try_emplace(tenant.job).second) {
+          query.jobs.push_back({.id = tenant.job});
+        }
+      }
+    }
+    return query.jobs.empty() ? Result<>{} : for_each_page(client_, query, [&](api::JobPage& page) {
+      for (JobView& view : page.jobs) {
+        jobs_[view.job.id] = std::move(view.job);
+      }
+    });
+  }
+
+  [[nodiscard]] posix_batch::Fields fields_of(const NodeView& node) const {
+    Words jobs;
+    std::int64_t first_slot = 0;
+    for (const Tenant& tenant : node.tenants) {
+      const std::optional<std::uint32_t> index = jobs_.at(tenant.job).index_of(tenant.task);
+      jobs.push_back(fmt::format("{}/{}", slots_text(first_slot, tenant.resources.cpus),
+                                 job_id_text(tenant.job, index.has_value(), index, server_)));
+      first_slot += tenant.resources.cpus.value;
+    }
+    return {{"state", node_state_word(node.state)},
+            {"np", std::to_string(node.hardware.cpus.value)},
+            {"properties", join(node.features, ",")},
+            {"ntype", "cluster"},
+            {"jobs", join(jobs, ",")},
+            {"status", status_text(node)},
+            {"note", node.reason},
+            {"gpus", node.hardware.gpus.empty() ? "" : std::to_string(node.hardware.gpus.size())}};
+  }
+
+  Client client_;
+  std::string server_;
+  std::map<JobId, Job> jobs_;
+
+  Verb verb_ = Verb::describe;
+  std::optional<std::string> note_;
+  bool all_ = false;
+  bool xml_ = false;
+  bool notes_ = false;
+};
+
+}  // namespace
+
+CommandEntry pbsnodes_command() { return command<Pbsnodes>("pbsnodes", "List nodes, or take them offline"); }
+
+}  // namespace allot::torque

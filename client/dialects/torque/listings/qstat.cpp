@@ -1,0 +1,175 @@
+#include <algorithm>
+
+#include "client/dialects/torque/commands.h"
+#include "client/dialects/torque/job_ids.h"
+#include "client/dialects/torque/listings/formats.h"
+#include "client/dialects/torque/listings/queues.h"
+#include "client/library/jobs.h"
+#include "client/output/console.h"
+#include "common/system/host.h"
+#include "common/text/scanner.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::torque {
+namespace {
+
+// Scripts wait for a job by asking until it is unknown, so finished jobs must leave the listing.
+constexpr Duration keep_completed = std::chrono::minutes{5};
+
+Result<bool> parse_output_format(std::string_view text) {
+  return equal_ignoring_case(text, "json") ? Result<bool>{true} : fail("the only format is json");
+}
+
+class Qstat : public TorqueCommand {
+  enum class Subject { jobs, queue_status, queue_limits, server };
+
+  Usage usage() override {
+    return {.operands = "[JOB | QUEUE | @SERVER]...",
+            .description = "A finished job is listed for five minutes, and by its id with -x at any time.",
+            .options = section("Which jobs", filters()) + section("Formats", formats()),
+            .examples = {{"qstat -u $USER -n"}, {"qstat -f 12"}}};
+  }
+
+  Options filters() {
+    return {
+        honoured("-u", "USER,...", "Only these users', in the format of -a", append(users_)),
+        honoured("-r", "", "Only running ones, in the format of -a", assign(states_, "R")),
+        honoured("-i", "", "Only waiting ones, in the format of -a", assign(states_, "QHW")),
+        honoured("-c", "", "No finished ones", assign(hide_finished_, true)),
+        honoured("-t", "", "Each task of an array", assign(tasks_, true)),
+        honoured("-J", "", "Only arrays", assign(only_arrays_, true)),
+        warned("-e", "", "every queue runs its own jobs"),
+    };
+  }
+
+  Options formats() {
+    return {
+        honoured("-a -w", "", "With what they ask for, and the time that they have run", assign(wide_, true)),
+        honoured("-n", "", "As -a, with their nodes", assign(extras_.nodes, true)),
+        honoured("-s", "", "As -a, with why they wait", assign(extras_.comment, true)),
+        honoured("-1", "", "Keep those on the job's line; -f never folds a line", assign(extras_.on_one_line, true)),
+        honoured("-f", "", "In full", assign(full_, true)),
+        honoured("-x", "", "In full as XML, unless -F is given; also jobs that finished long ago", assign(xml_, true)),
+        honoured("-F", "json", "In full as PBS Pro's JSON", store(json_, parse_output_format)),
+        honoured("-Q", "", "List queues", assign(subject_, Subject::queue_status)),
+        honoured("-q", "", "List queues with their limits", assign(subject_, Subject::queue_limits)),
+        honoured("-B", "", "Describe the server", assign(subject_, Subject::server)),
+        warned("-G -M", "", "sizes are shown with their units"),
+        warned("-l", "", "-f shows whole names"),
+        refused("-R", "", "there are no disk reservations"),
+    };
+  }
+
+  Result<int> run(const CommandLine& line) override {
+    if (subject_ == Subject::jobs) {
+      return list(line.operands);
+    }
+    if (xml_ || json_) {
+      return bad_usage("-x and -F are for jobs only");
+    }
+    const QueueFormat format = subject_ == Subject::queue_limits ? QueueFormat::limits
+                               : full_                           ? QueueFormat::full
+                                                                 : QueueFormat::status;
+    TRY(subject_ == Subject::server ? print_server(client_, full_) : print_queues(client_, line.operands, format));
+    return 0;
+  }
+
+  Result<int> list(const Words& operands) {
+    server_ = TRY(server_name(client_));
+    format_ = chosen_format();
+    int status = 0;
+    for (const std::string& operand : operands.empty() ? Words{""} : operands) {
+      const Result<> listed = !operand.empty() && is_digit(operand.front()) ? list_job(operand) : list_queue(operand);
+      if (!listed && listed.error().fault == Fault::unavailable) {
+        return fail(listed.error());
+      }
+      status = listed ? status : report(listed.error());
+    }
+    format_->finish();
+    return status;
+  }
+
+  [[nodiscard]] std::unique_ptr<JobFormat> chosen_format() const {
+    if (json_ || xml_ || full_) {
+      return json_ ? json_format() : xml_ ? xml_format() : full_format();
+    }
+    const bool wide = wide_ || extras_.nodes || extras_.comment || !users_.empty() || !states_.empty();
+    return wide ? wide_format(extras_) : brief_format();
+  }
+
+  Result<> list_job(const std::string& id) {
+    const JobRef job = TRY(parse_job_id(id));
+    const bool each_task = tasks_ || job.indices;
+    bool known = false;
+    TRY(for_each_page(client_, {.jobs = {job}, .detail = detail(each_task)}, [&](const api::JobPage& page) {
+      for (const JobView& view : page.jobs) {
+        if (xml_ || !view.finished || *view.finished + keep_completed > now_) {
+          known = true;
+          show(view, each_task, json_);
+        }
+      }
+    }));
+    return known ? Result<>{} : fail({.cause = "Unknown Job Id Error " + id, .fault = Fault::not_found});
+  }
+
+  // "QUEUE", "QUEUE@SERVER" or "@SERVER". The last is how programs list PBS Pro, so it gets that system's letters.
+  Result<> list_queue(const std::string& destination) {
+    const std::string queue = destination.substr(0, destination.find('@'));
+    const api::ListJobs query{.finished_since = now_ - keep_completed, .users = users_, .detail = detail(tasks_)};
+    const bool any_queue = queue.empty() || !TRY(site_has_queue(client_, queue));
+    return for_each_page(client_, query, [&](const api::JobPage& page) {
+      for (const JobView& view : page.jobs) {
+        if (any_queue || view.queue == queue) {
+          show(view, tasks_, json_ || destination.starts_with('@'));
+        }
+      }
+    });
+  }
+
+  static api::Detail detail(bool each_task) { return each_task ? api::Detail::tasks : api::Detail::summary; }
+
+  void show(const JobView& job, bool each_task, bool as_pbs_pro) {
+    const bool is_array = job.job.request.array.has_value();
+    if ((only_arrays_ && !is_array) || (!users_.empty() && std::ranges::count(users_, job.job.owner.name) == 0)) {
+      return;
+    }
+    const auto show_row = [&](const TaskRow& row) {
+      const Entry entry{row, is_array && !each_task, server_, now_, as_pbs_pro ? 'F' : 'C'};
+      if ((states_.empty() || states_.contains(entry.state_letter())) && !(hide_finished_ && is_final(entry.state()))) {
+        format_->add(entry);
+      }
+    };
+    if (each_task || !is_array) {
+      for_each_row(job, Rows::per_task, show_row);
+      return;
+    }
+    const TaskView stand_in{.tasks = TaskSet{job.job.tasks()}, .state = job.tally.state()};
+    const auto typical = std::ranges::find(job.tasks, stand_in.state, &TaskView::state);
+    const TaskView& view = typical == job.tasks.end() ? stand_in : *typical;
+    show_row({.listed = &job, .view = &view, .tasks = view.tasks});
+  }
+
+  Client client_;
+  Time now_ = wall_clock();
+  std::string server_;
+  std::unique_ptr<JobFormat> format_;
+
+  Subject subject_ = Subject::jobs;
+  Words users_;
+  std::string states_;
+  Extras extras_;
+  bool hide_finished_ = false;
+  bool tasks_ = false;
+  bool only_arrays_ = false;
+  bool wide_ = false;
+  bool full_ = false;
+  bool xml_ = false;
+  bool json_ = false;
+};
+
+}  // namespace
+
+CommandEntry qstat_command() { return command<Qstat>("qstat", "List jobs or queues"); }
+
+}  // namespace allot::torque

@@ -1,0 +1,55 @@
+#include "client/dialects/posix_batch.h"
+#include "client/dialects/torque/commands.h"
+#include "client/dialects/torque/job_ids.h"
+#include "client/dialects/torque/submit/request.h"
+#include "client/library/jobs.h"
+#include "client/output/console.h"
+#include "common/text/pattern.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::torque {
+namespace {
+
+// Unlike the other commands, it exits with 1 even if it is the script that was not found.
+class Qsub : public Command {
+  Usage usage() override {
+    return {
+        .operands = "[SCRIPT]",
+        .description = "It prints the job's id. The command line overrides the script's #PBS lines.",
+        .reads_directives = true,
+        .options = request_.options(),
+        .examples = {{"qsub -l nodes=2:ppn=8,walltime=6:00:00 job.sh"}, {"qsub -l select=4:ncpus=8:mem=16gb job.sh"}}};
+  }
+
+  Result<int> run(const CommandLine& line) override {
+    if (line.after_dashes || line.operands.size() > 1) {
+      return bad_usage("name one script", "give it arguments with -F, or pipe a command into qsub");
+    }
+    const Script script = TRY(posix_batch::read_script_operand(line.operands));
+    Client client;
+    // A mistake in the script is worth hearing of even when there is no cluster.
+    const Result<std::string> server = server_name(client);
+    Translation translation =
+        TRY(request_.translate(script, {.given = line.given}, pattern_literal(server.value_or(""))));
+    TRY(server);
+
+    const bool is_array = translation.submission.jobs.front().array.has_value();
+    const Result<api::Submitted> submitted = submit_translation(client, &dialect(), std::move(translation));
+    if (!submitted) {
+      return fail("submit error ({})", submitted.error().line());
+    }
+    if (!request_.quiet) {
+      print_line("{}", job_id_text(submitted->ids.front(), is_array, std::nullopt, *server));
+      flush_output();
+    }
+    return request_.block ? wait_for_jobs(client, refs_to(submitted->ids)) : 0;
+  }
+
+  Request request_;
+};
+
+}  // namespace
+
+CommandEntry qsub_command() { return command<Qsub>("qsub", "Submit a script"); }
+
+}  // namespace allot::torque

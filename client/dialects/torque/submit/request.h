@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "client/dialects/dialect.h"
+#include "client/dialects/torque/submit/resources.h"
+
+namespace allot::torque {
+
+inline constexpr DirectiveRules directive_rules{.prefix = "#PBS", .may_be_indented = true, .continues_lines = true};
+
+// What qsub's options say, and the job that they make of a script.
+class Request {
+ public:
+  Options options();
+  // Call it once. `server` is the pattern for the server's name in the job's id.
+  Result<Translation> translate(const Script& script, const CommandLine& line, const std::string& server = "{cluster}");
+
+  // For qsub itself.
+  bool quiet = false;
+  bool block = false;
+
+ private:
+  enum class Join { none, into_output, into_error };
+
+  Options resource_options();
+  Options ordering_options();
+  Options process_options();
+  Options other_options();
+  Options attributes();
+
+  Result<> add_resources(const Given& given);
+  Result<> add_attributes(const Given& given);
+  Result<> set_array(const Given& given);
+  Result<> set_join(const Given& given);
+
+  [[nodiscard]] Labels variables(const std::string& server) const;
+  [[nodiscard]] std::string stream_path(const std::string& named, char letter, const Labels& variables) const;
+  Result<Context> context(const std::string& server);
+  void set_launch(const Script& script, const Words& arguments, const Labels& variables);
+
+  JobRequest job_;
+  ResourceList resources_;
+  Remarks remarks_;
+  std::string project_;
+  bool whole_nodes_ = false;
+  bool pro_array_ = false;
+
+  std::string directory_;
+  std::string work_directory_;
+  std::string output_;
+  std::string error_;
+  Join join_ = Join::none;
+  bool inherit_ = false;
+  Words exports_;
+  std::optional<std::uint32_t> umask_;
+};
+
+}  // namespace allot::torque

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/dialects/torque/submit/node_requests.h"
+#include "client/options/option.h"
+#include "common/vocabulary/launch.h"
+
+namespace allot::torque {
+
+// What the uses of -l add up to. The last value of each resource counts.
+class ResourceList {
+ public:
+  // A row for each resource.
+  Options table();
+
+  [[nodiscard]] Result<Demand> demand() const;
+  // The first of a PBS Pro request, on which the script runs; else null.
+  [[nodiscard]] const Chunks* first_chunks() const { return select_.empty() ? nullptr : &select_.front(); }
+  [[nodiscard]] const std::optional<WarningSignal>& warning() const { return warning_; }
+
+ private:
+  Options layout_rows();
+  Options amount_rows();
+  Options choice_rows();
+  [[nodiscard]] Result<Demand> layout() const;
+  [[nodiscard]] Result<> add_memory(std::vector<Part>& parts) const;
+
+  std::vector<Part> nodes_;
+  std::vector<Chunks> select_;
+  Placing place_;
+  std::optional<std::uint32_t> procs_;
+  std::optional<std::uint32_t> ncpus_;
+
+  std::optional<Duration> walltime_;
+  // In bytes. Zero is none.
+  std::int64_t mem_ = 0;
+  std::int64_t pmem_ = 0;
+  std::int64_t vmem_ = 0;
+  std::int64_t pvmem_ = 0;
+  std::int64_t file_ = 0;
+  Gpus gpus_;
+  Counts gres_;
+  Counts software_;
+
+  Labels selectors_;  // by resource
+  bool whole_nodes_ = false;
+  std::optional<WarningSignal> warning_;
+};
+
+}  // namespace allot::torque
