@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <unordered_map>
 
 #include "common/link/zmq_support.h"
 #include "common/vocabulary/try.h"
@@ -47,6 +48,9 @@ struct Hub::Sockets {
   zmq::socket_t router;
   EventLoop::Watch gatekeeper_watch;
   EventLoop::Watch router_watch;
+  // A ROUTER is not told which peer left, but its monitor names the descriptor, and so does each frame.
+  std::optional<Monitor> monitor;
+  std::unordered_map<int, std::string> address_by_descriptor;
 };
 
 // RFC 27: version, request id, domain, address, identity, mechanism, key.
@@ -76,6 +80,7 @@ Hub::Hub(EventLoop& loop, const KeyPair& own_keys, Handlers handlers)
   router.set(zmq::sockopt::backlog, 4096);
   sockets_->gatekeeper_watch = loop.watch(gatekeeper.get(zmq::sockopt::fd), [] {});
   sockets_->router_watch = loop.watch(router.get(zmq::sockopt::fd), [] {});
+  sockets_->monitor.emplace(loop, sockets_->context, router, ZMQ_EVENT_DISCONNECTED);
 }
 
 Hub::~Hub() = default;
@@ -99,6 +104,11 @@ bool Hub::send(const std::string& address, std::string_view frame) {
 }
 
 void Hub::pump() {
+  while (const auto notice = sockets_->monitor->next()) {
+    if (const auto gone = sockets_->address_by_descriptor.extract(notice->descriptor)) {
+      sockets_->handlers.on_gone(gone.mapped());
+    }
+  }
   sockets_->answer_handshakes();
   constexpr int most_in_a_turn = 512;
   for (int taken = 0; taken < most_in_a_turn; ++taken) {
@@ -107,7 +117,9 @@ void Hub::pump() {
       return;
     }
     if (frames.size() == 2) {
-      sockets_->handlers.on_frame(frames[0].to_string(), proven_key(frames[1]), frames[1].to_string_view());
+      const std::string& address = sockets_->address_by_descriptor[zmq_msg_get(frames[1].handle(), ZMQ_SRCFD)] =
+          frames[0].to_string();
+      sockets_->handlers.on_frame(address, proven_key(frames[1]), frames[1].to_string_view());
     }
   }
 }

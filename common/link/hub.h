@@ -18,6 +18,7 @@ class Hub {
     std::function<bool(const std::string& key)> admits;
     // The sender chose its address, which is good for replies and proves nothing. CURVE has proved its key.
     std::function<void(const std::string& address, const std::string& key, std::string_view frame)> on_frame;
+    std::function<void(const std::string& address)> on_gone;
   };
 
   // The handlers are called from pump() only.

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <cstring>
-
 #include "common/link/zmq_support.h"
 #include "common/system/host.h"
 #include "common/vocabulary/try.h"
@@ -14,12 +12,9 @@ struct Uplink::Sockets {
   // A socket lives for one connection. ZeroMQ would reconnect it, and then send its stale queue.
   struct Connection {
     zmq::socket_t dealer;
-    zmq::socket_t monitor;
-    EventLoop::Watch dealer_watch;
-    EventLoop::Watch monitor_watch;
+    EventLoop::Watch watch;
+    std::optional<Monitor> monitor;
     bool established = false;
-
-    ~Connection() { zmq_socket_monitor(dealer.handle(), nullptr, 0); }
   };
 
   void connect();
@@ -46,27 +41,21 @@ void Uplink::Sockets::connect() {
   dealer.set(zmq::sockopt::reconnect_ivl_max, 1000);
   dealer.set(zmq::sockopt::connect_timeout, 5000);
 
-  const std::string events = fmt::format("inproc://events-{}", random_number());
-  zmq_socket_monitor(dealer.handle(), events.c_str(),
-                     ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH);
-  connection->monitor = make_link_socket(context, zmq::socket_type::pair);
-  connection->monitor.connect(events);
-  connection->dealer_watch = loop.watch(dealer.get(zmq::sockopt::fd), [] {});
-  connection->monitor_watch = loop.watch(connection->monitor.get(zmq::sockopt::fd), [] {});
+  connection->watch = loop.watch(dealer.get(zmq::sockopt::fd), [] {});
+  connection->monitor.emplace(loop, context, dealer,
+                              ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH);
   dealer.connect(endpoint.text());
 }
 
 bool Uplink::Sockets::take_event() {
-  const auto frames = receive_message(connection->monitor);
-  if (frames.empty()) {
+  const auto notice = connection->monitor->next();
+  if (!notice) {
     return false;
   }
-  std::uint16_t event = 0;
-  std::memcpy(&event, frames.front().data(), sizeof event);
-  if (event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
+  if (notice->event == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
     connection->established = true;
     handlers.on_connected();
-  } else if (event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH) {
+  } else if (notice->event == ZMQ_EVENT_HANDSHAKE_FAILED_AUTH) {
     handlers.on_rejected();
   } else if (connection->established) {
     connect();

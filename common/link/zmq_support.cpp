@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <cstring>
+
+#include "common/system/host.h"
 #include "common/vocabulary/limits.h"
 #include "common/vocabulary/try.h"
 
@@ -33,6 +36,29 @@ zmq::socket_t make_link_socket(zmq::context_t& context, zmq::socket_type type) {
   socket.set(zmq::sockopt::tcp_keepalive_cnt, 3);
   socket.set(zmq::sockopt::tcp_maxrt, 60'000);
   return socket;
+}
+
+Monitor::Monitor(EventLoop& loop, zmq::context_t& context, zmq::socket_t& watched, int events)
+    : watched_(watched), notices_(make_link_socket(context, zmq::socket_type::pair)) {
+  const std::string endpoint = fmt::format("inproc://monitor-{}", random_number());
+  zmq_socket_monitor(watched.handle(), endpoint.c_str(), events);
+  notices_.set(zmq::sockopt::rcvhwm, 0);  // a full queue would block ZeroMQ's I/O thread
+  notices_.connect(endpoint);
+  watch_ = loop.watch(notices_.get(zmq::sockopt::fd), [] {});
+}
+
+Monitor::~Monitor() { zmq_socket_monitor(watched_.handle(), nullptr, 0); }
+
+std::optional<Monitor::Notice> Monitor::next() {
+  const auto frames = receive_message(notices_);
+  if (frames.empty()) {
+    return std::nullopt;
+  }
+  Notice notice;
+  const char* bytes = frames.front().data<char>();
+  std::memcpy(&notice.event, bytes, sizeof notice.event);
+  std::memcpy(&notice.descriptor, bytes + sizeof notice.event, sizeof notice.descriptor);
+  return notice;
 }
 
 std::vector<zmq::message_t> receive_message(zmq::socket_t& socket) {

@@ -6,6 +6,7 @@
 
 #include <zmq.hpp>
 
+#include "common/system/event_loop.h"
 #include "common/system/socket_path.h"
 
 // What both ends of the link do alike.
@@ -25,6 +26,27 @@ class Endpoint {
 
 // Nothing lingers, frames are bounded, and dead connections are cleared.
 zmq::socket_t make_link_socket(zmq::context_t& context, zmq::socket_type type);
+
+// Tells what becomes of a socket's connections. It must not outlive the socket.
+class Monitor {
+ public:
+  struct Notice {
+    std::uint16_t event = 0;  // ZMQ_EVENT_*
+    int descriptor = -1;
+  };
+
+  Monitor(EventLoop& loop, zmq::context_t& context, zmq::socket_t& watched, int events);
+  Monitor(const Monitor&) = delete;
+  Monitor& operator=(const Monitor&) = delete;
+  ~Monitor();
+
+  std::optional<Notice> next();
+
+ private:
+  zmq::socket_t& watched_;
+  zmq::socket_t notices_;
+  EventLoop::Watch watch_;
+};
 
 // The frames of the next message; none if there is none yet.
 std::vector<zmq::message_t> receive_message(zmq::socket_t& socket);

@@ -7,12 +7,11 @@
 #include <optional>
 #include <string>
 
+#include "common/local/connection_id.h"
 #include "common/local/frame_socket.h"
 #include "common/system/event_loop.h"
 
 namespace allot {
-
-enum class ConnectionId : std::uint64_t {};
 
 // Serves the clients on this host, for the master and for a worker's relay. It caps each user's connections and
 // buffered bytes, and tells a client that it turns away why.

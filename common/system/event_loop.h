@@ -67,9 +67,4 @@ class SignalWatch {
   EventLoop::Watch watch_;
 };
 
-// The earlier of two deadlines.
-constexpr std::optional<Time> sooner(std::optional<Time> a, std::optional<Time> b) {
-  return !a || (b && *b < *a) ? b : a;
-}
-
 }  // namespace allot

@@ -1,4 +1,4 @@
-foreach(part scheduler simulate)
+foreach(part scheduler simulate store server)
   if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
     add_subdirectory(${part})
   endif()

@@ -1,0 +1,111 @@
+#include <getopt.h>
+
+#include <array>
+#include <cstdio>
+#include <string>
+#include <vector>
+
+#include "common/system/files.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+#include "master/server/shell/daemon.h"
+#include "master/simulate/simulate.h"
+
+namespace allot {
+namespace {
+
+constexpr std::string_view usage = R"(usage: allot-master [--dir DIRECTORY] [--config FILE] [--shared]
+       allot-master [--dir DIRECTORY] --salvage
+       allot-master simulate --help
+
+Runs a cluster's master in the foreground. 'allot up' starts one in the background.
+
+  --dir DIRECTORY  the cluster's directory; by default as for every command, from ALLOT_DIR
+  --config FILE    apply this site file before serving
+  --shared         serve every user although not started by root
+  --ready-fd N     report on this descriptor whether the start went well
+  --salvage        keep what is whole of a damaged store, and exit
+)";
+
+struct Invocation {
+  enum class Task { serve, salvage, help, version };
+
+  Task task = Task::serve;
+  MasterOptions options;
+  Fd ready_pipe;
+};
+
+Result<Invocation> parse_arguments(int count, char** words) {
+  constexpr std::array<option, 8> known{{{"dir", required_argument, nullptr, 'd'},
+                                         {"config", required_argument, nullptr, 'c'},
+                                         {"ready-fd", required_argument, nullptr, 'r'},
+                                         {"shared", no_argument, nullptr, 's'},
+                                         {"salvage", no_argument, nullptr, 'S'},
+                                         {"help", no_argument, nullptr, 'h'},
+                                         {"version", no_argument, nullptr, 'v'}}};
+  Invocation invocation;
+  opterr = 0;
+  for (int letter = 0; (letter = ::getopt_long(count, words, "h", known.data(), nullptr)) != -1;) {
+    switch (letter) {
+      case 'd':
+        invocation.options.directory = ClusterDirectory{path_from(current_directory().value_or("."), optarg)};
+        break;
+      case 'c':
+        invocation.options.site_file = optarg;
+        break;
+      case 'r':
+        invocation.ready_pipe.reset(static_cast<int>(TRY(parse_count(optarg))));
+        break;
+      case 's':
+        invocation.options.shared = true;
+        break;
+      case 'S':
+        invocation.task = Invocation::Task::salvage;
+        break;
+      case 'h':
+        invocation.task = Invocation::Task::help;
+        break;
+      case 'v':
+        invocation.task = Invocation::Task::version;
+        break;
+      default:
+        return fail("bad option '{}'", words[optind - 1]);
+    }
+  }
+  if (optind < count) {
+    return fail("unexpected argument '{}'", words[optind]);
+  }
+  return invocation;
+}
+
+int run(Invocation invocation) {
+  if (invocation.task == Invocation::Task::help || invocation.task == Invocation::Task::version) {
+    fmt::print("{}", invocation.task == Invocation::Task::help ? usage : "allot-master " ALLOT_VERSION "\n");
+    return 0;
+  }
+  prepare_daemon();
+  Readiness readiness{std::move(invocation.ready_pipe)};
+  const auto outcome = invocation.task == Invocation::Task::salvage ? salvage_store(invocation.options)
+                                                                    : run_master(invocation.options, readiness);
+  if (!outcome) {
+    readiness.failed(outcome.error());
+    std::fprintf(stderr, "allot-master: %s\n", printable(outcome.error().line()).c_str());
+  }
+  return outcome ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace allot
+
+int main(int count, char** words) {  // NOLINT(bugprone-exception-escape): only a bug throws, and it should abort
+  if (count > 1 && std::string_view{words[1]} == "simulate") {
+    return allot::simulate_main(std::vector<std::string>{words + 2, words + count});
+  }
+  auto invocation = allot::parse_arguments(count, words);
+  if (!invocation) {
+    std::fprintf(stderr, "allot-master: %s; see --help\n", allot::printable(invocation.error().cause).c_str());
+    return 2;
+  }
+  return allot::run(*std::move(invocation));
+}

@@ -1,0 +1,118 @@
+#include "master/server/core/cluster.h"
+
+#include "common/text/units.h"
+
+namespace allot {
+namespace {
+
+Site stored_site(const Records& records) {
+  auto site = parse_site(records.setting<StoredSite>().text);
+  if (!site) {
+    throw StoreFailure{"the stored site file cannot be read: " + site.error().line()};
+  }
+  return *std::move(site);
+}
+
+}  // namespace
+
+Cluster::Cluster(Tables& tables, Host& on_host, Time now)
+    : host(on_host),
+      records(tables),
+      scheduler(stored_site(records), now),
+      ledger(records, scheduler, outbox),
+      fleet(records, scheduler, host, outbox, now),
+      replies(fleet, outbox),
+      runs(records, scheduler, ledger, fleet),
+      waits(scheduler, runs, replies),
+      tethers(fleet),
+      steps(records, fleet, runs, replies, now),
+      calendar(records, scheduler, runs, outbox, now) {
+  for (const UsageRecord& usage : records.all<UsageRecord>()) {
+    scheduler.restore(usage);
+  }
+  records.each_active_job([&](const StoredJob& stored, const Progress& progress) {
+    std::vector<Run> under_way;
+    for (const JobId task : runs.among(TaskSet{stored.job.tasks()})) {
+      under_way.push_back(runs.find(task)->run());
+    }
+    scheduler.restore(stored.job, progress, under_way);
+    ledger.activate(stored.job);
+    if (stored.job.request.launch.program == Program::allocation) {
+      tethers.await_return(stored.job.id, stored.via, now);
+    }
+  });
+}
+
+Affected Cluster::cancel(const NamedTasks& named, const std::string& why, Time now) {
+  if (!ledger.active().contains(named.job)) {
+    return {};
+  }
+  const Outcome outcome{.ending = Ending::cancelled, .detail = why};
+  const auto running = runs.among(named.tasks);
+  const Affected affected{.waiting = scheduler.cancel(named.job, named.tasks, outcome, now), .running = running.size()};
+  ledger.settle();
+  for (const JobId task : running) {
+    runs.stop(task, outcome, now);
+  }
+  return affected;
+}
+
+void Cluster::client_closed(const ClientId& client, Time now) {
+  waits.drop(client);
+  steps.client_closed(client);
+  for (const JobId job : tethers.client_closed(client)) {
+    cancel({job, TaskSet{{job, 1}}}, "cancelled because its client has gone", now);
+  }
+}
+
+void Cluster::spread_news(Time now) {
+  for (const std::string& node : fleet.take_departed()) {
+    waits.drop_relayed_by(node);
+    tethers.relay_departed(node, now);
+    steps.node_departed(node, now);
+    runs.node_departed(node, now);
+  }
+  ledger.settle();
+  const News news = ledger.take_news();
+  for (const RunOver& over : runs.take_over()) {
+    steps.run_over(over);
+  }
+  for (const Run& run : news.started) {
+    runs.start(run);
+  }
+  for (const JobId job : news.changed) {
+    waits.job_changed(job);
+  }
+  for (const JobId job : news.finished) {
+    tethers.untie(job);
+  }
+}
+
+void Cluster::advance(Time now) {
+  for (const std::string& node : fleet.check_silence(now)) {
+    runs.node_lost(node,
+                   fmt::format("node {} was lost: nothing was heard from it for {}", node,
+                               format_duration(scheduler.site().node_timeout)),
+                   now);
+  }
+  for (const JobId job : tethers.take_abandoned(now)) {
+    cancel({job, TaskSet{{job, 1}}}, "cancelled because its client did not come back", now);
+  }
+  steps.close_abandoned(now);
+  calendar.advance(now);
+  spread_news(now);
+  scheduler.match(now);
+  spread_news(now);
+  waits.expire(now);
+}
+
+std::optional<Time> Cluster::wake_at() const {
+  std::optional<Time> first;
+  for (const auto due : {scheduler.wake_at(), fleet.wake_at(), waits.wake_at(), tethers.wake_at(), steps.wake_at(),
+                         calendar.wake_at()}) {
+    first = sooner(first, due);
+  }
+  return first;
+}
+
+}  // namespace allot

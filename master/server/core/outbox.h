@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/local/connection_id.h"
+#include "common/wire/api.h"
+#include "common/wire/link.h"
+
+namespace allot {
+
+struct Mail {
+  std::string sendmail;
+  std::string from;  // empty: sendmail decides
+  std::string to;
+  std::string subject;
+  std::string body;
+};
+
+// What the core wants sent, in order. None of it may leave before the staged writes are on disk.
+struct Outbox {
+  struct Reply {
+    ConnectionId connection{};
+    api::Response response;
+  };
+  struct Order {
+    std::string address;
+    link::Down message;
+  };
+
+  std::vector<Reply> replies;
+  std::vector<Order> orders;
+  std::vector<Mail> mail;
+  std::vector<std::string> log;
+};
+
+}  // namespace allot

@@ -1,0 +1,248 @@
+#include "master/server/records/records.h"
+
+#include <endian.h>
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+
+#include "common/link/keys.h"
+#include "common/wire/codec.h"
+
+namespace allot {
+namespace {
+
+// Big-endian, so that keys sort as their numbers do.
+template <class Number>
+std::string key_part(Number number) {
+  const std::uint64_t bytes = htobe64(static_cast<std::uint64_t>(number));
+  return {reinterpret_cast<const char*>(&bytes), sizeof bytes};
+}
+
+std::string key_part(Time time) { return key_part(std::max<std::int64_t>(time.time_since_epoch().count(), 0)); }
+std::string key_part(RunId run) { return key_part(run.task) + key_part(run.attempt); }
+
+JobId id_ending(std::string_view key) {
+  std::uint64_t bytes = 0;
+  std::memcpy(&bytes, &key[key.size() - sizeof bytes], sizeof bytes);
+  return JobId{be64toh(bytes)};
+}
+
+struct Place {
+  Table table;
+  std::string key;
+};
+
+Place place_of(const Counters& /*only*/) { return {Table::settings, "counters"}; }
+Place place_of(const StoredSite& /*only*/) { return {Table::settings, "site"}; }
+Place place_of(const StoredAccess& /*only*/) { return {Table::settings, "access"}; }
+Place place_of(const StoredJob& stored) { return {Table::jobs, key_part(stored.job.id)}; }
+Place place_of(const Progress& progress) { return {Table::progress, key_part(progress.job)}; }
+Place place_of(const StoredRun& stored) { return {Table::runs, key_part(stored.run.id.task)}; }
+Place place_of(const StoredStep& step) {
+  return {Table::steps, key_part(step.layout.run) + key_part(step.layout.step)};
+}
+Place place_of(const FinishedJob& finished) { return {Table::finished, key_part(finished.job)}; }
+Place place_of(const StoredNode& node) { return {Table::nodes, node.name}; }
+Place place_of(const StoredToken& token) { return {Table::tokens, token.key}; }
+Place place_of(const Window& window) { return {Table::windows, key_part(window.id)}; }
+Place place_of(const UsageRecord& usage) { return {Table::usage, usage.user + '\0' + usage.account}; }
+Place place_of(const Event& event) { return {Table::events, key_part(event.sequence)}; }
+Place place_of(const Ended& ended) {
+  return ended.requeued && ended.run ? Place{Table::attempts, key_part(ended.run->id)}
+                                     : Place{Table::endings, key_part(ended.tasks.first)};
+}
+
+template <class Record>
+Record decoded(std::string_view bytes) {
+  auto record = decode<Record>(bytes);
+  if (!record) {
+    throw StoreFailure{"a record cannot be read: " + record.error().cause};
+  }
+  return *std::move(record);
+}
+
+template <class Record>
+std::optional<Record> decoded_if_any(const std::optional<std::string>& bytes) {
+  return bytes ? std::optional{decoded<Record>(*bytes)} : std::nullopt;
+}
+
+std::string required(std::optional<std::string> bytes, std::string_view what, JobId job) {
+  if (!bytes) {
+    throw StoreFailure{fmt::format("the {} of job {} is missing", what, job)};
+  }
+  return *std::move(bytes);
+}
+
+template <class Record>
+Tables::Visitor decoding(const Records::Visitor<Record>& visit) {
+  return [&visit](std::string_view /*key*/, std::string_view value) { return visit(decoded<Record>(value)); };
+}
+
+constexpr auto last_number = std::numeric_limits<std::uint64_t>::max();
+
+}  // namespace
+
+Records::Records(Tables& tables)
+    : tables_(tables),
+      last_event_(
+          decoded_if_any<Event>(tables.get_floor(Table::events, key_part(last_number))).value_or(Event{}).sequence) {}
+
+template <class Setting>
+Setting Records::setting() const {
+  const Place place = place_of(Setting{});
+  return decoded_if_any<Setting>(tables_.get(place.table, place.key)).value_or(Setting{});
+}
+
+template <class Record>
+void Records::save(const Record& record) {
+  const Place place = place_of(record);
+  tables_.put(place.table, place.key, encode(record));
+}
+
+template <class Record>
+void Records::erase(const Record& record) {
+  const Place place = place_of(record);
+  tables_.erase(place.table, place.key);
+}
+
+template <class Record>
+std::vector<Record> Records::all() const {
+  std::vector<Record> records;
+  tables_.scan(place_of(Record{}).table, {}, [&](std::string_view /*key*/, std::string_view value) {
+    records.push_back(decoded<Record>(value));
+    return true;
+  });
+  return records;
+}
+
+StoredJob Records::job(JobId id) const {
+  return decoded<StoredJob>(required(tables_.get(Table::jobs, key_part(id)), "record", id));
+}
+
+std::optional<StoredJob> Records::job_with_task(JobId task) const {
+  auto stored = decoded_if_any<StoredJob>(tables_.get_floor(Table::jobs, key_part(task)));
+  return stored && stored->job.tasks().contains(task) ? std::move(stored) : std::nullopt;
+}
+
+void Records::each_active_job(const std::function<void(const StoredJob&, const Progress&)>& visit) const {
+  tables_.scan(Table::progress, {}, [&](std::string_view /*key*/, std::string_view value) {
+    const auto progress = decoded<Progress>(value);
+    visit(job(progress.job), progress);
+    return true;
+  });
+}
+
+std::optional<FinishedJob> Records::finished(JobId job) const {
+  return decoded_if_any<FinishedJob>(tables_.get(Table::finished, key_part(job)));
+}
+
+void Records::each_finished(JobId from, const Visitor<FinishedJob>& visit) const {
+  tables_.scan(Table::finished, key_part(from), decoding(visit));
+}
+
+std::optional<JobId> Records::first_finished_since(Time since) const {
+  // Past this many, the caller's own scan costs no more than ours would save.
+  int patience = 20'000;
+  std::optional<JobId> first;
+  tables_.scan(Table::finish_times, key_part(since), [&](std::string_view key, std::string_view /*value*/) {
+    first = --patience == 0 ? JobId{} : std::min(id_ending(key), first.value_or(JobId{last_number}));
+    return patience > 0;
+  });
+  return first;
+}
+
+void Records::finish(const FinishedJob& job) {
+  erase(Progress{.job = job.job});
+  save(job);
+  tables_.put(Table::finish_times, key_part(job.time) + key_part(job.job), {});
+}
+
+void Records::unfinish(const FinishedJob& job) {
+  erase(job);
+  tables_.erase(Table::finish_times, key_part(job.time) + key_part(job.job));
+}
+
+std::string Records::save_payload(std::string_view bytes) {
+  std::string hash = digest(bytes);
+  if (!tables_.get(Table::payloads, hash)) {
+    tables_.put(Table::payloads, hash, bytes);
+  }
+  return hash;
+}
+
+Payload Records::payload_of(const StoredJob& job) const {
+  std::string script = required(tables_.get(Table::payloads, job.script_hash), "script", job.job.id);
+  const std::string context = required(tables_.get(Table::payloads, job.context_hash), "environment", job.job.id);
+  return {.script = std::move(script), .context = decoded<Context>(context)};
+}
+
+std::optional<Receipt> Records::receipt(std::string_view key) const {
+  return decoded_if_any<Receipt>(tables_.get(Table::receipts, key));
+}
+
+void Records::save_receipt(std::string_view key, const Receipt& receipt) {
+  tables_.put(Table::receipts, key, encode(receipt));
+}
+
+void Records::each_ending(TaskRange tasks, const Visitor<Ended>& visit) const {
+  const auto first = ending_of(tasks.first);
+  const Visitor<Ended> within = [&](Ended ended) { return ended.tasks.first < tasks.end() && visit(std::move(ended)); };
+  tables_.scan(Table::endings, key_part(first ? first->tasks.first : tasks.first), decoding(within));
+}
+
+std::optional<Ended> Records::ending_of(JobId task) const {
+  auto ended = decoded_if_any<Ended>(tables_.get_floor(Table::endings, key_part(task)));
+  return ended && ended->tasks.contains(task) ? std::move(ended) : std::nullopt;
+}
+
+std::optional<Ended> Records::requeued_attempt(RunId run) const {
+  return decoded_if_any<Ended>(tables_.get(Table::attempts, key_part(run)));
+}
+
+std::optional<Ended> Records::last_requeued_attempt(JobId task) const {
+  auto ended = decoded_if_any<Ended>(tables_.get_floor(Table::attempts, key_part(task) + key_part(last_number)));
+  return ended && ended->tasks.first == task ? std::move(ended) : std::nullopt;
+}
+
+void Records::log(Event event) {
+  event.sequence = ++last_event_;
+  save(event);
+}
+
+void Records::each_event(std::uint64_t after, const Visitor<Event>& visit) const {
+  tables_.scan(Table::events, key_part(after + 1), decoding(visit));
+}
+
+template Counters Records::setting() const;
+template StoredAccess Records::setting() const;
+template StoredSite Records::setting() const;
+
+template void Records::save(const Counters&);
+template void Records::save(const Ended&);
+template void Records::save(const Progress&);
+template void Records::save(const StoredAccess&);
+template void Records::save(const StoredJob&);
+template void Records::save(const StoredNode&);
+template void Records::save(const StoredRun&);
+template void Records::save(const StoredSite&);
+template void Records::save(const StoredStep&);
+template void Records::save(const StoredToken&);
+template void Records::save(const UsageRecord&);
+template void Records::save(const Window&);
+
+template void Records::erase(const Ended&);
+template void Records::erase(const StoredNode&);
+template void Records::erase(const StoredRun&);
+template void Records::erase(const StoredStep&);
+template void Records::erase(const StoredToken&);
+template void Records::erase(const Window&);
+
+template std::vector<StoredNode> Records::all() const;
+template std::vector<StoredRun> Records::all() const;
+template std::vector<StoredStep> Records::all() const;
+template std::vector<StoredToken> Records::all() const;
+template std::vector<UsageRecord> Records::all() const;
+template std::vector<Window> Records::all() const;
+
+}  // namespace allot

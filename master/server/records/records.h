@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "master/scheduler/records.h"
+#include "master/server/records/stored.h"
+#include "master/store/tables.h"
+
+namespace allot {
+
+// The store's tables with their types and keys. Writes are staged, as Tables says. A record that cannot be decoded,
+// or is missing where another refers to it, throws StoreFailure.
+class Records {
+ public:
+  // Returns whether to go on. It must not write.
+  template <class Record>
+  using Visitor = std::function<bool(Record)>;
+
+  explicit Records(Tables& tables);
+
+  // Counters, StoredSite or StoredAccess; as constructed if never saved.
+  template <class Setting>
+  [[nodiscard]] Setting setting() const;
+
+  // A setting, or any record that holds its own key.
+  template <class Record>
+  void save(const Record& record);
+  template <class Record>
+  void erase(const Record& record);
+  template <class Record>
+  [[nodiscard]] std::vector<Record> all() const;
+
+  // Jobs
+  [[nodiscard]] StoredJob job(JobId id) const;
+  [[nodiscard]] std::optional<StoredJob> job_with_task(JobId task) const;
+  void each_active_job(const std::function<void(const StoredJob&, const Progress&)>& visit) const;
+  [[nodiscard]] std::optional<FinishedJob> finished(JobId job) const;
+  void each_finished(JobId from, const Visitor<FinishedJob>& visit) const;
+  // No job before this one has finished since then.
+  [[nodiscard]] std::optional<JobId> first_finished_since(Time since) const;
+  void finish(const FinishedJob& job);
+  void unfinish(const FinishedJob& job);
+
+  // Scripts and environments. Saving returns the hash.
+  std::string save_payload(std::string_view bytes);
+  [[nodiscard]] Payload payload_of(const StoredJob& job) const;
+
+  [[nodiscard]] std::optional<Receipt> receipt(std::string_view key) const;
+  void save_receipt(std::string_view key, const Receipt& receipt);
+
+  // The final endings that overlap `tasks`, in order.
+  void each_ending(TaskRange tasks, const Visitor<Ended>& visit) const;
+  [[nodiscard]] std::optional<Ended> ending_of(JobId task) const;
+  [[nodiscard]] std::optional<Ended> requeued_attempt(RunId run) const;
+  [[nodiscard]] std::optional<Ended> last_requeued_attempt(JobId task) const;
+
+  // Numbers the event and appends it to the log.
+  void log(Event event);
+  void each_event(std::uint64_t after, const Visitor<Event>& visit) const;
+
+ private:
+  Tables& tables_;
+  std::uint64_t last_event_ = 0;
+};
+
+}  // namespace allot

@@ -1,0 +1,117 @@
+@0xce43cb0d829b163b;
+
+# The twin of master/server/records/stored.h. Only ever add to it.
+
+using Cxx = import "/capnp/c++.capnp";
+using Vocabulary = import "/common/wire/vocabulary.capnp";
+
+$Cxx.namespace("allot::schema");
+
+struct Counters {
+  nextJob @0 :UInt64;
+  nextWindow @1 :UInt32;
+}
+
+struct StoredSite {
+  text @0 :Data;
+  revision @1 :UInt64;
+}
+
+struct StoredAccess {
+  secretKey @0 :Data;
+  port @1 :Data;
+}
+
+struct StoredJob {
+  job @0 :Vocabulary.Job;
+  scriptHash @1 :Data;
+  contextHash @2 :Data;
+  via @3 :Data;
+  receiptKey @4 :Data;
+}
+
+struct Receipt {
+  ids @0 :List(UInt64);
+  queue @1 :Data;
+}
+
+struct StoredRun {
+  run @0 :Vocabulary.Run;
+  owner @1 :UInt32;
+  verdict @2 :Vocabulary.Outcome;
+  reported @3 :List(Data);
+  used @4 :Vocabulary.Consumption;
+  lastReport @5 :Int64;
+  timeLimitChanged @6 :Bool;
+  stepsOpened @7 :UInt32;
+}
+
+struct StoredStep {
+  layout @0 :Vocabulary.StepLayout;
+  via @1 :Data;
+}
+
+struct FinishedJob {
+  job @0 :UInt64;
+  tally @1 :Vocabulary.Tally;
+  queue @2 :Data;
+  user @3 :Data;
+  firstStarted @4 :Vocabulary.Number;
+  time @5 :Int64;
+}
+
+struct Grant {
+  local @0 :Bool;
+  onlyUser @1 :Vocabulary.Number;
+}
+
+struct StoredToken {
+  key @0 :Data;
+  expires @1 :Int64;
+  grant @2 :Grant;
+}
+
+struct StoredNode {
+  name @0 :Data;
+  key @1 :Data;
+  grant @2 :Grant;
+  workerUid @3 :UInt32;
+  hardware @4 :Vocabulary.Hardware;
+  confinement @5 :Data;
+  bootId @6 :Data;
+  drained @7 :Data;
+}
+
+enum EventKind {
+  submitted @0;
+  held @1;
+  released @2;
+  edited @3;
+  started @4;
+  requeued @5;
+  adopted @6;
+  completed @7;
+  failed @8;
+  cancelled @9;
+  nodeJoined @10;
+  nodeUp @11;
+  nodeDown @12;
+  nodeLost @13;
+  nodeDrained @14;
+  nodeResumed @15;
+  nodeRemoved @16;
+  siteChanged @17;
+  windowAdded @18;
+  windowRemoved @19;
+}
+
+struct Event {
+  sequence @0 :UInt64;
+  time @1 :Int64;
+  kind @2 :EventKind;
+  job @3 :UInt64;
+  tasks @4 :List(Vocabulary.TaskRange);
+  attempt @5 :UInt32;
+  node @6 :Data;
+  detail @7 :Data;
+}

@@ -1,0 +1,167 @@
+#include "master/server/requests/master.h"
+
+#include "common/link/keys.h"
+#include "common/vocabulary/overloaded.h"
+#include "common/vocabulary/try.h"
+#include "common/wire/codec.h"
+#include "master/server/requests/call.h"
+
+namespace allot {
+namespace {
+
+// A peer of another version is told so, whether or not the rest of its message could be read.
+template <class Envelope>
+Result<Envelope> open_envelope(std::string_view frame, std::uint32_t ours, std::string_view peer) {
+  auto envelope = decode<Envelope>(frame);
+  const auto theirs = envelope ? envelope->version : decode<Versioned>(frame).value_or(Versioned{ours}).version;
+  if (theirs != ours) {
+    return fail(Error{.cause = fmt::format("this {} speaks protocol {}, and the master speaks {}", peer, theirs, ours),
+                      .remedy = "install the same version of allot on both"});
+  }
+  return envelope;
+}
+
+Result<> answer_frame(const Call& call, std::string_view frame) {
+  api::Request request = TRY(open_envelope<api::Request>(frame, api::version, "command"));
+  return std::visit(
+      [&]<class Body>(Body& body) -> Result<> {
+        auto reply = answer(call, std::move(body));
+        if (!reply) {
+          return fail(std::move(reply).error());
+        }
+        if constexpr (!std::is_same_v<decltype(reply), Result<>>) {
+          call.cluster.replies.send(call.caller.id, {*std::move(reply)});
+        }
+        return {};
+      },
+      request.body);
+}
+
+// A node's word about itself goes into the scheduler's arithmetic.
+Result<> check_hardware(const Hardware& hardware) {
+  constexpr Resources most{
+      .cpus = Cpus{1 << 20}, .memory = Megabytes{1LL << 40}, .gpus = one_gpu * 1024, .scratch = Megabytes{1LL << 40}};
+  if (!hardware.total().covers({}) || !most.covers(hardware.total())) {
+    return fail("the hardware that it reports is not credible");
+  }
+  return {};
+}
+
+}  // namespace
+
+Master::Master(Tables& tables, Host& host, Time now) : cluster_(std::make_unique<Cluster>(tables, host, now)) {}
+Master::~Master() = default;
+
+StoredAccess Master::access() {
+  auto access = cluster_->records.setting<StoredAccess>();
+  if (access.secret_key.empty()) {
+    access.secret_key = cluster_->host.random_bytes(key_bytes);
+    cluster_->records.save(access);
+  }
+  return access;
+}
+
+Result<> Master::apply_site(const std::string& text, Time now) {
+  const Caller self{.user = cluster_->host.user(cluster_->host.facts().master_uid, {}), .trusted = true, .admin = true};
+  TRY(answer({*cluster_, self, now}, api::ApplySite{.text = text}));
+  return {};
+}
+
+void Master::skip_job_ids() {
+  constexpr std::uint64_t leap = 100'000'000;
+  auto counters = cluster_->records.setting<Counters>();
+  counters.next_job = JobId{(std::to_underlying(counters.next_job) / leap + 2) * leap};
+  cluster_->records.save(counters);
+  cluster_->outbox.log.push_back(fmt::format("job ids go on from {}", counters.next_job));
+}
+
+bool Master::admits(const std::string& key, Time now) const { return cluster_->fleet.admits(key, now); }
+
+Result<Caller> Master::identify(const Node* relay, ConnectionId connection, Uid uid, Gid gid) const {
+  const HostFacts& facts = cluster_->host.facts();
+  if (relay != nullptr && relay->only_user().value_or(uid) != uid) {
+    return fail(Error{.cause = fmt::format("the worker on {} speaks only for its own user", relay->name()),
+                      .fault = Fault::denied});
+  }
+  if (!facts.serves_everyone && uid != facts.master_uid && uid != root_uid) {
+    return fail(Error{.cause = "this cluster belongs to another user", .fault = Fault::denied});
+  }
+  Caller caller{.id = {.via = relay == nullptr ? "" : relay->name(), .connection = connection},
+                .user = cluster_->host.user(uid, gid),
+                .trusted = relay == nullptr || cluster_->fleet.is_trusted(*relay)};
+  caller.admin = caller.trusted &&
+                 (uid == root_uid || uid == facts.master_uid || cluster_->scheduler.site().admins.include(caller.user));
+  return caller;
+}
+
+void Master::serve(const Node* relay, ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now) {
+  const auto caller = identify(relay, connection, uid, gid);
+  if (const auto served = caller ? answer_frame({*cluster_, *caller, now}, frame) : fail(caller.error()); !served) {
+    cluster_->replies.send({.via = relay == nullptr ? "" : relay->name(), .connection = connection}, {served.error()});
+  }
+}
+
+void Master::on_client_frame(ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now) {
+  serve(nullptr, connection, uid, gid, frame, now);
+  cluster_->spread_news(now);
+}
+
+void Master::on_client_closed(ConnectionId connection, Time now) {
+  cluster_->client_closed({.connection = connection}, now);
+  cluster_->spread_news(now);
+}
+
+void Master::on_worker_frame(const std::string& address, const std::string& key, std::string_view frame, Time now) {
+  if (auto message = open_envelope<link::Up>(frame, link::version, "worker"); !message) {
+    cluster_->fleet.refuse(address, message.error());
+  } else if (Node* node = cluster_->fleet.receive(address, key, *message, now)) {
+    take(*node, *std::move(message), now);
+  }
+  cluster_->spread_news(now);
+}
+
+void Master::take(Node& node, link::Up message, Time now) {
+  Cluster& cluster = *cluster_;
+  std::visit(Overloaded{
+                 [&](const link::Inventory& inventory) {
+                   if (const auto credible = check_hardware(inventory.hardware); !credible) {
+                     cluster.fleet.refuse(node.session->address, credible.error().within(node.name()));
+                     return;
+                   }
+                   cluster.runs.reconcile(node, inventory, now);
+                   cluster.steps.node_back(node.name());
+                 },
+                 [&](const link::RunEnded& report) { cluster.runs.on_ended(node, report, now); },
+                 [&](link::Health& health) { cluster.fleet.set_health(node, std::move(health), now); },
+                 [&](const link::Pulse& pulse) {
+                   cluster.runs.on_samples(node.name(), pulse.samples);
+                   cluster.fleet.send(node.name(), link::Pulse{});
+                 },
+                 [&](const link::Relayed& relayed) {
+                   if (relayed.uid) {
+                     serve(&node, ConnectionId{relayed.connection}, *relayed.uid, relayed.gid, relayed.frame, now);
+                   }
+                 },
+                 [&](const link::RelayClosed& closed) {
+                   cluster.client_closed({node.name(), ConnectionId{closed.connection}}, now);
+                 },
+                 [&](link::StepBytes& bytes) { cluster.steps.from_node(node.name(), std::move(bytes)); },
+                 [](const link::Join& /*the fleet's*/) {},
+                 [](const link::Hello& /*the fleet's*/) {},
+             },
+             message.body);
+}
+
+void Master::on_worker_gone(const std::string& address, Time now) {
+  cluster_->fleet.connection_lost(address, now);
+  cluster_->spread_news(now);
+}
+
+Outbox Master::conclude(Time now) {
+  cluster_->advance(now);
+  return std::exchange(cluster_->outbox, {});
+}
+
+std::optional<Time> Master::wake_at() const { return cluster_->wake_at(); }
+
+}  // namespace allot

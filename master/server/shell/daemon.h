@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/local/cluster_directory.h"
+#include "common/system/daemon.h"
+
+namespace allot {
+
+struct MasterOptions {
+  ClusterDirectory directory = ClusterDirectory::locate();
+  std::optional<std::string> site_file;
+  bool shared = false;  // serves every user although it is not root
+};
+
+// Serves until SIGTERM or SIGINT. It fails only while starting.
+Result<> run_master(const MasterOptions& options, Readiness& readiness);
+
+// Keeps what is whole of a damaged store, and moves job ids on past any that were lost.
+Result<> salvage_store(const MasterOptions& options);
+
+}  // namespace allot

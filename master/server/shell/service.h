@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "common/link/hub.h"
+#include "common/local/listener.h"
+#include "master/server/requests/master.h"
+#include "master/server/shell/mailer.h"
+#include "master/store/disk_room.h"
+#include "master/store/store.h"
+
+namespace allot {
+
+// The master's core with its store and its workers' link. It is dropped whole when the store fails, and built again
+// from the disk: to everyone else that is a restart, which they already know how to survive.
+class Service final : private Host {
+ public:
+  // Throws StoreFailure, as every method may.
+  Service(EventLoop& loop, std::unique_ptr<Store> store, DiskRoom& room, HostFacts facts);
+
+  // Opens the workers' socket, and the TCP port if the cluster has one.
+  Result<> listen();
+  Master& master() { return master_; }
+
+  // Takes in what the workers sent, decides, commits once, and then sends.
+  void finish_turn(Listener& clients, Mailer& mailer);
+  [[nodiscard]] std::optional<Time> wake_at();
+
+ private:
+  struct KnownUser {
+    User user;
+    Time until;
+  };
+
+  [[nodiscard]] const HostFacts& facts() const override { return facts_; }
+  User user(Uid uid, Gid gid) override;
+  std::optional<Uid> uid_of(const std::string& name) override;
+  std::string random_bytes(std::size_t count) override;
+  bool has_room_for(std::uint64_t bytes) override { return room_.admits(bytes); }
+  Result<std::string> open_port(const std::string& address) override;
+
+  std::unique_ptr<Store> store_;
+  DiskRoom& room_;
+  HostFacts facts_;
+  std::map<Uid, KnownUser> users_;
+  Master master_;
+  Hub hub_;
+  std::string tcp_endpoint_;
+  bool turn_is_due_ = true;
+};
+
+}  // namespace allot

@@ -1,0 +1,192 @@
+#include "master/store/store.h"
+
+#include <array>
+#include <cstdarg>
+#include <cstdio>
+
+#include <rocksdb/cache.h>
+#include <rocksdb/db.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/listener.h>
+#include <rocksdb/table.h>
+#include <rocksdb/utilities/write_batch_with_index.h>
+
+#include "common/system/files.h"
+#include "common/system/log.h"
+#include "common/vocabulary/try.h"
+#include "master/store/seal.h"
+
+namespace allot {
+namespace {
+
+// In the order of Table.
+constexpr std::array family_names{"default", "jobs",     "payloads",     "receipts", "progress", "runs",
+                                  "steps",   "finished", "finish_times", "endings",  "attempts", "nodes",
+                                  "tokens",  "windows",  "usage",        "events"};
+static_assert(family_names.size() == std::to_underlying(Table::events) + 1);
+
+// RocksDB's own LOG file aborts the process when the disk is full.
+class ErrorsToOurLog final : public rocksdb::Logger {
+ public:
+  ErrorsToOurLog() : Logger(rocksdb::ERROR_LEVEL) {}
+
+  using Logger::Logv;
+  void Logv(const char* layout, va_list arguments) override {
+    std::array<char, 1024> text{};
+    std::vsnprintf(text.data(), text.size(), layout, arguments);
+    log::warning("store: {}", text.data());
+  }
+  void LogHeader(const char* /*layout*/, va_list /*arguments*/) override {}
+};
+
+// So does the first write after its automatic recovery. We reopen instead.
+class NoAutomaticRecovery final : public rocksdb::EventListener {
+ public:
+  void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,
+                            bool* recover) override {
+    *recover = false;
+  }
+};
+
+rocksdb::DBOptions database_options(const StoreOptions& wanted, bool is_new) {
+  rocksdb::DBOptions options;
+  if (wanted.environment != nullptr) {
+    options.env = wanted.environment;
+  }
+  options.create_if_missing = is_new;
+  options.create_missing_column_families = true;
+  // The default stops at the first damage in the log, and calls that success.
+  options.wal_recovery_mode = wanted.salvage ? rocksdb::WALRecoveryMode::kPointInTimeRecovery
+                                             : rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  options.track_and_verify_wals_in_manifest = true;
+  options.info_log = std::make_shared<ErrorsToOurLog>();
+  options.listeners.push_back(std::make_shared<NoAutomaticRecovery>());
+  options.max_bgerror_resume_count = 0;
+  options.allow_fallocate = false;
+  options.db_write_buffer_size = 8U << 20U;
+  options.max_total_wal_size = 8U << 20U;
+  options.max_open_files = 256;
+  options.max_file_opening_threads = 1;
+  options.stats_dump_period_sec = 0;
+  options.stats_persist_period_sec = 0;
+  options.allow_concurrent_memtable_write = false;
+  return options;
+}
+
+std::vector<rocksdb::ColumnFamilyDescriptor> families() {
+  rocksdb::BlockBasedTableOptions blocks;
+  blocks.block_cache = rocksdb::NewLRUCache(4U << 20U, 0);
+  blocks.block_size = 16U << 10U;
+  blocks.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  rocksdb::ColumnFamilyOptions options;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(blocks));
+  options.write_buffer_size = 4U << 20U;
+  options.arena_block_size = 64U << 10U;
+  options.target_file_size_base = 8U << 20U;
+  options.compression = rocksdb::kLZ4Compression;
+  std::vector<rocksdb::ColumnFamilyDescriptor> descriptors;
+  descriptors.reserve(family_names.size());
+  for (const char* name : family_names) {
+    descriptors.emplace_back(name, options);
+  }
+  return descriptors;
+}
+
+void require(const rocksdb::Status& status) {
+  if (!status.ok()) {
+    throw StoreFailure{status.ToString()};
+  }
+}
+
+}  // namespace
+
+struct Store::Database {
+  explicit Database(Seal opened) : seal(std::move(opened)) {}
+  ~Database() {
+    for (auto* handle : handles) {
+      db->DestroyColumnFamilyHandle(handle).PermitUncheckedError();
+    }
+  }
+
+  [[nodiscard]] rocksdb::ColumnFamilyHandle* family(Table table) const { return handles[std::to_underlying(table)]; }
+  std::unique_ptr<rocksdb::Iterator> iterator(Table table) {
+    return std::unique_ptr<rocksdb::Iterator>{
+        staged.NewIteratorWithBase(family(table), db->NewIterator({}, family(table)))};
+  }
+
+  Seal seal;
+  std::unique_ptr<rocksdb::DB> db;
+  std::vector<rocksdb::ColumnFamilyHandle*> handles;
+  rocksdb::WriteBatchWithIndex staged{rocksdb::BytewiseComparator(), 0, /*overwrite_key=*/true};
+};
+
+Result<std::unique_ptr<Store>> Store::open(const std::string& directory, StoreOptions options) {
+  TRY(make_directories(directory, 0700));
+  auto database = std::make_unique<Database>(TRY(Seal::read(directory)));
+  if (options.salvage) {
+    TRY(database->seal.copy_store_aside());
+  }
+  rocksdb::DB* opened = nullptr;
+  const auto status = rocksdb::DB::Open(database_options(options, database->seal.is_new()), database->seal.store_path(),
+                                        families(), &database->handles, &opened);
+  database->db.reset(opened);
+  if (status.IsNoSpace()) {
+    return fail(Error{.cause = status.ToString(), .remedy = "free some space there", .fault = Fault::unavailable});
+  }
+  if (!status.ok()) {
+    return fail(database->seal.damaged(status.ToString()));
+  }
+  TRY(database->seal.accept(opened->GetLatestSequenceNumber(), options.salvage));
+  return std::unique_ptr<Store>{new Store{std::move(database)}};
+}
+
+Store::Store(std::unique_ptr<Database> database) : database_(std::move(database)) {}
+Store::~Store() = default;
+
+void Store::put(Table table, std::string_view key, std::string_view value) {
+  require(database_->staged.Put(database_->family(table), key, value));
+}
+
+void Store::erase(Table table, std::string_view key) {
+  require(database_->staged.Delete(database_->family(table), key));
+}
+
+std::optional<std::string> Store::get(Table table, std::string_view key) const {
+  std::string value;
+  const auto status =
+      database_->staged.GetFromBatchAndDB(database_->db.get(), {}, database_->family(table), key, &value);
+  if (status.IsNotFound()) {
+    return std::nullopt;
+  }
+  require(status);
+  return value;
+}
+
+std::optional<std::string> Store::get_floor(Table table, std::string_view key) const {
+  const auto at = database_->iterator(table);
+  at->SeekForPrev(key);
+  require(at->status());
+  return at->Valid() ? std::optional{at->value().ToString()} : std::nullopt;
+}
+
+void Store::scan(Table table, std::string_view from, const Visitor& visit) const {
+  const auto at = database_->iterator(table);
+  for (at->Seek(from); at->Valid() && visit(at->key().ToStringView(), at->value().ToStringView());) {
+    at->Next();
+  }
+  require(at->status());
+}
+
+void Store::commit() {
+  rocksdb::WriteBatch* batch = database_->staged.GetWriteBatch();
+  if (batch->Count() == 0) {
+    return;
+  }
+  rocksdb::WriteOptions durably;
+  durably.sync = true;
+  require(database_->db->Write(durably, batch));
+  database_->staged.Clear();
+  database_->seal.witness(database_->db->GetLatestSequenceNumber());
+}
+
+}  // namespace allot

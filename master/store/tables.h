@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace allot {
+
+// Each is a column family, so that the tombstones of the busy ones never slow the others. Only ever append.
+enum class Table : std::uint8_t {
+  settings,      // name -> one of a kind: counters, the site file, the master's key
+  jobs,          // id -> what was submitted
+  payloads,      // hash -> a script, or an environment
+  receipts,      // user, request key -> the ids it was given
+  progress,      // id -> an active job's state
+  runs,          // task -> its attempt under way
+  steps,         // task, step -> a step under way
+  finished,      // id -> a finished job's tally
+  finish_times,  // time, id -> nothing
+  endings,       // first task -> how it ended for good
+  attempts,      // task, attempt -> how one that was requeued ended
+  nodes,         // name
+  tokens,        // public key
+  windows,       // id
+  usage,         // user, account
+  events,        // sequence number -> a change of state
+};
+
+// The one exception of the master. What is in memory may now be ahead of the disk, so it is all built again.
+class StoreFailure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Sorted tables of bytes, as the master's core sees its store. A write is only staged: later reads see it, and the
+// core's caller commits all that is staged before it sends anything. Any call may throw StoreFailure.
+class Tables {
+ public:
+  // Returns whether to go on. It must not write.
+  using Visitor = std::function<bool(std::string_view key, std::string_view value)>;
+
+  virtual ~Tables() = default;
+
+  virtual void put(Table table, std::string_view key, std::string_view value) = 0;
+  virtual void erase(Table table, std::string_view key) = 0;
+
+  [[nodiscard]] virtual std::optional<std::string> get(Table table, std::string_view key) const = 0;
+  // The value of the last key that is not after `key`.
+  [[nodiscard]] virtual std::optional<std::string> get_floor(Table table, std::string_view key) const = 0;
+  virtual void scan(Table table, std::string_view from, const Visitor& visit) const = 0;
+};
+
+}  // namespace allot
