@@ -18,7 +18,7 @@ namespace {
 
 constexpr const char* declared_variables = "ALLOT_JOB_VARIABLES";
 
-// What a node sets for every job or task, whatever its dialect.
+// What a node sets for every job or task, whatever its dialect. ALLOT_DIR and PMIX_MCA_* are the user's.
 constexpr auto node_variables = std::to_array<std::string_view>({
     "ALLOT_*",
     "TMPDIR",
@@ -39,7 +39,7 @@ void forget_enclosing_job(std::vector<std::string>& environment) {
   const std::vector<std::string> declared = words(environment_variable(declared_variables).value_or(""));
   std::erase_if(environment, [&](const std::string& assignment) {
     const std::string_view name = name_in(assignment);
-    return name != "ALLOT_DIR" &&
+    return name != "ALLOT_DIR" && !name.starts_with("PMIX_MCA_") &&
            (std::ranges::find(declared, name) != declared.end() ||
             std::ranges::any_of(node_variables, [&](std::string_view glob) { return glob_matches(glob, name); }));
   });
@@ -53,18 +53,6 @@ std::vector<SoftLimit> soft_limits() {
     }
   }
   return limits;
-}
-
-void declare(Context& context, std::set<std::string> names) {
-  for (const auto& [name, pattern] : context.variables) {
-    names.insert(name);
-  }
-  for (std::string& name : words(find_variable(context, declared_variables).value_or(""))) {
-    names.insert(std::move(name));
-  }
-  if (!names.empty()) {
-    context.variables[declared_variables] = pattern_literal(join(std::vector(names.begin(), names.end()), " "));
-  }
 }
 
 }  // namespace
@@ -124,9 +112,13 @@ void declare_job_variables(Submission& submission) {
       names.insert(name);
     }
   }
-  declare(submission.payload.context, std::move(names));
+  Labels& variables = submission.payload.context.variables;
+  for (const auto& [name, pattern] : variables) {
+    names.insert(name);
+  }
+  if (!names.empty()) {
+    variables[declared_variables] = pattern_literal(join(std::vector(names.begin(), names.end()), " "));
+  }
 }
-
-void declare_job_variables(Context& context) { declare(context, {}); }
 
 }  // namespace allot

@@ -24,8 +24,7 @@ Result<> export_variable(Context& context, std::string_view assignment);
 
 // Adds ALLOT_JOB_VARIABLES, which lists the names in Context::variables and Launch::variables. That is how
 // capture_context() in the job tells a dialect's SLURM_JOB_ID from the user's SLURM_TIME_FORMAT. Client::submit calls
-// the first; the second is for a step, and keeps the names that the context's environment lists already.
+// it.
 void declare_job_variables(Submission& submission);
-void declare_job_variables(Context& context);
 
 }  // namespace allot
