@@ -127,6 +127,10 @@ Result<Time> parse_moment(std::string_view text, Time now, Bare bare) {
   return parse_time(plain, now);
 }
 
+bool abbreviates(std::string_view word, std::string_view keyword) {
+  return !word.empty() && equal_ignoring_case(keyword.substr(0, word.size()), word);
+}
+
 Result<std::uint32_t> parse_positive(std::string_view text) {
   return static_cast<std::uint32_t>(TRY(parse_integer(text, 1, limits::tasks_per_part)));
 }

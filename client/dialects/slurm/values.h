@@ -21,6 +21,9 @@ enum class Bare { next, today };
 // "now+90" (seconds), "now-2days", "4pm", "teatime", "12/25/26-16:00", "122526", and all of allot's own forms.
 Result<Time> parse_moment(std::string_view text, Time now, Bare bare = Bare::next);
 
+// Slurm takes any start of a keyword, in any case.
+bool abbreviates(std::string_view word, std::string_view keyword);
+
 // At least 1.
 Result<std::uint32_t> parse_positive(std::string_view text);
 

@@ -3,18 +3,17 @@
 #include <array>
 
 #include "client/dialects/dialect.h"
+#include "client/dialects/slurm/values.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
 
 namespace allot::slurm {
 
 Result<bool> parse_appends(std::string_view mode) {
-  const std::string wanted = lower(mode);
-  const auto abbreviates = [&](std::string_view word) { return !wanted.empty() && word.starts_with(wanted); };
-  if (!abbreviates("append") && !abbreviates("truncate")) {
+  if (!abbreviates(mode, "append") && !abbreviates(mode, "truncate")) {
     return fail("{} is neither append nor truncate", in_quotes(mode));
   }
-  return abbreviates("append");
+  return abbreviates(mode, "append");
 }
 
 Result<std::string> file_pattern(std::string_view name, Writer writer, bool in_array) {

@@ -1,0 +1,236 @@
+#include <algorithm>
+
+#include "client/dialects/slurm/command.h"
+#include "client/dialects/slurm/constraint.h"
+#include "client/dialects/slurm/listings/fields.h"
+#include "client/dialects/slurm/listings/report.h"
+#include "client/dialects/slurm/output/job_filter.h"
+#include "client/dialects/slurm/values.h"
+#include "client/library/jobs.h"
+#include "common/system/host.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::slurm {
+namespace {
+
+constexpr std::string_view sacct_default = "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode";
+constexpr std::string_view sacct_long =
+    "JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,MaxRSSNode,MaxRSSTask,"
+    "AveRSS,MaxPages,MaxPagesNode,MaxPagesTask,AvePages,MinCPU,MinCPUNode,MinCPUTask,AveCPU,NTasks,AllocCPUS,Elapsed,"
+    "State,ExitCode,AveCPUFreq,ReqCPUFreqMin,ReqCPUFreqMax,ReqCPUFreqGov,ReqMem,ConsumedEnergy,MaxDiskRead,"
+    "MaxDiskReadNode,MaxDiskReadTask,AveDiskRead,MaxDiskWrite,MaxDiskWriteNode,MaxDiskWriteTask,AveDiskWrite,ReqTRES,"
+    "AllocTRES,TRESUsageInAve,TRESUsageInMax,TRESUsageInMaxNode,TRESUsageInMaxTask,TRESUsageInMin,TRESUsageInMinNode,"
+    "TRESUsageInMinTask,TRESUsageInTot,TRESUsageOutMax,TRESUsageOutMaxNode,TRESUsageOutMaxTask,TRESUsageOutAve,"
+    "TRESUsageOutTot";
+
+Result<Time> parse_report_time(const std::string& text) { return parse_moment(text, wall_clock(), Bare::today); }
+
+Result<char> parse_unit(const std::string& text) {
+  const std::string unit = upper(text);
+  return unit.size() == 1 && std::string_view{"KMGTP"}.contains(unit) ? Result<char>{unit.front()}
+                                                                       : fail("the unit is one of K, M, G, T and P");
+}
+
+bool within(const std::optional<CountRange>& range, std::int64_t count) {
+  return !range || (count >= range->least && count <= range->most);
+}
+
+class Sacct : public SlurmCommand {
+  Usage usage() override {
+    return {.description =
+                "By default it lists your jobs since midnight, and an admin sees everyone's. A job's usage is on its "
+                "batch step; srun's steps are not listed. SACCT_FORMAT gives the default fields.",
+            .options = section("Which jobs", which_options()) +
+                       section("Output", how_options() + ruling_.options() + listing_options()) + about(),
+            .examples = {{"sacct -X -S now-7days -s FAILED,TIMEOUT"}, {"sacct -j 12 -o jobid,elapsed,totalcpu,maxrss"}}};
+  }
+
+  Options which_options() {
+    return {
+        honoured("-j --jobs", "JOB[.batch],...", "These jobs, however old",
+                 [this](const Given& given) { return add_jobs(given.value()); }),
+        honoured("-S --starttime", "WHEN", "In the queue or running after this", store(since_, parse_report_time)),
+        honoured("-E --endtime", "WHEN", "And before this", store(until_, parse_report_time)),
+        honoured("-s --state", "STATE,...", "In these states; without -S or -j, only active jobs are",
+                 adding(filter_, &JobFilter::add_states)),
+        honoured("-u --user --uid", "USER,...", "Of these users", adding(filter_, &JobFilter::add_users)),
+        honoured("-a --allusers", "", "Of all users", assign(all_users_, true)),
+        honoured("-g --group --gid", "GROUP,...", "Of these groups", append(groups_)),
+        honoured("-A --accounts", "NAME,...", "Of these accounts", append(filter_.accounts)),
+        honoured("--name", "NAME,...", "With these names", append(filter_.names)),
+        honoured("-r --partition", "NAME,...", "In these partitions", append(filter_.partitions)),
+        honoured("-q --qos", "NAME,...", "That named these qualities of service", append(filter_.qualities)),
+        honoured("-W --wckeys", "KEY,...", "With these workload keys", append(filter_.keys)),
+        honoured("-N --nodelist", "NODES", "On these nodes", adding(filter_, &JobFilter::add_nodes)),
+        honoured("-C --constraints", "TEXT,...", "With these constraints", append(constraints_)),
+        honoured("-R --reason", "REASON,...", "With these reasons", append(reasons_)),
+        honoured("-i --nnodes", "N[-M]", "On so many nodes", store(nodes_, parse_count_range)),
+        honoured("-I --ncpus", "N[-M]", "With so many cpus", store(cpus_, parse_count_range)),
+        honoured("-k --timelimit-min", "TIME", "With at least this time limit", store(least_limit_, parse_time_limit)),
+        honoured("-K --timelimit-max", "TIME", "With at most this time limit", store(most_limit_, parse_time_limit)),
+        clusters_.option(),
+        always("-L --allclusters", "", "Of every cluster; there is only this one"),
+        always("-c --completion", "", "From the record of completed jobs; there is only one record"),
+        always("--use-local-uid", "", "With users as this host knows them"),
+        always("--whole-hetjob", "[yes|no]", "With all parts of a job"),
+        warned("-D --duplicates", "", "only a job's last attempt is listed"),
+        warned("-T --truncate", "", "times are not cut to the window"),
+        refused("-x --associations", "ID,...", "associations have no ids; use -A and -u"),
+        refused("-F --flags", "FLAG,...", "jobs have no flags"),
+        refused("-f --file", "FILE", "the records are in the master's store"),
+    };
+  }
+
+  Options how_options() {
+    const auto add_fields = [this](std::string_view fixed) -> Handler {
+      return [this, fixed](const Given& given) { return format_ += fmt::format("{}{},", fixed, given.value()), Result<>{}; };
+    };
+    return {
+        honoured("-o --format --fields", "FIELD[%WIDTH],...", "These fields, or ALL", add_fields("")),
+        honoured("-b --brief", "", "Id, state and exit code", add_fields("JobID,State,ExitCode")),
+        honoured("-l --long", "", "Many fields", add_fields(sacct_long)),
+        honoured("-e --helpformat", "", "List the fields", assign(lists_fields_, true)),
+        honoured("-X --allocations", "", "Jobs only, without their batch steps", assign(steps_, false)),
+        honoured("--array", "", "A line for each pending task of an array", assign(rows_, Rows::per_task)),
+        honoured("--units", "K|M|G|T|P", "Print sizes in this unit", store(unit_, parse_unit)),
+        honoured("--noconvert", "", "Print sizes in megabytes", assign(unit_, 'M')),
+        honoured("-B --batch-script", "", "Print the script of each job named with -j", assign(script_, true)),
+        honoured("--env-vars", "", "Print its environment", assign(environment_, true)),
+        always("--expand-patterns", "", "Print file names with their % codes filled in"),
+    };
+  }
+
+  // No step but the batch step is on record, so any other matches nothing.
+  Result<> add_jobs(std::string_view list) {
+    for (const std::string& item : split_list(list)) {
+      const std::size_t dot = std::min(item.find('.'), item.size());
+      JobRef job = TRY(parse_job_id(item.substr(0, dot)));
+      names_jobs_ = true;
+      if (dot == item.size() || item.substr(dot) == ".batch") {
+        only_steps_ = dot < item.size() && (jobs_.empty() || only_steps_);
+        jobs_.push_back(std::move(job));
+      }
+    }
+    return {};
+  }
+
+  Result<int> execute(const CommandLine& /*line*/) override {
+    const Headings headings = headings_of(sacct_fields());
+    if (lists_fields_) {
+      print_field_names(headings);
+      return 0;
+    }
+    if (script_ || environment_) {
+      return print_payloads();
+    }
+    const std::string usual = environment_variable("SACCT_FORMAT").value_or(std::string{sacct_default});
+    const Layout layout = TRY(Layout::ruled(format_.empty() ? usual : format_, headings, ruling_));
+    const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
+    const api::ListJobs query = TRY(query_for(cluster));
+    print_text(ruling_.header ? layout.header() : "");
+    if (names_jobs_ && jobs_.empty()) {
+      return 0;
+    }
+    TRY(for_each_page(client_, query, [&](const api::JobPage& page) {
+      for (const JobView& job : page.jobs) {
+        for_each_row(job, rows_, [&](const TaskRow& task) { print_rows({{task, &cluster, false, unit_}}, layout); });
+      }
+    }));
+    return 0;
+  }
+
+  Result<api::ListJobs> query_for(const api::ClusterInfo& cluster) {
+    api::ListJobs query = filter_.query();
+    query.jobs = jobs_;
+    if (all_users_) {
+      query.users.clear();
+    } else if (query.users.empty() && !names_jobs_ && !cluster.caller_is_admin) {
+      query.users = {cluster.caller.name};
+    }
+    if (!since_ && !names_jobs_) {
+      since_ = filter_.states.empty() || until_ ? TRY(parse_time("today", cluster.now)) : cluster.now;
+    }
+    if (since_ && until_ && *since_ > *until_) {
+      return fail("the start time, {}, is after the end time", format_time(*since_));
+    }
+    query.finished_since = names_jobs_ ? std::nullopt : since_;
+    return query;
+  }
+
+  void print_rows(AccountingRow row, const Layout& layout) const {
+    if (!admits(row)) {
+      return;
+    }
+    const bool with_step = steps_ && row.has_batch_step();
+    row.shows_usage = !with_step && row.view->run;
+    if (!only_steps_ || !steps_) {
+      print_text(layout.line(sacct_fields(), row));
+    }
+    if (with_step) {
+      row.is_batch_step = row.shows_usage = true;
+      print_text(layout.line(sacct_fields(), row));
+    }
+  }
+
+  [[nodiscard]] bool admits(const JobRow& row) const {
+    const auto any_of = [](const Words& wanted, const auto& values) {
+      return wanted.empty() || std::ranges::find_first_of(wanted, values()) != wanted.end();
+    };
+    const Duration limit = row.time_limit().value_or(Duration::max());
+    return filter_.admits(row) && row.view->ended.value_or(Time::max()) >= since_.value_or(Time{}) &&
+           row.job().submitted <= until_.value_or(Time::max()) && within(nodes_, row.node_count()) &&
+           within(cpus_, row.resources().cpus.value) && limit >= least_limit_.value_or(Duration{}) &&
+           limit <= most_limit_.value_or(Duration::max()) &&
+           any_of(groups_, [&] { return Words{row.group(), fmt::format("{}", row.job().owner.gid)}; }) &&
+           any_of(constraints_, [&] { return Words{constraint_text(row.request().demand)}; }) &&
+           any_of(reasons_, [&] { return Words{row.reason_code()}; });
+  }
+
+  Result<int> print_payloads() {
+    if (jobs_.empty()) {
+      return fail("--batch-script and --env-vars need --jobs");
+    }
+    for (const JobRef& job : jobs_) {
+      const Payload payload = TRY(client_.call(api::ReadPayload{.job = job.id}));
+      if (ruling_.header) {
+        print_line("{} for {}\n{:-<80}", script_ ? "Batch Script" : "Environment used", job.text(), "");
+      }
+      print_line("{}", script_ ? payload.script : join(payload.context.environment, "\n"));
+    }
+    return 0;
+  }
+
+  Client client_;
+  ClusterChoice clusters_;
+  JobFilter filter_;
+  std::vector<JobRef> jobs_;
+  Words groups_;
+  Words constraints_;
+  Words reasons_;
+  std::optional<Time> since_;
+  std::optional<Time> until_;
+  std::optional<CountRange> nodes_;
+  std::optional<CountRange> cpus_;
+  std::optional<Duration> least_limit_;
+  std::optional<Duration> most_limit_;
+  bool names_jobs_ = false;
+  bool all_users_ = false;
+
+  std::string format_;
+  Ruling ruling_;
+  Rows rows_ = Rows::folded;
+  char unit_ = 0;
+  bool steps_ = true;
+  bool only_steps_ = false;
+  bool lists_fields_ = false;
+  bool script_ = false;
+  bool environment_ = false;
+};
+
+}  // namespace
+
+CommandEntry sacct_command() { return command<Sacct>("sacct", "List jobs, past and present, with what they used"); }
+
+}  // namespace allot::slurm

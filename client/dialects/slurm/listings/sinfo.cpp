@@ -1,0 +1,315 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "client/dialects/slurm/command.h"
+#include "client/dialects/slurm/listings/report.h"
+#include "client/dialects/slurm/output/job_filter.h"
+#include "client/dialects/slurm/output/layout.h"
+#include "client/dialects/slurm/output/nodes.h"
+#include "client/dialects/slurm/output/text.h"
+#include "client/dialects/slurm/values.h"
+#include "common/system/host.h"
+#include "common/text/host_list.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::slurm {
+namespace {
+
+// One line: nodes that look alike in the fields shown. A partition that has none of the nodes asked for has a line too.
+struct NodeGroup {
+  const SiteQueue* queue = nullptr;
+  std::vector<const NodeView*> nodes;
+
+  // What they share.
+  template <class Read>
+  [[nodiscard]] std::string text(Read read, std::string_view absent = "(null)") const {
+    return nodes.empty() ? "n/a" : or_else(std::string{read(*nodes.front())}, absent);
+  }
+
+  // The least, with a + if some have more.
+  template <class Read>
+  [[nodiscard]] std::string least(Read read) const {
+    std::set<std::int64_t> values;
+    for (const NodeView* node : nodes) {
+      values.insert(read(*node));
+    }
+    return values.empty() ? "0" : fmt::format("{}{}", *values.begin(), values.size() > 1 ? "+" : "");
+  }
+
+  [[nodiscard]] std::string names() const {
+    Words all;
+    for (const NodeView* node : nodes) {
+      all.push_back(node->name);
+    }
+    std::ranges::sort(all, host_order);
+    return compress_hosts(all);
+  }
+
+  // "allocated/idle/other/total"
+  [[nodiscard]] std::string census(bool of_cpus) const {
+    std::int64_t allocated = 0;
+    std::int64_t idle = 0;
+    std::int64_t total = 0;
+    for (const NodeView* node : nodes) {
+      const std::int64_t size = of_cpus ? node->hardware.cpus.value : 1;
+      const std::int64_t used = std::min(allocated_on(*node).cpus.value, size);
+      allocated += used;
+      idle += takes_jobs(*node) ? size - used : 0;
+      total += size;
+    }
+    return fmt::format("{}/{}/{}/{}", allocated, idle, total - allocated - idle, total);
+  }
+
+  [[nodiscard]] std::string partition(std::string_view default_mark) const {
+    return queue == nullptr ? "" : fmt::format("{}{}", queue->name, queue->is_default ? default_mark : "");
+  }
+
+  [[nodiscard]] std::string limit(std::optional<Duration> SiteQueue::* which, std::string_view absent) const {
+    return queue != nullptr && queue->*which ? short_span(*(queue->*which)) : std::string{absent};
+  }
+};
+
+// Fields that add nodes up, and those that give the least of them. Any other field keeps unlike nodes apart.
+constexpr std::string_view summing_letters = "ACDFN";
+constexpr std::string_view ranging_letters = "cdemzXYZ";
+
+std::string sockets_of(const NodeGroup& g) { return g.least([](const NodeView& n) { return n.hardware.sockets; }); }
+std::string cores_of(const NodeGroup& g) { return g.least([](const NodeView& n) { return cores_per_socket(n.hardware); }); }
+std::string threads_of(const NodeGroup& g) { return g.least([](const NodeView& n) { return n.hardware.threads_per_core; }); }
+std::string host_of(const NodeGroup& g) { return g.text([](const NodeView& n) { return n.name; }); }
+std::string features_of(const NodeGroup& g) { return g.text([](const NodeView& n) { return join(n.features, ","); }); }
+
+std::string groups_of_partition(const NodeGroup& group) {
+  return group.queue != nullptr && group.queue->users ? join(group.queue->users->names, ",") : "all";
+}
+
+std::string allocated_and_idle(const NodeGroup& group) {
+  const Words counts = split(group.census(false), '/');
+  return counts[0] + "/" + counts[1];
+}
+
+const Fields<NodeGroup>& sinfo_fields() {
+  using G = const NodeGroup&;
+  using N = const NodeView&;
+  // clang-format off
+  static const Fields<NodeGroup> fields{
+      {{"Partition", 0, "PARTITION", 'P'}, [](G g) { return g.partition("*"); }},
+      {{"PartitionName", 0, "PARTITION", 'R'}, [](G g) { return g.partition(""); }},
+      {{"Time", 0, "TIMELIMIT", 'l'}, [](G g) { return g.limit(&SiteQueue::max_time, "infinite"); }},
+      {{"DefaultTime", 0, "DEFAULTTIME", 'L'}, [](G g) { return g.limit(&SiteQueue::default_time, "n/a"); }},
+      {{"Groups", 0, "GROUPS", 'g'}, groups_of_partition},
+
+      {{"Nodes", 0, "NODES", 'D'}, [](G g) { return std::to_string(g.nodes.size()); }},
+      {{"NodeList", 0, "NODELIST", 'N'}, [](G g) { return g.names(); }},
+      {{"NodeHost", 0, "HOSTNAMES", 'n'}, host_of},
+      {{"NodeAddr", 0, "NODE_ADDR", 'o'}, host_of},
+      {{"NodeAI", 0, "NODES(A/I)", 'A'}, allocated_and_idle},
+      {{"NodeAIOT", 0, "NODES(A/I/O/T)", 'F'}, [](G g) { return g.census(false); }},
+      {{"CPUsState", 0, "CPUS(A/I/O/T)", 'C'}, [](G g) { return g.census(true); }},
+      {{"StateCompact", 0, "STATE", 't'}, [](G g) { return g.text([](N n) { return words_for(n).compact; }); }},
+      {{"StateLong", 0, "STATE", 'T'}, [](G g) { return g.text([](N n) { return words_for(n).extended; }); }},
+      {{"StateComplete", 0, "STATECOMPLETE"}, [](G g) { return g.text([](N n) { return lower(words_for(n).complete); }); }},
+      {{"Reason", 0, "REASON", 'E'}, [](G g) { return g.text([](N n) { return n.reason; }, "none"); }},
+
+      {{"CPUs", 0, "CPUS", 'c'}, [](G g) { return g.least([](N n) { return n.hardware.cpus.value; }); }},
+      {{"Sockets", 0, "SOCKETS", 'X'}, sockets_of},
+      {{"Cores", 0, "CORES", 'Y'}, cores_of},
+      {{"Threads", 0, "THREADS", 'Z'}, threads_of},
+      {{"SocketCoreThread", 0, "S:C:T", 'z'}, [](G g) { return sockets_of(g) + ":" + cores_of(g) + ":" + threads_of(g); }},
+      {{"Memory", 0, "MEMORY", 'm'}, [](G g) { return g.least([](N n) { return n.hardware.memory.value; }); }},
+      {{"FreeMem", 0, "FREE_MEM", 'e'}, [](G g) { return g.least([](N n) { return n.free.memory.value; }); }},
+      {{"AllocMem", 0, "ALLOCMEM"}, [](G g) { return g.least([](N n) { return allocated_on(n).memory.value; }); }},
+      {{"Disk", 0, "TMP_DISK", 'd'}, [](G g) { return g.least([](N n) { return n.hardware.scratch.value; }); }},
+      {{"Features", 0, "AVAIL_FEATURES", 'f'}, features_of},
+      {{"features_act", 0, "ACTIVE_FEATURES", 'b'}, features_of},
+      {{"Gres", 0, "GRES", 'G'}, [](G g) { return g.text(gres_of); }},
+      {{"GresUsed", 0, "GRES_USED"}, [](G g) { return g.text(gres_used_on); }},
+
+      // What allot does not have reads as it does in a Slurm that does not use it.
+      {{"AllocNodes", 0, "ALLOCNODES", 'S'}, nullptr, "all"},
+      {{"Available", 0, "AVAIL", 'a'}, nullptr, "up"},
+      {{"Cluster", 0, "CLUSTER", 'V'}, nullptr, "N/A"},
+      {{"Comment", 0, "COMMENT"}, nullptr, "(null)"},
+      {{"CPUsLoad", 0, "CPU_LOAD", 'O'}, nullptr, "N/A"},
+      {{"Extra", 0, "EXTRA"}, nullptr, "(null)"},
+      {{"MaxCPUsPerNode", 0, "MAX_CPUS_PER_NODE", 'B'}, nullptr, "UNLIMITED"},
+      {{"OverSubscribe", 0, "OVERSUBSCRIBE", 'h'}, nullptr, "NO"},
+      {{"Port", 0, "PORT"}, nullptr, "0"},
+      {{"PreemptMode", 0, "PREEMPT_MODE", 'M'}, nullptr, "OFF"},
+      {{"PriorityJobFactor", 0, "PRIO_JOB_FACTOR", 'I'}, nullptr, "1"},
+      {{"PriorityTier Priority", 0, "PRIO_TIER", 'p'}, nullptr, "1"},
+      {{"Root", 0, "ROOT", 'r'}, nullptr, "no"},
+      {{"Size", 0, "JOB_SIZE", 's'}, nullptr, "1-infinite"},
+      {{"TimeStamp", 0, "TIMESTAMP", 'H'}, nullptr, "Unknown"},
+      {{"User", 0, "USER", 'u'}, nullptr, "Unknown"},
+      {{"UserLong", 0, "USER", 'U'}, nullptr, "Unknown"},
+      {{"Version", 0, "VERSION", 'v'}, nullptr, release},
+      {{"Weight", 0, "WEIGHT", 'w'}, nullptr, "1"},
+  };
+  // clang-format on
+  return fields;
+}
+
+class Sinfo : public SlurmCommand {
+  Usage usage() override {
+    const Options which{
+        honoured("-p --partition", "NAME,...", "These partitions", append(partitions_)),
+        honoured("-n --nodes", "NODES", "These nodes", store(names_, parse_node_list)),
+        honoured("-t --states", "STATE,...", "Nodes in these states", append(states_)),
+        honoured("-d --dead", "", "Nodes that do not respond", assign(responding_, false)),
+        honoured("-r --responding", "", "Nodes that do", assign(responding_, true)),
+        honoured("-R --list-reasons", "", "Nodes that take no jobs, with the reason", assign(reasons_, true)),
+        honoured("-T --reservation", "", "Planned downtime instead", assign(reservations_, true)),
+        clusters_.option(),
+        always("-F --future", "", "Nodes that have not joined yet, too"),
+    };
+    const Options how{
+        honoured("-N --Node", "", "A line for each node and partition", assign(by_node_, true)),
+        honoured("-s --summarize", "", "A line for each partition", assign(summary_, true)),
+        honoured("-e --exact", "", "Group only nodes of the very same size", assign(exact_, true)),
+        honoured("-S --sort", "[-]LETTER,...", "Sort by these fields", store(sort_)),
+        always("--noconvert", "", "Print sizes in megabytes"),
+    };
+    return {.description = "A partition is a queue of the site file. SINFO_FORMAT, SINFO_SORT and SINFO_PARTITION give defaults.",
+            .options = section("Which nodes", which) +
+                       section("Output", format_.options() + how + report_.options() + listing_options()) + about(),
+            .examples = {{"sinfo -Nl"}, {"sinfo -O nodelist,gres,gresused", "Which GPUs are free"}}};
+  }
+
+  Result<int> execute(const CommandLine& /*line*/) override {
+    if (const auto unknown = std::ranges::find_if_not(states_, is_node_state); unknown != states_.end()) {
+      return fail({.cause = fmt::format("Invalid node state specified: {}", *unknown),
+                   .remedy = "choose from idle, mix, alloc, drain, draining, drained, maint, down and unknown"});
+    }
+    if (partitions_.empty()) {
+      partitions_ = split_list(environment_variable("SINFO_PARTITION").value_or(""));
+    }
+    return report_.run([this] { return print(); });
+  }
+
+  Result<> print() {
+    const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
+    std::vector<NodeView> nodes = TRY(client_.call(api::ListNodes{})).nodes;
+    if (reservations_) {
+      print_reservations(cluster, nodes);
+      return {};
+    }
+    Site site = TRY(read_site(client_));
+    std::erase_if(nodes, [&](const NodeView& node) { return !admits(node); });
+    std::erase_if(site.queues, [&](const SiteQueue& queue) { return !partitions_.empty() && std::ranges::count(partitions_, queue.name) == 0; });
+
+    const Fields<NodeGroup>& fields = sinfo_fields();
+    const Headings headings = headings_of(fields);
+    const Layout layout = TRY(format_.layout(default_format(site.queues, nodes), headings));
+    const std::vector<NodeGroup> groups = group(site.queues, nodes, layout);
+    const auto value = [&](std::size_t row, std::size_t field) { return fields[field].of(groups[row]); };
+    const std::string sort = sort_.value_or(by_node_ ? "N" : "");
+    const std::vector<std::size_t> order = TRY(sorted_order(sort, headings, groups.size(), value));
+    print_text(report_.header ? layout.header() : "");
+    for (const std::size_t row : order) {
+      print_text(layout.line(fields, groups[row]));
+    }
+    return {};
+  }
+
+  [[nodiscard]] bool admits(const NodeView& node) const {
+    const auto is_in = [&](const std::string& state) { return is_in_state(node, state); };
+    return (names_.empty() || std::ranges::count(names_, node.name) > 0) &&
+           (states_.empty() || std::ranges::any_of(states_, is_in)) && responding_ != !responds(node) &&
+           (!reasons_ || !takes_jobs(node));
+  }
+
+  [[nodiscard]] std::string default_format(const std::vector<SiteQueue>& queues, const std::vector<NodeView>& nodes) const {
+    std::size_t queue_width = 9;
+    std::size_t node_width = 9;
+    for (const SiteQueue& queue : queues) {
+      queue_width = std::max(queue_width, queue.name.size() + (queue.is_default ? 1 : 0));
+    }
+    for (const NodeView& node : nodes) {
+      node_width = std::max(node_width, node.name.size());
+    }
+    const bool more = report_.long_form;
+    if (reasons_) {
+      return more ? "%20E %12U %19H %6t %N" : "%20E %9u %19H %N";
+    }
+    if (summary_) {
+      return fmt::format("%{}P %.5a %.10l %.16F %N", queue_width);
+    }
+    if (by_node_) {
+      return fmt::format("%{}N %.6D %.{}P {}", node_width, queue_width, more ? "%.11T %4c %.8z %.6m %.8d %.6w %.8f %20E" : "%6t");
+    }
+    return fmt::format("%{}P %.5a %.10l {} %N", queue_width, more ? "%.10s %.4r %.8h %.10g %.6D %.11T" : "%.6D %.6t");
+  }
+
+  // In the order of the partitions, and in each from the states that need attention down to idle.
+  [[nodiscard]] std::vector<NodeGroup> group(const std::vector<SiteQueue>& queues, std::vector<NodeView>& nodes,
+                                             const Layout& layout) const {
+    std::ranges::stable_sort(nodes, std::greater{}, &NodeView::state);
+    std::vector<NodeGroup> groups;
+    std::map<Words, std::size_t> places;
+    const auto add = [&](const SiteQueue* queue, const NodeView& node) {
+      const auto [place, is_new] = places.try_emplace(likeness({queue, {&node}}, layout), groups.size());
+      NodeGroup& group = is_new ? groups.emplace_back(NodeGroup{queue}) : groups[place->second];
+      if (std::ranges::count(group.nodes, &node) == 0) {
+        group.nodes.push_back(&node);
+      }
+    };
+    for (const SiteQueue& queue : queues) {
+      const std::size_t before = groups.size();
+      for (const NodeView& node : nodes) {
+        if (serves(node, queue)) {
+          add(&queue, node);
+        }
+      }
+      if (groups.size() == before && !by_node_ && !reasons_ && (layout.shows('P') || layout.shows('R'))) {
+        groups.push_back({&queue});
+      }
+    }
+    return groups;
+  }
+
+  [[nodiscard]] Words likeness(const NodeGroup& one, const Layout& layout) const {
+    Words key{by_node_ ? one.partition("") + " " + one.names() : ""};
+    for (const std::size_t place : layout.fields()) {
+      const Field<NodeGroup>& field = sinfo_fields()[place];
+      if (!summing_letters.contains(field.heading.letter) && (exact_ || !ranging_letters.contains(field.heading.letter))) {
+        key.push_back(field.of(one));
+      }
+    }
+    return key;
+  }
+
+  void print_reservations(const api::ClusterInfo& cluster, const std::vector<NodeView>& nodes) const {
+    static constexpr std::string_view line = "{:9}  {:>8}  {:>19}  {:>19}  {:>11}  {}";
+    if (report_.header) {
+      print_line(line, "RESV_NAME", "STATE", "START_TIME", "END_TIME", "DURATION", "NODELIST");
+    }
+    for (const Window& window : cluster.windows) {
+      print_line(line, reservation_name(window), window.start <= cluster.now ? "ACTIVE" : "INACTIVE", stamp(window.start),
+                 stamp(window.end), full_span(window.end - window.start), compress_hosts(reserved_nodes(window, nodes)));
+    }
+  }
+
+  Client client_;
+  ClusterChoice clusters_;
+  Words partitions_;
+  Words names_;
+  Words states_;
+  std::optional<bool> responding_;
+  FormatChoice format_{"SINFO_FORMAT", nullptr};
+  Report report_;
+  std::optional<std::string> sort_ = environment_variable("SINFO_SORT");
+  bool reasons_ = false;
+  bool reservations_ = false;
+  bool by_node_ = false;
+  bool summary_ = false;
+  bool exact_ = false;
+};
+
+}  // namespace
+
+CommandEntry sinfo_command() { return command<Sinfo>("sinfo", "List partitions and their nodes"); }
+
+}  // namespace allot::slurm

@@ -1,0 +1,172 @@
+#include <algorithm>
+
+#include "client/dialects/slurm/command.h"
+#include "client/dialects/slurm/listings/fields.h"
+#include "client/dialects/slurm/listings/report.h"
+#include "client/dialects/slurm/output/job_filter.h"
+#include "client/dialects/slurm/values.h"
+#include "client/library/jobs.h"
+#include "common/system/host.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::slurm {
+namespace {
+
+class Squeue : public SlurmCommand {
+  Usage usage() override {
+    const Handler add_jobs = [this](const Given& given) { return jobs_.push_back(given.value()), Result<>{}; };
+    const Handler list_steps = [this, add_jobs](const Given& given) { return steps_ = true, add_jobs(given); };
+    const Options which{
+        honoured("-j --jobs", "[JOB,...]", "These jobs", add_jobs),
+        honoured("-u --user --users", "USER,...", "Of these users", adding(filter_, &JobFilter::add_users)),
+        honoured("--me", "", "Your own", assign(own_, true)),
+        honoured("-t --states", "STATE,...", "In these states; all includes those that ended in the last five minutes",
+                 adding(filter_, &JobFilter::add_states)),
+        honoured("-n --name", "NAME,...", "With these names", append(filter_.names)),
+        honoured("-p --partition", "NAME,...", "In these partitions", append(filter_.partitions)),
+        honoured("-A --account", "NAME,...", "Of these accounts", append(filter_.accounts)),
+        honoured("-q --qos", "NAME,...", "That named these qualities of service", append(filter_.qualities)),
+        honoured("-w --nodelist --nodes", "NODES", "On these nodes", adding(filter_, &JobFilter::add_nodes)),
+        honoured("-L --licenses", "NAME,...", "That ask for these licences", append(licenses_)),
+        honoured("-s --steps", "[JOB,...]", "Batch steps rather than jobs; srun's steps are not listed", list_steps),
+        honoured("--start", "", "Pending jobs, with when they should start", assign(start_, true)),
+        clusters_.option(),
+        always("--sibling", "", "Jobs of a federation; there is none"),
+        refused("-R --reservation", "NAME", "there are no reservations for jobs"),
+    };
+    const Options how{
+        honoured("-S --sort", "[-]LETTER,...", "Sort by these fields (default: P,t,-p)", store(sort_)),
+        honoured("-r --array --array-unique", "", "A line for each pending task of an array", assign(rows_, Rows::per_task)),
+        honoured("--noconvert", "", "Print sizes in megabytes", assign(unit_, 'M')),
+        honoured("--only-job-state", "", "Print only ids and states by default", assign(only_state_, true)),
+        always("--expand-patterns", "", "Print file names with their % codes filled in"),
+    };
+    return {.operands = "[JOB,...]",
+            .description = "SQUEUE_FORMAT, SQUEUE_FORMAT2, SQUEUE_SORT, SQUEUE_STATES, SQUEUE_USERS and "
+                           "SQUEUE_PARTITION give defaults.",
+            .options = section("Which jobs", which) +
+                       section("Output", format_.options() + how + report_.options() + listing_options()) + about(),
+            .examples = {{"squeue --me"}, {"squeue -t PD -O jobid,name,system_comment:80", "Why each job waits"}}};
+  }
+
+  Result<int> execute(const CommandLine& line) override {
+    jobs_.insert(jobs_.end(), line.operands.begin(), line.operands.end());
+    TRY(apply_defaults());
+    const Headings headings = headings_of(squeue_fields());
+    const Layout layout = TRY(format_.layout(default_format(), headings));
+    return report_.run([&] { return print(layout, headings); });
+  }
+
+  Result<> apply_defaults() {
+    const auto variable = [](const char* name) { return environment_variable(name).value_or(""); };
+    if (filter_.users.empty()) {
+      TRY(filter_.add_users(variable("SQUEUE_USERS")));
+    }
+    if (filter_.partitions.empty()) {
+      filter_.partitions = split_list(variable("SQUEUE_PARTITION"));
+    }
+    if (filter_.states.empty()) {
+      TRY(filter_.add_states(environment_variable("SQUEUE_STATES").value_or(start_ ? "PD" : "PD,R")));
+    }
+    if (sort_.empty()) {
+      sort_ = environment_variable("SQUEUE_SORT").value_or(start_ ? "S" : "P,t,-p");
+    }
+    return {};
+  }
+
+  [[nodiscard]] std::string_view default_format() const {
+    if (only_state_) {
+      return "%.18i %.2t";
+    }
+    if (steps_) {
+      return "%.15i %.8j %.9P %.8u %.9M %N";
+    }
+    if (start_) {
+      return "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R";
+    }
+    return report_.long_form ? "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R" : "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
+  }
+
+  Result<> print(const Layout& layout, const Headings& headings) {
+    const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
+    api::ListJobs query = filter_.query();
+    query.jobs = TRY(parse_job_ids(jobs_));
+    if (own_) {
+      query.users = {cluster.caller.name};
+    }
+    if (filter_.wants_finished() && query.jobs.empty()) {
+      query.finished_since = cluster.now - min_job_age;
+    }
+    const api::JobPage page = TRY(list_jobs(client_, query));
+    if (query.jobs.size() == 1 && !page.unknown.empty()) {
+      return invalid_job_id();
+    }
+    std::vector<JobRow> rows = select(page.jobs, cluster);
+    if (layout.shows('S') || layout.shows('e')) {
+      estimate_starts(rows);
+    }
+    const Fields<JobRow>& fields = squeue_fields();
+    const auto value = [&](std::size_t row, std::size_t field) { return fields[field].of(rows[row]); };
+    const std::vector<std::size_t> order = TRY(sorted_order(sort_, headings, rows.size(), value));
+    if (report_.header) {
+      print_text(steps_ ? with_step_title(layout.header()) : layout.header());
+    }
+    for (const std::size_t row : order) {
+      print_text(layout.line(fields, rows[row]));
+    }
+    return {};
+  }
+
+  [[nodiscard]] std::vector<JobRow> select(const std::vector<JobView>& jobs, const api::ClusterInfo& cluster) const {
+    std::vector<JobRow> rows;
+    for (const JobView& job : jobs) {
+      const auto asks_for = [&](const std::string& name) { return job.job.request.demand.counted.contains(name); };
+      if (!licenses_.empty() && std::ranges::none_of(licenses_, asks_for)) {
+        continue;
+      }
+      for_each_row(job, rows_, [&](const TaskRow& task) {
+        JobRow row{task, &cluster, steps_, unit_};
+        if ((!steps_ || row.has_batch_step()) && filter_.admits(row)) {
+          rows.push_back(std::move(row));
+        }
+      });
+    }
+    return rows;
+  }
+
+  // Each estimate is a question to the master, so only the oldest jobs get one.
+  void estimate_starts(std::vector<JobRow>& rows) {
+    constexpr int most_estimates = 200;
+    for (int asked = 0; JobRow& row : rows) {
+      if (row.state() == State::pending && asked++ < most_estimates) {
+        row.expected_start = client_.call(api::Explain{.job = row.ref()}).value_or(Explanation{}).expected_start;
+      }
+    }
+  }
+
+  static std::string with_step_title(std::string header) {
+    const std::size_t title = header.find(" JOBID");
+    return title == std::string::npos ? header : header.replace(title, 6, "STEPID");
+  }
+
+  Client client_;
+  ClusterChoice clusters_;
+  JobFilter filter_;
+  Words jobs_;
+  Words licenses_;
+  FormatChoice format_{"SQUEUE_FORMAT", "SQUEUE_FORMAT2"};
+  Report report_;
+  std::string sort_;
+  Rows rows_ = Rows::folded;
+  char unit_ = 0;
+  bool own_ = false;
+  bool steps_ = false;
+  bool start_ = false;
+  bool only_state_ = false;
+};
+
+}  // namespace
+
+CommandEntry squeue_command() { return command<Squeue>("squeue", "List jobs that wait or run"); }
+
+}  // namespace allot::slurm

@@ -1,0 +1,209 @@
+#include "client/dialects/slurm/output/job_row.h"
+
+#include <algorithm>
+#include <array>
+
+#include "client/dialects/slurm/output/text.h"
+#include "client/dialects/slurm/values.h"
+#include "common/system/files.h"
+#include "common/text/host_list.h"
+#include "common/text/pattern.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+
+namespace allot::slurm {
+namespace {
+
+constexpr auto all_states = std::to_array<JobState>({
+    {"PENDING", "PD"},      {"RUNNING", "R"},        {"COMPLETED", "CD"},   {"CANCELLED", "CA"},
+    {"FAILED", "F"},        {"TIMEOUT", "TO"},       {"NODE_FAIL", "NF"},   {"OUT_OF_MEMORY", "OOM"},
+    {"BOOT_FAIL", "BF"},    {"COMPLETING", "CG"},    {"CONFIGURING", "CF"}, {"DEADLINE", "DL"},
+    {"PREEMPTED", "PR"},    {"REQUEUED", "RQ"},      {"REQUEUE_FED", "RF"}, {"REQUEUE_HOLD", "RH"},
+    {"RESIZING", "RS"},     {"RESV_DEL_HOLD", "RD"}, {"REVOKED", "RV"},     {"SIGNALING", "SI"},
+    {"SPECIAL_EXIT", "SE"}, {"STAGE_OUT", "SO"},     {"STOPPED", "ST"},     {"SUSPENDED", "S"},
+});
+
+struct EndingWords {
+  Ending ending;
+  std::string_view code;
+  std::string_view reason;
+};
+
+constexpr auto ending_words = std::to_array<EndingWords>({
+    {Ending::exited, "F", "NonZeroExitCode"},
+    {Ending::signalled, "F", "RaisedSignal"},
+    {Ending::time_limit, "TO", "TimeLimit"},
+    {Ending::out_of_memory, "OOM", "OutOfMemory"},
+    {Ending::launch_failed, "F", "JobLaunchFailure"},
+    {Ending::cancelled, "CA", "None"},
+    {Ending::dependency, "CA", "DependencyNeverSatisfied"},
+    {Ending::requeued, "CA", "None"},
+    {Ending::node_fault, "NF", "SystemFailure"},
+    {Ending::node_lost, "NF", "NodeDown"},
+    {Ending::maintenance, "NF", "Maintenance"},
+});
+
+constexpr auto obstacle_words = std::to_array<std::pair<Obstacle, std::string_view>>({
+    {Obstacle::resources, "Resources"},
+    {Obstacle::priority, "Priority"},
+    {Obstacle::held, "JobHeldUser"},
+    {Obstacle::dependency, "Dependency"},
+    {Obstacle::begin_time, "BeginTime"},
+    {Obstacle::array_limit, "JobArrayTaskLimit"},
+    {Obstacle::queue_limit, "QOSResourceLimit"},
+    {Obstacle::no_shares, "AssociationResourceLimit"},
+    {Obstacle::nodes_unavailable, "ReqNodeNotAvail"},
+    {Obstacle::maintenance, "ReqNodeNotAvail, Reserved for maintenance"},
+    {Obstacle::impossible, "BadConstraints"},
+});
+
+const EndingWords& words_for(const std::optional<Outcome>& outcome) {
+  const auto* found = std::ranges::find(ending_words, outcome ? outcome->ending : Ending::exited, &EndingWords::ending);
+  return found == ending_words.end() ? ending_words.front() : *found;
+}
+
+std::string tres_text(const Resources& resources, std::uint32_t nodes, char unit) {
+  return fmt::format("billing={0},cpu={0},{1}{2}node={3}", resources.cpus.value,
+                     resources.gpus ? fmt::format("gres/gpu={},", format_gpus(resources.gpus)) : "",
+                     resources.memory ? fmt::format("mem={},", size_text(resources.memory, unit)) : "", nodes);
+}
+
+}  // namespace
+
+std::span<const JobState> job_states() { return all_states; }
+
+std::string JobRow::job_id() const {
+  return (is_folded() ? fmt::format("{}_[{}]", job().id, array_tasks()) : id()) + (is_batch_step ? ".batch" : "");
+}
+
+std::string JobRow::raw_id() const { return fmt::format("{}{}", task(), is_batch_step ? ".batch" : ""); }
+
+std::string JobRow::array_tasks() const {
+  const std::optional<Array>& array = request().array;
+  if (!array) {
+    return "";
+  }
+  return indices().text() + (is_folded() && array->limit ? fmt::format("%{}", *array->limit) : "");
+}
+
+std::string JobRow::group() const {
+  const User& owner = job().owner;
+  return owner.groups.empty() ? fmt::format("{}", owner.gid) : owner.groups.front();
+}
+
+std::string JobRow::label(const char* key) const {
+  const auto found = request().labels.find(key);
+  return found == request().labels.end() ? "" : found->second;
+}
+
+std::string JobRow::command() const {
+  const Launch& launch = request().launch;
+  return std::string{trim(launch.script_path + " " + join(launch.arguments, " "))};
+}
+
+const JobState& JobRow::job_state() const {
+  std::string_view code = waits() ? "PD" : state() == State::running ? "R" : "CD";
+  if (state() > State::completed) {
+    code = words_for(view->outcome).code;
+  }
+  // It is the job that times out. Its script is cancelled for that.
+  if (is_batch_step && (code == "TO" || code == "NF")) {
+    code = "CA";
+  }
+  return *std::ranges::find(all_states, code, &JobState::code);
+}
+
+std::string JobRow::reason_code() const {
+  if (state() > State::completed) {
+    return std::string{words_for(view->outcome).reason};
+  }
+  const Obstacle obstacle = state() == State::held ? Obstacle::held : view->obstacle;
+  const auto* found = std::ranges::find_if(obstacle_words, [&](const auto& entry) { return entry.first == obstacle; });
+  return std::string{!waits() || found == obstacle_words.end() ? "None" : found->second};
+}
+
+std::string JobRow::exit_code() const {
+  const std::optional<Outcome>& outcome = view->outcome;
+  if (!outcome || !is_final(state())) {
+    return "0:0";
+  }
+  const int code = outcome->exit_code.value_or(outcome->ending == Ending::launch_failed ? 1 : 0);
+  return fmt::format("{}:{}", code, outcome->signal.value_or(0));
+}
+
+std::string JobRow::dependency() const {
+  const bool may_be_unmet = waits() && (state() == State::held || view->obstacle == Obstacle::dependency);
+  return may_be_unmet ? dependencies_text(request(), "(unfulfilled)") : "";
+}
+
+// Between users the share tree decides, which no number per job could show.
+std::int64_t JobRow::priority() const {
+  constexpr std::int64_t ordinary = 10'000;
+  return state() == State::held ? 0 : std::max<std::int64_t>(1, ordinary + request().priority);
+}
+
+std::uint32_t JobRow::restarts() const { return view->run ? std::to_underlying(view->run->id.attempt) - 1 : 0; }
+
+std::string JobRow::partition() const {
+  const Words& asked = request().demand.queues;
+  return waits() && asked.size() > 1 ? join(asked, ",") : queue();
+}
+
+std::string JobRow::node_list() const {
+  const Words names = nodes();
+  return compress_hosts(std::span{names}.first(is_batch_step ? 1 : names.size()));
+}
+
+std::int64_t JobRow::cpus_per_node() const { return part().cpus_per_task.value * part().tasks_per_node.value_or(1); }
+
+std::string JobRow::memory_asked() const { return size_text(part().memory.value_or(Megabytes{}), unit); }
+
+std::string JobRow::gpus_per(Per per) const {
+  return part().gpus && part().gpus_per == per ? "gres:" + gres_text(part().gpu_model, part().gpus) : "";
+}
+
+std::string JobRow::tres() const {
+  return is_batch_step ? tres_text(view->run->placement.front().resources, 1, unit) : tres_text(resources(), node_count(), unit);
+}
+
+std::string JobRow::tres_asked() const {
+  const Totals totals = totals_of(request().demand);
+  return tres_text({totals.cpus, totals.memory.value_or(Megabytes{}), totals.gpus}, totals.fewest_nodes, unit);
+}
+
+std::optional<Time> JobRow::eligible() const {
+  if (state() == State::held || (waits() && view->obstacle == Obstacle::dependency)) {
+    return std::nullopt;
+  }
+  return std::max(job().submitted, request().begin.value_or(Time{}));
+}
+
+std::optional<Time> JobRow::start() const {
+  if (!waits()) {
+    return started();
+  }
+  return expected_start || view->obstacle != Obstacle::begin_time ? expected_start : request().begin;
+}
+
+std::optional<Time> JobRow::end() const {
+  if (is_final(state())) {
+    return view->ended;
+  }
+  return start() && time_limit() ? std::optional{*start() + *time_limit()} : std::nullopt;
+}
+
+Duration JobRow::wait_time() const {
+  return std::max(started().value_or(view->ended.value_or(cluster->now)) - job().submitted, Duration{});
+}
+
+std::string JobRow::file(Stream stream) const {
+  if (const Result<std::string> path = output_path(*this, stream)) {
+    return *path;
+  }
+  const Launch& launch = request().launch;
+  const std::string& pattern = stream == Stream::error && !launch.error.empty() ? launch.error : launch.output;
+  const Run foreseen{.id = {task(), first_attempt}, .job = job().id, .queue = queue(), .placement = {{.node = "%N"}}};
+  return path_from(launch.directory, expand_pattern(pattern, pattern_values(job(), foreseen, "%N")).value_or(pattern));
+}
+
+}  // namespace allot::slurm

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "client/library/task_rows.h"
+#include "common/wire/api.h"
+
+namespace allot::slurm {
+
+// How long squeue and scontrol go on listing a job that has ended.
+inline constexpr std::chrono::seconds min_job_age{300};
+
+struct JobState {
+  std::string_view name;  // "PENDING"
+  std::string_view code;  // "PD"
+};
+
+// All of Slurm's, so that a filter may name those that no job is ever in.
+std::span<const JobState> job_states();
+
+// A task of any dialect, or several that are alike, in Slurm's terms. Text is empty where there is none.
+struct JobRow : TaskRow {
+  const api::ClusterInfo* cluster = nullptr;
+  bool is_batch_step = false;  // stands for the job's script, as "12.batch"
+  char unit = 0;               // for size_text()
+  std::optional<Time> expected_start;
+
+  // "12", "12_3", "12_[4-9%2]"; and the task's own number.
+  [[nodiscard]] std::string job_id() const;
+  [[nodiscard]] std::string raw_id() const;
+  // "3", "4-9%2"
+  [[nodiscard]] std::string array_tasks() const;
+  [[nodiscard]] std::string name() const { return is_batch_step ? "batch" : request().name; }
+  [[nodiscard]] std::string group() const;
+  [[nodiscard]] std::string label(const char* key) const;
+  [[nodiscard]] std::string command() const;
+  [[nodiscard]] bool is_batch() const { return request().launch.program != Program::allocation; }
+  [[nodiscard]] bool has_batch_step() const { return is_batch() && view->run.has_value(); }
+
+  [[nodiscard]] const JobState& job_state() const;
+  [[nodiscard]] bool waits() const { return state() < State::running; }
+  // "Resources", "NonZeroExitCode", "None"
+  [[nodiscard]] std::string reason_code() const;
+  // "3:0"
+  [[nodiscard]] std::string exit_code() const;
+  [[nodiscard]] std::string dependency() const;
+  [[nodiscard]] std::int64_t priority() const;
+  [[nodiscard]] std::uint32_t restarts() const;
+
+  [[nodiscard]] std::string partition() const;
+  [[nodiscard]] const Part& part() const { return request().demand.parts.front(); }
+  [[nodiscard]] std::string node_list() const;
+  [[nodiscard]] std::int64_t cpus_per_node() const;
+  [[nodiscard]] std::string memory_asked() const;
+  // "gres:gpu:2", if that is how it counts its GPUs.
+  [[nodiscard]] std::string gpus_per(Per per) const;
+  // "billing=4,cpu=4,gres/gpu=1,mem=1G,node=1"
+  [[nodiscard]] std::string tres() const;
+  [[nodiscard]] std::string tres_asked() const;
+
+  [[nodiscard]] std::optional<Time> eligible() const;
+  // Past or expected.
+  [[nodiscard]] std::optional<Time> start() const;
+  [[nodiscard]] std::optional<Time> end() const;
+  [[nodiscard]] Duration run_time() const { return elapsed(cluster->now); }
+  [[nodiscard]] Duration wait_time() const;
+
+  // As far as it is known before the job starts.
+  [[nodiscard]] std::string file(Stream stream) const;
+};
+
+}  // namespace allot::slurm

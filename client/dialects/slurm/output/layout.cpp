@@ -1,0 +1,282 @@
+#include "client/dialects/slurm/output/layout.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "client/dialects/slurm/values.h"
+#include "client/options/command.h"
+#include "common/system/host.h"
+#include "common/text/scanner.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::slurm {
+namespace {
+
+constexpr std::int64_t widest_column = 65536;
+
+std::string_view first_name(const Heading& heading) { return heading.names.substr(0, heading.names.find(' ')); }
+std::string title_of(const Heading& heading) { return std::string{heading.title.empty() ? first_name(heading) : heading.title}; }
+
+Result<std::size_t> take_width(Scanner& in) {
+  const std::string_view digits = in.take_while(is_digit);
+  return digits.empty() ? 0 : static_cast<std::size_t>(TRY(parse_integer(digits, 0, widest_column)));
+}
+
+Result<std::size_t> field_with_letter(char letter, const Headings& headings) {
+  const auto found = std::ranges::find(headings, letter, &Heading::letter);
+  if (letter == 0 || found == headings.end()) {
+    return bad_usage(fmt::format("there is no field %{}", std::string_view{&letter, letter == 0 ? 0U : 1U}));
+  }
+  return static_cast<std::size_t>(found - headings.begin());
+}
+
+Result<std::size_t> field_with_name(std::string_view name, const Headings& headings) {
+  if (const auto found = find_field(name, headings)) {
+    return *found;
+  }
+  Words known;
+  for (const Heading& heading : headings) {
+    known.push_back(lower(first_name(heading)));
+  }
+  return bad_usage(fmt::format("Invalid field requested: {}{}", in_quotes(name), did_you_mean(lower(name), known)));
+}
+
+// Up to the next field. "%%" is a percent sign.
+std::string take_literal(Scanner& in) {
+  std::string text;
+  while (true) {
+    text += in.take_while([](char c) { return c != '%'; });
+    if (!in.take("%%")) {
+      return text;
+    }
+    text += '%';
+  }
+}
+
+// Sizes and spans of time sort by their amounts, and numbers inside names by their values.
+struct SortKey {
+  explicit SortKey(std::string value) : text(std::move(value)) {
+    if (text.empty() || !is_digit(text.front())) {
+      return;
+    }
+    if (is_letter(text.back())) {
+      amount = parse_size(text).value_or(Megabytes{}).value;
+    } else if (text.contains(':') && text.find_first_not_of("0123456789:-") == std::string::npos) {
+      amount = std::ssize(text);
+    }
+  }
+
+  [[nodiscard]] int compare(const SortKey& other) const {
+    if (amount != 0 && other.amount != 0 && amount != other.amount) {
+      return amount < other.amount ? -1 : 1;
+    }
+    return compare_versions(text, other.text);
+  }
+
+  std::string text;
+  std::int64_t amount = 0;
+};
+
+}  // namespace
+
+Options Ruling::options() {
+  const auto delimit = [this](bool at_end) -> Handler {
+    return [this, at_end](const Given&) {
+      delimited = true;
+      ends_with_delimiter = at_end;
+      return Result<>{};
+    };
+  };
+  return {honoured("-n --noheader", "", "Print no header", assign(header, false)),
+          honoured("-p --parsable", "", "End each field with |", delimit(true)),
+          honoured("-P --parsable2", "", "Put | between fields", delimit(false)),
+          honoured("--delimiter", "TEXT", "Use this in place of |", store(delimiter))};
+}
+
+Layout Layout::all_letters(const Headings& headings) {
+  Layout layout;
+  for (const char letter : std::string_view{"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"}) {
+    if (const auto field = field_with_letter(letter, headings)) {
+      layout.slots_.push_back({.field = *field, .heading = headings[*field], .suffix = "|"});
+    }
+  }
+  layout.slots_.back().suffix.clear();
+  return layout;
+}
+
+Result<Layout> Layout::by_letters(std::string_view format, const Headings& headings) {
+  if (equal_ignoring_case(format, "%all")) {
+    return all_letters(headings);
+  }
+  Layout layout;
+  Scanner in{format};
+  layout.prefix_ = take_literal(in);
+  while (in.take("%")) {
+    in.take("-");
+    Slot slot{.align = in.take(".") ? Align::right : Align::left};
+    slot.width = TRY(take_width(in));
+    slot.field = TRY(field_with_letter(in.next(), headings));
+    slot.heading = headings[slot.field];
+    slot.suffix = take_literal(in);
+    layout.slots_.push_back(std::move(slot));
+  }
+  return layout;
+}
+
+Result<Layout> Layout::by_names(std::string_view format, const Headings& headings) {
+  constexpr std::size_t default_width = 20;
+  if (equal_ignoring_case(format, "all")) {
+    return all_letters(headings);
+  }
+  Layout layout;
+  for (const std::string& item : words(format, ",")) {
+    Scanner in{item};
+    Slot slot{.width = default_width};
+    slot.field = TRY(field_with_name(trim(in.take_while([](char c) { return c != ':'; })), headings));
+    slot.heading = headings[slot.field];
+    if (in.take(":")) {
+      slot.align = in.take(".") ? Align::right : Align::left;
+      slot.width = TRY(take_width(in));
+      slot.suffix = in.rest();
+    }
+    layout.slots_.push_back(std::move(slot));
+  }
+  return layout;
+}
+
+Result<Layout> Layout::ruled(std::string_view format, const Headings& headings, const Ruling& ruling) {
+  Layout layout;
+  layout.ruled_ = !ruling.delimited;
+  for (const std::string& item : words(format, ", \t\r\n")) {
+    const Words pieces = split(item, '%');
+    const bool all = equal_ignoring_case(pieces.front(), "all");
+    const std::size_t first = all ? 0 : TRY(field_with_name(pieces.front(), headings));
+    for (std::size_t field = first; field < (all ? headings.size() : first + 1); ++field) {
+      const std::int64_t asked = pieces.size() > 1 ? TRY(parse_integer(pieces[1], -widest_column, widest_column)) : 0;
+      const std::int64_t width = asked == 0 ? headings[field].width : asked;
+      layout.slots_.push_back({.field = field,
+                               .heading = headings[field],
+                               .width = ruling.delimited ? 0 : static_cast<std::size_t>(std::abs(width)),
+                               .align = width < 0 ? Align::left : Align::right,
+                               .suffix = ruling.delimited ? ruling.delimiter : " "});
+    }
+  }
+  if (layout.slots_.empty()) {
+    return bad_usage("the format names no field");
+  }
+  if (ruling.delimited && !ruling.ends_with_delimiter) {
+    layout.slots_.back().suffix.clear();
+  }
+  return layout;
+}
+
+std::vector<std::size_t> Layout::fields() const {
+  std::vector<std::size_t> places(slots_.size());
+  std::ranges::transform(slots_, places.begin(), &Slot::field);
+  return places;
+}
+
+bool Layout::shows(char letter) const {
+  return std::ranges::any_of(slots_, [&](const Slot& slot) { return slot.heading.letter == letter; });
+}
+
+std::string Layout::header() const {
+  std::string titles = prefix_;
+  std::string rules;
+  for (const Slot& slot : slots_) {
+    const std::string title = title_of(slot.heading);
+    titles += (slot.width == 0 ? title : padded(clipped(title, slot.width), slot.width, slot.align)) + slot.suffix;
+    rules += std::string(slot.width, '-') + slot.suffix;
+  }
+  return titles + '\n' + (ruled_ ? rules + '\n' : "");
+}
+
+std::string Layout::line(const std::function<std::string(std::size_t field)>& value) const {
+  std::string text = prefix_;
+  for (const Slot& slot : slots_) {
+    std::string cell = printable(value(slot.field));
+    if (slot.width > 0 && display_width(cell) > slot.width) {
+      cell = ruled_ ? clipped(cell, slot.width - 1) + '+' : clipped(cell, slot.width);
+    }
+    text += padded(cell, slot.width, slot.align);
+    text += slot.suffix;
+  }
+  return text + '\n';
+}
+
+FormatChoice::FormatChoice(const char* letters_variable, const char* names_variable)
+    : format_(environment_variable(letters_variable)), by_names_(!format_) {
+  if (by_names_ && names_variable != nullptr) {
+    format_ = environment_variable(names_variable);
+  }
+}
+
+Options FormatChoice::options() {
+  const auto choose = [this](bool by_names) -> Handler {
+    return [this, by_names](const Given& given) {
+      format_ = given.value();
+      by_names_ = by_names;
+      return Result<>{};
+    };
+  };
+  return {honoured("-o --format", "FORMAT", "Fields as %[.][WIDTH]LETTER, or %all", choose(false)),
+          honoured("-O --Format", "FIELD,...", "Fields as NAME[:[.][WIDTH][SUFFIX]]", choose(true))};
+}
+
+Result<Layout> FormatChoice::layout(std::string_view default_letters, const Headings& headings) const {
+  if (format_ && by_names_) {
+    return Layout::by_names(*format_, headings);
+  }
+  return Layout::by_letters(format_ ? *format_ : default_letters, headings);
+}
+
+std::optional<std::size_t> find_field(std::string_view word, const Headings& headings) {
+  std::optional<std::size_t> abbreviated;
+  for (std::size_t field = 0; field < headings.size() && !word.empty(); ++field) {
+    for (const std::string& name : words(headings[field].names)) {
+      if (equal_ignoring_case(name, word)) {
+        return field;
+      }
+      if (!abbreviated && abbreviates(word, name)) {
+        abbreviated = field;
+      }
+    }
+  }
+  return abbreviated;
+}
+
+void print_field_names(const Headings& headings) {
+  constexpr std::size_t columns = 4;
+  for (std::size_t field = 0; field < headings.size(); ++field) {
+    const bool ends_line = (field + 1) % columns == 0 || field + 1 == headings.size();
+    print_text(fmt::format("{:19}{}", first_name(headings[field]), ends_line ? '\n' : ' '));
+  }
+}
+
+Result<std::vector<std::size_t>> sorted_order(std::string_view keys, const Headings& headings, std::size_t count,
+                                              const std::function<std::string(std::size_t row, std::size_t field)>& value) {
+  std::vector<std::size_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  std::string letters{keys};
+  std::erase_if(letters, [](char c) { return c == ',' || c == '+' || c == '#' || is_blank(c); });
+  // A stable sort by each key in turn, from the last.
+  while (!letters.empty()) {
+    const std::size_t field = TRY(field_with_letter(letters.back(), headings));
+    letters.pop_back();
+    const bool descending = letters.ends_with('-');
+    letters.resize(letters.size() - (descending ? 1 : 0));
+    std::vector<SortKey> values;
+    values.reserve(count);
+    for (std::size_t row = 0; row < count; ++row) {
+      values.emplace_back(value(row, field));
+    }
+    std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) {
+      return (descending ? values[b].compare(values[a]) : values[a].compare(values[b])) < 0;
+    });
+  }
+  return order;
+}
+
+}  // namespace allot::slurm

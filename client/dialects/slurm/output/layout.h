@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/options/option.h"
+#include "client/output/table.h"
+
+// Slurm has three languages for choosing columns. Each listing has one table of fields, and all three choose from it.
+namespace allot::slurm {
+
+struct Heading {
+  std::string_view names;  // "JobID", or several with blanks between
+  int width = 0;           // in a ruled table; negative: aligned to the left
+  std::string_view title;  // empty: the first name
+  char letter = 0;         // in "%.18i"
+};
+
+template <class Row>
+struct Field {
+  Heading heading;
+  std::string (*read)(const Row&) = nullptr;
+  std::string_view constant;  // without `read`: it has the one value that allot can give it
+
+  [[nodiscard]] std::string of(const Row& row) const { return read == nullptr ? std::string{constant} : read(row); }
+};
+
+template <class Row>
+using Fields = std::vector<Field<Row>>;
+using Headings = std::vector<Heading>;
+
+template <class Row>
+Headings headings_of(const Fields<Row>& fields) {
+  Headings headings;
+  for (const Field<Row>& field : fields) {
+    headings.push_back(field.heading);
+  }
+  return headings;
+}
+
+// The options of the accounting commands for the look of their tables.
+struct Ruling {
+  bool header = true;
+  bool delimited = false;
+  bool ends_with_delimiter = false;
+  std::string delimiter = "|";
+
+  [[nodiscard]] Options options();
+};
+
+class Layout {
+ public:
+  // "%.18i %j", for -o of squeue and sinfo.
+  static Result<Layout> by_letters(std::string_view format, const Headings& headings);
+  // "jobid:.18,name", for their -O.
+  static Result<Layout> by_names(std::string_view format, const Headings& headings);
+  // "jobid%-18,name", for sacct, sacctmgr and sshare.
+  static Result<Layout> ruled(std::string_view format, const Headings& headings, const Ruling& ruling);
+
+  // Places in the table of fields.
+  [[nodiscard]] std::vector<std::size_t> fields() const;
+  [[nodiscard]] bool shows(char letter) const;
+
+  // These end with a newline.
+  [[nodiscard]] std::string header() const;
+  [[nodiscard]] std::string line(const std::function<std::string(std::size_t field)>& value) const;
+  template <class Row>
+  [[nodiscard]] std::string line(const Fields<Row>& table, const Row& row) const {
+    return line([&](std::size_t field) { return table[field].of(row); });
+  }
+
+ private:
+  struct Slot {
+    std::size_t field = 0;
+    Heading heading;
+    std::size_t width = 0;  // 0: as wide as its text
+    Align align = Align::left;
+    std::string suffix;
+  };
+
+  static Layout all_letters(const Headings& headings);
+
+  std::string prefix_;
+  std::vector<Slot> slots_;
+  bool ruled_ = false;
+};
+
+// A --format or a --Format, whichever came last.
+class FormatChoice {
+ public:
+  // The variables, if set, give the first choice.
+  FormatChoice(const char* letters_variable, const char* names_variable);
+
+  [[nodiscard]] Options options();
+  [[nodiscard]] Result<Layout> layout(std::string_view default_letters, const Headings& headings) const;
+
+ private:
+  std::optional<std::string> format_;
+  bool by_names_ = false;
+};
+
+// The field that `word` names, in any case, or else the first that it abbreviates.
+std::optional<std::size_t> find_field(std::string_view word, const Headings& headings);
+// For --helpformat.
+void print_field_names(const Headings& headings);
+
+// "P,-t": the order of `count` rows, by their fields with those letters. Equal rows keep theirs.
+Result<std::vector<std::size_t>> sorted_order(std::string_view keys, const Headings& headings, std::size_t count,
+                                              const std::function<std::string(std::size_t row, std::size_t field)>& value);
+
+}  // namespace allot::slurm

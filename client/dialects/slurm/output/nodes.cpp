@@ -1,0 +1,107 @@
+#include "client/dialects/slurm/output/nodes.h"
+
+#include <algorithm>
+#include <array>
+
+#include "client/dialects/slurm/output/text.h"
+#include "client/options/option.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::slurm {
+namespace {
+
+constexpr auto node_state_words = std::to_array<NodeStateWords>({
+    {NodeState::idle, "idle", "idle", "IDLE", ""},
+    {NodeState::mixed, "mix", "mixed", "MIXED", "alloc allocated"},
+    {NodeState::full, "alloc", "allocated", "ALLOCATED", ""},
+    {NodeState::draining, "drng", "draining", "MIXED+DRAIN", "drain"},
+    {NodeState::drained, "drain", "drained", "IDLE+DRAIN", ""},
+    {NodeState::maintenance, "maint", "maint", "MAINTENANCE+RESERVED", "resv reserved"},
+    {NodeState::down, "down*", "down*", "DOWN+NOT_RESPONDING", "down no_respond"},
+    {NodeState::expected, "unk*", "unknown*", "UNKNOWN+NOT_RESPONDING", "unk unknown no_respond"},
+});
+
+// Slurm's, which no node is ever in here.
+constexpr std::string_view other_node_states =
+    "cloud comp completing fail futr future planned power_down powered_down powering_down powering_up reboot";
+
+bool lists(std::string_view list, std::string_view word) { return std::ranges::count(words(list), lower(word)) > 0; }
+
+bool answers_to(const NodeStateWords& state, std::string_view word) {
+  return lists(fmt::format("all {} {} {}", state.compact, state.extended, state.filters), word);
+}
+
+std::string gres_list(const NodeView& node, Gpus gpus, const Counts& counted) {
+  const std::vector<GpuCard>& cards = node.hardware.gpus;
+  const auto like_first = [&](const GpuCard& card) { return card.model == cards.front().model; };
+  Words items;
+  if (!cards.empty()) {
+    items.push_back(gres_text(std::ranges::all_of(cards, like_first) ? cards.front().model : "", gpus));
+  }
+  if (!counted.empty()) {
+    items.push_back(counts_text(counted));
+  }
+  return join(items, ",");
+}
+
+}  // namespace
+
+const NodeStateWords& words_for(const NodeView& node) {
+  const auto* found = std::ranges::find(node_state_words, node.state, &NodeStateWords::state);
+  return found == node_state_words.end() ? node_state_words.back() : *found;
+}
+
+bool is_node_state(std::string_view word) {
+  return lists(other_node_states, word) ||
+         std::ranges::any_of(node_state_words, [&](const NodeStateWords& state) { return answers_to(state, word); });
+}
+
+bool is_in_state(const NodeView& node, std::string_view word) { return answers_to(words_for(node), word); }
+
+Resources allocated_on(const NodeView& node) {
+  Resources sum;
+  for (const Tenant& tenant : node.tenants) {
+    sum += tenant.resources;
+  }
+  return sum;
+}
+
+std::uint32_t cores_per_socket(const Hardware& hardware) {
+  return static_cast<std::uint32_t>(hardware.cpus.value) / std::max(1U, hardware.sockets * hardware.threads_per_core);
+}
+
+std::string gres_of(const NodeView& node) { return gres_list(node, node.hardware.total().gpus, node.counted); }
+
+std::string gres_used_on(const NodeView& node) {
+  Counts used = node.counted;
+  for (const auto& [name, free] : node.free_counted) {
+    used[name] -= free;
+  }
+  return gres_list(node, allocated_on(node).gpus, used);
+}
+
+Result<Site> read_site(Client& client) {
+  const api::SiteText file = TRY(client.call(api::ReadSite{}));
+  Site site = TRY(parse_site(file.text));
+  if (site.queues.empty()) {
+    site.queues.push_back({.name = std::string{implicit_queue}, .is_default = true});
+  }
+  return site;
+}
+
+bool serves(const NodeView& node, const SiteQueue& queue) { return std::ranges::count(node.queues, queue.name) > 0; }
+
+std::string reservation_name(const Window& window) { return fmt::format("maint_{}", window.id); }
+
+std::vector<std::string> reserved_nodes(const Window& window, const std::vector<NodeView>& nodes) {
+  Words names;
+  for (const NodeView& node : nodes) {
+    if (window.covers(node.name)) {
+      names.push_back(node.name);
+    }
+  }
+  return names;
+}
+
+}  // namespace allot::slurm

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/library/client.h"
+#include "common/site/site.h"
+
+// Nodes, queues and downtime in Slurm's terms.
+namespace allot::slurm {
+
+struct NodeStateWords {
+  NodeState state;
+  std::string_view compact;   // "drng"
+  std::string_view extended;  // "draining"
+  std::string_view complete;  // "MIXED+DRAIN"
+  std::string_view filters;   // what sinfo -t may call it, besides the first two
+};
+
+const NodeStateWords& words_for(const NodeView& node);
+// Whether `word` is a state that sinfo -t takes, and whether the node is in it.
+bool is_node_state(std::string_view word);
+bool is_in_state(const NodeView& node, std::string_view word);
+inline bool takes_jobs(const NodeView& node) { return node.state <= NodeState::full; }
+inline bool responds(const NodeView& node) { return node.state < NodeState::down; }
+
+Resources allocated_on(const NodeView& node);
+std::uint32_t cores_per_socket(const Hardware& hardware);
+// "gpu:a100:4,fpga:1"
+std::string gres_of(const NodeView& node);
+std::string gres_used_on(const NodeView& node);
+
+// The site, with its implicit queue if it lists none.
+Result<Site> read_site(Client& client);
+bool serves(const NodeView& node, const SiteQueue& queue);
+
+// Planned downtime is what Slurm has maintenance reservations for.
+std::string reservation_name(const Window& window);
+std::vector<std::string> reserved_nodes(const Window& window, const std::vector<NodeView>& nodes);
+
+}  // namespace allot::slurm
