@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
+#include <limits>
 #include <set>
 
 #include "common/system/files.h"
@@ -133,6 +134,22 @@ bool abbreviates(std::string_view word, std::string_view keyword) {
 
 Result<std::uint32_t> parse_positive(std::string_view text) {
   return static_cast<std::uint32_t>(TRY(parse_integer(text, 1, limits::tasks_per_part)));
+}
+
+Result<Words> parse_names(std::string_view text) { return words(text, ", "); }
+
+Result<std::string> parse_account(std::string_view name) { return std::string{name == root_account ? "" : name}; }
+
+Result<std::int32_t> parse_priority(std::string_view text) {
+  constexpr std::int32_t most = std::numeric_limits<std::int32_t>::max();
+  return static_cast<std::int32_t>(TRY(parse_integer(text, -most, most)));
+}
+
+Result<std::int32_t> parse_nice(std::string_view text) { return -TRY(parse_priority(text.empty() ? "100" : text)); }
+
+Result<Duration> parse_patience(std::string_view seconds) {
+  const std::uint32_t count = TRY(parse_count(seconds.empty() ? "1" : seconds));
+  return std::chrono::seconds{count};
 }
 
 Result<CountRange> parse_count_range(std::string_view text) {

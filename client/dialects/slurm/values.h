@@ -27,6 +27,15 @@ bool abbreviates(std::string_view word, std::string_view keyword);
 // At least 1.
 Result<std::uint32_t> parse_positive(std::string_view text);
 
+// With commas between.
+Result<Words> parse_names(std::string_view text);
+Result<std::string> parse_account(std::string_view name);
+// Each gives JobRequest::priority.
+Result<std::int32_t> parse_priority(std::string_view text);
+Result<std::int32_t> parse_nice(std::string_view text);
+// The value of --immediate.
+Result<Duration> parse_patience(std::string_view seconds);
+
 struct CountRange {
   std::uint32_t least = 1;
   std::uint32_t most = 1;

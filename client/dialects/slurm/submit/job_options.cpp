@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
-#include <limits>
 
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/submit/variables.h"
@@ -72,14 +71,6 @@ Words split_exports(std::string_view list) {
 }
 
 Result<Megabytes> parse_megabytes(std::string_view text) { return parse_size(text); }
-Result<Words> parse_names(std::string_view text) { return words(text, ", "); }
-
-Result<std::int32_t> parse_adjustment(std::string_view text) {
-  constexpr std::int32_t most = std::numeric_limits<std::int32_t>::max();
-  return static_cast<std::int32_t>(TRY(parse_integer(text, -most, most)));
-}
-
-Result<std::int32_t> parse_nice(std::string_view text) { return -TRY(parse_adjustment(text.empty() ? "100" : text)); }
 
 Options advice_table() {
   return section(
@@ -100,7 +91,7 @@ Options advice_table() {
           labelled("--ntasks-per-core", "N", "Tasks on a core", "ntasks_per_core"),
           labelled("--ntasks-per-socket", "N", "Tasks on a socket", "ntasks_per_socket"),
           labelled("--mem-bind", "HOW", "How to bind memory", "mem_bind"),
-          labelled("--gpu-bind", "HOW", "How to bind GPUs; a task sees all of the job's on its node", "gpu_bind"),
+          labelled("--gpu-bind", "HOW", "How to bind GPUs; none undoes that of --gpus-per-task", "gpu_bind"),
           labelled("--tres-bind", "HOW", "The same", "tres_bind"),
           labelled("--gres-flags", "FLAGS", "How to match GPUs and cpus", "gres_flags"),
           labelled("--switches", "N[@TIME]", "Switches to stay within; -C '[sw1|sw2]' ensures one", "switches"),
@@ -212,9 +203,6 @@ Options JobOptions::node_table() {
 }
 
 Options JobOptions::queue_table() {
-  const auto parse_account = [](const std::string& name) {
-    return Result<std::string>{name == root_account ? "" : name};
-  };
   const Handler set_dependencies = [this](const Given& given) -> Result<> {
     Prerequisites wanted = TRY(parse_dependencies(given.value()));
     job.dependencies = std::move(wanted.dependencies);
@@ -232,7 +220,7 @@ Options JobOptions::queue_table() {
                    set_dependencies),
           honoured("-H --hold", "", "Wait for `scontrol release`", assign(job.hold, true)),
           honoured("--nice", "[N]", "Go behind your other jobs", store(job.priority, parse_nice)),
-          honoured("--priority", "N", "Higher goes first, among your own jobs", store(job.priority, parse_adjustment)),
+          honoured("--priority", "N", "Higher goes first, among your own jobs", store(job.priority, parse_priority)),
           honoured("--signal", "[B:]SIGNAL[@SECONDS]",
                    "Signal its tasks, or with B: its script, ahead of the time limit",
                    store(job.launch.warning, parse_warning_signal)),

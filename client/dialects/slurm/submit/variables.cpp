@@ -133,6 +133,9 @@ Result<Labels> job_variables(const JobRequest& job, const Shape& shape) {
     const std::uint64_t tasks = shape.tasks ? *shape.tasks : nodes * shape.tasks_per_node.value_or(1);
     variables["SLURM_NTASKS"] = variables["SLURM_NPROCS"] = shape.overcommit ? std::to_string(tasks) : "{total_tasks}";
   }
+  if (job.launch.append) {
+    variables["SLURM_OPEN_MODE"] = "a";
+  }
   if (shape.overcommit) {
     variables["SLURM_OVERCOMMIT"] = "1";
   }

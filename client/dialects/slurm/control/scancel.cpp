@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdio>
+
+#include "client/dialects/slurm/command.h"
+#include "client/dialects/slurm/output/job_filter.h"
+#include "client/dialects/slurm/values.h"
+#include "client/library/jobs.h"
+#include "client/output/console.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::slurm {
+namespace {
+
+class Scancel : public SlurmCommand {
+  Usage usage() override {
+    const Options own{
+        honoured("-u --user", "USER", "Jobs of this user", adding(filter_, &JobFilter::add_users)),
+        honoured("--me", "", "Your own", assign(own_, true)),
+        honoured("-n --name --jobname", "NAME", "With this name", append(filter_.names)),
+        honoured("-p --partition", "NAME", "In this partition", append(filter_.partitions)),
+        honoured("-t --state", "STATE", "PENDING or RUNNING", adding(filter_, &JobFilter::add_states)),
+        honoured("-A --account", "NAME", "Of this account", append(filter_.accounts)),
+        honoured("-q --qos", "NAME", "That named this quality of service", append(filter_.qualities)),
+        honoured("--wckey", "KEY", "With this workload key", append(filter_.keys)),
+        honoured("-w --nodelist", "NODES", "On these nodes", adding(filter_, &JobFilter::add_nodes)),
+        honoured("-s --signal", "SIGNAL", "Only send this to the tasks of its steps", store(signal_, parse_signal)),
+        honoured("-b --batch", "", "Send it to the script instead", assign(target_, api::SignalTarget::script)),
+        honoured("-f --full", "", "Send it to every process of the job", assign(target_, api::SignalTarget::everything)),
+        honoured("-i --interactive", "", "Ask about each job", assign(asks_, true)),
+        honoured("-Q --quiet", "", "Say nothing of jobs that have ended", assign(quiet_, true)),
+        honoured("-v --verbose", "", "Say what becomes of each", assign(verbose_, true)),
+        clusters_.option(),
+        always("--ctld", "", "Go through the master"),
+        always("-H --hurry", "", "Stage nothing out"),
+        refused("-R --reservation", "NAME", "there are no reservations for jobs"),
+        refused("--sibling", "CLUSTER", "there is no federation"),
+    };
+    return {.operands = "[JOB...]",
+            .description = "A job that is unknown or has ended is no error, unless it was to get a signal.",
+            .options = own + about(),
+            .examples = {{"scancel 12 13_[1-5]"}, {"scancel --me -t PENDING"}}};
+  }
+
+  Result<int> execute(const CommandLine& line) override {
+    std::vector<JobRef> jobs = TRY(named_jobs(line.operands));
+    const bool filters = own_ || filter_ != JobFilter{};
+    if (jobs.empty() && !filters) {
+      return fail("No job identification provided");
+    }
+    const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
+    if (filters) {
+      jobs = TRY(matching_jobs(std::move(jobs), cluster));
+    }
+    std::erase_if(jobs, [&](const JobRef& job) { return asks_ && !confirmed(job); });
+    if (jobs.empty()) {
+      return 0;
+    }
+    const bool cancels = !signal_ || (signal_ == SIGKILL && target_ != api::SignalTarget::script);
+    const api::Verdicts verdicts = TRY(client_.call(api::Control{.action = cancels ? api::Action::cancel : api::Action::signal,
+                                                                 .jobs = std::move(jobs),
+                                                                 .signal = static_cast<std::uint32_t>(cancels ? 0 : *signal_),
+                                                                 .target = target_}));
+    int status = 0;
+    for (const api::Verdict& verdict : verdicts.verdicts) {
+      status = std::max(status, relay(verdict, cancels));
+    }
+    return status;
+  }
+
+  Result<std::vector<JobRef>> named_jobs(Words ids) {
+    for (std::string& id : ids) {
+      if (id.ends_with(".batch")) {
+        id.erase(id.rfind('.'));
+        target_ = api::SignalTarget::script;
+      } else if (id.contains('.')) {
+        return fail({.cause = fmt::format("{} is a step, which cannot be cancelled alone", in_quotes(id)),
+                     .remedy = "signal its srun instead"});
+      }
+    }
+    return parse_job_ids(ids);
+  }
+
+  Result<std::vector<JobRef>> matching_jobs(std::vector<JobRef> among, const api::ClusterInfo& cluster) {
+    api::ListJobs query = filter_.query();
+    if (own_ || (query.users.empty() && among.empty() && !cluster.caller_is_admin)) {
+      query.users = {cluster.caller.name};
+    }
+    query.jobs = std::move(among);
+    std::vector<JobRef> jobs;
+    TRY(for_each_page(client_, query, [&](const api::JobPage& page) {
+      for (const TaskRow& task : rows_of(page.jobs, Rows::folded)) {
+        if (!is_final(task.state()) && (!signal_ || task.state() == State::running) && filter_.admits({task, &cluster})) {
+          jobs.push_back(task.ref());
+        }
+      }
+    }));
+    return jobs;
+  }
+
+  static bool confirmed(const JobRef& job) {
+    print_text(fmt::format("Cancel job_id={} [y/n]? ", job.text()));
+    flush_output();
+    std::array<char, 80> answer{};
+    return std::fgets(answer.data(), answer.size(), stdin) != nullptr && parse_boolean(answer.data()).value_or(false);
+  }
+
+  [[nodiscard]] int relay(const api::Verdict& verdict, bool cancels) const {
+    if (!verdict.error) {
+      if (verbose_) {
+        complain(fmt::format("{} job {}", cancels ? "Terminating" : "Signalling", verdict.job.text()));
+      }
+      return 0;
+    }
+    const Fault fault = verdict.error->fault;
+    const bool excused = (fault == Fault::not_found || fault == Fault::finished) && (cancels || quiet_);
+    if (!excused || verbose_) {
+      complain(fmt::format("error: Kill job error on job id {}: {}", verdict.job.text(), verdict.error->line()));
+    }
+    return excused ? 0 : 1;
+  }
+
+  Client client_;
+  ClusterChoice clusters_;
+  JobFilter filter_;
+  std::optional<int> signal_;
+  api::SignalTarget target_ = api::SignalTarget::steps;
+  bool own_ = false;
+  bool asks_ = false;
+  bool quiet_ = false;
+  bool verbose_ = false;
+};
+
+}  // namespace
+
+CommandEntry scancel_command() { return command<Scancel>("scancel", "Cancel or signal jobs"); }
+
+}  // namespace allot::slurm

@@ -1,0 +1,283 @@
+#include <algorithm>
+#include <array>
+
+#include "client/dialects/slurm/command.h"
+#include "client/dialects/slurm/control/records.h"
+#include "client/dialects/slurm/control/updates.h"
+#include "client/dialects/slurm/output/job_filter.h"
+#include "client/dialects/slurm/output/nodes.h"
+#include "client/dialects/slurm/output/text.h"
+#include "client/dialects/slurm/values.h"
+#include "client/library/jobs.h"
+#include "client/output/console.h"
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/text/host_list.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::slurm {
+namespace {
+
+class Scontrol : public SlurmCommand {
+  using Arguments = std::span<const std::string>;
+
+  struct Keyword {
+    std::string_view name;
+    Result<> (Scontrol::*act)(Arguments);
+  };
+
+  Usage usage() override {
+    const Options own{
+        honoured("-o --oneliner", "", "Print each record on one line", assign(one_line_, true)),
+        honoured("-d --details", "", "Add what a job holds on each node", assign(details_, true)),
+        clusters_.option(),
+        always("-a --all", "", "Include hidden partitions; none is"),
+        always("--hide", "", "Leave out hidden partitions; none is"),
+        always("--local --federation --sibling", "", "This cluster, which is all that there is"),
+        always("-F --future", "", "Include nodes that have not joined yet"),
+        always("-Q --quiet", "", "Print nothing but what was asked for, and errors"),
+        warned("-v --verbose", "", "there is nothing more to say"),
+        refused("--json --yaml", "[VERSION]", "allot's own listings have --json"),
+        refused("-u --uid", "USER", "a command acts as whoever runs it; use sudo -u"),
+    };
+    return {.operands = "COMMAND...",
+            .description =
+                "The commands are: show job, node, partition, reservation, licenses, config, hostnames, hostlist or "
+                "hostlistsorted; hold, release or requeue JOB...; update JobId=JOB or NodeName=NODES, with Key=Value "
+                "pairs; create or delete a reservation for maintenance; write batch_script JOB [FILE]; ping; version.",
+            .options = own + about(),
+            .examples = {{"scontrol show job 12"},
+                         {"scontrol update JobId=12 TimeLimit=+30"},
+                         {"scontrol update NodeName=g03 State=DRAIN Reason=fan"},
+                         {"scontrol create reservation StartTime=2027-01-05T08:00 Duration=4:00:00 Flags=MAINT Nodes=ALL"}}};
+  }
+
+  Result<int> execute(const CommandLine& line) override {
+    static constexpr auto commands = std::to_array<Keyword>({{"show", &Scontrol::show},
+                                                             {"hold", &Scontrol::control<api::Action::hold>},
+                                                             {"release", &Scontrol::control<api::Action::release>},
+                                                             {"requeue", &Scontrol::control<api::Action::requeue>},
+                                                             {"update", &Scontrol::change},
+                                                             {"uhold", &Scontrol::control<api::Action::hold>},
+                                                             {"create", &Scontrol::create},
+                                                             {"delete", &Scontrol::remove},
+                                                             {"write", &Scontrol::write},
+                                                             {"ping", &Scontrol::ping},
+                                                             {"version", &Scontrol::version}});
+    TRY(choose(commands, line.operands));
+    return status_;
+  }
+
+  Result<> show(Arguments arguments) {
+    static constexpr auto entities = std::to_array<Keyword>({{"jobs", &Scontrol::show_jobs},
+                                                             {"jobid", &Scontrol::show_jobs},
+                                                             {"nodes", &Scontrol::show_nodes},
+                                                             {"nodename", &Scontrol::show_nodes},
+                                                             {"partitions", &Scontrol::show_partitions},
+                                                             {"partitionname", &Scontrol::show_partitions},
+                                                             {"reservations", &Scontrol::show_reservations},
+                                                             {"licenses", &Scontrol::show_licenses},
+                                                             {"configuration", &Scontrol::show_configuration},
+                                                             {"hostnames", &Scontrol::show_host_names},
+                                                             {"hostlist", &Scontrol::show_host_list<false>},
+                                                             {"hostlistsorted", &Scontrol::show_host_list<true>}});
+    // "job=12"
+    Words words{arguments.begin(), arguments.end()};
+    if (const std::size_t equals = words.empty() ? std::string::npos : words[0].find('='); equals != std::string::npos) {
+      words.insert(words.begin() + 1, words[0].substr(equals + 1));
+      words[0].resize(equals);
+    }
+    return choose(entities, words);
+  }
+
+  Result<> choose(std::span<const Keyword> keywords, Arguments words) {
+    Words names;
+    for (const Keyword& keyword : keywords) {
+      if (!words.empty() && abbreviates(words.front(), keyword.name)) {
+        return (this->*keyword.act)(words.subspan(1));
+      }
+      names.emplace_back(keyword.name);
+    }
+    return fail({.cause = words.empty() ? "a keyword is missing" : "invalid keyword: " + words.front(),
+                 .remedy = "choose from " + join(names, ", ")});
+  }
+
+  void print(const Record& record) const {
+    Words lines;
+    std::ranges::transform(record, std::back_inserter(lines), printable);
+    print_text(one_line_ ? join(lines, " ") + "\n" : join(lines, "\n   ") + "\n\n");
+  }
+
+  Result<> show_jobs(Arguments ids) {
+    const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
+    api::ListJobs query;
+    query.jobs = TRY(parse_job_ids(ids));
+    query.finished_since = query.jobs.empty() ? std::optional{cluster.now - min_job_age} : std::nullopt;
+    const api::JobPage page = TRY(list_jobs(client_, query));
+    if (!page.unknown.empty()) {
+      return invalid_job_id();
+    }
+    for (const TaskRow& task : rows_of(page.jobs, Rows::folded)) {
+      print(job_record({task, &cluster}, details_));
+    }
+    print_text(page.jobs.empty() ? "No jobs in the system\n" : "");
+    return {};
+  }
+
+  // Those with the names given, in that order, or else all.
+  template <class Item, class Name, class Describe>
+  Result<> show_named(std::string_view kind, const std::vector<Item>& items, const Words& wanted, Name name, Describe describe) {
+    for (const Item& item : wanted.empty() ? std::span{items} : std::span<const Item>{}) {
+      print(describe(item));
+    }
+    for (const std::string& one : wanted) {
+      const auto found = std::ranges::find(items, one, name);
+      if (found == items.end()) {
+        return fail("{} {} not found", kind, one);
+      }
+      print(describe(*found));
+    }
+    return {};
+  }
+
+  Result<> show_nodes(Arguments lists) {
+    const Words wanted = TRY(parse_node_list(join(lists, ",")));
+    const api::NodeList list = TRY(client_.call(api::ListNodes{}));
+    return show_named("Node", list.nodes, wanted, &NodeView::name, node_record);
+  }
+
+  Result<> show_partitions(Arguments names) {
+    const Site site = TRY(read_site(client_));
+    const api::NodeList list = TRY(client_.call(api::ListNodes{}));
+    return show_named("Partition", site.queues, split_list(join(names, ",")), &SiteQueue::name,
+                      [&](const SiteQueue& queue) { return partition_record(site, queue, list.nodes); });
+  }
+
+  Result<> show_reservations(Arguments names) {
+    const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
+    const api::NodeList list = TRY(client_.call(api::ListNodes{}));
+    print_text(cluster.windows.empty() && names.empty() ? "No reservations in the system\n" : "");
+    return show_named("Reservation", cluster.windows, split_list(join(names, ",")), reservation_name,
+                      [&](const Window& window) { return reservation_record(window, list.nodes, cluster.now); });
+  }
+
+  Result<> show_licenses(Arguments names) {
+    using License = std::pair<std::string, std::int64_t>;
+    api::NodeList list = TRY(client_.call(api::ListNodes{}));
+    print_text(list.counted.empty() && names.empty() ? "No licenses configured in Slurm.\n" : "");
+    return show_named("License", std::vector<License>(list.counted.begin(), list.counted.end()), split_list(join(names, ",")),
+                      &License::first, [&](const License& license) {
+                        const std::int64_t free = list.free_counted[license.first];
+                        return Record{"LicenseName=" + license.first,
+                                      fmt::format("Total={} Used={} Free={} Reserved=0 Remote=no", license.second, license.second - free, free)};
+                      });
+  }
+
+  Result<> show_configuration(Arguments /*none*/) {
+    const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
+    const Site site = TRY(read_site(client_));
+    print_line("Configuration data as of {}", stamp(cluster.now));
+    for (const auto& [name, value] : configuration(site, cluster)) {
+      print_line("{:23} = {}", name, printable(value));
+    }
+    print_text("\n");
+    return ping({});
+  }
+
+  Result<> show_host_names(Arguments lists) {
+    const std::string list = lists.empty() ? environment_variable("SLURM_JOB_NODELIST").value_or("") : join(lists, ",");
+    if (list.empty()) {
+      return fail("host list is empty");
+    }
+    const Words names = TRY(expand_hosts(join(split_list(list), ",")));
+    std::ranges::for_each(names, [](const std::string& name) { print_line("{}", name); });
+    return {};
+  }
+
+  template <bool sorted>
+  Result<> show_host_list(Arguments lists) {
+    Words names = TRY(parse_node_list(join(lists, ",")));
+    if (sorted) {
+      std::ranges::sort(names, host_order);
+    }
+    print_line("{}", compress_hosts(names));
+    return {};
+  }
+
+  template <api::Action action>
+  Result<> control(Arguments arguments) {
+    std::vector<JobRef> jobs = TRY(jobs_named(arguments));
+    const api::Verdicts verdicts = TRY(client_.call(api::Control{.action = action, .jobs = std::move(jobs)}));
+    for (const api::Verdict& verdict : verdicts.verdicts) {
+      if (const std::optional<Error>& error = verdict.error) {
+        const std::string why = error->fault == Fault::not_found ? "Invalid job id specified" : error->line();
+        tell(fmt::format("{} for job {}", why, verdict.job.text()));
+        status_ = 1;
+      }
+    }
+    return {};
+  }
+
+  // "12,13", "JobId=12" or "Name=sweep"
+  Result<std::vector<JobRef>> jobs_named(Arguments arguments) {
+    Words ids;
+    for (const std::string& word : arguments) {
+      const std::size_t equals = word.find('=');
+      if (const std::string key = lower(word.substr(0, equals)); key != "name" && key != "jobname") {
+        ids.push_back(word.substr(equals + 1));
+        continue;
+      }
+      const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
+      const api::ListJobs query{.users = cluster.caller_is_admin ? Words{} : Words{cluster.caller.name},
+                                .names = {word.substr(equals + 1)},
+                                .detail = api::Detail::summary};
+      const api::JobPage page = TRY(list_jobs(client_, query));
+      std::ranges::for_each(page.jobs, [&](const JobView& view) { ids.push_back(fmt::format("{}", view.job.id)); });
+    }
+    return ids.empty() ? fail("no job was named, or none has that name") : parse_job_ids(ids);
+  }
+
+  Result<> change(Arguments settings) { return update(client_, settings); }
+  Result<> remove(Arguments settings) { return delete_reservation(client_, settings); }
+
+  Result<> create(Arguments settings) {
+    print_line("Reservation created: {}", TRY(create_reservation(client_, settings)));
+    return {};
+  }
+
+  Result<> write(Arguments arguments) {
+    if (arguments.size() < 2 || arguments.size() > 3 || !abbreviates(arguments[0], "batch_script")) {
+      return fail("write only takes: batch_script JOB [FILE]");
+    }
+    const JobRef job = TRY(parse_job_id(arguments[1]));
+    const Payload payload = TRY(client_.call(api::ReadPayload{.job = job.id}));
+    const std::string path = arguments.size() == 3 ? arguments[2] : fmt::format("slurm-{}.sh", job.id);
+    if (path == "-") {
+      print_text(payload.script);
+      return {};
+    }
+    TRY(replace_file(path, payload.script, 0600));
+    print_line("batch script for job {} written to {}", job.id, printable(path));
+    return {};
+  }
+
+  Result<> ping(Arguments /*none*/) {
+    print_line("Slurmctld(primary) at {} is UP", TRY(clusters_.describe(client_)).master_host);
+    return {};
+  }
+
+  Result<> version(Arguments /*none*/) { return print_version(), Result<>{}; }
+
+  Client client_;
+  ClusterChoice clusters_;
+  bool one_line_ = false;
+  bool details_ = false;
+  int status_ = 0;
+};
+
+}  // namespace
+
+CommandEntry scontrol_command() { return command<Scontrol>("scontrol", "Show and change jobs and nodes"); }
+
+}  // namespace allot::slurm

@@ -1,0 +1,265 @@
+#include "client/dialects/slurm/control/updates.h"
+
+#include <algorithm>
+
+#include "client/dialects/slurm/output/nodes.h"
+#include "client/dialects/slurm/shape.h"
+#include "client/library/jobs.h"
+#include "client/library/task_rows.h"
+#include "client/output/console.h"
+#include "common/system/host.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::slurm {
+namespace {
+
+using Settings = std::vector<Given>;
+
+struct Key {
+  std::string_view name;
+  Handler handler;
+};
+
+// "job 12" is taken for "JobId=12".
+Result<Settings> settings_of(std::span<const std::string> words) {
+  Settings settings;
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    const std::string& word = words[at];
+    if (const std::size_t equals = word.find('='); equals != std::string::npos) {
+      settings.push_back({.name = word.substr(0, equals), .values = {word.substr(equals + 1)}});
+    } else if (at == 0 && words.size() > 1) {
+      settings.push_back({.name = word, .values = {words[1].contains('=') ? "" : words[++at]}});
+    } else {
+      return fail({.cause = fmt::format("Invalid input: {}", word), .remedy = "write Key=Value"});
+    }
+  }
+  return settings;
+}
+
+Result<> apply_settings(const std::vector<Key>& keys, const Settings& settings) {
+  for (Given setting : settings) {
+    // "TimeLimit+=30"
+    if (setting.name.ends_with('+') || setting.name.ends_with('-')) {
+      setting.values.front().insert(0, 1, setting.name.back());
+      setting.name.pop_back();
+    }
+    const auto key = std::ranges::find_if(keys, [&](const Key& k) { return abbreviates(setting.name, k.name); });
+    if (key == keys.end()) {
+      Words names;
+      std::ranges::for_each(keys, [&](const Key& k) { names.emplace_back(k.name); });
+      return fail({.cause = fmt::format("{} cannot be set", in_quotes(setting.name)), .remedy = "choose from " + join(names, ", ")});
+    }
+    if (const Result<> applied = key->handler(setting); !applied) {
+      return fail(applied.error().within(key->name));
+    }
+  }
+  return {};
+}
+
+const Given* find_setting(const Settings& settings, std::string_view key) {
+  constexpr std::size_t shortest = 3;
+  const auto found = std::ranges::find_if(settings, [&](const Given& s) { return s.name.size() >= shortest && abbreviates(s.name, key); });
+  return found == settings.end() ? nullptr : &*found;
+}
+
+Result<Time> parse_start(const std::string& text) { return parse_moment(text, wall_clock()); }
+
+// The edit that a list of settings means for one job.
+class JobUpdate {
+ public:
+  JobUpdate(JobRef job, const TaskRow& row)
+      : edit_{.job = std::move(job)}, demand_(row.request().demand), shape_(shape_of(demand_.parts.front())), limit_(row.time_limit()) {}
+
+  Result<api::EditJob> edit(const Settings& settings) {
+    const Demand before = demand_;
+    const Shape shape_before = shape_;
+    TRY(apply_settings(keys(), settings));
+    if (shape_ != shape_before) {
+      if (demand_.parts.size() > 1) {
+        return fail({.cause = "the job has several parts", .remedy = "change them with `allot edit`"});
+      }
+      Words warnings;
+      demand_.parts = TRY(parts_of(shape_, warnings));
+      std::ranges::for_each(warnings, warn);
+      demand_.counted.insert(shape_.gres.others.begin(), shape_.gres.others.end());
+    }
+    edit_.demand = demand_ == before ? std::nullopt : std::optional{demand_};
+    return edit_;
+  }
+
+ private:
+  std::vector<Key> keys() {
+    const auto parse_megabytes = [](const std::string& text) { return parse_size(text); };
+    const auto label = [this](const char* name) -> Handler {
+      return [this, name](const Given& given) { return edit_.labels[name] = given.value(), Result<>{}; };
+    };
+    const auto memory = [this, parse_megabytes](std::optional<Megabytes>& which) -> Handler {
+      return [this, &which, parse_megabytes](const Given& given) {
+        shape_.memory_per_node = shape_.memory_per_cpu = shape_.memory_per_gpu = std::nullopt;
+        return store(which, parse_megabytes)(given);
+      };
+    };
+    return {
+        {"JobId", [](const Given&) { return Result<>{}; }},
+        {"JobName", store(edit_.name)},
+        {"Name", store(edit_.name)},
+        {"Account", store(edit_.account, parse_account)},
+        {"Partition", store(demand_.queues, parse_names)},
+        {"TimeLimit", [this](const Given& given) { return set_time_limit(given.value()); }},
+        {"StartTime", store(edit_.begin, parse_start)},
+        {"EligibleTime", store(edit_.begin, parse_start)},
+        {"Dependency", [this](const Given& given) { return set_dependencies(given.value()); }},
+        {"Nice", store(edit_.priority, parse_nice)},
+        {"Priority", store(edit_.priority, parse_priority)},
+        {"ArrayTaskThrottle", store(edit_.array_limit, [](const std::string& text) { return parse_count(text); })},
+        {"Comment", label("comment")},
+        {"QOS", label("qos")},
+        {"WCKey", label("wckey")},
+        {"NumNodes", store(shape_.nodes, parse_count_range)},
+        {"NumTasks", store(shape_.tasks, parse_positive)},
+        {"NumCPUs", [this](const Given& given) { return set_cpus(given.value()); }},
+        {"TasksPerNode", store(shape_.tasks_per_node, parse_positive)},
+        {"CPUsPerTask", store(shape_.cpus_per_task, parse_positive)},
+        {"MinCPUsNode", store(shape_.least_cpus_per_node, parse_positive)},
+        {"MinMemoryNode", memory(shape_.memory_per_node)},
+        {"MinMemoryCPU", memory(shape_.memory_per_cpu)},
+        {"MinTmpDiskNode", store(shape_.scratch, parse_megabytes)},
+        {"Features", store(shape_.constraint, parse_constraint)},
+        {"Gres", [this](const Given& given) { return shape_.gpus = shape_.gpus_per_task = {}, store(shape_.gres, parse_gres)(given); }},
+        {"Licenses", store(demand_.counted, parse_licenses)},
+        {"ReqNodeList", store(shape_.node_list, parse_node_list)},
+        {"ExcNodeList", store(shape_.excluded, parse_node_list)},
+    };
+  }
+
+  Result<> set_time_limit(std::string_view text) {
+    if (!text.starts_with('+') && (!text.starts_with('-') || text == "-1")) {
+      edit_.time_limit = TRY(parse_time_limit(text)).value_or(Duration{});
+      return {};
+    }
+    const Duration change = TRY(parse_time_limit(text.substr(1))).value_or(Duration{});
+    if (!limit_ || (text.starts_with('-') && change >= *limit_)) {
+      return fail("the job has no time limit that could change by so much");
+    }
+    edit_.time_limit = *limit_ + (text.starts_with('-') ? -change : change);
+    return {};
+  }
+
+  Result<> set_dependencies(std::string_view text) {
+    Prerequisites wanted = TRY(parse_dependencies(text));
+    edit_.dependencies = std::move(wanted.dependencies);
+    return wanted.singleton ? fail("singleton can only be given at submission") : Result<>{};
+  }
+
+  Result<> set_cpus(std::string_view text) {
+    const std::uint32_t cpus = TRY(parse_count_range(text)).least;
+    shape_.cpus_per_task = (cpus - 1) / shape_.tasks.value_or(demand_.parts.front().tasks) + 1;
+    return {};
+  }
+
+  api::EditJob edit_;
+  Demand demand_;
+  Shape shape_;
+  std::optional<Duration> limit_;
+};
+
+Result<> update_jobs(Client& client, const Given& ids, const Settings& settings) {
+  const std::vector<JobRef> jobs = TRY(parse_job_ids(ids.values));
+  if (jobs.empty() || settings.size() == 1) {
+    return fail({.cause = "No changes specified", .remedy = "for example: scontrol update JobId=12 TimeLimit=2:00:00"});
+  }
+  for (const JobRef& job : jobs) {
+    const std::vector<JobView> views = TRY(find_jobs(client, {job}, api::Detail::summary));
+    const std::vector<TaskRow> rows = rows_of(views, Rows::folded);
+    if (rows.empty()) {
+      return fail(unknown_job(job));
+    }
+    TRY(client.call(TRY(JobUpdate{job, rows.front()}.edit(settings))));
+  }
+  return {};
+}
+
+Result<> update_nodes(Client& client, const Settings& settings) {
+  Words nodes;
+  std::string state;
+  std::string reason;
+  TRY(apply_settings({{"NodeName", store(nodes, parse_node_list)}, {"State", store(state)}, {"Reason", store(reason)}}, settings));
+  state = upper(state);
+  if (state == "RESUME" || state == "UNDRAIN" || state == "IDLE") {
+    TRY(client.call(api::Resume{.nodes = nodes}));
+    return {};
+  }
+  if (state != "DRAIN" && state != "DOWN" && state != "FAIL") {
+    return fail({.cause = fmt::format("Invalid node state specified: {}", in_quotes(state)), .remedy = "write State=DRAIN or State=RESUME"});
+  }
+  if (reason.empty()) {
+    return fail("You must specify a reason when DOWNING or DRAINING a node");
+  }
+  TRY(client.call(api::Drain{.nodes = nodes, .reason = reason}));
+  if (state == "DOWN") {
+    warn("the node is drained, so its jobs go on; `scontrol requeue` moves them");
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> update(Client& client, std::span<const std::string> words) {
+  const Settings settings = TRY(settings_of(words));
+  if (const Given* ids = find_setting(settings, "JobId")) {
+    return update_jobs(client, *ids, settings);
+  }
+  if (find_setting(settings, "NodeName") != nullptr) {
+    return update_nodes(client, settings);
+  }
+  return fail({.cause = "only a JobId= or a NodeName= can be updated", .remedy = "`allot config edit` changes partitions"});
+}
+
+Result<std::string> create_reservation(Client& client, std::span<const std::string> words) {
+  const Settings settings = TRY(settings_of(words));
+  Window window{.start = wall_clock()};
+  std::optional<Duration> length;
+  std::string name;
+  std::string flags;
+  std::string users;
+  const auto parse_nodes = [](const std::string& text) { return upper(text) == "ALL" ? Words{} : parse_node_list(text); };
+  TRY(apply_settings({{"ReservationName", store(name)},
+                      {"StartTime", store(window.start, parse_start)},
+                      {"EndTime", store(window.end, parse_start)},
+                      {"Duration", store(length, parse_time_limit)},
+                      {"Nodes", store(window.nodes, parse_nodes)},
+                      {"Flags", store(flags)},
+                      {"Users", store(users)},
+                      {"Comment", store(window.reason)}},
+                     settings));
+  if (!upper(flags).contains("MAINT")) {
+    return fail({.cause = "only a reservation for maintenance can be created", .remedy = "add Flags=MAINT"});
+  }
+  if (!length && window.end == Time{}) {
+    return fail("give the reservation a Duration or an EndTime");
+  }
+  if (!users.empty() && users != "root") {
+    warn("Users has no effect: nobody's jobs run during maintenance");
+  }
+  window.end = length ? window.start + *length : window.end;
+  window.reason = !window.reason.empty() ? window.reason : !name.empty() ? name : "maintenance";
+  return reservation_name(TRY(client.call(api::AddWindow{.window = window})));
+}
+
+Result<> delete_reservation(Client& client, std::span<const std::string> words) {
+  std::string name;
+  const Settings settings = TRY(settings_of(words));
+  TRY(apply_settings({{"ReservationName", store(name)}}, settings));
+  const api::ClusterInfo cluster = TRY(client.call(api::DescribeCluster{}));
+  for (const Window& window : cluster.windows) {
+    if (name == reservation_name(window) || name == window.reason) {
+      TRY(client.call(api::RemoveWindow{.id = window.id}));
+      return {};
+    }
+  }
+  return fail("Reservation {} not found", name);
+}
+
+}  // namespace allot::slurm

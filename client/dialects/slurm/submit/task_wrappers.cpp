@@ -1,0 +1,79 @@
+#include "client/dialects/slurm/submit/task_wrappers.h"
+
+#include "client/options/directives.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/array.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::slurm {
+namespace {
+
+Words through_shell(std::string script, const Words& arguments) {
+  Words command{"/bin/sh", "-c", std::move(script), "srun"};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  return command;
+}
+
+// %t is the task's rank, and %o its place among the line's ranks.
+std::string shell_word(std::string_view word) {
+  std::string text;
+  for (std::size_t from = 0, at = 0; at <= word.size(); ++at) {
+    const std::string_view code = word.substr(at, 2);
+    if (code == "%t" || code == "%o" || code.empty()) {
+      text += shell_quoted(word.substr(from, at - from)) + (code == "%t" ? "$rank" : code == "%o" ? "$offset" : "");
+      from = at + 2;
+    }
+  }
+  return text;
+}
+
+Result<std::string> shell_lines(const Words& line) {
+  if (line.size() < 2) {
+    return fail("there is no program after the ranks");
+  }
+  std::string command;
+  for (const std::string& word : std::span{line}.subspan(1)) {
+    command += " " + shell_word(word);
+  }
+  if (line.front() == "*") {
+    return fmt::format("offset=$rank; exec{} \"$@\"\n", command);
+  }
+  const Array ranks = TRY(parse_array(line.front()));
+  std::string lines;
+  for (std::uint32_t before = 0; const Stride& stride : ranks.indices.strides) {
+    lines += fmt::format(
+        "[ $((rank >= {0} && rank <= {1} && (rank - {0}) % {2} == 0)) = 1 ] && "
+        "offset=$(({3} + (rank - {0}) / {2})) && exec{4} \"$@\"\n",
+        stride.first, stride.last, stride.step, before, command);
+    before += (stride.last - stride.first) / stride.step + 1;
+  }
+  return lines;
+}
+
+}  // namespace
+
+Result<Words> command_by_rank(std::string_view file, const Words& more_arguments) {
+  std::string script = "rank=$SLURM_PROCID\n";
+  for (std::size_t number = 0; const std::string_view text : lines_of(file)) {
+    ++number;
+    const Result<Words> line = split_directive(text);
+    if (line && line->empty()) {
+      continue;
+    }
+    const Result<std::string> lines = line ? shell_lines(*line) : fail(line.error());
+    if (!lines) {
+      return fail(lines.error().within(fmt::format("line {} of the --multi-prog file", number)));
+    }
+    script += *lines;
+  }
+  return through_shell(script + "echo \"srun: the --multi-prog file has no program for task $rank\" >&2; exit 1", more_arguments);
+}
+
+Words with_own_gpus(const Words& command, std::int64_t count) {
+  return through_shell(
+      fmt::format(R"(CUDA_VISIBLE_DEVICES=$(echo "$CUDA_VISIBLE_DEVICES," | )"
+                  R"(cut -d, -f$((SLURM_LOCALID * {0} + 1))-$((SLURM_LOCALID * {0} + {0}))) exec "$@")", count),
+      command);
+}
+
+}  // namespace allot::slurm
