@@ -6,7 +6,8 @@ const Dialect& dialect() {
   static const Dialect slurm{
       .name = "slurm",
       .title = "Slurm",
-      .commands = {sbatch_command(), srun_command(), salloc_command(), squeue_command(), scancel_command(), sinfo_command(), sacct_command(), sacctmgr_command(), sshare_command(), scontrol_command()},
+      .commands = {sbatch_command(), srun_command(), salloc_command(), squeue_command(), scancel_command(),
+                   sinfo_command(), sacct_command(), sacctmgr_command(), sshare_command(), scontrol_command()},
       .submit_command = "sbatch",
       .directives = directive_rules,
       .translate = translate_script,

@@ -51,7 +51,8 @@ void add_placement(Record& record, const JobRow& row, bool details) {
       for (const GpuShare& share : held.cards) {
         cards.push_back(std::to_string(share.card));
       }
-      const std::string gres = cards.empty() ? "" : fmt::format("{}(IDX:{})", gres_text("", held.resources.gpus), join(cards, ","));
+      const std::string gres =
+          cards.empty() ? "" : fmt::format("{}(IDX:{})", gres_text("", held.resources.gpus), join(cards, ","));
       record.push_back(fmt::format("  Nodes={} CPUs={} Mem={} GRES={}", held.node, held.resources.cpus.value,
                                    held.resources.memory.value, gres));
     }
@@ -150,24 +151,26 @@ Record partition_record(const Site& site, const SiteQueue& queue, const std::vec
       "PartitionName=" + queue.name,
       fmt::format("AllowGroups={} AllowAccounts=ALL AllowQos=ALL", queue.users ? join(queue.users->names, ",") : "ALL"),
       fmt::format("AllocNodes=ALL Default={} QoS=N/A", queue.is_default ? "YES" : "NO"),
-      fmt::format("DefaultTime={} DisableRootJobs=NO ExclusiveUser=NO GraceTime=0 Hidden=NO", limit_text(queue.default_time, "NONE")),
-      fmt::format("MaxNodes=UNLIMITED MaxTime={} MinNodes=0 LLN=NO MaxCPUsPerNode=UNLIMITED", limit_text(queue.max_time)),
+      fmt::format("DefaultTime={} DisableRootJobs=NO ExclusiveUser=NO GraceTime=0 Hidden=NO",
+                  limit_text(queue.default_time, "NONE")),
+      fmt::format("MaxNodes=UNLIMITED MaxTime={} MinNodes=0 LLN=NO MaxCPUsPerNode=UNLIMITED",
+                  limit_text(queue.max_time)),
       "Nodes=" + or_null(compress_hosts(names)),
       "PriorityJobFactor=1 PriorityTier=1 RootOnly=NO ReqResv=NO OverSubscribe=NO",
       "OverTimeLimit=NONE PreemptMode=OFF",
       fmt::format("State=UP TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE", total.cpus.value, names.size()),
       "JobDefaults=(null)",
       (memory ? fmt::format("DefMemPerCPU={}", memory->value) : "DefMemPerNode=UNLIMITED") + " MaxMemPerNode=UNLIMITED",
-      fmt::format("TRES=cpu={0},mem={1},node={2},billing={0}{3}", total.cpus.value, size_text(total.memory), names.size(),
-                  total.gpus ? ",gres/gpu=" + format_gpus(total.gpus) : ""),
+      fmt::format("TRES=cpu={0},mem={1},node={2},billing={0}{3}", total.cpus.value, size_text(total.memory),
+                  names.size(), total.gpus ? ",gres/gpu=" + format_gpus(total.gpus) : ""),
   };
 }
 
 Record reservation_record(const Window& window, const std::vector<NodeView>& nodes, Time now) {
   const Words names = reserved_nodes(window, nodes);
   return {
-      fmt::format("ReservationName={} StartTime={} EndTime={} Duration={}", reservation_name(window), stamp(window.start),
-                  stamp(window.end), full_span(window.end - window.start)),
+      fmt::format("ReservationName={} StartTime={} EndTime={} Duration={}", reservation_name(window),
+                  stamp(window.start), stamp(window.end), full_span(window.end - window.start)),
       fmt::format("Nodes={} NodeCnt={} Features=(null) PartitionName=(null) Flags=MAINT,{}", compress_hosts(names),
                   names.size(), window.nodes.empty() ? "ALL_NODES" : "SPEC_NODES"),
       fmt::format("Users=(null) Groups=(null) Accounts=(null) State={}", window.start <= now ? "ACTIVE" : "INACTIVE"),

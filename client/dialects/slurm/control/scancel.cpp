@@ -29,7 +29,8 @@ class Scancel : public SlurmCommand {
         honoured("-w --nodelist", "NODES", "On these nodes", adding(filter_, &JobFilter::add_nodes)),
         honoured("-s --signal", "SIGNAL", "Only send this to the tasks of its steps", store(signal_, parse_signal)),
         honoured("-b --batch", "", "Send it to the script instead", assign(target_, api::SignalTarget::script)),
-        honoured("-f --full", "", "Send it to every process of the job", assign(target_, api::SignalTarget::everything)),
+        honoured("-f --full", "", "Send it to every process of the job",
+                 assign(target_, api::SignalTarget::everything)),
         honoured("-i --interactive", "", "Ask about each job", assign(asks_, true)),
         honoured("-Q --quiet", "", "Say nothing of jobs that have ended", assign(quiet_, true)),
         honoured("-v --verbose", "", "Say what becomes of each", assign(verbose_, true)),
@@ -60,10 +61,11 @@ class Scancel : public SlurmCommand {
       return 0;
     }
     const bool cancels = !signal_ || (signal_ == SIGKILL && target_ != api::SignalTarget::script);
-    const api::Verdicts verdicts = TRY(client_.call(api::Control{.action = cancels ? api::Action::cancel : api::Action::signal,
-                                                                 .jobs = std::move(jobs),
-                                                                 .signal = static_cast<std::uint32_t>(cancels ? 0 : *signal_),
-                                                                 .target = target_}));
+    const api::Verdicts verdicts =
+        TRY(client_.call(api::Control{.action = cancels ? api::Action::cancel : api::Action::signal,
+                                      .jobs = std::move(jobs),
+                                      .signal = static_cast<std::uint32_t>(cancels ? 0 : *signal_),
+                                      .target = target_}));
     int status = 0;
     for (const api::Verdict& verdict : verdicts.verdicts) {
       status = std::max(status, relay(verdict, cancels));
@@ -93,7 +95,8 @@ class Scancel : public SlurmCommand {
     std::vector<JobRef> jobs;
     TRY(for_each_page(client_, query, [&](const api::JobPage& page) {
       for (const TaskRow& task : rows_of(page.jobs, Rows::folded)) {
-        if (!is_final(task.state()) && (!signal_ || task.state() == State::running) && filter_.admits({task, &cluster})) {
+        if (!is_final(task.state()) && (!signal_ || task.state() == State::running) &&
+            filter_.admits({task, &cluster})) {
           jobs.push_back(task.ref());
         }
       }

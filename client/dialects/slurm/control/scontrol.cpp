@@ -47,10 +47,11 @@ class Scontrol : public SlurmCommand {
                 "hostlistsorted; hold, release or requeue JOB...; update JobId=JOB or NodeName=NODES, with Key=Value "
                 "pairs; create or delete a reservation for maintenance; write batch_script JOB [FILE]; ping; version.",
             .options = own + about(),
-            .examples = {{"scontrol show job 12"},
-                         {"scontrol update JobId=12 TimeLimit=+30"},
-                         {"scontrol update NodeName=g03 State=DRAIN Reason=fan"},
-                         {"scontrol create reservation StartTime=2027-01-05T08:00 Duration=4:00:00 Flags=MAINT Nodes=ALL"}}};
+            .examples = {
+                {"scontrol show job 12"},
+                {"scontrol update JobId=12 TimeLimit=+30"},
+                {"scontrol update NodeName=g03 State=DRAIN Reason=fan"},
+                {"scontrol create reservation StartTime=2027-01-05T08:00 Duration=4:00:00 Flags=MAINT Nodes=ALL"}}};
   }
 
   Result<int> execute(const CommandLine& line) override {
@@ -84,7 +85,8 @@ class Scontrol : public SlurmCommand {
                                                              {"hostlistsorted", &Scontrol::show_host_list<true>}});
     // "job=12"
     Words words{arguments.begin(), arguments.end()};
-    if (const std::size_t equals = words.empty() ? std::string::npos : words[0].find('='); equals != std::string::npos) {
+    if (const std::size_t equals = words.empty() ? std::string::npos : words[0].find('=');
+        equals != std::string::npos) {
       words.insert(words.begin() + 1, words[0].substr(equals + 1));
       words[0].resize(equals);
     }
@@ -127,7 +129,8 @@ class Scontrol : public SlurmCommand {
 
   // Those with the names given, in that order, or else all.
   template <class Item, class Name, class Describe>
-  Result<> show_named(std::string_view kind, const std::vector<Item>& items, const Words& wanted, Name name, Describe describe) {
+  Result<> show_named(std::string_view kind, const std::vector<Item>& items, const Words& wanted, Name name,
+                      Describe describe) {
     for (const Item& item : wanted.empty() ? std::span{items} : std::span<const Item>{}) {
       print(describe(item));
     }
@@ -166,11 +169,12 @@ class Scontrol : public SlurmCommand {
     using License = std::pair<std::string, std::int64_t>;
     api::NodeList list = TRY(client_.call(api::ListNodes{}));
     print_text(list.counted.empty() && names.empty() ? "No licenses configured in Slurm.\n" : "");
-    return show_named("License", std::vector<License>(list.counted.begin(), list.counted.end()), split_list(join(names, ",")),
-                      &License::first, [&](const License& license) {
+    return show_named("License", std::vector<License>(list.counted.begin(), list.counted.end()),
+                      split_list(join(names, ",")), &License::first, [&](const License& license) {
                         const std::int64_t free = list.free_counted[license.first];
                         return Record{"LicenseName=" + license.first,
-                                      fmt::format("Total={} Used={} Free={} Reserved=0 Remote=no", license.second, license.second - free, free)};
+                                      fmt::format("Total={} Used={} Free={} Reserved=0 Remote=no", license.second,
+                                                  license.second - free, free)};
                       });
   }
 

@@ -49,7 +49,8 @@ Result<> apply_settings(const std::vector<Key>& keys, const Settings& settings) 
     if (key == keys.end()) {
       Words names;
       std::ranges::for_each(keys, [&](const Key& k) { names.emplace_back(k.name); });
-      return fail({.cause = fmt::format("{} cannot be set", in_quotes(setting.name)), .remedy = "choose from " + join(names, ", ")});
+      return fail({.cause = fmt::format("{} cannot be set", in_quotes(setting.name)),
+                   .remedy = "choose from " + join(names, ", ")});
     }
     if (const Result<> applied = key->handler(setting); !applied) {
       return fail(applied.error().within(key->name));
@@ -60,7 +61,8 @@ Result<> apply_settings(const std::vector<Key>& keys, const Settings& settings) 
 
 const Given* find_setting(const Settings& settings, std::string_view key) {
   constexpr std::size_t shortest = 3;
-  const auto found = std::ranges::find_if(settings, [&](const Given& s) { return s.name.size() >= shortest && abbreviates(s.name, key); });
+  const auto found = std::ranges::find_if(
+      settings, [&](const Given& s) { return s.name.size() >= shortest && abbreviates(s.name, key); });
   return found == settings.end() ? nullptr : &*found;
 }
 
@@ -70,7 +72,10 @@ Result<Time> parse_start(const std::string& text) { return parse_moment(text, wa
 class JobUpdate {
  public:
   JobUpdate(JobRef job, const TaskRow& row)
-      : edit_{.job = std::move(job)}, demand_(row.request().demand), shape_(shape_of(demand_.parts.front())), limit_(row.time_limit()) {}
+      : edit_{.job = std::move(job)},
+        demand_(row.request().demand),
+        shape_(shape_of(demand_.parts.front())),
+        limit_(row.time_limit()) {}
 
   Result<api::EditJob> edit(const Settings& settings) {
     const Demand before = demand_;
@@ -127,7 +132,10 @@ class JobUpdate {
         {"MinMemoryCPU", memory(shape_.memory_per_cpu)},
         {"MinTmpDiskNode", store(shape_.scratch, parse_megabytes)},
         {"Features", store(shape_.constraint, parse_constraint)},
-        {"Gres", [this](const Given& given) { return shape_.gpus = shape_.gpus_per_task = {}, store(shape_.gres, parse_gres)(given); }},
+        {"Gres",
+         [this](const Given& given) {
+           return shape_.gpus = shape_.gpus_per_task = {}, store(shape_.gres, parse_gres)(given);
+         }},
         {"Licenses", store(demand_.counted, parse_licenses)},
         {"ReqNodeList", store(shape_.node_list, parse_node_list)},
         {"ExcNodeList", store(shape_.excluded, parse_node_list)},
@@ -185,14 +193,16 @@ Result<> update_nodes(Client& client, const Settings& settings) {
   Words nodes;
   std::string state;
   std::string reason;
-  TRY(apply_settings({{"NodeName", store(nodes, parse_node_list)}, {"State", store(state)}, {"Reason", store(reason)}}, settings));
+  TRY(apply_settings({{"NodeName", store(nodes, parse_node_list)}, {"State", store(state)}, {"Reason", store(reason)}},
+                     settings));
   state = upper(state);
   if (state == "RESUME" || state == "UNDRAIN" || state == "IDLE") {
     TRY(client.call(api::Resume{.nodes = nodes}));
     return {};
   }
   if (state != "DRAIN" && state != "DOWN" && state != "FAIL") {
-    return fail({.cause = fmt::format("Invalid node state specified: {}", in_quotes(state)), .remedy = "write State=DRAIN or State=RESUME"});
+    return fail({.cause = fmt::format("Invalid node state specified: {}", in_quotes(state)),
+                 .remedy = "write State=DRAIN or State=RESUME"});
   }
   if (reason.empty()) {
     return fail("You must specify a reason when DOWNING or DRAINING a node");
@@ -214,7 +224,8 @@ Result<> update(Client& client, std::span<const std::string> words) {
   if (find_setting(settings, "NodeName") != nullptr) {
     return update_nodes(client, settings);
   }
-  return fail({.cause = "only a JobId= or a NodeName= can be updated", .remedy = "`allot config edit` changes partitions"});
+  return fail(
+      {.cause = "only a JobId= or a NodeName= can be updated", .remedy = "`allot config edit` changes partitions"});
 }
 
 Result<std::string> create_reservation(Client& client, std::span<const std::string> words) {
@@ -224,7 +235,9 @@ Result<std::string> create_reservation(Client& client, std::span<const std::stri
   std::string name;
   std::string flags;
   std::string users;
-  const auto parse_nodes = [](const std::string& text) { return upper(text) == "ALL" ? Words{} : parse_node_list(text); };
+  const auto parse_nodes = [](const std::string& text) {
+    return upper(text) == "ALL" ? Words{} : parse_node_list(text);
+  };
   TRY(apply_settings({{"ReservationName", store(name)},
                       {"StartTime", store(window.start, parse_start)},
                       {"EndTime", store(window.end, parse_start)},

@@ -15,7 +15,8 @@ Result<std::vector<Association>> list_associations(Client& client, const api::Cl
   std::vector<ShareView> shares = TRY(client.call(api::ListShares{})).shares;
   const std::string& caller = cluster.caller.name;
   if (std::ranges::none_of(shares, [&](const ShareView& share) { return share.is_user && share.name == caller; })) {
-    shares.push_back({.name = caller, .path = caller, .is_user = true, .shares = site.fairshare.default_shares.value_or(1)});
+    shares.push_back(
+        {.name = caller, .path = caller, .is_user = true, .shares = site.fairshare.default_shares.value_or(1)});
   }
 
   const std::string root{root_account};

@@ -30,7 +30,7 @@ Result<Time> parse_report_time(const std::string& text) { return parse_moment(te
 Result<char> parse_unit(const std::string& text) {
   const std::string unit = upper(text);
   return unit.size() == 1 && std::string_view{"KMGTP"}.contains(unit) ? Result<char>{unit.front()}
-                                                                       : fail("the unit is one of K, M, G, T and P");
+                                                                      : fail("the unit is one of K, M, G, T and P");
 }
 
 bool within(const std::optional<CountRange>& range, std::int64_t count) {
@@ -39,12 +39,13 @@ bool within(const std::optional<CountRange>& range, std::int64_t count) {
 
 class Sacct : public SlurmCommand {
   Usage usage() override {
-    return {.description =
-                "By default it lists your jobs since midnight, and an admin sees everyone's. A job's usage is on its "
-                "batch step; srun's steps are not listed. SACCT_FORMAT gives the default fields.",
-            .options = section("Which jobs", which_options()) +
-                       section("Output", how_options() + ruling_.options() + listing_options()) + about(),
-            .examples = {{"sacct -X -S now-7days -s FAILED,TIMEOUT"}, {"sacct -j 12 -o jobid,elapsed,totalcpu,maxrss"}}};
+    return {
+        .description =
+            "By default it lists your jobs since midnight, and an admin sees everyone's. A job's usage is on its "
+            "batch step; srun's steps are not listed. SACCT_FORMAT gives the default fields.",
+        .options = section("Which jobs", which_options()) +
+                   section("Output", how_options() + ruling_.options() + listing_options()) + about(),
+        .examples = {{"sacct -X -S now-7days -s FAILED,TIMEOUT"}, {"sacct -j 12 -o jobid,elapsed,totalcpu,maxrss"}}};
   }
 
   Options which_options() {
@@ -85,7 +86,9 @@ class Sacct : public SlurmCommand {
 
   Options how_options() {
     const auto add_fields = [this](std::string_view fixed) -> Handler {
-      return [this, fixed](const Given& given) { return format_ += fmt::format("{}{},", fixed, given.value()), Result<>{}; };
+      return [this, fixed](const Given& given) {
+        return format_ += fmt::format("{}{},", fixed, given.value()), Result<>{};
+      };
     };
     return {
         honoured("-o --format --fields", "FIELD[%WIDTH],...", "These fields, or ALL", add_fields("")),

@@ -57,8 +57,10 @@ constexpr auto entities = std::to_array<Entity>({
      "Cluster,Account,User,Partition,Share,Priority,GrpJobs,GrpTRES,GrpSubmit,GrpWall,GrpTRESMins,MaxJobs,MaxTRES,"
      "MaxTRESPerNode,MaxSubmit,MaxWall,MaxTRESMins,QOS,DefaultQOS,GrpTRESRunMins"},
     {"clusters",
-     "Cluster,ControlHost,ControlPort,RPC,Share,GrpJobs,GrpTRES,GrpSubmit,MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,DefaultQOS"},
-    {"qos", "Name,Priority,GraceTime,Preempt,Flags,UsageFactor,GrpTRES,MaxTRES,MaxWall,MaxTRESPU,MaxJobsPU,MaxSubmitPU"},
+     "Cluster,ControlHost,ControlPort,RPC,Share,GrpJobs,GrpTRES,GrpSubmit,MaxJobs,MaxTRES,MaxSubmit,MaxWall,QOS,"
+     "DefaultQOS"},
+    {"qos",
+     "Name,Priority,GraceTime,Preempt,Flags,UsageFactor,GrpTRES,MaxTRES,MaxWall,MaxTRESPU,MaxJobsPU,MaxSubmitPU"},
     {"users", "User,DefaultAccount,Admin",
      "Cluster,Account,Partition,Share,Priority,MaxJobs,MaxNodes,MaxCPUs,MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS"},
 });
@@ -66,8 +68,7 @@ constexpr auto entities = std::to_array<Entity>({
 class Sacctmgr : public SlurmCommand {
   Usage usage() override {
     const Options own{honoured("-s --associations", "", "The same as withassoc", assign(with_associations_, true)),
-                      always("-r --readonly", "", "Change nothing"),
-                      always("-i --immediate", "", "Ask no questions"),
+                      always("-r --readonly", "", "Change nothing"), always("-i --immediate", "", "Ask no questions"),
                       always("-Q --quiet", "", "Print nothing but the listing and errors")};
     return {.operands = "list ENTITY [NAME...] [users=...] [accounts=...] [format=...] [withassoc] [tree]",
             .description =
@@ -83,7 +84,8 @@ class Sacctmgr : public SlurmCommand {
       return fail({.cause = "sacctmgr only lists here, as in `sacctmgr list users`",
                    .remedy = "users need no adding, and `allot config edit` changes projects and shares"});
     }
-    const auto* entity = std::ranges::find_if(entities, [&](const Entity& e) { return abbreviates(operands[1], e.name); });
+    const auto* entity =
+        std::ranges::find_if(entities, [&](const Entity& e) { return abbreviates(operands[1], e.name); });
     if (entity == entities.end()) {
       return fail({.cause = fmt::format("{} cannot be listed", in_quotes(operands[1])),
                    .remedy = "choose from user, account, association, cluster and qos"});
@@ -120,12 +122,14 @@ class Sacctmgr : public SlurmCommand {
       format_ += value + ",";
     } else if (flag != "where") {
       const std::string_view of = abbreviates(key, "names") ? entity_ : key;
-      Words* list = abbreviates(of, "users") ? &users_
+      Words* list = abbreviates(of, "users")      ? &users_
                     : abbreviates(of, "accounts") ? &accounts_
                     : abbreviates(of, "clusters") ? &clusters_
-                    : abbreviates(of, "qos") ? &qualities_ : nullptr;
+                    : abbreviates(of, "qos")      ? &qualities_
+                                                  : nullptr;
       if (list == nullptr) {
-        return fail({.cause = fmt::format("Unknown condition: {}", word), .remedy = "use users=, accounts= or clusters="});
+        return fail(
+            {.cause = fmt::format("Unknown condition: {}", word), .remedy = "use users=, accounts= or clusters="});
       }
       std::ranges::move(words(value, ","), std::back_inserter(*list));
     }
@@ -133,7 +137,9 @@ class Sacctmgr : public SlurmCommand {
   }
 
   bool admits(const Association& entry) {
-    const auto allows = [](const Words& list, const std::string& name) { return list.empty() || std::ranges::count(list, name) > 0; };
+    const auto allows = [](const Words& list, const std::string& name) {
+      return list.empty() || std::ranges::count(list, name) > 0;
+    };
     if (!allows(users_, entry.user) || !allows(accounts_, entry.account) || !allows(clusters_, entry.cluster->name) ||
         !allows(qualities_, "normal")) {
       return false;

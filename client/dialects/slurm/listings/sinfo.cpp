@@ -75,11 +75,21 @@ struct NodeGroup {
 constexpr std::string_view summing_letters = "ACDFN";
 constexpr std::string_view ranging_letters = "cdemzXYZ";
 
-std::string sockets_of(const NodeGroup& g) { return g.least([](const NodeView& n) { return n.hardware.sockets; }); }
-std::string cores_of(const NodeGroup& g) { return g.least([](const NodeView& n) { return cores_per_socket(n.hardware); }); }
-std::string threads_of(const NodeGroup& g) { return g.least([](const NodeView& n) { return n.hardware.threads_per_core; }); }
-std::string host_of(const NodeGroup& g) { return g.text([](const NodeView& n) { return n.name; }); }
-std::string features_of(const NodeGroup& g) { return g.text([](const NodeView& n) { return join(n.features, ","); }); }
+std::string sockets_of(const NodeGroup& g) {
+  return g.least([](const NodeView& n) { return n.hardware.sockets; });
+}
+std::string cores_of(const NodeGroup& g) {
+  return g.least([](const NodeView& n) { return cores_per_socket(n.hardware); });
+}
+std::string threads_of(const NodeGroup& g) {
+  return g.least([](const NodeView& n) { return n.hardware.threads_per_core; });
+}
+std::string host_of(const NodeGroup& g) {
+  return g.text([](const NodeView& n) { return n.name; });
+}
+std::string features_of(const NodeGroup& g) {
+  return g.text([](const NodeView& n) { return join(n.features, ","); });
+}
 
 std::string groups_of_partition(const NodeGroup& group) {
   return group.queue != nullptr && group.queue->users ? join(group.queue->users->names, ",") : "all";
@@ -172,7 +182,8 @@ class Sinfo : public SlurmCommand {
         honoured("-S --sort", "[-]LETTER,...", "Sort by these fields", store(sort_)),
         always("--noconvert", "", "Print sizes in megabytes"),
     };
-    return {.description = "A partition is a queue of the site file. SINFO_FORMAT, SINFO_SORT and SINFO_PARTITION give defaults.",
+    return {.description =
+                "A partition is a queue of the site file. SINFO_FORMAT, SINFO_SORT and SINFO_PARTITION give defaults.",
             .options = section("Which nodes", which) +
                        section("Output", format_.options() + how + report_.options() + listing_options()) + about(),
             .examples = {{"sinfo -Nl"}, {"sinfo -O nodelist,gres,gresused", "Which GPUs are free"}}};
@@ -198,7 +209,9 @@ class Sinfo : public SlurmCommand {
     }
     Site site = TRY(read_site(client_));
     std::erase_if(nodes, [&](const NodeView& node) { return !admits(node); });
-    std::erase_if(site.queues, [&](const SiteQueue& queue) { return !partitions_.empty() && std::ranges::count(partitions_, queue.name) == 0; });
+    std::erase_if(site.queues, [&](const SiteQueue& queue) {
+      return !partitions_.empty() && std::ranges::count(partitions_, queue.name) == 0;
+    });
 
     const Fields<NodeGroup>& fields = sinfo_fields();
     const Headings headings = headings_of(fields);
@@ -221,7 +234,8 @@ class Sinfo : public SlurmCommand {
            (!reasons_ || !takes_jobs(node));
   }
 
-  [[nodiscard]] std::string default_format(const std::vector<SiteQueue>& queues, const std::vector<NodeView>& nodes) const {
+  [[nodiscard]] std::string default_format(const std::vector<SiteQueue>& queues,
+                                           const std::vector<NodeView>& nodes) const {
     std::size_t queue_width = 9;
     std::size_t node_width = 9;
     for (const SiteQueue& queue : queues) {
@@ -238,7 +252,8 @@ class Sinfo : public SlurmCommand {
       return fmt::format("%{}P %.5a %.10l %.16F %N", queue_width);
     }
     if (by_node_) {
-      return fmt::format("%{}N %.6D %.{}P {}", node_width, queue_width, more ? "%.11T %4c %.8z %.6m %.8d %.6w %.8f %20E" : "%6t");
+      return fmt::format("%{}N %.6D %.{}P {}", node_width, queue_width,
+                         more ? "%.11T %4c %.8z %.6m %.8d %.6w %.8f %20E" : "%6t");
     }
     return fmt::format("%{}P %.5a %.10l {} %N", queue_width, more ? "%.10s %.4r %.8h %.10g %.6D %.11T" : "%.6D %.6t");
   }
@@ -274,7 +289,8 @@ class Sinfo : public SlurmCommand {
     Words key{by_node_ ? one.partition("") + " " + one.names() : ""};
     for (const std::size_t place : layout.fields()) {
       const Field<NodeGroup>& field = sinfo_fields()[place];
-      if (!summing_letters.contains(field.heading.letter) && (exact_ || !ranging_letters.contains(field.heading.letter))) {
+      if (!summing_letters.contains(field.heading.letter) &&
+          (exact_ || !ranging_letters.contains(field.heading.letter))) {
         key.push_back(field.of(one));
       }
     }
@@ -287,8 +303,9 @@ class Sinfo : public SlurmCommand {
       print_line(line, "RESV_NAME", "STATE", "START_TIME", "END_TIME", "DURATION", "NODELIST");
     }
     for (const Window& window : cluster.windows) {
-      print_line(line, reservation_name(window), window.start <= cluster.now ? "ACTIVE" : "INACTIVE", stamp(window.start),
-                 stamp(window.end), full_span(window.end - window.start), compress_hosts(reserved_nodes(window, nodes)));
+      print_line(line, reservation_name(window), window.start <= cluster.now ? "ACTIVE" : "INACTIVE",
+                 stamp(window.start), stamp(window.end), full_span(window.end - window.start),
+                 compress_hosts(reserved_nodes(window, nodes)));
     }
   }
 

@@ -36,14 +36,16 @@ class Squeue : public SlurmCommand {
     };
     const Options how{
         honoured("-S --sort", "[-]LETTER,...", "Sort by these fields (default: P,t,-p)", store(sort_)),
-        honoured("-r --array --array-unique", "", "A line for each pending task of an array", assign(rows_, Rows::per_task)),
+        honoured("-r --array --array-unique", "", "A line for each pending task of an array",
+                 assign(rows_, Rows::per_task)),
         honoured("--noconvert", "", "Print sizes in megabytes", assign(unit_, 'M')),
         honoured("--only-job-state", "", "Print only ids and states by default", assign(only_state_, true)),
         always("--expand-patterns", "", "Print file names with their % codes filled in"),
     };
     return {.operands = "[JOB,...]",
-            .description = "SQUEUE_FORMAT, SQUEUE_FORMAT2, SQUEUE_SORT, SQUEUE_STATES, SQUEUE_USERS and "
-                           "SQUEUE_PARTITION give defaults.",
+            .description =
+                "SQUEUE_FORMAT, SQUEUE_FORMAT2, SQUEUE_SORT, SQUEUE_STATES, SQUEUE_USERS and "
+                "SQUEUE_PARTITION give defaults.",
             .options = section("Which jobs", which) +
                        section("Output", format_.options() + how + report_.options() + listing_options()) + about(),
             .examples = {{"squeue --me"}, {"squeue -t PD -O jobid,name,system_comment:80", "Why each job waits"}}};
@@ -84,7 +86,8 @@ class Squeue : public SlurmCommand {
     if (start_) {
       return "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R";
     }
-    return report_.long_form ? "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R" : "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
+    return report_.long_form ? "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
+                             : "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
   }
 
   Result<> print(const Layout& layout, const Headings& headings) {
@@ -137,7 +140,7 @@ class Squeue : public SlurmCommand {
   // Each estimate is a question to the master, so only the oldest jobs get one.
   void estimate_starts(std::vector<JobRow>& rows) {
     constexpr int most_estimates = 200;
-    for (int asked = 0; JobRow& row : rows) {
+    for (int asked = 0; JobRow & row : rows) {
       if (row.state() == State::pending && asked++ < most_estimates) {
         row.expected_start = client_.call(api::Explain{.job = row.ref()}).value_or(Explanation{}).expected_start;
       }

@@ -67,9 +67,9 @@ class Sshare : public SlurmCommand {
       print_field_names(headings);
       return 0;
     }
-    const std::string usual =
-        fmt::format("Account,User,{}RawShares,NormShares,RawUsage,{}", partition_ ? "Partition," : "",
-                    long_form_ ? "NormUsage,EffectvUsage,FairShare,LevelFS,GrpTRESMins,TRESRunMins" : "EffectvUsage,FairShare");
+    const std::string usual = fmt::format(
+        "Account,User,{}RawShares,NormShares,RawUsage,{}", partition_ ? "Partition," : "",
+        long_form_ ? "NormUsage,EffectvUsage,FairShare,LevelFS,GrpTRESMins,TRESRunMins" : "EffectvUsage,FairShare");
     const Layout layout = TRY(Layout::ruled(format_.value_or(usual), headings, ruling_));
     Client client;
     const api::ClusterInfo cluster = TRY(clusters_.describe(client));

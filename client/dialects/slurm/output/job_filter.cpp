@@ -64,7 +64,9 @@ bool JobFilter::wants_finished() const {
   return !states.empty() && allows_any(states, {"CD", "CA", "F", "TO", "NF", "OOM"});
 }
 
-Option ClusterChoice::option() { return honoured("-M --clusters --cluster", "NAME,...", "This cluster, or all", append(names_)); }
+Option ClusterChoice::option() {
+  return honoured("-M --clusters --cluster", "NAME,...", "This cluster, or all", append(names_));
+}
 
 Result<api::ClusterInfo> ClusterChoice::describe(Client& client) const {
   api::ClusterInfo cluster = TRY(client.call(api::DescribeCluster{}));

@@ -15,12 +15,11 @@ namespace allot::slurm {
 namespace {
 
 constexpr auto all_states = std::to_array<JobState>({
-    {"PENDING", "PD"},      {"RUNNING", "R"},        {"COMPLETED", "CD"},   {"CANCELLED", "CA"},
-    {"FAILED", "F"},        {"TIMEOUT", "TO"},       {"NODE_FAIL", "NF"},   {"OUT_OF_MEMORY", "OOM"},
-    {"BOOT_FAIL", "BF"},    {"COMPLETING", "CG"},    {"CONFIGURING", "CF"}, {"DEADLINE", "DL"},
-    {"PREEMPTED", "PR"},    {"REQUEUED", "RQ"},      {"REQUEUE_FED", "RF"}, {"REQUEUE_HOLD", "RH"},
-    {"RESIZING", "RS"},     {"RESV_DEL_HOLD", "RD"}, {"REVOKED", "RV"},     {"SIGNALING", "SI"},
-    {"SPECIAL_EXIT", "SE"}, {"STAGE_OUT", "SO"},     {"STOPPED", "ST"},     {"SUSPENDED", "S"},
+    {"PENDING", "PD"},      {"RUNNING", "R"},    {"COMPLETED", "CD"},      {"CANCELLED", "CA"}, {"FAILED", "F"},
+    {"TIMEOUT", "TO"},      {"NODE_FAIL", "NF"}, {"OUT_OF_MEMORY", "OOM"}, {"BOOT_FAIL", "BF"}, {"COMPLETING", "CG"},
+    {"CONFIGURING", "CF"},  {"DEADLINE", "DL"},  {"PREEMPTED", "PR"},      {"REQUEUED", "RQ"},  {"REQUEUE_FED", "RF"},
+    {"REQUEUE_HOLD", "RH"}, {"RESIZING", "RS"},  {"RESV_DEL_HOLD", "RD"},  {"REVOKED", "RV"},   {"SIGNALING", "SI"},
+    {"SPECIAL_EXIT", "SE"}, {"STAGE_OUT", "SO"}, {"STOPPED", "ST"},        {"SUSPENDED", "S"},
 });
 
 struct EndingWords {
@@ -163,7 +162,8 @@ std::string JobRow::gpus_per(Per per) const {
 }
 
 std::string JobRow::tres() const {
-  return is_batch_step ? tres_text(view->run->placement.front().resources, 1, unit) : tres_text(resources(), node_count(), unit);
+  return is_batch_step ? tres_text(view->run->placement.front().resources, 1, unit)
+                       : tres_text(resources(), node_count(), unit);
 }
 
 std::string JobRow::tres_asked() const {

@@ -17,7 +17,9 @@ namespace {
 constexpr std::int64_t widest_column = 65536;
 
 std::string_view first_name(const Heading& heading) { return heading.names.substr(0, heading.names.find(' ')); }
-std::string title_of(const Heading& heading) { return std::string{heading.title.empty() ? first_name(heading) : heading.title}; }
+std::string title_of(const Heading& heading) {
+  return std::string{heading.title.empty() ? first_name(heading) : heading.title};
+}
 
 Result<std::size_t> take_width(Scanner& in) {
   const std::string_view digits = in.take_while(is_digit);
@@ -255,8 +257,9 @@ void print_field_names(const Headings& headings) {
   }
 }
 
-Result<std::vector<std::size_t>> sorted_order(std::string_view keys, const Headings& headings, std::size_t count,
-                                              const std::function<std::string(std::size_t row, std::size_t field)>& value) {
+Result<std::vector<std::size_t>> sorted_order(
+    std::string_view keys, const Headings& headings, std::size_t count,
+    const std::function<std::string(std::size_t row, std::size_t field)>& value) {
   std::vector<std::size_t> order(count);
   std::iota(order.begin(), order.end(), 0);
   std::string letters{keys};

@@ -110,7 +110,8 @@ std::optional<std::size_t> find_field(std::string_view word, const Headings& hea
 void print_field_names(const Headings& headings);
 
 // "P,-t": the order of `count` rows, by their fields with those letters. Equal rows keep theirs.
-Result<std::vector<std::size_t>> sorted_order(std::string_view keys, const Headings& headings, std::size_t count,
-                                              const std::function<std::string(std::size_t row, std::size_t field)>& value);
+Result<std::vector<std::size_t>> sorted_order(
+    std::string_view keys, const Headings& headings, std::size_t count,
+    const std::function<std::string(std::size_t row, std::size_t field)>& value);
 
 }  // namespace allot::slurm

@@ -26,7 +26,8 @@ std::string full_span(Duration span) {
 }
 
 std::string precise_span(Duration span) {
-  return span == 0s || span >= 1h ? full_span(span) : fmt::format("{}.{:03}", full_span(span).substr(3), span % 1s / 1ms);
+  return span == 0s || span >= 1h ? full_span(span)
+                                  : fmt::format("{}.{:03}", full_span(span).substr(3), span % 1s / 1ms);
 }
 
 std::string stamp(std::optional<Time> time, std::string_view absent) {

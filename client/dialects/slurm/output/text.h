@@ -26,7 +26,9 @@ std::string gres_text(std::string_view model, Gpus gpus);
 // "matlab:2,ansys:1"
 std::string counts_text(const Counts& counts);
 
-inline std::string or_else(std::string text, std::string_view absent) { return text.empty() ? text.append(absent) : text; }
+inline std::string or_else(std::string text, std::string_view absent) {
+  return text.empty() ? text.append(absent) : text;
+}
 inline std::string or_null(std::string text) { return or_else(std::move(text), "(null)"); }
 
 }  // namespace allot::slurm

@@ -23,14 +23,16 @@ class Salloc : public SlurmCommand {
 
   Options table() {
     const Options own{
-        honoured("-I --immediate", "[SECONDS]", "Give up if the job has not started by then", store(patience_, parse_patience)),
+        honoured("-I --immediate", "[SECONDS]", "Give up if the job has not started by then",
+                 store(patience_, parse_patience)),
         honoured("--bell", "", "Ring the terminal's bell when it starts", assign(bell_, true)),
         honoured("--no-bell", "", "Do not (the default)", assign(bell_, false)),
         honoured("-Q --quiet", "", "Print nothing but errors and warnings", assign(quiet_, true)),
         warned("-v --verbose", "", "there is nothing more to say"),
         warned("-K --kill-command", "[SIGNAL]", "the signal that ends the command cannot be chosen"),
         warned("--get-user-env", "[MODE]", "the command has this shell's environment"),
-        refused("--no-shell", "", "an allocation ends with its client; use sbatch --wrap 'sleep infinity' and srun --jobid"),
+        refused("--no-shell", "",
+                "an allocation ends with its client; use sbatch --wrap 'sleep infinity' and srun --jobid"),
     };
     return job_.table() + section("This command", own) + about();
   }

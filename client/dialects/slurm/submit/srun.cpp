@@ -9,6 +9,7 @@
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "client/steps/allocation.h"
+#include "client/steps/foreground.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/pattern.h"
@@ -22,8 +23,9 @@ namespace {
 
 // Options that shape a job, and so come too late inside one.
 const Option too_late_for_a_step{
-    .names = "-p --partition -A --account -b --begin -d --dependency -H --hold --nice --priority --signal --mail-type "
-             "--mail-user -C --constraint -L --licenses --tmp --mincpus --ntasks-per-gpu --cpus-per-gpu"};
+    .names =
+        "-p --partition -A --account -b --begin -d --dependency -H --hold --nice --priority --signal --mail-type "
+        "--mail-user -C --constraint -L --licenses --tmp --mincpus --ntasks-per-gpu --cpus-per-gpu"};
 // Inside a job most SLURM_* variables describe it. Only these are still meant as options.
 const Option inherited_by_a_step{.names = "--label --kill-on-bad-exit --mpi --unbuffered --export --open-mode"};
 
@@ -46,20 +48,25 @@ class Srun : public SlurmCommand {
         honoured("-o --output", "FILE", "Write here; %t is the task and %s the step", store(output_)),
         honoured("-e --error", "FILE", "Write errors here (default: with --output)", store(error_)),
         honoured("-i --input", "FILE|all|none|TASK", "Read from here, or give srun's input to these", store(input_)),
-        honoured("--open-mode", "append|truncate", "Add to the files, or replace them", store(step_.append, parse_appends)),
+        honoured("--open-mode", "append|truncate", "Add to the files, or replace them",
+                 store(step_.append, parse_appends)),
         honoured("-l --label", "", "Put the task's rank before each line", assign(step_.label, true)),
         honoured("-u --unbuffered", "", "Do not wait for a line to be whole", assign(step_.unbuffered, true)),
         honoured("--pty", "", "Give the first task a terminal", assign(step_.terminal, true)),
         honoured("--mpi", "TYPE", "none, or any other for both PMI and PMIx", store(mpi_)),
         honoured("--multi-prog", "", "The command is a file with a program for each rank", assign(multi_prog_, true)),
-        honoured("-K --kill-on-bad-exit", "[0|1]", "End all tasks when one fails", store(step_.kill_on_bad_exit, parse_flag)),
-        honoured("-W --wait", "SECONDS", "End the other tasks this long after the first has", store(wait_, parse_any_count)),
+        honoured("-K --kill-on-bad-exit", "[0|1]", "End all tasks when one fails",
+                 store(step_.kill_on_bad_exit, parse_flag)),
+        honoured("-W --wait", "SECONDS", "End the other tasks this long after the first has",
+                 store(wait_, parse_any_count)),
         honoured("--jobid", "JOB", "Run in this job of yours", store(named_job_, parse_job_id)),
         honoured("-r --relative", "N", "Skip the job's first N nodes", store(skipped_nodes_, parse_any_count)),
         honoured("--exact", "", "Wait for cpus that no other such step has", assign(exact_, true)),
-        honoured("--overlap --whole --interactive", "", "Share cpus with other steps (the default)", assign(overlap_, true)),
+        honoured("--overlap --whole --interactive", "", "Share cpus with other steps (the default)",
+                 assign(overlap_, true)),
         honoured("-E --preserve-env", "", "Leave SLURM_NTASKS and SLURM_NNODES as the job's", assign(preserve_, true)),
-        honoured("-I --immediate", "[SECONDS]", "Give up if the job has not started by then", store(patience_, parse_patience)),
+        honoured("-I --immediate", "[SECONDS]", "Give up if the job has not started by then",
+                 store(patience_, parse_patience)),
         honoured("--test-only", "", "Only ask whether the job would be accepted", assign(test_only_, true)),
         honoured("-Q --quiet", "", "Say nothing of tasks that fail", assign(step_.quiet, true)),
         always("-X --disable-status --quit-on-interrupt", "", "Pass the first Ctrl-C on to the tasks"),
@@ -149,7 +156,8 @@ class Srun : public SlurmCommand {
                      .exclusive = (shape.exclusive || exact_) && !overlap_};
     if (shape.nodes) {
       step_.request.nodes = std::min(shape.nodes->least, shape.tasks.value_or(shape.nodes->least));
-    } else if (const auto all = environment_variable("SLURM_NTASKS"); all && !shape.states_tasks() && environment_variable("SLURM_OVERCOMMIT")) {
+    } else if (const auto all = environment_variable("SLURM_NTASKS");
+               all && !shape.states_tasks() && environment_variable("SLURM_OVERCOMMIT")) {
       step_.request.tasks = TRY(parse_positive(*all));
     }
     if (shape.cpus_per_task) {
@@ -178,7 +186,8 @@ class Srun : public SlurmCommand {
     step_.wait_after_first_exit = wait_ == 0 ? std::nullopt : std::optional<Duration>{std::chrono::seconds{wait_}};
     step_.variables = step_variables(job_.shape);
     if (preserve_) {
-      std::ranges::for_each(Words{"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_NNODES"}, [&](const auto& name) { step_.variables.erase(name); });
+      std::ranges::for_each(Words{"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_NNODES"},
+                            [&](const auto& name) { step_.variables.erase(name); });
     }
     return connect_streams(in_array);
   }

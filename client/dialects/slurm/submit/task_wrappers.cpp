@@ -66,13 +66,15 @@ Result<Words> command_by_rank(std::string_view file, const Words& more_arguments
     }
     script += *lines;
   }
-  return through_shell(script + "echo \"srun: the --multi-prog file has no program for task $rank\" >&2; exit 1", more_arguments);
+  return through_shell(script + "echo \"srun: the --multi-prog file has no program for task $rank\" >&2; exit 1",
+                       more_arguments);
 }
 
 Words with_own_gpus(const Words& command, std::int64_t count) {
   return through_shell(
       fmt::format(R"(CUDA_VISIBLE_DEVICES=$(echo "$CUDA_VISIBLE_DEVICES," | )"
-                  R"(cut -d, -f$((SLURM_LOCALID * {0} + 1))-$((SLURM_LOCALID * {0} + {0}))) exec "$@")", count),
+                  R"(cut -d, -f$((SLURM_LOCALID * {0} + 1))-$((SLURM_LOCALID * {0} + {0}))) exec "$@")",
+                  count),
       command);
 }
 

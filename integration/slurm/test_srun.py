@@ -1,0 +1,83 @@
+"""srun and salloc."""
+
+RANKS = "echo $SLURM_PROCID $SLURM_LOCALID $SLURM_NODEID $SLURMD_NODENAME $SLURM_NTASKS"
+
+
+def lines(text):
+    return sorted(text.splitlines())
+
+
+def test_srun_inherits_the_jobs_tasks_and_ranks_them_as_lightning_expects(slurm):
+    ranks = slurm.output("-N2 --ntasks-per-node=2", f"srun sh -c '{RANKS} $SLURM_NTASKS_PER_NODE $SLURM_NODELIST'")
+    assert lines(ranks) == [f"{rank} {rank % 2} {rank // 2} n{rank // 2 + 1} 4 2 n[1-2]" for rank in range(4)]
+
+
+def test_a_step_may_take_part_of_the_job(slurm):
+    body = f"srun -n1 -w n2 --cpu-bind=q sh -c '{RANKS}'; srun -N1 -n1 -r1 printenv SLURMD_NODENAME SLURM_STEP_ID"
+    assert slurm.output("-N2 -n4", body) == "0 0 0 n2 1\nn2\n1\n"
+
+
+def test_the_launchers_of_both_mpis_are_understood(slurm):
+    open_mpi = "srun --ntasks-per-node=1 --kill-on-bad-exit --mpi=none --nodes=1 --nodelist=n2 --ntasks=1"
+    hydra = "srun -N 2 -n 2 --input none"
+    body = f"{open_mpi} printenv SLURMD_NODENAME; {hydra} printenv SLURMD_NODENAME"
+    assert lines(slurm.output("-N2 -n8", body)) == ["n1", "n2", "n2"]
+
+
+def test_exclusive_steps_take_turns(slurm):
+    step = "srun -n1 --exclusive sh -c 'mkdir turn && sleep 0.2 && rmdir turn && echo alone'"
+    assert slurm.output("-n1", f"for i in 1 2 3; do {step} & done; wait") == "alone\n" * 3
+
+
+def test_overcommitted_tasks_share_a_cpu(slurm):
+    assert lines(slurm.output("-N1 -n6 --overcommit", "srun printenv SLURM_PROCID")) == list("012345")
+    assert slurm.field("1", "alloccpus") == "1"
+
+
+def test_outside_a_job_srun_makes_one_and_gives_its_exit_code(slurm):
+    assert lines(slurm("srun -l -N2 printenv SLURM_JOB_NAME")) == ["0: printenv", "1: printenv"]
+    slurm.fails("srun -n2 sh -c 'exit 3'", 3)
+    assert slurm("sacct -nP -o jobid,state,exitcode") == "1|COMPLETED|0:0\n2|FAILED|3:0\n"
+    assert "No command" in slurm.fails("srun")
+
+
+def test_streams_go_to_files_or_chosen_tasks(slurm):
+    slurm("srun -n2 -o %j_%t.out -e %J.err sh -c 'echo out $SLURM_PROCID; echo err $SLURM_PROCID >&2'")
+    assert [slurm.read(f"1_{rank}.out") for rank in (0, 1)] == ["out 0\n", "out 1\n"]
+    assert lines(slurm.read("1.0.err")) == ["err 0", "err 1"]
+    assert slurm("srun -n2 -l -i 1 cat", input="fed\n") == "1: fed\n"
+
+
+def test_multi_prog_gives_each_rank_its_program(slurm):
+    slurm.cluster.write("ranks.conf", "# the boss\r\n0 echo 'boss $x'\r\n1,3 echo odd:%t:%o\r\n* echo rest\r\n")
+    assert lines(slurm("srun -n4 -l --multi-prog ranks.conf end")) == [
+        "0: boss $x end",
+        "1: odd:1:0 end",
+        "2: rest end",
+        "3: odd:3:1 end",
+    ]
+
+
+def test_srun_joins_a_running_job(slurm):
+    job = slurm.start("-w n2", slurm.cluster.gate().wait)
+    assert slurm(f"srun --jobid={job} --overlap printenv SLURM_JOB_ID SLURMD_NODENAME") == f"{job}\nn2\n"
+
+
+def test_an_option_that_comes_too_late_draws_a_warning(slurm):
+    assert "--partition has no effect" in slurm.output("", "srun --partition=main true")
+
+
+def test_salloc_runs_its_command_here_with_the_nodes_held(slurm):
+    result = slurm.cluster.shell("salloc -N2 sh -c 'echo $SLURM_JOB_NAME $SLURM_NODELIST; srun hostname; exit 4'", check=False)
+    assert result.returncode == 4
+    assert result.stdout.splitlines()[0] == "interactive n[1-2]"
+    assert len(result.stdout.splitlines()) == 3
+    assert result.stderr == "salloc: Granted job allocation 1\nsalloc: Relinquishing job allocation 1\n"
+    assert slurm("squeue -h") == ""
+
+
+def test_immediate_gives_up_on_a_full_cluster(slurm):
+    slurm.start("-N2 --exclusive", slurm.cluster.gate().wait)
+    for command in ("srun", "salloc"):
+        assert "could not start" in slurm.fails(f"{command} --immediate true")
+    assert slurm("squeue -h -t PD") == ""
