@@ -19,6 +19,7 @@ const Dialect& dialect();
 CommandEntry qsub_command();
 CommandEntry qstat_command();
 CommandEntry pbsnodes_command();
+CommandEntry pbsdsh_command();
 std::vector<CommandEntry> control_commands();
 
 }  // namespace allot::torque

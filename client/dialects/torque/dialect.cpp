@@ -30,7 +30,7 @@ const Dialect& dialect() {
           [] {
             std::vector<CommandEntry> commands = control_commands();
             commands.insert(commands.begin(), {qsub_command(), qstat_command()});
-            commands.push_back(pbsnodes_command());
+            commands.insert(commands.end(), {pbsnodes_command(), pbsdsh_command()});
             return commands;
           }(),
       .submit_command = "qsub",

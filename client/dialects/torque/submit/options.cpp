@@ -139,7 +139,8 @@ Options Request::process_options() {
       refused("-D", "DIR", "a job cannot change its root directory"),
       refused("-u", "USER", "a job runs as whoever submits it"),
       refused("-T", "SCRIPT", "prologues are the site's [hooks]"),
-      refused("-I -x", "", "use `allot run`"),
+      honoured("-I", "", "Open a shell in the job; of a script, only the directives count", assign(interactive, true)),
+      honoured("-x", "", "With -I, run the operand as a command in place of the shell", assign(runs_operand, true)),
       refused("-X", "", "X11 is not forwarded"),
   };
 }

@@ -2,9 +2,12 @@
 #include "client/dialects/torque/commands.h"
 #include "client/dialects/torque/job_ids.h"
 #include "client/dialects/torque/submit/request.h"
+#include "client/library/context.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
+#include "client/steps/allocation.h"
 #include "common/text/pattern.h"
+#include "common/text/strings.h"
 #include "common/vocabulary/try.h"
 
 namespace allot::torque {
@@ -22,16 +25,21 @@ class Qsub : public Command {
   }
 
   Result<int> run(const CommandLine& line) override {
-    if (line.after_dashes || line.operands.size() > 1) {
+    const bool has_command = line.find("-x") != nullptr;
+    if (!has_command && (line.after_dashes || line.operands.size() > 1)) {
       return bad_usage("name one script", "give it arguments with -F, or pipe a command into qsub");
     }
-    const Script script = TRY(posix_batch::read_script_operand(line.operands));
+    const bool has_script = !has_command && (line.find("-I") == nullptr || !line.operands.empty());
+    const Script script = has_script ? TRY(posix_batch::read_script_operand(line.operands)) : Script{};
     Client client;
     // A mistake in the script is worth hearing of even when there is no cluster.
     const Result<std::string> server = server_name(client);
     Translation translation =
         TRY(request_.translate(script, {.given = line.given}, pattern_literal(server.value_or(""))));
     TRY(server);
+    if (request_.interactive) {
+      return interact(std::move(translation), *server, has_command ? line.operands : Words{});
+    }
 
     const bool is_array = translation.submission.jobs.front().array.has_value();
     const Result<api::Submitted> submitted = submit_translation(client, &dialect(), std::move(translation));
@@ -43,6 +51,26 @@ class Qsub : public Command {
       flush_output();
     }
     return request_.block ? wait_for_jobs(client, refs_to(submitted->ids)) : 0;
+  }
+
+  static Result<int> interact(Translation translation, const std::string& server, const Words& command) {
+    TRY(export_variable(translation.submission.payload.context, "TERM"));
+    Allocation allocation = TRY(Allocation::submit(&dialect(), std::move(translation)));
+    const auto say = [id = job_id_text(allocation.id(), false, std::nullopt, server)](std::string_view before,
+                                                                                      std::string_view after) {
+      print_line("qsub: {}job {} {}", before, id, after);
+      flush_output();
+    };
+    say("waiting for ", "to start");
+    TRY(allocation.await_start());
+    say("", "ready");
+    const Words arguments = command.empty() ? interactive_shell() : Words{"/bin/sh", "-c", join(command, " ")};
+    const Outcome outcome = TRY(allocation.run_step({.request = {.tasks = 1, .nodes = 1},
+                                                     .arguments = arguments,
+                                                     .terminal = is_terminal(stdin),
+                                                     .offer_mpi = false}));
+    say("", "completed");
+    return outcome.shell_status();
   }
 
   Request request_;

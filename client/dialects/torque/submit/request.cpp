@@ -51,6 +51,9 @@ Result<Translation> Request::translate(const Script& script, const CommandLine& 
   for (Part& part : job_.demand.parts) {
     part.whole_nodes = part.whole_nodes || whole_nodes_;
   }
+  if (runs_operand && !interactive) {
+    return bad_usage("-x needs -I");
+  }
   job_.account = project_.empty() ? job_.account : project_;
   job_.labels = remarks_.labels;
 
@@ -64,7 +67,7 @@ Result<Translation> Request::translate(const Script& script, const CommandLine& 
 
 Labels Request::variables(const std::string& server) const {
   Labels set{
-      {"PBS_ENVIRONMENT", "PBS_BATCH"},
+      {"PBS_ENVIRONMENT", interactive ? "PBS_INTERACTIVE" : "PBS_BATCH"},
       {"ENVIRONMENT", "BATCH"},
       {"PBS_SERVER", server},
       {"PBS_JOBID", (job_.array ? "{job}[{index}]." : "{job}.") + server},

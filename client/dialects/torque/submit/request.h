@@ -20,6 +20,8 @@ class Request {
   // For qsub itself.
   bool quiet = false;
   bool block = false;
+  bool interactive = false;
+  bool runs_operand = false;
 
  private:
   enum class Join { none, into_output, into_error };

@@ -1,0 +1,122 @@
+"""What a job submitted with Grid Engine's qsub sees and leaves."""
+
+from harness import ROOT
+
+
+def qsub(cluster, script, *options, **how):
+    """Returns the job's number."""
+    result = cluster.run("qsub", "-terse", *options, input=script, **how)
+    assert result.stderr == ""
+    return result.stdout.strip().partition(".")[0]
+
+
+def test_defaults_are_home_a_fresh_environment_and_appended_files(sge):
+    home = sge.root / "home"
+    (home / "j.sh.o1").write_text("earlier\n")
+    sge.write("j.sh", 'pwd; echo "[$SECRET] $2"; echo oops >&2\n', 0o644)
+    submitted = sge.run("qsub", "j.sh", "-a", "b c", env={"SECRET": "x"})
+    assert submitted.stdout == 'Your job 1 ("j.sh") has been submitted\n'
+    sge.wait_for(1, "completed")
+    assert (home / "j.sh.o1").read_text() == f"earlier\n{home}\n[] b c\n"
+    assert (home / "j.sh.e1").read_text() == "oops\n"
+
+
+def test_variables_and_the_host_file(sge):
+    job = qsub(sge, "env; cat $PE_HOSTFILE >&2", "-cwd", "-N", "v", "-pe", "mpi", 8, "-v", "A=1")
+    seen = dict(line.split("=", 1) for line in sge.output(job).splitlines() if "=" in line)
+    expected = {
+        "JOB_ID": "1",
+        "JOB_NAME": "v",
+        "QUEUE": "main",
+        "NSLOTS": "8",
+        "NHOSTS": "2",
+        "PE": "mpi",
+        "ENVIRONMENT": "BATCH",
+        "SGE_O_WORKDIR": str(sge.work),
+        "SGE_STDOUT_PATH": f"{sge.work}/v.o1",
+        "SGE_TASK_ID": "undefined",
+        "SGE_TASK_STEPSIZE": "undefined",
+        "A": "1",
+    }
+    assert {name: seen.get(name) for name in expected} == expected
+    assert (sge.work / "v.e1").read_text() == "n1 4 main@n1 UNDEFINED\nn2 4 main@n2 UNDEFINED\n"
+
+
+def test_the_shell_is_that_of_dash_s_and_then_the_first_line(sge):
+    script = "\ufeff#!/bin/bash\r\necho ${BASH:+bash}\r\n"
+    assert sge.output(qsub(sge, script)) == "bash\n"
+    assert sge.output(qsub(sge, script + "#$ -S /bin/dash\r\n")) == "\n"
+
+
+def test_commands_input_and_option_files(sge):
+    sge.write(".sge_request", "# mine\n-cwd -N usual\n")
+    sge.write("more", "-i in.txt\n")
+    sge.write("in.txt", "hello\n")
+    assert sge.output(qsub(sge, "", "-@", "more", "-b", "y", "cat;", "echo", "$JOB_NAME")) == "hello\nusual\n"
+    assert sge.output(qsub(sge, "", "-b", "y", "-shell", "n", "echo", "$JOB_NAME")) == "$JOB_NAME\n"
+    assert (sge.work / "usual.o2").exists()
+
+
+def test_arrays(sge):
+    script = "echo $SGE_TASK_ID $SGE_TASK_FIRST $SGE_TASK_LAST $SGE_TASK_STEPSIZE; exit $((SGE_TASK_ID == 4 ? 3 : 0))"
+    result = sge.run("qsub", "-cwd", "-N", "arr", "-t", "2-6:2", "-sync", "y", input=script, check=False)
+    assert result.returncode == 3
+    assert result.stdout.splitlines()[::2] == [
+        'Your job-array 1.2-6:2 ("arr") has been submitted',
+        "Job 1.4 exited with exit code 3.",
+    ]
+    assert (sge.work / "arr.o1.4").read_text() == "4 2 6 2\n"
+
+
+def test_hold_jid_waits_for_any_end_by_id_name_or_pattern(sge):
+    gate = sge.gate()
+    first = qsub(sge, f"{gate.wait}; exit 1", "-N", "step1")
+    later = [qsub(sge, "true", "-hold_jid", name) for name in (first, "step1", "st*")]
+    sge.wait_for(qsub(sge, "true", "-hold_jid", "nosuch"), "completed")
+    assert sge.run("qstat", "-s", "hj").stdout.count(" hqw ") == 3
+    gate.open()
+    sge.allot("wait", *later)
+
+
+def test_notify_comes_before_the_limit(sge):
+    job = qsub(sge, f"trap 'echo warned; exit' USR2; {sge.gate().wait} & wait", "-notify", "-l", "h_rt=10")
+    sge.wait_for(job)
+    assert sge.allot("logs", job).stdout == "warned\n"
+
+
+def test_refusals_and_verification_queue_nothing(sge):
+    refused = sge.run("qsub", "-l", "nosuch=1", input="true", check=False)
+    assert refused.returncode == 1
+    assert refused.stderr.startswith("Unable to run job: ")
+    assert "nosuch" in refused.stderr
+    assert sge.run("qsub", "-zz", input="true", check=False).returncode == 2
+    assert sge.run("qsub", "-w", "v", input="true").stdout == "verification: found suitable queue(s)\n"
+    assert sge.jobs() == []
+
+
+def test_now_gives_up_on_a_full_cluster(sge):
+    sge.start(sge.gate(), "--nodes", 2, "--cpus", 4)
+    assert sge.run("qsub", "-now", "y", input="true", check=False).returncode == 1
+    sge.wait_for(2, "cancelled")
+
+
+def test_qdel_qhold_and_qrls(sge):
+    running = sge.start(sge.gate(), "--nodes", 2, "--cpus", 4)
+    user = running["user"]
+    array = qsub(sge, "true", "-t", "1-9")
+    named = qsub(sge, "true", "-N", "old")
+    assert sge.run("qhold", f"{array},old").stdout == f"modified hold of job {array}\nmodified hold of job {named}\n"
+    assert sge.run("qdel", array, "-t", 5).stdout == f"{user} has deleted job-array task {array}.5\n"
+    assert sge.run("qdel", "old").stdout == f"{user} has deleted job {named}\n"
+    result = sge.run("qdel", 999, 1, check=False)
+    assert result.returncode == 1
+    assert result.stdout == f'denied: job "999" does not exist\n{user} has registered the job 1 for deletion\n'
+    sge.run("qrls", f"{array}.1-2")
+    sge.wait_for_count(array, "completed", 2)
+    sge.run("qdel", "-u", user)
+    assert [task["state"] for task in sge.jobs(array)] == ["completed"] * 2 + ["cancelled"] * 7
+
+
+def test_the_page_of_options_is_current(start_cluster):
+    page = start_cluster(up=False).allot("help", "options", "gridengine").stdout
+    assert (ROOT / "docs/gridengine-options.md").read_text() == page, "run: allot help options gridengine"

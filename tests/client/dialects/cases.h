@@ -1,0 +1,95 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include "client/commands/jobs/describe.h"
+#include "client/dialects/dialect.h"
+#include "common/system/files.h"
+#include "common/text/strings.h"
+
+namespace allot {
+
+// What a dialect's submit command would send, given its options as one line.
+class SubmitTest : public testing::Test {
+ protected:
+  static constexpr std::string_view plain_script = "#!/bin/sh\ntrue\n";
+
+  explicit SubmitTest(const Dialect& tested) : dialect_(tested) {}
+
+  [[nodiscard]] Result<Translation> translated(std::string_view options, std::string_view script) const {
+    const Usage usage =
+        std::ranges::find(dialect_.commands, dialect_.submit_command, &CommandEntry::name)->make()->usage();
+    const Result<CommandLine> line = parse_command_line(usage.options, usage.syntax, split_directive(options).value());
+    if (!line) {
+      return fail(line.error());
+    }
+    Result<Translation> translation =
+        dialect_.translate({"job.sh", "/work/job.sh", normalise_script(std::string{script})}, *line);
+    const Result<> valid = translation ? validate(translation->submission) : Result<>{};
+    return valid ? translation : fail(valid.error());
+  }
+
+  [[nodiscard]] Translation translation_of(std::string_view options, std::string_view script = plain_script) const {
+    const Result<Translation> translation = translated(options, script);
+    EXPECT_TRUE(translation) << options << ": " << translation.error().line();
+    return translation.value_or(Translation{.submission = {.jobs = {JobRequest{}}}});
+  }
+
+  [[nodiscard]] JobRequest job_of(std::string_view options, std::string_view script = plain_script) const {
+    return translation_of(options, script).submission.jobs.front();
+  }
+
+  [[nodiscard]] std::string refusal_of(std::string_view options, std::string_view script = plain_script) const {
+    const Result<Translation> translation = translated(options, script);
+    return translation ? "accepted" : translation.error().line();
+  }
+
+  // The dialect's cases.jsonl has a script a line, with what it asks for. The expectations are model-labelled;
+  // "checked" names the real scheduler that confirmed one.
+  void check_cases() const {
+    const Words lines =
+        words(read_file(fmt::format("tests/client/dialects/{}/cases.jsonl", dialect_.name)).value_or(""), "\n");
+    ASSERT_FALSE(lines.empty());
+    for (const std::string& line : lines) {
+      const auto sample = nlohmann::json::parse(line);
+      for (const std::string& script : spellings_of(sample["script"])) {
+        SCOPED_TRACE(printable(script));
+        check_case(script, sample["expect"]);
+      }
+    }
+  }
+
+ private:
+  // The script as different editors and hands would have saved it.
+  [[nodiscard]] Words spellings_of(const std::string& script) const {
+    const std::string prefix = dialect_.directives ? fmt::format("{} ", dialect_.directives->prefix) : "#";
+    std::string spaced;
+    for (const std::string& line : split(script, '\n')) {
+      spaced += line.starts_with(prefix) && !line.starts_with("#!")
+                    ? fmt::format("{}\t {} \t\n\n", prefix, line.substr(prefix.size()))
+                    : line + '\n';
+    }
+    const std::string windows = join(split(script, '\n'), "\r\n");
+    return {script, windows, "\xef\xbb\xbf" + script, "\xef\xbb\xbf" + windows, spaced};
+  }
+
+  void check_case(const std::string& script, const nlohmann::json& expected) const {
+    if (expected.contains("error")) {
+      EXPECT_THAT(refusal_of("", script), testing::HasSubstr(expected["error"].get<std::string>()));
+      return;
+    }
+    const auto asked = nlohmann::json::parse(request_json(translation_of("", script).submission).text());
+    for (const auto& [key, value] : expected.items()) {
+      EXPECT_EQ(asked.at(key), value) << key;
+    }
+  }
+
+  const Dialect& dialect_;
+};
+
+}  // namespace allot
