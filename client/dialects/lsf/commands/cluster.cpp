@@ -1,0 +1,222 @@
+#include <algorithm>
+#include <map>
+
+#include "client/dialects/lsf/commands/entries.h"
+#include "client/dialects/lsf/commands/listing.h"
+#include "client/dialects/lsf/request/resources.h"
+#include "client/library/jobs.h"
+#include "client/library/task_rows.h"
+#include "common/site/site.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::lsf {
+namespace {
+
+template <class Row>
+std::string none(const Row& /*row*/) {
+  return "";
+}
+
+template <class Row>
+std::string zero(const Row& /*row*/) {
+  return "0";
+}
+
+// Prints those that are wanted, or all, and reports names that none has.
+template <class Row>
+Result<int> print_named(const std::vector<Row>& rows, const Words& wanted, const std::function<void(const Row&)>& print,
+                        std::string_view complaint) {
+  for (const std::string& name : wanted) {
+    if (std::ranges::count(rows, name, &Row::name) == 0) {
+      return fail("{}: {}", name, complaint);
+    }
+  }
+  for (const Row& row : rows) {
+    if (wanted.empty() || std::ranges::count(wanted, row.name) > 0) {
+      print(row);
+    }
+  }
+  return 0;
+}
+
+std::string host_status(const NodeView& node, bool detailed) {
+  switch (node.state) {
+    case NodeState::idle:
+    case NodeState::mixed:
+      return "ok";
+    case NodeState::full:
+      return detailed ? "closed_Full" : "closed";
+    case NodeState::down:
+    case NodeState::expected:
+      return "unavail";
+    default:
+      return detailed ? "closed_Adm" : "closed";
+  }
+}
+
+struct Host {
+  std::string name;
+  std::string status;
+  const NodeView* node;
+
+  [[nodiscard]] std::string busy() const {
+    Cpus cpus;
+    for (const Tenant& tenant : node->tenants) {
+      cpus += tenant.resources.cpus;
+    }
+    return std::to_string(cpus.value);
+  }
+};
+
+const std::vector<Field<Host>>& host_fields() {
+  using Row = const Host&;
+  static const std::vector<Field<Host>> fields{
+      {"host_name hname", 18, [](Row host) { return host.name; }},
+      {"status stat", 12, [](Row host) { return host.status; }},
+      {"jl/u jl_u jlu", 7, none<Host>},
+      {"max", 6, [](Row host) { return std::to_string(host.node->hardware.cpus.value); }},
+      {"njobs", 6, [](Row host) { return host.busy(); }},
+      {"run", 6, [](Row host) { return host.busy(); }},
+      {"ssusp", 6, zero<Host>},
+      {"ususp", 6, zero<Host>},
+      {"rsv", 6, zero<Host>},
+      {"ngpus ng", 6, [](Row host) { return std::to_string(host.node->hardware.gpus.size()); }},
+      {"ngpus_alloc ngu", 11,
+       [](Row host) { return format_gpus(host.node->hardware.total().gpus - host.node->free.gpus); }},
+      {"available_mem", 13, [](Row host) { return format_size(host.node->free.memory); }},
+      {"total_mem", 10, [](Row host) { return format_size(host.node->hardware.memory); }},
+      {"resources", 20, [](Row host) { return join(host.node->features, ","); }},
+      {"comments", 20, [](Row host) { return host.node->reason; }},
+  };
+  return fields;
+}
+
+class Bhosts : public LsfCommand {
+  Usage usage() override {
+    const Options own{honoured("-w", "", "Say why a host is closed", assign(detailed_, true)),
+                      honoured("-l", "", "The same, with memory, GPUs and features", assign(long_, true)),
+                      honoured("-R", "STRING", "Only hosts that it selects",
+                               [this](const Given& given) { return size_.requirement.add(given.value()); })};
+    return {.operands = "[HOST...]", .options = own + listing_.options()};
+  }
+
+  Result<int> run(const CommandLine& line) override {
+    const std::string usual = "host_name: status: jl/u:- max:- njobs:- run:- ssusp:- ususp:- rsv:-";
+    const auto print = TRY(listing_.printer(
+        host_fields(), long_ ? usual + " available_mem:- total_mem:- ngpus:- resources comments" : usual));
+    Demand demand;
+    Words warnings;
+    TRY(size_.apply_to(demand, warnings));
+    std::ranges::for_each(warnings, warn);
+    const Selector selector = TRY(Selector::parse(demand.parts.front().selector));
+    const api::NodeList list = TRY(Client{}.call(api::ListNodes{}));
+    std::vector<Host> hosts;
+    for (const NodeView& node : list.nodes) {
+      if (selector.matches({.features = node.features, .attributes = node.attributes})) {
+        hosts.push_back({node.name, host_status(node, detailed_ || long_ || listing_.is_custom()), &node});
+      }
+    }
+    TRY(print_named(hosts, line.operands, print, "Bad host name, host group name or cluster name"));
+    listing_.finish("bhosts", "HOSTS");
+    return 0;
+  }
+
+  Listing listing_;
+  Size size_;
+  bool detailed_ = false;
+  bool long_ = false;
+};
+
+// LSF counts slots, not jobs.
+struct Queue {
+  std::string name;
+  const SiteQueue* settings;
+  std::int64_t pending = 0;
+  std::int64_t running = 0;
+};
+
+const std::vector<Field<Queue>>& queue_fields() {
+  using Row = const Queue&;
+  static const std::vector<Field<Queue>> fields{
+      {"queue_name qname", 15, [](Row queue) { return queue.name; }},
+      {"prio priority", 4, [](Row /*queue*/) -> std::string { return "1"; }},
+      {"status stat", 14, [](Row /*queue*/) -> std::string { return "Open:Active"; }},
+      {"max", 4, none<Queue>},
+      {"jl/u jl_u jlu", 4,
+       [](Row queue) {
+         const std::optional<Cpus> most = queue.settings->max_cpus_per_user;
+         return most ? std::to_string(most->value) : "";
+       }},
+      {"jl/p jl_p jlp", 4, none<Queue>},
+      {"jl/h jl_h jlh", 4, none<Queue>},
+      {"njobs", 5, [](Row queue) { return std::to_string(queue.pending + queue.running); }},
+      {"pend", 5, [](Row queue) { return std::to_string(queue.pending); }},
+      {"run", 5, [](Row queue) { return std::to_string(queue.running); }},
+      {"susp", 5, zero<Queue>},
+      {"max_runlimit runlimit", 12,
+       [](Row queue) {
+         const std::optional<Duration> most = queue.settings->max_time;
+         return most ? fmt::format("{:.1f}", in_seconds(*most) / 60) : "";
+       }},
+      {"default", 7, [](Row queue) -> std::string { return queue.settings->is_default ? "yes" : "no"; }},
+      {"res_req resreq", 20, [](Row queue) { return queue.settings->nodes.text(); }},
+  };
+  return fields;
+}
+
+class Bqueues : public LsfCommand {
+  Usage usage() override {
+    const Options own{honoured("-w", "", "Cut nothing short, as by default", assign(long_, false)),
+                      honoured("-l", "", "Also the time limit, the default queue and the hosts", assign(long_, true))};
+    return {.operands = "[QUEUE...]", .options = own + listing_.options()};
+  }
+
+  Result<int> run(const CommandLine& line) override {
+    const std::string usual = "qname: prio:- status: max:- jl/u:- jl/p:- jl/h:- njobs:- pend:- run:- susp:-";
+    const auto print = TRY(listing_.printer(queue_fields(), long_ ? usual + " runlimit:- default: res_req" : usual));
+    Client client;
+    const Site site = TRY(parse_site(TRY(client.call(api::ReadSite{})).text));
+    std::vector<Queue> queues;
+    queues.reserve(site.queues.size());
+    for (const SiteQueue& queue : site.queues) {
+      queues.push_back({queue.name, &queue});
+    }
+    TRY(for_each_page(client, {}, [&](const api::JobPage& page) {
+      for (const TaskRow& row : rows_of(page.jobs, Rows::folded)) {
+        const auto queue = std::ranges::find(queues, row.queue(), &Queue::name);
+        if (queue != queues.end() && !is_final(row.state())) {
+          (row.state() == State::running ? queue->running : queue->pending) +=
+              row.resources().cpus.value * static_cast<std::int64_t>(row.tasks.task_count());
+        }
+      }
+    }));
+    TRY(print_named(queues, line.operands, print, "No such queue"));
+    listing_.finish("bqueues", "QUEUES");
+    return 0;
+  }
+
+  Listing listing_;
+  bool long_ = false;
+};
+
+class Lsid : public LsfCommand {
+  Usage usage() override { return {}; }
+
+  Result<int> run(const CommandLine& /*line*/) override {
+    const api::ClusterInfo cluster = TRY(Client{}.call(api::DescribeCluster{}));
+    // Tools take the first number for the version whose behaviour they can expect.
+    print_line("allot, with the commands of LSF 10.1.0\n\nMy cluster name is {}\nMy master name is {}",
+               printable(cluster.name), printable(cluster.master_host));
+    return 0;
+  }
+};
+
+}  // namespace
+
+CommandEntry bhosts_command() { return command<Bhosts>("bhosts", "List hosts and their slots"); }
+CommandEntry bqueues_command() { return command<Bqueues>("bqueues", "List queues and their slots"); }
+CommandEntry lsid_command() { return command<Lsid>("lsid", "Name the cluster and its master"); }
+
+}  // namespace allot::lsf

@@ -1,0 +1,169 @@
+#include <algorithm>
+#include <csignal>
+
+#include "client/commands/entries.h"
+#include "client/dialects/lsf/commands/entries.h"
+#include "client/dialects/lsf/commands/job_filter.h"
+#include "client/dialects/lsf/request/values.h"
+#include "client/library/jobs.h"
+#include "client/output/console.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::lsf {
+namespace {
+
+// A command that acts on the jobs named. Job 0 is all that pass the filter; a filter alone picks the latest, except
+// that a name picks all that have it.
+class PickingCommand : public LsfCommand {
+ protected:
+  Result<std::vector<JobRef>> pick(const Words& operands) {
+    const std::vector<JobRef> named = TRY(parse_job_ids(operands));
+    const bool all = std::ranges::count(named, JobRef{}) > 0;
+    if (!named.empty() && !all) {
+      return named;
+    }
+    const api::JobPage page = TRY(list_jobs(client, TRY(filter.query(client, {}))));
+    std::vector<JobRef> picked;
+    for (const JobView& job : page.jobs) {
+      TaskSet tasks;
+      for_each_row(job, Rows::folded, [&](const TaskRow& row) {
+        if (!is_final(row.state()) && filter.passes(row)) {
+          std::ranges::for_each(filter.narrowed(row).tasks, [&](TaskRange range) { tasks.insert(range); });
+        }
+      });
+      if (!tasks.empty()) {
+        picked.resize(all || filter.has_name() ? picked.size() : 0);
+        const bool whole = tasks.task_count() == job.tally.active();
+        picked.push_back(whole ? JobRef{job.job.id} : TaskRow{.listed = &job, .tasks = tasks}.ref());
+      }
+    }
+    if (picked.empty()) {
+      return fail("No {} job found", filter.is_set() ? "matching" : "unfinished");
+    }
+    return picked;
+  }
+
+  Client client;
+  JobFilter filter;
+};
+
+class ControlCommand : public PickingCommand {
+ public:
+  ControlCommand(api::Action action, std::string_view outcome) : control{.action = action}, outcome_(outcome) {}
+
+ protected:
+  Usage usage() override { return {.operands = "JOB... | 0", .options = filter.options()}; }
+
+  Result<int> run(const CommandLine& line) override {
+    if (line.operands.empty() && !filter.is_set()) {
+      return bad_usage("no job is named", "give an id, or 0 for all of yours");
+    }
+    control.jobs = TRY(pick(line.operands));
+    const api::Verdicts verdicts = TRY(client.call(control));
+    int status = 0;
+    for (const api::Verdict& verdict : verdicts.verdicts) {
+      const std::string id = job_id_text(verdict.job);
+      if (verdict.error) {
+        tell(fmt::format("Job <{}>: {}", id, refusal(*verdict.error)));
+        status = failure_status;
+      } else {
+        print_line("Job <{}> is being {}", id, control.action == api::Action::signal ? "signaled" : outcome_);
+      }
+    }
+    return status;
+  }
+
+  api::Control control;
+
+ private:
+  static std::string refusal(const Error& error) {
+    switch (error.fault) {
+      case Fault::not_found:
+        return "No matching job found";
+      case Fault::finished:
+        return "Job has already finished";
+      case Fault::denied:
+        return "User permission denied";
+      default:
+        return error.line();
+    }
+  }
+
+  std::string_view outcome_;
+};
+
+class Bkill : public ControlCommand {
+ public:
+  Bkill() : ControlCommand(api::Action::cancel, "terminated") {}
+
+ private:
+  Usage usage() override {
+    const Handler send = [this](const Given& given) -> Result<> {
+      control.signal = TRY(parse_signal(given.value()));
+      control.action = control.signal == SIGKILL ? api::Action::cancel : api::Action::signal;
+      return {};
+    };
+    Usage usage = ControlCommand::usage();
+    usage.options = usage.options + Options{honoured("-s", "SIGNAL", "Send this signal instead", send),
+                                            honoured("-r -b -d", "", "End it, as without these; it is listed as EXIT",
+                                                     assign(control.action, api::Action::cancel)),
+                                            warned("-C", "REASON", "only who ended a job is recorded")};
+    return usage;
+  }
+};
+
+struct Bstop : ControlCommand {
+  Bstop() : ControlCommand(api::Action::hold, "stopped") {}
+};
+
+struct Bresume : ControlCommand {
+  Bresume() : ControlCommand(api::Action::release, "resumed") {}
+};
+
+struct Brequeue : ControlCommand {
+  Brequeue() : ControlCommand(api::Action::requeue, "requeued") {}
+};
+
+class Bpeek : public PickingCommand {
+  Usage usage() override {
+    return {
+        .operands = "[JOB]",
+        .options = Options{honoured("-f", "", "Print until the job ends", assign(follow_, true))} + filter.options()};
+  }
+
+  Result<int> run(const CommandLine& line) override {
+    if (line.operands.size() > 1) {
+      return bad_usage("name one job");
+    }
+    const JobRef job = TRY(pick(line.operands)).back();
+    const api::JobPage page = TRY(list_jobs(client, {.jobs = {job}, .detail = api::Detail::summary}));
+    if (page.jobs.empty()) {
+      return fail("Job <{}> is not found", job_id_text(job));
+    }
+    if (!follow_ &&
+        std::ranges::none_of(page.jobs.front().tasks, [](const auto& task) { return task.run.has_value(); })) {
+      return fail("Job <{}> : Not yet started.", job_id_text(job));
+    }
+    print_line("<< output from stdout >>");
+    int status = run_command(logs_command(), "bpeek", follow_ ? Words{"-f", job.text()} : Words{job.text()});
+    if (status == 0 && !page.jobs.front().job.request.launch.error.empty()) {
+      print_line("\n<< output from stderr >>");
+      status = run_command(logs_command(), "bpeek", Words{"-e", job.text()});
+    }
+    return status == 0 ? 0 : failure_status;
+  }
+
+  bool follow_ = false;
+};
+
+}  // namespace
+
+CommandEntry bkill_command() { return command<Bkill>("bkill", "End or signal jobs"); }
+CommandEntry bstop_command() { return command<Bstop>("bstop", "Hold jobs that wait"); }
+CommandEntry bresume_command() { return command<Bresume>("bresume", "Release held jobs"); }
+CommandEntry brequeue_command() { return command<Brequeue>("brequeue", "End running jobs and queue them again"); }
+CommandEntry bpeek_command() { return command<Bpeek>("bpeek", "Print a job's output so far"); }
+
+}  // namespace allot::lsf

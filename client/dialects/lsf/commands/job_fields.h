@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/dialects/lsf/commands/listing.h"
+#include "client/library/task_rows.h"
+
+namespace allot::lsf {
+
+// What `bjobs -o` can print.
+const std::vector<Field<TaskRow>>& job_fields();
+
+// "scan[3]"
+std::string task_title(const TaskRow& row);
+// "4*n1", "n2"
+Words execution_hosts(const TaskRow& row);
+// "Jan  5 08:00"
+std::string short_time(Time time);
+// `bjobs -l`
+std::string long_description(const TaskRow& row);
+
+}  // namespace allot::lsf

@@ -1,0 +1,234 @@
+#include "client/dialects/lsf/request/resources.h"
+
+#include <algorithm>
+
+#include "client/dialects/lsf/request/formula.h"
+#include "client/dialects/lsf/request/selection.h"
+#include "common/text/scanner.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/job.h"
+#include "common/vocabulary/limits.h"
+#include "common/vocabulary/selector.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::lsf {
+namespace {
+
+// "mem=4G/host"
+struct Item {
+  std::string text;
+  std::string name;
+  std::string value;
+  std::optional<Per> per;
+};
+
+Result<Item> parse_item(std::string_view text) {
+  static const std::map<std::string, Per> scopes{{"task", Per::task}, {"host", Per::node}, {"job", Per::part}};
+  const std::size_t equals = std::min(text.find('='), text.size());
+  Item item{.text = std::string{trim(text)}, .name = std::string{trim(text.substr(0, equals))}};
+  const std::string_view value = text.substr(std::min(equals + 1, text.size()));
+  const std::size_t slash = value.find('/');
+  item.value = unquoted(value.substr(0, slash));
+  if (slash != std::string_view::npos) {
+    const auto scope = scopes.find(lower(trim(value.substr(slash + 1))));
+    if (scope == scopes.end()) {
+      return fail("an amount is for each /task, /host or /job");
+    }
+    item.per = scope->second;
+  }
+  return item;
+}
+
+class PartBuilder {
+ public:
+  PartBuilder(Part& part, Counts& counted, Words& warnings) : part_(part), counted_(counted), warnings_(warnings) {}
+
+  Result<> apply(const std::string& section, const std::string& body) {
+    const Result<> applied = section == "select"     ? select(body)
+                             : section == "affinity" ? affinity(body)
+                             : section == "rusage"   ? each_item(body, &PartBuilder::rusage)
+                             : section == "span"     ? each_item(body, &PartBuilder::span)
+                                                     : ignore(fmt::format("{}[{}]", section, body));
+    return applied ? applied : fail(applied.error().within(fmt::format("-R {}[{}]", section, printable(body))));
+  }
+
+  Result<> gpu(const std::string& text) {
+    part_.gpus = one_gpu;
+    part_.gpus_per = Per::node;
+    const Result<> applied = trim(text) == "-" ? Result<>{} : each_item(text, &PartBuilder::gpu_item);
+    return applied ? applied : fail(applied.error().within("-gpu " + in_quotes(text)));
+  }
+
+ private:
+  Result<> each_item(const std::string& body, Result<> (PartBuilder::*handle)(const Item&)) {
+    if (body.contains("||")) {
+      return fail("alternatives are not supported");
+    }
+    for (const std::string& text : words(body, ":,")) {
+      TRY((this->*handle)(TRY(parse_item(text))));
+    }
+    return {};
+  }
+
+  Result<> ignore(const std::string& what) {
+    warnings_.push_back(what + " has no effect: allot chooses the hosts and devices, and reserves for the whole run");
+    return {};
+  }
+
+  Result<> select(const std::string& body) {
+    part_.selector = both_selectors(part_.selector, TRY(selector_of_select(body, warnings_)));
+    return {};
+  }
+
+  // "core(4)", "thread(2,same=core)*2:cpubind=core"
+  Result<> affinity(const std::string& body) {
+    const std::string text = lower(body);
+    Scanner in{text};
+    if (!in.take("core(") && !in.take("thread(")) {
+      return fail("only core(N) and thread(N) are supported");
+    }
+    std::int64_t cpus = TRY(parse_integer(in.take_while(is_digit), 1, limits::tasks_per_part));
+    const std::string_view rest = in.take_while([](char c) { return c != '*' && c != ':'; });
+    if (in.take("*")) {
+      cpus *= TRY(parse_integer(in.take_while(is_digit), 1, limits::tasks_per_part));
+    }
+    part_.cpus_per_task = Cpus{cpus};
+    return rest == ")" && in.done() ? Result<>{} : ignore(fmt::format("the layout in affinity[{}]", body));
+  }
+
+  Result<> span(const Item& item) {
+    const std::string name = lower(item.name);
+    if (name == "ptile") {
+      part_.tasks_per_node = TRY(parse_count(item.value, 1));
+    } else if (name != "hosts") {
+      return fail("only hosts= and ptile= are supported");
+    } else if (item.value != "-1") {
+      part_.min_nodes = part_.max_nodes = TRY(parse_count(item.value, 1));
+    }
+    return {};
+  }
+
+  Result<> rusage(const Item& item) {
+    const std::string name = lower(item.name);
+    if (name == "mem") {
+      const Megabytes size = TRY(parse_size(item.value));
+      part_.memory = size ? std::optional{size} : std::nullopt;
+      part_.memory_per = item.per.value_or(Per::task);
+    } else if (name == "tmp" || name == "scratch") {
+      const std::uint32_t tasks = std::min(part_.tasks, part_.tasks_per_node.value_or(part_.tasks));
+      part_.scratch = TRY(parse_size(item.value)) * (item.per == Per::task ? tasks : 1);
+    } else if (name.starts_with("ngpus")) {
+      return gpu_count(item);
+    } else if (name == "duration" || name == "decay" || name == "swp" || name == "swap" || name == "ut") {
+      return ignore(fmt::format("rusage[{}]", item.text));
+    } else if (const std::int64_t amount = TRY(parse_count(item.value)); amount > 0) {
+      counted_[item.name] = amount * (item.per == Per::task ? part_.tasks : 1);
+    }
+    return {};
+  }
+
+  Result<> gpu_count(const Item& item) {
+    part_.gpus = TRY(parse_gpus(item.value));
+    part_.gpus_per = item.per.value_or(Per::node);
+    return {};
+  }
+
+  Result<> gpu_memory(std::string_view size) {
+    part_.selector = both_selectors(part_.selector, "gpu_memory>=" + format_size(TRY(parse_size(size))));
+    return {};
+  }
+
+  Result<> gpu_item(const Item& item) {
+    static const Words hints = words("mps aff block gpack gtile glink nvlink gvendor mig");
+    const std::string name = lower(item.name);
+    if (name == "num") {
+      return gpu_count(item);
+    }
+    if (name == "gmem") {
+      return gpu_memory(item.value);
+    }
+    if (name == "gmodel") {
+      const std::size_t dash = item.value.rfind('-');
+      const bool sized = dash != std::string::npos && !parse_number(item.value.substr(dash + 1)) &&
+                         parse_size(item.value.substr(dash + 1));
+      part_.gpu_model = item.value.substr(0, sized ? dash : std::string::npos);
+      return sized ? gpu_memory(item.value.substr(dash + 1)) : Result<>{};
+    }
+    // A job has its cards to itself, which satisfies every mode.
+    if (name == "mode" || name == "j_exclusive") {
+      return {};
+    }
+    if (std::ranges::count(hints, name) == 0) {
+      return fail("there is no setting {}", in_quotes(item.name));
+    }
+    return lower(item.value) == "no" || lower(item.value) == "nvidia" ? Result<>{} : ignore("-gpu " + item.text);
+  }
+
+  Part& part_;
+  Counts& counted_;
+  Words& warnings_;
+};
+
+// A term without a count takes the tasks that the others leave.
+Result<std::vector<std::uint32_t>> tasks_of_terms(const std::vector<Term>& terms, std::optional<std::uint32_t> all) {
+  std::int64_t named = 0;
+  for (const Term& term : terms) {
+    named += term.tasks.value_or(0);
+  }
+  const auto open = std::ranges::count(terms, std::optional<std::uint32_t>{}, &Term::tasks);
+  const std::int64_t rest = all ? *all - named : open;
+  if (open > 1 || (open == 1 ? rest < 1 : rest != 0)) {
+    return fail("the counts in the compound -R do not add up to -n");
+  }
+  std::vector<std::uint32_t> tasks;
+  tasks.reserve(terms.size());
+  for (const Term& term : terms) {
+    tasks.push_back(term.tasks.value_or(rest));
+  }
+  return tasks;
+}
+
+// LSF limits by -M and reserves by rusage[]. Here one figure does both, so the larger counts.
+void raise_memory_to(Megabytes limit, Demand& demand) {
+  const Totals totals = totals_of(demand);
+  if (limit > totals.memory.value_or(Megabytes{})) {
+    const auto tasks = static_cast<std::int64_t>(totals.tasks);
+    for (Part& part : demand.parts) {
+      part.memory = Megabytes{(limit.value * part.tasks + tasks - 1) / tasks};
+      part.memory_per = Per::part;
+    }
+  }
+}
+
+}  // namespace
+
+Result<> Size::apply_to(Demand& demand, Words& warnings) const {
+  const std::vector<Term> terms = requirement.terms.empty() ? std::vector<Term>(1) : requirement.terms;
+  if (nodes && terms.size() > 1) {
+    return fail("-nnodes cannot go with a compound -R");
+  }
+  const std::vector<std::uint32_t> counts = TRY(tasks_of_terms(terms, tasks ? tasks : nodes));
+  demand.parts.clear();
+  for (const Term& term : terms) {
+    Part part{.tasks = counts[demand.parts.size()], .min_nodes = nodes, .max_nodes = nodes};
+    part.whole_nodes = exclusive || nodes;
+    part.selector = hosts;
+    PartBuilder builder{part, demand.counted, warnings};
+    // In reverse, so that span[] is known to rusage[].
+    for (auto section = term.sections.rbegin(); section != term.sections.rend(); ++section) {
+      for (const std::string& body : section->second) {
+        TRY(builder.apply(section->first, body));
+      }
+    }
+    if (gpu) {
+      TRY(builder.gpu(*gpu));
+    }
+    demand.parts.push_back(std::move(part));
+  }
+  TRY(validate(demand));
+  raise_memory_to(memory_limit.value_or(Megabytes{}), demand);
+  return {};
+}
+
+}  // namespace allot::lsf

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/options/option.h"
+#include "common/vocabulary/demand.h"
+
+namespace allot::lsf {
+
+// The sections of one or more resource strings, by name: "select" has "a" and "b" after "select[a] select[b]".
+using Sections = std::map<std::string, Words>;
+
+// One term of "2*{select[a]} + {span[ptile=4]}", or all of a plain string.
+struct Term {
+  std::optional<std::uint32_t> tasks;
+  Sections sections;
+};
+
+// What the -R options of one source, a script or a command line, add up to.
+struct Requirement {
+  std::vector<Term> terms;
+
+  Result<> add(std::string_view text);
+  // The other's sections replace ours, but rusage[] only item by item.
+  void override_with(const Requirement& other);
+};
+
+// Every option that decides where a job fits. They depend on each other, so they are applied together.
+struct Size {
+  std::optional<std::uint32_t> tasks;
+  std::optional<std::uint32_t> nodes;
+  std::optional<Megabytes> memory_limit;
+  bool exclusive = false;
+  std::optional<std::string> gpu;
+  std::string hosts;  // a selector
+  Requirement requirement;
+
+  // Sets the parts and the counted resources.
+  Result<> apply_to(Demand& demand, Words& warnings) const;
+};
+
+}  // namespace allot::lsf

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/vocabulary/array.h"
+#include "common/vocabulary/time.h"
+
+// LSF's ways to write times, names and ids.
+namespace allot::lsf {
+
+// How long a finished job is still listed, and known by its name.
+inline constexpr std::chrono::hours clean_period{1};
+// What -sp calls our priority 0.
+inline constexpr std::int32_t usual_priority = 50;
+
+// "[HOURS:]MINUTES[/HOST]", and what has one plain meaning: "1:30:00", "3h".
+Result<Duration> parse_minutes(std::string_view text);
+// "[[[YEAR:]MONTH:]DAY:]HOUR:MINUTE". What is left out makes it the next such time.
+Result<Time> parse_moment(std::string_view text, Time now);
+
+struct JobName {
+  std::string name;
+  std::optional<Array> array;
+};
+
+// "scan", "scan[1-9:2,20]%3"
+Result<JobName> parse_job_name(std::string_view text);
+// "12", "12[3]", "12[1-5,9]"
+Result<JobRef> parse_job_id(std::string_view text);
+std::string job_id_text(const JobRef& job);
+
+}  // namespace allot::lsf
