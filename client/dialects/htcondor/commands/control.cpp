@@ -1,0 +1,154 @@
+#include <algorithm>
+
+#include "client/dialects/htcondor/commands/entries.h"
+#include "client/dialects/htcondor/commands/job_ad.h"
+#include "client/dialects/htcondor/commands/restriction.h"
+#include "client/dialects/htcondor/request/event_log.h"
+#include "client/library/jobs.h"
+#include "client/output/console.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::htcondor {
+namespace {
+
+struct Deed {
+  api::Action action;
+  std::string_view command;
+  std::string_view verb;
+  std::string_view done;
+  int event_number;
+  std::string_view event_text;
+};
+
+constexpr Deed removing{api::Action::cancel, "condor_rm", "remove", "marked for removal", 9, "aborted"};
+constexpr Deed holding{api::Action::hold, "condor_hold", "hold", "held", 12, "held"};
+constexpr Deed releasing{api::Action::release, "condor_release", "release", "released", 13, "released"};
+
+template <const Deed& deed>
+class Control : public CondorCommand {
+  Usage usage() override {
+    return {.operands = "[CLUSTER[.PROCESS] | USER]...",
+            .syntax = condor_syntax,
+            .options = {honoured("-all", "", "All your jobs; an admin's is everyone's", assign(all_, true)),
+                        constraints_.option(), honoured("-reason", "TEXT", "For the event log", store(reason_)),
+                        warned("-forcex -subcode", "[N]", "there is no such distinction here"), other_pools()}};
+  }
+
+  Result<int> run(const CommandLine& line) override {
+    const std::vector<Restriction> restrictions = TRY(Restriction::parse_all(line.operands));
+    if (restrictions.empty() && !all_ && constraints_.empty()) {
+      return bad_usage("no job is named", "give an id, a user, -constraint or -all");
+    }
+    const api::ClusterInfo cluster = TRY(client_.call(api::DescribeCluster{}));
+    caller_ = cluster.caller.name;
+    const api::JobPage page = TRY(list_jobs(client_, query_for(restrictions)));
+    std::vector<TaskRow> rows = rows_of(page.jobs, Rows::folded);
+    std::erase_if(rows, [&](const TaskRow& row) {
+      return is_final(row.state()) ||
+             (restrictions.empty() && !cluster.caller_is_admin && row.job().owner.name != caller_);
+    });
+    bool all_done = true;
+    for (const Restriction& restriction : restrictions) {
+      const Result<> done = act(rows, {&restriction, 1});
+      all_done = announce(done, restriction) && all_done;
+    }
+    if (restrictions.empty()) {
+      all_done =
+          announce_many(act(rows, {}), constraints_.empty() ? "" : " matching constraint " + constraints_.text());
+    }
+    return all_done ? 0 : 1;
+  }
+
+  [[nodiscard]] TaskSet wanted_tasks(TaskRow row, std::span<const Restriction> restrictions) const {
+    row.tasks = picked_tasks(restrictions, row);
+    if (constraints_.empty()) {
+      return row.tasks;
+    }
+    TaskSet wanted;
+    for_each_task(row, [&](const TaskRow& task) {
+      if (constraints_.hold_for(job_ad(task).find)) {
+        wanted.insert(task.task());
+      }
+    });
+    return wanted;
+  }
+
+  Result<> act(const std::vector<TaskRow>& rows, std::span<const Restriction> restrictions) {
+    Error nothing{.cause = "not found", .fault = Fault::not_found};
+    std::vector<TaskRow> chosen;
+    api::Control control{.action = deed.action};
+    for (TaskRow row : rows) {
+      row.tasks = wanted_tasks(row, restrictions);
+      if (row.tasks.empty()) {
+        continue;
+      }
+      if (deed.action != api::Action::cancel && (row.state() == State::held) == (deed.action == api::Action::hold)) {
+        nothing.cause = row.state() == State::held ? "already held" : "not held to be released";
+        continue;
+      }
+      chosen.push_back(std::move(row));
+    }
+    // Those that wait go first, or the end of one that runs would let them start.
+    std::ranges::stable_sort(chosen, {}, &TaskRow::state);
+    std::ranges::transform(chosen, std::back_inserter(control.jobs), &TaskRow::ref);
+    return chosen.empty() ? fail(nothing) : carry_out(control, chosen);
+  }
+
+  Result<> carry_out(const api::Control& control, const std::vector<TaskRow>& chosen) {
+    const api::Verdicts verdicts = TRY(client_.call(control));
+    const std::string reason = printable(reason_.value_or(fmt::format("via {} (by user {})", deed.command, caller_)));
+    const Event event{deed.event_number, fmt::format("Job was {}.\n\t{}{}", deed.event_text, reason,
+                                                     deed.action == api::Action::hold ? "\n\tCode 1 Subcode 0" : "")};
+    Result<> outcome;
+    for (std::size_t at = 0; at < chosen.size(); ++at) {
+      const api::Verdict& verdict = verdicts.verdicts.at(at);
+      if (verdict.error && verdict.error->fault != Fault::finished) {
+        outcome = fail(*verdict.error);
+      } else if (const Result<> logged =
+                     verdict.waiting > 0 ? log_event(chosen[at].job(), chosen[at].tasks, event) : Result<>{};
+                 !logged) {
+        warn(logged.error().line());
+      }
+    }
+    return outcome;
+  }
+
+  static bool announce(const Result<>& done, const Restriction& restriction) {
+    if (!restriction.process) {
+      return announce_many(done, restriction.cluster ? fmt::format(" in cluster {}", *restriction.cluster)
+                                                     : fmt::format(" of user \"{}\"", restriction.user));
+    }
+    const std::string job = fmt::format("Job {}.{}", *restriction.cluster, *restriction.process);
+    if (done) {
+      print_line("{} {}", job, deed.done);
+    } else {
+      tell(job + (done.error().fault == Fault::not_found ? " " : ": ") + done.error().line());
+    }
+    return done.has_value();
+  }
+
+  static bool announce_many(const Result<>& done, const std::string& which) {
+    if (done) {
+      print_line("All jobs{} have been {}", printable(which), deed.done);
+    } else {
+      tell(fmt::format("Couldn't find/{} all jobs{}{}", deed.verb, which,
+                       done.error().fault == Fault::not_found ? "" : ": " + done.error().line()));
+    }
+    return done.has_value();
+  }
+
+  Client client_;
+  Constraints constraints_;
+  std::optional<std::string> reason_;
+  std::string caller_;
+  bool all_ = false;
+};
+
+}  // namespace
+
+CommandEntry remove_entry() { return command<Control<removing>>(removing.command, "Remove jobs"); }
+CommandEntry hold_entry() { return command<Control<holding>>(holding.command, "Hold jobs"); }
+CommandEntry release_entry() { return command<Control<releasing>>(releasing.command, "Release held jobs"); }
+
+}  // namespace allot::htcondor

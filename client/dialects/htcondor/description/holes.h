@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "common/vocabulary/error.h"
+#include "common/vocabulary/ids.h"
+
+// A cluster has no id until it is accepted, and the procs of an array share one request. So these macros expand to
+// control characters, which no submit file may contain, and are filled in later.
+namespace allot::htcondor {
+
+inline constexpr std::string_view cluster_hole = "\x01";
+inline constexpr std::string_view process_hole = "\x02";
+inline constexpr std::string_view node_hole = "\x03";
+
+bool has_holes(std::string_view text);
+// The text itself, for a place where nothing can be filled in later.
+Result<std::string> without_holes(std::string text);
+// For the node to fill in. $(Node) is 0, since a pattern is expanded on the first.
+std::string holes_as_pattern(std::string_view text);
+// "$(Cluster)" and so on again, for names and labels.
+std::string holes_as_macros(std::string_view text);
+// What a listing shows for such a name or label.
+std::string fill_macros(std::string_view text, JobId cluster, std::uint64_t process);
+
+std::string replaced(std::string_view text, std::string_view old_part, std::string_view new_part);
+
+}  // namespace allot::htcondor

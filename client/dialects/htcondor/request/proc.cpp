@@ -1,0 +1,246 @@
+#include "client/dialects/htcondor/request/proc.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "client/dialects/htcondor/description/holes.h"
+#include "client/dialects/htcondor/request/event_log.h"
+#include "client/dialects/htcondor/request/requirements.h"
+#include "common/system/files.h"
+#include "common/text/pattern.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/limits.h"
+#include "common/vocabulary/selector.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::htcondor {
+namespace {
+
+constexpr std::string_view attribute_prefix = "my.";
+constexpr std::string_view request_prefix = "request_";
+
+// A comment may follow it.
+Result<Expression> parse_leniently(std::string_view text) {
+  Result<Expression> expression = Expression::parse(text);
+  return expression || !text.contains('#') ? expression : Expression::parse(text.substr(0, text.rfind('#')));
+}
+
+Result<> check_exists(const std::string& path, std::string_view what) {
+  return has_holes(path) || path_exists(path) ? Result<>{} : fail("{} {} does not exist", what, in_quotes(path));
+}
+
+}  // namespace
+
+ProcBuilder::ProcBuilder(Macros& macros, bool checks_files)
+    : macros_(macros),
+      checks_files_(checks_files),
+      commands_(resource_commands() + job_commands() + process_commands() + transfer_commands() + policy_commands()) {}
+
+void ProcBuilder::survey() {
+  defined_commands_.clear();
+  open_ended_.clear();
+  const auto& definitions = macros_.definitions();
+  for (const Option& command : commands_) {
+    std::ranges::copy_if(words(command.names), std::back_inserter(defined_commands_),
+                         [&](const std::string& name) { return definitions.contains(name); });
+  }
+  for (const std::string_view prefix : {attribute_prefix, request_prefix}) {
+    for (auto at = definitions.lower_bound(std::string{prefix});
+         at != definitions.end() && at->first.starts_with(prefix); ++at) {
+      if (prefix == attribute_prefix || find_option(commands_, at->first) == nullptr) {
+        open_ended_.push_back(at->first);
+      }
+    }
+  }
+}
+
+Result<JobRequest> ProcBuilder::build() {
+  draft_ = {};
+  for (const std::string& name : defined_commands_) {
+    Given given{.name = name, .origin = macros_.definitions().at(name).origin};
+    const auto value = macros_.value_of(name);
+    if (!value) {
+      return fail(value.error().within(given.place()));
+    }
+    given.values = {std::string{trim(**value)}};
+    if (!given.values.front().empty()) {
+      TRY(apply_options(commands_, {&given, 1}, draft_.remarks));
+    }
+  }
+  for (const std::string& name : open_ended_) {
+    const Macros::Definition& definition = macros_.definitions().at(name);
+    if (const Result<> applied = apply_open_ended(definition); !applied) {
+      return fail(applied.error().within(fmt::format("{}: {}", definition.origin, definition.name)));
+    }
+  }
+  TRY(locate_files());
+
+  JobRequest& job = draft_.job;
+  Part& part = draft_.part;
+  if (draft_.run.on_every_node && !draft_.machines) {
+    return fail("the parallel universe needs machine_count");
+  }
+  part.tasks = draft_.run.on_every_node ? *draft_.machines : 1;
+  part.min_nodes = part.max_nodes = part.tasks;
+  job.demand.parts = {std::move(part)};
+  draft_.run.apply_to(job.launch);
+  for (const auto& [name, value] : draft_.remarks.labels) {
+    job.labels[name] = holes_as_macros(value);
+  }
+  warnings_.insert(draft_.remarks.warnings.begin(), draft_.remarks.warnings.end());
+  return std::move(job);
+}
+
+Result<> ProcBuilder::apply_open_ended(const Macros::Definition& definition) {
+  const std::string text{trim(*TRY(macros_.value_of(definition.name)))};
+  if (text.empty()) {
+    return {};
+  }
+  if (lower(definition.name).starts_with(request_prefix)) {
+    if (const std::int64_t amount = TRY(amount_of(text)).value_or(0); amount > 0) {
+      draft_.job.demand.counted[definition.name.substr(request_prefix.size())] = amount;
+    }
+    return {};
+  }
+  const std::string written = holes_as_macros(text);
+  const bool plain = Expression::parse(fill_macros(written, JobId{}, 0)).has_value();
+  // One that allot acts on has been understood already, if only leniently.
+  if (!plain && find_option(commands_, lower(definition.name)) != nullptr) {
+    return {};
+  }
+  draft_.remarks.labels[attribute_mark + definition.name.substr(attribute_prefix.size())] =
+      plain ? written : TRY(parse_leniently(text)).text();
+  return {};
+}
+
+Result<> ProcBuilder::locate_files() {
+  Invocation& run = draft_.run;
+  Launch& launch = draft_.job.launch;
+  if (run.executable.empty()) {
+    return fail("no executable is given");
+  }
+  if (submit_directory_.empty()) {
+    submit_directory_ = TRY(current_directory());
+  }
+  launch.directory = draft_.directory.empty() ? submit_directory_ : path_from(submit_directory_, draft_.directory);
+  run.executable = path_from(submit_directory_, run.executable);
+  if (checks_files_) {
+    TRY(check_exists(launch.directory + "/", "initialdir"));
+    TRY(draft_.transfers_executable ? check_exists(run.executable, "the executable") : Result<>{});
+  }
+  if (run.on_every_node && std::exchange(run.in_scratch, false)) {
+    draft_.remarks.warnings.emplace_back("should_transfer_files has no effect: a parallel job runs in its initialdir");
+  }
+  // HTCondor makes its copy executable, so people do not bother to.
+  const bool unrunnable = !has_holes(run.executable) && ::access(run.executable.c_str(), X_OK) != 0;
+  run.copies_executable = draft_.transfers_executable && (run.in_scratch || unrunnable);
+  launch.variables["_CONDOR_JOB_IWD"] = run.in_scratch ? "{tmp_dir}" : pattern_literal(launch.directory);
+  if (!draft_.log.empty()) {
+    const std::string path = path_from(launch.directory, draft_.log);
+    TRY(checks_files_ ? check_exists(parent_of(path), "the log's directory") : Result<>{});
+    launch.notes = event_notes(holes_as_pattern(path));
+    draft_.remarks.labels["+UserLog"] = Value{path}.literal();
+  }
+  return {};
+}
+
+// The job as far as it has been built. A hole is no expression, so what needs one has no value.
+Ad ProcBuilder::ad() {
+  return [this](std::string_view name) -> std::optional<Expression> {
+    const std::string key = lower(name);
+    const bool is_id = key == "procid" || key == "clusterid";
+    if (const auto text = macros_.value_of(is_id ? key : "my." + key); !text || *text) {
+      return (text ? parse_leniently(**text) : fail(text.error())).value_or(Expression{.value = Invalid{}});
+    }
+    constexpr std::int64_t kilobytes = 1024;
+    const Part& part = draft_.part;
+    const std::map<std::string_view, std::int64_t> known{{"requestcpus", part.cpus_per_task.value},
+                                                         {"requestmemory", part.memory.value_or(Megabytes{}).value},
+                                                         {"requestdisk", part.scratch.value * kilobytes},
+                                                         {"requestgpus", part.gpus.value / one_gpu.value},
+                                                         {"numjobstarts", 0}};
+    return known.contains(key) ? std::optional{Expression{.value = known.at(key)}} : std::nullopt;
+  };
+}
+
+Result<Value> ProcBuilder::value_of(std::string_view text) {
+  return evaluate(TRY(parse_leniently(TRY(without_holes(std::string{text})))), ad());
+}
+
+Result<std::optional<std::int64_t>> ProcBuilder::amount_of(std::string_view text, std::int64_t least) {
+  if (equal_ignoring_case(text, "undefined")) {
+    return std::nullopt;
+  }
+  const Value value = TRY(value_of(text));
+  const std::optional<double> number = value.number();
+  if (!number || *number < static_cast<double>(least) || *number > static_cast<double>(limits::quantity)) {
+    return fail("{} is not a number from {} to {}", in_quotes(text), least, limits::quantity);
+  }
+  return static_cast<std::int64_t>(std::ceil(*number));
+}
+
+Result<bool> ProcBuilder::truth_of(std::string_view text) {
+  if (const Result<bool> plain = parse_boolean(without_comment(text))) {
+    return plain;
+  }
+  const std::optional<bool> truth = TRY(value_of(text)).truth();
+  return truth ? Result<bool>{*truth} : fail("{} is neither true nor false", in_quotes(text));
+}
+
+Result<std::optional<Megabytes>> ProcBuilder::size_of(std::string_view text, bool in_kilobytes) {
+  if (equal_ignoring_case(text, "undefined")) {
+    return std::nullopt;
+  }
+  const SizeUnit bare = in_kilobytes ? SizeUnit::kilobytes : SizeUnit::megabytes;
+  const Result<Megabytes> plain = parse_size(without_comment(text), bare);
+  const Result<Megabytes> size = plain ? plain : parse_size(value_of(text).value_or(Value{}).text(), bare);
+  if (!size) {
+    return fail(plain.error());
+  }
+  return *size ? std::optional{*size} : std::nullopt;
+}
+
+Result<> ProcBuilder::require(const std::string& expression) {
+  const std::string selector = TRY(selector_of(TRY(parse_leniently(TRY(without_holes(expression)))), ad()));
+  draft_.part.selector = both_selectors(draft_.part.selector, selector);
+  return {};
+}
+
+Result<> ProcBuilder::limit_time(const Given& given) {
+  const Result<Duration> plain = parse_duration(without_comment(given.value()));
+  const bool has_unit = plain && !Expression::parse(without_comment(given.value()));
+  const Duration limit = has_unit ? *plain : std::chrono::seconds{TRY(amount_of(given.value())).value_or(0)};
+  if (std::optional<Duration>& least = draft_.job.demand.time_limit; limit > Duration{}) {
+    least = std::min(least.value_or(limit), limit);
+  }
+  return {};
+}
+
+Result<> ProcBuilder::set_universe(const Given& given) {
+  const std::string universe = lower(without_comment(given.value()));
+  if (universe == "local" || universe == "scheduler") {
+    draft_.remarks.warnings.push_back(
+        fmt::format("{} = {} runs on a node, like any other job", given.place(), universe));
+  } else if (universe != "vanilla" && universe != "parallel") {
+    return fail(
+        {.cause = fmt::format("{} is not supported", in_quotes(given.value())), .remedy = "use vanilla or parallel"});
+  }
+  draft_.run.on_every_node = universe == "parallel";
+  return {};
+}
+
+Result<> ProcBuilder::apply_policy(const Given& given, bool usual, bool may_limit_time) {
+  const Expression policy = TRY(parse_leniently(TRY(without_holes(given.value()))));
+  if (const std::optional<Duration> limit = may_limit_time ? time_limit_in(policy, ad()) : std::nullopt) {
+    return limit_time({.values = {format_duration(*limit)}});
+  }
+  if (policy.kind != Expression::Kind::literal || policy.value.truth() != usual) {
+    draft_.remarks.warnings.push_back(given.place() + " has no effect: use max_retries, or a limit on the run time");
+  }
+  return {};
+}
+
+}  // namespace allot::htcondor

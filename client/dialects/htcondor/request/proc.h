@@ -1,0 +1,80 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "client/dialects/htcondor/description/macros.h"
+#include "client/dialects/htcondor/request/starter.h"
+#include "client/options/option.h"
+#include "common/vocabulary/job.h"
+
+namespace allot::htcondor {
+
+// An attribute of a job's ad is a label with this before its name, and an expression as its value.
+inline constexpr char attribute_mark = '+';
+
+// Turns the commands of a submit file, as its macros stand, into a request.
+class ProcBuilder {
+ public:
+  ProcBuilder(Macros& macros, bool checks_files);
+  ProcBuilder(const ProcBuilder&) = delete;  // the commands point into it
+  ProcBuilder& operator=(const ProcBuilder&) = delete;
+
+  // Every command of a submit file, by its names in lower case.
+  [[nodiscard]] const Options& commands() const { return commands_; }
+
+  // Notes which commands are defined. Call it whenever that may have changed.
+  void survey();
+  Result<JobRequest> build();
+
+  // Of the latest build.
+  [[nodiscard]] const std::string& inherited_variables() const { return draft_.getenv; }
+  [[nodiscard]] std::optional<std::uint32_t> running_limit() const { return draft_.running_limit; }
+  // Of all builds.
+  [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
+
+ private:
+  struct Draft {
+    JobRequest job;
+    Part part;
+    Invocation run;
+    Remarks remarks;
+    std::string directory;
+    std::string log;
+    std::string getenv;  // globs
+    std::optional<std::uint32_t> machines;
+    std::optional<std::uint32_t> running_limit;
+    bool transfers_executable = true;
+  };
+
+  Options resource_commands();
+  Options job_commands();
+  Options process_commands();
+  Options transfer_commands();
+  Options policy_commands();
+
+  [[nodiscard]] Ad ad();
+  Result<Value> value_of(std::string_view text);
+  Result<std::optional<std::int64_t>> amount_of(std::string_view text, std::int64_t least = 0);
+  Result<bool> truth_of(std::string_view text);
+  Result<std::optional<Megabytes>> size_of(std::string_view text, bool in_kilobytes = false);
+  Result<> require(const std::string& expression);
+  Result<> limit_time(const Given& given);
+  Result<> set_universe(const Given& given);
+  // For an expression that HTCondor evaluates as the job goes on: it draws a warning unless it is `usual`.
+  Result<> apply_policy(const Given& given, bool usual, bool may_limit_time);
+  Result<> apply_open_ended(const Macros::Definition& definition);
+  Result<> locate_files();
+
+  Macros& macros_;
+  bool checks_files_;
+  std::string submit_directory_;
+  Draft draft_;
+  Options commands_;
+  Words defined_commands_;
+  Words open_ended_;  // MY.name and request_name
+  std::set<std::string> warnings_;
+};
+
+}  // namespace allot::htcondor

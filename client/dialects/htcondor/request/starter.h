@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "client/options/option.h"
+#include "common/vocabulary/launch.h"
+
+namespace allot::htcondor {
+
+// How a proc is to be run. All the text may have holes.
+struct Invocation {
+  std::string executable;  // absolute
+  Words arguments;
+  std::string input = "/dev/null";
+  std::string output = "/dev/null";
+  std::string error = "/dev/null";
+  bool on_every_node = false;
+  bool copies_executable = false;
+
+  bool in_scratch = false;
+  Words inputs;
+  std::optional<Words> outputs;  // none: whatever is new
+  Labels remaps;
+  bool keeps_paths = false;
+
+  // Sets the program and its streams. Only what cannot simply be executed goes through starter_script.
+  void apply_to(Launch& launch) const;
+};
+
+// The script of a cluster. It defines the steps of a file transfer, and runs the commands that its job brings.
+extern const std::string_view starter_script;
+
+}  // namespace allot::htcondor
