@@ -3,47 +3,14 @@
 #include <sys/types.h>
 
 #include <array>
-#include <optional>
 #include <string>
-#include <variant>
-#include <vector>
 
-#include "common/vocabulary/launch.h"
 #include "common/vocabulary/run.h"
-#include "worker/host/cgroup.h"
-#include "worker/job/identity.h"
-#include "worker/protocol/cpu_set.h"
+#include "worker/job/takeoff.h"
 
 namespace allot::worker {
 
-// One of our descriptors, or a file that the process opens for itself. An empty path for stderr joins stdout.
-using Stream = std::variant<int, std::string>;
-
-struct Appendix {
-  std::string path;  // absolute
-  std::string text;
-};
-
-// A process to start, with nothing left to work out.
-struct Command {
-  const Identity* identity = nullptr;
-  const Cgroup* cgroup = nullptr;
-  CpuSet cpus;
-  bool first_to_go = false;  // when the node runs out of memory
-  std::uint32_t umask = 022;
-  std::vector<SoftLimit> limits;
-  std::string directory;
-  std::array<Stream, 3> streams;
-  bool append = false;
-  std::vector<int> more_descriptors;
-  bool terminal = false;
-  std::vector<Appendix> notes;  // written just before the program starts
-  std::vector<std::string> arguments;
-  std::vector<std::string> environment;
-};
-
-// A child in a session of its own. Whatever can block, from the directory to the program, is done by the child, which
-// any signal ends. So a failure there shows only when it has exited. The caller reaps it.
+// A job's process, which the caller reaps. A failure to get as far as its program shows once it has exited.
 class Child {
  public:
   static Result<Child> launch(Command command);
@@ -62,9 +29,6 @@ class Child {
   std::array<Stream, 3> streams_;
   std::string program_;
 };
-
-// As a shell's >> would, making a missing directory. It does not allocate.
-void append_notes(std::vector<Appendix>& notes);
 
 // The exit code or the signal in a wait status.
 Outcome outcome_of(int status);
