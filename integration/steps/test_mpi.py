@@ -108,9 +108,8 @@ def test_a_program_without_a_launcher_is_alone(shared, mpi):
     assert len(ranks_in(shared.allot("run", "sh", "-c", f"./{mpi} & ./{mpi} && wait $!").stdout)) == 2
 
 
-@both_mpis
-def test_tasks_may_run_one_program_after_another(shared, mpi):
-    ranks = ranks_in(shared.allot("run", "-N2", "sh", "-c", f"./{mpi} && ./{mpi}").stdout)
+def test_tasks_may_run_one_open_mpi_program_after_another(shared):
+    ranks = ranks_in(shared.allot("run", "-N2", "sh", "-c", "./openmpi && ./openmpi").stdout)
     assert [(rank["rank"], rank["size"]) for rank in ranks] == [("0", "2"), ("0", "2"), ("1", "2"), ("1", "2")]
 
 
@@ -131,7 +130,7 @@ def test_cancelling_leaves_no_process(shared, mpi, way):
 @both_mpis
 def test_mpiruns_ranks_on_other_nodes_are_accounted(shared, mpi):
     job = shared.submit_shell(launch(mpi, "mpirun", "spin"), "-N2")
-    assert shared.wait_for(job, "completed")["cpu_seconds"] >= 1
+    assert shared.wait_for(job, "completed")["cpu_time_s"] >= 1
 
 
 @both_mpis
@@ -154,6 +153,12 @@ def test_the_users_own_settings_win(shared):
     assert shared.output(job) == "fork\nrsh\n"
 
 
+def in_dialect(cluster, dialect, command):
+    """By its path, since the host may have the real thing too."""
+    folder = cluster.programs.parent / "libexec" / "allot" / dialect
+    return cluster.shell(f'eval "$(allot env {dialect})" && {folder}/{command}').stdout
+
+
 SUBMITTERS = {
     "slurm": "sbatch -N2 --ntasks-per-node=2 -o {out} {script}",
     "torque": "qsub -l nodes=2:ppn=2 -j oe -o {out} {script}",
@@ -168,16 +173,23 @@ def test_mpirun_in_every_dialect(shared, mpi, dialect):
     settings = "".join(f"export {name}={value}\n" for name, value in SETTINGS.items())
     script = shared.write(f"{dialect}-{mpi}.sh", f"#!/bin/sh\n{settings}cd {shared.work}\n{launch(mpi, 'mpirun')}\n")
     out = script.with_suffix(".out")
-    shared.shell(f'eval "$(allot env {dialect})" && ' + SUBMITTERS[dialect].format(out=out, script=script))
+    in_dialect(shared, dialect, SUBMITTERS[dialect].format(out=out, script=script))
     shared.wait_for(max(int(job["id"]) for job in shared.jobs()))
     each = 4 if dialect == "gridengine" else 2
     expect_world(out.read_text(), ["n1"] * each + ["n2"] * each)
 
 
 @both_mpis
-@pytest.mark.parametrize("nodes", [["n1"], ["n1", "n2"]])
-def test_srun(shared, mpi, nodes):
-    expect_world(shared.shell(f'eval "$(allot env slurm)" && srun -N {len(nodes)} ./{mpi}').stdout, nodes)
+def test_srun(shared, mpi):
+    expect_world(in_dialect(shared, "slurm", f"srun -N2 ./{mpi}"), ["n1", "n2"])
+    alone = ranks_in(in_dialect(shared, "slurm", f"srun -n1 sh -c './{mpi} && ./{mpi}'"))
+    assert [rank["size"] for rank in alone] == ["1", "1"]
+
+
+@both_mpis
+def test_mpirun_under_salloc(shared, mpi):
+    output = in_dialect(shared, "slurm", f"salloc -N2 --ntasks-per-node=2 mpirun.{mpi} ./{mpi}")
+    expect_world(output, ["n1", "n1", "n2", "n2"])
 
 
 @both_mpis

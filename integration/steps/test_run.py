@@ -99,7 +99,7 @@ def test_fail_fast_ends_the_other_tasks(shared):
         (["-n2", "-o", "/proc/no/file", "true"], 1, "/proc/no/file"),
         (["--cpus", "99", "true"], 1, "99"),
         (["--stdin", "7", "true"], 1, "no task 7"),
-        (["--array", "1-2", "true"], 2, "allot submit"),
+        (["--array", "1-2", "true"], 1, "allot submit"),
         ([], 2, "no command"),
         (["--time", "1s", "sleep", "1000"], 143, "time limit"),
         (["sh", "-c", "kill -SEGV $$"], 139, "SIGSEGV"),

@@ -72,9 +72,12 @@ Result<Fd> MpiOffer::extend_to(ProcessPlan& plan, std::uint32_t rank) {
   task_watches_.push_back(loop_.watch(ends.ours.get(), [this, task = task_sockets_.size()] { on_task_socket(task); }));
   task_sockets_.push_back(std::move(ends.ours));
 
+  plan.variables.merge(pmix_variables(world_, rank, port_));
+  if (steps::task_count(world_.layout) == 1) {
+    return Fd{};  // MPICH needs nothing to run alone, and PMI-1 would serve only the task's first program
+  }
   plan.more_descriptors.resize(pmi_descriptor - plan.streams.size(), -1);
   plan.more_descriptors.push_back(ends.theirs.get());
-  plan.variables.merge(pmix_variables(world_, rank, port_));
   plan.variables.merge(Labels{{"PMI_FD", std::to_string(pmi_descriptor)},
                               {"PMI_RANK", std::to_string(rank)},
                               {"PMI_SIZE", std::to_string(steps::task_count(world_.layout))}});
