@@ -110,7 +110,7 @@ def test_a_step_ends_on_a_node_that_was_away_when_its_client_died(cluster):
 
 
 def test_one_failed_node_ends_the_job_on_all(start_cluster):
-    cluster = start_cluster('[cluster]\nnode_timeout = "5s"\n' + SMALL_SITE)
+    cluster = start_cluster('node_timeout = "5s"\n' + SMALL_SITE)
     client = cluster.spawn("allot", "run", "-N2", "sh", "-c", "echo $ALLOT_NODE $$ $PPID; exec sleep 1000")
     pids = {node: [int(pid) for pid in rest] for node, *rest in (client.stdout.readline().split() for _ in range(2))}
     cluster.kill(cluster.worker_pid("n2"))
