@@ -197,7 +197,7 @@ std::string why_ahead(const Cluster& cluster, const Matchmaker::Ahead& ahead, co
   }
   const std::string& name = other.account->person->user.name;
   if (ahead.overdue) {
-    return fmt::format("it has waited {}", format_duration_roughly(now - other.ready_since));
+    return fmt::format("it has waited {}", format_duration_roughly(now - other.seniority.since));
   }
   const ShareTree& tree = cluster.ledger.tree();
   const double all = tree.usage_of(ShareTree::root, now);

@@ -1,7 +1,6 @@
 #include "master/scheduler/lineup.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace allot::scheduling {
 namespace {
@@ -10,52 +9,10 @@ namespace {
 constexpr int most_blocked_seen = 64;
 constexpr int most_blocked_seen_of_one_user = 16;
 
-constexpr Duration least_patience = std::chrono::hours{12};
-constexpr Duration most_patience = std::chrono::hours{96};
+constexpr Duration patience = std::chrono::days{2};
+constexpr Duration recheck_interval = std::chrono::hours{1};
 
-// The fraction of the cluster that is due to a leaf, among those who are waiting.
-class Entitlements {
- public:
-  Entitlements(const ShareTree& tree, const BitSet& waiting) : tree_(tree), contested_(tree.size()) {
-    BitSet counted;
-    for (const BranchIndex leaf : waiting) {
-      for (BranchIndex branch = leaf; branch != ShareTree::root && !counted.contains(branch);
-           branch = tree[branch].parent) {
-        counted.insert(branch);
-        contested_[tree[branch].parent] += tree[branch].shares;
-      }
-    }
-  }
-
-  [[nodiscard]] double of(BranchIndex leaf) const {
-    double fraction = 1;
-    for (BranchIndex branch = leaf; branch != ShareTree::root; branch = tree_[branch].parent) {
-      fraction *= tree_[branch].shares / contested_[tree_[branch].parent];
-    }
-    return fraction;
-  }
-
- private:
-  const ShareTree& tree_;
-  std::vector<double> contested_;
-};
-
-// A user who gets nothing is overdue once their share of the time that they have waited would pay for the job. So
-// past usage cannot keep a job waiting for weeks, and yet nobody gets more than their share by being overdue.
-Duration patience_for(const Route& route, double entitlement, const Cluster& cluster) {
-  const double rate = charge_rate(route.least, cluster.inventory.total(), cluster.site.fairshare);
-  const double income = entitlement * static_cast<double>(cluster.inventory.total().cpus.value);
-  const double seconds = income > 0 ? rate * in_seconds(route.need.time_limit.value_or(most_patience)) / income : 0;
-  const std::chrono::duration<double> bounded{std::min(seconds, in_seconds(most_patience))};
-  return std::max(std::chrono::duration_cast<Duration>(bounded), least_patience);
-}
-
-Time neglected_since(const Lane& lane) {
-  return std::max(lane.head().ready_since, lane.contender->person->last_served);
-}
-
-}  // namespace
-
+// The user's first job that no queue's limit holds back.
 Lane* foremost_lane(const Contender& contender) {
   if (contender.ready_shapes.within(contender.limited_shapes)) {
     return nullptr;
@@ -64,32 +21,27 @@ Lane* foremost_lane(const Contender& contender) {
   return std::ranges::find_if(contender.order, unlimited)->second.lane;
 }
 
+}  // namespace
+
 Lineup::Lineup(Cluster& cluster, Time now) : cluster_(cluster), now_(now) {
-  const ShareTree& tree = cluster.ledger.tree();
-  std::optional<Entitlements> entitlements;
   for (const BranchIndex leaf : cluster.backlog.waiting_leaves()) {
-    Lane* lane = tree[leaf].entitled ? foremost_lane(cluster.backlog.contender(leaf)) : nullptr;
+    Lane* lane = cluster.ledger.tree()[leaf].entitled ? foremost_lane(cluster.backlog.contender(leaf)) : nullptr;
     if (lane == nullptr) {
       continue;
     }
-    Time due = neglected_since(*lane) + least_patience;
-    if (const auto& routes = cluster.shapes.resolve(*lane->shape).routes; due <= now && !routes.empty()) {
-      if (!entitlements) {
-        entitlements.emplace(tree, cluster.backlog.waiting_leaves());
-      }
-      due = neglected_since(*lane) + patience_for(routes.front(), entitlements->of(leaf), cluster);
-    }
-    if (due <= now) {
+    if (const Time due = lane->head().seniority.since + patience; due > now) {
+      next_overdue_ = std::min(next_overdue_, due);
+    } else if (is_overdue(*lane)) {
       overdue_.push_back(lane);
     } else {
-      next_overdue_ = std::min(next_overdue_, due);
+      next_overdue_ = std::min(next_overdue_, now + recheck_interval);
     }
   }
   std::ranges::sort(overdue_, std::greater{},
-                    [](const Lane* lane) { return std::pair(lane->head().ready_since, lane->head().id); });
+                    [](const Lane* lane) { return std::pair(lane->head().seniority.since, lane->head().id); });
 }
 
-Lane* Lineup::next(const ShapeSet& hopeful) {
+Lane* Lineup::next(const Hopeful& hopeful_for) {
   if (stage_ == Stage::overdue) {
     if (!overdue_.empty()) {
       Lane* lane = overdue_.back();
@@ -100,7 +52,8 @@ Lane* Lineup::next(const ShapeSet& hopeful) {
   }
   while (true) {
     if (const auto leaf = turns_->current()) {
-      if (Lane* lane = next_of(cluster_.backlog.contender(*leaf), hopeful)) {
+      Contender& contender = cluster_.backlog.contender(*leaf);
+      if (Lane* lane = next_of(contender, hopeful_for(contender))) {
         return lane;
       }
       turns_->leave();
@@ -117,6 +70,62 @@ void Lineup::started() {
     cursors_[*turns_->current()].again = true;
     turns_->charged();
   }
+}
+
+bool Lineup::runs_full_share(const Contender& contender) {
+  const auto cpus = static_cast<double>(cluster_.inventory.total().cpus.value);
+  return cluster_.ledger.tree()[contender.leaf].meter.rate >= share_of(contender.leaf) * cpus;
+}
+
+double Lineup::lead_of(const Contender& contender) {
+  const double share = share_of(contender.leaf);
+  return contestants_usage_ > 0 ? cluster_.ledger.tree().usage_of(contender.leaf, now_) / contestants_usage_ - share
+                                : 0;
+}
+
+void Lineup::count_contest() {
+  const ShareTree& tree = cluster_.ledger.tree();
+  contested_.resize(tree.size());
+  BitSet counted;
+  for (const BranchIndex leaf : cluster_.backlog.waiting_leaves()) {
+    if (!tree[leaf].entitled) {
+      continue;
+    }
+    contestants_usage_ += tree.usage_of(leaf, now_);
+    for (BranchIndex branch = leaf; branch != ShareTree::root && !counted.contains(branch);
+         branch = tree[branch].parent) {
+      counted.insert(branch);
+      contested_[tree[branch].parent] += tree[branch].shares;
+    }
+  }
+}
+
+double Lineup::share_of(BranchIndex leaf) {
+  const ShareTree& tree = cluster_.ledger.tree();
+  if (contested_.empty()) {
+    count_contest();
+  }
+  double share = tree[leaf].entitled ? 1 : 0;
+  for (BranchIndex branch = leaf; share > 0 && branch != ShareTree::root; branch = tree[branch].parent) {
+    share *= tree[branch].shares / contested_[tree[branch].parent];
+  }
+  return share;
+}
+
+// Past usage must not keep a job waiting for weeks. But age alone would turn a standing backlog into first come, first
+// served. So an old job is overdue only if its owner has had less than their share while it waited, and is running
+// no more than it would take: that lets through a job or two at a time, and never more than the share.
+bool Lineup::is_overdue(const Lane& lane) {
+  const std::vector<Route>& routes = cluster_.shapes.resolve(*lane.shape).routes;
+  const ShareTree& tree = cluster_.ledger.tree();
+  const BranchIndex leaf = lane.contender->leaf;
+  const Seniority& seniority = lane.head().seniority;
+  const double left = tree.decay().left_after(now_ - seniority.since);
+  const double own = tree.usage_of(leaf, now_) - seniority.own_usage * left;
+  const double all = tree.usage_of(ShareTree::root, now_) - seniority.all_usage * left;
+  return !routes.empty() && own <= share_of(leaf) * all &&
+         tree[leaf].meter.rate <=
+             charge_rate(routes.front().least, cluster_.inventory.total(), cluster_.site.fairshare);
 }
 
 Lane* Lineup::next_of(Contender& contender, const ShapeSet& hopeful) {

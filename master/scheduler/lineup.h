@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -9,21 +10,25 @@
 
 namespace allot::scheduling {
 
-// The order in which jobs get their chance: first the foremost job of each user who is overdue, then each user's jobs
+// The order in which jobs get their chance: first each user's foremost job if it is overdue, then each user's jobs
 // in their turn by fair share, and last those of users without shares, if the site lets them run at all.
 class Lineup {
  public:
   Lineup(Cluster& cluster, Time now);
 
-  // The next lane whose head should be looked at: every one of the `hopeful` shapes, and a few of the others, which
+  // The next lane whose head should be looked at: every one of a hopeful shape, and a few of the others, which
   // may be worth a reservation. It comes again only after started().
-  Lane* next(const ShapeSet& hopeful);
+  using Hopeful = std::function<ShapeSet(const Contender&)>;
+  Lane* next(const Hopeful& hopeful_for);
   // The head of the last lane has started and been charged.
   void started();
 
   [[nodiscard]] bool may_reserve() const { return stage_ != Stage::without_shares; }
   [[nodiscard]] bool overdue() const { return stage_ == Stage::overdue; }
-  // When the next user will become overdue.
+  // Against what is due to the user among those who wait: what they run, and by what fraction of all they are ahead.
+  [[nodiscard]] bool runs_full_share(const Contender& contender);
+  [[nodiscard]] double lead_of(const Contender& contender);
+  // When the next job may become overdue.
   [[nodiscard]] Time next_overdue() const { return next_overdue_; }
 
  private:
@@ -35,6 +40,9 @@ class Lineup {
     int blocked_seen = 0;
   };
 
+  void count_contest();
+  [[nodiscard]] double share_of(BranchIndex leaf);
+  [[nodiscard]] bool is_overdue(const Lane& lane);
   Lane* next_of(Contender& contender, const ShapeSet& hopeful);
   void begin(Stage stage);
 
@@ -43,12 +51,11 @@ class Lineup {
   Stage stage_ = Stage::overdue;
   std::vector<Lane*> overdue_;  // the longest waiting last
   Time next_overdue_ = never;
+  std::vector<double> contested_;  // by project: the shares of its children that wait
+  double contestants_usage_ = 0;
   std::optional<Turns> turns_;
   std::unordered_map<BranchIndex, Cursor> cursors_;
   int blocked_seen_ = 0;
 };
-
-// The user's first job that no queue's limit holds back.
-Lane* foremost_lane(const Contender& contender);
 
 }  // namespace allot::scheduling

@@ -1,5 +1,7 @@
 #include "master/scheduler/matchmaker.h"
 
+#include <algorithm>
+
 namespace allot::scheduling {
 
 std::optional<std::string> limit_in_the_way(const Person& person, const Route& route, const Resources& more) {
@@ -19,7 +21,7 @@ std::optional<Start> Matchmaker::next() {
   }
   // Reservations only matter while something else might start.
   while (!hopeful_.empty() && !cluster_.inventory.vacant().empty()) {
-    Lane* lane = lineup_.next(hopeful_);
+    Lane* lane = lineup_.next([this](const Contender& user) { return hopeful_for(user); });
     if (lane == nullptr) {
       break;
     }
@@ -34,8 +36,11 @@ std::optional<Start> Matchmaker::next() {
 std::vector<Matchmaker::Ahead> Matchmaker::advance_to(const Lane& lane) {
   std::vector<Ahead> ahead;
   while (true) {
-    hopeful_.insert(lane.shape->index);
-    Lane* next = lineup_.next(hopeful_);
+    Lane* next = lineup_.next([&](const Contender& user) {
+      ShapeSet hopeful = hopeful_for(user);
+      hopeful.put(lane.shape->index, hopeful.contains(lane.shape->index) || &user == lane.contender);
+      return hopeful;
+    });
     if (next == nullptr || next == &lane) {
       return ahead;
     }
@@ -44,46 +49,104 @@ std::vector<Matchmaker::Ahead> Matchmaker::advance_to(const Lane& lane) {
   }
 }
 
+ShapeSet Matchmaker::hopeful_for(const Contender& user) {
+  const auto closed = crowded_out_.empty() ? crowded_out_.end() : crowded_out_.find(leeway_of(user));
+  return closed == crowded_out_.end() ? hopeful_ : hopeful_ - closed->second;
+}
+
+Matchmaker::Leeway Matchmaker::leeway_of(const Contender& user) {
+  constexpr double well_ahead = 0.005;
+  const double lead = lineup_.lead_of(user);
+  if (lead > well_ahead) {
+    return Leeway::gap_only;
+  }
+  return lead > 0 || lineup_.runs_full_share(user) ? Leeway::short_jobs : Leeway::full;
+}
+
 std::optional<Start> Matchmaker::consider(Lane& lane) {
   Shape& shape = *lane.shape;
-  const Person& person = *lane.contender->person;
-  const bool hopeful = hopeful_.contains(shape.index);
-  const std::vector<Route>& routes = cluster_.shapes.resolve(shape).routes;
   const Route* blocked = nullptr;
-  std::size_t limited = 0;
-  bool fits_for_others = false;  // what stops this user need not stop the next
-  bool has_room = false;
-  for (const Route& route : routes) {
-    if (limit_in_the_way(person, route, route.least)) {
-      ++limited;
-      continue;
+  Verdict best = Verdict::no_room;
+  bool all_limited = true;
+  for (const Route& route : cluster_.shapes.resolve(shape).routes) {
+    Placement placement;
+    const Verdict verdict = try_route(lane, route, placement);
+    if (verdict == Verdict::starts) {
+      return Start{&lane.head(), &route, std::move(placement)};
     }
-    auto placement = hopeful ? planner_.place_now(route.need, now_) : std::nullopt;
-    if (!placement) {
-      blocked = blocked == nullptr ? &route : blocked;
-      has_room =
-          has_room || (hopeful && planner_.could_hinder(route.need) && planner_.place_regardless(route.need, now_));
-    } else if (limit_in_the_way(person, route, placement->total())) {
-      fits_for_others = true;
-    } else {
-      return Start{&lane.head(), &route, *std::move(placement)};
-    }
+    best = std::min(best, verdict);
+    all_limited = all_limited && verdict == Verdict::limited;
+    blocked = blocked == nullptr && verdict >= Verdict::held_back ? &route : blocked;
+    held_back_ = held_back_ || verdict == Verdict::held_back || verdict == Verdict::crowded_out;
   }
-  held_back_ = held_back_ || has_room;
-  if (limited == routes.size()) {
-    // With no route at all it is passed over likewise, so that it does not stand in for its owner's foremost job.
+  if (best == Verdict::crowded_out) {
+    crowded_out_[leeway_of(*lane.contender)].insert(shape.index);
+  }
+  if (all_limited) {
     lane.contender->limited_shapes.insert(shape.index);
   }
-  if (hopeful && limited == 0 && !fits_for_others) {
+  if (best >= Verdict::held_back && hopeful_.contains(shape.index)) {
     hopeful_.erase(shape.index);
-    if (!has_room) {
+    if (best == Verdict::no_room) {
       cluster_.shapes.note_no_room(shape);
     }
   }
   if (blocked != nullptr && lineup_.may_reserve() && !hopeful_.empty()) {
-    planner_.reserve(lane.head().id, blocked->need, now_);
+    wait_for(lane, *blocked);
   }
   return std::nullopt;
+}
+
+Matchmaker::Verdict Matchmaker::try_route(const Lane& lane, const Route& route, Placement& placement) {
+  const Person& person = *lane.contender->person;
+  if (limit_in_the_way(person, route, route.least)) {
+    return Verdict::limited;
+  }
+  if (!hopeful_.contains(lane.shape->index)) {
+    return Verdict::no_room;
+  }
+  const Need& need = route.need;
+  const Reservation* crowded = crowded_reservation(need);
+  const Leeway leeway = crowded == nullptr ? Leeway::full : leeway_of(*lane.contender);
+  if (leeway != Leeway::full && crowded->outlasted_by(deadline_of(now_, need.time_limit))) {
+    return planner_.might_be_hindering(need) ? Verdict::crowded_out : Verdict::no_room;
+  }
+  auto found = planner_.place_now(need, leeway == Leeway::gap_only ? crowded->nodes : need.nodes, now_);
+  if (!found && !planner_.might_be_hindering(need)) {
+    return Verdict::no_room;
+  }
+  if (!found) {
+    return leeway == Leeway::gap_only ? Verdict::crowded_out : Verdict::held_back;
+  }
+  if (limit_in_the_way(person, route, found->total())) {
+    return Verdict::rounded_past_limit;
+  }
+  placement = *std::move(found);
+  return Verdict::starts;
+}
+
+const Reservation* Matchmaker::crowded_reservation(const Need& need) const {
+  const auto found = crowds_.empty() ? crowds_.end() : crowds_.find(planner_.rival_of(need));
+  return found != crowds_.end() && found->second.pressing() ? &found->first->reservation : nullptr;
+}
+
+void Matchmaker::wait_for(const Lane& lane, const Route& route) {
+  planner_.reserve(lane.head().id, route.need, now_);
+  const Planner::Booking* booking = planner_.rival_of(route.need);
+  if (booking == nullptr) {
+    return;
+  }
+  const auto [entry, added] = crowds_.try_emplace(booking);
+  Crowd& crowd = entry->second;
+  for (const NodeIndex node : added ? booking->pool & cluster_.inventory.available() : NodeSet{}) {
+    crowd.capacity += cluster_.inventory[node].capacity.cpus;
+    crowd.free += cluster_.inventory[node].free.cpus;
+  }
+  const Entry& head = lane.head();
+  const std::uint64_t tasks =
+      std::min<std::uint64_t>(head.pending.task_count(), head.extra().array_limit.value_or(UINT32_MAX));
+  const auto runs = static_cast<std::int64_t>(tasks + lane.ready.size() - 1);
+  crowd.waiting += std::min(route.least.cpus, crowd.capacity) * runs;
 }
 
 }  // namespace allot::scheduling

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,13 +35,38 @@ class Matchmaker {
   [[nodiscard]] Time reconsider_at() const { return held_back_ ? lineup_.next_overdue() : never; }
 
  private:
+  // From best to worst. The last two hold for every job of the shape.
+  enum class Verdict { starts, limited, rounded_past_limit, crowded_out, held_back, no_room };
+
+  // Only the first job in line has a reservation. Past a crowd behind it, narrow jobs could take far more than their
+  // owner's share, cpu by cpu. So there a user who has their share may start only jobs that end before the
+  // reservation, and one who is well ahead only on the reserved nodes, which would stand idle anyway.
+  enum class Leeway { full, short_jobs, gap_only };
+
+  // What waits ahead for the nodes that a reservation competes for.
+  struct Crowd {
+    Cpus waiting;
+    Cpus capacity;
+    Cpus free;
+
+    // Where half of the cpus are idle, it is waiting for something else.
+    [[nodiscard]] bool pressing() const { return waiting > capacity * 2 && free * 2 < capacity; }
+  };
+
+  [[nodiscard]] ShapeSet hopeful_for(const Contender& user);
+  [[nodiscard]] Leeway leeway_of(const Contender& user);
   std::optional<Start> consider(Lane& lane);
+  Verdict try_route(const Lane& lane, const Route& route, Placement& placement);
+  [[nodiscard]] const Reservation* crowded_reservation(const Need& need) const;
+  void wait_for(const Lane& lane, const Route& route);
 
   Cluster& cluster_;
   Planner& planner_;
   Time now_;
   ShapeSet hopeful_;
   Lineup lineup_;
+  std::map<const Planner::Booking*, Crowd> crowds_;
+  std::map<Leeway, ShapeSet> crowded_out_;  // so that no other user with as little leeway tries them
   bool just_started_ = false;
   bool held_back_ = false;
 };

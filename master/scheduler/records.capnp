@@ -27,6 +27,12 @@ struct OpenDependency {
   prospects @1 :List(Prospect);
 }
 
+struct Seniority {
+  since @0 :Int64;
+  ownUsage @1 :Float64;
+  allUsage @2 :Float64;
+}
+
 struct Progress {
   job @0 :UInt64;
   waiting @1 :List(Vocabulary.TaskRange);
@@ -37,6 +43,7 @@ struct Progress {
   cancelled @6 :UInt32;
   firstStarted @7 :Vocabulary.Number;
   dependencies @8 :List(OpenDependency);
+  seniority @9 :Seniority;
 }
 
 struct UsageRecord {
@@ -45,5 +52,4 @@ struct UsageRecord {
   cpuSeconds @2 :Float64;
   asOf @3 :Int64;
   groups @4 :List(Data);
-  lastServed @5 :Int64;
 }

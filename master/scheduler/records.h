@@ -34,6 +34,13 @@ struct OpenDependency {
   std::vector<Prospect> prospects;
 };
 
+// Since when a job has been ready to start, and the usage at that moment.
+struct Seniority {
+  Time since;
+  double own_usage = 0;
+  double all_usage = 0;
+};
+
 // An active job's state. It is saved at every change, so its size must not grow with the tasks that have finished.
 struct Progress {
   JobId job{};
@@ -45,6 +52,7 @@ struct Progress {
   std::uint32_t cancelled = 0;
   std::optional<Time> first_started;
   std::vector<OpenDependency> dependencies;
+  Seniority seniority;
 };
 
 // What one user has used under one account. It does not depend on the share tree, and so survives changes to it.
@@ -54,7 +62,6 @@ struct UsageRecord {
   double cpu_seconds = 0;  // weighted and decayed; of ended runs only, as the others are charged again on restore
   Time as_of;
   std::vector<std::string> groups;  // the user's, as last seen
-  Time last_served;                 // when the user's foremost job last started
 };
 
 }  // namespace allot

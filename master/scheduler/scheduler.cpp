@@ -85,9 +85,6 @@ struct Scheduler::Parts : Cluster {
 
   void carry_out(Start start) {
     Entry& job = *start.job;
-    if (foremost_lane(*job.lane->contender) == job.lane) {
-      ledger.note_served(*job.account, now);
-    }
     planner.forget(job.id);
     const Run& run = decisions.started.emplace_back(Run{.id = jobs.start_next(job, now),
                                                         .job = job.id,
@@ -132,9 +129,15 @@ void Scheduler::restore(const Job& job, const Progress& progress, std::span<cons
 
 void Scheduler::configure(Site site, Time now) {
   parts_->happen(now);
-  parts_->site = std::move(site);
+  const Site before = std::exchange(parts_->site, std::move(site));
+  const std::vector<RolloutGroup> rollouts = parts_->inventory.rollouts();
   parts_->inventory.configure(parts_->site);
-  parts_->regroup();
+  parts_->backlog.lift_all_limits();
+  // This visits every job, so it is done only if their leaves or standing may have changed.
+  if (before.fairshare != parts_->site.fairshare || before.queues != parts_->site.queues ||
+      !std::ranges::equal(rollouts, parts_->inventory.rollouts(), {}, &RolloutGroup::rollout, &RolloutGroup::rollout)) {
+    parts_->regroup();
+  }
 }
 
 void Scheduler::update_node(const NodeOffer& node, Time now) {

@@ -284,7 +284,9 @@ void Inventory::note_free(NodeIndex index) {
   Node& node = nodes_[index];
   node.free = node.idle;
   subtract(node.free, node.used);
-  vacant_.put(index, available_.contains(index) && node.free.cpus > Cpus{});
+  const Cpus vacant = available_.contains(index) ? std::max(node.free.cpus, Cpus{}) : Cpus{};
+  vacant_cpus_ += vacant - std::exchange(node.vacant_cpus, vacant);
+  vacant_.put(index, vacant > Cpus{});
 }
 
 void Inventory::note_windows(Node& node) const {

@@ -32,6 +32,7 @@ struct Node {
 
   Room used;
   Room free;
+  Cpus vacant_cpus;  // free, and in service
 
   [[nodiscard]] bool known() const { return declared || joined; }
   // The site's and the worker's, without those that the scheduler derives.
@@ -79,6 +80,7 @@ class Inventory {
   [[nodiscard]] const std::map<Uid, NodeSet>& private_nodes() const { return private_; }
 
   [[nodiscard]] const Resources& total() const { return total_; }
+  [[nodiscard]] Cpus vacant_cpus() const { return vacant_cpus_; }
   [[nodiscard]] const Room& shared_capacity() const { return shared_capacity_; }
   [[nodiscard]] const Room& shared_free() const { return shared_free_; }
 
@@ -120,6 +122,7 @@ class Inventory {
   std::vector<Window> windows_;
 
   Resources total_;
+  Cpus vacant_cpus_;
   Room shared_capacity_;
   Room shared_used_;
   Room shared_free_;

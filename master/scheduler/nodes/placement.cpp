@@ -79,15 +79,16 @@ Candidates choose_fewest(Candidates candidates, std::uint32_t tasks, std::uint32
   // The roomiest nodes settle how many it takes. As many of the preferred ones may do as well.
   Candidates modest = candidates;
   sort_by_seats(modest, (tasks + count - 1) / count);
-  if (seats_of_first(modest, count) >= tasks) {
+  const bool even = seats_of_first(modest, count) >= tasks;
+  if (even) {
     candidates = std::move(modest);
-  } else {
-    const auto before_last = seats_of_first(candidates, count - 1);
-    Candidate& last = candidates[count - 1];
-    for (std::size_t i = count; i < candidates.size(); ++i) {
-      if (before_last + candidates[i].seats >= tasks && preferred_to(candidates[i], last)) {
-        last = candidates[i];
-      }
+  }
+  // Unless the tasks are to be spread evenly, the last few go in the tightest hole.
+  const auto before_last = seats_of_first(candidates, count - 1);
+  Candidate& last = candidates[count - 1];
+  for (std::size_t i = count; i < candidates.size() && !(even && fewest > 1); ++i) {
+    if (before_last + candidates[i].seats >= tasks && preferred_to(candidates[i], last)) {
+      last = candidates[i];
     }
   }
   candidates.resize(count);
@@ -128,7 +129,7 @@ Candidates choose(const PartNeed& need, Candidates candidates) {
     }
   }
   Candidates chosen;
-  if (part.tasks_per_node && std::uint64_t{*part.tasks_per_node} * (fewest - 1) < part.tasks) {
+  if (part.tasks_per_node) {
     chosen = choose_in_blocks(std::move(candidates), part.tasks, *part.tasks_per_node);
   } else {
     const std::uint32_t most = std::min(part.max_nodes.value_or(part.tasks), part.tasks);

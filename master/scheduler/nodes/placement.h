@@ -12,6 +12,7 @@ namespace allot::scheduling {
 struct Need {
   std::vector<PartNeed> parts;
   bool parts_share_nodes = false;
+  Cpus cpus;      // at least
   Counts shared;  // of the cluster's counted resources
   std::optional<Duration> time_limit;
   NodeSet nodes;      // of any part

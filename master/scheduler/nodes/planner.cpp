@@ -28,11 +28,8 @@ void Planner::begin_round() {
 }
 
 void Planner::reserve(JobId job, const Need& need, Time now) {
-  const bool scarce = needs_scarce(need);
-  const auto rival = [&](const Booking* other) {
-    return other->job == job || (other->scarce == scarce && other->pool == need.nodes);
-  };
-  if (in_force_.size() >= most_reservations || std::ranges::any_of(in_force_, rival)) {
+  if (in_force_.size() >= most_reservations || rival_of(need) != nullptr ||
+      std::ranges::count(in_force_, job, &Booking::job) > 0) {
     return;
   }
   const NodeSet nodes = (need.nodes & inventory_.available()) - reserved_;
@@ -41,7 +38,7 @@ void Planner::reserve(JobId job, const Need& need, Time now) {
   }
   auto booking = std::ranges::find_if(bookings_, [&](auto& old) { return old.job == job && old.pool == need.nodes; });
   if (booking == bookings_.end()) {
-    booking = bookings_.insert(booking, {.job = job, .pool = need.nodes, .scarce = scarce});
+    booking = bookings_.insert(booking, {.job = job, .pool = need.nodes, .scarce = needs_scarce(need)});
   }
   if (!renew(*booking, need, nodes, now)) {
     bookings_.erase(booking);
@@ -79,15 +76,17 @@ void Planner::note_given(const Placement& run, Time deadline) {
   }
 }
 
-std::optional<Placement> Planner::place_now(const Need& need, Time now) const {
-  if (!could_hinder(need)) {
-    return place_regardless(need, now);
+std::optional<Placement> Planner::place_now(const Need& need, NodeSet nodes, Time now) const {
+  if (need.cpus > inventory_.vacant_cpus()) {
+    return std::nullopt;
   }
   const Time end = deadline_of(now, need.time_limit);
   Room shared = inventory_.shared_free();
+  nodes &= inventory_.vacant();
   for (const Booking* booking : in_force_) {
     if (booking->reservation.outlasted_by(end)) {
       shared.limit_to(booking->reservation.shared_spare);
+      nodes -= booking->reservation.exhausted;
     }
   }
   Room unreserved;
@@ -104,7 +103,7 @@ std::optional<Placement> Planner::place_now(const Need& need, Time now) const {
     }
     return &inventory_[node].free;
   };
-  return place(need, {inventory_.vacant(), std::cref(room_on), shared.counted}, inventory_);
+  return place(need, {nodes, std::cref(room_on), shared.counted}, inventory_);
 }
 
 std::optional<Placement> Planner::place_regardless(const Need& need, Time now) const {
@@ -115,8 +114,24 @@ std::optional<Placement> Planner::place_regardless(const Need& need, Time now) c
   return place(need, {inventory_.vacant(), std::cref(room_on), inventory_.shared_free().counted}, inventory_);
 }
 
-bool Planner::could_hinder(const Need& need) const {
-  return !in_force_.empty() && (!need.shared.empty() || need.nodes.intersects(reserved_));
+const Planner::Booking* Planner::rival_of(const Need& need) const {
+  const auto rival = std::ranges::find_if(in_force_, [&](const Booking* other) {
+    return other->scarce == needs_scarce(need) && other->pool == need.nodes;
+  });
+  return rival == in_force_.end() ? nullptr : *rival;
+}
+
+bool Planner::might_be_hindering(const Need& need) const {
+  const auto has_a_seat = [&](const PartNeed& part) {
+    for (const NodeIndex node : part.nodes & inventory_.vacant()) {
+      if (seats_for(part, inventory_[node], inventory_[node].free) > 0) {
+        return true;
+      }
+    }
+    return false;
+  };
+  return !in_force_.empty() && (!need.shared.empty() || need.nodes.intersects(reserved_)) &&
+         need.cpus <= inventory_.vacant_cpus() && std::ranges::all_of(need.parts, has_a_seat);
 }
 
 bool Planner::still_holds(const Booking& booking, const NodeSet& nodes) const {

@@ -36,7 +36,7 @@ class Planner {
   Planner& operator=(const Planner&) = delete;
 
   void begin_round();
-  // Does nothing if a job that competes for the very same nodes has a reservation, or too few others are left.
+  // Does nothing if it has a rival, or too few nodes are left unreserved.
   void reserve(JobId job, const Need& need, Time now);
   // The job has started, gone or changed. Its reservation lasts until the round's end.
   void forget(JobId job);
@@ -44,10 +44,13 @@ class Planner {
   void note_taken(const Placement& run, Time deadline);
   void note_given(const Placement& run, Time deadline);
 
-  // Without delaying any reservation of this round.
-  [[nodiscard]] std::optional<Placement> place_now(const Need& need, Time now) const;
+  // On some of `nodes`, and without delaying any reservation of this round.
+  [[nodiscard]] std::optional<Placement> place_now(const Need& need, NodeSet nodes, Time now) const;
   [[nodiscard]] std::optional<Placement> place_regardless(const Need& need, Time now) const;
-  [[nodiscard]] bool could_hinder(const Need& need) const;
+  // The reservation of this round, if any, that competes for the very same nodes.
+  [[nodiscard]] const Booking* rival_of(const Need& need) const;
+  // False only if a need that place_now() fails to place would not fit without the reservations either.
+  [[nodiscard]] bool might_be_hindering(const Need& need) const;
   [[nodiscard]] const std::vector<const Booking*>& in_force() const { return in_force_; }
 
  private:

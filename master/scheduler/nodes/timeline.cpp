@@ -104,7 +104,9 @@ Time next_window_end(const Inventory& inventory, Time after) {
 void adjust_spare(Reservation& reservation, const Placement& run, void (Room::*change)(const Allotment&)) {
   for (std::size_t i = 0; i < run.nodes.size(); ++i) {
     if (reservation.nodes.contains(run.nodes[i])) {
-      (reservation.spare.at(run.nodes[i]).*change)(run.allotments[i]);
+      Room& spare = reservation.spare.at(run.nodes[i]);
+      (spare.*change)(run.allotments[i]);
+      reservation.exhausted.put(run.nodes[i], spare.cpus <= Cpus{});
     }
   }
   if (!run.allotments.empty()) {

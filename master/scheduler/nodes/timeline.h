@@ -18,6 +18,7 @@ struct Reservation {
   // What runs that outlast `start` may still take.
   std::unordered_map<NodeIndex, Room> spare;
   Room shared_spare;
+  NodeSet exhausted;  // those without a cpu to spare
 
   [[nodiscard]] bool outlasted_by(Time deadline) const { return !start || deadline > *start; }
   // Keep `spare` true as runs come and go.

@@ -36,7 +36,7 @@ struct Entry {
   JobId id{};
   Account* account = nullptr;
   Lane* lane = nullptr;
-  Time ready_since;
+  Seniority seniority;
   Time first_started = Time::max();  // until it has
   std::uint64_t name_key = 0;        // a hash of its owner and name
   TaskSet pending;

@@ -33,7 +33,8 @@ Progress progress_of(const Entry& entry) {
                     .failed = entry.failed,
                     .cancelled = entry.cancelled,
                     .first_started = entry.began(),
-                    .dependencies = entry.extra().dependencies};
+                    .dependencies = entry.extra().dependencies,
+                    .seniority = entry.seniority};
   for (const auto& rerun : entry.extra().reruns) {
     progress.reruns.push_back(rerun.second);
   }
@@ -48,7 +49,6 @@ Entry& JobTable::add(const Job& job) {
   entry.id = job.id;
   entry.owner = job.owner.uid;
   entry.task_count = job.request.task_count();
-  entry.ready_since = job.submitted;
   ++active_by_owner_[entry.owner];
   apply_request(entry, job);
   return entry;
@@ -67,6 +67,8 @@ Entry& JobTable::restore(const Job& job, const Progress& progress, std::span<con
   Entry& entry = add(job);
   entry.pending = progress.held.empty() ? progress.waiting : progress.waiting - progress.held;
   entry.held = progress.held;
+  entry.seniority = progress.seniority;
+  entry.seniority.since = std::max(entry.seniority.since, job.submitted);
   entry.completed = progress.completed;
   entry.failed = progress.failed;
   entry.cancelled = progress.cancelled;
@@ -79,13 +81,12 @@ Entry& JobTable::restore(const Job& job, const Progress& progress, std::span<con
     running_tasks_.insert(run.id.task);
   }
   watch(entry, progress.dependencies);
-  refresh(entry, job.submitted);
+  backlog_.set_ready(entry, is_ready(entry));
   return entry;
 }
 
 void JobTable::edit(Entry& entry, const Job& job, std::span<const Precedent> precedents, Time now) {
   const bool was_ready = entry.ready;
-  const Time ready_since = entry.ready_since;
   backlog_.set_ready(entry, false);
   if (entry.name_key != name_key_of(job)) {
     names_.erase({entry.name_key, entry.id});
@@ -95,11 +96,8 @@ void JobTable::edit(Entry& entry, const Job& job, std::span<const Precedent> pre
   watch(entry, open_dependencies(job, precedents));
   refresh_next_namesake(entry, now);
   pass_time(now);
+  backlog_.set_ready(entry, was_ready && is_ready(entry));  // it keeps its age
   changed(entry, now);
-  settle(now);
-  if (Entry* survivor = find(job.id); survivor != nullptr && was_ready) {
-    survivor->ready_since = ready_since;
-  }
 }
 
 void JobTable::regroup() {
@@ -215,10 +213,9 @@ void JobTable::end(Entry& entry, Run run, const Outcome& outcome, Time ended, Ti
 bool JobTable::pass_time(Time now) {
   bool due = false;
   while (!begins_.empty() && begins_.begin()->first <= now) {
-    const auto [begin, job] = begins_.extract(begins_.begin()).value();
-    Entry& entry = entries_.at(job);
+    Entry& entry = entries_.at(begins_.extract(begins_.begin()).value().second);
     entry.extras->begin.reset();
-    refresh(entry, begin);
+    refresh(entry, now);
     due = true;
   }
   return due;
@@ -338,12 +335,17 @@ void JobTable::index_names_of(Uid owner) {
   }
 }
 
-void JobTable::refresh(Entry& entry, Time now) {
+bool JobTable::is_ready(const Entry& entry) const {
   const Dependencies& dependencies = entry.extra().dependencies;
-  const bool ready = !entry.pending.empty() && gate_of(entry) == Obstacle::none &&
-                     (dependencies.empty() || !unblocked(dependencies, entry.pending).empty());
+  return !entry.pending.empty() && gate_of(entry) == Obstacle::none &&
+         (dependencies.empty() || !unblocked(dependencies, entry.pending).empty());
+}
+
+void JobTable::refresh(Entry& entry, Time now) {
+  const bool ready = is_ready(entry);
   if (ready && !entry.ready) {
-    entry.ready_since = std::max(entry.ready_since, now);
+    const ShareTree& tree = ledger_.tree();
+    entry.seniority = {now, tree.usage_of(entry.account->leaf, now), tree.usage_of(ShareTree::root, now)};
   }
   backlog_.set_ready(entry, ready);
 }

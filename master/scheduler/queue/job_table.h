@@ -66,6 +66,7 @@ class JobTable {
   void apply_request(Entry& entry, const Job& job);
   void watch(Entry& entry, Dependencies dependencies);
   void index_names_of(Uid owner);
+  [[nodiscard]] bool is_ready(const Entry& entry) const;
   void refresh(Entry& entry, Time now);
   void changed(Entry& entry, Time now);
   void announce(Entry& entry, TaskSet ended, bool succeeded);

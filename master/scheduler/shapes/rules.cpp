@@ -27,11 +27,6 @@ bool applies_to(const Incompatibility& rule, const Demand& demand) {
 
 Selector feature_selector(const std::string& name) { return {.kind = Selector::Kind::feature, .name = name}; }
 
-// A list of more nodes than the part can use is a choice among them.
-bool names_a_choice(const Part& part) {
-  return part.required_nodes.size() > std::min(part.tasks, part.max_nodes.value_or(part.tasks));
-}
-
 }  // namespace
 
 double lot_of(JobId job) {
@@ -131,6 +126,7 @@ Result<Need> Rules::bare_need(const Demand& demand, const SiteQueue& queue) cons
                                    format_duration(*need.time_limit), queue.name, format_duration(*queue.max_time)),
               .remedy = "ask for less with --time"});
   }
+  need.cpus = totals_of(demand).cpus;
   Counts on_each_node;
   for (const auto& [name, amount] : demand.counted) {
     TRY(check_counted(name, amount, site_));
@@ -208,9 +204,7 @@ void Rules::narrow(PartNeed& need, const std::vector<Sieve>& sieves) const {
   for (const Sieve& sieve : sieves) {
     need.nodes &= sieve.passes;
   }
-  if (!names_a_choice(part)) {
-    need.required = inventory_.named(part.required_nodes);
-  }
+  need.required = inventory_.named(part.required_nodes);
   for (const std::string& feature : part.one_feature_of) {
     need.groups.push_back(inventory_.matching(feature_selector(feature)) | inventory_.unseen());
   }
@@ -238,9 +232,6 @@ std::vector<Sieve> Rules::sieves(const Demand& demand, const Part& part, const S
   }
   sieves.push_back(
       {fmt::format("not in queue {}", queue.name), inventory_.matching(queue.nodes) | inventory_.unseen()});
-  if (names_a_choice(part)) {
-    sieves.push_back({"not among those that the job names", inventory_.named(part.required_nodes)});
-  }
   sieves.push_back({"excluded by the job", all - inventory_.named(part.excluded_nodes)});
 
   NodeSet of_others;

@@ -5,9 +5,8 @@
 namespace allot::scheduling {
 namespace {
 
-constexpr Duration least_horizon = std::chrono::milliseconds{100};
-constexpr Duration most_horizon = std::chrono::hours{1};
-constexpr int horizon_memory = 16;  // runs
+constexpr Duration least_horizon = std::chrono::milliseconds{500};
+constexpr Duration most_horizon = std::chrono::hours{12};
 
 double used_between(Time started, Time ended, Time now, const Decay& decay) {
   return decay.accrued_over(ended - started) * decay.left_after(now - ended);
@@ -33,7 +32,6 @@ void Ledger::restore(const UsageRecord& record, Time now) {
   const double usage = record.cpu_seconds * tree_.decay().left_after(now - record.as_of);
   account.of_ended_runs.add(usage, 0, now, tree_.decay());
   charge(account, usage, 0, now);
-  account.person->last_served = std::max(account.person->last_served, record.last_served);
 }
 
 Account& Ledger::account_for(const User& user, const std::string& name) {
@@ -60,20 +58,17 @@ void Ledger::begin_charging(Account& account, double rate, Time started, Time no
 void Ledger::stop_charging(Account& account, double rate, Time started, Time ended, Time now) {
   ended = std::min(std::max(ended, started), now);
   charge(account, -rate * used_between(ended, now, now, tree_.decay()), -rate, now);
-  account.of_ended_runs.add(rate * used_between(started, ended, now, tree_.decay()), 0, now, tree_.decay());
+  const double usage = rate * used_between(started, ended, now, tree_.decay());
+  account.of_ended_runs.add(usage, 0, now, tree_.decay());
   mark_unsaved(account);
-  horizon_ += (std::clamp(ended - started, least_horizon, most_horizon) - horizon_) / horizon_memory;
+  ended_usage_.add(usage, 0, now, tree_.decay());
+  ended_usage_times_length_.add(usage * in_seconds(ended - started), 0, now, tree_.decay());
 }
 
 void Ledger::resume_charging(Account& account, double rate, Time started, Time ended, Time now) {
   ended = std::min(std::max(ended, started), now);
   begin_charging(account, rate, ended, now);
   account.of_ended_runs.add(-rate * used_between(started, ended, now, tree_.decay()), 0, now, tree_.decay());
-  mark_unsaved(account);
-}
-
-void Ledger::note_served(Account& account, Time now) {
-  account.person->last_served = now;
   mark_unsaved(account);
 }
 
@@ -86,11 +81,16 @@ std::vector<UsageRecord> Ledger::take_changes() {
                        .account = account->name,
                        .cpu_seconds = account->of_ended_runs.usage,
                        .as_of = account->of_ended_runs.as_of,
-                       .groups = account->person->user.groups,
-                       .last_served = account->person->last_served});
+                       .groups = account->person->user.groups});
   }
   unsaved_.clear();
   return records;
+}
+
+Duration Ledger::horizon() const {
+  const std::chrono::duration<double> typical_length{
+      ended_usage_.usage > 0 ? ended_usage_times_length_.usage / ended_usage_.usage : 0};
+  return std::clamp(std::chrono::duration_cast<Duration>(typical_length / 2), least_horizon, most_horizon);
 }
 
 ShareTree Ledger::tree_under(const FairShare& policy, Time now) const {

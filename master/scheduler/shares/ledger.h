@@ -16,7 +16,6 @@ struct Person {
   User user;  // as last seen
   std::map<std::string, Account*> accounts;
   std::map<std::string, Load> loads;  // by queue
-  Time last_served;
 };
 
 // What one user does under one --account.
@@ -46,12 +45,11 @@ class Ledger {
   void stop_charging(Account& account, double rate, Time started, Time ended, Time now);
   // Undoes a stop_charging().
   void resume_charging(Account& account, double rate, Time started, Time ended, Time now);
-  void note_served(Account& account, Time now);
   [[nodiscard]] std::vector<UsageRecord> take_changes();
 
   [[nodiscard]] const ShareTree& tree() const { return tree_; }
-  // How long a run that starts now is likely to last.
-  [[nodiscard]] Duration horizon() const { return horizon_; }
+  // How much longer a cpu that is in use is likely to stay so, going by the runs that have ended.
+  [[nodiscard]] Duration horizon() const;
   // The tree that another policy would give, with today's usage.
   [[nodiscard]] ShareTree tree_under(const FairShare& policy, Time now) const;
 
@@ -63,7 +61,8 @@ class Ledger {
   std::map<std::string, Person> people_;
   std::map<std::pair<std::string, std::string>, Account> accounts_;
   std::vector<Account*> unsaved_;
-  Duration horizon_ = std::chrono::seconds{1};
+  Meter ended_usage_;
+  Meter ended_usage_times_length_;
   bool outdated_ = false;
 };
 

@@ -1,0 +1,1 @@
+allot_tests(scheduler_tests FOLDERS . properties LINK allot_scheduler)
