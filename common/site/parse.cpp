@@ -99,6 +99,14 @@ Result<Hooks> hooks(const Setting& table) {
   return read;
 }
 
+Result<std::string> cluster_name(const Setting& setting) {
+  std::string name = TRY(line(setting));
+  if (name.empty()) {
+    return refuse(setting, "is empty");
+  }
+  return name;
+}
+
 Result<Labels> labels(const Setting& table) {
   TRY(expect_table(table));
   Labels read;
@@ -124,7 +132,7 @@ Result<Site> site(const Setting& table) {
   Site read;
   const Setting* resources = nullptr;
   TRY(read_table(table, {
-                            {"name", read.name, line},
+                            {"name", read.name, cluster_name},
                             {"admins", read.admins, people},
                             {"node_timeout", read.node_timeout, positive_duration},
                             {"kill_grace", read.kill_grace, duration},

@@ -106,7 +106,12 @@ Result<Setting> parse_toml(std::string_view text) {
     return fail({.cause = "line 1: the file is in UTF-16", .remedy = "save it as UTF-8"});
   }
   std::string plain;
-  for (const std::string_view line : lines_of(text)) {
+  for (int number = 0; const std::string_view line : lines_of(text)) {
+    ++number;
+    if (line.contains('\r')) {
+      return fail({.cause = fmt::format("line {}: a carriage return stands alone", number),
+                   .remedy = "save the file with LF or CRLF line ends"});
+    }
     plain.append(line).push_back('\n');
   }
   TRY(check_outside_strings(plain));

@@ -105,6 +105,8 @@ TEST(SiteFile, AMistakeIsReportedWithItsLine) {
            {"\n[fair_share]", "line 2: unknown key 'fair_share' (did you mean 'fairshare'?)"},
            {"[mail]\nzzz = 1", "the keys there are sendmail, from, list"},
            {"\n[[nodes]]\ntrusted = true", "line 2: nodes: needs the key 'names'"},
+           {"name = ''", "line 1: name: is empty"},
+           {"name = 'a'\rkill_grace = 0", "line 1: a carriage return stands alone"},
            {"name = 3", "line 1: name: must be text in quotes, not a number"},
            {"\nname = ada", "line 2: 'name = ada' is not valid TOML"},
            {"\nname = “ada”", "line 2: '“' cannot stand outside quotes"},
