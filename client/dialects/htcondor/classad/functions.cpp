@@ -189,7 +189,7 @@ const std::map<std::string_view, Function>& functions() {
 
 // After the %.
 Result<std::string> convert(Scanner& in, const Value& value) {
-  constexpr std::size_t longest_flags = 7;
+  constexpr std::size_t longest_flags = 6;
   const std::string flags{in.take_while([](char c) { return is_digit(c) || std::string_view{"-+ #."}.contains(c); })};
   in.take_while([](char c) { return c == 'l'; });
   const char letter = in.next();
