@@ -3,6 +3,8 @@
 import json
 import re
 
+from harness import ROOT
+
 
 def batches(pool, **how):
     lines = pool.run("condor_q", **how).stdout.splitlines()
@@ -82,3 +84,8 @@ def test_history_has_the_latest_first_and_a_failure_as_completed(pool, submit):
     assert pool.shell("condor_history -af ClusterId JobStatus ExitCode").stdout == "2 3 undefined\n1 4 3\n"
     (row,) = pool.shell("condor_history 1.0").stdout.splitlines()[1:]
     assert re.fullmatch(r" +1\.0 .* C .* sh -c exit 3", row)
+
+
+def test_the_page_of_options_is_current(pool):
+    command = "allot help options htcondor; echo; condor_submit -capabilities"
+    assert (ROOT / "docs/htcondor-options.md").read_text() == pool.shell(command).stdout, f"run: {command}"

@@ -2,7 +2,7 @@
 
 import json
 
-from harness import wait_until
+from harness import ROOT, wait_until
 
 
 def states(lsf, *options, **how):
@@ -69,3 +69,8 @@ def test_hosts_and_queues_count_slots(lsf, bsub):
     queue = dict(zip(*(line.split() for line in lsf.run("bqueues").stdout.splitlines()), strict=True))
     assert [queue[key] for key in ("QUEUE_NAME", "NJOBS", "PEND", "RUN")] == ["main", "20", "16", "4"]
     assert lsf.run("bqueues", "night", check=False).stderr == "night: No such queue\n"
+
+
+def test_the_page_of_options_is_current(lsf):
+    page = lsf.allot("help", "options", "lsf").stdout
+    assert (ROOT / "docs/lsf-options.md").read_text() == page, "run: allot help options lsf"
