@@ -177,7 +177,10 @@ class Bqueues : public LsfCommand {
     const std::string usual = "qname: prio:- status: max:- jl/u:- jl/p:- jl/h:- njobs:- pend:- run:- susp:-";
     const auto print = TRY(listing_.printer(queue_fields(), long_ ? usual + " runlimit:- default: res_req" : usual));
     Client client;
-    const Site site = TRY(parse_site(TRY(client.call(api::ReadSite{})).text));
+    Site site = TRY(parse_site(TRY(client.call(api::ReadSite{})).text));
+    if (site.queues.empty()) {
+      site.queues.push_back({.name = std::string{implicit_queue}, .is_default = true});
+    }
     std::vector<Queue> queues;
     queues.reserve(site.queues.size());
     for (const SiteQueue& queue : site.queues) {
