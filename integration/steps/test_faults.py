@@ -77,7 +77,9 @@ def test_no_byte_is_lost_when_a_daemon_is_killed_in_mid_stream(cluster, daemon):
 @pytest.mark.parametrize("daemon", ["master", "n2"])
 def test_tasks_that_end_while_a_daemon_is_away_are_heard_of(cluster, daemon):
     gate = cluster.gate()
-    client = cluster.spawn("allot", "run", "-N2", "sh", "-c", f"echo $$; {gate.wait}; echo last; exit $((ALLOT_RANK + 3))")
+    client = cluster.spawn(
+        "allot", "run", "-N2", "sh", "-c", f"echo $$; {gate.wait}; echo last; exit $((ALLOT_RANK + 3))"
+    )
     pids = [int(client.stdout.readline()) for _ in range(2)]
     cluster.kill(cluster.master_pid() if daemon == "master" else cluster.worker_pid(daemon))
     gate.open()

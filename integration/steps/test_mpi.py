@@ -131,6 +131,7 @@ def test_cancelling_leaves_no_process(shared, mpi, way):
 def test_mpiruns_ranks_on_other_nodes_are_accounted(shared, mpi):
     job = shared.submit_shell(launch(mpi, "mpirun", "spin"), "-N2")
     assert shared.wait_for(job, "completed")["cpu_time_s"] >= 1
+    expect_world(shared.output(job), ["n1", "n2"])
 
 
 @both_mpis

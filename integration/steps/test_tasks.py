@@ -34,7 +34,9 @@ def test_a_task_has_the_scripts_variables_but_its_own_nodes(shared):
 
 
 def test_steps_overlap_and_nest(shared):
-    script = "mkfifo meet; allot run -n1 cat meet & allot run -n1 allot run -n1 --include n2 sh -c 'echo met >meet'; wait"
+    script = (
+        "mkfifo meet; allot run -n1 cat meet & allot run -n1 allot run -n1 --include n2 sh -c 'echo met >meet'; wait"
+    )
     assert shared.output(shared.submit_shell(script, "-N2")) == "met\n"
 
 
