@@ -34,6 +34,9 @@ std::string arrival_text(const ShareView& share) {
     return "";
   }
   if (!share.reaches_target_in) {
+    if (share.running + share.waiting == 0) {
+      return "has no jobs";
+    }
     return share.target > 0 ? "not in the forecast" : "-";
   }
   return *share.reaches_target_in == Duration{} ? "now" : "in " + format_duration_roughly(*share.reaches_target_in);

@@ -140,9 +140,10 @@ class NodesCommand : public Command {
     for (std::size_t at = 0; jobs_ && at < node.tenants.size(); ++at) {
       const Tenant& tenant = node.tenants[at];
       const std::string branch = at + 1 < node.tenants.size() ? "├─" : "└─";
-      table_.add({fmt::format("{} job {}", branch, tenant.job), tenant.user,
-                  std::to_string(tenant.resources.cpus.value), "", size_beside(tenant.resources.memory, total.memory),
-                  "", gpus(tenant.resources.gpus), "", "", "", "", "", ""});
+      const Resources& held = tenant.resources;
+      table_.add({fmt::format("{} job {}", branch, tenant.job), tenant.user, std::to_string(held.cpus.value), "",
+                  held.memory ? size_beside(held.memory, total.memory) : "", "",
+                  held.gpus ? format_gpus(held.gpus) : "", "", "", "", "", "", ""});
     }
   }
 

@@ -17,8 +17,8 @@ class EditCommand : public Command {
   Usage usage() override {
     return {.operands = "JOB...",
             .description =
-                "What you do not name stays as it is. Of a running job only the time limit can change, and "
-                "only an admin can raise that.",
+                "What you do not name stays as it is. Of a running job only the name and time limit can change, and "
+                "only an admin can raise the limit.",
             .reads_directives = true,
             .options = options(),
             .examples = {{"allot edit 12 --time 2h --memory 8G"}, {"allot edit 12 --array-limit 50"}}};

@@ -46,7 +46,7 @@ Result<bool> show_progress(Client& client, const std::vector<JobRef>& jobs) {
 Result<> tell_what_failed(Client& client, const std::vector<JobRef>& jobs) {
   const Tally tally = TRY(tally_of(client, jobs));
   if (tally.finished() > 1) {
-    complain(describe(tally));
+    complain("not all completed: " + describe(tally));
     return {};
   }
   const std::vector<JobView> views = TRY(find_jobs(client, jobs));
