@@ -253,6 +253,10 @@ std::string directory_from(const std::string& here, std::string_view path) {
 }
 
 Result<Context> job_context(bool inherit, const Words& exports, std::string_view origin_prefix) {
+  constexpr std::size_t most_exports = 10'000;
+  if (exports.size() > most_exports) {
+    return fail("-v may name at most {} variables", most_exports);
+  }
   Context context = capture_context();
   if (!inherit) {
     drop_environment(context);

@@ -41,7 +41,10 @@ def test_the_table(busy):
     header, dashes, *lines = busy.run("qstat").stdout.splitlines()
     assert (header, dashes) == (HEADER, "-" * 113)
     assert re.fullmatch(r" {6}1 0\.\d{5} averyveryl .{12} r {5}\d\d/\d\d/\d{4} [\d:]{8} main@n1 {28}8 {8}", lines[0])
-    assert [(row[0], row[4], row[7:]) for row in rows("\n".join(lines[1:]))] == [("2", "qw", ["1", "3-7:2"]), ("5", "hqw", ["2"])]
+    assert [(row[0], row[4], row[7:]) for row in rows("\n".join(lines[1:]))] == [
+        ("2", "qw", ["1", "3-7:2"]),
+        ("5", "hqw", ["2"]),
+    ]
     assert [row[-1] for row in rows(busy.run("qstat", "-g", "d", "-s", "p").stdout)[2:5]] == ["3", "5", "7"]
     assert busy.run("qstat", "-u", "nobody").stdout == ""
     assert busy.run("qstat", "-q", "main", "-u", "*").stdout == busy.run("qstat").stdout
@@ -67,13 +70,20 @@ def test_xml(busy):
 
 def test_details(busy):
     details = busy.run("qstat", "-j", "1,ar*").stdout
-    for line in ("hard resource_list:         h_rt=300,h_vmem=1G", "job-array tasks:            3-7:2", "scheduling info: "):
+    for line in (
+        "hard resource_list:         h_rt=300,h_vmem=1G",
+        "job-array tasks:            3-7:2",
+        "scheduling info: ",
+    ):
         assert f"\n{line}" in details
 
 
 def test_qhost(busy):
     hosts = rows(busy.run("qhost").stdout)
-    assert [(host[0], host[2], host[7], host[8]) for host in hosts[3:]] == [("n1", "4", "8.0G", "4.0G"), ("n2", "4", "8.0G", "4.0G")]
+    assert [(host[0], host[2], host[7], host[8]) for host in hosts[3:]] == [
+        ("n1", "4", "8.0G", "4.0G"),
+        ("n2", "4", "8.0G", "4.0G"),
+    ]
     assert re.search(r"main +BIP +0/4/4[^$]*averyveryl.*SLAVE", busy.run("qhost", "-h", "n2", "-q", "-j").stdout)
     host = ElementTree.fromstring(busy.run("qhost", "-xml", "-q", "-j", "-F").stdout).find("host[@name='n1']")
     assert host.findtext("hostvalue[@name='num_proc']") == "4"

@@ -62,7 +62,9 @@ def test_node_file(pbs, resources, lines):
 
 
 def test_a_script_saved_on_windows_with_shell_arguments_and_directory(pbs):
-    script = '\ufeff#!/bin/sh\r\n#PBS -S /bin/bash -d . -j oe\r\n#PBS -F "a \'b c\'"\r\necho "${BASH:+bash} $2 $PWD" >&2\r\n'
+    script = (
+        '\ufeff#!/bin/sh\r\n#PBS -S /bin/bash -d . -j oe\r\n#PBS -F "a \'b c\'"\r\necho "${BASH:+bash} $2 $PWD" >&2\r\n'
+    )
     assert pbs.output(qsub(pbs, script)) == f"bash b c {pbs.work}\n"
     assert not (pbs.work / "STDIN.e1").exists()
 
@@ -85,7 +87,9 @@ def test_arrays(pbs):
 def test_dependencies(pbs):
     gate = pbs.gate()
     first = qsub(pbs, f"{gate.wait}; exit 3")
-    on_success, on_failure = (qsub(pbs, "true", "-W", f"depend={kind}:{first}.lab") for kind in ("afterok", "afternotok"))
+    on_success, on_failure = (
+        qsub(pbs, "true", "-W", f"depend={kind}:{first}.lab") for kind in ("afterok", "afternotok")
+    )
     assert "job_state = H" in pbs.run("qstat", "-f", on_failure).stdout
     gate.open()
     pbs.wait_for(on_failure, "completed")

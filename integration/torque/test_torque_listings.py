@@ -25,7 +25,12 @@ def test_an_empty_queue_prints_nothing(pbs):
 def test_states_of_jobs_from_any_dialect(pbs):
     pbs.wait_for(pbs.submit("--name", "done", "--", "true"))
     pbs.start(pbs.gate(), "--name", "runs", "--nodes", 2, "--cpus", 4)
-    for options in (["-N", "waits"], ["-N", "held", "-h"], ["-N", "later", "-a", "209901010000"], ["-N", "many", "-t", "1-2"]):
+    for options in (
+        ["-N", "waits"],
+        ["-N", "held", "-h"],
+        ["-N", "later", "-a", "209901010000"],
+        ["-N", "many", "-t", "1-2"],
+    ):
         pbs.run("qsub", *options, input="true")
     header, _, *jobs = rows(pbs.run("qstat").stdout)
     assert header == ["Job", "ID", "Name", "User", "Time", "Use", "S", "Queue"]
@@ -37,7 +42,10 @@ def test_states_of_jobs_from_any_dialect(pbs):
         ("5.lab", "later", "W", "main"),
         ("6[].lab", "many", "Q", "main"),
     ]
-    assert [job[:2] for job in rows(pbs.run("qstat", "-t", "6[]").stdout)[2:]] == [["6[1].lab", "many-1"], ["6[2].lab", "many-2"]]
+    assert [job[:2] for job in rows(pbs.run("qstat", "-t", "6[]").stdout)[2:]] == [
+        ["6[1].lab", "many-1"],
+        ["6[2].lab", "many-2"],
+    ]
     running = rows(pbs.run("qstat", "-rn1").stdout)[-1]
     assert (running[0], running[5], running[6], running[-1]) == ("2.lab", "2", "8", "n1/0-3+n2/0-3")
     assert pbs.run("qstat", "-u", "nobody").stdout == ""
@@ -58,7 +66,10 @@ def test_exit_status_and_requests_in_full(pbs):
 
 
 def test_what_nextflow_sends(pbs):
-    pbs.write(".command.run", "#!/bin/bash\n#PBS -N nf\n#PBS -o log\n#PBS -j oe\n#PBS -q batch\n#PBS -l select=1:ncpus=1:mem=100mb\n")
+    pbs.write(
+        ".command.run",
+        "#!/bin/bash\n#PBS -N nf\n#PBS -o log\n#PBS -j oe\n#PBS -q batch\n#PBS -l select=1:ncpus=1:mem=100mb\n",
+    )
     pbs.apply('name = "lab"\n' + "[[queues]]\nname = 'batch'\n[[queues]]\nname = 'other'\n")
     submitted = pbs.run("qsub", "-N", "nf", ".command.run")
     assert submitted.stdout + submitted.stderr == "1.lab\n"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <iterator>
 
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/posix_batch.h"
@@ -9,41 +10,58 @@
 #include "common/system/files.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
-#include "common/text/units.h"
+#include "common/vocabulary/limits.h"
 #include "common/vocabulary/try.h"
 
 namespace allot::gridengine {
 namespace {
 
-// The jobs that an item of -hold_jid stands for. A name that matches no active job is one whose jobs have ended.
-Result<std::vector<JobRef>> predecessors(Client& client, const std::string& item, Words& warnings) {
-  if (!is_job_id(item)) {
+struct Predecessors {
+  std::vector<JobRef> ids;
+  Words names;
+};
+
+// A name that matches no active job is one whose jobs have ended.
+Result<std::vector<JobRef>> look_up(Predecessors wanted, Words& warnings) {
+  Client client;
+  if (!wanted.ids.empty()) {
+    const api::JobPage page = TRY(list_jobs(client, {.jobs = wanted.ids, .detail = api::Detail::summary}));
+    for (const JobRef& unknown : page.unknown) {
+      warnings.push_back(fmt::format("there is no job {} to wait for", unknown.text()));
+      std::erase(wanted.ids, unknown);
+    }
+  }
+  if (!wanted.names.empty()) {
     const std::vector<JobView> own = TRY(active_jobs(client, TRY(users_filter(client, {}))));
-    return jobs_named(own, item);
+    for (const std::string& name : wanted.names) {
+      std::ranges::move(jobs_named(own, name), std::back_inserter(wanted.ids));
+    }
   }
-  const std::vector<JobRef> job{TRY(parse_job_id(item))};
-  if (TRY(list_jobs(client, {.jobs = job, .detail = api::Detail::summary})).unknown.empty()) {
-    return job;
-  }
-  warnings.push_back(fmt::format("there is no job {} to wait for", item));
-  return std::vector<JobRef>{};
+  return wanted.ids;
 }
 
-// Only a cluster can tell what names mean, but a dry run has none.
 Result<> add_dependencies(JobRequest& job, const Words& items, After after, Words& warnings) {
-  Client client;
+  if (items.size() > limits::dependencies) {
+    return fail("a job may wait for at most {} others", limits::dependencies);
+  }
+  Predecessors wanted;
   for (const std::string& item : items) {
-    Result<std::vector<JobRef>> jobs = predecessors(client, item, warnings);
-    if (!jobs && jobs.error().fault == Fault::unavailable) {
-      if (!is_job_id(item)) {
-        warnings.push_back(fmt::format("with no cluster to ask, no job named {} is waited for", in_quotes(item)));
-        continue;
-      }
-      jobs = std::vector{TRY(parse_job_id(item))};
+    if (is_job_id(item)) {
+      wanted.ids.push_back(TRY(parse_job_id(item)));
+    } else {
+      wanted.names.push_back(item);
     }
-    for (const JobRef& other : TRY(std::move(jobs))) {
-      job.dependencies.push_back({.any_of = {{.after = after, .job = other}}});
+  }
+  Result<std::vector<JobRef>> jobs = look_up(wanted, warnings);
+  // A dry run needs no cluster.
+  if (!jobs && jobs.error().fault == Fault::unavailable) {
+    jobs = wanted.ids;
+    if (!wanted.names.empty()) {
+      warnings.push_back("with no cluster to ask, no job is waited for by name: " + join(wanted.names, ", "));
     }
+  }
+  for (const JobRef& other : TRY(std::move(jobs))) {
+    job.dependencies.push_back({.any_of = {{.after = after, .job = other}}});
   }
   return {};
 }

@@ -16,6 +16,7 @@
 namespace allot::gridengine {
 namespace {
 
+constexpr std::size_t most_requests = 1000;
 constexpr auto one_node_environments =
     std::to_array<std::string_view>({"smp", "omp", "openmp", "threads", "threaded", "shm", "shared", "sharedmem"});
 
@@ -232,6 +233,9 @@ Result<Part> Requests::part() const {
 }
 
 Result<> Requests::apply_to(JobRequest& job, Words& warnings) const {
+  if (typed_.size() + queues_.size() > most_requests) {
+    return fail("a job may name at most {} resources and queues", most_requests);
+  }
   auto [queues, hosts] = TRY(queues_and_hosts(queues_));
   Part only = TRY(part());
   only.selector = both_selectors(only.selector, hosts);

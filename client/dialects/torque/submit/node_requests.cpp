@@ -15,6 +15,7 @@
 namespace allot::torque {
 namespace {
 
+constexpr std::ptrdiff_t most_fields = 2000;
 constexpr auto gpu_modes = std::to_array<std::string_view>(
     {"shared", "default", "exclusive", "exclusive_thread", "exclusive_process", "reseterr"});
 
@@ -33,6 +34,9 @@ Result<std::uint32_t> product(std::uint32_t count, std::uint32_t each) {
 
 // The fields of each part of "a:b+c:d".
 Result<std::vector<Words>> parts_of(std::string_view text) {
+  if (std::ssize(words(text, "+: \t")) > most_fields) {
+    return fail("there may be at most {} fields", most_fields);
+  }
   std::vector<Words> parts;
   for (const std::string& part : split(text, '+')) {
     if (parts.size() == limits::parts) {

@@ -120,6 +120,12 @@ TEST_F(GridEngineQsub, RefusalsNameTheirCause) {
   EXPECT_THAT(refusal_of("", "true\n#$ some words\n"), HasSubstr("job.sh:2"));
 }
 
+TEST_F(GridEngineQsub, EndlessListsAreRefused) {
+  for (const std::string option : {"-q ", "-hold_jid "}) {
+    EXPECT_THAT(refusal_of(option + join(Words(20'000, "a"), ",")), HasSubstr("at most"));
+  }
+}
+
 TEST_F(GridEngineQsub, WorkflowToolsDrawNoWarning) {
   EXPECT_THAT(translation_of("-N nf -o log -j y -terse -notify -q q -P p -t 1-3 -l slots=2 -cwd -R y "
                              "-l h_rt=01:00:00 -l h_rss=1024M,mem_free=1024M")

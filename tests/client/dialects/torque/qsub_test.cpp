@@ -103,6 +103,11 @@ TEST_F(TorqueQsub, RefusalsNameTheirCause) {
   EXPECT_THAT(refusal_of("", "#!/bin/sh\n#PBS --nodes=2\n"), HasSubstr("job.sh:2"));
 }
 
+TEST_F(TorqueQsub, EndlessListsAreRefused) {
+  EXPECT_THAT(refusal_of("-l nodes=1:" + join(Words(3000, "a"), ":")), HasSubstr("at most"));
+  EXPECT_THAT(refusal_of("-v " + join(Words(20'000, "A=1"), ",")), HasSubstr("at most"));
+}
+
 TEST_F(TorqueQsub, DependenciesAndOtherAttributes) {
   const Translation translation = translation_of("-W depend=afterok:1.head:2[].head,afterany:3[4],umask=027");
   const std::vector<Dependency>& all = translation.submission.jobs.front().dependencies;
