@@ -5,8 +5,12 @@
 namespace allot::scheduling {
 
 std::optional<std::string> limit_in_the_way(const Person& person, const Route& route, const Resources& more) {
-  const auto load = person.loads.find(route.queue->name);
-  return limit_exceeded(*route.queue, load == person.loads.end() ? Load{} : load->second, more);
+  const SiteQueue& queue = *route.queue;
+  if (!queue.max_running_per_user && !queue.max_cpus_per_user && !queue.max_gpus_per_user) {
+    return std::nullopt;
+  }
+  const auto load = person.loads.find(queue.name);
+  return limit_exceeded(queue, load == person.loads.end() ? Load{} : load->second, more);
 }
 
 Matchmaker::Matchmaker(Cluster& cluster, Planner& planner, Time now)
@@ -36,9 +40,10 @@ std::optional<Start> Matchmaker::next() {
 std::vector<Matchmaker::Ahead> Matchmaker::advance_to(const Lane& lane) {
   std::vector<Ahead> ahead;
   while (true) {
+    hopeful_.insert(lane.shape->index);  // so that those ahead go on reserving
     Lane* next = lineup_.next([&](const Contender& user) {
       ShapeSet hopeful = hopeful_for(user);
-      hopeful.put(lane.shape->index, hopeful.contains(lane.shape->index) || &user == lane.contender);
+      hopeful.insert(lane.shape->index);
       return hopeful;
     });
     if (next == nullptr || next == &lane) {
@@ -131,6 +136,9 @@ const Reservation* Matchmaker::crowded_reservation(const Need& need) const {
 }
 
 void Matchmaker::wait_for(const Lane& lane, const Route& route) {
+  if (crowded_reservation(route.need) != nullptr) {
+    return;  // nothing more to learn, and looking at the job would miss the cache
+  }
   planner_.reserve(lane.head().id, route.need, now_);
   const Planner::Booking* booking = planner_.rival_of(route.need);
   if (booking == nullptr) {

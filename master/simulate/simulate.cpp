@@ -58,7 +58,7 @@ Result<SimulateOptions> options_of(std::span<const std::string> arguments) {
       return SimulateOptions{.help = true};
     } else if (!files.contains(name)) {
       const std::vector<std::string> known{"--config", "--swf", "--schedule", "--json", "--help"};
-      return bad_usage(fmt::format("unknown argument '{}'{}", printable(argument), did_you_mean(name, known)));
+      return bad_usage(fmt::format("unknown argument {}{}", in_quotes(argument), did_you_mean(name, known)));
     } else if (name != argument) {
       *files.at(name) = argument.substr(name.size() + 1);
     } else if (i + 1 < arguments.size()) {

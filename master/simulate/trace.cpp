@@ -32,7 +32,7 @@ constexpr std::size_t user_field = 12;
 Result<std::int64_t> whole_field(const std::vector<std::string>& fields, std::size_t field, std::string_view meaning) {
   const auto number = parse_number(fields[field - 1]);
   if (!number || std::abs(*number) > most_seconds) {
-    return fail("field {}, the {}, is '{}', which is {}", field, meaning, printable(fields[field - 1]),
+    return fail("field {}, the {}, is {}, which is {}", field, meaning, in_quotes(fields[field - 1]),
                 number ? "too large" : "not a number");
   }
   return static_cast<std::int64_t>(std::ceil(*number));

@@ -51,13 +51,13 @@ Error unmatched(const Selector& condition, const Inventory& inventory) {
       return {"no node has feature 'beta': no rollout is under way", "submit without asking for beta"};
     }
     if (!has_ignoring_case(known.features, feature)) {
-      return {fmt::format("no node has feature '{}'{}", printable(feature), did_you_mean(feature, known.features)),
+      return {fmt::format("no node has feature {}{}", in_quotes(feature), did_you_mean(feature, known.features)),
               std::string(see_nodes)};
     }
   }
   for (const std::string& name : condition.attribute_names()) {
     if (!has_ignoring_case(known.attributes, name)) {
-      return {fmt::format("no node has attribute '{}'{}", printable(name), did_you_mean(name, known.attributes)),
+      return {fmt::format("no node has attribute {}{}", in_quotes(name), did_you_mean(name, known.attributes)),
               std::string(see_nodes)};
     }
   }
@@ -192,7 +192,7 @@ class Misfit {
         }
       }
       return {models.empty() ? fmt::format("no node{} has a GPU", scope_)
-                             : fmt::format("no node{} has a GPU of model '{}'{}", scope_, printable(model),
+                             : fmt::format("no node{} has a GPU of model {}{}", scope_, in_quotes(model),
                                            did_you_mean(model, distinct(models))),
               std::string(see_nodes)};
     }
@@ -266,7 +266,7 @@ Result<> check_counted(const std::string& name, std::int64_t amount, const Site&
     }
   }
   names = distinct(names);
-  return fail(Error{fmt::format("the site has no resource '{}'{}", printable(name), did_you_mean(name, names)),
+  return fail(Error{fmt::format("the site has no resource {}{}", in_quotes(name), did_you_mean(name, names)),
                     names.empty() ? "an admin can define it under `resources` in the site file"
                                   : fmt::format("it has {}", join(names, ", "))});
 }
@@ -278,7 +278,7 @@ Result<> check_names(const Part& part, const Inventory& inventory) {
       for (const NodeIndex index : inventory.known()) {
         names.push_back(inventory[index].name);
       }
-      return fail(Error{fmt::format("there is no node '{}'{}", printable(name), did_you_mean(name, names)),
+      return fail(Error{fmt::format("there is no node {}{}", in_quotes(name), did_you_mean(name, names)),
                         std::string(see_nodes)});
     }
   }

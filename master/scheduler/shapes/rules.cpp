@@ -84,8 +84,8 @@ Resolution Rules::resolve(const Demand& demand, const Standing& standing) const 
   }
   resolution.refusal.reset();
   if (site_.queues.empty() && !demand.queues.empty() && demand.queues.front() != implicit_queue) {
-    resolution.warnings.push_back(fmt::format("this site has no queue '{}'; the job goes to its only queue, {}",
-                                              printable(demand.queues.front()), implicit_queue));
+    resolution.warnings.push_back(fmt::format("this site has no queue {}; the job goes to its only queue, {}",
+                                              in_quotes(demand.queues.front()), implicit_queue));
   }
   const auto fits_a_seen_node = [&](const Route& route) {
     return place_on_empty(route.need, inventory_.compute() - inventory_.unseen(), inventory_).has_value();
@@ -106,7 +106,7 @@ Result<const SiteQueue*> Rules::queue_named(const std::string& name, const Stand
     for (const SiteQueue& known : site_.queues) {
       names.push_back(known.name);
     }
-    return fail(Error{.cause = fmt::format("there is no queue '{}'{}", printable(name), did_you_mean(name, names)),
+    return fail(Error{.cause = fmt::format("there is no queue {}{}", in_quotes(name), did_you_mean(name, names)),
                       .remedy = fmt::format("the queues are {}", join(names, ", "))});
   }
   if (std::ranges::count(standing.barred_queues, queue->name) > 0) {

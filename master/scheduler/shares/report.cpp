@@ -9,7 +9,7 @@
 namespace allot::scheduling {
 namespace {
 
-// An unlisted user with no jobs and less usage than this has left, and no longer dilutes the targets.
+// An unlisted user with no jobs and less usage than this has left, and is not shown.
 constexpr double forgotten_cpu_seconds = 1e-4;
 constexpr double on_target = 0.01;
 
@@ -36,9 +36,11 @@ struct Row {
 };
 
 std::vector<Row> rows_of(const ShareTree& tree, const std::vector<Activity>& activity, Time now) {
+  const auto in_play = [&](BranchIndex branch) {
+    return tree[branch].listed || activity[branch].running + activity[branch].waiting > 0;
+  };
   const auto present = [&](BranchIndex branch) {
-    return tree[branch].listed || activity[branch].running + activity[branch].waiting > 0 ||
-           tree.usage_of(branch, now) > forgotten_cpu_seconds;
+    return in_play(branch) || tree.usage_of(branch, now) > forgotten_cpu_seconds;
   };
   std::vector<Row> rows;
   std::vector<Row> stack{{ShareTree::root, {.target = 1}}};
@@ -47,9 +49,12 @@ std::vector<Row> rows_of(const ShareTree& tree, const std::vector<Activity>& act
     stack.pop_back();
     std::vector<BranchIndex> children = tree[row.branch].children;
     std::erase_if(children, std::not_fn(present));
+    // Beside those that the site lists, a passer-by has a target only while they have jobs.
+    const bool any_listed = std::ranges::any_of(children, [&](BranchIndex child) { return tree[child].listed; });
+    const auto claim = [&](BranchIndex child) { return any_listed && !in_play(child) ? 0 : tree[child].shares; };
     double shares = 0;
     for (const BranchIndex child : children) {
-      shares += tree[child].shares;
+      shares += claim(child);
     }
     std::ranges::reverse(children);
     for (const BranchIndex child : children) {
@@ -59,7 +64,7 @@ std::vector<Row> rows_of(const ShareTree& tree, const std::vector<Activity>& act
                         .depth = row.branch == ShareTree::root ? 0 : row.view.depth + 1,
                         .is_user = !tree[child].is_project(),
                         .shares = tree[child].shares,
-                        .target = shares > 0 ? row.view.target * tree[child].shares / shares : 0,
+                        .target = shares > 0 ? row.view.target * claim(child) / shares : 0,
                         .usage = fraction_of_usage(tree, child, now),
                         .cpu_seconds = tree.usage_of(child, now),
                         .running = activity[child].running,
@@ -188,7 +193,7 @@ std::vector<ShareView> forecast_shares(const ShareTree& tree, std::vector<Activi
   std::vector<Row> rows = rows_of(tree, totals, now);
   for (const Row& row : rows) {
     if (row.view.is_user && totals[ShareTree::root].appetite == 0) {
-      activity[row.branch].appetite = 1;
+      activity[row.branch].appetite = row.view.target > 0 || tree[row.branch].listed ? 1 : 0;
     }
     if (!tree[row.branch].entitled && zero_shares == ZeroShares::wait) {
       activity[row.branch].appetite = 0;

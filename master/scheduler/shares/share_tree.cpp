@@ -67,7 +67,7 @@ Result<std::optional<std::string>> ShareTree::check_account(const User& user, co
     for (const BranchIndex project : projects_) {
       names.push_back(branches_[project].name);
     }
-    return fmt::format("there is no project '{}'{}; the job counts against your usual share", printable(account),
+    return fmt::format("there is no project {}{}; the job counts against your usual share", in_quotes(account),
                        did_you_mean(account, names));
   }
   const auto usual = default_accounts_.find(user.name);

@@ -179,6 +179,17 @@ teaching = 20
   EXPECT_NEAR(cluster.share("physics/bob").cpu_seconds, 10, 0.1);
 }
 
+TEST(Forecast, OnAnEmptyClusterGivesEveryoneListedTheirTargetAndAPasserByNone) {
+  TestCluster cluster{site_file("sharetree")};
+  cluster.submit(job("root").time(10s));
+  cluster.advance(1min);
+  EXPECT_EQ(cluster.share("root").target, 0);
+  const ShareView amy = cluster.scheduler().forecast(parse_site(without_bob("wait")).value(), cluster.now()).front();
+  EXPECT_DOUBLE_EQ(amy.target, 0.45);
+  EXPECT_NEAR(amy.would_get.value(), 0.45, 1e-9);
+  EXPECT_LT(amy.reaches_target_in.value(), 1min);
+}
+
 TEST(Forecast, SaysWhatEachWouldGetAndWhenAsTheSchedulerThenDoes) {
   TestCluster cluster{site_file("sharetree")};
   cluster.checking = false;
