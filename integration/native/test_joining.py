@@ -1,5 +1,6 @@
 """Other hosts join over TCP with a token. Here a second directory on loopback stands for the host."""
 
+import contextlib
 import socket
 import time
 from pathlib import Path
@@ -20,7 +21,10 @@ def token_of(cluster, *options):
 
 def listening_ports(pid):
     """The TCP ports on which this process listens."""
-    sockets = {str(descriptor.readlink()) for descriptor in Path(f"/proc/{pid}/fd").iterdir()}
+    sockets = set()
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):  # a client that has just left
+            sockets.add(str(descriptor.readlink()))
     tables = (table.read_text().splitlines()[1:] for table in Path(f"/proc/{pid}/net").glob("tcp*"))
     rows = (line.split() for table in tables for line in table)
     return [int(row[1].split(":")[1], 16) for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets]
