@@ -82,8 +82,10 @@ def test_no_job_starts_that_would_run_into_announced_downtime(ada):
     assert "new UPS" in ada("allot motd")
     assert ada("sinfo -hT").split()[-2:] == ["01:00:00", "g[01-13]"]
 
-    long = ada.cluster.shell("sbatch --parsable --time=3:00:00 --wrap true").stdout.strip()
-    ada.until(ada.sbatch("--time=1:00:00"), "COMPLETED")
+    short, long = (ada.cluster.shell(f"sbatch --parsable -t {hours}:00:00 --wrap true") for hours in (1, 3))
+    assert "new UPS" in short.stderr
+    ada.until(short.stdout.strip(), "COMPLETED")
+    long = long.stdout.strip()
     ada.until_reason(long, "ReqNodeNotAvail, Reserved for maintenance")
     ada(f"scontrol delete ReservationName={name}")
     ada.until(long, "COMPLETED")

@@ -29,11 +29,6 @@ def test_exclusive_steps_take_turns(slurm):
     assert slurm.output("-n1", f"for i in 1 2 3; do {step} & done; wait") == "alone\n" * 3
 
 
-def test_overcommitted_tasks_share_a_cpu(slurm):
-    assert lines(slurm.output("-N1 -n6 --overcommit", "srun printenv SLURM_PROCID")) == list("012345")
-    assert slurm.field("1", "alloccpus") == "1"
-
-
 def test_outside_a_job_srun_makes_one_and_gives_its_exit_code(slurm):
     assert lines(slurm("srun -l -N2 printenv SLURM_JOB_NAME")) == ["0: printenv", "1: printenv"]
     slurm.fails("srun -n2 sh -c 'exit 3'", 3)

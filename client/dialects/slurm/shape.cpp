@@ -163,11 +163,6 @@ class Resolver {
         spread_below(*ceiling);
       }
     }
-    if (shape_.overcommit) {
-      part_.tasks = totals_of({.parts = {part_}}).fewest_nodes;
-      part_.tasks_per_node.reset();
-      needs_even_spread_ = false;
-    }
     return {};
   }
 

@@ -58,7 +58,6 @@ struct Shape {
   GpuRequest gpus_per_task;
 
   bool exclusive = false;
-  bool overcommit = false;
   Constraint constraint;
   Words node_list;
   Words excluded;

@@ -119,7 +119,6 @@ class Srun : public SlurmCommand {
       return 0;
     }
     TRY(prepare_step(command, false));
-    step_.request.tasks = job_.shape.overcommit ? job_.shape.tasks : std::nullopt;
     Allocation allocation = TRY(Allocation::submit(&dialect(), std::move(translation)));
     TRY(allocation.await_start(patience_));
     return TRY(allocation.run_step(step_)).shell_status();
@@ -156,9 +155,6 @@ class Srun : public SlurmCommand {
                      .exclusive = (shape.exclusive || exact_) && !overlap_};
     if (shape.nodes) {
       step_.request.nodes = std::min(shape.nodes->least, shape.tasks.value_or(shape.nodes->least));
-    } else if (const auto all = environment_variable("SLURM_NTASKS");
-               all && !shape.states_tasks() && environment_variable("SLURM_OVERCOMMIT")) {
-      step_.request.tasks = TRY(parse_positive(*all));
     }
     if (shape.cpus_per_task) {
       step_.request.cpus_per_task = Cpus{*shape.cpus_per_task};

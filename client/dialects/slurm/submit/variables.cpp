@@ -128,16 +128,10 @@ Result<Labels> job_variables(const JobRequest& job, const Shape& shape) {
   }
   add_sizes_asked_for(variables, shape);
   if (shape.states_tasks()) {
-    // Overcommitted tasks are more than the job holds cpus for.
-    const std::uint64_t nodes = totals_of(job.demand).fewest_nodes;
-    const std::uint64_t tasks = shape.tasks ? *shape.tasks : nodes * shape.tasks_per_node.value_or(1);
-    variables["SLURM_NTASKS"] = variables["SLURM_NPROCS"] = shape.overcommit ? std::to_string(tasks) : "{total_tasks}";
+    variables["SLURM_NTASKS"] = variables["SLURM_NPROCS"] = "{total_tasks}";
   }
   if (job.launch.append) {
     variables["SLURM_OPEN_MODE"] = "a";
-  }
-  if (shape.overcommit) {
-    variables["SLURM_OVERCOMMIT"] = "1";
   }
   if (job.array) {
     variables.merge(array_variables(job.array->indices));

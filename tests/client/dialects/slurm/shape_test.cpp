@@ -44,7 +44,6 @@ TEST(SlurmShape, CountsFollowFromOneAnother) {
            {"-N2 --gpus-per-node=4 --cpus-per-gpu=3 --mem-per-gpu=1G", "2/2/24/8/8192"},
            {"-N1 --gpus-per-socket=2 --sockets-per-node=2", "1/1/1/4/0"},
            {"-n2 --tres-per-task=cpu=3,gres/gpu=1", "-/2/6/2/0"},
-           {"-N2 -n8 --overcommit", "2/2/2/0/0"},
            {"-N2 --mincpus=4", "2/2/8/0/0"},
            {"-N1 --gres=mps:50", "1/1/1/0.5/0"},
            {"-N1 --gres=gpu:4 --gres=none", "1/1/1/0/0"},
