@@ -16,7 +16,9 @@ def test_a_job_starts_with_nearly_nothing(pool, submit):
     assert seen.items() >= expected.items()
     assert seen["_CONDOR_SCRATCH_DIR"] == seen["TMPDIR"] == seen["TMP"]
     assert not seen.keys() & {"MINE", "HOME", "_CONDOR_COMMANDS"}
-    assert {f"ClusterId = {job}", "RequestCpus = 2", 'Project = "x"'} <= set((pool.work / "ad").read_text().splitlines())
+    assert {f"ClusterId = {job}", "RequestCpus = 2", 'Project = "x"'} <= set(
+        (pool.work / "ad").read_text().splitlines()
+    )
 
 
 def test_procs_count_from_zero_through_every_queue_statement(pool):
@@ -79,7 +81,16 @@ def test_files_go_to_a_scratch_directory_and_new_ones_come_back(pool, submit):
     assert (pool.work / "result").read_text() == "data/a b\ntree/leaf\nflat/inner\n"
     assert (pool.work / "edited").read_text() == "edited\nmore\n"
     assert (pool.work / "far/0").exists()
-    assert {path.name for path in pool.work.iterdir()} == {"data", "tree", "flat", "edited", "result", "far", "out", "site.toml"}
+    assert {path.name for path in pool.work.iterdir()} == {
+        "data",
+        "tree",
+        "flat",
+        "edited",
+        "result",
+        "far",
+        "out",
+        "site.toml",
+    }
 
 
 def test_only_named_outputs_come_back_and_a_missing_one_fails_the_job(pool, submit):
@@ -92,7 +103,9 @@ def test_only_named_outputs_come_back_and_a_missing_one_fails_the_job(pool, subm
 def test_a_parallel_job_runs_on_each_of_its_nodes(pool, submit):
     lines = ("universe = parallel", "machine_count = 2", "output = out.$(Node)")
     nodes = pool.wait_for(submit(pool, "echo $(Node) $_CONDOR_NPROCS $ALLOT_NODE", *lines), "completed")["nodes"]
-    assert [(pool.work / f"out.{rank}").read_text() for rank in (0, 1)] == [f"{rank} 2 {nodes[rank]}\n" for rank in (0, 1)]
+    assert [(pool.work / f"out.{rank}").read_text() for rank in (0, 1)] == [
+        f"{rank} 2 {nodes[rank]}\n" for rank in (0, 1)
+    ]
 
 
 def test_allot_submit_knows_a_submit_file(pool):

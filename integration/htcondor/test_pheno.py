@@ -5,7 +5,10 @@ import pytest
 from harness import site_text, wait_until
 
 ALL_NODES = "phenoui,pheno[01-06]"
-EMPTY_SLOTS = {*(f"slot1@pheno0{n} Partitionable 32 32117" for n in range(1, 7)), "slot1@phenoui Partitionable 64 64322"}
+EMPTY_SLOTS = {
+    *(f"slot1@pheno0{n} Partitionable 32 32117" for n in range(1, 7)),
+    "slot1@phenoui Partitionable 64 64322",
+}
 
 
 @pytest.fixture

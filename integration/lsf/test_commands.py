@@ -48,7 +48,11 @@ def test_bkill_ends_a_task_a_name_or_all_of_ones_own(lsf, bsub, amy, bob):
     assert lsf.run("bjobs", "-A", "-noheader", user=amy).stdout.split()[3:] == ["4", "0", "0", "0", "2", "0", "0", "2"]
     lsf.run("bkill", 0, user=amy)
     assert states(lsf, "-u", "all") == ["a PSUSP"]
-    for job, why in ((array, "Job has already finished"), (bobs, "User permission denied"), (99, "No matching job found")):
+    for job, why in (
+        (array, "Job has already finished"),
+        (bobs, "User permission denied"),
+        (99, "No matching job found"),
+    ):
         result = lsf.run("bkill", job, user=amy, check=False)
         assert (result.returncode, result.stderr) == (255, f"Job <{job}>: {why}\n")
 

@@ -9,18 +9,21 @@ def test_a_job_has_lsfs_variables_directory_and_output_file(lsf, bsub):
     first, second = lsf.wait_for(job, "completed")["nodes"]
     seen = dict(line.split("=", 1) for line in (lsf.work / f"lsf.o{job}").read_text().splitlines())
     hosts = [first] * 4 + [second] * 2
-    assert seen.items() >= {
-        "MINE": "kept",
-        "PWD": str(lsf.work),
-        "LS_SUBCWD": str(lsf.work),
-        "LSB_JOBID": job,
-        "LSB_JOBINDEX": "0",
-        "LSB_JOBNAME": "probe",
-        "LSB_QUEUE": "main",
-        "LSB_DJOB_NUMPROC": "6",
-        "LSB_HOSTS": " ".join(hosts),
-        "LSB_MCPU_HOSTS": f"{first} 4 {second} 2",
-    }.items()
+    assert (
+        seen.items()
+        >= {
+            "MINE": "kept",
+            "PWD": str(lsf.work),
+            "LS_SUBCWD": str(lsf.work),
+            "LSB_JOBID": job,
+            "LSB_JOBINDEX": "0",
+            "LSB_JOBNAME": "probe",
+            "LSB_QUEUE": "main",
+            "LSB_DJOB_NUMPROC": "6",
+            "LSB_HOSTS": " ".join(hosts),
+            "LSB_MCPU_HOSTS": f"{first} 4 {second} 2",
+        }.items()
+    )
     assert (lsf.work / "hosts").read_text().split() == hosts
 
 
@@ -53,7 +56,9 @@ def test_a_file_runs_in_place_unless_it_has_directives(lsf, bsub):
 
 
 def test_commands_run_before_and_after(lsf, bsub):
-    job = bsub(lsf, "-E 'echo before' -Ep 'echo after' -L /bin/sh", input="#!/bin/bash\necho ${BASH:+it\\'s bash}; exit 3")
+    job = bsub(
+        lsf, "-E 'echo before' -Ep 'echo after' -L /bin/sh", input="#!/bin/bash\necho ${BASH:+it\\'s bash}; exit 3"
+    )
     assert lsf.wait_for(job, "failed")["exit_code"] == 3
     assert lsf.allot("logs", job).stdout == "before\nit's bash\nafter\n"
     assert lsf.run("bsub", "-K", "-E", "exit 9", "touch ran", check=False).returncode == 9

@@ -118,10 +118,19 @@ Value substring(Arguments in) {
   return text.substr(static_cast<std::size_t>(start), static_cast<std::size_t>(end - start));
 }
 
+// Other users' attributes are evaluated too, and regcomp copies what is repeated and backtracks for references.
+bool is_cheap_regex(std::string_view regex) {
+  constexpr std::size_t longest = 1024;
+  constexpr int most_repeats = 8;
+  const auto refers_back = [](char a, char b) { return a == '\\' && is_digit(b); };
+  return regex.size() <= longest && !regex.contains('{') && std::ranges::count(regex, '+') <= most_repeats &&
+         std::ranges::adjacent_find(regex, refers_back) == regex.end();
+}
+
 Value matches(Arguments in) {
   regex_t compiled;
   const int flags = REG_EXTENDED | REG_NOSUB | (in.size() > 2 && lower(in[2].text()).contains('i') ? REG_ICASE : 0);
-  if (::regcomp(&compiled, in[0].text().c_str(), flags) != 0) {
+  if (!is_cheap_regex(in[0].text()) || ::regcomp(&compiled, in[0].text().c_str(), flags) != 0) {
     return Invalid{};
   }
   const std::unique_ptr<regex_t, void (*)(regex_t*)> owner{&compiled, ::regfree};

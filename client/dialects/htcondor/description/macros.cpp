@@ -232,7 +232,8 @@ Result<std::string> Macros::compute(const std::string& function, const std::stri
     if (arguments.size() == 1) {
       arguments = split(TRY(lookup(arguments[0], depth)).value_or(arguments[0]), ',');
     }
-    return std::string{trim(arguments[TRY(parse_integer(value.text(), 0, std::ssize(arguments) - 1))])};
+    const Result<std::int64_t> index = parse_integer(value.text(), 0, std::ssize(arguments) - 1);
+    return index ? Result<std::string>{trim(arguments[*index])} : fail("$CHOICE({}) has no such item", printable(body));
   }
   if (value.as<Undefined>() != nullptr || value.as<Invalid>() != nullptr) {
     return fail("${}({}) has no value", function, printable(body));

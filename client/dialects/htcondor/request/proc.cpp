@@ -147,13 +147,14 @@ Result<> ProcBuilder::locate_files() {
   return {};
 }
 
-// The job as far as it has been built. A hole is no expression, so what needs one has no value.
+// The job as far as it has been built. What needs a hole is Invalid.
 Ad ProcBuilder::ad() {
   return [this](std::string_view name) -> std::optional<Expression> {
     const std::string key = lower(name);
     const bool is_id = key == "procid" || key == "clusterid";
     if (const auto text = macros_.value_of(is_id ? key : "my." + key); !text || *text) {
-      return (text ? parse_leniently(**text) : fail(text.error())).value_or(Expression{.value = Invalid{}});
+      const Expression invalid{.value = Invalid{}};
+      return text && !has_holes(**text) ? parse_leniently(**text).value_or(invalid) : invalid;
     }
     constexpr std::int64_t kilobytes = 1024;
     const Part& part = draft_.part;
@@ -175,7 +176,7 @@ Result<std::optional<std::int64_t>> ProcBuilder::amount_of(std::string_view text
     return std::nullopt;
   }
   const Value value = TRY(value_of(text));
-  const std::optional<double> number = value.number();
+  const Result<double> number = value.number() ? Result<double>{*value.number()} : parse_number(value.text());
   if (!number || *number < static_cast<double>(least) || *number > static_cast<double>(limits::quantity)) {
     return fail("{} is not a number from {} to {}", in_quotes(text), least, limits::quantity);
   }

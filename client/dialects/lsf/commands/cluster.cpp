@@ -98,7 +98,7 @@ class Bhosts : public LsfCommand {
     const Options own{honoured("-w", "", "Say why a host is closed", assign(detailed_, true)),
                       honoured("-l", "", "The same, with memory, GPUs and features", assign(long_, true)),
                       honoured("-R", "STRING", "Only hosts that it selects",
-                               [this](const Given& given) { return size_.requirement.add(given.value()); })};
+                               [this](const Given& given) { return size_.add_requirement(given.value()); })};
     return {.operands = "[HOST...]", .options = own + listing_.options()};
   }
 

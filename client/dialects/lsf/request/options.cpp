@@ -83,19 +83,23 @@ Options Request::resource_options() {
       honoured("-nnodes", "N", "Whole hosts",
                store(size_.nodes, [](const auto& text) { return parse_count(text, 1); })),
       honoured("-R", "STRING", "select[], rusage[], span[] and affinity[]; several add up",
-               [this](const Given& given) { return size_.requirement.add(given.value()); }),
+               [this](const Given& given) { return size_.add_requirement(given.value()); }),
       honoured("-M", "SIZE", "Memory for the whole job, in MB if bare",
                store(size_.memory_limit,
                      [](const std::string& text) { return parse_size(text.substr(0, text.find('!'))); })),
       honoured("-gpu", "SPEC", "GPUs on each host: num=N[/task]:gmodel=MODEL:gmem=SIZE, or - for one",
-               store(size_.gpu)),
+               [this](const Given& given) { return size_.set_gpu(given.value()); }),
       honoured("-x", "", "Share no host with another job", assign(size_.exclusive, true)),
       honoured("-m", "HOSTS", "Use only these hosts",
                store(size_.hosts, [this](const auto& text) { return selector_of_hosts(text, remarks_.warnings); })),
       honoured("-q", "QUEUES", "The queue, or several to choose from",
                store(job_.demand.queues, [](const auto& text) { return Result<Words>{words(text)}; })),
       honoured("-W", "[HOURS:]MINUTES", "The time limit", store(job_.demand.time_limit, parse_minutes)),
-      labelled("-We", "[HOURS:]MINUTES", "An estimate of the run time, which limits nothing", "estimate"),
+      honoured("-We", "[HOURS:]MINUTES", "An estimate of the run time, kept with the job; it limits nothing",
+               [this](const Given& given) -> Result<> {
+                 remarks_.labels["estimate"] = format_duration(TRY(parse_minutes(given.value())));
+                 return {};
+               }),
       labelled("-hl", "", "Limit memory on each host, as is always done", "host_limits"),
   };
 }

@@ -21,6 +21,9 @@ Result<> add_section(Sections& sections, const std::string& name, std::string_vi
   if (sections.contains(name) && std::ranges::count(single, name) > 0) {
     return fail("a job may have only one {}[] section", name);
   }
+  if (constexpr std::size_t most = 256; sections[name].size() == most) {
+    return fail("a job may have at most {} {}[] sections", most, name);
+  }
   sections[name].emplace_back(trim(body));
   return {};
 }

@@ -44,23 +44,33 @@ class PartBuilder {
  public:
   PartBuilder(Part& part, Counts& counted, Words& warnings) : part_(part), counted_(counted), warnings_(warnings) {}
 
-  Result<> apply(const std::string& section, const std::string& body) {
-    const Result<> applied = section == "select"     ? select(body)
-                             : section == "affinity" ? affinity(body)
-                             : section == "rusage"   ? each_item(body, &PartBuilder::rusage)
-                             : section == "span"     ? each_item(body, &PartBuilder::span)
-                                                     : ignore(fmt::format("{}[{}]", section, body));
-    return applied ? applied : fail(applied.error().within(fmt::format("-R {}[{}]", section, printable(body))));
+  // In reverse, so that span[] is known to rusage[].
+  Result<> apply(const Sections& sections) {
+    for (auto section = sections.rbegin(); section != sections.rend(); ++section) {
+      for (const std::string& body : section->second) {
+        TRY(apply(section->first, body));
+      }
+    }
+    return {};
   }
 
   Result<> gpu(const std::string& text) {
     part_.gpus = one_gpu;
     part_.gpus_per = Per::node;
     const Result<> applied = trim(text) == "-" ? Result<>{} : each_item(text, &PartBuilder::gpu_item);
-    return applied ? applied : fail(applied.error().within("-gpu " + in_quotes(text)));
+    return applied ? applied : fail(applied.error().within(in_quotes(text)));
   }
 
  private:
+  Result<> apply(const std::string& section, const std::string& body) {
+    const Result<> applied = section == "select"     ? select(body)
+                             : section == "affinity" ? affinity(body)
+                             : section == "rusage"   ? each_item(body, &PartBuilder::rusage)
+                             : section == "span"     ? each_item(body, &PartBuilder::span)
+                                                     : ignore(fmt::format("{}[{}]", section, body));
+    return applied ? applied : fail(applied.error().within(fmt::format("{}[{}]", section, printable(body))));
+  }
+
   Result<> each_item(const std::string& body, Result<> (PartBuilder::*handle)(const Item&)) {
     if (body.contains("||")) {
       return fail("alternatives are not supported");
@@ -203,6 +213,26 @@ void raise_memory_to(Megabytes limit, Demand& demand) {
 
 }  // namespace
 
+Result<> Size::add_requirement(const std::string& text) {
+  Requirement alone;
+  TRY(alone.add(text));
+  Part part;
+  Counts counted;
+  Words warnings;
+  for (const Term& term : alone.terms) {
+    TRY(PartBuilder{part, counted, warnings}.apply(term.sections));
+  }
+  return requirement.add(text);
+}
+
+Result<> Size::set_gpu(const std::string& text) {
+  Part part;
+  Counts counted;
+  Words warnings;
+  gpu = text;
+  return PartBuilder{part, counted, warnings}.gpu(text);
+}
+
 Result<> Size::apply_to(Demand& demand, Words& warnings) const {
   const std::vector<Term> terms = requirement.terms.empty() ? std::vector<Term>(1) : requirement.terms;
   if (nodes && terms.size() > 1) {
@@ -215,12 +245,7 @@ Result<> Size::apply_to(Demand& demand, Words& warnings) const {
     part.whole_nodes = exclusive || nodes;
     part.selector = hosts;
     PartBuilder builder{part, demand.counted, warnings};
-    // In reverse, so that span[] is known to rusage[].
-    for (auto section = term.sections.rbegin(); section != term.sections.rend(); ++section) {
-      for (const std::string& body : section->second) {
-        TRY(builder.apply(section->first, body));
-      }
-    }
+    TRY(builder.apply(term.sections));
     if (gpu) {
       TRY(builder.gpu(*gpu));
     }

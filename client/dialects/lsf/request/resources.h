@@ -40,6 +40,9 @@ struct Size {
   std::string hosts;  // a selector
   Requirement requirement;
 
+  // These two check the text by itself at once, so that an error can name its line.
+  Result<> add_requirement(const std::string& text);
+  Result<> set_gpu(const std::string& text);
   // Sets the parts and the counted resources.
   Result<> apply_to(Demand& demand, Words& warnings) const;
 };

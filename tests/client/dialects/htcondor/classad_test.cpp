@@ -44,6 +44,7 @@ TEST(ClassAd, ExpressionsHaveTheManualsValues) {
                       {R"(strcat("a\"", 1, substr("hello", -3, 2)))", R"("a\"1ll")"},
                       {R"(regexp("^n[0-9]+$", "N12", "i"))", "true"},
                       {R"(stringListMember("b", "a, b"))", "true"},
+                      {R"(regexp("a{9999}{9999}", "a"))", "error"},
                       {"nosuch(1)", "error"}};
   for (const auto& [text, value] : values) {
     EXPECT_EQ(result_of(text), value) << text;

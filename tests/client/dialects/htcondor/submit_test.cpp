@@ -46,11 +46,12 @@ TEST_F(CondorSubmit, BothSyntaxesOfArgumentsAndEnvironment) {
 }
 
 TEST_F(CondorSubmit, MacroFunctions) {
-  const Labels values{{"$Fn(f) $Fx(f) $Fnx(f) $Fp(f) $Fd(f)", "c.tar|.gz|c.tar.gz|/a/b/|b/"},
-                      {"$Fdb(f) $Fxb(f) $Fpb(f) $Fdd(f) $BASENAME(f)", "b|gz|/a/b|a/b/|c.tar.gz"},
-                      {"$INT(n,%03d) $REAL(n,%.2f) $EVAL(1+2) $INT($(n)*2)", "003|3.00|3|6"},
-                      {"$CHOICE(1,x,y) $CHOICE(1,l) $SUBSTR(f,1,-3)", "y|b|a/b/c.tar"},
-                      {"$(DOLLAR)(n) $(none:$(n)) x$(none) $ENV(NO_SUCH:d) $(date +%s) $x", "$(n)|3|x|d|$(date|+%s)|$x"}};
+  const Labels values{
+      {"$Fn(f) $Fx(f) $Fnx(f) $Fp(f) $Fd(f)", "c.tar|.gz|c.tar.gz|/a/b/|b/"},
+      {"$Fdb(f) $Fxb(f) $Fpb(f) $Fdd(f) $BASENAME(f)", "b|gz|/a/b|a/b/|c.tar.gz"},
+      {"$INT(n,%03d) $REAL(n,%.2f) $EVAL(1+2) $INT($(n)*2)", "003|3.00|3|6"},
+      {"$CHOICE(1,x,y) $CHOICE(1,l) $SUBSTR(f,1,-3)", "y|b|a/b/c.tar"},
+      {"$(DOLLAR)(n) $(none:$(n)) x$(none) $ENV(NO_SUCH:d) $(date +%s) $x", "$(n)|3|x|d|$(date|+%s)|$x"}};
   for (const auto& [text, value] : values) {
     EXPECT_THAT(arguments("f = /a/b/c.tar.gz\nn = 3\nl = a,b,c\narguments = " + text), ElementsAre(value));
   }
@@ -77,7 +78,8 @@ TEST_F(CondorSubmit, BranchesNest) {
 }
 
 TEST_F(CondorSubmit, ProcsThatDifferOnlyInTheirNumberAreOneArray) {
-  const std::vector<JobRequest> jobs = cluster("arguments = $(Process)\noutput = o.$(Cluster).$(ProcId)\nqueue 2\nqueue 1000000").submission.jobs;
+  const std::vector<JobRequest> jobs =
+      cluster("arguments = $(Process)\noutput = o.$(Cluster).$(ProcId)\nqueue 2\nqueue 1000000").submission.jobs;
   ASSERT_EQ(jobs.size(), 2);
   EXPECT_EQ(jobs[1].array->indices.text(), "2-1000001");
   EXPECT_EQ(jobs[1].launch.output, "o.{batch}.{batch_index}");
@@ -86,29 +88,34 @@ TEST_F(CondorSubmit, ProcsThatDifferOnlyInTheirNumberAreOneArray) {
 TEST_F(CondorSubmit, ProcsThatComputeWithTheirNumberAreNot) {
   EXPECT_THAT(arguments("n = $(Process) + 1\narguments = $INT(n,%02d)\nqueue 2"), ElementsAre("01", "02"));
   for (const char* line : {"request_memory = 100 * ($(Process) + 1)", "request_memory = 100 * (ProcId + 1)"}) {
-    EXPECT_EQ(cluster(line + std::string{"\nqueue 3"}).submission.jobs.back().demand.parts.front().memory, Megabytes{300});
+    EXPECT_EQ(cluster(line + std::string{"\nqueue 3"}).submission.jobs.back().demand.parts.front().memory,
+              Megabytes{300});
   }
+  EXPECT_EQ(part("+Host = \"n$(Process)\"\nrequirements = Machine == Host\nqueue 2").selector, "hostname==n0");
   EXPECT_EQ(cluster("arguments = $RANDOM_INTEGER(1,9)\nqueue 3").submission.jobs.size(), 3);
 }
 
 TEST_F(CondorSubmit, RequestsMayReferToAttributesFurtherDown) {
-  const Part asked = part("RequestMemory = floor(MY.Bytes / 1048576) * RequestCpus\nRequestCpus = MY.Cores\n"
-                          "request_disk = 2048\nMY.Cores = 2\n+Bytes = 1073741824");
+  const Part asked = part(
+      "RequestMemory = floor(MY.Bytes / 1048576) * RequestCpus\nRequestCpus = MY.Cores\n"
+      "request_disk = 2048\nMY.Cores = 2\n+Bytes = 1073741824");
   EXPECT_EQ(asked.cpus_per_task, Cpus{2});
   EXPECT_EQ(asked.memory, Megabytes{2048});
   EXPECT_EQ(asked.scratch, Megabytes{2});
-  EXPECT_EQ(part("request_memory = ifThenElse(MemoryUsage =!= undefined, MemoryUsage * 2, 500)").memory, Megabytes{500});
+  EXPECT_EQ(part("request_memory = ifThenElse(MemoryUsage =!= undefined, MemoryUsage * 2, 500)").memory,
+            Megabytes{500});
   EXPECT_EQ(job("request_matlab = 2\nconcurrency_limits = db:3").demand.counted, (Counts{{"db", 3}, {"matlab", 2}}));
 }
 
 TEST_F(CondorSubmit, RequirementsBecomeASelector) {
-  const Labels selectors{{R"(OpSys == "LINUX" && HasFileTransfer && Arch == "X86_64")", "arch==X86_64"},
-                         {"a == true && TARGET.b =!= true && (c == false || !d)", "a & !b & (!c | !d)"},
-                         {"4 * 1024 < Memory && Disk >= 2048 && Cpus >= RequestCpus", "memory>4096 & scratch>=2048K & cpus>=1"},
-                         {R"(Machine =!= "n1.example.org")", "!(hostname==n1.example.org | hostname==n1)"},
-                         {R"(regexp("^gpu.*|x$", Machine))", "hostname==gpu** | hostname==*x"},
-                         {R"(stringListMember(Machine, "a,b"))", "hostname==a | hostname==b"},
-                         {R"(OpSys == "WINDOWS" || big)", "big"}};
+  const Labels selectors{
+      {R"(OpSys == "LINUX" && HasFileTransfer && Arch == "X86_64")", "arch==X86_64"},
+      {"a == true && TARGET.b =!= true && (c == false || !d)", "a & !b & (!c | !d)"},
+      {"4 * 1024 < Memory && Disk >= 2048 && Cpus >= RequestCpus", "memory>4096 & scratch>=2048K & cpus>=1"},
+      {R"(Machine =!= "n1.example.org")", "!(hostname==n1.example.org | hostname==n1)"},
+      {R"(regexp("^gpu.*|x$", Machine))", "hostname==gpu** | hostname==*x"},
+      {R"(stringListMember(Machine, "a,b"))", "hostname==a | hostname==b"},
+      {R"(OpSys == "WINDOWS" || big)", "big"}};
   for (const auto& [requirements, selector] : selectors) {
     EXPECT_EQ(part("requirements = " + requirements).selector, selector);
   }
@@ -118,14 +125,18 @@ TEST_F(CondorSubmit, RequirementsBecomeASelector) {
 
 TEST_F(CondorSubmit, APeriodicLimitOnTheRunTimeIsATimeLimit) {
   EXPECT_EQ(job("periodic_remove = (RemoteWallClockTime - CumulativeSuspensionTime) > 60").demand.time_limit, 1min);
-  EXPECT_EQ(job("periodic_hold = (JobStatus == 2) && (time() - EnteredCurrentStatus) > (2 * 3600)").demand.time_limit, 2h);
+  EXPECT_EQ(job("periodic_hold = (JobStatus == 2) && (time() - EnteredCurrentStatus) > (2 * 3600)").demand.time_limit,
+            2h);
   EXPECT_EQ(job("+MaxRuntime = 3h\nallowed_job_duration = 20000").demand.time_limit, 3h);
-  EXPECT_THAT(cluster("periodic_remove = NumJobStarts > 3").warnings, ElementsAre(HasSubstr("job.sh:2: periodic_remove")));
+  EXPECT_THAT(cluster("periodic_remove = NumJobStarts > 3").warnings,
+              ElementsAre(HasSubstr("job.sh:2: periodic_remove")));
   EXPECT_THAT(cluster("on_exit_remove = true\nperiodic_hold = False").warnings, IsEmpty());
 }
 
 TEST_F(CondorSubmit, TheEnvironmentIsEmptyUnlessAskedFor) {
-  const auto path_after = [&](const std::string& line) { return find_variable(cluster(line).submission.payload.context, "PATH").has_value(); };
+  const auto path_after = [&](const std::string& line) {
+    return find_variable(cluster(line).submission.payload.context, "PATH").has_value();
+  };
   EXPECT_FALSE(path_after(""));
   EXPECT_TRUE(path_after("getenv = True"));
   EXPECT_TRUE(path_after("getenv = HOME, PA*"));

@@ -56,7 +56,8 @@ TEST_F(Bsub, ACompoundStringMakesAPartOfEachTerm) {
 TEST_F(Bsub, SelectUsesTheNodesOwnNames) {
   EXPECT_EQ(selector("-R \"select[mem>4000 && hname!='n1' && type==any]\""), "memory>4000 & hostname!=n1");
   EXPECT_EQ(selector("-R 'a || !b span[hosts=1]' -R 'select[defined(c)]'"), "(a | !b) & c");
-  EXPECT_EQ(selector("-m 'n[1-2] login' -R model=EPYC"), "(hostname==n1 | hostname==n2 | hostname==login) & model==EPYC");
+  EXPECT_EQ(selector("-m 'n[1-2] login' -R model=EPYC"),
+            "(hostname==n1 | hostname==n2 | hostname==login) & model==EPYC");
   EXPECT_EQ(selector("-gpu gmodel=A100-40G"), "gpu_memory>=40G");
   EXPECT_THAT(translation_of("-R 'select[ut<0.5]'").warnings, ElementsAre(HasSubstr("ut<0.5")));
 }
@@ -72,26 +73,26 @@ TEST_F(Bsub, TheCommandLineOverridesTheScriptSectionBySection) {
 }
 
 TEST_F(Bsub, ARefusalQuotesWhatIsWrong) {
-  const std::vector<std::pair<std::string, std::string>> faults{
-      {"-R span[hosts=1] -R span[ptile=2]", "only one span"},
-      {"-R rusage[mem=1", "rusage[mem=1"},
-      {"-R rusage[mem=lots]", "lots"},
-      {"-R spam[hosts=1]", "spam"},
-      {"-R 'select[a &&]'", "a &&"},
-      {"-gpu num=two", "two"},
-      {"-gpu nun=2", "nun"},
-      {"-W soon", "soon"},
-      {"-n 0", "'0'"},
-      {"-n 8,4", "8,4"},
-      {"-J a[5-1]", "a[5-1]"},
-      {"-J a[1-5", "a[1-5"},
-      {"-cwd run%J", "run%J"},
-      {"-wa USR1", "-wt"},
-      {"-t 18:00", "-t"},
-      {"-R " + std::string(10'000, '('), "nest"}};
+  const std::vector<std::pair<std::string, std::string>> faults{{"-R span[hosts=1] -R span[ptile=2]", "only one span"},
+                                                                {"-R rusage[mem=1", "rusage[mem=1"},
+                                                                {"-R rusage[mem=lots]", "lots"},
+                                                                {"-R spam[hosts=1]", "spam"},
+                                                                {"-R 'select[a &&]'", "a &&"},
+                                                                {"-gpu num=two", "two"},
+                                                                {"-gpu nun=2", "nun"},
+                                                                {"-W soon", "soon"},
+                                                                {"-n 0", "'0'"},
+                                                                {"-n 8,4", "8,4"},
+                                                                {"-J a[5-1]", "a[5-1]"},
+                                                                {"-J a[1-5", "a[1-5"},
+                                                                {"-cwd run%J", "run%J"},
+                                                                {"-wa USR1", "-wt"},
+                                                                {"-t 18:00", "-t"},
+                                                                {"-R " + std::string(10'000, '('), "nest"}};
   for (const auto& [options, word] : faults) {
     EXPECT_THAT(refusal_of(options), HasSubstr(word));
   }
+  EXPECT_THAT(refusal_of("", "#BSUB -R span[ptile=x]\n"), HasSubstr("job.sh:1: -R: span[ptile=x]"));
   EXPECT_THAT(refusal_of("", "#!/bin/sh\n#BSUB -walltime 5\n"), HasSubstr("job.sh:2: unknown option '-walltime'"));
 }
 
@@ -134,7 +135,8 @@ TEST(LsfValues, AMomentIsTheNextOneThatFits) {
 }
 
 std::string waits_for(const std::string& condition) {
-  const auto all = parse_dependencies(condition, [](const std::string& /*name*/) { return std::vector{JobId{7}, JobId{8}}; });
+  const auto all =
+      parse_dependencies(condition, [](const std::string& /*name*/) { return std::vector{JobId{7}, JobId{8}}; });
   if (!all) {
     return all.error().line();
   }
