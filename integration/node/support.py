@@ -13,7 +13,7 @@ hardware = { cpus = 4, memory = "8G" }
 
 def await_text(path: Path) -> str:
     """The contents of a file, once they end in a newline."""
-    return wait_until(lambda: path.exists() and (text := path.read_text()).endswith("\n") and text, f"{path}")
+    return wait_until(lambda: text if path.exists() and (text := path.read_text()).endswith("\n") else None, str(path))
 
 
 def await_pid(path: Path) -> int:

@@ -49,7 +49,11 @@ def test_a_token_for_a_node_that_has_its_key_changes_nothing(head, start_cluster
 
 def test_a_worker_that_cannot_join_says_why(head, start_cluster):
     far = start_cluster(up=False)
-    for arguments, words in [([], "has not joined"), (["--join", "nonsense"], "token"), (["--join", token_of(head)], "n1")]:
+    for arguments, words in [
+        ([], "has not joined"),
+        (["--join", "nonsense"], "token"),
+        (["--join", token_of(head)], "n1"),
+    ]:
         result = far.run("allot-worker", "--name", "n1", *arguments, check=False)
         assert result.returncode == 1
         assert words in result.stderr.splitlines()[-1]

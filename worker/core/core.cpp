@@ -98,7 +98,10 @@ void Core::on_message(link::Down message, Time now) {
                  [&](link::Welcome& welcome) { obey(std::move(welcome.settings), now); },
                  [&](link::SignalRun& order) { pass_on(order.run, {order}); },
                  [&](link::CloseStep& order) { pass_on(order.run, {order}); },
-                 [&](link::StepBytes& traffic) { pass_on(traffic.run, {std::move(traffic)}); },
+                 [&](link::StepBytes& traffic) {
+                   const auto run = traffic.run;
+                   pass_on(run, {std::move(traffic)});
+                 },
                  [&](link::Relayed& frame) { effects_.emplace_back(std::move(frame)); },
                  [&](link::RelayClosed& closed) { effects_.emplace_back(closed); },
                  [&](auto& order) {

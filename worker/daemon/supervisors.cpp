@@ -60,7 +60,7 @@ std::vector<RunRecord> Supervisors::take_over() {
   for (auto& member : members_) {
     if (auto record = member.socket ? await_greeting(member, deadline) : std::nullopt) {
       member.duty = {record->run, record->page};
-      records[record->page] = *std::move(record);
+      records[member.duty->page] = *std::move(record);
     }
   }
   // Only now is the ledger complete: nothing that the last worker ordered can still begin.

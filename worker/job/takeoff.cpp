@@ -194,9 +194,10 @@ class Takeoff {
     }
     for (const auto& wanted : command_.limits) {
       rlimit limit{};
-      if (::getrlimit(wanted.resource, &limit) == 0 && limit.rlim_max < wanted.value && harmless(wanted.resource)) {
+      if (::getrlimit(static_cast<int>(wanted.resource), &limit) == 0 && limit.rlim_max < wanted.value &&
+          harmless(wanted.resource)) {
         limit.rlim_max = wanted.value;
-        ::setrlimit(wanted.resource, &limit);
+        ::setrlimit(static_cast<int>(wanted.resource), &limit);
       }
     }
   }
@@ -209,9 +210,9 @@ class Takeoff {
   void set_soft_limits() const {
     for (const auto& wanted : command_.limits) {
       rlimit limit{};
-      if (::getrlimit(wanted.resource, &limit) == 0 && limit.rlim_cur != wanted.value) {
+      if (::getrlimit(static_cast<int>(wanted.resource), &limit) == 0 && limit.rlim_cur != wanted.value) {
         limit.rlim_cur = std::min<rlim_t>(wanted.value, limit.rlim_max);
-        ::setrlimit(wanted.resource, &limit);
+        ::setrlimit(static_cast<int>(wanted.resource), &limit);
       }
     }
   }
@@ -266,7 +267,7 @@ pid_t start_in_cgroup(Takeoff takeoff, const Cgroup& cgroup) {
 }
 
 [[gnu::noinline]] pid_t start_on_borrowed_memory(Takeoff& takeoff) {
-  const pid_t pid = ::vfork();  // NOLINT(bugprone-unsafe-functions): posix_spawn cannot change the user
+  const pid_t pid = ::vfork();  // NOLINT(clang-analyzer-security.insecureAPI.vfork): the fuse bounds the wait
   if (pid == 0) {
     takeoff.run(Birth::borrowed_memory);
   }

@@ -221,8 +221,8 @@ std::optional<Time> Supervision::advance(Time now) {
       wake_at = await_end(now);
     } else if (phase_ == Phase::tidying) {
       wake_at = tidy(now);
-    } else if (!(wake_at = end_processes(now))) {
-      conclude(now);
+    } else {
+      wake_at = finish(now);
     }
     if (phase_ == before) {
       return sooner(wake_at, for_steps);
@@ -384,7 +384,10 @@ Labels Supervision::hook_variables() const {
   return variables;
 }
 
-void Supervision::conclude(Time now) {
+std::optional<Time> Supervision::finish(Time now) {
+  if (const auto wake_at = end_processes(now)) {
+    return wake_at;
+  }
   job_.reset();
   auto& record = assignment_.record;
   if (outcome_.ending == Ending::node_fault && !record.fault) {
@@ -395,6 +398,7 @@ void Supervision::conclude(Time now) {
     log::error("job {}: {}", record.run.task, written.error().line());
   }
   phase_ = Phase::finished;
+  return std::nullopt;
 }
 
 std::optional<Finished> Supervision::finished() const {

@@ -72,11 +72,12 @@ class Supervision {
   std::optional<Time> watch(Time now);
   std::optional<Time> await_end(Time now);
   std::optional<Time> tidy(Time now);
-  std::optional<Time> end_processes(Time now);
+  std::optional<Time> finish(Time now);
 
+  // None once no process is left.
+  std::optional<Time> end_processes(Time now);
   void sample(Time now);
   void start_chore(Chore chore, Time now);
-  void conclude(Time now);
   [[nodiscard]] Labels hook_variables() const;
 
   Post& post_;

@@ -12,7 +12,8 @@
 
 namespace allot::worker {
 
-Supervisor::Supervisor(const ClusterDirectory& cluster, std::string node, std::string name, Ledger ledger, Fd listener)
+Supervisor::Supervisor(const ClusterDirectory& cluster, std::string node, const std::string& name, Ledger ledger,
+                       Fd listener)
     : node_(std::move(node)),
       socket_path_(StateDirectory{cluster.worker_state(node_)}.socket(name)),
       signals_(loop_, {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGXFSZ}, [this](int signal) { on_signal(signal); }),

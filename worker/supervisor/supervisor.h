@@ -12,7 +12,7 @@ namespace allot::worker {
 // Runs one job after another for whichever worker is connected, and carries on with its job when none is.
 class Supervisor {
  public:
-  Supervisor(const ClusterDirectory& cluster, std::string node, std::string name, Ledger ledger, Fd listener);
+  Supervisor(const ClusterDirectory& cluster, std::string node, const std::string& name, Ledger ledger, Fd listener);
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
   ~Supervisor();
