@@ -129,8 +129,9 @@ def test_a_job_that_reserved_no_memory_goes_first_when_it_runs_out(node):
 
 
 def test_the_cpu_time_of_every_process_counts(node):
-    record = node.ended(node.submit("(setsid bash -c 'ulimit -t 1; while :; do :; done' &) | cat"))
-    assert 0.9 < record["cpu_time_s"] < 5
+    half_a_second = "until read -a stat </proc/$$/stat; ((stat[13] + stat[14] >= 50)); do :; done"
+    record = node.ended(node.submit(f"(setsid bash -c '{half_a_second}' &) | cat"))
+    assert 0.5 <= record["cpu_time_s"] < 5
 
 
 @pytest.mark.slow
