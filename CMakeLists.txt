@@ -4,6 +4,7 @@ project(allot VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A resource manager for sm
 option(ALLOT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ALLOT_WERROR "Treat warnings as errors" OFF)
 
+include(GNUInstallDirs)
 include(cmake/targets.cmake)
 include(cmake/schemas.cmake)
 
@@ -15,6 +16,10 @@ add_subdirectory(common)
 add_subdirectory(master)
 add_subdirectory(worker)
 add_subdirectory(client)
+add_subdirectory(systemd)
+
+# The links through which each dialect's commands reach `allot`.
+install(DIRECTORY "${PROJECT_BINARY_DIR}/libexec/" DESTINATION libexec)
 
 if(ALLOT_TESTS)
   enable_testing()

@@ -11,7 +11,6 @@
 #include <memory>
 
 #include "common/system/host.h"
-#include "common/text/units.h"
 #include "common/vocabulary/try.h"
 
 namespace allot {
@@ -88,8 +87,7 @@ Result<std::string> read_all(int fd, std::string_view name, std::size_t limit) {
     }
     bytes.append(buffer.data(), static_cast<std::size_t>(got));
     if (bytes.size() > limit) {
-      return fail("{} is larger than the limit of {}B", name,
-                  format_size(megabytes_holding(static_cast<std::int64_t>(limit))));
+      return fail("{} is larger than the limit of {:g} MB", name, static_cast<double>(limit) / (1U << 20U));
     }
   }
 }

@@ -77,7 +77,10 @@ unsigned length(const Items& items) {
   return static_cast<unsigned>(std::distance(items.begin(), items.end()));
 }
 
+inline void write(double in, schema::Real::Builder out) { out.setValue(in); }
+
 template <class T>
+  requires(!std::floating_point<T>)
 void write(const T& in, schema::Number::Builder out) {
   out.setValue(static_cast<std::int64_t>(to_wire(in)));
 }
@@ -114,6 +117,8 @@ template <class T>
 T& made(T& value) {
   return value;
 }
+
+inline void read(schema::Real::Reader in, double& out, Budget& /*budget*/) { out = in.getValue(); }
 
 template <class T>
 void read(schema::Number::Reader in, T& out, Budget& budget) {

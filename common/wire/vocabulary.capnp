@@ -13,6 +13,10 @@ struct Number {
   value @0 :Int64;
 }
 
+struct Real {
+  value @0 :Float64;
+}
+
 struct Label {
   key @0 :Data;
   value @1 :Data;
@@ -444,7 +448,7 @@ struct ShareView {
   cpuSeconds @7 :Float64;
   running @8 :UInt64;
   waiting @9 :UInt64;
-  wouldGet @10 :Number;
+  wouldGet @10 :Real;
   reachesTargetIn @11 :Number;
 }
 

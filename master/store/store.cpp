@@ -92,6 +92,9 @@ std::vector<rocksdb::ColumnFamilyDescriptor> families() {
   return descriptors;
 }
 
+// Debian's build asserts that a slice's pointer is not null, as an empty view's may be.
+rocksdb::Slice slice(std::string_view bytes) { return bytes.empty() ? rocksdb::Slice{} : rocksdb::Slice{bytes}; }
+
 void require(const rocksdb::Status& status) {
   if (!status.ok()) {
     throw StoreFailure{status.ToString()};
@@ -123,6 +126,7 @@ struct Store::Database {
 Result<std::unique_ptr<Store>> Store::open(const std::string& directory, StoreOptions options) {
   TRY(make_directories(directory, 0700));
   auto database = std::make_unique<Database>(TRY(Seal::read(directory)));
+  TRY(make_directories(database->seal.store_path(), 0700));
   if (options.salvage) {
     TRY(database->seal.copy_store_aside());
   }
@@ -144,17 +148,17 @@ Store::Store(std::unique_ptr<Database> database) : database_(std::move(database)
 Store::~Store() = default;
 
 void Store::put(Table table, std::string_view key, std::string_view value) {
-  require(database_->staged.Put(database_->family(table), key, value));
+  require(database_->staged.Put(database_->family(table), slice(key), slice(value)));
 }
 
 void Store::erase(Table table, std::string_view key) {
-  require(database_->staged.Delete(database_->family(table), key));
+  require(database_->staged.Delete(database_->family(table), slice(key)));
 }
 
 std::optional<std::string> Store::get(Table table, std::string_view key) const {
   std::string value;
   const auto status =
-      database_->staged.GetFromBatchAndDB(database_->db.get(), {}, database_->family(table), key, &value);
+      database_->staged.GetFromBatchAndDB(database_->db.get(), {}, database_->family(table), slice(key), &value);
   if (status.IsNotFound()) {
     return std::nullopt;
   }
@@ -164,14 +168,14 @@ std::optional<std::string> Store::get(Table table, std::string_view key) const {
 
 std::optional<std::string> Store::get_floor(Table table, std::string_view key) const {
   const auto at = database_->iterator(table);
-  at->SeekForPrev(key);
+  at->SeekForPrev(slice(key));
   require(at->status());
   return at->Valid() ? std::optional{at->value().ToString()} : std::nullopt;
 }
 
 void Store::scan(Table table, std::string_view from, const Visitor& visit) const {
   const auto at = database_->iterator(table);
-  for (at->Seek(from); at->Valid() && visit(at->key().ToStringView(), at->value().ToStringView());) {
+  for (at->Seek(slice(from)); at->Valid() && visit(at->key().ToStringView(), at->value().ToStringView());) {
     at->Next();
   }
   require(at->status());

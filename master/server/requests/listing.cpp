@@ -132,6 +132,7 @@ Result<api::JobPage> answer(const Call& call, const api::ListJobs& request) {
   if (request.jobs.size() > limits::jobs_per_submission) {
     return fail("one request can name at most {} jobs", limits::jobs_per_submission);
   }
+  call.cluster.advance(call.now);  // so that the reasons for waiting are fresh
   const auto resumed = request.from == JobId{} ? std::nullopt : call.cluster.records.job_with_task(request.from);
   const JobId first_job = resumed ? resumed->job.id : request.from;
   api::JobPage page;

@@ -1,0 +1,7 @@
+foreach(unit allot-master.service allot-worker.service)
+  configure_file(${unit}.in ${unit} @ONLY)
+  install(FILES "${CMAKE_CURRENT_BINARY_DIR}/${unit}" DESTINATION lib/systemd/system)
+endforeach()
+install(FILES allot-jobs.service DESTINATION lib/systemd/system)
+install(FILES allot.sysusers DESTINATION lib/sysusers.d RENAME allot.conf)
+install(FILES allot.tmpfiles DESTINATION lib/tmpfiles.d RENAME allot.conf)

@@ -1,0 +1,90 @@
+#include "common/local/listener.h"
+
+#include <gmock/gmock.h>
+
+#include "common/system/daemon.h"
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/system/process.h"
+#include "common/vocabulary/limits.h"
+#include "common/wire/api.h"
+#include "common/wire/codec.h"
+#include "tests/support/temporary_directory.h"
+
+namespace allot {
+namespace {
+
+class ListenerTest : public testing::Test {
+ protected:
+  ListenerTest() {
+    prepare_daemon();
+    EXPECT_TRUE(make_directories(parent_of(path), 0700));
+    listener = Listener::open(loop, path, false,
+                              {.on_frame =
+                                   [this](ConnectionId id, const Peer& peer, const std::string& frame) {
+                                     sender = peer.uid;
+                                     listener->send(id, "re " + frame);
+                                   },
+                               .on_closed = [this](ConnectionId /*id*/) { ++closed; }})
+                   .value();
+  }
+
+  [[nodiscard]] FrameSocket connect() const { return FrameSocket{connect_unix(path).value()}; }
+
+  std::string reply_to(FrameSocket& client) {
+    while (!client.has_frame() && !wait_readable(client.fd(), Duration{})) {
+      loop.wait();
+    }
+    return client.receive().value().value();
+  }
+
+  std::string refusal_of(FrameSocket& client) {
+    return std::get<Error>(decode<api::Response>(reply_to(client)).value().body).cause;
+  }
+
+  TemporaryDirectory directory;
+  std::string path = directory.path() + "/" + std::string(200, 'd') + "/socket";  // too long for an address
+  EventLoop loop;
+  std::unique_ptr<Listener> listener;
+  std::optional<Uid> sender;
+  int closed = 0;
+};
+
+TEST_F(ListenerTest, AnswersFramesInOrderAndKnowsTheirSender) {
+  FrameSocket client = connect();
+  client.queue("one");
+  ASSERT_TRUE(client.send(""));
+
+  EXPECT_EQ(reply_to(client), "re one");
+  EXPECT_EQ(reply_to(client), "re ");
+  EXPECT_EQ(sender, own_uid());
+}
+
+TEST_F(ListenerTest, RefusesAnOversizedFrameFromItsLengthAlone) {
+  FrameSocket client = connect();
+  ASSERT_TRUE(write_all(client.fd(), "\xff\xff\xff\x7f"));
+
+  EXPECT_THAT(refusal_of(client), testing::HasSubstr("past the limit"));
+  EXPECT_EQ(closed, 1);
+}
+
+TEST_F(ListenerTest, CapsAUsersConnectionsAndFreesThemOnClose) {
+  std::vector<FrameSocket> held;
+  while (held.size() < limits::connections_per_user) {
+    ASSERT_TRUE(held.emplace_back(connect()).send("hello"));
+    reply_to(held.back());
+  }
+  FrameSocket one_more = connect();
+  EXPECT_THAT(refusal_of(one_more), testing::HasSubstr("which is the limit"));
+
+  held.pop_back();
+  while (closed == 0) {
+    loop.wait();
+  }
+  FrameSocket next = connect();
+  ASSERT_TRUE(next.send("again"));
+  EXPECT_EQ(reply_to(next), "re again");
+}
+
+}  // namespace
+}  // namespace allot

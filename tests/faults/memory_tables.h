@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "master/store/tables.h"
+
+namespace allot {
+
+// Tables that can crash: what was staged and not committed is then gone.
+class MemoryTables final : public Tables {
+ public:
+  void put(Table table, std::string_view key, std::string_view value) override {
+    undo_.emplace_back(Key{table, key}, get(table, key));
+    rows_[Key{table, key}] = value;
+  }
+  void erase(Table table, std::string_view key) override {
+    undo_.emplace_back(Key{table, key}, get(table, key));
+    rows_.erase(Key{table, key});
+  }
+  [[nodiscard]] std::optional<std::string> get(Table table, std::string_view key) const override {
+    const auto row = rows_.find(Key{table, key});
+    return row == rows_.end() ? std::nullopt : std::optional{row->second};
+  }
+  [[nodiscard]] std::optional<std::string> get_floor(Table table, std::string_view key) const override {
+    auto row = rows_.upper_bound(Key{table, key});
+    return row == rows_.begin() || (--row)->first.first != table ? std::nullopt : std::optional{row->second};
+  }
+  void scan(Table table, std::string_view from, const Visitor& visit) const override {
+    auto row = rows_.lower_bound(Key{table, from});
+    while (row != rows_.end() && row->first.first == table && visit(row->first.second, row->second)) {
+      ++row;
+    }
+  }
+
+  void commit() { undo_.clear(); }
+  void crash() {
+    for (; !undo_.empty(); undo_.pop_back()) {
+      if (const auto& [key, before] = undo_.back(); before) {
+        rows_[key] = *before;
+      } else {
+        rows_.erase(key);
+      }
+    }
+  }
+
+ private:
+  using Key = std::pair<Table, std::string>;
+
+  std::map<Key, std::string> rows_;
+  std::vector<std::pair<Key, std::optional<std::string>>> undo_;
+};
+
+}  // namespace allot

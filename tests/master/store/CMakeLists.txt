@@ -1,0 +1,3 @@
+pkg_check_modules(rocksdb REQUIRED IMPORTED_TARGET rocksdb)
+
+allot_tests(store_tests FOLDERS . LINK allot_store PkgConfig::rocksdb)

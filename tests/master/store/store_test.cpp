@@ -1,0 +1,167 @@
+#include "master/store/store.h"
+
+#include <filesystem>
+#include <map>
+
+#include <gmock/gmock.h>
+#include <rocksdb/env.h>
+
+#include "common/system/files.h"
+#include "tests/support/temporary_directory.h"
+
+namespace allot {
+namespace {
+
+using testing::HasSubstr;
+
+// A disk that forgets, as after a power cut, whatever was appended to a log and not synced.
+class ForgetfulDisk final : public rocksdb::EnvWrapper {
+ public:
+  ForgetfulDisk() : EnvWrapper(rocksdb::Env::Default()) {}
+
+  rocksdb::Status NewWritableFile(const std::string& name, std::unique_ptr<rocksdb::WritableFile>* file,
+                                  const rocksdb::EnvOptions& options) override {
+    auto status = target()->NewWritableFile(name, file, options);
+    if (status.ok() && name.ends_with(".log")) {
+      *file = std::make_unique<Log>(std::move(*file), full);
+    }
+    return status;
+  }
+
+  bool full = false;
+
+ private:
+  class Log final : public rocksdb::WritableFile {
+   public:
+    Log(std::unique_ptr<rocksdb::WritableFile> file, const bool& is_full) : file_(std::move(file)), full_(is_full) {}
+
+    using WritableFile::Append;
+    rocksdb::Status Append(const rocksdb::Slice& bytes) override {
+      unsynced_ += bytes.ToStringView();
+      return {};
+    }
+    rocksdb::Status Sync() override {
+      return full_ ? rocksdb::Status::NoSpace() : file_->Append(std::exchange(unsynced_, {}));
+    }
+    rocksdb::Status Flush() override { return {}; }
+    rocksdb::Status Close() override { return file_->Close(); }
+
+   private:
+    std::unique_ptr<rocksdb::WritableFile> file_;
+    const bool& full_;
+    std::string unsynced_;
+  };
+};
+
+class StoreTest : public testing::Test {
+ protected:
+  Result<std::unique_ptr<Store>> open(StoreOptions options = {}) { return Store::open(directory.path(), options); }
+
+  static void commit_records(Store& store, int count) {
+    for (int number = 0; number < count; ++number) {
+      store.put(Table::jobs, fmt::format("{:04}", number), std::string(100, 'x'));
+      store.commit();
+    }
+  }
+
+  static std::vector<std::string> keys_in(const Store& store) {
+    std::vector<std::string> keys;
+    store.scan(Table::jobs, {}, [&](std::string_view key, std::string_view /*value*/) {
+      keys.emplace_back(key);
+      return true;
+    });
+    return keys;
+  }
+
+  [[nodiscard]] std::map<std::string, std::string> files() const {
+    std::map<std::string, std::string> contents;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator{directory.path()}) {
+      contents[entry.path()] = read_file(entry.path()).value_or("");
+    }
+    return contents;
+  }
+
+  [[nodiscard]] std::string write_ahead_log() const {
+    std::string newest;
+    for (const auto& [path, bytes] : files()) {
+      newest = path.ends_with(".log") ? path : newest;
+    }
+    return newest;
+  }
+
+  TemporaryDirectory directory;
+  ForgetfulDisk disk;
+};
+
+TEST_F(StoreTest, ReadsSeeWhatIsStagedOverWhatIsCommitted) {
+  const auto store = open().value();
+  commit_records(*store, 3);
+  store->erase(Table::jobs, "0002");
+  store->put(Table::jobs, "0005", "new");
+  store->put(Table::nodes, "0003", "in another table");
+
+  EXPECT_THAT(keys_in(*store), testing::ElementsAre("0000", "0001", "0005"));
+  EXPECT_EQ(store->get(Table::jobs, "0002"), std::nullopt);
+  EXPECT_EQ(store->get_floor(Table::jobs, "0004"), std::string(100, 'x'));
+  EXPECT_EQ(store->get_floor(Table::jobs, "0009"), "new");
+  EXPECT_EQ(store->get_floor(Table::jobs, "0"), std::nullopt);
+}
+
+TEST_F(StoreTest, APowerCutKeepsAllThatWasCommittedAndNothingElse) {
+  {
+    const auto store = open({.environment = &disk}).value();
+    commit_records(*store, 50);
+    store->put(Table::jobs, "staged", "");
+  }
+  EXPECT_EQ(keys_in(*open().value()).size(), 50);
+}
+
+TEST_F(StoreTest, AFailedCommitThrowsAndLosesNothingBeforeIt) {
+  {
+    const auto store = open({.environment = &disk}).value();
+    commit_records(*store, 5);
+    disk.full = true;
+    store->put(Table::jobs, "late", "");
+    EXPECT_THROW(store->commit(), StoreFailure);
+  }
+  EXPECT_EQ(keys_in(*open().value()).size(), 5);
+}
+
+TEST_F(StoreTest, ANewerFormatIsRefusedUntouched) {
+  commit_records(*open().value(), 1);
+  ASSERT_TRUE(replace_file(directory.path() + "/format", fmt::format("{}\n", store_format + 1), 0600));
+  const auto before = files();
+
+  EXPECT_THAT(open().error().cause, HasSubstr("newer"));
+  EXPECT_THAT(open({.salvage = true}).error().cause, HasSubstr("newer"));
+  EXPECT_EQ(files(), before);
+}
+
+TEST_F(StoreTest, OneBadByteIsRefusedUntilItIsSalvaged) {
+  commit_records(*open().value(), 100);
+  std::string log = read_file(write_ahead_log()).value();
+  log[log.size() / 2] ^= 1;
+  ASSERT_TRUE(replace_file(write_ahead_log(), log, 0600));
+
+  EXPECT_THAT(open().error().cause, HasSubstr("damaged"));
+  EXPECT_THAT(keys_in(*open({.salvage = true}).value()).size(), testing::AllOf(testing::Gt(40), testing::Lt(60)));
+  EXPECT_TRUE(open());
+}
+
+TEST_F(StoreTest, ALogThatWasCutShortIsRefusedEveryTime) {
+  commit_records(*open().value(), 100);
+  std::filesystem::resize_file(write_ahead_log(), 5000);
+
+  EXPECT_THAT(open().error().cause, HasSubstr("damaged"));
+  EXPECT_THAT(open().error().cause, HasSubstr("damaged"));
+}
+
+TEST_F(StoreTest, AMissingDatabaseIsNotTakenForANewOne) {
+  commit_records(*open().value(), 1);
+  std::filesystem::remove_all(directory.path() + "/store");
+
+  EXPECT_THAT(open().error().cause, HasSubstr("damaged"));
+}
+
+}  // namespace
+}  // namespace allot

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "common/link/keys.h"
+#include "master/server/core/host.h"
+
+namespace allot {
+
+// A master's host on which everything works, and nothing is random.
+class FakeHost final : public Host {
+ public:
+  [[nodiscard]] const HostFacts& facts() const override { return facts_; }
+  User user(Uid uid, Gid gid) override { return {.uid = uid, .gid = gid, .name = fmt::format("user{}", uid)}; }
+  std::optional<Uid> uid_of(const std::string& /*name*/) override { return std::nullopt; }
+  std::string random_bytes(std::size_t count) override { return digest(std::to_string(++draws_)).substr(0, count); }
+  bool has_room_for(std::uint64_t /*bytes*/) override { return true; }
+  Result<std::string> open_port(const std::string& address) override { return address; }
+
+ private:
+  HostFacts facts_{.name = "head", .master_uid = root_uid, .serves_everyone = true};
+  int draws_ = 0;
+};
+
+// The public key with which a worker uses a token.
+inline std::string joining_key(const std::string& token) {
+  return KeyPair::from_secret(Token::parse(token).value().secret_key).public_key;
+}
+
+}  // namespace allot
