@@ -19,7 +19,7 @@ constexpr std::string_view usage = R"(usage: allot-master [--dir DIRECTORY] [--c
        allot-master [--dir DIRECTORY] --salvage
        allot-master simulate --help
 
-Runs a cluster's master in the foreground. 'allot up' starts one in the background.
+Runs a cluster's master in the foreground. `allot up` starts one in the background.
 
   --dir DIRECTORY  the cluster's directory; by default as for every command, from ALLOT_DIR
   --config FILE    apply this site file before serving

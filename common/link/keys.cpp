@@ -61,7 +61,7 @@ Result<Token> Token::parse(std::string_view text) {
   const std::string body = decoded ? bytes.substr(0, size - checksum_bytes) : "";
   if (!decoded || !digest(body).starts_with(bytes.substr(body.size(), checksum_bytes))) {
     return fail(Error{.cause = "that is not a valid join token, or only part of one",
-                      .remedy = "get one with 'allot token' on the master's host"});
+                      .remedy = "get one with `allot token` on the master's host"});
   }
   std::memcpy(&expiry, &body[2 * key_bytes], sizeof expiry);
   return Token{.endpoint = body.substr(fixed_bytes),

@@ -74,7 +74,7 @@ void Listener::accept_waiting() {
 std::optional<Error> Listener::objection_to(const Peer& peer) {
   if (!serve_everyone_ && peer.uid != own_uid() && peer.uid != root_uid) {
     return Error{.cause = "this cluster belongs to another user",
-                 .remedy = "start your own with 'allot up' and another ALLOT_DIR",
+                 .remedy = "start your own with `allot up` and another ALLOT_DIR",
                  .fault = Fault::denied};
   }
   if (loads_[peer.uid].connections >= limits::connections_per_user) {

@@ -61,7 +61,7 @@ void Seal::witness(std::uint64_t sequence) const {
 
 Error Seal::damaged(std::string_view how) const {
   return {.cause = fmt::format("the store in {} is damaged: {}", directory_, how),
-          .remedy = "restore it from a backup, or keep what is whole with 'allot-master --salvage'"};
+          .remedy = "restore it from a backup, or keep what is whole with `allot-master --salvage`"};
 }
 
 Result<> Seal::copy_store_aside() const {

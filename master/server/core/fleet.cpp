@@ -96,7 +96,7 @@ void Fleet::refuse(const std::string& address, Error why) {
 Result<> Fleet::join(const std::string& token_key, const link::Join& join, Time now) {
   const auto token = tokens_.find(token_key);
   if (token == tokens_.end() || token->second.expires <= now) {
-    return fail(Error{.cause = "the token has expired", .remedy = "get a new one with 'allot token'"});
+    return fail(Error{.cause = "the token has expired", .remedy = "get a new one with `allot token`"});
   }
   TRY(check_node_name(join.node));
   if (const Node* holder = find(join.node)) {
@@ -104,7 +104,7 @@ Result<> Fleet::join(const std::string& token_key, const link::Join& join, Time 
       return {};
     }
     return fail(Error{.cause = fmt::format("a node named {} has joined already", join.node),
-                      .remedy = fmt::format("choose another --name, or first run 'allot nodes remove {}'", join.node)});
+                      .remedy = fmt::format("choose another --name, or first run `allot nodes remove {}`", join.node)});
   }
   if (join.key.size() != key_bytes || admits(join.key, now)) {
     return fail("the key of {} is not a new one", join.node);

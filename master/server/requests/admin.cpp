@@ -153,7 +153,7 @@ Result<api::Done> answer(const Call& call, const api::RemoveWindow& request) {
   TRY(require_admin(call, "call maintenance off"));
   if (!call.cluster.calendar.remove(request.id, call.now)) {
     return fail(Error{.cause = fmt::format("there is no maintenance window {}", request.id),
-                      .remedy = "'allot maintenance list' shows them",
+                      .remedy = "`allot maintenance list` shows them",
                       .fault = Fault::not_found});
   }
   return api::Done{};

@@ -11,7 +11,7 @@ Result<FoundJob> find_job(const Call& call, const JobRef& ref) {
   TaskSet tasks = stored ? stored->job.tasks_named(ref) : TaskSet{};
   if (tasks.empty()) {
     return fail(Error{.cause = fmt::format("there is no job {}", ref.text()),
-                      .remedy = "'allot status --all' lists them",
+                      .remedy = "`allot status --all` lists them",
                       .fault = Fault::not_found});
   }
   return FoundJob{.stored = *std::move(stored), .tasks = std::move(tasks)};

@@ -139,7 +139,7 @@ Result<PidFile> claim(const ClusterDirectory& directory) {
   if (!pid_file && pid_file.error().fault == Fault::refused && PidFile::holder(directory.master_pid())) {
     return fail(
         Error{.cause = fmt::format("a master is already running in {}: {}", directory.path(), pid_file.error().cause),
-              .remedy = "stop it with 'allot down', or choose another ALLOT_DIR"});
+              .remedy = "stop it with `allot down`, or choose another ALLOT_DIR"});
   }
   return pid_file;
 }

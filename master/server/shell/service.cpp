@@ -26,7 +26,7 @@ Service::Service(EventLoop& loop, std::unique_ptr<Store> store, DiskRoom& room, 
 Result<> Service::listen() {
   TRY(hub_.bind(facts_.local_endpoint));
   if (const std::string port = master_.access().port; !port.empty()) {
-    // The queue is still worth serving, and 'allot token --listen' can move the port.
+    // The queue is still worth serving, and `allot token --listen` can move the port.
     if (const auto opened = open_port(port); !opened) {
       log::error("{}; workers on other hosts cannot connect", opened.error().cause);
     }
@@ -82,7 +82,7 @@ Result<std::string> Service::open_port(const std::string& address) {
   auto bound = hub_.bind(std::string{tcp_scheme} + address);
   if (!bound) {
     return fail(
-        Error{.cause = bound.error().cause, .remedy = "choose another with 'allot token --listen ADDRESS:PORT'"});
+        Error{.cause = bound.error().cause, .remedy = "choose another with `allot token --listen ADDRESS:PORT`"});
   }
   if (!tcp_endpoint_.empty()) {
     hub_.unbind(tcp_endpoint_);
