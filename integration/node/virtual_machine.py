@@ -21,6 +21,10 @@ import pytest
 from harness import PATIENCE, require_root
 
 PACKAGES = "linux-image-cloud-amd64,systemd-sysv,udev,dbus,libpam-systemd,procps"
+KERNEL_LINE = (
+    "root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off "
+    "systemd.mask=systemd-udev-trigger.service systemd.mask=serial-getty@ttyS0.service"
+)
 # Runs each line from the second serial port, and answers with the status and the output.
 AGENT = """#!/bin/bash
 exec <>/dev/ttyS1 >&0
@@ -101,7 +105,7 @@ class VirtualMachine:
                 *("qemu-system-x86_64", "-accel", "tcg", "-m", "1536", "-smp", "2"),
                 *("-nodefaults", "-display", "none", "-no-reboot", "-snapshot"),
                 *("-kernel", str(image / "kernel"), "-initrd", str(image / "initrd")),
-                *("-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 mitigations=off"),
+                *("-append", KERNEL_LINE),
                 *("-drive", f"file={image / 'disk'},format=raw,if=virtio"),
                 *("-drive", f"file={folder / 'programs.tar'},format=raw,if=virtio"),
                 *("-serial", f"file:{self.console}", "-serial", "stdio"),

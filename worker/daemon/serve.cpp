@@ -132,7 +132,11 @@ class Worker {
     relay_.close_all();
   }
 
-  void carry_out(Assign order) { supervisors_.assign(std::move(order.assignment)); }
+  void carry_out(Assign order) {
+    surveyor_.mend_cgroup();
+    supervisors_.assign(std::move(order.assignment));
+  }
+
   void carry_out(const Instruct& order) { supervisors_.instruct(order.run, order.instruction); }
   void carry_out(Erase order) { ledger_.erase(order.page); }
   void carry_out(const link::Relayed& frame) { relay_.deliver(frame); }

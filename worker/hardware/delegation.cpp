@@ -77,7 +77,18 @@ Result<Delegation> Delegation::arrange(const std::string& top, const std::string
   hand_controllers_down(group);
   auto jobs = TRY(Cgroup::open_or_create(fmt::format("{}/node-{}", top, node)));
   hand_controllers_down(jobs);
-  return Delegation{top, std::move(jobs)};
+  return Delegation{top, node, std::move(jobs)};
+}
+
+bool Delegation::mend() {
+  if (path_exists(jobs_.path())) {
+    return false;
+  }
+  auto again = arrange(top_, node_);
+  if (again) {
+    *this = *std::move(again);
+  }
+  return again.has_value();
 }
 
 std::string Delegation::home_for_supervisors() const {

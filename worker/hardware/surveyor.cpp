@@ -71,6 +71,8 @@ Result<Machine> Surveyor::survey(const link::Settings& settings) {
     machine = TRY(pretend_machine(*settings.declared));
   } else if (role_ != Role::login) {
     machine = TRY(real_machine(settings));
+  }
+  if (role_ != Role::login && !machine.hardware.scratch) {
     machine.hardware.scratch = capacity_of(scratch);
   }
   machine.scratch_directory = scratch;
@@ -103,17 +105,27 @@ Result<Machine> Surveyor::real_machine(const link::Settings& settings) {
   return machine;
 }
 
-void Surveyor::add_confinement(Machine& machine) const {
+void Surveyor::add_confinement(Machine& machine) {
   machine.confinement = "process";
   if (!delegation_) {
     return;
   }
+  delegation_->mend();
   const auto& jobs = delegation_->jobs();
   machine.cgroup = jobs.path();
   machine.confinement = delegation_->controls("memory") ? "cgroup" : "cgroup, sampled memory";
   machine.fences_devices = has_gpus() && can_fence_devices(jobs);
-  if (machine.hardware.memory) {
-    jobs.set("memory.max", fmt::format("{}M", machine.hardware.memory.value));
+  offered_memory_ = machine.hardware.memory;
+  limit_memory();
+}
+
+void Surveyor::limit_memory() const {
+  delegation_->jobs().set("memory.max", offered_memory_ ? fmt::format("{}M", offered_memory_.value) : "max");
+}
+
+void Surveyor::mend_cgroup() {
+  if (delegation_ && delegation_->mend()) {
+    limit_memory();
   }
 }
 

@@ -20,6 +20,8 @@ class Surveyor {
 
   // Also holds the jobs' cgroup to the memory that is offered.
   Result<Machine> survey(const link::Settings& settings);
+  // Before each job: makes that cgroup again if it has gone.
+  void mend_cgroup();
   [[nodiscard]] bool has_gpus() const { return !gpus_.empty(); }
   [[nodiscard]] std::vector<CardReading> read_cards() const;
   [[nodiscard]] std::string home_for_supervisors() const;
@@ -27,12 +29,14 @@ class Surveyor {
  private:
   Surveyor(Role role, std::optional<Delegation> delegation) : role_(role), delegation_(std::move(delegation)) {}
   Result<Machine> real_machine(const link::Settings& settings);
-  void add_confinement(Machine& machine) const;
+  void add_confinement(Machine& machine);
+  void limit_memory() const;
 
   Role role_;
   std::optional<Delegation> delegation_;
   std::optional<Topology> topology_;
   std::vector<Gpu> gpus_;
+  Megabytes offered_memory_;
 };
 
 // What a node that is not told keeps for the system: 5 %, at least 512M and at most 8G, and never above a quarter.

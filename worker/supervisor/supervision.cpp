@@ -257,22 +257,24 @@ std::optional<Time> Supervision::watch(Time now) {
   if (!time_limit_) {
     return next_sample_;
   }
-  auto due = started_ + *time_limit_;
-  if (now >= due) {
+  const auto limit_at = started_ + *time_limit_;
+  const auto& warning = assignment_.order.job.request.launch.warning;
+  // Never in its first moments, when it has had no time to set a handler.
+  const auto warn_at = warning && !warned_
+                           ? std::max(limit_at - warning->before, started_ + std::min<Duration>(*time_limit_ / 2, 1s))
+                           : Time::max();
+  const bool warns = now >= warn_at;
+  if (warns) {
+    warned_ = true;
+    signal(warning->signal, warning->script_only ? api::SignalTarget::script : api::SignalTarget::steps);
+  }
+  if (now >= limit_at) {
+    // A warning at the limit itself still gets a moment before SIGTERM.
     begin_ending({.ending = Ending::time_limit,
                   .detail = fmt::format("reached its time limit of {}", format_duration(*time_limit_))},
-                 0s, now);
-  } else if (const auto& warning = assignment_.order.job.request.launch.warning; warning && !warned_) {
-    // Never in its first moments, when it has had no time to set a handler.
-    const auto warn_at = std::max(due - warning->before, started_ + std::min<Duration>(*time_limit_ / 2, 1s));
-    warned_ = now >= warn_at;
-    if (warned_) {
-      signal(warning->signal, warning->script_only ? api::SignalTarget::script : api::SignalTarget::steps);
-    } else {
-      due = warn_at;
-    }
+                 warns ? 1s : 0s, now);
   }
-  return std::min(due, next_sample_);
+  return std::min({limit_at, next_sample_, warns ? limit_at : warn_at});
 }
 
 void Supervision::sample(Time now) {
