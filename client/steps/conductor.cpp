@@ -48,7 +48,7 @@ LineMerger::Style style_of(const Step& step, std::uint32_t tasks) {
 }
 
 // A job that ends well still ends its steps too soon.
-Outcome as_interruption(Outcome of_job) {
+Outcome as_interruption(const Outcome& of_job) {
   if (of_job.ending == Ending::exited || of_job.ending == Ending::signalled) {
     return {.ending = Ending::cancelled, .detail = "the job has ended"};
   }

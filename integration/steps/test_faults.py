@@ -89,6 +89,23 @@ def test_tasks_that_end_while_a_daemon_is_away_are_heard_of(cluster, daemon):
     assert client.returncode == 4
 
 
+@pytest.mark.parametrize("daemon", ["master", "relay"])
+def test_a_client_on_another_host_outlasts_the_daemons_too(cluster, start_cluster, daemon):
+    login = start_cluster(up=False)
+    login.allot("join", "--login", "--name", "front", cluster.allot("token", "--listen", "127.0.0.1:0").stdout.strip())
+    login.write("writer.py", WRITER)
+    client = login.spawn("allot", "run", "python3", "writer.py", 20)
+    expect_megabytes(client, range(5))
+    if daemon == "master":
+        restart(cluster, daemon)
+    else:
+        login.kill(login.worker_pid("front"))
+        login.allot("join", "--login", "--name", "front")
+    expect_megabytes(client, range(5, 20))
+    assert client.communicate(timeout=PATIENCE) == ("", "")
+    assert client.returncode == 42
+
+
 def test_a_script_can_start_a_step_while_the_master_is_away(cluster):
     gate = cluster.gate()
     job = cluster.submit_shell(f"touch started; {gate.wait}; allot run echo done 2>complaint", "-N2")

@@ -26,7 +26,8 @@ def test_streams_and_exit_code_are_the_commands(shared):
 
 
 def test_it_runs_as_in_the_calling_shell(shared, amy):
-    script = """mkdir here && cd here && umask 027 && X='a b' allot run sh -c 'echo $(id -un) $PWD $(umask) $X >/dev/stdout'"""
+    show = "echo $(id -un) $PWD $(umask) $X >/dev/stdout"
+    script = f"mkdir here && cd here && umask 027 && X='a b' allot run sh -c '{show}'"
     assert shared.shell(script, user=amy).stdout == f"amy {shared.work}/here 0027 a b\n"
 
 

@@ -38,7 +38,7 @@ class Server {
         }) {}
 
   [[noreturn]] void serve() {
-    const EventLoop::Watch news = loop_.watch(supervisor_fd, [this] { hear_supervisor(); });
+    supervisor_watch_ = loop_.watch(supervisor_fd, [this] { hear_supervisor(); });
     pmix_wanted_ = loop_.watch(pmix_listener_fd, [this] { start_pmix(); });
     for (std::uint32_t task = 0; task < tasks_; ++task) {
       task_watches_.push_back(loop_.watch(socket_of(task), [this, task] { hear_task(task); }));
@@ -95,6 +95,7 @@ class Server {
   Membership membership_;
   Pmi1 pmi1_;
   EventLoop loop_;
+  EventLoop::Watch supervisor_watch_;
   EventLoop::Watch pmix_wanted_;
   std::vector<EventLoop::Watch> task_watches_;
   std::optional<Forwarder> forwarder_;
@@ -103,7 +104,7 @@ class Server {
 }  // namespace
 }  // namespace allot::pmi
 
-int main() {
+int main() {  // NOLINT(bugprone-exception-escape): only a bug throws, and it should abort
   // A signal to the whole job is meant for the tasks, which may need us in order to act on it.
   sigset_t all;
   ::sigfillset(&all);

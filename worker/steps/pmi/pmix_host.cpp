@@ -4,7 +4,6 @@
 
 #include <cstdlib>
 #include <memory>
-#include <span>
 #include <vector>
 
 #include <pmix.h>
@@ -22,6 +21,8 @@ namespace {
 // libpmix's callbacks have no argument for them.
 Membership* hosted = nullptr;
 std::mutex* hosted_turn = nullptr;
+
+using FromLibrary = std::unique_ptr<void, void (*)(void*)>;
 
 Result<> check_pmix(pmix_status_t status, std::string_view what) {
   if (status != PMIX_SUCCESS && status != PMIX_OPERATION_SUCCEEDED) {
@@ -126,7 +127,7 @@ Result<> add_map(Infos& infos, const char* key, const std::string& list,
                  pmix_status_t (*compress)(const char*, char**)) {
   char* map = nullptr;
   TRY(check_pmix(compress(list.c_str(), &map), "map the tasks"));
-  const std::unique_ptr<char, void (*)(void*)> owner{map, std::free};
+  const FromLibrary owner{map, std::free};
   infos.add(key, map, PMIX_REGEX);
   return {};
 }
@@ -171,12 +172,12 @@ pmix_proc_t process_of(const steps::World& world, std::uint32_t rank) {
 Result<std::uint16_t> port_for(const pmix_proc_t& process) {
   char** environment = nullptr;
   TRY(check_pmix(PMIx_server_setup_fork(&process, &environment), "describe its server"));
+  const FromLibrary list{static_cast<void*>(environment), std::free};
   std::string uri;
   for (char** entry = environment; *entry != nullptr; ++entry) {
+    const FromLibrary owner{*entry, std::free};
     uri = std::string_view{*entry}.starts_with("PMIX_SERVER_URI") ? *entry : uri;
-    std::free(*entry);
   }
-  std::free(static_cast<void*>(environment));
   return static_cast<std::uint16_t>(TRY(parse_count(uri.substr(uri.rfind(':') + 1))));
 }
 
