@@ -90,11 +90,11 @@ def test_tasks_that_end_while_a_daemon_is_away_are_heard_of(cluster, daemon):
 
 
 @pytest.mark.parametrize("daemon", ["master", "relay"])
-def test_a_client_on_another_host_outlasts_the_daemons_too(cluster, start_cluster, daemon):
+def test_a_client_on_another_host_outlasts_the_daemons_too(cluster, start_cluster, daemon, amy):
     login = start_cluster(up=False)
     login.allot("join", "--login", "--name", "front", cluster.allot("token", "--listen", "127.0.0.1:0").stdout.strip())
     login.write("writer.py", WRITER)
-    client = login.spawn("allot", "run", "python3", "writer.py", 20)
+    client = login.spawn("allot", "run", "python3", "writer.py", 20, user=amy)
     expect_megabytes(client, range(5))
     if daemon == "master":
         restart(cluster, daemon)
