@@ -59,7 +59,7 @@ def test_jobs_are_held_released_and_removed_by_proc_or_cluster(pool, submit):
         "condor_hold 1": "All jobs in cluster 1 have been held",
         "condor_release 1": "All jobs in cluster 1 have been released",
         "condor_rm 1.0": "Job 1.0 marked for removal",
-        "condor_rm -constraint 'ProcId == 3'": "All jobs matching constraint (ProcId == 3) have been marked for removal",
+        "condor_rm -const 'ProcId == 3'": "All jobs matching constraint (ProcId == 3) have been marked for removal",
     }.items():
         assert pool.shell(command).stdout == reply + "\n"
     assert pool.shell("condor_q -af ProcId JobStatus").stdout == "1 1\n2 1\n"

@@ -101,7 +101,8 @@ Value quantize(Arguments in) {
 Value concatenation(Arguments in) {
   std::string text;
   for (const Value& part : in) {
-    if ((text += part.text()).size() > expression_bytes) {
+    text += part.text();
+    if (text.size() > expression_bytes) {
       return Invalid{};
     }
   }

@@ -119,7 +119,7 @@ class Submit : public CondorCommand {
   }
 
   // Readers of a log expect a job's submission before its start, so a job with a log is held until that is written.
-  Result<> submit(Submission submission, std::uint64_t count) {
+  Result<> submit(Submission submission, std::uint64_t count) const {
     const std::vector<JobRequest> requests = submission.jobs;
     std::ranges::for_each(submission.jobs, [](JobRequest& job) { job.hold = job.hold || !job.launch.notes.empty(); });
     Client client;

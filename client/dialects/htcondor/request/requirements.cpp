@@ -127,6 +127,7 @@ class RequirementCompiler {
     }
     if (expression.is("&&") || expression.is("||")) {
       std::vector<Selector> operands;
+      operands.reserve(expression.operands.size());
       for (const Expression& operand : expression.operands) {
         operands.push_back(TRY(compile(operand, depth + 1)));
       }

@@ -19,7 +19,7 @@ namespace {
 class PickingCommand : public LsfCommand {
  protected:
   Result<std::vector<JobRef>> pick(const Words& operands) {
-    const std::vector<JobRef> named = TRY(parse_job_ids(operands));
+    std::vector<JobRef> named = TRY(parse_job_ids(operands));
     const bool all = std::ranges::count(named, JobRef{}) > 0;
     if (!named.empty() && !all) {
       return named;

@@ -66,6 +66,7 @@ Result<> Listing::choose_one(const std::vector<Known>& known, const std::string&
 void Listing::add(const Words& cells) {
   if (json_) {
     std::vector<Json::Member> members;
+    members.reserve(cells.size());
     for (std::size_t at = 0; at < cells.size(); ++at) {
       members.push_back({columns_[at].heading, cells[at]});
     }
