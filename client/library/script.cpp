@@ -117,6 +117,10 @@ std::string normalise_script(std::string text) {
   if (text.starts_with("\xef\xbb\xbf")) {
     text.erase(0, 3);
   }
+  // Lines that end in a bare CR would otherwise be one long comment. A final LF may have been added since.
+  if (!text.contains('\0') && text.find('\n') >= text.size() - 1 && text.find('\r') < text.find("\r\n")) {
+    std::ranges::replace(text, '\r', '\n');
+  }
   const std::size_t length = text_length(text);
   // An archive may find its data by offset, so it is left alone unless its first line shows that it could not run.
   const bool intact_archive = length < text.size() && text.find("\r\n") + 1 != text.find('\n');

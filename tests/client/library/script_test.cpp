@@ -12,6 +12,13 @@ TEST(Script, AsWindowsSavesItIsTheSameAsAClean) {
   EXPECT_EQ(normalise_script("\xef\xbb\xbf#!/bin/sh\r\necho a\rb\nls\r"), "#!/bin/sh\necho a\rb\nls");
 }
 
+TEST(Script, LinesMayEndInABareCr) {
+  EXPECT_EQ(normalise_script("#!/bin/sh\r#ALLOT --hold\rls\r"), "#!/bin/sh\n#ALLOT --hold\nls\n");
+  EXPECT_EQ(normalise_script("#!/bin/sh\rls\n"), "#!/bin/sh\nls\n");
+  EXPECT_EQ(normalise_script("ls\r\n"), "ls\n");
+  EXPECT_EQ(normalise_script(""), "");
+}
+
 TEST(Script, DataAfterTheTextIsUntouched) {
   const std::string data = "\x1f\x8b\r\n\0\r\n"s;
   EXPECT_EQ(normalise_script("#!/bin/sh\r\nexit\r\n" + data), "#!/bin/sh\nexit\n" + data);
