@@ -35,7 +35,9 @@ def pool(cluster, dialect, monkeypatch):
         "scheduler_options": {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"},
         "worker_extra_args": ["--dashboard-address", "127.0.0.1:0"],
     }
-    with kind(cores=2, processes=1, memory="2GiB", nanny=False, death_timeout=PATIENCE, **on_loopback, **options) as made:
+    with kind(
+        cores=2, processes=1, memory="2GiB", nanny=False, death_timeout=PATIENCE, **on_loopback, **options
+    ) as made:
         yield made
 
 

@@ -15,7 +15,11 @@ def ada(start_slurm):
 
 
 def test_a_constraint_picks_the_nodes_with_that_card(ada):
-    for feature, count, nodes in (("rtx_2080", 4, "g[01-04]"), ("rtx_6000", 7, "g[05-11]"), ("rtx_8000", 2, "g[12-13]")):
+    for feature, count, nodes in (
+        ("rtx_2080", 4, "g[01-04]"),
+        ("rtx_6000", 7, "g[05-11]"),
+        ("rtx_8000", 2, "g[12-13]"),
+    ):
         names = ada.output(f"--constraint={feature} -N {count}", "scontrol show hostlistsorted $SLURM_JOB_NODELIST")
         assert names == f"{nodes}\n"
         assert feature in ada.fails(f"sbatch --constraint={feature} -N {count + 1} --wrap true")
@@ -76,7 +80,9 @@ def test_users_submit_and_watch_from_a_host_that_runs_no_jobs(ada, amy):
 def test_no_job_starts_that_would_run_into_announced_downtime(ada):
     sendmail = ada.cluster.write("sendmail", f"#!/bin/sh\ncat >> {ada.cluster.work}/mail\n")
     ada.cluster.apply(site_text("ada") + f'[mail]\nsendmail = "{sendmail}"\nlist = "users@example.org"\n')
-    created = ada("scontrol create reservation starttime=now+2hours duration=60 flags=maint nodes=ALL comment='new UPS'")
+    created = ada(
+        "scontrol create reservation starttime=now+2hours duration=60 flags=maint nodes=ALL comment='new UPS'"
+    )
     name = created.removeprefix("Reservation created: ").strip()
     ada.until_written("mail", "new UPS")
     assert "new UPS" in ada("allot motd")

@@ -1,6 +1,8 @@
 """squeue, sinfo, sacct, sshare, sacctmgr and scontrol. The fixed layouts are those of Slurm 22.05."""
 
 import getpass
+import grp
+import os
 
 import pytest
 
@@ -37,7 +39,10 @@ def test_squeue_has_slurms_columns_and_folds_an_array(slurm, amy):
     header = "             JOBID PARTITION     NAME     USER ST       TIME  NODES NODELIST(REASON)\n"
     assert slurm("squeue") == header
     slurm.sbatch("-H -J a_long_name -N2 --array=1-9:2%2", user=amy)
-    assert slurm("squeue") == header + "       1_[1-9:2%2]      main a_long_n      amy PD       0:00      2 (JobHeldUser)\n"
+    assert (
+        slurm("squeue")
+        == header + "       1_[1-9:2%2]      main a_long_n      amy PD       0:00      2 (JobHeldUser)\n"
+    )
     assert slurm("squeue -hr -o %i").split() == ["1_1", "1_3", "1_5", "1_7", "1_9"]
     assert slurm("squeue -O jobid:6,state:.9,numnodes:.6,arraytaskid:\\|") == (
         "JOBID     STATE NODESARRAY_TASK_ID|\n1       PENDING     21-9:2%2|\n"
@@ -153,6 +158,7 @@ def test_scontrol_updates_holds_and_releases(slurm):
     job = slurm.sbatch("-H -t 10 -o %x-%j.log --mem-per-cpu=1G")
     slurm(f"scontrol update jobid={job} TimeLimit=+5 Name=new NumNodes=2 MinMemoryNode=512 Comment=hello")
     assert record(slurm(f"scontrol show jobid -dd {job}")).items() >= {
+        ("GroupId", f"{grp.getgrgid(os.getgid()).gr_name}({os.getgid()})"),
         ("JobState", "PENDING"),
         ("Reason", "JobHeldUser"),
         ("TimeLimit", "00:15:00"),

@@ -63,7 +63,9 @@ def test_an_option_that_comes_too_late_draws_a_warning(slurm):
 
 
 def test_salloc_runs_its_command_here_with_the_nodes_held(slurm):
-    result = slurm.cluster.shell("salloc -N2 sh -c 'echo $SLURM_JOB_NAME $SLURM_NODELIST; srun hostname; exit 4'", check=False)
+    result = slurm.cluster.shell(
+        "salloc -N2 sh -c 'echo $SLURM_JOB_NAME $SLURM_NODELIST; srun hostname; exit 4'", check=False
+    )
     assert result.returncode == 4
     assert result.stdout.splitlines()[0] == "interactive n[1-2]"
     assert len(result.stdout.splitlines()) == 3

@@ -1,7 +1,10 @@
 #include "client/dialects/slurm/output/job_row.h"
 
+#include <grp.h>
+
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "client/dialects/slurm/output/text.h"
 #include "client/dialects/slurm/values.h"
@@ -86,8 +89,15 @@ std::string JobRow::array_tasks() const {
 }
 
 std::string JobRow::group() const {
-  const User& owner = job().owner;
-  return owner.groups.empty() ? fmt::format("{}", owner.gid) : owner.groups.front();
+  // A lookup may go to a directory server, and a listing has the same few groups on every line.
+  static std::map<Gid, std::string> names;
+  const Gid gid = job().owner.gid;
+  const auto [known, is_new] = names.try_emplace(gid);
+  if (is_new) {
+    const ::group* entry = ::getgrgid(std::to_underlying(gid));
+    known->second = entry == nullptr ? fmt::format("{}", gid) : entry->gr_name;
+  }
+  return known->second;
 }
 
 std::string JobRow::label(const char* key) const {

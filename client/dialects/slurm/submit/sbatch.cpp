@@ -68,6 +68,18 @@ class Sbatch : public SlurmCommand {
     return translation;
   }
 
+  // For `allot submit`, which takes the job and leaves what the script says to sbatch itself.
+  Result<Translation> translate_job_only(const Script& script, const CommandLine& line) {
+    Translation translation = TRY(translate(script, line));
+    if (test_only_) {
+      return fail({.cause = fmt::format("{} says --test-only", script.name), .remedy = "remove that, and use --check"});
+    }
+    if (wait_) {
+      translation.warnings.push_back(fmt::format("{}: only sbatch obeys its --wait", script.name));
+    }
+    return translation;
+  }
+
  private:
   Options table() {
     const Handler kill_on_invalid = [this](const Given& given) -> Result<> {
@@ -204,7 +216,7 @@ class Sbatch : public SlurmCommand {
 }  // namespace
 
 Result<Translation> translate_script(const Script& script, const CommandLine& line) {
-  return Sbatch{}.translate(script, line);
+  return Sbatch{}.translate_job_only(script, line);
 }
 
 CommandEntry sbatch_command() { return command<Sbatch>("sbatch", "Queue a script"); }

@@ -174,10 +174,10 @@ class Srun : public SlurmCommand {
       step_.arguments = TRY(command_by_rank(file, {command.begin() + 1, command.end()}));
     }
     const Gpus own = job_.shape.gpus_per_task.amount;
-    if (own >= one_gpu && !job_.remarks.labels["gpu_bind"].contains("none")) {
+    const auto binding = job_.remarks.labels.find("gpu_bind");
+    if (own >= one_gpu && (binding == job_.remarks.labels.end() || !binding->second.contains("none"))) {
       step_.arguments = with_own_gpus(step_.arguments, own.value / one_gpu.value);
     }
-    std::erase_if(job_.remarks.labels, [](const auto& label) { return label.second.empty(); });
     step_.offer_mpi = mpi_ != "none";
     step_.wait_after_first_exit = wait_ == 0 ? std::nullopt : std::optional<Duration>{std::chrono::seconds{wait_}};
     step_.variables = step_variables(job_.shape);

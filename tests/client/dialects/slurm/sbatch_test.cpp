@@ -2,10 +2,11 @@
 
 #include <gmock/gmock.h>
 
+#include "client/dialects/slurm/command.h"
 #include "client/library/context.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
-#include "tests/client/dialects/slurm/translation.h"
+#include "tests/client/dialects/cases.h"
 
 namespace allot::slurm {
 namespace {
@@ -28,9 +29,18 @@ class Variable {
   const char* name_;
 };
 
-Context context_of(std::string_view options) { return translation_of(options).submission.payload.context; }
+class Sbatch : public SubmitTest {
+ protected:
+  Sbatch() : SubmitTest(dialect()) {}
 
-TEST(Sbatch, TheCommandLineBeatsVariablesWhichBeatTheScript) {
+  [[nodiscard]] Context context_of(std::string_view options) const {
+    return translation_of(options).submission.payload.context;
+  }
+};
+
+TEST_F(Sbatch, EachSampleScriptAsksForWhatItMeans) { check_cases(); }
+
+TEST_F(Sbatch, TheCommandLineBeatsVariablesWhichBeatTheScript) {
   const Variable partition{"SBATCH_PARTITION", "variable"};
   const Variable time{"SBATCH_TIMELIMIT", "2"};
   const JobRequest job =
@@ -40,14 +50,14 @@ TEST(Sbatch, TheCommandLineBeatsVariablesWhichBeatTheScript) {
   EXPECT_EQ(job.name, "script");
 }
 
-TEST(Sbatch, ABadDirectiveIsReportedWithItsLine) {
+TEST_F(Sbatch, ABadDirectiveIsReportedWithItsLine) {
   EXPECT_THAT(refusal_of("", "#!/bin/sh\n\n#SBATCH --cpus 4\n"),
               testing::HasSubstr("job.sh:3: option '--cpus' is ambiguous"));
   EXPECT_THAT(refusal_of("", "#!/bin/sh\n#SBATCH --reservation=x\n"), testing::HasSubstr("job.sh:2: --reservation"));
   EXPECT_THAT(refusal_of("", "#!/bin/sh\n#SBATCH -J a b\n"), testing::HasSubstr("'b' is not an option"));
 }
 
-TEST(Sbatch, TheDefaultsOfWorkflowToolsDrawNoWarning) {
+TEST_F(Sbatch, TheDefaultsOfWorkflowToolsDrawNoWarning) {
   for (const std::string_view options :
        {"--job-name=s --nodes=1 --time=5 --open-mode=append --signal=USR2@90 --wckey=submitit --array=0-3%2 --mem=4GB",
         "--parsable --job-name u --output d/%j.log --export=ALL --comment r -p p --ntasks=1 --cpus-per-task=1 -D /tmp",
@@ -57,7 +67,7 @@ TEST(Sbatch, TheDefaultsOfWorkflowToolsDrawNoWarning) {
   }
 }
 
-TEST(Sbatch, OutputIsNamedAfterTheJobOrTheArray) {
+TEST_F(Sbatch, OutputIsNamedAfterTheJobOrTheArray) {
   EXPECT_EQ(job_of("").launch.output, "slurm-{task}.out");
   EXPECT_EQ(job_of("-a 1-3").launch.output, "slurm-{job}_{index}.out");
   EXPECT_EQ(job_of("-o %x-%4j-%J-%a%%{.log").launch.output, "{name}-{task:4}-{task}-4294967294%\\{.log");
@@ -66,7 +76,7 @@ TEST(Sbatch, OutputIsNamedAfterTheJobOrTheArray) {
   EXPECT_EQ(job_of("-D sub").launch.directory, *current_directory() + "/sub");
 }
 
-TEST(Sbatch, CountsAreSetOnlyWhenAskedFor) {
+TEST_F(Sbatch, CountsAreSetOnlyWhenAskedFor) {
   for (const char* name : {"SLURM_NTASKS", "SLURM_CPUS_PER_TASK", "SLURM_MEM_PER_NODE", "SLURM_ARRAY_TASK_ID"}) {
     EXPECT_THAT(context_of("-N2").variables, Not(Contains(Key(name))));
     EXPECT_THAT(context_of("-n2 -c2 --mem=1G -a 1-2").variables, Contains(Key(name)));
@@ -76,7 +86,7 @@ TEST(Sbatch, CountsAreSetOnlyWhenAskedFor) {
                                      Pair("SLURM_ARRAY_TASK_COUNT", "3"), Pair("SLURM_ARRAY_TASK_STEP", "4")}));
 }
 
-TEST(Sbatch, ExportWithoutAllDropsTheRest) {
+TEST_F(Sbatch, ExportWithoutAllDropsTheRest) {
   const Variable kept{"KEPT", "1"};
   const Variable other{"OTHER", "2"};
   const Context some = context_of("--export=KEPT,\"LIST='a,b'\"");
@@ -87,7 +97,12 @@ TEST(Sbatch, ExportWithoutAllDropsTheRest) {
   EXPECT_EQ(find_variable(context_of("--export=NONE"), "KEPT"), std::nullopt);
 }
 
-TEST(Sbatch, PropagateChoosesLimits) {
+TEST_F(Sbatch, ItsOwnOptionsAreNotLostWhenAnotherCommandSubmits) {
+  EXPECT_THAT(refusal_of("", "#SBATCH --test-only\n"), testing::HasSubstr("--check"));
+  EXPECT_THAT(translation_of("", "#SBATCH --wait\n").warnings, ElementsAre(testing::HasSubstr("--wait")));
+}
+
+TEST_F(Sbatch, PropagateChoosesLimits) {
   EXPECT_EQ(context_of("--propagate=stack,core").limits.size(), 2);
   EXPECT_THAT(context_of("--propagate=NONE").limits, IsEmpty());
 }

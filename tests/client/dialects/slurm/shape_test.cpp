@@ -2,8 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include "client/dialects/slurm/command.h"
 #include "common/text/strings.h"
-#include "tests/client/dialects/slurm/translation.h"
+#include "tests/client/dialects/cases.h"
 
 namespace allot::slurm {
 namespace {
@@ -11,24 +12,29 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-// "nodes/tasks/cpus/gpus/megabytes"
-std::string size_of(std::string_view options) {
-  const Totals totals = totals_of(job_of(options).demand);
-  return fmt::format("{}/{}/{}/{}/{}", totals.nodes ? std::to_string(*totals.nodes) : "-", totals.tasks,
-                     totals.cpus.value, in_cards(totals.gpus), totals.memory.value_or(Megabytes{}).value);
-}
+class SlurmShape : public SubmitTest {
+ protected:
+  SlurmShape() : SubmitTest(dialect()) {}
 
-Words layout_of(std::string_view options) {
-  Words parts;
-  const JobRequest job = job_of(options);
-  for (const Part& part : job.demand.parts) {
-    parts.push_back(
-        fmt::format("{}x{} {}", part.min_nodes.value_or(0), part.tasks_per_node.value_or(0), part.selector));
+  // "nodes/tasks/cpus/gpus/megabytes"
+  [[nodiscard]] std::string size_of(std::string_view options) const {
+    const Totals totals = totals_of(job_of(options).demand);
+    return fmt::format("{}/{}/{}/{}/{}", totals.nodes ? std::to_string(*totals.nodes) : "-", totals.tasks,
+                       totals.cpus.value, in_cards(totals.gpus), totals.memory.value_or(Megabytes{}).value);
   }
-  return parts;
-}
 
-TEST(SlurmShape, CountsFollowFromOneAnother) {
+  [[nodiscard]] Words layout_of(std::string_view options) const {
+    Words parts;
+    const JobRequest job = job_of(options);
+    for (const Part& part : job.demand.parts) {
+      parts.push_back(
+          fmt::format("{}x{} {}", part.min_nodes.value_or(0), part.tasks_per_node.value_or(0), part.selector));
+    }
+    return parts;
+  }
+};
+
+TEST_F(SlurmShape, CountsFollowFromOneAnother) {
   for (const auto& [options, size] : std::vector<std::pair<std::string_view, std::string_view>>{
            {"-N3", "3/3/3/0/0"},
            {"-N2-4", "-/2/2/0/0"},
@@ -53,7 +59,7 @@ TEST(SlurmShape, CountsFollowFromOneAnother) {
   }
 }
 
-TEST(SlurmShape, ContradictionsAreNamed) {
+TEST_F(SlurmShape, ContradictionsAreNamed) {
   for (const auto& [options, word] : std::vector<std::pair<std::string_view, std::string_view>>{
            {"-n9 -N2 --ntasks-per-node=4", "need 3 nodes"},
            {"-c2 -G1 --cpus-per-gpu=2", "--cpus-per-gpu"},
@@ -71,17 +77,17 @@ TEST(SlurmShape, ContradictionsAreNamed) {
   }
 }
 
-TEST(SlurmShape, TasksPerNodeIsACeilingEvenWhereTheTasksDoNotDivide) {
+TEST_F(SlurmShape, TasksPerNodeIsACeilingEvenWhereTheTasksDoNotDivide) {
   EXPECT_THAT(layout_of("-N4 -n10 --ntasks-per-node=4"), ElementsAre("4x3 "));
   EXPECT_THAT(layout_of("-N4 -n9 --ntasks-per-node=3"), ElementsAre("1x3 ", "3x2 "));
 }
 
-TEST(SlurmShape, CountedFeaturesBecomeParts) {
+TEST_F(SlurmShape, CountedFeaturesBecomeParts) {
   EXPECT_THAT(layout_of("-C '[big*1&(a|b)*2]' --ntasks-per-node=4"), ElementsAre("1x4 big", "2x4 (a | b)"));
   EXPECT_THAT(layout_of("-N3 -C 'big*1'"), ElementsAre("1x1 big", "2x1 "));
 }
 
-TEST(SlurmShape, ANodeListIsRequiredOrAChoice) {
+TEST_F(SlurmShape, ANodeListIsRequiredOrAChoice) {
   const Part all = job_of("-w g[01-02]").demand.parts.front();
   EXPECT_EQ(all.tasks, 2);
   EXPECT_THAT(all.required_nodes, ElementsAre("g01", "g02"));
@@ -90,16 +96,16 @@ TEST(SlurmShape, ANodeListIsRequiredOrAChoice) {
   EXPECT_EQ(one.selector, "name==g01 | name==g02");
 }
 
-TEST(SlurmShape, GresHasModelsAndTheSitesOwnResources) {
+TEST_F(SlurmShape, GresHasModelsAndTheSitesOwnResources) {
   const Demand demand = job_of("--gres=gpu:2080ti,bandwidth:2K,fpga -L matlab:2,ansys").demand;
   EXPECT_EQ(demand.parts.front().gpu_model, "2080ti");
   EXPECT_EQ(demand.parts.front().gpus, one_gpu);
   EXPECT_EQ(demand.counted, (Counts{{"ansys", 1}, {"bandwidth", 2048}, {"fpga", 1}, {"matlab", 2}}));
 }
 
-TEST(SlurmShape, NoMemoryMeansAllOfIt) { EXPECT_TRUE(job_of("--mem=0").demand.parts.front().all_memory); }
+TEST_F(SlurmShape, NoMemoryMeansAllOfIt) { EXPECT_TRUE(job_of("--mem=0").demand.parts.front().all_memory); }
 
-TEST(SlurmShape, APartSurvivesBeingRestated) {
+TEST_F(SlurmShape, APartSurvivesBeingRestated) {
   for (const std::string_view options : {"", "-N2 -n8 -c2 --mem-per-cpu=1G", "-N3 --ntasks-per-node=4 --gres=gpu:a:2",
                                          "-n4 --gpus-per-task=1 -C '[a|b]&c' -x n1", "-G3 --mem=0 --exclusive"}) {
     const std::vector<Part> parts = job_of(options).demand.parts;
