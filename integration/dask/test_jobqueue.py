@@ -21,6 +21,12 @@ CLUSTERS = {
 }
 
 
+@pytest.fixture
+def cluster(start_cluster):
+    """With scratch space, which dask must ask HTCondor for."""
+    return start_cluster('[[nodes]]\nnames = "n[1-2]"\nhardware = { cpus = 4, memory = "8G", scratch = "1G" }\n')
+
+
 @pytest.fixture(params=CLUSTERS)
 def dialect(request):
     return request.param
