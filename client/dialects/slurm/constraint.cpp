@@ -41,7 +41,9 @@ class ConstraintParser {
         selector += right;
         continue;
       }
-      selector = last == 0 || last == joint ? selector : "(" + selector + ")";
+      if (last != 0 && last != joint) {
+        selector = fmt::format("({})", selector);
+      }
       selector += fmt::format(" {} {}", joint, right);
       last = joint;
     }
@@ -69,7 +71,7 @@ class ConstraintParser {
   }
 
   Result<std::string> brackets(std::uint32_t depth) {
-    const std::string inner = TRY(expression(']', depth));
+    std::string inner = TRY(expression(']', depth));
     if (!inner.contains('|')) {
       return inner;
     }
