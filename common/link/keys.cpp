@@ -2,6 +2,7 @@
 
 #include <endian.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include <sodium.h>
@@ -53,11 +54,11 @@ Result<Token> Token::parse(std::string_view text) {
   constexpr std::size_t fixed_bytes = (2 * key_bytes) + sizeof expiry;
   std::string bytes(text.size(), '\0');
   std::size_t size = 0;
-  const bool decoded =
-      text.starts_with(token_prefix) &&
-      sodium_base642bin(as_writable_bytes(bytes), bytes.size(), text.substr(token_prefix.size()).data(),
-                        text.size() - token_prefix.size(), " \r\n", &size, nullptr, token_alphabet) == 0 &&
-      size > fixed_bytes + checksum_bytes;
+  const std::string encoded{text.substr(std::min(text.size(), token_prefix.size()))};
+  const bool decoded = text.starts_with(token_prefix) &&
+                       sodium_base642bin(as_writable_bytes(bytes), bytes.size(), encoded.data(), encoded.size(),
+                                         " \r\n", &size, nullptr, token_alphabet) == 0 &&
+                       size > fixed_bytes + checksum_bytes;
   const std::string body = decoded ? bytes.substr(0, size - checksum_bytes) : "";
   if (!decoded || !digest(body).starts_with(bytes.substr(body.size(), checksum_bytes))) {
     return fail(Error{.cause = "that is not a valid join token, or only part of one",
