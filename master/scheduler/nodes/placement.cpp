@@ -26,7 +26,9 @@ struct Candidate {
 using Candidates = std::vector<Candidate>;
 
 // Sizes that differ by what a kernel keeps back fall in one class.
-std::int64_t size_class(Megabytes size) { return std::bit_width(static_cast<std::uint64_t>(size.value * 6 / 5)); }
+std::int64_t size_class(Megabytes size) {
+  return static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(size.value * 6 / 5)));
+}
 
 bool preferred_to(const Candidate& a, const Candidate& b) {
   return std::tie(a.optional, a.preference) < std::tie(b.optional, b.preference);
@@ -86,7 +88,7 @@ Candidates choose_fewest(Candidates candidates, std::uint32_t tasks, std::uint32
   // Unless the tasks are to be spread evenly, the last few go in the tightest hole.
   const auto before_last = seats_of_first(candidates, count - 1);
   Candidate& last = candidates[count - 1];
-  for (std::size_t i = count; i < candidates.size() && !(even && fewest > 1); ++i) {
+  for (std::size_t i = count; i < candidates.size() && (!even || fewest == 1); ++i) {
     if (before_last + candidates[i].seats >= tasks && preferred_to(candidates[i], last)) {
       last = candidates[i];
     }

@@ -184,10 +184,11 @@ bool Planner::renew_drain(Booking& booking, const Need& need, const NodeSet& nod
     booking.stuck.clear();
     drain = timeline_.drain(need, nodes, now);
   }
-  if (drain) {
-    current = *std::move(drain);
+  if (!drain) {
+    return false;
   }
-  return drain.has_value();
+  current = *std::move(drain);
+  return true;
 }
 
 }  // namespace allot::scheduling

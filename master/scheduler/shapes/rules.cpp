@@ -103,6 +103,7 @@ Result<const SiteQueue*> Rules::queue_named(const std::string& name, const Stand
   const SiteQueue* queue = site_.queues.empty() ? &default_queue_of(site_) : site_.queue(name);
   if (queue == nullptr) {
     std::vector<std::string> names;
+    names.reserve(site_.queues.size());
     for (const SiteQueue& known : site_.queues) {
       names.push_back(known.name);
     }

@@ -30,7 +30,7 @@ const std::string story = swf_line(1, 0, 100, 2, 100, 7) + swf_line(2, 10, 50, 4
 
 class Simulate : public testing::Test {
  protected:
-  ~Simulate() override {
+  void TearDown() override {
     for (const std::string& path : paths_) {
       std::remove(path.c_str());
     }
