@@ -126,7 +126,7 @@ def test_g4_without_shares_jobs_wait_on_an_idle_cluster(site, amy, bob):
 def test_g5_the_forecast_comes_before_the_change(site, amy, bob, john, karen):
     fill(site, [amy, bob, john, karen])
     forecast = load_tree(site, SECOND, "--dry-run").stdout
-    assert re.search(r"amy +4500 +45\.0% .*% +(now|in \w+)\n", forecast), forecast
+    assert re.search(r"amy +4500 +45\.0% .* 4\d\.\d% +(now|in \w+)\n", forecast), forecast
     assert site.allot("config", "show").stdout == SITE
 
 

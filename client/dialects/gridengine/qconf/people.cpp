@@ -169,7 +169,7 @@ std::string party_text(const Site& site, Party party, const std::string& name) {
 
 Result<std::string> store_party(Site& site, Party party, Change change, std::string_view text, Words& warnings) {
   Labels values = TRY(read_party(party, text, warnings));
-  const std::string name = values.at("name");
+  std::string name = values.at("name");
   // Someone who is only in the tree may still be added, so that a site's own set-up script runs on any site file.
   if (change == Change::add && site.labels.contains(label_for(party, name))) {
     return fail("{} \"{}\" already exists", name_of(party), name);

@@ -86,7 +86,7 @@ class Pbsnodes : public TorqueCommand {
       states = state_classes().at(names.front());
       names.erase(names.begin());
     }
-    if (note_ && verb_ != Verb::drain && !(verb_ == Verb::resume && note_->empty())) {
+    if (note_ && verb_ != Verb::drain && (verb_ != Verb::resume || !note_->empty())) {
       return bad_usage("only an offline node has a note", "give -N with -o");
     }
     if (names.empty() && (verb_ == Verb::drain || verb_ == Verb::resume)) {

@@ -146,15 +146,16 @@ TEST(SiteText, KeepsCommentsAndLayout) {
 
 // rewrite_site() checks that its text parses to what was wanted, so success is the property.
 TEST(SiteText, TakesRandomChangesInEveryLayout) {
+  const std::string with_traps =
+      "admins = [ # [x]\n 'a]', \"b\\\"\",\n]\n[hooks]\nhealth = '''\n[fairshare]\nhalf_life = 1''''\n"
+      "[[nodes]]\nnames = 'n1'\nhardware = { cpus = 1, memory = '1G' }\n";
   std::mt19937 random{1};
   for (std::string text :
        Words{"", "\xef\xbb\xbf[fairshare.shares]\r\namy = 1\r\n'lab/bob' = 2",
              "fairshare.half_life = '1d'\nfairshare.shares.amy = 1\n",
              "fairshare = { shares = { amy = 1, lab = { shares = 2, bob = 3 } }, weights = {} } # all\n",
              "[fairshare]\nshares = {\"\\u0061my\"=1,lab.bob=2}\nweights.cpus = 2\n",
-             "[fairshare.shares.lab]\nbob = 1\n[fairshare.shares.lab.deep]\nshares = 4\njohn = 1\n",
-             "admins = [ # [x]\n 'a]', \"b\\\"\",\n]\n[hooks]\nhealth = '''\n[fairshare]\nhalf_life = 1''''\n"
-             "[[nodes]]\nnames = 'n1'\nhardware = { cpus = 1, memory = '1G' }\n"}) {
+             "[fairshare.shares.lab]\nbob = 1\n[fairshare.shares.lab.deep]\nshares = 4\njohn = 1\n", with_traps}) {
     for (int round = 0; round < 30; ++round) {
       Site site = parse_site(text).value();
       site.fairshare.shares.clear();
