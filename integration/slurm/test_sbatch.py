@@ -130,6 +130,15 @@ def test_scancel_is_silent_and_leaves_a_line_in_the_output(slurm):
     slurm.fails("scancel -s USR1 999")
 
 
+def test_the_cancellation_line_follows_a_native_output_option(slurm):
+    slurm.cluster.write("job.sh", "#!/bin/sh\n#SBATCH -J moved\necho ready; sleep 600\n")
+    job = slurm.cluster.submit("--output", "moved.out", "job.sh")
+    slurm.until_written("moved.out", "ready")
+    slurm(f"scancel {job}")
+    slurm.until(job, "CANCELLED")
+    assert f"*** JOB {job} ON n" in slurm.read("moved.out")
+
+
 def test_scancel_signals_the_steps_or_the_script(slurm):
     task = "trap 'echo task' USR1; echo ready; while :; do sleep 600 & wait; done"
     job = slurm.start("", f"trap 'echo script' USR1; srun -u bash -c \"{task}\" & while :; do wait; done")

@@ -80,6 +80,8 @@ Words unread_directives(const Script& script, const Dialect* chosen) {
   return warnings;
 }
 
+std::string file_for_errors(const Launch& launch) { return launch.error.empty() ? launch.output : launch.error; }
+
 class SubmitCommand : public Command {
   Usage usage() override {
     return {
@@ -122,10 +124,14 @@ class SubmitCommand : public Command {
     TRY(request_.apply(table, line.given, remarks));  // for this command's own, which say what to read
     Translation translation = TRY(translate(line, table));
     for (JobRequest& job : translation.submission.jobs) {
+      const std::string errors_before = file_for_errors(job.launch);
       request_.begin(std::move(job));
       TRY(request_.apply(table, directives_, remarks));
       TRY(request_.apply(table, line.given, remarks));
       job = std::move(request_.job);
+      for (Note& note : job.launch.notes) {  // a dialect's remarks in the job's output move with it
+        note.path = note.path == errors_before ? file_for_errors(job.launch) : note.path;
+      }
     }
     TRY(request_.adjust(translation.submission.payload.context));
     return dry_run_ ? print_request(std::move(translation)) : send(std::move(translation));
