@@ -48,15 +48,22 @@ void Ledger::settle() {
       outbox_.mail.push_back(letter_of_beginning(scheduler_.site(), job));
     }
   }
-  for (const Progress& progress : decided.progress) {
-    records_.save(progress);
-    news_.changed.push_back(progress.job);
+  for (Progress& progress : decided.progress) {
+    const JobId job = progress.job;
+    unsaved_[job] = std::move(progress);
+    news_.changed.push_back(job);
   }
   for (const JobFinished& finished : decided.finished) {
     record(finished);
   }
   for (const UsageRecord& usage : decided.usage) {
     records_.save(usage);
+  }
+}
+
+void Ledger::save_progress() {
+  for (const auto& [job, progress] : std::exchange(unsaved_, {})) {
+    records_.save(progress);
   }
 }
 
@@ -80,6 +87,7 @@ void Ledger::record(const JobFinished& finished) {
                            .user = name_of_owner(entry.mapped().owner),
                            .first_started = finished.first_started,
                            .time = finished.time};
+  unsaved_.erase(finished.job);
   records_.finish(record);
   news_.finished.push_back(finished.job);
   if (!entry.mapped().wants_mail) {

@@ -36,6 +36,8 @@ class Ledger {
   void activate(const Job& job);
   // Stages what the scheduler has decided. Call after each change to it, before the store is read again.
   void settle();
+  // A job's progress may change many times in a turn, and is staged once, at its end.
+  void save_progress();
   News take_news() { return std::exchange(news_, {}); }
 
   [[nodiscard]] const std::map<JobId, ActiveJob>& active() const { return active_; }
@@ -51,6 +53,7 @@ class Ledger {
   Outbox& outbox_;
   std::map<JobId, ActiveJob> active_;
   std::map<Uid, std::string> owner_names_;
+  std::map<JobId, Progress> unsaved_;
   News news_;
 };
 

@@ -79,7 +79,11 @@ void Runs::stop(JobId task, const Outcome& why, Time now) {
   if (verdict && (why.ending != Ending::cancelled || verdict->succeeded())) {
     return;
   }
-  verdict = why;
+  Outcome overruling = why;
+  if (verdict) {
+    add_head_report(overruling, *verdict);  // the script may have ended already, and will not say so again
+  }
+  verdict = std::move(overruling);
   tell_unreported(live, link::StopRun{.run = live.run().id, .outcome = why});
   save_or_finish(live, now);
 }

@@ -1,4 +1,3 @@
-#include "common/vocabulary/limits.h"
 #include "common/vocabulary/try.h"
 #include "common/vocabulary/validate.h"
 #include "master/server/requests/lookup.h"
@@ -89,6 +88,7 @@ Result<Affected> requeue(const Call& call, const FoundJob& found, const JobRef& 
     return fail("at most {} finished tasks can be requeued at once", most_revived_at_once);
   }
   if (!finished.empty()) {
+    TRY(check_queue_room(call, job.owner.uid, cluster.ledger.active().contains(job.id) ? 0 : 1));
     TRY(cluster.scheduler.admit(job.request, job.owner));
   }
   for (const Ended& ended : finished) {
@@ -126,9 +126,7 @@ Result<api::Verdicts> answer(const Call& call, const api::Control& request) {
   if (request.action == api::Action::signal) {
     TRY(validate_signal(request.signal));
   }
-  if (request.jobs.size() > limits::jobs_per_submission) {
-    return fail("one request can name at most {} jobs", limits::jobs_per_submission);
-  }
+  TRY(check_breadth(request.jobs));
   api::Verdicts reply;
   for (const JobRef& ref : request.jobs) {
     api::Verdict& verdict = reply.verdicts.emplace_back(api::Verdict{.job = ref});

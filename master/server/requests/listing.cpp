@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "common/vocabulary/limits.h"
+#include "common/vocabulary/try.h"
 #include "master/server/requests/job_view.h"
 #include "master/server/requests/lookup.h"
 
@@ -129,9 +129,7 @@ std::size_t rough_bytes(const JobView& view) {
 }  // namespace
 
 Result<api::JobPage> answer(const Call& call, const api::ListJobs& request) {
-  if (request.jobs.size() > limits::jobs_per_submission) {
-    return fail("one request can name at most {} jobs", limits::jobs_per_submission);
-  }
+  TRY(check_breadth(request.jobs));
   call.cluster.advance(call.now);  // so that the reasons for waiting are fresh
   const auto resumed = request.from == JobId{} ? std::nullopt : call.cluster.records.job_with_task(request.from);
   const JobId first_job = resumed ? resumed->job.id : request.from;

@@ -1,11 +1,51 @@
 #include "master/server/requests/lookup.h"
 
+#include <algorithm>
+#include <iterator>
+
+#include "common/vocabulary/limits.h"
 #include "common/vocabulary/try.h"
 #include "common/vocabulary/validate.h"
 
 namespace allot {
+namespace {
+
+Precedent precedent_of(const Records& records, const Job& job) {
+  Precedent precedent{.job = job.id, .task_count = job.request.task_count()};
+  if (job.request.array) {
+    precedent.indices = job.request.array->indices;
+  }
+  if (const auto finished = records.finished(job.id); finished && finished->tally.completed == precedent.task_count) {
+    precedent.succeeded.insert(job.tasks());
+    return precedent;
+  }
+  records.each_ending(job.tasks(), [&](const Ended& ended) {
+    (ended.outcome.succeeded() ? precedent.succeeded : precedent.unsuccessful).insert(ended.tasks);
+    return true;
+  });
+  return precedent;
+}
+
+}  // namespace
+
+Result<> check_breadth(std::span<const JobRef> refs) {
+  std::uint64_t pieces = 0;
+  for (const JobRef& ref : refs) {
+    pieces += ref.indices ? 0 : 1;
+    for (const Stride& stride : ref.indices ? std::span{ref.indices->strides} : std::span<const Stride>{}) {
+      pieces += 1 + (stride.step > 1 ? std::uint64_t{stride.last - stride.first} / stride.step : 0);
+    }
+  }
+  if (pieces > limits::array_strides) {
+    return fail(
+        Error{.cause = fmt::format("one request can name at most {} separate jobs or tasks", limits::array_strides),
+              .remedy = "name whole arrays, or ranges without a step"});
+  }
+  return {};
+}
 
 Result<FoundJob> find_job(const Call& call, const JobRef& ref) {
+  TRY(check_breadth({&ref, 1}));
   TRY(validate(ref));
   auto stored = call.cluster.records.job_with_task(ref.id);
   TaskSet tasks = stored ? stored->job.tasks_named(ref) : TaskSet{};
@@ -27,30 +67,33 @@ Result<FoundJob> find_own_job(const Call& call, const JobRef& ref) {
   return found;
 }
 
+Result<> check_queue_room(const Call& call, Uid owner, std::size_t new_jobs) {
+  const auto limit = static_cast<std::uint64_t>(call.cluster.scheduler.site().max_queued_per_user);
+  if (call.cluster.scheduler.active_jobs_of(owner) + new_jobs > limit) {
+    return fail(Error{.cause = fmt::format("that would give you more than {} queued jobs, which is the limit", limit),
+                      .remedy = "wait for some to end, or submit an array, which counts once"});
+  }
+  return {};
+}
+
 std::unexpected<Error> has_finished(const JobRef& ref) {
   return fail(Error{.cause = fmt::format("job {} has already finished", ref.text()), .fault = Fault::finished});
 }
 
 Result<> Precedents::add(const Call& call, const std::vector<Dependency>& dependencies) {
+  std::vector<JobRef> refs;
   for (const Dependency& dependency : dependencies) {
-    for (const Condition& condition : dependency.any_of) {
-      const auto found = find_job(call, condition.job);
-      if (!found) {
-        return fail(found.error().within("bad dependency"));
-      }
-      const Job& job = found->job();
-      if (jobs_read_.contains(job.id)) {
-        continue;
-      }
+    std::ranges::transform(dependency.any_of, std::back_inserter(refs), &Condition::job);
+  }
+  TRY(check_breadth(refs));
+  for (const JobRef& ref : refs) {
+    const auto found = find_job(call, ref);
+    if (!found) {
+      return fail(found.error().within("bad dependency"));
+    }
+    if (const Job& job = found->job(); !jobs_read_.contains(job.id)) {
       jobs_read_.insert(job.id);
-      Precedent& precedent = all_.emplace_back(Precedent{.job = job.id, .task_count = job.request.task_count()});
-      if (job.request.array) {
-        precedent.indices = job.request.array->indices;
-      }
-      call.cluster.records.each_ending(job.tasks(), [&](const Ended& ended) {
-        (ended.outcome.succeeded() ? precedent.succeeded : precedent.unsuccessful).insert(ended.tasks);
-        return true;
-      });
+      all_.push_back(precedent_of(call.cluster.records, job));
     }
   }
   return {};

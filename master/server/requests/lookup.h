@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "master/server/requests/call.h"
@@ -15,9 +16,14 @@ struct FoundJob {
   [[nodiscard]] NamedTasks named() const { return {stored.job.id, tasks}; }
 };
 
+// Refuses, before any is looked up, more names than one request may hold. Each index of a range with a step counts.
+Result<> check_breadth(std::span<const JobRef> refs);
+
 Result<FoundJob> find_job(const Call& call, const JobRef& ref);
 // The same, if it is the caller's to manage.
 Result<FoundJob> find_own_job(const Call& call, const JobRef& ref);
+
+Result<> check_queue_room(const Call& call, Uid owner, std::size_t new_jobs);
 
 std::unexpected<Error> has_finished(const JobRef& ref);
 

@@ -159,6 +159,7 @@ void Master::on_worker_gone(const std::string& address, Time now) {
 
 Outbox Master::conclude(Time now) {
   cluster_->advance(now);
+  cluster_->ledger.save_progress();
   return std::exchange(cluster_->outbox, {});
 }
 

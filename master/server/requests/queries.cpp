@@ -66,6 +66,7 @@ Result<> answer(const Call& call, const api::Await& request) {
   if (request.timeout && *request.timeout != Duration{}) {
     TRY(validate_span(*request.timeout, "the timeout"));
   }
+  TRY(check_breadth(request.jobs));
   std::vector<NamedTasks> wanted;
   for (const JobRef& ref : request.jobs) {
     const FoundJob found = TRY(find_job(call, ref));

@@ -17,12 +17,7 @@ Result<> check_submitter(const Call& call, std::size_t new_jobs) {
                       .remedy = "submit on the master's host, or mark the node 'trusted' in the site file",
                       .fault = Fault::denied});
   }
-  const auto limit = static_cast<std::uint64_t>(call.cluster.scheduler.site().max_queued_per_user);
-  if (call.cluster.scheduler.active_jobs_of(user.uid) + new_jobs > limit) {
-    return fail(Error{.cause = fmt::format("that would give you more than {} queued jobs, which is the limit", limit),
-                      .remedy = "wait for some to end, or submit an array, which counts once"});
-  }
-  return {};
+  return check_queue_room(call, user.uid, new_jobs);
 }
 
 Result<api::Submitted> admit_all(const Call& call, const std::vector<JobRequest>& requests) {

@@ -140,6 +140,16 @@ TEST_F(Reconciling, AWideJobEndsOnAllItsNodesBeforeTheyAreFree) {
   EXPECT_EQ(rig.task(next).state, State::running);
 }
 
+TEST_F(Reconciling, ALateCancellationKeepsTheScriptsExitCode) {
+  auto& other = rig.add_node("n2");
+  const RunId run = start(plain_job(4, 2));
+  rig.send(node, rig.exit_of(run.task, 3));
+  ASSERT_TRUE(rig.ask(amy, api::Control{.jobs = {{run.task}}}));
+  rig.send(other, rig.exit_of(run.task, 0));
+
+  EXPECT_EQ(rig.task(run.task).outcome->exit_code, 3);
+}
+
 TEST_F(Reconciling, ANodeCannotEndAnothersRun) {
   const RunId run = start();
   rig.send(rig.add_node("n2"), rig.exit_of(run.task, 0));

@@ -67,6 +67,28 @@ TEST(Listing, PagesHoldEveryTaskExactlyOnce) {
   EXPECT_THAT(times_listed(rig, {.jobs = all}), once_each(3600));
 }
 
+TEST(Naming, MillionsOfSeparateTasksAreRefusedAtOnce) {
+  Rig rig;
+  JobRequest array = plain_job();
+  array.array = *parse_array("1-10000000");
+  rig.submit(array);
+
+  EXPECT_THAT(rig.ask(amy, api::Control{.jobs = {*parse_job_ref("1_[1-10000000:2]")}}).error().cause,
+              testing::HasSubstr("at most 100000"));
+  EXPECT_EQ(rig.ask(amy, api::Control{.jobs = {*parse_job_ref("1_[2-10000000]")}})->verdicts.at(0).waiting, 9'999'999);
+}
+
+TEST(Requeueing, AFinishedJobCountsAgainstTheQueueLimit) {
+  Rig rig;
+  auto& node = rig.add_node("n1");
+  ASSERT_TRUE(rig.ask(root_uid, api::ApplySite{.text = "max_queued_per_user = 1"}));
+  const JobId job = rig.submit(plain_job());
+  rig.send(node, rig.exit_of(job, 1));
+  rig.submit(plain_job());
+
+  EXPECT_TRUE(rig.ask(amy, api::Control{.action = api::Action::requeue, .jobs = {{job}}})->verdicts.at(0).error);
+}
+
 TEST(Requeueing, AFinishedJobRunsAgainAsItsNextAttempt) {
   Rig rig;
   auto& node = rig.add_node("n1");
