@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "common/system/event_loop.h"
 #include "common/vocabulary/overloaded.h"
 
 namespace allot::worker {

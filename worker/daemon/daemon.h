@@ -11,4 +11,7 @@ Result<> serve(const Options& options, Readiness& readiness);
 // Ends the node's worker, jobs and supervisors, and returns when nothing is left.
 Result<> evict(const Options& options);
 
+// Names the host that the node's worker last ran on, since several hosts may share the cluster's directory.
+inline std::string host_note(const Options& options) { return options.cluster.worker_state(options.node) + "/host"; }
+
 }  // namespace allot::worker

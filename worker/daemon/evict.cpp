@@ -23,6 +23,9 @@ void end_worker(const std::string& pid_file) {
 }  // namespace
 
 Result<> evict(const Options& options) {
+  if (read_file(host_note(options)).value_or(host_name()) != host_name()) {
+    return {};  // its pids and sockets mean nothing here
+  }
   const auto& cluster = options.cluster;
   const StateDirectory state{cluster.worker_state(options.node)};
   end_worker(cluster.worker_pid(options.node));

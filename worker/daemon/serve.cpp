@@ -174,6 +174,9 @@ Result<> serve(const Options& options, Readiness& readiness) {
   TRY(make_directories(cluster.worker_state(options.node), 0700));
   TRY(make_directories(state.sockets(), 0700));
   const auto pid_file = TRY(PidFile::take(cluster.worker_pid(options.node)));
+  if (read_file(host_note(options)).value_or("") != host_name()) {
+    TRY(replace_file(host_note(options), host_name(), 0600));
+  }
   auto ledger = TRY(Ledger::open_or_create(state.ledger()));
   auto surveyor = TRY(Surveyor::create(options.role, options.node, options.cgroup));
   return Worker{options, readiness, std::move(ledger), std::move(surveyor), loop}.run(told_to_end);
