@@ -139,6 +139,11 @@ def test_the_cancellation_line_follows_a_native_output_option(slurm):
     assert f"*** JOB {job} ON n" in slurm.read("moved.out")
 
 
+def test_a_native_array_over_a_slurm_script_draws_a_warning(slurm):
+    slurm.cluster.write("job.sh", "#!/bin/sh\n#SBATCH -J sweep\necho $SLURM_ARRAY_TASK_ID\n")
+    assert "own array option" in slurm.cluster.allot("submit", "--array", "1-3", "job.sh").stderr
+
+
 def test_scancel_signals_the_steps_or_the_script(slurm):
     task = "trap 'echo task' USR1; echo ready; while :; do sleep 600 & wait; done"
     job = slurm.start("", f"trap 'echo script' USR1; srun -u bash -c \"{task}\" & while :; do wait; done")

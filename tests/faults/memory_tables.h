@@ -1,5 +1,6 @@
 #pragma once
 
+#include <iterator>
 #include <map>
 #include <optional>
 #include <string>
@@ -26,8 +27,8 @@ class MemoryTables final : public Tables {
     return row == rows_.end() ? std::nullopt : std::optional{row->second};
   }
   [[nodiscard]] std::optional<std::string> get_floor(Table table, std::string_view key) const override {
-    auto row = rows_.upper_bound(Key{table, key});
-    return row == rows_.begin() || (--row)->first.first != table ? std::nullopt : std::optional{row->second};
+    const auto row = std::make_reverse_iterator(rows_.upper_bound(Key{table, key}));
+    return row == rows_.rend() || row->first.first != table ? std::nullopt : std::optional{row->second};
   }
   void scan(Table table, std::string_view from, const Visitor& visit) const override {
     auto row = rows_.lower_bound(Key{table, from});

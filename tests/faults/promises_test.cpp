@@ -186,8 +186,9 @@ class World {
       EXPECT_LE(std::ranges::count(starts_, *wish.id, &RunId::task), 1);
     }
     const Ending ending = task.outcome->ending;
-    if (!(wish.cancelled && ending == Ending::cancelled) &&
-        !(loses_nodes_ && !may_requeue && ending == Ending::node_lost)) {
+    const bool excused =
+        ending == Ending::cancelled ? wish.cancelled : ending == Ending::node_lost && loses_nodes_ && !may_requeue;
+    if (!excused) {
       EXPECT_EQ(task.outcome->exit_code, wish.exit_code) << task.reason;
       EXPECT_THAT(starts_, testing::Contains(task.run->id));
     }

@@ -125,10 +125,16 @@ class SubmitCommand : public Command {
     Translation translation = TRY(translate(line, table));
     for (JobRequest& job : translation.submission.jobs) {
       const std::string errors_before = file_for_errors(job.launch);
+      const bool was_array = job.array.has_value();
       request_.begin(std::move(job));
       TRY(request_.apply(table, directives_, remarks));
       TRY(request_.apply(table, line.given, remarks));
       job = std::move(request_.job);
+      if (dialect_ != nullptr && job.array && !was_array) {
+        translation.warnings.push_back(fmt::format(
+            "--array sets ALLOT_ARRAY_INDEX only; for {}'s task variables and file names, use its own array option",
+            dialect_->title));
+      }
       for (Note& note : job.launch.notes) {  // a dialect's remarks in the job's output move with it
         note.path = note.path == errors_before ? file_for_errors(job.launch) : note.path;
       }
