@@ -5,3 +5,4 @@ allot_program(allot-pmi pmi/main.cpp allot_pmi)
 add_dependencies(allot-supervisor allot-pmi)
 
 configure_file(allot-rsh "${PROJECT_BINARY_DIR}/bin/allot-rsh" COPYONLY)
+install(PROGRAMS allot-rsh TYPE BIN)
