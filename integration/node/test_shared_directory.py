@@ -1,16 +1,30 @@
-"""Several hosts may keep their workers' files in one directory."""
+"""Several hosts may share the cluster's directory, as they share a home."""
+
+import os
+
+import pytest
 
 
-def test_evicting_leaves_a_node_of_another_host_alone(start_cluster):
+def test_down_stops_the_daemons_of_its_own_host_only(start_cluster):
+    if os.geteuid() != 0:
+        pytest.skip("taking another host name needs root")
     cluster = start_cluster('[[nodes]]\nnames = "n1"\nhardware = { cpus = 2 }\n')
-    gate = cluster.gate()
-    job = cluster.start(gate)["id"]
-    note = cluster.directory / "workers/n1/host"
-    here = note.read_text()
+    if cluster.run("unshare", "--uts", "true", check=False).returncode != 0:
+        pytest.skip("this host allows no UTS namespace")
 
-    note.write_text("elsewhere")
-    cluster.run("allot-worker", "--name", "n1", "--evict")
-    note.write_text(here)
+    def on_other_host(line):
+        return cluster.run("unshare", "--uts", "sh", "-c", f"hostname other && {line}")
 
-    gate.open()
-    assert cluster.wait_for(job, "completed")["attempt"] == 1
+    token = cluster.allot("token", "--listen", "127.0.0.1:0").stdout.strip()
+    on_other_host(f"allot join {token}")
+    try:
+        gate = cluster.gate()
+        job = cluster.start(gate, "--on", "name==other")["id"]
+        cluster.allot("down")
+        cluster.up()
+        gate.open()
+        assert cluster.wait_for(job, "completed")["attempt"] == 1
+    finally:
+        on_other_host("allot down")
+    cluster.wait_for_node("other", "down")
+    assert cluster.nodes()["n1"]["state"] == "idle"

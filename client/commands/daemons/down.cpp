@@ -72,8 +72,12 @@ class DownCommand : public Command {
 
   static Result<bool> stop_all(const ClusterDirectory& directory) {
     const Fd turn = TRY(take_turn(directory));
-    TRY(check_master_is_local(directory));
-    const std::optional<pid_t> master = live_daemon(directory.master_pid());
+    // A node that shares the master's directory stops its own worker, and leaves the master alone.
+    const Result<> is_local = check_master_is_local(directory);
+    if (!is_local && !path_exists(directory.relay_socket())) {
+      return fail(is_local.error());
+    }
+    const std::optional<pid_t> master = is_local ? live_daemon(directory.master_pid()) : std::nullopt;
     if (master) {
       TRY(stop_master(*master));
     }
