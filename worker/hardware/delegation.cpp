@@ -85,10 +85,11 @@ bool Delegation::mend() {
     return false;
   }
   auto again = arrange(top_, node_);
-  if (again) {
-    *this = *std::move(again);
+  if (!again) {
+    return false;
   }
-  return again.has_value();
+  *this = *std::move(again);
+  return true;
 }
 
 std::string Delegation::home_for_supervisors() const {
