@@ -267,7 +267,8 @@ pid_t start_in_cgroup(Takeoff takeoff, const Cgroup& cgroup) {
 }
 
 [[gnu::noinline]] pid_t start_on_borrowed_memory(Takeoff& takeoff) {
-  const pid_t pid = ::vfork();  // NOLINT(bugprone-unsafe-functions): the fuse bounds the wait
+  // NOLINTNEXTLINE(bugprone-unsafe-functions, clang-analyzer-security.insecureAPI.vfork): the fuse bounds the wait
+  const pid_t pid = ::vfork();
   if (pid == 0) {
     takeoff.run(Birth::borrowed_memory);
   }
