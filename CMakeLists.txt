@@ -21,6 +21,10 @@ add_subdirectory(systemd)
 # The links through which each dialect's commands reach `allot`.
 install(DIRECTORY "${PROJECT_BINARY_DIR}/libexec/" DESTINATION libexec)
 
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(packaging)
+endif()
+
 if(ALLOT_TESTS)
   enable_testing()
   add_subdirectory(tests)
