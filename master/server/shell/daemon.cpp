@@ -126,10 +126,9 @@ void MasterDaemon::reopen_if_due() {
 
 void MasterDaemon::run() {
   while (!stopping_) {
-    loop_.wait(sooner(service_ ? service_->wake_at() : reopen_at_, mailer_.wake_at()));
+    loop_.wait(service_ ? service_->wake_at() : reopen_at_);
     guarded([&] { service_->finish_turn(*clients_, mailer_); });
     reopen_if_due();
-    mailer_.advance(wall_clock());
   }
 }
 

@@ -1,0 +1,84 @@
+#include "master/server/shell/children.h"
+
+#include <sys/mman.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "common/system/files.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+namespace {
+
+constexpr std::size_t most_output_kept = 2048;
+
+// Files, since a pipe could fill and block either side.
+Result<Fd> memory_file(std::string_view contents) {
+  Fd file{::memfd_create("errand", MFD_CLOEXEC)};
+  TRY(write_all(file.get(), contents));
+  ::lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+std::string beginning_of(const Fd& file) {
+  std::string text(most_output_kept, '\0');
+  text.resize(static_cast<std::size_t>(std::max<ssize_t>(::pread(file.get(), text.data(), text.size(), 0), 0)));
+  return std::string{trim(text)};
+}
+
+Result<Fd> timer_for(Duration patience) {
+  const auto whole = std::chrono::floor<std::chrono::seconds>(patience);
+  const itimerspec setting{
+      .it_value = {.tv_sec = whole.count(), .tv_nsec = std::chrono::nanoseconds{patience - whole}.count()}};
+  Fd timer{::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)};
+  if (::timerfd_settime(timer.get(), 0, &setting, nullptr) != 0) {
+    return fail_errno("set a timer");
+  }
+  return timer;
+}
+
+}  // namespace
+
+Result<> Children::start(Errand errand) {
+  Fd input;
+  Fd output;
+  if (errand.input) {
+    input = TRY(memory_file(*errand.input));
+    output = TRY(memory_file(""));
+    errand.spawn.descriptors = {input.get(), output.get(), output.get()};
+  }
+  Fd timer = errand.patience ? TRY(timer_for(*errand.patience)) : Fd{};
+  errand.spawn.own_session = true;
+  Process process = TRY(Process::start(errand.spawn));
+  const auto child = running_.insert(running_.end(), {.process = std::move(process),
+                                                      .name = base_name(errand.spawn.arguments.front()),
+                                                      .output = std::move(output),
+                                                      .timer = std::move(timer),
+                                                      .on_end = std::move(errand.on_end)});
+  child->end_watch = loop_.watch(child->process.fd(), [this, child] { reap(child); });
+  if (child->timer) {
+    child->timer_watch =
+        loop_.watch(child->timer.get(), [this, child] { finish(child, fail("{} took too long", child->name)); });
+  }
+  return {};
+}
+
+void Children::reap(Place child) {
+  child->end_watch = {};
+  const int status = child->process.wait();
+  const std::string printed = child->output ? beginning_of(child->output) : "";
+  finish(child, status == 0 ? Result<std::string>{printed}
+                            : fail("{} ended with status {}{}{}", child->name, status, printed.empty() ? "" : ": ",
+                                   printable(printed)));
+}
+
+void Children::finish(Place child, Result<std::string> outcome) {
+  const auto on_end = std::move(child->on_end);
+  running_.erase(child);
+  on_end(std::move(outcome));
+}
+
+}  // namespace allot
