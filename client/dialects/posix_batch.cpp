@@ -302,7 +302,7 @@ std::string stream_text(const JobView& job, Stream stream, const std::string& in
     values.values["task"] = "*";
   }
   const Launch& launch = job.job.request.launch;
-  const std::string& pattern = stream == Stream::error && !launch.error.empty() ? launch.error : launch.output;
+  const std::string& pattern = launch.file_for(stream);
   return path_from(launch.directory, expand_pattern(pattern, values).value_or(pattern));
 }
 

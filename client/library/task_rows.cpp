@@ -87,7 +87,7 @@ Result<std::string> output_path(const TaskRow& row, Stream stream) {
   if (const std::optional<Account> owner = find_account(row.job().owner.uid)) {
     values.values["home"] = owner->home;
   }
-  const std::string& pattern = stream == Stream::error && !launch.error.empty() ? launch.error : launch.output;
+  const std::string& pattern = launch.file_for(stream);
   return path_from(launch.directory, TRY(expand_pattern(pattern, values)));
 }
 

@@ -55,8 +55,6 @@ enum class Rows {
 void for_each_row(const JobView& job, Rows rows, const std::function<void(const TaskRow&)>& visit);
 std::vector<TaskRow> rows_of(std::span<const JobView> jobs, Rows rows);
 
-enum class Stream { output, error };
-
 // The absolute path that a task which has started writes to.
 Result<std::string> output_path(const TaskRow& row, Stream stream = Stream::output);
 

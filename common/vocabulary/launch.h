@@ -55,6 +55,8 @@ struct Note {
   std::string text;  // pattern
 };
 
+enum class Stream { output, error };
+
 struct Launch {
   Program program = Program::script;
   std::vector<std::string> arguments;
@@ -68,6 +70,10 @@ struct Launch {
   Labels variables;                  // patterns, set over the context's
   std::optional<WarningSignal> warning;
   std::vector<Note> notes;
+
+  [[nodiscard]] const std::string& file_for(Stream stream) const {
+    return stream == Stream::error && !error.empty() ? error : output;
+  }
 };
 
 }  // namespace allot

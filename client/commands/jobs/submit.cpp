@@ -80,8 +80,6 @@ Words unread_directives(const Script& script, const Dialect* chosen) {
   return warnings;
 }
 
-std::string file_for_errors(const Launch& launch) { return launch.error.empty() ? launch.output : launch.error; }
-
 class SubmitCommand : public Command {
   Usage usage() override {
     return {
@@ -124,7 +122,7 @@ class SubmitCommand : public Command {
     TRY(request_.apply(table, line.given, remarks));  // for this command's own, which say what to read
     Translation translation = TRY(translate(line, table));
     for (JobRequest& job : translation.submission.jobs) {
-      const std::string errors_before = file_for_errors(job.launch);
+      const std::string errors_before = job.launch.file_for(Stream::error);
       const bool was_array = job.array.has_value();
       request_.begin(std::move(job));
       TRY(request_.apply(table, directives_, remarks));
@@ -136,7 +134,7 @@ class SubmitCommand : public Command {
             dialect_->title));
       }
       for (Note& note : job.launch.notes) {  // a dialect's remarks in the job's output move with it
-        note.path = note.path == errors_before ? file_for_errors(job.launch) : note.path;
+        note.path = note.path == errors_before ? job.launch.file_for(Stream::error) : note.path;
       }
     }
     TRY(request_.adjust(translation.submission.payload.context));

@@ -187,7 +187,7 @@ Labels Request::variables() const {
       {"SGE_CWD_PATH", pattern_literal(launch.directory)},
       {"SGE_STDIN_PATH", launch.input},
       {"SGE_STDOUT_PATH", launch.output},
-      {"SGE_STDERR_PATH", launch.error.empty() ? launch.output : launch.error},
+      {"SGE_STDERR_PATH", launch.file_for(Stream::error)},
   };
   if (job_.array) {
     const Stride span = task_span();

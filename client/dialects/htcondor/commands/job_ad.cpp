@@ -62,7 +62,7 @@ Value stream_path(Row row, Stream stream) {
   const Launch& launch = row.request().launch;
   const PatternValues known{
       .values = {{"batch", fmt::format("{}", row.job().batch)}, {"batch_index", std::to_string(process_of(row))}}};
-  const std::string& pattern = stream == Stream::error && !launch.error.empty() ? launch.error : launch.output;
+  const std::string& pattern = launch.file_for(stream);
   return unless_empty(expand_pattern(pattern, known).value_or(output_path(row, stream).value_or("")));
 }
 

@@ -211,7 +211,7 @@ std::string JobRow::file(Stream stream) const {
     return *path;
   }
   const Launch& launch = request().launch;
-  const std::string& pattern = stream == Stream::error && !launch.error.empty() ? launch.error : launch.output;
+  const std::string& pattern = launch.file_for(stream);
   const Run foreseen{.id = {task(), first_attempt}, .job = job().id, .queue = queue(), .placement = {{.node = "%N"}}};
   return path_from(launch.directory, expand_pattern(pattern, pattern_values(job(), foreseen, "%N")).value_or(pattern));
 }

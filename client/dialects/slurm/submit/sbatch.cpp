@@ -144,7 +144,7 @@ class Sbatch : public SlurmCommand {
       launch.error = error_ && error_ != output_ ? TRY(pattern(*error_)) : "";
     }
     launch.notes = {{.moment = Moment::stopped,
-                     .path = launch.error.empty() ? launch.output : launch.error,
+                     .path = launch.file_for(Stream::error),
                      .text = "*** JOB {task} ON {node} CANCELLED AT {now} *** ({reason})\n"}};
     return {};
   }
