@@ -3,8 +3,11 @@
 #include <cstdlib>
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 #include <gtest/gtest.h>
+
+#include "common/system/files.h"
 
 namespace allot {
 
@@ -19,6 +22,12 @@ class TemporaryDirectory {
   }
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  std::string operator/(std::string_view name) const { return path_from(path_, name); }
+
+  void write(std::string_view name, std::string_view text) const {
+    EXPECT_TRUE(make_directories(parent_of(*this / name), 0755));
+    EXPECT_TRUE(replace_file(*this / name, text, 0644));
+  }
 
  private:
   std::string path_ = testing::TempDir() + "allot-test-XXXXXX";

@@ -4,7 +4,7 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/worker/test_directory.h"
+#include "tests/support/temporary_directory.h"
 #include "worker/hardware/host_facts.h"
 #include "worker/hardware/surveyor.h"
 
@@ -36,7 +36,7 @@ TEST(Topology, PretendsToBeWhatIsDeclared) {
 }
 
 TEST(HostFacts, AreSingleWordsForSelectors) {
-  const TestDirectory root;
+  const TemporaryDirectory root;
   root.write("etc/os-release", "NAME=\"Rocky Linux\"\nID=\"rocky\"\nVERSION_ID=\"9.3\"\n");
   root.write("proc/cpuinfo",
              "vendor_id\t: GenuineIntel\nmodel name\t: Intel(R) Xeon(R) Gold 6248 CPU @ 2.50GHz\n"
@@ -53,13 +53,13 @@ TEST(HostFacts, AreSingleWordsForSelectors) {
   EXPECT_THAT(hardware.features, ElementsAre("avx", "avx2", "avx512f", "avx512"));
 }
 
-void write_group(const TestDirectory& root, const std::string& group, const std::string& file, const char* limit) {
+void write_group(const TemporaryDirectory& root, const std::string& group, const std::string& file, const char* limit) {
   root.write(group + "/cgroup.procs", "");
   root.write(group + "/" + file, limit);
 }
 
 TEST(HostFacts, MemoryLimitIsTheLeastOfAllGroupsAround) {
-  const TestDirectory root;
+  const TemporaryDirectory root;
   root.write("proc/self/cgroup", "0::/a/b\n");
   root.write("proc/self/mountinfo", "30 23 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n");
   EXPECT_EQ(memory_limit(root.path()), std::nullopt);
@@ -69,7 +69,7 @@ TEST(HostFacts, MemoryLimitIsTheLeastOfAllGroupsAround) {
 }
 
 TEST(HostFacts, MemoryLimitOfAContainerUnderCgroupV1) {
-  const TestDirectory root;
+  const TemporaryDirectory root;
   root.write("proc/self/cgroup", "5:cpu,cpuacct:/docker/c\n4:memory:/docker/c\n");
   root.write("proc/self/mountinfo", "35 30 0:31 /docker/c /sys/fs/cgroup/memory ro - cgroup cgroup rw,memory\n");
   write_group(root, "sys/fs/cgroup/memory", "memory.limit_in_bytes", "536870912\n");
@@ -86,7 +86,7 @@ TEST(Surveyor, ARealNodeKeepsMemoryBackAndALoginNodeOffersNothing) {
 }
 
 TEST(Nvidia, CardsAreInPciOrderAndKnownByUuid) {
-  const TestDirectory root;
+  const TemporaryDirectory root;
   root.write("sys/bus/pci/devices/0000:3b:00.0/local_cpulist", "0-1,8\n");
   const auto gpus = find_nvidia_gpus(FAKE_NVML, root.path());
   ASSERT_THAT(gpus, SizeIs(2));
@@ -109,7 +109,7 @@ TEST(Nvidia, CardsAreInPciOrderAndKnownByUuid) {
 TEST(Nvidia, NoDriverMeansNoCards) { EXPECT_THAT(find_nvidia_gpus("/nowhere/libnvidia-ml.so.1", ""), IsEmpty()); }
 
 TEST(Amd, CardsComeFromTheComputeDriver) {
-  const TestDirectory root;
+  const TemporaryDirectory root;
   const std::string kfd = "sys/class/kfd/kfd/";
   const std::string device = "sys/class/drm/renderD129/device/";
   root.write(kfd + "topology/nodes/0/gpu_id", "0\n");

@@ -4,17 +4,18 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/worker/test_directory.h"
+#include "tests/support/temporary_directory.h"
 #include "worker/hardware/host_facts.h"
 #include "worker/host/device_fence.h"
 #include "worker/host/hook.h"
 #include "worker/host/process_tree.h"
+#include "worker/host/remove_tree.h"
 
 namespace allot::worker {
 namespace {
 
 TEST(RemoveTree, FollowsNoLinkAndMindsNoMode) {
-  const TestDirectory root;
+  const TemporaryDirectory root;
   root.write("outside/precious", "");
   root.write("tmp/locked/file", "");
   ASSERT_EQ(::symlink((root / "outside").c_str(), (root / "tmp/link").c_str()), 0);
@@ -28,7 +29,7 @@ TEST(RemoveTree, FollowsNoLinkAndMindsNoMode) {
 }
 
 TEST(RemoveTree, GoesDeeperThanAnyPathOrLimitOnDescriptors) {
-  const TestDirectory root;
+  const TemporaryDirectory root;
   auto directory = open_file(root.path(), O_RDONLY).value();
   for (int depth = 0; depth < 3000; ++depth) {
     ASSERT_EQ(::mkdirat(directory.get(), "deep", 0700), 0);

@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/worker/test_directory.h"
+#include "tests/support/temporary_directory.h"
 #include "worker/job/command_line.h"
 #include "worker/job/workspace.h"
 
@@ -36,7 +36,7 @@ TEST(CommandLine, OverridesWinAndDefaultsYield) {
 }
 
 TEST(Workspace, TheNextJobGetsNothingThatTheLastOneChangedOrHadAlone) {
-  const TestDirectory root;
+  const TemporaryDirectory root;
   const Account owner{.uid = own_uid()};
   auto workspace = Workspace::create(root / "scratch", root / "note").value();
   const auto script = workspace->put("script", "one", owner).value();

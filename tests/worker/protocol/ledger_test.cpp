@@ -5,7 +5,7 @@
 
 #include <gmock/gmock.h>
 
-#include "tests/worker/test_directory.h"
+#include "tests/support/temporary_directory.h"
 
 namespace allot::worker {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 using testing::SizeIs;
 
 TEST(Ledger, KeepsItsRecordsAndItsIdentity) {
-  const TestDirectory root;
+  const TemporaryDirectory root;
   const auto first = Ledger::open_or_create(root / "ledger").value();
   ASSERT_TRUE(first.write({.page = 0}));
   ASSERT_TRUE(first.write({.page = 5, .end = link::RunEnded{.outcome = {.exit_code = 3}}}));
@@ -27,7 +27,7 @@ TEST(Ledger, KeepsItsRecordsAndItsIdentity) {
 }
 
 TEST(Ledger, ADamagedRecordChangesItsIdentity) {
-  const TestDirectory root;
+  const TemporaryDirectory root;
   const auto first = Ledger::open_or_create(root / "ledger").value();
   ASSERT_TRUE(first.write({.page = 0}));
   ASSERT_TRUE(first.write({.page = 1}));
@@ -40,7 +40,7 @@ TEST(Ledger, ADamagedRecordChangesItsIdentity) {
 }
 
 TEST(Ledger, TheLargestRunStillFitsWithItsEnd) {
-  const TestDirectory root;
+  const TemporaryDirectory root;
   const std::string long_text(1 << 20, 'x');
   RunRecord record{.cards = std::vector<GpuShare>(16),
                    .cgroup = std::string(300, 'c'),
