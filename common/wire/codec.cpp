@@ -1,15 +1,9 @@
 #include <cstring>
 #include <stdexcept>
 
-#include <kj/string.h>
-
-#ifdef __clang__
-// Cap'n Proto 0.9 counts on C++20 to reverse these, which clang does not do while a != is declared beside them.
-namespace kj {
-inline bool operator==(const char* a, const StringPtr& b) { return b == StringPtr{a}; }
-inline bool operator!=(const char* a, const StringPtr& b) { return b != StringPtr{a}; }
-}  // namespace kj
-#endif
+// clang-format off: this one comes first
+#include "common/wire/kj_for_clang.h"
+// clang-format on
 
 #include <capnp/message.h>
 #include <capnp/serialize.h>
