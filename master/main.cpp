@@ -84,12 +84,11 @@ int run(Invocation invocation) {
     fmt::print("{}", invocation.task == Invocation::Task::help ? usage : "allot-master " ALLOT_VERSION "\n");
     return 0;
   }
-  prepare_daemon();
-  Readiness readiness{std::move(invocation.ready_pipe)};
+  auto lifeline = Lifeline::of_process(std::move(invocation.ready_pipe));
   const auto outcome = invocation.task == Invocation::Task::salvage ? salvage_store(invocation.options)
-                                                                    : run_master(invocation.options, readiness);
+                                                                    : run_master(invocation.options, lifeline);
   if (!outcome) {
-    readiness.failed(outcome.error());
+    lifeline.failed(outcome.error());
     std::fprintf(stderr, "allot-master: %s\n", printable(outcome.error().line()).c_str());
   }
   return outcome ? 0 : 1;

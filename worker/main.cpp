@@ -24,11 +24,10 @@ Result<> act(const Options& options) {
     case Options::Action::serve:
       break;
   }
-  prepare_daemon();
-  Readiness readiness{Fd{options.ready_fd}};
-  auto served = serve(options, readiness);
+  auto lifeline = Lifeline::of_process(Fd{options.ready_fd});
+  auto served = serve(options, lifeline);
   if (!served) {
-    readiness.failed(served.error());
+    lifeline.failed(served.error());
   }
   return served;
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -51,21 +52,35 @@ std::optional<pid_t> PidFile::holder(const std::string& path) {
   return file ? lock_holder(*file) : std::nullopt;
 }
 
-void Readiness::ready() {
-  notify_systemd("READY=1");
-  if (const Fd pipe = std::move(pipe_)) {
+Lifeline Lifeline::of_process(Fd ready_pipe) {
+  prepare_daemon();
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGTERM);
+  sigaddset(&signals, SIGINT);
+  ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  Lifeline lifeline{std::move(ready_pipe), Fd{::signalfd(-1, &signals, SFD_CLOEXEC)}};
+  lifeline.is_process_ = true;
+  return lifeline;
+}
+
+void Lifeline::ready() {
+  if (is_process_) {
+    notify_systemd("READY=1");
+  }
+  if (const Fd pipe = std::move(ready_pipe_)) {
     std::ignore = write_all(pipe.get(), ready_report);
   }
 }
 
-void Readiness::failed(const Error& error) {
-  if (const Fd pipe = std::move(pipe_)) {
+void Lifeline::failed(const Error& error) {
+  if (const Fd pipe = std::move(ready_pipe_)) {
     std::ignore = write_all(pipe.get(), error.line());
   }
 }
 
-Result<> Readiness::await(int pipe, std::string_view daemon) {
-  const std::string report = TRY(read_all(pipe, daemon));
+Result<> Lifeline::await(int ready_pipe, std::string_view daemon) {
+  const std::string report = TRY(read_all(ready_pipe, daemon));
   if (report.empty()) {
     return fail("{} ended before it was ready", daemon);
   }

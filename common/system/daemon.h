@@ -21,20 +21,28 @@ class PidFile {
   Fd fd_;
 };
 
-// Tells whoever started a daemon how that went, through the pipe that `--ready-fd` names: "ready", or one line of
-// error. Only the first report counts. It also tells systemd, where that is listening.
-class Readiness {
+// A daemon's tie to whoever runs it: systemd, `allot up`, or a program that has it in a thread.
+class Lifeline {
  public:
-  explicit Readiness(Fd pipe = {}) : pipe_(std::move(pipe)) {}
+  // For a daemon that is the whole process: SIGTERM and SIGINT stop it, and systemd hears from it where that listens.
+  // It calls prepare_daemon(). Make it before any thread.
+  static Lifeline of_process(Fd ready_pipe);
+  // For one in a thread, which stops when `stop` is readable.
+  Lifeline(Fd ready_pipe, Fd stop) : ready_pipe_(std::move(ready_pipe)), stop_(std::move(stop)) {}
 
+  // The ready pipe gets "ready", or one line of error. Only the first report counts.
   void ready();
   void failed(const Error& error);
+  // The other end's side.
+  static Result<> await(int ready_pipe, std::string_view daemon);
 
-  // The starter's side.
-  static Result<> await(int pipe, std::string_view daemon);
+  // Readable once the daemon is to stop.
+  [[nodiscard]] int stop_fd() const { return stop_.get(); }
 
  private:
-  Fd pipe_;
+  Fd ready_pipe_;
+  Fd stop_;
+  bool is_process_ = false;
 };
 
 // As sd_notify does, without the cost of loading libsystemd.

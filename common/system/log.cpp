@@ -8,14 +8,23 @@
 #include "common/text/units.h"
 
 namespace allot::log {
+namespace {
+
+thread_local int destination = STDERR_FILENO;
+
+}  // namespace
+
+void direct_to(int fd) { destination = fd; }
+int descriptor() { return destination; }
 
 void write(Level level, std::string_view text) {
   // The journal keeps the time itself, and reads the level from a prefix.
-  static const bool to_journal = environment_variable("JOURNAL_STREAM").has_value();
+  static const bool has_journal = environment_variable("JOURNAL_STREAM").has_value();
+  const bool to_journal = has_journal && destination == STDERR_FILENO;
   const std::string_view word = level == Level::error ? "error: " : level == Level::warning ? "warning: " : "";
   const std::string lead = to_journal ? fmt::format("<{}>", std::to_underlying(level))
                                       : fmt::format("{} {}", format_time(wall_clock()), word);
-  std::ignore = write_all(STDERR_FILENO, lead + printable(text) + "\n");
+  std::ignore = write_all(destination, lead + printable(text) + "\n");
 }
 
 }  // namespace allot::log

@@ -5,10 +5,14 @@
 
 #include <fmt/core.h>
 
-// A daemon's log: one printable line an entry, on stderr. A full disk loses the entry and nothing else.
+// A daemon's log: one printable line an entry, by default on stderr. A full disk loses the entry and nothing else.
 namespace allot::log {
 
 enum class Level { error = 3, warning = 4, info = 6 };  // as syslog numbers them
+
+// Where this thread's entries go. The descriptor stays the caller's.
+void direct_to(int fd);
+int descriptor();
 
 void write(Level level, std::string_view text);
 

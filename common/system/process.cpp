@@ -76,6 +76,17 @@ class SpawnPlan {
   std::vector<Fd> moved_aside_;
 };
 
+std::string own_directory() {
+  std::array<char, PATH_MAX> own{};
+  invariant(::readlink("/proc/self/exe", own.data(), own.size() - 1) > 0, "/proc is not mounted");
+  return parent_of(own.data());
+}
+
+const std::string& program_directory(const std::string& chosen) {
+  static const std::string directory = chosen.empty() ? own_directory() : chosen;
+  return directory;
+}
+
 int reap(pid_t pid) {
   int status = 0;
   TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0));
@@ -142,10 +153,8 @@ bool wait_readable(int fd, std::optional<Duration> timeout) {
   return TEMP_FAILURE_RETRY(::poll(&wanted, 1, static_cast<int>(milliseconds))) > 0;
 }
 
-std::string sibling_program(std::string_view name) {
-  std::array<char, PATH_MAX> own{};
-  invariant(::readlink("/proc/self/exe", own.data(), own.size() - 1) > 0, "/proc is not mounted");
-  return path_from(parent_of(own.data()), name);
-}
+std::string sibling_program(std::string_view name) { return path_from(program_directory(""), name); }
+
+void set_program_directory(const std::string& directory) { program_directory(directory); }
 
 }  // namespace allot

@@ -54,5 +54,7 @@ bool wait_readable(int fd, std::optional<Duration> timeout);
 
 // The path of another of our programs, which are installed side by side.
 std::string sibling_program(std::string_view name);
+// For a program that is not installed beside them. Only the first call counts, and only before sibling_program().
+void set_program_directory(const std::string& directory);
 
 }  // namespace allot

@@ -6,7 +6,7 @@
 namespace allot::worker {
 
 // Runs the worker until it is told to end, or the master refuses it. Its jobs run on.
-Result<> serve(const Options& options, Readiness& readiness);
+Result<> serve(const Options& options, Lifeline& lifeline);
 
 // Ends the node's worker, jobs and supervisors, and returns when nothing is left.
 Result<> evict(const Options& options);

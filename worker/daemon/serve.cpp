@@ -1,5 +1,3 @@
-#include <csignal>
-
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
@@ -21,9 +19,9 @@ constexpr Duration card_interval = std::chrono::seconds{2};
 // The shell around the core: it turns what happens into events, and effects into deeds.
 class Worker {
  public:
-  Worker(const Options& options, Readiness& readiness, Ledger ledger, Surveyor surveyor, EventLoop& loop)
+  Worker(const Options& options, Lifeline& lifeline, Ledger ledger, Surveyor surveyor, EventLoop& loop)
       : options_(options),
-        readiness_(readiness),
+        lifeline_(lifeline),
         state_(options.cluster.worker_state(options.node)),
         ledger_(std::move(ledger)),
         surveyor_(std::move(surveyor)),
@@ -44,7 +42,9 @@ class Worker {
         relay_(loop, options.cluster.relay_socket(), core_),
         health_(loop, [this](std::string complaint) { core_.on_health_checked(std::move(complaint), wall_clock()); }) {}
 
-  Result<> run(const bool& told_to_end) {
+  Result<> run() {
+    bool told_to_end = false;
+    const auto stop = loop_.watch(lifeline_.stop_fd(), [&] { told_to_end = true; });
     TRY(master_.open(options_.token));
     while (!told_to_end) {
       const auto wake_at = turn(wall_clock());
@@ -124,7 +124,7 @@ class Worker {
 
   void carry_out(SessionOpened /*news*/) {
     log::info("{} is connected to {}, and offers {}", options_.node, master_.endpoint(), offer_);
-    readiness_.ready();
+    lifeline_.ready();
   }
 
   void carry_out(SessionEnded /*news*/) {
@@ -146,7 +146,7 @@ class Worker {
   }
 
   const Options& options_;
-  Readiness& readiness_;
+  Lifeline& lifeline_;
   StateDirectory state_;
   Ledger ledger_;
   Surveyor surveyor_;
@@ -164,10 +164,8 @@ class Worker {
 
 }  // namespace
 
-Result<> serve(const Options& options, Readiness& readiness) {
+Result<> serve(const Options& options, Lifeline& lifeline) {
   EventLoop loop;
-  bool told_to_end = false;
-  const SignalWatch signals{loop, {SIGTERM, SIGINT}, [&](int /*signal*/) { told_to_end = true; }};
   const auto& cluster = options.cluster;
   const StateDirectory state{cluster.worker_state(options.node)};
   TRY(cluster.create());
@@ -179,7 +177,7 @@ Result<> serve(const Options& options, Readiness& readiness) {
   }
   auto ledger = TRY(Ledger::open_or_create(state.ledger()));
   auto surveyor = TRY(Surveyor::create(options.role, options.node, options.cgroup));
-  return Worker{options, readiness, std::move(ledger), std::move(surveyor), loop}.run(told_to_end);
+  return Worker{options, lifeline, std::move(ledger), std::move(surveyor), loop}.run();
 }
 
 }  // namespace allot::worker

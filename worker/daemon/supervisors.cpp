@@ -116,7 +116,7 @@ std::optional<RunRecord> Supervisors::await_greeting(Member& member, Time deadli
 Result<Process> Supervisors::start(const char* action, const std::string& name, int listener) const {
   static const auto program = sibling_program("allot-supervisor");
   Spawn spawn{.arguments = {program, action, cluster_.path(), node_, name},
-              .descriptors = {-1, -1, STDERR_FILENO, listener},
+              .descriptors = {-1, -1, log::descriptor(), listener},
               .directory = "/",
               .own_session = true};
   if (!cgroup_.empty()) {

@@ -1,7 +1,5 @@
 #include "master/server/shell/daemon.h"
 
-#include <csignal>
-
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
@@ -23,7 +21,7 @@ class MasterDaemon {
   Result<> serve_clients();
   // Runs one action on the core, and commits it.
   Result<> transact(const auto& action);
-  void run();
+  void run(Lifeline& lifeline);
 
  private:
   void on_frame(ConnectionId connection, const Peer& peer, std::string_view frame);
@@ -32,8 +30,6 @@ class MasterDaemon {
 
   const MasterOptions& options_;
   EventLoop loop_;
-  bool stopping_ = false;
-  SignalWatch signals_{loop_, {SIGTERM, SIGINT}, [this](int /*signal*/) { stopping_ = true; }};
   DiskRoom room_;
   Mailer mailer_{loop_};
   std::unique_ptr<Listener> clients_;
@@ -124,8 +120,10 @@ void MasterDaemon::reopen_if_due() {
   }
 }
 
-void MasterDaemon::run() {
-  while (!stopping_) {
+void MasterDaemon::run(Lifeline& lifeline) {
+  bool stopping = false;
+  const auto stop = loop_.watch(lifeline.stop_fd(), [&] { stopping = true; });
+  while (!stopping) {
     loop_.wait(service_ ? service_->wake_at() : reopen_at_);
     guarded([&] { service_->finish_turn(*clients_, mailer_); });
     reopen_if_due();
@@ -145,7 +143,7 @@ Result<PidFile> claim(const ClusterDirectory& directory) {
 
 }  // namespace
 
-Result<> run_master(const MasterOptions& options, Readiness& readiness) {
+Result<> run_master(const MasterOptions& options, Lifeline& lifeline) {
   const std::string site = options.site_file ? TRY(read_file(*options.site_file, limits::site_file_bytes)) : "";
   if (const auto parsed = parse_site(site); !parsed) {
     return fail(parsed.error().within(*options.site_file));
@@ -157,8 +155,8 @@ Result<> run_master(const MasterOptions& options, Readiness& readiness) {
   TRY(daemon.transact(
       [&](Master& master) { return options.site_file ? master.apply_site(site, wall_clock()) : Result<>{}; }));
   log::info("serving {}", options.directory.path());
-  readiness.ready();
-  daemon.run();
+  lifeline.ready();
+  daemon.run(lifeline);
   log::info("stopped");
   return {};
 }

@@ -14,8 +14,8 @@ struct MasterOptions {
   bool shared = false;  // serves every user although it is not root
 };
 
-// Serves until SIGTERM or SIGINT. It fails only while starting.
-Result<> run_master(const MasterOptions& options, Readiness& readiness);
+// Serves until its lifeline says to stop. It fails only while starting.
+Result<> run_master(const MasterOptions& options, Lifeline& lifeline);
 
 // Keeps what is whole of a damaged store, and moves job ids on past any that were lost.
 Result<> salvage_store(const MasterOptions& options);
