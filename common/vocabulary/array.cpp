@@ -46,6 +46,8 @@ bool has_index(const Stride& stride, std::uint64_t index) {
   return index >= stride.first && index <= stride.last && (index - stride.first) % stride.step == 0;
 }
 
+std::uint64_t end_position(const Stride& stride) { return stride.position + length_of(stride); }
+
 // Adds indices that come after all of `strides`, by lengthening the last one where they continue it.
 void append_stride(std::vector<Stride>& strides, Stride next) {
   if (!strides.empty()) {
@@ -54,18 +56,19 @@ void append_stride(std::vector<Stride>& strides, Stride next) {
     const auto keeps_pace = [gap](const Stride& stride) { return is_single(stride) || stride.step == gap; };
     const bool just_a_pair = is_single(previous) && is_single(next) && gap > 1;
     if (keeps_pace(previous) && keeps_pace(next) && !just_a_pair) {
-      strides.back() = {previous.first, next.last, gap};
+      strides.back() = {previous.first, next.last, gap, previous.position};
       return;
     }
     if (just_a_pair && strides.size() > 1) {
       Stride& earlier = strides[strides.size() - 2];
       if (is_single(earlier) && previous.first - earlier.last == gap) {
-        earlier = {earlier.first, next.last, gap};
+        earlier = {earlier.first, next.last, gap, earlier.position};
         strides.pop_back();
         return;
       }
     }
   }
+  next.position = strides.empty() ? 0 : static_cast<std::uint32_t>(end_position(strides.back()));
   strides.push_back(next);
 }
 
@@ -205,6 +208,9 @@ Result<> validate(const Indices& indices) {
     if (!has_index(stride, stride.last) || (previous != nullptr && previous->last >= stride.first)) {
       return fail("an array's ranges must ascend, and each must end on an index");
     }
+    if (stride.position != (previous == nullptr ? 0 : end_position(*previous))) {
+      return fail("each of an array's ranges must say how many indices come before it");
+    }
     previous = &stride;
   }
   if (length_of(indices.strides) > limits::array_tasks) {
@@ -213,50 +219,49 @@ Result<> validate(const Indices& indices) {
   return {};
 }
 
-std::uint32_t Indices::count() const { return static_cast<std::uint32_t>(length_of(strides)); }
+std::uint32_t Indices::count() const {
+  return strides.empty() ? 0 : static_cast<std::uint32_t>(end_position(strides.back()));
+}
+
+const Stride& Indices::stride_at(std::uint64_t position) const {
+  const auto stride = std::ranges::upper_bound(strides, position, {}, end_position);
+  invariant(stride != strides.end() && stride->position <= position, "a position lies within its array");
+  return *stride;
+}
 
 std::uint32_t Indices::at(std::uint64_t position) const {
-  auto stride = strides.begin();
-  for (; stride != strides.end() && position >= length_of(*stride); ++stride) {
-    position -= length_of(*stride);
-  }
-  invariant(stride != strides.end(), "a position lies within its array");
-  return slice(*stride, position, 1).first;
+  const Stride& stride = stride_at(position);
+  return slice(stride, position - stride.position, 1).first;
 }
 
 std::optional<std::uint32_t> Indices::position_of(std::uint32_t index) const {
-  std::uint64_t before = 0;
-  for (const Stride& stride : strides) {
-    if (index <= stride.last) {
-      return has_index(stride, index) ? std::optional<std::uint32_t>{before + count_below(stride, index)}
-                                      : std::nullopt;
-    }
-    before += length_of(stride);
+  const auto stride = std::ranges::lower_bound(strides, index, {}, &Stride::last);
+  if (stride == strides.end() || !has_index(*stride, index)) {
+    return std::nullopt;
   }
-  return std::nullopt;
+  return stride->position + count_below(*stride, index);
 }
 
 TaskSet Indices::tasks_with(const Indices& wanted, JobId array) const {
   TaskSet tasks;
-  JobId first_task = array;
-  for (const Stride& stride : strides) {
-    auto other = std::ranges::lower_bound(wanted.strides, stride.first, {}, &Stride::last);
-    for (; other != wanted.strides.end() && other->first <= stride.last; ++other) {
-      add_wanted_tasks(stride, first_task, *other, tasks);
+  for (const Stride& other : wanted.strides) {
+    auto stride = std::ranges::lower_bound(strides, other.first, {}, &Stride::last);
+    for (; stride != strides.end() && stride->first <= other.last; ++stride) {
+      add_wanted_tasks(*stride, array + stride->position, other, tasks);
     }
-    first_task = first_task + length_of(stride);
   }
   return tasks;
 }
 
 Indices Indices::of_tasks(const TaskSet& tasks, JobId array) const {
   Indices chosen;
-  JobId first_task = array;
-  for (const Stride& stride : strides) {
-    for (const TaskRange& range : tasks& TaskSet{{first_task, length_of(stride)}}) {
-      append_stride(chosen.strides, slice(stride, range.first - first_task, range.count));
+  for (const TaskRange& range : tasks& TaskSet{{array, count()}}) {
+    for (std::uint64_t position = range.first - array; array + position < range.end();) {
+      const Stride& stride = stride_at(position);
+      const std::uint64_t end = std::min(end_position(stride), range.end() - array);
+      append_stride(chosen.strides, slice(stride, position - stride.position, end - position));
+      position = end;
     }
-    first_task = first_task + length_of(stride);
   }
   return chosen;
 }

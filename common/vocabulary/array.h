@@ -15,6 +15,7 @@ struct Stride {
   std::uint32_t first = 0;
   std::uint32_t last = 0;
   std::uint32_t step = 1;
+  std::uint32_t position = 0;  // in Indices: how many indices come before it
 
   auto operator<=>(const Stride&) const = default;
 };
@@ -27,6 +28,7 @@ struct Indices {
   static Result<Indices> from(std::vector<Stride> strides);
 
   [[nodiscard]] std::uint32_t count() const;
+  [[nodiscard]] const Stride& stride_at(std::uint64_t position) const;
   [[nodiscard]] std::uint32_t at(std::uint64_t position) const;
   [[nodiscard]] std::optional<std::uint32_t> position_of(std::uint32_t index) const;
   // The numbers of the tasks with the `wanted` indices, were these the indices of `array`.

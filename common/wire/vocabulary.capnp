@@ -67,6 +67,7 @@ struct Stride {
   first @0 :UInt32;
   last @1 :UInt32;
   step @2 :UInt32;
+  position @3 :UInt32;
 }
 
 struct Indices {

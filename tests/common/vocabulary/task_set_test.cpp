@@ -53,9 +53,34 @@ TEST(TaskSet, BehavesAsASetOfNumbers) {
     ASSERT_EQ(bits_of(a | b), in_a | in_b);
     ASSERT_EQ(bits_of(a & b), in_a & in_b);
     ASSERT_EQ(bits_of(a - b), in_a & ~in_b);
+    ASSERT_EQ(a.intersects(b), (in_a & in_b).any());
+    ASSERT_EQ(bits_of(TaskSet{a} |= b), in_a | in_b);
+    ASSERT_EQ(bits_of(TaskSet{a} -= b), in_a & ~in_b);
+    ASSERT_EQ((a | b).task_count(), (in_a | in_b).count());
+    ASSERT_EQ(a == b, in_a == in_b);
     const std::uint32_t probe = dice.below(64);
     ASSERT_EQ(a.contains(JobId{probe}), in_a[probe]);
   }
+}
+
+TEST(TaskSet, ManyRangesComeAndGoAtEitherEnd) {
+  constexpr std::uint64_t count = 1000;
+  TaskSet evens;
+  TaskSet odds;
+  for (std::uint64_t left = count; left > 0; --left) {
+    evens.insert(JobId{2 * left});
+    odds.insert(JobId{(2 * (count - left)) + 1});
+  }
+  EXPECT_EQ(evens.range_count(), count);
+  const TaskSet all{{JobId{1}, 2 * count}};
+  EXPECT_EQ(TaskSet{evens} |= odds, all);
+  EXPECT_EQ(TaskSet{all} -= odds, evens);
+  for (std::uint64_t gone = 0; gone < count; ++gone) {
+    ASSERT_EQ(evens.task_count(), count - gone);
+    ASSERT_EQ(evens.front(), JobId{2 * (gone + 1)});
+    evens.erase(evens.front());
+  }
+  EXPECT_TRUE(evens.empty());
 }
 
 }  // namespace

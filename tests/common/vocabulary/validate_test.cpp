@@ -46,8 +46,9 @@ TEST(Validate, RefusesContradictions) {
 }
 
 TEST(Validate, RefusesIndicesThatAreNotCanonical) {
-  for (const Indices& indices : {Indices{}, Indices{{{1, 9, 0}}}, Indices{{{9, 1, 1}}}, Indices{{{1, 4, 2}}},
-                                 Indices{{{1, 5, 1}, {5, 6, 1}}}, Indices{{{0, 0xffffffff, 1}}}}) {
+  for (const Indices& indices :
+       {Indices{}, Indices{{{1, 9, 0}}}, Indices{{{9, 1, 1}}}, Indices{{{1, 4, 2}}}, Indices{{{1, 5, 1}, {5, 6, 1, 5}}},
+        Indices{{{1, 5, 1}, {7, 8, 1, 4}}}, Indices{{{0, 0xffffffff, 1}}}}) {
     EXPECT_FALSE(validate_request({.array = Array{indices}}));
     EXPECT_FALSE(validate_request({.dependencies = {{{{.job = {JobId{1}, indices}}}}}}));
   }
