@@ -3,6 +3,7 @@
 # The twin of common/wire/api.h. Only ever add to it.
 
 using Cxx = import "/capnp/c++.capnp";
+using Checkup = import "/common/wire/checkup.capnp";
 using Vocabulary = import "/common/wire/vocabulary.capnp";
 
 $Cxx.namespace("allot::api::schema");
@@ -246,6 +247,7 @@ struct Request {
     addWindow @21 :AddWindow;
     removeWindow @22 :RemoveWindow;
     issueToken @23 :IssueToken;
+    examine @24 :Checkup.Examine;
   }
 }
 
@@ -270,5 +272,6 @@ struct Response {
     siteChanges @16 :SiteChanges;
     window @17 :Vocabulary.Window;
     issuedToken @18 :IssuedToken;
+    examination @19 :Checkup.Examination;
   }
 }

@@ -4,6 +4,7 @@
 
 using Cxx = import "/capnp/c++.capnp";
 using Api = import "/common/wire/api.capnp";
+using Checkup = import "/common/wire/checkup.capnp";
 using Vocabulary = import "/common/wire/vocabulary.capnp";
 
 $Cxx.namespace("allot::link::schema");
@@ -137,6 +138,7 @@ struct Up {
     relayed @9 :Relayed;
     relayClosed @10 :RelayClosed;
     stepBytes @11 :StepBytes;
+    probed @12 :Checkup.Probed;
   }
 }
 
@@ -161,5 +163,6 @@ struct Down {
     relayed @16 :Relayed;
     relayClosed @17 :RelayClosed;
     stepBytes @18 :StepBytes;
+    probe @19 :Checkup.Probe;
   }
 }

@@ -168,7 +168,7 @@ struct Up {
   std::uint32_t version = link::version;
   std::uint64_t session = 0;   // 0 with Join and Hello
   std::uint64_t sequence = 0;  // likewise
-  std::variant<Join, Hello, Inventory, RunEnded, Health, Pulse, Relayed, RelayClosed, StepBytes> body;
+  std::variant<Join, Hello, Inventory, RunEnded, Health, Pulse, Relayed, RelayClosed, StepBytes, checkup::Probed> body;
 };
 
 struct Down {
@@ -176,7 +176,7 @@ struct Down {
   std::uint64_t session = 0;   // 0 with Joined and Refused
   std::uint64_t sequence = 0;  // likewise, and with Reset
   std::variant<Joined, Refused, Reset, Welcome, Settings, StartRun, StopRun, SignalRun, SetTimeLimit, Forget, CloseStep,
-               Recheck, Pulse, Relayed, RelayClosed, StepBytes>
+               Recheck, Pulse, Relayed, RelayClosed, StepBytes, checkup::Probe>
       body;
 };
 

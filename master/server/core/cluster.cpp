@@ -22,6 +22,7 @@ Cluster::Cluster(Tables& tables, Host& on_host, Time now)
       ledger(records, scheduler, outbox),
       fleet(records, scheduler, host, outbox, now),
       replies(fleet, outbox),
+      checkups(fleet, replies),
       runs(records, scheduler, ledger, fleet),
       waits(scheduler, runs, replies),
       tethers(fleet),
@@ -59,6 +60,7 @@ Affected Cluster::cancel(const NamedTasks& named, const std::string& why, Time n
 
 void Cluster::client_closed(const ClientId& client, Time now) {
   waits.drop(client);
+  checkups.client_closed(client);
   steps.client_closed(client);
   for (const JobId job : tethers.client_closed(client)) {
     cancel({job, TaskSet{{job, 1}}}, "cancelled because its client has gone", now);
@@ -68,6 +70,7 @@ void Cluster::client_closed(const ClientId& client, Time now) {
 void Cluster::spread_news(Time now) {
   for (const std::string& node : fleet.take_departed()) {
     waits.drop_relayed_by(node);
+    checkups.drop_relayed_by(node);
     tethers.relay_departed(node, now);
     steps.node_departed(node, now);
     runs.node_departed(node, now);
@@ -104,12 +107,13 @@ void Cluster::advance(Time now) {
   scheduler.match(now);
   spread_news(now);
   waits.expire(now);
+  checkups.expire(now);
 }
 
 std::optional<Time> Cluster::wake_at() const {
   std::optional<Time> first;
   for (const auto due : {scheduler.wake_at(), fleet.wake_at(), waits.wake_at(), tethers.wake_at(), steps.wake_at(),
-                         calendar.wake_at()}) {
+                         calendar.wake_at(), checkups.wake_at()}) {
     first = sooner(first, due);
   }
   return first;

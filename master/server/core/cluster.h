@@ -2,6 +2,7 @@
 
 #include "master/scheduler/scheduler.h"
 #include "master/server/core/calendar.h"
+#include "master/server/core/checkups.h"
 #include "master/server/core/clients.h"
 #include "master/server/core/fleet.h"
 #include "master/server/core/host.h"
@@ -41,6 +42,7 @@ struct Cluster {
   Ledger ledger;
   Fleet fleet;
   Replies replies;
+  Checkups checkups;
   Runs runs;
   Waits waits;
   Tethers tethers;

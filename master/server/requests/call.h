@@ -33,6 +33,9 @@ Result<api::NodeList> answer(const Call& call, const api::ListNodes& request);
 Result<api::ShareList> answer(const Call& call, const api::ListShares& request);
 Result<api::SiteText> answer(const Call& call, const api::ReadSite& request);
 
+// examine.cpp
+Result<> answer(const Call& call, const checkup::Examine& request);
+
 // interactive.cpp
 Result<api::Done> answer(const Call& call, const api::Attend& request);
 Result<api::Done> answer(const Call& call, const api::Finish& request);

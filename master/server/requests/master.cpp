@@ -146,6 +146,7 @@ void Master::take(Node& node, link::Up message, Time now) {
                    cluster.client_closed({node.name(), ConnectionId{closed.connection}}, now);
                  },
                  [&](link::StepBytes& bytes) { cluster.steps.from_node(node.name(), std::move(bytes)); },
+                 [&](checkup::Probed& probed) { cluster.checkups.on_probed(node.name(), std::move(probed), now); },
                  [](const link::Join& /*the fleet's*/) {},
                  [](const link::Hello& /*the fleet's*/) {},
              },
