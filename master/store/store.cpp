@@ -22,8 +22,8 @@ namespace {
 // In the order of Table.
 constexpr std::array family_names{"default", "jobs",     "payloads",     "receipts", "progress", "runs",
                                   "steps",   "finished", "finish_times", "endings",  "attempts", "nodes",
-                                  "tokens",  "windows",  "usage",        "events"};
-static_assert(family_names.size() == std::to_underlying(Table::events) + 1);
+                                  "tokens",  "windows",  "usage",        "events",   "failures"};
+static_assert(family_names.size() == std::to_underlying(Table::failures) + 1);
 
 // RocksDB's own LOG file aborts the process when the disk is full.
 class ErrorsToOurLog final : public rocksdb::Logger {

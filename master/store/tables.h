@@ -27,6 +27,7 @@ enum class Table : std::uint8_t {
   windows,       // id
   usage,         // user, account
   events,        // sequence number -> a change of state
+  failures,      // first task -> nothing: the endings of arrays that are not a success
 };
 
 // The one exception of the master. What is in memory may now be ahead of the disk, so it is all built again.
