@@ -38,6 +38,7 @@ struct Inventory {
   health @3 :Health;
   running @4 :List(Vocabulary.RunId);
   ended @5 :List(RunEnded);
+  timeLeft @6 :Vocabulary.Number;
 }
 
 struct Sample {
@@ -124,6 +125,10 @@ struct CloseStep {
 
 struct Recheck {}
 
+struct Leaving {}
+
+struct Dismissed {}
+
 struct Up {
   version @0 :UInt32;
   session @1 :UInt64;
@@ -139,6 +144,7 @@ struct Up {
     relayClosed @10 :RelayClosed;
     stepBytes @11 :StepBytes;
     probed @12 :Checkup.Probed;
+    leaving @13 :Leaving;
   }
 }
 
@@ -164,5 +170,6 @@ struct Down {
     relayClosed @17 :RelayClosed;
     stepBytes @18 :StepBytes;
     probe @19 :Checkup.Probe;
+    dismissed @20 :Dismissed;
   }
 }

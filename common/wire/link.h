@@ -58,6 +58,7 @@ struct Inventory {
   Health health;
   std::vector<RunId> running;
   std::vector<RunEnded> ended;
+  std::optional<Duration> time_left;  // of an overflow worker, until its outer job is ended
 };
 
 struct Sample {
@@ -69,6 +70,9 @@ struct Sample {
 struct Pulse {
   std::vector<Sample> samples;
 };
+
+// An overflow worker's outer job is ending. Its runs are dead, and it will not be back.
+struct Leaving {};
 
 // Both ways
 
@@ -164,11 +168,16 @@ struct CloseStep {
 // An admin resumed the node: clear what it holds against itself, and check its health afresh.
 struct Recheck {};
 
+// To an overflow worker that is no longer needed. Its key has been revoked.
+struct Dismissed {};
+
 struct Up {
   std::uint32_t version = link::version;
   std::uint64_t session = 0;   // 0 with Join and Hello
   std::uint64_t sequence = 0;  // likewise
-  std::variant<Join, Hello, Inventory, RunEnded, Health, Pulse, Relayed, RelayClosed, StepBytes, checkup::Probed> body;
+  std::variant<Join, Hello, Inventory, RunEnded, Health, Pulse, Relayed, RelayClosed, StepBytes, checkup::Probed,
+               Leaving>
+      body;
 };
 
 struct Down {
@@ -176,7 +185,7 @@ struct Down {
   std::uint64_t session = 0;   // 0 with Joined and Refused
   std::uint64_t sequence = 0;  // likewise, and with Reset
   std::variant<Joined, Refused, Reset, Welcome, Settings, StartRun, StopRun, SignalRun, SetTimeLimit, Forget, CloseStep,
-               Recheck, Pulse, Relayed, RelayClosed, StepBytes, checkup::Probe>
+               Recheck, Pulse, Relayed, RelayClosed, StepBytes, checkup::Probe, Dismissed>
       body;
 };
 

@@ -147,6 +147,7 @@ void Master::take(Node& node, link::Up message, Time now) {
                  },
                  [&](link::StepBytes& bytes) { cluster.steps.from_node(node.name(), std::move(bytes)); },
                  [&](checkup::Probed& probed) { cluster.checkups.on_probed(node.name(), std::move(probed), now); },
+                 [](link::Leaving /*news*/) {},
                  [](const link::Join& /*the fleet's*/) {},
                  [](const link::Hello& /*the fleet's*/) {},
              },
