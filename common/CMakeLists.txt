@@ -8,8 +8,10 @@ allot_library(allot_system FOLDERS system PUBLIC allot_vocabulary)
 
 allot_library(allot_wire FOLDERS wire PUBLIC allot_vocabulary)
 allot_schema(allot_wire common/wire/vocabulary.capnp
-  common/wire/codec.h common/site/site.h common/vocabulary/step.h common/vocabulary/views.h)
+  common/wire/codec.h common/site/site.h common/vocabulary/step.h common/vocabulary/views.h
+  common/vocabulary/workload.h)
 allot_schema(allot_wire common/wire/checkup.capnp common/wire/checkup.h)
+allot_schema(allot_wire common/wire/overview.capnp common/wire/overview.h)
 allot_schema(allot_wire common/wire/api.capnp common/wire/api.h)
 allot_schema(allot_wire common/wire/link.capnp common/wire/link.h)
 

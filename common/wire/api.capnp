@@ -4,6 +4,7 @@
 
 using Cxx = import "/capnp/c++.capnp";
 using Checkup = import "/common/wire/checkup.capnp";
+using Overview = import "/common/wire/overview.capnp";
 using Vocabulary = import "/common/wire/vocabulary.capnp";
 
 $Cxx.namespace("allot::api::schema");
@@ -248,6 +249,11 @@ struct Request {
     removeWindow @22 :RemoveWindow;
     issueToken @23 :IssueToken;
     examine @24 :Checkup.Examine;
+    readOverview @25 :Overview.ReadOverview;
+    listBriefs @26 :Overview.ListBriefs;
+    readHistory @27 :Overview.ReadHistory;
+    openDashboard @28 :Overview.OpenDashboard;
+    closeDashboard @29 :Overview.CloseDashboard;
   }
 }
 
@@ -273,5 +279,10 @@ struct Response {
     window @17 :Vocabulary.Window;
     issuedToken @18 :IssuedToken;
     examination @19 :Checkup.Examination;
+    overview @20 :Overview.Overview;
+    briefPage @21 :Overview.BriefPage;
+    history @22 :Overview.History;
+    dashboard @23 :Overview.Dashboard;
+    dashboardClosed @24 :Overview.DashboardClosed;
   }
 }

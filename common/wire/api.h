@@ -9,6 +9,7 @@
 #include "common/vocabulary/step.h"
 #include "common/vocabulary/views.h"
 #include "common/wire/checkup.h"
+#include "common/wire/overview.h"
 
 // What clients and the master say to each other. A connection has one request open at a time, and gets its `Reply`
 // or an Error. Only step traffic flows unasked.
@@ -266,14 +267,15 @@ struct Request {
   std::uint32_t version = api::version;
   std::variant<Submit, ListJobs, Control, EditJob, Await, Explain, ReadPayload, Attend, Finish, OpenStep, ResumeStep,
                StepTraffic, DescribeCluster, ListNodes, ListShares, ReadSite, ApplySite, Drain, Resume, RemoveNodes,
-               AddWindow, RemoveWindow, IssueToken, checkup::Examine>
+               AddWindow, RemoveWindow, IssueToken, checkup::Examine, ReadOverview, ListBriefs, ReadHistory,
+               OpenDashboard, CloseDashboard>
       body;
 };
 
 struct Response {
   std::variant<Error, Done, Submitted, JobPage, Verdicts, Awaited, Explanation, Payload, StepLayout, StepTraffic,
                StepNodeBack, StepEnded, ClusterInfo, NodeList, ShareList, SiteText, SiteChanges, Window, IssuedToken,
-               checkup::Examination>
+               checkup::Examination, Overview, BriefPage, History, Dashboard, DashboardClosed>
       body;
 };
 

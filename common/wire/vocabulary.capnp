@@ -438,6 +438,15 @@ struct NodeView {
   tenants @11 :List(Tenant);
 }
 
+struct Workload {
+  user @0 :Data;
+  queue @1 :Data;
+  pending @2 :UInt64;
+  held @3 :UInt64;
+  running @4 :UInt64;
+  readySince @5 :Number;
+}
+
 struct ShareView {
   name @0 :Data;
   path @1 :Data;

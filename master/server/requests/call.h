@@ -36,6 +36,17 @@ Result<api::SiteText> answer(const Call& call, const api::ReadSite& request);
 // examine.cpp
 Result<> answer(const Call& call, const checkup::Examine& request);
 
+// overview.cpp
+Result<api::Overview> answer(const Call& call, const api::ReadOverview& request);
+Result<api::History> answer(const Call& call, const api::ReadHistory& request);
+
+// briefs.cpp
+Result<api::BriefPage> answer(const Call& call, const api::ListBriefs& request);
+
+// dashboard.cpp
+Result<api::Dashboard> answer(const Call& call, const api::OpenDashboard& request);
+Result<api::DashboardClosed> answer(const Call& call, const api::CloseDashboard& request);
+
 // interactive.cpp
 Result<api::Done> answer(const Call& call, const api::Attend& request);
 Result<api::Done> answer(const Call& call, const api::Finish& request);
