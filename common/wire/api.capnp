@@ -15,12 +15,15 @@ struct Submitted {
   ids @0 :List(UInt64);
   queue @1 :Data;
   warnings @2 :List(Data);
+  incomplete @3 :Bool;
 }
 
 struct Submit {
   key @0 :Data;
   submission @1 :Vocabulary.Submission;
   checkOnly @2 :Bool;
+  jobsBefore @3 :UInt32;
+  jobsAfter @4 :UInt32;
 }
 
 enum Detail {

@@ -25,13 +25,18 @@ struct Submitted {
   std::vector<JobId> ids;  // none after a check
   std::string queue;       // of the first job
   std::vector<std::string> warnings;
+  bool incomplete = false;  // send the next piece; after the last, ask again with an empty one
 };
 
+// A large submission comes in pieces under one key, so that it never keeps other requests waiting. It is still
+// accepted whole or not at all. Only the first piece has the payload.
 struct Submit {
   using Reply = Submitted;
   std::string key;  // 16 random bytes: a repeat gets the first one's ids
   Submission submission;
   bool check_only = false;
+  std::uint32_t jobs_before = 0;  // in the earlier pieces
+  std::uint32_t jobs_after = 0;
 };
 
 enum class Detail {
