@@ -2,8 +2,8 @@
 
 #include <deque>
 
+#include "common/system/children.h"
 #include "master/server/core/outbox.h"
-#include "master/server/shell/children.h"
 
 namespace allot {
 

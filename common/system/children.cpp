@@ -1,4 +1,4 @@
-#include "master/server/shell/children.h"
+#include "common/system/children.h"
 
 #include <sys/mman.h>
 #include <sys/timerfd.h>
@@ -14,14 +14,6 @@ namespace allot {
 namespace {
 
 constexpr std::size_t most_output_kept = 2048;
-
-// Files, since a pipe could fill and block either side.
-Result<Fd> memory_file(std::string_view contents) {
-  Fd file{::memfd_create("errand", MFD_CLOEXEC)};
-  TRY(write_all(file.get(), contents));
-  ::lseek(file.get(), 0, SEEK_SET);
-  return file;
-}
 
 std::string beginning_of(const Fd& file) {
   std::string text(most_output_kept, '\0');
@@ -41,6 +33,13 @@ Result<Fd> timer_for(Duration patience) {
 }
 
 }  // namespace
+
+Result<Fd> memory_file(std::string_view contents) {
+  Fd file{::memfd_create("errand", MFD_CLOEXEC)};
+  TRY(write_all(file.get(), contents));
+  ::lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
 
 Result<> Children::start(Errand errand) {
   Fd input;

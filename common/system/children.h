@@ -5,13 +5,17 @@
 #include <list>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "common/system/event_loop.h"
 #include "common/system/process.h"
 
 namespace allot {
 
-// A program that the master runs without waiting for it.
+// For a child's input or output, where a pipe could fill and block either side.
+Result<Fd> memory_file(std::string_view contents);
+
+// A program that a daemon runs without waiting for it.
 struct Errand {
   Spawn spawn;
   // Given, it is the program's standard input, and what the program prints is kept for on_end. Otherwise the program
