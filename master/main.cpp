@@ -24,6 +24,7 @@ Runs a cluster's master in the foreground. `allot up` starts one in the backgrou
   --dir DIRECTORY  the cluster's directory; by default as for every command, from ALLOT_DIR
   --config FILE    apply this site file before serving
   --shared         serve every user although not started by root
+  --sendmail FILE  the program to run in place of /usr/sbin/sendmail, which a sandbox disables
   --ready-fd N     report on this descriptor whether the start went well
   --salvage        keep what is whole of a damaged store, and exit
 )";
@@ -37,8 +38,9 @@ struct Invocation {
 };
 
 Result<Invocation> parse_arguments(int count, char** words) {
-  constexpr std::array<option, 8> known{{{"dir", required_argument, nullptr, 'd'},
+  constexpr std::array<option, 9> known{{{"dir", required_argument, nullptr, 'd'},
                                          {"config", required_argument, nullptr, 'c'},
+                                         {"sendmail", required_argument, nullptr, 'm'},
                                          {"ready-fd", required_argument, nullptr, 'r'},
                                          {"shared", no_argument, nullptr, 's'},
                                          {"salvage", no_argument, nullptr, 'S'},
@@ -53,6 +55,9 @@ Result<Invocation> parse_arguments(int count, char** words) {
         break;
       case 'c':
         invocation.options.site_file = optarg;
+        break;
+      case 'm':
+        invocation.options.sendmail = optarg;
         break;
       case 'r':
         invocation.ready_pipe.reset(static_cast<int>(TRY(parse_count(optarg))));

@@ -18,6 +18,8 @@ Result<> act(const Options& options) {
     case Options::Action::version:
       fmt::print("allot-worker {}\n", ALLOT_VERSION);
       return {};
+    case Options::Action::enrol:
+      return enrol(options);
     case Options::Action::evict:
       prepare_daemon();
       return evict(options);

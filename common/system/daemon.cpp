@@ -5,6 +5,7 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/timerfd.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -13,6 +14,8 @@
 
 #include "common/system/files.h"
 #include "common/system/host.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
 #include "common/vocabulary/try.h"
 
 namespace allot {
@@ -60,14 +63,14 @@ Lifeline Lifeline::of_process(Fd ready_pipe) {
   sigaddset(&signals, SIGINT);
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   Lifeline lifeline{std::move(ready_pipe), Fd{::signalfd(-1, &signals, SFD_CLOEXEC)}};
-  lifeline.is_process_ = true;
+  lifeline.systemd_socket_ = environment_variable("NOTIFY_SOCKET");
+  lifeline.watchdog_ =
+      Duration{parse_integer(environment_variable("WATCHDOG_USEC").value_or(""), 1, INT64_MAX).value_or(0)};
   return lifeline;
 }
 
 void Lifeline::ready() {
-  if (is_process_) {
-    notify_systemd("READY=1");
-  }
+  notify_systemd("READY=1");
   if (const Fd pipe = std::move(ready_pipe_)) {
     std::ignore = write_all(pipe.get(), ready_report);
   }
@@ -90,8 +93,38 @@ Result<> Lifeline::await(int ready_pipe, std::string_view daemon) {
   return {};
 }
 
-void notify_systemd(std::string_view state) {
-  const auto path = environment_variable("NOTIFY_SOCKET");
+void Lifeline::announce(std::string_view status) const { notify_systemd("READY=1\nSTATUS=" + printable(status)); }
+
+EventLoop::Watch Lifeline::feed_watchdog(EventLoop& loop) {
+  if (watchdog_ == Duration::zero()) {
+    return {};
+  }
+  const Duration interval = watchdog_ / 4;
+  const timespec period{.tv_sec = whole_seconds(interval),
+                        .tv_nsec = std::chrono::nanoseconds{interval % std::chrono::seconds{1}}.count()};
+  const itimerspec setting{.it_interval = period, .it_value = period};
+  feeding_timer_.reset(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
+  ::timerfd_settime(feeding_timer_.get(), 0, &setting, nullptr);
+  return loop.watch(feeding_timer_.get(), [this] {
+    if (std::uint64_t ticks = 0; ::read(feeding_timer_.get(), &ticks, sizeof ticks) > 0) {
+      notify_systemd("WATCHDOG=1");
+    }
+  });
+}
+
+void Lifeline::without_watchdog(const std::function<void()>& work) const {
+  const auto allow = [this](Duration span) {
+    if (watchdog_ != Duration::zero()) {
+      notify_systemd(fmt::format("WATCHDOG_USEC={}", span.count()));
+    }
+  };
+  allow(std::chrono::days{1});
+  work();
+  allow(watchdog_);
+}
+
+void Lifeline::notify_systemd(std::string_view state) const {
+  const std::optional<std::string>& path = systemd_socket_;
   sockaddr_un address{.sun_family = AF_UNIX};
   if (!path || path->size() >= sizeof address.sun_path) {
     return;

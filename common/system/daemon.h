@@ -2,9 +2,11 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 
+#include "common/system/event_loop.h"
 #include "common/system/fd.h"
 
 namespace allot {
@@ -39,14 +41,23 @@ class Lifeline {
   // Readable once the daemon is to stop.
   [[nodiscard]] int stop_fd() const { return stop_.get(); }
 
+  // Tells systemd that the daemon has started, ready or not, and what `systemctl status` is to show.
+  void announce(std::string_view status) const;
+  // Feeds systemd's watchdog from the loop, so that a daemon whose loop is stuck is restarted.
+  [[nodiscard]] EventLoop::Watch feed_watchdog(EventLoop& loop);
+  // For work that rightly keeps the loop waiting, such as reading a large store.
+  void without_watchdog(const std::function<void()>& work) const;
+
  private:
+  // As sd_notify does, without the cost of loading libsystemd.
+  void notify_systemd(std::string_view state) const;
+
   Fd ready_pipe_;
   Fd stop_;
-  bool is_process_ = false;
+  std::optional<std::string> systemd_socket_;
+  Duration watchdog_{};  // zero: there is none
+  Fd feeding_timer_;
 };
-
-// As sd_notify does, without the cost of loading libsystemd.
-void notify_systemd(std::string_view state);
 
 // Ignores SIGPIPE, SIGHUP and SIGXFSZ, and raises the limit on open files as far as allowed.
 void prepare_daemon();

@@ -8,6 +8,12 @@ namespace allot::worker {
 // Runs the worker until it is told to end, or the master refuses it. Its jobs run on.
 Result<> serve(const Options& options, Lifeline& lifeline);
 
+// Makes sure that the master knows the node's key, joining if need be. It runs no jobs.
+Result<> enrol(const Options& options);
+
+// The one that was given. A new node that has none asks for one, if the master is on this host.
+Result<std::string> token_for(const Options& options);
+
 // Ends the node's worker, jobs and supervisors, and returns when nothing is left.
 Result<> evict(const Options& options);
 

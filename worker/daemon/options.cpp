@@ -17,13 +17,15 @@ std::string_view usage() {
 Offers this host to an allot cluster, and runs the jobs that it is given. It stays in the foreground and logs to
 stderr. Its jobs keep running when it ends, and the next worker takes them over.
 
-  --join TOKEN    join with a token from `allot token` (or set ALLOT_TOKEN); needed only once
+  --join TOKEN    join with a token from `allot token` (or set ALLOT_TOKEN); needed only once, and
+                  not at all on the master's host
   --name NODE     the node's name (default: the host's)
   --dir DIR       the cluster's directory (default: ALLOT_DIR, the system's, or your own)
   --login         run no jobs, and only serve this host's commands
   --pretend       offer the hardware that the site file declares for the node
   --cgroup DIR    a delegated cgroup for the jobs (or set ALLOT_CGROUP; default: our own, if delegated)
   --ready-fd N    write "ready", or an error, to this descriptor
+  --enrol         only join, and leave the node's key for the next worker
   --evict         end the node's worker and all its jobs, as if the node were lost
   --help, --version
 )";
@@ -32,7 +34,7 @@ stderr. Its jobs keep running when it ends, and the next worker takes them over.
 Result<Options> parse_options(std::span<const std::string> arguments) {
   using enum Options::Action;
   const std::map<std::string, Options::Action> actions{
-      {"--evict", evict}, {"--help", help}, {"-h", help}, {"--version", version}};
+      {"--enrol", enrol}, {"--evict", evict}, {"--help", help}, {"-h", help}, {"--version", version}};
   const std::map<std::string, Role> roles{{"--pretend", Role::pretend}, {"--login", Role::login}};
   Labels values{{"--dir", ""},
                 {"--name", host_name()},

@@ -11,7 +11,7 @@
 namespace allot::worker {
 
 struct Options {
-  enum class Action { serve, evict, help, version };
+  enum class Action { serve, enrol, evict, help, version };
 
   Action action = Action::serve;
   ClusterDirectory cluster{""};

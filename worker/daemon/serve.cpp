@@ -45,7 +45,10 @@ class Worker {
   Result<> run() {
     bool told_to_end = false;
     const auto stop = loop_.watch(lifeline_.stop_fd(), [&] { told_to_end = true; });
-    TRY(master_.open(options_.token));
+    const auto watchdog = lifeline_.feed_watchdog(loop_);
+    const std::string token = TRY(token_for(options_));
+    TRY(master_.open(token));
+    announce_waiting();  // a boot must not wait for the master
     while (!told_to_end) {
       const auto wake_at = turn(wall_clock());
       if (failure_) {
@@ -87,6 +90,8 @@ class Worker {
     return cards_read_at_ + card_interval;
   }
 
+  void announce_waiting() const { lifeline_.announce("Waiting for the master at " + master_.endpoint()); }
+
   void on_abandoned(RunId run, Outcome outcome) {
     log::warning("job {}: {}", run.task, outcome.detail);
     core_.on_abandoned(run, std::move(outcome), wall_clock());
@@ -124,11 +129,13 @@ class Worker {
 
   void carry_out(SessionOpened /*news*/) {
     log::info("{} is connected to {}, and offers {}", options_.node, master_.endpoint(), offer_);
+    lifeline_.announce("Connected to " + master_.endpoint());
     lifeline_.ready();
   }
 
   void carry_out(SessionEnded /*news*/) {
     log::warning("the session with the master has ended; jobs run on");
+    announce_waiting();
     relay_.close_all();
   }
 

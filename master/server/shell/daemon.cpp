@@ -26,12 +26,12 @@ class MasterDaemon {
  private:
   void on_frame(ConnectionId connection, const Peer& peer, std::string_view frame);
   void guarded(const auto& action);
-  void reopen_if_due();
+  void reopen_if_due(const Lifeline& lifeline);
 
   const MasterOptions& options_;
   EventLoop loop_;
   DiskRoom room_;
-  Mailer mailer_{loop_};
+  Mailer mailer_{loop_, options_.sendmail};
   std::unique_ptr<Listener> clients_;
   std::unique_ptr<Service> service_;
   Error outage_;  // why there is no service
@@ -106,12 +106,14 @@ void MasterDaemon::guarded(const auto& action) {
   }
 }
 
-void MasterDaemon::reopen_if_due() {
+void MasterDaemon::reopen_if_due(const Lifeline& lifeline) {
   if (service_ || wall_clock() < reopen_at_) {
     return;
   }
   reopen_at_ = wall_clock() + reopen_interval;
-  if (const auto opened = open()) {
+  Result<> opened;
+  lifeline.without_watchdog([&] { opened = open(); });
+  if (opened) {
     log::info("the store is open again");
   } else if (opened.error().cause != outage_.cause) {
     log::error("{}", opened.error().line());
@@ -123,10 +125,11 @@ void MasterDaemon::reopen_if_due() {
 void MasterDaemon::run(Lifeline& lifeline) {
   bool stopping = false;
   const auto stop = loop_.watch(lifeline.stop_fd(), [&] { stopping = true; });
+  const auto watchdog = lifeline.feed_watchdog(loop_);
   while (!stopping) {
     loop_.wait(service_ ? service_->wake_at() : reopen_at_);
     guarded([&] { service_->finish_turn(*clients_, mailer_); });
-    reopen_if_due();
+    reopen_if_due(lifeline);
   }
 }
 

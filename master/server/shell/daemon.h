@@ -11,7 +11,8 @@ namespace allot {
 struct MasterOptions {
   ClusterDirectory directory = ClusterDirectory::locate();
   std::optional<std::string> site_file;
-  bool shared = false;  // serves every user although it is not root
+  std::optional<std::string> sendmail;  // takes the place of the system's
+  bool shared = false;                  // serves every user although it is not root
 };
 
 // Serves until its lifeline says to stop. It fails only while starting.

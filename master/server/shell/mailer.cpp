@@ -17,6 +17,9 @@ void Mailer::post(Mail mail) {
     log::warning("mail to {} was dropped: {} are waiting for sendmail", mail.to, queue_.size());
     return;
   }
+  if (stand_in_ && mail.sendmail == SiteMail{}.sendmail) {
+    mail.sendmail = *stand_in_;
+  }
   queue_.push_back(std::move(mail));
   deliver_queued();
 }

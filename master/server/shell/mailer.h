@@ -1,6 +1,8 @@
 #pragma once
 
 #include <deque>
+#include <optional>
+#include <string>
 
 #include "common/system/children.h"
 #include "master/server/core/outbox.h"
@@ -11,13 +13,15 @@ namespace allot {
 // still queued when the master stops is lost.
 class Mailer {
  public:
-  explicit Mailer(EventLoop& loop) : deliveries_(loop) {}
+  // `stand_in` is run in place of the system's sendmail, but not of one that the site file names.
+  Mailer(EventLoop& loop, std::optional<std::string> stand_in) : stand_in_(std::move(stand_in)), deliveries_(loop) {}
 
   void post(Mail mail);
 
  private:
   void deliver_queued();
 
+  std::optional<std::string> stand_in_;
   std::deque<Mail> queue_;
   Children deliveries_;
 };
