@@ -132,6 +132,7 @@ Labels flat_site(const Site& site) {
   flat.add("kill_grace", site.kill_grace);
   flat.add("default_memory_per_cpu", site.default_memory_per_cpu);
   flat.add("max_queued_per_user", site.max_queued_per_user);
+  flat.add("keep_finished", site.keep_finished ? format_duration(*site.keep_finished) : "forever");
   flat.add("node_login", site.node_login, settings::node_login_words);
   flat.add("scratch_directory", site.scratch_directory);
   flat.add("resources", site.resources);

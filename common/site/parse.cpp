@@ -107,6 +107,17 @@ Result<std::string> cluster_name(const Setting& setting) {
   return name;
 }
 
+Result<std::optional<Duration>> duration_or_forever(const Setting& setting) {
+  if (const auto spelt = text(setting); spelt && join(words(lower(*spelt), " -_"), "") == "forever") {
+    return std::nullopt;
+  }
+  const auto span = positive_duration(setting);
+  if (!span) {
+    return fail(Error{.cause = span.error().cause, .remedy = R"(write a duration such as "90d", or "forever")"});
+  }
+  return *span;
+}
+
 Result<Labels> labels(const Setting& table) {
   TRY(expect_table(table));
   Labels read;
@@ -138,6 +149,7 @@ Result<Site> site(const Setting& table) {
                             {"kill_grace", read.kill_grace, duration},
                             {"default_memory_per_cpu", read.default_memory_per_cpu, positive_size},
                             {"max_queued_per_user", read.max_queued_per_user, count},
+                            {"keep_finished", read.keep_finished, duration_or_forever},
                             {"node_login", read.node_login, one_of<NodeLogin>(node_login_words)},
                             {"scratch_directory", read.scratch_directory, absolute_path},
                             {"nodes", read.nodes, nodes},

@@ -140,7 +140,8 @@ struct Site {
   Duration node_timeout = std::chrono::minutes{5};
   Duration kill_grace = std::chrono::seconds{5};
   std::optional<Megabytes> default_memory_per_cpu;
-  std::int64_t max_queued_per_user = 1'000'000;  // an array counts once
+  std::int64_t max_queued_per_user = 1'000'000;                    // an array counts once
+  std::optional<Duration> keep_finished = std::chrono::days{365};  // none: for ever
   NodeLogin node_login = NodeLogin::never;
   std::string scratch_directory;  // empty: /tmp
 

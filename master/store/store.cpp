@@ -20,10 +20,11 @@ namespace allot {
 namespace {
 
 // In the order of Table.
-constexpr std::array family_names{"default", "jobs",     "payloads",     "receipts", "progress", "runs",
-                                  "steps",   "finished", "finish_times", "endings",  "attempts", "nodes",
-                                  "tokens",  "windows",  "usage",        "events",   "failures"};
-static_assert(family_names.size() == std::to_underlying(Table::failures) + 1);
+constexpr std::array family_names{"default",    "jobs",     "payloads",     "receipts", "progress", "runs",
+                                  "steps",      "finished", "finish_times", "endings",  "attempts", "nodes",
+                                  "tokens",     "windows",  "usage",        "events",   "failures", "payload_uses",
+                                  "dependents", "charges",  "totals",       "history"};
+static_assert(family_names.size() == std::to_underlying(Table::history) + 1);
 
 // RocksDB's own LOG file aborts the process when the disk is full.
 class ErrorsToOurLog final : public rocksdb::Logger {

@@ -19,7 +19,7 @@ enum class Table : std::uint8_t {
   runs,          // task -> its attempt under way
   steps,         // task, step -> a step under way
   finished,      // id -> a finished job's tally
-  finish_times,  // time, id -> nothing
+  finish_times,  // time, id -> the same
   endings,       // first task -> how it ended for good
   attempts,      // task, attempt -> how one that was requeued ended
   nodes,         // name
@@ -28,6 +28,11 @@ enum class Table : std::uint8_t {
   usage,         // user, account
   events,        // sequence number -> a change of state
   failures,      // first task -> nothing: the endings of arrays that are not a success
+  payload_uses,  // hash -> how many jobs refer to it
+  dependents,    // task, id -> nothing: that job's request names the task
+  charges,       // length, end, task, attempt -> an attempt that has ended
+  totals,        // series, time, user, queue, node, account -> the charges, rolled up
+  history,       // slot -> a sample for the dashboard's charts
 };
 
 // The one exception of the master. What is in memory may now be ahead of the disk, so it is all built again.

@@ -36,6 +36,7 @@ struct Place {
 Place place_of(const Counters& /*only*/) { return {Table::settings, "counters"}; }
 Place place_of(const StoredSite& /*only*/) { return {Table::settings, "site"}; }
 Place place_of(const StoredAccess& /*only*/) { return {Table::settings, "access"}; }
+Place place_of(const StoredDashboard& /*only*/) { return {Table::settings, "dashboard"}; }
 Place place_of(const StoredJob& stored) { return {Table::jobs, key_part(stored.job.id)}; }
 Place place_of(const Progress& progress) { return {Table::progress, key_part(progress.job)}; }
 Place place_of(const StoredRun& stored) { return {Table::runs, key_part(stored.run.id.task)}; }
@@ -152,10 +153,25 @@ std::optional<JobId> Records::first_finished_since(Time since) const {
   return first;
 }
 
+std::vector<FinishedJob> Records::last_finished(std::size_t most) const {
+  std::vector<FinishedJob> jobs;
+  for (std::string bound = key_part(last_number); jobs.size() < most;) {
+    const auto key = tables_.get_floor(Table::finish_times, bound);
+    if (!key) {
+      break;
+    }
+    const JobId id = id_ending(*key);
+    jobs.push_back(decoded<FinishedJob>(required(tables_.get(Table::finished, key_part(id)), "tally", id)));
+    bound = key_part(jobs.back().time) + key_part(std::to_underlying(id) - 1);
+  }
+  return jobs;
+}
+
 void Records::finish(const FinishedJob& job) {
   erase(Progress{.job = job.job});
   save(job);
-  tables_.put(Table::finish_times, key_part(job.time) + key_part(job.job), {});
+  const std::string key = key_part(job.time) + key_part(job.job);
+  tables_.put(Table::finish_times, key, key);  // get_floor() gives only the value
 }
 
 void Records::unfinish(const FinishedJob& job) {
@@ -216,12 +232,14 @@ void Records::each_event(std::uint64_t after, const Visitor<Event>& visit) const
 
 template Counters Records::setting() const;
 template StoredAccess Records::setting() const;
+template StoredDashboard Records::setting() const;
 template StoredSite Records::setting() const;
 
 template void Records::save(const Counters&);
 template void Records::save(const Ended&);
 template void Records::save(const Progress&);
 template void Records::save(const StoredAccess&);
+template void Records::save(const StoredDashboard&);
 template void Records::save(const StoredJob&);
 template void Records::save(const StoredNode&);
 template void Records::save(const StoredRun&);

@@ -22,7 +22,7 @@ class Records {
 
   explicit Records(Tables& tables);
 
-  // Counters, StoredSite or StoredAccess; as constructed if never saved.
+  // Counters, or any other record that is one of a kind; as constructed if never saved.
   template <class Setting>
   [[nodiscard]] Setting setting() const;
 
@@ -42,6 +42,8 @@ class Records {
   void each_finished(JobId from, const Visitor<FinishedJob>& visit) const;
   // No job before this one has finished since then.
   [[nodiscard]] std::optional<JobId> first_finished_since(Time since) const;
+  // The latest first.
+  [[nodiscard]] std::vector<FinishedJob> last_finished(std::size_t most) const;
   void finish(const FinishedJob& job);
   void unfinish(const FinishedJob& job);
 

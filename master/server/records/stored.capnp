@@ -10,6 +10,14 @@ $Cxx.namespace("allot::schema");
 struct Counters {
   nextJob @0 :UInt64;
   nextWindow @1 :UInt32;
+  begunWindows @2 :List(UInt32);
+}
+
+struct Horizon {
+  lastEvent @0 :UInt64;
+  lastCharge @1 :Int64;
+  highestTask @2 :UInt64;
+  remains @3 :Vocabulary.TaskRange;
 }
 
 struct StoredSite {
@@ -20,6 +28,13 @@ struct StoredSite {
 struct StoredAccess {
   secretKey @0 :Data;
   port @1 :Data;
+}
+
+struct StoredDashboard {
+  address @0 :Data;
+  host @1 :Data;
+  token @2 :Data;
+  barred @3 :Bool;
 }
 
 struct StoredJob {
@@ -35,6 +50,19 @@ struct Receipt {
   queue @1 :Data;
 }
 
+struct Payer {
+  user @0 :Data;
+  account @1 :Data;
+  submitted @2 :Int64;
+}
+
+struct Charge {
+  payer @0 :Payer;
+  run @1 :Vocabulary.Run;
+  ended @2 :Int64;
+  used @3 :Vocabulary.Consumption;
+}
+
 struct StoredRun {
   run @0 :Vocabulary.Run;
   owner @1 :UInt32;
@@ -44,6 +72,7 @@ struct StoredRun {
   lastReport @5 :Int64;
   timeLimitChanged @6 :Bool;
   stepsOpened @7 :UInt32;
+  payer @8 :Payer;
 }
 
 struct StoredStep {
@@ -103,6 +132,10 @@ enum EventKind {
   siteChanged @17;
   windowAdded @18;
   windowRemoved @19;
+  windowBegan @20;
+  windowEnded @21;
+  masterStarted @22;
+  storeRestored @23;
 }
 
 struct Event {
@@ -114,4 +147,5 @@ struct Event {
   attempt @5 :UInt32;
   node @6 :Data;
   detail @7 :Data;
+  exitCode @8 :Vocabulary.Number;
 }

@@ -16,6 +16,15 @@ namespace allot {
 struct Counters {
   JobId next_job{1};
   std::uint32_t next_window = 1;
+  std::vector<std::uint32_t> begun_windows;  // so that a restart does not log their beginning again
+};
+
+// How far retention has got.
+struct Horizon {
+  std::uint64_t last_event = 0;  // it and all before it are gone
+  Time last_charge;              // usage is exact from here on
+  JobId highest_task{};
+  TaskRange remains;  // of a job that is gone, these tasks still have rows
 };
 
 struct StoredSite {
@@ -26,6 +35,13 @@ struct StoredSite {
 struct StoredAccess {
   std::string secret_key;
   std::string port;  // "0.0.0.0:7118"; empty: none is open
+};
+
+struct StoredDashboard {
+  std::string address;
+  std::string host;
+  std::string token;
+  bool barred = false;
 };
 
 struct StoredJob {
@@ -41,9 +57,25 @@ struct Receipt {
   std::string queue;
 };
 
+// Whom a run is charged to.
+struct Payer {
+  std::string user;
+  std::string account;
+  Time submitted;
+};
+
+// An attempt that has ended, as accounting sees it.
+struct Charge {
+  Payer payer;
+  Run run;
+  Time ended;
+  Consumption used;
+};
+
 struct StoredRun {
   Run run;
   Uid owner{};
+  Payer payer;
   // Set once its end is settled or asked for. It then only waits for its nodes to report.
   std::optional<Outcome> verdict;
   std::vector<std::string> reported;
@@ -111,6 +143,10 @@ enum class EventKind {
   site_changed,
   window_added,
   window_removed,
+  window_began,
+  window_ended,
+  master_started,
+  store_restored,
 };
 
 // An entry of the event log.
@@ -123,6 +159,7 @@ struct Event {
   Attempt attempt{};
   std::string node;
   std::string detail;
+  std::optional<std::int32_t> exit_code;
 };
 
 }  // namespace allot
