@@ -3,7 +3,7 @@
 namespace allot {
 namespace {
 
-void add_usage(Usage& sum, const Usage& other, int sign) {
+void add_usage(UsageSum& sum, const UsageSum& other, int sign) {
   sum.carried_in += sign * other.carried_in;
   sum.started += sign * other.started;
   sum.first_attempts += sign * other.first_attempts;
@@ -19,13 +19,13 @@ void add_usage(Usage& sum, const Usage& other, int sign) {
 
 }  // namespace
 
-Usage& Usage::operator+=(const Usage& other) {
+UsageSum& UsageSum::operator+=(const UsageSum& other) {
   add_usage(*this, other, 1);
   return *this;
 }
 
-Usage Usage::operator-() const {
-  Usage opposite;
+UsageSum UsageSum::operator-() const {
+  UsageSum opposite;
   add_usage(opposite, *this, -1);
   return opposite;
 }

@@ -18,7 +18,7 @@ struct UsageKey {
 };
 
 // What runs held within a period, and how much of that they used. Memory is in megabyte seconds.
-struct Usage {
+struct UsageSum {
   std::int64_t carried_in = 0;  // runs that were under way when the period began
   std::int64_t started = 0;     // within it
   std::int64_t first_attempts = 0;
@@ -33,8 +33,8 @@ struct Usage {
   double used_memory_seconds = 0;  // each run at its peak
 
   [[nodiscard]] std::int64_t runs() const { return carried_in + started; }
-  Usage& operator+=(const Usage& other);
-  Usage operator-() const;
+  UsageSum& operator+=(const UsageSum& other);
+  UsageSum operator-() const;
 };
 
 }  // namespace allot

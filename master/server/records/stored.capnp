@@ -56,7 +56,7 @@ struct Payer {
   submitted @2 :Int64;
 }
 
-struct Charge {
+struct ChargedRun {
   payer @0 :Payer;
   run @1 :Vocabulary.Run;
   ended @2 :Int64;

@@ -65,7 +65,7 @@ struct Payer {
 };
 
 // An attempt that has ended, as accounting sees it.
-struct Charge {
+struct ChargedRun {
   Payer payer;
   Run run;
   Time ended;
