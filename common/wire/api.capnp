@@ -225,6 +225,15 @@ struct IssueToken {
   forUser @4 :Data;
 }
 
+struct BackupPiece {
+  bytes @0 :Data;
+  last @1 :Bool;
+}
+
+struct ReadBackup {
+  offset @0 :UInt64;
+}
+
 struct Request {
   version @0 :UInt32;
   body :union {
@@ -257,6 +266,7 @@ struct Request {
     readHistory @27 :Overview.ReadHistory;
     openDashboard @28 :Overview.OpenDashboard;
     closeDashboard @29 :Overview.CloseDashboard;
+    readBackup @30 :ReadBackup;
   }
 }
 
@@ -287,5 +297,6 @@ struct Response {
     history @22 :Overview.History;
     dashboard @23 :Overview.Dashboard;
     dashboardClosed @24 :Overview.DashboardClosed;
+    backupPiece @25 :BackupPiece;
   }
 }

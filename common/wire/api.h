@@ -268,19 +268,30 @@ struct IssueToken {
   std::string for_user;  // its nodes speak for this user alone, and run only their jobs
 };
 
+struct BackupPiece {
+  std::string bytes;
+  bool last = false;
+};
+
+// The next bytes of a backup file. Offset 0 begins one, of the store as it is then; it ends with the connection.
+struct ReadBackup {
+  using Reply = BackupPiece;
+  std::uint64_t offset = 0;
+};
+
 struct Request {
   std::uint32_t version = api::version;
   std::variant<Submit, ListJobs, Control, EditJob, Await, Explain, ReadPayload, Attend, Finish, OpenStep, ResumeStep,
                StepTraffic, DescribeCluster, ListNodes, ListShares, ReadSite, ApplySite, Drain, Resume, RemoveNodes,
                AddWindow, RemoveWindow, IssueToken, checkup::Examine, ReadOverview, ListBriefs, ReadHistory,
-               OpenDashboard, CloseDashboard>
+               OpenDashboard, CloseDashboard, ReadBackup>
       body;
 };
 
 struct Response {
   std::variant<Error, Done, Submitted, JobPage, Verdicts, Awaited, Explanation, Payload, StepLayout, StepTraffic,
                StepNodeBack, StepEnded, ClusterInfo, NodeList, ShareList, SiteText, SiteChanges, Window, IssuedToken,
-               checkup::Examination, Overview, BriefPage, History, Dashboard, DashboardClosed>
+               checkup::Examination, Overview, BriefPage, History, Dashboard, DashboardClosed, BackupPiece>
       body;
 };
 

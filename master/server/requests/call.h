@@ -63,4 +63,7 @@ Result<Window> answer(const Call& call, const api::AddWindow& request);
 Result<api::Done> answer(const Call& call, const api::RemoveWindow& request);
 Result<api::IssuedToken> answer(const Call& call, const api::IssueToken& request);
 
+// backup.cpp
+Result<api::BackupPiece> answer(const Call& call, const api::ReadBackup& request);
+
 }  // namespace allot
