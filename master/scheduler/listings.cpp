@@ -104,6 +104,29 @@ std::vector<NodeView> list_nodes(const Cluster& cluster, Time now) {
   return sorted;
 }
 
+std::vector<Workload> list_workloads(const Cluster& cluster) {
+  std::map<std::pair<std::string, std::string>, Workload> rows;
+  for (const auto& [task, run] : cluster.runs) {
+    ++rows[{run.account->person->user.name, run.queue}].running;
+  }
+  for (const auto& [id, job] : cluster.jobs.entries()) {
+    if (job.waiting()) {
+      Workload& row = rows[{job.account->person->user.name, cluster.shapes.resolve(*job.lane->shape).queue}];
+      row.pending += job.pending.task_count();
+      row.held += job.held.task_count();
+      if (job.ready && &job.lane->head() == &job) {
+        row.ready_since = std::min(job.seniority.since, row.ready_since.value_or(never));
+      }
+    }
+  }
+  std::vector<Workload> workloads;
+  for (auto& [key, row] : rows) {
+    std::tie(row.user, row.queue) = key;
+    workloads.push_back(std::move(row));
+  }
+  return workloads;
+}
+
 std::vector<ShareView> list_shares(const Cluster& cluster, Time now) {
   return report_shares(cluster.ledger.tree(), activity_of(cluster, cluster.site.fairshare, &Account::leaf), now);
 }

@@ -7,6 +7,7 @@
 namespace allot::scheduling {
 
 std::vector<NodeView> list_nodes(const Cluster& cluster, Time now);
+std::vector<Workload> list_workloads(const Cluster& cluster);
 std::vector<ShareView> list_shares(const Cluster& cluster, Time now);
 std::vector<ShareView> forecast_under(const Cluster& cluster, const Site& site, Time now);
 // The waiting jobs that could run today, and could not under `site`.

@@ -312,6 +312,16 @@ TaskSet Scheduler::waiting_tasks(JobId job) const {
   return entry == nullptr ? TaskSet{} : entry->pending | entry->held;
 }
 
+TaskSet Scheduler::waiting_among(JobId job, const TaskSet& tasks) const {
+  const Entry* entry = parts_->jobs.find(job);
+  return entry == nullptr ? TaskSet{} : (entry->pending & tasks) | (entry->held & tasks);
+}
+
+bool Scheduler::any_waiting(JobId job, const TaskSet& tasks) const {
+  const Entry* entry = parts_->jobs.find(job);
+  return entry != nullptr && (entry->pending.intersects(tasks) || entry->held.intersects(tasks));
+}
+
 JobView Scheduler::view(JobId job, Time now) const {
   const Entry* entry = parts_->jobs.find(job);
   invariant(entry != nullptr, "only an active job is viewed");
@@ -335,6 +345,8 @@ Explanation Scheduler::explain(JobId job, JobId waiting_task, Time now) const {
 }
 
 std::vector<NodeView> Scheduler::nodes(Time now) const { return list_nodes(*parts_, now); }
+
+std::vector<Workload> Scheduler::workloads() const { return list_workloads(*parts_); }
 
 Counts Scheduler::free_counted() const { return parts_->inventory.shared_free().counted; }
 

@@ -10,6 +10,7 @@
 
 #include "common/site/site.h"
 #include "common/vocabulary/views.h"
+#include "common/vocabulary/workload.h"
 #include "master/scheduler/records.h"
 
 namespace allot {
@@ -53,6 +54,7 @@ struct Decisions {
   std::vector<Ended> ended;  // to be saved before `started`: a task can be in both
   std::vector<Run> started;
   std::vector<JobId> began;        // jobs whose first task is in `started`
+  std::vector<Duration> waits;     // for each of those, how long it had been ready
   std::vector<Progress> progress;  // once for each job that changed and is still active
   std::vector<JobFinished> finished;
   std::vector<UsageRecord> usage;
@@ -109,11 +111,15 @@ class Scheduler {
   // None if the job is not active.
   [[nodiscard]] std::optional<Tally> tally(JobId job) const;
   [[nodiscard]] TaskSet waiting_tasks(JobId job) const;
+  [[nodiscard]] TaskSet waiting_among(JobId job, const TaskSet& tasks) const;
+  [[nodiscard]] bool any_waiting(JobId job, const TaskSet& tasks) const;
   // Of an active job: all but `job` itself and the tasks that are running or finished. Cheap enough for a listing.
   [[nodiscard]] JobView view(JobId job, Time now) const;
   [[nodiscard]] Explanation explain(JobId job, JobId waiting_task, Time now) const;
   // All but `confinement`.
   [[nodiscard]] std::vector<NodeView> nodes(Time now) const;
+  // By user and queue. Its cost does not grow with the jobs that wait.
+  [[nodiscard]] std::vector<Workload> workloads() const;
   [[nodiscard]] Counts free_counted() const;
   [[nodiscard]] std::vector<ShareView> shares(Time now) const;
   // Today's usage and queue run forward under another site file, with bounded work.

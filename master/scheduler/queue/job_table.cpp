@@ -180,6 +180,7 @@ void JobTable::start(Entry& entry, JobId task, Time now) {
   if (!entry.began()) {
     entry.first_started = now;
     decisions_.began.push_back(entry.id);
+    decisions_.waits.push_back(std::max(now - entry.seniority.since, Duration{}));
   }
   if (!dependents_.empty()) {
     announce(entry, {}, false);
