@@ -2,6 +2,7 @@
 
 # The twin of common/wire/api.h. Only ever add to it.
 
+using Accounting = import "/common/wire/accounting.capnp";
 using Cxx = import "/capnp/c++.capnp";
 using Checkup = import "/common/wire/checkup.capnp";
 using Overview = import "/common/wire/overview.capnp";
@@ -35,6 +36,7 @@ struct JobPage {
   jobs @0 :List(Vocabulary.JobView);
   unknown @1 :List(Vocabulary.JobRef);
   moreFrom @2 :Vocabulary.Number;
+  pruned @3 :List(Vocabulary.JobRef);
 }
 
 struct ListJobs {
@@ -267,6 +269,8 @@ struct Request {
     openDashboard @28 :Overview.OpenDashboard;
     closeDashboard @29 :Overview.CloseDashboard;
     readBackup @30 :ReadBackup;
+    readUsage @31 :Accounting.ReadUsage;
+    readEvents @32 :Accounting.ReadEvents;
   }
 }
 
@@ -298,5 +302,7 @@ struct Response {
     dashboard @23 :Overview.Dashboard;
     dashboardClosed @24 :Overview.DashboardClosed;
     backupPiece @25 :BackupPiece;
+    usagePage @26 :Accounting.UsagePage;
+    eventPage @27 :Accounting.EventPage;
   }
 }

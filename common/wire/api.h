@@ -8,6 +8,7 @@
 
 #include "common/vocabulary/step.h"
 #include "common/vocabulary/views.h"
+#include "common/wire/accounting.h"
 #include "common/wire/checkup.h"
 #include "common/wire/overview.h"
 
@@ -47,6 +48,7 @@ enum class Detail {
 struct JobPage {
   std::vector<JobView> jobs;    // by id; a large array may go on in the next page
   std::vector<JobRef> unknown;  // on the first page
+  std::vector<JobRef> pruned;   // those of them that retention has removed
   std::optional<JobId> more_from;
 };
 
@@ -284,14 +286,15 @@ struct Request {
   std::variant<Submit, ListJobs, Control, EditJob, Await, Explain, ReadPayload, Attend, Finish, OpenStep, ResumeStep,
                StepTraffic, DescribeCluster, ListNodes, ListShares, ReadSite, ApplySite, Drain, Resume, RemoveNodes,
                AddWindow, RemoveWindow, IssueToken, checkup::Examine, ReadOverview, ListBriefs, ReadHistory,
-               OpenDashboard, CloseDashboard, ReadBackup>
+               OpenDashboard, CloseDashboard, ReadBackup, ReadUsage, ReadEvents>
       body;
 };
 
 struct Response {
   std::variant<Error, Done, Submitted, JobPage, Verdicts, Awaited, Explanation, Payload, StepLayout, StepTraffic,
                StepNodeBack, StepEnded, ClusterInfo, NodeList, ShareList, SiteText, SiteChanges, Window, IssuedToken,
-               checkup::Examination, Overview, BriefPage, History, Dashboard, DashboardClosed, BackupPiece>
+               checkup::Examination, Overview, BriefPage, History, Dashboard, DashboardClosed, BackupPiece, UsagePage,
+               EventPage>
       body;
 };
 

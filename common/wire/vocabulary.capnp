@@ -499,3 +499,24 @@ enum NodeLogin {
   withJob @1;
   always @2;
 }
+
+struct UsageKey {
+  user @0 :Data;
+  account @1 :Data;
+  queue @2 :Data;
+  node @3 :Data;
+}
+
+struct UsageSum {
+  carriedIn @0 :Int64;
+  started @1 :Int64;
+  firstAttempts @2 :Int64;
+  waitedSeconds @3 :Float64;
+  runTime @4 :Int64;
+  cpuSeconds @5 :Float64;
+  gpuSeconds @6 :Float64;
+  memorySeconds @7 :Float64;
+  usedCpuSeconds @8 :Float64;
+  usedGpuSeconds @9 :Float64;
+  usedMemorySeconds @10 :Float64;
+}

@@ -47,6 +47,12 @@ Result<api::BriefPage> answer(const Call& call, const api::ListBriefs& request);
 Result<api::Dashboard> answer(const Call& call, const api::OpenDashboard& request);
 Result<api::DashboardClosed> answer(const Call& call, const api::CloseDashboard& request);
 
+// usage.cpp
+Result<api::UsagePage> answer(const Call& call, const api::ReadUsage& request);
+
+// events.cpp
+Result<> answer(const Call& call, const api::ReadEvents& request);
+
 // interactive.cpp
 Result<api::Done> answer(const Call& call, const api::Attend& request);
 Result<api::Done> answer(const Call& call, const api::Finish& request);
