@@ -5,6 +5,7 @@
 #include <string>
 
 #include "common/vocabulary/job.h"
+#include "common/wire/overview.h"
 
 namespace allot {
 
@@ -27,8 +28,8 @@ class Host {
   virtual bool has_room_for(std::uint64_t bytes) = 0;
   // Moves the TCP port to ADDRESS:PORT, and returns that as bound.
   virtual Result<std::string> open_port(const std::string& address) = 0;
-  // Starts the dashboard afresh at ADDRESS:PORT, and returns that as bound. On failure, one that runs goes on.
-  virtual Result<std::string> open_dashboard(const std::string& /*address*/) { return fail("there is no dashboard"); }
+  // Runs the dashboard so, unless it does already, and returns its address as bound. On failure, one that ran goes on.
+  virtual Result<std::string> open_dashboard(const api::Dashboard& /*wanted*/) { return fail("there is no dashboard"); }
   virtual void close_dashboard() {}
 };
 
