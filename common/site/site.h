@@ -132,6 +132,22 @@ struct Hooks {
   bool operator==(const Hooks&) const = default;
 };
 
+// Workers that the master starts as jobs of another cluster's scheduler, while its own jobs wait.
+struct SiteOverflow {
+  std::string name = "overflow";  // a feature of its workers, which are NAME-1, NAME-2 and so on
+  std::string submit;
+  std::int64_t max_workers = 0;
+  std::optional<Hardware> hardware;
+  std::vector<std::string> features;
+  std::optional<Duration> lifetime;
+  Duration idle_time = std::chrono::minutes{2};
+  Duration max_wait = std::chrono::hours{12};
+  std::string listen;
+  std::string host;
+
+  bool operator==(const SiteOverflow&) const = default;
+};
+
 enum class NodeLogin { never, with_job, always };
 
 struct Site {
@@ -150,6 +166,7 @@ struct Site {
   Counts resources;  // of the whole cluster
   FairShare fairshare;
   std::vector<Incompatibility> incompatible;
+  std::vector<SiteOverflow> overflow;
   SiteMail mail;
   Hooks hooks;
   Labels labels;  // kept and listed, never acted on
