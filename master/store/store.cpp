@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdarg>
 #include <cstdio>
+#include <span>
 
 #include <rocksdb/cache.h>
 #include <rocksdb/db.h>
@@ -102,6 +103,37 @@ void require(const rocksdb::Status& status) {
   }
 }
 
+// It holds no iterator between reads, since that would pin memory and files for as long as its reader dawdles.
+class StoreSnapshot final : public Snapshot {
+ public:
+  StoreSnapshot(rocksdb::DB& db, std::span<rocksdb::ColumnFamilyHandle* const> families)
+      : db_(db), families_(families), moment_(&db) {}
+
+  bool read_on(const Visitor& visit) override {
+    rocksdb::ReadOptions options;
+    options.snapshot = moment_.snapshot();
+    options.fill_cache = false;
+    for (; table_ < families_.size(); ++table_, from_.clear()) {
+      const std::unique_ptr<rocksdb::Iterator> at{db_.NewIterator(options, families_[table_])};
+      for (at->Seek(slice(from_)); at->Valid(); at->Next()) {
+        if (!visit(static_cast<Table>(table_), at->key().ToStringView(), at->value().ToStringView())) {
+          from_ = at->key().ToString() + '\0';
+          return true;
+        }
+      }
+      require(at->status());
+    }
+    return false;
+  }
+
+ private:
+  rocksdb::DB& db_;
+  std::span<rocksdb::ColumnFamilyHandle* const> families_;
+  rocksdb::ManagedSnapshot moment_;
+  std::size_t table_ = 0;
+  std::string from_;
+};
+
 }  // namespace
 
 struct Store::Database {
@@ -181,6 +213,12 @@ void Store::scan(Table table, std::string_view from, const Visitor& visit) const
   }
   require(at->status());
 }
+
+std::unique_ptr<Snapshot> Store::snapshot() const {
+  return std::make_unique<StoreSnapshot>(*database_->db, database_->handles);
+}
+
+bool Store::has(Table table) { return std::to_underlying(table) < family_names.size(); }
 
 void Store::commit() {
   rocksdb::WriteBatch* batch = database_->staged.GetWriteBatch();

@@ -32,6 +32,9 @@ class Store final : public Tables {
   [[nodiscard]] std::optional<std::string> get(Table table, std::string_view key) const override;
   [[nodiscard]] std::optional<std::string> get_floor(Table table, std::string_view key) const override;
   void scan(Table table, std::string_view from, const Visitor& visit) const override;
+  [[nodiscard]] std::unique_ptr<Snapshot> snapshot() const override;
+  // False for one that a later version added.
+  [[nodiscard]] static bool has(Table table);
 
   // Makes all that is staged durable, whole or not at all, with one fsync. After a StoreFailure, drop the store.
   void commit();

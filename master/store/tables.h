@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -41,6 +42,18 @@ class StoreFailure : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Every row of every table, as of one commit. It must not outlive the tables, and may throw StoreFailure.
+class Snapshot {
+ public:
+  // Returns whether to go on.
+  using Visitor = std::function<bool(Table table, std::string_view key, std::string_view value)>;
+
+  virtual ~Snapshot() = default;
+
+  // Goes on after the last row that was visited. Returns false once none is left.
+  virtual bool read_on(const Visitor& visit) = 0;
+};
+
 // Sorted tables of bytes, as the master's core sees its store. A write is only staged: later reads see it, and the
 // core's caller commits all that is staged before it sends anything. Any call may throw StoreFailure.
 class Tables {
@@ -57,6 +70,8 @@ class Tables {
   // The value of the last key that is not after `key`.
   [[nodiscard]] virtual std::optional<std::string> get_floor(Table table, std::string_view key) const = 0;
   virtual void scan(Table table, std::string_view from, const Visitor& visit) const = 0;
+  // Without what is only staged. It copies nothing.
+  [[nodiscard]] virtual std::unique_ptr<Snapshot> snapshot() const = 0;
 };
 
 }  // namespace allot

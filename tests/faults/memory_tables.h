@@ -36,6 +36,11 @@ class MemoryTables final : public Tables {
       ++row;
     }
   }
+  [[nodiscard]] std::unique_ptr<Snapshot> snapshot() const override {
+    MemoryTables committed = *this;
+    committed.crash();
+    return std::make_unique<Copy>(std::move(committed.rows_));
+  }
 
   void commit() { undo_.clear(); }
   void crash() {
@@ -50,6 +55,21 @@ class MemoryTables final : public Tables {
 
  private:
   using Key = std::pair<Table, std::string>;
+
+  struct Copy final : Snapshot {
+    explicit Copy(std::map<Key, std::string> rows) : left(std::move(rows)) {}
+
+    bool read_on(const Visitor& visit) override {
+      while (const auto row = left.empty() ? decltype(left)::node_type{} : left.extract(left.begin())) {
+        if (!visit(row.key().first, row.key().second, row.mapped())) {
+          return true;
+        }
+      }
+      return false;
+    }
+
+    std::map<Key, std::string> left;
+  };
 
   std::map<Key, std::string> rows_;
   std::vector<std::pair<Key, std::optional<std::string>>> undo_;
