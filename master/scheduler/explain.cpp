@@ -5,6 +5,7 @@
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "master/scheduler/matchmaker.h"
+#include "master/scheduler/overflow.h"
 #include "master/scheduler/shapes/refusal.h"
 
 namespace allot::scheduling {
@@ -34,11 +35,18 @@ Hindrance hindrance_on(const Need& need, const Cluster& cluster, Time now) {
   if (cluster.planner.place_regardless(need, now)) {
     return {Obstacle::priority, "waiting behind a job with higher priority"};
   }
-  if (!place_on_empty(need, inventory.available(), inventory)) {
+  const bool has_its_nodes = place_on_empty(need, inventory.available(), inventory).has_value();
+  if (auto worker = awaited_worker(need, inventory)) {
+    return {has_its_nodes ? Obstacle::resources : Obstacle::nodes_unavailable, *std::move(worker)};
+  }
+  if (!has_its_nodes) {
     return {Obstacle::nodes_unavailable, fmt::format("waiting for nodes that are down, drained or yet to join: {}",
                                                      inventory.names_of(need.nodes - inventory.available()))};
   }
   if (const Window* window = window_hindering(need, inventory, now)) {
+    if (window->end == never) {
+      return {Obstacle::resources, "it does not fit the remaining time of the overflow workers"};
+    }
     return {Obstacle::maintenance,
             fmt::format("{} maintenance from {} to {}{}{}",
                         window->start <= now ? "waiting out the" : "would run into the", format_time(window->start),
@@ -56,7 +64,7 @@ Hindrance hindrance_on(const Need& need, const Cluster& cluster, Time now) {
 const Hindrance& hindrance_of_shape(Cluster& cluster, Shape& shape, Time now) {
   const Inventory& inventory = cluster.inventory;
   if (std::exchange(shape.diagnosed_for, inventory.room_version()) == inventory.room_version() &&
-      inventory.windows().empty()) {
+      inventory.windows().empty() && inventory.overflow().empty()) {
     return shape.hindrance;
   }
   const Resolution& resolution = cluster.shapes.resolve(shape);
@@ -157,6 +165,9 @@ std::string service_fault(const Node& node) {
   if (!node.joined) {
     return "not joined yet";
   }
+  if (const OverflowWorker* worker = node.overflow(); worker != nullptr && worker->presence != Presence::joined) {
+    return worker->status;
+  }
   if (!node.joined->drained.empty()) {
     return fmt::format("drained: {}", printable(node.joined->drained));
   }
@@ -183,6 +194,9 @@ void count_nodes(const Cluster& cluster, const Shape& shape, const Route& route,
     funnel.keep([&](NodeIndex node) { return service_fault(inventory[node]); });
     funnel.keep([&](NodeIndex node) {
       const Window* window = inventory.window_in_the_way(node, now, deadline_of(now, need.time_limit));
+      if (window != nullptr && window->end == never) {
+        return fmt::format("too little remaining time: it leaves at {}", format_time(window->start));
+      }
       return window == nullptr ? "" : fmt::format("maintenance from {}", format_time(window->start));
     });
     funnel.keep([&](NodeIndex node) { return lacking(node, inventory[node].free, "busy, without ", " free"); });

@@ -13,6 +13,10 @@ std::pair<NodeState, std::string> state_of(const Inventory& inventory, NodeIndex
   if (!node.joined) {
     return {NodeState::expected, ""};
   }
+  const OverflowWorker* worker = node.overflow();
+  if (worker != nullptr && worker->presence != Presence::joined) {
+    return {NodeState::expected, worker->status};
+  }
   if (!node.joined->connected) {
     return {NodeState::down, node.joined->drained};
   }
@@ -22,10 +26,8 @@ std::pair<NodeState, std::string> state_of(const Inventory& inventory, NodeIndex
   if (const Window* window = inventory.window_in_the_way(index, now, now + Duration{1})) {
     return {NodeState::maintenance, window->reason};
   }
-  if (!node.used.cpus) {
-    return {NodeState::idle, ""};
-  }
-  return {node.free.cpus >= node.chunk.cpus ? NodeState::mixed : NodeState::full, ""};
+  const NodeState busy = node.free.cpus >= node.chunk.cpus ? NodeState::mixed : NodeState::full;
+  return {node.used.cpus ? busy : NodeState::idle, worker != nullptr ? worker->status : ""};
 }
 
 NodeView view_of(const Inventory& inventory, NodeIndex index, Time now) {
@@ -97,8 +99,12 @@ std::vector<NodeView> list_nodes(const Cluster& cluster, Time now) {
   }
   std::vector<NodeView> sorted;
   sorted.reserve(views.size());
-  for (auto& entry : views) {
-    sorted.push_back(std::move(entry.second));
+  for (auto& [index, view] : views) {
+    // A worker that nobody has sent for is no node yet.
+    if (const OverflowWorker* worker = inventory[index].overflow();
+        worker == nullptr || worker->presence >= Presence::sent_for) {
+      sorted.push_back(std::move(view));
+    }
   }
   std::ranges::sort(sorted, host_order, &NodeView::name);
   return sorted;

@@ -6,6 +6,7 @@
 #include "master/scheduler/explain.h"
 #include "master/scheduler/listings.h"
 #include "master/scheduler/matchmaker.h"
+#include "master/scheduler/overflow.h"
 
 namespace allot {
 
@@ -347,6 +348,14 @@ Explanation Scheduler::explain(JobId job, JobId waiting_task, Time now) const {
 std::vector<NodeView> Scheduler::nodes(Time now) const { return list_nodes(*parts_, now); }
 
 std::vector<Workload> Scheduler::workloads() const { return list_workloads(*parts_); }
+
+std::vector<std::string> Scheduler::wanted_workers(Time now) const {
+  std::vector<std::string> names;
+  for (const NodeIndex node : scheduling::wanted_workers(*parts_, now)) {
+    names.push_back(parts_->inventory[node].name);
+  }
+  return names;
+}
 
 Counts Scheduler::free_counted() const { return parts_->inventory.shared_free().counted; }
 

@@ -15,7 +15,24 @@
 
 namespace allot {
 
-// A node that has joined. One that is only declared comes from the site file.
+enum class Presence {
+  on_call,   // it could be started
+  paused,    // but not just now
+  sent_for,  // it is in the other cluster's queue
+  joined,
+};
+
+// A node that is a job of another cluster. Until it has joined, its offer is what can be expected of it.
+struct OverflowWorker {
+  Presence presence = Presence::on_call;
+  std::string status;                   // in words: "submitted at 12:00"
+  std::optional<Duration> longest_job;  // that a new one could run
+  std::optional<Time> leaves_at;        // no job may be running then
+
+  bool operator==(const OverflowWorker&) const = default;
+};
+
+// A node that has joined, or an overflow worker that could. One that is only declared comes from the site file.
 struct NodeOffer {
   std::string name;
   Hardware hardware;
@@ -23,6 +40,7 @@ struct NodeOffer {
   std::string drained;     // the reason, if it takes no new jobs
   std::vector<std::uint32_t> busy_cards;
   std::optional<Uid> only_user;
+  std::optional<OverflowWorker> overflow;
 
   bool operator==(const NodeOffer&) const = default;
 };
@@ -120,6 +138,8 @@ class Scheduler {
   [[nodiscard]] std::vector<NodeView> nodes(Time now) const;
   // By user and queue. Its cost does not grow with the jobs that wait.
   [[nodiscard]] std::vector<Workload> workloads() const;
+  // The overflow workers, present or not, that jobs which wait only for room have a use for.
+  [[nodiscard]] std::vector<std::string> wanted_workers(Time now) const;
   [[nodiscard]] Counts free_counted() const;
   [[nodiscard]] std::vector<ShareView> shares(Time now) const;
   // Today's usage and queue run forward under another site file, with bounded work.

@@ -116,7 +116,11 @@ void Inventory::update(const NodeOffer& offer) {
   if (joined == offer) {
     return;
   }
-  const bool same_node = joined && joined->hardware == offer.hardware && joined->only_user == offer.only_user;
+  const auto longest_job = [](const NodeOffer& of) {
+    return of.overflow ? std::optional{of.overflow->longest_job} : std::nullopt;
+  };
+  const bool same_node = joined && joined->hardware == offer.hardware && joined->only_user == offer.only_user &&
+                         longest_job(*joined) == longest_job(offer);
   joined = offer;
   same_node ? note_service(index) : describe(index);
 }
@@ -218,7 +222,8 @@ const Window* Inventory::window_in_the_way(NodeIndex index, Time start, Time end
       return &windows_[window];
     }
   }
-  return nullptr;
+  const std::optional<Window>& departure = nodes_[index].departure;
+  return departure && departure->start < end ? &*departure : nullptr;
 }
 
 NodeIndex Inventory::index_of(const std::string& name) {
@@ -252,6 +257,7 @@ void Inventory::describe(NodeIndex index) {
   compute_.put(index, node.capacity.cpus > Cpus{});
   unseen_.put(index, node.unseen);
   single_node_.put(index, declared.single_node);
+  overflow_.put(index, node.overflow() != nullptr);
   for (auto& entry : private_) {
     entry.second.erase(index);
   }
@@ -274,6 +280,10 @@ void Inventory::note_service(NodeIndex index) {
         node.idle.cards[card] = {};
       }
     }
+  }
+  node.departure.reset();
+  if (const OverflowWorker* worker = node.overflow(); worker != nullptr && worker->leaves_at) {
+    node.departure = {.start = *worker->leaves_at, .end = never, .reason = "its time is up"};
   }
   available_.put(index, node.joined && node.joined->connected && node.joined->drained.empty());
   ++service_changes_;

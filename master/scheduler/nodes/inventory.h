@@ -29,12 +29,16 @@ struct Node {
   Room capacity;
   Room idle;  // the capacity less the cards that something else keeps busy
   std::vector<std::size_t> windows;
+  std::optional<Window> departure;  // of an overflow worker: like maintenance that never ends
 
   Room used;
   Room free;
   Cpus vacant_cpus;  // free, and in service
 
   [[nodiscard]] bool known() const { return declared || joined; }
+  [[nodiscard]] const OverflowWorker* overflow() const {
+    return joined && joined->overflow ? &*joined->overflow : nullptr;
+  }
   // The site's and the worker's, without those that the scheduler derives.
   [[nodiscard]] Traits stated_traits() const;
 };
@@ -75,6 +79,7 @@ class Inventory {
   [[nodiscard]] const NodeSet& available() const { return available_; }  // connected and not drained
   [[nodiscard]] const NodeSet& vacant() const { return vacant_; }        // available, with a free cpu
   [[nodiscard]] const NodeSet& single_node() const { return single_node_; }
+  [[nodiscard]] const NodeSet& overflow() const { return overflow_; }
   [[nodiscard]] const std::vector<RolloutGroup>& rollouts() const { return rollouts_; }
   // The nodes that serve one user only.
   [[nodiscard]] const std::map<Uid, NodeSet>& private_nodes() const { return private_; }
@@ -117,6 +122,7 @@ class Inventory {
   NodeSet available_;
   NodeSet vacant_;
   NodeSet single_node_;
+  NodeSet overflow_;
   std::vector<RolloutGroup> rollouts_;
   std::map<Uid, NodeSet> private_;
   std::vector<Window> windows_;

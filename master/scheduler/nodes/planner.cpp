@@ -160,7 +160,12 @@ bool Planner::renew(Booking& booking, const Need& need, const NodeSet& nodes, Ti
 // of the pool has turned over twice, other nodes are drained instead, and those are given twice as long.
 bool Planner::renew_drain(Booking& booking, const Need& need, const NodeSet& nodes, Time now) const {
   Reservation& current = booking.reservation;
-  const bool draining = !current.start && still_holds(booking, nodes);
+  // While the nodes drained, it may have become too late to finish before they close.
+  const auto stays_open = [&](NodeIndex node) {
+    return inventory_.window_in_the_way(node, now, deadline_of(now, need.time_limit)) == nullptr;
+  };
+  const bool draining =
+      !current.start && still_holds(booking, nodes) && std::ranges::all_of(current.placement.nodes, stays_open);
   if (draining && booking.overtaken <= booking.tolerance) {
     return true;
   }

@@ -249,6 +249,7 @@ std::vector<Sieve> Rules::sieves(const Demand& demand, const Part& part, const S
                .fault = Fault::denied}});
   }
   add_rollout_sieves(part, selector, queue, standing, sieves);
+  add_lifetime_sieve(time_limit_in(queue, demand), sieves);
   for (const Incompatibility& rule : site_.incompatible) {
     if ((spans_nodes || !rule.multi_node) && applies_to(rule, demand)) {
       sieves.push_back({fmt::format("unfit for module {} ({})", rule.module, rule.message),
@@ -256,6 +257,25 @@ std::vector<Sieve> Rules::sieves(const Demand& demand, const Part& part, const S
     }
   }
   return sieves;
+}
+
+void Rules::add_lifetime_sieve(std::optional<Duration> time_limit, std::vector<Sieve>& sieves) const {
+  NodeSet too_brief;
+  Duration longest{};
+  for (const NodeIndex node : inventory_.overflow()) {
+    if (const auto allowed = inventory_[node].overflow()->longest_job;
+        allowed && (!time_limit || time_limit > allowed)) {
+      too_brief.insert(node);
+      longest = std::max(longest, *allowed);
+    }
+  }
+  if (!too_brief.empty()) {
+    const std::string brevity = fmt::format("overflow workers have time for jobs of {}", format_duration(longest));
+    const std::string asked = time_limit ? "asks for " + format_duration(*time_limit) : "has no time limit";
+    sieves.push_back({fmt::format("{}, and it {}", brevity, asked), inventory_.known() - too_brief,
+                      Error{.cause = fmt::format("{}, and this one {}", brevity, asked),
+                            .remedy = "set a limit within that with --time"}});
+  }
 }
 
 // A selector asks for special nodes when it, or one of its alternatives, matches no others.

@@ -68,6 +68,7 @@ class Rules {
                                         const Standing& standing, bool spans_nodes) const;
   void narrow(PartNeed& need, const std::vector<Sieve>& sieves) const;
 
+  void add_lifetime_sieve(std::optional<Duration> time_limit, std::vector<Sieve>& sieves) const;
   [[nodiscard]] NodeSet asked_for(const Selector& selector, const NodeSet& special) const;
   void add_rollout_sieves(const Part& part, const Selector& selector, const SiteQueue& queue, const Standing& standing,
                           std::vector<Sieve>& sieves) const;

@@ -1,0 +1,129 @@
+#include "master/scheduler/overflow.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace allot::scheduling {
+namespace {
+
+// Hands out room that need not exist yet. It ends when the workers are full, so a long queue costs no more than that.
+class Rehearsal {
+ public:
+  Rehearsal(const Inventory& inventory, Time now)
+      : inventory_(inventory),
+        now_(now),
+        shared_(inventory.shared_free()),
+        paid_for_(inventory.overflow() & inventory.vacant()) {
+    for (const NodeIndex node : inventory.overflow()) {
+      const Presence presence = inventory[node].joined->overflow->presence;
+      if (presence == Presence::sent_for) {
+        paid_for_.insert(node);
+      } else if (presence == Presence::on_call) {
+        on_call_.insert(node);
+      }
+    }
+  }
+
+  // One more worker is the second choice, and a job that spans workers and the cluster's own nodes the last.
+  std::optional<Placement> seat(const Need& need) {
+    if (!need.nodes.intersects(inventory_.overflow())) {
+      return std::nullopt;
+    }
+    for (const NodeSet& nodes : {paid_for_, paid_for_ | on_call_, paid_for_ | on_call_ | inventory_.vacant()}) {
+      const auto open_room = [&](NodeIndex node) {
+        const bool open = inventory_.window_in_the_way(node, now_, deadline_of(now_, need.time_limit)) == nullptr;
+        return open ? &room_on(node) : nullptr;
+      };
+      auto placement = place(need, {nodes, open_room, shared_.counted}, inventory_);
+      if (placement && placement->node_set().intersects(inventory_.overflow())) {
+        return placement;
+      }
+    }
+    return std::nullopt;
+  }
+
+  void take(const Placement& placement) {
+    for (std::size_t i = 0; i < placement.nodes.size(); ++i) {
+      room_on(placement.nodes[i]).take(placement.allotments[i]);
+    }
+    shared_.take(placement.allotments.front());
+    used_ |= placement.node_set() & inventory_.overflow();
+    paid_for_ |= used_;
+  }
+
+  [[nodiscard]] const NodeSet& used() const { return used_; }
+
+ private:
+  Room& room_on(NodeIndex node) { return rooms_.try_emplace(node, inventory_[node].free).first->second; }
+
+  const Inventory& inventory_;
+  Time now_;
+  Room shared_;
+  NodeSet paid_for_;
+  NodeSet on_call_;
+  NodeSet used_;
+  std::unordered_map<NodeIndex, Room> rooms_;
+};
+
+using Loads = decltype(Person::loads);
+
+bool seat_one(const Resolution& resolution, Loads& loads, Rehearsal& rehearsal) {
+  for (const Route& route : resolution.routes) {
+    Load& load = loads[route.queue->name];
+    const auto placement = rehearsal.seat(route.need);
+    if (placement && !limit_exceeded(*route.queue, load, placement->total())) {
+      rehearsal.take(*placement);
+      ++load.runs;
+      load.resources += placement->total();
+      return true;
+    }
+  }
+  return false;
+}
+
+std::uint64_t startable_tasks(const Entry& job) {
+  const std::uint32_t limit = std::max(job.extra().array_limit.value_or(job.task_count), job.running);
+  return std::min<std::uint64_t>(unblocked(job.extra().dependencies, job.pending).task_count(), limit - job.running);
+}
+
+void seat_lane(const Lane& lane, const Resolution& resolution, Loads& loads, Rehearsal& rehearsal) {
+  for (const Entry* job : lane.ready) {
+    for (std::uint64_t left = startable_tasks(*job); left > 0; --left) {
+      if (!seat_one(resolution, loads, rehearsal)) {
+        return;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+NodeSet wanted_workers(Cluster& cluster, Time now) {
+  Rehearsal rehearsal(cluster.inventory, now);
+  std::unordered_map<const Person*, Loads> loads;
+  for (const BranchIndex leaf : cluster.backlog.waiting_leaves()) {
+    if (!cluster.ledger.tree()[leaf].entitled && cluster.site.fairshare.zero_shares == ZeroShares::wait) {
+      continue;
+    }
+    const Contender& user = cluster.backlog.contender(leaf);
+    Loads& theirs = loads.try_emplace(user.person, user.person->loads).first->second;
+    for (const auto& [rank, place] : user.order) {
+      seat_lane(*place.lane, cluster.shapes.resolve(*place.lane->shape), theirs, rehearsal);
+    }
+  }
+  return rehearsal.used();
+}
+
+std::optional<std::string> awaited_worker(const Need& need, const Inventory& inventory) {
+  const OverflowWorker* paused = nullptr;
+  for (const NodeIndex node : need.nodes & inventory.overflow()) {
+    const OverflowWorker& worker = *inventory[node].joined->overflow;
+    if (worker.presence == Presence::sent_for) {
+      return fmt::format("waiting for overflow worker {}, {}", inventory[node].name, worker.status);
+    }
+    paused = paused == nullptr && worker.presence == Presence::paused ? &worker : paused;
+  }
+  return paused == nullptr ? std::nullopt : std::optional{"waiting for overflow, which is " + paused->status};
+}
+
+}  // namespace allot::scheduling
