@@ -220,16 +220,17 @@ std::unique_ptr<Snapshot> Store::snapshot() const {
 
 bool Store::has(Table table) { return std::to_underlying(table) < family_names.size(); }
 
-void Store::commit() {
+bool Store::commit() {
   rocksdb::WriteBatch* batch = database_->staged.GetWriteBatch();
   if (batch->Count() == 0) {
-    return;
+    return false;
   }
   rocksdb::WriteOptions durably;
   durably.sync = true;
   require(database_->db->Write(durably, batch));
   database_->staged.Clear();
   database_->seal.witness(database_->db->GetLatestSequenceNumber());
+  return true;
 }
 
 }  // namespace allot

@@ -37,7 +37,8 @@ class Store final : public Tables {
   [[nodiscard]] static bool has(Table table);
 
   // Makes all that is staged durable, whole or not at all, with one fsync. After a StoreFailure, drop the store.
-  void commit();
+  // Returns whether anything was staged.
+  bool commit();
 
  private:
   struct Database;

@@ -39,6 +39,7 @@ struct Cluster {
   Outbox outbox;
   Records records;
   Scheduler scheduler;
+  Monitor monitor;
   Ledger ledger;
   Fleet fleet;
   Replies replies;

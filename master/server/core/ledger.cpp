@@ -28,6 +28,7 @@ void Ledger::activate(const Job& job) {
 
 void Ledger::settle() {
   Decisions decided = scheduler_.take_decisions();
+  monitor_.count(decided);
   for (const Ended& ended : decided.ended) {
     record(ended);
   }

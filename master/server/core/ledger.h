@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "master/scheduler/scheduler.h"
+#include "master/server/core/monitor.h"
 #include "master/server/core/outbox.h"
 #include "master/server/records/records.h"
 
@@ -29,8 +30,8 @@ struct News {
 // Keeps the store, the event log and job mail in step with the scheduler.
 class Ledger {
  public:
-  Ledger(Records& records, Scheduler& scheduler, Outbox& outbox)
-      : records_(records), scheduler_(scheduler), outbox_(outbox) {}
+  Ledger(Records& records, Scheduler& scheduler, Monitor& monitor, Outbox& outbox)
+      : records_(records), scheduler_(scheduler), monitor_(monitor), outbox_(outbox) {}
 
   // Call when a job is submitted, restored or revived.
   void activate(const Job& job);
@@ -50,6 +51,7 @@ class Ledger {
 
   Records& records_;
   Scheduler& scheduler_;
+  Monitor& monitor_;
   Outbox& outbox_;
   std::map<JobId, ActiveJob> active_;
   std::map<Uid, std::string> owner_names_;

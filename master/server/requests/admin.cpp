@@ -2,27 +2,17 @@
 #include <set>
 
 #include "common/link/keys.h"
+#include "common/text/address.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "common/vocabulary/try.h"
 #include "common/vocabulary/validate.h"
-#include "master/server/requests/call.h"
+#include "master/server/requests/lookup.h"
 
 namespace allot {
 namespace {
 
 constexpr std::string_view default_port = "7118";
-constexpr std::string_view every_address = "0.0.0.0";
-
-Result<> require_admin(const Call& call, std::string_view action) {
-  if (call.caller.admin) {
-    return {};
-  }
-  return fail(Error{.cause = fmt::format("only an admin may {}", action),
-                    .remedy = call.caller.trusted ? "ask root, or someone in the site file's 'admins'"
-                                                  : "an admin must be on the master's host or on a 'trusted' node",
-                    .fault = Fault::denied});
-}
 
 std::unexpected<Error> no_such_node(const Call& call, const std::string& name) {
   std::vector<std::string> known;
@@ -46,30 +36,17 @@ Result<std::vector<Node*>> joined_nodes(const Call& call, const std::vector<std:
   return nodes;
 }
 
-struct Address {
-  std::string host;  // an IPv6 address keeps its brackets
-  std::string port;
-};
-
-Address split_address(const std::string& text) {
-  const auto colon = text.rfind(':');
-  if (colon == std::string::npos || text.ends_with(']')) {
-    return {text, std::string{default_port}};
-  }
-  return {colon == 0 ? std::string{every_address} : text.substr(0, colon), text.substr(colon + 1)};
-}
-
 // Returns the port as bound.
 Result<std::string> ensure_port(const Call& call, const std::string& wanted) {
   auto access = call.cluster.records.setting<StoredAccess>();
   const Address present = split_address(access.port);
-  const Address asked = split_address(wanted.empty() ? std::string{every_address} : wanted);
+  const Address asked = split_address(wanted.empty() ? "0.0.0.0" : wanted, default_port);
   if (!access.port.empty() &&
       (wanted.empty() || (asked.host == present.host && (asked.port == present.port || asked.port == "0")))) {
     return access.port;
   }
   TRY(parse_integer(asked.port, 0, UINT16_MAX));
-  access.port = TRY(call.cluster.host.open_port(asked.host + ":" + asked.port));
+  access.port = TRY(call.cluster.host.open_port(asked.text()));
   call.cluster.records.save(access);
   return access.port;
 }
@@ -174,9 +151,9 @@ Result<api::IssuedToken> answer(const Call& call, const api::IssueToken& request
   std::string endpoint = cluster.host.facts().local_endpoint;
   if (!request.local) {
     reply.listening_on = TRY(ensure_port(call, request.listen));
-    const auto [address, port] = split_address(reply.listening_on);
-    const std::string& reachable = address == every_address || address == "[::]" ? cluster.host.facts().name : address;
-    endpoint = fmt::format("tcp://{}:{}", request.host.empty() ? reachable : request.host, port);
+    const Address bound = split_address(reply.listening_on);
+    const std::string& reachable = bound.is_wildcard() ? cluster.host.facts().name : bound.host;
+    endpoint = fmt::format("tcp://{}:{}", request.host.empty() ? reachable : request.host, bound.port);
   }
   const KeyPair keys = KeyPair::from_secret(cluster.host.random_bytes(key_bytes));
   cluster.fleet.add_token({.key = keys.public_key, .expires = reply.expires, .grant = grant}, call.now);

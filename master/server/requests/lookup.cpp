@@ -67,6 +67,16 @@ Result<FoundJob> find_own_job(const Call& call, const JobRef& ref) {
   return found;
 }
 
+Result<> require_admin(const Call& call, std::string_view action) {
+  if (call.caller.admin) {
+    return {};
+  }
+  return fail(Error{.cause = fmt::format("only an admin may {}", action),
+                    .remedy = call.caller.trusted ? "ask root, or someone in the site file's 'admins'"
+                                                  : "an admin must be on the master's host or on a 'trusted' node",
+                    .fault = Fault::denied});
+}
+
 Result<> check_queue_room(const Call& call, Uid owner, std::size_t new_jobs) {
   const auto limit = static_cast<std::uint64_t>(call.cluster.scheduler.site().max_queued_per_user);
   if (call.cluster.scheduler.active_jobs_of(owner) + new_jobs > limit) {

@@ -23,6 +23,8 @@ Result<FoundJob> find_job(const Call& call, const JobRef& ref);
 // The same, if it is the caller's to manage.
 Result<FoundJob> find_own_job(const Call& call, const JobRef& ref);
 
+// `action` completes "only an admin may".
+Result<> require_admin(const Call& call, std::string_view action);
 Result<> check_queue_room(const Call& call, Uid owner, std::size_t new_jobs);
 
 std::unexpected<Error> has_finished(const JobRef& ref);

@@ -61,6 +61,11 @@ StoredAccess Master::access() {
   return access;
 }
 
+std::optional<api::Dashboard> Master::dashboard() const {
+  const auto stored = cluster_->records.setting<StoredDashboard>();
+  return stored.token.empty() ? std::nullopt : std::optional{api::Dashboard{stored.address, stored.host, stored.token}};
+}
+
 Result<> Master::apply_site(const std::string& text, Time now) {
   const Caller self{.user = cluster_->host.user(cluster_->host.facts().master_uid, {}), .trusted = true, .admin = true};
   TRY(answer({*cluster_, self, now}, api::ApplySite{.text = text}));
@@ -162,8 +167,11 @@ void Master::on_worker_gone(const std::string& address, Time now) {
 Outbox Master::conclude(Time now) {
   cluster_->advance(now);
   cluster_->ledger.save_progress();
+  cluster_->monitor.sample_if_due(now);
   return std::exchange(cluster_->outbox, {});
 }
+
+void Master::count_turn(Duration deciding, Duration committing) { cluster_->monitor.count_turn(deciding, committing); }
 
 std::optional<Time> Master::wake_at() const { return cluster_->wake_at(); }
 

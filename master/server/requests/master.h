@@ -27,6 +27,8 @@ class Master {
 
   // Its key, made on first use, and its TCP port.
   StoredAccess access();
+  // None unless someone has asked for it.
+  [[nodiscard]] std::optional<api::Dashboard> dashboard() const;
   // As if an admin had asked.
   Result<> apply_site(const std::string& text, Time now);
   // After a salvage or a restore: moves on past any id that may have been given and lost.
@@ -39,6 +41,8 @@ class Master {
   void on_worker_gone(const std::string& address, Time now);
 
   [[nodiscard]] Outbox conclude(Time now);
+  // How long conclude() and the commit took, in a turn that changed something.
+  void count_turn(Duration deciding, Duration committing);
   [[nodiscard]] std::optional<Time> wake_at() const;
 
  private:

@@ -51,7 +51,7 @@ Result<> MasterDaemon::open(StoreOptions store_options) {
                   .serves_everyone = options_.shared || own_uid() == root_uid,
                   .local_endpoint = "ipc://" + state + "/workers.sock"};
   try {
-    auto service = std::make_unique<Service>(loop_, std::move(store), room_, std::move(facts));
+    auto service = std::make_unique<Service>(loop_, std::move(store), room_, std::move(facts), options_.directory);
     TRY(service->listen());
     service_ = std::move(service);
     return {};

@@ -2,6 +2,7 @@
 
 #include "common/system/host.h"
 #include "common/system/log.h"
+#include "common/system/stopwatch.h"
 #include "common/vocabulary/try.h"
 #include "common/wire/codec.h"
 
@@ -12,10 +13,12 @@ constexpr std::string_view tcp_scheme = "tcp://";
 
 }  // namespace
 
-Service::Service(EventLoop& loop, std::unique_ptr<Store> store, DiskRoom& room, HostFacts facts)
+Service::Service(EventLoop& loop, std::unique_ptr<Store> store, DiskRoom& room, HostFacts facts,
+                 const ClusterDirectory& directory)
     : store_(std::move(store)),
       room_(room),
       facts_(std::move(facts)),
+      dashboard_(loop, directory.path()),
       master_(*store_, *this, wall_clock()),
       hub_(loop, KeyPair::from_secret(master_.access().secret_key),
            {.admits = [this](const std::string& key) { return master_.admits(key, wall_clock()); },
@@ -31,13 +34,21 @@ Result<> Service::listen() {
       log::error("{}; workers on other hosts cannot connect", opened.error().cause);
     }
   }
+  if (auto dashboard = master_.dashboard()) {
+    dashboard_.resume(*std::move(dashboard));
+  }
   return {};
 }
 
 void Service::finish_turn(Listener& clients, Mailer& mailer) {
   hub_.pump();
+  Stopwatch stopwatch;
   Outbox outbox = master_.conclude(wall_clock());
-  store_->commit();
+  const Duration deciding = stopwatch.lap();
+  if (store_->commit()) {
+    master_.count_turn(deciding, stopwatch.lap());
+  }
+  dashboard_.advance(wall_clock());
 
   turn_is_due_ = false;
   for (const auto& [address, message] : outbox.orders) {
@@ -57,7 +68,9 @@ void Service::finish_turn(Listener& clients, Mailer& mailer) {
   }
 }
 
-std::optional<Time> Service::wake_at() { return turn_is_due_ || hub_.has_input() ? Time{} : master_.wake_at(); }
+std::optional<Time> Service::wake_at() {
+  return turn_is_due_ || hub_.has_input() ? Time{} : sooner(master_.wake_at(), dashboard_.wake_at());
+}
 
 // The account database may be across the network, so an answer is kept for a moment.
 User Service::user(Uid uid, Gid gid) {

@@ -5,8 +5,10 @@
 #include <string>
 
 #include "common/link/hub.h"
+#include "common/local/cluster_directory.h"
 #include "common/local/listener.h"
 #include "master/server/requests/master.h"
+#include "master/server/shell/dashboard_keeper.h"
 #include "master/server/shell/mailer.h"
 #include "master/store/disk_room.h"
 #include "master/store/store.h"
@@ -18,9 +20,10 @@ namespace allot {
 class Service final : private Host {
  public:
   // Throws StoreFailure, as every method may.
-  Service(EventLoop& loop, std::unique_ptr<Store> store, DiskRoom& room, HostFacts facts);
+  Service(EventLoop& loop, std::unique_ptr<Store> store, DiskRoom& room, HostFacts facts,
+          const ClusterDirectory& directory);
 
-  // Opens the workers' socket, and the TCP port if the cluster has one.
+  // Opens the workers' socket, and the TCP port and the dashboard if the cluster has them.
   Result<> listen();
   Master& master() { return master_; }
 
@@ -40,11 +43,14 @@ class Service final : private Host {
   std::string random_bytes(std::size_t count) override;
   bool has_room_for(std::uint64_t bytes) override { return room_.admits(bytes); }
   Result<std::string> open_port(const std::string& address) override;
+  Result<std::string> open_dashboard(const api::Dashboard& wanted) override { return dashboard_.open(wanted); }
+  void close_dashboard() override { dashboard_.close(); }
 
   std::unique_ptr<Store> store_;
   DiskRoom& room_;
   HostFacts facts_;
   std::map<Uid, KnownUser> users_;
+  DashboardKeeper dashboard_;
   Master master_;
   Hub hub_;
   std::string tcp_endpoint_;

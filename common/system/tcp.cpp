@@ -1,0 +1,53 @@
+#include "common/system/tcp.h"
+
+#include <netdb.h>
+#include <sys/socket.h>
+
+#include <array>
+#include <cstdint>
+#include <memory>
+
+#include "common/text/strings.h"
+#include "common/text/units.h"
+
+namespace allot {
+
+Result<Fd> listen_tcp(const Address& address) {
+  std::string host = equal_ignoring_case(address.host, "localhost") ? "127.0.0.1" : address.host;
+  std::erase_if(host, [](char letter) { return letter == '[' || letter == ']'; });
+  const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  // A bare number would pass for an IPv4 address.
+  if (host.find_first_of(".:") == std::string::npos || !parse_integer(address.port, 0, UINT16_MAX) ||
+      ::getaddrinfo(host.c_str(), address.port.c_str(), &hints, &found) != 0) {
+    return fail(Error{.cause = fmt::format("{} is not an IP address and a port", in_quotes(address.text())),
+                      .remedy = "write it like 127.0.0.1:8080, [::1]:8080, or :8080 for every address"});
+  }
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned{found, ::freeaddrinfo};
+  const std::string name = address.text();
+  const int yes = 1;
+  Fd socket{::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
+  if (!socket || ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0 ||
+      ::bind(socket.get(), found->ai_addr, found->ai_addrlen) != 0 || ::listen(socket.get(), SOMAXCONN) != 0) {
+    return fail_errno("listen on", name);
+  }
+  return socket;
+}
+
+Address local_address_of(int socket) {
+  sockaddr_storage storage{};
+  auto* address = reinterpret_cast<sockaddr*>(&storage);
+  socklen_t size = sizeof storage;
+  std::array<char, NI_MAXHOST> host{};
+  std::array<char, NI_MAXSERV> port{};
+  ::getsockname(socket, address, &size);
+  ::getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(), NI_NUMERICHOST | NI_NUMERICSERV);
+  constexpr std::string_view mapped = "::ffff:";  // leads an IPv4 address on an IPv6 socket
+  const std::string text = host.data();
+  return {text.starts_with(mapped) ? text.substr(mapped.size())
+          : text.contains(':')     ? "[" + text + "]"
+                                   : text,
+          port.data()};
+}
+
+}  // namespace allot
