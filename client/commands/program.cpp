@@ -1,5 +1,6 @@
 // The commands that are about this program, and need no cluster.
 #include "client/commands/commands.h"
+#include "client/commands/completion/complete.h"
 #include "client/commands/entries.h"
 #include "client/dialects/dialect.h"
 #include "client/options/help.h"
@@ -114,6 +115,7 @@ std::vector<CommandEntry> program_commands() {
       command<VersionCommand>("version", "Print the version"),
       command<HelpCommand>("help", "Show a command's options and examples"),
       command<ReferenceCommand>("help options", ""),
+      complete_command(),
       command<MakeLinksCommand>("make-links", ""),
   };
 }

@@ -28,28 +28,6 @@ std::string hanging(std::string lead, std::string_view text, std::size_t indent)
   return line.empty() ? done : done + line + '\n';
 }
 
-std::string spelling(const Option& option) {
-  const std::string names = join(words(option.names), ", ");
-  return option.value.empty() ? names : fmt::format("{} {}", names, option.value);
-}
-
-std::string meaning(const Option& option) {
-  switch (option.disposition) {
-    case Disposition::labelled:
-      return fmt::format("{} (only kept with the job)", option.help);
-    case Disposition::warned:
-      return fmt::format("Draws a warning: {}", option.help);
-    case Disposition::refused:
-      return fmt::format("Refused: {}", option.help);
-    default:
-      return std::string{option.help};
-  }
-}
-
-std::string synopsis(std::string_view title, const Usage& usage) {
-  return std::string{trim(fmt::format("{}{} {}", title, usage.options.empty() ? "" : " [OPTIONS]", usage.operands))};
-}
-
 std::string heading(std::string_view title) { return fmt::format("\n{}\n", painted(title, Colour::bold)); }
 
 std::string names_only(const Options& options, Disposition disposition, std::string_view title) {
@@ -71,6 +49,28 @@ std::string table_cell(std::string_view text, std::string_view special) {
 }
 
 }  // namespace
+
+std::string spelling(const Option& option) {
+  const std::string names = join(words(option.names), ", ");
+  return option.value.empty() ? names : fmt::format("{} {}", names, option.value);
+}
+
+std::string meaning(const Option& option) {
+  switch (option.disposition) {
+    case Disposition::labelled:
+      return fmt::format("{} (only kept with the job)", option.help);
+    case Disposition::warned:
+      return fmt::format("Draws a warning: {}", option.help);
+    case Disposition::refused:
+      return fmt::format("Refused: {}", option.help);
+    default:
+      return std::string{option.help};
+  }
+}
+
+std::string synopsis(std::string_view title, const Usage& usage) {
+  return std::string{trim(fmt::format("{}{} {}", title, usage.options.empty() ? "" : " [OPTIONS]", usage.operands))};
+}
 
 std::string help_text(std::string_view title, std::string_view summary, const Usage& usage) {
   std::string text = fmt::format("{} {}\n\n", painted("Usage:", Colour::bold), synopsis(title, usage));

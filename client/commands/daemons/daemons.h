@@ -14,6 +14,7 @@
 namespace allot {
 
 inline constexpr std::chrono::seconds daemon_patience{120};
+inline constexpr std::chrono::milliseconds connection_check_interval{20};
 
 // Refuses a directory that is another user's, and then waits for any other `up`, `down` or `join` on it to finish.
 // It is this process's turn until the descriptor closes.

@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "client/commands/daemons/daemons.h"
+#include "client/commands/daemons/system_services.h"
 #include "client/commands/entries.h"
 #include "client/output/console.h"
 #include "common/system/files.h"
@@ -59,11 +60,18 @@ Result<> evict(const ClusterDirectory& directory, const Words& nodes) {
 class DownCommand : public Command {
   Usage usage() override {
     return {.description =
-                "Running jobs end as if their nodes were lost. The queue stays, and goes on at the next `allot up`.",
+                "Running jobs end as if their nodes were lost. The queue stays, and goes on at the next `allot up`. "
+                "Daemons that systemd runs also start again at the next boot.",
             .examples = {{"allot down"}}};
   }
 
   Result<int> run(const CommandLine& /*line*/) override {
+    if (const auto services = SystemServices::find()) {
+      TRY(SystemServices::stop());
+      TRY(evict(services->directory(), nodes_with_state(services->directory())));
+      print_line("Stopped allot's services and jobs on this host, until the next boot.");
+      return 0;
+    }
     const ClusterDirectory directory = ClusterDirectory::locate();
     const bool was_running = path_exists(directory.path()) && TRY(stop_all(directory));
     print_line("{} in {}.", was_running ? "Stopped the cluster" : "No cluster is running", printable(directory.path()));

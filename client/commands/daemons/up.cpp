@@ -6,6 +6,7 @@
 
 #include "client/commands/cluster/site_file.h"
 #include "client/commands/daemons/daemons.h"
+#include "client/commands/daemons/system_services.h"
 #include "client/commands/entries.h"
 #include "client/library/client.h"
 #include "client/output/console.h"
@@ -19,8 +20,6 @@
 
 namespace allot {
 namespace {
-
-constexpr std::chrono::milliseconds connection_check_interval{20};
 
 struct LocalNodes {
   Words names;
@@ -56,30 +55,42 @@ std::string capacity_text(const std::vector<NodeView>& nodes) {
 
 class UpCommand : public Command {
   Usage usage() override {
-    return {.description =
-                "It opens no port and needs no root; started by root, it serves every user. This host is the "
-                "one node, unless the site file gives nodes a `hardware` to pretend. Run again, it restarts "
-                "only what died. ALLOT_DIR names the cluster's directory.",
-            .options = {honoured("--config", "FILE", "Apply this site file", store(config_))},
-            .examples = {{"allot up"},
-                         {"ALLOT_DIR=/tmp/try allot up --config site.toml", "A cluster to try a site file on"}}};
+    return {
+        .description =
+            "It opens no port and needs no root; started by root, it serves every user. This host is the "
+            "one node, unless the site file gives nodes a `hardware` to pretend. Run again, it restarts "
+            "only what died. ALLOT_DIR names the cluster's directory. Without that, and where allot's systemd units "
+            "are installed, root starts those, on real hardware, and enables them at boot.",
+        .options = {honoured("--config", "FILE", "Apply this site file", store(config_)),
+                    honoured("--master-only", "", "Start no worker, so that no jobs run on this host",
+                             assign(master_only_, true))},
+        .examples = {{"allot up"},
+                     {"ALLOT_DIR=/tmp/try allot up --config site.toml", "A cluster to try a site file on"}}};
   }
 
   Result<int> run(const CommandLine& /*line*/) override {
+    services_ = SystemServices::find();
+    if (services_) {
+      directory_ = services_->directory();
+      client_ = Client{directory_};
+    }
     std::optional<std::string> site_text;
     if (config_) {
       site_text = TRY(read_site_file(*config_));
     }
-    const Fd turn = TRY(take_turn(directory_));
+    const Fd turn = services_ ? Fd{} : TRY(take_turn(directory_));
     TRY(check_master_is_local(directory_));
     const bool was_running = live_daemon(directory_.master_pid()).has_value();
-    if (!was_running) {
+    if (services_) {
+      TRY(services_->start_master());
+    } else if (!was_running) {
       TRY(start_master(site_text));
-    } else if (site_text) {
+    }
+    if (site_text && (services_ || was_running)) {
       print_site_changes(TRY(client_.call(api::ApplySite{.text = *site_text})));
     }
     const Site site = TRY(parse_site(TRY(client_.call(api::ReadSite{})).text));
-    const LocalNodes local = local_nodes_of(site);
+    const LocalNodes local = master_only_ ? LocalNodes{} : local_nodes_of(services_ ? Site{} : site);
     const std::size_t started = TRY(start_workers(local));
     const std::vector<NodeView> nodes = TRY(await_connections(local.names));
     print_line("Cluster {} is {} in {}: {}.", printable(site.name), was_running && started == 0 ? "already up" : "up",
@@ -108,6 +119,10 @@ class UpCommand : public Command {
       return 0;
     }
     const std::string token = TRY(client_.call(api::IssueToken{.local = true})).token;
+    if (services_) {
+      TRY(services_->start_worker(absent.front(), token, {}));
+      return 1;
+    }
     std::vector<StartingDaemon> workers;
     workers.reserve(absent.size());
     for (const std::string& node : absent) {
@@ -135,15 +150,18 @@ class UpCommand : public Command {
       }
       const std::string& first = *missing.begin();
       if (std::chrono::steady_clock::now() > deadline || !live_daemon(directory_.worker_pid(first))) {
-        return fail({.cause = fmt::format("{} did not connect to the master",
-                                          compress_hosts(Words{missing.begin(), missing.end()})),
-                     .remedy = "see " + directory_.worker_log(first)});
+        return fail(
+            {.cause =
+                 fmt::format("{} did not connect to the master", compress_hosts(Words{missing.begin(), missing.end()})),
+             .remedy = "see " + (services_ ? std::string{SystemServices::worker_log} : directory_.worker_log(first))});
       }
       std::this_thread::sleep_for(connection_check_interval);
     }
   }
 
   std::optional<std::string> config_;
+  bool master_only_ = false;
+  std::optional<SystemServices> services_;
   ClusterDirectory directory_ = ClusterDirectory::locate();
   Client client_{directory_};
 };
