@@ -22,6 +22,7 @@ std::vector<CommandEntry> node_commands();
 std::vector<CommandEntry> maintenance_commands();
 CommandEntry simulate_command();
 
+CommandEntry doctor_command();
 CommandEntry up_command();
 CommandEntry down_command();
 std::vector<CommandEntry> join_commands();

@@ -162,6 +162,10 @@ void Core::obey(link::Recheck /*order*/, Time now) {
   told_health_.reset();
 }
 
+void Core::obey(checkup::Probe probe, Time /*now*/) {
+  effects_.emplace_back(Probe{std::move(probe), slot_.machine().scratch_directory});
+}
+
 void Core::pass_on(RunId run, Instruction instruction) {
   if (slot_.is_running(run)) {
     effects_.emplace_back(Instruct{run, std::move(instruction)});

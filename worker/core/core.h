@@ -38,6 +38,7 @@ class Core {
 
   void on_surveyed(Machine machine, Time now);
   void on_health_checked(std::string complaint, Time now);
+  void on_probed(checkup::Probed probed) { send(std::move(probed)); }
   void on_cards_read(std::span<const CardReading> readings, Time now);
 
   void on_report(Report report, Time now);
@@ -70,6 +71,7 @@ class Core {
   void obey(const link::SetTimeLimit& order, Time now);
   void obey(const link::Forget& order, Time now);
   void obey(link::Recheck order, Time now);
+  void obey(checkup::Probe probe, Time now);
   void pass_on(RunId run, Instruction instruction);
 
   void on_ended(const link::RunEnded& end, const std::optional<NodeFault>& fault, Time now);

@@ -39,6 +39,12 @@ struct CheckHealth {
   Duration timeout{};
 };
 
+// Answer with Core::on_probed().
+struct Probe {
+  checkup::Probe probe;
+  std::string scratch_directory;
+};
+
 // The master has been sent an Inventory.
 struct SessionOpened {};
 
@@ -46,7 +52,7 @@ struct SessionOpened {};
 struct SessionEnded {};
 
 // link::Up goes to the master, and Relayed and RelayClosed to a local client.
-using Effect = std::variant<link::Up, Survey, Assign, Instruct, Save, Erase, CheckHealth, link::Relayed,
+using Effect = std::variant<link::Up, Survey, Assign, Instruct, Save, Erase, CheckHealth, Probe, link::Relayed,
                             link::RelayClosed, SessionOpened, SessionEnded>;
 
 }  // namespace allot::worker

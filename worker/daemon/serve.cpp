@@ -8,6 +8,7 @@
 #include "worker/daemon/daemon.h"
 #include "worker/daemon/health_check.h"
 #include "worker/daemon/master_link.h"
+#include "worker/daemon/prober.h"
 #include "worker/daemon/relay.h"
 #include "worker/daemon/supervisors.h"
 
@@ -40,6 +41,8 @@ class Worker {
                  .on_message = [this](link::Down message) { core_.on_message(std::move(message), wall_clock()); },
                  .on_failed = [this](Error error) { failure_ = std::move(error); }}),
         relay_(loop, options.cluster.relay_socket(), core_),
+        prober_(loop, options.cluster.worker_state(options.node),
+                [this](checkup::Probed probed) { core_.on_probed(std::move(probed)); }),
         health_(loop, [this](std::string complaint) { core_.on_health_checked(std::move(complaint), wall_clock()); }) {}
 
   Result<> run() {
@@ -148,6 +151,7 @@ class Worker {
   void carry_out(Erase order) { ledger_.erase(order.page); }
   void carry_out(const link::Relayed& frame) { relay_.deliver(frame); }
   void carry_out(link::RelayClosed order) { relay_.close(order.connection); }
+  void carry_out(const Probe& order) { prober_.start(order.probe, order.scratch_directory); }
   void carry_out(const CheckHealth& order) {
     health_.start(order, {{"ALLOT_NODE", options_.node}, {"ALLOT_DIR", options_.cluster.path()}}, wall_clock());
   }
@@ -162,6 +166,7 @@ class Worker {
   Core core_;
   MasterLink master_;
   Relay relay_;
+  Prober prober_;
   HealthCheck health_;
   Time cards_read_at_;
   std::string offer_;

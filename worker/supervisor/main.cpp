@@ -12,6 +12,7 @@
 
 #include "common/system/log.h"
 #include "common/vocabulary/try.h"
+#include "worker/supervisor/probe.h"
 #include "worker/supervisor/supervisor.h"
 #include "worker/supervisor/sweep.h"
 
@@ -57,13 +58,16 @@ Result<> run(const std::vector<std::string>& arguments) {
 
 int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
-  if (arguments.size() < 4 || (arguments[0] != "serve" && arguments[0] != "sweep")) {
+  const bool probes = arguments.size() == 3 && arguments[0] == "probe";
+  if (!probes && (arguments.size() < 4 || (arguments[0] != "serve" && arguments[0] != "sweep"))) {
     std::fputs(
         "allot-supervisor looks after one job at a time. allot-worker starts it; it is not for running by hand.\n",
         stderr);
     return 2;
   }
-  if (const auto done = allot::worker::run(arguments); !done) {
+  if (const auto done =
+          probes ? allot::worker::answer_probe(arguments[1], arguments[2]) : allot::worker::run(arguments);
+      !done) {
     allot::log::error("supervisor: {}", done.error().line());
     return 1;
   }

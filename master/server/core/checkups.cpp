@@ -15,8 +15,12 @@ Result<> Checkups::start(const Caller& caller, const checkup::Questions& questio
   // From the clock, so that an answer meant for the master before a restart matches nothing.
   const auto id = last_id_ = std::max(last_id_ + 1, static_cast<std::uint64_t>(now.time_since_epoch().count()));
   const std::size_t probed = so_far.nodes.size();
+  checkup::Probe probe{.id = id, .asker = caller.user, .questions = questions};
+  if (caller.user.uid == root_uid && !caller.trusted) {
+    probe.questions.directory.clear();  // it may not have root look around on other nodes
+  }
   for (const checkup::NodeReport& report : so_far.nodes) {
-    fleet_.send(report.node, checkup::Probe{.id = id, .asker = caller.user, .questions = questions});
+    fleet_.send(report.node, probe);
   }
   open_[id] = {.client = caller.id,
                .asker = caller.user.uid,

@@ -1,0 +1,120 @@
+#include "client/commands/doctor/evidence.h"
+
+#include <fcntl.h>
+#include <pwd.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "client/library/client.h"
+#include "common/system/event_loop.h"
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/text/units.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::doctor {
+namespace {
+
+constexpr Duration master_patience = std::chrono::seconds{10};
+
+class Marker {
+ public:
+  explicit Marker(const std::string& directory)
+      : path_(path_from(directory, fmt::format(".allot-doctor-{:016x}", random_number()))) {
+    if (!open_file(path_, O_WRONLY | O_CREAT | O_EXCL)) {
+      path_.clear();
+    }
+  }
+  Marker(const Marker&) = delete;
+  Marker& operator=(const Marker&) = delete;
+  ~Marker() { ::unlink(path_.c_str()); }
+
+  // Empty if it could not be made.
+  [[nodiscard]] std::string name() const { return path_.empty() ? "" : base_name(path_); }
+
+ private:
+  std::string path_;
+};
+
+// A client with a deadline. It takes the signals that would end us, so that the marker is never left behind.
+class Interview {
+ public:
+  explicit Interview(const ClusterDirectory& cluster) : client_(cluster) {}
+
+  template <class Request>
+  Result<typename Request::Reply> ask(Request request, Duration patience = master_patience) {
+    api::Response response = TRY(exchange({.body = std::move(request)}, patience));
+    if (auto* reply = std::get_if<typename Request::Reply>(&response.body)) {
+      return std::move(*reply);
+    }
+    auto* error = std::get_if<Error>(&response.body);
+    return error != nullptr ? fail(std::move(*error)) : fail("the master's answer does not fit the request");
+  }
+
+ private:
+  Result<api::Response> exchange(const api::Request& request, Duration patience) {
+    const Time deadline = wall_clock() + patience;
+    TRY(client_.connect());
+    TRY(client_.send(request));
+    while (!interrupted_ && wall_clock() < deadline) {
+      TRY(client_.flush());
+      if (auto response = TRY(client_.receive())) {
+        return *std::move(response);
+      }
+      const auto watch = loop_.watch(client_.fd(), [] {}, {.write = client_.unsent_bytes() > 0});
+      loop_.wait(deadline);
+    }
+    if (interrupted_) {
+      return fail("interrupted before the master answered");
+    }
+    return fail({.cause = fmt::format("the master has not answered in {}", format_duration(patience)),
+                 .remedy = "see whether its process is stopped, its disk hangs, or the network to it is cut",
+                 .fault = Fault::unavailable});
+  }
+
+  Client client_;
+  EventLoop loop_;
+  bool interrupted_ = false;
+  SignalWatch signals_{loop_, {SIGINT, SIGTERM, SIGHUP}, [this](int /*signal*/) { interrupted_ = true; }};
+};
+
+// The accounts of people, by Debian's numbering.
+std::vector<checkup::Login> people_of_this_host() {
+  constexpr uid_t first = 1000;
+  constexpr uid_t last = 59'999;
+  std::vector<checkup::Login> logins;
+  ::setpwent();
+  for (const passwd* entry = nullptr; logins.size() < checkup::most_logins && (entry = ::getpwent()) != nullptr;) {
+    if (entry->pw_uid >= first && entry->pw_uid <= last) {
+      logins.push_back({entry->pw_name, Uid{entry->pw_uid}});
+    }
+  }
+  ::endpwent();
+  return logins;
+}
+
+std::vector<checkup::Login> own_login() {
+  const auto account = find_account(own_uid());
+  return account ? std::vector<checkup::Login>{{account->name, account->uid}} : std::vector<checkup::Login>{};
+}
+
+}  // namespace
+
+Result<Evidence> gather_evidence(const ClusterDirectory& cluster, const std::string& directory) {
+  Interview master{cluster};
+  const api::ClusterInfo info = TRY(master.ask(api::DescribeCluster{}));
+  const Marker marker{directory};
+  Evidence evidence{.host = host_name(),
+                    .release = ALLOT_VERSION,
+                    .cluster = info.name,
+                    .master_host = info.master_host,
+                    .questions = {.logins = info.caller_is_admin ? people_of_this_host() : own_login(),
+                                  .directory = directory,
+                                  .marker = marker.name()}};
+  evidence.examination = TRY(master.ask(checkup::Examine{evidence.questions}, checkup::patience + master_patience));
+  evidence.nodes = TRY(master.ask(api::ListNodes{})).nodes;
+  return evidence;
+}
+
+}  // namespace allot::doctor

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/local/cluster_directory.h"
+#include "common/vocabulary/views.h"
+#include "common/wire/checkup.h"
+
+namespace allot::doctor {
+
+// All that the findings are drawn from.
+struct Evidence {
+  std::string host;  // this one
+  std::string release;
+  std::string cluster;
+  std::string master_host;
+  checkup::Questions questions;
+  checkup::Examination examination;
+  std::vector<NodeView> nodes;
+};
+
+// Asks the master, and through it every node. Unlike other commands, it does not wait long for a master that hangs.
+// Meanwhile `directory`, if it can be written, holds an empty file for the nodes to look for.
+Result<Evidence> gather_evidence(const ClusterDirectory& cluster, const std::string& directory);
+
+}  // namespace allot::doctor

@@ -1,0 +1,254 @@
+#include "client/commands/doctor/findings.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "common/text/host_list.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+
+namespace allot::doctor {
+namespace {
+
+using checkup::NodeAnswers;
+using checkup::NodeReport;
+
+constexpr Duration clock_tolerance = std::chrono::seconds{2};
+constexpr Megabytes little_room{1024};
+constexpr Megabytes no_room{16};
+
+// The findings of one check.
+class Check {
+ public:
+  explicit Check(std::string_view name) : name_(name) {}
+
+  void note(Status status, const std::string& host, std::string message, std::string fix) {
+    const auto [place, is_new] = places_.try_emplace(message, findings_.size());
+    if (is_new) {
+      findings_.push_back({.check = name_, .status = status, .message = std::move(message), .fix = std::move(fix)});
+    }
+    // The master's host may be a node too.
+    if (auto& hosts = findings_[place->second].hosts; !host.empty() && std::ranges::find(hosts, host) == hosts.end()) {
+      hosts.push_back(host);
+    }
+  }
+
+  std::vector<Finding> or_else(std::string all_is_well) {
+    if (findings_.empty()) {
+      note(Status::ok, "", std::move(all_is_well), "");
+    }
+    return std::move(findings_);
+  }
+
+ private:
+  std::string_view name_;
+  std::vector<Finding> findings_;
+  std::map<std::string, std::size_t> places_;
+};
+
+void each_answer(const Evidence& evidence, const auto& action) {
+  for (const NodeReport& report : evidence.examination.nodes) {
+    if (report.answers && report.answers->failure.empty()) {
+      action(report.node, *report.answers);
+    }
+  }
+}
+
+std::set<std::string> nodes_that_run_jobs(const Evidence& evidence) {
+  std::set<std::string> names;
+  for (const NodeView& node : evidence.nodes) {
+    if (node.hardware.cpus && node.state != NodeState::down && node.state != NodeState::expected) {
+      names.insert(node.name);
+    }
+  }
+  return names;
+}
+
+std::vector<Finding> check_master(const Evidence& evidence) {
+  return Check{"master"}.or_else(
+      fmt::format("the master of {} answers from {}", evidence.cluster, evidence.master_host));
+}
+
+void note_state(Check& check, const NodeView& node) {
+  const std::string why = node.reason.empty() ? "" : ": " + node.reason;
+  if (node.state == NodeState::down) {
+    check.note(Status::problem, node.name, "down",
+               "start the worker there, and read its log; if the node is gone for good, `allot nodes remove` it");
+  } else if (node.state == NodeState::expected) {
+    check.note(Status::warning, node.name, "in the site file, but has never joined",
+               "join it with a token from `allot token`, or take it out of the site file");
+  } else if (node.state == NodeState::drained || node.state == NodeState::draining) {
+    check.note(Status::warning, node.name, "drained" + why, "once that is dealt with, `allot resume` it");
+  } else if (node.state == NodeState::maintenance) {
+    check.note(Status::warning, node.name, "in maintenance" + why, "wait, or end it with `allot maintenance remove`");
+  }
+}
+
+std::vector<Finding> check_nodes(const Evidence& evidence) {
+  Check check{"nodes"};
+  if (nodes_that_run_jobs(evidence).empty()) {
+    check.note(Status::problem, "", "no node that runs jobs is connected",
+               "start one here with `allot up`, or elsewhere with `allot join`");
+  }
+  std::ranges::for_each(evidence.nodes, [&](const NodeView& node) { note_state(check, node); });
+  for (const NodeReport& report : evidence.examination.nodes) {
+    if (!report.answers) {
+      check.note(Status::problem, report.node, "connected, but does not answer",
+                 "see whether its worker is stopped, its host overloaded, or the network to it cut");
+    } else if (!report.answers->failure.empty()) {
+      check.note(Status::problem, report.node, "cannot be checked: " + report.answers->failure,
+                 "see whether a mount or the account database hangs there, and read the worker's log");
+    }
+  }
+  return check.or_else(counted(evidence.nodes.size(), "node") + " up");
+}
+
+std::vector<Finding> check_versions(const Evidence& evidence) {
+  Check check{"versions"};
+  const std::string& masters = evidence.examination.release;
+  const auto compare = [&](const std::string& host, std::string_view what, const std::string& release) {
+    if (release != masters) {
+      check.note(Status::warning, host, fmt::format("{} is allot {}, and the master {}", what, release, masters),
+                 "install one version everywhere, and restart the daemons");
+    }
+  };
+  compare(evidence.host, "this command", evidence.release);
+  each_answer(evidence,
+              [&](const std::string& node, const NodeAnswers& its) { compare(node, "the worker", its.release); });
+  return check.or_else("all run allot " + masters);
+}
+
+std::vector<Finding> check_clocks(const Evidence& evidence) {
+  Check check{"clocks"};
+  for (const NodeReport& report : evidence.examination.nodes) {
+    if (const Duration gap = std::chrono::abs(report.clock_lead); gap > clock_tolerance) {
+      check.note(Status::problem, report.node,
+                 fmt::format("the clock is {} {} the master's",
+                             format_duration_roughly(std::chrono::round<std::chrono::seconds>(gap)),
+                             report.clock_lead > Duration{} ? "ahead of" : "behind"),
+                 "run `timedatectl set-ntp true` there and on the master's host");
+    }
+  }
+  return check.or_else(fmt::format("none is more than {} from the master's", format_duration(clock_tolerance)));
+}
+
+std::vector<Finding> check_users(const Evidence& evidence) {
+  Check check{"users"};
+  const auto& ours = evidence.questions.logins;
+  const auto compare = [&](const std::string& host, const std::vector<checkup::Login>& differing) {
+    for (const checkup::Login& theirs : differing) {
+      const auto here = std::ranges::find(ours, theirs.name, &checkup::Login::name);
+      if (here == ours.end()) {
+        continue;
+      }
+      const auto uid = std::to_underlying(here->uid.value_or(Uid{}));
+      const std::string name = shell_quoted(theirs.name);
+      if (theirs.uid) {
+        check.note(
+            Status::problem, host,
+            fmt::format("{} is uid {}, but {} on {}", theirs.name, std::to_underlying(*theirs.uid), uid, evidence.host),
+            fmt::format("jobs go by uid, so make them agree, as with `usermod --uid {} {}` there", uid, name));
+      } else {
+        check.note(Status::warning, host, fmt::format("{} has no account, and so no name or groups", theirs.name),
+                   fmt::format("run `useradd --uid {} {}` there", uid, name));
+      }
+    }
+  };
+  compare(evidence.master_host, evidence.examination.differing);
+  each_answer(evidence, [&](const std::string& node, const NodeAnswers& its) { compare(node, its.differing); });
+  if (ours.size() == 1) {
+    return check.or_else(ours.front().name + " has the same uid everywhere");
+  }
+  return check.or_else(ours.empty() ? "this host has no ordinary accounts to compare"
+                                    : counted(ours.size(), "account") + " have the same uid everywhere");
+}
+
+std::vector<Finding> check_directory(const Evidence& evidence) {
+  Check check{"directory"};
+  const std::string& path = evidence.questions.directory;
+  const std::set<std::string> computing = nodes_that_run_jobs(evidence);
+  const std::string share = "mount it there at the same path, or submit from a directory that is shared";
+  each_answer(evidence, [&](const std::string& node, const NodeAnswers& its) {
+    if (!computing.contains(node)) {
+      return;
+    }
+    switch (its.directory) {
+      case checkup::Sight::separate:
+        return check.note(Status::problem, node,
+                          fmt::format("{} is not the same directory as on {}", path, evidence.host), share);
+      case checkup::Sight::missing:
+        return check.note(Status::problem, node, path + " does not exist, so jobs from it fail", share);
+      case checkup::Sight::denied:
+        return check.note(Status::problem, node, fmt::format("you may not enter {}, so jobs from it fail", path),
+                          "compare its owner and mode, and your groups, with those on this host");
+      case checkup::Sight::unchecked:
+        return check.note(Status::warning, node, path + " was not checked, since you cannot run jobs there",
+                          "run `allot doctor` as a user who can");
+      case checkup::Sight::shared:
+      case checkup::Sight::present:
+        return;
+    }
+  });
+  return check.or_else(evidence.questions.marker.empty()
+                           ? path + " exists on the nodes; only one that you can write is shown to be shared"
+                           : path + " is shared with the nodes");
+}
+
+std::vector<Finding> check_cgroups(const Evidence& evidence) {
+  Check check{"cgroups"};
+  const std::set<std::string> computing = nodes_that_run_jobs(evidence);
+  for (const NodeView& node : evidence.nodes) {
+    if (!computing.contains(node.name) || node.confinement == "cgroup") {
+      continue;
+    }
+    if (node.confinement == "process") {
+      check.note(Status::warning, node.name, "no cgroup is delegated, so a job can take more than its share",
+                 "on a host with cgroup v2, use the allot-worker service, or start the worker under "
+                 "`systemd-run --scope -p Delegate=yes -p OOMPolicy=continue`");
+    } else {
+      check.note(Status::warning, node.name, "the memory controller is not delegated, so memory is only sampled",
+                 "boot with cgroup_enable=memory, and delegate that controller to the worker");
+    }
+  }
+  return check.or_else("the kernel holds jobs to their share");
+}
+
+std::vector<Finding> check_disks(const Evidence& evidence) {
+  Check check{"disks"};
+  const std::string shorten = "free some space where the master's store is";
+  if (evidence.examination.room == checkup::Room::none) {
+    check.note(Status::problem, evidence.master_host, "the master's disk is full, so new jobs are refused", shorten);
+  } else if (evidence.examination.room == checkup::Room::low) {
+    check.note(Status::warning, evidence.master_host, "the master's disk has under 1G free", shorten);
+  }
+  const std::set<std::string> computing = nodes_that_run_jobs(evidence);
+  const auto weigh = [&](const std::string& node, std::string_view what, Megabytes free) {
+    if (computing.contains(node) && free < little_room) {
+      check.note(free < no_room ? Status::problem : Status::warning, node,
+                 fmt::format("{} has under {} free", what, format_size(free < no_room ? no_room : little_room)),
+                 "free some space there");
+    }
+  };
+  each_answer(evidence, [&](const std::string& node, const NodeAnswers& its) {
+    weigh(node, "the worker's directory", its.free_for_records);
+    weigh(node, "the scratch directory", its.free_scratch);
+  });
+  return check.or_else("each has 1G or more free");
+}
+
+}  // namespace
+
+std::vector<Finding> diagnose(const Evidence& evidence) {
+  std::vector<Finding> findings;
+  for (const auto check : {check_master, check_nodes, check_versions, check_clocks, check_users, check_directory,
+                           check_cgroups, check_disks}) {
+    for (Finding& finding : check(evidence)) {
+      std::ranges::sort(finding.hosts, host_order);
+      findings.push_back(std::move(finding));
+    }
+  }
+  return findings;
+}
+
+}  // namespace allot::doctor

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/commands/doctor/evidence.h"
+
+namespace allot::doctor {
+
+enum class Status {
+  ok,
+  warning,  // jobs run, though not as well as they could
+  problem,
+};
+
+struct Finding {
+  std::string_view check;
+  Status status = Status::ok;
+  std::string message;
+  std::string fix;
+  std::vector<std::string> hosts;  // where it is so
+};
+
+// At least one for each check. Hosts with the same trouble share a finding. No I/O.
+std::vector<Finding> diagnose(const Evidence& evidence);
+
+}  // namespace allot::doctor

@@ -1,0 +1,53 @@
+#include "worker/daemon/prober.h"
+
+#include <unistd.h>
+
+#include <memory>
+
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/system/log.h"
+#include "common/vocabulary/try.h"
+#include "common/wire/codec.h"
+
+namespace allot::worker {
+namespace {
+
+Result<checkup::NodeAnswers> answers_in(const Fd& file) {
+  ::lseek(file.get(), 0, SEEK_SET);
+  return decode<checkup::NodeAnswers>(TRY(read_all(file.get(), "the probe's answers")));
+}
+
+}  // namespace
+
+void Prober::start(const checkup::Probe& probe, const std::string& scratch_directory) {
+  if (const auto started = start_child(probe, scratch_directory); !started) {
+    answer(probe.id, wall_clock(), fail(started.error()));
+  }
+}
+
+Result<> Prober::start_child(const checkup::Probe& probe, const std::string& scratch_directory) {
+  constexpr std::size_t most_at_once = 16;
+  if (children_.size() >= most_at_once) {
+    return fail("too many checks are under way");
+  }
+  const Fd input = TRY(memory_file(encode(probe)));
+  const auto output = std::make_shared<Fd>(TRY(memory_file("")));
+  return children_.start(
+      {.spawn = {.arguments = {sibling_program("allot-supervisor"), "probe", records_directory_, scratch_directory},
+                 .descriptors = {input.get(), output->get(), log::descriptor()},
+                 .directory = "/"},
+       .patience = checkup::patience - std::chrono::seconds{2},
+       .on_end = [this, output, id = probe.id, asked = wall_clock()](const Result<std::string>& ended) {
+         answer(id, asked, ended ? answers_in(*output) : fail(ended.error()));
+       }});
+}
+
+void Prober::answer(std::uint64_t id, Time asked, const Result<checkup::NodeAnswers>& answers) {
+  checkup::Probed probed{.id = id, .clock = asked};
+  probed.answers = answers ? *answers : checkup::NodeAnswers{.failure = answers.error().cause};
+  probed.answers.release = ALLOT_VERSION;
+  on_done_(std::move(probed));
+}
+
+}  // namespace allot::worker

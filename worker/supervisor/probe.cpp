@@ -1,0 +1,53 @@
+#include "worker/supervisor/probe.h"
+
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "common/system/files.h"
+#include "common/vocabulary/try.h"
+#include "common/wire/checkup.h"
+#include "common/wire/codec.h"
+#include "worker/job/identity.h"
+
+namespace allot::worker {
+namespace {
+
+Megabytes free_at(const std::string& path) {
+  struct statvfs disk{};
+  const auto bytes = ::statvfs(path.c_str(), &disk) == 0 ? std::uint64_t{disk.f_bavail} * disk.f_frsize : 0;
+  return Megabytes{static_cast<std::int64_t>(bytes >> 20U)};
+}
+
+checkup::Sight look_at(const checkup::Questions& questions) {
+  using enum checkup::Sight;
+  if (::chdir(questions.directory.c_str()) != 0) {
+    return errno == EACCES ? denied : missing;
+  }
+  if (questions.marker.empty()) {
+    return present;
+  }
+  return path_exists(questions.marker) ? shared : separate;
+}
+
+}  // namespace
+
+Result<> answer_probe(const std::string& records_directory, const std::string& scratch_directory) {
+  const auto probe = TRY(decode<checkup::Probe>(TRY(read_all(STDIN_FILENO, "the probe"))));
+  checkup::NodeAnswers answers{.free_for_records = free_at(records_directory),
+                               .free_scratch = free_at(scratch_directory)};
+  for (const checkup::Login& login : probe.questions.logins) {
+    const auto account = find_account(login.name);
+    if (const auto uid = account ? std::optional{account->uid} : std::nullopt; uid != login.uid) {
+      answers.differing.push_back({login.name, uid});
+    }
+  }
+  if (const auto identity = Identity::of(probe.asker);
+      !probe.questions.directory.empty() && identity && identity->assume()) {
+    answers.directory = look_at(probe.questions);
+  }
+  return write_all(STDOUT_FILENO, encode(answers));
+}
+
+}  // namespace allot::worker
