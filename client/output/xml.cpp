@@ -1,31 +1,15 @@
 #include "client/output/xml.h"
 
 #include "client/output/console.h"
-#include "common/text/scanner.h"
-#include "common/text/strings.h"
+#include "common/text/markup.h"
 
 namespace allot {
 namespace {
 
-std::string xml_escaped(std::string_view text) {
-  const std::string shown = printable(text);
-  std::string escaped;
-  for (Scanner in{shown}; !in.done();) {
-    if (in.take("\xef\xbf\xbe") || in.take("\xef\xbf\xbf")) {  // valid UTF-8, but no characters to XML
-      escaped += "&#xfffd;";
-    } else if (const char letter = in.next(); std::string_view{"<>&'\""}.contains(letter)) {
-      escaped += fmt::format("&#{};", static_cast<int>(letter));
-    } else {
-      escaped += letter;
-    }
-  }
-  return escaped;
-}
-
 std::string start_tag(std::string_view tag, const Labels& attributes) {
   std::string text = fmt::format("<{}", tag);
   for (const auto& [name, value] : attributes) {
-    text += fmt::format(" {}=\"{}\"", name, xml_escaped(value));
+    text += fmt::format(" {}=\"{}\"", name, markup_escaped(value));
   }
   return text + '>';
 }
@@ -45,7 +29,7 @@ void XmlWriter::open(std::string_view tag, const Labels& attributes) {
 }
 
 void XmlWriter::element(std::string_view tag, std::string_view value, const Labels& attributes) {
-  print(fmt::format("{}{}</{}>", start_tag(tag, attributes), xml_escaped(value), tag));
+  print(fmt::format("{}{}</{}>", start_tag(tag, attributes), markup_escaped(value), tag));
 }
 
 void XmlWriter::close() {

@@ -109,6 +109,20 @@ Result<Schedule> replay(const Site& site, const Trace& trace) {
   return std::move(replay).run();
 }
 
+std::vector<std::pair<std::string, std::string>> omissions_of(const Trace& trace, const Schedule& schedule) {
+  std::vector<std::pair<std::string, std::string>> omissions;
+  if (trace.skipped > 0) {
+    omissions.emplace_back("skipped", fmt::format("{} without a run time, a limit or a size", trace.skipped));
+  }
+  if (schedule.refused > 0) {
+    omissions.emplace_back("refused", fmt::format("{}, such as {}", schedule.refused, schedule.first_refusal));
+  }
+  if (schedule.never_started > 0) {
+    omissions.emplace_back("never started", fmt::format("{}, whose users have no shares", schedule.never_started));
+  }
+  return omissions;
+}
+
 Figures figures_of(const Schedule& schedule) {
   constexpr std::int64_t shortest_counted_run = 10;
   Figures figures;
@@ -136,11 +150,11 @@ Figures figures_of(const Schedule& schedule) {
   std::ranges::sort(waits);
   figures.median_wait = waits[waits.size() / 2];
   figures.longest_wait = waits.back();
-  figures.utilisation = cpu_seconds / static_cast<double>(last_end - schedule.jobs.front().job.submit) /
-                        static_cast<double>(schedule.cpus.value);
+  const std::int64_t span = std::max<std::int64_t>(last_end - schedule.jobs.front().job.submit, 1);
+  figures.utilisation = cpu_seconds / static_cast<double>(span) / static_cast<double>(schedule.cpus.value);
   for (const auto& [name, sums] : users) {
     figures.users.push_back(
-        {name, sums.jobs, sums.share / cpu_seconds, sums.mean_wait / static_cast<double>(sums.jobs)});
+        {name, sums.jobs, sums.share / std::max(cpu_seconds, 1.0), sums.mean_wait / static_cast<double>(sums.jobs)});
   }
   std::ranges::stable_sort(figures.users, std::greater{}, &UserFigures::share);
   return figures;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "common/site/site.h"
@@ -29,6 +30,9 @@ struct Schedule {
 // Runs the trace through the scheduler in virtual time, on the nodes whose hardware the site declares. A job is so
 // many tasks of one cpu, anywhere. The scheduler learns its run time only when it ends.
 Result<Schedule> replay(const Site& site, const Trace& trace);
+
+// The jobs that the figures leave out: "refused", and "3, such as ...".
+std::vector<std::pair<std::string, std::string>> omissions_of(const Trace& trace, const Schedule& schedule);
 
 struct UserFigures {
   std::string user;

@@ -14,12 +14,13 @@
 #include "common/vocabulary/limits.h"
 #include "common/vocabulary/try.h"
 #include "master/simulate/replay.h"
+#include "master/simulate/report.h"
 
 namespace allot {
 namespace {
 
 constexpr std::string_view simulate_help =
-    R"(usage: allot simulate --config FILE --swf TRACE [--schedule OUT.csv] [--json]
+    R"(usage: allot simulate --config FILE --swf TRACE [--schedule OUT.csv] [--report OUT.html] [--json]
 
 Runs a workload through the scheduler in virtual time, and prints utilisation, waits, bounded slowdown and each
 user's share. It needs no cluster.
@@ -27,6 +28,7 @@ user's share. It needs no cluster.
   --config FILE       the site file; its nodes are those with `hardware`
   --swf TRACE         jobs in the Standard Workload Format, plain or gzipped; a user's number is their name
   --schedule OUT.csv  also write id,user,submit,start,end,cpus for each job, in the trace's seconds
+  --report OUT.html   also draw the result, as one page that needs nothing else
   --json              print the figures as one object
 
 example:
@@ -37,6 +39,7 @@ struct SimulateOptions {
   std::string config;
   std::string swf;
   std::string schedule;
+  std::string report;
   bool json = false;
   bool help = false;
 };
@@ -47,8 +50,10 @@ std::unexpected<Error> bad_usage(std::string cause) {
 
 Result<SimulateOptions> options_of(std::span<const std::string> arguments) {
   SimulateOptions options;
-  const std::map<std::string, std::string*> files{
-      {"--config", &options.config}, {"--swf", &options.swf}, {"--schedule", &options.schedule}};
+  const std::map<std::string, std::string*> files{{"--config", &options.config},
+                                                  {"--swf", &options.swf},
+                                                  {"--schedule", &options.schedule},
+                                                  {"--report", &options.report}};
   for (std::size_t i = 0; i < arguments.size(); ++i) {
     const std::string& argument = arguments[i];
     const std::string name = argument.substr(0, argument.find('='));
@@ -57,7 +62,7 @@ Result<SimulateOptions> options_of(std::span<const std::string> arguments) {
     } else if (argument == "--help" || argument == "-h") {
       return SimulateOptions{.help = true};
     } else if (!files.contains(name)) {
-      const std::vector<std::string> known{"--config", "--swf", "--schedule", "--json", "--help"};
+      const std::vector<std::string> known{"--config", "--swf", "--schedule", "--report", "--json", "--help"};
       return bad_usage(fmt::format("unknown argument {}{}", in_quotes(argument), did_you_mean(name, known)));
     } else if (name != argument) {
       *files.at(name) = argument.substr(name.size() + 1);
@@ -73,14 +78,18 @@ Result<SimulateOptions> options_of(std::span<const std::string> arguments) {
   return options;
 }
 
-Result<> write_schedule(const std::string& path, const Schedule& schedule) {
+std::string as_csv(const Schedule& schedule) {
   std::string csv = "id,user,submit,start,end,cpus\n";
   for (const ScheduledJob& one : schedule.jobs) {
     csv += fmt::format("{},{},{},{},{},{}\n", one.job.id, one.job.user, one.job.submit, one.start, one.end(),
                        one.job.cpus);
   }
+  return csv;
+}
+
+Result<> write_output(const std::string& path, std::string_view text) {
   const Fd file = TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666));
-  const auto written = write_all(file.get(), csv);
+  const auto written = write_all(file.get(), text);
   return written ? written : fail(written.error().within(printable(path)));
 }
 
@@ -111,14 +120,8 @@ std::string as_text(const Trace& trace, const Schedule& schedule, const Figures&
     text += fmt::format("{:<18}{}\n", name, value);
   };
   row("jobs", fmt::format("{} on {}", schedule.jobs.size(), counted(schedule.cpus.value, "cpu")));
-  if (trace.skipped > 0) {
-    row("skipped", fmt::format("{} without a run time, a limit or a size", trace.skipped));
-  }
-  if (schedule.refused > 0) {
-    row("refused", fmt::format("{}, such as {}", schedule.refused, schedule.first_refusal));
-  }
-  if (schedule.never_started > 0) {
-    row("never started", fmt::format("{}, whose users have no shares", schedule.never_started));
+  for (const auto& [kind, omitted] : omissions_of(trace, schedule)) {
+    row(kind, omitted);
   }
   row("utilisation", fmt::format("{:.1f} %", 100 * figures.utilisation));
   row("mean wait", fmt::format("{:.0f} s", figures.mean_wait));
@@ -149,9 +152,14 @@ Result<> simulate(std::span<const std::string> arguments) {
     return fail(schedule.error().within(printable(options.config)));
   }
   if (!options.schedule.empty()) {
-    TRY(write_schedule(options.schedule, *schedule));
+    TRY(write_output(options.schedule, as_csv(*schedule)));
   }
-  return write_all(STDOUT_FILENO, (options.json ? as_json : as_text)(trace, *schedule, figures_of(*schedule)));
+  const Figures figures = figures_of(*schedule);
+  if (!options.report.empty()) {
+    const std::string title = fmt::format("{} on {}", base_name(options.swf), base_name(options.config));
+    TRY(write_output(options.report, report_page(title, trace, *schedule, figures)));
+  }
+  return write_all(STDOUT_FILENO, (options.json ? as_json : as_text)(trace, *schedule, figures));
 }
 
 }  // namespace
