@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(allot VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A resource manager for small clusters")
 
 option(ALLOT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(ALLOT_CLIENT_ONLY "For FetchContent: only allot::client, which needs none of the daemons' libraries" OFF)
 option(ALLOT_WERROR "Treat warnings as errors" OFF)
 
 include(GNUInstallDirs)
@@ -12,16 +13,22 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
-add_subdirectory(common)
-add_subdirectory(master)
-add_subdirectory(worker)
-add_subdirectory(client)
-add_subdirectory(systemd)
+# Inside another project, only what that links is built, and nothing is installed.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set(on_demand EXCLUDE_FROM_ALL)
+endif()
+set(folders common master worker client sdk)
+if(ALLOT_CLIENT_ONLY)
+  set(folders common client/library sdk)
+endif()
+foreach(folder IN LISTS folders)
+  add_subdirectory(${folder} ${on_demand})
+endforeach()
 
-# The links through which each dialect's commands reach `allot`.
-install(DIRECTORY "${PROJECT_BINARY_DIR}/libexec/" DESTINATION libexec)
-
-if(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL AND NOT ALLOT_CLIENT_ONLY)
+  # The links through which each dialect's commands reach `allot`.
+  install(DIRECTORY "${PROJECT_BINARY_DIR}/libexec/" DESTINATION libexec)
+  add_subdirectory(systemd)
   add_subdirectory(packaging)
 endif()
 
@@ -30,4 +37,5 @@ if(ALLOT_TESTS)
   add_subdirectory(tests)
   add_subdirectory(integration)
   add_subdirectory(benchmarks)
+  add_subdirectory(examples)
 endif()

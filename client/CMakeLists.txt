@@ -7,8 +7,7 @@ function(allot_source_folders result)
   set(${result} "${folders}" PARENT_SCOPE)
 endfunction()
 
-allot_library(allot_client FOLDERS library PUBLIC allot_local)
-add_library(allot::client ALIAS allot_client)
+add_subdirectory(library)
 
 allot_library(allot_terminal FOLDERS options output PUBLIC allot_client)
 

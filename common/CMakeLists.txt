@@ -1,6 +1,3 @@
-pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
-pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
-
 # No I/O: all that the scheduler may use.
 allot_library(allot_vocabulary FOLDERS vocabulary text text/json site site/toml PUBLIC fmt::fmt)
 
@@ -16,8 +13,9 @@ allot_schema(allot_wire common/wire/overview.capnp common/wire/overview.h)
 allot_schema(allot_wire common/wire/api.capnp common/wire/api.h)
 allot_schema(allot_wire common/wire/link.capnp common/wire/link.h)
 
-# The two transports: Unix sockets for clients, and ZeroMQ between the daemons.
 allot_library(allot_local FOLDERS local PUBLIC allot_system allot_wire)
-allot_library(allot_link FOLDERS link PUBLIC allot_system PRIVATE PkgConfig::zmq PkgConfig::sodium)
 
-add_subdirectory(steps)
+if(NOT ALLOT_CLIENT_ONLY)
+  add_subdirectory(link)
+  add_subdirectory(steps)
+endif()

@@ -1,14 +1,13 @@
 #include "client/dialects/dialect.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "client/library/context.h"
+#include "client/library/submission.h"
 #include "client/output/console.h"
 #include "common/system/files.h"
 #include "common/system/process.h"
-#include "common/text/pattern.h"
 #include "common/text/strings.h"
 #include "common/vocabulary/try.h"
 
@@ -27,12 +26,6 @@ void offer_commands(const Dialect& dialect, Context& context) {
       set_variable(context, name, value);
     }
   }
-}
-
-// The text in `sh -c TEXT`.
-std::string_view inline_script(const Words& command) {
-  const bool has_one = command.size() >= 3 && command[0].ends_with("sh") && command[1].ends_with('c');
-  return has_one ? command[2] : std::string_view{};
 }
 
 }  // namespace
@@ -67,24 +60,17 @@ const Dialect* recognise_dialect(const Script& script) {
 
 Submission complete_translation(const Dialect* dialect, Translation translation) {
   std::ranges::for_each(translation.warnings, warn);
-  Payload& payload = translation.submission.payload;
-  const std::string loaded = find_variable(payload.context, "LOADEDMODULES").value_or("");
-  const Words script_modules = modules_of(loaded, payload.script);
+  declare_modules(translation.submission);
   for (JobRequest& job : translation.submission.jobs) {
     if (job.name.empty()) {
       job.name = translation.default_name;
     }
-    const bool is_command = job.launch.program == Program::command;
-    const Words found = is_command ? modules_of(loaded, inline_script(job.launch.arguments)) : script_modules;
-    std::set<std::string> modules{found.begin(), found.end()};
-    modules.insert(job.demand.modules.begin(), job.demand.modules.end());
-    job.demand.modules.assign(modules.begin(), modules.end());
     if (dialect != nullptr) {
       job.labels["dialect"] = dialect->name;
     }
   }
   if (dialect != nullptr) {
-    offer_commands(*dialect, payload.context);
+    offer_commands(*dialect, translation.submission.payload.context);
   }
   return std::move(translation.submission);
 }
@@ -94,28 +80,6 @@ Result<api::Submitted> submit_translation(Client& client, const Dialect* dialect
   api::Submitted submitted = TRY(client.submit(complete_translation(dialect, std::move(translation)), check_only));
   std::ranges::for_each(submitted.warnings, warn);
   return submitted;
-}
-
-std::string pattern_from_percents(std::string_view text, std::span<const PercentCode> codes) {
-  std::string pattern;
-  for (std::size_t percent = text.find('%'); percent != std::string_view::npos; percent = text.find('%')) {
-    pattern += pattern_literal(text.substr(0, percent));
-    text.remove_prefix(percent + 1);
-    const std::string_view width = text.substr(0, text.find_first_not_of("0123456789"));
-    const char letter = width.size() < text.size() ? text[width.size()] : '\0';
-    const auto code = std::ranges::find(codes, letter, &PercentCode::letter);
-    if (code == codes.end()) {
-      pattern += '%';
-      text.remove_prefix(text.starts_with('%') ? 1 : 0);
-      continue;
-    }
-    pattern += code->pattern;
-    if (!width.empty() && pattern.ends_with('}')) {
-      pattern.insert(pattern.size() - 1, fmt::format(":{}", width));
-    }
-    text.remove_prefix(width.size() + 1);
-  }
-  return pattern + pattern_literal(text);
 }
 
 }  // namespace allot

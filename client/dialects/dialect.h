@@ -10,6 +10,7 @@
 #include "client/library/script.h"
 #include "client/options/command.h"
 #include "client/options/directives.h"
+#include "common/text/pattern.h"
 
 // A dialect is a folder, client/dialects/NAME, that defines `const Dialect& allot::NAME::dialect()`. The build finds
 // it, with its subfolders and tests/client/dialects/NAME, and makes a link for each command in libexec/allot/NAME.
@@ -60,13 +61,5 @@ Submission complete_translation(const Dialect* dialect, Translation translation)
 // Completes and submits it, and prints the master's warnings.
 Result<api::Submitted> submit_translation(Client& client, const Dialect* dialect, Translation translation,
                                           bool check_only = false);
-
-struct PercentCode {
-  char letter;
-  std::string_view pattern;  // "{task}"
-};
-
-// A file name with codes such as %j as a pattern. "%4j" pads with zeros, "%%" is '%', and an unknown code stays.
-std::string pattern_from_percents(std::string_view text, std::span<const PercentCode> codes);
 
 }  // namespace allot

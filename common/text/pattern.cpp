@@ -190,6 +190,28 @@ Result<> check_pattern(std::string_view pattern) {
 
 std::string pattern_literal(std::string_view text) { return backslashed(text, pattern_specials); }
 
+std::string pattern_from_percents(std::string_view text, std::span<const PercentCode> codes) {
+  std::string pattern;
+  for (std::size_t percent = text.find('%'); percent != std::string_view::npos; percent = text.find('%')) {
+    pattern += pattern_literal(text.substr(0, percent));
+    text.remove_prefix(percent + 1);
+    const std::string_view width = text.substr(0, text.find_first_not_of("0123456789"));
+    const char letter = width.size() < text.size() ? text[width.size()] : '\0';
+    const auto code = std::ranges::find(codes, letter, &PercentCode::letter);
+    if (code == codes.end()) {
+      pattern += '%';
+      text.remove_prefix(text.starts_with('%') ? 1 : 0);
+      continue;
+    }
+    pattern += code->pattern;
+    if (!width.empty() && pattern.ends_with('}')) {
+      pattern.insert(pattern.size() - 1, fmt::format(":{}", width));
+    }
+    text.remove_prefix(width.size() + 1);
+  }
+  return pattern + pattern_literal(text);
+}
+
 PatternValues pattern_values(const Job& job, const Run& run, std::string_view node) {
   PatternValues known{.values = job_values(job, run), .lists = {{"node", {}}, {"task", {}}, {"cpu", {}}}};
   std::vector<std::int64_t> tasks;

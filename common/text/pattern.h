@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +33,14 @@ Result<std::string> expand_pattern(std::string_view pattern, const PatternValues
 Result<> check_pattern(std::string_view pattern);
 // A pattern that expands to exactly `text`.
 std::string pattern_literal(std::string_view text);
+
+struct PercentCode {
+  char letter;
+  std::string_view pattern;  // "{task}"
+};
+
+// A file name with codes such as %j as a pattern. "%4j" pads with zeros, "%%" is '%', and an unknown code stays.
+std::string pattern_from_percents(std::string_view text, std::span<const PercentCode> codes);
 
 // The values that follow from the job and its placement, as seen from `node`:
 //   job, task (its own number), id ("12_3"), index (empty outside an array), batch, batch_index (task less batch),

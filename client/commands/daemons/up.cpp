@@ -1,42 +1,22 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <set>
-#include <thread>
+#include <functional>
 
 #include "client/commands/cluster/site_file.h"
 #include "client/commands/daemons/daemons.h"
 #include "client/commands/daemons/system_services.h"
 #include "client/commands/entries.h"
-#include "client/library/client.h"
+#include "client/library/local_nodes.h"
 #include "client/output/console.h"
-#include "common/site/site.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
-#include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {
-
-struct LocalNodes {
-  Words names;
-  Words worker_options;
-};
-
-LocalNodes local_nodes_of(const Site& site) {
-  Words pretended;
-  for (const SiteNode& node : site.nodes) {
-    if (node.hardware) {
-      pretended.push_back(node.name);
-    }
-  }
-  return pretended.empty() ? LocalNodes{.names = {host_name()}} : LocalNodes{std::move(pretended), {"--pretend"}};
-}
-
-bool is_connected(const NodeView& node) { return node.state != NodeState::down && node.state != NodeState::expected; }
 
 std::string capacity_text(const std::vector<NodeView>& nodes) {
   Resources total;
@@ -89,12 +69,19 @@ class UpCommand : public Command {
     if (site_text && (services_ || was_running)) {
       print_site_changes(TRY(client_.call(api::ApplySite{.text = *site_text})));
     }
-    const Site site = TRY(parse_site(TRY(client_.call(api::ReadSite{})).text));
-    const LocalNodes local = master_only_ ? LocalNodes{} : local_nodes_of(services_ ? Site{} : site);
+    const LocalNodes local = master_only_ ? LocalNodes{}
+                             : services_  ? LocalNodes{.names = {host_name()}}
+                                          : TRY(local_nodes_of(client_));
     const std::size_t started = TRY(start_workers(local));
-    const std::vector<NodeView> nodes = TRY(await_connections(local.names));
-    print_line("Cluster {} is {} in {}: {}.", printable(site.name), was_running && started == 0 ? "already up" : "up",
-               printable(directory_.path()), capacity_text(nodes));
+    // Workers that outlived the last master come back in their own time.
+    auto nodes = await_connections(client_, local.names, std::bind_front(&UpCommand::has_worker, this));
+    if (!nodes) {
+      nodes.error().remedy = services_ ? fmt::format("see {}", SystemServices::worker_log) : nodes.error().remedy;
+      return fail(nodes.error());
+    }
+    const std::string name = TRY(client_.call(api::DescribeCluster{})).name;
+    print_line("Cluster {} is {} in {}: {}.", printable(name), was_running && started == 0 ? "already up" : "up",
+               printable(directory_.path()), capacity_text(*nodes));
     return 0;
   }
 
@@ -111,10 +98,13 @@ class UpCommand : public Command {
     return ready;
   }
 
+  [[nodiscard]] bool has_worker(const std::string& node) const {
+    return live_daemon(directory_.worker_pid(node)).has_value();
+  }
+
   Result<std::size_t> start_workers(const LocalNodes& local) {
     Words absent = local.names;
-    std::erase_if(absent,
-                  [&](const std::string& node) { return live_daemon(directory_.worker_pid(node)).has_value(); });
+    std::erase_if(absent, std::bind_front(&UpCommand::has_worker, this));
     if (absent.empty()) {
       return 0;
     }
@@ -123,40 +113,16 @@ class UpCommand : public Command {
       TRY(services_->start_worker(absent.front(), token, {}));
       return 1;
     }
+    const Words options = local.pretended ? Words{"--pretend"} : Words{};
     std::vector<StartingDaemon> workers;
     workers.reserve(absent.size());
     for (const std::string& node : absent) {
-      workers.push_back(TRY(StartingDaemon::worker(directory_, node, token, local.worker_options)));
+      workers.push_back(TRY(StartingDaemon::worker(directory_, node, token, options)));
     }
     for (const StartingDaemon& worker : workers) {
       TRY(worker.await_ready());
     }
     return workers.size();
-  }
-
-  // Workers that outlived the last master come back in their own time.
-  Result<std::vector<NodeView>> await_connections(const Words& names) {
-    const auto deadline = std::chrono::steady_clock::now() + daemon_patience;
-    while (true) {
-      std::vector<NodeView> nodes = TRY(client_.call(api::ListNodes{})).nodes;
-      std::set<std::string> missing{names.begin(), names.end()};
-      for (const NodeView& node : nodes) {
-        if (is_connected(node)) {
-          missing.erase(node.name);
-        }
-      }
-      if (missing.empty()) {
-        return nodes;
-      }
-      const std::string& first = *missing.begin();
-      if (std::chrono::steady_clock::now() > deadline || !live_daemon(directory_.worker_pid(first))) {
-        return fail(
-            {.cause =
-                 fmt::format("{} did not connect to the master", compress_hosts(Words{missing.begin(), missing.end()})),
-             .remedy = "see " + (services_ ? std::string{SystemServices::worker_log} : directory_.worker_log(first))});
-      }
-      std::this_thread::sleep_for(connection_check_interval);
-    }
   }
 
   std::optional<std::string> config_;

@@ -1,13 +1,12 @@
 #include "client/commands/jobs/request_options.h"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <utility>
 
 #include "client/commands/jobs/job_refs.h"
-#include "client/dialects/dialect.h"
 #include "client/library/context.h"
+#include "client/library/submission.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
@@ -102,12 +101,6 @@ Handler store_file(std::string& pattern, std::string_view default_name) {
 }
 
 }  // namespace
-
-std::string native_file_pattern(std::string_view text, std::string_view default_name) {
-  constexpr auto codes =
-      std::to_array<PercentCode>({{'j', "{id}"}, {'a', "{index}"}, {'x', "{name}"}, {'N', "{node}"}, {'u', "{user}"}});
-  return pattern_from_percents(fmt::format("{}{}", text, text.ends_with('/') ? default_name : ""), codes);
-}
 
 template <class Field, class Parse>
 Handler RequestOptions::store_in_part(Field Part::* field, Parse parse) {
@@ -207,7 +200,7 @@ Options RequestOptions::process() {
                    "%u the user",
                    store_file(job.launch.output, native_output_name)),
           honoured("-e --error", "FILE", "Write errors here (default: with the output)",
-                   store_file(job.launch.error, "allot-%j.err")),
+                   store_file(job.launch.error, native_error_name)),
           honoured("--input", "FILE", "Read standard input from here", store_file(job.launch.input, "")),
           honoured("--append", "", "Add to the files rather than replace them", assign(job.launch.append, true)),
           honoured("-C --chdir", "DIRECTORY", "Start there (default: here)",

@@ -60,9 +60,4 @@ class RequestOptions {
   Words variables_;
 };
 
-// A file name with %j, %a, %x, %N, %u and %% as a pattern. One that ends in '/' gets `default_name` added.
-std::string native_file_pattern(std::string_view text, std::string_view default_name);
-
-inline constexpr std::string_view native_output_name = "allot-%j.out";
-
 }  // namespace allot

@@ -8,8 +8,8 @@
 #include "client/commands/jobs/request_options.h"
 #include "client/commands/jobs/watch.h"
 #include "client/dialects/dialect.h"
-#include "client/library/context.h"
 #include "client/library/jobs.h"
+#include "client/library/submission.h"
 #include "client/output/json_array.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
@@ -21,13 +21,9 @@ namespace {
 
 constexpr DirectiveRules native_directives{.prefix = "#ALLOT"};
 
-// One job that behaves as its command would in this shell.
 Result<Translation> native_translation(Program program, Words arguments, std::string default_name) {
-  JobRequest job{.launch = {.program = program, .arguments = std::move(arguments)}};
-  job.launch.directory = TRY(current_directory());
-  job.launch.output = native_file_pattern(native_output_name, "");
-  return Translation{.submission = {.payload = {.context = capture_context()}, .jobs = {std::move(job)}},
-                     .default_name = std::move(default_name)};
+  Submission submission = TRY(native_submission(program, std::move(arguments)));
+  return Translation{.submission = std::move(submission), .default_name = std::move(default_name)};
 }
 
 Result<Translation> translate_each_line(const std::string& path) {

@@ -4,6 +4,7 @@
 
 #include "client/commands/jobs/describe.h"
 #include "client/dialects/dialect.h"
+#include "client/library/submission.h"
 #include "client/options/parser.h"
 #include "common/text/strings.h"
 #include "common/wire/codec.h"

@@ -1,0 +1,1 @@
+allot_library(allot_client FOLDERS . PUBLIC allot_local)

@@ -1,0 +1,51 @@
+#include "client/library/local_nodes.h"
+
+#include <set>
+#include <thread>
+
+#include "common/site/site.h"
+#include "common/system/host.h"
+#include "common/text/host_list.h"
+#include "common/vocabulary/try.h"
+
+namespace allot {
+
+Result<LocalNodes> local_nodes_of(Client& client) {
+  const Site site = TRY(parse_site(TRY(client.call(api::ReadSite{})).text));
+  std::vector<std::string> pretended;
+  for (const SiteNode& node : site.nodes) {
+    if (node.hardware) {
+      pretended.push_back(node.name);
+    }
+  }
+  return pretended.empty() ? LocalNodes{.names = {host_name()}}
+                           : LocalNodes{.names = std::move(pretended), .pretended = true};
+}
+
+bool is_connected(const NodeView& node) { return node.state != NodeState::down && node.state != NodeState::expected; }
+
+Result<std::vector<NodeView>> await_connections(Client& client, const std::vector<std::string>& names,
+                                                const std::function<bool(const std::string&)>& is_coming) {
+  constexpr std::chrono::milliseconds interval{20};
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes{2};
+  while (true) {
+    std::vector<NodeView> nodes = TRY(client.call(api::ListNodes{})).nodes;
+    std::set<std::string> missing{names.begin(), names.end()};
+    for (const NodeView& node : nodes) {
+      if (is_connected(node)) {
+        missing.erase(node.name);
+      }
+    }
+    if (missing.empty()) {
+      return nodes;
+    }
+    if (std::chrono::steady_clock::now() > deadline || !is_coming(*missing.begin())) {
+      const std::vector<std::string> late{missing.begin(), missing.end()};
+      return fail({.cause = fmt::format("{} did not connect to the master", compress_hosts(late)),
+                   .remedy = "see " + client.directory().worker_log(late.front())});
+    }
+    std::this_thread::sleep_for(interval);
+  }
+}
+
+}  // namespace allot

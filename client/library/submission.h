@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/vocabulary/job.h"
+
+namespace allot {
+
+// One job that behaves as its command would in this process's shell. It has no name yet.
+Result<Submission> native_submission(Program program, std::vector<std::string> arguments);
+
+// Adds to each job's demand the modules that its environment has loaded, and those that its script loads.
+void declare_modules(Submission& submission);
+
+// A file name with %j, %a, %x, %N, %u and %% as a pattern. One that ends in '/' gets `default_name` added.
+std::string native_file_pattern(std::string_view text, std::string_view default_name);
+
+inline constexpr std::string_view native_output_name = "allot-%j.out";
+inline constexpr std::string_view native_error_name = "allot-%j.err";
+
+}  // namespace allot

@@ -1,0 +1,114 @@
+#include <allot/client.h>
+
+#include "client/library/jobs.h"
+#include "client/library/task_rows.h"
+#include "common/system/files.h"
+#include "sdk/client/failure.h"
+#include "sdk/client/job_spec.h"
+
+namespace allot {
+namespace {
+
+static_assert(std::to_underlying(JobState::cancelled) == std::to_underlying(State::cancelled));
+
+std::vector<JobRef> named(const std::string& job) { return {or_throw(parse_job_ref(job))}; }
+
+void control(Client& client, api::Action action, const std::string& job) {
+  const api::Verdicts answer = or_throw(client.call(api::Control{.action = action, .jobs = named(job)}));
+  for (const api::Verdict& verdict : answer.verdicts) {
+    // A job that has ended by itself is as good as cancelled.
+    if (verdict.error && (action != api::Action::cancel || verdict.error->fault != Fault::finished)) {
+      throw_failure(*verdict.error);
+    }
+  }
+}
+
+JobStatus status_of(const TaskRow& row) {
+  const Resources held = row.resources();
+  return {.id = row.id(),
+          .name = row.request().name,
+          .user = row.job().owner.name,
+          .state = static_cast<JobState>(row.state()),
+          .reason = row.reason(),
+          .nodes = row.nodes(),
+          .cpus = held.cpus.value,
+          .memory_mb = held.memory.value,
+          .gpus = in_cards(held.gpus),
+          .exit_code = row.view->outcome ? row.view->outcome->exit_code : std::nullopt,
+          .submit_time = row.job().submitted,
+          .start_time = row.started(),
+          .end_time = row.view->ended};
+}
+
+std::vector<JobStatus> statuses_of(const std::vector<JobView>& jobs) {
+  std::vector<JobStatus> statuses;
+  for (const JobView& job : jobs) {
+    for_each_row(job, Rows::per_task, [&](const TaskRow& row) { statuses.push_back(status_of(row)); });
+  }
+  return statuses;
+}
+
+NodeStatus status_of(const NodeView& node) {
+  const Resources total = node.hardware.total();
+  return {.name = node.name,
+          .state = std::string{name_of(node.state)},
+          .features = node.features,
+          .cpus = total.cpus.value,
+          .free_cpus = node.free.cpus.value,
+          .memory_mb = total.memory.value,
+          .free_memory_mb = node.free.memory.value,
+          .gpus = in_cards(total.gpus),
+          .free_gpus = in_cards(node.free.gpus)};
+}
+
+}  // namespace
+
+struct Cluster::Connection : Client {
+  using Client::Client;
+};
+
+Cluster::Cluster() : connection_(std::make_unique<Connection>()) {}
+Cluster::Cluster(const std::string& directory)
+    : connection_(
+          std::make_unique<Connection>(ClusterDirectory{path_from(current_directory().value_or("/"), directory)})) {}
+Cluster::Cluster(Cluster&&) noexcept = default;
+Cluster& Cluster::operator=(Cluster&&) noexcept = default;
+Cluster::~Cluster() = default;
+
+std::string Cluster::submit(const JobSpec& spec) {
+  return fmt::format("{}", or_throw(connection_->submit(or_throw(submission_of(spec)))).ids.front());
+}
+
+void Cluster::cancel(const std::string& job) { control(*connection_, api::Action::cancel, job); }
+void Cluster::hold(const std::string& job) { control(*connection_, api::Action::hold, job); }
+void Cluster::release(const std::string& job) { control(*connection_, api::Action::release, job); }
+
+int Cluster::wait(const std::string& job) { return or_throw(wait_for_jobs(*connection_, named(job))); }
+
+bool Cluster::wait_for(const std::string& job, std::chrono::milliseconds timeout) {
+  constexpr std::chrono::milliseconds longest = std::chrono::years{100};
+  const api::Await request{.jobs = named(job), .timeout = std::clamp(timeout, {}, longest)};
+  return or_throw(connection_->call(request)).reached;
+}
+
+std::vector<JobStatus> Cluster::status() { return statuses_of(or_throw(list_jobs(*connection_, {})).jobs); }
+
+std::vector<JobStatus> Cluster::status(const std::string& job) {
+  return statuses_of(or_throw(find_jobs(*connection_, named(job))));
+}
+
+std::string Cluster::why(const std::string& job) {
+  return or_throw(connection_->call(api::Explain{.job = named(job).front()})).summary;
+}
+
+std::vector<NodeStatus> Cluster::nodes() {
+  std::vector<NodeStatus> statuses;
+  const api::NodeList list = or_throw(connection_->call(api::ListNodes{}));
+  statuses.reserve(list.nodes.size());
+  for (const NodeView& node : list.nodes) {
+    statuses.push_back(status_of(node));
+  }
+  return statuses;
+}
+
+}  // namespace allot

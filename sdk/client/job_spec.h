@@ -1,0 +1,11 @@
+#pragma once
+
+#include <allot/client.h>
+
+#include "common/vocabulary/job.h"
+
+namespace allot {
+
+Result<Submission> submission_of(const JobSpec& spec);
+
+}  // namespace allot

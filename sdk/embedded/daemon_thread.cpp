@@ -1,0 +1,53 @@
+#include "sdk/embedded/daemon_thread.h"
+
+#include <fcntl.h>
+
+#include <csignal>
+
+#include "common/system/files.h"
+#include "common/system/log.h"
+#include "sdk/client/failure.h"
+
+namespace allot {
+namespace {
+
+// A new thread inherits its starter's mask, so there is no moment at which it could take the program's signals.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    ::pthread_sigmask(SIG_BLOCK, &all, &before_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+void run_daemon(const DaemonThread::Body& body, Lifeline lifeline, const Fd& log_file) {
+  log::direct_to(log_file.get());
+  if (const Result<> served = body(lifeline); !served) {
+    log::error("{}", served.error().line());
+    lifeline.failed(served.error());
+  }
+}
+
+}  // namespace
+
+DaemonThread::DaemonThread(const std::string& title, const std::string& log_file, Body body) {
+  Fd log = or_throw(open_file(log_file, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW));
+  Pipe ready = or_throw(make_pipe());
+  Pipe stop = or_throw(make_pipe());
+  keep_running_ = std::move(stop.write);
+  {
+    const SignalsBlocked blocked;
+    thread_ = std::jthread{run_daemon, std::move(body), Lifeline{std::move(ready.write), std::move(stop.read)},
+                           std::move(log)};
+  }
+  or_throw(Lifeline::await(ready.read.get(), title));
+}
+
+}  // namespace allot

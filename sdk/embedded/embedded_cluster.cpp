@@ -1,0 +1,109 @@
+#include <allot/embedded.h>
+
+#include <cstdlib>
+#include <list>
+
+#include "client/library/local_nodes.h"
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/system/process.h"
+#include "master/server/shell/daemon.h"
+#include "sdk/client/failure.h"
+#include "sdk/embedded/daemon_thread.h"
+#include "worker/daemon/daemon.h"
+#include "worker/host/remove_tree.h"
+
+namespace allot {
+namespace {
+
+// The directory that was asked for, or else a temporary one, which goes with this.
+class Home {
+ public:
+  explicit Home(const std::string& wanted)
+      : is_temporary_(wanted.empty()),
+        directory_(is_temporary_ ? make_temporary() : path_from(or_throw(current_directory()), wanted)) {}
+  Home(const Home&) = delete;
+  Home& operator=(const Home&) = delete;
+  ~Home() {
+    if (is_temporary_) {
+      std::ignore = worker::remove_tree(directory_.path());
+    }
+  }
+
+  [[nodiscard]] const ClusterDirectory& directory() const { return directory_; }
+
+ private:
+  static std::string make_temporary() {
+    std::string path = environment_variable("TMPDIR").value_or("/tmp") + "/allot-embedded-XXXXXX";
+    if (::mkdtemp(path.data()) == nullptr) {
+      throw_failure(fail_errno("make", path).error());
+    }
+    return path;
+  }
+
+  bool is_temporary_;
+  ClusterDirectory directory_;
+};
+
+// A worker, whose jobs go with it.
+class EmbeddedNode {
+ public:
+  explicit EmbeddedNode(worker::Options options) : options_(std::move(options)) {
+    thread_.emplace("the worker " + options_.node, options_.cluster.worker_log(options_.node),
+                    [this](Lifeline& lifeline) { return worker::serve(options_, lifeline); });
+  }
+  EmbeddedNode(const EmbeddedNode&) = delete;
+  EmbeddedNode& operator=(const EmbeddedNode&) = delete;
+  ~EmbeddedNode() {
+    thread_.reset();
+    std::ignore = worker::evict(options_);
+  }
+
+ private:
+  worker::Options options_;
+  std::optional<DaemonThread> thread_;
+};
+
+}  // namespace
+
+struct EmbeddedCluster::Daemons {
+  explicit Daemons(const EmbeddedOptions& options) : home(options.directory) {
+    const ClusterDirectory& directory = home.directory();
+    or_throw(directory.create());
+    or_throw(make_directories(directory.workers(), 0755));
+    master.emplace("the master", directory.master_log(),
+                   [&directory](Lifeline& lifeline) { return run_master({.directory = directory}, lifeline); });
+
+    Client client{directory};
+    if (!options.site.empty()) {
+      or_throw(client.call(api::ApplySite{.text = options.site}));
+    }
+    const LocalNodes local = or_throw(local_nodes_of(client));
+    const std::string token = or_throw(client.call(api::IssueToken{.local = true})).token;
+    const auto role = local.pretended ? worker::Role::pretend : worker::Role::compute;
+    for (const std::string& name : local.names) {
+      nodes.emplace_back(worker::Options{.cluster = directory, .node = name, .token = token, .role = role});
+    }
+    or_throw(await_connections(client, local.names, [](const std::string& /*name*/) { return true; }));
+  }
+
+  // The master goes first, so that it starts nothing on a node that is about to go.
+  Home home;
+  std::list<EmbeddedNode> nodes;
+  std::optional<DaemonThread> master;
+};
+
+EmbeddedCluster::EmbeddedCluster(const EmbeddedOptions& options) {
+  set_program_directory(options.programs);
+  if (const std::string supervisor = sibling_program("allot-supervisor"); !path_exists(supervisor)) {
+    throw_failure({.cause = "there is no " + supervisor,
+                   .remedy = "install allot there, or name its programs' folder in EmbeddedOptions::programs"});
+  }
+  daemons_ = std::make_unique<Daemons>(options);
+}
+
+EmbeddedCluster::~EmbeddedCluster() = default;
+
+const std::string& EmbeddedCluster::directory() const { return daemons_->home.directory().path(); }
+
+}  // namespace allot

@@ -1,0 +1,1 @@
+allot_tests(sdk_tests FOLDERS . LINK allot::embedded allot_system)
