@@ -11,6 +11,7 @@ allot_library(allot_master_core FOLDERS server/records server/core server/reques
 target_compile_definitions(allot_master_core PRIVATE ALLOT_VERSION="${PROJECT_VERSION}")
 allot_schema(allot_master_core master/scheduler/records.capnp master/scheduler/records.h)
 allot_schema(allot_master_core master/server/records/stored.capnp master/server/records/stored.h)
+allot_schema(allot_master_core master/server/records/draft.capnp master/server/records/draft.h)
 
 allot_library(allot_server FOLDERS server/shell PUBLIC allot_local PRIVATE allot_master_core allot_store allot_link)
 

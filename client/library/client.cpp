@@ -6,7 +6,6 @@
 #include <chrono>
 #include <thread>
 
-#include "client/library/context.h"
 #include "common/system/host.h"
 #include "common/vocabulary/limits.h"
 #include "common/vocabulary/try.h"
@@ -19,7 +18,6 @@ constexpr std::chrono::seconds patience{10};
 constexpr std::chrono::seconds noticeable_absence{2};
 constexpr std::chrono::milliseconds first_pause{10};
 constexpr std::chrono::milliseconds longest_pause{500};
-constexpr std::size_t key_bytes = 16;
 
 template <class... Cases>
 bool holds_any(const auto& variant) {
@@ -56,13 +54,6 @@ Result<std::string> frame_of(const api::Request& request) {
 }
 
 }  // namespace
-
-Result<api::Submitted> Client::submit(Submission submission, bool check_only) {
-  declare_job_variables(submission);
-  TRY(validate(submission));
-  return call(
-      api::Submit{.key = random_bytes(key_bytes), .submission = std::move(submission), .check_only = check_only});
-}
 
 Result<api::Response> Client::exchange(const api::Request& request) {
   using Clock = std::chrono::steady_clock;

@@ -33,6 +33,9 @@ class Client {
     return fail("the master's answer does not fit the request");
   }
 
+  // These three go in pieces when they are large, so that other clients are served in between.
+  Result<api::Verdicts> call(api::Control request);
+  Result<api::Awaited> call(api::Await request);
   // Validates the submission, and sends it under a key, so that a repeat cannot submit it twice.
   Result<api::Submitted> submit(Submission submission, bool check_only = false);
 

@@ -15,9 +15,7 @@ namespace {
 constexpr std::array counts_by_state{&Tally::pending,   &Tally::held,   &Tally::running,
                                      &Tally::completed, &Tally::failed, &Tally::cancelled};
 
-}  // namespace
-
-Result<> for_each_page(Client& client, api::ListJobs query, const std::function<void(api::JobPage&)>& visit) {
+Result<> turn_pages(Client& client, api::ListJobs query, const std::function<void(api::JobPage&)>& visit) {
   while (true) {
     api::JobPage page = TRY(client.call(query));
     visit(page);
@@ -26,6 +24,32 @@ Result<> for_each_page(Client& client, api::ListJobs query, const std::function<
     }
     query.from = *page.more_from;
   }
+}
+
+}  // namespace
+
+// Many named jobs are asked for a few at a time, or each page would cost the master all the names.
+Result<> for_each_page(Client& client, api::ListJobs query, const std::function<void(api::JobPage&)>& visit) {
+  constexpr std::size_t names_at_once = 200;
+  std::vector<JobRef> named = std::move(query.jobs);
+  std::ranges::stable_sort(named, {}, &JobRef::id);
+  auto next = named.begin();
+  do {
+    query.jobs.clear();
+    while (next != named.end() && (query.jobs.size() < names_at_once || next->id == query.jobs.back().id)) {
+      query.jobs.push_back(*next++);
+    }
+    TaskRange last_job;
+    TRY(turn_pages(client, query, [&](api::JobPage& page) {
+      last_job = page.jobs.empty() ? last_job : page.jobs.back().job.tasks();
+      visit(page);
+    }));
+    // An array that was named whole has been listed with the tasks that follow under numbers of their own.
+    if (std::ranges::any_of(query.jobs, [&](const JobRef& ref) { return ref.id == last_job.first && !ref.indices; })) {
+      next = std::ranges::lower_bound(next, named.end(), last_job.end(), {}, &JobRef::id);
+    }
+  } while (next != named.end());
+  return {};
 }
 
 Result<api::JobPage> list_jobs(Client& client, api::ListJobs query) {

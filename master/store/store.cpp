@@ -24,8 +24,8 @@ namespace {
 constexpr std::array family_names{"default",    "jobs",     "payloads",     "receipts", "progress", "runs",
                                   "steps",      "finished", "finish_times", "endings",  "attempts", "nodes",
                                   "tokens",     "windows",  "usage",        "events",   "failures", "payload_uses",
-                                  "dependents", "charges",  "totals",       "history"};
-static_assert(family_names.size() == std::to_underlying(Table::history) + 1);
+                                  "dependents", "charges",  "totals",       "history",  "drafts"};
+static_assert(family_names.size() == std::to_underlying(Table::drafts) + 1);
 
 // RocksDB's own LOG file aborts the process when the disk is full.
 class ErrorsToOurLog final : public rocksdb::Logger {

@@ -34,6 +34,7 @@ enum class Table : std::uint8_t {
   charges,       // length, end, task, attempt -> an attempt that has ended
   totals,        // series, time, user, queue, node, account -> the charges, rolled up
   history,       // slot -> a sample for the dashboard's charts
+  drafts,        // user, request key -> a large submission and its pieces, until they are in the queue
 };
 
 // The one exception of the master. What is in memory may now be ahead of the disk, so it is all built again.

@@ -18,6 +18,7 @@ Site stored_site(const Records& records) {
 Cluster::Cluster(Tables& tables, Host& on_host, Time now)
     : host(on_host),
       records(tables),
+      drafts(tables, now),
       scheduler(stored_site(records), now),
       monitor(tables, scheduler, now),
       ledger(records, scheduler, monitor, outbox),
@@ -60,6 +61,7 @@ Affected Cluster::cancel(const NamedTasks& named, const std::string& why, Time n
 }
 
 void Cluster::client_closed(const ClientId& client, Time now) {
+  lobby.drop(client);
   waits.drop(client);
   checkups.client_closed(client);
   steps.client_closed(client);
@@ -70,6 +72,7 @@ void Cluster::client_closed(const ClientId& client, Time now) {
 
 void Cluster::spread_news(Time now) {
   for (const std::string& node : fleet.take_departed()) {
+    lobby.drop_relayed_by(node);
     waits.drop_relayed_by(node);
     checkups.drop_relayed_by(node);
     tethers.relay_departed(node, now);
@@ -103,6 +106,7 @@ void Cluster::advance(Time now) {
     cancel({job, TaskSet{{job, 1}}}, "cancelled because its client did not come back", now);
   }
   steps.close_abandoned(now);
+  drafts.drop_abandoned(now);
   calendar.advance(now);
   spread_news(now);
   scheduler.match(now);
@@ -113,8 +117,8 @@ void Cluster::advance(Time now) {
 
 std::optional<Time> Cluster::wake_at() const {
   std::optional<Time> first;
-  for (const auto due : {scheduler.wake_at(), fleet.wake_at(), waits.wake_at(), tethers.wake_at(), steps.wake_at(),
-                         calendar.wake_at(), checkups.wake_at()}) {
+  for (const auto due : {lobby.wake_at(), drafts.wake_at(), scheduler.wake_at(), fleet.wake_at(), waits.wake_at(),
+                         tethers.wake_at(), steps.wake_at(), calendar.wake_at(), checkups.wake_at()}) {
     first = sooner(first, due);
   }
   return first;

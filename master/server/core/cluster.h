@@ -4,9 +4,11 @@
 #include "master/server/core/calendar.h"
 #include "master/server/core/checkups.h"
 #include "master/server/core/clients.h"
+#include "master/server/core/drafts.h"
 #include "master/server/core/fleet.h"
 #include "master/server/core/host.h"
 #include "master/server/core/ledger.h"
+#include "master/server/core/lobby.h"
 #include "master/server/core/runs.h"
 #include "master/server/core/steps.h"
 #include "master/server/core/tethers.h"
@@ -37,7 +39,9 @@ struct Cluster {
 
   Host& host;
   Outbox outbox;
+  Lobby lobby;
   Records records;
+  Drafts drafts;
   Scheduler scheduler;
   Monitor monitor;
   Ledger ledger;

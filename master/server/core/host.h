@@ -25,6 +25,8 @@ class Host {
   virtual User user(Uid uid, Gid gid) = 0;
   virtual std::optional<Uid> uid_of(const std::string& name) = 0;
   virtual std::string random_bytes(std::size_t count) = 0;
+  // Only to weigh what a request has cost. Where it stands still, no request ever waits for a later turn.
+  virtual Duration stopwatch() { return {}; }
   virtual bool has_room_for(std::uint64_t bytes) = 0;
   // Moves the TCP port to ADDRESS:PORT, and returns that as bound.
   virtual Result<std::string> open_port(const std::string& address) = 0;

@@ -14,6 +14,8 @@ struct Call {
 
 // submit.cpp
 Result<api::Submitted> answer(const Call& call, api::Submit request);
+// Once a turn, for the large submissions that have been accepted.
+void enqueue_a_piece(Cluster& cluster, Time now);
 
 // edit.cpp
 Result<api::Done> answer(const Call& call, const api::EditJob& request);

@@ -47,7 +47,9 @@ Result<> check_breadth(std::span<const JobRef> refs) {
 Result<FoundJob> find_job(const Call& call, const JobRef& ref) {
   TRY(check_breadth({&ref, 1}));
   TRY(validate(ref));
-  auto stored = call.cluster.records.job_with_task(ref.id);
+  const Records& records = call.cluster.records;
+  // A look-up costs a fraction of a seek.
+  auto stored = call.cluster.ledger.active().contains(ref.id) ? records.job(ref.id) : records.job_with_task(ref.id);
   TaskSet tasks = stored ? stored->job.tasks_named(ref) : TaskSet{};
   if (tasks.empty()) {
     return fail(Error{.cause = fmt::format("there is no job {}", ref.text()),
@@ -79,7 +81,7 @@ Result<> require_admin(const Call& call, std::string_view action) {
 
 Result<> check_queue_room(const Call& call, Uid owner, std::size_t new_jobs) {
   const auto limit = static_cast<std::uint64_t>(call.cluster.scheduler.site().max_queued_per_user);
-  if (call.cluster.scheduler.active_jobs_of(owner) + new_jobs > limit) {
+  if (call.cluster.scheduler.active_jobs_of(owner) + call.cluster.drafts.promised_to(owner) + new_jobs > limit) {
     return fail(Error{.cause = fmt::format("that would give you more than {} queued jobs, which is the limit", limit),
                       .remedy = "wait for some to end, or submit an array, which counts once"});
   }

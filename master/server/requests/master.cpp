@@ -37,6 +37,16 @@ Result<> answer_frame(const Call& call, std::string_view frame) {
       request.body);
 }
 
+void answer_and_charge(const Call& call, std::string_view frame) {
+  Cluster& cluster = call.cluster;
+  const Duration before = cluster.host.stopwatch();
+  if (const auto served = answer_frame(call, frame); !served) {
+    cluster.replies.send(call.caller.id, {served.error()});
+  }
+  cluster.spread_news(call.now);
+  cluster.lobby.charge(call.caller.user.uid, cluster.host.stopwatch() - before);
+}
+
 // A node's word about itself goes into the scheduler's arithmetic.
 Result<> check_hardware(const Hardware& hardware) {
   constexpr Resources most{
@@ -101,14 +111,16 @@ Result<Caller> Master::identify(const Node* relay, ConnectionId connection, Uid 
 
 void Master::serve(const Node* relay, ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now) {
   const auto caller = identify(relay, connection, uid, gid);
-  if (const auto served = caller ? answer_frame({*cluster_, *caller, now}, frame) : fail(caller.error()); !served) {
-    cluster_->replies.send({.via = relay == nullptr ? "" : relay->name(), .connection = connection}, {served.error()});
+  if (caller && cluster_->lobby.admits(uid)) {
+    answer_and_charge({*cluster_, *caller, now}, frame);
+  } else if (const auto seated = caller ? cluster_->lobby.seat({*caller, std::string{frame}}) : fail(caller.error());
+             !seated) {
+    cluster_->replies.send({.via = relay == nullptr ? "" : relay->name(), .connection = connection}, {seated.error()});
   }
 }
 
 void Master::on_client_frame(ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now) {
   serve(nullptr, connection, uid, gid, frame, now);
-  cluster_->spread_news(now);
 }
 
 void Master::on_client_closed(ConnectionId connection, Time now) {
@@ -165,6 +177,11 @@ void Master::on_worker_gone(const std::string& address, Time now) {
 }
 
 Outbox Master::conclude(Time now) {
+  while (const auto request = cluster_->lobby.call_next()) {
+    answer_and_charge({*cluster_, request->caller, now}, request->frame);
+  }
+  cluster_->lobby.end_turn();
+  enqueue_a_piece(*cluster_, now);
   cluster_->advance(now);
   cluster_->ledger.save_progress();
   cluster_->monitor.sample_if_due(now);

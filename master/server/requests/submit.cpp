@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "common/vocabulary/limits.h"
 #include "common/vocabulary/try.h"
 #include "common/wire/codec.h"
 #include "master/server/requests/lookup.h"
@@ -46,39 +47,137 @@ void tie_if_allocation(const Call& call, const Job& job) {
   }
 }
 
-std::vector<JobId> enqueue(const Call& call, Submission submission, const std::string& context,
-                           const Precedents& precedents, const std::string& receipt_key) {
-  Cluster& cluster = call.cluster;
-  auto counters = cluster.records.setting<Counters>();
+StoredJob model_for(const Call& call, const std::string& receipt_key) {
   const std::string& via = call.caller.id.via;
-  StoredJob stored{.job = {.batch = counters.next_job,
-                           .owner = call.caller.user,
-                           .submitted = call.now,
-                           .submit_host = via.empty() ? cluster.host.facts().name : via},
-                   .script_hash = cluster.records.save_payload(submission.payload.script),
-                   .context_hash = cluster.records.save_payload(context),
-                   .via = via,
-                   .receipt_key = receipt_key};
+  return {.job = {.owner = call.caller.user,
+                  .submitted = call.now,
+                  .submit_host = via.empty() ? call.cluster.host.facts().name : via},
+          .via = via,
+          .receipt_key = receipt_key};
+}
+
+// The first job gets the model's id. The model is left as the next job of the submission would need it.
+std::vector<JobId> enqueue(const Call& call, StoredJob& model, Submission submission) {
+  Cluster& cluster = call.cluster;
+  Job& job = model.job;
+  if (job.id == job.batch) {
+    model.script_hash = cluster.records.save_payload(submission.payload.script);
+    model.context_hash = cluster.records.save_payload(encode(submission.payload.context));
+  }
+  Precedents precedents;
   std::vector<JobId> ids;
   for (JobRequest& request : submission.jobs) {
-    Job& job = stored.job;
-    job.id = counters.next_job;
     job.request = std::move(request);
     if (job.request.launch.program == Program::allocation) {
       job.request.requeue = false;  // its client could not follow it to another attempt
       job.request.retries = 0;
     }
-    counters.next_job = job.tasks().end();
-    cluster.records.save(stored);
+    // They were there when it was checked, but the history may have been pruned between two pieces.
+    const Result<> found = precedents.add(call, job.request.dependencies);
+    if (!found) {
+      job.request.dependencies.clear();
+    }
+    cluster.records.save(model);
     cluster.records.log({.time = call.now, .kind = EventKind::submitted, .job = job.id, .tasks = TaskSet{job.tasks()}});
     cluster.ledger.activate(job);
     cluster.scheduler.submit(job, precedents.all(), call.now);
     tie_if_allocation(call, job);
-    ids.push_back(job.id);
-    stored.receipt_key.clear();
+    if (!found) {
+      cluster.cancel({job.id, TaskSet{job.tasks()}}, found.error().cause, call.now);
+    }
+    ids.push_back(std::exchange(job.id, job.tasks().end()));
+    model.receipt_key.clear();
   }
-  cluster.records.save(counters);
+  job.request = {};
   return ids;
+}
+
+Result<> check_disk(const Call& call, const Submission& submission) {
+  constexpr std::size_t bytes_a_job = 1024;
+  std::size_t bytes = submission.payload.script.size() + (submission.jobs.size() * bytes_a_job);
+  for (const std::string& variable : submission.payload.context.environment) {
+    bytes += variable.size();
+  }
+  if (Host& host = call.cluster.host; !host.has_room_for(bytes)) {
+    return fail(Error{.cause = "the master's disk is full, so it takes no new jobs",
+                      .remedy = fmt::format("free some space on {} and submit again", host.facts().name)});
+  }
+  return {};
+}
+
+std::uint64_t jobs_in_all(const api::Submit& request) {
+  return std::uint64_t{request.jobs_before} + request.submission.jobs.size() + request.jobs_after;
+}
+
+Result<> check_piece(const api::Submit& request, const Draft* draft) {
+  if (jobs_in_all(request) > limits::jobs_per_submission) {
+    return fail("a submission has at most {} jobs", limits::jobs_per_submission);
+  }
+  const auto is_allocation = [](const JobRequest& job) { return job.launch.program == Program::allocation; };
+  if (request.key.empty() || std::ranges::any_of(request.submission.jobs, is_allocation)) {
+    return fail("a submission in pieces needs a request key, and cannot hold an allocation");
+  }
+  if (!request.check_only && (request.jobs_before != (draft == nullptr ? 0 : draft->received) ||
+                              (draft != nullptr && draft->jobs != jobs_in_all(request)))) {
+    return fail(Error{.cause = "the submission was interrupted for too long, and none of its jobs was submitted",
+                      .remedy = "submit it again"});
+  }
+  return {};
+}
+
+Result<api::Submitted> check(const Call& call, const api::Submit& request) {
+  const Submission& submission = request.submission;
+  TRY(validate(submission));
+  TRY(check_submitter(call, jobs_in_all(request)));
+  api::Submitted reply = TRY(admit_all(call, submission.jobs));
+  Precedents precedents;
+  for (const JobRequest& job : submission.jobs) {
+    TRY(precedents.add(call, job.dependencies));
+  }
+  if (!request.check_only) {
+    TRY(check_disk(call, submission));
+  }
+  return reply;
+}
+
+Result<api::Submitted> take_whole(const Call& call, api::Submit request, const std::string& receipt_key) {
+  api::Submitted reply = TRY(check(call, request));
+  if (request.check_only) {
+    return reply;
+  }
+  Records& records = call.cluster.records;
+  auto counters = records.setting<Counters>();
+  StoredJob model = model_for(call, receipt_key);
+  model.job.id = model.job.batch = counters.next_job;
+  reply.ids = enqueue(call, model, std::move(request.submission));
+  counters.next_job = model.job.id;
+  records.save(counters);
+  if (!receipt_key.empty()) {
+    records.save_receipt(receipt_key, {.ids = reply.ids, .queue = reply.queue});
+  }
+  return reply;
+}
+
+// The commit of the last piece accepts them all. From then on enqueue_a_piece() goes on, with or without the client.
+Result<api::Submitted> take_piece(const Call& call, const api::Submit& request, const std::string& receipt_key) {
+  Cluster& cluster = call.cluster;
+  TRY(check_piece(request, cluster.drafts.find(receipt_key)));
+  api::Submitted reply = TRY(check(call, request));
+  reply.incomplete = !request.check_only || request.jobs_after > 0;
+  if (request.check_only) {
+    return reply;
+  }
+  cluster.drafts.add_piece({.key = receipt_key,
+                            .model = model_for(call, receipt_key),
+                            .queue = reply.queue,
+                            .jobs = static_cast<std::uint32_t>(jobs_in_all(request))},
+                           request.submission, call.now);
+  if (request.jobs_after == 0) {
+    auto counters = cluster.records.setting<Counters>();
+    cluster.records.save_receipt(receipt_key, cluster.drafts.accept(receipt_key, counters.next_job));
+    cluster.records.save(counters);
+  }
+  return reply;
 }
 
 }  // namespace
@@ -89,37 +188,25 @@ Result<api::Submitted> answer(const Call& call, api::Submit request) {
     return fail("a request key has at most {} bytes", longest_request_key);
   }
   const std::string receipt_key = request.key.empty() ? "" : fmt::format("{}:{}", call.caller.user.uid, request.key);
+  const Draft* draft = cluster.drafts.find(receipt_key);
+  if (draft != nullptr && (draft->next_id || request.jobs_before < draft->received)) {
+    return api::Submitted{.incomplete = true};
+  }
   if (auto receipt = cluster.records.receipt(receipt_key)) {
     if (const JobId first = receipt->ids.front(); cluster.ledger.active().contains(first)) {
       tie_if_allocation(call, cluster.records.job(first).job);
     }
     return api::Submitted{.ids = std::move(receipt->ids), .queue = std::move(receipt->queue)};
   }
+  const bool is_whole = request.jobs_before == 0 && request.jobs_after == 0;
+  return is_whole ? take_whole(call, std::move(request), receipt_key) : take_piece(call, request, receipt_key);
+}
 
-  Submission& submission = request.submission;
-  TRY(validate(submission));
-  TRY(check_submitter(call, submission.jobs.size()));
-  api::Submitted reply = TRY(admit_all(call, submission.jobs));
-  Precedents precedents;
-  for (const JobRequest& job : submission.jobs) {
-    TRY(precedents.add(call, job.dependencies));
-  }
-  if (request.check_only) {
-    return reply;
-  }
-
-  constexpr std::size_t bytes_a_job = 1024;
-  const std::string context = encode(submission.payload.context);
-  if (!cluster.host.has_room_for(submission.payload.script.size() + context.size() +
-                                 (submission.jobs.size() * bytes_a_job))) {
-    return fail(Error{.cause = "the master's disk is full, so it takes no new jobs",
-                      .remedy = fmt::format("free some space on {} and submit again", cluster.host.facts().name)});
-  }
-  reply.ids = enqueue(call, std::move(submission), context, precedents, receipt_key);
-  if (!receipt_key.empty()) {
-    cluster.records.save_receipt(receipt_key, {.ids = reply.ids, .queue = reply.queue});
-  }
-  return reply;
+void enqueue_a_piece(Cluster& cluster, Time now) {
+  cluster.drafts.take_piece([&](Drafts::Piece& piece) {
+    const Caller owner{.user = piece.model.job.owner};
+    enqueue({cluster, owner, now}, piece.model, std::move(piece.submission));
+  });
 }
 
 }  // namespace allot

@@ -89,6 +89,10 @@ std::optional<Uid> Service::uid_of(const std::string& name) {
   return account ? std::optional{account->uid} : std::nullopt;
 }
 
+Duration Service::stopwatch() {
+  return std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now().time_since_epoch());
+}
+
 std::string Service::random_bytes(std::size_t count) { return allot::random_bytes(count); }
 
 Result<std::string> Service::open_port(const std::string& address) {

@@ -41,6 +41,7 @@ class Service final : private Host {
   User user(Uid uid, Gid gid) override;
   std::optional<Uid> uid_of(const std::string& name) override;
   std::string random_bytes(std::size_t count) override;
+  Duration stopwatch() override;
   bool has_room_for(std::uint64_t bytes) override { return room_.admits(bytes); }
   Result<std::string> open_port(const std::string& address) override;
   Result<std::string> open_dashboard(const api::Dashboard& wanted) override { return dashboard_.open(wanted); }

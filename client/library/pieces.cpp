@@ -1,0 +1,91 @@
+// The requests of a Client that go in pieces when they are large. The master serves one request at a time, and a piece
+// takes it a few milliseconds.
+
+#include <algorithm>
+#include <chrono>
+#include <iterator>
+
+#include "client/library/client.h"
+#include "client/library/context.h"
+#include "common/system/host.h"
+#include "common/vocabulary/try.h"
+#include "common/wire/codec.h"
+
+namespace allot {
+namespace {
+
+constexpr std::size_t jobs_in_a_piece = 200;
+constexpr std::size_t bytes_in_a_piece = 256U << 10U;
+constexpr std::size_t key_bytes = 16;
+
+// At least one, if there are any.
+std::vector<JobRequest> take_jobs(std::span<JobRequest>& left) {
+  std::vector<JobRequest> taken;
+  for (std::size_t bytes = 0; !left.empty() && taken.size() < jobs_in_a_piece && bytes < bytes_in_a_piece;) {
+    taken.push_back(std::move(left.front()));
+    left = left.subspan(1);
+    bytes += left.empty() ? 0 : encode(taken.back()).size();
+  }
+  return taken;
+}
+
+std::vector<JobRef> take_refs(std::span<const JobRef>& left) {
+  const auto taken = left.first(std::min(left.size(), jobs_in_a_piece));
+  left = left.subspan(taken.size());
+  return {taken.begin(), taken.end()};
+}
+
+}  // namespace
+
+Result<api::Submitted> Client::submit(Submission submission, bool check_only) {
+  declare_job_variables(submission);
+  TRY(validate(submission));
+  const std::string key = random_bytes(key_bytes);
+  std::span<JobRequest> left{submission.jobs};
+  api::Submitted all{.incomplete = true};
+  while (all.incomplete) {
+    api::Submit piece{.key = key, .check_only = check_only};
+    piece.jobs_before = static_cast<std::uint32_t>(submission.jobs.size() - left.size());
+    piece.submission = {.payload = std::exchange(submission.payload, {}), .jobs = take_jobs(left)};
+    piece.jobs_after = static_cast<std::uint32_t>(left.size());
+    api::Submitted reply = TRY(call(std::move(piece)));
+    std::ranges::copy_if(reply.warnings, std::back_inserter(all.warnings), [&](const std::string& warning) {
+      return std::ranges::find(all.warnings, warning) == all.warnings.end();
+    });
+    all.ids = std::move(reply.ids);
+    all.queue = all.queue.empty() ? reply.queue : all.queue;
+    all.incomplete = reply.incomplete;
+  }
+  return all;
+}
+
+Result<api::Verdicts> Client::call(api::Control request) {
+  const std::vector<JobRef> jobs = std::move(request.jobs);
+  std::span<const JobRef> left{jobs};
+  api::Verdicts all;
+  do {
+    request.jobs = take_refs(left);
+    api::Verdicts reply = TRY(call<api::Control>(request));
+    std::ranges::move(reply.verdicts, std::back_inserter(all.verdicts));
+  } while (!left.empty());
+  return all;
+}
+
+Result<api::Awaited> Client::call(api::Await request) {
+  using Clock = std::chrono::steady_clock;
+  const std::vector<JobRef> jobs = std::move(request.jobs);
+  std::span<const JobRef> left{jobs};
+  while (true) {
+    request.jobs = take_refs(left);
+    const auto asked = Clock::now();
+    const api::Awaited reply = TRY(call<api::Await>(request));
+    if (!reply.reached || left.empty()) {
+      return reply;
+    }
+    if (request.timeout) {
+      *request.timeout -= std::min(*request.timeout, std::chrono::duration_cast<Duration>(Clock::now() - asked));
+    }
+  }
+}
+
+}  // namespace allot
