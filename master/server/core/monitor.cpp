@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "common/vocabulary/sums.h"
+
 namespace allot {
 namespace {
 
@@ -56,9 +58,7 @@ Occupancy occupancy_of(std::span<const NodeView> nodes) {
   for (const NodeView& node : nodes) {
     if (node.state != NodeState::down && node.state != NodeState::expected) {
       occupancy.capacity += node.hardware.total();
-      for (const Tenant& tenant : node.tenants) {
-        occupancy.allocated += tenant.resources;
-      }
+      occupancy.allocated += held_on(node);
     }
   }
   return occupancy;
@@ -106,10 +106,9 @@ void Monitor::sample_if_due(Time now) {
   sample.cpus = fraction_of(allocated.cpus, capacity.cpus);
   sample.memory = fraction_of(allocated.memory, capacity.memory);
   sample.gpus = fraction_of(allocated.gpus, capacity.gpus);
-  for (const Workload& workload : scheduler_.workloads()) {
-    sample.running += static_cast<double>(workload.running);
-    sample.pending += static_cast<double>(workload.pending);
-  }
+  const Workload all = sum_of(scheduler_.workloads());
+  sample.running = static_cast<double>(all.running);
+  sample.pending = static_cast<double>(all.pending);
   sample.shares = largest_shares(scheduler_.shares(now));
   charts_.add(sample);
 

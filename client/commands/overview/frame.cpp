@@ -1,0 +1,234 @@
+#include "client/commands/overview/frame.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "client/output/share_tree.h"
+#include "client/output/table.h"
+#include "common/text/host_list.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "common/vocabulary/sums.h"
+
+namespace allot::top {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+Lines lines_in(const std::string& text) {
+  const auto lines = lines_of(text);
+  return {lines.begin(), lines.end()};
+}
+
+std::string repeated(std::string_view glyph, std::size_t times) {
+  std::string text;
+  while (times-- > 0) {
+    text += glyph;
+  }
+  return text;
+}
+
+// Whatever is held at all takes a cell.
+std::size_t cells_for(std::int64_t part, std::int64_t whole, std::size_t width) {
+  const double cells = static_cast<double>(part) / static_cast<double>(std::max<std::int64_t>(whole, 1)) *
+                       static_cast<double>(width);
+  return std::min(width, static_cast<std::size_t>(std::ceil(cells)));
+}
+
+std::string meter(std::string_view label, std::int64_t part, std::int64_t whole, const std::string& figures) {
+  constexpr std::size_t width = 8;
+  const std::size_t cells = cells_for(part, whole, width);
+  return fmt::format("{} {}{} {}", label, painted(repeated("█", cells), Colour::blue),
+                     painted(repeated("░", width - cells), Colour::faint), figures);
+}
+
+std::string meters(const Resources& held, const Resources& all) {
+  std::string text = meter("cpus", held.cpus.value, all.cpus.value, fmt::format("{}/{}", held.cpus.value, all.cpus.value));
+  text += meter("  memory", held.memory.value, all.memory.value,
+                format_size_roughly(held.memory) + "/" + format_size_roughly(all.memory));
+  if (all.gpus) {
+    text += meter("  GPUs", held.gpus.value, all.gpus.value, format_gpus(held.gpus) + "/" + format_gpus(all.gpus));
+  }
+  return text;
+}
+
+std::string span_text(Duration span) {
+  return format_duration_roughly(std::chrono::floor<std::chrono::seconds>(std::max(span, Duration{})));
+}
+
+Lines summary(const api::Overview& overview) {
+  std::map<NodeState, int> by_state;
+  for (const NodeView& node : overview.nodes) {
+    ++by_state[node.state];
+  }
+  Lines states;
+  for (const auto& [state, count] : by_state) {
+    states.push_back(fmt::format("{} {}", count, name_of(state)));
+  }
+  const Workload all = sum_of(overview.workloads);
+  std::string jobs = fmt::format("{} running, {} pending, {} held", all.running, all.pending, all.held);
+  if (all.ready_since) {
+    jobs += "; longest wait " + span_text(overview.now - *all.ready_since);
+  }
+  if (const api::Histogram& waits = overview.statistics.waits; waits.count > 0) {
+    const std::chrono::duration<double> mean{waits.sum_seconds / static_cast<double>(waits.count)};
+    jobs += "; mean wait to start " + span_text(std::chrono::floor<Duration>(mean));
+  }
+  return {fmt::format("{}  {}  {}{}{}", painted(printable(overview.name), Colour::bold), format_time(overview.now),
+                      counted(overview.nodes.size(), "node"), states.empty() ? "" : ": ", join(states, ", ")),
+          meters(overview.allocated, overview.capacity), jobs};
+}
+
+Lines notices(const api::Overview& overview) {
+  Lines lines;
+  for (const Window& window : overview.windows) {
+    lines.push_back(painted(printable(window.notice()), Colour::yellow));
+  }
+  for (const api::RolloutView& rollout : overview.rollouts) {
+    lines.push_back(fmt::format("Rollout of {}: {}{}", compress_hosts(rollout.nodes), rollout.phase,
+                                rollout.phase == "gradual" ? fmt::format(", {:g}% of jobs", 100 * rollout.portion) : ""));
+  }
+  return lines;
+}
+
+// Its cpus, with a piece for each job: the owner's initial, in a colour that differs from its neighbours'.
+std::string slot(const NodeView& node, std::size_t width) {
+  constexpr std::array colours{Colour::blue, Colour::green, Colour::yellow};
+  std::string text;
+  std::size_t drawn = 0;
+  std::size_t pieces = 0;
+  Cpus held;
+  for (const Tenant& tenant : node.tenants) {
+    held += tenant.resources.cpus;
+    if (const std::size_t end = cells_for(held.value, node.hardware.cpus.value, width); end > drawn) {
+      const std::string initial = padded(clipped(printable(tenant.user), 1), 1);
+      text += painted(upper(initial) + repeated(initial, end - drawn - 1), colours.at(pieces++ % colours.size()));
+      drawn = end;
+    }
+  }
+  if (node.state <= NodeState::full || drawn > 0) {
+    const bool draining = node.state > NodeState::full;
+    return text + painted(repeated(draining ? "x" : "·", width - drawn), draining ? Colour::red : Colour::faint);
+  }
+  return painted(padded(clipped(name_of(node.state), width), width),
+                 node.state == NodeState::down ? Colour::red : Colour::yellow);
+}
+
+// The slots are as wide as lets all of them fit.
+Lines node_grid(const std::vector<NodeView>& nodes, Canvas canvas) {
+  std::size_t name_width = 0;
+  for (const NodeView& node : nodes) {
+    name_width = std::max(name_width, node.name.size());
+  }
+  const auto in_a_row = [&](std::size_t width) {
+    return std::max<std::size_t>((canvas.columns + 2) / (name_width + width + 5), 1);
+  };
+  std::size_t width = 16;
+  while (width > 4 && in_a_row(width) * canvas.rows < nodes.size()) {
+    width /= 2;
+  }
+  Lines lines;
+  for (std::size_t at = 0; at < nodes.size(); ++at) {
+    std::string& line = at % in_a_row(width) == 0 ? lines.emplace_back() : lines.back().append("  ");
+    line += fmt::format("{} [{}]", padded(nodes[at].name, name_width), slot(nodes[at], width));
+  }
+  return lines;
+}
+
+Lines job_table(std::string title, const std::vector<api::JobBrief>& jobs, Time now) {
+  Table table{{{.title = std::move(title)},
+               {.title = "NAME", .longest = 20},
+               {.title = "USER", .longest = 12},
+               {.title = "STATE"},
+               {.title = "CPUS", .align = Align::right},
+               {.title = "GPUS", .align = Align::right, .optional = true},
+               {.title = "TIME", .align = Align::right},
+               {.title = "WHERE OR WHY"}}};
+  for (const api::JobBrief& job : jobs) {
+    const Tally& tally = job.tally;
+    const std::uint32_t tasks = tally.active() + tally.finished();
+    const bool waits = tally.running == 0 && !job.ended;
+    const Time since = waits ? job.submitted : job.started.value_or(job.ended.value_or(now));
+    const std::string state{name_of(tally.state())};
+    table.add({fmt::format("{}", job.id),
+               job.name,
+               job.user,
+               {tasks > 1 ? fmt::format("{} {}/{}", state, tally.running > 0 ? tally.running : tally.active(), tasks) : state,
+                tally.state() == State::failed ? Colour::red : Colour::plain},
+               std::to_string(job.resources.cpus.value),
+               job.resources.gpus ? format_gpus(job.resources.gpus) : "",
+               span_text(job.ended.value_or(now) - since),
+               job.reason.empty() || tally.running > 0 ? compress_hosts(job.nodes) : job.reason});
+  }
+  return table.empty() ? Lines{} : lines_in(table.text());
+}
+
+// Each gets an equal part of the rows, and what one does not need goes to the others.
+std::vector<std::size_t> share_out(const std::vector<Lines>& sections, std::size_t rows) {
+  std::vector<std::size_t> given(sections.size());
+  for (bool wanted = true; wanted;) {
+    wanted = false;
+    for (std::size_t at = 0; at < sections.size() && rows > 0; ++at) {
+      if (!sections[at].empty() && given[at] <= sections[at].size()) {  // one is for the blank line above
+        ++given[at];
+        --rows;
+        wanted = true;
+      }
+    }
+  }
+  return given;
+}
+
+}  // namespace
+
+std::string fitted(std::string_view line, std::size_t columns) {
+  std::string text;
+  while (!line.empty()) {
+    const bool is_colour = line.starts_with('\x1b');
+    const std::string_view piece = line.substr(0, is_colour ? line.find('m') + 1 : line.find('\x1b'));
+    const std::string kept = is_colour ? std::string{piece} : clipped(piece, columns);
+    columns = is_colour ? columns : kept == piece ? columns - display_width(kept) : 0;
+    text += kept;
+    line.remove_prefix(piece.size());
+  }
+  return text;
+}
+
+std::vector<std::string> draw(const Picture& picture, Pane pane, Canvas canvas) {
+  const api::Overview& overview = picture.overview;
+  Lines lines = summary(overview);
+  const std::size_t rows = canvas.rows - std::min(canvas.rows, lines.size());
+  std::vector<Lines> sections;
+  const auto add = [&](Pane of, Lines section) {
+    if (pane == Pane::all || pane == of) {
+      sections.push_back(std::move(section));
+    }
+  };
+  add(Pane::nodes, notices(overview));
+  add(Pane::nodes, node_grid(overview.nodes, {pane == Pane::all ? rows / 4 : rows * 3 / 4, canvas.columns}));
+  add(Pane::shares, overview.shares.empty() ? Lines{} : lines_in(share_tree_text(overview.shares)));
+  add(Pane::running, job_table("RUNNING", picture.running, overview.now));
+  add(Pane::waiting, job_table("WAITING", picture.waiting, overview.now));
+  add(Pane::ended, job_table("ENDED", picture.ended, overview.now));
+
+  const std::vector<std::size_t> given = share_out(sections, rows);
+  for (std::size_t at = 0; at < sections.size(); ++at) {
+    if (Lines& section = sections[at]; given[at] > 1) {
+      if (section.size() >= given[at]) {
+        section.resize(given[at] - 1);
+        section.back() += painted(" …", Colour::faint);
+      }
+      lines.emplace_back();
+      std::ranges::move(section, std::back_inserter(lines));
+    }
+  }
+  lines.resize(std::min(lines.size(), canvas.rows));
+  for (std::string& line : lines) {
+    line = fitted(line, canvas.columns);
+  }
+  return lines;
+}
+
+}  // namespace allot::top

@@ -1,0 +1,141 @@
+#include <algorithm>
+
+#include "client/commands/entries.h"
+#include "client/commands/overview/screen.h"
+#include "client/library/client.h"
+#include "client/output/console.h"
+#include "common/text/units.h"
+#include "common/vocabulary/sums.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::top {
+namespace {
+
+// Calls the master without ever keeping the user from leaving.
+class InterruptibleClient {
+ public:
+  InterruptibleClient(Client& client, Screen& screen) : client_(client), screen_(screen) {}
+
+  template <class Request>
+  Result<typename Request::Reply> call(Request request) {
+    api::Response response = TRY(exchange({.body = std::move(request)}));
+    auto* reply = std::get_if<typename Request::Reply>(&response.body);
+    if (reply == nullptr) {
+      auto* error = std::get_if<Error>(&response.body);
+      return fail(error != nullptr ? std::move(*error) : Error{.cause = "the master's answer does not fit"});
+    }
+    return std::move(*reply);
+  }
+
+ private:
+  Result<api::Response> exchange(const api::Request& request) {
+    TRY(client_.connect());
+    TRY(client_.send(request));
+    while (!screen_.left()) {
+      if (auto response = TRY(client_.receive())) {
+        return *std::move(response);
+      }
+      screen_.await_readable(client_.fd());
+    }
+    return fail("interrupted");
+  }
+
+  Client& client_;
+  Screen& screen_;
+};
+
+Result<> add_briefs(auto& client, api::ListBriefs request, api::Stage stage, std::vector<api::JobBrief>& jobs) {
+  request.stage = stage;
+  for (std::optional<JobId> from = JobId{}; from && jobs.size() < request.most;) {
+    request.from = *from;
+    api::BriefPage page = TRY(client.call(request));
+    for (api::JobBrief& job : page.jobs) {
+      // An array may be at several stages, and is shown at its first.
+      const State state = job.tally.state();
+      if (stage == api::Stage::pending ? state == State::pending : stage != api::Stage::held || state == State::held) {
+        jobs.push_back(std::move(job));
+      }
+    }
+    from = page.more_from;
+  }
+  return {};
+}
+
+Result<Picture> take_picture(auto& client, const api::ListBriefs& filter) {
+  Picture picture;
+  picture.overview = TRY(client.call(api::ReadOverview{}));
+  // The totals spare the master a search for what is not there.
+  std::vector<Workload> workloads = picture.overview.workloads;
+  std::erase_if(workloads, [&](const Workload& some) { return !filter.user.empty() && some.user != filter.user; });
+  const Workload all = sum_of(workloads);
+  TRY(add_briefs(client, filter, api::Stage::running, picture.running));
+  if (all.pending > 0) {
+    TRY(add_briefs(client, filter, api::Stage::pending, picture.waiting));
+  }
+  if (all.held > 0) {
+    TRY(add_briefs(client, filter, api::Stage::held, picture.waiting));
+  }
+  TRY(add_briefs(client, filter, api::Stage::ended, picture.ended));
+  return picture;
+}
+
+class TopCommand : public Command {
+  Usage usage() override {
+    return {.description =
+                "A node is drawn as its cpus, with a piece for each job that begins with its owner's initial. The "
+                "keys n, s, r, w and e give the screen to one part, a brings all back, and q leaves.",
+            .options = {honoured("--user", "NAME", "List only this user's jobs", store(filter_.user)),
+                        honoured("--every", "DURATION", "How often it is redrawn (default: 2s)",
+                                 store(interval_, parse_duration)),
+                        honoured("--once", "", "Print one frame and end, as it does without a terminal",
+                                 assign(once_, true))},
+            .examples = {{"allot top"}, {"ssh -t head allot top"}}};
+  }
+
+  Result<int> run(const CommandLine& /*line*/) override {
+    if (interval_ < std::chrono::milliseconds{100}) {
+      return bad_usage("--every must be at least 100ms");
+    }
+    open_standard_streams();
+    Client client;
+    TRY(client.connect());
+    if (once_ || !is_terminal(stdout)) {
+      return print_once(client);
+    }
+    Screen screen;
+    InterruptibleClient interruptible{client, screen};
+    while (!screen.left()) {
+      filter_.most = static_cast<std::uint32_t>(terminal_canvas().rows);
+      if (auto picture = take_picture(interruptible, filter_)) {
+        screen.show(*std::move(picture));
+      } else if (!screen.left()) {
+        screen.complain("Out of date: " + picture.error().cause);
+      }
+      screen.pause(interval_);
+    }
+    return 0;
+  }
+
+  Result<int> print_once(Client& client) const {
+    constexpr Canvas paper{.rows = 1000, .columns = 160};
+    const Canvas canvas{paper.rows, is_terminal(stdout) ? terminal_canvas().columns : paper.columns};
+    const Picture picture = TRY(take_picture(client, filter_));
+    for (const std::string& line : draw(picture, Pane::all, canvas)) {
+      print_line("{}", line);
+    }
+    return 0;
+  }
+
+  api::ListBriefs filter_{.most = 20};
+  Duration interval_ = std::chrono::seconds{2};
+  bool once_ = false;
+};
+
+}  // namespace
+}  // namespace allot::top
+
+namespace allot {
+
+CommandEntry top_command() { return command<top::TopCommand>("top", "Watch the nodes, the queue and the shares"); }
+
+}  // namespace allot
