@@ -2,6 +2,7 @@ pkg_check_modules(rocksdb REQUIRED IMPORTED_TARGET rocksdb)
 
 add_subdirectory(scheduler)
 add_subdirectory(simulate)
+add_subdirectory(web)
 
 allot_library(allot_store FOLDERS store PUBLIC allot_system PRIVATE PkgConfig::rocksdb)
 

@@ -115,7 +115,9 @@ std::vector<CommandFamily> native_commands() {
       family("Watching them", {{status_command(), why_command(), logs_command(), wait_command()}}),
       family("Changing them", {control_commands(), {edit_command()}}),
       family("The cluster",
-             {{nodes_command(), shares_command(), up_command(), down_command()}, join_commands(), {doctor_command()}}),
+             {{top_command(), dashboard_command(), nodes_command(), shares_command(), up_command(), down_command()},
+              join_commands(),
+              {doctor_command()}}),
       family("For admins", {config_commands(), node_commands(), maintenance_commands(), {simulate_command()}}),
       family("This program", {program_commands()}),
   };

@@ -15,6 +15,8 @@ CommandEntry wait_command();
 CommandEntry edit_command();
 std::vector<CommandEntry> control_commands();
 
+CommandEntry top_command();
+CommandEntry dashboard_command();
 CommandEntry nodes_command();
 CommandEntry shares_command();
 std::vector<CommandEntry> config_commands();

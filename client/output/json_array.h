@@ -1,10 +1,7 @@
 #pragma once
 
-#include <optional>
-
 #include "client/output/console.h"
 #include "common/text/json.h"
-#include "common/vocabulary/time.h"
 
 namespace allot {
 
@@ -21,9 +18,5 @@ class JsonArray {
  private:
   bool empty_ = true;
 };
-
-// Unix seconds, seconds, or null.
-inline Json json_of(std::optional<Time> time) { return time ? Json(unix_seconds(*time)) : Json(); }
-inline Json json_of(std::optional<Duration> span) { return span ? Json(in_seconds(*span)) : Json(); }
 
 }  // namespace allot

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "common/vocabulary/time.h"
+
 namespace allot {
 
 // One JSON value, already as text. Bytes that are not UTF-8 become U+FFFD.
@@ -41,5 +43,9 @@ struct Json::Member {
   std::string_view key;
   Json value;
 };
+
+// Unix seconds, seconds, or null.
+inline Json json_of(std::optional<Time> time) { return time ? Json(unix_seconds(*time)) : Json(); }
+inline Json json_of(std::optional<Duration> span) { return span ? Json(in_seconds(*span)) : Json(); }
 
 }  // namespace allot

@@ -3,7 +3,6 @@
 #include <cmath>
 #include <map>
 
-#include "client/output/json_array.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 

@@ -67,7 +67,8 @@ void add_nodes(Exposition& out, const api::Overview& overview) {
   for (const NodeView& node : overview.nodes) {
     out.sample(1, {{"node", node.name}, {"state", name_of(node.state)}});
   }
-  out.metric("maintenance_windows", "Maintenance windows that are under way or planned.").sample(overview.windows.size());
+  out.metric("maintenance_windows", "Maintenance windows that are under way or planned.")
+      .sample(overview.windows.size());
 }
 
 void add_resources(Exposition& out, const api::Overview& overview) {

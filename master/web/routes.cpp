@@ -114,7 +114,8 @@ Result<Json> Routes::overview() {
 // A search that takes long is cut short, so that other viewers get their turn, and its caller asks for more.
 Result<Json> Routes::jobs(const Fields& query) {
   constexpr Duration longest_search = std::chrono::milliseconds{50};
-  api::ListBriefs request{.user = query["user"], .queue = query["queue"], .node = query["node"], .search = query["search"]};
+  api::ListBriefs request{
+      .user = query["user"], .queue = query["queue"], .node = query["node"], .search = query["search"]};
   request.stage = TRY(choice_of<api::Stage>(query, "state", {"active", "running", "pending", "held", "ended"}));
   request.from = static_cast<JobId>(TRY(number_of(query, "from", 0, INT64_MAX, 0)));
   request.most = static_cast<std::uint32_t>(TRY(number_of(query, "limit", 1, 200, request.most)));

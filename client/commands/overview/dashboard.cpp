@@ -45,8 +45,9 @@ class DashboardCommand : public Command {
                                                                           : bound.host,
                           bound.port};
     const std::string url = fmt::format("http://{}/?token={}", reached.text(), dashboard.token);
-    print_line("{}", json_ ? Json::object({{"url", url}, {"listen", dashboard.address}, {"token", dashboard.token}}).text()
-                           : url);
+    print_line(
+        "{}",
+        json_ ? Json::object({{"url", url}, {"listen", dashboard.address}, {"token", dashboard.token}}).text() : url);
     if (bound.is_loopback() && (master != host_name() || environment_variable("SSH_CONNECTION"))) {
       tell(fmt::format("It is served on {0} alone. Where your browser is, first run: ssh -N -L {1}:{2} {0}", master,
                        bound.port, bound.text()));

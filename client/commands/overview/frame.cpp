@@ -32,8 +32,8 @@ std::string repeated(std::string_view glyph, std::size_t times) {
 
 // Whatever is held at all takes a cell.
 std::size_t cells_for(std::int64_t part, std::int64_t whole, std::size_t width) {
-  const double cells = static_cast<double>(part) / static_cast<double>(std::max<std::int64_t>(whole, 1)) *
-                       static_cast<double>(width);
+  const double cells =
+      static_cast<double>(part) / static_cast<double>(std::max<std::int64_t>(whole, 1)) * static_cast<double>(width);
   return std::min(width, static_cast<std::size_t>(std::ceil(cells)));
 }
 
@@ -45,7 +45,8 @@ std::string meter(std::string_view label, std::int64_t part, std::int64_t whole,
 }
 
 std::string meters(const Resources& held, const Resources& all) {
-  std::string text = meter("cpus", held.cpus.value, all.cpus.value, fmt::format("{}/{}", held.cpus.value, all.cpus.value));
+  std::string text =
+      meter("cpus", held.cpus.value, all.cpus.value, fmt::format("{}/{}", held.cpus.value, all.cpus.value));
   text += meter("  memory", held.memory.value, all.memory.value,
                 format_size_roughly(held.memory) + "/" + format_size_roughly(all.memory));
   if (all.gpus) {
@@ -87,8 +88,9 @@ Lines notices(const api::Overview& overview) {
     lines.push_back(painted(printable(window.notice()), Colour::yellow));
   }
   for (const api::RolloutView& rollout : overview.rollouts) {
-    lines.push_back(fmt::format("Rollout of {}: {}{}", compress_hosts(rollout.nodes), rollout.phase,
-                                rollout.phase == "gradual" ? fmt::format(", {:g}% of jobs", 100 * rollout.portion) : ""));
+    lines.push_back(
+        fmt::format("Rollout of {}: {}{}", compress_hosts(rollout.nodes), rollout.phase,
+                    rollout.phase == "gradual" ? fmt::format(", {:g}% of jobs", 100 * rollout.portion) : ""));
   }
   return lines;
 }
@@ -152,15 +154,16 @@ Lines job_table(std::string title, const std::vector<api::JobBrief>& jobs, Time 
     const bool waits = tally.running == 0 && !job.ended;
     const Time since = waits ? job.submitted : job.started.value_or(job.ended.value_or(now));
     const std::string state{name_of(tally.state())};
-    table.add({fmt::format("{}", job.id),
-               job.name,
-               job.user,
-               {tasks > 1 ? fmt::format("{} {}/{}", state, tally.running > 0 ? tally.running : tally.active(), tasks) : state,
-                tally.state() == State::failed ? Colour::red : Colour::plain},
-               std::to_string(job.resources.cpus.value),
-               job.resources.gpus ? format_gpus(job.resources.gpus) : "",
-               span_text(job.ended.value_or(now) - since),
-               job.reason.empty() || tally.running > 0 ? compress_hosts(job.nodes) : job.reason});
+    table.add(
+        {fmt::format("{}", job.id),
+         job.name,
+         job.user,
+         {tasks > 1 ? fmt::format("{} {}/{}", state, tally.running > 0 ? tally.running : tally.active(), tasks) : state,
+          tally.state() == State::failed ? Colour::red : Colour::plain},
+         std::to_string(job.resources.cpus.value),
+         job.resources.gpus ? format_gpus(job.resources.gpus) : "",
+         span_text(job.ended.value_or(now) - since),
+         job.reason.empty() || tally.running > 0 ? compress_hosts(job.nodes) : job.reason});
   }
   return table.empty() ? Lines{} : lines_in(table.text());
 }

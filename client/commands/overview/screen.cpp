@@ -83,8 +83,9 @@ void Screen::paint() const {
     lines = draw(*picture_, pane_, {canvas.rows - 1, canvas.columns});
   }
   lines.resize(canvas.rows - 1);
-  lines.push_back(fitted(complaint_.empty() ? painted(key_legend, Colour::faint) : painted(printable(complaint_), Colour::red),
-                         canvas.columns));
+  lines.push_back(
+      fitted(complaint_.empty() ? painted(key_legend, Colour::faint) : painted(printable(complaint_), Colour::red),
+             canvas.columns));
   std::string text;
   for (std::size_t row = 0; row < lines.size(); ++row) {
     text += fmt::format("\x1b[{};1H\x1b[K{}", row + 1, lines[row]);
