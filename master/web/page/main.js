@@ -1,0 +1,48 @@
+import { byId, update } from "./dom.js";
+import { follow, get, setClock } from "./feed.js";
+import { showCharts } from "./history.js";
+import { showNodes } from "./nodes.js";
+import { offerFilters } from "./queue.js";
+import { showShares } from "./shares.js";
+import { showNotices, showTiles } from "./summary.js";
+
+// The cookie has the token now, and the address may be seen over a shoulder.
+history.replaceState(null, "", location.pathname + location.hash);
+
+const theme = byId("theme");
+theme.value = document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
+theme.addEventListener("change", () => {
+  document.documentElement.dataset.theme = theme.value;
+  localStorage.setItem("theme", theme.value);
+});
+
+let shares = [];
+let past;
+
+follow(
+  1,
+  (signal) => get("overview", {}, signal),
+  (overview) => {
+    setClock(overview.time);
+    document.title = `${overview.name} · dashboard`;
+    update(byId("cluster-name"), overview.name);
+    shares = overview.shares;
+    showTiles(overview);
+    showNotices(overview);
+    showNodes(overview);
+    offerFilters(overview);
+    showShares(shares, past);
+  },
+);
+
+const spans = byId("spans");
+const reloadHistory = follow(
+  15,
+  (signal) => get("history", new FormData(spans), signal),
+  (loaded) => {
+    past = loaded;
+    showCharts(past);
+    showShares(shares, past);
+  },
+);
+spans.addEventListener("change", reloadHistory);
