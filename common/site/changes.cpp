@@ -52,6 +52,21 @@ struct FlatSettings {
   }
 };
 
+void flatten(const Hardware& hardware, FlatSettings& flat) {
+  flat.prefix += "hardware.";
+  flat.add("cpus", hardware.cpus);
+  flat.add("memory", hardware.memory);
+  flat.add("scratch", hardware.scratch);
+  flat.add("sockets", std::int64_t{hardware.sockets});
+  flat.add("threads_per_core", std::int64_t{hardware.threads_per_core});
+  flat.add("numa_nodes", std::int64_t{hardware.numa_nodes});
+  flat.add("gpus", hardware.total().gpus);
+  if (!hardware.gpus.empty()) {
+    flat.add("gpu_model", hardware.gpus.front().model);
+    flat.add("gpu_memory", hardware.gpus.front().memory);
+  }
+}
+
 Labels flat_node(const SiteNode& node) {
   FlatSettings flat;
   flat.add("features", node.features);
@@ -67,19 +82,8 @@ Labels flat_node(const SiteNode& node) {
     flat.add("rollout.testers", rollout->testers);
     flat.add("rollout.portion", rollout->portion);
   }
-  if (const auto& hardware = node.hardware) {
-    flat.prefix = "hardware.";
-    flat.add("cpus", hardware->cpus);
-    flat.add("memory", hardware->memory);
-    flat.add("scratch", hardware->scratch);
-    flat.add("sockets", std::int64_t{hardware->sockets});
-    flat.add("threads_per_core", std::int64_t{hardware->threads_per_core});
-    flat.add("numa_nodes", std::int64_t{hardware->numa_nodes});
-    flat.add("gpus", hardware->total().gpus);
-    if (!hardware->gpus.empty()) {
-      flat.add("gpu_model", hardware->gpus.front().model);
-      flat.add("gpu_memory", hardware->gpus.front().memory);
-    }
+  if (node.hardware) {
+    flatten(*node.hardware, flat);
   }
   return flat.values;
 }
@@ -123,6 +127,21 @@ void flatten(const std::vector<Incompatibility>& rules, FlatSettings& flat) {
   }
 }
 
+void flatten(const SiteOverflow& entry, FlatSettings& flat) {
+  flat.prefix = fmt::format("overflow.{}.", entry.name);
+  flat.add("submit", entry.submit);
+  flat.add("max_workers", entry.max_workers);
+  flat.add("features", entry.features);
+  flat.add("lifetime", entry.lifetime);
+  flat.add("idle_time", entry.idle_time);
+  flat.add("max_wait", entry.max_wait);
+  flat.add("listen", entry.listen);
+  flat.add("host", entry.host);
+  if (entry.hardware) {
+    flatten(*entry.hardware, flat);
+  }
+}
+
 // All but its nodes.
 Labels flat_site(const Site& site) {
   FlatSettings flat;
@@ -147,6 +166,9 @@ Labels flat_site(const Site& site) {
   flat.add("hooks.timeout", site.hooks.timeout);
   for (const SiteQueue& queue : site.queues) {
     flatten(queue, flat);
+  }
+  for (const SiteOverflow& entry : site.overflow) {
+    flatten(entry, flat);
   }
   flatten(site.fairshare, flat);
   flatten(site.incompatible, flat);

@@ -52,36 +52,6 @@ Result<Chunk> chunk(const Setting& table) {
   return read;
 }
 
-Result<Hardware> hardware(const Setting& table) {
-  const auto parts = [](const Setting& setting) { return integer(setting, 1, most_node_cpus); };
-  Hardware read;
-  GpuCard card;
-  std::int64_t cards = 0;
-  TRY(read_table(table, {
-                            {"cpus", read.cpus.value, parts, Key::required},
-                            {"memory", read.memory, positive_size},
-                            {"scratch", read.scratch, size},
-                            {"gpus", cards, [](const Setting& setting) { return integer(setting, 0, most_node_gpus); }},
-                            {"gpu_model", card.model, line},
-                            {"gpu_memory", card.memory, size},
-                            {"sockets", read.sockets, parts},
-                            {"threads_per_core", read.threads_per_core, parts},
-                            {"numa_nodes", read.numa_nodes, parts},
-                        }));
-  if (cards == 0 && card != GpuCard{}) {
-    return refuse(table, {.cause = "describes a GPU but has none", .remedy = "say how many, as in gpus = 2"});
-  }
-  for (const auto& [groups, noun] : {std::pair{read.sockets, "socket"}, {read.numa_nodes, "NUMA node"}}) {
-    if (read.cpus.value % (std::int64_t{groups} * read.threads_per_core) != 0) {
-      return refuse(table, "{} cannot be split evenly over {} with {} a core", counted(read.cpus.value, "cpu"),
-                    counted(groups, noun), counted(read.threads_per_core, "thread"));
-    }
-  }
-  read.memory = read.memory ? read.memory : assumed_memory_per_cpu * read.cpus.value;
-  read.gpus.assign(cards, card);
-  return read;
-}
-
 Result<Rollout> rollout(const Setting& table) {
   Rollout read;
   TRY(read_table(table, {
@@ -159,6 +129,36 @@ Result<> check_usable(const SiteNode& node, const Setting& last_entry) {
 }
 
 }  // namespace
+
+Result<Hardware> hardware(const Setting& table) {
+  const auto parts = [](const Setting& setting) { return integer(setting, 1, most_node_cpus); };
+  Hardware read;
+  GpuCard card;
+  std::int64_t cards = 0;
+  TRY(read_table(table, {
+                            {"cpus", read.cpus.value, parts, Key::required},
+                            {"memory", read.memory, positive_size},
+                            {"scratch", read.scratch, size},
+                            {"gpus", cards, [](const Setting& setting) { return integer(setting, 0, most_node_gpus); }},
+                            {"gpu_model", card.model, line},
+                            {"gpu_memory", card.memory, size},
+                            {"sockets", read.sockets, parts},
+                            {"threads_per_core", read.threads_per_core, parts},
+                            {"numa_nodes", read.numa_nodes, parts},
+                        }));
+  if (cards == 0 && card != GpuCard{}) {
+    return refuse(table, {.cause = "describes a GPU but has none", .remedy = "say how many, as in gpus = 2"});
+  }
+  for (const auto& [groups, noun] : {std::pair{read.sockets, "socket"}, {read.numa_nodes, "NUMA node"}}) {
+    if (read.cpus.value % (std::int64_t{groups} * read.threads_per_core) != 0) {
+      return refuse(table, "{} cannot be split evenly over {} with {} a core", counted(read.cpus.value, "cpu"),
+                    counted(groups, noun), counted(read.threads_per_core, "thread"));
+    }
+  }
+  read.memory = read.memory ? read.memory : assumed_memory_per_cpu * read.cpus.value;
+  read.gpus.assign(cards, card);
+  return read;
+}
 
 Result<std::vector<SiteNode>> nodes(const Setting& entries) {
   struct Described {

@@ -157,6 +157,7 @@ Result<Site> site(const Setting& table) {
                             {"resources", resources, for_later},
                             {"fairshare", read.fairshare, fairshare},
                             {"incompatible", read.incompatible, list_of(incompatibility)},
+                            {"overflow", read.overflow, overflow},
                             {"mail", read.mail, mail},
                             {"hooks", read.hooks, hooks},
                             {"labels", read.labels, labels},

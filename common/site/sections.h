@@ -16,6 +16,8 @@ inline constexpr std::array<std::string_view, 2> charge_words{"dominant", "sum"}
 inline constexpr std::array<std::string_view, 3> node_login_words{"never", "with-job", "always"};
 
 Result<std::vector<SiteNode>> nodes(const Setting& entries);
+Result<Hardware> hardware(const Setting& table);
+Result<std::vector<SiteOverflow>> overflow(const Setting& entries);
 Result<FairShare> fairshare(const Setting& table);
 
 }  // namespace allot::settings
