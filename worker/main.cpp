@@ -27,7 +27,7 @@ Result<> act(const Options& options) {
       break;
   }
   auto lifeline = Lifeline::of_process(Fd{options.ready_fd});
-  auto served = serve(options, lifeline);
+  auto served = options.stay ? visit(options, lifeline) : serve(options, lifeline);
   if (!served) {
     lifeline.failed(served.error());
   }

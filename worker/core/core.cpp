@@ -23,7 +23,8 @@ Core::Core(Setup setup)
       uid_(setup.uid),
       boot_id_(std::move(setup.boot_id)),
       slot_(std::move(setup.node), std::move(setup.records), effects_),
-      nonce_(setup.first_nonce) {
+      nonce_(setup.first_nonce),
+      stay_(setup.stay) {
   slot_.forget(trial_run);
 }
 
@@ -52,7 +53,7 @@ void Core::open_session(Time now) {
   session_ = Session::open;
   hello_patience_ = first_hello_patience;
   due_ = now + settings_.pulse_interval;
-  told_health_ = {.fault = wellbeing_.fault(), .busy_cards = busy_cards_};
+  told_health_ = health();
   auto running = slot_.unfinished();
   std::erase(running, trial_run);
   send(link::Inventory{.boot_id = boot_id_,
@@ -60,7 +61,8 @@ void Core::open_session(Time now) {
                        .confinement = slot_.machine().confinement,
                        .health = *told_health_,
                        .running = std::move(running),
-                       .ended = slot_.ended()});
+                       .ended = slot_.ended(),
+                       .time_left = stay_ && stay_->ends ? std::optional{*stay_->ends - now} : std::nullopt});
   effects_.emplace_back(SessionOpened{});
 }
 
@@ -225,10 +227,14 @@ void Core::on_cards_read(std::span<const CardReading> readings, Time now) {
   cards_read_at_ = now;
 }
 
+link::Health Core::health() const {
+  return {.fault = stay_ && stay_->leaving_since ? "its outer job is ending" : wellbeing_.fault(),
+          .busy_cards = busy_cards_};
+}
+
 void Core::tell_health() {
-  link::Health health{.fault = wellbeing_.fault(), .busy_cards = busy_cards_};
-  if (health != told_health_ && send(health)) {
-    told_health_ = std::move(health);
+  if (link::Health present = health(); present != told_health_ && send(present)) {
+    told_health_ = std::move(present);
   }
 }
 
@@ -258,7 +264,8 @@ std::optional<Time> Core::advance(Time now) {
   }
   tell_health();
   const bool timed = session_ != Session::none && session_ != Session::surveying;
-  return sooner(wellbeing_.wake_at(), timed ? std::optional{due_} : std::nullopt);
+  const auto wake_at = sooner(wellbeing_.wake_at(), timed ? std::optional{due_} : std::nullopt);
+  return stay_ ? sooner(wake_at, advance_stay(now)) : wake_at;
 }
 
 }  // namespace allot::worker

@@ -10,6 +10,7 @@
 #include "common/wire/channel.h"
 #include "worker/core/effects.h"
 #include "worker/core/slot.h"
+#include "worker/core/stay.h"
 #include "worker/core/wellbeing.h"
 
 namespace allot::worker {
@@ -25,6 +26,7 @@ class Core {
     std::uint64_t first_nonce = 0;  // different at each start
     // From the ledger. One without an end has a supervisor, or will be told of by on_abandoned().
     std::vector<RunRecord> records;
+    std::optional<Stay> stay;  // of an overflow worker
   };
 
   explicit Core(Setup setup);
@@ -49,6 +51,10 @@ class Core {
   bool on_client_frame(link::Relayed frame);
   void on_client_closed(std::uint64_t connection);
 
+  // For an overflow worker: stops its jobs and tells the master, until has_left().
+  void leave(Time now);
+  [[nodiscard]] bool has_left() const { return stay_ && stay_->over; }
+
   // Returns when it next wants calling.
   std::optional<Time> advance(Time now);
   std::vector<Effect> take_effects() { return std::exchange(effects_, {}); }
@@ -63,6 +69,7 @@ class Core {
   void end_session();
   void open_session(Time now);
   bool send(UpBody body);
+  [[nodiscard]] link::Health health() const;
   void tell_health();
 
   void obey(link::Settings settings, Time now);
@@ -72,10 +79,12 @@ class Core {
   void obey(const link::Forget& order, Time now);
   void obey(link::Recheck order, Time now);
   void obey(checkup::Probe probe, Time now);
+  void obey(link::Dismissed order, Time now);
   void pass_on(RunId run, Instruction instruction);
 
   void on_ended(const link::RunEnded& end, const std::optional<NodeFault>& fault, Time now);
   void start_trial(Time now);
+  std::optional<Time> advance_stay(Time now);
 
   std::string node_;
   Uid uid_;
@@ -94,6 +103,7 @@ class Core {
   std::vector<std::uint32_t> busy_cards_;
   std::optional<Time> cards_read_at_;
   std::optional<link::Health> told_health_;
+  std::optional<Stay> stay_;
 };
 
 }  // namespace allot::worker

@@ -14,6 +14,9 @@ Result<> enrol(const Options& options);
 // The one that was given. A new node that has none asks for one, if the master is on this host.
 Result<std::string> token_for(const Options& options);
 
+// The whole life of an overflow worker, in a directory of its own. Nothing of it is left afterwards, jobs included.
+Result<> visit(Options options, Lifeline& lifeline);
+
 // Ends the node's worker, jobs and supervisors, and returns when nothing is left.
 Result<> evict(const Options& options);
 

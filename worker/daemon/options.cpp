@@ -28,6 +28,12 @@ stderr. Its jobs keep running when it ends, and the next worker takes them over.
   --enrol         only join, and leave the node's key for the next worker
   --evict         end the node's worker and all its jobs, as if the node were lost
   --help, --version
+
+As the master starts it for overflow, in a job of another cluster:
+
+  --overflow FILE       join with the token in FILE, offer what that job was given, and leave nothing behind
+  --lifetime DURATION   that job's time limit
+  --idle-time DURATION  how long to stay with no job and no master
 )";
 }
 
@@ -40,7 +46,10 @@ Result<Options> parse_options(std::span<const std::string> arguments) {
                 {"--name", host_name()},
                 {"--join", environment_variable("ALLOT_TOKEN").value_or("")},
                 {"--cgroup", environment_variable("ALLOT_CGROUP").value_or("")},
-                {"--ready-fd", "-1"}};
+                {"--ready-fd", "-1"},
+                {"--overflow", ""},
+                {"--lifetime", ""},
+                {"--idle-time", "2m"}};
   Options options;
   for (auto argument = arguments.begin(); argument != arguments.end(); ++argument) {
     const auto equals = argument->find('=');
@@ -64,6 +73,14 @@ Result<Options> parse_options(std::span<const std::string> arguments) {
   options.token = trim(values["--join"]);
   options.cgroup = values["--cgroup"];
   options.ready_fd = static_cast<int>(TRY(parse_integer(values["--ready-fd"], -1, 1 << 20)));
+  options.token_file = values["--overflow"];
+  if (!options.token_file.empty()) {
+    options.role = Role::overflow;
+    options.stay.emplace().idle_time = TRY(parse_duration(values["--idle-time"]));
+    if (!values["--lifetime"].empty()) {
+      options.stay->ends = wall_clock() + TRY(parse_duration(values["--lifetime"]));
+    }
+  }
   const auto& directory = values["--dir"];
   options.cluster = directory.empty() ? ClusterDirectory::locate()
                                       : ClusterDirectory{path_from(current_directory().value_or("/"), directory)};

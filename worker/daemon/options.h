@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "common/local/cluster_directory.h"
+#include "worker/core/stay.h"
 #include "worker/hardware/surveyor.h"
 
 namespace allot::worker {
@@ -20,6 +21,10 @@ struct Options {
   std::string cgroup;
   Role role = Role::compute;
   int ready_fd = -1;
+
+  // Of an overflow worker:
+  std::string token_file;
+  std::optional<Stay> stay;
 };
 
 Result<Options> parse_options(std::span<const std::string> arguments);

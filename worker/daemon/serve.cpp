@@ -34,7 +34,8 @@ class Worker {
                .uid = own_uid(),
                .boot_id = fmt::format("{}/{:x}", boot_identity(), ledger_.identity()),
                .first_nonce = random_number(),
-               .records = supervisors_.take_over()}),
+               .records = supervisors_.take_over(),
+               .stay = options.stay}),
         master_(loop, state_, options.node,
                 {.on_connected = [this] { core_.on_connected(wall_clock()); },
                  .on_disconnected = [this] { core_.on_disconnected(); },
@@ -47,17 +48,24 @@ class Worker {
 
   Result<> run() {
     bool told_to_end = false;
-    const auto stop = loop_.watch(lifeline_.stop_fd(), [&] { told_to_end = true; });
+    auto stop = loop_.watch(lifeline_.stop_fd(), [&] { told_to_end = true; });
     const auto watchdog = lifeline_.feed_watchdog(loop_);
     const std::string token = TRY(token_for(options_));
     TRY(master_.open(token));
     announce_waiting();  // a boot must not wait for the master
     while (!told_to_end) {
       const auto wake_at = turn(wall_clock());
+      if (core_.has_left()) {
+        break;
+      }
       if (failure_) {
         return fail(*failure_);
       }
       loop_.wait(wake_at);
+      if (options_.stay && std::exchange(told_to_end, false)) {
+        stop = {};
+        core_.leave(wall_clock());
+      }
     }
     return {};
   }

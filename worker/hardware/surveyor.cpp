@@ -7,6 +7,7 @@
 #include "common/system/log.h"
 #include "common/vocabulary/try.h"
 #include "worker/hardware/host_facts.h"
+#include "worker/hardware/outer_job.h"
 #include "worker/host/device_fence.h"
 
 namespace allot::worker {
@@ -57,7 +58,7 @@ Result<Surveyor> Surveyor::create(Role role, const std::string& node, const std:
     return Surveyor{role, std::nullopt};
   }
   Surveyor surveyor{role, TRY(Delegation::claim(cgroup, node))};
-  if (role == Role::compute) {
+  if (role != Role::pretend) {
     add_visible(surveyor.gpus_, find_nvidia_gpus("libnvidia-ml.so.1", ""), "CUDA_VISIBLE_DEVICES");
     add_visible(surveyor.gpus_, find_amd_gpus(""), "ROCR_VISIBLE_DEVICES");
   }
@@ -71,6 +72,10 @@ Result<Machine> Surveyor::survey(const link::Settings& settings) {
     machine = TRY(pretend_machine(*settings.declared));
   } else if (role_ != Role::login) {
     machine = TRY(real_machine(settings));
+  }
+  if (role_ == Role::overflow) {
+    confine(machine, allowance_in(environment_variable), settings.declared);
+    gpus_.erase(gpus_.begin() + std::ssize(machine.cards), gpus_.end());
   }
   if (role_ != Role::login && !machine.hardware.scratch) {
     machine.hardware.scratch = capacity_of(scratch);
@@ -91,7 +96,7 @@ Result<Machine> Surveyor::real_machine(const link::Settings& settings) {
     describe_processor(topology_->hardware, "");
   }
   Machine machine{.hardware = topology_->hardware};
-  if (role_ == Role::compute) {
+  if (role_ != Role::pretend) {
     machine.cpus = topology_->cpus;
   }
   auto& memory = machine.hardware.memory;

@@ -10,7 +10,7 @@
 
 namespace allot::worker {
 
-enum class Role { compute, pretend, login };
+enum class Role { compute, pretend, login, overflow };
 
 // Finds what the node has, and works out what it offers under the site's settings.
 class Surveyor {

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+
+#include "common/vocabulary/time.h"
+
+namespace allot::worker {
+
+// An overflow worker's time on a node that another cluster has lent it.
+struct Stay {
+  std::optional<Time> ends;  // its outer job
+  Duration idle_time{};
+
+  std::optional<Time> lonely_since;  // with no master and no job
+  std::optional<Time> leaving_since;
+  bool said_goodbye = false;
+  bool over = false;
+};
+
+}  // namespace allot::worker

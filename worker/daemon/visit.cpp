@@ -1,0 +1,42 @@
+#include <sys/stat.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/system/log.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/try.h"
+#include "worker/daemon/daemon.h"
+
+namespace allot::worker {
+
+Result<> visit(Options options, Lifeline& lifeline) {
+  const auto token = read_file(options.token_file);
+  if (!token) {
+    return fail({.cause = token.error().cause,
+                 .remedy = "either the master no longer wants this worker, or this node does not share its directory"});
+  }
+  options.token = trim(*token);
+  // A variable that came along from the master's host names no cgroup of this node.
+  options.cgroup.clear();
+
+  const std::string temporary = environment_variable("TMPDIR").value_or("/tmp");
+  std::string directory = temporary + "/allot-overflow-XXXXXX";
+  if (::mkdtemp(directory.data()) == nullptr) {
+    return fail_errno("make a folder in", temporary);
+  }
+  if (own_uid() == root_uid) {
+    ::chmod(directory.c_str(), 0755);  // everyone's jobs reach the relay there
+  }
+  options.cluster = ClusterDirectory{directory};
+  const Result<> served = serve(options, lifeline);
+  const Result<> evicted = evict(options);
+  std::error_code ignored;
+  std::filesystem::remove_all(directory, ignored);
+  log::info("{} has left", options.node);
+  return served ? evicted : served;
+}
+
+}  // namespace allot::worker
