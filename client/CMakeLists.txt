@@ -27,7 +27,5 @@ configure_file(dialects/registry.cpp.in "${PROJECT_BINARY_DIR}/generated/client/
 target_sources(allot_commands PRIVATE "${PROJECT_BINARY_DIR}/generated/client/dialects/registry.cpp")
 
 allot_program(allot main.cpp allot_commands)
-target_sources(allot PRIVATE fmt_runtime.cpp)
-# Loading the C++ runtime would cost a submission more than its work does.
-target_link_options(allot PRIVATE -static-libstdc++ -static-libgcc)
+allot_link_runtime_statically(allot)
 add_custom_command(TARGET allot POST_BUILD COMMAND allot make-links)

@@ -45,3 +45,9 @@ function(allot_program name main)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
   install(TARGETS ${name})
 endfunction()
+
+# For a program that starts with every command or job: loading the C++ runtime would cost it more than its work does.
+function(allot_link_runtime_statically name)
+  target_sources(${name} PRIVATE "${PROJECT_SOURCE_DIR}/common/fmt_runtime.cpp")
+  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc)
+endfunction()

@@ -16,7 +16,7 @@ target_compile_definitions(allot-worker PRIVATE ALLOT_VERSION="${PROJECT_VERSION
 # Neither ZeroMQ nor hwloc: there is a supervisor for each running job, and each start of a job copies it.
 allot_library(allot_supervisor FOLDERS job steps supervisor PUBLIC allot_node allot_steps)
 allot_program(allot-supervisor supervisor/main.cpp allot_supervisor)
-target_link_options(allot-supervisor PRIVATE -static-libstdc++ -static-libgcc)
+allot_link_runtime_statically(allot-supervisor)
 add_dependencies(allot-worker allot-supervisor)
 
 allot_program(allot-access access/main.cpp allot_node)

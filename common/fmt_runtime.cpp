@@ -1,5 +1,5 @@
 // The compiled half of fmt. Debian has it only as a shared library, which would bring the shared C++ runtime with it
-// and double the time that a command takes to start.
+// and double the time that a program takes to start.
 #include <fmt/format-inl.h>
 
 namespace fmt::detail {
