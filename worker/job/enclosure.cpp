@@ -57,6 +57,10 @@ Result<> Enclosure::furnish() {
   return {};
 }
 
+bool Enclosure::give_up_tmp_directory() {
+  return tmp_directory_.empty() || workspace_.drop_directory(base_name(tmp_directory_));
+}
+
 void Enclosure::name_variables(const std::string& node_file) {
   const auto& [job, run, payload] = assignment_.order;
   const auto& held = assignment_.record.held;

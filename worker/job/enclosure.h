@@ -41,6 +41,8 @@ class Enclosure {
             Confinement confinement);
   // Makes its files and its TMPDIR.
   Result<> furnish();
+  // False if there is something in it, which the caller must then remove with it.
+  bool give_up_tmp_directory();
 
   [[nodiscard]] const Assignment& assignment() const { return assignment_; }
   [[nodiscard]] const Identity& identity() const { return identity_; }

@@ -1,8 +1,12 @@
 #include "worker/job/workspace.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
+
+#include <array>
+#include <cstdio>
 
 #include "common/system/files.h"
 #include "common/text/strings.h"
@@ -11,6 +15,8 @@
 
 namespace allot::worker {
 namespace {
+
+constexpr const char* spare_name = ".spare";
 
 bool hand_over(int directory, const std::string& name, const Account& owner) {
   return owner.uid == own_uid() || ::fchownat(directory, name.c_str(), std::to_underlying(owner.uid),
@@ -83,10 +89,47 @@ Result<std::string> Workspace::put(const std::string& name, std::string_view con
 
 Result<std::string> Workspace::make_directory(const std::string& name, const Account& owner) {
   auto path = path_from(path_, name);
-  if (::mkdirat(directory_.get(), name.c_str(), 0700) != 0 || !hand_over(directory_.get(), name, owner)) {
+  const bool had_spare = std::exchange(has_spare_directory_, false);
+  const bool reused = had_spare && Uid{last_directory_.st_uid} == owner.uid &&
+                      Gid{last_directory_.st_gid} == owner.gid && is_as_made(spare_name) &&
+                      move(spare_name, name.c_str());
+  if (had_spare && !reused) {
+    remove_tree(path_from(path_, spare_name));
+  }
+  if (!reused && (::mkdirat(directory_.get(), name.c_str(), 0700) != 0 || !hand_over(directory_.get(), name, owner))) {
     return fail_errno("make the directory", path);
   }
+  note_status_of(name.c_str());
   return path;
+}
+
+bool Workspace::drop_directory(const std::string& name) {
+  has_spare_directory_ = is_as_made(name.c_str()) && move(name.c_str(), spare_name);
+  if (has_spare_directory_) {
+    note_status_of(spare_name);
+  }
+  return has_spare_directory_ || ::unlinkat(directory_.get(), name.c_str(), AT_REMOVEDIR) == 0;
+}
+
+void Workspace::note_status_of(const char* directory) {
+  ::fstatat(directory_.get(), directory, &last_directory_, AT_SYMLINK_NOFOLLOW);
+}
+
+// Its times do not show a change within the same tick of the clock, so it is also looked into.
+bool Workspace::is_as_made(const char* directory) const {
+  const Fd opened{::openat(directory_.get(), directory, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+  struct stat now{};
+  const auto& then = last_directory_;
+  constexpr ssize_t bytes_of_the_dots = 48;
+  alignas(dirent64) std::array<char, 2 * sizeof(dirent64)> entries{};
+  return ::fstat(opened.get(), &now) == 0 && now.st_ino == then.st_ino && now.st_mode == then.st_mode &&
+         now.st_gid == then.st_gid && now.st_ctim.tv_sec == then.st_ctim.tv_sec &&
+         now.st_ctim.tv_nsec == then.st_ctim.tv_nsec &&
+         ::getdents64(opened.get(), entries.data(), entries.size()) == bytes_of_the_dots;
+}
+
+bool Workspace::move(const char* from, const char* to) const {
+  return ::renameat(directory_.get(), from, directory_.get(), to) == 0;
 }
 
 void Workspace::drop_stale_files() {

@@ -1,8 +1,6 @@
 #include "worker/supervisor/supervision.h"
 
-#include <sys/stat.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -10,7 +8,6 @@
 #include "common/system/log.h"
 #include "common/text/units.h"
 #include "common/vocabulary/try.h"
-#include "worker/host/remove_tree.h"
 
 namespace allot::worker {
 namespace {
@@ -19,27 +16,6 @@ using namespace std::chrono_literals;
 
 // When a script ends, a `tee` behind its output needs a moment to write the rest.
 constexpr Duration leftover_patience = 500ms;
-// A process can fork between being listed and being killed.
-constexpr Duration kill_interval = 50ms;
-constexpr Duration unkillable_after = 60s;
-constexpr Duration note_timeout = 10s;
-constexpr Duration removal_timeout = 1h;
-
-bool has_children() {
-  siginfo_t info{};
-  return ::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
-}
-
-Moment moment_of(const Outcome& outcome) {
-  switch (outcome.ending) {
-    case Ending::exited:
-      return Moment::exited;
-    case Ending::signalled:
-      return Moment::signalled;
-    default:
-      return Moment::stopped;
-  }
-}
 
 }  // namespace
 
@@ -50,7 +26,7 @@ Supervision::Supervision(Post& post, Assignment assignment, Time now)
   if (const auto prepared = prepare(now); !prepared) {
     fail_with(prepared.error(), now);
   } else if (const auto& hooks = assignment_.hooks; !hooks.prolog.empty()) {
-    errand_ = Errand::hook("the prolog", hooks.prolog, hook_variables(), hooks.timeout, now);
+    prolog_ = Errand::hook("the prolog", hooks.prolog, hook_variables(*job_), hooks.timeout, now);
   } else {
     launch(now);
   }
@@ -68,9 +44,9 @@ Result<> Supervision::prepare(Time now) {
   }
   auto confinement = TRY(Confinement::create(assignment_));
   job_.emplace(assignment_, post_.cluster_directory, *std::move(identity), *post_.workspace, std::move(confinement));
-  chores_ = {Chore::scratch};
+  chores_.add(Chores::Chore::scratch);
   TRY(job_->furnish());
-  chores_ = {Chore::notes, Chore::epilog, Chore::scratch};
+  chores_.add(Chores::Chore::epilog);
   return {};
 }
 
@@ -84,7 +60,7 @@ void Supervision::launch(Time now) {
       fail_with(pid.error(), now);
       return;
     }
-    launched_ = true;
+    chores_.add(Chores::Chore::notes);
     program_ = assignment_.record.leader = *pid;
     assignment_.record.leader_ticks = ticks_since_boot();
     std::ignore = post_.ledger.write(record());
@@ -106,11 +82,10 @@ void Supervision::begin_ending(Outcome outcome, Duration patience, Time now) {
   }
   phase_ = Phase::ending;
   outcome_ = std::move(outcome);
-  terminate_at_ = now + patience;
-  kill_at_ = *terminate_at_ + (outcome_.ending == Ending::out_of_memory ? 0s : assignment_.kill_grace);
-  if (errand_) {
-    errand_->abandon();
-    errand_.reset();
+  termination_.begin(now + patience, outcome_.ending == Ending::out_of_memory ? 0s : assignment_.kill_grace);
+  if (prolog_) {
+    prolog_->abandon();
+    prolog_.reset();
   }
   if (steps_) {
     steps_->on_stop(outcome_, now);
@@ -120,7 +95,7 @@ void Supervision::begin_ending(Outcome outcome, Duration patience, Time now) {
 void Supervision::on(const link::StopRun& stop, Time now) {
   begin_ending(stop.outcome, 0s, now);
   if (stop.outcome.ending == Ending::node_lost) {  // the node is going down
-    kill_at_ = std::min(kill_at_, now + 1s);
+    termination_.kill_at(std::min(termination_.kill_time(), now + 1s));
   }
 }
 
@@ -179,7 +154,8 @@ void Supervision::reap(Time now) {
   int status = 0;
   rusage usage{};
   for (pid_t pid = 0; (pid = ::wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
-    if (!(errand_ && errand_->on_exit(pid, status)) && job_ && phase_ <= Phase::ending) {
+    const bool was_errand = (prolog_ && prolog_->on_exit(pid, status)) || chores_.on_exit(pid, status);
+    if (!was_errand && job_ && phase_ <= Phase::ending) {
       job_->confinement().add_reaped(usage);
       on_exit(pid, status, now);
     }
@@ -235,12 +211,12 @@ std::optional<Time> Supervision::advance(Time now) {
 }
 
 std::optional<Time> Supervision::await_prolog(Time now) {
-  errand_->advance(now);
-  if (!errand_->over()) {
-    return errand_->deadline();
+  prolog_->advance(now);
+  if (!prolog_->over()) {
+    return prolog_->deadline();
   }
-  const auto complaint = errand_->complaint();
-  errand_.reset();
+  const auto complaint = prolog_->complaint();
+  prolog_.reset();
   if (complaint.empty()) {
     launch(now);
   } else {
@@ -293,33 +269,23 @@ void Supervision::sample(Time now) {
 }
 
 std::optional<Time> Supervision::end_processes(Time now) {
-  if (stuck_ || !has_children()) {
+  if (!job_ || termination_.has_given_up()) {
     return std::nullopt;
   }
-  if (now >= kill_at_ + unkillable_after) {
-    stuck_ = true;
+  const auto wake_at = termination_.advance(job_->confinement(), now);
+  if (termination_.has_given_up()) {
     assignment_.record.fault = {.reason =
                                     fmt::format("job {} left processes that SIGKILL does not end", record().run.task)};
-    return std::nullopt;
   }
-  if (now >= kill_at_) {
-    job_->confinement().kill_all();
-    return now + kill_interval;
-  }
-  if (terminate_at_ && now >= *terminate_at_) {
-    terminate_at_.reset();
-    Descendants::signal(SIGTERM);
-    Descendants::signal(SIGCONT);
-  }
-  return sooner(terminate_at_, kill_at_);
+  return wake_at;
 }
 
 std::optional<Time> Supervision::await_end(Time now) {
   if (const auto wake_at = end_processes(now)) {
     return wake_at;
   }
-  if (steps_ && !steps_->settled() && now < kill_at_) {
-    return kill_at_;
+  if (steps_ && !steps_->settled() && now < termination_.kill_time()) {
+    return termination_.kill_time();
   }
   steps_.reset();
   if (job_) {
@@ -332,58 +298,15 @@ std::optional<Time> Supervision::await_end(Time now) {
 }
 
 std::optional<Time> Supervision::tidy(Time now) {
-  for (; !chores_.empty(); chores_.pop_front()) {
-    if (!errand_) {
-      start_chore(chores_.front(), now);
-    }
-    if (!errand_) {
-      continue;
-    }
-    errand_->advance(now);
-    if (!errand_->over()) {
-      return errand_->deadline();
-    }
-    if (const auto& complaint = errand_->complaint(); !complaint.empty()) {
-      log::warning("job {}: {}", record().run.task, complaint);
-      if (chores_.front() == Chore::epilog && !record().fault) {
-        assignment_.record.fault = {.reason = complaint, .drains_at_once = true};
-      }
-    }
-    errand_.reset();
+  if (const auto wake_at = job_ ? chores_.advance(*job_, outcome_, now) : std::nullopt) {
+    return wake_at;
+  }
+  if (!chores_.epilog_complaint().empty() && !record().fault) {
+    assignment_.record.fault = {.reason = chores_.epilog_complaint(), .drains_at_once = true};
   }
   phase_ = Phase::finishing;
-  kill_at_ = now;
+  termination_.kill_at(now);
   return std::nullopt;
-}
-
-void Supervision::start_chore(Chore chore, Time now) {
-  const auto& hooks = assignment_.hooks;
-  if (chore == Chore::notes && launched_) {
-    auto notes = job_->notes_at(moment_of(outcome_), outcome_);
-    const auto write = [&] {
-      ::umask(assignment_.order.payload.context.umask);
-      return job_->identity().assume() && (append_notes(notes), true);
-    };
-    if (!notes.empty()) {
-      errand_ = Errand::forked("cannot write its notes", write, note_timeout, now);
-    }
-  } else if (chore == Chore::epilog && !hooks.epilog.empty()) {
-    auto variables = hook_variables();
-    variables["ALLOT_EXIT_CODE"] = std::to_string(outcome_.shell_status());
-    errand_ = Errand::hook("the epilog", hooks.epilog, variables, hooks.timeout, now);
-  } else if (const auto& path = job_->tmp_directory();
-             chore == Chore::scratch && !path.empty() && ::rmdir(path.c_str()) != 0) {
-    errand_ = Errand::forked("cannot remove all of " + path, [&] { return remove_tree(path); }, removal_timeout, now);
-  }
-}
-
-Labels Supervision::hook_variables() const {
-  auto variables = job_->variables();
-  variables["ALLOT_USER"] = job_->identity().account.name;
-  variables["ALLOT_UID"] = fmt::format("{}", record().owner);
-  // The owner can write there, so the hook's own temporary files must go elsewhere.
-  variables["ALLOT_TMPDIR"] = variables.extract("TMPDIR").mapped();
-  return variables;
 }
 
 std::optional<Time> Supervision::finish(Time now) {
@@ -407,7 +330,7 @@ std::optional<Finished> Supervision::finished() const {
   if (phase_ != Phase::finished) {
     return std::nullopt;
   }
-  return Finished{.end = *record().end, .fault = record().fault, .reusable = !stuck_};
+  return Finished{.end = *record().end, .fault = record().fault, .reusable = !termination_.has_given_up()};
 }
 
 }  // namespace allot::worker

@@ -2,7 +2,6 @@
 
 #include <sys/resource.h>
 
-#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -11,7 +10,8 @@
 #include "worker/job/enclosure.h"
 #include "worker/protocol/ledger.h"
 #include "worker/steps/steps.h"
-#include "worker/supervisor/errand.h"
+#include "worker/supervisor/chores.h"
+#include "worker/supervisor/termination.h"
 
 namespace allot::worker {
 
@@ -58,7 +58,6 @@ class Supervision {
     finishing,  // whatever the epilog left is being ended
     finished,
   };
-  enum class Chore { notes, epilog, scratch };
 
   Result<> prepare(Time now);
   void launch(Time now);
@@ -77,8 +76,6 @@ class Supervision {
   // None once no process is left.
   std::optional<Time> end_processes(Time now);
   void sample(Time now);
-  void start_chore(Chore chore, Time now);
-  [[nodiscard]] Labels hook_variables() const;
 
   Post& post_;
   Assignment assignment_;
@@ -92,14 +89,11 @@ class Supervision {
   std::unique_ptr<Steps> steps_;
   std::vector<link::StepBytes> early_traffic_;  // from during the prolog
   pid_t program_ = 0;
-  bool launched_ = false;
-  std::optional<Errand> errand_;
-  std::deque<Chore> chores_;
+  std::optional<Errand> prolog_;
 
   Outcome outcome_;
-  std::optional<Time> terminate_at_;
-  Time kill_at_;
-  bool stuck_ = false;
+  Termination termination_;
+  Chores chores_;
 };
 
 }  // namespace allot::worker

@@ -57,5 +57,26 @@ TEST(Workspace, TheNextJobGetsNothingThatTheLastOneChangedOrHadAlone) {
   EXPECT_THAT(list_directory(root / "scratch"), testing::IsEmpty());
 }
 
+TEST(Workspace, ADirectoryIsUsedAgainOnlyIfItsJobLeftItUntouched) {
+  const TemporaryDirectory root;
+  const Account owner = find_account(own_uid()).value_or(Account{.uid = own_uid(), .gid = Gid{::getegid()}});
+  auto workspace = Workspace::create(root / "scratch", root / "note").value();
+  const auto first = workspace->make_directory("1", owner).value();
+  const Fd kept_open = open_file(first, O_RDONLY).value();
+  ASSERT_TRUE(workspace->drop_directory("1"));
+  EXPECT_FALSE(path_exists(first));
+
+  const auto second = workspace->make_directory("2", owner).value();
+  EXPECT_EQ(::mkdirat(kept_open.get(), "left", 0700), 0);
+  EXPECT_THAT(list_directory(second), ElementsAre("left"));
+  EXPECT_FALSE(workspace->drop_directory("2"));
+
+  ::chmod(workspace->make_directory("3", owner)->c_str(), 0777);
+  ASSERT_TRUE(workspace->drop_directory("3"));
+  struct stat status{};
+  ::stat(workspace->make_directory("4", owner)->c_str(), &status);
+  EXPECT_EQ(status.st_mode & 0777, 0700);
+}
+
 }  // namespace
 }  // namespace allot::worker

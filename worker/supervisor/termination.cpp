@@ -1,0 +1,46 @@
+#include "worker/supervisor/termination.h"
+
+#include <sys/wait.h>
+
+#include <csignal>
+
+namespace allot::worker {
+namespace {
+
+// A process can fork between being listed and being killed.
+constexpr Duration kill_interval = std::chrono::milliseconds{50};
+constexpr Duration unkillable_after = std::chrono::minutes{1};
+
+bool has_children() {
+  siginfo_t info{};
+  return ::waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+}
+
+}  // namespace
+
+void Termination::begin(Time terminate_at, Duration grace) {
+  terminate_at_ = terminate_at;
+  kill_at_ = terminate_at + grace;
+}
+
+std::optional<Time> Termination::advance(const Confinement& confinement, Time now) {
+  if (given_up_ || !has_children()) {
+    return std::nullopt;
+  }
+  if (now >= kill_at_ + unkillable_after) {
+    given_up_ = true;
+    return std::nullopt;
+  }
+  if (now >= kill_at_) {
+    confinement.kill_all();
+    return now + kill_interval;
+  }
+  if (terminate_at_ && now >= *terminate_at_) {
+    terminate_at_.reset();
+    Descendants::signal(SIGTERM);
+    Descendants::signal(SIGCONT);
+  }
+  return sooner(terminate_at_, kill_at_);
+}
+
+}  // namespace allot::worker
