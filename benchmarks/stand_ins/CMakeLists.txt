@@ -1,0 +1,1 @@
+allot_benchmark(allot-stand-ins FOLDERS . LINK allot_worker)
