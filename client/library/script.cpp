@@ -26,11 +26,16 @@ std::size_t text_length(std::string_view script) {
   return line_end == std::string_view::npos ? 0 : line_end + 1;
 }
 
-Result<> check_is_text(const Script& script) {
-  if (script.text.starts_with("\xff\xfe") || script.text.starts_with("\xfe\xff")) {
-    return fail({.cause = fmt::format("{} is saved as UTF-16, which no shell reads", script.name),
-                 .remedy = "save it as UTF-8"});
+Result<> refuse_utf16(std::string_view text, std::string_view name) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    return fail(
+        {.cause = fmt::format("{} is saved as UTF-16, which no shell reads", name), .remedy = "save it as UTF-8"});
   }
+  return {};
+}
+
+Result<> check_is_text(const Script& script) {
+  TRY(refuse_utf16(script.text, script.name));
   if (trim(script.text).empty()) {
     return fail("the script {} is empty", script.path.empty() ? "on standard input" : script.name);
   }
@@ -149,6 +154,36 @@ Result<Script> read_script(const std::string& path) {
   script.text = normalise_script(std::move(script.text));
   TRY(check_is_text(script));
   return script;
+}
+
+Result<std::vector<std::string>> read_commands(const std::string& path) {
+  const std::string name = path == "-" ? "standard input" : path;
+  const std::string text =
+      TRY(path == "-" ? read_all(STDIN_FILENO, name, limits::message_bytes) : read_file(path, limits::message_bytes));
+  TRY(refuse_utf16(text, name));
+  std::vector<std::string> commands;
+  std::size_t number = 0;
+  for (const std::string_view line : lines_of(text)) {
+    ++number;
+    const std::string_view command = trim(line);
+    if (command.contains('\0') || command.contains('\r')) {
+      return fail({.cause = fmt::format("line {} of {} holds a {}", number, name,
+                                        command.contains('\0') ? "NUL byte" : "carriage return"),
+                   .remedy = "save it as UTF-8 text, with lines that end in LF or CRLF"});
+    }
+    if (command.empty() || command.starts_with('#')) {
+      continue;
+    }
+    if (commands.size() == limits::jobs_per_submission) {
+      return fail({.cause = fmt::format("{} has more than the limit of {} commands", name, limits::jobs_per_submission),
+                   .remedy = "split it, or use --array"});
+    }
+    commands.emplace_back(command);
+  }
+  if (commands.empty()) {
+    return fail("{} has no commands", name);
+  }
+  return commands;
 }
 
 std::vector<std::string> modules_of(std::string_view loaded_modules, std::string_view script) {

@@ -17,6 +17,9 @@ struct Script {
 // "-" is standard input. Refuses what is too large, empty or not text.
 Result<Script> read_script(const std::string& path);
 
+// One for each line that is neither blank nor a comment, and at least one. "-" is standard input.
+Result<std::vector<std::string>> read_commands(const std::string& path);
+
 // Without a BOM, and with LF for CRLF. Binary data after the text, as in a self-extracting archive, stays as it is.
 std::string normalise_script(std::string text);
 

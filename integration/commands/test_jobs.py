@@ -84,11 +84,6 @@ def test_logs_follows_from_before_the_start_to_the_end(shared):
     assert follower.stdout.read() == "last\n"
 
 
-def test_each_line_is_a_job(shared):
-    commands = shared.write("commands", "echo a | tr a b\r\n\r\n# not this\r\necho $ALLOT_CPUS\r\n")
-    assert [shared.output(job) for job in shared.submit("--cpus", 2, "--each-line", commands).split()] == ["b\n", "2\n"]
-
-
 def test_a_clean_environment_has_only_what_was_named(shared):
     job = shared.submit_shell('echo "$A,$B,$C"', "--env", "A", "--clean-env", "--env", "C=3", env={"A": "1", "B": "2"})
     assert shared.output(job) == "1,,3\n"

@@ -14,12 +14,16 @@ class FakeHost final : public Host {
   User user(Uid uid, Gid gid) override { return {.uid = uid, .gid = gid, .name = fmt::format("user{}", uid)}; }
   std::optional<Uid> uid_of(const std::string& /*name*/) override { return std::nullopt; }
   std::string random_bytes(std::size_t count) override { return digest(std::to_string(++draws_)).substr(0, count); }
+  Duration stopwatch() override { return elapsed_ += cost_of_a_request; }
   bool has_room_for(std::uint64_t /*bytes*/) override { return true; }
   Result<std::string> open_port(const std::string& address) override { return address; }
+
+  Duration cost_of_a_request{};
 
  private:
   HostFacts facts_{.name = "head", .master_uid = root_uid, .serves_everyone = true};
   int draws_ = 0;
+  Duration elapsed_{};
 };
 
 // The public key with which a worker uses a token.

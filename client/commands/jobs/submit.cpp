@@ -13,7 +13,6 @@
 #include "client/output/json_array.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/limits.h"
 #include "common/vocabulary/try.h"
 
 namespace allot {
@@ -27,23 +26,13 @@ Result<Translation> native_translation(Program program, Words arguments, std::st
 }
 
 Result<Translation> translate_each_line(const std::string& path) {
-  const std::string text = TRY(path == "-" ? read_all(STDIN_FILENO, "standard input", limits::message_bytes)
-                                           : read_file(path, limits::message_bytes));
+  Words commands = TRY(read_commands(path));
   Translation translation = TRY(native_translation(Program::command, {}, path == "-" ? "stdin" : base_name(path)));
   std::vector<JobRequest>& jobs = translation.submission.jobs;
   const JobRequest model = std::exchange(jobs, {}).front();
-  for (const std::string_view line : lines_of(text)) {
-    if (const std::string_view command = trim(line); !command.empty() && !command.starts_with('#')) {
-      if (jobs.size() == limits::jobs_per_submission) {
-        return fail(
-            {.cause = fmt::format("{} has more than the limit of {} commands", path, limits::jobs_per_submission),
-             .remedy = "split it, or use --array"});
-      }
-      jobs.emplace_back(model).launch.arguments = {"/bin/sh", "-c", std::string{command}};
-    }
-  }
-  if (jobs.empty()) {
-    return fail("{} has no commands", path);
+  jobs.reserve(commands.size());
+  for (std::string& command : commands) {
+    jobs.emplace_back(model).launch.arguments = {"/bin/sh", "-c", std::move(command)};
   }
   return translation;
 }

@@ -12,7 +12,7 @@ void Rig::restart() {
   master_.reset();
   store_.reset();
   store_ = Store::open(directory_.path()).value();
-  master_.emplace(*store_, host_, now);
+  master_.emplace(*store_, host, now);
   master_->access();
   finish_turn();
 }
@@ -38,9 +38,13 @@ void Rig::pass(Duration span, const std::vector<Worker*>& alive) {
   }
 }
 
-api::Response Rig::request(Uid uid, const api::Request& request, ConnectionId connection) {
+void Rig::arrive(Uid uid, const api::Request& request, ConnectionId connection) {
   last_response[connection] = {Error{.cause = "no reply yet"}};
   master_->on_client_frame(connection, uid, Gid{100}, encode(request), now);
+}
+
+api::Response Rig::request(Uid uid, const api::Request& request, ConnectionId connection) {
+  arrive(uid, request, connection);
   finish_turn();
   return last_response[connection];
 }
@@ -64,7 +68,7 @@ TaskView Rig::task(JobId id) { return ask(amy, api::ListJobs{.jobs = {{id}}}).va
 std::string Rig::token_key() { return joining_key(ask(root_uid, api::IssueToken{}).value().token); }
 
 Rig::Worker& Rig::join(const std::string& name, Uid uid) {
-  Worker& worker = workers[name] = {.name = name, .key = host_.random_bytes(key_bytes), .uid = uid};
+  Worker& worker = workers[name] = {.name = name, .key = host.random_bytes(key_bytes), .uid = uid};
   send_raw({.name = name, .key = token_key()}, {.body = link::Join{.node = name, .key = worker.key, .uid = uid}});
   EXPECT_EQ(worker.take<link::Joined>().size(), 1);
   return worker;

@@ -53,6 +53,9 @@ class Rig {
   void pass(Duration span, const std::vector<Worker*>& alive = {});
 
   api::Response request(Uid uid, const api::Request& request, ConnectionId connection = {});
+  // The same in two steps, so that a turn can have several.
+  void arrive(Uid uid, const api::Request& request, ConnectionId connection);
+  void finish_turn();
   api::Response request_via(Worker& relay, Uid uid, const api::Request& request);
   template <class Body>
   Result<typename Body::Reply> ask(Uid uid, Body body, ConnectionId connection = {}) {
@@ -79,14 +82,12 @@ class Rig {
   }
   [[nodiscard]] link::RunEnded exit_of(JobId task, int code, Attempt attempt = first_attempt) const;
 
+  FakeHost host;
   Time now{std::chrono::days{20'000}};
   std::map<std::string, Worker> workers;
   std::map<ConnectionId, api::Response> last_response;
 
  private:
-  void finish_turn();
-
-  FakeHost host_;
   TemporaryDirectory directory_;
   std::unique_ptr<Store> store_;
   std::optional<Master> master_;
