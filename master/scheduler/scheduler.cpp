@@ -308,6 +308,12 @@ std::optional<Tally> Scheduler::tally(JobId job) const {
   return entry == nullptr ? std::nullopt : std::optional(entry->tally());
 }
 
+std::string Scheduler::project_of(JobId job) const {
+  const Entry* entry = parts_->jobs.find(job);
+  const ShareTree& tree = parts_->ledger.tree();
+  return entry == nullptr ? "" : tree[tree[entry->account->leaf].parent].name;
+}
+
 TaskSet Scheduler::waiting_tasks(JobId job) const {
   const Entry* entry = parts_->jobs.find(job);
   return entry == nullptr ? TaskSet{} : entry->pending | entry->held;

@@ -128,6 +128,8 @@ class Scheduler {
   [[nodiscard]] std::uint64_t active_jobs_of(Uid user) const;
   // None if the job is not active.
   [[nodiscard]] std::optional<Tally> tally(JobId job) const;
+  // The project in the share tree that an active job counts against; empty if its owner stands at the top.
+  [[nodiscard]] std::string project_of(JobId job) const;
   [[nodiscard]] TaskSet waiting_tasks(JobId job) const;
   [[nodiscard]] TaskSet waiting_among(JobId job, const TaskSet& tasks) const;
   [[nodiscard]] bool any_waiting(JobId job, const TaskSet& tasks) const;

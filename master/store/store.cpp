@@ -145,9 +145,9 @@ struct Store::Database {
   }
 
   [[nodiscard]] rocksdb::ColumnFamilyHandle* family(Table table) const { return handles[std::to_underlying(table)]; }
-  std::unique_ptr<rocksdb::Iterator> iterator(Table table) {
+  std::unique_ptr<rocksdb::Iterator> iterator(Table table, const rocksdb::ReadOptions& options = {}) {
     return std::unique_ptr<rocksdb::Iterator>{
-        staged.NewIteratorWithBase(family(table), db->NewIterator({}, family(table)))};
+        staged.NewIteratorWithBase(family(table), db->NewIterator(options, family(table)))};
   }
 
   Seal seal;
@@ -209,6 +209,19 @@ std::optional<std::string> Store::get_floor(Table table, std::string_view key) c
 void Store::scan(Table table, std::string_view from, const Visitor& visit) const {
   const auto at = database_->iterator(table);
   for (at->Seek(slice(from)); at->Valid() && visit(at->key().ToStringView(), at->value().ToStringView());) {
+    at->Next();
+  }
+  require(at->status());
+}
+
+void Store::scan_between(Table table, std::string_view from, std::string_view before, const Visitor& visit) const {
+  const rocksdb::Slice bound = slice(before);
+  rocksdb::ReadOptions options;
+  options.iterate_upper_bound = &bound;
+  const auto at = database_->iterator(table, options);
+  // The bound holds only for what is committed.
+  for (at->Seek(slice(from));
+       at->Valid() && at->key().compare(bound) < 0 && visit(at->key().ToStringView(), at->value().ToStringView());) {
     at->Next();
   }
   require(at->status());

@@ -32,6 +32,7 @@ class Store final : public Tables {
   [[nodiscard]] std::optional<std::string> get(Table table, std::string_view key) const override;
   [[nodiscard]] std::optional<std::string> get_floor(Table table, std::string_view key) const override;
   void scan(Table table, std::string_view from, const Visitor& visit) const override;
+  void scan_between(Table table, std::string_view from, std::string_view before, const Visitor& visit) const override;
   [[nodiscard]] std::unique_ptr<Snapshot> snapshot() const override;
   // False for one that a later version added.
   [[nodiscard]] static bool has(Table table);

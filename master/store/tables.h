@@ -71,6 +71,10 @@ class Tables {
   // The value of the last key that is not after `key`.
   [[nodiscard]] virtual std::optional<std::string> get_floor(Table table, std::string_view key) const = 0;
   virtual void scan(Table table, std::string_view from, const Visitor& visit) const = 0;
+  // For tables that are erased from in bulk: a store must step over what it has lately erased, but only up to `before`.
+  virtual void scan_between(Table table, std::string_view from, std::string_view before, const Visitor& visit) const {
+    scan(table, from, [&](std::string_view key, std::string_view value) { return key < before && visit(key, value); });
+  }
   // Without what is only staged. It copies nothing.
   [[nodiscard]] virtual std::unique_ptr<Snapshot> snapshot() const = 0;
 };

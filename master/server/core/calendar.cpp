@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/text/host_list.h"
 #include "master/server/core/letters.h"
 
 namespace allot {
@@ -16,7 +17,7 @@ Window Calendar::add(Window window, Time now) {
   window.id = counters.next_window++;
   records_.save(counters);
   records_.save(window);
-  records_.log({.time = now, .kind = EventKind::window_added, .detail = window.notice()});
+  note(EventKind::window_added, window, now);
   announce(letter_of_maintenance(scheduler_.site(), window));
   windows_.push_back(window);
   changed(now);
@@ -28,12 +29,31 @@ bool Calendar::remove(std::uint32_t id, Time now) {
   if (window == windows_.end()) {
     return false;
   }
-  records_.erase(*window);
-  records_.log({.time = now, .kind = EventKind::window_removed, .detail = window->notice()});
+  forget(*window, EventKind::window_removed, now);
   announce(letter_of_maintenance_called_off(scheduler_.site(), *window));
   windows_.erase(window);
   changed(now);
   return true;
+}
+
+void Calendar::note(EventKind kind, const Window& window, Time now) {
+  records_.log({.time = now, .kind = kind, .node = compress_hosts(window.nodes), .detail = window.notice()});
+}
+
+void Calendar::note_beginning(const Window& window, Time now) {
+  if (auto counters = records_.setting<Counters>(); std::ranges::count(counters.begun_windows, window.id) == 0) {
+    counters.begun_windows.push_back(window.id);
+    records_.save(counters);
+    note(EventKind::window_began, window, now);
+  }
+}
+
+void Calendar::forget(const Window& window, EventKind why, Time now) {
+  auto counters = records_.setting<Counters>();
+  std::erase(counters.begun_windows, window.id);
+  records_.save(counters);
+  records_.erase(window);
+  note(why, window, now);
 }
 
 void Calendar::announce(Mail letter) {
@@ -54,7 +74,8 @@ void Calendar::advance(Time now) {
   }
   const auto ended = std::erase_if(windows_, [&](const Window& window) {
     if (window.end <= now) {
-      records_.erase(window);
+      note_beginning(window, now);
+      forget(window, EventKind::window_ended, now);
     }
     return window.end <= now;
   });
@@ -64,6 +85,7 @@ void Calendar::advance(Time now) {
   next_change_.reset();
   for (const Window& window : windows_) {
     if (window.start <= now) {
+      note_beginning(window, now);
       clear_nodes(window, now);
     }
     next_change_ = sooner(next_change_, window.start <= now ? window.end : window.start);

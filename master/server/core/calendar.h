@@ -23,6 +23,9 @@ class Calendar {
  private:
   void changed(Time now);
   void clear_nodes(const Window& window, Time now);
+  void note(EventKind kind, const Window& window, Time now);
+  void note_beginning(const Window& window, Time now);
+  void forget(const Window& window, EventKind why, Time now);
   void announce(Mail letter);
 
   Records& records_;

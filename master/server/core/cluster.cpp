@@ -18,6 +18,7 @@ Site stored_site(const Records& records) {
 Cluster::Cluster(Tables& tables, Host& on_host, Time now)
     : host(on_host),
       records(tables),
+      accounts(tables, records.setting<Horizon>().last_charge),
       drafts(tables, now),
       scheduler(stored_site(records), now),
       monitor(tables, scheduler, now),
@@ -25,11 +26,14 @@ Cluster::Cluster(Tables& tables, Host& on_host, Time now)
       fleet(records, scheduler, host, outbox, now),
       replies(fleet, outbox),
       checkups(fleet, replies),
-      runs(records, scheduler, ledger, fleet),
+      runs(records, accounts, scheduler, ledger, fleet),
       waits(scheduler, runs, replies),
       tethers(fleet),
       steps(records, fleet, runs, replies, now),
-      calendar(records, scheduler, runs, outbox, now) {
+      calendar(records, scheduler, runs, outbox, now),
+      followers(records, replies),
+      retention(tables, records, accounts, scheduler, now) {
+  records.log({.time = now, .kind = EventKind::master_started, .detail = "each node is down until it is heard from"});
   for (const UsageRecord& usage : records.all<UsageRecord>()) {
     scheduler.restore(usage);
   }
@@ -63,6 +67,7 @@ Affected Cluster::cancel(const NamedTasks& named, const std::string& why, Time n
 void Cluster::client_closed(const ClientId& client, Time now) {
   lobby.drop(client);
   waits.drop(client);
+  followers.drop(client);
   checkups.client_closed(client);
   steps.client_closed(client);
   for (const JobId job : tethers.client_closed(client)) {
@@ -74,6 +79,7 @@ void Cluster::spread_news(Time now) {
   for (const std::string& node : fleet.take_departed()) {
     lobby.drop_relayed_by(node);
     waits.drop_relayed_by(node);
+    followers.drop_relayed_by(node);
     checkups.drop_relayed_by(node);
     tethers.relay_departed(node, now);
     steps.node_departed(node, now);
@@ -112,13 +118,15 @@ void Cluster::advance(Time now) {
   scheduler.match(now);
   spread_news(now);
   waits.expire(now);
+  followers.advance(now);
   checkups.expire(now);
 }
 
 std::optional<Time> Cluster::wake_at() const {
   std::optional<Time> first;
-  for (const auto due : {lobby.wake_at(), drafts.wake_at(), scheduler.wake_at(), fleet.wake_at(), waits.wake_at(),
-                         tethers.wake_at(), steps.wake_at(), calendar.wake_at(), checkups.wake_at()}) {
+  for (const auto due :
+       {lobby.wake_at(), drafts.wake_at(), scheduler.wake_at(), fleet.wake_at(), waits.wake_at(), tethers.wake_at(),
+        steps.wake_at(), calendar.wake_at(), followers.wake_at(), retention.wake_at(), checkups.wake_at()}) {
     first = sooner(first, due);
   }
   return first;

@@ -6,9 +6,11 @@
 #include "master/server/core/clients.h"
 #include "master/server/core/drafts.h"
 #include "master/server/core/fleet.h"
+#include "master/server/core/followers.h"
 #include "master/server/core/host.h"
 #include "master/server/core/ledger.h"
 #include "master/server/core/lobby.h"
+#include "master/server/core/retention.h"
 #include "master/server/core/runs.h"
 #include "master/server/core/steps.h"
 #include "master/server/core/tethers.h"
@@ -41,6 +43,7 @@ struct Cluster {
   Outbox outbox;
   Lobby lobby;
   Records records;
+  Accounts accounts;
   Drafts drafts;
   Scheduler scheduler;
   Monitor monitor;
@@ -53,6 +56,8 @@ struct Cluster {
   Tethers tethers;
   StepRouter steps;
   Calendar calendar;
+  Followers followers;
+  Retention retention;
 };
 
 }  // namespace allot

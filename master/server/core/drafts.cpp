@@ -96,7 +96,9 @@ void Drafts::take_piece(const std::function<void(Piece&)>& enqueue) {
   Draft& draft = drafts_.at(accepted_.front());
   accepted_.pop_front();
   const std::string row = row_of_piece(draft.key, draft.enqueued);
-  Piece piece{.model = draft.model, .submission = read_back<Submission>(tables_.get(Table::drafts, row).value_or(""))};
+  Piece piece{.model = draft.model,
+              .submission = read_back<Submission>(tables_.get(Table::drafts, row).value_or("")),
+              .jobs_in_batch = draft.jobs};
   tables_.erase(Table::drafts, row);
   piece.model.job.id = *draft.next_id;
   for (const JobRequest& job : piece.submission.jobs) {

@@ -28,6 +28,7 @@ class Drafts {
   struct Piece {
     StoredJob model;  // with the id of the first
     Submission submission;
+    std::size_t jobs_in_batch = 0;
   };
   // The next piece that is due in the queue, of each accepted draft in turn. `enqueue` may complete the model.
   void take_piece(const std::function<void(Piece&)>& enqueue);

@@ -27,7 +27,7 @@ std::optional<Uid> Node::only_user() const {
 Fleet::Fleet(Records& records, Scheduler& scheduler, Host& host, Outbox& outbox, Time now)
     : records_(records), scheduler_(scheduler), host_(host), outbox_(outbox), next_check_(now) {
   for (const StoredNode& stored : records.all<StoredNode>()) {
-    Node& node = nodes_[stored.name] = Node{.stored = stored, .heard = now};
+    Node& node = nodes_[stored.name] = Node{.stored = stored, .drained = stored.drained, .heard = now};
     by_key_[stored.key] = &node;
     offer(node, now);
   }
@@ -166,21 +166,21 @@ void Fleet::take_inventory(Node& node, const link::Inventory& inventory, Time no
 }
 
 void Fleet::set_health(Node& node, link::Health health, Time now) {
-  if (health.fault != node.health.fault) {
-    note(health.fault.empty() ? EventKind::node_resumed : EventKind::node_drained, node.name(),
-         health.fault.empty() ? "is well again" : "drained itself: " + health.fault, now);
-  }
   node.health = std::move(health);
   offer(node, now);
 }
 
-void Fleet::offer(const Node& node, Time now) {
-  if (!node.stored.hardware) {
-    return;
-  }
+void Fleet::offer(Node& node, Time now) {
   std::string drained = node.stored.drained.empty() ? node.health.fault : node.stored.drained;
   if (drained.empty() && node.connected() && !node.strays.empty()) {
     drained = "ending attempts that were replaced while it was away";
+  }
+  if (std::exchange(node.drained, drained) != drained) {
+    note(drained.empty() ? EventKind::node_resumed : EventKind::node_drained, node.name(),
+         drained.empty() ? "is no longer drained" : "is drained: " + drained, now);
+  }
+  if (!node.stored.hardware) {
+    return;
   }
   scheduler_.update_node({.name = node.name(),
                           .hardware = *node.stored.hardware,
@@ -193,10 +193,7 @@ void Fleet::offer(const Node& node, Time now) {
 
 void Fleet::set_drained(Node& node, std::string reason, Time now) {
   if (reason.empty()) {
-    note(EventKind::node_resumed, node.name(), "was resumed", now);
     send(node.name(), link::Recheck{});
-  } else {
-    note(EventKind::node_drained, node.name(), "was drained: " + reason, now);
   }
   node.stored.drained = std::move(reason);
   records_.save(node.stored);

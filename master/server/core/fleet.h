@@ -27,6 +27,7 @@ struct Node {
   std::optional<Session> session;
   link::Health health;
   std::set<RunId> strays;  // replaced attempts, which must die before it takes new work
+  std::string drained;     // the reason, whoever gave it, as last logged
   Time heard;
   bool lost = false;
 
@@ -52,8 +53,8 @@ class Fleet {
   // After this the node is connected, and orders reach it.
   void take_inventory(Node& node, const link::Inventory& inventory, Time now);
   void set_health(Node& node, link::Health health, Time now);
-  // Tells the scheduler how the node stands.
-  void offer(const Node& node, Time now);
+  // Tells the scheduler, and the log, how the node stands.
+  void offer(Node& node, Time now);
 
   // Dropped if the node is not connected: reconciling makes up for it.
   template <class Order>

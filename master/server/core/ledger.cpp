@@ -75,7 +75,9 @@ void Ledger::record(const Ended& ended) {
                 .job = ended.job,
                 .tasks = TaskSet{ended.tasks},
                 .attempt = ended.run ? ended.run->id.attempt : Attempt{},
-                .detail = ended.outcome.reason()});
+                .node = ended.run ? compress_hosts(ended.run->node_names()) : "",
+                .detail = ended.outcome.reason(),
+                .exit_code = ended.outcome.exit_code});
   news_.changed.push_back(ended.job);
 }
 

@@ -72,8 +72,11 @@ bool Runs::adopt(RunId run, const std::string& node, Time now) {
   }
   ledger_.settle();
   records_.erase(*given_up);
+  const Payer payer = payer_for(records_.job(given_up->job).job);
+  accounts_.refund({.payer = payer, .run = *given_up->run, .ended = given_up->time, .used = given_up->outcome.used});
   records_.save(track({.run = *given_up->run,
                        .owner = ledger_.active().at(given_up->job).owner,
+                       .payer = payer,
                        .time_limit_changed = true,
                        .steps_opened = steps_skipped_on_adoption})
                     .stored);

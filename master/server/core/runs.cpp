@@ -32,8 +32,8 @@ Consumption LiveRun::used() const {
   return total;
 }
 
-Runs::Runs(Records& records, Scheduler& scheduler, Ledger& ledger, Fleet& fleet)
-    : records_(records), scheduler_(scheduler), ledger_(ledger), fleet_(fleet) {
+Runs::Runs(Records& records, Accounts& accounts, Scheduler& scheduler, Ledger& ledger, Fleet& fleet)
+    : records_(records), accounts_(accounts), scheduler_(scheduler), ledger_(ledger), fleet_(fleet) {
   for (StoredRun& stored : records.all<StoredRun>()) {
     track(std::move(stored));
   }
@@ -57,6 +57,13 @@ void Runs::tell_unreported(const LiveRun& live, const auto& order) {
   }
 }
 
+Payer Runs::payer_for(const Job& job) const {
+  const std::string& named = job.request.account;
+  return {.user = job.owner.name,
+          .account = named.empty() ? scheduler_.project_of(job.id) : named,
+          .submitted = job.submitted};
+}
+
 link::StartRun Runs::start_order(const Run& run) const {
   StoredJob stored = records_.job(run.job);
   Payload payload = records_.payload_of(stored);
@@ -65,7 +72,7 @@ link::StartRun Runs::start_order(const Run& run) const {
 
 void Runs::start(const Run& run) {
   link::StartRun order = start_order(run);
-  records_.save(track({.run = run, .owner = order.job.owner.uid}).stored);
+  records_.save(track({.run = run, .owner = order.job.owner.uid, .payer = payer_for(order.job)}).stored);
   fleet_.send(head_of(run), order);
   order.payload.script.clear();
   for (const Allotment& other : std::span{run.placement}.subspan(1)) {
@@ -155,6 +162,7 @@ void Runs::save_or_finish(LiveRun& live, Time now) {
   Outcome outcome = *live.stored.verdict;
   outcome.used = live.used();
   const RunId id = run.id;
+  accounts_.charge({.payer = live.stored.payer, .run = run, .ended = live.stored.last_report, .used = outcome.used});
   scheduler_.end(id, outcome, live.stored.last_report, now);
   ledger_.settle();
   records_.erase(live.stored);

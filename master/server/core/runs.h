@@ -9,6 +9,7 @@
 
 #include "master/server/core/fleet.h"
 #include "master/server/core/ledger.h"
+#include "master/server/records/accounts.h"
 
 namespace allot {
 
@@ -30,7 +31,7 @@ struct RunOver {
 // squares what a returning node has with what it should have.
 class Runs {
  public:
-  Runs(Records& records, Scheduler& scheduler, Ledger& ledger, Fleet& fleet);
+  Runs(Records& records, Accounts& accounts, Scheduler& scheduler, Ledger& ledger, Fleet& fleet);
 
   void start(const Run& run);
   // The first cause to stop a run is its verdict, except that a cancellation overrules a requeue or a retry.
@@ -53,11 +54,13 @@ class Runs {
   [[nodiscard]] std::vector<JobId> among(const TaskSet& tasks, std::size_t most = SIZE_MAX) const;
   [[nodiscard]] std::vector<JobId> on_node(const std::string& node) const;
   [[nodiscard]] std::vector<JobId> all() const;
+  [[nodiscard]] const std::map<JobId, LiveRun>& live() const { return by_task_; }
   std::vector<RunOver> take_over() { return std::exchange(over_, {}); }
 
  private:
   LiveRun& track(StoredRun stored);
   LiveRun* awaiting(RunId run, const std::string& node);
+  [[nodiscard]] Payer payer_for(const Job& job) const;
   [[nodiscard]] link::StartRun start_order(const Run& run) const;
   void tell_unreported(const LiveRun& live, const auto& order);
   void take_report(LiveRun& live, const std::string& node, const Outcome& outcome, Time ended, Time now);
@@ -66,6 +69,7 @@ class Runs {
   void repeat_orders(LiveRun& live, const std::string& node);
 
   Records& records_;
+  Accounts& accounts_;
   Scheduler& scheduler_;
   Ledger& ledger_;
   Fleet& fleet_;

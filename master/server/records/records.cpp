@@ -1,32 +1,13 @@
 #include "master/server/records/records.h"
 
-#include <endian.h>
-
 #include <algorithm>
-#include <cstring>
 #include <limits>
 
 #include "common/link/keys.h"
-#include "common/wire/codec.h"
+#include "master/server/records/encoding.h"
 
 namespace allot {
 namespace {
-
-// Big-endian, so that keys sort as their numbers do.
-template <class Number>
-std::string key_part(Number number) {
-  const std::uint64_t bytes = htobe64(static_cast<std::uint64_t>(number));
-  return {reinterpret_cast<const char*>(&bytes), sizeof bytes};
-}
-
-std::string key_part(Time time) { return key_part(std::max<std::int64_t>(time.time_since_epoch().count(), 0)); }
-std::string key_part(RunId run) { return key_part(run.task) + key_part(run.attempt); }
-
-JobId id_ending(std::string_view key) {
-  std::uint64_t bytes = 0;
-  std::memcpy(&bytes, &key[key.size() - sizeof bytes], sizeof bytes);
-  return JobId{be64toh(bytes)};
-}
 
 struct Place {
   Table table;
@@ -34,6 +15,7 @@ struct Place {
 };
 
 Place place_of(const Counters& /*only*/) { return {Table::settings, "counters"}; }
+Place place_of(const Horizon& /*only*/) { return {Table::settings, "horizon"}; }
 Place place_of(const StoredSite& /*only*/) { return {Table::settings, "site"}; }
 Place place_of(const StoredAccess& /*only*/) { return {Table::settings, "access"}; }
 Place place_of(const StoredDashboard& /*only*/) { return {Table::settings, "dashboard"}; }
@@ -54,20 +36,6 @@ Place place_of(const Ended& ended) {
                                      : Place{Table::endings, key_part(ended.tasks.first)};
 }
 
-template <class Record>
-Record decoded(std::string_view bytes) {
-  auto record = decode<Record>(bytes);
-  if (!record) {
-    throw StoreFailure{"a record cannot be read: " + record.error().cause};
-  }
-  return *std::move(record);
-}
-
-template <class Record>
-std::optional<Record> decoded_if_any(const std::optional<std::string>& bytes) {
-  return bytes ? std::optional{decoded<Record>(*bytes)} : std::nullopt;
-}
-
 std::string required(std::optional<std::string> bytes, std::string_view what, JobId job) {
   if (!bytes) {
     throw StoreFailure{fmt::format("the {} of job {} is missing", what, job)};
@@ -84,10 +52,10 @@ constexpr auto last_number = std::numeric_limits<std::uint64_t>::max();
 
 }  // namespace
 
-Records::Records(Tables& tables)
-    : tables_(tables),
-      last_event_(
-          decoded_if_any<Event>(tables.get_floor(Table::events, key_part(last_number))).value_or(Event{}).sequence) {}
+Records::Records(Tables& tables) : tables_(tables) {
+  const auto last = decoded_if_any<Event>(tables.get_floor(Table::events, key_part(last_number)));
+  last_event_ = last ? last->sequence : setting<Horizon>().last_event;
+}
 
 template <class Setting>
 Setting Records::setting() const {
@@ -99,6 +67,9 @@ template <class Record>
 void Records::save(const Record& record) {
   const Place place = place_of(record);
   tables_.put(place.table, place.key, encode(record));
+  if constexpr (std::is_same_v<Record, StoredJob>) {
+    index_dependencies(record.job);
+  }
 }
 
 template <class Record>
@@ -121,6 +92,10 @@ StoredJob Records::job(JobId id) const {
   return decoded<StoredJob>(required(tables_.get(Table::jobs, key_part(id)), "record", id));
 }
 
+std::optional<StoredJob> Records::find_job(JobId id) const {
+  return decoded_if_any<StoredJob>(tables_.get(Table::jobs, key_part(id)));
+}
+
 std::optional<StoredJob> Records::job_with_task(JobId task) const {
   auto stored = decoded_if_any<StoredJob>(tables_.get_floor(Table::jobs, key_part(task)));
   return stored && stored->job.tasks().contains(task) ? std::move(stored) : std::nullopt;
@@ -138,6 +113,10 @@ std::optional<FinishedJob> Records::finished(JobId job) const {
   return decoded_if_any<FinishedJob>(tables_.get(Table::finished, key_part(job)));
 }
 
+FinishedJob Records::required_finished(JobId job) const {
+  return decoded<FinishedJob>(required(tables_.get(Table::finished, key_part(job)), "tally", job));
+}
+
 void Records::each_finished(JobId from, const Visitor<FinishedJob>& visit) const {
   tables_.scan(Table::finished, key_part(from), decoding(visit));
 }
@@ -147,7 +126,7 @@ std::optional<JobId> Records::first_finished_since(Time since) const {
   int patience = 20'000;
   std::optional<JobId> first;
   tables_.scan(Table::finish_times, key_part(since), [&](std::string_view key, std::string_view /*value*/) {
-    first = --patience == 0 ? JobId{} : std::min(id_ending(key), first.value_or(JobId{last_number}));
+    first = --patience == 0 ? JobId{} : std::min(JobId{number_in(key, 1)}, first.value_or(JobId{last_number}));
     return patience > 0;
   });
   return first;
@@ -160,8 +139,8 @@ std::vector<FinishedJob> Records::last_finished(std::size_t most) const {
     if (!key) {
       break;
     }
-    const JobId id = id_ending(*key);
-    jobs.push_back(decoded<FinishedJob>(required(tables_.get(Table::finished, key_part(id)), "tally", id)));
+    const JobId id{number_in(*key, 1)};
+    jobs.push_back(required_finished(id));
     bound = key_part(jobs.back().time) + key_part(std::to_underlying(id) - 1);
   }
   return jobs;
@@ -179,12 +158,45 @@ void Records::unfinish(const FinishedJob& job) {
   tables_.erase(Table::finish_times, key_part(job.time) + key_part(job.job));
 }
 
-std::string Records::save_payload(std::string_view bytes) {
+void Records::forget(const StoredJob& stored) {
+  erase(stored);
+  release_payload(stored.script_hash);
+  release_payload(stored.context_hash);
+  if (!stored.receipt_key.empty()) {
+    tables_.erase(Table::receipts, stored.receipt_key);
+  }
+}
+
+void Records::index_dependencies(const Job& job) {
+  for (const Dependency& dependency : job.request.dependencies) {
+    for (const Condition& condition : dependency.any_of) {
+      tables_.put(Table::dependents, key_part(condition.job.id) + key_part(job.id), {});
+    }
+  }
+}
+
+std::uint64_t Records::uses_of_payload(const std::string& hash) const {
+  const auto count = tables_.get(Table::payload_uses, hash);
+  return count ? number_in(*count, 0) : 0;
+}
+
+std::string Records::save_payload(std::string_view bytes, std::size_t jobs) {
   std::string hash = digest(bytes);
-  if (!tables_.get(Table::payloads, hash)) {
+  const std::uint64_t uses = uses_of_payload(hash);
+  if (uses == 0) {
     tables_.put(Table::payloads, hash, bytes);
   }
+  tables_.put(Table::payload_uses, hash, key_part(uses + jobs));
   return hash;
+}
+
+void Records::release_payload(const std::string& hash) {
+  if (const std::uint64_t uses = uses_of_payload(hash); uses > 1) {
+    tables_.put(Table::payload_uses, hash, key_part(uses - 1));
+  } else {
+    tables_.erase(Table::payload_uses, hash);
+    tables_.erase(Table::payloads, hash);
+  }
 }
 
 Payload Records::payload_of(const StoredJob& job) const {
@@ -226,17 +238,40 @@ void Records::log(Event event) {
   save(event);
 }
 
+// The lost positions are unknown, but no log grows by one a microsecond, so the clock is ahead of them all.
+void Records::log_restore(Time now, std::string detail) {
+  last_event_ = std::max<std::uint64_t>(last_event_, now.time_since_epoch().count());
+  log({.time = now, .kind = EventKind::store_restored, .detail = std::move(detail)});
+}
+
+std::uint64_t Records::last_event_before(Time time) const {
+  std::uint64_t low = setting<Horizon>().last_event;
+  for (std::uint64_t high = time == Time{} ? low : last_event_; low < high;) {
+    const std::uint64_t middle = low + ((high - low) / 2);
+    std::optional<Event> next;
+    each_event(middle, [&](Event event) { return next = std::move(event), false; });
+    if (next && next->time < time) {
+      low = next->sequence;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
 void Records::each_event(std::uint64_t after, const Visitor<Event>& visit) const {
   tables_.scan(Table::events, key_part(after + 1), decoding(visit));
 }
 
 template Counters Records::setting() const;
+template Horizon Records::setting() const;
 template StoredAccess Records::setting() const;
 template StoredDashboard Records::setting() const;
 template StoredSite Records::setting() const;
 
 template void Records::save(const Counters&);
 template void Records::save(const Ended&);
+template void Records::save(const Horizon&);
 template void Records::save(const Progress&);
 template void Records::save(const StoredAccess&);
 template void Records::save(const StoredDashboard&);
@@ -250,6 +285,7 @@ template void Records::save(const UsageRecord&);
 template void Records::save(const Window&);
 
 template void Records::erase(const Ended&);
+template void Records::erase(const Event&);
 template void Records::erase(const StoredNode&);
 template void Records::erase(const StoredRun&);
 template void Records::erase(const StoredStep&);

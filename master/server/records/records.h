@@ -36,9 +36,11 @@ class Records {
 
   // Jobs
   [[nodiscard]] StoredJob job(JobId id) const;
+  [[nodiscard]] std::optional<StoredJob> find_job(JobId id) const;
   [[nodiscard]] std::optional<StoredJob> job_with_task(JobId task) const;
   void each_active_job(const std::function<void(const StoredJob&, const Progress&)>& visit) const;
   [[nodiscard]] std::optional<FinishedJob> finished(JobId job) const;
+  [[nodiscard]] FinishedJob required_finished(JobId job) const;
   void each_finished(JobId from, const Visitor<FinishedJob>& visit) const;
   // No job before this one has finished since then.
   [[nodiscard]] std::optional<JobId> first_finished_since(Time since) const;
@@ -46,9 +48,11 @@ class Records {
   [[nodiscard]] std::vector<FinishedJob> last_finished(std::size_t most) const;
   void finish(const FinishedJob& job);
   void unfinish(const FinishedJob& job);
+  // Erases it with its receipt, and with its script and environment unless another job has the same.
+  void forget(const StoredJob& stored);
 
-  // Scripts and environments. Saving returns the hash.
-  std::string save_payload(std::string_view bytes);
+  // Scripts and environments. Saving, for so many new jobs, returns the hash.
+  std::string save_payload(std::string_view bytes, std::size_t jobs);
   [[nodiscard]] Payload payload_of(const StoredJob& job) const;
 
   [[nodiscard]] std::optional<Receipt> receipt(std::string_view key) const;
@@ -62,9 +66,19 @@ class Records {
 
   // Numbers the event and appends it to the log.
   void log(Event event);
+  // After a salvage or a restore: moves on past any position that may have been given and lost, and logs that.
+  void log_restore(Time now, std::string detail);
+  [[nodiscard]] std::uint64_t last_event() const { return last_event_; }
+  // The position after which the events are from `time` on.
+  [[nodiscard]] std::uint64_t last_event_before(Time time) const;
   void each_event(std::uint64_t after, const Visitor<Event>& visit) const;
 
  private:
+  // So that retention spares the jobs that this one names.
+  void index_dependencies(const Job& job);
+  [[nodiscard]] std::uint64_t uses_of_payload(const std::string& hash) const;
+  void release_payload(const std::string& hash);
+
   Tables& tables_;
   std::uint64_t last_event_ = 0;
 };

@@ -69,6 +69,9 @@ Candidates named_jobs(const Call& call, const api::ListJobs& request, JobId firs
     if (!found) {
       if (first_page) {
         page.unknown.push_back(*ref);
+        if (was_pruned(call, *ref)) {
+          page.pruned.push_back(*ref);
+        }
       }
     } else if (candidates.size() < jobs_read_for_a_page || candidates.contains(found->job().id)) {
       auto& tasks = candidates[found->job().id];

@@ -6,6 +6,7 @@
 #include "common/vocabulary/limits.h"
 #include "common/vocabulary/try.h"
 #include "common/vocabulary/validate.h"
+#include "common/wire/unknown_job.h"
 
 namespace allot {
 namespace {
@@ -44,6 +45,11 @@ Result<> check_breadth(std::span<const JobRef> refs) {
   return {};
 }
 
+bool was_pruned(const Call& call, const JobRef& ref) {
+  const Records& records = call.cluster.records;
+  return ref.id != JobId{} && ref.id <= records.setting<Horizon>().highest_task && !records.find_job(ref.id);
+}
+
 Result<FoundJob> find_job(const Call& call, const JobRef& ref) {
   TRY(check_breadth({&ref, 1}));
   TRY(validate(ref));
@@ -52,9 +58,7 @@ Result<FoundJob> find_job(const Call& call, const JobRef& ref) {
   auto stored = call.cluster.ledger.active().contains(ref.id) ? records.job(ref.id) : records.job_with_task(ref.id);
   TaskSet tasks = stored ? stored->job.tasks_named(ref) : TaskSet{};
   if (tasks.empty()) {
-    return fail(Error{.cause = fmt::format("there is no job {}", ref.text()),
-                      .remedy = "`allot status --all` lists them",
-                      .fault = Fault::not_found});
+    return fail(unknown_job(ref, was_pruned(call, ref)));
   }
   return FoundJob{.stored = *std::move(stored), .tasks = std::move(tasks)};
 }

@@ -19,6 +19,9 @@ struct FoundJob {
 // Refuses, before any is looked up, more names than one request may hold. Each index of a range with a step counts.
 Result<> check_breadth(std::span<const JobRef> refs);
 
+// Of a job that cannot be found.
+bool was_pruned(const Call& call, const JobRef& ref);
+
 Result<FoundJob> find_job(const Call& call, const JobRef& ref);
 // The same, if it is the caller's to manage.
 Result<FoundJob> find_own_job(const Call& call, const JobRef& ref);

@@ -183,7 +183,9 @@ Outbox Master::conclude(Time now) {
   cluster_->lobby.end_turn();
   enqueue_a_piece(*cluster_, now);
   cluster_->advance(now);
+  cluster_->retention.advance(now);
   cluster_->ledger.save_progress();
+  cluster_->accounts.save_totals();
   cluster_->monitor.sample_if_due(now);
   return std::exchange(cluster_->outbox, {});
 }

@@ -57,12 +57,12 @@ StoredJob model_for(const Call& call, const std::string& receipt_key) {
 }
 
 // The first job gets the model's id. The model is left as the next job of the submission would need it.
-std::vector<JobId> enqueue(const Call& call, StoredJob& model, Submission submission) {
+std::vector<JobId> enqueue(const Call& call, StoredJob& model, Submission submission, std::size_t jobs_in_batch) {
   Cluster& cluster = call.cluster;
   Job& job = model.job;
   if (job.id == job.batch) {
-    model.script_hash = cluster.records.save_payload(submission.payload.script);
-    model.context_hash = cluster.records.save_payload(encode(submission.payload.context));
+    model.script_hash = cluster.records.save_payload(submission.payload.script, jobs_in_batch);
+    model.context_hash = cluster.records.save_payload(encode(submission.payload.context), jobs_in_batch);
   }
   Precedents precedents;
   std::vector<JobId> ids;
@@ -79,6 +79,9 @@ std::vector<JobId> enqueue(const Call& call, StoredJob& model, Submission submis
     }
     cluster.records.save(model);
     cluster.records.log({.time = call.now, .kind = EventKind::submitted, .job = job.id, .tasks = TaskSet{job.tasks()}});
+    if (job.request.hold) {
+      cluster.records.log({.time = call.now, .kind = EventKind::held, .job = job.id, .tasks = TaskSet{job.tasks()}});
+    }
     cluster.ledger.activate(job);
     cluster.scheduler.submit(job, precedents.all(), call.now);
     tie_if_allocation(call, job);
@@ -149,7 +152,8 @@ Result<api::Submitted> take_whole(const Call& call, api::Submit request, const s
   auto counters = records.setting<Counters>();
   StoredJob model = model_for(call, receipt_key);
   model.job.id = model.job.batch = counters.next_job;
-  reply.ids = enqueue(call, model, std::move(request.submission));
+  const std::size_t jobs = request.submission.jobs.size();
+  reply.ids = enqueue(call, model, std::move(request.submission), jobs);
   counters.next_job = model.job.id;
   records.save(counters);
   if (!receipt_key.empty()) {
@@ -205,7 +209,7 @@ Result<api::Submitted> answer(const Call& call, api::Submit request) {
 void enqueue_a_piece(Cluster& cluster, Time now) {
   cluster.drafts.take_piece([&](Drafts::Piece& piece) {
     const Caller owner{.user = piece.model.job.owner};
-    enqueue({cluster, owner, now}, piece.model, std::move(piece.submission));
+    enqueue({cluster, owner, now}, piece.model, std::move(piece.submission), piece.jobs_in_batch);
   });
 }
 
