@@ -10,9 +10,8 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, SMALL_SITE, Cluster, StartCluster, User
+from harness.driver import open_clusters
 from harness.users import ordinary_user
-
-open_clusters: list[Cluster] = []
 
 
 @pytest.fixture(scope="session")
@@ -38,8 +37,6 @@ def cluster_starter(programs: Path) -> Iterator[StartCluster]:
 
         def start(site: str | None = SMALL_SITE, *, owner: User | None = None, up: bool = True) -> Cluster:
             started = Cluster(programs, owner)
-            open_clusters.append(started)
-            stack.callback(open_clusters.remove, started)
             stack.callback(started.close)
             if up:
                 started.up(site)

@@ -1,6 +1,7 @@
-"""What the integration tests share: real clusters on this host, ordinary users, and waiting on conditions."""
+"""What the integration tests share: real clusters, ordinary users, and waiting on conditions."""
 
-from harness.cluster import FINAL_STATES, Cluster, Record, Result, StartCluster
+from harness.cluster import Cluster, StartCluster
+from harness.driver import FINAL_STATES, Driver, Record, Result
 from harness.gate import Gate
 from harness.processes import is_alive
 from harness.sites import ROOT, SMALL_SITE, site_text
@@ -13,6 +14,7 @@ __all__ = [
     "ROOT",
     "SMALL_SITE",
     "Cluster",
+    "Driver",
     "Gate",
     "Record",
     "Result",

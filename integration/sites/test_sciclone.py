@@ -5,14 +5,10 @@ from collections import Counter
 
 import pytest
 
-from harness import site_text
-
 
 @pytest.fixture(scope="module")
-def sciclone(start_shared_cluster):
-    cluster = start_shared_cluster(site_text("sciclone"))
-    cluster.use_dialect("torque")
-    return cluster
+def sciclone(start_site):
+    return start_site("sciclone", "torque")
 
 
 def qsub(cluster, resources, script):

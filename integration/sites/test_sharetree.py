@@ -22,8 +22,13 @@ def user_file(name):
     return f"name {name}\noticket 0\nfshare 0\ndelete_time 0\ndefault_project NONE\n"
 
 
+def qconf(cluster, *arguments, **how):
+    """As the admin, unless a user is named."""
+    return cluster.run("qconf", *arguments, admin="user" not in how, **how)
+
+
 def load_tree(cluster, shares, *options, **how):
-    return cluster.run("qconf", *options, "-Mstree", cluster.write("tree", tree_file(shares)), **how)
+    return qconf(cluster, *options, "-Mstree", cluster.write("tree", tree_file(shares)), **how)
 
 
 def shares_of(cluster, key):
@@ -40,55 +45,48 @@ def editor(script):
     return {"EDITOR": f"sed -i '{script}'"}
 
 
-def started(start_cluster, site):
-    cluster = start_cluster(site)
-    cluster.use_dialect("gridengine")
-    return cluster
-
-
 @pytest.fixture
-def site(start_cluster):
-    return started(start_cluster, SITE)
+def site(start_site):
+    return start_site("sharetree", "gridengine")
 
 
 def fill(cluster, users):
     """Has everyone wait before any node is free, and returns how many of the 40 cpus each then gets."""
     gate, nodes = cluster.gate(), list(cluster.nodes())
-    cluster.allot("drain", *nodes)
+    cluster.allot("drain", *nodes, admin=True)
     for user in users:
         cluster.run("qsub", "-t", "1-40", "-o", "/dev/null", "-j", "y", input=gate.wait, user=user)
-    cluster.allot("resume", *nodes)
+    cluster.allot("resume", *nodes, admin=True)
     wait_until(lambda: jobs_in(cluster, "r").total() == 40, "the cluster to fill")
     return jobs_in(cluster, "r")
 
 
-def test_g1_users_tree_and_settings_are_loaded_into_the_site_file(start_cluster):
+def test_g1_users_tree_and_settings_are_loaded_into_the_site_file(site):
     bare = SITE[: SITE.index("[fairshare]")] + "# The end.\n"
-    cluster = started(start_cluster, bare)
-    assert cluster.run("qconf", "-sstree", check=False).stderr == "no sharetree element\n"
-    assert 'unknown user/project "amy"' in load_tree(cluster, FIRST, check=False).stderr
+    site.apply(bare)
+    assert site.run("qconf", "-sstree", check=False).stderr == "no sharetree element\n"
+    assert 'unknown user/project "amy"' in load_tree(site, FIRST, check=False).stderr
     for name in FIRST:
-        added = cluster.run("qconf", "-Auser", cluster.write(name, user_file(name)))
+        added = qconf(site, "-Auser", site.write(name, user_file(name)))
         assert re.fullmatch(rf'\S+@\S+ added "{name}" to user list\n', added.stdout + added.stderr)
-    again = cluster.run("qconf", "-Auser", "amy", check=False)
+    again = qconf(site, "-Auser", "amy", check=False)
     assert (again.returncode, again.stderr) == (1, 'user "amy" already exists\n')
-    assert cluster.run("qconf", "-suserl").stdout.split() == list(FIRST)
-    assert cluster.run("qconf", "-suser", "bob").stdout == user_file("bob")
+    assert site.run("qconf", "-suserl").stdout.split() == list(FIRST)
+    assert site.run("qconf", "-suser", "bob").stdout == user_file("bob")
 
-    assert load_tree(cluster, FIRST).stdout == "changed sharetree\n"
-    assert cluster.run("qconf", "-sstree").stdout == tree_file(FIRST)
-    assert shares_of(cluster, "target") == pytest.approx({"amy": 0.4, "bob": 0.1, "john": 0.1, "karen": 0.4})
+    assert load_tree(site, FIRST).stdout == "changed sharetree\n"
+    assert site.run("qconf", "-sstree").stdout == tree_file(FIRST)
+    assert shares_of(site, "target") == pytest.approx({"amy": 0.4, "bob": 0.1, "john": 0.1, "karen": 0.4})
 
-    edited = cluster.run("qconf", "-msconf", env=editor("s/^halftime.*/halftime 672/"))
+    edited = qconf(site, "-msconf", env=editor("s/^halftime.*/halftime 672/"))
     assert edited.stdout + edited.stderr == "changed scheduler configuration\n"
-    assert "\nhalftime                          672\n" in cluster.run("qconf", "-ssconf").stdout
-    assert cluster.run("qconf", "-msconf", env={"EDITOR": "true"}, check=False).stderr == "file unchanged\n"
-    edited = cluster.run(
-        "qconf", "-mconf", env=editor("s/^max_u_jobs.*/max_u_jobs 9/; s/^auto_user_fshare.*/auto_user_fshare 100/")
+    assert "\nhalftime                          672\n" in site.run("qconf", "-ssconf").stdout
+    assert qconf(site, "-msconf", env={"EDITOR": "true"}, check=False).stderr == "file unchanged\n"
+    edited = qconf(site, "-mconf", env=editor("s/^max_u_jobs.*/max_u_jobs 9/; s/^auto_user_fshare.*/auto_user_fshare 100/")
     )
     assert "auto_user_fshare" in edited.stderr
 
-    text = cluster.allot("config", "show").stdout
+    text = site.allot("config", "show").stdout
     assert 'half_life = "28d"' in text
     assert text.replace("max_queued_per_user = 9\n", "").startswith(bare)
 
@@ -119,7 +117,7 @@ def test_g4_without_shares_jobs_wait_on_an_idle_cluster(site, amy, bob):
     assert jobs_in(site, "qw") == {"bob": 1}
     assert re.search(r"scheduling info: .*shares", site.run("qstat", "-j", job).stdout)
     assert site.run("qstat", user=amy).stdout == ""
-    site.run("qconf", "-mstnode", "/bob=1000")
+    qconf(site, "-mstnode", "/bob=1000")
     site.wait_for(job, "completed")
 
 
@@ -137,7 +135,7 @@ def test_only_an_admin_changes_anything(site, amy):
 
 def test_an_edit_does_not_undo_a_change_made_meanwhile(site):
     slow = site.write("slow", "#!/bin/sh\nqconf -mstnode /bob=7 && sed -i 's/^halftime.*/halftime 1/' \"$1\"\n")
-    result = site.run("qconf", "-msconf", env={"EDITOR": str(slow), "TMPDIR": str(site.work)}, check=False)
+    result = qconf(site, "-msconf", env={"EDITOR": str(slow), "TMPDIR": str(site.work)}, check=False)
     assert result.returncode == 1
     assert site.allot("config", "show").stdout == SITE.replace("bob = 1000", "bob = 7")
     (draft,) = site.work.glob("*.conf")
@@ -145,7 +143,7 @@ def test_an_edit_does_not_undo_a_change_made_meanwhile(site):
 
 
 def test_a_project_without_children_is_open_to_everyone(site, amy):
-    site.run("qconf", "-Aprj", site.write("p", "name physics\noticket 0\nfshare 0\nacl NONE\nxacl NONE\n"))
-    site.run("qconf", "-astnode", "/physics=500")
+    qconf(site, "-Aprj", site.write("p", "name physics\noticket 0\nfshare 0\nacl NONE\nxacl NONE\n"))
+    qconf(site, "-astnode", "/physics=500")
     assert site.run("qsub", "-P", "physics", "-sync", "y", "-cwd", input="true", user=amy).stderr == ""
     assert "\nproject      physics\n" in site.run("qacct", "-j", 1).stdout
