@@ -2,6 +2,7 @@
 #include <array>
 #include <map>
 
+#include "client/dialects/compute_nodes.h"
 #include "client/dialects/gridengine/commands.h"
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/gridengine/listings/rows.h"
@@ -56,7 +57,7 @@ class Qhost : public Command {
   }
 
   Result<int> run(const CommandLine& /*line*/) override {
-    std::vector<NodeView> nodes = TRY(client_.call(api::ListNodes{})).nodes;
+    std::vector<NodeView> nodes = TRY(list_compute_nodes(client_)).nodes;
     for (const std::string& host : hosts_) {
       if (host != "global" && std::ranges::count(nodes, host, &NodeView::name) == 0) {
         return fail("can't resolve hostname \"{}\"", printable(host));

@@ -2,6 +2,7 @@
 #include <array>
 #include <map>
 
+#include "client/dialects/compute_nodes.h"
 #include "client/dialects/gridengine/commands.h"
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/gridengine/listings/overview.h"
@@ -146,7 +147,7 @@ class Qstat : public Command {
     overview_.each_node = grouping_.contains('t');
     std::vector<NodeView> nodes;
     if (full_ || overview_.values || overview_.reasons) {
-      nodes = TRY(client_.call(api::ListNodes{})).nodes;
+      nodes = TRY(list_compute_nodes(client_)).nodes;
       overview_.instances = instances_of(nodes);
     }
     (xml_ ? print_overview_xml : print_overview)(overview_);
@@ -174,7 +175,7 @@ class Qstat : public Command {
 
   Result<> sum_up_queues() {
     std::map<std::string, QueueSlots> sums;
-    for (const NodeView& node : TRY(client_.call(api::ListNodes{})).nodes) {
+    for (const NodeView& node : TRY(list_compute_nodes(client_)).nodes) {
       for (const std::string& queue : node.queues) {
         if (wants_queue(queue, node.name)) {
           QueueSlots& sum = sums[queue];

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "client/dialects/compute_nodes.h"
 #include "client/dialects/gridengine/commands.h"
 #include "client/dialects/gridengine/qconf/people.h"
 #include "client/dialects/gridengine/qconf/session.h"
@@ -182,7 +183,7 @@ Result<> list_queues(Session& session, const std::string& /*value*/) {
 }
 
 Result<> list_hosts(Session& session, const std::string& /*value*/) {
-  for (const NodeView& node : TRY(session.client.call(api::ListNodes{})).nodes) {
+  for (const NodeView& node : TRY(list_compute_nodes(session.client)).nodes) {
     print_line("{}", node.name);
   }
   return {};

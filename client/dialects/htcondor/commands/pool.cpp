@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "client/dialects/compute_nodes.h"
 #include "client/dialects/htcondor/commands/entries.h"
 #include "client/dialects/htcondor/commands/job_ad.h"
 #include "client/library/client.h"
@@ -105,7 +106,8 @@ class Status : public CondorCommand {
   }
 
   Result<int> run(const CommandLine& line) override {
-    const api::NodeList list = TRY(Client{}.call(api::ListNodes{}));
+    Client client;
+    const api::NodeList list = TRY(list_compute_nodes(client));
     const std::vector<Slot> slots = slots_of(list.nodes, line.operands);
     if (printer_.is_chosen()) {
       std::ranges::for_each(slots, [&](const Slot& slot) { printer_.print(ad_of(slot.attributes())); });
@@ -215,7 +217,7 @@ class Userprio : public CondorCommand {
     });
     std::ranges::stable_sort(users, {}, priority_of);
     std::map<std::string, std::int64_t> cpus;
-    const api::NodeList list = TRY(client.call(api::ListNodes{}));
+    const api::NodeList list = TRY(list_compute_nodes(client));
     for (const NodeView& node : list.nodes) {
       std::ranges::for_each(node.tenants,
                             [&](const Tenant& tenant) { cpus[tenant.user] += tenant.resources.cpus.value; });

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "client/dialects/compute_nodes.h"
 #include "client/dialects/lsf/commands/entries.h"
 #include "client/dialects/lsf/commands/listing.h"
 #include "client/dialects/lsf/request/resources.h"
@@ -111,7 +112,8 @@ class Bhosts : public LsfCommand {
     TRY(size_.apply_to(demand, warnings));
     std::ranges::for_each(warnings, warn);
     const Selector selector = TRY(Selector::parse(demand.parts.front().selector));
-    const api::NodeList list = TRY(Client{}.call(api::ListNodes{}));
+    Client client;
+    const api::NodeList list = TRY(list_compute_nodes(client));
     std::vector<Host> hosts;
     for (const NodeView& node : list.nodes) {
       if (selector.matches({.features = node.features, .attributes = node.attributes})) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "client/dialects/compute_nodes.h"
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/control/records.h"
 #include "client/dialects/slurm/control/updates.h"
@@ -146,20 +147,20 @@ class Scontrol : public SlurmCommand {
 
   Result<> show_nodes(Arguments lists) {
     const Words wanted = TRY(parse_node_list(join(lists, ",")));
-    const api::NodeList list = TRY(client_.call(api::ListNodes{}));
+    const api::NodeList list = TRY(list_compute_nodes(client_));
     return show_named("Node", list.nodes, wanted, &NodeView::name, node_record);
   }
 
   Result<> show_partitions(Arguments names) {
     const Site site = TRY(read_site(client_));
-    const api::NodeList list = TRY(client_.call(api::ListNodes{}));
+    const api::NodeList list = TRY(list_compute_nodes(client_));
     return show_named("Partition", site.queues, split_list(join(names, ",")), &SiteQueue::name,
                       [&](const SiteQueue& queue) { return partition_record(site, queue, list.nodes); });
   }
 
   Result<> show_reservations(Arguments names) {
     const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
-    const api::NodeList list = TRY(client_.call(api::ListNodes{}));
+    const api::NodeList list = TRY(list_compute_nodes(client_));
     print_text(cluster.windows.empty() && names.empty() ? "No reservations in the system\n" : "");
     return show_named("Reservation", cluster.windows, split_list(join(names, ",")), reservation_name,
                       [&](const Window& window) { return reservation_record(window, list.nodes, cluster.now); });
@@ -167,7 +168,7 @@ class Scontrol : public SlurmCommand {
 
   Result<> show_licenses(Arguments names) {
     using License = std::pair<std::string, std::int64_t>;
-    api::NodeList list = TRY(client_.call(api::ListNodes{}));
+    api::NodeList list = TRY(list_compute_nodes(client_));
     print_text(list.counted.empty() && names.empty() ? "No licenses configured in Slurm.\n" : "");
     return show_named("License", std::vector<License>(list.counted.begin(), list.counted.end()),
                       split_list(join(names, ",")), &License::first, [&](const License& license) {

@@ -2,6 +2,7 @@
 #include <map>
 #include <set>
 
+#include "client/dialects/compute_nodes.h"
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/listings/report.h"
 #include "client/dialects/slurm/output/job_filter.h"
@@ -202,7 +203,7 @@ class Sinfo : public SlurmCommand {
 
   Result<> print() {
     const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
-    std::vector<NodeView> nodes = TRY(client_.call(api::ListNodes{})).nodes;
+    std::vector<NodeView> nodes = TRY(list_compute_nodes(client_)).nodes;
     if (reservations_) {
       print_reservations(cluster, nodes);
       return {};

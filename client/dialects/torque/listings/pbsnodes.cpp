@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "client/dialects/compute_nodes.h"
 #include "client/dialects/torque/commands.h"
 #include "client/dialects/torque/job_ids.h"
 #include "client/dialects/torque/listings/formats.h"
@@ -102,7 +103,7 @@ class Pbsnodes : public TorqueCommand {
   }
 
   Result<std::vector<NodeView>> chosen_nodes(const Words& names) {
-    std::vector<NodeView> all = TRY(client_.call(api::ListNodes{})).nodes;
+    std::vector<NodeView> all = TRY(list_compute_nodes(client_)).nodes;
     std::vector<NodeView> chosen;
     for (const std::string& name : names) {
       const std::size_t before = chosen.size();
