@@ -10,38 +10,12 @@
 #include <climits>
 #include <memory>
 
+#include "common/system/draft.h"
 #include "common/system/host.h"
 #include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {
-
-Result<> sync_to_disk(const Fd& file, std::string_view path) {
-  if (::fsync(file.get()) != 0) {
-    return fail_errno("write", path);
-  }
-  return {};
-}
-
-Result<> write_then_rename(const std::string& draft, const std::string& path, std::string_view bytes, mode_t mode,
-                           Survive survive) {
-  const Fd file = TRY(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW, mode));
-  ::fchmod(file.get(), mode);
-  if (const auto written = write_all(file.get(), bytes); !written) {
-    return fail(written.error().within(path));
-  }
-  if (survive == Survive::power_cut) {
-    TRY(sync_to_disk(file, path));
-  }
-  if (::rename(draft.c_str(), path.c_str()) != 0) {
-    return fail_errno("replace", path);
-  }
-  if (survive == Survive::power_cut) {
-    const Fd directory = TRY(open_file(parent_of(path), O_RDONLY | O_DIRECTORY));
-    TRY(sync_to_disk(directory, path));
-  }
-  return {};
-}
 
 bool same_file(const char* a, const char* b) {
   struct stat first{};
@@ -104,12 +78,11 @@ Result<> write_all(int fd, std::string_view bytes) {
 }
 
 Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode, Survive survive) {
-  const std::string draft = fmt::format("{}.{}.new", path, ::getpid());
-  auto replaced = write_then_rename(draft, path, bytes, mode, survive);
-  if (!replaced) {
-    ::unlink(draft.c_str());
+  Draft draft = TRY(Draft::of(path, mode));
+  if (const auto written = write_all(draft.fd(), bytes); !written) {
+    return fail(written.error().within(path));
   }
-  return replaced;
+  return draft.publish(survive);
 }
 
 Result<> make_directories(const std::string& path, mode_t mode) {

@@ -1,0 +1,50 @@
+#include "common/system/draft.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "common/vocabulary/try.h"
+
+namespace allot {
+
+Result<Draft> Draft::of(const std::string& path, mode_t mode) {
+  constexpr std::string_view suffix = ".new";
+  std::string working_path = fmt::format("{}.XXXXXX{}", path, suffix);
+  Fd file{::mkostemps(working_path.data(), suffix.size(), O_CLOEXEC)};
+  if (!file) {
+    return fail_errno("write", path);
+  }
+  ::fchmod(file.get(), mode);
+  return Draft{path, std::move(working_path), std::move(file)};
+}
+
+Draft::~Draft() {
+  if (file_) {
+    ::unlink(working_path_.c_str());
+  }
+}
+
+Result<> Draft::publish(Survive survive) {
+  if (survive == Survive::power_cut && ::fsync(file_.get()) != 0) {
+    return fail_errno("write", path_);
+  }
+  if (::rename(working_path_.c_str(), path_.c_str()) != 0) {
+    return fail_errno("replace", path_);
+  }
+  file_.reset();
+  return survive == Survive::power_cut ? sync_directory(parent_of(path_)) : Result<>{};
+}
+
+Result<> sync_directory(const std::string& path) {
+  const Fd directory = TRY(open_file(path, O_RDONLY | O_DIRECTORY));
+  if (::fsync(directory.get()) != 0) {
+    return fail_errno("write", path);
+  }
+  return {};
+}
+
+}  // namespace allot
