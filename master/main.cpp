@@ -10,6 +10,7 @@
 #include "common/text/units.h"
 #include "common/vocabulary/try.h"
 #include "master/server/shell/daemon.h"
+#include "master/server/shell/restore.h"
 #include "master/simulate/simulate.h"
 
 namespace allot {
@@ -17,6 +18,7 @@ namespace {
 
 constexpr std::string_view usage = R"(usage: allot-master [--dir DIRECTORY] [--config FILE] [--shared]
        allot-master [--dir DIRECTORY] --salvage
+       allot-master [--dir DIRECTORY] --restore FILE [--hold]
        allot-master simulate --help
 
 Runs a cluster's master in the foreground. `allot up` starts one in the background.
@@ -27,25 +29,30 @@ Runs a cluster's master in the foreground. `allot up` starts one in the backgrou
   --sendmail FILE  the program to run in place of /usr/sbin/sendmail, which a sandbox disables
   --ready-fd N     report on this descriptor whether the start went well
   --salvage        keep what is whole of a damaged store, and exit
+  --restore FILE   as `allot restore`, with its --hold
 )";
 
 struct Invocation {
-  enum class Task { serve, salvage, help, version };
+  enum class Task { serve, salvage, restore, help, version };
 
   Task task = Task::serve;
   MasterOptions options;
   Fd ready_pipe;
+  std::string backup;
+  bool hold = false;
 };
 
 Result<Invocation> parse_arguments(int count, char** words) {
-  constexpr std::array<option, 9> known{{{"dir", required_argument, nullptr, 'd'},
-                                         {"config", required_argument, nullptr, 'c'},
-                                         {"sendmail", required_argument, nullptr, 'm'},
-                                         {"ready-fd", required_argument, nullptr, 'r'},
-                                         {"shared", no_argument, nullptr, 's'},
-                                         {"salvage", no_argument, nullptr, 'S'},
-                                         {"help", no_argument, nullptr, 'h'},
-                                         {"version", no_argument, nullptr, 'v'}}};
+  constexpr std::array<option, 11> known{{{"dir", required_argument, nullptr, 'd'},
+                                          {"config", required_argument, nullptr, 'c'},
+                                          {"sendmail", required_argument, nullptr, 'm'},
+                                          {"ready-fd", required_argument, nullptr, 'r'},
+                                          {"shared", no_argument, nullptr, 's'},
+                                          {"salvage", no_argument, nullptr, 'S'},
+                                          {"restore", required_argument, nullptr, 'R'},
+                                          {"hold", no_argument, nullptr, 'H'},
+                                          {"help", no_argument, nullptr, 'h'},
+                                          {"version", no_argument, nullptr, 'v'}}};
   Invocation invocation;
   opterr = 0;
   for (int letter = 0; (letter = ::getopt_long(count, words, "h", known.data(), nullptr)) != -1;) {
@@ -68,6 +75,13 @@ Result<Invocation> parse_arguments(int count, char** words) {
       case 'S':
         invocation.task = Invocation::Task::salvage;
         break;
+      case 'R':
+        invocation.task = Invocation::Task::restore;
+        invocation.backup = optarg;
+        break;
+      case 'H':
+        invocation.hold = true;
+        break;
       case 'h':
         invocation.task = Invocation::Task::help;
         break;
@@ -81,7 +95,19 @@ Result<Invocation> parse_arguments(int count, char** words) {
   if (optind < count) {
     return fail("unexpected argument '{}'", words[optind]);
   }
+  if (invocation.hold && invocation.task != Invocation::Task::restore) {
+    return fail("--hold goes with --restore");
+  }
   return invocation;
+}
+
+Result<> carry_out(const Invocation& invocation, Lifeline& lifeline) {
+  if (invocation.task == Invocation::Task::restore) {
+    fmt::print("{}", TRY(restore_backup(invocation.options.directory, invocation.backup, invocation.hold)));
+    return {};
+  }
+  return invocation.task == Invocation::Task::salvage ? salvage_store(invocation.options)
+                                                      : run_master(invocation.options, lifeline);
 }
 
 int run(Invocation invocation) {
@@ -90,8 +116,7 @@ int run(Invocation invocation) {
     return 0;
   }
   auto lifeline = Lifeline::of_process(std::move(invocation.ready_pipe));
-  const auto outcome = invocation.task == Invocation::Task::salvage ? salvage_store(invocation.options)
-                                                                    : run_master(invocation.options, lifeline);
+  const auto outcome = carry_out(invocation, lifeline);
   if (!outcome) {
     lifeline.failed(outcome.error());
     std::fprintf(stderr, "allot-master: %s\n", printable(outcome.error().line()).c_str());

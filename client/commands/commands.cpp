@@ -118,7 +118,8 @@ std::vector<CommandFamily> native_commands() {
              {{top_command(), dashboard_command(), nodes_command(), shares_command(), up_command(), down_command()},
               join_commands(),
               {doctor_command()}}),
-      family("For admins", {config_commands(), node_commands(), maintenance_commands(), {simulate_command()}}),
+      family("For admins",
+             {config_commands(), node_commands(), maintenance_commands(), backup_commands(), {simulate_command()}}),
       family("This program", {program_commands()}),
   };
 }

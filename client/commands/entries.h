@@ -22,6 +22,7 @@ CommandEntry shares_command();
 std::vector<CommandEntry> config_commands();
 std::vector<CommandEntry> node_commands();
 std::vector<CommandEntry> maintenance_commands();
+std::vector<CommandEntry> backup_commands();
 CommandEntry simulate_command();
 
 CommandEntry doctor_command();

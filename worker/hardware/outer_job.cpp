@@ -29,7 +29,7 @@ Allowance allowance_in(const Variables& variable) {
   if (cpus) {
     given.cpus = Cpus{*cpus};
   }
-  if (const auto memory = least_of(variable, {"SLURM_MEM_PER_NODE"})) {
+  if (const auto memory = least_of(variable, {"SLURM_MEM_PER_NODE", "ALLOT_MEMORY_MB"})) {
     given.memory = Megabytes{*memory};
   } else if (const auto each = least_of(variable, {"SLURM_MEM_PER_CPU"}); each && cpus) {
     given.memory = Megabytes{*each} * std::min<std::int64_t>(*cpus, 1 << 20);

@@ -1,7 +1,5 @@
-#include <unistd.h>
-
+#include "client/commands/cluster/master_program.h"
 #include "client/commands/entries.h"
-#include "common/system/process.h"
 
 namespace allot {
 namespace {
@@ -18,15 +16,9 @@ class SimulateCommand : public Command {
   }
 
   Result<int> run(const CommandLine& line) override {
-    Words arguments{sibling_program("allot-master"), "simulate"};
+    Words arguments{"simulate"};
     arguments.insert(arguments.end(), line.operands.begin(), line.operands.end());
-    std::vector<char*> pointers;
-    for (std::string& argument : arguments) {
-      pointers.push_back(argument.data());
-    }
-    pointers.push_back(nullptr);
-    ::execv(pointers.front(), pointers.data());
-    return fail_errno("run", arguments.front());
+    return hand_over_to_master(std::move(arguments));
   }
 };
 

@@ -31,6 +31,8 @@ Cluster::Cluster(Tables& tables, Host& on_host, Time now)
       tethers(fleet),
       steps(records, fleet, runs, replies, now),
       calendar(records, scheduler, runs, outbox, now),
+      overflow(records, scheduler, fleet, runs, host, outbox, now),
+      backups(tables),
       followers(records, replies),
       retention(tables, records, accounts, scheduler, now) {
   records.log({.time = now, .kind = EventKind::master_started, .detail = "each node is down until it is heard from"});
@@ -67,6 +69,7 @@ Affected Cluster::cancel(const NamedTasks& named, const std::string& why, Time n
 void Cluster::client_closed(const ClientId& client, Time now) {
   lobby.drop(client);
   waits.drop(client);
+  backups.drop(client);
   followers.drop(client);
   checkups.client_closed(client);
   steps.client_closed(client);
@@ -79,6 +82,7 @@ void Cluster::spread_news(Time now) {
   for (const std::string& node : fleet.take_departed()) {
     lobby.drop_relayed_by(node);
     waits.drop_relayed_by(node);
+    backups.drop_relayed_by(node);
     followers.drop_relayed_by(node);
     checkups.drop_relayed_by(node);
     tethers.relay_departed(node, now);
@@ -92,6 +96,7 @@ void Cluster::spread_news(Time now) {
   }
   for (const Run& run : news.started) {
     runs.start(run);
+    overflow.on_run_started(run);
   }
   for (const JobId job : news.changed) {
     waits.job_changed(job);
@@ -107,6 +112,7 @@ void Cluster::advance(Time now) {
                    fmt::format("node {} was lost: nothing was heard from it for {}", node,
                                format_duration(scheduler.site().node_timeout)),
                    now);
+    overflow.release(node, "it is lost", now);
   }
   for (const JobId job : tethers.take_abandoned(now)) {
     cancel({job, TaskSet{{job, 1}}}, "cancelled because its client did not come back", now);
@@ -117,6 +123,8 @@ void Cluster::advance(Time now) {
   spread_news(now);
   scheduler.match(now);
   spread_news(now);
+  overflow.advance(now);
+  spread_news(now);
   waits.expire(now);
   followers.advance(now);
   checkups.expire(now);
@@ -124,9 +132,9 @@ void Cluster::advance(Time now) {
 
 std::optional<Time> Cluster::wake_at() const {
   std::optional<Time> first;
-  for (const auto due :
-       {lobby.wake_at(), drafts.wake_at(), scheduler.wake_at(), fleet.wake_at(), waits.wake_at(), tethers.wake_at(),
-        steps.wake_at(), calendar.wake_at(), followers.wake_at(), retention.wake_at(), checkups.wake_at()}) {
+  for (const auto due : {lobby.wake_at(), drafts.wake_at(), scheduler.wake_at(), fleet.wake_at(), waits.wake_at(),
+                         tethers.wake_at(), steps.wake_at(), calendar.wake_at(), overflow.wake_at(),
+                         followers.wake_at(), retention.wake_at(), checkups.wake_at()}) {
     first = sooner(first, due);
   }
   return first;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "master/scheduler/scheduler.h"
+#include "master/server/core/backups.h"
 #include "master/server/core/calendar.h"
 #include "master/server/core/checkups.h"
 #include "master/server/core/clients.h"
@@ -10,6 +11,7 @@
 #include "master/server/core/host.h"
 #include "master/server/core/ledger.h"
 #include "master/server/core/lobby.h"
+#include "master/server/core/overflow.h"
 #include "master/server/core/retention.h"
 #include "master/server/core/runs.h"
 #include "master/server/core/steps.h"
@@ -56,6 +58,8 @@ struct Cluster {
   Tethers tethers;
   StepRouter steps;
   Calendar calendar;
+  Overflow overflow;
+  Backups backups;
   Followers followers;
   Retention retention;
 };

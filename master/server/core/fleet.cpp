@@ -6,7 +6,9 @@
 #include "common/link/keys.h"
 #include "common/text/host_list.h"
 #include "common/text/units.h"
+#include "common/vocabulary/limits.h"
 #include "common/vocabulary/try.h"
+#include "master/server/core/overflow_terms.h"
 
 namespace allot {
 namespace {
@@ -51,6 +53,12 @@ void Fleet::add_token(const StoredToken& token, Time now) {
   });
   tokens_[token.key] = token;
   records_.save(token);
+}
+
+void Fleet::revoke_token(const std::string& key) {
+  if (const auto token = tokens_.extract(key)) {
+    records_.erase(token.mapped());
+  }
 }
 
 Node* Fleet::receive(const std::string& address, const std::string& key, const link::Up& message, Time now) {
@@ -99,10 +107,18 @@ Result<> Fleet::join(const std::string& token_key, const link::Join& join, Time 
     return fail(Error{.cause = "the token has expired", .remedy = "get a new one with `allot token`"});
   }
   TRY(check_node_name(join.node));
-  if (const Node* holder = find(join.node)) {
-    if (holder->stored.key == join.key) {
-      return {};
-    }
+  const Grant& grant = token->second.grant;
+  if (grant.overflow && grant.overflow->node != join.node) {
+    return fail("the token is for {} alone", grant.overflow->node);
+  }
+  const Node* holder = find(join.node);
+  if (holder != nullptr && holder->stored.key == join.key) {
+    return {};
+  }
+  // A backup holds no worker's own key, so those on the master's host may need new ones.
+  const bool inherits =
+      holder != nullptr && holder->stored.restored && !holder->session && holder->stored.grant.local && grant.local;
+  if (holder != nullptr && !inherits) {
     return fail(Error{.cause = fmt::format("a node named {} has joined already", join.node),
                       .remedy = fmt::format("choose another --name, or first run `allot nodes remove {}`", join.node)});
   }
@@ -110,7 +126,11 @@ Result<> Fleet::join(const std::string& token_key, const link::Join& join, Time 
     return fail("the key of {} is not a new one", join.node);
   }
   Node& node = nodes_[join.node];
-  node.stored = {.name = join.node, .key = join.key, .grant = token->second.grant, .worker_uid = join.uid};
+  by_key_.erase(node.stored.key);
+  node.stored.name = join.node;
+  node.stored.key = join.key;
+  node.stored.grant = grant;
+  node.stored.worker_uid = join.uid;
   node.stored.grant.only_user = node.only_user();  // so that it cannot claim to be root later
   node.heard = now;
   by_key_[join.key] = &node;
@@ -156,6 +176,12 @@ void Fleet::take_inventory(Node& node, const link::Inventory& inventory, Time no
   node.stored.hardware = inventory.hardware;
   node.stored.confinement = inventory.confinement;
   node.stored.boot_id = inventory.boot_id;
+  node.stored.restored = false;
+  node.outer_job_ends.reset();
+  if (inventory.time_left) {
+    node.outer_job_ends =
+        now + std::clamp<Duration>(*inventory.time_left, {}, std::chrono::days{limits::duration_days});
+  }
   node.health = inventory.health;
   node.strays.clear();
   node.lost = false;
@@ -170,6 +196,12 @@ void Fleet::set_health(Node& node, link::Health health, Time now) {
   offer(node, now);
 }
 
+void Fleet::add_stray(Node& node, RunId run) {
+  node.strays.insert(run);
+  outbox_.log.push_back(
+      fmt::format("node {} is told to end job {}, which should not be running there", node.name(), run.task));
+}
+
 void Fleet::offer(Node& node, Time now) {
   std::string drained = node.stored.drained.empty() ? node.health.fault : node.stored.drained;
   if (drained.empty() && node.connected() && !node.strays.empty()) {
@@ -182,13 +214,16 @@ void Fleet::offer(Node& node, Time now) {
   if (!node.stored.hardware) {
     return;
   }
-  scheduler_.update_node({.name = node.name(),
-                          .hardware = *node.stored.hardware,
-                          .connected = node.connected(),
-                          .drained = std::move(drained),
-                          .busy_cards = node.health.busy_cards,
-                          .only_user = node.only_user()},
-                         now);
+  NodeOffer offered{.name = node.name(),
+                    .hardware = *node.stored.hardware,
+                    .connected = node.connected(),
+                    .drained = std::move(drained),
+                    .busy_cards = node.health.busy_cards,
+                    .only_user = node.only_user()};
+  if (const auto& overflow = node.stored.grant.overflow) {
+    apply_terms(scheduler_.site(), overflow->entry, node.outer_job_ends, offered);
+  }
+  scheduler_.update_node(offered, now);
 }
 
 void Fleet::set_drained(Node& node, std::string reason, Time now) {
@@ -272,8 +307,13 @@ void Fleet::note(EventKind kind, const std::string& node, std::string_view what,
 link::Settings Fleet::settings_for(const std::string& name) const {
   const Site& site = scheduler_.site();
   const SiteNode* entry = site.node(name);
+  std::optional<Hardware> declared = entry != nullptr ? entry->hardware : std::nullopt;
+  if (const auto& grant = nodes_.at(name).stored.grant.overflow) {
+    const SiteOverflow* overflow = find_overflow(site, grant->entry);
+    declared = overflow != nullptr ? overflow->hardware : std::nullopt;
+  }
   return {.cluster = site.name,
-          .declared = entry != nullptr ? entry->hardware : std::nullopt,
+          .declared = std::move(declared),
           .reserved_memory = entry != nullptr ? entry->reserved_memory : std::nullopt,
           .pulse_interval = pulse_interval(),
           .kill_grace = site.kill_grace,

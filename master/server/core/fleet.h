@@ -29,6 +29,7 @@ struct Node {
   std::set<RunId> strays;  // replaced attempts, which must die before it takes new work
   std::string drained;     // the reason, whoever gave it, as last logged
   Time heard;
+  std::optional<Time> outer_job_ends;  // of an overflow worker
   bool lost = false;
 
   [[nodiscard]] const std::string& name() const { return stored.name; }
@@ -45,6 +46,7 @@ class Fleet {
 
   [[nodiscard]] bool admits(const std::string& key, Time now) const;
   void add_token(const StoredToken& token, Time now);
+  void revoke_token(const std::string& key);
 
   // Deals with joining, greeting and numbering. Returns the sender if the message is the next of its session.
   Node* receive(const std::string& address, const std::string& key, const link::Up& message, Time now);
@@ -53,6 +55,7 @@ class Fleet {
   // After this the node is connected, and orders reach it.
   void take_inventory(Node& node, const link::Inventory& inventory, Time now);
   void set_health(Node& node, link::Health health, Time now);
+  void add_stray(Node& node, RunId run);
   // Tells the scheduler, and the log, how the node stands.
   void offer(Node& node, Time now);
 

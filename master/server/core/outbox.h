@@ -17,6 +17,13 @@ struct Mail {
   std::string body;
 };
 
+// Run the entry's submit command for this worker, and give its outcome to Master::on_submitted().
+struct Summons {
+  SiteOverflow entry;
+  std::string node;
+  std::string token;
+};
+
 // What the core wants sent, in order. None of it may leave before the staged writes are on disk.
 struct Outbox {
   struct Reply {
@@ -31,6 +38,8 @@ struct Outbox {
   std::vector<Reply> replies;
   std::vector<Order> orders;
   std::vector<Mail> mail;
+  std::vector<std::string> withdrawn;  // overflow workers whose token is spent or revoked
+  std::vector<Summons> summonses;
   std::vector<std::string> log;
 };
 

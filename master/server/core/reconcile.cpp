@@ -5,6 +5,7 @@
 //   yes                 ended              take the report
 //   yes                 no, same boot      it never arrived: start it
 //   yes                 no, another boot   it is lost
+//   yes, by a backup    no                 it may have ended and been forgotten since: it is lost
 //   no                  running or ended   adopt it if it was not replaced; else kill it, and take no work till then
 
 #include <set>
@@ -21,6 +22,7 @@ constexpr std::uint32_t steps_skipped_on_adoption = 1'000'000;
 
 void Runs::reconcile(Node& node, const link::Inventory& inventory, Time now) {
   const std::string& name = node.name();
+  const bool restored = node.stored.restored;
   const bool same_boot = node.stored.boot_id == inventory.boot_id;
   fleet_.take_inventory(node, inventory, now);
 
@@ -34,7 +36,7 @@ void Runs::reconcile(Node& node, const link::Inventory& inventory, Time now) {
     if (awaiting(run, name) != nullptr || adopt(run, name, now)) {
       repeat_orders(by_task_.at(run.task), name);
     } else {
-      node.strays.insert(run);
+      fleet_.add_stray(node, run);
       const Outcome replaced{.ending = Ending::node_lost, .detail = "given up while its node was away"};
       fleet_.send(name, link::StopRun{.run = run, .outcome = replaced});
     }
@@ -45,11 +47,12 @@ void Runs::reconcile(Node& node, const link::Inventory& inventory, Time now) {
     if (live.has_reported(name) || running.contains(live.run().id)) {
       continue;
     }
-    if (same_boot && !live.stored.verdict) {
+    if (same_boot && !restored && !live.stored.verdict) {
       fleet_.send(name, start_order(live.run()));
     } else {
-      take_report(live, name, {.ending = Ending::node_lost, .detail = fmt::format("node {} restarted", name)}, now,
-                  now);
+      const std::string why =
+          restored ? "the backup that was restored does not say how it ended" : fmt::format("node {} restarted", name);
+      take_report(live, name, {.ending = Ending::node_lost, .detail = why}, now, now);
     }
   }
   fleet_.offer(node, now);

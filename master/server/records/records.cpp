@@ -19,6 +19,7 @@ Place place_of(const Horizon& /*only*/) { return {Table::settings, "horizon"}; }
 Place place_of(const StoredSite& /*only*/) { return {Table::settings, "site"}; }
 Place place_of(const StoredAccess& /*only*/) { return {Table::settings, "access"}; }
 Place place_of(const StoredDashboard& /*only*/) { return {Table::settings, "dashboard"}; }
+Place place_of(const StoredOverflow& /*only*/) { return {Table::settings, "overflow"}; }
 Place place_of(const StoredJob& stored) { return {Table::jobs, key_part(stored.job.id)}; }
 Place place_of(const Progress& progress) { return {Table::progress, key_part(progress.job)}; }
 Place place_of(const StoredRun& stored) { return {Table::runs, key_part(stored.run.id.task)}; }
@@ -267,6 +268,7 @@ template Counters Records::setting() const;
 template Horizon Records::setting() const;
 template StoredAccess Records::setting() const;
 template StoredDashboard Records::setting() const;
+template StoredOverflow Records::setting() const;
 template StoredSite Records::setting() const;
 
 template void Records::save(const Counters&);
@@ -277,6 +279,7 @@ template void Records::save(const StoredAccess&);
 template void Records::save(const StoredDashboard&);
 template void Records::save(const StoredJob&);
 template void Records::save(const StoredNode&);
+template void Records::save(const StoredOverflow&);
 template void Records::save(const StoredRun&);
 template void Records::save(const StoredSite&);
 template void Records::save(const StoredStep&);

@@ -89,9 +89,15 @@ struct FinishedJob {
   time @5 :Int64;
 }
 
+struct OverflowGrant {
+  entry @0 :Data;
+  node @1 :Data;
+}
+
 struct Grant {
   local @0 :Bool;
   onlyUser @1 :Vocabulary.Number;
+  overflow @2 :OverflowGrant;
 }
 
 struct StoredToken {
@@ -109,6 +115,28 @@ struct StoredNode {
   confinement @5 :Data;
   bootId @6 :Data;
   drained @7 :Data;
+  restored @8 :Bool;
+}
+
+struct StoredSummons {
+  entry @0 :Data;
+  node @1 :Data;
+  tokenKey @2 :Data;
+  time @3 :Int64;
+  answer @4 :Data;
+}
+
+struct OverflowHistory {
+  entry @0 :Data;
+  hardware @1 :Vocabulary.Hardware;
+  failures @2 :UInt32;
+  fault @3 :Data;
+  pausedUntil @4 :Vocabulary.Number;
+}
+
+struct StoredOverflow {
+  summonses @0 :List(StoredSummons);
+  histories @1 :List(OverflowHistory);
 }
 
 enum EventKind {

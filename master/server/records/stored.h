@@ -99,10 +99,16 @@ struct FinishedJob {
   Time time;
 };
 
+struct OverflowGrant {
+  std::string entry;
+  std::string node;  // the only name that may join
+};
+
 // What a token passes on to the nodes that join with it.
 struct Grant {
   bool local = false;  // on the master's host, and so trusted
   std::optional<Uid> only_user;
+  std::optional<OverflowGrant> overflow;
 };
 
 struct StoredToken {
@@ -119,7 +125,31 @@ struct StoredNode {
   std::optional<Hardware> hardware;  // from its first inventory on
   std::string confinement;
   std::string boot_id;
-  std::string drained;  // by an admin, for this reason
+  std::string drained;    // by an admin, for this reason
+  bool restored = false;  // from a backup, and it has given no inventory since
+};
+
+// An overflow worker that has been sent for, and has not arrived.
+struct StoredSummons {
+  std::string entry;
+  std::string node;
+  std::string token_key;
+  Time time;
+  std::optional<std::string> answer;  // what the submit command printed, once it has succeeded
+};
+
+// How an [[overflow]] entry has fared.
+struct OverflowHistory {
+  std::string entry;
+  std::optional<Hardware> hardware;  // of its latest worker
+  std::uint32_t failures = 0;        // since a new worker last ran a job
+  std::string fault;                 // the latest
+  std::optional<Time> paused_until;
+};
+
+struct StoredOverflow {
+  std::vector<StoredSummons> summonses;
+  std::vector<OverflowHistory> histories;
 };
 
 enum class EventKind {

@@ -1,18 +1,15 @@
 #include <algorithm>
 #include <set>
 
-#include "common/link/keys.h"
-#include "common/text/address.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "common/vocabulary/try.h"
 #include "common/vocabulary/validate.h"
+#include "master/server/core/invitation.h"
 #include "master/server/requests/lookup.h"
 
 namespace allot {
 namespace {
-
-constexpr std::string_view default_port = "7118";
 
 std::unexpected<Error> no_such_node(const Call& call, const std::string& name) {
   std::vector<std::string> known;
@@ -36,21 +33,6 @@ Result<std::vector<Node*>> joined_nodes(const Call& call, const std::vector<std:
   return nodes;
 }
 
-// Returns the port as bound.
-Result<std::string> ensure_port(const Call& call, const std::string& wanted) {
-  auto access = call.cluster.records.setting<StoredAccess>();
-  const Address present = split_address(access.port);
-  const Address asked = split_address(wanted.empty() ? "0.0.0.0" : wanted, default_port);
-  if (!access.port.empty() &&
-      (wanted.empty() || (asked.host == present.host && (asked.port == present.port || asked.port == "0")))) {
-    return access.port;
-  }
-  TRY(parse_integer(asked.port, 0, UINT16_MAX));
-  access.port = TRY(call.cluster.host.open_port(asked.text()));
-  call.cluster.records.save(access);
-  return access.port;
-}
-
 }  // namespace
 
 Result<api::SiteChanges> answer(const Call& call, const api::ApplySite& request) {
@@ -71,7 +53,9 @@ Result<api::SiteChanges> answer(const Call& call, const api::ApplySite& request)
   if (!request.dry_run) {
     cluster.records.save(StoredSite{.text = request.text, .revision = present.revision + 1});
     cluster.records.log({.time = call.now, .kind = EventKind::site_changed, .detail = "by " + call.caller.user.name});
+    const Site before = cluster.scheduler.site();
     cluster.scheduler.configure(std::move(site), call.now);
+    cluster.overflow.site_changed(before, call.now);
     cluster.fleet.site_changed(call.now);
   }
   return reply;
@@ -97,11 +81,18 @@ Result<api::Done> answer(const Call& call, const api::Resume& request) {
 
 Result<api::Done> answer(const Call& call, const api::RemoveNodes& request) {
   TRY(require_admin(call, "remove a node"));
-  for (const Node* node : TRY(joined_nodes(call, request.nodes))) {
+  Overflow& overflow = call.cluster.overflow;
+  std::vector<std::string> own = request.nodes;
+  std::erase_if(own, [&](const std::string& name) { return overflow.has(name); });
+  for (const Node* node : TRY(joined_nodes(call, own))) {
     const std::string name = node->name();
     call.cluster.runs.node_removed(name, call.now);
     call.cluster.fleet.remove(name, call.now);
   }
+  for (const std::string& name : request.nodes) {
+    overflow.release(name, "it was removed by " + call.caller.user.name, call.now);
+  }
+  overflow.offer_all(call.now);
   return api::Done{};
 }
 
@@ -147,22 +138,7 @@ Result<api::IssuedToken> answer(const Call& call, const api::IssueToken& request
       return fail("there is no user '{}'", request.for_user);
     }
   }
-  api::IssuedToken reply{.expires = call.now + request.lifetime};
-  std::string endpoint = cluster.host.facts().local_endpoint;
-  if (!request.local) {
-    reply.listening_on = TRY(ensure_port(call, request.listen));
-    const Address bound = split_address(reply.listening_on);
-    const std::string& reachable = bound.is_wildcard() ? cluster.host.facts().name : bound.host;
-    endpoint = fmt::format("tcp://{}:{}", request.host.empty() ? reachable : request.host, bound.port);
-  }
-  const KeyPair keys = KeyPair::from_secret(cluster.host.random_bytes(key_bytes));
-  cluster.fleet.add_token({.key = keys.public_key, .expires = reply.expires, .grant = grant}, call.now);
-  reply.token = Token{.endpoint = std::move(endpoint),
-                      .master_key = KeyPair::from_secret(cluster.records.setting<StoredAccess>().secret_key).public_key,
-                      .secret_key = keys.secret_key,
-                      .expires = reply.expires}
-                    .text();
-  return reply;
+  return TRY(invite(request, grant, cluster.records, cluster.fleet, cluster.host, call.now)).issued;
 }
 
 }  // namespace allot

@@ -1,9 +1,14 @@
-#include "master/server/requests/call.h"
+#include "common/vocabulary/try.h"
+#include "master/server/requests/lookup.h"
 
 namespace allot {
 
-Result<api::BackupPiece> answer(const Call& /*call*/, const api::ReadBackup& /*request*/) {
-  return fail("this master cannot make a backup");
+Result<api::BackupPiece> answer(const Call& call, const api::ReadBackup& request) {
+  TRY(require_admin(call, "make a backup"));
+  if (request.offset == 0) {
+    call.cluster.outbox.log.push_back(fmt::format("{} is making a backup", call.caller.user.name));
+  }
+  return call.cluster.backups.read(call.caller.id, request.offset, call.now);
 }
 
 }  // namespace allot

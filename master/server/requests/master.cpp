@@ -4,6 +4,7 @@
 #include "common/vocabulary/overloaded.h"
 #include "common/vocabulary/try.h"
 #include "common/wire/codec.h"
+#include "master/server/backup/recovery.h"
 #include "master/server/requests/call.h"
 
 namespace allot {
@@ -82,12 +83,9 @@ Result<> Master::apply_site(const std::string& text, Time now) {
   return {};
 }
 
-void Master::skip_job_ids() {
-  constexpr std::uint64_t leap = 100'000'000;
-  auto counters = cluster_->records.setting<Counters>();
-  counters.next_job = JobId{(std::to_underlying(counters.next_job) / leap + 2) * leap};
-  cluster_->records.save(counters);
-  cluster_->outbox.log.push_back(fmt::format("job ids go on from {}", counters.next_job));
+void Master::skip_job_ids(Time now) {
+  cluster_->records.log_restore(now, "by salvage");
+  cluster_->outbox.log.push_back(fmt::format("job ids go on from {}", leap_job_ids(cluster_->records)));
 }
 
 bool Master::admits(const std::string& key, Time now) const { return cluster_->fleet.admits(key, now); }
@@ -147,6 +145,7 @@ void Master::take(Node& node, link::Up message, Time now) {
                    }
                    cluster.runs.reconcile(node, inventory, now);
                    cluster.steps.node_back(node.name());
+                   cluster.overflow.on_node_up(node, now);
                  },
                  [&](const link::RunEnded& report) { cluster.runs.on_ended(node, report, now); },
                  [&](link::Health& health) { cluster.fleet.set_health(node, std::move(health), now); },
@@ -164,7 +163,9 @@ void Master::take(Node& node, link::Up message, Time now) {
                  },
                  [&](link::StepBytes& bytes) { cluster.steps.from_node(node.name(), std::move(bytes)); },
                  [&](checkup::Probed& probed) { cluster.checkups.on_probed(node.name(), std::move(probed), now); },
-                 [](link::Leaving /*news*/) {},
+                 [&](link::Leaving /*news*/) {
+                   cluster.overflow.release(std::string{node.name()}, "its outer job ended", now);
+                 },
                  [](const link::Join& /*the fleet's*/) {},
                  [](const link::Hello& /*the fleet's*/) {},
              },
@@ -174,6 +175,10 @@ void Master::take(Node& node, link::Up message, Time now) {
 void Master::on_worker_gone(const std::string& address, Time now) {
   cluster_->fleet.connection_lost(address, now);
   cluster_->spread_news(now);
+}
+
+void Master::on_submitted(const Summons& summons, const Result<std::string>& outcome, Time now) {
+  cluster_->overflow.on_submitted(summons, outcome, now);
 }
 
 Outbox Master::conclude(Time now) {

@@ -31,14 +31,15 @@ class Master {
   [[nodiscard]] std::optional<api::Dashboard> dashboard() const;
   // As if an admin had asked.
   Result<> apply_site(const std::string& text, Time now);
-  // After a salvage or a restore: moves on past any id that may have been given and lost.
-  void skip_job_ids();
+  // After a salvage: moves on past any id or event position that may have been given and lost.
+  void skip_job_ids(Time now);
 
   [[nodiscard]] bool admits(const std::string& key, Time now) const;
   void on_client_frame(ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now);
   void on_client_closed(ConnectionId connection, Time now);
   void on_worker_frame(const std::string& address, const std::string& key, std::string_view frame, Time now);
   void on_worker_gone(const std::string& address, Time now);
+  void on_submitted(const Summons& summons, const Result<std::string>& outcome, Time now);
 
   [[nodiscard]] Outbox conclude(Time now);
   // How long conclude() and the commit took, in a turn that changed something.

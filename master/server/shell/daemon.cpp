@@ -170,7 +170,7 @@ Result<> salvage_store(const MasterOptions& options) {
   TRY(daemon.open({.salvage = true}));
   TRY(daemon.serve_clients());
   return daemon.transact([](Master& master) {
-    master.skip_job_ids();
+    master.skip_job_ids(wall_clock());
     return Result<>{};
   });
 }

@@ -19,6 +19,7 @@ Service::Service(EventLoop& loop, std::unique_ptr<Store> store, DiskRoom& room, 
       room_(room),
       facts_(std::move(facts)),
       dashboard_(loop, directory.path()),
+      submitter_(loop, directory.path() + "/overflow"),
       master_(*store_, *this, wall_clock()),
       hub_(loop, KeyPair::from_secret(master_.access().secret_key),
            {.admits = [this](const std::string& key) { return master_.admits(key, wall_clock()); },
@@ -42,6 +43,9 @@ Result<> Service::listen() {
 
 void Service::finish_turn(Listener& clients, Mailer& mailer) {
   hub_.pump();
+  for (const auto& [summons, outcome] : submitter_.take_answers()) {
+    master_.on_submitted(summons, outcome, wall_clock());
+  }
   Stopwatch stopwatch;
   Outbox outbox = master_.conclude(wall_clock());
   const Duration deciding = stopwatch.lap();
@@ -63,13 +67,20 @@ void Service::finish_turn(Listener& clients, Mailer& mailer) {
   for (Mail& mail : outbox.mail) {
     mailer.post(std::move(mail));
   }
+  for (const std::string& node : outbox.withdrawn) {
+    submitter_.withdraw(node);
+  }
+  for (const Summons& summons : outbox.summonses) {
+    submitter_.submit(summons);
+  }
   for (const std::string& line : outbox.log) {
     log::info("{}", line);
   }
 }
 
 std::optional<Time> Service::wake_at() {
-  return turn_is_due_ || hub_.has_input() ? Time{} : sooner(master_.wake_at(), dashboard_.wake_at());
+  return turn_is_due_ || hub_.has_input() || submitter_.has_answers() ? Time{}
+                                                                      : sooner(master_.wake_at(), dashboard_.wake_at());
 }
 
 // The account database may be across the network, so an answer is kept for a moment.

@@ -10,6 +10,7 @@
 #include "master/server/requests/master.h"
 #include "master/server/shell/dashboard_keeper.h"
 #include "master/server/shell/mailer.h"
+#include "master/server/shell/submitter.h"
 #include "master/store/disk_room.h"
 #include "master/store/store.h"
 
@@ -52,6 +53,7 @@ class Service final : private Host {
   HostFacts facts_;
   std::map<Uid, KnownUser> users_;
   DashboardKeeper dashboard_;
+  Submitter submitter_;
   Master master_;
   Hub hub_;
   std::string tcp_endpoint_;

@@ -1,0 +1,20 @@
+#include "client/commands/cluster/master_program.h"
+
+#include <unistd.h>
+
+#include "common/system/process.h"
+
+namespace allot {
+
+Result<int> hand_over_to_master(Words arguments) {
+  arguments.insert(arguments.begin(), sibling_program("allot-master"));
+  std::vector<char*> pointers;
+  for (std::string& argument : arguments) {
+    pointers.push_back(argument.data());
+  }
+  pointers.push_back(nullptr);
+  ::execv(pointers.front(), pointers.data());
+  return fail_errno("run", arguments.front());
+}
+
+}  // namespace allot

@@ -1,0 +1,60 @@
+#include "master/server/backup/recovery.h"
+
+#include <algorithm>
+
+#include "common/text/units.h"
+
+namespace allot {
+namespace {
+
+constexpr std::uint64_t id_leap = 100'000'000;
+// Where nothing is left of what came after a backup, only the clock tells one restore of it from the next.
+constexpr Duration time_per_id = std::chrono::microseconds{100};
+
+JobId advanced(JobId id, Duration passed) {
+  return JobId{std::to_underlying(id) + static_cast<std::uint64_t>(std::max(passed, Duration{}) / time_per_id)};
+}
+
+// A job that was waiting may have run since, and --no-requeue promises that it never starts twice.
+void hold_what_may_have_run(Records& records, bool all, Time now, Recovered& recovered) {
+  std::vector<Progress> to_hold;
+  records.each_active_job([&](const StoredJob& stored, const Progress& progress) {
+    ++recovered.active_jobs;
+    if ((all || !stored.job.request.requeue) && progress.held != progress.waiting) {
+      to_hold.push_back(progress);
+    }
+  });
+  for (Progress& progress : to_hold) {
+    records.log({.time = now,
+                 .kind = EventKind::held,
+                 .job = progress.job,
+                 .tasks = progress.waiting - progress.held,
+                 .detail = "it may have run since the backup"});
+    progress.held = progress.waiting;
+    records.save(progress);
+  }
+  recovered.held_jobs = to_hold.size();
+}
+
+}  // namespace
+
+JobId leap_job_ids(Records& records, JobId reached) {
+  auto counters = records.setting<Counters>();
+  counters.next_job = JobId{std::to_underlying(std::max(counters.next_job, reached)) + id_leap};
+  records.save(counters);
+  return counters.next_job;
+}
+
+Recovered recover(Records& records, const Recovery& recovery, Time now) {
+  const JobId by_the_clock = advanced(records.setting<Counters>().next_job, now - recovery.taken);
+  Recovered recovered{.next_job = leap_job_ids(records, std::max(by_the_clock, recovery.next_job))};
+  records.log_restore(now, "from the backup of " + format_time(recovery.taken));
+  for (StoredNode& node : records.all<StoredNode>()) {
+    node.restored = true;
+    records.save(node);
+  }
+  hold_what_may_have_run(records, recovery.hold_all, now, recovered);
+  return recovered;
+}
+
+}  // namespace allot

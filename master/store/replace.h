@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "common/vocabulary/error.h"
+
+namespace allot {
+
+// Whole or not.
+bool holds_store(const std::string& directory);
+
+// Moves the closed store in `from` into `directory`. Returns the new folder that has the one which was there, or
+// nothing if none was. If this is cut short, what it leaves is refused as damaged, never taken for a new store.
+Result<std::string> replace_store(const std::string& directory, const std::string& from);
+
+}  // namespace allot
