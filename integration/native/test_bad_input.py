@@ -5,11 +5,11 @@ import os
 import random
 import socket
 import struct
-import subprocess
 
 import pytest
 
-from harness import PATIENCE, SMALL_SITE, is_alive, require_root, wait_until
+from harness import PATIENCE, SMALL_SITE, is_alive, wait_until
+from harness.disks import small_disk
 from harness.tracking import start_tracked
 
 
@@ -141,20 +141,13 @@ def test_malformed_and_oversized_messages_harm_no_daemon(cluster, own_socket):
 
 @pytest.fixture
 def on_small_disk(start_cluster):
-    require_root("to mount a small disk")
     cluster = start_cluster(up=False)
-    cluster.directory.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=400m,mode=755", "allot-test", cluster.directory]
-    if subprocess.run(mount).returncode != 0:
-        pytest.skip("this host does not let root mount a tmpfs")
-    try:
-        cluster.up(SMALL_SITE)
-        yield cluster
-    finally:
+    with small_disk(cluster.directory, 400):
         try:
-            cluster.stop()
+            cluster.up(SMALL_SITE)
+            yield cluster
         finally:
-            subprocess.run(["umount", "--lazy", cluster.directory], check=True)
+            cluster.stop()
 
 
 def test_a_full_disk_refuses_new_jobs_and_recovers(on_small_disk):

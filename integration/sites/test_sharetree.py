@@ -82,7 +82,8 @@ def test_g1_users_tree_and_settings_are_loaded_into_the_site_file(site):
     assert edited.stdout + edited.stderr == "changed scheduler configuration\n"
     assert "\nhalftime                          672\n" in site.run("qconf", "-ssconf").stdout
     assert qconf(site, "-msconf", env={"EDITOR": "true"}, check=False).stderr == "file unchanged\n"
-    edited = qconf(site, "-mconf", env=editor("s/^max_u_jobs.*/max_u_jobs 9/; s/^auto_user_fshare.*/auto_user_fshare 100/")
+    edited = qconf(
+        site, "-mconf", env=editor("s/^max_u_jobs.*/max_u_jobs 9/; s/^auto_user_fshare.*/auto_user_fshare 100/")
     )
     assert "auto_user_fshare" in edited.stderr
 

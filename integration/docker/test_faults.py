@@ -1,0 +1,191 @@
+"""Jobs go through a cluster while its hosts are killed, paused and cut off, and the master's disk fills.
+
+ALLOT_FAULT_JOBS=5000 makes it the full run. ALLOT_FAULT_SEED picks the jobs and the faults, but not their timing.
+"""
+
+import itertools
+import os
+import random
+import re
+import threading
+import time
+from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import pytest
+
+from docker import faults
+from docker.layout import Wishes
+from harness import disks, wait_until
+from harness.containers import DockerCluster, require_image
+
+JOBS = int(os.environ.get("ALLOT_FAULT_JOBS", "200"))
+SEED = int(os.environ.get("ALLOT_FAULT_SEED", "1"))
+NODES, CPUS = ["n1", "n2", "n3", "n4"], 8
+SITE = f"""
+node_timeout = "3s"
+kill_grace = "1s"
+
+[[nodes]]
+names = "n[1-4]"
+hardware = {{ cpus = {CPUS}, memory = "8G" }}
+"""
+# In seconds, on either side of node_timeout.
+FAULT_LENGTHS = (1, 2, 5, 6)
+# It holds one of its node's locks, of which there is one for each cpu, and writes down what becomes of it.
+JOB = f"""#!/bin/bash
+note() {{ echo "$1 $ALLOT_JOB_NAME $ALLOT_JOB_ID $ALLOT_ATTEMPT" >>evidence; }}
+note began
+for cpu in {{1..{CPUS}}} none; do
+  [[ $cpu == none ]] && note crowded && break
+  exec 9</var/tmp/cpu$cpu && flock --nonblock 9 && break
+done
+sleep $1
+note ended
+exit $2
+"""
+
+
+@dataclass
+class Attempted:
+    """One call of `allot submit`. It is never repeated under the same name."""
+
+    once: bool
+    exit_code: int
+    printed_id: str
+    complaint: str
+
+
+@pytest.fixture
+def disk(tmp_path):
+    require_image()
+    with disks.small_disk(tmp_path / "master", 96) as folder:
+        yield folder
+
+
+@pytest.fixture
+def cluster(disk):
+    cluster = DockerCluster(SITE, Wishes(master_folder=disk))
+    yield cluster
+    cluster.close()
+
+
+def submit_jobs(cluster, user, count, give_up):
+    dice, calls, accepted = random.Random(f"{SEED} {user.name}"), {}, 0
+    for name in (f"{user.name}{number}" for number in itertools.count()):
+        if accepted == count or give_up.is_set():
+            return calls
+        once, exit_code, length = dice.random() < 0.5, dice.choice([0, 0, 0, 7]), dice.choice([0, 0, 0.1, 0.3, 1, 6])
+        options = ["--name", name, "--output", "/dev/null", *(["--no-requeue"] if once else [])]
+        result = cluster.allot("submit", *options, "job.sh", length, exit_code, user=user, check=False)
+        calls[name] = Attempted(once, exit_code, result.stdout.strip(), result.stderr)
+        assert (result.returncode == 0) == bool(result.stdout), result
+        accepted += result.returncode == 0
+        time.sleep(dice.uniform(0, 0.2) if result.returncode == 0 else 0.3)
+    return calls
+
+
+def run_under_faults(cluster, disk, users):
+    def disk_filled(cluster, service):
+        return disks.disk_filled(disk)
+
+    usual = [faults.daemon_killed, faults.host_killed, faults.host_paused, faults.host_cut_off]
+    lanes = [
+        [(fault, ["master"]) for fault in [*usual, disk_filled]],
+        [*((fault, [f"node-{node}" for node in NODES]) for fault in usual), (faults.daemon_killed, ["login"])],
+    ]
+    enough = threading.Event()
+    with ThreadPoolExecutor(len(users) + len(lanes)) as pool:
+        troubles = [
+            pool.submit(faults.inflict, cluster, lane, FAULT_LENGTHS, random.Random(f"{SEED} {number}"), enough)
+            for number, lane in enumerate(lanes)
+        ]
+        for trouble in troubles:
+            trouble.add_done_callback(lambda _: enough.set())
+        submitters = [pool.submit(submit_jobs, cluster, user, JOBS // len(users), enough) for user in users]
+        try:
+            calls = {name: call for submitter in submitters for name, call in submitter.result().items()}
+        finally:
+            enough.set()
+        return calls, sum((trouble.result() for trouble in troubles), Counter())
+
+
+def read_evidence(cluster):
+    """For each word, the (id, attempt) pairs that wrote it under each name."""
+    evidence = defaultdict(lambda: defaultdict(list))
+    for word, name, job, attempt in map(str.split, (cluster.work / "evidence").read_text().splitlines()):
+        evidence[word][name].append((job, attempt))
+    return evidence
+
+
+def check_job(call, job, began, ended):
+    assert len(began) == len(set(began)), "an attempt started twice"
+    assert {job_id for job_id, _ in began} <= {job["id"]}, "it ran under another id"
+    assert len(began) <= 1 or not call.once, "a --no-requeue job started twice"
+    if call.once and job["state"] == "failed" and re.search(r"\bn\d\b", job["reason"]):
+        return "failed: " + re.sub(r"\bn\d\b", "N", job["reason"])
+    assert ended, "it never ran to its end"
+    assert (job["state"], job["exit_code"]) == ("failed" if call.exit_code else "completed", call.exit_code)
+    return "ran again" if len(began) > 1 else "ran once"
+
+
+def check_jobs(cluster, calls):
+    jobs, evidence = cluster.jobs(), read_evidence(cluster)
+    by_name = {job["name"]: job for job in jobs}
+    assert len(by_name) == len(jobs), "a submission was taken twice"
+    assert set(evidence["began"]) <= set(by_name), "a job ran that the master does not know"
+    assert not evidence["crowded"], "a node ran more jobs than it has cpus"
+    fates = Counter()
+    for name, call in calls.items():
+        job = by_name.get(name)
+        if call.printed_id:
+            assert job and job["id"] == call.printed_id, f"lost: {name} {call} {job}"
+        elif job:
+            assert "may or may not have been submitted" in call.complaint, f"refused, and yet taken: {call} {job}"
+            fates["taken without an answer"] += 1
+        else:
+            fates["refused for a full disk" if "disk" in call.complaint else "refused while the master was away"] += 1
+            continue
+        began, ended = evidence["began"][name], evidence["ended"][name]
+        try:
+            fates[check_job(call, job, began, ended)] += 1
+        except AssertionError as error:
+            error.add_note(f"{call}\n{job}\nbegan: {began}\nended: {ended}")
+            raise
+    return fates
+
+
+def check_nothing_leaked(cluster):
+    def all_idle():
+        nodes = [cluster.nodes()[name] for name in NODES]
+        return all((node["state"], node["free_cpus"], node["running"]) == ("idle", CPUS, 0) for node in nodes)
+
+    wait_until(all_idle, "every cpu to be free")
+    leftovers = (
+        "pgrep --list-full --uid amy,bob,john,karen; find /tmp -user amy -o -user bob -o -user john -o -user karen"
+    )
+    for node in NODES:
+        wait_until(lambda node=node: not cluster.on(f"node-{node}", f"set +e; {leftovers}"), f"{node} to be clean")
+    # The workers keep books of their own, and start nothing that those have no room for.
+    every_cpu = len(NODES) * CPUS
+    cluster.submit_shell(f"echo >>full; {cluster.gate().wait}", "--array", f"1-{every_cpu}", "--output", "/dev/null")
+    full = cluster.work / "full"
+    wait_until(lambda: full.exists() and full.stat().st_size == every_cpu, "a job on every cpu")
+
+
+def test_no_job_is_lost_none_starts_twice_unless_it_may_and_no_slot_leaks(cluster, disk, amy, bob, john, karen):
+    cluster.write("job.sh", JOB)
+    cluster.write("evidence", "", 0o666)
+    for node in NODES:
+        cluster.on(f"node-{node}", f"touch /var/tmp/cpu{{1..{CPUS}}}")
+
+    calls, inflicted = run_under_faults(cluster, disk, [amy, bob, john, karen])
+    cluster.await_nodes()
+    wait_until(lambda: not cluster.listing("status"), "the queue to empty")
+
+    fates = check_jobs(cluster, calls)
+    print(f"seed {SEED}\nfaults: {dict(sorted(inflicted.items()))}\njobs: {dict(fates)}")
+    assert sum(bool(call.printed_id) for call in calls.values()) == JOBS // 4 * 4
+    assert not re.search(r"Assertion|Abort|Segmentation|terminate called", cluster.project.logs()), "a daemon crashed"
+    check_nothing_leaked(cluster)
