@@ -112,12 +112,12 @@ CommandFamily family(std::string_view title, std::initializer_list<std::vector<C
 std::vector<CommandFamily> native_commands() {
   return {
       family("Running jobs", {{submit_command()}, step_commands()}),
-      family("Watching them", {{status_command(), why_command(), logs_command(), wait_command()}}),
+      family("Watching them", {{status_command(), why_command(), logs_command(), wait_command(), events_command()}}),
       family("Changing them", {control_commands(), {edit_command()}}),
-      family("The cluster",
-             {{top_command(), dashboard_command(), nodes_command(), shares_command(), up_command(), down_command()},
-              join_commands(),
-              {doctor_command()}}),
+      family("The cluster", {{top_command(), dashboard_command(), nodes_command(), shares_command(), usage_command(),
+                              up_command(), down_command()},
+                             join_commands(),
+                             {doctor_command()}}),
       family("For admins",
              {config_commands(), node_commands(), maintenance_commands(), backup_commands(), {simulate_command()}}),
       family("This program", {program_commands()}),

@@ -19,6 +19,8 @@ CommandEntry top_command();
 CommandEntry dashboard_command();
 CommandEntry nodes_command();
 CommandEntry shares_command();
+CommandEntry usage_command();
+CommandEntry events_command();
 std::vector<CommandEntry> config_commands();
 std::vector<CommandEntry> node_commands();
 std::vector<CommandEntry> maintenance_commands();

@@ -27,7 +27,7 @@ bool holds_any(const auto& variant) {
 bool is_repeatable(const api::Request& request) {
   using namespace api;
   return holds_any<Submit, ListJobs, Await, Explain, ReadPayload, Attend, Finish, ResumeStep, DescribeCluster,
-                   ListNodes, ListShares, ReadSite, Drain, Resume, IssueToken>(request.body);
+                   ListNodes, ListShares, ReadSite, Drain, Resume, IssueToken, ReadUsage, ReadEvents>(request.body);
 }
 
 bool is_unasked(const api::Response& response) {

@@ -8,6 +8,7 @@
 
 #include "client/library/task_rows.h"
 #include "common/vocabulary/try.h"
+#include "common/wire/unknown_job.h"
 
 namespace allot {
 namespace {
@@ -56,6 +57,7 @@ Result<api::JobPage> list_jobs(Client& client, api::ListJobs query) {
   api::JobPage all;
   TRY(for_each_page(client, std::move(query), [&](api::JobPage& page) {
     std::ranges::move(page.unknown, std::back_inserter(all.unknown));
+    std::ranges::move(page.pruned, std::back_inserter(all.pruned));
     for (JobView& job : page.jobs) {
       if (!all.jobs.empty() && all.jobs.back().job.id == job.job.id) {
         std::ranges::move(job.tasks, std::back_inserter(all.jobs.back().tasks));
@@ -67,16 +69,12 @@ Result<api::JobPage> list_jobs(Client& client, api::ListJobs query) {
   return all;
 }
 
-Error unknown_job(const JobRef& job) {
-  return {.cause = fmt::format("there is no job {}", job.text()),
-          .remedy = "`allot status --all` lists them",
-          .fault = Fault::not_found};
-}
+Error unknown_job(const JobRef& job) { return unknown_job(job, false); }
 
 Result<std::vector<JobView>> find_jobs(Client& client, std::vector<JobRef> jobs, api::Detail detail) {
   api::JobPage page = TRY(list_jobs(client, {.jobs = std::move(jobs), .detail = detail}));
   if (!page.unknown.empty()) {
-    return fail(unknown_job(page.unknown.front()));
+    return fail(unknown_job(page.unknown.front(), std::ranges::count(page.pruned, page.unknown.front()) > 0));
   }
   return std::move(page.jobs);
 }

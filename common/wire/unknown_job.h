@@ -5,7 +5,7 @@
 
 namespace allot {
 
-inline Error unknown_job(const JobRef& job, bool pruned = false) {
+inline Error unknown_job(const JobRef& job, bool pruned) {
   if (pruned) {
     return {.cause = fmt::format("job {} is no longer on record: it ended longer ago than the site's keep_finished",
                                  job.text()),

@@ -16,6 +16,7 @@ class Replay {
  public:
   Replay(const Site& site, const Trace& trace)
       : jobs_(trace.jobs),
+        legend_(trace.legend),
         now_(jobs_.empty() ? 0 : jobs_.front().submit),
         scheduler_(site, at_second(now_)),
         starts_(jobs_.size()) {
@@ -43,13 +44,18 @@ class Replay {
       scheduler_.match(at_second(now_));
       for (const Run& run : scheduler_.take_decisions().started) {
         const std::size_t position = run.job - JobId{1};
-        starts_[position] = now_;
-        ends_.emplace(now_ + jobs_[position].run, run.id);
+        ScheduledJob& scheduled = starts_[position].emplace(ScheduledJob{jobs_[position], now_});
+        if (legend_.requests.contains(scheduled.job.request_number)) {
+          // Whole nodes and default limits are as this site has them.
+          scheduled.job.cpus = static_cast<std::uint32_t>(run.total().cpus.value);
+          scheduled.job.run = std::min(scheduled.job.run, whole_seconds(run.time_limit.value_or(Duration::max())));
+        }
+        ends_.emplace(scheduled.end(), run.id);
       }
     }
-    for (std::size_t position = 0; position < jobs_.size(); ++position) {
-      if (starts_[position]) {
-        schedule_.jobs.push_back({jobs_[position], *starts_[position]});
+    for (std::optional<ScheduledJob>& scheduled : starts_) {
+      if (scheduled) {
+        schedule_.jobs.push_back(*std::move(scheduled));
       }
     }
     schedule_.never_started = jobs_.size() - schedule_.jobs.size() - schedule_.refused;
@@ -72,11 +78,30 @@ class Replay {
     return moment;
   }
 
+  [[nodiscard]] JobRequest request_of(const TraceJob& traced) const {
+    JobRequest request;
+    if (const auto known = legend_.requests.find(traced.request_number); known != legend_.requests.end()) {
+      request.account = known->second.account;
+      request.demand = known->second.demand;
+      // The jobs of a queue that this site has done away with go to its default one.
+      std::erase_if(request.demand.queues,
+                    [&](const std::string& name) { return scheduler_.site().queue(name) == nullptr; });
+    } else {
+      request.demand.parts.front().tasks = traced.cpus;
+    }
+    if (traced.limit > 0) {
+      request.demand.time_limit = std::chrono::seconds{traced.limit};
+    }
+    return request;
+  }
+
   void submit(const TraceJob& traced, JobId id) {
     const Uid uid = uids_.try_emplace(traced.user, Uid{static_cast<std::uint32_t>(uids_.size() + 1)}).first->second;
     Job job{.id = id, .batch = id, .owner = {.uid = uid, .name = traced.user}, .submitted = at_second(now_)};
-    job.request.demand.parts.front().tasks = traced.cpus;
-    job.request.demand.time_limit = std::chrono::seconds{traced.limit};
+    if (const auto user = legend_.users.find(traced.user_number); user != legend_.users.end()) {
+      job.owner.groups = user->second.groups;
+    }
+    job.request = request_of(traced);
     const auto valid = validate(job.request.demand);
     const auto admission = valid ? scheduler_.admit(job.request, job.owner) : fail(valid.error());
     if (admission) {
@@ -89,12 +114,13 @@ class Replay {
   using End = std::pair<std::int64_t, RunId>;
 
   const std::vector<TraceJob>& jobs_;
+  const SwfLegend& legend_;
   std::int64_t now_;
   Scheduler scheduler_;
   std::size_t submitted_ = 0;
   std::map<std::string, Uid> uids_;
   std::priority_queue<End, std::vector<End>, std::greater<>> ends_;
-  std::vector<std::optional<std::int64_t>> starts_;
+  std::vector<std::optional<ScheduledJob>> starts_;
   Schedule schedule_;
 };
 

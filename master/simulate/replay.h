@@ -28,7 +28,7 @@ struct Schedule {
 };
 
 // Runs the trace through the scheduler in virtual time, on the nodes whose hardware the site declares. A job is so
-// many tasks of one cpu, anywhere. The scheduler learns its run time only when it ends.
+// many tasks of one cpu, anywhere, unless the legend says more. The scheduler learns its run time only when it ends.
 Result<Schedule> replay(const Site& site, const Trace& trace);
 
 // The jobs that the figures leave out: "refused", and "3, such as ...".

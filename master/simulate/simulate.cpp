@@ -8,6 +8,7 @@
 #include <map>
 
 #include "common/system/files.h"
+#include "common/text/csv.h"
 #include "common/text/json.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -26,7 +27,8 @@ Runs a workload through the scheduler in virtual time, and prints utilisation, w
 user's share. It needs no cluster.
 
   --config FILE       the site file; its nodes are those with `hardware`
-  --swf TRACE         jobs in the Standard Workload Format, plain or gzipped; a user's number is their name
+  --swf TRACE         jobs in the Standard Workload Format, plain or gzipped; a user's number is their name,
+                      unless `allot usage --swf` wrote it
   --schedule OUT.csv  also write id,user,submit,start,end,cpus for each job, in the trace's seconds
   --report OUT.html   also draw the result, as one page that needs nothing else
   --json              print the figures as one object
@@ -81,7 +83,7 @@ Result<SimulateOptions> options_of(std::span<const std::string> arguments) {
 std::string as_csv(const Schedule& schedule) {
   std::string csv = "id,user,submit,start,end,cpus\n";
   for (const ScheduledJob& one : schedule.jobs) {
-    csv += fmt::format("{},{},{},{},{},{}\n", one.job.id, one.job.user, one.job.submit, one.start, one.end(),
+    csv += fmt::format("{},{},{},{},{},{}\n", one.job.id, csv_text(one.job.user), one.job.submit, one.start, one.end(),
                        one.job.cpus);
   }
   return csv;
@@ -130,7 +132,7 @@ std::string as_text(const Trace& trace, const Schedule& schedule, const Figures&
   row("bounded slowdown", fmt::format("{:.1f}", figures.bounded_slowdown));
   text += fmt::format("\n{:<10}{:>8}{:>9}{:>12}\n", "USER", "JOBS", "SHARE", "MEAN WAIT");
   for (const UserFigures& user : figures.users) {
-    text += fmt::format("{:<10}{:>8}{:>7.1f} %{:>12}\n", user.user, user.jobs, 100 * user.share,
+    text += fmt::format("{:<10}{:>8}{:>7.1f} %{:>12}\n", printable(user.user), user.jobs, 100 * user.share,
                         format_duration_roughly(std::chrono::seconds{std::llround(user.mean_wait)}));
   }
   return text;

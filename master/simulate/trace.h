@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/swf/legend.h"
 #include "common/vocabulary/error.h"
 
 namespace allot {
@@ -14,14 +15,17 @@ struct TraceJob {
   std::int64_t id = 0;
   std::string user;
   std::int64_t submit = 0;
-  std::int64_t run = 0;  // cut at the limit
-  std::int64_t limit = 0;
+  std::int64_t run = 0;    // cut at the limit
+  std::int64_t limit = 0;  // 0: none
   std::uint32_t cpus = 0;
+  std::int64_t user_number = 0;  // these two may be in the legend
+  std::int64_t request_number = 0;
 };
 
 struct Trace {
   std::vector<TraceJob> jobs;  // by submission
   std::uint64_t skipped = 0;   // for want of a run time, a limit or a size
+  SwfLegend legend;
 };
 
 // The Standard Workload Format. An error is led by its line.

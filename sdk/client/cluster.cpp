@@ -1,5 +1,8 @@
 #include <allot/client.h>
 
+#include <algorithm>
+
+#include "client/library/accounting.h"
 #include "client/library/jobs.h"
 #include "client/library/task_rows.h"
 #include "common/system/files.h"
@@ -61,6 +64,25 @@ NodeStatus status_of(const NodeView& node) {
           .free_gpus = in_cards(node.free.gpus)};
 }
 
+ClusterEvent event_of(const api::EventView& view) {
+  return {.position = view.position,
+          .time = view.time,
+          .kind = view.kind,
+          .id = view.job ? view.job->text() : "",
+          .name = view.name,
+          .user = view.user,
+          .state = view.state,
+          .attempt = view.attempt ? std::optional{std::to_underlying(*view.attempt)} : std::nullopt,
+          .exit_code = view.exit_code,
+          .nodes = view.nodes,
+          .detail = view.detail};
+}
+
+Duration within_limits(std::chrono::milliseconds timeout) {
+  constexpr std::chrono::milliseconds longest = std::chrono::years{99};
+  return std::clamp(timeout, {}, longest);
+}
+
 }  // namespace
 
 struct Cluster::Connection : Client {
@@ -86,8 +108,7 @@ void Cluster::release(const std::string& job) { control(*connection_, api::Actio
 int Cluster::wait(const std::string& job) { return or_throw(wait_for_jobs(*connection_, named(job))); }
 
 bool Cluster::wait_for(const std::string& job, std::chrono::milliseconds timeout) {
-  constexpr std::chrono::milliseconds longest = std::chrono::years{100};
-  const api::Await request{.jobs = named(job), .timeout = std::clamp(timeout, {}, longest)};
+  const api::Await request{.jobs = named(job), .timeout = within_limits(timeout)};
   return or_throw(connection_->call(request)).reached;
 }
 
@@ -109,6 +130,13 @@ std::vector<NodeStatus> Cluster::nodes() {
     statuses.push_back(status_of(node));
   }
   return statuses;
+}
+
+std::vector<ClusterEvent> Cluster::events(std::optional<std::uint64_t> after, std::chrono::milliseconds timeout) {
+  api::ReadEvents query{.after = after, .wait = within_limits(timeout)};
+  std::vector<ClusterEvent> events;
+  std::ranges::transform(or_throw(next_events(*connection_, query)), std::back_inserter(events), event_of);
+  return events;
 }
 
 }  // namespace allot

@@ -12,6 +12,7 @@
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "common/vocabulary/try.h"
+#include "common/wire/unknown_job.h"
 
 namespace allot {
 namespace {
@@ -123,7 +124,7 @@ class StatusCommand : public Command {
     }
     TRY(json_ ? print_json() : print_for_people());
     for (const JobRef& job : unknown_) {
-      complain(unknown_job(job).line());
+      complain(unknown_job(job, pruned_.contains(job)).line());
     }
     return unknown_.empty() ? 0 : 1;
   }
@@ -138,6 +139,7 @@ class StatusCommand : public Command {
   Result<> for_each_job(const std::function<void(const JobView&)>& visit) {
     return for_each_page(client_, query_, [&](const api::JobPage& page) {
       unknown_.insert(unknown_.end(), page.unknown.begin(), page.unknown.end());
+      pruned_.insert(page.pruned.begin(), page.pruned.end());
       std::ranges::for_each(page.jobs, visit);
     });
   }
@@ -199,6 +201,7 @@ class StatusCommand : public Command {
   api::ListJobs query_;
   std::set<State> states_;
   std::vector<JobRef> unknown_;
+  std::set<JobRef> pruned_;
   bool tasks_ = false;
   bool json_ = false;
 };

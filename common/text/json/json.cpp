@@ -6,6 +6,8 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include "common/text/strings.h"
+
 namespace allot {
 
 namespace {
@@ -16,7 +18,9 @@ void append_json_string(std::string& out, std::string_view text) {
     out += text;
     out += '"';
   } else {
-    out += nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+    // JSON lets DEL and the C1 controls stand as they are, and a terminal would obey them.
+    const bool only_ascii = printable(text) != text;
+    out += nlohmann::json(text).dump(-1, ' ', only_ascii, nlohmann::json::error_handler_t::replace);
   }
 }
 

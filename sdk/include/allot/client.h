@@ -83,6 +83,21 @@ struct NodeStatus {
   double free_gpus = 0;
 };
 
+// A change of state. Members are those of `allot events --json`, where what is null is empty here.
+struct ClusterEvent {
+  std::uint64_t position = 0;
+  std::chrono::system_clock::time_point time;
+  std::string kind;
+  std::string id;
+  std::string name;
+  std::string user;
+  std::string state;
+  std::optional<std::uint32_t> attempt;
+  std::optional<int> exit_code;
+  std::vector<std::string> nodes;
+  std::string detail;
+};
+
 // A connection to a cluster, made on first use, that rides out a restart of the master. Give each thread its own.
 // A `job` is named as on the command line: "12", "12_3", "12_[1-5]".
 class Cluster {
@@ -111,6 +126,11 @@ class Cluster {
   // The first line of `allot why`.
   std::string why(const std::string& job);
   std::vector<NodeStatus> nodes();
+
+  // The next few events after a position, or from the oldest that is kept. If there are none yet, it waits for them,
+  // but no longer than `timeout`. A position that retention has passed is Failure::Kind::not_found.
+  std::vector<ClusterEvent> events(std::optional<std::uint64_t> after = std::nullopt,
+                                   std::chrono::milliseconds timeout = {});
 
  private:
   struct Connection;

@@ -1,0 +1,142 @@
+#include "client/commands/accounting/usage_report.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <vector>
+
+#include "client/output/json_array.h"
+#include "client/output/table.h"
+#include "common/text/csv.h"
+#include "common/text/units.h"
+
+namespace allot {
+namespace {
+
+constexpr double seconds_in_an_hour = 3600;
+constexpr double megabytes_in_a_gigabyte = 1024;
+
+std::optional<double> ratio_of(double part, double whole) {
+  return whole > 0 ? std::optional{part / whole} : std::nullopt;
+}
+
+std::optional<double> mean_wait_of(const UsageSum& usage) {
+  return ratio_of(usage.waited_seconds, static_cast<double>(usage.first_attempts));
+}
+
+struct ResourceHours {
+  double held = 0;
+  double used = 0;
+
+  ResourceHours(double held_seconds, double used_seconds, double unit = 1)
+      : held(held_seconds / unit / seconds_in_an_hour), used(std::max(used_seconds, 0.0) / unit / seconds_in_an_hour) {}
+  [[nodiscard]] std::optional<double> efficiency() const { return ratio_of(used, held); }
+};
+
+std::array<ResourceHours, 3> cpu_gpu_and_memory(const UsageSum& usage) {
+  return {ResourceHours{usage.cpu_seconds, usage.used_cpu_seconds},
+          ResourceHours{usage.gpu_seconds, usage.used_gpu_seconds},
+          ResourceHours{usage.memory_seconds, usage.used_memory_seconds, megabytes_in_a_gigabyte}};
+}
+
+// The keys of the JSON, and the columns of the CSV.
+std::vector<std::pair<std::string_view, std::optional<double>>> usage_figures(const UsageSum& usage) {
+  const auto [cpus, gpus, memory] = cpu_gpu_and_memory(usage);
+  return {
+      {"runs", usage.runs()},
+      {"run_hours", in_seconds(usage.run_time) / seconds_in_an_hour},
+      {"cpu_hours", cpus.held},
+      {"used_cpu_hours", cpus.used},
+      {"cpu_efficiency", cpus.efficiency()},
+      {"gpu_hours", gpus.held},
+      {"used_gpu_hours", gpus.used},
+      {"gpu_efficiency", gpus.efficiency()},
+      {"memory_gb_hours", memory.held},
+      {"used_memory_gb_hours", memory.used},
+      {"memory_efficiency", memory.efficiency()},
+      {"mean_wait_s", mean_wait_of(usage)},
+  };
+}
+
+void add_usage_cells(std::vector<Cell>& cells, const UsageSum& usage) {
+  for (const ResourceHours& hours : cpu_gpu_and_memory(usage)) {
+    const auto efficiency = hours.efficiency();
+    cells.emplace_back(!efficiency ? "" : hours.held < 0.005 ? "<0.01" : fmt::format("{:.2f}", hours.held));
+    cells.emplace_back(!efficiency ? "" : fmt::format("{:.0f}%", 100 * *efficiency));
+  }
+  const auto wait = mean_wait_of(usage);
+  cells.emplace_back(wait ? format_duration_roughly(std::chrono::seconds{std::llround(*wait)}) : "");
+}
+
+}  // namespace
+
+void print_usage_table(std::span<const Dimension> dimensions, std::span<const api::UsageRow> rows) {
+  std::vector<Column> columns;
+  for (const Dimension& dimension : dimensions) {
+    columns.push_back({.title = upper(dimension.name), .longest = 32});
+  }
+  for (const char* title : {"RUNS", "CPU HOURS", "USED", "GPU HOURS", "USED", "GB HOURS", "USED", "MEAN WAIT"}) {
+    columns.push_back({.title = title, .align = Align::right, .optional = true});
+  }
+  Table table{std::move(columns)};
+  UsageSum total;
+  for (const auto& [key, usage] : rows) {
+    std::vector<Cell> cells;
+    for (const Dimension& dimension : dimensions) {
+      cells.emplace_back((key.*dimension.member).empty() ? "-" : key.*dimension.member);
+    }
+    cells.emplace_back(std::to_string(usage.runs()));
+    add_usage_cells(cells, usage);
+    table.add(std::move(cells));
+    total += usage;
+  }
+  if (rows.size() > 1) {
+    std::vector<Cell> cells(dimensions.size(), "");
+    cells.front() = {"total", Colour::bold};
+    // A run counts once on each of its nodes, so those counts do not add up.
+    const bool by_node = std::ranges::count(dimensions, api::UsageBy::node, &Dimension::by) > 0;
+    cells.emplace_back(by_node ? "" : std::to_string(total.runs()));
+    add_usage_cells(cells, total);
+    table.add(std::move(cells));
+  }
+  print_text(table.text());
+}
+
+void print_usage_json(std::span<const Dimension> dimensions, std::span<const api::UsageRow> rows) {
+  JsonArray array;
+  for (const auto& [key, usage] : rows) {
+    std::vector<Json::Member> members;
+    for (const Dimension& dimension : dimensions) {
+      const std::string& name = key.*dimension.member;
+      members.push_back({dimension.name, name.empty() ? Json() : Json(name)});
+    }
+    for (const auto& [name, figure] : usage_figures(usage)) {
+      members.push_back({name, figure});
+    }
+    array.add(Json::object(members));
+  }
+  array.finish();
+}
+
+void print_usage_csv(std::span<const Dimension> dimensions, std::span<const api::UsageRow> rows) {
+  std::vector<std::string> fields;
+  for (const Dimension& dimension : dimensions) {
+    fields.emplace_back(dimension.name);
+  }
+  for (const auto& [name, figure] : usage_figures({})) {
+    fields.emplace_back(name);
+  }
+  print_line("{}", join(fields, ","));
+  for (const auto& [key, usage] : rows) {
+    fields.clear();
+    for (const Dimension& dimension : dimensions) {
+      fields.push_back(csv_text(key.*dimension.member));
+    }
+    for (const auto& [name, figure] : usage_figures(usage)) {
+      fields.push_back(figure ? fmt::format("{:.12g}", *figure) : "");
+    }
+    print_line("{}", join(fields, ","));
+  }
+}
+
+}  // namespace allot
