@@ -18,7 +18,7 @@ struct Running {
   std::string queue;
   Placement placement;
   double rate = 0;  // at which it is charged
-  Timeline::Releases::iterator release;
+  Timeline::Ticket release;
 
   [[nodiscard]] Time deadline() const { return deadline_of(started, time_limit); }
 };

@@ -17,13 +17,13 @@ Lane* foremost_lane(const Contender& contender) {
   if (contender.ready_shapes.within(contender.limited_shapes)) {
     return nullptr;
   }
-  const auto unlimited = [&](const auto& entry) { return !contender.limited_shapes.contains(entry.second.shape); };
-  return std::ranges::find_if(contender.order, unlimited)->second.lane;
+  const auto unlimited = [&](const auto& entry) { return !contender.limited_shapes.contains(entry.value.shape); };
+  return std::ranges::find_if(contender.order, unlimited)->value.lane;
 }
 
 }  // namespace
 
-Lineup::Lineup(Cluster& cluster, Time now) : cluster_(cluster), now_(now) {
+Lineup::Lineup(Cluster& cluster, Time now) : cluster_(cluster), now_(now), cursors_(cluster.ledger.tree().size()) {
   for (const BranchIndex leaf : cluster.backlog.waiting_leaves()) {
     Lane* lane = cluster.ledger.tree()[leaf].entitled ? foremost_lane(cluster.backlog.contender(leaf)) : nullptr;
     if (lane == nullptr) {
@@ -51,12 +51,15 @@ Lane* Lineup::next(const Hopeful& hopeful_for) {
     begin(Stage::by_share);
   }
   while (true) {
-    if (const auto leaf = turns_->current()) {
-      Contender& contender = cluster_.backlog.contender(*leaf);
-      if (Lane* lane = next_of(contender, hopeful_for(contender))) {
+    if (turn_) {
+      if (Lane* lane = next_in_turn()) {
         return lane;
       }
+      turn_.reset();
       turns_->leave();
+    } else if (const auto leaf = turns_->current()) {
+      const Contender& contender = cluster_.backlog.contender(*leaf);
+      begin_turn(contender, hopeful_for(contender));
     } else if (stage_ == Stage::by_share && cluster_.site.fairshare.zero_shares == ZeroShares::idle) {
       begin(Stage::without_shares);
     } else {
@@ -67,7 +70,7 @@ Lane* Lineup::next(const Hopeful& hopeful_for) {
 
 void Lineup::started() {
   if (stage_ != Stage::overdue) {
-    cursors_[*turns_->current()].again = true;
+    turn_.reset();
     turns_->charged();
   }
 }
@@ -128,30 +131,35 @@ bool Lineup::is_overdue(const Lane& lane) {
              charge_rate(routes.front().least, cluster_.inventory.total(), cluster_.site.fairshare);
 }
 
-Lane* Lineup::next_of(Contender& contender, const ShapeSet& hopeful) {
+bool Lineup::is_curious(const Cursor& cursor) const {
+  return may_reserve() && blocked_seen_ < most_blocked_seen && cursor.blocked_seen < most_blocked_seen_of_one_user;
+}
+
+void Lineup::begin_turn(const Contender& contender, ShapeSet hopeful) {
   Cursor& cursor = cursors_[contender.leaf];
-  const auto curious = [&] {
-    return may_reserve() && blocked_seen_ < most_blocked_seen && cursor.blocked_seen < most_blocked_seen_of_one_user;
-  };
-  const ShapeSet open = contender.ready_shapes - contender.limited_shapes;
-  if (!(curious() ? !open.empty() : open.intersects(hopeful))) {
-    return nullptr;
-  }
-  auto place = contender.order.begin();
-  if (cursor.last) {
-    place = std::exchange(cursor.again, false) ? contender.order.lower_bound(*cursor.last)
-                                               : contender.order.upper_bound(*cursor.last);
-  }
-  for (; place != contender.order.end(); ++place) {
-    const ShapeIndex shape = place->second.shape;
-    if (open.contains(shape) && (hopeful.contains(shape) || curious())) {
-      if (!hopeful.contains(shape)) {
-        ++blocked_seen_;
-        ++cursor.blocked_seen;
-      }
-      cursor.last = place->first;
-      return place->second.lane;
+  hopeful &= contender.ready_shapes;
+  hopeful -= contender.limited_shapes;
+  const bool in_vain = is_curious(cursor) ? contender.ready_shapes.within(contender.limited_shapes) : hopeful.empty();
+  turn_ = {&contender, &cursor, in_vain ? contender.order.end() : contender.order.lower_bound(cursor.from),
+           std::move(hopeful)};
+}
+
+Lane* Lineup::next_in_turn() {
+  auto& [contender, cursor, place, hopeful] = *turn_;
+  const bool curious = is_curious(*cursor);
+  while (place != contender->order.end()) {
+    const auto& [rank, next] = *place++;
+    const bool blocked = !hopeful.contains(next.shape);
+    if (blocked && (!curious || contender->limited_shapes.contains(next.shape))) {
+      continue;
     }
+    blocked_seen_ += blocked ? 1 : 0;
+    cursor->blocked_seen += blocked ? 1 : 0;
+    cursor->from = rank;
+    if (place != contender->order.end()) {
+      __builtin_prefetch(place->value.lane);
+    }
+    return next.lane;
   }
   return nullptr;
 }
@@ -162,7 +170,7 @@ void Lineup::begin(Stage stage) {
   turns_.emplace(tree, now_, cluster_.ledger.horizon());
   for (const BranchIndex leaf : cluster_.backlog.waiting_leaves()) {
     if (tree[leaf].entitled == (stage == Stage::by_share)) {
-      turns_->enter(leaf, std::to_underlying(cluster_.backlog.contender(leaf).order.begin()->first.job));
+      turns_->enter(leaf, std::to_underlying(cluster_.backlog.contender(leaf).order.front().key.job));
     }
   }
 }

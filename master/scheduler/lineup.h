@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <optional>
-#include <unordered_map>
 #include <vector>
 
 #include "master/scheduler/cluster.h"
@@ -17,7 +16,8 @@ class Lineup {
   Lineup(Cluster& cluster, Time now);
 
   // The next lane whose head should be looked at: every one of a hopeful shape, and a few of the others, which
-  // may be worth a reservation. It comes again only after started().
+  // may be worth a reservation. It comes again only after started(). The hopeful shapes are asked for when a
+  // user's turn begins, so within a turn only those that have had their chance may cease to be.
   using Hopeful = std::function<ShapeSet(const Contender&)>;
   Lane* next(const Hopeful& hopeful_for);
   // The head of the last lane has started and been charged.
@@ -34,16 +34,26 @@ class Lineup {
  private:
   enum class Stage { overdue, by_share, without_shares };
 
+  // How far a user has come.
   struct Cursor {
-    std::optional<Rank> last;
-    bool again = false;
+    Rank from{.inverse_priority = INT64_MIN};
     int blocked_seen = 0;
+  };
+
+  // One user's, until they start a job or have no more.
+  struct Turn {
+    const Contender* contender = nullptr;
+    Cursor* cursor = nullptr;
+    FlatMap<Rank, Contender::Place>::Iterator place;
+    ShapeSet hopeful;
   };
 
   void count_contest();
   [[nodiscard]] double share_of(BranchIndex leaf);
   [[nodiscard]] bool is_overdue(const Lane& lane);
-  Lane* next_of(Contender& contender, const ShapeSet& hopeful);
+  [[nodiscard]] bool is_curious(const Cursor& cursor) const;
+  void begin_turn(const Contender& contender, ShapeSet hopeful);
+  Lane* next_in_turn();
   void begin(Stage stage);
 
   Cluster& cluster_;
@@ -54,7 +64,8 @@ class Lineup {
   std::vector<double> contested_;  // by project: the shares of its children that wait
   double contestants_usage_ = 0;
   std::optional<Turns> turns_;
-  std::unordered_map<BranchIndex, Cursor> cursors_;
+  std::optional<Turn> turn_;
+  std::vector<Cursor> cursors_;  // by leaf
   int blocked_seen_ = 0;
 };
 

@@ -14,7 +14,12 @@ std::optional<std::string> limit_in_the_way(const Person& person, const Route& r
 }
 
 Matchmaker::Matchmaker(Cluster& cluster, Planner& planner, Time now)
-    : cluster_(cluster), planner_(planner), now_(now), hopeful_(cluster.shapes.worth_trying()), lineup_(cluster, now) {
+    : cluster_(cluster),
+      planner_(planner),
+      now_(now),
+      hopeful_(cluster.shapes.worth_trying()),
+      hopeful_left_(hopeful_.count()),
+      lineup_(cluster, now) {
   planner.begin_round();
 }
 
@@ -22,9 +27,11 @@ std::optional<Start> Matchmaker::next() {
   if (std::exchange(just_started_, false)) {
     lineup_.started();
     hopeful_ &= cluster_.shapes.ready();
+    hopeful_left_ = hopeful_.count();
+    last_leeway_.reset();
   }
   // Reservations only matter while something else might start.
-  while (!hopeful_.empty() && !cluster_.inventory.vacant().empty()) {
+  while (hopeful_left_ > 0 && !cluster_.inventory.vacant().empty()) {
     Lane* lane = lineup_.next([this](const Contender& user) { return hopeful_for(user); });
     if (lane == nullptr) {
       break;
@@ -40,10 +47,11 @@ std::optional<Start> Matchmaker::next() {
 std::vector<Matchmaker::Ahead> Matchmaker::advance_to(const Lane& lane) {
   std::vector<Ahead> ahead;
   while (true) {
-    hopeful_.insert(lane.shape->index);  // so that those ahead go on reserving
+    hopeful_left_ += hopeful_.contains(lane.shape_index) ? 0 : 1;
+    hopeful_.insert(lane.shape_index);  // so that those ahead go on reserving
     Lane* next = lineup_.next([&](const Contender& user) {
       ShapeSet hopeful = hopeful_for(user);
-      hopeful.insert(lane.shape->index);
+      hopeful.insert(lane.shape_index);
       return hopeful;
     });
     if (next == nullptr || next == &lane) {
@@ -61,19 +69,20 @@ ShapeSet Matchmaker::hopeful_for(const Contender& user) {
 
 Matchmaker::Leeway Matchmaker::leeway_of(const Contender& user) {
   constexpr double well_ahead = 0.005;
-  const double lead = lineup_.lead_of(user);
-  if (lead > well_ahead) {
-    return Leeway::gap_only;
+  if (!last_leeway_ || last_leeway_->first != &user) {
+    const double lead = lineup_.lead_of(user);
+    const bool has_share = lead > 0 || lineup_.runs_full_share(user);
+    last_leeway_ = {&user, lead > well_ahead ? Leeway::gap_only : has_share ? Leeway::short_jobs : Leeway::full};
   }
-  return lead > 0 || lineup_.runs_full_share(user) ? Leeway::short_jobs : Leeway::full;
+  return last_leeway_->second;
 }
 
 std::optional<Start> Matchmaker::consider(Lane& lane) {
-  Shape& shape = *lane.shape;
+  const ShapeIndex shape = lane.shape_index;
   const Route* blocked = nullptr;
   Verdict best = Verdict::no_room;
   bool all_limited = true;
-  for (const Route& route : cluster_.shapes.resolve(shape).routes) {
+  for (const Route& route : cluster_.shapes.routes_of(shape)) {
     Placement placement;
     const Verdict verdict = try_route(lane, route, placement);
     if (verdict == Verdict::starts) {
@@ -85,18 +94,19 @@ std::optional<Start> Matchmaker::consider(Lane& lane) {
     held_back_ = held_back_ || verdict == Verdict::held_back || verdict == Verdict::crowded_out;
   }
   if (best == Verdict::crowded_out) {
-    crowded_out_[leeway_of(*lane.contender)].insert(shape.index);
+    crowded_out_[leeway_of(*lane.contender)].insert(shape);
   }
   if (all_limited) {
-    lane.contender->limited_shapes.insert(shape.index);
+    lane.contender->limited_shapes.insert(shape);
   }
-  if (best >= Verdict::held_back && hopeful_.contains(shape.index)) {
-    hopeful_.erase(shape.index);
+  if (best >= Verdict::held_back && hopeful_.contains(shape)) {
+    hopeful_.erase(shape);
+    --hopeful_left_;
     if (best == Verdict::no_room) {
       cluster_.shapes.note_no_room(shape);
     }
   }
-  if (blocked != nullptr && lineup_.may_reserve() && !hopeful_.empty()) {
+  if (blocked != nullptr && lineup_.may_reserve() && hopeful_left_ > 0) {
     wait_for(lane, *blocked);
   }
   return std::nullopt;
@@ -107,7 +117,7 @@ Matchmaker::Verdict Matchmaker::try_route(const Lane& lane, const Route& route, 
   if (limit_in_the_way(person, route, route.least)) {
     return Verdict::limited;
   }
-  if (!hopeful_.contains(lane.shape->index)) {
+  if (!hopeful_.contains(lane.shape_index)) {
     return Verdict::no_room;
   }
   const Need& need = route.need;
@@ -116,7 +126,7 @@ Matchmaker::Verdict Matchmaker::try_route(const Lane& lane, const Route& route, 
   if (leeway != Leeway::full && crowded->outlasted_by(deadline_of(now_, need.time_limit))) {
     return planner_.might_be_hindering(need) ? Verdict::crowded_out : Verdict::no_room;
   }
-  auto found = planner_.place_now(need, leeway == Leeway::gap_only ? crowded->nodes : need.nodes, now_);
+  auto found = planner_.place_now(need, leeway == Leeway::gap_only ? crowded->nodes : *need.outline.nodes, now_);
   if (!found && !planner_.might_be_hindering(need)) {
     return Verdict::no_room;
   }
@@ -136,11 +146,11 @@ const Reservation* Matchmaker::crowded_reservation(const Need& need) const {
 }
 
 void Matchmaker::wait_for(const Lane& lane, const Route& route) {
-  if (crowded_reservation(route.need) != nullptr) {
-    return;  // nothing more to learn, and looking at the job would miss the cache
-  }
-  planner_.reserve(lane.head().id, route.need, now_);
   const Planner::Booking* booking = planner_.rival_of(route.need);
+  if (booking == nullptr) {
+    planner_.reserve(lane.ready.front().key.job, route.need, now_);
+    booking = planner_.rival_of(route.need);
+  }
   if (booking == nullptr) {
     return;
   }
@@ -150,11 +160,8 @@ void Matchmaker::wait_for(const Lane& lane, const Route& route) {
     crowd.capacity += cluster_.inventory[node].capacity.cpus;
     crowd.free += cluster_.inventory[node].free.cpus;
   }
-  const Entry& head = lane.head();
-  const std::uint64_t tasks =
-      std::min<std::uint64_t>(head.pending.task_count(), head.extra().array_limit.value_or(UINT32_MAX));
-  const auto runs = static_cast<std::int64_t>(tasks + lane.ready.size() - 1);
-  crowd.waiting += std::min(route.least.cpus, crowd.capacity) * runs;
+  const auto runs = static_cast<std::int64_t>(lane.head_tasks + lane.ready.size() - 1);
+  crowd.waiting = std::min(crowd.waiting + std::min(route.least.cpus, crowd.capacity) * runs, crowd.capacity * 3);
 }
 
 }  // namespace allot::scheduling

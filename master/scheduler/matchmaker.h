@@ -64,9 +64,11 @@ class Matchmaker {
   Planner& planner_;
   Time now_;
   ShapeSet hopeful_;
+  std::uint32_t hopeful_left_;
   Lineup lineup_;
   std::map<const Planner::Booking*, Crowd> crowds_;
   std::map<Leeway, ShapeSet> crowded_out_;  // so that no other user with as little leeway tries them
+  std::optional<std::pair<const Contender*, Leeway>> last_leeway_;  // until the next start
   bool just_started_ = false;
   bool held_back_ = false;
 };

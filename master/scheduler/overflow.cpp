@@ -87,7 +87,7 @@ std::uint64_t startable_tasks(const Entry& job) {
 }
 
 void seat_lane(const Lane& lane, const Resolution& resolution, Loads& loads, Rehearsal& rehearsal) {
-  for (const Entry* job : lane.ready) {
+  for (const auto& [rank, job] : lane.ready) {
     for (std::uint64_t left = startable_tasks(*job); left > 0; --left) {
       if (!seat_one(resolution, loads, rehearsal)) {
         return;

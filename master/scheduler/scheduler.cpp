@@ -80,7 +80,7 @@ struct Scheduler::Parts : Cluster {
   }
 
   void cancel_release(const Running& running) {
-    timeline.remove(running.release);
+    timeline.remove(running.placement, running.release);
     planner.note_given(running.placement, running.deadline());
   }
 
@@ -266,7 +266,7 @@ void Scheduler::revive(const Job& job, const Tally& tally, JobId task, State end
   parts_->settle();
 }
 
-void Scheduler::match(Time now) {
+void Scheduler::match(Time now, std::size_t most_starts) {
   Parts& parts = *parts_;
   parts.pass_time(now);
   if (!std::exchange(parts.unmatched, false)) {
@@ -276,10 +276,14 @@ void Scheduler::match(Time now) {
   do {
     parts.settle();
     Matchmaker matchmaker(parts, parts.planner, now);
-    while (auto start = matchmaker.next()) {
+    for (; most_starts > 0; --most_starts) {
+      auto start = matchmaker.next();
+      if (!start) {
+        break;
+      }
       parts.carry_out(*std::move(start));
     }
-    parts.reconsider_at = matchmaker.reconsider_at();
+    parts.reconsider_at = most_starts == 0 ? now : matchmaker.reconsider_at();
   } while (!parts.jobs.settled());
 }
 

@@ -118,8 +118,8 @@ class Scheduler {
   // Makes a finished task wait again, reviving its job if need be. `tally` is the job's, with the task as it ended.
   void revive(const Job& job, const Tally& tally, JobId task, State ended_as, Attempt next_attempt, Time now);
 
-  // Starts what can start. Nearly free when nothing has changed.
-  void match(Time now);
+  // Starts what can start. Nearly free when nothing has changed. If it stops at `most_starts`, it asks to be woken.
+  void match(Time now, std::size_t most_starts = SIZE_MAX);
   // When match() could decide otherwise although no event has come.
   [[nodiscard]] std::optional<Time> wake_at() const;
   [[nodiscard]] Decisions take_decisions();

@@ -101,7 +101,9 @@ class BitSet {
   friend BitSet operator&(BitSet a, const BitSet& b) { return std::move(a &= b); }
   friend BitSet operator-(BitSet a, const BitSet& b) { return std::move(a -= b); }
   friend BitSet operator|(BitSet a, const BitSet& b) { return std::move(a |= b); }
-  friend bool operator==(const BitSet& a, const BitSet& b) { return a.within(b) && b.within(a); }
+  friend bool operator==(const BitSet& a, const BitSet& b) {
+    return a.words_.size() == b.words_.size() ? a.words_ == b.words_ : a.within(b) && b.within(a);
+  }
 
  private:
   static constexpr std::uint32_t width = 64;

@@ -12,7 +12,8 @@ namespace {
 __extension__ using Wide = __int128;
 
 std::int64_t scaled_up(std::int64_t amount, std::int64_t times, std::int64_t over) {
-  return static_cast<std::int64_t>(std::min<Wide>((Wide{amount} * times + over - 1) / over, INT64_MAX / 2));
+  const Wide product = Wide{amount} * times;
+  return static_cast<std::int64_t>(std::min<Wide>(over == 1 ? product : (product + over - 1) / over, INT64_MAX / 2));
 }
 
 // At least one chunk.
@@ -131,6 +132,30 @@ std::uint32_t PartNeed::least_on_fullest_node() const {
 Resources asked_by(const Part& part, std::uint32_t tasks) {
   const Gpus gpus = slices_for(part, tasks, 0).total();
   return {part.cpus_per_task * tasks, memory_for(part, tasks, gpus), gpus, part.scratch};
+}
+
+Bulk bulk_of(const PartNeed& need) {
+  const Part& part = need.part;
+  const Resources one = asked_by(part, 1);
+  Bulk bulk{.tasks = part.tasks,
+            .nodes = need.fewest_nodes(),
+            .on_each_node = asked_by(part, need.least_on_each_node()),
+            .for_each_task = {.cpus = one.cpus,
+                              .memory = part.memory_per == Per::task || part.memory_per == Per::cpu ? one.memory
+                                                                                                    : Megabytes{},
+                              .gpus = part.gpus_per == Per::task ? one.gpus : Gpus{}},
+            .whole_nodes = part.whole_nodes};
+  if (part.all_memory) {
+    bulk.on_each_node.memory = bulk.for_each_task.memory = {};
+  }
+  return bulk;
+}
+
+bool has_free_seat(const Bulk& bulk, const Node& node) {
+  Bulk rounded = bulk;
+  rounded.on_each_node.cpus = in_chunks(bulk.on_each_node.cpus, node.chunk.cpus);
+  rounded.on_each_node.memory = in_chunks(bulk.on_each_node.memory, node.chunk.memory);
+  return rounded.might_use(node.vacancy_of(node.free));
 }
 
 Lack lack_for(const PartNeed& need, std::uint32_t tasks, const Node& node, const Room& room) {

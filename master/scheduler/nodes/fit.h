@@ -18,6 +18,7 @@ struct PartNeed {
   NodeSet nodes;                // those that it may use
   NodeSet required;             // those that it must use
   std::vector<NodeSet> groups;  // if there are any, it stays within one
+  Bulk bulk;
 
   [[nodiscard]] std::uint32_t fewest_nodes() const;
   // Bounds that hold however it is spread: for its emptiest node, its fullest one, and any.
@@ -32,6 +33,10 @@ enum class Lack { nothing, cpus, whole_node, memory, gpus, scratch, counted };
 Lack lack_for(const PartNeed& need, std::uint32_t tasks, const Node& node, const Room& room);
 // How many tasks `room` could take; none if that is fewer than any node must.
 std::uint32_t seats_for(const PartNeed& need, const Node& node, const Room& room);
+
+Bulk bulk_of(const PartNeed& need);
+// Whether the node has a seat free, for a part that has no other need than its bulk.
+bool has_free_seat(const Bulk& bulk, const Node& node);
 
 // Before rounding to a chunk.
 Resources asked_by(const Part& part, std::uint32_t tasks);

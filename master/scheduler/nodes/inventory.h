@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "common/site/site.h"
-#include "master/scheduler/nodes/room.h"
+#include "master/scheduler/nodes/bulk.h"
 #include "master/scheduler/scheduler.h"
 
 namespace allot::scheduling {
@@ -39,6 +39,7 @@ struct Node {
   [[nodiscard]] const OverflowWorker* overflow() const {
     return joined && joined->overflow ? &*joined->overflow : nullptr;
   }
+  [[nodiscard]] Vacancy vacancy_of(const Room& room) const { return {room.resources(), room.cpus >= capacity.cpus}; }
   // The site's and the worker's, without those that the scheduler derives.
   [[nodiscard]] Traits stated_traits() const;
 };
@@ -66,6 +67,8 @@ class Inventory {
   [[nodiscard]] bool has_room_for(const Placement& placement) const;
 
   [[nodiscard]] const Node& operator[](NodeIndex index) const { return nodes_[index]; }
+  [[nodiscard]] const Vacancy& vacancy(NodeIndex index) const { return vacancies_[index]; }
+  [[nodiscard]] NodeIndex size() const { return static_cast<NodeIndex>(nodes_.size()); }
   [[nodiscard]] std::optional<NodeIndex> find(const std::string& name) const;
   [[nodiscard]] NodeSet named(const std::vector<std::string>& names) const;
   // "n[1-4]"
@@ -113,6 +116,7 @@ class Inventory {
   void book(const Placement& placement, bool taken);
 
   std::vector<Node> nodes_;
+  std::vector<Vacancy> vacancies_;  // apart from the nodes, so that a look at all of them stays in the cache
   std::unordered_map<std::string, NodeIndex> indices_;
   mutable std::unordered_map<std::string, Selection> selections_;
 

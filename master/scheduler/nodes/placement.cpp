@@ -302,6 +302,15 @@ class Placer {
 
 }  // namespace
 
+Outline outline_of(const Need& need, std::shared_ptr<const NodeSet> nodes) {
+  const auto is_scarce = [](const PartNeed& part) { return part.part.gpus || !part.counted.empty(); };
+  const bool scarce = !need.shared.empty() || std::ranges::any_of(need.parts, is_scarce);
+  return {.bulk = need.parts.front().bulk,
+          .nodes = std::move(nodes),
+          .scarce = scarce,
+          .plain = !scarce && need.parts.size() == 1 && !need.parts.front().part.all_memory};
+}
+
 std::optional<Placement> place(const Need& need, const Offer& offer, const Inventory& inventory) {
   if (!need.nodes.intersects(offer.nodes) || !covers(offer.shared, need.shared)) {
     return std::nullopt;

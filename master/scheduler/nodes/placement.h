@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -8,13 +9,23 @@
 
 namespace allot::scheduling {
 
+// A round of matching looks at every shape, and most of its time would go on cache misses. So what it takes to turn
+// a need down is kept together here, and needs with the same nodes share one set.
+struct Outline {
+  Bulk bulk;  // of the first part
+  std::shared_ptr<const NodeSet> nodes;
+  bool scarce = false;  // it needs GPUs or counted resources
+  bool plain = false;   // it needs nothing but the bulk
+};
+
 // All that one run needs at once.
 struct Need {
+  Outline outline;  // only a route's has one
+  Cpus cpus;        // at least
+  std::optional<Duration> time_limit;
   std::vector<PartNeed> parts;
   bool parts_share_nodes = false;
-  Cpus cpus;      // at least
-  Counts shared;  // of the cluster's counted resources
-  std::optional<Duration> time_limit;
+  Counts shared;      // of the cluster's counted resources
   NodeSet nodes;      // of any part
   NodeSet preferred;  // among those
 };
@@ -27,6 +38,9 @@ struct Offer {
   const Counts& shared;
   bool prefer_emptiest = false;  // the nodes with most free today, instead of the tightest fit
 };
+
+// `nodes` equals the need's.
+Outline outline_of(const Need& need, std::shared_ptr<const NodeSet> nodes);
 
 // On as few nodes as possible. Among equals it spares GPUs and large memory, and keeps large holes.
 std::optional<Placement> place(const Need& need, const Offer& offer, const Inventory& inventory);

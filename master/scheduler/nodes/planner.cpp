@@ -11,16 +11,13 @@ constexpr std::size_t most_remembered = 2 * most_reservations;
 // small clusters search every time, and large ones keep a reservation that is safe but perhaps late.
 constexpr std::uint64_t effort_per_change = 512;
 
-bool needs_scarce(const Need& need) {
-  return !need.shared.empty() ||
-         std::ranges::any_of(need.parts, [](const PartNeed& part) { return part.part.gpus || !part.counted.empty(); });
-}
-
 }  // namespace
 
 void Planner::begin_round() {
   in_force_.clear();
   reserved_.clear();
+  misfits_.clear();
+  seatless_.clear();
   bookings_.remove_if([](const Booking& booking) { return booking.job == JobId{}; });
   while (bookings_.size() > most_remembered) {
     bookings_.pop_back();
@@ -38,7 +35,7 @@ void Planner::reserve(JobId job, const Need& need, Time now) {
   }
   auto booking = std::ranges::find_if(bookings_, [&](auto& old) { return old.job == job && old.pool == need.nodes; });
   if (booking == bookings_.end()) {
-    booking = bookings_.insert(booking, {.job = job, .pool = need.nodes, .scarce = needs_scarce(need)});
+    booking = bookings_.insert(booking, {.job = job, .pool = need.nodes, .scarce = need.outline.scarce});
   }
   if (!renew(*booking, need, nodes, now)) {
     bookings_.erase(booking);
@@ -76,34 +73,74 @@ void Planner::note_given(const Placement& run, Time deadline) {
   }
 }
 
-std::optional<Placement> Planner::place_now(const Need& need, NodeSet nodes, Time now) const {
-  if (need.cpus > inventory_.vacant_cpus()) {
+std::optional<Placement> Planner::place_now(const Need& need, const NodeSet& nodes, Time now) {
+  const Time end = deadline_of(now, need.time_limit);
+  if (need.cpus > inventory_.vacant_cpus() || too_bulky(need.outline, nodes, now, end)) {
     return std::nullopt;
   }
-  const Time end = deadline_of(now, need.time_limit);
   Room shared = inventory_.shared_free();
-  nodes &= inventory_.vacant();
+  NodeSet open = nodes & inventory_.vacant();
   for (const Booking* booking : in_force_) {
     if (booking->reservation.outlasted_by(end)) {
       shared.limit_to(booking->reservation.shared_spare);
-      nodes -= booking->reservation.exhausted;
+      open -= booking->reservation.exhausted;
     }
   }
-  Room unreserved;
-  const auto room_on = [&](NodeIndex node) -> const Room* {
-    if (inventory_.window_in_the_way(node, now, end) != nullptr) {
-      return nullptr;
+  for (const NodeIndex node : open) {
+    const auto might_use = [&](const PartNeed& part) { return part.bulk.might_use(inventory_.vacancy(node)); };
+    open.put(node, std::ranges::any_of(need.parts, might_use));
+  }
+  const auto room_on = [&](NodeIndex node) { return opening_on(node, now, end).room; };
+  return place(need, {open, std::cref(room_on), shared.counted}, inventory_);
+}
+
+Planner::Opening Planner::opening_on(NodeIndex node, Time now, Time end) {
+  for (const Booking* booking : in_force_) {
+    if (const Reservation& reservation = booking->reservation;
+        reservation.exhausted.contains(node) && reservation.outlasted_by(end)) {
+      return {nullptr, reservation.start.value_or(Time::min())};
     }
-    for (const Booking* booking : in_force_) {
-      if (booking->reservation.nodes.contains(node) && booking->reservation.outlasted_by(end)) {
-        unreserved = inventory_[node].free;
-        unreserved.limit_to(booking->reservation.spare.at(node));
-        return &unreserved;
+  }
+  if (const Window* window = inventory_.window_in_the_way(node, now, end)) {
+    return {nullptr, window->start};
+  }
+  for (const Booking* booking : in_force_) {
+    if (const Reservation& reservation = booking->reservation;
+        reservation.nodes.contains(node) && reservation.outlasted_by(end)) {
+      unreserved_ = inventory_[node].free;
+      unreserved_.limit_to(reservation.spare.at(node));
+      return {&unreserved_, reservation.start.value_or(Time::min())};
+    }
+  }
+  return {&inventory_[node].free};
+}
+
+bool Planner::too_bulky(const Outline& outline, const NodeSet& nodes, Time now, Time end) {
+  const Bulk& bulk = outline.bulk;
+  pool_ = *outline.nodes;
+  pool_ &= nodes;
+  if (misfits_.rule_out(bulk, pool_, end)) {
+    return true;
+  }
+  std::uint64_t seats = 0;
+  std::uint32_t usable = 0;
+  Time outlasting = Time::min();
+  for (const NodeIndex node : pool_& inventory_.vacant()) {
+    if (!bulk.might_use(inventory_.vacancy(node))) {
+      continue;
+    }
+    const Opening opening = opening_on(node, now, end);
+    outlasting = std::max(outlasting, opening.outlasting);
+    if (const Vacancy vacancy = opening.room == nullptr ? Vacancy{} : inventory_[node].vacancy_of(*opening.room);
+        bulk.might_use(vacancy)) {
+      seats += bulk.most_seats(vacancy);
+      if (++usable >= bulk.nodes && seats >= bulk.tasks) {
+        return false;
       }
     }
-    return &inventory_[node].free;
-  };
-  return place(need, {nodes, std::cref(room_on), shared.counted}, inventory_);
+  }
+  misfits_.add(bulk, pool_, outlasting);
+  return true;
 }
 
 std::optional<Placement> Planner::place_regardless(const Need& need, Time now) const {
@@ -116,22 +153,48 @@ std::optional<Placement> Planner::place_regardless(const Need& need, Time now) c
 
 const Planner::Booking* Planner::rival_of(const Need& need) const {
   const auto rival = std::ranges::find_if(in_force_, [&](const Booking* other) {
-    return other->scarce == needs_scarce(need) && other->pool == need.nodes;
+    return other->scarce == need.outline.scarce && other->pool == *need.outline.nodes;
   });
   return rival == in_force_.end() ? nullptr : *rival;
 }
 
-bool Planner::might_be_hindering(const Need& need) const {
-  const auto has_a_seat = [&](const PartNeed& part) {
-    for (const NodeIndex node : part.nodes & inventory_.vacant()) {
-      if (seats_for(part, inventory_[node], inventory_[node].free) > 0) {
-        return true;
+bool Planner::has_a_seat(const Bulk& bulk, const NodeSet& nodes, const auto& is_seated_on) {
+  if (seatless_.rule_out(bulk.on_one_node(), nodes)) {
+    return false;
+  }
+  bool might_have = false;
+  // Room that stands free is most likely to be reserved.
+  for (const NodeSet* among : {&std::as_const(reserved_), &nodes}) {
+    pool_ = *among;
+    pool_ &= inventory_.vacant();
+    for (const NodeIndex node : pool_) {
+      if (bulk.might_use(inventory_.vacancy(node)) && nodes.contains(node)) {
+        might_have = true;
+        if (is_seated_on(inventory_[node])) {
+          return true;
+        }
       }
     }
+  }
+  if (!might_have) {
+    seatless_.add(bulk.on_one_node(), nodes);
+  }
+  return false;
+}
+
+bool Planner::might_be_hindering(const Need& need) {
+  const Outline& outline = need.outline;
+  if (in_force_.empty() || need.cpus > inventory_.vacant_cpus() ||
+      !(outline.nodes->intersects(reserved_) || !need.shared.empty())) {
     return false;
-  };
-  return !in_force_.empty() && (!need.shared.empty() || need.nodes.intersects(reserved_)) &&
-         need.cpus <= inventory_.vacant_cpus() && std::ranges::all_of(need.parts, has_a_seat);
+  }
+  if (outline.plain) {
+    return has_a_seat(outline.bulk, *outline.nodes,
+                      [&](const Node& node) { return has_free_seat(outline.bulk, node); });
+  }
+  return std::ranges::all_of(need.parts, [this](const PartNeed& part) {
+    return has_a_seat(part.bulk, part.nodes, [&](const Node& node) { return seats_for(part, node, node.free) > 0; });
+  });
 }
 
 bool Planner::still_holds(const Booking& booking, const NodeSet& nodes) const {

@@ -45,15 +45,24 @@ class Planner {
   void note_given(const Placement& run, Time deadline);
 
   // On some of `nodes`, and without delaying any reservation of this round.
-  [[nodiscard]] std::optional<Placement> place_now(const Need& need, NodeSet nodes, Time now) const;
+  [[nodiscard]] std::optional<Placement> place_now(const Need& need, const NodeSet& nodes, Time now);
   [[nodiscard]] std::optional<Placement> place_regardless(const Need& need, Time now) const;
   // The reservation of this round, if any, that competes for the very same nodes.
   [[nodiscard]] const Booking* rival_of(const Need& need) const;
   // False only if a need that place_now() fails to place would not fit without the reservations either.
-  [[nodiscard]] bool might_be_hindering(const Need& need) const;
+  [[nodiscard]] bool might_be_hindering(const Need& need);
   [[nodiscard]] const std::vector<const Booking*>& in_force() const { return in_force_; }
 
  private:
+  // What a run that lasts until `end` may take of a node. Null if the node is closed to it.
+  struct Opening {
+    const Room* room = nullptr;
+    Time outlasting = Time::min();  // a run that ends after this gets no more
+  };
+
+  [[nodiscard]] Opening opening_on(NodeIndex node, Time now, Time end);
+  [[nodiscard]] bool too_bulky(const Outline& outline, const NodeSet& nodes, Time now, Time end);
+  [[nodiscard]] bool has_a_seat(const Bulk& bulk, const NodeSet& nodes, const auto& is_seated_on);
   [[nodiscard]] bool still_holds(const Booking& booking, const NodeSet& nodes) const;
   [[nodiscard]] bool renew(Booking& booking, const Need& need, const NodeSet& nodes, Time now) const;
   [[nodiscard]] bool renew_drain(Booking& booking, const Need& need, const NodeSet& nodes, Time now) const;
@@ -63,6 +72,12 @@ class Planner {
   std::list<Booking> bookings_;  // the most recently used first
   std::vector<const Booking*> in_force_;
   NodeSet reserved_;
+  Misfits misfits_;   // in this round
+  Misfits seatless_;  // on any one node, even without the reservations
+
+  // Kept only for their memory, since these are needed for every shape.
+  NodeSet pool_;
+  Room unreserved_;
 };
 
 }  // namespace allot::scheduling

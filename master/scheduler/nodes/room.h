@@ -27,6 +27,12 @@ struct Room {
   // Both pass over the cards and counted resources that this room does not have.
   void take(const Allotment& allotment) { add(allotment, -1); }
   void give(const Allotment& allotment) { add(allotment, 1); }
+  // All but its GPUs.
+  void give(const Resources& more) {
+    cpus += more.cpus;
+    memory += more.memory;
+    scratch += more.scratch;
+  }
   // Keeps no more of anything than `other`, a room of the same node, has.
   void limit_to(const Room& other);
 

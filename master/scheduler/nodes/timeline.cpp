@@ -28,23 +28,30 @@ class Future {
         nodes_(std::move(nodes)),
         inventory_(inventory),
         shared_(inventory.shared_free()),
+        slots_(inventory.size()),
+        seats_on_(inventory.size() * need.parts.size()),
         seats_(need.parts.size()) {
     for (const NodeIndex node : nodes_& inventory.vacant()) {
-      count_seats(node, 1);
+      count_seats(node, inventory.vacancy(node));
     }
   }
 
-  void release(const Placement& placement) {
-    for (std::size_t i = 0; i < placement.nodes.size(); ++i) {
-      if (const NodeIndex node = placement.nodes[i]; nodes_.contains(node)) {
-        count_seats(node, -1);
-        rooms_.try_emplace(node, inventory_[node].free).first->second.give(placement.allotments[i]);
-        count_seats(node, 1);
-      }
+  void release(const Timeline::Release& release) {
+    if (release.first && release.itemised != nullptr) {
+      shared_.give(*release.itemised);
     }
-    if (!placement.allotments.empty()) {
-      shared_.give(placement.allotments.front());
+    if (!nodes_.contains(release.node)) {
+      return;
     }
+    const Node& node = inventory_[release.node];
+    std::uint32_t& slot = slots_[release.node];
+    if (slot == 0) {
+      rooms_.push_back(node.free);
+      slot = static_cast<std::uint32_t>(rooms_.size());
+    }
+    Room& room = rooms_[slot - 1];
+    release.itemised == nullptr ? room.give(release.resources) : room.give(*release.itemised);
+    count_seats(release.node, node.vacancy_of(room));
   }
 
   [[nodiscard]] bool promising() const {
@@ -61,7 +68,7 @@ class Future {
     const auto open_room = [&](NodeIndex node) {
       return inventory_.window_in_the_way(node, start, end) == nullptr ? &room_on(node) : nullptr;
     };
-    auto placement = place(need_, {nodes_, open_room, shared_.counted}, inventory_);
+    auto placement = place(need_, {seating_, open_room, shared_.counted}, inventory_);
     if (!placement) {
       return std::nullopt;
     }
@@ -71,14 +78,15 @@ class Future {
 
  private:
   [[nodiscard]] const Room& room_on(NodeIndex node) const {
-    const auto found = rooms_.find(node);
-    return found == rooms_.end() ? inventory_[node].free : found->second;
+    return slots_[node] == 0 ? inventory_[node].free : rooms_[slots_[node] - 1];
   }
 
-  void count_seats(NodeIndex node, std::int64_t sign) {
-    for (std::size_t part = 0; part < seats_.size(); ++part) {
-      if (need_.parts[part].nodes.contains(node)) {
-        seats_[part] += sign * seats_for(need_.parts[part], inventory_[node], room_on(node));
+  void count_seats(NodeIndex node, const Vacancy& vacancy) {
+    for (std::size_t index = 0; index < seats_.size(); ++index) {
+      if (const PartNeed& part = need_.parts[index]; part.bulk.might_use(vacancy) && part.nodes.contains(node)) {
+        const std::uint32_t seats = seats_for(part, inventory_[node], room_on(node));
+        seats_[index] += std::int64_t{seats} - std::exchange(seats_on_[(node * seats_.size()) + index], seats);
+        seating_.insert(node);
       }
     }
   }
@@ -86,9 +94,12 @@ class Future {
   const Need& need_;
   NodeSet nodes_;
   const Inventory& inventory_;
-  std::unordered_map<NodeIndex, Room> rooms_;
   Room shared_;
-  std::vector<std::int64_t> seats_;  // for each part
+  std::vector<Room> rooms_;              // of the nodes on which a run has ended
+  std::vector<std::uint32_t> slots_;     // by node: its place among those, from 1
+  std::vector<std::uint32_t> seats_on_;  // by node and part
+  std::vector<std::int64_t> seats_;      // by part
+  NodeSet seating_;                      // no other node has a seat
 };
 
 Time next_window_end(const Inventory& inventory, Time after) {
@@ -137,6 +148,23 @@ bool Reservation::broken() const {
   return start && shared_spare.overdrawn_for({.counted = placement.allotments.front().counted});
 }
 
+Timeline::Ticket Timeline::add(const Placement& placement, Time deadline) {
+  const Ticket ticket{deadline, next_number_};
+  for (std::size_t i = 0; i < placement.nodes.size(); ++i) {
+    const Allotment& allotment = placement.allotments[i];
+    const bool plain = allotment.cards.empty() && allotment.counted.empty();
+    releases_.insert({deadline, next_number_++},
+                     {placement.nodes[i], i == 0, allotment.resources, plain ? nullptr : &allotment});
+  }
+  return ticket;
+}
+
+void Timeline::remove(const Placement& placement, Ticket ticket) {
+  for (std::size_t i = 0; i < placement.nodes.size(); ++i) {
+    releases_.erase({ticket.first, ticket.second + i});
+  }
+}
+
 Timeline::Search Timeline::earliest(const Need& need, const NodeSet& nodes, Time now) const {
   const NodeSet usable = need.nodes & nodes;
   Future future(need, usable, inventory_);
@@ -145,12 +173,12 @@ Timeline::Search Timeline::earliest(const Need& need, const NodeSet& nodes, Time
   std::uint64_t to_skip = 0;
   auto release = releases_.begin();
   for (Time moment = now; moment != never;) {
-    for (; release != releases_.end() && release->first <= moment; ++release) {
-      future.release(*release->second);
-      ++search.effort;
+    for (; release != releases_.end() && release->key.first <= moment; ++release) {
+      future.release(release->value);
+      search.effort += release->value.first ? 1 : 0;
     }
     const Time window_end = next_window_end(inventory_, moment);
-    const Time next = std::min(release == releases_.end() ? never : release->first, window_end);
+    const Time next = std::min(release == releases_.end() ? never : release->key.first, window_end);
     if (future.promising() && (to_skip == 0 || next == window_end)) {
       search.effort += usable.count();
       search.found = future.reserve_at(moment);

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <unordered_map>
 
+#include "master/scheduler/nodes/flat_map.h"
 #include "master/scheduler/nodes/placement.h"
 
 namespace allot::scheduling {
@@ -31,7 +31,16 @@ struct Reservation {
 // Answers "when is this much free, for this long?" from the runs' time limits. It knows nothing of jobs.
 class Timeline {
  public:
-  using Releases = std::multimap<Time, const Placement*>;
+  // When a run ends at the latest, and a number of its own.
+  using Ticket = std::pair<Time, std::uint64_t>;
+
+  // What a run gives back on one node. A search reads thousands, so most need no look at the run.
+  struct Release {
+    NodeIndex node = 0;
+    bool first = false;  // of its run's
+    Resources resources;
+    const Allotment* itemised = nullptr;  // if it has cards or counted resources
+  };
 
   struct Search {
     std::optional<Reservation> found;
@@ -41,8 +50,8 @@ class Timeline {
   explicit Timeline(const Inventory& inventory) : inventory_(inventory) {}
 
   // The placement must stay where it is until it is removed.
-  Releases::iterator add(const Placement& placement, Time deadline) { return releases_.emplace(deadline, &placement); }
-  void remove(Releases::iterator release) { releases_.erase(release); }
+  Ticket add(const Placement& placement, Time deadline);
+  void remove(const Placement& placement, Ticket ticket);
 
   // The first time at which `nodes` are sure to have room, outside any maintenance window.
   [[nodiscard]] Search earliest(const Need& need, const NodeSet& nodes, Time now) const;
@@ -51,7 +60,8 @@ class Timeline {
 
  private:
   const Inventory& inventory_;
-  Releases releases_;
+  FlatMap<Ticket, Release> releases_;
+  std::uint64_t next_number_ = 0;
 };
 
 }  // namespace allot::scheduling

@@ -1,5 +1,7 @@
 #include "master/scheduler/queue/backlog.h"
 
+#include <algorithm>
+
 namespace allot::scheduling {
 
 void Backlog::assign(Entry& entry, Shape& shape) {
@@ -14,6 +16,7 @@ void Backlog::assign(Entry& entry, Shape& shape) {
   if (lane.members++ == 0) {
     lane.contender = &contender;
     lane.shape = &shape;
+    lane.shape_index = shape.index;
     ++shape.lanes;
   }
   entry.lane = &lane;
@@ -25,35 +28,39 @@ void Backlog::remove(Entry& entry) {
   Lane& lane = *std::exchange(entry.lane, nullptr);
   if (--lane.members == 0) {
     --lane.shape->lanes;
-    lane.contender->lanes.erase(lane.shape->index);
+    lane.contender->lanes.erase(ShapeIndex{lane.shape_index});
   }
 }
 
 void Backlog::set_ready(Entry& entry, bool ready) {
-  if (std::exchange(entry.ready, ready) == ready) {
+  const bool was_ready = std::exchange(entry.ready, ready);
+  if (!was_ready && !ready) {
     return;
   }
   Lane& lane = *entry.lane;
   Contender& contender = *lane.contender;
-  const ShapeIndex shape = lane.shape->index;
-  const Entry* old_head = lane.ready.empty() ? nullptr : &lane.head();
-  if (ready) {
-    lane.ready.insert(lane.ready.end(), &entry);
-  } else {
-    lane.ready.erase(&entry);
+  const auto head_rank = [&] { return lane.ready.empty() ? std::nullopt : std::optional(lane.ready.front().key); };
+  const auto old_head = head_rank();
+  if (ready != was_ready) {
+    ready ? lane.ready.insert(entry.rank(), &entry) : lane.ready.erase(entry.rank());
   }
-  const Entry* new_head = lane.ready.empty() ? nullptr : &lane.head();
+  const auto new_head = head_rank();
+  if (new_head && (new_head != old_head || new_head == entry.rank())) {
+    const Entry& head = lane.head();
+    lane.head_tasks = std::min<std::uint64_t>(head.pending.task_count(), head.extra().array_limit.value_or(UINT32_MAX));
+  }
   if (new_head == old_head) {
     return;
   }
-  if (old_head != nullptr) {
-    contender.order.erase(old_head->rank());
+  const ShapeIndex shape = lane.shape_index;
+  if (old_head) {
+    contender.order.erase(*old_head);
   } else {
     shapes_.add_ready_lane(*lane.shape);
     contender.ready_shapes.insert(shape);
   }
-  if (new_head != nullptr) {
-    contender.order.emplace(new_head->rank(), Contender::Place{&lane, shape});
+  if (new_head) {
+    contender.order.insert(*new_head, {&lane, shape});
   } else {
     shapes_.remove_ready_lane(*lane.shape);
     contender.ready_shapes.erase(shape);

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <set>
 #include <unordered_map>
 
+#include "master/scheduler/nodes/flat_map.h"
 #include "master/scheduler/queue/entry.h"
 #include "master/scheduler/shapes/shape_table.h"
 #include "master/scheduler/shares/ledger.h"
@@ -15,16 +14,17 @@ struct Contender;
 
 // One user's jobs of one shape. Only the first that is ready need ever be looked at.
 struct Lane {
-  struct ByRank {
-    bool operator()(const Entry* a, const Entry* b) const { return a->rank() < b->rank(); }
-  };
-
   Contender* contender = nullptr;
+  ShapeIndex shape_index = 0;
+  std::uint32_t head_tasks = 0;  // that could run at once
+  FlatMap<Rank, Entry*> ready;
   Shape* shape = nullptr;
+  // Of all its jobs, ready or not.
   std::uint64_t members = 0;
-  std::set<Entry*, ByRank> ready;
+  std::uint64_t pending = 0;
+  std::uint64_t held = 0;
 
-  [[nodiscard]] Entry& head() const { return **ready.begin(); }
+  [[nodiscard]] Entry& head() const { return *ready.front().value; }
 };
 
 // A leaf of the share tree, with its jobs.
@@ -37,7 +37,7 @@ struct Contender {
   BranchIndex leaf = 0;
   Person* person = nullptr;
   std::unordered_map<ShapeIndex, Lane> lanes;
-  std::map<Rank, Place> order;  // the lanes with a job ready, by that job
+  FlatMap<Rank, Place> order;  // the lanes with a job ready, by that job
   ShapeSet ready_shapes;
   ShapeSet limited_shapes;  // no route is open to them until one of the person's runs ends or the nodes change
 };

@@ -120,7 +120,7 @@ Result<const SiteQueue*> Rules::queue_named(const std::string& name, const Stand
 
 // All but the nodes.
 Result<Need> Rules::bare_need(const Demand& demand, const SiteQueue& queue) const {
-  Need need{.parts_share_nodes = demand.parts_share_nodes, .time_limit = time_limit_in(queue, demand)};
+  Need need{.time_limit = time_limit_in(queue, demand), .parts_share_nodes = demand.parts_share_nodes};
   if (queue.max_time && need.time_limit > queue.max_time) {
     return fail(
         Error{.cause = fmt::format("a time limit of {} asked for; queue {} allows {}",
@@ -196,7 +196,7 @@ Result<Route> Rules::route_for(Need need, const SiteQueue& queue, const Demand& 
     return fail(Error{.cause = fmt::format("the job is larger than queue {} allows: {}", queue.name, *limit),
                       .remedy = "ask for less, or choose another queue with --queue"});
   }
-  return Route{.queue = &queue, .need = std::move(need), .least = least};
+  return Route{.queue = &queue, .least = least, .need = std::move(need)};
 }
 
 void Rules::narrow(PartNeed& need, const std::vector<Sieve>& sieves) const {
@@ -219,6 +219,7 @@ void Rules::narrow(PartNeed& need, const std::vector<Sieve>& sieves) const {
   if (asks_for_single_nodes && fits_on_one && !part.max_nodes && !part.tasks_per_node && need.required.count() <= 1) {
     part.max_nodes = 1;
   }
+  need.bulk = bulk_of(need);
 }
 
 std::vector<Sieve> Rules::sieves(const Demand& demand, const Part& part, const SiteQueue& queue,

@@ -23,8 +23,8 @@ struct Standing {
 // One way to run a demand.
 struct Route {
   const SiteQueue* queue = nullptr;
-  Need need;
   Resources least;  // the cpus and GPUs that it takes at least
+  Need need;
 };
 
 struct Resolution {

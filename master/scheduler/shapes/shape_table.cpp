@@ -8,6 +8,7 @@ namespace {
 
 // Shapes outlive their jobs for a while, since the next submission is likely to be the same again.
 constexpr std::size_t unused_shapes_kept = 1024;
+constexpr std::size_t recent_sets_kept = 64;
 
 class Hasher {
  public:
@@ -70,14 +71,17 @@ Shape& ShapeTable::intern(const Demand& demand, Standing standing) {
   }
   shape->index = unused_indices_.back();
   unused_indices_.pop_back();
-  by_index_[shape->index] = shape.get();
+  by_index_[shape->index] = {shape.get()};
   return *by_hash_.emplace(hash, std::move(shape))->second;
 }
 
 const Resolution& ShapeTable::resolve(Shape& shape) const {
-  if (shape.resolved_for != inventory_.traits_version()) {
+  if (Slot& slot = by_index_[shape.index]; slot.resolved_for != inventory_.traits_version()) {
     shape.resolution = rules_.resolve(shape.demand, shape.standing);
-    shape.resolved_for = inventory_.traits_version();
+    for (Route& route : shape.resolution.routes) {
+      route.need.outline = outline_of(route.need, shared_copy(route.need.nodes));
+    }
+    slot = {&shape, inventory_.traits_version(), shape.resolution.routes};
   }
   return shape.resolution;
 }
@@ -108,7 +112,7 @@ ShapeSet ShapeTable::worth_trying() {
   freed_ &= inventory_.vacant();
   if (counted_freed_ || !freed_.empty()) {
     for (const ShapeIndex index : roomless_) {
-      if (gains_from_freed(*by_index_[index])) {
+      if (std::ranges::any_of(routes_of(index), [this](const Route& route) { return gains_from_freed(route.need); })) {
         roomless_.erase(index);
       }
     }
@@ -130,18 +134,30 @@ void ShapeTable::collect_unused() {
   collect_at_ = 2 * by_hash_.size() + unused_shapes_kept;
 }
 
-bool ShapeTable::gains_from_freed(Shape& shape) const {
-  const auto part_gains = [&](const PartNeed& part) {
-    for (const NodeIndex node : freed_) {
-      if (part.nodes.contains(node) && seats_for(part, inventory_[node], inventory_[node].free) > 0) {
-        return true;
-      }
+std::shared_ptr<const NodeSet> ShapeTable::shared_copy(const NodeSet& nodes) const {
+  const auto same = std::ranges::find_if(recent_sets_, [&](const auto& recent) { return *recent == nodes; });
+  if (same != recent_sets_.end()) {
+    return *same;
+  }
+  if (recent_sets_.size() == recent_sets_kept) {
+    recent_sets_.clear();
+  }
+  return recent_sets_.emplace_back(std::make_shared<const NodeSet>(nodes));
+}
+
+bool ShapeTable::gains_from_freed(const Need& need) const {
+  const Outline& outline = need.outline;
+  for (const NodeIndex index : freed_) {
+    const Node& node = inventory_[index];
+    const auto is_seated = [&](const PartNeed& part) {
+      return part.nodes.contains(index) && seats_for(part, node, node.free) > 0;
+    };
+    if (outline.nodes->contains(index) &&
+        (outline.plain ? has_free_seat(outline.bulk, node) : std::ranges::any_of(need.parts, is_seated))) {
+      return true;
     }
-    return false;
-  };
-  return std::ranges::any_of(resolve(shape).routes, [&](const Route& route) {
-    return (counted_freed_ && !route.need.shared.empty()) || std::ranges::any_of(route.need.parts, part_gains);
-  });
+  }
+  return counted_freed_ && !need.shared.empty();
 }
 
 }  // namespace allot::scheduling

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -26,8 +27,7 @@ struct Shape {
   std::uint32_t lanes = 0;
   std::uint32_t ready_lanes = 0;
 
-  // Two caches, each with the inventory's version that it is for.
-  std::uint64_t resolved_for = 0;
+  // Two caches, each for some version of the inventory.
   Resolution resolution;
   std::uint64_t diagnosed_for = 0;
   Hindrance hindrance;
@@ -41,6 +41,11 @@ class ShapeTable {
   // A shape that no lane uses may go at the next call.
   Shape& intern(const Demand& demand, Standing standing);
   const Resolution& resolve(Shape& shape) const;
+  // The same as its resolution's, without a look at the shape.
+  [[nodiscard]] std::span<const Route> routes_of(ShapeIndex index) const {
+    const Slot& slot = by_index_[index];
+    return slot.resolved_for == inventory_.traits_version() ? slot.routes : resolve(*slot.shape).routes;
+  }
   [[nodiscard]] const Rules& rules() const { return rules_; }
 
   void add_ready_lane(Shape& shape);
@@ -48,19 +53,27 @@ class ShapeTable {
   [[nodiscard]] const ShapeSet& ready() const { return ready_; }
 
   // It is not tried again until room is made for it.
-  void note_no_room(const Shape& shape) { roomless_.insert(shape.index); }
+  void note_no_room(ShapeIndex shape) { roomless_.insert(shape); }
   void note_freed(const Placement& placement);
   // The shapes that have jobs ready and may fit.
   ShapeSet worth_trying();
 
  private:
+  struct Slot {
+    Shape* shape = nullptr;
+    std::uint64_t resolved_for = 0;
+    std::span<const Route> routes;
+  };
+
   void collect_unused();
-  [[nodiscard]] bool gains_from_freed(Shape& shape) const;
+  [[nodiscard]] std::shared_ptr<const NodeSet> shared_copy(const NodeSet& nodes) const;
+  [[nodiscard]] bool gains_from_freed(const Need& need) const;
 
   Rules rules_;
   const Inventory& inventory_;
   std::unordered_multimap<std::size_t, std::unique_ptr<Shape>> by_hash_;
-  std::vector<Shape*> by_index_;
+  mutable std::vector<Slot> by_index_;
+  mutable std::vector<std::shared_ptr<const NodeSet>> recent_sets_;
   std::vector<ShapeIndex> unused_indices_;
   std::size_t collect_at_ = 0;
 
