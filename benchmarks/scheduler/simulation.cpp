@@ -23,7 +23,7 @@ void Simulation::queue(std::size_t jobs, std::size_t users, bool timed) {
     const std::size_t user = random_() % users;
     submit(request_of_shape(random_() % shape_count, timed), user);
     if (done % 1000 == 0) {
-      benchmark::DoNotOptimize(scheduler_.take_decisions());
+      benchmark::DoNotOptimize(scheduler_.take_unsaved());
     }
   }
 }
@@ -31,6 +31,7 @@ void Simulation::queue(std::size_t jobs, std::size_t users, bool timed) {
 std::size_t Simulation::match() {
   scheduler_.match(now_);
   const Decisions decisions = scheduler_.take_decisions();
+  benchmark::DoNotOptimize(scheduler_.take_unsaved());
   const auto mix = [this](std::uint64_t value) { fingerprint_ = (fingerprint_ + value) * 0x9e3779b97f4a7c15; };
   for (const Run& run : decisions.started) {
     const Duration longest = run.time_limit.value_or(std::chrono::hours{12});

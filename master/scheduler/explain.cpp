@@ -106,7 +106,7 @@ std::string dependency_reason(const Dependencies& dependencies, const TaskSet& t
     }
     std::vector<std::string> ways;
     for (const Prospect& prospect : dependency.prospects) {
-      if (ways.size() < most_named && !(prospect.hopeful & dependency.unmet & tasks).empty()) {
+      if (ways.size() < most_named && (prospect.hopeful & dependency.unmet).intersects(tasks)) {
         ways.push_back(describe(prospect));
       }
     }
@@ -274,7 +274,7 @@ Hindrance hindrance_of(Cluster& cluster, const Entry& job, Time now) {
       return {Obstacle::begin_time, fmt::format("may not begin before {}", format_time(*job.extra().begin))};
     case Obstacle::dependency:
       return {Obstacle::dependency, fmt::format("dependency: waiting for job {}, which has the same name, to end",
-                                                *cluster.jobs.namesake_ahead(job))};
+                                                *cluster.jobs.namesakes().ahead_of(job))};
     case Obstacle::array_limit:
       return {Obstacle::array_limit,
               fmt::format("the array's limit is {} at a time", counted(*job.extra().array_limit, "task"))};
@@ -294,14 +294,14 @@ Hindrance hindrance_of(Cluster& cluster, const Entry& job, Time now) {
 std::vector<TaskView> waiting_views(Cluster& cluster, const Entry& job, Time now) {
   std::vector<TaskView> views;
   const Dependencies& dependencies = job.extra().dependencies;
-  TaskSet free = unblocked(dependencies, job.pending);
-  if (free != job.pending) {
+  const TaskSet& free = job.unblocked();
+  if (free.task_count() < job.pending.task_count()) {
     const TaskSet blocked = job.pending - free;
     views.push_back({blocked, State::pending, Obstacle::dependency, dependency_reason(dependencies, blocked)});
   }
   if (!free.empty()) {
     auto [obstacle, reason] = hindrance_of(cluster, job, now);
-    views.push_back({std::move(free), State::pending, obstacle, std::move(reason)});
+    views.push_back({free, State::pending, obstacle, std::move(reason)});
   }
   if (!job.held.empty()) {
     views.push_back({job.held, State::held, Obstacle::held, "held until it is released"});

@@ -29,7 +29,7 @@ Lineup::Lineup(Cluster& cluster, Time now) : cluster_(cluster), now_(now), curso
     if (lane == nullptr) {
       continue;
     }
-    if (const Time due = lane->head().seniority.since + patience; due > now) {
+    if (const Time due = lane->head_since + patience; due > now) {
       next_overdue_ = std::min(next_overdue_, due);
     } else if (is_overdue(*lane)) {
       overdue_.push_back(lane);

@@ -45,9 +45,23 @@ NodeView view_of(const Inventory& inventory, NodeIndex index, Time now) {
           .attributes = std::move(attributes)};
 }
 
-// `leaf_of` gives an account's place in the tree.
-std::vector<Activity> activity_of(const Cluster& cluster, const FairShare& policy,
-                                  const std::function<BranchIndex(const Account&)>& leaf_of) {
+// Without the appetites, so that no job need be looked at.
+std::vector<Activity> tasks_by_leaf(const Cluster& cluster) {
+  std::vector<Activity> by_leaf(cluster.ledger.tree().size());
+  for (const auto& [name, person] : cluster.ledger.people()) {
+    for (const auto& [account_name, account] : person.accounts) {
+      by_leaf[account->leaf].running += account->running;
+    }
+  }
+  for (const auto& [leaf, contender] : cluster.backlog.contenders()) {
+    for (const auto& [shape, lane] : contender.lanes) {
+      by_leaf[leaf].waiting += lane.pending + lane.held;
+    }
+  }
+  return by_leaf;
+}
+
+std::vector<Activity> activity_under(const Cluster& cluster, const FairShare& policy, ShareTree& tree) {
   const Resources& total = cluster.inventory.total();
   const auto cpus = static_cast<double>(std::max<std::int64_t>(total.cpus.value, 1));
   std::unordered_map<const Account*, Activity> by_account;
@@ -57,18 +71,16 @@ std::vector<Activity> activity_of(const Cluster& cluster, const FairShare& polic
     activity.appetite += charge_rate(run.placement.total(), total, policy) / cpus;
   }
   for (const auto& [id, job] : cluster.jobs.entries()) {
-    const Tally tally = job.tally();
     Activity& activity = by_account[job.account];
-    activity.waiting += tally.pending + tally.held;
-    if (const auto& routes = cluster.shapes.resolve(*job.lane->shape).routes; !routes.empty()) {
-      const std::uint32_t limit = std::max(job.extra().array_limit.value_or(job.task_count), job.running);
+    activity.waiting += job.pending.task_count() + job.held.task_count();
+    if (const auto routes = cluster.shapes.routes_of(job.lane->shape_index); !routes.empty()) {
       activity.appetite +=
-          std::min(tally.pending, limit - job.running) * charge_rate(routes.front().least, total, policy) / cpus;
+          static_cast<double>(job.startable(job.pending)) * charge_rate(routes.front().least, total, policy) / cpus;
     }
   }
   std::vector<Activity> by_leaf;
   for (const auto& [account, activity] : by_account) {
-    const BranchIndex leaf = leaf_of(*account);
+    const BranchIndex leaf = tree.leaf_for(account->person->user, account->name);
     by_leaf.resize(std::max<std::size_t>(by_leaf.size(), leaf + 1));
     by_leaf[leaf] += activity;
   }
@@ -111,17 +123,24 @@ std::vector<NodeView> list_nodes(const Cluster& cluster, Time now) {
 }
 
 std::vector<Workload> list_workloads(const Cluster& cluster) {
-  std::map<std::pair<std::string, std::string>, Workload> rows;
-  for (const auto& [task, run] : cluster.runs) {
-    ++rows[{run.account->person->user.name, run.queue}].running;
+  std::map<std::pair<std::string_view, std::string_view>, Workload> rows;
+  for (const auto& [user, person] : cluster.ledger.people()) {
+    for (const auto& [queue, load] : person.loads) {
+      if (load.runs > 0) {
+        rows[{user, queue}].running = load.runs;
+      }
+    }
   }
-  for (const auto& [id, job] : cluster.jobs.entries()) {
-    if (job.waiting()) {
-      Workload& row = rows[{job.account->person->user.name, cluster.shapes.resolve(*job.lane->shape).queue}];
-      row.pending += job.pending.task_count();
-      row.held += job.held.task_count();
-      if (job.ready && &job.lane->head() == &job) {
-        row.ready_since = std::min(job.seniority.since, row.ready_since.value_or(never));
+  for (const auto& [leaf, contender] : cluster.backlog.contenders()) {
+    for (const auto& [shape, lane] : contender.lanes) {
+      if (lane.pending + lane.held == 0) {
+        continue;
+      }
+      Workload& row = rows[{contender.account->person->user.name, cluster.shapes.resolve(*lane.shape).queue}];
+      row.pending += lane.pending;
+      row.held += lane.held;
+      if (!lane.ready.empty()) {
+        row.ready_since = std::min(lane.head_since, row.ready_since.value_or(never));
       }
     }
   }
@@ -134,14 +153,12 @@ std::vector<Workload> list_workloads(const Cluster& cluster) {
 }
 
 std::vector<ShareView> list_shares(const Cluster& cluster, Time now) {
-  return report_shares(cluster.ledger.tree(), activity_of(cluster, cluster.site.fairshare, &Account::leaf), now);
+  return report_shares(cluster.ledger.tree(), tasks_by_leaf(cluster), now);
 }
 
 std::vector<ShareView> forecast_under(const Cluster& cluster, const Site& site, Time now) {
   ShareTree tree = cluster.ledger.tree_under(site.fairshare, now);
-  auto activity = activity_of(cluster, site.fairshare, [&](const Account& account) {
-    return tree.leaf_for(account.person->user, account.name);
-  });
+  auto activity = activity_under(cluster, site.fairshare, tree);
   return forecast_shares(tree, std::move(activity), site.fairshare.zero_shares, cluster.inventory.total().cpus, now);
 }
 
@@ -153,6 +170,9 @@ std::vector<Stranded> list_stranded(const Cluster& cluster, const Site& site) {
   const auto shut_out = [](const Site& under, const Branch& leaf) {
     return !leaf.entitled && under.fairshare.zero_shares == ZeroShares::wait;
   };
+  // By shape and by account, since many jobs have the same.
+  std::unordered_map<ShapeIndex, std::vector<std::pair<Standing, std::optional<Error>>>> refusals;
+  std::unordered_map<const Account*, BranchIndex> leaves;
   std::vector<Stranded> stranded;
   for (const auto& [id, job] : cluster.jobs.entries()) {
     Shape& today = *job.lane->shape;
@@ -160,12 +180,21 @@ std::vector<Stranded> list_stranded(const Cluster& cluster, const Site& site) {
       continue;
     }
     const User& owner = job.account->person->user;
-    if (const auto& refusal =
-            shapes.resolve(shapes.intern(today.demand, shapes.rules().standing_of(owner, id))).refusal) {
+    const Standing standing = shapes.rules().standing_of(owner, id);
+    auto& known = refusals[today.index];
+    auto verdict = std::ranges::find_if(known, [&](const auto& one) { return one.first == standing; });
+    if (verdict == known.end()) {
+      verdict = known.emplace(verdict, standing, shapes.resolve(shapes.intern(today.demand, standing)).refusal);
+    }
+    const auto [leaf, is_new] = leaves.try_emplace(job.account);
+    if (is_new) {
+      leaf->second = tree.leaf_for(owner, job.account->name);
+    }
+    if (const auto& refusal = verdict->second) {
       stranded.push_back({id, owner.name, refusal->cause});
-    } else if (const Branch& leaf = tree[tree.leaf_for(owner, job.account->name)];
-               shut_out(site, leaf) && !shut_out(cluster.site, cluster.ledger.tree()[job.account->leaf])) {
-      stranded.push_back({id, owner.name, fmt::format("{} would have no shares", leaf.path)});
+    } else if (shut_out(site, tree[leaf->second]) &&
+               !shut_out(cluster.site, cluster.ledger.tree()[job.account->leaf])) {
+      stranded.push_back({id, owner.name, fmt::format("{} would have no shares", tree[leaf->second].path)});
     }
   }
   return stranded;

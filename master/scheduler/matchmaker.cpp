@@ -113,7 +113,7 @@ std::optional<Start> Matchmaker::consider(Lane& lane) {
 }
 
 Matchmaker::Verdict Matchmaker::try_route(const Lane& lane, const Route& route, Placement& placement) {
-  const Person& person = *lane.contender->person;
+  const Person& person = *lane.contender->account->person;
   if (limit_in_the_way(person, route, route.least)) {
     return Verdict::limited;
   }

@@ -81,14 +81,9 @@ bool seat_one(const Resolution& resolution, Loads& loads, Rehearsal& rehearsal) 
   return false;
 }
 
-std::uint64_t startable_tasks(const Entry& job) {
-  const std::uint32_t limit = std::max(job.extra().array_limit.value_or(job.task_count), job.running);
-  return std::min<std::uint64_t>(unblocked(job.extra().dependencies, job.pending).task_count(), limit - job.running);
-}
-
 void seat_lane(const Lane& lane, const Resolution& resolution, Loads& loads, Rehearsal& rehearsal) {
   for (const auto& [rank, job] : lane.ready) {
-    for (std::uint64_t left = startable_tasks(*job); left > 0; --left) {
+    for (std::uint64_t left = job->startable(job->unblocked()); left > 0; --left) {
       if (!seat_one(resolution, loads, rehearsal)) {
         return;
       }
@@ -106,7 +101,7 @@ NodeSet wanted_workers(Cluster& cluster, Time now) {
       continue;
     }
     const Contender& user = cluster.backlog.contender(leaf);
-    Loads& theirs = loads.try_emplace(user.person, user.person->loads).first->second;
+    Loads& theirs = loads.try_emplace(user.account->person, user.account->person->loads).first->second;
     for (const auto& [rank, place] : user.order) {
       seat_lane(*place.lane, cluster.shapes.resolve(*place.lane->shape), theirs, rehearsal);
     }

@@ -44,6 +44,7 @@ struct Progress {
   firstStarted @7 :Vocabulary.Number;
   dependencies @8 :List(OpenDependency);
   seniority @9 :Seniority;
+  offset @10 :UInt32;
 }
 
 struct UsageRecord {

@@ -41,11 +41,13 @@ struct Seniority {
   double all_usage = 0;
 };
 
-// An active job's state. It is saved at every change, so its size must not grow with the tasks that have finished.
+// An active job's state. It is saved at every change, so it must stay small: an array may have several, each for a
+// slice of its tasks that ends where the next begins. What concerns the whole job is up to date in the first.
 struct Progress {
   JobId job{};
-  TaskSet waiting;  // neither running nor finished
-  TaskSet held;     // among those
+  std::uint32_t offset = 0;  // of the slice's first task from the job's
+  TaskSet waiting;           // neither running nor finished
+  TaskSet held;              // among those
   std::vector<Rerun> reruns;
   std::uint32_t completed = 0;
   std::uint32_t failed = 0;

@@ -7,6 +7,7 @@
 #include "master/scheduler/listings.h"
 #include "master/scheduler/matchmaker.h"
 #include "master/scheduler/overflow.h"
+#include "master/scheduler/queue/regroup.h"
 
 namespace allot {
 
@@ -38,7 +39,7 @@ struct Scheduler::Parts : Cluster {
 
   void regroup() {
     ledger.configure(site.fairshare, now);
-    jobs.regroup();
+    scheduling::regroup(jobs.entries(), shapes, backlog);
   }
 
   // And every event that touches jobs ends with this.
@@ -58,6 +59,7 @@ struct Scheduler::Parts : Cluster {
     running.rate = charge_rate(held, inventory.total(), site.fairshare);
     Load& load = job.account->person->loads[run.queue];
     ++load.runs;
+    ++job.account->running;
     load.resources += held;
     inventory.take(running.placement);
     schedule_release(running);
@@ -67,6 +69,7 @@ struct Scheduler::Parts : Cluster {
   void vacate(const Running& running) {
     Load& load = running.account->person->loads[running.queue];
     --load.runs;
+    --running.account->running;
     load.resources -= running.placement.total();
     backlog.lift_limits(*running.account->person);
     inventory.give(running.placement);
@@ -119,8 +122,8 @@ Scheduler::~Scheduler() = default;
 void Scheduler::restore(const UsageRecord& usage) { parts_->ledger.restore(usage, parts_->now); }
 
 // Dependencies are not looked at until the next event, when the jobs that they name are back too.
-void Scheduler::restore(const Job& job, const Progress& progress, std::span<const Run> runs) {
-  Entry& entry = parts_->jobs.restore(job, progress, runs);
+void Scheduler::restore(const Job& job, std::span<const Progress> slices, std::span<const Run> runs) {
+  Entry& entry = parts_->jobs.restore(job, slices, runs);
   for (const Run& run : runs) {
     const Running& running = parts_->occupy(entry, run, parts_->inventory.placement_of(run));
     parts_->ledger.begin_charging(*entry.account, running.rate, run.started, parts_->now);
@@ -257,8 +260,9 @@ void Scheduler::set_time_limit(RunId run, std::optional<Duration> limit, Time no
 void Scheduler::revive(const Job& job, const Tally& tally, JobId task, State ended_as, Attempt next_attempt, Time now) {
   Entry* entry = parts_->jobs.find(job.id);
   if (entry == nullptr) {
-    entry = &parts_->jobs.restore(
-        job, {.job = job.id, .completed = tally.completed, .failed = tally.failed, .cancelled = tally.cancelled}, {});
+    const Progress over{
+        .job = job.id, .completed = tally.completed, .failed = tally.failed, .cancelled = tally.cancelled};
+    entry = &parts_->jobs.restore(job, {&over, 1}, {});
     std::erase_if(parts_->decisions.finished, [&](const JobFinished& finished) { return finished.job == job.id; });
   }
   parts_->jobs.revive(*entry, task, ended_as, next_attempt, now);
@@ -297,10 +301,12 @@ std::optional<Time> Scheduler::wake_at() const {
   return wake == never ? std::nullopt : std::optional(wake);
 }
 
-Decisions Scheduler::take_decisions() {
-  parts_->jobs.report_progress();
-  parts_->decisions.usage = parts_->ledger.take_changes();
-  return std::exchange(parts_->decisions, {});
+Decisions Scheduler::take_decisions() { return std::exchange(parts_->decisions, {}); }
+
+Unsaved Scheduler::take_unsaved() {
+  Unsaved unsaved{.usage = parts_->ledger.take_changes()};
+  parts_->jobs.report_progress(unsaved);
+  return unsaved;
 }
 
 const Site& Scheduler::site() const { return parts_->site; }
@@ -325,7 +331,7 @@ TaskSet Scheduler::waiting_tasks(JobId job) const {
 
 TaskSet Scheduler::waiting_among(JobId job, const TaskSet& tasks) const {
   const Entry* entry = parts_->jobs.find(job);
-  return entry == nullptr ? TaskSet{} : (entry->pending & tasks) | (entry->held & tasks);
+  return entry == nullptr ? TaskSet{} : entry->waiting_among(tasks);
 }
 
 bool Scheduler::any_waiting(JobId job, const TaskSet& tasks) const {

@@ -50,7 +50,8 @@ struct Admission {
   std::vector<std::string> warnings;
 };
 
-// What has become of a job that a dependency names. Its other tasks are still active.
+// What has become of the tasks that dependencies name. Only one on the same task needs to know of every end; for any
+// other, one failure among the tasks that it names is as good as all.
 struct Precedent {
   JobId job{};
   std::uint32_t task_count = 1;
@@ -71,10 +72,16 @@ struct JobFinished {
 struct Decisions {
   std::vector<Ended> ended;  // to be saved before `started`: a task can be in both
   std::vector<Run> started;
-  std::vector<JobId> began;        // jobs whose first task is in `started`
-  std::vector<Duration> waits;     // for each of those, how long it had been ready
-  std::vector<Progress> progress;  // once for each job that changed and is still active
+  std::vector<JobId> began;     // jobs whose first task is in `started`
+  std::vector<Duration> waits;  // for each of those, how long it had been ready
+  std::vector<JobId> moved_on;  // jobs with a task that has started or been adopted
   std::vector<JobFinished> finished;
+};
+
+// What a restart would need, as it stands after all the decisions so far. The caller saves it along with them.
+struct Unsaved {
+  std::vector<Progress> obsolete;  // where finished jobs had slices past their first; to be erased first
+  std::vector<Progress> progress;
   std::vector<UsageRecord> usage;
 };
 
@@ -89,7 +96,7 @@ class Scheduler {
 
   // After a restart: nodes, then usage, then jobs by id. A run on an unknown or shrunken node is kept.
   void restore(const UsageRecord& usage);
-  void restore(const Job& job, const Progress& progress, std::span<const Run> runs);
+  void restore(const Job& job, std::span<const Progress> slices, std::span<const Run> runs);
 
   void configure(Site site, Time now);
   void update_node(const NodeOffer& node, Time now);
@@ -123,6 +130,7 @@ class Scheduler {
   // When match() could decide otherwise although no event has come.
   [[nodiscard]] std::optional<Time> wake_at() const;
   [[nodiscard]] Decisions take_decisions();
+  [[nodiscard]] Unsaved take_unsaved();
 
   [[nodiscard]] const Site& site() const;
   [[nodiscard]] std::uint64_t active_jobs_of(Uid user) const;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <unordered_map>
+#include <vector>
 
 #include "master/scheduler/nodes/flat_map.h"
 #include "master/scheduler/queue/entry.h"
@@ -19,6 +21,7 @@ struct Lane {
   std::uint32_t head_tasks = 0;  // that could run at once
   FlatMap<Rank, Entry*> ready;
   Shape* shape = nullptr;
+  Time head_since;  // its seniority
   // Of all its jobs, ready or not.
   std::uint64_t members = 0;
   std::uint64_t pending = 0;
@@ -35,7 +38,7 @@ struct Contender {
   };
 
   BranchIndex leaf = 0;
-  Person* person = nullptr;
+  const Account* account = nullptr;  // one of those that lead here
   std::unordered_map<ShapeIndex, Lane> lanes;
   FlatMap<Rank, Place> order;  // the lanes with a job ready, by that job
   ShapeSet ready_shapes;
@@ -52,12 +55,21 @@ class Backlog {
   void remove(Entry& entry);
   // Its rank must not change while it is ready.
   void set_ready(Entry& entry, bool ready);
+  // Its tasks are counted in its lane. Call with -1 before they change, and with 1 after.
+  static void count_tasks(const Entry& entry, std::int64_t sign);
   void lift_limits(const Person& person);
   void lift_all_limits();
+
+  // After the share tree has been built again: for each old leaf, the new one that its lanes can go to, if any.
+  using Renumbering = std::vector<std::optional<BranchIndex>>;
+  [[nodiscard]] Renumbering renumbering() const;
+  // The jobs that belong elsewhere have been removed.
+  void renumber(const Renumbering& leaves);
 
   // Those that have a job ready.
   [[nodiscard]] const BitSet& waiting_leaves() const { return waiting_; }
   [[nodiscard]] Contender& contender(BranchIndex leaf) { return contenders_.at(leaf); }
+  [[nodiscard]] const std::unordered_map<BranchIndex, Contender>& contenders() const { return contenders_; }
 
  private:
   ShapeTable& shapes_;

@@ -44,29 +44,6 @@ void add_prospects(OpenDependency& dependency, const Condition& condition, const
   }
 }
 
-bool note_ended_in(OpenDependency& dependency, Prospect& prospect, const Numbering& dependent, const Numbering& awaited,
-                   const TaskSet& ended, bool succeeded) {
-  if (succeeded && prospect.after != After::same_task) {
-    return false;
-  }
-  const TaskSet concerned = ended & prospect.awaited;
-  if (concerned.empty()) {
-    return false;
-  }
-  if (prospect.after == After::same_task) {
-    const TaskSet own = counterparts(concerned, awaited, dependent) & prospect.hopeful;
-    prospect.hopeful = prospect.hopeful - own;
-    if (succeeded) {
-      dependency.unmet = dependency.unmet - own;
-    }
-    return true;
-  }
-  if (prospect.after == After::success) {
-    prospect.hopeful = {};
-  }
-  return !std::exchange(prospect.saw_failure, true);
-}
-
 std::string why_hopeless(const Prospect& prospect) {
   if (prospect.after == After::same_task) {
     return fmt::format("its task of job {} did not succeed", prospect.job);
@@ -94,8 +71,9 @@ Dependencies open_dependencies(const Job& job, std::span<const Precedent> preced
     }
     for (Prospect& prospect : dependency.prospects) {
       const Precedent& precedent = *by_first_task.at(prospect.job);
-      note_ended_in(dependency, prospect, dependent, numbering_of(precedent), precedent.succeeded, true);
-      note_ended_in(dependency, prospect, dependent, numbering_of(precedent), precedent.unsuccessful, false);
+      Effect unneeded;
+      note_ended(dependency, prospect, dependent, numbering_of(precedent), precedent.succeeded, true, unneeded);
+      note_ended(dependency, prospect, dependent, numbering_of(precedent), precedent.unsuccessful, false, unneeded);
     }
     if (wanted.any_of.empty()) {
       dependencies.pop_back();
@@ -104,53 +82,53 @@ Dependencies open_dependencies(const Job& job, std::span<const Precedent> preced
   return dependencies;
 }
 
-bool note_ended(Dependencies& dependencies, const Numbering& dependent, const Numbering& awaited, const TaskSet& ended,
-                bool succeeded) {
-  bool changed = false;
-  for (OpenDependency& dependency : dependencies) {
-    for (Prospect& prospect : dependency.prospects) {
-      if (prospect.job == awaited.tasks.first) {
-        changed = note_ended_in(dependency, prospect, dependent, awaited, ended, succeeded) || changed;
-      }
-    }
-  }
-  return changed;
+bool minds_failure(const Prospect& prospect) {
+  return (prospect.after == After::success || prospect.after == After::failure) && !prospect.saw_failure;
 }
 
-std::vector<Doomed> settle(Dependencies& dependencies, std::optional<JobId> awaited, const Outstanding& outstanding) {
-  std::vector<Doomed> doomed;
-  for (OpenDependency& dependency : dependencies) {
-    const Prospect* concerned = nullptr;
-    for (Prospect& prospect : dependency.prospects) {
-      if (awaited && prospect.job != awaited) {
-        continue;
-      }
-      concerned = &prospect;
-      if (prospect.after != After::same_task && !prospect.hopeful.empty() && !outstanding(prospect)) {
-        if (prospect.after != After::failure || prospect.saw_failure) {
-          dependency.unmet = dependency.unmet - prospect.hopeful;
-        }
-        prospect.hopeful = {};
-      }
+void note_ended(OpenDependency& dependency, Prospect& prospect, const Numbering& dependent, const Numbering& awaited,
+                const TaskSet& ended, bool succeeded, Effect& effect) {
+  if (prospect.after == After::same_task) {
+    const TaskSet own = counterparts(ended & prospect.awaited, awaited, dependent) & prospect.hopeful;
+    prospect.hopeful -= own;
+    if (succeeded) {
+      dependency.unmet -= own;
     }
-    if (concerned == nullptr) {
-      continue;
-    }
-    TaskSet hopeless = dependency.unmet;
-    for (const Prospect& prospect : dependency.prospects) {
-      hopeless = hopeless - prospect.hopeful;
-    }
-    if (!hopeless.empty()) {
-      dependency.unmet = dependency.unmet - hopeless;
-      doomed.push_back({hopeless, fmt::format("dependency can never be met: {}", why_hopeless(*concerned))});
+    effect.tasks |= own;
+    effect.must_save = effect.must_save || !own.empty();
+  } else if (!succeeded && minds_failure(prospect) && ended.intersects(prospect.awaited)) {
+    prospect.saw_failure = effect.must_save = true;
+    if (prospect.after == After::success) {
+      effect.tasks |= std::exchange(prospect.hopeful, {});
     }
   }
-  std::erase_if(dependencies, [](const OpenDependency& dependency) { return dependency.unmet.empty(); });
-  return doomed;
 }
 
+void note_nothing_outstanding(OpenDependency& dependency, Prospect& prospect, Effect& effect) {
+  if (prospect.after != After::failure || prospect.saw_failure) {
+    dependency.unmet -= prospect.hopeful;
+  }
+  effect.tasks |= std::exchange(prospect.hopeful, {});
+}
+
+void give_up_hopeless(OpenDependency& dependency, const TaskSet& tasks, const Prospect& last, Effect& effect) {
+  effect.doomed = dependency.unmet & tasks;
+  for (auto way = dependency.prospects.rbegin(); way != dependency.prospects.rend() && !effect.doomed.empty(); ++way) {
+    effect.doomed = effect.doomed - way->hopeful;
+  }
+  if (!effect.doomed.empty()) {
+    dependency.unmet -= effect.doomed;
+    effect.tasks |= effect.doomed;
+    effect.reason = fmt::format("dependency can never be met: {}", why_hopeless(last));
+  }
+  if (dependency.unmet.empty()) {
+    dependency.prospects.clear();
+  }
+}
+
+// From the back, as the last is never met.
 TaskSet unblocked(const Dependencies& dependencies, TaskSet tasks) {
-  for (auto dependency = dependencies.begin(); dependency != dependencies.end() && !tasks.empty(); ++dependency) {
+  for (auto dependency = dependencies.rbegin(); dependency != dependencies.rend() && !tasks.empty(); ++dependency) {
     tasks = tasks - dependency->unmet;
   }
   return tasks;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,21 +20,23 @@ struct Numbering {
 // With what has already ended taken into account.
 Dependencies open_dependencies(const Job& job, std::span<const Precedent> precedents);
 
-// Whether this changed anything that cannot be told from the awaited job later on.
-bool note_ended(Dependencies& dependencies, const Numbering& dependent, const Numbering& awaited, const TaskSet& ended,
-                bool succeeded);
-
-// Whether some of the prospect's awaited tasks have yet to start, or to end.
-using Outstanding = std::function<bool(const Prospect&)>;
-
-struct Doomed {
-  TaskSet tasks;
+// What news has done to a dependency.
+struct Effect {
+  TaskSet tasks;           // of the dependent, whose prospects have changed
+  bool must_save = false;  // it could not be told from the awaited job after a restart
+  TaskSet doomed;          // it can no longer be met for these
   std::string reason;
 };
 
-// Drops what is met, looking at the prospects on `awaited`, or at all if that is none. Yields the tasks for which a
-// dependency can no longer be met.
-std::vector<Doomed> settle(Dependencies& dependencies, std::optional<JobId> awaited, const Outstanding& outstanding);
+// Whether it has yet to hear of a failure that would matter.
+bool minds_failure(const Prospect& prospect);
+
+void note_ended(OpenDependency& dependency, Prospect& prospect, const Numbering& dependent, const Numbering& awaited,
+                const TaskSet& ended, bool succeeded, Effect& effect);
+// All its awaited tasks have started or ended, whichever it waits for.
+void note_nothing_outstanding(OpenDependency& dependency, Prospect& prospect, Effect& effect);
+// Dooms those of `tasks` that have no prospect left, the `last` having been the last.
+void give_up_hopeless(OpenDependency& dependency, const TaskSet& tasks, const Prospect& last, Effect& effect);
 
 // Those of `tasks` that no dependency holds back.
 TaskSet unblocked(const Dependencies& dependencies, TaskSet tasks);

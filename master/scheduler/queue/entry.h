@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -20,7 +21,8 @@ struct Extras {
   std::optional<Time> begin;  // until it has come
   std::uint32_t retries = 0;
   std::map<JobId, Rerun> reruns;
-  std::vector<OpenDependency> dependencies;
+  std::vector<OpenDependency> dependencies;  // one that is met stays, empty, until it is the last
+  TaskSet unblocked;                         // the pending tasks that none of them holds back, while there are any
 };
 
 // A job's place among its owner's.
@@ -49,12 +51,12 @@ struct Entry {
   std::uint32_t completed = 0;
   std::uint32_t failed = 0;
   std::uint32_t cancelled = 0;
-  std::uint32_t untold = 0;  // starts and ends that its dependents have yet to hear of
+  std::uint32_t untold = 0;         // starts and ends that its dependents have yet to hear of
+  std::uint32_t unsaved_place = 0;  // from 1, if it has changes to save
   Uid owner{};
   bool requeue = true;
   bool singleton = false;
   bool ready = false;  // some task waits for nothing but its turn and room
-  bool unsaved = false;
 
   [[nodiscard]] Rank rank() const { return {-std::int64_t{priority}, id}; }
   [[nodiscard]] TaskRange tasks() const { return {id, task_count}; }
@@ -62,6 +64,13 @@ struct Entry {
     return first_started == Time::max() ? std::nullopt : std::optional(first_started);
   }
   [[nodiscard]] bool waiting() const { return !pending.empty() || !held.empty(); }
+  [[nodiscard]] TaskSet waiting_among(const TaskSet& some) const { return (pending & some) | (held & some); }
+  [[nodiscard]] const TaskSet& unblocked() const { return extra().dependencies.empty() ? pending : extras->unblocked; }
+  // How many more of its tasks could run now, were there room.
+  [[nodiscard]] std::uint64_t startable(const TaskSet& tasks) const {
+    return std::min<std::uint64_t>(tasks.task_count(),
+                                   std::max(extra().array_limit.value_or(task_count), running) - running);
+  }
   [[nodiscard]] Tally tally() const {
     const auto count = [](const TaskSet& set) { return static_cast<std::uint32_t>(set.task_count()); };
     return {count(pending), count(held), running, completed, failed, cancelled};
@@ -73,5 +82,7 @@ struct Entry {
   }
   Extras& edit_extra() { return extras ? *extras : *(extras = std::make_unique<Extras>()); }
 };
+
+using Entries = std::map<JobId, Entry>;
 
 }  // namespace allot::scheduling

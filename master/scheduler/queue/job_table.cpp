@@ -1,44 +1,15 @@
 #include "master/scheduler/queue/job_table.h"
 
 #include <algorithm>
-#include <functional>
 
 namespace allot::scheduling {
 namespace {
-
-std::uint64_t name_key_of(const Job& job) {
-  return std::hash<std::string>{}(job.request.name) + std::to_underlying(job.owner.uid) * 0x9e3779b97f4a7c15;
-}
 
 std::uint32_t& counter_for(Entry& entry, State final_state) {
   if (final_state == State::completed) {
     return entry.completed;
   }
   return final_state == State::cancelled ? entry.cancelled : entry.failed;
-}
-
-// Moves those of `tasks` that are in `from`.
-TaskSet move_tasks(const TaskSet& tasks, TaskSet& from, TaskSet& to) {
-  TaskSet moved = from & tasks;
-  from = from - moved;
-  to = to | moved;
-  return moved;
-}
-
-Progress progress_of(const Entry& entry) {
-  Progress progress{.job = entry.id,
-                    .waiting = entry.held.empty() ? entry.pending : entry.pending | entry.held,
-                    .held = entry.held,
-                    .completed = entry.completed,
-                    .failed = entry.failed,
-                    .cancelled = entry.cancelled,
-                    .first_started = entry.began(),
-                    .dependencies = entry.extra().dependencies,
-                    .seniority = entry.seniority};
-  for (const auto& rerun : entry.extra().reruns) {
-    progress.reruns.push_back(rerun.second);
-  }
-  return progress;
 }
 
 }  // namespace
@@ -56,17 +27,19 @@ Entry& JobTable::add(const Job& job) {
 
 void JobTable::submit(const Job& job, std::span<const Precedent> precedents, Time now) {
   Entry& entry = add(job);
-  (job.request.hold ? entry.held : entry.pending) = TaskSet(entry.tasks());
+  move_tasks(entry, TaskSet(entry.tasks()), job.request.hold ? &entry.held : &entry.pending);
   if (!job.request.dependencies.empty()) {
-    watch(entry, open_dependencies(job, precedents));
+    set_dependencies(entry, open_dependencies(job, precedents));
   }
   changed(entry, now);
 }
 
-Entry& JobTable::restore(const Job& job, const Progress& progress, std::span<const Run> runs) {
+Entry& JobTable::restore(const Job& job, std::span<const Progress> slices, std::span<const Run> runs) {
+  Progress progress = joined(slices);
   Entry& entry = add(job);
-  entry.pending = progress.held.empty() ? progress.waiting : progress.waiting - progress.held;
-  entry.held = progress.held;
+  entry.pending = std::move(progress.waiting -= progress.held);
+  entry.held = std::move(progress.held);
+  Backlog::count_tasks(entry, 1);
   entry.seniority = progress.seniority;
   entry.seniority.since = std::max(entry.seniority.since, job.submitted);
   entry.completed = progress.completed;
@@ -80,7 +53,8 @@ Entry& JobTable::restore(const Job& job, const Progress& progress, std::span<con
     ++entry.running;
     running_tasks_.insert(run.id.task);
   }
-  watch(entry, progress.dependencies);
+  set_dependencies(entry, std::move(progress.dependencies));
+  progress_.restore(slices);
   backlog_.set_ready(entry, is_ready(entry));
   return entry;
 }
@@ -89,64 +63,47 @@ void JobTable::edit(Entry& entry, const Job& job, std::span<const Precedent> pre
   const bool was_ready = entry.ready;
   backlog_.set_ready(entry, false);
   if (entry.name_key != name_key_of(job)) {
-    names_.erase({entry.name_key, entry.id});
+    namesakes_.remove(entry);
     refresh_next_namesake(entry, now);
   }
   apply_request(entry, job);
-  watch(entry, open_dependencies(job, precedents));
+  set_dependencies(entry, open_dependencies(job, precedents));
   refresh_next_namesake(entry, now);
   pass_time(now);
   backlog_.set_ready(entry, was_ready && is_ready(entry));  // it keeps its age
   changed(entry, now);
 }
 
-void JobTable::regroup() {
-  // A leaf's index may now mean another user, so no job may be ready in its old lane once the first has moved.
-  std::vector<Shape*> old_shapes;
-  std::vector<bool> were_ready;
-  for (auto& [id, entry] : entries_) {
-    ++old_shapes.emplace_back(entry.lane->shape)->lanes;
-    were_ready.push_back(entry.ready);
-    backlog_.remove(entry);
-  }
-  std::size_t position = 0;
-  for (auto& [id, entry] : entries_) {
-    Shape& old = *old_shapes[position];
-    Standing standing = shapes_.rules().standing_of(entry.account->person->user, id);
-    backlog_.assign(entry, standing == old.standing ? old : shapes_.intern(old.demand, std::move(standing)));
-    backlog_.set_ready(entry, were_ready[position++]);
-    --old.lanes;
-  }
-}
-
 std::uint64_t JobTable::hold(Entry& entry, const TaskSet& tasks, Time now) {
-  const std::uint64_t count = move_tasks(tasks, entry.pending, entry.held).task_count();
+  const TaskSet moved = entry.pending & tasks;
+  move_tasks(entry, moved, &entry.held);
   changed(entry, now);
-  return count;
+  return moved.task_count();
 }
 
 std::uint64_t JobTable::release(Entry& entry, const TaskSet& tasks, Time now) {
-  const std::uint64_t count = move_tasks(tasks, entry.held, entry.pending).task_count();
+  const TaskSet moved = entry.held & tasks;
+  move_tasks(entry, moved, &entry.pending);
   changed(entry, now);
-  return count;
+  return moved.task_count();
 }
 
 std::uint64_t JobTable::cancel(Entry& entry, const TaskSet& tasks, const Outcome& outcome, Time now) {
-  TaskSet gone;
-  move_tasks(tasks, entry.pending, gone);
-  move_tasks(tasks, entry.held, gone);
+  TaskSet gone = entry.waiting_among(tasks);
   const std::uint64_t count = gone.task_count();
   if (count == 0) {
     return 0;
   }
+  move_tasks(entry, gone, nullptr);
   for (const TaskRange& range : gone) {
     decisions_.ended.push_back({.job = entry.id, .tasks = range, .time = now, .outcome = outcome});
-  }
-  if (entry.extras) {
-    std::erase_if(entry.extras->reruns, [&](const auto& rerun) { return gone.contains(rerun.first); });
+    if (entry.extras) {
+      auto& reruns = entry.extras->reruns;
+      reruns.erase(reruns.lower_bound(range.first), reruns.lower_bound(range.end()));
+    }
   }
   counter_for(entry, outcome.final_state()) += count;
-  announce(entry, std::move(gone), outcome.succeeded());
+  announce(entry, {entry.id, std::move(gone), true, outcome.succeeded()});
   changed(entry, now);
   return count;
 }
@@ -157,7 +114,7 @@ void JobTable::revive(Entry& entry, JobId task, State ended_as, Attempt next_att
     return;
   }
   --counter;
-  entry.pending.insert(task);
+  move_tasks(entry, TaskSet({task, 1}), &entry.pending);
   entry.edit_extra().reruns[task] = {.task = task, .next_attempt = next_attempt};
   refresh_next_namesake(entry, now);
   changed(entry, now);
@@ -165,16 +122,16 @@ void JobTable::revive(Entry& entry, JobId task, State ended_as, Attempt next_att
 
 RunId JobTable::start_next(Entry& entry, Time now) {
   const Extras& extra = entry.extra();
-  const JobId task =
-      extra.dependencies.empty() ? entry.pending.front() : unblocked(extra.dependencies, entry.pending).front();
+  const JobId task = entry.unblocked().front();
   const auto rerun = extra.reruns.find(task);
   start(entry, task, now);
   return {task, rerun == extra.reruns.end() ? first_attempt : rerun->second.next_attempt};
 }
 
 void JobTable::start(Entry& entry, JobId task, Time now) {
-  entry.pending.erase(task);
-  entry.held.erase(task);
+  const TaskSet tasks({task, 1});
+  move_tasks(entry, tasks, nullptr);
+  decisions_.moved_on.push_back(entry.id);
   ++entry.running;
   running_tasks_.insert(task);
   if (!entry.began()) {
@@ -182,8 +139,8 @@ void JobTable::start(Entry& entry, JobId task, Time now) {
     decisions_.began.push_back(entry.id);
     decisions_.waits.push_back(std::max(now - entry.seniority.since, Duration{}));
   }
-  if (!dependents_.empty()) {
-    announce(entry, {}, false);
+  if (dependents_.await_start_of(task)) {
+    announce(entry, {entry.id, tasks});
   }
   changed(entry, now);
 }
@@ -197,15 +154,16 @@ void JobTable::end(Entry& entry, Run run, const Outcome& outcome, Time ended, Ti
   const std::uint32_t failures = earlier == entry.extra().reruns.end() ? 0 : earlier->second.failures;
   const bool own_failure = !outcome.interrupted() && outcome.final_state() == State::failed;
   const bool again = entry.requeue && (outcome.interrupted() || (own_failure && failures < entry.extra().retries));
+  TaskSet tasks({task, 1});
+  move_tasks(entry, tasks, again ? &entry.pending : nullptr);
   if (again) {
-    entry.pending.insert(task);
     entry.edit_extra().reruns[task] = {task, next(run.id.attempt), failures + (own_failure ? 1 : 0), ended};
   } else {
     if (entry.extras) {
       entry.extras->reruns.erase(task);
     }
     ++counter_for(entry, outcome.final_state());
-    announce(entry, TaskSet({task, 1}), outcome.succeeded());
+    announce(entry, {entry.id, std::move(tasks), true, outcome.succeeded()});
   }
   decisions_.ended.push_back({entry.id, {task, 1}, std::move(run), ended, outcome, again});
   changed(entry, now);
@@ -224,15 +182,15 @@ bool JobTable::pass_time(Time now) {
 
 // A list of work instead of recursion, because one failure can cancel a chain of any length.
 void JobTable::settle(Time now) {
-  for (const JobId job : std::exchange(unchecked_, {})) {
-    if (Entry* entry = find(job)) {
-      check_dependencies(*entry, std::nullopt, now);
-    }
+  for (const Watcher watcher : std::exchange(unchecked_, {})) {
+    review(watcher, nullptr, now);
   }
   for (; !news_.empty(); news_.pop_front()) {
     Entry& entry = entries_.at(news_.front().job);
     --entry.untold;
-    tell_dependents(entry, news_.front(), now);
+    for (const Watcher watcher : dependents_.take_concerned(news_.front())) {
+      review(watcher, &news_.front(), now);
+    }
     if (!entry.waiting() && entry.running == 0 && entry.untold == 0) {
       finish(entry, now);
     }
@@ -241,15 +199,6 @@ void JobTable::settle(Time now) {
 
 std::optional<Time> JobTable::next_begin() const {
   return begins_.empty() ? std::nullopt : std::optional(begins_.begin()->first);
-}
-
-void JobTable::report_progress() {
-  for (const JobId job : unsaved_) {
-    if (Entry* entry = find(job); entry != nullptr && std::exchange(entry->unsaved, false)) {
-      decisions_.progress.push_back(progress_of(*entry));
-    }
-  }
-  unsaved_.clear();
 }
 
 Entry* JobTable::find(JobId job) {
@@ -267,18 +216,10 @@ Obstacle JobTable::gate_of(const Entry& entry) const {
   if (extra.begin) {
     return Obstacle::begin_time;
   }
-  if (namesake_ahead(entry)) {
+  if (namesakes_.ahead_of(entry)) {
     return Obstacle::dependency;
   }
   return extra.array_limit && entry.running >= *extra.array_limit ? Obstacle::array_limit : Obstacle::none;
-}
-
-std::optional<JobId> JobTable::namesake_ahead(const Entry& entry) const {
-  if (!entry.singleton) {
-    return std::nullopt;
-  }
-  const JobId first = names_.lower_bound({entry.name_key, JobId{}})->second;
-  return first == entry.id ? std::nullopt : std::optional(first);
 }
 
 // The entry must not be ready.
@@ -304,42 +245,46 @@ void JobTable::apply_request(Entry& entry, const Job& job) {
   if (request.begin) {
     begins_.emplace(*request.begin, entry.id);
   }
-  if (indexed_owners_.contains(entry.owner)) {
-    names_.emplace(entry.name_key, entry.id);
-  } else if (request.singleton) {
-    index_names_of(entry.owner);
-  }
+  namesakes_.add(entry);
   backlog_.assign(entry, shapes_.intern(request.demand, shapes_.rules().standing_of(job.owner, job.id)));
 }
 
-void JobTable::watch(Entry& entry, Dependencies dependencies) {
+void JobTable::set_dependencies(Entry& entry, Dependencies dependencies) {
   if (dependencies.empty() && !entry.extras) {
     return;
   }
-  for (const OpenDependency& dependency : dependencies) {
-    for (const Prospect& prospect : dependency.prospects) {
-      dependents_.emplace(prospect.job, entry.id);
-    }
-  }
-  if (!dependencies.empty()) {
-    unchecked_.push_back(entry.id);
+  for (std::uint32_t index = 0; index < dependencies.size(); ++index) {
+    unchecked_.push_back({entry.id, index});
   }
   entry.edit_extra().dependencies = std::move(dependencies);
+  touch(entry, TaskSet(entry.tasks()));
 }
 
-void JobTable::index_names_of(Uid owner) {
-  indexed_owners_.insert(owner);
-  for (const auto& [id, entry] : entries_) {
-    if (entry.owner == owner) {
-      names_.emplace(entry.name_key, id);
-    }
+void JobTable::move_tasks(Entry& entry, const TaskSet& tasks, TaskSet* to) {
+  Backlog::count_tasks(entry, -1);
+  for (TaskSet* set : {&entry.pending, &entry.held}) {
+    set == to ? * set |= tasks : * set -= tasks;
+  }
+  Backlog::count_tasks(entry, 1);
+  touch(entry, tasks);
+}
+
+// Every change to a task's state or to what holds it back comes here.
+void JobTable::touch(Entry& entry, const TaskSet& tasks) {
+  if (!entry.extras) {
+    return;
+  }
+  progress_.touch(entry, tasks);
+  if (Extras& extras = *entry.extras; extras.dependencies.empty()) {
+    extras.unblocked = {};
+  } else {
+    extras.unblocked -= tasks;
+    extras.unblocked |= unblocked(extras.dependencies, entry.pending & tasks);
   }
 }
 
 bool JobTable::is_ready(const Entry& entry) const {
-  const Dependencies& dependencies = entry.extra().dependencies;
-  return !entry.pending.empty() && gate_of(entry) == Obstacle::none &&
-         (dependencies.empty() || !unblocked(dependencies, entry.pending).empty());
+  return !entry.unblocked().empty() && gate_of(entry) == Obstacle::none;
 }
 
 void JobTable::refresh(Entry& entry, Time now) {
@@ -353,59 +298,28 @@ void JobTable::refresh(Entry& entry, Time now) {
 
 void JobTable::changed(Entry& entry, Time now) {
   refresh(entry, now);
-  if (!std::exchange(entry.unsaved, true)) {
-    unsaved_.push_back(entry.id);
-  }
+  progress_.mark_unsaved(entry);
 }
 
-void JobTable::announce(Entry& entry, TaskSet ended, bool succeeded) {
+void JobTable::announce(Entry& entry, News news) {
   ++entry.untold;
-  news_.push_back({entry.id, std::move(ended), succeeded});
+  news_.push_back(std::move(news));
 }
 
-void JobTable::tell_dependents(const Entry& entry, const News& news, Time now) {
-  auto watcher = dependents_.lower_bound({entry.id, JobId{}});
-  while (watcher != dependents_.end() && watcher->first == entry.id) {
-    Entry* dependent = find(watcher->second);
-    if (dependent == nullptr || dependent->extra().dependencies.empty()) {
-      watcher = dependents_.erase(watcher);
-      continue;
-    }
-    if (note_ended(dependent->extras->dependencies, {dependent->tasks(), dependent->extras->indices},
-                   {entry.tasks(), entry.extra().indices}, news.ended, news.succeeded)) {
-      changed(*dependent, now);
-    }
-    check_dependencies(*dependent, entry.id, now);
-    ++watcher;
-  }
-}
-
-void JobTable::check_dependencies(Entry& entry, std::optional<JobId> awaited, Time now) {
-  if (entry.extra().dependencies.empty()) {
+void JobTable::review(Watcher watcher, const News* news, Time now) {
+  Entry* entry = find(watcher.job);
+  if (entry == nullptr || watcher.dependency >= entry->extra().dependencies.size()) {
     return;
   }
-  const auto still_outstanding = [this](const Prospect& prospect) { return outstanding(prospect); };
-  for (const Doomed& doomed : scheduling::settle(entry.extras->dependencies, awaited, still_outstanding)) {
-    cancel(entry, doomed.tasks, {.ending = Ending::dependency, .detail = doomed.reason}, now);
+  const Effect effect = dependents_.review(*entry, watcher.dependency, news);
+  Dependencies& dependencies = entry->extras->dependencies;
+  while (!dependencies.empty() && dependencies.back().unmet.empty()) {
+    dependencies.pop_back();
   }
+  touch(*entry, effect.tasks);
+  cancel(*entry, effect.doomed, {.ending = Ending::dependency, .detail = effect.reason}, now);
   // That one of many has been met need not be saved: after a restart, the awaited job's absence says so again.
-  entry.extras->dependencies.empty() ? changed(entry, now) : refresh(entry, now);
-}
-
-bool JobTable::outstanding(const Prospect& prospect) const {
-  const auto found = entries_.find(prospect.job);
-  if (found == entries_.end()) {
-    return false;
-  }
-  const Entry& entry = found->second;
-  // An end that its dependents have not heard of may be a failure.
-  if (entry.untold > 0 || !(entry.pending & prospect.awaited).empty() || !(entry.held & prospect.awaited).empty()) {
-    return true;
-  }
-  return prospect.after != After::start && std::ranges::any_of(prospect.awaited, [&](const TaskRange& range) {
-           const auto task = running_tasks_.lower_bound(range.first);
-           return task != running_tasks_.end() && range.contains(*task);
-         });
+  effect.must_save || dependencies.empty() ? changed(*entry, now) : refresh(*entry, now);
 }
 
 void JobTable::finish(Entry& entry, Time now) {
@@ -414,19 +328,18 @@ void JobTable::finish(Entry& entry, Time now) {
   if (entry.extra().begin) {
     begins_.erase({*entry.extra().begin, entry.id});
   }
-  dependents_.erase(dependents_.lower_bound({entry.id, JobId{}}), dependents_.lower_bound({entry.id + 1, JobId{}}));
-  names_.erase({entry.name_key, entry.id});
+  dependents_.forget(entry.id);
+  progress_.forget(entry);
+  namesakes_.remove(entry);
   refresh_next_namesake(entry, now);
   --active_by_owner_[entry.owner];
   backlog_.remove(entry);
   entries_.erase(JobId{entry.id});
 }
 
-// Only the one just after it can have become, or ceased to be, the first of its name.
 void JobTable::refresh_next_namesake(const Entry& entry, Time now) {
-  if (const auto next = names_.upper_bound({entry.name_key, entry.id});
-      next != names_.end() && next->first == entry.name_key) {
-    refresh(entries_.at(next->second), now);
+  if (const auto next = namesakes_.next_after(entry)) {
+    refresh(entries_.at(*next), now);
   }
 }
 

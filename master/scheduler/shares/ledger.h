@@ -23,6 +23,7 @@ struct Account {
   Person* person = nullptr;
   std::string name;
   BranchIndex leaf = 0;
+  std::uint64_t running = 0;
   Meter meter;
   Meter of_ended_runs;
   bool unsaved = false;
@@ -47,6 +48,7 @@ class Ledger {
   void resume_charging(Account& account, double rate, Time started, Time ended, Time now);
   [[nodiscard]] std::vector<UsageRecord> take_changes();
 
+  [[nodiscard]] const std::map<std::string, Person>& people() const { return people_; }
   [[nodiscard]] const ShareTree& tree() const { return tree_; }
   // How much longer a cpu that is in use is likely to stay so, going by the runs that have ended.
   [[nodiscard]] Duration horizon() const;

@@ -18,11 +18,13 @@ JobId advanced(JobId id, Duration passed) {
 // A job that was waiting may have run since, and --no-requeue promises that it never starts twice.
 void hold_what_may_have_run(Records& records, bool all, Time now, Recovered& recovered) {
   std::vector<Progress> to_hold;
-  records.each_active_job([&](const StoredJob& stored, const Progress& progress) {
+  records.each_active_job([&](const StoredJob& stored, std::span<const Progress> slices) {
     ++recovered.active_jobs;
-    if ((all || !stored.job.request.requeue) && progress.held != progress.waiting) {
-      to_hold.push_back(progress);
-    }
+    const std::size_t before = to_hold.size();
+    std::ranges::copy_if(slices, std::back_inserter(to_hold), [&](const Progress& slice) {
+      return (all || !stored.job.request.requeue) && slice.held != slice.waiting;
+    });
+    recovered.held_jobs += to_hold.size() > before ? 1 : 0;
   });
   for (Progress& progress : to_hold) {
     records.log({.time = now,
@@ -33,7 +35,6 @@ void hold_what_may_have_run(Records& records, bool all, Time now, Recovered& rec
     progress.held = progress.waiting;
     records.save(progress);
   }
-  recovered.held_jobs = to_hold.size();
 }
 
 }  // namespace

@@ -5,6 +5,9 @@
 namespace allot {
 namespace {
 
+// Each costs a few writes and a message, so an array that lands on a large idle cluster would hold up every client.
+constexpr std::size_t most_starts_at_once = 256;
+
 Site stored_site(const Records& records) {
   auto site = parse_site(records.setting<StoredSite>().text);
   if (!site) {
@@ -39,12 +42,12 @@ Cluster::Cluster(Tables& tables, Host& on_host, Time now)
   for (const UsageRecord& usage : records.all<UsageRecord>()) {
     scheduler.restore(usage);
   }
-  records.each_active_job([&](const StoredJob& stored, const Progress& progress) {
+  records.each_active_job([&](const StoredJob& stored, std::span<const Progress> slices) {
     std::vector<Run> under_way;
     for (const JobId task : runs.among(TaskSet{stored.job.tasks()})) {
       under_way.push_back(runs.find(task)->run());
     }
-    scheduler.restore(stored.job, progress, under_way);
+    scheduler.restore(stored.job, slices, under_way);
     ledger.activate(stored.job);
     if (stored.job.request.launch.program == Program::allocation) {
       tethers.await_return(stored.job.id, stored.via, now);
@@ -121,7 +124,7 @@ void Cluster::advance(Time now) {
   drafts.drop_abandoned(now);
   calendar.advance(now);
   spread_news(now);
-  scheduler.match(now);
+  scheduler.match(now, most_starts_at_once);
   spread_news(now);
   overflow.advance(now);
   spread_news(now);

@@ -49,22 +49,22 @@ void Ledger::settle() {
       outbox_.mail.push_back(letter_of_beginning(scheduler_.site(), job));
     }
   }
-  for (Progress& progress : decided.progress) {
-    const JobId job = progress.job;
-    unsaved_[job] = std::move(progress);
-    news_.changed.push_back(job);
-  }
+  news_.changed.insert(news_.changed.end(), decided.moved_on.begin(), decided.moved_on.end());
   for (const JobFinished& finished : decided.finished) {
     record(finished);
-  }
-  for (const UsageRecord& usage : decided.usage) {
-    records_.save(usage);
   }
 }
 
 void Ledger::save_progress() {
-  for (const auto& [job, progress] : std::exchange(unsaved_, {})) {
+  const Unsaved unsaved = scheduler_.take_unsaved();
+  for (const Progress& progress : unsaved.obsolete) {
+    records_.erase(progress);
+  }
+  for (const Progress& progress : unsaved.progress) {
     records_.save(progress);
+  }
+  for (const UsageRecord& usage : unsaved.usage) {
+    records_.save(usage);
   }
 }
 
@@ -90,7 +90,6 @@ void Ledger::record(const JobFinished& finished) {
                            .user = name_of_owner(entry.mapped().owner),
                            .first_started = finished.first_started,
                            .time = finished.time};
-  unsaved_.erase(finished.job);
   records_.finish(record);
   news_.finished.push_back(finished.job);
   if (!entry.mapped().wants_mail) {

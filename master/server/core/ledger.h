@@ -55,7 +55,6 @@ class Ledger {
   Outbox& outbox_;
   std::map<JobId, ActiveJob> active_;
   std::map<Uid, std::string> owner_names_;
-  std::map<JobId, Progress> unsaved_;
   News news_;
 };
 

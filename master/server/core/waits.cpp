@@ -14,7 +14,7 @@ void Waits::add(const ClientId& client, std::vector<NamedTasks> wanted, api::Unt
 
 bool Waits::is_reached(const NamedTasks& named, api::Until until) const {
   return !scheduler_.tally(named.job) || ((until == api::Until::started || runs_.among(named.tasks, 1).empty()) &&
-                                          (scheduler_.waiting_tasks(named.job) & named.tasks).empty());
+                                          !scheduler_.any_waiting(named.job, named.tasks));
 }
 
 void Waits::advance(const ClientId& client) {

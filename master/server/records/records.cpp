@@ -21,7 +21,7 @@ Place place_of(const StoredAccess& /*only*/) { return {Table::settings, "access"
 Place place_of(const StoredDashboard& /*only*/) { return {Table::settings, "dashboard"}; }
 Place place_of(const StoredOverflow& /*only*/) { return {Table::settings, "overflow"}; }
 Place place_of(const StoredJob& stored) { return {Table::jobs, key_part(stored.job.id)}; }
-Place place_of(const Progress& progress) { return {Table::progress, key_part(progress.job)}; }
+Place place_of(const Progress& progress) { return {Table::progress, key_part(progress.job + progress.offset)}; }
 Place place_of(const StoredRun& stored) { return {Table::runs, key_part(stored.run.id.task)}; }
 Place place_of(const StoredStep& step) {
   return {Table::steps, key_part(step.layout.run) + key_part(step.layout.step)};
@@ -35,6 +35,11 @@ Place place_of(const Event& event) { return {Table::events, key_part(event.seque
 Place place_of(const Ended& ended) {
   return ended.requeued && ended.run ? Place{Table::attempts, key_part(ended.run->id)}
                                      : Place{Table::endings, key_part(ended.tasks.first)};
+}
+
+// each_failure() reads a job's first ending itself, so plain jobs need no index.
+bool is_indexed_failure(const Ended& ended) {
+  return !ended.requeued && !ended.outcome.succeeded() && ended.tasks.first != ended.job;
 }
 
 std::string required(std::optional<std::string> bytes, std::string_view what, JobId job) {
@@ -70,6 +75,10 @@ void Records::save(const Record& record) {
   tables_.put(place.table, place.key, encode(record));
   if constexpr (std::is_same_v<Record, StoredJob>) {
     index_dependencies(record.job);
+  } else if constexpr (std::is_same_v<Record, Ended>) {
+    if (is_indexed_failure(record)) {
+      tables_.put(Table::failures, place.key, key_part(record.tasks.count));
+    }
   }
 }
 
@@ -77,6 +86,11 @@ template <class Record>
 void Records::erase(const Record& record) {
   const Place place = place_of(record);
   tables_.erase(place.table, place.key);
+  if constexpr (std::is_same_v<Record, Ended>) {
+    if (is_indexed_failure(record)) {
+      tables_.erase(Table::failures, place.key);
+    }
+  }
 }
 
 template <class Record>
@@ -102,12 +116,41 @@ std::optional<StoredJob> Records::job_with_task(JobId task) const {
   return stored && stored->job.tasks().contains(task) ? std::move(stored) : std::nullopt;
 }
 
-void Records::each_active_job(const std::function<void(const StoredJob&, const Progress&)>& visit) const {
+// A look-up for each job would take most of a restart, so their records are scanned too, a batch at a time. A scan
+// starts afresh wherever many finished jobs lie in between.
+void Records::each_active_job(const std::function<void(const StoredJob&, std::span<const Progress>)>& visit) const {
+  constexpr std::size_t batch_size = 512;
+  constexpr int most_skipped = 32;
+  std::vector<Progress> batch;
+  const auto visit_batch = [&] {
+    for (std::span<const Progress> rest = batch; !rest.empty();) {
+      const JobId first = rest.front().job;
+      int skipped = 0;
+      tables_.scan(Table::jobs, key_part(first), [&](std::string_view key, std::string_view value) {
+        if (JobId{number_in(key, 0)} != rest.front().job) {
+          return ++skipped < most_skipped;
+        }
+        const auto end = std::ranges::upper_bound(rest, rest.front().job, {}, &Progress::job);
+        visit(decoded<StoredJob>(value), {rest.begin(), end});
+        rest = {end, rest.end()};
+        skipped = 0;
+        return !rest.empty();
+      });
+      if (!rest.empty() && rest.front().job == first) {
+        throw StoreFailure{fmt::format("the record of job {} is missing", first)};
+      }
+    }
+    batch.clear();
+  };
   tables_.scan(Table::progress, {}, [&](std::string_view /*key*/, std::string_view value) {
-    const auto progress = decoded<Progress>(value);
-    visit(job(progress.job), progress);
+    auto progress = decoded<Progress>(value);
+    if (batch.size() >= batch_size && progress.job != batch.back().job) {
+      visit_batch();
+    }
+    batch.push_back(std::move(progress));
     return true;
   });
+  visit_batch();
 }
 
 std::optional<FinishedJob> Records::finished(JobId job) const {
@@ -220,6 +263,17 @@ void Records::each_ending(TaskRange tasks, const Visitor<Ended>& visit) const {
   tables_.scan(Table::endings, key_part(first ? first->tasks.first : tasks.first), decoding(within));
 }
 
+void Records::each_failure(TaskRange tasks, const Visitor<TaskRange>& visit) const {
+  const auto first = ending_of(tasks.first);
+  if ((first && !first->outcome.succeeded() && !visit(first->tasks)) || tasks.count == 1) {
+    return;
+  }
+  tables_.scan_between(Table::failures, key_part(tasks.first + 1), key_part(tasks.end()),
+                       [&](std::string_view key, std::string_view value) {
+                         return visit({JobId{number_in(key, 0)}, number_in(value, 0)});
+                       });
+}
+
 std::optional<Ended> Records::ending_of(JobId task) const {
   auto ended = decoded_if_any<Ended>(tables_.get_floor(Table::endings, key_part(task)));
   return ended && ended->tasks.contains(task) ? std::move(ended) : std::nullopt;
@@ -289,6 +343,7 @@ template void Records::save(const Window&);
 
 template void Records::erase(const Ended&);
 template void Records::erase(const Event&);
+template void Records::erase(const Progress&);
 template void Records::erase(const StoredNode&);
 template void Records::erase(const StoredRun&);
 template void Records::erase(const StoredStep&);

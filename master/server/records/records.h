@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -38,7 +39,7 @@ class Records {
   [[nodiscard]] StoredJob job(JobId id) const;
   [[nodiscard]] std::optional<StoredJob> find_job(JobId id) const;
   [[nodiscard]] std::optional<StoredJob> job_with_task(JobId task) const;
-  void each_active_job(const std::function<void(const StoredJob&, const Progress&)>& visit) const;
+  void each_active_job(const std::function<void(const StoredJob&, std::span<const Progress>)>& visit) const;
   [[nodiscard]] std::optional<FinishedJob> finished(JobId job) const;
   [[nodiscard]] FinishedJob required_finished(JobId job) const;
   void each_finished(JobId from, const Visitor<FinishedJob>& visit) const;
@@ -60,6 +61,8 @@ class Records {
 
   // The final endings that overlap `tasks`, in order.
   void each_ending(TaskRange tasks, const Visitor<Ended>& visit) const;
+  // The tasks of those that are not a success, without reading the others.
+  void each_failure(TaskRange tasks, const Visitor<TaskRange>& visit) const;
   [[nodiscard]] std::optional<Ended> ending_of(JobId task) const;
   [[nodiscard]] std::optional<Ended> requeued_attempt(RunId run) const;
   [[nodiscard]] std::optional<Ended> last_requeued_attempt(JobId task) const;

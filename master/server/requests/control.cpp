@@ -10,7 +10,7 @@ constexpr std::size_t most_revived_at_once = 10'000;
 Result<Affected> hold_or_release(const Call& call, const FoundJob& found, const JobRef& ref, bool hold) {
   Cluster& cluster = call.cluster;
   const JobId job = found.job().id;
-  const TaskSet waiting = cluster.scheduler.waiting_tasks(job) & found.tasks;
+  const TaskSet waiting = cluster.scheduler.waiting_among(job, found.tasks);
   if (waiting.empty()) {
     return fail("job {} is already running", ref.text());
   }
@@ -100,10 +100,11 @@ Result<Affected> requeue(const Call& call, const FoundJob& found, const JobRef& 
   return Affected{.waiting = finished.size(), .running = running.size()};
 }
 
-Result<Affected> control_one(const Call& call, const api::Control& control, const JobRef& ref) {
-  const FoundJob found = TRY(find_own_job(call, ref));
+Result<Affected> control_one(const Call& call, const api::Control& control, const JobRef& ref, JobFinder& finder) {
+  const FoundJob& found = *TRY(finder.find(ref));
+  TRY(check_is_own(call, found, ref));
   if (control.action != api::Action::requeue && call.cluster.runs.among(found.tasks, 1).empty() &&
-      (call.cluster.scheduler.waiting_tasks(found.job().id) & found.tasks).empty()) {
+      !call.cluster.scheduler.any_waiting(found.job().id, found.tasks)) {
     return has_finished(ref);
   }
   switch (control.action) {
@@ -128,9 +129,10 @@ Result<api::Verdicts> answer(const Call& call, const api::Control& request) {
   }
   TRY(check_breadth(request.jobs));
   api::Verdicts reply;
+  JobFinder finder(call);
   for (const JobRef& ref : request.jobs) {
     api::Verdict& verdict = reply.verdicts.emplace_back(api::Verdict{.job = ref});
-    if (const auto affected = control_one(call, request, ref)) {
+    if (const auto affected = control_one(call, request, ref, finder)) {
       verdict.waiting = affected->waiting;
       verdict.running = affected->running;
     } else {

@@ -1,6 +1,7 @@
 #include "common/vocabulary/try.h"
 #include "common/vocabulary/validate.h"
 #include "master/server/requests/lookup.h"
+#include "master/server/requests/precedents.h"
 
 namespace allot {
 namespace {
@@ -92,7 +93,7 @@ Result<api::Done> answer(const Call& call, const api::EditJob& request) {
   } else {
     Precedents precedents;
     TRY(check_depends_on_earlier_jobs(job));
-    TRY(precedents.add(call, job.request.dependencies));
+    TRY(precedents.read(call, job.request.dependencies));
     TRY(cluster.scheduler.admit(job.request, job.owner));
     cluster.scheduler.edit(job, precedents.all(), call.now);
   }

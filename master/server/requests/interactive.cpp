@@ -24,7 +24,7 @@ Result<const LiveRun*> find_own_run(const Call& call, JobId task) {
                       .remedy = "only its owner may run commands in it",
                       .fault = Fault::denied});
   }
-  if (call.cluster.scheduler.waiting_tasks(found.job().id).contains(task)) {
+  if (call.cluster.scheduler.any_waiting(found.job().id, TaskSet{{task, 1}})) {
     return fail("job {} has not started", found.job().task_name(task));
   }
   const LiveRun* live = call.cluster.runs.find(task);

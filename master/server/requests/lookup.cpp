@@ -1,33 +1,11 @@
 #include "master/server/requests/lookup.h"
 
-#include <algorithm>
-#include <iterator>
-
 #include "common/vocabulary/limits.h"
 #include "common/vocabulary/try.h"
 #include "common/vocabulary/validate.h"
 #include "common/wire/unknown_job.h"
 
 namespace allot {
-namespace {
-
-Precedent precedent_of(const Records& records, const Job& job) {
-  Precedent precedent{.job = job.id, .task_count = job.request.task_count()};
-  if (job.request.array) {
-    precedent.indices = job.request.array->indices;
-  }
-  if (const auto finished = records.finished(job.id); finished && finished->tally.completed == precedent.task_count) {
-    precedent.succeeded.insert(job.tasks());
-    return precedent;
-  }
-  records.each_ending(job.tasks(), [&](const Ended& ended) {
-    (ended.outcome.succeeded() ? precedent.succeeded : precedent.unsuccessful).insert(ended.tasks);
-    return true;
-  });
-  return precedent;
-}
-
-}  // namespace
 
 Result<> check_breadth(std::span<const JobRef> refs) {
   std::uint64_t pieces = 0;
@@ -65,12 +43,17 @@ Result<FoundJob> find_job(const Call& call, const JobRef& ref) {
 
 Result<FoundJob> find_own_job(const Call& call, const JobRef& ref) {
   FoundJob found = TRY(find_job(call, ref));
+  TRY(check_is_own(call, found, ref));
+  return found;
+}
+
+Result<> check_is_own(const Call& call, const FoundJob& found, const JobRef& ref) {
   if (const User& owner = found.job().owner; !call.caller.may_manage_jobs_of(owner.uid)) {
     return fail(Error{.cause = fmt::format("job {} belongs to {}", ref.text(), owner.name),
                       .remedy = "only its owner or an admin may do that",
                       .fault = Fault::denied});
   }
-  return found;
+  return {};
 }
 
 Result<> require_admin(const Call& call, std::string_view action) {
@@ -96,23 +79,16 @@ std::unexpected<Error> has_finished(const JobRef& ref) {
   return fail(Error{.cause = fmt::format("job {} has already finished", ref.text()), .fault = Fault::finished});
 }
 
-Result<> Precedents::add(const Call& call, const std::vector<Dependency>& dependencies) {
-  std::vector<JobRef> refs;
-  for (const Dependency& dependency : dependencies) {
-    std::ranges::transform(dependency.any_of, std::back_inserter(refs), &Condition::job);
-  }
-  TRY(check_breadth(refs));
-  for (const JobRef& ref : refs) {
-    const auto found = find_job(call, ref);
-    if (!found) {
-      return fail(found.error().within("bad dependency"));
-    }
-    if (const Job& job = found->job(); !jobs_read_.contains(job.id)) {
-      jobs_read_.insert(job.id);
-      all_.push_back(precedent_of(call.cluster.records, job));
+Result<const FoundJob*> JobFinder::find(const JobRef& ref) {
+  if (const auto known = arrays_.lower_bound(ref.id); known != arrays_.end() && validate(ref)) {
+    FoundJob& array = known->second;
+    if (array.tasks = array.job().tasks_named(ref); !array.tasks.empty()) {
+      return &array;
     }
   }
-  return {};
+  last_ = TRY(find_job(call_, ref));
+  const JobId job = last_.job().id;
+  return last_.job().request.array ? &arrays_.insert_or_assign(job, std::move(last_)).first->second : &last_;
 }
 
 }  // namespace allot

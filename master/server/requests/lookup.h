@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -25,6 +27,7 @@ bool was_pruned(const Call& call, const JobRef& ref);
 Result<FoundJob> find_job(const Call& call, const JobRef& ref);
 // The same, if it is the caller's to manage.
 Result<FoundJob> find_own_job(const Call& call, const JobRef& ref);
+Result<> check_is_own(const Call& call, const FoundJob& found, const JobRef& ref);
 
 // `action` completes "only an admin may".
 Result<> require_admin(const Call& call, std::string_view action);
@@ -32,15 +35,18 @@ Result<> check_queue_room(const Call& call, Uid owner, std::size_t new_jobs);
 
 std::unexpected<Error> has_finished(const JobRef& ref);
 
-// What has become of the jobs that dependencies name, each read once.
-class Precedents {
+// For a request that names many: an array, whose record may be large, is read once.
+class JobFinder {
  public:
-  Result<> add(const Call& call, const std::vector<Dependency>& dependencies);
-  [[nodiscard]] const std::vector<Precedent>& all() const { return all_; }
+  explicit JobFinder(const Call& call) : call_(call) {}
+
+  // Valid until the next call.
+  Result<const FoundJob*> find(const JobRef& ref);
 
  private:
-  std::vector<Precedent> all_;
-  TaskSet jobs_read_;
+  const Call& call_;
+  std::map<JobId, FoundJob, std::greater<>> arrays_;
+  FoundJob last_;
 };
 
 }  // namespace allot

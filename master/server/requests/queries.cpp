@@ -33,18 +33,13 @@ std::string account_of_run(const Ended& ended) {
 
 // Of several tasks, the first that did not complete is the one worth explaining.
 Explanation explain_finished(const Call& call, const FoundJob& found) {
-  constexpr int most_tasks_read = 100'000;
+  const Records& records = call.cluster.records;
   const Job& job = found.job();
-  std::optional<Ended> shown;
-  int read = 0;
-  for (const TaskRange& range : found.tasks) {
-    call.cluster.records.each_ending(range, [&](Ended ended) {
-      if (!shown || (shown->outcome.succeeded() && !ended.outcome.succeeded())) {
-        shown = std::move(ended);
-      }
-      return shown->outcome.succeeded() && ++read < most_tasks_read;
-    });
+  std::optional<JobId> failed;
+  for (const auto* range = found.tasks.begin(); range != found.tasks.end() && !failed; ++range) {
+    records.each_failure(*range, [&](TaskRange tasks) { return failed = tasks.first, false; });
   }
+  const auto shown = records.ending_of(failed.value_or(found.tasks.front()));
   if (!shown) {
     throw StoreFailure{fmt::format("job {} has a task in no state", job.id)};
   }
@@ -68,9 +63,10 @@ Result<> answer(const Call& call, const api::Await& request) {
   }
   TRY(check_breadth(request.jobs));
   std::vector<NamedTasks> wanted;
+  JobFinder finder(call);
   for (const JobRef& ref : request.jobs) {
-    const FoundJob found = TRY(find_job(call, ref));
-    wanted.push_back(found.named());
+    const FoundJob* found = TRY(finder.find(ref));
+    wanted.push_back(found->named());
   }
   const auto deadline = request.timeout ? std::optional{call.now + *request.timeout} : std::nullopt;
   call.cluster.waits.add(call.caller.id, std::move(wanted), request.until, deadline);
@@ -81,7 +77,7 @@ Result<Explanation> answer(const Call& call, const api::Explain& request) {
   Cluster& cluster = call.cluster;
   cluster.advance(call.now);  // so that a job which can start is not said to wait
   const FoundJob found = TRY(find_job(call, request.job));
-  const TaskSet waiting = cluster.scheduler.waiting_tasks(found.job().id) & found.tasks;
+  const TaskSet waiting = cluster.scheduler.waiting_among(found.job().id, found.tasks);
   const auto running = cluster.runs.among(found.tasks, 1);
   const JobId task = !waiting.empty() ? waiting.front() : !running.empty() ? running.front() : found.tasks.front();
   Explanation why = !waiting.empty()   ? cluster.scheduler.explain(found.job().id, task, call.now)

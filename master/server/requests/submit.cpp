@@ -4,6 +4,7 @@
 #include "common/vocabulary/try.h"
 #include "common/wire/codec.h"
 #include "master/server/requests/lookup.h"
+#include "master/server/requests/precedents.h"
 
 namespace allot {
 namespace {
@@ -73,7 +74,7 @@ std::vector<JobId> enqueue(const Call& call, StoredJob& model, Submission submis
       job.request.retries = 0;
     }
     // They were there when it was checked, but the history may have been pruned between two pieces.
-    const Result<> found = precedents.add(call, job.request.dependencies);
+    const Result<> found = precedents.read(call, job.request.dependencies);
     if (!found) {
       job.request.dependencies.clear();
     }
@@ -135,7 +136,7 @@ Result<api::Submitted> check(const Call& call, const api::Submit& request) {
   api::Submitted reply = TRY(admit_all(call, submission.jobs));
   Precedents precedents;
   for (const JobRequest& job : submission.jobs) {
-    TRY(precedents.add(call, job.dependencies));
+    TRY(precedents.read(call, job.dependencies));
   }
   if (!request.check_only) {
     TRY(check_disk(call, submission));

@@ -1,11 +1,13 @@
 #include "tests/master/scheduler/test_cluster.h"
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <sstream>
 #include <stdexcept>
 
 #include "common/text/strings.h"
+#include "master/scheduler/queue/progress.h"
 
 namespace allot::test {
 namespace {
@@ -88,18 +90,18 @@ void TestCluster::edit(JobId job, const std::function<void(JobRequest&)>& change
   step();
 }
 
-void TestCluster::hold(JobId job) {
-  scheduler_.hold(job, TaskSet(jobs_.at(job).tasks()), now_);
+void TestCluster::hold(JobId job, const std::optional<TaskSet>& tasks) {
+  scheduler_.hold(job, tasks.value_or(TaskSet(jobs_.at(job).tasks())), now_);
   step();
 }
 
-void TestCluster::release(JobId job) {
-  scheduler_.release(job, TaskSet(jobs_.at(job).tasks()), now_);
+void TestCluster::release(JobId job, const std::optional<TaskSet>& tasks) {
+  scheduler_.release(job, tasks.value_or(TaskSet(jobs_.at(job).tasks())), now_);
   step();
 }
 
-void TestCluster::cancel(JobId job) {
-  scheduler_.cancel(job, TaskSet(jobs_.at(job).tasks()), {.ending = Ending::cancelled}, now_);
+void TestCluster::cancel(JobId job, const std::optional<TaskSet>& tasks) {
+  scheduler_.cancel(job, tasks.value_or(TaskSet(jobs_.at(job).tasks())), {.ending = Ending::cancelled}, now_);
   step();
 }
 
@@ -181,7 +183,7 @@ void TestCluster::restart() {
     for (auto run = runs_.lower_bound(id); run != runs_.end() && run->second.job == id; ++run) {
       runs.push_back(run->second);
     }
-    scheduler_.restore(jobs_.at(id), progress, runs);
+    scheduler_.restore(jobs_.at(id), slices_of(id), runs);
   }
   step();
 }
@@ -218,6 +220,7 @@ void TestCluster::step() {
     scheduler_.match(now_);
   }
   save(scheduler_.take_decisions());
+  save(scheduler_.take_unsaved());
   if (checking) {
     check_resources();
     check_tallies();
@@ -241,16 +244,37 @@ void TestCluster::save(const Decisions& decisions) {
     }
     on_start(run);
   }
-  for (const Progress& progress : decisions.progress) {
-    progress_[progress.job] = progress;
-  }
   for (const JobFinished& finished : decisions.finished) {
     progress_.erase(finished.job);
+    slices_.erase(finished.job);
     EXPECT_EQ(finished.tally.finished(), jobs_.at(finished.job).request.task_count());
   }
-  for (const UsageRecord& record : decisions.usage) {
+}
+
+void TestCluster::save(const Unsaved& unsaved) {
+  for (const Progress& slice : unsaved.obsolete) {
+    slices_.erase(slice.job + slice.offset);
+  }
+  for (const Progress& slice : unsaved.progress) {
+    slices_[slice.job + slice.offset] = slice;
+    on_save(slice);
+  }
+  for (const Progress& slice : unsaved.progress) {
+    if (slice.offset == 0) {
+      progress_[slice.job] = scheduling::joined(slices_of(slice.job));
+    }
+  }
+  for (const UsageRecord& record : unsaved.usage) {
     usage_[{record.user, record.account}] = record;
   }
+}
+
+std::vector<Progress> TestCluster::slices_of(JobId job) const {
+  std::vector<Progress> slices;
+  for (auto slice = slices_.find(job); slice != slices_.end() && slice->second.job == job; ++slice) {
+    slices.push_back(slice->second);
+  }
+  return slices;
 }
 
 void TestCluster::check_resources() const {
@@ -281,6 +305,12 @@ void TestCluster::check_resources() const {
 }
 
 void TestCluster::check_tallies() const {
+  std::map<std::string, std::array<std::int64_t, 3>> unaccounted;  // pending, held and running tasks, by user
+  for (const Workload& row : scheduler_.workloads()) {
+    unaccounted[row.user][0] += static_cast<std::int64_t>(row.pending);
+    unaccounted[row.user][1] += static_cast<std::int64_t>(row.held);
+    unaccounted[row.user][2] += static_cast<std::int64_t>(row.running);
+  }
   for (const auto& [id, progress] : progress_) {
     const Tally expected = tally_of(jobs_.at(id));
     const Tally tally = scheduler_.tally(id).value();
@@ -289,7 +319,13 @@ void TestCluster::check_tallies() const {
     EXPECT_EQ(tally.active() + tally.finished(), jobs_.at(id).request.task_count());
     EXPECT_GT(tally.active(), 0);
     EXPECT_EQ(scheduler_.waiting_tasks(id), progress.waiting) << "a change was not saved";
+    EXPECT_EQ(tally.held, progress.held.task_count()) << "a change was not saved";
+    auto& [pending, held, running] = unaccounted[jobs_.at(id).owner.name];
+    pending -= tally.pending;
+    held -= tally.held;
+    running -= tally.running;
   }
+  EXPECT_THAT(unaccounted, testing::Each(testing::Pair(testing::_, testing::Each(0))));
 }
 
 std::vector<Precedent> TestCluster::precedents_of(const Job& job) const {

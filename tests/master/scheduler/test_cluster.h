@@ -61,9 +61,10 @@ class TestCluster {
   [[nodiscard]] std::string refusal(const JobBuilder& builder) const;
   [[nodiscard]] std::vector<std::string> warnings(const JobBuilder& builder) const;
   void edit(JobId job, const std::function<void(JobRequest&)>& change);
-  void hold(JobId job);
-  void release(JobId job);
-  void cancel(JobId job);
+  // All its tasks, unless some are given.
+  void hold(JobId job, const std::optional<TaskSet>& tasks = {});
+  void release(JobId job, const std::optional<TaskSet>& tasks = {});
+  void cancel(JobId job, const std::optional<TaskSet>& tasks = {});
   void finish(JobId task, const Outcome& outcome = success);
   bool adopt(const Run& run);
   void revive(JobId task);
@@ -84,6 +85,7 @@ class TestCluster {
   [[nodiscard]] const std::map<JobId, Run>& runs() const { return runs_; }
   [[nodiscard]] const Job& job_of(JobId task) const { return std::prev(jobs_.upper_bound(task))->second; }
   [[nodiscard]] const std::map<JobId, Progress>& active() const { return progress_; }
+  [[nodiscard]] std::size_t slices_saved() const { return slices_.size(); }
   [[nodiscard]] std::uint32_t running(JobId job) const { return scheduler_.tally(job).value_or(Tally{}).running; }
   [[nodiscard]] Explanation why(JobId task) const { return scheduler_.explain(job_of(task).id, task, now_); }
   [[nodiscard]] ShareView share(const std::string& path) const;
@@ -93,11 +95,14 @@ class TestCluster {
 
   std::function<std::optional<Duration>(const Run&)> run_time = [](const Run& run) { return run.time_limit; };
   std::function<void(const Run&)> on_start = [](const Run& /*run*/) {};
+  std::function<void(const Progress&)> on_save = [](const Progress& /*slice*/) {};
   bool checking = true;  // long simulations do without
 
  private:
   void step();
   void save(const Decisions& decisions);
+  void save(const Unsaved& unsaved);
+  [[nodiscard]] std::vector<Progress> slices_of(JobId job) const;
   void check_resources() const;
   void check_tallies() const;
   [[nodiscard]] std::vector<Precedent> precedents_of(const Job& job) const;
@@ -111,7 +116,8 @@ class TestCluster {
   std::vector<Window> windows_;
 
   std::map<JobId, Job> jobs_;
-  std::map<JobId, Progress> progress_;
+  std::map<JobId, Progress> slices_;    // by first task
+  std::map<JobId, Progress> progress_;  // those, joined
   std::map<JobId, Run> runs_;
   std::map<JobId, Time> ends_;    // of those runs that end by themselves
   std::map<JobId, Ended> ended_;  // by first task
