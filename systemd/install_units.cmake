@@ -1,4 +1,5 @@
 # Run by `cmake --install`: writes the units in ${templates}, with this prefix in their commands.
+cmake_policy(VERSION 3.25)
 get_filename_component(prefix "${CMAKE_INSTALL_PREFIX}/" ABSOLUTE)
 cmake_path(APPEND prefix bin OUTPUT_VARIABLE bin)
 string(REPLACE "%" "%%" bin "${bin}")

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import pytest
 
 from harness import FINAL_STATES, PATIENCE, wait_until
-from node.virtual_machine import VirtualMachine
+from harness.package import built_package
+from harness.virtual_machine import booted_machine
 
 SITE = """
 kill_grace = "500ms"
@@ -55,21 +56,19 @@ class Node:
 
 
 @pytest.fixture(scope="module")
-def machine(programs, tmp_path_factory):
-    booted = VirtualMachine(programs, tmp_path_factory.mktemp("vm"))
-    try:
-        booted.await_boot()
+def machine():
+    with booted_machine() as booted:
+        booted.upload(built_package(), "/root")
+        booted.run("dpkg --install /root/allot_*.deb")
         yield booted
-    finally:
-        booted.close()
 
 
 def cluster_in(machine, name, site, unit_options=""):
     """Brought up in a delegated unit, as the manual says."""
-    prefix = f"mkdir -p /srv/{name}; cd /srv/{name}; export ALLOT_DIR=$PWD/cluster PATH=/usr/local/bin:$PATH\n"
+    prefix = f"mkdir -p /srv/{name}; cd /srv/{name}; export ALLOT_DIR=$PWD/cluster\n"
     machine.run(f"""{prefix}printf %s {shlex.quote(site)} >site.toml
         systemd-run --unit {name} -p Delegate=yes -p Type=oneshot -p RemainAfterExit=yes -p OOMPolicy=continue \\
-            {unit_options} --same-dir -E ALLOT_DIR /usr/local/bin/allot up --config site.toml ||
+            {unit_options} --same-dir -E ALLOT_DIR allot up --config site.toml ||
             {{ journalctl -u {name} | tail; false; }}""")
     return Node(lambda script: machine.run(prefix + script), "cgroup")
 
