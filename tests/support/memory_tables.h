@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <iterator>
 #include <map>
 #include <optional>
@@ -15,11 +16,11 @@ namespace allot {
 class MemoryTables final : public Tables {
  public:
   void put(Table table, std::string_view key, std::string_view value) override {
-    undo_.emplace_back(Key{table, key}, get(table, key));
+    prepare_write(table, key);
     rows_[Key{table, key}] = value;
   }
   void erase(Table table, std::string_view key) override {
-    undo_.emplace_back(Key{table, key}, get(table, key));
+    prepare_write(table, key);
     rows_.erase(Key{table, key});
   }
   [[nodiscard]] std::optional<std::string> get(Table table, std::string_view key) const override {
@@ -43,7 +44,9 @@ class MemoryTables final : public Tables {
   }
 
   void commit() { undo_.clear(); }
+  void fail_after(std::uint32_t writes) { writes_left_ = writes; }
   void crash() {
+    writes_left_.reset();
     for (; !undo_.empty(); undo_.pop_back()) {
       if (const auto& [key, before] = undo_.back(); before) {
         rows_[key] = *before;
@@ -71,8 +74,16 @@ class MemoryTables final : public Tables {
     std::map<Key, std::string> left;
   };
 
+  void prepare_write(Table table, std::string_view key) {
+    if (writes_left_ && (*writes_left_)-- == 0) {
+      throw StoreFailure{"the disk failed"};
+    }
+    undo_.emplace_back(Key{table, key}, get(table, key));
+  }
+
   std::map<Key, std::string> rows_;
   std::vector<std::pair<Key, std::optional<std::string>>> undo_;
+  std::optional<std::uint32_t> writes_left_;
 };
 
 }  // namespace allot

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/wire/api.h"
+#include "tests/faults/simulation/storm.h"
+
+namespace allot::faults {
+
+inline constexpr Uid amy{1001};
+inline constexpr Uid bob{1002};
+inline constexpr std::int64_t licences = 2;
+
+// A job that someone wants run, what they have asked about it since, and what they were told.
+struct Wish {
+  Uid owner{};
+  api::Submit request;
+  bool is_possible = true;
+  std::optional<std::size_t> after;  // the wish whose success it waits for
+
+  Time next_try;
+  bool refused = false;
+  std::optional<JobId> id;
+
+  // Asked for, whether or not the master heard.
+  bool released = false;
+  bool requeued = false;
+  std::set<JobId> cancelled;
+  // The master said that it had.
+  std::set<JobId> cancelled_for_sure;
+
+  [[nodiscard]] const JobRequest& job() const { return request.submission.jobs.front(); }
+  [[nodiscard]] TaskRange tasks() const { return {*id, job().task_count()}; }
+};
+
+// Each job's name is its place in the list.
+std::vector<Wish> make_wishes(Storm& storm, Duration submitted_within);
+
+}  // namespace allot::faults
