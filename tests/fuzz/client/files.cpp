@@ -1,0 +1,106 @@
+// The site file, and the files through which qconf changes it.
+
+#include "client/dialects/gridengine/qconf/people.h"
+#include "client/dialects/gridengine/qconf/settings.h"
+#include "client/dialects/gridengine/qconf/share_tree.h"
+#include "client/dialects/gridengine/qconf/site_text.h"
+#include "client/dialects/slurm/submit/task_wrappers.h"
+#include "common/system/files.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/try.h"
+#include "tests/fuzz/client/fuzzers.h"
+
+namespace allot::fuzz {
+namespace {
+
+using namespace gridengine;
+
+constexpr std::string_view small_site = R"(# A comment stays.
+[fairshare]
+half_life = "28d"
+default_accounts = { amy = "physics" }
+shares = { physics = 60, "physics/amy" = 2, bob = 10 }
+)";
+
+// The examples in the manual have every key.
+Words sites_in_manual() {
+  constexpr std::string_view opening = "```toml\n";
+  const std::string manual = read_file("docs/site-file.md").value();
+  Words examples;
+  for (auto at = manual.find(opening); at != std::string::npos; at = manual.find(opening, at)) {
+    at += opening.size();
+    examples.push_back(manual.substr(at, manual.find("```", at) - at));
+  }
+  return examples;
+}
+
+Result<> save_site(std::string_view text, const Site& wanted) {
+  invariant(parse_site(TRY(rewrite_site(text, wanted))).has_value(), "qconf must leave a site file that parses");
+  return {};
+}
+
+Result<> read_site(std::string_view text) {
+  const Site site = TRY(parse_site(text));
+  invariant(describe_changes(site, site).empty(), "a site must not differ from itself");
+  std::ignore = std::tuple(describe_changes({}, site), share_tree_file(site), share_tree_outline(site));
+  return {};
+}
+
+Result<> edit_site(std::string_view text) {
+  Site site = TRY(parse_site(text));
+  site.fairshare.half_life += std::chrono::hours{1};
+  site.labels["new.label"] = "x";
+  TRY(set_node(site, "/newcomer", "5", true));
+  return save_site(text, site);
+}
+
+template <class Load>
+auto changes_site(Load load) {
+  return parses([load](std::string_view text) -> Result<> {
+    static const Site before = parse_site(small_site).value();
+    Site site = before;
+    Words warnings;
+    TRY(load(site, text, warnings));
+    return save_site(small_site, site);
+  });
+}
+
+Parser party_parser(const Site& site, Party party, const std::string& name) {
+  return {fmt::format("qconf's {}", name_of(party)),
+          changes_site([party](Site& changed, std::string_view text, Words& warnings) {
+            return store_party(changed, party, Change::modify, text, warnings);
+          }),
+          {party_text(site, party, name)}};
+}
+
+Parser configuration_parser(const Site& site, Configuration configuration) {
+  return {"qconf's settings",
+          changes_site([configuration](Site& changed, std::string_view text, Words& warnings) {
+            return load_configuration(changed, configuration, text, warnings);
+          }),
+          {configuration_text(site, configuration)}};
+}
+
+}  // namespace
+
+Parsers file_parsers() {
+  const Site site = parse_site(small_site).value();
+  Words sites = site_files();
+  std::ranges::move(sites_in_manual(), std::back_inserter(sites));
+  return {
+      {"site files", parses(read_site), sites},
+      {"site files as qconf edits them", parses(edit_site), {std::string{small_site}, "[fairshare.shares]\na = 1\n"}},
+      {"qconf's share tree",
+       changes_site([](Site& changed, auto text, Words& /*warnings*/) { return load_share_tree(changed, text); }),
+       {share_tree_file(site)}},
+      party_parser(site, Party::user, "amy"),
+      party_parser(site, Party::project, "physics"),
+      configuration_parser(site, Configuration::scheduler),
+      configuration_parser(site, Configuration::global),
+      {"srun's --multi-prog",
+       parses([](auto text) { return slurm::command_by_rank(text, {"more"}); }),
+       {"0 lead %t\n# the rest\n1-3,5 'follow on' %o\n* idle\n"}},
+  };
+}
+
+}  // namespace allot::fuzz

@@ -1,0 +1,155 @@
+// What the daemons read from sockets and files.
+
+#include <sys/mman.h>
+#include <sys/socket.h>
+
+#include <cstring>
+
+#include "common/link/keys.h"
+#include "common/local/frame_socket.h"
+#include "common/steps/conduit.h"
+#include "common/system/files.h"
+#include "common/vocabulary/try.h"
+#include "common/wire/codec.h"
+#include "master/server/records/stored.h"
+#include "master/simulate/replay.h"
+#include "tests/fuzz/daemons/fuzzers.h"
+#include "tests/fuzz/daemons/messages.h"
+#include "tests/fuzz/daemons/reel.h"
+#include "worker/host/cgroup.h"
+#include "worker/protocol/ledger.h"
+#include "worker/protocol/messages.h"
+#include "worker/steps/pmi/pmi1.h"
+
+namespace allot::fuzz {
+namespace {
+
+template <class Message>
+Parser decoder(std::string name, const std::vector<Message>& samples) {
+  const auto rewritten = [](std::string_view bytes) -> Result<std::string> {
+    return encode(TRY(decode<Message>(bytes)));
+  };
+  Parser parser{std::move(name), round_trips(rewritten, std::identity{})};
+  std::ranges::transform(samples, std::back_inserter(parser.samples), encode<Message>);
+  return parser;
+}
+
+// However the bytes are cut, the frames must add up to a start of them.
+bool accepts_frames(std::string_view bytes) {
+  std::array<int, 2> ends{};
+  invariant(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()) == 0, "there must be a socket");
+  const Fd writer{ends[0]};
+  FrameSocket reader{Fd{ends[1]}};
+  std::string_view unread = bytes;
+  for (std::size_t at = 0, piece = 1; at < bytes.size(); at += piece++) {
+    write_all(writer.get(), bytes.substr(at, piece)).value();
+    auto frame = reader.receive();
+    for (; frame && *frame; frame = reader.receive()) {
+      invariant(unread.substr(sizeof(std::uint32_t)).starts_with(**frame), "a frame must be what was sent");
+      unread.remove_prefix(sizeof(std::uint32_t) + (*frame)->size());
+    }
+    if (!frame) {
+      return false;
+    }
+  }
+  return unread.empty();
+}
+
+std::string led_by_length(const std::string& bytes) {
+  const auto length = static_cast<std::uint32_t>(bytes.size());
+  return std::string{reinterpret_cast<const char*>(&length), sizeof length} + bytes;
+}
+
+// The input is the first page, after a sound header.
+bool accepts_ledger(std::string_view bytes) {
+  const Fd file{::memfd_create("ledger", 0)};
+  const std::string path = fmt::format("/proc/self/fd/{}", file.get());
+  worker::Ledger::open_or_create(path).value();
+  ::lseek(file.get(), 0, SEEK_END);
+  write_all(file.get(), bytes).value();
+  const worker::Ledger ledger = worker::Ledger::open_or_create(path).value();
+  const auto records = ledger.records();
+  return !records.empty() && ledger.write(records.front());
+}
+
+// Each line is of one of two ranks, by the parity of its length.
+bool accepts_pmi(std::string_view text) {
+  std::vector<std::string> contributions;
+  bool aborted = false;
+  pmi::Membership membership{{.name = "w", .layout = {.nodes = {{"n1", 1}, {"n2", 2}}}, .node = 1},
+                             [&](const steps::Up& told) {
+                               const auto* contribution = std::get_if<steps::Contribution>(&told.body);
+                               aborted |= contribution == nullptr;
+                               contributions.push_back(contribution == nullptr ? "" : contribution->bytes);
+                             }};
+  pmi::Pmi1 server{membership, [](std::uint32_t /*rank*/, const std::string& /*line*/) {}};
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size()) + 1);
+    server.on_bytes(1 + (line.size() % 2), line);
+    text.remove_prefix(line.size());
+    for (const std::string& bytes : std::exchange(contributions, {})) {
+      membership.on({.bytes = bytes + std::string{text}, .last = true});
+    }
+  }
+  return !aborted;
+}
+
+Parser conduit_parser() {
+  const std::vector frames{encode(steps::Packet{.sent = 1, .received = 1, .released = 1, .message = "first"}),
+                           encode(steps::Packet{.sent = 2, .probe = true, .repeat = true})};
+  const auto survives = [frames](std::string_view input) {
+    steps::Conduit conduit;
+    Time now = today;
+    for (Reel reel{input}; !reel.is_over();) {
+      const Reel::Scene scene = reel.next(frames);
+      if (scene.actor < 4 && conduit.has_credit()) {
+        conduit.send_chunk("chunk");
+      }
+      conduit.take_packets(now += scene.after);
+      conduit.accept(decode<steps::Packet>(scene.frame).value_or(steps::Packet{}), now);
+    }
+    return true;
+  };
+  return {"a step's packets", survives, Reel::samples(frames.size())};
+}
+
+Result<Figures> replay_trace(std::string_view text) {
+  static const Site site = parse_site("[[nodes]]\nnames = 'n[1-2]'\nhardware = { cpus = 4 }").value();
+  return figures_of(TRY(replay(site, TRY(parse_trace(text)))));
+}
+
+}  // namespace
+
+Parsers byte_parsers() {
+  const link::StartRun order = start_order(1);
+  const worker::RunRecord record{.run = first_run, .cpus = {{3}}, .end = link::RunEnded{.run = first_run}};
+  const std::string key(key_bytes, 'k');
+  const auto token = [](std::string_view text) -> Result<std::string> { return TRY(Token::parse(text)).text(); };
+  const JobView view{.job = order.job, .tasks = {{.tasks = TaskSet{{JobId{1}, 2}}, .run = order.run}}};
+  return {
+      decoder("requests", sample_requests()),
+      decoder<api::Response>("responses", {{api::JobPage{.jobs = {view}}}, {api::NodeList{.nodes = {{}}}}}),
+      decoder("workers' reports", sample_reports()),
+      decoder("the master's orders", sample_orders()),
+      decoder<worker::Instruction>("instructions", {{worker::Assignment{.order = order, .record = record}}}),
+      decoder<worker::Report>("supervisors' reports", {{worker::Greeting{.running = record}}}),
+      decoder<steps::Down>("steps' input", {{steps::Start{.arguments = {"true"}, .context = Context{}}}}),
+      decoder<steps::Up>("steps' output", {{steps::Output{.bytes = "text"}}}),
+      decoder<StoredJob>("stored jobs", {{.job = order.job}}),
+      decoder<worker::Membership>("memberships", {{"tcp://head:7118", key, key}}),
+      {"frames", accepts_frames, {led_by_length("one") + led_by_length("another")}},
+      {"ledgers", accepts_ledger, {led_by_length(encode(record))}},
+      {"tokens", round_trips(token, std::identity{}), {Token{"tcp://head:7118", key, key, today}.text()}},
+      {"PMI-1",
+       accepts_pmi,
+       {"cmd=init pmi_version=1 pmi_subversion=1\ncmd=get_maxes\ncmd=get_my_kvsname\ncmd=put kvsname=w key=a value=b\n"
+        "cmd=barrier_in\ncmd=barrier_in \ncmd=get kvsname=w key=a\ncmd=finalize\n"}},
+      conduit_parser(),
+      {"traces",
+       parses(replay_trace),
+       {"; a comment\n1 0 0 60 4 -1 -1 4 100 -1 1 7 1 -1 1 -1 -1 -1\n2 5 0 9 8 -1 -1 8 10 -1 1 8 1 -1 1 -1 -1 -1\n"}},
+      {"cgroup files", parses([](auto text) { return worker::number_after(text, "oom_kill"); }), {"oom_kill 3\n"}},
+  };
+}
+
+}  // namespace allot::fuzz
