@@ -13,9 +13,9 @@ configure() {
   cmake --preset "$@" >/dev/null
 }
 
-# compile PRESET
+# compile PRESET [CMAKE_OPTION...]
 compile() {
-  cmake --build "$(build_directory "$1")" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+  cmake --build "$(build_directory "$1")" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" "${@:2}"
 }
 
 # virtualenv NAME REQUIREMENTS_FILE...: prints the path of a virtual environment that meets the requirements.

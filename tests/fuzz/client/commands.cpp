@@ -35,8 +35,9 @@ Words scripts_of(const Dialect& dialect) {
 
 // The first acceptable use of each option, with one word to a line.
 Words uses_of(const Options& options, const std::function<bool(std::string_view)>& accepts) {
-  static const Words values{"",   "\n2",        "\n1-2",      "\n4G",    "\n2h",          "\nafterok:1", "\nEND",
-                            "\ny", "\nsmp\n2", "\nnodes=2", "\ngpu:1", "\nspan[hosts=1]", "\nnum=1",     "\nname"};
+  static const Words values{"",        "\n2",   "\n1-2",    "\n4G",      "\n2h",    "\nafterok:1",
+                            "\nEND",   "\ny",   "\nsmp\n2", "\nnodes=2", "\ngpu:1", "\nspan[hosts=1]",
+                            "\nnum=1", "\nname"};
   Words uses{""};
   for (const Option& option : options) {
     const std::string name = words(option.names).back();

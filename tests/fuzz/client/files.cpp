@@ -1,11 +1,12 @@
 // The site file, and the files through which qconf changes it.
 
+#include "common/system/files.h"
+
 #include "client/dialects/gridengine/qconf/people.h"
 #include "client/dialects/gridengine/qconf/settings.h"
 #include "client/dialects/gridengine/qconf/share_tree.h"
 #include "client/dialects/gridengine/qconf/site_text.h"
 #include "client/dialects/slurm/submit/task_wrappers.h"
-#include "common/system/files.h"
 #include "common/text/strings.h"
 #include "common/vocabulary/try.h"
 #include "tests/fuzz/client/fuzzers.h"

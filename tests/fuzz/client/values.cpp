@@ -1,12 +1,13 @@
 // The small languages. A dialect's other values are reached through its options.
 
+#include "client/dialects/lsf/request/values.h"
+
+#include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/htcondor/classad/functions.h"
 #include "client/dialects/htcondor/commands/restriction.h"
-#include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/htcondor/request/event_log.h"
 #include "client/dialects/lsf/request/dependencies.h"
 #include "client/dialects/lsf/request/selection.h"
-#include "client/dialects/lsf/request/values.h"
 #include "client/dialects/posix_batch.h"
 #include "client/dialects/slurm/constraint.h"
 #include "client/dialects/slurm/output/layout.h"
