@@ -8,6 +8,7 @@ option(ALLOT_WERROR "Treat warnings as errors" OFF)
 include(GNUInstallDirs)
 include(cmake/targets.cmake)
 include(cmake/schemas.cmake)
+include(cmake/sanitizers.cmake)
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)

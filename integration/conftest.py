@@ -11,6 +11,7 @@ import pytest
 
 from harness import ROOT, SMALL_SITE, Cluster, StartCluster, User
 from harness.driver import open_clusters
+from harness.sanitizers import take_reports
 from harness.users import ordinary_user
 
 
@@ -81,6 +82,13 @@ def john() -> User:
 @pytest.fixture(scope="session")
 def karen() -> User:
     return ordinary_user("karen")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown() -> Generator[None, None, None]:
+    yield
+    if reports := take_reports():
+        pytest.fail(f"a sanitizer reports:\n{reports}", pytrace=False)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -9,6 +9,7 @@ function(allot_tests name)
   target_compile_options(${name} PRIVATE -O0)  # test bodies are large and run once
   target_compile_definitions(${name} PRIVATE ALLOT_SITES="integration/sites")
   target_link_libraries(${name} PRIVATE ${arg_LINK} GTest::gmock_main)
+  allot_sanitizer_defaults(${name} stderr)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 endfunction()
 
@@ -18,4 +19,5 @@ add_subdirectory(worker)
 add_subdirectory(client)
 add_subdirectory(faults)
 add_subdirectory(fuzz)
+add_subdirectory(sanitizers)
 add_subdirectory(sdk)

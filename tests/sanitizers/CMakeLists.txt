@@ -1,0 +1,10 @@
+add_executable(faulty_program main.cpp)
+allot_compile_settings(faulty_program)
+target_compile_options(faulty_program PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-use-after-free>)
+if(ALLOT_SANITIZER_REPORTS)
+  allot_sanitizer_defaults(faulty_program "${ALLOT_SANITIZER_REPORTS}")
+else()
+  # Only so that it is compiled and linted in every build.
+  target_sources(faulty_program PRIVATE defaults.cpp)
+  target_compile_definitions(faulty_program PRIVATE ALLOT_SANITIZER_LOG="stderr")
+endif()
