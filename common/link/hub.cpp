@@ -49,7 +49,7 @@ struct Hub::Sockets {
   EventLoop::Watch gatekeeper_watch;
   EventLoop::Watch router_watch;
   // A ROUTER is not told which peer left, but its monitor names the descriptor, and so does each frame.
-  std::optional<Monitor> monitor;
+  std::optional<SocketMonitor> monitor;
   std::unordered_map<int, std::string> address_by_descriptor;
 };
 

@@ -13,7 +13,7 @@ struct Uplink::Sockets {
   struct Connection {
     zmq::socket_t dealer;
     EventLoop::Watch watch;
-    std::optional<Monitor> monitor;
+    std::optional<SocketMonitor> monitor;
     bool established = false;
   };
 

@@ -38,7 +38,7 @@ zmq::socket_t make_link_socket(zmq::context_t& context, zmq::socket_type type) {
   return socket;
 }
 
-Monitor::Monitor(EventLoop& loop, zmq::context_t& context, zmq::socket_t& watched, int events)
+SocketMonitor::SocketMonitor(EventLoop& loop, zmq::context_t& context, zmq::socket_t& watched, int events)
     : watched_(watched), notices_(make_link_socket(context, zmq::socket_type::pair)) {
   const std::string endpoint = fmt::format("inproc://monitor-{}", random_number());
   zmq_socket_monitor(watched.handle(), endpoint.c_str(), events);
@@ -47,9 +47,9 @@ Monitor::Monitor(EventLoop& loop, zmq::context_t& context, zmq::socket_t& watche
   watch_ = loop.watch(notices_.get(zmq::sockopt::fd), [] {});
 }
 
-Monitor::~Monitor() { zmq_socket_monitor(watched_.handle(), nullptr, 0); }
+SocketMonitor::~SocketMonitor() { zmq_socket_monitor(watched_.handle(), nullptr, 0); }
 
-std::optional<Monitor::Notice> Monitor::next() {
+std::optional<SocketMonitor::Notice> SocketMonitor::next() {
   const auto frames = receive_message(notices_);
   if (frames.empty()) {
     return std::nullopt;

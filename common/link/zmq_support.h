@@ -28,17 +28,17 @@ class Endpoint {
 zmq::socket_t make_link_socket(zmq::context_t& context, zmq::socket_type type);
 
 // Tells what becomes of a socket's connections. It must not outlive the socket.
-class Monitor {
+class SocketMonitor {
  public:
   struct Notice {
     std::uint16_t event = 0;  // ZMQ_EVENT_*
     int descriptor = -1;
   };
 
-  Monitor(EventLoop& loop, zmq::context_t& context, zmq::socket_t& watched, int events);
-  Monitor(const Monitor&) = delete;
-  Monitor& operator=(const Monitor&) = delete;
-  ~Monitor();
+  SocketMonitor(EventLoop& loop, zmq::context_t& context, zmq::socket_t& watched, int events);
+  SocketMonitor(const SocketMonitor&) = delete;
+  SocketMonitor& operator=(const SocketMonitor&) = delete;
+  ~SocketMonitor();
 
   std::optional<Notice> next();
 
