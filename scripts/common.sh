@@ -10,6 +10,7 @@ build_directory() {
 
 # configure PRESET [CMAKE_OPTION...]: speaks only if something is wrong.
 configure() {
+  [[ ! $1 =~ ^(asan|tsan|fuzz)$ ]] || scripts/install-packages sanitizers
   cmake --preset "$@" >/dev/null
 }
 

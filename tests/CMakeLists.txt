@@ -13,6 +13,8 @@ function(allot_tests name)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1 WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
 endfunction()
 
+add_test(NAME type_names COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/check-type-names")
+
 add_subdirectory(common)
 add_subdirectory(master)
 add_subdirectory(worker)

@@ -2,6 +2,7 @@
 
 #include "client/dialects/lsf/request/values.h"
 
+#include "client/commands/accounting/past_time.h"
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/htcondor/classad/functions.h"
 #include "client/dialects/htcondor/commands/restriction.h"
@@ -95,6 +96,7 @@ auto at_present(Parse parse) {
 
 Parsers native_values() {
   const auto size = [](auto text) { return parse_size(text); };
+  const auto past_time = [](auto text, Time now) { return parse_past_time(text, now); };
   const auto indices = [](auto text) -> Result<Indices> { return TRY(parse_array(text)).indices; };
   return {
       {"sizes", round_trips(size, format_size), {"512M", "2.5 GiB", "4096"}},
@@ -104,6 +106,7 @@ Parsers native_values() {
       {"signals", round_trips(parse_signal, signal_name), {"SIGUSR1", "10"}},
       {"durations", round_trips(parse_duration, format_duration), {"1h30m", "1.5 hours", "2-12:00:00", "250ms"}},
       {"times", at_present(parse_time), {"now+2h", "tomorrow 08:00", "2027-01-05T08:00:00+01:00", "@1800000000"}},
+      {"past times", at_present(past_time), {"2h ago", "yesterday 08:00", "2027-01"}},
       {"host lists", round_trips(expand_hosts, compress_hosts), {"g[01-04,07],login", "r[1-2]n[8-10]"}},
       {"arrays", round_trips(indices, &Indices::text), {"1-100:3,200%10"}},
       {"job references", round_trips(parse_job_ref, &JobRef::text), {"12", "12_[1-5,9]"}},

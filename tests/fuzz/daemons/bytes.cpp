@@ -12,11 +12,14 @@
 #include "common/system/files.h"
 #include "common/vocabulary/try.h"
 #include "common/wire/codec.h"
+#include "master/server/backup/archive.h"
 #include "master/server/records/stored.h"
 #include "master/simulate/replay.h"
+#include "master/web/guard.h"
 #include "tests/fuzz/daemons/fuzzers.h"
 #include "tests/fuzz/daemons/messages.h"
 #include "tests/fuzz/daemons/reel.h"
+#include "tests/support/memory_tables.h"
 #include "worker/host/cgroup.h"
 #include "worker/protocol/ledger.h"
 #include "worker/protocol/messages.h"
@@ -114,6 +117,37 @@ Parser conduit_parser() {
   return {"a step's packets", survives, Reel::samples(frames.size())};
 }
 
+Result<Time> read_backup(std::string_view bytes) {
+  const auto read = [&](std::size_t count) {
+    const std::string piece{bytes.substr(0, count)};
+    bytes.remove_prefix(piece.size());
+    return piece;
+  };
+  return read_archive(read, [](const ArchiveBlock& /*block*/) { return Result<>{}; });
+}
+
+std::string small_backup() {
+  MemoryTables tables;
+  tables.put(Table::jobs, "key", "value");
+  tables.commit();
+  std::string bytes;
+  for (ArchiveWriter writer{tables.snapshot(), today}; !writer.done();) {
+    bytes += writer.next_piece();
+  }
+  return bytes;
+}
+
+bool accepts_http(std::string_view received) {
+  static const web::Guard guard{{.token = "s3cret"}, "head"};
+  bool passed = false;
+  web::respond(received, [&](const web::Request& request) {
+    const auto refusal = guard.refusal_of(request, {.host = "127.0.0.1"});
+    passed = !refusal;
+    return refusal.value_or(web::Reply{.headers = {{"Set-Cookie", guard.cookie_for(request)}}});
+  });
+  return web::is_enough(received) && passed;
+}
+
 Result<Figures> replay_trace(std::string_view text) {
   static const Site site = parse_site("[[nodes]]\nnames = 'n[1-2]'\nhardware = { cpus = 4 }").value();
   return figures_of(TRY(replay(site, TRY(parse_trace(text)))));
@@ -146,9 +180,15 @@ Parsers byte_parsers() {
        {"cmd=init pmi_version=1 pmi_subversion=1\ncmd=get_maxes\ncmd=get_my_kvsname\ncmd=put kvsname=w key=a value=b\n"
         "cmd=barrier_in\ncmd=barrier_in \ncmd=get kvsname=w key=a\ncmd=finalize\n"}},
       conduit_parser(),
+      {"backups", parses(read_backup), {small_backup()}},
+      {"HTTP",
+       accepts_http,
+       {"GET /jobs?token=s3cret&a=%20 HTTP/1.1\r\nHost: [::1]:7119\r\nCookie: a=b; c=d\r\n\r\n",
+        "HEAD / HTTP/1.1\r\nHost: head\r\nAuthorization: Bearer s3cret\r\nRange: bytes=0-1\r\n\r\n"}},
       {"traces",
        parses(replay_trace),
-       {"; a comment\n1 0 0 60 4 -1 -1 4 100 -1 1 7 1 -1 1 -1 -1 -1\n2 5 0 9 8 -1 -1 8 10 -1 1 8 1 -1 1 -1 -1 -1\n"}},
+       {"; allot-user: 7 name=amy groups=amy,physics\n; allot-request: 1 queues=main part cpus=2 memory=1G\n"
+        "1 0 0 60 4 -1 -1 4 100 -1 1 7 1 1 1 -1 -1 -1\n2 5 0 9 8 -1 -1 8 10 -1 1 8 1 -1 1 -1 -1 -1\n"}},
       {"cgroup files", parses([](auto text) { return worker::number_after(text, "oom_kill"); }), {"oom_kill 3\n"}},
   };
 }
