@@ -119,8 +119,10 @@ void Referee::on_told_to_stop(const std::string& node, RunId run) {
     return;
   }
   require(met_trouble(truth), jobs_outlive_daemons, "{} is killed, although no node of it was lost", run);
-  require(latest(run.task) != &truth || !wish.job().requeue || truth.run.placement.size() > 1, lost_node_loses_no_job,
-          "{} is killed, although it could be adopted", run);
+  // The other parts of a wide run were stopped, and a licence may have gone to another job.
+  const bool is_adoptable = wish.job().requeue && truth.run.placement.size() == 1 && wish.job().demand.counted.empty();
+  require(!is_adoptable || latest(run.task) != &truth, lost_node_loses_no_job, "{} is killed, and was not replaced",
+          run);
 }
 
 void Referee::on_gone(const std::string& node, RunId run, const std::optional<Outcome>& outcome) {
