@@ -23,21 +23,21 @@ default_accounts = { amy = "physics" }
 shares = { physics = 60, "physics/amy" = 2, bob = 10 }
 )";
 
-// The examples in the manual have every key.
-Words sites_in_manual() {
+// The five real sites, and the manual's examples, which have every key.
+Words sample_sites() {
   constexpr std::string_view opening = "```toml\n";
   const std::string manual = read_file("docs/site-file.md").value();
   Words examples;
+  for (const std::string& name : list_directory("integration/sites")) {
+    if (name.ends_with(".toml")) {
+      examples.push_back(read_file("integration/sites/" + name).value());
+    }
+  }
   for (auto at = manual.find(opening); at != std::string::npos; at = manual.find(opening, at)) {
     at += opening.size();
     examples.push_back(manual.substr(at, manual.find("```", at) - at));
   }
   return examples;
-}
-
-Result<> save_site(std::string_view text, const Site& wanted) {
-  invariant(parse_site(TRY(rewrite_site(text, wanted))).has_value(), "qconf must leave a site file that parses");
-  return {};
 }
 
 Result<> read_site(std::string_view text) {
@@ -47,22 +47,22 @@ Result<> read_site(std::string_view text) {
   return {};
 }
 
-Result<> edit_site(std::string_view text) {
+Result<std::string> edit_site(std::string_view text) {
   Site site = TRY(parse_site(text));
   site.fairshare.half_life += std::chrono::hours{1};
   site.labels["new.label"] = "x";
-  TRY(set_node(site, "/newcomer", "5", true));
-  return save_site(text, site);
+  TRY(set_node(site, "/default", "5", true));
+  return rewrite_site(text, site);
 }
 
 template <class Load>
 auto changes_site(Load load) {
-  return parses([load](std::string_view text) -> Result<> {
+  return parses([load](std::string_view text) -> Result<std::string> {
     static const Site before = parse_site(small_site).value();
     Site site = before;
     Words warnings;
     TRY(load(site, text, warnings));
-    return save_site(small_site, site);
+    return rewrite_site(small_site, site);
   });
 }
 
@@ -86,10 +86,8 @@ Parser configuration_parser(const Site& site, Configuration configuration) {
 
 Parsers file_parsers() {
   const Site site = parse_site(small_site).value();
-  Words sites = site_files();
-  std::ranges::move(sites_in_manual(), std::back_inserter(sites));
   return {
-      {"site files", parses(read_site), sites},
+      {"site files", parses(read_site), sample_sites()},
       {"site files as qconf edits them", parses(edit_site), {std::string{small_site}, "[fairshare.shares]\na = 1\n"}},
       {"qconf's share tree",
        changes_site([](Site& changed, auto text, Words& /*warnings*/) { return load_share_tree(changed, text); }),

@@ -56,7 +56,4 @@ auto round_trips(Parse parse, Write write) {
   };
 }
 
-// The project's site files.
-std::vector<std::string> site_files();
-
 }  // namespace allot::fuzz
