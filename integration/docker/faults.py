@@ -9,7 +9,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 
+from docker.engine import succeeds
 from harness.containers import DockerCluster
+from harness.waiting import PATIENCE, wait_until
 
 Fault = Callable[[DockerCluster, str], AbstractContextManager[None]]
 
@@ -31,7 +33,8 @@ def host_killed(cluster: DockerCluster, service: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def host_paused(cluster: DockerCluster, service: str) -> Iterator[None]:
-    cluster.docker("pause", service=service)
+    # Under cgroup v1, the engine gives up on freezing a container that is busy starting processes.
+    wait_until(lambda: succeeds("docker", "pause", cluster.project.container(service)), f"{service} to freeze")
     try:
         yield
     finally:
@@ -46,20 +49,45 @@ def host_cut_off(cluster: DockerCluster, service: str) -> Iterator[None]:
     cluster.docker("network", "connect", f"--alias={alias}", cluster.project.network, service=service)
 
 
+class Progress:
+    """How many jobs have been accepted. Faults are spaced by it, so that a slow host is not simply always down."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._jobs = 0
+        self.over = False
+
+    def add_job(self) -> None:
+        with self._changed:
+            self._jobs += 1
+            self._changed.notify_all()
+
+    def end(self) -> None:
+        with self._changed:
+            self.over = True
+            self._changed.notify_all()
+
+    def await_jobs(self, count: int) -> None:
+        with self._changed:
+            goal = self._jobs + count
+            assert self._changed.wait_for(lambda: self.over or self._jobs >= goal, PATIENCE), "the cluster is stuck"
+
+
 def inflict(
     cluster: DockerCluster,
     choices: Sequence[tuple[Fault, Sequence[str]]],
     lengths: Sequence[float],
+    gaps: Sequence[int],
     dice: random.Random,
-    enough: threading.Event,
+    progress: Progress,
 ) -> Counter[str]:
-    """One fault after another, each on one of its services, until there are enough and every kind has had a turn."""
+    """One fault after another, each on one of its services, until the run is over and every kind has had a turn."""
     tally: Counter[str] = Counter()
     rounds = itertools.chain.from_iterable(dice.sample(choices, len(choices)) for _ in itertools.count())
-    while tally.total() < len(choices) or not enough.is_set():
+    while tally.total() < len(choices) or not progress.over:
         fault, services = next(rounds)
         service, length = dice.choice(services), dice.choice(lengths)
-        time.sleep(dice.uniform(0.5, 2))
+        progress.await_jobs(dice.choice(gaps))
         print(f"{time.strftime('%T')} {fault.__name__} {service} for {length} s")
         with fault(cluster, service):
             time.sleep(0 if fault is daemon_killed else length)

@@ -1,6 +1,7 @@
 """The image that every host of a cluster runs: Debian 12 with our package. Each layer is named by what went into it."""
 
 import fcntl
+import functools
 import hashlib
 import os
 import re
@@ -17,6 +18,7 @@ REPOSITORY = "allot-cluster"
 TOOLS = ["lmod", "openssh-client", "openssh-server", "procps"]
 
 
+@functools.cache
 def built_package() -> Path:
     """The one that ALLOT_DEB names, or else one of this checkout."""
     if named := os.environ.get("ALLOT_DEB"):

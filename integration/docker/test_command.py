@@ -19,7 +19,7 @@ SITE = """\ufeffname = "lab"
 names = "master"
 hardware = { cpus = 6 }
 
-[[NODES]]
+[[nodes]]
 names = "plain"
 
 [fairshare.shares]

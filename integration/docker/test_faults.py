@@ -4,10 +4,10 @@ ALLOT_FAULT_JOBS=5000 makes it the full run. ALLOT_FAULT_SEED picks the jobs and
 """
 
 import itertools
+import math
 import os
 import random
 import re
-import threading
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -33,15 +33,17 @@ hardware = {{ cpus = {CPUS}, memory = "8G" }}
 """
 # In seconds, on either side of node_timeout.
 FAULT_LENGTHS = (1, 2, 5, 6)
+# In jobs accepted between two faults.
+FAULT_GAPS = [step * math.isqrt(JOBS) for step in range(4)]
 # It holds one of its node's locks, of which there is one for each cpu, and writes down what becomes of it.
 JOB = f"""#!/bin/bash
 note() {{ echo "$1 $ALLOT_JOB_NAME $ALLOT_JOB_ID $ALLOT_ATTEMPT" >>evidence; }}
 note began
-for cpu in {{1..{CPUS}}} none; do
-  [[ $cpu == none ]] && note crowded && break
-  exec 9</var/tmp/cpu$cpu && flock --nonblock 9 && break
+tries=0
+until exec 9</var/tmp/cpu$(((ALLOT_JOB_ID + tries) % {CPUS})) && flock --nonblock 9; do
+  ((++tries == 2 * {CPUS})) && note crowded && break
 done
-sleep $1
+[[ $1 == 0 ]] || sleep $1
 note ended
 exit $2
 """
@@ -71,17 +73,19 @@ def cluster(disk):
     cluster.close()
 
 
-def submit_jobs(cluster, user, count, give_up):
+def submit_jobs(cluster, user, count, progress):
     dice, calls, accepted = random.Random(f"{SEED} {user.name}"), {}, 0
     for name in (f"{user.name}{number}" for number in itertools.count()):
-        if accepted == count or give_up.is_set():
+        if accepted == count or progress.over:
             return calls
         once, exit_code, length = dice.random() < 0.5, dice.choice([0, 0, 0, 7]), dice.choice([0, 0, 0.1, 0.3, 1, 6])
         options = ["--name", name, "--output", "/dev/null", *(["--no-requeue"] if once else [])]
         result = cluster.allot("submit", *options, "job.sh", length, exit_code, user=user, check=False)
         calls[name] = Attempted(once, exit_code, result.stdout.strip(), result.stderr)
         assert (result.returncode == 0) == bool(result.stdout), result
-        accepted += result.returncode == 0
+        if result.returncode == 0:
+            accepted += 1
+            progress.add_job()
         time.sleep(dice.uniform(0, 0.2) if result.returncode == 0 else 0.3)
     return calls
 
@@ -95,19 +99,21 @@ def run_under_faults(cluster, disk, users):
         [(fault, ["master"]) for fault in [*usual, disk_filled]],
         [*((fault, [f"node-{node}" for node in NODES]) for fault in usual), (faults.daemon_killed, ["login"])],
     ]
-    enough = threading.Event()
+    progress = faults.Progress()
     with ThreadPoolExecutor(len(users) + len(lanes)) as pool:
         troubles = [
-            pool.submit(faults.inflict, cluster, lane, FAULT_LENGTHS, random.Random(f"{SEED} {number}"), enough)
+            pool.submit(
+                faults.inflict, cluster, lane, FAULT_LENGTHS, FAULT_GAPS, random.Random(f"{SEED} {number}"), progress
+            )
             for number, lane in enumerate(lanes)
         ]
         for trouble in troubles:
-            trouble.add_done_callback(lambda _: enough.set())
-        submitters = [pool.submit(submit_jobs, cluster, user, JOBS // len(users), enough) for user in users]
+            trouble.add_done_callback(lambda _: progress.end())
+        submitters = [pool.submit(submit_jobs, cluster, user, JOBS // len(users), progress) for user in users]
         try:
             calls = {name: call for submitter in submitters for name, call in submitter.result().items()}
         finally:
-            enough.set()
+            progress.end()
         return calls, sum((trouble.result() for trouble in troubles), Counter())
 
 
@@ -178,7 +184,7 @@ def test_no_job_is_lost_none_starts_twice_unless_it_may_and_no_slot_leaks(cluste
     cluster.write("job.sh", JOB)
     cluster.write("evidence", "", 0o666)
     for node in NODES:
-        cluster.on(f"node-{node}", f"touch /var/tmp/cpu{{1..{CPUS}}}")
+        cluster.on(f"node-{node}", f"touch /var/tmp/cpu{{0..{CPUS - 1}}}")
 
     calls, inflicted = run_under_faults(cluster, disk, [amy, bob, john, karen])
     cluster.await_nodes()

@@ -1,7 +1,12 @@
-"""Every test here runs on a cluster of containers and, unless it needs separate hosts, on one on this host."""
+"""The five sites. A test that bears a documented behaviour's number, such as p2, runs in containers.
 
+Unless it needs separate hosts, every test also runs on a cluster on this host.
+"""
+
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -13,8 +18,9 @@ StartSite = Callable[..., Driver]
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    needs_containers = metafunc.definition.get_closest_marker("separate_hosts")
-    metafunc.parametrize("kind", ["docker"] if needs_containers else ["docker", "local"], scope="module")
+    kinds = ["docker"] if re.match(r"test_[a-z]\d_", metafunc.function.__name__) else []
+    kinds += [] if metafunc.definition.get_closest_marker("separate_hosts") else ["local"]
+    metafunc.parametrize("kind", kinds, scope="module")
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +28,7 @@ def start_site(kind: str, programs: Path) -> Iterator[StartSite]:
     """Gives a file's site with nothing submitted or changed yet, and with a dialect's commands."""
     latest: Driver | None = None
 
-    def start(name: str, dialect: str, login: str = "login") -> Driver:
+    def start(name: str, dialect: str, **wishes: Any) -> Driver:
         nonlocal latest
         if isinstance(latest, DockerCluster):
             latest.rewind()
@@ -33,7 +39,7 @@ def start_site(kind: str, programs: Path) -> Iterator[StartSite]:
             latest = Cluster(programs)
             latest.up(site_text(name))
         else:
-            latest = DockerCluster(site_text(name), Wishes(login=login))
+            latest = DockerCluster(site_text(name), Wishes(**wishes))
             latest.remember()
         latest.use_dialect(dialect)
         return latest

@@ -8,7 +8,7 @@ import pytest
 
 @pytest.fixture(scope="module")
 def sciclone(start_site):
-    return start_site("sciclone", "torque")
+    return start_site("sciclone", "torque", most_containers=4)
 
 
 def qsub(cluster, resources, script):
