@@ -39,6 +39,9 @@ Hindrance hindrance_on(const Need& need, const Cluster& cluster, Time now) {
   if (auto worker = awaited_worker(need, inventory)) {
     return {has_its_nodes ? Obstacle::resources : Obstacle::nodes_unavailable, *std::move(worker)};
   }
+  if (!has_its_nodes && (need.nodes - inventory.available()).within(inventory.overflow())) {
+    return {Obstacle::nodes_unavailable, "waiting for an overflow worker"};
+  }
   if (!has_its_nodes) {
     return {Obstacle::nodes_unavailable, fmt::format("waiting for nodes that are down, drained or yet to join: {}",
                                                      inventory.names_of(need.nodes - inventory.available()))};

@@ -24,22 +24,20 @@ class Rehearsal {
     }
   }
 
-  // One more worker is the second choice, and a job that spans workers and the cluster's own nodes the last.
+  // The worker that is being filled is tried first, so that most tasks cost a look at one node. One more worker comes
+  // after those that are paid for, and a job that spans workers and the cluster's own nodes is the last resort.
   std::optional<Placement> seat(const Need& need) {
     if (!need.nodes.intersects(inventory_.overflow())) {
       return std::nullopt;
     }
-    for (const NodeSet& nodes : {paid_for_, paid_for_ | on_call_, paid_for_ | on_call_ | inventory_.vacant()}) {
-      const auto open_room = [&](NodeIndex node) {
-        const bool open = inventory_.window_in_the_way(node, now_, deadline_of(now_, need.time_limit)) == nullptr;
-        return open ? &room_on(node) : nullptr;
-      };
-      auto placement = place(need, {nodes, open_room, shared_.counted}, inventory_);
-      if (placement && placement->node_set().intersects(inventory_.overflow())) {
-        return placement;
+    auto placement = seat_on(need, filling_);
+    NodeSet nodes;
+    for (const NodeSet* more : std::initializer_list<const NodeSet*>{&paid_for_, &on_call_, &inventory_.vacant()}) {
+      if (!placement) {
+        placement = seat_on(need, nodes |= *more);
       }
     }
-    return std::nullopt;
+    return placement;
   }
 
   void take(const Placement& placement) {
@@ -47,13 +45,23 @@ class Rehearsal {
       room_on(placement.nodes[i]).take(placement.allotments[i]);
     }
     shared_.take(placement.allotments.front());
-    used_ |= placement.node_set() & inventory_.overflow();
-    paid_for_ |= used_;
+    filling_ = placement.node_set() & inventory_.overflow();
+    used_ |= filling_;
+    paid_for_ |= filling_;
   }
 
   [[nodiscard]] const NodeSet& used() const { return used_; }
 
  private:
+  std::optional<Placement> seat_on(const Need& need, const NodeSet& nodes) {
+    const Time end = deadline_of(now_, need.time_limit);
+    const auto open_room = [&](NodeIndex node) {
+      return inventory_.window_in_the_way(node, now_, end) == nullptr ? &room_on(node) : nullptr;
+    };
+    auto placement = place(need, {nodes, std::cref(open_room), shared_.counted}, inventory_);
+    return placement && placement->node_set().intersects(inventory_.overflow()) ? placement : std::nullopt;
+  }
+
   Room& room_on(NodeIndex node) { return rooms_.try_emplace(node, inventory_[node].free).first->second; }
 
   const Inventory& inventory_;
@@ -61,6 +69,7 @@ class Rehearsal {
   Room shared_;
   NodeSet paid_for_;
   NodeSet on_call_;
+  NodeSet filling_;
   NodeSet used_;
   std::unordered_map<NodeIndex, Room> rooms_;
 };

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/vocabulary/error.h"
+#include "master/store/format.h"
 #include "master/store/tables.h"
 
 namespace rocksdb {
@@ -11,8 +12,6 @@ class Env;
 }
 
 namespace allot {
-
-inline constexpr int store_format = 1;
 
 struct StoreOptions {
   // Opens a damaged store as far as it is whole, after copying it aside.

@@ -8,7 +8,7 @@
 #include "common/vocabulary/limits.h"
 #include "common/vocabulary/try.h"
 #include "common/wire/codec.h"
-#include "master/store/store.h"
+#include "master/store/format.h"
 
 namespace allot {
 namespace {
