@@ -32,9 +32,9 @@ class Cluster:
         self.environment = {"PATH": f"{programs}:/usr/bin:/bin:/usr/sbin", "ALLOT_DIR": str(self.directory)}
         self.log = cleanup.enter_context((root / "log").open("a"))
 
-    def run(self, *words: object, user: int | None = 0, check: bool = True) -> str:
-        """As the user of that number, or with None as the admin. Without root they are all the same person."""
-        uid = FIRST_UID + user if AS_ROOT and user is not None else None
+    def run(self, *words: object, user: int = 0, check: bool = True) -> str:
+        """User 0 is whoever runs this, and is the one timed: to become another, Python forks, which takes long."""
+        uid = FIRST_UID + user if AS_ROOT and user > 0 else None
         done = subprocess.run(
             [str(word) for word in words],
             env=self.environment,
@@ -70,7 +70,7 @@ class Cluster:
     def up(self) -> None:
         """With a real worker."""
         site = self.write("site.toml", f'[[nodes]]\nnames = "n1"\nhardware = {{ cpus = {CPUS}, memory = "32G" }}\n')
-        self.run("allot", "up", "--config", site, user=None)
+        self.run("allot", "up", "--config", site)
 
     def start(self, *words: object) -> None:
         process = subprocess.Popen([str(word) for word in words], env=self.environment, stderr=self.log)
@@ -83,7 +83,7 @@ class Cluster:
         wait_for(lambda: self.run("allot", "shares", check=False), "the master to answer")
 
     def add_stand_ins(self, count: int, cpus: int) -> None:
-        token = self.run("allot", "token", "--listen", "127.0.0.1:0", user=None).strip()
+        token = self.run("allot", "token", "--listen", "127.0.0.1:0").strip()
         self.start(BUILD / "benchmarks/allot-stand-ins", self.directory.parent / "stand-ins", count, cpus, token)
         wait_for(lambda: self.arrivals() >= count, "the stand-ins to join", every=0.1)
 
@@ -108,7 +108,7 @@ class Cluster:
 def temporary_cluster() -> Iterator[Cluster]:
     with ExitStack() as cleanup:
         cluster = Cluster(Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="allot-bench-"))), cleanup)
-        cleanup.callback(cluster.run, "allot", "down", user=None, check=False)
+        cleanup.callback(cluster.run, "allot", "down", check=False)
         yield cluster
 
 

@@ -24,7 +24,7 @@ def queue(cluster: Cluster) -> Iterator[Figure]:
     yield Figure("listing", statistics.median(milliseconds(listed, 5)), "ms")
     yield Figure("the master's memory", pss_mb(cluster.master()), "MB")
     cluster.kill_master()
-    restart = seconds(lambda: (cluster.run("allot", "up", user=None), listed()))
+    restart = seconds(lambda: (cluster.run("allot", "up"), listed()))
     yield Figure("restart after kill -9, to the end of a listing", 1000 * restart, "ms")
     yield Figure("lost", count - listed(), "jobs", at_most=0)
 
@@ -66,7 +66,7 @@ def million(cluster: Cluster) -> Iterator[Figure]:
         commands = cluster.commands(each)
         for shape in range(SHAPES):
             asked = ["--cpus", 1 + shape % 10, "--memory", f"{1 + shape // 10}G", "--time", "10d"]
-            submitting += seconds(partial(cluster.submit, *asked, "--each-line", commands, user=shape % USERS))
+            submitting += seconds(partial(cluster.submit, *asked, "--each-line", commands, user=1 + shape % USERS))
         memory = pss_mb(cluster.master())
         cluster.kill_master()
         costs.append((submitting, seconds(cluster.start_master), max(memory, pss_mb(cluster.master()))))

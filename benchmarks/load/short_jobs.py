@@ -28,7 +28,6 @@ def start(cluster: Cluster) -> Iterator[Figure]:
     """One job on an idle cluster"""
     cluster.up()
     stamp = cluster.write("stamp", "")
-    stamp.chmod(0o666)
     job = cluster.script("stamp.sh", f"date +%s.%N >{stamp}")
 
     def delay() -> float:
@@ -47,7 +46,6 @@ def array(cluster: Cluster) -> Iterator[Figure]:
     """An array of 5,000 empty jobs on 16 cpus, to the last one's end"""
     cluster.up()
     tally = cluster.write("tally", "")
-    tally.chmod(0o666)
     job = cluster.script("empty.sh", f"echo >>{tally}")
 
     def hyperqueue() -> float:
@@ -55,7 +53,7 @@ def array(cluster: Cluster) -> Iterator[Figure]:
         loopback_only = 'ip link set lo up && hostname localhost && exec "$@"'
         unshare = ["unshare", "--map-root-user", "--net", "--uts", "sh", "-c", loopback_only, "sh"]
         program = Path(__file__).with_name("hyperqueue_array.py").resolve()
-        return float(cluster.run(*unshare, sys.executable, program, job, TASKS, CPUS, user=None))
+        return float(cluster.run(*unshare, sys.executable, program, job, TASKS, CPUS).split()[-1])
 
     def rate(measure: Callable[[], float]) -> float:
         tally.write_text("")
