@@ -33,7 +33,7 @@ Drafts::Drafts(Tables& tables, Time now) : tables_(tables) {
     if (!row.starts_with(draft_prefix)) {
       return false;
     }
-    const auto draft = read_back<Draft>(bytes);
+    const auto draft = read_back<DraftedJobs>(bytes);
     drafts_[draft.key] = draft;
     if (draft.next_id) {
       accepted_.push_back(draft.key);
@@ -44,14 +44,14 @@ Drafts::Drafts(Tables& tables, Time now) : tables_(tables) {
   });
 }
 
-const Draft* Drafts::find(const std::string& key) const {
+const DraftedJobs* Drafts::find(const std::string& key) const {
   const auto found = drafts_.find(key);
   return found == drafts_.end() ? nullptr : &found->second;
 }
 
-void Drafts::add_piece(Draft begun, const Submission& piece, Time now) {
+void Drafts::add_piece(DraftedJobs begun, const Submission& piece, Time now) {
   const std::string key = begun.key;
-  Draft& draft = drafts_.try_emplace(key, std::move(begun)).first->second;
+  DraftedJobs& draft = drafts_.try_emplace(key, std::move(begun)).first->second;
   tables_.put(Table::drafts, row_of_piece(key, draft.received), encode(piece));
   for (const JobRequest& job : piece.jobs) {
     if (draft.sizes.empty() || draft.sizes.back().tasks_each != job.task_count()) {
@@ -65,7 +65,7 @@ void Drafts::add_piece(Draft begun, const Submission& piece, Time now) {
 }
 
 Receipt Drafts::accept(const std::string& key, JobId& next_id) {
-  Draft& draft = drafts_.at(key);
+  DraftedJobs& draft = drafts_.at(key);
   draft.next_id = draft.model.job.batch = next_id;
   Receipt receipt{.queue = draft.queue};
   for (const AlikeJobs& alike : draft.sizes) {
@@ -82,7 +82,7 @@ Receipt Drafts::accept(const std::string& key, JobId& next_id) {
 std::uint64_t Drafts::promised_to(Uid owner) const {
   std::uint64_t jobs = 0;
   for (const std::string& key : accepted_) {
-    if (const Draft& draft = drafts_.at(key); draft.model.job.owner.uid == owner) {
+    if (const DraftedJobs& draft = drafts_.at(key); draft.model.job.owner.uid == owner) {
       jobs += draft.jobs - draft.enqueued;
     }
   }
@@ -93,7 +93,7 @@ void Drafts::take_piece(const std::function<void(Piece&)>& enqueue) {
   if (accepted_.empty()) {
     return;
   }
-  Draft& draft = drafts_.at(accepted_.front());
+  DraftedJobs& draft = drafts_.at(accepted_.front());
   accepted_.pop_front();
   const std::string row = row_of_piece(draft.key, draft.enqueued);
   Piece piece{.model = draft.model,
@@ -116,7 +116,7 @@ void Drafts::take_piece(const std::function<void(Piece&)>& enqueue) {
   accepted_.push_back(draft.key);
 }
 
-void Drafts::save(const Draft& draft) { tables_.put(Table::drafts, row_of_draft(draft.key), encode(draft)); }
+void Drafts::save(const DraftedJobs& draft) { tables_.put(Table::drafts, row_of_draft(draft.key), encode(draft)); }
 
 void Drafts::erase_rows_of(const std::string& key) {
   std::vector<std::string> rows{row_of_draft(key)};

@@ -17,9 +17,9 @@ class Drafts {
  public:
   Drafts(Tables& tables, Time now);
 
-  [[nodiscard]] const Draft* find(const std::string& key) const;
+  [[nodiscard]] const DraftedJobs* find(const std::string& key) const;
   // `begun` counts only if there is no draft of its key yet.
-  void add_piece(Draft begun, const Submission& piece, Time now);
+  void add_piece(DraftedJobs begun, const Submission& piece, Time now);
   // Gives all its jobs their ids, and moves `next_id` past them.
   Receipt accept(const std::string& key, JobId& next_id);
   // The jobs of theirs that are accepted and not yet in the queue.
@@ -37,11 +37,11 @@ class Drafts {
   [[nodiscard]] std::optional<Time> wake_at() const;
 
  private:
-  void save(const Draft& draft);
+  void save(const DraftedJobs& draft);
   void erase_rows_of(const std::string& key);
 
   Tables& tables_;
-  std::map<std::string, Draft> drafts_;
+  std::map<std::string, DraftedJobs> drafts_;
   std::map<std::string, Time> unaccepted_;  // when each was last added to
   std::deque<std::string> accepted_;
 };

@@ -13,7 +13,7 @@ struct AlikeJobs {
   tasksEach @1 :UInt32;
 }
 
-struct Draft {
+struct DraftedJobs {
   key @0 :Data;
   model @1 :Stored.StoredJob;
   queue @2 :Data;

@@ -17,7 +17,7 @@ struct AlikeJobs {
 };
 
 // A submission that comes in pieces, from its first until the last is in the queue. The pieces are stored beside it.
-struct Draft {
+struct DraftedJobs {
   std::string key;  // its receipt's
   StoredJob model;  // what its jobs have in common
   std::string queue;

@@ -113,7 +113,7 @@ std::uint64_t jobs_in_all(const api::Submit& request) {
   return std::uint64_t{request.jobs_before} + request.submission.jobs.size() + request.jobs_after;
 }
 
-Result<> check_piece(const api::Submit& request, const Draft* draft) {
+Result<> check_piece(const api::Submit& request, const DraftedJobs* draft) {
   if (jobs_in_all(request) > limits::jobs_per_submission) {
     return fail("a submission has at most {} jobs", limits::jobs_per_submission);
   }
@@ -193,7 +193,7 @@ Result<api::Submitted> answer(const Call& call, api::Submit request) {
     return fail("a request key has at most {} bytes", longest_request_key);
   }
   const std::string receipt_key = request.key.empty() ? "" : fmt::format("{}:{}", call.caller.user.uid, request.key);
-  const Draft* draft = cluster.drafts.find(receipt_key);
+  const DraftedJobs* draft = cluster.drafts.find(receipt_key);
   if (draft != nullptr && (draft->next_id || request.jobs_before < draft->received)) {
     return api::Submitted{.incomplete = true};
   }
