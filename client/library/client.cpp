@@ -85,8 +85,25 @@ Result<api::Response> Client::exchange(const api::Request& request) {
   }
 }
 
+void Client::ask_ahead(const api::Request& request) {
+  if (socket_ && asked_ahead_.empty()) {
+    asked_ahead_ = encode(request);
+    std::ignore = socket_->send(asked_ahead_);  // a broken connection shows when the reply is read
+  }
+}
+
 Result<api::Response> Client::attempt(const std::string& frame) {
+  const std::string asked = std::exchange(asked_ahead_, {});
+  if (!asked.empty()) {
+    if (auto reply = await_reply(); asked == frame || !socket_) {
+      return reply;
+    }
+  }
   socket_->queue(frame);
+  return await_reply();
+}
+
+Result<api::Response> Client::await_reply() {
   while (true) {
     // A daemon that turns us away says why and hangs up, so there may be something to read after a failed write.
     const Result<> written = socket_->flush();
@@ -122,7 +139,10 @@ Result<> Client::connect() {
   return {};
 }
 
-void Client::disconnect() { socket_.reset(); }
+void Client::disconnect() {
+  socket_.reset();
+  asked_ahead_.clear();
+}
 
 Error Client::explain_absence(const Error& error) const {
   if (error.fault == Fault::denied) {

@@ -33,6 +33,9 @@ class Client {
     return fail("the master's answer does not fit the request");
   }
 
+  // Asks now what the next call() will, so that the master works on it meanwhile. It must change nothing.
+  void ask_ahead(const api::Request& request);
+
   // These three go in pieces when they are large, so that other clients are served in between.
   Result<api::Verdicts> call(api::Control request);
   Result<api::Awaited> call(api::Await request);
@@ -63,11 +66,13 @@ class Client {
  private:
   Result<api::Response> exchange(const api::Request& request);
   Result<api::Response> attempt(const std::string& frame);
+  Result<api::Response> await_reply();
   Result<std::optional<api::Response>> read_response();
   [[nodiscard]] Error explain_absence(const Error& error) const;
 
   ClusterDirectory directory_;
   std::optional<FrameSocket> socket_;
+  std::string asked_ahead_;  // the frame, while its reply is unread
   std::deque<api::Response> unasked_;
   std::function<void()> on_absence_;
   bool has_connected_ = false;

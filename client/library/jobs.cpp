@@ -19,11 +19,15 @@ constexpr std::array counts_by_state{&Tally::pending,   &Tally::held,   &Tally::
 Result<> turn_pages(Client& client, api::ListJobs query, const std::function<void(api::JobPage&)>& visit) {
   while (true) {
     api::JobPage page = TRY(client.call(query));
+    const auto more_from = page.more_from;
+    if (more_from) {
+      query.from = *more_from;
+      client.ask_ahead({.body = query});
+    }
     visit(page);
-    if (!page.more_from) {
+    if (!more_from) {
       return {};
     }
-    query.from = *page.more_from;
   }
 }
 

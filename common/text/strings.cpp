@@ -218,8 +218,8 @@ std::string did_you_mean(std::string_view word, std::span<const std::string> can
 }
 
 std::string printable(std::string_view text) {
-  std::string shown;
-  shown.reserve(text.size());
+  std::string shown{text.begin(), std::ranges::find_if(text, [](char c) { return c < ' ' || c > '~'; })};
+  text.remove_prefix(shown.size());
   while (!text.empty()) {
     const std::size_t length = shown_length(text);
     if (length == 0) {

@@ -116,30 +116,43 @@ std::optional<StoredJob> Records::job_with_task(JobId task) const {
   return stored && stored->job.tasks().contains(task) ? std::move(stored) : std::nullopt;
 }
 
-// A look-up for each job would take most of a restart, so their records are scanned too, a batch at a time. A scan
-// starts afresh wherever many finished jobs lie in between.
+// A scan costs a fraction of a look-up for each. It starts afresh wherever many other jobs lie in between.
+void Records::each_job(std::span<const JobId> ids, const std::function<bool(StoredJob&)>& visit) const {
+  constexpr int most_skipped = 32;
+  while (!ids.empty()) {
+    const JobId first = ids.front();
+    int skipped = 0;
+    tables_.scan(Table::jobs, key_part(first), [&](std::string_view key, std::string_view value) {
+      if (JobId{number_in(key, 0)} != ids.front()) {
+        return ++skipped < most_skipped;
+      }
+      auto stored = decoded<StoredJob>(value);
+      ids = ids.subspan(visit(stored) ? 1 : ids.size());
+      skipped = 0;
+      return !ids.empty();
+    });
+    if (!ids.empty() && ids.front() == first) {
+      throw StoreFailure{fmt::format("the record of job {} is missing", first)};
+    }
+  }
+}
+
 void Records::each_active_job(const std::function<void(const StoredJob&, std::span<const Progress>)>& visit) const {
   constexpr std::size_t batch_size = 512;
-  constexpr int most_skipped = 32;
   std::vector<Progress> batch;
   const auto visit_batch = [&] {
-    for (std::span<const Progress> rest = batch; !rest.empty();) {
-      const JobId first = rest.front().job;
-      int skipped = 0;
-      tables_.scan(Table::jobs, key_part(first), [&](std::string_view key, std::string_view value) {
-        if (JobId{number_in(key, 0)} != rest.front().job) {
-          return ++skipped < most_skipped;
-        }
-        const auto end = std::ranges::upper_bound(rest, rest.front().job, {}, &Progress::job);
-        visit(decoded<StoredJob>(value), {rest.begin(), end});
-        rest = {end, rest.end()};
-        skipped = 0;
-        return !rest.empty();
-      });
-      if (!rest.empty() && rest.front().job == first) {
-        throw StoreFailure{fmt::format("the record of job {} is missing", first)};
+    std::vector<JobId> ids;
+    for (const Progress& progress : batch) {
+      if (ids.empty() || ids.back() != progress.job) {
+        ids.push_back(progress.job);
       }
     }
+    auto next = batch.begin();
+    each_job(ids, [&](const StoredJob& stored) {
+      const auto end = std::ranges::upper_bound(next, batch.end(), stored.job.id, {}, &Progress::job);
+      visit(stored, {std::exchange(next, end), end});
+      return true;
+    });
     batch.clear();
   };
   tables_.scan(Table::progress, {}, [&](std::string_view /*key*/, std::string_view value) {

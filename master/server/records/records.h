@@ -39,6 +39,8 @@ class Records {
   [[nodiscard]] StoredJob job(JobId id) const;
   [[nodiscard]] std::optional<StoredJob> find_job(JobId id) const;
   [[nodiscard]] std::optional<StoredJob> job_with_task(JobId task) const;
+  // The ids ascend. `visit` returns whether to go on, and must not write.
+  void each_job(std::span<const JobId> ids, const std::function<bool(StoredJob&)>& visit) const;
   void each_active_job(const std::function<void(const StoredJob&, std::span<const Progress>)>& visit) const;
   [[nodiscard]] std::optional<FinishedJob> finished(JobId job) const;
   [[nodiscard]] FinishedJob required_finished(JobId job) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "common/vocabulary/try.h"
@@ -11,9 +12,9 @@
 namespace allot {
 namespace {
 
-constexpr std::size_t jobs_read_for_a_page = 500;
+constexpr std::size_t jobs_read_for_a_page = 200;
 constexpr std::size_t jobs_skipped_for_a_page = 10'000;
-constexpr std::size_t bytes_in_a_page = 2U << 20U;
+constexpr std::size_t bytes_in_a_page = 1U << 20U;
 
 // A job to list, with the tasks that were named; none: all.
 using Candidates = std::map<JobId, std::optional<TaskSet>>;
@@ -83,6 +84,17 @@ Candidates named_jobs(const Call& call, const api::ListJobs& request, JobId firs
   return candidates;
 }
 
+// Where to look for the jobs from `first_job` on that finished since then. The search is spared if the next one did.
+std::optional<JobId> start_of_finished(const Records& records, JobId first_job, Time since) {
+  bool is_at_one = false;
+  records.each_finished(first_job, [&](const FinishedJob& job) {
+    is_at_one = job.time >= since;
+    return false;
+  });
+  const auto start = is_at_one ? first_job : records.first_finished_since(since);
+  return start ? std::optional{std::max(first_job, *start)} : std::nullopt;
+}
+
 Candidates all_jobs(const Call& call, const api::ListJobs& request, JobId first_job, api::JobPage& page) {
   const Cluster& cluster = call.cluster;
   const NameFilter users{request.users};
@@ -94,9 +106,9 @@ Candidates all_jobs(const Call& call, const api::ListJobs& request, JobId first_
     }
   }
   if (const auto since = request.finished_since) {
-    if (const auto first_finished = cluster.records.first_finished_since(*since)) {
+    if (const auto start = start_of_finished(cluster.records, first_job, *since)) {
       Gatherer finished{candidates, page.more_from};
-      cluster.records.each_finished(std::max(first_job, *first_finished), [&](const FinishedJob& job) {
+      cluster.records.each_finished(*start, [&](const FinishedJob& job) {
         return finished.offer(job.job, job.time >= *since && users.passes(job.user));
       });
     }
@@ -142,14 +154,19 @@ Result<api::JobPage> answer(const Call& call, const api::ListJobs& request) {
   const NameFilter users{request.users};
   const NameFilter names{request.names};
   std::size_t bytes = 0;
-  for (const auto& [id, named_tasks] : candidates) {
+  std::vector<JobId> ids;
+  std::ranges::copy(std::views::keys(candidates), std::back_inserter(ids));
+  page.jobs.reserve(ids.size());
+  auto candidate = candidates.begin();
+  call.cluster.records.each_job(ids, [&](StoredJob& stored) {
+    const auto& [id, named_tasks] = *candidate++;
     if (bytes >= bytes_in_a_page) {
       page.more_from = id;
-      break;
+      return false;
     }
-    Job job = call.cluster.records.job(id).job;
+    Job& job = stored.job;
     if (!users.passes(job.owner.name) || !names.passes(job.request.name)) {
-      continue;
+      return true;
     }
     ViewWanted wanted{.tasks = named_tasks.value_or(TaskSet{job.tasks()}),
                       .with_finished = named_tasks || request.finished_since,
@@ -160,11 +177,9 @@ Result<api::JobPage> answer(const Call& call, const api::ListJobs& request) {
     auto [view, more_from] = view_job(call, std::move(job), std::move(wanted));
     bytes += rough_bytes(view);
     page.jobs.push_back(std::move(view));
-    if (more_from) {
-      page.more_from = more_from;
-      break;
-    }
-  }
+    page.more_from = more_from ? more_from : page.more_from;
+    return !more_from;
+  });
   return page;
 }
 
