@@ -27,6 +27,12 @@ def test_it_depends_on_its_libraries_and_not_on_systemd():
     assert not any("systemd" in name for name in depends)
 
 
+def test_it_states_its_size(unpacked):
+    kilobytes = sum(path.lstat().st_size for path in unpacked.rglob("*") if not path.is_dir()) / 1024
+    stated = subprocess.check_output(["dpkg-deb", "--field", built_package(), "Installed-Size"])
+    assert kilobytes <= int(stated) <= 1.1 * kilobytes
+
+
 def test_every_program_command_and_option_is_in_a_man_page(unpacked, cluster):
     pages = {}
     for file in unpacked.glob("usr/share/man/man?/*.gz"):
