@@ -4,7 +4,6 @@ import fcntl
 import functools
 import hashlib
 import os
-import re
 import shutil
 import subprocess
 import tempfile
@@ -34,8 +33,8 @@ def digest(*parts: bytes) -> str:
 
 
 def dependencies_of(package: Path) -> list[str]:
-    """Of several alternatives, the first."""
-    return re.findall(r"(?:^|,)\s*([\w.+-]+)", run("dpkg-deb", "--field", package, "Depends"))
+    """Without their versions and alternatives."""
+    return sorted(entry.split()[0] for entry in run("dpkg-deb", "--field", package, "Depends").split(","))
 
 
 def base_image(packages: list[str]) -> str:

@@ -9,10 +9,11 @@ from typing import Unpack
 import pytest
 
 from docker import engine
-from docker.images import built_package, cluster_image
+from docker.images import cluster_image
 from docker.layout import Wishes, read_site
 from docker.project import Project
 from harness.driver import Argument, Driver, How
+from harness.package import built_package
 from harness.users import require_root
 from harness.waiting import PATIENCE, wait_until
 
