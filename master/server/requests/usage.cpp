@@ -118,8 +118,8 @@ Result<api::UsagePage> answer(const Call& call, const api::ReadUsage& request) {
     const Time start = series.back().start_of(edge);
     return start <= accounts.pruned_until() ? start : edge;
   };
-  // Nothing has run after now, so a period that reaches it may as well take the rest of the day's totals.
-  const bool is_open = request.until >= call.now;
+  // Nothing has run after now, so a period that passes it may as well take the rest of the day's totals.
+  const bool is_open = request.until > call.now;
   const Period period{as_known(request.since), is_open ? series.front().end_of(call.now) : as_known(request.until)};
   if (request.continues && period.since != request.since) {
     return fail(Error{.cause = "retention removed jobs of this period while they were read", .remedy = "ask again"});

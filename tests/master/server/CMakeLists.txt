@@ -1,1 +1,1 @@
-allot_tests(server_tests FOLDERS . LINK allot_master_core allot_store allot_link)
+allot_tests(server_tests FOLDERS . accounting LINK allot_master_core allot_store allot_link)

@@ -82,6 +82,8 @@ class Rig {
   }
   [[nodiscard]] link::RunEnded exit_of(JobId task, int code, Attempt attempt = first_attempt) const;
 
+  [[nodiscard]] const Tables& tables() const { return *store_; }
+
   FakeHost host;
   Time now{std::chrono::days{20'000}};
   std::map<std::string, Worker> workers;
