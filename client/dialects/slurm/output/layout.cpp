@@ -196,9 +196,13 @@ std::string Layout::header() const {
 }
 
 std::string Layout::line(const std::function<std::string(std::size_t field)>& value) const {
+  const bool split_at_bars = std::ranges::count(slots_, "|", &Slot::suffix) > 0;
   std::string text = prefix_;
   for (const Slot& slot : slots_) {
     std::string cell = printable(value(slot.field));
+    if (split_at_bars && cell.contains('|')) {
+      cell = join(split(cell, '|'), "\\x7c");  // or a job's name could forge the fields after it
+    }
     if (slot.width > 0 && display_width(cell) > slot.width) {
       cell = ruled_ ? clipped(cell, slot.width - 1) + '+' : clipped(cell, slot.width);
     }
