@@ -1,0 +1,109 @@
+"""`allot dashboard`: when the server runs, where, and who may change that."""
+
+import json
+import os
+import re
+import signal
+import socket
+from pathlib import Path
+
+import pytest
+
+from harness import is_alive, wait_until
+from harness.dashboard import Dashboard, web_servers
+
+
+def tcp_sockets_of(pid):
+    tables = (Path(f"/proc/{pid}/net/{name}") for name in ("tcp", "tcp6"))
+    tcp = {f"socket:[{line.split()[9]}]" for table in tables if table.exists() for line in table.read_text().splitlines()}
+    return tcp & {os.path.realpath(link).rpartition("/")[2] for link in Path(f"/proc/{pid}/fd").iterdir()}
+
+
+def test_no_port_is_open_until_someone_asks_and_then_only_on_loopback(cluster):
+    assert not tcp_sockets_of(cluster.master_pid())
+    assert not web_servers(cluster)
+    printed = cluster.allot("dashboard").stdout
+    assert re.fullmatch(r"http://127\.0\.0\.1:\d+/\?token=[0-9a-f]{32}\n", printed)
+    dashboard = Dashboard(printed.strip())
+    assert "<title>" in dashboard.text("/")
+    assert tcp_sockets_of(cluster.master_pid())
+
+    (server,) = web_servers(cluster)
+    again = json.loads(cluster.allot("dashboard", "--json").stdout)
+    assert again == {"url": dashboard.url, "listen": f"127.0.0.1:{dashboard.port}", "token": dashboard.token}
+    assert web_servers(cluster) == [server]
+    for shown in (Path(f"/proc/{server}/cmdline").read_text(), Path(f"/proc/{server}/environ").read_text(), cluster.logs()):
+        assert dashboard.token not in shown
+
+
+def test_a_second_cluster_finds_a_free_port(start_cluster):
+    first, second = (Dashboard(start_cluster().allot("dashboard").stdout.strip()) for _ in range(2))
+    assert first.port != second.port
+    assert second.request("/").status == 200
+    assert second.request("/", first.bearer).status == 401
+
+
+def test_it_comes_back_at_the_same_address_and_never_outlives_the_master(cluster):
+    dashboard = Dashboard.of(cluster)
+    cluster.kill(*web_servers(cluster))
+    assert dashboard.request("/").status == 200
+
+    (server,) = web_servers(cluster)
+    cluster.kill(cluster.master_pid())
+    wait_until(lambda: not is_alive(server), "allot-web to follow the master")
+    cluster.up()
+    assert len(dashboard.api("overview")["nodes"]) == 2
+
+    (server,) = web_servers(cluster)
+    cluster.allot("down")
+    wait_until(lambda: not is_alive(server), "allot-web to follow the master")
+
+
+def test_a_frozen_server_does_not_hold_up_jobs(cluster):
+    dashboard = Dashboard.of(cluster)
+    dashboard.api("overview")
+    (server,) = web_servers(cluster)
+    os.kill(server, signal.SIGSTOP)
+    assert cluster.output(cluster.submit("--", "echo", "done")) == "done\n"
+    os.kill(server, signal.SIGCONT)
+
+
+def test_a_new_token_ends_the_old_one(cluster):
+    old = Dashboard.of(cluster)
+    new = Dashboard(cluster.allot("dashboard", "--new-token").stdout.strip())
+    assert new.port == old.port
+    assert (old.request("/").status, new.request("/").status) == (401, 200)
+
+
+def test_it_moves_and_takes_a_name(cluster):
+    old = Dashboard.of(cluster)
+    new = Dashboard(cluster.allot("dashboard", "--listen", "127.0.0.2:0", "--host", "Head.example").stdout.strip())
+    assert (new.host, new.token) == ("127.0.0.2", old.token)
+    assert new.request("/").status == new.request("/", {**new.bearer, "Host": "head.example"}).status == 200
+    with pytest.raises(ConnectionRefusedError):
+        old.connect()
+
+
+def test_a_bad_address_is_refused_and_the_old_one_goes_on(cluster):
+    dashboard = Dashboard.of(cluster)
+    for address in ("8080", "127.0.0.1:70000", "127.0.0.1:web", "somewhere:80"):
+        assert "127.0.0.1:8080" in cluster.refused("dashboard", "--listen", address)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "in use" in cluster.refused("dashboard", "--listen", f"127.0.0.1:{taken.getsockname()[1]}")
+    assert dashboard.request("/").status == 200
+    assert cluster.allot("dashboard").stdout.strip() == dashboard.url
+
+
+def test_anyone_may_look_but_only_an_admin_may_change_it(cluster, amy):
+    dashboard = Dashboard.of(cluster)
+    assert cluster.allot("dashboard", user=amy).stdout.strip() == dashboard.url
+    for options in (["--listen", "127.0.0.1:0"], ["--host", "head"], ["--new-token"], ["--off"]):
+        assert "only an admin" in cluster.refused("dashboard", *options, user=amy)
+
+    cluster.allot("dashboard", "--off")
+    assert not web_servers(cluster)
+    cluster.kill(cluster.master_pid())
+    cluster.up()
+    assert "turned off" in cluster.refused("dashboard", user=amy)
+    assert not tcp_sockets_of(cluster.master_pid())
+    assert Dashboard.of(cluster).token != dashboard.token

@@ -1,0 +1,160 @@
+"""The page in a real browser, against a live cluster."""
+
+import pytest
+from selenium.webdriver import ActionChains, Keys
+
+from harness import SMALL_SITE, wait_until
+from harness.browser import start_browser
+from harness.dashboard import AWKWARD_NAMES, Dashboard
+
+
+class Page:
+    def __init__(self, browser):
+        self.browser = browser
+
+    def open(self, cluster):
+        dashboard = Dashboard.of(cluster)
+        self.browser.get(dashboard.url)
+        self.expect("#nodes .node strong", ["n1", "n2"])
+        self.browser.execute_script("window.neverReloaded = true")
+        return dashboard
+
+    def read(self, selector, what="textContent"):
+        script = f"return [...document.querySelectorAll(arguments[0])].map((node) => node.{what})"
+        return self.browser.execute_script(script, selector)
+
+    def expect(self, selector, texts):
+        wait_until(lambda: self.read(selector) == texts, f"{selector} to be {texts}")
+
+    def expect_part(self, selector, part):
+        wait_until(lambda: part in "".join(self.read(selector)), f"{selector} to have '{part}'")
+
+    def press(self, *keys):
+        ActionChains(self.browser).send_keys(*keys).perform()
+
+    def tab_to(self, selector):
+        for _ in range(60):
+            self.press(Keys.TAB)
+            if self.read(f"{selector}:focus"):
+                return
+        raise AssertionError(f"the Tab key does not reach {selector}")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with start_browser() as started:
+        yield started
+
+
+@pytest.fixture
+def page(browser, start_cluster):
+    """It leaves before its cluster stops. An error in a script, or a breach of the CSP, fails the test."""
+    yield Page(browser)
+    never_reloaded = browser.execute_script("return window.neverReloaded")
+    browser.get("about:blank")
+    assert not [entry for entry in browser.get_log("browser") if "net::ERR_CONNECTION" not in entry["message"]]
+    assert never_reloaded
+
+
+def test_a_job_appears_runs_and_ends_without_a_reload(page, cluster):
+    page.open(cluster)
+    page.expect("#queue", ["The queue is empty."])
+    gate = cluster.gate()
+    job = cluster.submit_shell(gate.wait, "--name", "relax", "--cpus", 3, "--hold")
+    page.expect("#queue .name .clipped", ["relax"])
+    page.expect("#queue .badge", ["held"])
+
+    cluster.allot("release", job)
+    page.expect("#queue .badge", ["running"])
+    (node,) = cluster.job(job)["nodes"]
+    piece = f"#nodes [data-key={node}] .cpus [data-job='{job}']"
+    assert wait_until(lambda: page.read(piece, "style.width")) == ["75%"]
+    page.expect("#tiles [data-key=Cpus] .aside", ["3 of 8"])
+
+    gate.open()
+    page.expect("#ended .badge", ["completed"])
+    page.expect("#queue", ["The queue is empty."])
+    page.expect(piece, [])
+
+
+def test_names_stay_text(page, start_cluster):
+    markup = "<script>alert(1)</script>"
+    cluster = start_cluster(f'name = "{markup}"\n{SMALL_SITE}')
+    jobs = [cluster.submit("--hold", "--name", name, "--", "true") for name in AWKWARD_NAMES]
+    cluster.allot("drain", "n2", "--reason", markup)
+    cluster.allot("maintenance", "add", "--start", "+2h", "--for", "1h", "--reason", markup)
+    dashboard = page.open(cluster)
+    page.expect("#queue .name .clipped", list(AWKWARD_NAMES.values()))
+    page.expect("h1, .node .reason", [markup, markup])
+    page.expect_part("#notices", markup)
+    page.browser.find_element("css selector", "#queue .link").click()
+    page.expect_part("#job-title", markup)
+    cluster.allot("cancel", *jobs)
+    wait_until(lambda: sorted(page.read("#ended .name .clipped")) == sorted(AWKWARD_NAMES.values()))
+    assert not page.read("body script, main img")
+
+    assert dashboard.token not in page.browser.current_url
+    loaded = page.browser.execute_script("return performance.getEntriesByType('resource').map(({ name }) => name)")
+    assert {url.split("/")[2] for url in loaded} == {f"127.0.0.1:{dashboard.port}"}
+
+
+def test_the_keyboard_alone_filters_pages_and_asks_why(page, cluster):
+    gate = cluster.gate()
+    running = {job["nodes"][0]: job["id"] for job in (cluster.start(gate, "--cpus", 4) for _ in range(2))}
+    waiting = [cluster.submit("--name", f"Sweep-{number}", "--", "true") for number in range(16)]
+    page.open(cluster)
+    page.expect("#queue .link", ["1", "2", *waiting[:13]])
+
+    page.tab_to(".node")
+    page.press(Keys.ARROW_RIGHT, Keys.ENTER)
+    page.expect("#queue .link", [running["n2"]])
+    page.press(Keys.ENTER)
+    page.tab_to("[name=state]")
+    page.press(Keys.ARROW_RIGHT, Keys.ARROW_RIGHT)
+    page.expect("#queue .link", waiting[:15])
+    page.tab_to("#next-page")
+    page.press(Keys.ENTER)
+    page.expect("#queue .link", waiting[15:])
+
+    page.press("/", "sweep-7")
+    page.expect("#queue .link", [waiting[7]])
+    page.expect_part("#queue .story", "waiting for resources")
+    page.tab_to("#queue .link")
+    # The focus stays where it is while rows come and go around it.
+    later = cluster.submit("--name", "sweep-70", "--", "true")
+    page.expect("#queue .link", [waiting[7], later])
+    page.press(Keys.ENTER)
+    page.expect_part("#job[open]", "2 of 2 nodes: busy")
+    page.press(Keys.ESCAPE)
+    page.expect("#queue .link:focus", [waiting[7]])
+
+
+def test_shares_rollouts_and_charts_are_drawn_in_light_and_dark(page, start_cluster, amy):
+    rollout = '[[nodes]]\nnames = "n2"\nrollout = { phase = "gradual", portion = 0.25 }\n'
+    shares = '[fairshare.shares]\nphysics = 3\n"physics/amy" = 1\nbob = 1\n'
+    cluster = start_cluster(SMALL_SITE + rollout + shares)
+    cluster.start(cluster.gate(), "--cpus", 4, user=amy)
+    page.open(cluster)
+    page.expect_part("#notices", "n2: gradual, for 25% of jobs")
+    page.expect("#shares .branch", ["physics", "amy", "bob"])
+    page.expect("#shares [data-key='user physics/amy'] .figure", ["1", "1", "0", "75.0%", "100.0%"])
+    page.expect("#charts figure:first-child .legend li:first-child", ["cpus50%"])
+    assert len(page.read("#shares .plot .dashed")) == 3
+
+    def lightness(scheme):
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        page.browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+        return page.browser.execute_script("return +getComputedStyle(document.body).backgroundColor.match(/\\d+/)")
+
+    assert lightness("dark") < 50 < 200 < lightness("light")
+    page.browser.find_element("id", "theme").send_keys("Dark")
+    assert lightness("light") < 50
+
+
+def test_it_says_when_the_master_is_away_and_goes_on_when_it_is_back(page, cluster):
+    page.open(cluster)
+    cluster.kill(cluster.master_pid())
+    page.expect_part(".stale #connection", "not answering")
+    cluster.up()
+    page.expect("#connection", ["Live"])
+    page.expect("#queue .link", [cluster.submit("--hold", "--", "true")])
