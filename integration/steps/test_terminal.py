@@ -1,42 +1,19 @@
 """What a user at a terminal sees."""
 
+import contextlib
 import os
-import select
 import termios
 
 import pytest
 
 from harness import PATIENCE, wait_until
-
-
-class Terminal:
-    def __init__(self, cluster):
-        self.cluster = cluster
-        self.ours, self.theirs = os.openpty()
-        termios.tcsetwinsize(self.ours, (30, 100))
-        self.screen = ""
-
-    def start(self, command):
-        # A session's leader gets the first terminal that it opens.
-        script = f"exec {command} <>{os.ttyname(self.theirs)} >&0 2>&0"
-        return self.cluster.spawn("sh", "-c", script, env={"SHELL": "/bin/bash", "TERM": "xterm"})
-
-    def type(self, keys):
-        os.write(self.ours, keys.encode())
-
-    def expect(self, text):
-        while text not in self.screen:
-            assert select.select([self.ours], [], [], PATIENCE)[0], f"no {text!r} in {self.screen!r}"
-            self.screen += os.read(self.ours, 4096).decode(errors="replace")
-        self.screen = self.screen.partition(text)[2]
+from harness.terminal import Terminal
 
 
 @pytest.fixture
 def terminal(cluster):
-    made = Terminal(cluster)
-    yield made
-    os.close(made.ours)
-    os.close(made.theirs)
+    with contextlib.closing(Terminal(cluster)) as made:
+        yield made
 
 
 def test_a_shell_gets_keys_and_sizes_and_the_terminal_is_restored(terminal):
