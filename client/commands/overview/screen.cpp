@@ -25,6 +25,7 @@ Screen::Screen()
         }
       }) {
   print_text(enter_screen);
+  paint();
 }
 
 Screen::~Screen() {
