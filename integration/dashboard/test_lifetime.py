@@ -21,17 +21,17 @@ def tcp_sockets_of(pid):
 
 def test_no_port_is_open_until_someone_asks_and_then_only_on_loopback(cluster):
     assert not tcp_sockets_of(cluster.master_pid())
-    assert not web_servers(cluster)
+    assert not web_servers(cluster.master_pid())
     printed = cluster.allot("dashboard").stdout
     assert re.fullmatch(r"http://127\.0\.0\.1:\d+/\?token=[0-9a-f]{32}\n", printed)
     dashboard = Dashboard(printed.strip())
     assert "<title>" in dashboard.text("/")
     assert tcp_sockets_of(cluster.master_pid())
 
-    (server,) = web_servers(cluster)
+    (server,) = web_servers(cluster.master_pid())
     again = json.loads(cluster.allot("dashboard", "--json").stdout)
     assert again == {"url": dashboard.url, "listen": f"127.0.0.1:{dashboard.port}", "token": dashboard.token}
-    assert web_servers(cluster) == [server]
+    assert web_servers(cluster.master_pid()) == [server]
     for shown in (Path(f"/proc/{server}/cmdline").read_text(), Path(f"/proc/{server}/environ").read_text(), cluster.logs()):
         assert dashboard.token not in shown
 
@@ -45,16 +45,16 @@ def test_a_second_cluster_finds_a_free_port(start_cluster):
 
 def test_it_comes_back_at_the_same_address_and_never_outlives_the_master(cluster):
     dashboard = Dashboard.of(cluster)
-    cluster.kill(*web_servers(cluster))
+    cluster.kill(*web_servers(cluster.master_pid()))
     assert dashboard.request("/").status == 200
 
-    (server,) = web_servers(cluster)
+    (server,) = web_servers(cluster.master_pid())
     cluster.kill(cluster.master_pid())
     wait_until(lambda: not is_alive(server), "allot-web to follow the master")
     cluster.up()
     assert len(dashboard.api("overview")["nodes"]) == 2
 
-    (server,) = web_servers(cluster)
+    (server,) = web_servers(cluster.master_pid())
     cluster.allot("down")
     wait_until(lambda: not is_alive(server), "allot-web to follow the master")
 
@@ -62,7 +62,7 @@ def test_it_comes_back_at_the_same_address_and_never_outlives_the_master(cluster
 def test_a_frozen_server_does_not_hold_up_jobs(cluster):
     dashboard = Dashboard.of(cluster)
     dashboard.api("overview")
-    (server,) = web_servers(cluster)
+    (server,) = web_servers(cluster.master_pid())
     os.kill(server, signal.SIGSTOP)
     assert cluster.output(cluster.submit("--", "echo", "done")) == "done\n"
     os.kill(server, signal.SIGCONT)
@@ -101,7 +101,7 @@ def test_anyone_may_look_but_only_an_admin_may_change_it(cluster, amy):
         assert "only an admin" in cluster.refused("dashboard", *options, user=amy)
 
     cluster.allot("dashboard", "--off")
-    assert not web_servers(cluster)
+    assert not web_servers(cluster.master_pid())
     cluster.kill(cluster.master_pid())
     cluster.up()
     assert "turned off" in cluster.refused("dashboard", user=amy)

@@ -68,8 +68,7 @@ class Dashboard:
         return json.loads(self.text(f"/api/{route}?{urlencode(query)}"))
 
 
-def web_servers(cluster: Cluster) -> list[int]:
+def web_servers(master: int) -> list[int]:
     """The pids of the master's children that are allot-web."""
-    master = cluster.master_pid()
     children = Path(f"/proc/{master}/task/{master}/children").read_text().split()
     return [int(pid) for pid in children if Path(f"/proc/{pid}/comm").read_text() == "allot-web\n"]
