@@ -69,7 +69,7 @@ def test_a_job_appears_runs_and_ends_without_a_reload(page, cluster):
     (node,) = cluster.job(job)["nodes"]
     piece = f"#nodes [data-key={node}] .cpus [data-job='{job}']"
     assert wait_until(lambda: page.read(piece, "style.width")) == ["75%"]
-    page.expect("#tiles [data-key=Cpus] .aside", ["3 of 8"])
+    page.expect("#tiles [data-key=CPUs] .aside", ["3 of 8"])
 
     gate.open()
     page.expect("#ended .badge", ["completed"])

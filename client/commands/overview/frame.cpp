@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <span>
 
 #include "client/output/share_tree.h"
 #include "client/output/table.h"
@@ -139,7 +140,8 @@ Lines node_grid(const std::vector<NodeView>& nodes, Canvas canvas) {
   return lines;
 }
 
-Lines job_table(std::string title, const std::vector<api::JobBrief>& jobs, Time now) {
+Lines job_table(std::string title, std::span<const api::JobBrief> jobs, const Picture& picture) {
+  const Time now = picture.overview.now;
   Table table{{{.title = std::move(title)},
                {.title = "NAME", .longest = 20},
                {.title = "USER", .longest = 12},
@@ -148,7 +150,7 @@ Lines job_table(std::string title, const std::vector<api::JobBrief>& jobs, Time 
                {.title = "GPUS", .align = Align::right, .optional = true},
                {.title = "TIME", .align = Align::right},
                {.title = "WHERE OR WHY"}}};
-  for (const api::JobBrief& job : jobs) {
+  for (const api::JobBrief& job : jobs.first(std::min(jobs.size(), picture.most_listed))) {
     const Tally& tally = job.tally;
     const std::uint32_t tasks = tally.active() + tally.finished();
     const bool waits = tally.running == 0 && !job.ended;
@@ -165,7 +167,7 @@ Lines job_table(std::string title, const std::vector<api::JobBrief>& jobs, Time 
          span_text(job.ended.value_or(now) - since),
          job.reason.empty() || tally.running > 0 ? compress_hosts(job.nodes) : job.reason});
   }
-  return table.empty() ? Lines{} : lines_in(table.text());
+  return table.empty() ? Lines{} : lines_in(table.text() + (jobs.size() > picture.most_listed ? "…" : ""));
 }
 
 // Each gets an equal part of the rows, and what one does not need goes to the others.
@@ -212,9 +214,9 @@ std::vector<std::string> draw(const Picture& picture, Pane pane, Canvas canvas) 
   add(Pane::nodes, notices(overview));
   add(Pane::nodes, node_grid(overview.nodes, {pane == Pane::all ? rows / 4 : rows * 3 / 4, canvas.columns}));
   add(Pane::shares, overview.shares.empty() ? Lines{} : lines_in(share_tree_text(overview.shares)));
-  add(Pane::running, job_table("RUNNING", picture.running, overview.now));
-  add(Pane::waiting, job_table("WAITING", picture.waiting, overview.now));
-  add(Pane::ended, job_table("ENDED", picture.ended, overview.now));
+  add(Pane::running, job_table("RUNNING", picture.running, picture));
+  add(Pane::waiting, job_table("WAITING", picture.waiting, picture));
+  add(Pane::ended, job_table("ENDED", picture.ended, picture));
 
   const std::vector<std::size_t> given = share_out(sections, rows);
   for (std::size_t at = 0; at < sections.size(); ++at) {

@@ -14,6 +14,7 @@ struct Picture {
   std::vector<api::JobBrief> running;
   std::vector<api::JobBrief> waiting;
   std::vector<api::JobBrief> ended;
+  std::size_t most_listed = 0;  // a list that is longer is only the beginning
 };
 
 enum class Pane { all, nodes, shares, running, waiting, ended };

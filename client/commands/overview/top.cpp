@@ -61,8 +61,9 @@ Result<> add_briefs(auto& client, api::ListBriefs request, api::Stage stage, std
   return {};
 }
 
-Result<Picture> take_picture(auto& client, const api::ListBriefs& filter) {
-  Picture picture;
+Result<Picture> take_picture(auto& client, api::ListBriefs filter) {
+  Picture picture{.most_listed = filter.most};
+  ++filter.most;  // to know whether there are more
   picture.overview = TRY(client.call(api::ReadOverview{}));
   // The totals spare the master a search for what is not there.
   std::vector<Workload> workloads = picture.overview.workloads;

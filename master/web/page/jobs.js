@@ -35,7 +35,7 @@ const columns = [
   { title: "Queue", class: "minor", cell: (job) => job.queue },
   { title: "State", cell: (job) => badge(job.state) },
   { title: "Size", class: "minor", cell: (job) => [resources(job.resources), taskCount(job) > 1 && aside(" each")] },
-  { title: "Time", class: "minor", cell: timeOf },
+  { title: "Time", class: "minor time", cell: timeOf },
   { title: "Where and why", class: "story", cell: storyOf },
 ];
 

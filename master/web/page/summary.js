@@ -22,7 +22,7 @@ function meterTile(label, allocated, capacity, format) {
 function nodesTile(nodes) {
   const out = nodes.map((node) => node.state).filter((state) => !["idle", "mixed", "full"].includes(state));
   const notes = [...new Set(out)].map((state) => `${out.filter((other) => other === state).length} ${state}`);
-  return tile("Nodes in service", `${nodes.length - out.length} of ${nodes.length}`, notes.join(", "));
+  return tile("Nodes in service", `${nodes.length - out.length} of ${nodes.length}`, notes.join(", ") || (nodes.length > 0 && "none is out"));
 }
 
 export function showTiles({ time, capacity, allocated, counted: others, nodes, workloads }) {
@@ -32,7 +32,7 @@ export function showTiles({ time, capacity, allocated, counted: others, nodes, w
   const waitNotes = [since < Infinity && `longest ${duration(time - since)}`, total("held") && `${number(total("held"))} held`];
   update(
     byId("tiles"),
-    meterTile("Cpus", allocated.cpus, capacity.cpus, number),
+    meterTile("CPUs", allocated.cpus, capacity.cpus, number),
     meterTile("Memory", allocated.memory_mb, capacity.memory_mb, size),
     capacity.gpus > 0 && meterTile("GPUs", allocated.gpus, capacity.gpus, number),
     tile("Running", number(total("running")), busyUsers.size > 0 && `for ${counted(busyUsers.size, "user")}`),
