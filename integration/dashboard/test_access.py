@@ -56,7 +56,8 @@ def test_without_the_token_there_is_nothing(dashboard, route):
 
 
 @pytest.mark.parametrize(
-    "host", ["example.org", "localhost.example.org", "127.0.0.1.example.org:80", "192.0.2.1", "localhost:1@example.org", ""]
+    "host",
+    ["example.org", "localhost.example.org", "127.0.0.1.example.org:80", "192.0.2.1", "localhost:1@example.org", ""],
 )
 def test_a_foreign_host_gets_nothing_even_with_the_token(dashboard, host):
     for route in ROUTES:
@@ -113,7 +114,11 @@ def test_ranges_are_ignored_and_gzip_is_the_only_compression(dashboard):
 
 
 def test_stalled_connections_starve_nobody(dashboard):
-    beginnings = [b"", b"GET / HT", f"GET /metrics?token={dashboard.token} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()]
+    beginnings = [
+        b"",
+        b"GET / HT",
+        f"GET /metrics?token={dashboard.token} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode(),
+    ]
     with contextlib.ExitStack() as stack:
         stalled = [stack.enter_context(dashboard.connect()) for _ in range(700)]
         for number, connection in enumerate(stalled[300:]):

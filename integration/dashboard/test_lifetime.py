@@ -15,7 +15,9 @@ from harness.dashboard import Dashboard, web_servers
 
 def tcp_sockets_of(pid):
     tables = (Path(f"/proc/{pid}/net/{name}") for name in ("tcp", "tcp6"))
-    tcp = {f"socket:[{line.split()[9]}]" for table in tables if table.exists() for line in table.read_text().splitlines()}
+    tcp = {
+        f"socket:[{line.split()[9]}]" for table in tables if table.exists() for line in table.read_text().splitlines()
+    }
     return tcp & {os.path.realpath(link).rpartition("/")[2] for link in Path(f"/proc/{pid}/fd").iterdir()}
 
 
@@ -32,7 +34,11 @@ def test_no_port_is_open_until_someone_asks_and_then_only_on_loopback(cluster):
     again = json.loads(cluster.allot("dashboard", "--json").stdout)
     assert again == {"url": dashboard.url, "listen": f"127.0.0.1:{dashboard.port}", "token": dashboard.token}
     assert web_servers(cluster.master_pid()) == [server]
-    for shown in (Path(f"/proc/{server}/cmdline").read_text(), Path(f"/proc/{server}/environ").read_text(), cluster.logs()):
+    for shown in (
+        Path(f"/proc/{server}/cmdline").read_text(),
+        Path(f"/proc/{server}/environ").read_text(),
+        cluster.logs(),
+    ):
         assert dashboard.token not in shown
 
 

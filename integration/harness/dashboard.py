@@ -17,7 +17,7 @@ AWKWARD_NAMES = {
     "<script>alert(1)</script>": "<script>alert(1)</script>",
     '"><img src=x onerror=alert(1)>': '"><img src=x onerror=alert(1)>',
     "=1+1": "=1+1",
-    "it's \\ \"q\"": "it's \\ \"q\"",
+    'it\'s \\ "q"': 'it\'s \\ "q"',
     "two\nlines": "two\\nlines",
     "\x1b[2Jwiped": "\\x1b[2Jwiped",
     "bad\udcff": "bad\\xff",
