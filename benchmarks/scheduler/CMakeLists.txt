@@ -1,1 +1,1 @@
-allot_benchmark(allot-bench-scheduler FOLDERS . LINK allot_scheduler benchmark::benchmark_main)
+allot_benchmark(allot-bench-scheduler FOLDERS . LINK allot_scheduler allot_bench_support)

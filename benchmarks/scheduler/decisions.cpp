@@ -1,7 +1,7 @@
 // How long the scheduler takes over one event while a million jobs wait, from 100 users and in 1,000 shapes.
 
-#include "benchmarks/scheduler/measure.h"
 #include "benchmarks/scheduler/simulation.h"
+#include "benchmarks/support/measure.h"
 
 namespace allot::bench {
 namespace {

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "benchmarks/scheduler/workload.h"
+#include "benchmarks/support/workload.h"
 #include "master/scheduler/scheduler.h"
 
 namespace allot::bench {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory_resource>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -38,8 +39,9 @@ struct Contender {
   };
 
   BranchIndex leaf = 0;
-  const Account* account = nullptr;  // one of those that lead here
-  std::unordered_map<ShapeIndex, Lane> lanes;
+  const Account* account = nullptr;               // one of those that lead here
+  std::pmr::unsynchronized_pool_resource memory;  // keeps its lanes on few pages, since a round may look at them all
+  std::pmr::unordered_map<ShapeIndex, Lane> lanes{&memory};
   FlatMap<Rank, Place> order;  // the lanes with a job ready, by that job
   ShapeSet ready_shapes;
   ShapeSet limited_shapes;  // no route is open to them until one of the person's runs ends or the nodes change

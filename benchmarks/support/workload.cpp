@@ -1,4 +1,4 @@
-#include "benchmarks/scheduler/workload.h"
+#include "benchmarks/support/workload.h"
 
 namespace allot::bench {
 

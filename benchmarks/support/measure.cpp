@@ -1,4 +1,4 @@
-#include "benchmarks/scheduler/measure.h"
+#include "benchmarks/support/measure.h"
 
 #include <malloc.h>
 
