@@ -7,6 +7,7 @@ from functools import partial
 
 from benchmarks.load.cluster import Cluster, meanwhile, pss_mb
 from benchmarks.load.figures import Figure, milliseconds, percentile, seconds, wait_for
+
 from harness.browser import start_browser
 from harness.dashboard import Dashboard, web_servers
 

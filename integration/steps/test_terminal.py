@@ -1,7 +1,6 @@
 """What a user at a terminal sees."""
 
 import contextlib
-import os
 import termios
 
 import pytest
