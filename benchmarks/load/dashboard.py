@@ -38,10 +38,10 @@ def dashboard(cluster: Cluster) -> Iterator[Figure]:
     nodes = 200
     cluster.start_master()
     cluster.add_stand_ins(nodes, cpus=32)
-    for user in range(10):
+    for user in range(1, 11):
         cluster.submit("--each-line", cluster.commands(10_000), user=user)
     wait_for(lambda: not any(node["free_cpus"] for node in cluster.listing("nodes")), "the jobs to start", every=1)
-    served = Dashboard(cluster.run("allot", "dashboard", "--listen", "127.0.0.1:0", user=None).strip())
+    served = Dashboard(cluster.run("allot", "dashboard", "--listen", "127.0.0.1:0").strip())
 
     def search() -> None:
         start = "0"
