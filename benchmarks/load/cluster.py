@@ -84,7 +84,8 @@ class Cluster:
 
     def add_stand_ins(self, count: int, cpus: int) -> None:
         token = self.run("allot", "token", "--listen", "127.0.0.1:0").strip()
-        self.start(BUILD / "benchmarks/allot-stand-ins", self.directory.parent / "stand-ins", count, cpus, token)
+        program, state = BUILD / "benchmarks/allot-stand-ins", self.directory.parent / "stand-ins"
+        self.start("nice", "-n19", program, state, count, cpus, token)  # real ones would not take the master's cpus
         wait_for(lambda: self.arrivals() >= count, "the stand-ins to join", every=0.1)
 
     def arrivals(self) -> int:

@@ -43,7 +43,7 @@ def fairness(cluster: Cluster) -> Iterator[Figure]:
         time.sleep(0.02)
         return 1000 * seconds(lambda: cluster.submit("--hold", job))
 
-    loads = {
+    loads: dict[str, tuple[Callable[[], object], int]] = {
         "nothing": (partial(time.sleep, 0.1), 1),
         "lists the queue": (in_a_shell("allot status"), 1),
         "lists the queue, eight at once": (in_a_shell("allot status"), 8),
