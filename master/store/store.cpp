@@ -65,7 +65,7 @@ rocksdb::DBOptions database_options(const StoreOptions& wanted, bool is_new) {
   options.listeners.push_back(std::make_shared<NoAutomaticRecovery>());
   options.max_bgerror_resume_count = 0;
   options.allow_fallocate = false;
-  options.db_write_buffer_size = 8U << 20U;
+  options.db_write_buffer_size = 4U << 20U;
   options.max_total_wal_size = 8U << 20U;
   options.max_open_files = 256;
   options.max_file_opening_threads = 1;
@@ -77,12 +77,13 @@ rocksdb::DBOptions database_options(const StoreOptions& wanted, bool is_new) {
 
 std::vector<rocksdb::ColumnFamilyDescriptor> families() {
   rocksdb::BlockBasedTableOptions blocks;
-  blocks.block_cache = rocksdb::NewLRUCache(4U << 20U, 0);
+  blocks.block_cache = rocksdb::NewLRUCache(2U << 20U, 0);
   blocks.block_size = 16U << 10U;
   blocks.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   rocksdb::ColumnFamilyOptions options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(blocks));
-  options.write_buffer_size = 4U << 20U;
+  options.write_buffer_size = 2U << 20U;
+  options.max_write_buffer_number = 4;  // so that a burst of writes does not wait for a flush
   options.arena_block_size = 64U << 10U;
   options.target_file_size_base = 8U << 20U;
   options.compression = rocksdb::kLZ4Compression;
