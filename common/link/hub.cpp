@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <chrono>
 #include <unordered_map>
 
 #include "common/link/zmq_support.h"
@@ -110,8 +111,9 @@ void Hub::pump() {
     }
   }
   sockets_->answer_handshakes();
-  constexpr int most_in_a_turn = 512;
-  for (int taken = 0; taken < most_in_a_turn; ++taken) {
+  // Workers that came back together pulse together, and clients are served only between turns.
+  const auto end_of_turn = std::chrono::steady_clock::now() + std::chrono::milliseconds{2};
+  do {
     const auto frames = receive_message(sockets_->router);
     if (frames.empty()) {
       return;
@@ -121,7 +123,7 @@ void Hub::pump() {
           frames[0].to_string();
       sockets_->handlers.on_frame(address, proven_key(frames[1]), frames[1].to_string_view());
     }
-  }
+  } while (std::chrono::steady_clock::now() < end_of_turn);
 }
 
 bool Hub::has_input() { return is_readable(sockets_->router) || is_readable(sockets_->gatekeeper); }
