@@ -3,6 +3,7 @@
 import email
 import email.policy
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -14,6 +15,8 @@ from harness.package import built_package
 pytestmark = pytest.mark.slow
 
 DAEMONS = ("allot-master", "allot-worker")
+
+long = pytest.mark.skipif(not os.environ.get("ALLOT_LONG_TESTS"), reason="takes minutes more; set ALLOT_LONG_TESTS=1")
 
 
 def test_installing_starts_nothing_and_leaves_users_a_cluster_of_their_own(host):
@@ -67,26 +70,6 @@ def test_the_journal_gets_priorities(host):
     assert priorities("the session with the master has ended") == {"4"}
 
 
-def test_the_watchdog_restarts_a_daemon_that_hangs_and_leaves_an_idle_one_alone(host):
-    job = host.start_job("watchdog")
-    for name in DAEMONS:
-        assert host.unit(name, "WatchdogUSec") in ("1min", "2min")
-        host.root(
-            f"mkdir -p /run/systemd/system/{name}.service.d; cd $_; printf '[Service]\\nWatchdogSec=8' >soon.conf"
-        )
-    host.root("systemctl daemon-reload; systemctl restart allot-master allot-worker")
-    for hung, other in (DAEMONS, DAEMONS[::-1]):
-        pid, others_pid = host.unit(hung, "MainPID"), host.unit(other, "MainPID")
-        host.root(f"kill -STOP {pid}")
-        host.until(f"[ ! -e /proc/{pid} ] && systemctl is-active {hung}")
-        assert "Watchdog timeout" in host.root(f"journalctl -u {hung}")
-        assert host.unit(other, "MainPID") == others_pid
-    host.root(
-        "rm -r /run/systemd/system/allot-*.d; systemctl daemon-reload; systemctl restart allot-master allot-worker"
-    )
-    assert host.finish_job(job, "watchdog") == ["1"]
-
-
 def test_mail_leaves_the_sandbox_and_a_jobs_name_stays_text(host):
     name = "a\nBcc: admin\n\n.\n\"q\" '$(id)' \x1b[31m =?utf-8?q?=0A?= é"
     plain = host.follow("Mail", user="amy").strip()
@@ -118,6 +101,24 @@ def test_a_node_joins_the_sandboxed_master_over_tcp_and_is_removed(host):
     host.amy("ALLOT_DIR=far allot down")
 
 
+def test_the_dashboard_works_in_the_sandbox(host):
+    port, token = re.search(r"127\.0\.0\.1:(\d+)/(\S*)", host.amy("allot dashboard")).groups()
+    request = f"GET /metrics{token} HTTP/1.0\\r\\nHost: 127.0.0.1:{port}\\r\\n\\r\\n"
+    assert "\nallot_" in host.amy(f"exec 3<>/dev/tcp/127.0.0.1/{port}; printf '{request}' >&3; cat <&3")
+    assert "allot-master.service" in host.root("cat /proc/$(pgrep -x allot-web)/cgroup")
+    host.root("allot dashboard --off")
+
+
+def test_a_backup_of_the_sandboxed_master_is_restored(host):
+    before = host.amy("allot submit --hold -- true")
+    host.follow("Back up")
+    after = host.amy("allot submit --hold -- true")
+    host.follow("Back up", 1)
+    assert set(host.jobs()) == {before}
+    assert int(host.amy(f"allot cancel {before} >/dev/null; allot submit --wait -- true")) > int(after)
+
+
+@long
 def test_an_upgrade_restarts_the_daemons_under_a_running_job(host, tmp_path):
     subprocess.run(["dpkg-deb", "--raw-extract", built_package(), tmp_path / "tree"], check=True)
     control = tmp_path / "tree/DEBIAN/control"
@@ -129,6 +130,21 @@ def test_an_upgrade_restarts_the_daemons_under_a_running_job(host, tmp_path):
     for name in DAEMONS:
         assert host.root(f"readlink /proc/{host.unit(name, 'MainPID')}/exe") == f"/usr/bin/{name}\n"  # not "(deleted)"
     assert host.finish_job(job, "upgrade") == ["1"]
+
+
+@pytest.mark.parametrize("name", ["allot-master", pytest.param("allot-worker", marks=long)])
+def test_the_watchdog_leaves_an_idle_daemon_alone_and_restarts_one_that_hangs(host, name):
+    assert host.unit(name, "WatchdogUSec") in ("1min", "2min")
+    drop_in = f"/run/systemd/system/{name}.service.d"
+    host.root(f"mkdir {drop_in}; printf '[Service]\\nWatchdogSec=6' >{drop_in}/soon.conf")  # until the reboot
+    host.root(f"systemctl daemon-reload; systemctl restart {name}")
+    pid = host.unit(name, "MainPID")
+    host.until(f"[ $(ps -o etimes= -p {pid} || echo 99) -gt 12 ]")
+    assert host.unit(name, "MainPID") == pid
+    host.root(f"kill -STOP {pid}")
+    host.until(f"[ ! -e /proc/{pid} ] && systemctl is-active {name}")
+    assert "Watchdog timeout" in host.root(f"journalctl -u {name}")
+    host.amy("allot submit --wait -- true")
 
 
 def test_a_reboot_keeps_the_queue_and_requeues_what_ran(host):
@@ -166,6 +182,7 @@ def test_a_power_cut_during_submissions_loses_no_printed_id(host):
     assert int(host.amy("allot submit --wait -- true")) > max(map(int, kept))
 
 
+@long
 def test_a_purge_ends_the_jobs_and_keeps_the_store(host):
     host.start_job("purge")
     assert "kept in /var/lib/allot" in host.follow("Removing allot")
@@ -176,6 +193,7 @@ def test_a_purge_ends_the_jobs_and_keeps_the_store(host):
     host.until("[ $(wc -l <~amy/purge) = 2 ]")
 
 
+@long
 def test_both_units_start_on_a_bare_host_with_systemctl_alone(host):
     host.follow("Start the master")
     host.root("allot down")
@@ -184,6 +202,7 @@ def test_both_units_start_on_a_bare_host_with_systemctl_alone(host):
     assert host.follow("Start the master", 1, "amy").split()[-1] == "amy"
 
 
+@long
 def test_the_host_becomes_a_node_and_then_a_login_node_of_another_cluster(host):
     other = "ALLOT_DIR=/srv/other allot"
     token = host.root(f"{other} up --master-only >/dev/null; {other} token --listen 127.0.0.1:0 2>/dev/null").strip()
