@@ -26,6 +26,7 @@ void Rig::finish_turn() {
   for (const auto& [connection, response] : outbox.replies) {
     last_response[connection] = response;
   }
+  summonses.insert(summonses.end(), outbox.summonses.begin(), outbox.summonses.end());
 }
 
 void Rig::pass(Duration span, const std::vector<Worker*>& alive) {
@@ -64,6 +65,14 @@ JobId Rig::submit(const JobRequest& job, ConnectionId connection) {
 }
 
 TaskView Rig::task(JobId id) { return ask(amy, api::ListJobs{.jobs = {{id}}}).value().jobs.at(0).tasks.at(0); }
+
+Summons Rig::answer_summons(const Result<std::string>& outcome) {
+  Summons oldest = summonses.at(0);
+  summonses.erase(summonses.begin());
+  master_->on_submitted(oldest, outcome, now);
+  finish_turn();
+  return oldest;
+}
 
 std::string Rig::token_key() { return joining_key(ask(root_uid, api::IssueToken{}).value().token); }
 

@@ -69,6 +69,9 @@ class Rig {
   JobId submit(const JobRequest& job, ConnectionId connection = {});
   TaskView task(JobId id);
 
+  // Ends the oldest submit command that is running.
+  Summons answer_summons(const Result<std::string>& outcome);
+
   std::string token_key();
   // Joins, but does not connect.
   Worker& join(const std::string& name, Uid uid = root_uid);
@@ -88,6 +91,7 @@ class Rig {
   Time now{std::chrono::days{20'000}};
   std::map<std::string, Worker> workers;
   std::map<ConnectionId, api::Response> last_response;
+  std::vector<Summons> summonses;
 
  private:
   TemporaryDirectory directory_;

@@ -19,7 +19,8 @@ inline link::StartRun order_for(std::uint64_t job, Allotment allotment = {.resou
 // The real core, with the test as its master and its shell. n1 has 4 cpus, 1000M and 2 GPUs.
 class TestWorker {
  public:
-  explicit TestWorker(std::vector<RunRecord> records = {}) : core({.node = "n1", .records = std::move(records)}) {}
+  explicit TestWorker(std::vector<RunRecord> records = {}, std::optional<Stay> stay = {})
+      : core({.node = "n1", .records = std::move(records), .stay = stay}) {}
 
   void connect() {
     core.on_connected(now);
@@ -62,7 +63,9 @@ class TestWorker {
     return take<Kind>(messages);
   }
 
-  Time now{std::chrono::days{20'000}};
+  static constexpr Time beginning{std::chrono::days{20'000}};
+
+  Time now = beginning;
   link::Settings settings{.pulse_interval = std::chrono::seconds{10}};
   Machine machine{.hardware = {.cpus = {4}, .memory = {1000}, .gpus = {{}, {}}},
                   .cards = {{.name = "A"}, {.name = "B"}}};
