@@ -4,13 +4,11 @@ import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from harness import ROOT
-
-BUILD = Path(os.environ.get("ALLOT_BIN", ROOT / "build" / "bin")).resolve().parent
+from harness.sanitizers import BUILD
 
 
 def cmake(*arguments, **how):
@@ -31,8 +29,8 @@ def installed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
     cmake("--install", BUILD, "--prefix", folder / "before")
     prefix = (folder / "before").rename(folder / "after it moved")
-    sanitizers = re.search(r"^CMAKE_CXX_FLAGS:STRING=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)[1]
-    return [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DCMAKE_CXX_FLAGS={sanitizers}"]
+    toolchain = re.findall(r"^CMAKE_CXX_(?:COMPILER|FLAGS):.*", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)
+    return [f"-DCMAKE_PREFIX_PATH={prefix}", *(f"-D{setting}" for setting in toolchain)]
 
 
 def check_sweep(cluster, program):

@@ -12,4 +12,9 @@ const char* __tsan_default_suppressions() {
   return "called_from_lib:libzmq.so\n"
          "called_from_lib:librocksdb.so\n";
 }
+
+#ifdef ALLOT_THREAD_SANITIZER
+// TSan makes a vfork a fork, whose child could not tell the supervisor that it has started. This way it forks outright.
+int vfork() { return -1; }
+#endif
 }
