@@ -11,6 +11,18 @@ constexpr std::size_t most_remembered = 2 * most_reservations;
 // small clusters search every time, and large ones keep a reservation that is safe but perhaps late.
 constexpr std::uint64_t effort_per_change = 512;
 
+// With these two, place() need not weigh each of a thousand like nodes for the commonest kind of job.
+bool takes_the_tightest_of_like_nodes(const Need& need) {
+  const PartNeed& part = need.parts.front();
+  return need.outline.plain && part.part.tasks == 1 && need.preferred.empty() && part.required.empty() &&
+         part.groups.empty();
+}
+
+bool are_alike(const Node& a, const Node& b) {
+  const auto is_bare = [](const Node& node) { return node.capacity.cards.empty() && node.capacity.counted.empty(); };
+  return a.capacity.memory == b.capacity.memory && is_bare(a) && is_bare(b);
+}
+
 }  // namespace
 
 void Planner::begin_round() {
@@ -86,9 +98,19 @@ std::optional<Placement> Planner::place_now(const Need& need, const NodeSet& nod
       open -= booking->reservation.exhausted;
     }
   }
-  for (const NodeIndex node : open) {
-    const auto might_use = [&](const PartNeed& part) { return part.bulk.might_use(inventory_.vacancy(node)); };
-    open.put(node, std::ranges::any_of(need.parts, might_use));
+  open &= *need.outline.nodes;
+  const Bulk& bulk = need.outline.bulk;
+  const bool takes_the_tightest = takes_the_tightest_of_like_nodes(need);
+  const Node* tightest = nullptr;
+  for (const NodeIndex index : open) {
+    const Node& node = inventory_[index];
+    const bool comparable = takes_the_tightest && !reserved_.contains(index);
+    if ((need.parts.size() == 1 && !bulk.might_use(inventory_.vacancy(index))) ||
+        (comparable && tightest != nullptr && node.free.cpus >= tightest->free.cpus && are_alike(node, *tightest))) {
+      open.erase(index);
+    } else if (comparable && opening_on(index, now, end).room != nullptr && has_free_seat(bulk, node)) {
+      tightest = &node;
+    }
   }
   const auto room_on = [&](NodeIndex node) { return opening_on(node, now, end).room; };
   return place(need, {open, std::cref(room_on), shared.counted}, inventory_);

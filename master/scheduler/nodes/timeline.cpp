@@ -43,15 +43,22 @@ class Future {
     if (!nodes_.contains(release.node)) {
       return;
     }
-    const Node& node = inventory_[release.node];
-    std::uint32_t& slot = slots_[release.node];
-    if (slot == 0) {
-      rooms_.push_back(node.free);
-      slot = static_cast<std::uint32_t>(rooms_.size());
+    Slot& slot = slots_[release.node];
+    if (slot.room == 0) {
+      rooms_.push_back(inventory_[release.node].free);
+      slot = {.room = rooms_.size(), .shortfall = least_cpus_on(inventory_[release.node]) - rooms_.back().cpus};
     }
-    Room& room = rooms_[slot - 1];
-    release.itemised == nullptr ? room.give(release.resources) : room.give(*release.itemised);
-    count_seats(release.node, node.vacancy_of(room));
+    Room& room = rooms_[slot.room - 1];
+    if (release.itemised == nullptr) {
+      slot.gained += release.resources;
+    } else {
+      room.give(*release.itemised);
+    }
+    slot.shortfall -= release.resources.cpus;
+    if (slot.shortfall <= Cpus{}) {
+      room.give(std::exchange(slot.gained, {}));
+      count_seats(release.node, inventory_[release.node].vacancy_of(room));
+    }
   }
 
   [[nodiscard]] bool promising() const {
@@ -77,8 +84,23 @@ class Future {
   }
 
  private:
+  // Until a node has cpus enough for a seat, what it gains is only added up here.
+  struct Slot {
+    std::size_t room = 0;  // its place in rooms_, from 1
+    Cpus shortfall;
+    Resources gained;
+  };
+
+  [[nodiscard]] Cpus least_cpus_on(const Node& node) const {
+    Cpus least = node.capacity.cpus;
+    for (const PartNeed& part : need_.parts) {
+      least = part.bulk.whole_nodes ? least : std::min(least, part.bulk.on_each_node.cpus);
+    }
+    return least;
+  }
+
   [[nodiscard]] const Room& room_on(NodeIndex node) const {
-    return slots_[node] == 0 ? inventory_[node].free : rooms_[slots_[node] - 1];
+    return slots_[node].room == 0 ? inventory_[node].free : rooms_[slots_[node].room - 1];
   }
 
   void count_seats(NodeIndex node, const Vacancy& vacancy) {
@@ -96,7 +118,7 @@ class Future {
   const Inventory& inventory_;
   Room shared_;
   std::vector<Room> rooms_;              // of the nodes on which a run has ended
-  std::vector<std::uint32_t> slots_;     // by node: its place among those, from 1
+  std::vector<Slot> slots_;              // by node
   std::vector<std::uint32_t> seats_on_;  // by node and part
   std::vector<std::int64_t> seats_;      // by part
   NodeSet seating_;                      // no other node has a seat
