@@ -138,6 +138,7 @@ void measure_usage(std::uint64_t jobs) {
   past.time_usage("user", {.by = {user}});
   past.time_usage("account, queue", {.by = {account, queue}});
   past.time_usage("node", {.by = {node}});
+  past.time_usage("user, node", {.by = {user, node}});
   fmt::print("pruning two days of them, the longest turn takes {:.0f} ms\n", past.prune("28d"));
 }
 

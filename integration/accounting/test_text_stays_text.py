@@ -37,7 +37,8 @@ LISTINGS = {
         usage --by account; usage --by account --json; usage --by account --csv; usage --swf; events; events --json
         """,
     "slurm": """
-        squeue; squeue -l -t all; squeue -o %all; squeue -s; squeue --start; squeue -O Name,Comment,Command,WorkDir,StdOut
+        squeue; squeue -l -t all; squeue -o %all; squeue -s; squeue --start
+        squeue -O Name,Comment,Command,WorkDir,StdOut
         sacct -o ALL; sacct -P -o ALL; scontrol show job; scontrol -o show job ONE; scontrol show node
         scontrol show reservation; sinfo -R; sinfo -T; sinfo -o %all; sshare -a -l; sacctmgr show associations
         """,

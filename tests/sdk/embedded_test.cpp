@@ -135,6 +135,23 @@ TEST_F(Embedded, BadStartIsThrownAndHarmsNothing) {
   EXPECT_EQ(cluster.wait(cluster.submit(shell("true"))), 0);
 }
 
+TEST_F(Embedded, EventsComeAsTheyHappen) {
+  const std::string job = cluster.submit(shell("exit 3"));
+  std::vector<std::string> kinds;
+  ClusterEvent last;
+  while (last.kind != "failed") {
+    for (const ClusterEvent& event : cluster.events(last.position, 1min)) {
+      last = event;
+      if (event.id == job) {
+        kinds.push_back(event.kind);
+      }
+    }
+  }
+  EXPECT_THAT(kinds, ElementsAre("submitted", "started", "failed"));
+  EXPECT_EQ(last.exit_code, 3);
+  EXPECT_TRUE(cluster.events(last.position).empty());
+}
+
 TEST_F(Embedded, ProgramKeepsItsSignals) {
   sigset_t blocked;
   ::pthread_sigmask(SIG_BLOCK, nullptr, &blocked);

@@ -36,12 +36,13 @@ std::string key_of(const ChargedRun& charged) {
 std::string first_key_of(const Series& series, Time start) { return key_part(series.id) + key_part(start); }
 
 // The account comes last, as only it is a user's own text.
-std::string names_in_key(const ChargedRun& charged, const std::string& node) {
-  return charged.payer.user + '\0' + charged.run.queue + '\0' + node + '\0' + charged.payer.account;
+std::string names_in_key(const Series& series, const ChargedRun& charged, const std::string& node) {
+  const Payer& payer = charged.payer;
+  return series.by_payer ? node + '\0' + payer.user + '\0' + charged.run.queue + '\0' + payer.account : node;
 }
 
 void read_names(std::string_view names, UsageKey& key) {
-  for (std::string* name : {&key.user, &key.queue, &key.node}) {
+  for (std::string* name : {&key.node, &key.user, &key.queue}) {
     *name = names.substr(0, names.find('\0'));
     names.remove_prefix(std::min(name->size() + 1, names.size()));
   }
@@ -95,7 +96,7 @@ void Accounts::refund(const ChargedRun& charged) {
 void Accounts::add_to_totals(const ChargedRun& charged, bool refunded) {
   const RunSoFar run = whole_of(charged);
   const auto add = [&](const Series& series, const std::string& node, const Resources& held) {
-    const std::string names = names_in_key(charged, node);
+    const std::string names = names_in_key(series, charged, node);
     for (Time start = series.start_of(charged.run.started); start <= charged.ended; start += series.length) {
       const UsageSum usage = run.within({start, start + series.length}, held);
       unsaved_[first_key_of(series, start) + names] += refunded ? -usage : usage;

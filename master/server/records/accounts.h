@@ -35,16 +35,20 @@ struct RunSoFar {
 struct Series {
   std::uint8_t id = 0;  // in the keys of the store
   Duration length;
+  bool by_payer = false;  // user, account and queue
   bool by_node = false;
 
   [[nodiscard]] Time start_of(Time time) const { return time - (time.time_since_epoch() % length); }
   [[nodiscard]] Time end_of(Time time) const { return start_of(time) + length; }
 };
 
-// The longest first. Nodes multiply the rows, so they have no hours, and a report without them need not read them.
-inline constexpr std::array all_series{Series{.id = 0, .length = std::chrono::days{1}},
-                                       Series{.id = 1, .length = std::chrono::hours{1}},
-                                       Series{.id = 2, .length = std::chrono::days{1}, .by_node = true}};
+// The longest of a kind first. Payers and nodes multiply, so a report that needs only one has a series of its own.
+inline constexpr std::array all_series{
+    Series{.id = 0, .length = std::chrono::days{1}, .by_payer = true},
+    Series{.id = 1, .length = std::chrono::hours{1}, .by_payer = true},
+    Series{.id = 2, .length = std::chrono::days{1}, .by_node = true},
+    Series{.id = 3, .length = std::chrono::days{1}, .by_payer = true, .by_node = true},
+};
 
 // The usage of the runs that have ended, twice over: as totals, which are few and stay for ever, and run by run, for
 // the edges of a period, until retention takes them.

@@ -15,17 +15,25 @@ namespace {
 // Filters and groups the usage of one page.
 class UsageReport {
  public:
-  UsageReport(const api::ReadUsage& request, Time since)
-      : since_(since),
-        counts_carried_(!request.continues),
-        columns_{column(&UsageKey::user, request, api::UsageBy::user, request.users),
+  explicit UsageReport(const api::ReadUsage& request)
+      : columns_{column(&UsageKey::user, request, api::UsageBy::user, request.users),
                  column(&UsageKey::account, request, api::UsageBy::account, request.accounts),
                  column(&UsageKey::queue, request, api::UsageBy::queue, request.queues),
                  column(&UsageKey::node, request, api::UsageBy::node, request.nodes)} {}
 
-  static bool needs_nodes(const api::ReadUsage& request) {
-    return !request.nodes.empty() || std::ranges::count(request.by, api::UsageBy::node) > 0;
+  // The smallest totals that tell apart all that it filters or groups by, the longest first.
+  [[nodiscard]] std::vector<Series> series() const {
+    const auto matters = [](const Column& one) { return one.groups || !one.only.empty(); };
+    const bool by_node = matters(columns_.back());
+    const bool by_payer = !by_node || std::ranges::count_if(columns_, matters) > 1;
+    std::vector<Series> fitting;
+    std::ranges::copy_if(all_series, std::back_inserter(fitting),
+                         [&](const Series& one) { return one.by_node == by_node && one.by_payer == by_payer; });
+    return fitting;
   }
+
+  // Where the first page begins: the runs under way then count too.
+  void count_runs_under_way_at(Time start) { first_start_ = start; }
 
   void add(Time start, const UsageKey& key, UsageSum usage) {
     for (const Column& one : columns_) {
@@ -37,7 +45,7 @@ class UsageReport {
     if (usage.runs() == 0) {
       return;  // it ended just as the stretch began
     }
-    if (start != since_ || !counts_carried_) {
+    if (start != first_start_) {
       usage.carried_in = 0;
     }
     sums_[group_] += usage;
@@ -76,19 +84,11 @@ class UsageReport {
     return {.name = name, .groups = std::ranges::count(request.by, by) > 0, .only = {only.begin(), only.end()}};
   }
 
-  Time since_;
-  bool counts_carried_;
-  std::array<Column, 4> columns_;
+  std::optional<Time> first_start_;
+  std::array<Column, 4> columns_;  // the node is the last
   UsageKey group_;
   std::map<UsageKey, UsageSum> sums_;
 };
-
-std::vector<Series> series_for(bool by_node) {
-  std::vector<Series> series;
-  std::ranges::copy_if(all_series, std::back_inserter(series),
-                       [&](const Series& one) { return one.by_node == by_node; });
-  return series;
-}
 
 // Adds the ended runs of the period's first stretch, and returns where that ends.
 Time add_first_stretch(UsageReport& report, Accounts& accounts, const std::vector<Series>& series, Period period) {
@@ -110,8 +110,8 @@ Result<api::UsagePage> answer(const Call& call, const api::ReadUsage& request) {
   TRY(validate_time(request.since, "the start of the period"));
   TRY(validate_time(request.until, "the end of the period"));
   Accounts& accounts = call.cluster.accounts;
-  const bool by_node = UsageReport::needs_nodes(request);
-  const std::vector<Series> series = series_for(by_node);
+  UsageReport report{request};
+  const std::vector<Series> series = report.series();
 
   // Both ends round the same way, so that periods which meet still add up.
   const auto as_known = [&](Time edge) {
@@ -125,14 +125,16 @@ Result<api::UsagePage> answer(const Call& call, const api::ReadUsage& request) {
     return fail(Error{.cause = "retention removed jobs of this period while they were read", .remedy = "ask again"});
   }
 
-  UsageReport report{request, period.since};
+  if (!request.continues) {
+    report.count_runs_under_way_at(period.since);
+  }
   Time reached = period.until;
   if (period.since < period.until) {
     reached = add_first_stretch(report, accounts, series, period);
     for (const auto& [task, live] : call.cluster.runs.live()) {
       const RunSoFar run{live.stored.payer, live.run(), std::max(call.now, live.run().started), live.used()};
       if (run.touches({period.since, reached})) {
-        report.add(run, {period.since, reached}, by_node);
+        report.add(run, {period.since, reached}, series.back().by_node);
       }
     }
   }

@@ -162,7 +162,7 @@ class RandomHistory : public testing::TestWithParam<std::uint32_t> {
                                            std::chrono::floor<std::chrono::days>(moment), latest_time});
   }
 
-  [[nodiscard]] std::map<UsageKey, UsageSum> sum_by_hand(Time since, Time until, bool by_node) const {
+  [[nodiscard]] std::map<UsageKey, UsageSum> sum_by_hand(Time since, Time until, bool by_payer, bool by_node) const {
     std::map<UsageKey, UsageSum> sums;
     for (const auto& [id, attempt] : seen) {
       const Time start = attempt.run.started;
@@ -173,7 +173,9 @@ class RandomHistory : public testing::TestWithParam<std::uint32_t> {
       const double seconds = in_seconds(std::min(end, until) - std::max(start, since));
       const double portion = end == start ? 1 : seconds / in_seconds(end - start);
       for (const Allotment& part : attempt.run.placement) {
-        UsageSum& sum = sums[{attempt.job.owner.name, attempt.job.request.account, "", by_node ? part.node : ""}];
+        UsageKey key = by_payer ? UsageKey{attempt.job.owner.name, attempt.job.request.account} : UsageKey{};
+        key.node = by_node ? part.node : "";
+        UsageSum& sum = sums[key];
         sum.started += by_node || &part == attempt.run.placement.data() ? 1 : 0;
         sum.cpu_seconds += seconds * static_cast<double>(part.resources.cpus.value);
         sum.memory_seconds += seconds * static_cast<double>(part.resources.memory.value);
@@ -187,17 +189,22 @@ class RandomHistory : public testing::TestWithParam<std::uint32_t> {
   void check_a_period() {
     const auto [since, until] = std::minmax({any_edge(), any_edge()});
     const bool by_node = dice.below(2) == 0;
-    using enum api::UsageBy;
-    const AllUsage got = usage_of(rig, {.since = since,
-                                        .until = until,
-                                        .by = by_node ? std::vector{user, account, node} : std::vector{user, account}});
+    const bool by_payer = dice.below(3) != 0;
+    api::ReadUsage query{.since = since, .until = until};
+    if (by_payer) {
+      query.by = {api::UsageBy::user, api::UsageBy::account};
+    }
+    if (by_node) {
+      query.by.push_back(api::UsageBy::node);
+    }
+    const AllUsage got = usage_of(rig, query);
     if (!prunes) {
       ASSERT_EQ(got.since, since);
       ASSERT_EQ(got.until, until);
     }
     ASSERT_LT(since - got.since, by_node ? 24h : 1h);
     ASSERT_LT(until - got.until, by_node ? 24h : 1h);
-    const auto expected = sum_by_hand(got.since, got.until, by_node);
+    const auto expected = sum_by_hand(got.since, got.until, by_payer, by_node);
     ASSERT_EQ(got.sums.size(), expected.size());
     for (const auto& [key, sum] : expected) {
       const UsageSum& reported = got.sums.at(key);
