@@ -15,6 +15,10 @@ function(allot_schema target schema)
     DEPENDS "${PROJECT_SOURCE_DIR}/${schema}" "${PROJECT_SOURCE_DIR}/scripts/generate-codec"
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
     COMMENT "Generating the codec for ${schema}")
+  # A target of its own, or generating would wait for all that TARGET links to be compiled.
+  string(MAKE_C_IDENTIFIER "allot_codec_${schema}" codec)
+  add_custom_target(${codec} DEPENDS "${stem}.codec.cpp")
+  add_dependencies(${target} ${codec})
   target_sources(${target} PRIVATE "${stem}.codec.cpp")
   target_include_directories(${target} PRIVATE "${generated}")
   target_link_libraries(${target} PRIVATE "${CAPNP_ARCHIVE}" "${KJ_ARCHIVE}" Threads::Threads)
