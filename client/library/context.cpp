@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <set>
 
+#include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
@@ -48,6 +49,19 @@ void forget_enclosing_job(std::vector<std::string>& environment) {
   });
 }
 
+// umask() tells it only by changing it, which the other threads of a program that links the library would feel.
+std::uint32_t own_umask() {
+  constexpr std::string_view field = "\nUmask:";
+  constexpr int octal = 8;
+  const std::string status = read_file("/proc/self/status").value_or("");
+  if (const std::size_t at = status.find(field); at != std::string::npos) {
+    return static_cast<std::uint32_t>(std::strtoul(&status[at + field.size()], nullptr, octal));
+  }
+  const mode_t mask = ::umask(077);  // without Linux's /proc, there is no other way
+  ::umask(mask);
+  return mask;
+}
+
 std::vector<SoftLimit> soft_limits() {
   std::vector<SoftLimit> limits;
   for (std::uint32_t resource = 0; resource < RLIM_NLIMITS; ++resource) {
@@ -71,8 +85,7 @@ std::vector<std::string> whole_environment() {
 }
 
 Context capture_context() {
-  Context context{.environment = whole_environment(), .umask = ::umask(0), .limits = soft_limits()};
-  ::umask(context.umask);
+  Context context{.environment = whole_environment(), .umask = own_umask(), .limits = soft_limits()};
   if (environment_variable("ALLOT_JOB_ID")) {
     forget_enclosing_job(context.environment);
   }

@@ -1,6 +1,9 @@
 #include "client/library/context.h"
 
+#include <sys/stat.h>
+
 #include <cstdlib>
+#include <thread>
 
 #include <gmock/gmock.h>
 
@@ -30,6 +33,20 @@ class Capture : public testing::Test {
 TEST_F(Capture, OutsideAJobEverythingIsTheUsers) {
   set({{"TMPDIR", "/mine"}, {"CUDA_VISIBLE_DEVICES", "1"}});
   EXPECT_THAT(capture_context().environment, testing::UnorderedElementsAre("TMPDIR=/mine", "CUDA_VISIBLE_DEVICES=1"));
+}
+
+TEST_F(Capture, TwoThreadsAtOnceLeaveTheUmaskAlone) {
+  const mode_t before = ::umask(027);
+  const auto capture_often = [] {
+    for (int round = 0; round < 2000; ++round) {
+      ASSERT_EQ(capture_context().umask, 027U);
+    }
+  };
+  {
+    const std::jthread other{capture_often};
+    capture_often();
+  }
+  EXPECT_EQ(::umask(before), 027U);
 }
 
 TEST_F(Capture, InsideAJobWhatItSetIsLeftBehind) {
