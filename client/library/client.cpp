@@ -30,6 +30,12 @@ bool is_repeatable(const api::Request& request) {
                    ListNodes, ListShares, ReadSite, Drain, Resume, IssueToken, ReadUsage, ReadEvents>(request.body);
 }
 
+// For how long an absent master is waited for.
+Duration patience_for(const api::Request& request) {
+  const auto* waiting = std::get_if<api::Await>(&request.body);
+  return std::max<Duration>(patience, waiting == nullptr ? Duration{} : waiting->timeout.value_or(Duration::max()));
+}
+
 bool is_unasked(const api::Response& response) {
   return holds_any<api::StepTraffic, api::StepNodeBack, api::StepEnded>(response.body);
 }
@@ -61,7 +67,7 @@ Result<api::Response> Client::exchange(const api::Request& request) {
   if (!has_connected_) {
     TRY(connect());
   }
-  const bool for_ever = persistent_ || std::holds_alternative<api::Await>(request.body);
+  const Duration longest_absence = persistent_ ? Duration::max() : patience_for(request);
   std::optional<Clock::time_point> lost_at;
   bool delivered = false;
   bool told = false;
@@ -73,8 +79,8 @@ Result<api::Response> Client::exchange(const api::Request& request) {
       return response;
     }
     lost_at = lost_at.value_or(Clock::now());
-    const auto absence = Clock::now() - *lost_at;
-    if (!is_repeatable(request) || (!for_ever && absence > patience)) {
+    const Duration absence = std::chrono::floor<Duration>(Clock::now() - *lost_at);
+    if (!is_repeatable(request) || absence > longest_absence) {
       const bool changes = !is_repeatable(request) || std::holds_alternative<api::Submit>(request.body);
       return fail(delivered && changes ? unknown_fate(request, response.error()) : response.error());
     }
