@@ -38,6 +38,12 @@ Result<Reply> page_file(std::string_view name) {
 
 Reply json_reply(const Json& json) { return {.body = json.text(), .type = "application/json"}; }
 
+Reply overview_reply(const api::Overview& overview) { return json_reply(overview_json(overview)); }
+
+Reply metrics_reply(const api::Overview& overview) {
+  return {.body = metrics_text(overview), .type = "text/plain; version=0.0.4; charset=utf-8"};
+}
+
 Reply error_reply(const Error& error) {
   return {.status = error.fault == Fault::not_found     ? 404
                     : error.fault == Fault::unavailable ? 503
@@ -82,11 +88,10 @@ Result<Reply> Routes::route(const Request& request) {
     return page;
   }
   if (path == "/metrics") {
-    const api::Overview seen = TRY(client_.call(api::ReadOverview{}));
-    return Reply{.body = metrics_text(seen), .type = "text/plain; version=0.0.4; charset=utf-8"};
+    return from_overview(metrics_, metrics_reply);
   }
   if (path == "/api/overview") {
-    return json_reply(TRY(overview()));
+    return from_overview(overview_, overview_reply);
   }
   if (path == "/api/jobs") {
     return json_reply(TRY(jobs(request.query)));
@@ -101,14 +106,14 @@ Result<Reply> Routes::route(const Request& request) {
 }
 
 // However many are watching, it is worked out for at most a fifth of the time.
-Result<Json> Routes::overview() {
-  if (overview_age_.elapsed() >= overview_good_for_) {
+Result<Reply> Routes::from_overview(RecentReply& recent, Reply (*render)(const api::Overview&)) {
+  if (recent.age.elapsed() >= recent.good_for) {
     const Stopwatch cost;
-    overview_ = overview_json(TRY(client_.call(api::ReadOverview{})));
-    overview_good_for_ = std::min<Duration>(4 * cost.elapsed(), std::chrono::seconds{1});
-    overview_age_ = {};
+    recent.reply = render(TRY(client_.call(api::ReadOverview{})));
+    recent.good_for = std::min<Duration>(4 * cost.elapsed(), std::chrono::seconds{1});
+    recent.age = {};
   }
-  return overview_;
+  return recent.reply;
 }
 
 // A search that takes long is cut short, so that other viewers get their turn, and its caller asks for more.

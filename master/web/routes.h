@@ -17,17 +17,22 @@ class Routes {
   Reply answer(const Request& request, const Address& local);
 
  private:
+  struct RecentReply {
+    Reply reply;
+    Stopwatch age;
+    Duration good_for{};
+  };
+
   Result<Reply> route(const Request& request);
-  Result<Json> overview();
+  Result<Reply> from_overview(RecentReply& recent, Reply (*render)(const api::Overview&));
   Result<Json> jobs(const Fields& query);
   Result<Json> why(const Fields& query);
   Result<Json> history(const Fields& query);
 
   Guard guard_;
   Client client_;
-  Json overview_;
-  Stopwatch overview_age_;
-  Duration overview_good_for_{};
+  RecentReply overview_;
+  RecentReply metrics_;
 };
 
 }  // namespace allot::web
