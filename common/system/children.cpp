@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "common/system/files.h"
 #include "common/text/strings.h"
@@ -30,6 +31,14 @@ Result<Fd> timer_for(Duration patience) {
     return fail_errno("set a timer");
   }
   return timer;
+}
+
+// One that is stuck on a mount does not die, and the daemon must not wait for it.
+void kill_or_abandon(Process& process) {
+  process.signal(SIGKILL);
+  if (!wait_readable(process.fd(), std::chrono::milliseconds{100})) {
+    process.detach();
+  }
 }
 
 }  // namespace
@@ -59,8 +68,11 @@ Result<> Children::start(Errand errand) {
                                                       .on_end = std::move(errand.on_end)});
   child->end_watch = loop_.watch(child->process.fd(), [this, child] { reap(child); });
   if (child->timer) {
-    child->timer_watch =
-        loop_.watch(child->timer.get(), [this, child] { finish(child, fail("{} took too long", child->name)); });
+    child->timer_watch = loop_.watch(child->timer.get(), [this, child] {
+      child->end_watch = {};
+      kill_or_abandon(child->process);
+      finish(child, fail("{} took too long", child->name));
+    });
   }
   return {};
 }
