@@ -101,8 +101,13 @@ Result<Machine> Surveyor::real_machine(const link::Settings& settings) {
   }
   auto& memory = machine.hardware.memory;
   const auto limit = delegation_ ? memory_limit_of(delegation_->top()) : std::nullopt;
-  memory = std::min(memory, limit.value_or(memory_limit("").value_or(memory)));
-  memory -= std::min(memory, settings.reserved_memory.value_or(default_reserve(memory)));
+  const Megabytes allowed = std::min(memory, limit.value_or(memory_limit("").value_or(memory)));
+  if (role_ == Role::overflow && !settings.reserved_memory) {
+    // The system lives outside the outer job, so all of that job's limit is for jobs.
+    memory = std::min(allowed, memory - default_reserve(memory));
+  } else {
+    memory = allowed - std::min(allowed, settings.reserved_memory.value_or(default_reserve(allowed)));
+  }
   for (const auto& gpu : gpus_) {
     machine.cards.push_back(gpu.card);
     machine.hardware.gpus.push_back(gpu.card.description);
