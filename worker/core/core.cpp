@@ -139,6 +139,11 @@ void Core::obey(link::StartRun order, Time now) {
     send(link::RunEnded{.run = order.run.id, .time = now, .outcome = outcome});
     return;
   }
+  if (stay_ && stay_->leaving_since) {  // it crossed our word that we take no more
+    const Outcome why{.ending = Ending::node_lost, .detail = fmt::format("the outer job of {} is ending", node_)};
+    obey(link::StopRun{.run = order.run.id, .outcome = why}, now);
+    return;
+  }
   slot_.start(std::move(order));
 }
 

@@ -25,6 +25,20 @@ TEST(Stay, WhenItsOuterJobEndsItStopsItsJobsAndThenSaysSo) {
   EXPECT_TRUE(worker.core.has_left());
 }
 
+TEST(Stay, AJobThatComesWhileItLeavesIsHandedBack) {
+  TestWorker worker{{}, Stay{}};
+  worker.connect();
+  worker.tell(order_for(1));
+  EXPECT_THAT(worker.did<Assign>(), SizeIs(1));
+  worker.core.leave(worker.now);
+  worker.tell(order_for(2));
+  EXPECT_THAT(worker.did<Assign>(), IsEmpty());
+  EXPECT_EQ(worker.sent<link::RunEnded>().at(0).outcome.ending, Ending::node_lost);
+
+  worker.finish(run_of(1), {.ending = Ending::node_lost});
+  EXPECT_THAT(worker.sent<link::Leaving>(), SizeIs(1));
+}
+
 TEST(Stay, ItGivesUpOnAMasterThatNeverAnswers) {
   TestWorker worker{{}, Stay{.idle_time = 2min}};
   worker.pass(0s);
