@@ -66,7 +66,13 @@ Resolution Rules::resolve(const Demand& demand, const Standing& standing) const 
   resolution.queue = names.front();
   resolution.time_limit = demand.time_limit;
   bool accepted = false;
+  std::vector<const SiteQueue*> tried;  // null stands for every name that is no queue's
   for (const std::string& name : names) {
+    const SiteQueue* named = site_.queue(name);
+    if (std::ranges::count(tried, named) > 0) {
+      continue;
+    }
+    tried.push_back(named);
     const auto queue = queue_named(name, standing);
     auto routes = queue ? routes_in(**queue, demand, standing) : fail(queue.error());
     if (!routes) {
@@ -207,7 +213,10 @@ void Rules::narrow(PartNeed& need, const std::vector<Sieve>& sieves) const {
   }
   need.required = inventory_.named(part.required_nodes);
   for (const std::string& feature : part.one_feature_of) {
-    need.groups.push_back(inventory_.matching(feature_selector(feature)) | inventory_.unseen());
+    NodeSet group = inventory_.matching(feature_selector(feature)) | inventory_.unseen();
+    if (std::ranges::count(need.groups, group) == 0) {
+      need.groups.push_back(std::move(group));
+    }
   }
   const bool asks_for_single_nodes = need.nodes.within(inventory_.single_node());
   bool fits_on_one = false;
