@@ -134,6 +134,22 @@ def test_the_history_replays_on_more_nodes_or_under_other_shares(start_cluster):
     assert replay(cluster, SITE + f"[fairshare.shares]\n{user} = 0\nother = 1\n")[0]["never_started"] == 6
 
 
+def test_a_replay_shows_the_names_in_a_trace_as_text_and_in_line(cluster):
+    site = cluster.write("other.toml", SITE + '[fairshare.shares]\nphysics = 1\n"physics/amy" = 1\n')
+    lines = [
+        "; allot-user: 1 name=a.rather.long.name",
+        "; allot-user: 2 name=%1B[2J",
+        "; allot-request: 1 part",
+        "; allot-request: 2 account=physics part",
+        *(f"{n} 0 0 10 1 -1 -1 1 60 -1 1 {n} -1 {n} -1 -1 -1 -1" for n in (1, 2)),
+    ]
+    text = cluster.allot("simulate", "--config", site, "--swf", cluster.write("past.swf", "\n".join(lines))).stdout
+    assert "\\x1b[2J is not in project physics" in text
+    heading, row = text.splitlines()[-2:]
+    assert row.startswith("a.rather.long.name")
+    assert len(row) == len(heading)
+
+
 def test_retention_takes_the_job_and_leaves_its_usage(cluster):
     job = cluster.submit("--wait", "--", "true")
     before = cluster.listing("usage")

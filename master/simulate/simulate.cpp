@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstdio>
 #include <map>
@@ -123,16 +124,20 @@ std::string as_text(const Trace& trace, const Schedule& schedule, const Figures&
   };
   row("jobs", fmt::format("{} on {}", schedule.jobs.size(), counted(schedule.cpus.value, "cpu")));
   for (const auto& [kind, omitted] : omissions_of(trace, schedule)) {
-    row(kind, omitted);
+    row(kind, printable(omitted));
   }
   row("utilisation", fmt::format("{:.1f} %", 100 * figures.utilisation));
   row("mean wait", fmt::format("{:.0f} s", figures.mean_wait));
   row("median wait", fmt::format("{} s", figures.median_wait));
   row("longest wait", fmt::format("{:.1f} h", static_cast<double>(figures.longest_wait) / 3600));
   row("bounded slowdown", fmt::format("{:.1f}", figures.bounded_slowdown));
-  text += fmt::format("\n{:<10}{:>8}{:>9}{:>12}\n", "USER", "JOBS", "SHARE", "MEAN WAIT");
+  std::size_t name_width = 10;
   for (const UserFigures& user : figures.users) {
-    text += fmt::format("{:<10}{:>8}{:>7.1f} %{:>12}\n", printable(user.user), user.jobs, 100 * user.share,
+    name_width = std::max(name_width, printable(user.user).size());
+  }
+  text += fmt::format("\n{:<{}}{:>8}{:>9}{:>12}\n", "USER", name_width, "JOBS", "SHARE", "MEAN WAIT");
+  for (const UserFigures& user : figures.users) {
+    text += fmt::format("{:<{}}{:>8}{:>7.1f} %{:>12}\n", printable(user.user), name_width, user.jobs, 100 * user.share,
                         format_duration_roughly(std::chrono::seconds{std::llround(user.mean_wait)}));
   }
   return text;
