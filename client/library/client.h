@@ -16,7 +16,7 @@ namespace allot {
 // A connection to a cluster, made on first use. For one thread.
 //
 // With no cluster to reach, a call fails at once as Fault::unavailable. Once there has been a connection, a request
-// that is safe to repeat is repeated until the master is back: Await for ever, and others for a few seconds.
+// that is safe to repeat is repeated until the master is back: Await up to its timeout, and others for a few seconds.
 class Client {
  public:
   explicit Client(ClusterDirectory directory = ClusterDirectory::locate()) : directory_(std::move(directory)) {}

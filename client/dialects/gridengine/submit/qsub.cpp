@@ -50,6 +50,7 @@ class Qsub : public Command {
     }
     announce(submitted->ids.front(), job, name);
     const std::vector<JobRef> jobs = refs_to(submitted->ids);
+    client_.persist();  // or the job would be left queued
     if (request_.now &&
         !TRY(client_.call(api::Await{.jobs = jobs, .until = api::Until::started, .timeout = patience_of_now}))
              .reached) {
