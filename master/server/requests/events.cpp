@@ -146,11 +146,12 @@ Result<> answer(const Call& call, const api::ReadEvents& request) {
   TRY(check_breadth(request.jobs));
   TaskSet tasks;
   Time earliest = request.jobs.empty() ? Time{} : call.now;
+  JobFinder finder(call);
   for (const JobRef& ref : request.jobs) {
-    const FoundJob found = TRY(find_job(call, ref));
-    std::ranges::for_each(found.tasks, [&](const TaskRange& range) { tasks.insert(range); });
+    const FoundJob* found = TRY(finder.find(ref));
+    tasks |= found->tasks;
     // Nothing happens to a job before it is submitted. The hour allows for a clock that was set back.
-    earliest = std::min(earliest, found.job().submitted - std::chrono::hours{1});
+    earliest = std::min(earliest, found->job().submitted - std::chrono::hours{1});
   }
   const std::uint64_t after =
       request.after ? *request.after

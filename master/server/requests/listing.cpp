@@ -62,11 +62,12 @@ Candidates named_jobs(const Call& call, const api::ListJobs& request, JobId firs
   }
   std::ranges::sort(refs, {}, &JobRef::id);
   Candidates candidates;
+  JobFinder finder(call);
   for (const JobRef* ref : refs) {
     if (page.more_from && !first_page) {
       break;
     }
-    const auto found = find_job(call, *ref);
+    const auto found = finder.find(*ref);
     if (!found) {
       if (first_page) {
         page.unknown.push_back(*ref);
@@ -74,11 +75,12 @@ Candidates named_jobs(const Call& call, const api::ListJobs& request, JobId firs
           page.pruned.push_back(*ref);
         }
       }
-    } else if (candidates.size() < jobs_read_for_a_page || candidates.contains(found->job().id)) {
-      auto& tasks = candidates[found->job().id];
-      tasks = tasks.value_or(TaskSet{}) | found->tasks;
+    } else if (const JobId job = (*found)->job().id;
+               candidates.size() < jobs_read_for_a_page || candidates.contains(job)) {
+      auto& tasks = candidates.try_emplace(job, TaskSet{}).first->second;
+      *tasks |= (*found)->tasks;
     } else if (!page.more_from) {
-      page.more_from = found->job().id;
+      page.more_from = job;
     }
   }
   return candidates;

@@ -85,6 +85,9 @@ Result<const FoundJob*> JobFinder::find(const JobRef& ref) {
     if (array.tasks = array.job().tasks_named(ref); !array.tasks.empty()) {
       return &array;
     }
+    if (ref.id == known->first) {
+      return fail(unknown_job(ref, false));
+    }
   }
   last_ = TRY(find_job(call_, ref));
   const JobId job = last_.job().id;
