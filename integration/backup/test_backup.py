@@ -105,6 +105,19 @@ def test_a_damaged_store_is_replaced(cluster: Cluster) -> None:
     assert cluster.job(job)["state"] == "held"
 
 
+def test_a_salvage_holds_what_may_not_start_twice(cluster: Cluster) -> None:
+    cluster.allot("drain", "n[1-2]")
+    once = cluster.submit("--no-requeue", "--", "true")
+    other = cluster.submit("--", "true")
+    cluster.allot("down")
+    (cluster.directory / "state/committed").write_text("999999999\n")
+    assert "damaged" in cluster.refused("up")
+    cluster.run("allot-master", "--dir", cluster.directory, "--salvage")
+    cluster.allot("up")
+    assert [cluster.job(job)["state"] for job in (once, other)] == ["held", "pending"]
+    assert int(cluster.submit("--", "true")) > 100_000_000
+
+
 def test_a_bad_file_is_refused_before_anything_changes(cluster: Cluster) -> None:
     fill(cluster, 1)
     whole = backup_of(cluster).read_bytes()

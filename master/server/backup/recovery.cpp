@@ -31,10 +31,22 @@ void hold_what_may_have_run(Records& records, bool all, Time now, Recovered& rec
                  .kind = EventKind::held,
                  .job = progress.job,
                  .tasks = progress.waiting - progress.held,
-                 .detail = "it may have run since the backup"});
+                 .detail = "it may have run since the state that was restored"});
     progress.held = progress.waiting;
     records.save(progress);
   }
+}
+
+// Job ids go on far past `reached`.
+Recovered mend_history(Records& records, JobId reached, bool hold_all, std::string how, Time now) {
+  Recovered recovered{.next_job = leap_job_ids(records, reached)};
+  records.log_restore(now, std::move(how));
+  for (StoredNode& node : records.all<StoredNode>()) {
+    node.restored = true;
+    records.save(node);
+  }
+  hold_what_may_have_run(records, hold_all, now, recovered);
+  return recovered;
 }
 
 }  // namespace
@@ -48,14 +60,12 @@ JobId leap_job_ids(Records& records, JobId reached) {
 
 Recovered recover(Records& records, const Recovery& recovery, Time now) {
   const JobId by_the_clock = advanced(records.setting<Counters>().next_job, now - recovery.taken);
-  Recovered recovered{.next_job = leap_job_ids(records, std::max(by_the_clock, recovery.next_job))};
-  records.log_restore(now, "from the backup of " + format_time(recovery.taken));
-  for (StoredNode& node : records.all<StoredNode>()) {
-    node.restored = true;
-    records.save(node);
-  }
-  hold_what_may_have_run(records, recovery.hold_all, now, recovered);
-  return recovered;
+  return mend_history(records, std::max(by_the_clock, recovery.next_job), recovery.hold_all,
+                      "from the backup of " + format_time(recovery.taken), now);
+}
+
+Recovered recover_salvaged(Records& records, Time now) {
+  return mend_history(records, JobId{}, false, "by salvage", now);
 }
 
 }  // namespace allot

@@ -24,5 +24,7 @@ struct Recovered {
 
 // Makes a backup's records safe to start from, whatever has happened since it was taken.
 Recovered recover(Records& records, const Recovery& recovery, Time now);
+// Likewise for what a salvage has kept.
+Recovered recover_salvaged(Records& records, Time now);
 
 }  // namespace allot

@@ -51,7 +51,7 @@ void Runs::reconcile(Node& node, const link::Inventory& inventory, Time now) {
       fleet_.send(name, start_order(live.run()));
     } else {
       const std::string why =
-          restored ? "the backup that was restored does not say how it ended" : fmt::format("node {} restarted", name);
+          restored ? "the backup or salvaged store does not say how it ended" : fmt::format("node {} restarted", name);
       take_report(live, name, {.ending = Ending::node_lost, .detail = why}, now, now);
     }
   }

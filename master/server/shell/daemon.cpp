@@ -6,6 +6,7 @@
 #include "common/vocabulary/limits.h"
 #include "common/vocabulary/try.h"
 #include "common/wire/codec.h"
+#include "master/server/backup/recovery.h"
 #include "master/server/shell/service.h"
 
 namespace allot {
@@ -13,11 +14,20 @@ namespace {
 
 constexpr Duration reopen_interval = std::chrono::seconds{1};
 
+Result<std::unique_ptr<Store>> open_store_in(const std::string& state, DiskRoom& room, StoreOptions options = {}) {
+  TRY(make_directories(state, 0700));
+  if (!room.make_room_to_open()) {
+    return fail(
+        Error{.cause = fmt::format("the master's disk is full at {}", state), .remedy = "free some space there"});
+  }
+  return Store::open(state, options);
+}
+
 class MasterDaemon {
  public:
   explicit MasterDaemon(const MasterOptions& options) : options_(options), room_(options.directory.master_state()) {}
 
-  Result<> open(StoreOptions store_options = {});
+  Result<> open();
   Result<> serve_clients();
   // Runs one action on the core, and commits it.
   Result<> transact(const auto& action);
@@ -38,14 +48,9 @@ class MasterDaemon {
   Time reopen_at_;
 };
 
-Result<> MasterDaemon::open(StoreOptions store_options) {
+Result<> MasterDaemon::open() {
   const std::string state = options_.directory.master_state();
-  TRY(make_directories(state, 0700));
-  if (!room_.make_room_to_open()) {
-    return fail(
-        Error{.cause = fmt::format("the master's disk is full at {}", state), .remedy = "free some space there"});
-  }
-  auto store = TRY(Store::open(state, store_options));
+  auto store = TRY(open_store_in(state, room_));
   HostFacts facts{.name = host_name(),
                   .master_uid = own_uid(),
                   .serves_everyone = options_.shared || own_uid() == root_uid,
@@ -166,13 +171,21 @@ Result<> run_master(const MasterOptions& options, Lifeline& lifeline) {
 
 Result<> salvage_store(const MasterOptions& options) {
   const PidFile pid_file = TRY(claim(options.directory));
-  MasterDaemon daemon{options};
-  TRY(daemon.open({.salvage = true}));
-  TRY(daemon.serve_clients());
-  return daemon.transact([](Master& master) {
-    master.skip_job_ids(wall_clock());
-    return Result<>{};
-  });
+  const std::string state = options.directory.master_state();
+  DiskRoom room{state};
+  const StoreOptions as_far_as_whole{.salvage = true};
+  const auto store = TRY(open_store_in(state, room, as_far_as_whole));
+  try {
+    Records records{*store};
+    const Recovered recovered = recover_salvaged(records, wall_clock());
+    store->commit();
+    log::info("job ids go on from {}; jobs held because they may have run: {}", recovered.next_job,
+              recovered.held_jobs);
+    return {};
+  } catch (const StoreFailure& failure) {
+    return fail(Error{.cause = fmt::format("cannot salvage the store in {}: {}", state, failure.what()),
+                      .remedy = "restore it from a backup"});
+  }
 }
 
 }  // namespace allot
