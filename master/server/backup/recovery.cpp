@@ -37,7 +37,14 @@ void hold_what_may_have_run(Records& records, bool all, Time now, Recovered& rec
   }
 }
 
-// Job ids go on far past `reached`.
+// Moves job ids on, far past `reached` and the store's own. Returns the next.
+JobId leap_job_ids(Records& records, JobId reached) {
+  auto counters = records.setting<Counters>();
+  counters.next_job = JobId{std::to_underlying(std::max(counters.next_job, reached)) + id_leap};
+  records.save(counters);
+  return counters.next_job;
+}
+
 Recovered mend_history(Records& records, JobId reached, bool hold_all, std::string how, Time now) {
   Recovered recovered{.next_job = leap_job_ids(records, reached)};
   records.log_restore(now, std::move(how));
@@ -50,13 +57,6 @@ Recovered mend_history(Records& records, JobId reached, bool hold_all, std::stri
 }
 
 }  // namespace
-
-JobId leap_job_ids(Records& records, JobId reached) {
-  auto counters = records.setting<Counters>();
-  counters.next_job = JobId{std::to_underlying(std::max(counters.next_job, reached)) + id_leap};
-  records.save(counters);
-  return counters.next_job;
-}
 
 Recovered recover(Records& records, const Recovery& recovery, Time now) {
   const JobId by_the_clock = advanced(records.setting<Counters>().next_job, now - recovery.taken);

@@ -7,9 +7,6 @@
 // A store that was salvaged or restored has missed part of its own history.
 namespace allot {
 
-// Moves job ids on, far past `reached` and the store's own. Returns the next.
-JobId leap_job_ids(Records& records, JobId reached = {});
-
 struct Recovery {
   Time taken;      // the backup
   JobId next_job;  // of the store that it replaces, if that can be read

@@ -4,7 +4,6 @@
 #include "common/vocabulary/overloaded.h"
 #include "common/vocabulary/try.h"
 #include "common/wire/codec.h"
-#include "master/server/backup/recovery.h"
 #include "master/server/requests/call.h"
 
 namespace allot {
@@ -81,11 +80,6 @@ Result<> Master::apply_site(const std::string& text, Time now) {
   const Caller self{.user = cluster_->host.user(cluster_->host.facts().master_uid, {}), .trusted = true, .admin = true};
   TRY(answer({*cluster_, self, now}, api::ApplySite{.text = text}));
   return {};
-}
-
-void Master::skip_job_ids(Time now) {
-  cluster_->records.log_restore(now, "by salvage");
-  cluster_->outbox.log.push_back(fmt::format("job ids go on from {}", leap_job_ids(cluster_->records)));
 }
 
 bool Master::admits(const std::string& key, Time now) const { return cluster_->fleet.admits(key, now); }

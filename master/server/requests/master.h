@@ -31,8 +31,6 @@ class Master {
   [[nodiscard]] std::optional<api::Dashboard> dashboard() const;
   // As if an admin had asked.
   Result<> apply_site(const std::string& text, Time now);
-  // After a salvage: moves on past any id or event position that may have been given and lost.
-  void skip_job_ids(Time now);
 
   [[nodiscard]] bool admits(const std::string& key, Time now) const;
   void on_client_frame(ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now);
