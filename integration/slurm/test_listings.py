@@ -60,6 +60,13 @@ def test_squeue_keeps_ended_jobs_for_those_who_ask(slurm):
         assert slurm.fails(command) == "slurm_load_jobs error: Invalid job id specified\n"
 
 
+def test_scancel_does_not_take_an_empty_value_for_every_job(slurm):
+    job = slurm.sbatch("-H")
+    for options in ("-n ''", "-u ''", "-p ,", "-w ''", "''"):
+        assert slurm.fails(f"scancel -t PENDING {options}").startswith("scancel: error: ")
+    assert slurm.field(job, "state") == "PENDING"
+
+
 def test_squeue_sorts_by_amounts(slurm):
     for options in ("-t 10:00:00 --mem=900", "-t 9 --mem=2G", "-t 1-0 --mem=1G"):
         slurm.sbatch(f"-H {options}")

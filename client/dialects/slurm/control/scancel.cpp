@@ -15,6 +15,21 @@
 namespace allot::slurm {
 namespace {
 
+// An empty filter lets every job through, so a variable that is not set would cancel them all.
+Result<> refuse_empty_values(const CommandLine& line) {
+  const auto names_nothing = [](const std::string& text) { return split_list(text).empty(); };
+  for (const Given& given : line.given) {
+    if (!given.values.empty() && names_nothing(given.value())) {
+      return fail(
+          {.cause = fmt::format("the value of {} is empty", given.name), .remedy = "give one, or leave it out"});
+    }
+  }
+  if (!line.operands.empty() && std::ranges::all_of(line.operands, names_nothing)) {
+    return fail("No job identification provided");
+  }
+  return {};
+}
+
 class Scancel : public SlurmCommand {
   Usage usage() override {
     const Options own{
@@ -47,6 +62,7 @@ class Scancel : public SlurmCommand {
   }
 
   Result<int> execute(const CommandLine& line) override {
+    TRY(refuse_empty_values(line));
     std::vector<JobRef> jobs = TRY(named_jobs(line.operands));
     const bool filters = own_ || filter_ != JobFilter{};
     if (jobs.empty() && !filters) {
