@@ -99,6 +99,13 @@ def test_a_script_for_torque_is_read_as_slurm_reads_it(slurm):
     assert slurm.field(slurm.sbatch("-H --ignore-pbs", script), "jobname,reqcpus") == "sbatch|1"
 
 
+def test_a_script_for_torque_keeps_its_variables_directory_and_arguments(slurm):
+    slurm("mkdir sub")
+    script = "#PBS -v COLOUR=red,SIZE=1 -d sub -F word -o out\necho $COLOUR $SIZE $1 $(pwd)"
+    slurm.until(slurm.sbatch("--export=ALL,SIZE=2", script), "COMPLETED")
+    assert slurm.read("out") == f"red 2 word {slurm.cluster.work}/sub\n"
+
+
 def test_nextflows_warning_signal_reaches_only_the_script(slurm):
     body = "trap 'echo warned; exit' USR2; echo ready; sleep 600 & wait"
     job = slurm.start("-t 10 --no-requeue --signal B:USR2@30", body)

@@ -316,6 +316,7 @@ Result<> JobOptions::adjust(Context& context) const {
     const std::string text = TRY(read_file(path, limits::environment_bytes));
     std::ranges::move(words(text, {"\0", 1}), std::back_inserter(exports));
   }
+  exports.insert(exports.begin(), assignments.begin(), assignments.end());
   for (const std::string& assignment : exports) {
     TRY(export_variable(context, assignment));
   }

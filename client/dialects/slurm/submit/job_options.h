@@ -30,6 +30,7 @@ class JobOptions {
   JobRequest job;
   Shape shape;
   Remarks remarks;
+  Words assignments;  // NAME=value, set whatever --export says, and below its own
 
  private:
   Options size_table();

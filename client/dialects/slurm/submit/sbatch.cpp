@@ -5,6 +5,7 @@
 #include "client/dialects/slurm/submit/file_names.h"
 #include "client/dialects/slurm/submit/job_options.h"
 #include "client/dialects/slurm/submit/variables.h"
+#include "client/library/context.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "common/system/files.h"
@@ -48,7 +49,7 @@ class Sbatch : public SlurmCommand {
       foreign_ = CommandLine{.given = given}.find("--ignore-pbs") == nullptr ? foreign_dialect_of(script) : nullptr;
     }
     if (foreign_ != nullptr && count_directives(script, directive_rules) == 0) {
-      TRY(adopt_foreign_directives(script));
+      TRY(adopt_foreign_directives(script, options));
     }
     TRY(job_.apply(options, directives));
     if (wrap_) {
@@ -57,14 +58,17 @@ class Sbatch : public SlurmCommand {
     TRY(job_.apply(options, given));
 
     Launch& launch = job_.job.launch;
-    launch.arguments = line.operands;
+    launch.arguments.insert(launch.arguments.end(), line.operands.begin(), line.operands.end());
     launch.script_path = script.path;
     TRY(name_files(launch));
     Translation translation = TRY(job_.translate(script.name == "stdin" ? "sbatch" : base_name(script.name)));
     Payload& payload = translation.submission.payload;
-    payload.script = script.text;
-    payload.context.variables.merge(foreign_context_.variables);
-    payload.context.files.merge(foreign_context_.files);
+    payload.script = adopted_ ? adopted_->script : script.text;
+    if (adopted_) {
+      payload.context.umask = adopted_->context.umask;
+      payload.context.variables.merge(adopted_->context.variables);
+      payload.context.files.merge(adopted_->context.files);
+    }
     return translation;
   }
 
@@ -116,30 +120,37 @@ class Sbatch : public SlurmCommand {
   }
 
   // The other dialect reads its own lines. What they ask for is the ground that sbatch's options change.
-  Result<> adopt_foreign_directives(const Script& script) {
-    Translation theirs = TRY(std::exchange(foreign_, nullptr)->translate(script, {}));
+  Result<> adopt_foreign_directives(const Script& script, const Options& options) {
+    const Dialect* other = std::exchange(foreign_, nullptr);
+    Translation theirs = TRY(other->translate(script, {}));
     const JobRequest& job = theirs.submission.jobs.front();
     if (job.demand.parts.size() > 1) {
       return fail({.cause = fmt::format("{} asks for several kinds of node in another scheduler's words", script.name),
                    .remedy = "submit it with `allot submit`"});
     }
     job_.job = job;
-    job_.job.launch = {.variables = job.launch.variables};
     job_.shape = shape_of(job.demand.parts.front());
-    foreign_context_ = std::move(theirs.submission.payload.context);
-    foreign_launch_ = job.launch;
     std::ranges::move(theirs.warnings, std::back_inserter(job_.remarks.warnings));
-    return {};
+    adopted_ = std::move(theirs.submission.payload);
+    const Context& context = adopted_->context;
+    const Words inherited = whole_environment();
+    std::ranges::copy_if(context.environment, std::back_inserter(job_.assignments),
+                         [&](const std::string& entry) { return std::ranges::count(inherited, entry) == 0; });
+    // Without -d, TORQUE would start the job at home, and Slurm starts it here.
+    if (other->name == "torque" && !context.variables.contains("PBS_O_INITDIR")) {
+      return {};
+    }
+    const Given directory{.name = "--chdir", .values = {job.launch.directory}};
+    return job_.apply(options, {&directory, 1});
   }
 
   Result<> name_files(Launch& launch) const {
     const bool in_array = job_.job.array.has_value();
     const auto pattern = [&](std::string_view name) { return file_pattern(name, Writer::batch_script, in_array); };
-    launch.input = TRY(pattern(input_));
-    if (foreign_launch_ && !output_ && !error_) {
-      launch.output = foreign_launch_->output;
-      launch.error = foreign_launch_->error;
-    } else {
+    if (input_) {
+      launch.input = TRY(pattern(*input_));
+    }
+    if (!adopted_ || output_ || error_) {
       launch.output = TRY(pattern(output_.value_or(in_array ? "slurm-%A_%a.out" : "slurm-%j.out")));
       launch.error = error_ && error_ != output_ ? TRY(pattern(*error_)) : "";
     }
@@ -200,12 +211,11 @@ class Sbatch : public SlurmCommand {
 
   JobOptions job_;
   const Dialect* foreign_ = nullptr;  // whose directives the script has, unread
-  Context foreign_context_;
-  std::optional<Launch> foreign_launch_;
+  std::optional<Payload> adopted_;    // what that dialect made of them, once read
   std::optional<std::string> wrap_;
   std::optional<std::string> output_;
   std::optional<std::string> error_;
-  std::string input_ = "/dev/null";
+  std::optional<std::string> input_;
   bool parsable_ = false;
   bool wait_ = false;
   bool test_only_ = false;
