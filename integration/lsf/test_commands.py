@@ -57,6 +57,14 @@ def test_bkill_ends_a_task_a_name_or_all_of_ones_own(lsf, bsub, amy, bob):
         assert (result.returncode, result.stderr) == (255, f"Job <{job}>: {why}\n")
 
 
+def test_an_empty_id_picks_no_job(lsf, bsub):
+    bsub(lsf, "-H -J kept true")
+    for command in ("bkill", "bresume"):
+        result = lsf.run(command, "", check=False)
+        assert result.returncode != 0 and "Illegal job ID" in result.stderr
+    assert states(lsf) == ["kept PSUSP"]
+
+
 def test_a_running_job_can_be_watched_and_signalled(lsf, bsub):
     job = bsub(lsf, "", input=f"trap 'exit 5' USR1; echo ready; {lsf.gate().wait} & wait")
     wait_until(lambda: lsf.run("bpeek", check=False).stdout == "<< output from stdout >>\nready\n", "its output")

@@ -17,7 +17,8 @@ std::string_view status_of(State state) {
 Result<std::vector<JobRef>> parse_job_ids(std::span<const std::string> operands) {
   std::vector<JobRef> jobs;
   for (const std::string& operand : operands) {
-    for (const std::string& id : words(operand)) {
+    // A blank operand is an illegal id. Were it none, `bkill "$UNSET"` would pick the latest job.
+    for (const std::string& id : trim(operand).empty() ? Words{operand} : words(operand)) {
       jobs.push_back(TRY(parse_job_id(id)));
     }
   }
