@@ -48,6 +48,8 @@ def test_a_command_is_read_by_a_shell_but_keeps_its_words(lsf, bsub):
 def test_a_file_runs_in_place_unless_it_has_directives(lsf, bsub):
     lsf.write("plain.sh", '#!/bin/sh\necho "$0" "$1"\n')
     assert lsf.output(bsub(lsf, "plain.sh x")) == "./plain.sh x\n"
+    lsf.write("my job (2).sh", '#!/bin/sh\necho "$0"\n')
+    assert lsf.output(bsub(lsf, "'my job (2).sh'")) == "./my job (2).sh\n"
     script = lsf.write("job.sh", '#BSUB -H -J named\necho "$LSB_JOBNAME" "$1"\n', 0o644)
     job = bsub(lsf, "job.sh y")
     script.unlink()

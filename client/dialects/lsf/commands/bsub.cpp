@@ -65,6 +65,8 @@ class Bsub : public Command {
       return request_.of_script(*script, line);
     }
     program = program.contains('/') ? program : "./" + program;
+    // A word by itself is otherwise taken for a whole command line.
+    program = line.operands.size() == 1 ? shell_quoted(program) : program;
     Translation translation = TRY(request_.of_command(line));
     translation.submission.jobs.front().demand.modules = modules_of("", script->text);
     return translation;
