@@ -108,6 +108,13 @@ def test_a_parallel_job_runs_on_each_of_its_nodes(pool, submit):
     ]
 
 
+def test_a_parallel_jobs_program_need_not_be_executable(pool, submit):
+    pool.write("show", "#!/bin/sh\necho $_CONDOR_PROCNO\n", 0o644)
+    lines = ("executable = show", "universe = parallel", "machine_count = 2", "output = out.$(Node)")
+    pool.wait_for(submit(pool, "unused", *lines), "completed")
+    assert [(pool.work / f"out.{rank}").read_text() for rank in (0, 1)] == ["0\n", "1\n"]
+
+
 def test_allot_submit_knows_a_submit_file(pool):
     job = pool.submit(pool.write("job.sub", "executable = /bin/echo\narguments = hi\noutput = out\nqueue\n"))
     assert pool.output(job) == "hi\n"

@@ -87,16 +87,18 @@ std::string commands_of(const Invocation& run) {
   std::string text;
   std::string command = shell_word(run.executable);
   if (run.copies_executable) {
-    const std::string name = shell_word(base_name(run.executable));
-    text += fmt::format("condor_fetch {} {}\n", command, name);
-    command = "\"$TMPDIR\"/" + name;
-    text += fmt::format("command -p chmod u+x {}\n", command);
+    // Not by condor_fetch, which the shells of a parallel job do not have.
+    const std::string copy = "\"$TMPDIR\"/" + shell_word(base_name(run.executable));
+    text = fmt::format("command -p cp --preserve=mode,timestamps -- {0} {1} || exit\ncommand -p chmod u+x {1}\n",
+                       command, copy);
+    command = copy;
   }
   for (const std::string& argument : run.arguments) {
     command += " " + shell_word(argument);
   }
   if (run.on_every_node) {
-    const std::string task = fmt::format("export _CONDOR_PROCNO=$ALLOT_RANK\nexec {}{}", command, redirections(run));
+    const std::string task =
+        fmt::format("export _CONDOR_PROCNO=$ALLOT_RANK\n{}exec {}{}", text, command, redirections(run));
     return fmt::format("exec {} run -- /bin/sh -c {}\n", shell_word(sibling_program("allot")), shell_word(task));
   }
   if (!run.in_scratch) {
