@@ -51,6 +51,11 @@ def test_output_formats(pool, submit):
     ]
 
 
+def test_a_power_that_is_no_number_is_an_error(pool, submit):
+    submit(pool, "true", "hold = true", "+Root = pow(-1, 0.5)", '+Rest = substr("abc", Root)')
+    assert pool.run("condor_q", "-af", "Root", "Rest").stdout == "error error\n"
+
+
 def test_jobs_are_held_released_and_removed_by_proc_or_cluster(pool, submit):
     pool.allot("drain", "n1", "n2")
     submit(pool, "true", "log = log", queue="2 in (a b)")

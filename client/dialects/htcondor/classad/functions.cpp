@@ -156,6 +156,9 @@ Value power(Arguments in) {
     return Invalid{};
   }
   const double result = std::pow(*in[0].number(), *in[1].number());
+  if (!std::isfinite(result)) {
+    return Invalid{};
+  }
   return in[0].as<double>() == nullptr && in[1].as<double>() == nullptr && in[1].number() >= 0 ? whole_of(result)
                                                                                                : Value{result};
 }
