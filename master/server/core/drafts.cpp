@@ -51,7 +51,11 @@ const DraftedJobs* Drafts::find(const std::string& key) const {
 
 void Drafts::add_piece(DraftedJobs begun, const Submission& piece, Time now) {
   const std::string key = begun.key;
-  DraftedJobs& draft = drafts_.try_emplace(key, std::move(begun)).first->second;
+  const auto [place, is_new] = drafts_.try_emplace(key);
+  DraftedJobs& draft = place->second;
+  if (is_new) {
+    draft = std::move(begun);
+  }
   tables_.put(Table::drafts, row_of_piece(key, draft.received), encode(piece));
   for (const JobRequest& job : piece.jobs) {
     if (draft.sizes.empty() || draft.sizes.back().tasks_each != job.task_count()) {
