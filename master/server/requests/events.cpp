@@ -75,8 +75,11 @@ class EventReader {
 
  private:
   std::optional<api::EventView> view_if_wanted(Event event) {
-    if (!only_tasks_.empty() && (event.tasks = event.tasks & only_tasks_).empty()) {
-      return std::nullopt;
+    if (!only_tasks_.empty()) {
+      event.tasks = event.tasks & only_tasks_;
+      if (event.tasks.empty()) {
+        return std::nullopt;
+      }
     }
     const Job* job = event.tasks.empty() ? nullptr : job_of(event);
     if (!only_users_.empty() && (job == nullptr || !only_users_.contains(job->owner.name))) {
