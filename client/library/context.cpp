@@ -76,7 +76,7 @@ std::vector<SoftLimit> soft_limits() {
 
 std::vector<std::string> whole_environment() {
   std::vector<std::string> environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {  // clearenv() leaves it null
     if (const std::string_view assignment{*entry}; assignment.contains('=') && !assignment.starts_with('=')) {
       environment.emplace_back(assignment);
     }

@@ -45,7 +45,8 @@ Result<Time> past_time(const std::string& text, Time now, std::optional<Time> af
   if ((digits > 0 && in.peek() == ':') || text.starts_with("noon") || text.starts_with("midnight")) {
     return parse_time(text, after.value_or(now - std::chrono::days{1}));
   }
-  return parse_duration(text) ? time_ago(text, now) : parse_time(text, now);
+  const bool is_date = digits == digits_of_a_year && in.peek() == '-';  // and not so many days and hours
+  return !is_date && parse_duration(text) ? time_ago(text, now) : parse_time(text, now);
 }
 
 }  // namespace

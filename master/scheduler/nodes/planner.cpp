@@ -207,7 +207,7 @@ bool Planner::has_a_seat(const Bulk& bulk, const NodeSet& nodes, const auto& is_
 bool Planner::might_be_hindering(const Need& need) {
   const Outline& outline = need.outline;
   if (in_force_.empty() || need.cpus > inventory_.vacant_cpus() ||
-      !(outline.nodes->intersects(reserved_) || !need.shared.empty())) {
+      (!outline.nodes->intersects(reserved_) && need.shared.empty())) {
     return false;
   }
   if (outline.plain) {

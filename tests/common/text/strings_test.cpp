@@ -46,7 +46,7 @@ TEST(Json, WritesEachKindOfValue) {
                                     {"whole", 2.0},
                                     {"time", 1800000000.25},
                                     {"nan", std::nan("")}});
-  EXPECT_EQ(object.text(), R"({"a\"":["x","\n�"],"none":null,"whole":2,"time":1800000000.25,"nan":null})");
+  EXPECT_EQ(object.text(), R"({"a\"":["x","\n\ufffd"],"none":null,"whole":2,"time":1800000000.25,"nan":null})");
 }
 
 }  // namespace
