@@ -41,7 +41,7 @@ Result<std::string> set_aside(const std::string& directory) {
 bool holds_store(const std::string& directory) { return path_exists(directory + "/store"); }
 
 Result<std::string> replace_store(const std::string& directory, const std::string& from) {
-  const std::string aside = holds_store(directory) ? TRY(set_aside(directory)) : "";
+  std::string aside = holds_store(directory) ? TRY(set_aside(directory)) : "";
   for (const char* name : {"format", "committed", "store"}) {
     TRY(move_durably(name, from, directory));
   }

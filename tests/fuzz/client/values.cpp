@@ -95,9 +95,9 @@ auto at_present(Parse parse) {
 }
 
 Parsers native_values() {
-  const auto size = [](auto text) { return parse_size(text); };
+  const auto size = [](std::string_view text) { return parse_size(text); };
   const auto past_time = [](auto text, Time now) { return parse_past_time(text, now); };
-  const auto indices = [](auto text) -> Result<Indices> { return TRY(parse_array(text)).indices; };
+  const auto indices = [](std::string_view text) -> Result<Indices> { return TRY(parse_array(text)).indices; };
   return {
       {"sizes", round_trips(size, format_size), {"512M", "2.5 GiB", "4096"}},
       {"gpus", round_trips(parse_gpus, format_gpus), {"2", "0.25"}},
