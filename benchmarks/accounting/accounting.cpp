@@ -156,7 +156,7 @@ void measure_growth(std::uint64_t jobs_a_day) {
 }  // namespace
 }  // namespace allot
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): a store that fails should abort the run
   const auto jobs = allot::parse_count(argc > 1 ? argv[1] : "1000000", 30);
   if (!jobs) {
     fmt::print(stderr, "{}\n", jobs.error().line());
