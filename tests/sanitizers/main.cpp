@@ -17,5 +17,5 @@ int main(int count, char** arguments) {
     const std::jthread other{[alias] { ++*alias; }};
     ++*alias;
   }
-  return *alias == 0 ? 1 : 0;
+  return *alias == 0 ? 1 : 0;  // NOLINT(clang-analyzer-cplusplus.NewDelete): that is the fault
 }
