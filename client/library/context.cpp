@@ -1,16 +1,15 @@
 #include "client/library/context.h"
 
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <set>
 
 #include "common/system/files.h"
 #include "common/system/host.h"
+#include "common/system/process.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
 
@@ -50,17 +49,7 @@ void forget_enclosing_job(std::vector<std::string>& environment) {
 }
 
 // umask() tells it only by changing it, which the other threads of a program that links the library would feel.
-std::uint32_t own_umask() {
-  constexpr std::string_view field = "\nUmask:";
-  constexpr int octal = 8;
-  const std::string status = read_file("/proc/self/status").value_or("");
-  if (const std::size_t at = status.find(field); at != std::string::npos) {
-    return static_cast<std::uint32_t>(std::strtoul(&status[at + field.size()], nullptr, octal));
-  }
-  const mode_t mask = ::umask(077);  // without Linux's /proc, there is no other way
-  ::umask(mask);
-  return mask;
-}
+std::uint32_t own_umask() { return static_cast<std::uint32_t>(process_status(::getpid(), "Umask", 8).value_or(077)); }
 
 std::vector<SoftLimit> soft_limits() {
   std::vector<SoftLimit> limits;

@@ -35,11 +35,8 @@ class RunDirectory {
   }
 
   Result<std::string> create(const std::string& parent) {
-    std::string path = parent + "/allot-XXXXXX";
-    if (::mkdtemp(path.data()) == nullptr) {
-      return fail_errno("make a directory in", parent);
-    }
-    return path_ = path;
+    path_ = TRY(make_unique_directory(parent + "/allot-"));
+    return path_;
   }
 
   Result<std::string> put(const std::string& name, std::string_view contents) {

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <cstdlib>
 #include <memory>
 
 #include "common/system/draft.h"
@@ -97,6 +98,14 @@ Result<> make_directories(const std::string& path, mode_t mode) {
     return fail_errno("make the directory", path);
   }
   return {};
+}
+
+Result<std::string> make_unique_directory(const std::string& prefix) {
+  std::string path = prefix + "XXXXXX";
+  if (::mkdtemp(path.data()) == nullptr) {
+    return fail_errno("make a directory in", parent_of(path));
+  }
+  return path;
 }
 
 std::vector<std::string> list_directory(const std::string& path) {

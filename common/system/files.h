@@ -27,6 +27,8 @@ Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mo
 
 // Missing parents get 0755. A directory that exists keeps its mode.
 Result<> make_directories(const std::string& path, mode_t mode);
+// A new directory, for its owner alone, whose path is `prefix` and six random letters.
+Result<std::string> make_unique_directory(const std::string& prefix);
 // Sorted names; none if it cannot be read.
 std::vector<std::string> list_directory(const std::string& path);
 

@@ -11,6 +11,7 @@
 #include <array>
 #include <climits>
 #include <csignal>
+#include <cstdlib>
 
 #include "common/system/files.h"
 
@@ -144,6 +145,16 @@ int Process::wait() {
 }
 
 Fd open_process(pid_t pid) { return Fd{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))}; }
+
+std::optional<std::uint64_t> process_status(pid_t pid, std::string_view field, int base) {
+  const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+  const std::string label = fmt::format("\n{}:", field);
+  const std::size_t at = status.find(label);
+  if (at == std::string::npos) {
+    return std::nullopt;
+  }
+  return std::strtoull(&status[at + label.size()], nullptr, base);
+}
 
 bool wait_readable(int fd, std::optional<Duration> timeout) {
   pollfd wanted{.fd = fd, .events = POLLIN};

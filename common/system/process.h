@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -49,6 +50,8 @@ class Process {
 
 // A handle on any process, readable once that has ended. Empty if there is none.
 Fd open_process(pid_t pid);
+// A number from its /proc/PID/status, such as "Umask" in base 8. None if there is no such process.
+std::optional<std::uint64_t> process_status(pid_t pid, std::string_view field, int base);
 // False if the time ran out.
 bool wait_readable(int fd, std::optional<Duration> timeout);
 

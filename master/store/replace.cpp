@@ -23,10 +23,7 @@ Result<> move_durably(const char* name, const std::string& from, const std::stri
 }
 
 Result<std::string> set_aside(const std::string& directory) {
-  std::string aside = directory + format_time(wall_clock(), "/replaced-%Y%m%d-%H%M%S-XXXXXX");
-  if (::mkdtemp(aside.data()) == nullptr) {
-    return fail_errno("make a folder in", directory);
-  }
+  std::string aside = TRY(make_unique_directory(directory + format_time(wall_clock(), "/replaced-%Y%m%d-%H%M%S-")));
   // The format file stays: with it, a missing database is damage.
   if (const auto format = read_file(directory + "/format")) {
     TRY(replace_file(aside + "/format", *format, 0600, Survive::power_cut));

@@ -1,6 +1,5 @@
 #include <allot/embedded.h>
 
-#include <cstdlib>
 #include <list>
 
 #include "client/library/local_nodes.h"
@@ -34,11 +33,7 @@ class Home {
 
  private:
   static std::string make_temporary() {
-    std::string path = environment_variable("TMPDIR").value_or("/tmp") + "/allot-embedded-XXXXXX";
-    if (::mkdtemp(path.data()) == nullptr) {
-      throw_failure(fail_errno("make", path).error());
-    }
-    return path;
+    return or_throw(make_unique_directory(environment_variable("TMPDIR").value_or("/tmp") + "/allot-embedded-"));
   }
 
   bool is_temporary_;

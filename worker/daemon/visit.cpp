@@ -22,11 +22,8 @@ Result<> visit(Options options, Lifeline& lifeline) {
   // A variable that came along from the master's host names no cgroup of this node.
   options.cgroup.clear();
 
-  const std::string temporary = environment_variable("TMPDIR").value_or("/tmp");
-  std::string directory = temporary + "/allot-overflow-XXXXXX";
-  if (::mkdtemp(directory.data()) == nullptr) {
-    return fail_errno("make a folder in", temporary);
-  }
+  const std::string directory =
+      TRY(make_unique_directory(environment_variable("TMPDIR").value_or("/tmp") + "/allot-overflow-"));
   if (own_uid() == root_uid) {
     ::chmod(directory.c_str(), 0755);  // everyone's jobs reach the relay there
   }

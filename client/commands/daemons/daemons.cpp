@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include <csignal>
-#include <cstdlib>
 
 #include "client/library/context.h"
 #include "common/system/daemon.h"
@@ -38,11 +37,8 @@ Result<> check_owner(const ClusterDirectory& directory) {
 }
 
 bool is_being_killed(pid_t pid) {
-  constexpr std::string_view field = "ShdPnd:";
-  const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
-  const std::size_t at = status.find(field);
-  return at == std::string::npos ||
-         (std::strtoull(&status[at + field.size()], nullptr, 16) & (1U << (SIGKILL - 1))) != 0;
+  const auto pending_signals = process_status(pid, "ShdPnd", 16);
+  return !pending_signals || (*pending_signals & (1U << (SIGKILL - 1))) != 0;
 }
 
 }  // namespace
