@@ -117,6 +117,15 @@ def test_qdel_qhold_and_qrls(sge):
     assert [task["state"] for task in sge.jobs(array)] == ["completed"] * 2 + ["cancelled"] * 7
 
 
+def test_qdel_takes_no_more_than_it_is_asked_to(sge):
+    plain, low, high = (qsub(sge, "true", "-h", *tasks) for tasks in ((), ("-t", "2-4"), ("-t", "8-9")))
+    assert sge.run("qdel", "-u", "*", "", check=False).returncode == 1
+    assert "both -t and" in sge.run("qdel", "-t", "1-3", f"{low}.4", check=False).stderr
+    sge.run("qdel", "-t", "1-3", "all")
+    assert [task["state"] for task in sge.jobs(low)] == ["cancelled", "cancelled", "held"]
+    assert [task["state"] for task in sge.jobs(plain, high)] == ["held"] * 3
+
+
 def test_the_page_of_options_is_current(start_cluster):
     page = start_cluster(up=False).allot("help", "options", "gridengine").stdout
     assert (ROOT / "docs/gridengine-options.md").read_text() == page, "run: allot help options gridengine"

@@ -157,6 +157,14 @@ def test_qdel_goes_on_past_an_unknown_job(pbs):
     assert {task["state"] for task in pbs.jobs(job)} == {"cancelled"}
 
 
+def test_dash_t_narrows_all_to_those_tasks(pbs):
+    plain, low, high = (qsub(pbs, "true", "-h", *tasks) for tasks in ((), ("-t", "2-4"), ("-t", "8-9")))
+    assert pbs.run("qdel", "-t", "1-3", f"{low}[4]", check=False).returncode == 2
+    assert pbs.run("qdel", "-t", "1-3", "all").stderr == ""
+    assert [task["state"] for task in pbs.jobs(low)] == ["cancelled", "cancelled", "held"]
+    assert [task["state"] for task in pbs.jobs(plain, high)] == ["held"] * 3
+
+
 def test_the_page_of_options_is_current(start_cluster):
     page = start_cluster(up=False).allot("help", "options", "torque").stdout
     assert (ROOT / "docs/torque-options.md").read_text() == page, "run: allot help options torque"

@@ -35,8 +35,9 @@ class ControlCommand : public Command {
  private:
   Result<int> run(const CommandLine& line) override {
     const Words items = words(join(line.operands, ","), ",");
-    if (items.empty() && users_.empty()) {
-      complain("name a job, or a user with -u");
+    // Were a blank operand none, `qdel -u amy "$UNSET"` would take all of her jobs.
+    if (items.empty() && (users_.empty() || !line.operands.empty())) {
+      complain(line.operands.empty() ? "name a job, or a user with -u" : "the list of jobs is empty");
       return 1;
     }
     caller_ = TRY(users_filter(client_, {})).front();
@@ -56,10 +57,16 @@ class ControlCommand : public Command {
   Result<> choose(const std::string& item) {
     if (is_job_id(item)) {
       control_.jobs.push_back(TRY(parse_job_id(item)));
+      if (tasks_ && control_.jobs.back().indices) {
+        return bad_usage(fmt::format("both -t and {} name tasks", in_quotes(item)), "keep one");
+      }
       return {};
     }
     if (!candidates_) {
       candidates_ = TRY(active_jobs(client_, TRY(users_filter(client_, users_))));
+      std::erase_if(*candidates_, [this](const JobView& view) {
+        return tasks_ && view.job.tasks_named({.id = view.job.id, .indices = tasks_->indices}).empty();
+      });
     }
     std::vector<JobRef> named = jobs_named(*candidates_, item);
     const std::string owners = users_.empty() ? caller_ : join(users_, ",");

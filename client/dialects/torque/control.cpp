@@ -35,6 +35,9 @@ class ControlCommand : public TorqueCommand {
         TRY(add_own_jobs());
       } else {
         JobRef& job = control_.jobs.emplace_back(TRY(parse_job_id(operand)));
+        if (tasks_ && job.indices) {
+          return bad_usage(fmt::format("both -t and {} name tasks", in_quotes(operand)), "keep one");
+        }
         job.indices = tasks_ ? tasks_->indices : job.indices;
       }
       typed.resize(control_.jobs.size(), operand);
@@ -61,7 +64,10 @@ class ControlCommand : public TorqueCommand {
     const User caller = TRY(client_.call(api::DescribeCluster{})).caller;
     return for_each_page(client_, {.users = {caller.name}, .detail = api::Detail::summary}, [&](api::JobPage& page) {
       for (const JobView& view : page.jobs) {
-        control_.jobs.push_back({.id = view.job.id});
+        JobRef job{.id = view.job.id, .indices = tasks_ ? std::optional{tasks_->indices} : std::nullopt};
+        if (!view.job.tasks_named(job).empty()) {
+          control_.jobs.push_back(std::move(job));
+        }
       }
     });
   }
