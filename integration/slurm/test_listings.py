@@ -181,6 +181,22 @@ def test_scontrol_updates_holds_and_releases(slurm):
     assert "for job 99" in slurm.fails("scontrol hold 99")
 
 
+def test_scontrol_does_not_take_an_empty_value_for_everything(slurm):
+    create = "scontrol create reservation StartTime=now+2hours Duration=60 Flags=MAINT"
+    for nodes in ("Nodes=", "Nodes=,"):
+        assert "Nodes: the value is empty" in slurm.fails(f"{create} {nodes}")
+    assert "Nodes=ALL" in slurm.fails(create)
+    assert slurm("scontrol show reservations") == "No reservations in the system\n"
+    slurm(f"{create} Nodes=n2")
+    assert "no reservation is named" in slurm.fails("scontrol delete ReservationName=")
+    assert record(slurm("scontrol show reservations"))["Nodes"] == "n2"
+
+    job = slurm.sbatch("-H")
+    assert "NodeName: the value is empty" in slurm.fails("scontrol update NodeName= State=RESUME")
+    assert "Partition: the value is empty" in slurm.fails(f"scontrol update JobId={job} Partition=")
+    assert "no job was named" in slurm.fails("scontrol release JobId=")
+
+
 def test_the_share_tree_is_accounts_and_users(start_slurm, amy):
     slurm = start_slurm(SMALL_SITE + PROJECTS)
     slurm.until(slurm.sbatch("-A physics", user=amy), "COMPLETED")

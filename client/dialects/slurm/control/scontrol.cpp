@@ -240,7 +240,11 @@ class Scontrol : public SlurmCommand {
       const api::JobPage page = TRY(list_jobs(client_, query));
       std::ranges::for_each(page.jobs, [&](const JobView& view) { ids.push_back(fmt::format("{}", view.job.id)); });
     }
-    return ids.empty() ? fail("no job was named, or none has that name") : parse_job_ids(ids);
+    std::vector<JobRef> jobs = TRY(parse_job_ids(ids));
+    if (jobs.empty()) {
+      return fail("no job was named, or none has that name");
+    }
+    return jobs;
   }
 
   Result<> change(Arguments settings) { return update(client_, settings); }

@@ -68,6 +68,17 @@ const Given* find_setting(const Settings& settings, std::string_view key) {
 
 Result<Time> parse_start(const std::string& text) { return parse_moment(text, wall_clock()); }
 
+// To the master an empty list may mean all nodes or the default queue, and a variable that is not set gives one.
+Result<Words> at_least_one(Result<Words> names) {
+  if (names && names->empty()) {
+    return fail("the value is empty");
+  }
+  return names;
+}
+
+Result<Words> parse_some_nodes(const std::string& text) { return at_least_one(parse_node_list(text)); }
+Result<Words> parse_some_names(const std::string& text) { return at_least_one(parse_names(text)); }
+
 // The edit that a list of settings means for one job.
 class JobUpdate {
  public:
@@ -111,7 +122,7 @@ class JobUpdate {
         {"JobName", store(edit_.name)},
         {"Name", store(edit_.name)},
         {"Account", store(edit_.account, parse_account)},
-        {"Partition", store(demand_.queues, parse_names)},
+        {"Partition", store(demand_.queues, parse_some_names)},
         {"TimeLimit", [this](const Given& given) { return set_time_limit(given.value()); }},
         {"StartTime", store(edit_.begin, parse_start)},
         {"EligibleTime", store(edit_.begin, parse_start)},
@@ -193,7 +204,7 @@ Result<> update_nodes(Client& client, const Settings& settings) {
   Words nodes;
   std::string state;
   std::string reason;
-  TRY(apply_settings({{"NodeName", store(nodes, parse_node_list)}, {"State", store(state)}, {"Reason", store(reason)}},
+  TRY(apply_settings({{"NodeName", store(nodes, parse_some_nodes)}, {"State", store(state)}, {"Reason", store(reason)}},
                      settings));
   state = upper(state);
   if (state == "RESUME" || state == "UNDRAIN" || state == "IDLE") {
@@ -232,17 +243,18 @@ Result<std::string> create_reservation(Client& client, std::span<const std::stri
   const Settings settings = TRY(settings_of(words));
   Window window{.start = wall_clock()};
   std::optional<Duration> length;
+  std::optional<Words> nodes;
   std::string name;
   std::string flags;
   std::string users;
   const auto parse_nodes = [](const std::string& text) {
-    return upper(text) == "ALL" ? Words{} : parse_node_list(text);
+    return upper(text) == "ALL" ? Words{} : parse_some_nodes(text);
   };
   TRY(apply_settings({{"ReservationName", store(name)},
                       {"StartTime", store(window.start, parse_start)},
                       {"EndTime", store(window.end, parse_start)},
                       {"Duration", store(length, parse_time_limit)},
-                      {"Nodes", store(window.nodes, parse_nodes)},
+                      {"Nodes", store(nodes, parse_nodes)},
                       {"Flags", store(flags)},
                       {"Users", store(users)},
                       {"Comment", store(window.reason)}},
@@ -253,9 +265,13 @@ Result<std::string> create_reservation(Client& client, std::span<const std::stri
   if (!length && window.end == Time{}) {
     return fail("give the reservation a Duration or an EndTime");
   }
+  if (!nodes) {
+    return fail({.cause = "the reservation names no nodes", .remedy = "add Nodes= with a list, or Nodes=ALL"});
+  }
   if (!users.empty() && users != "root") {
     warn("Users has no effect: nobody's jobs run during maintenance");
   }
+  window.nodes = std::move(*nodes);
   window.end = length ? window.start + *length : window.end;
   window.reason = !window.reason.empty() ? window.reason : !name.empty() ? name : "maintenance";
   return reservation_name(TRY(client.call(api::AddWindow{.window = window})));
@@ -265,6 +281,10 @@ Result<> delete_reservation(Client& client, std::span<const std::string> words) 
   std::string name;
   const Settings settings = TRY(settings_of(words));
   TRY(apply_settings({{"ReservationName", store(name)}}, settings));
+  // It would match any downtime that has no reason.
+  if (name.empty()) {
+    return fail({.cause = "no reservation is named", .remedy = "`scontrol show reservations` lists them"});
+  }
   const api::ClusterInfo cluster = TRY(client.call(api::DescribeCluster{}));
   for (const Window& window : cluster.windows) {
     if (name == reservation_name(window) || name == window.reason) {
