@@ -181,6 +181,20 @@ def test_scontrol_updates_holds_and_releases(slurm):
     assert "for job 99" in slurm.fails("scontrol hold 99")
 
 
+def test_scontrol_updates_licences_and_gres_apart(start_slurm):
+    slurm = start_slurm("resources = { ansys = 4, matlab = 4 }" + SMALL_SITE + "resources = { fpga = 2 }\n")
+    job = slurm.sbatch("-H -L matlab:2 --gres=fpga:1")
+
+    def counted_after(setting):
+        slurm(f"scontrol update JobId={job} {setting}")
+        return slurm.field(job, "licenses")
+
+    assert counted_after("Licenses=ansys:3") == "ansys:3,fpga:1"
+    assert counted_after("Gres=fpga:2") == "ansys:3,fpga:2"
+    assert counted_after("Licenses=") == "fpga:2"
+    assert counted_after("Licenses=matlab Gres=none") == "matlab:1"
+
+
 def test_scontrol_does_not_take_an_empty_value_for_everything(slurm):
     create = "scontrol create reservation StartTime=now+2hours Duration=60 Flags=MAINT"
     for nodes in ("Nodes=", "Nodes=,"):

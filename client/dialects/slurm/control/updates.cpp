@@ -82,8 +82,9 @@ Result<Words> parse_some_names(const std::string& text) { return at_least_one(pa
 // The edit that a list of settings means for one job.
 class JobUpdate {
  public:
-  JobUpdate(JobRef job, const TaskRow& row)
-      : edit_{.job = std::move(job)},
+  JobUpdate(Client& client, JobRef job, const TaskRow& row)
+      : client_(client),
+        edit_{.job = std::move(job)},
         demand_(row.request().demand),
         shape_(shape_of(demand_.parts.front())),
         limit_(row.time_limit()) {}
@@ -99,13 +100,14 @@ class JobUpdate {
       Words warnings;
       demand_.parts = TRY(parts_of(shape_, warnings));
       std::ranges::for_each(warnings, warn);
-      demand_.counted.insert(shape_.gres.others.begin(), shape_.gres.others.end());
     }
     edit_.demand = demand_ == before ? std::nullopt : std::optional{demand_};
     return edit_;
   }
 
  private:
+  enum class Counted { for_cluster, on_nodes };
+
   std::vector<Key> keys() {
     const auto parse_megabytes = [](const std::string& text) { return parse_size(text); };
     const auto label = [this](const char* name) -> Handler {
@@ -143,11 +145,8 @@ class JobUpdate {
         {"MinMemoryCPU", memory(shape_.memory_per_cpu)},
         {"MinTmpDiskNode", store(shape_.scratch, parse_megabytes)},
         {"Features", store(shape_.constraint, parse_constraint)},
-        {"Gres",
-         [this](const Given& given) {
-           return shape_.gpus = shape_.gpus_per_task = {}, store(shape_.gres, parse_gres)(given);
-         }},
-        {"Licenses", store(demand_.counted, parse_licenses)},
+        {"Gres", [this](const Given& given) { return set_gres(given.value()); }},
+        {"Licenses", [this](const Given& given) { return set_licenses(given.value()); }},
         {"ReqNodeList", store(shape_.node_list, parse_node_list)},
         {"ExcNodeList", store(shape_.excluded, parse_node_list)},
     };
@@ -178,6 +177,31 @@ class JobUpdate {
     return {};
   }
 
+  Result<> set_gres(std::string_view text) {
+    const Gres gres = TRY(parse_gres(text));
+    shape_.gpus = shape_.gpus_per_task = {};
+    shape_.gres.gpus = gres.gpus;
+    return replace_counted(Counted::on_nodes, gres.others);
+  }
+
+  Result<> set_licenses(std::string_view text) {
+    const Counts licenses = TRY(parse_licenses(text));
+    return replace_counted(Counted::for_cluster, licenses);
+  }
+
+  // A job has its licences and its GRES in one list, and only the site tells which is which.
+  Result<> replace_counted(Counted kind, const Counts& wanted) {
+    const Site site = TRY(read_site(client_));
+    std::erase_if(demand_.counted, [&](const auto& entry) {
+      return site.resources.contains(entry.first) == (kind == Counted::for_cluster);
+    });
+    for (const auto& [name, count] : wanted) {
+      demand_.counted[name] = count;
+    }
+    return {};
+  }
+
+  Client& client_;
   api::EditJob edit_;
   Demand demand_;
   Shape shape_;
@@ -195,7 +219,7 @@ Result<> update_jobs(Client& client, const Given& ids, const Settings& settings)
     if (rows.empty()) {
       return fail(unknown_job(job));
     }
-    TRY(client.call(TRY(JobUpdate{job, rows.front()}.edit(settings))));
+    TRY(client.call(TRY(JobUpdate{client, job, rows.front()}.edit(settings))));
   }
   return {};
 }
