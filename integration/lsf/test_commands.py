@@ -38,6 +38,12 @@ def test_custom_output(lsf, bsub):
     assert "<colour>" in lsf.run("bjobs", "-o", "colour", check=False).stderr
 
 
+def test_a_name_cannot_hold_the_delimiter(lsf, bsub):
+    job = bsub(lsf, "-H -J 'a;DONE b' true")
+    assert lsf.run("bjobs", "-noheader", "-o", "job_name stat delimiter=';'", job).stdout == "a\\x3bDONE b;PSUSP\n"
+    assert lsf.run("bjobs", "-noheader", "-o", "job_name stat", job).stdout == "a;DONE b PSUSP\n"
+
+
 def test_bkill_ends_a_task_a_name_or_all_of_ones_own(lsf, bsub, amy, bob):
     array = bsub(lsf, "-H -J 'a[1-4]' true", user=amy)
     bsub(lsf, "-H -J other true", user=amy)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/dialects/delimited.h"
 #include "client/dialects/lsf/request/formula.h"
 #include "client/options/command.h"
 #include "common/text/strings.h"
@@ -88,7 +89,10 @@ void Listing::print(const Words& cells) const {
   for (const Chosen& column : columns_) {
     const std::string text = cells[shown.size()].empty() ? "-" : printable(cells[shown.size()]);
     const bool clips = column.width > 0 && is_custom();
-    shown.push_back(padded(clips ? clipped(text, column.width) : text, column.width, column.align));
+    // Blanks only lay the table out, and LSF's own times have them.
+    const std::string field =
+        delimited_field(clips ? clipped(text, column.width) : text, trim(delimiter_).empty() ? "" : delimiter_);
+    shown.push_back(padded(field, column.width, column.align));
   }
   print_line("{}", join(shown, delimiter_));
 }

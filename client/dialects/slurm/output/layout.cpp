@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "client/dialects/delimited.h"
 #include "client/dialects/slurm/values.h"
 #include "client/options/command.h"
 #include "common/system/host.h"
@@ -151,6 +152,7 @@ Result<Layout> Layout::by_names(std::string_view format, const Headings& heading
 Result<Layout> Layout::ruled(std::string_view format, const Headings& headings, const Ruling& ruling) {
   Layout layout;
   layout.ruled_ = !ruling.delimited;
+  layout.delimiter_ = ruling.delimited ? ruling.delimiter : "";
   for (const std::string& item : words(format, ", \t\r\n")) {
     const Words pieces = split(item, '%');
     const bool all = equal_ignoring_case(pieces.front(), "all");
@@ -188,7 +190,7 @@ std::string Layout::header() const {
   std::string titles = prefix_;
   std::string rules;
   for (const Slot& slot : slots_) {
-    const std::string title = title_of(slot.heading);
+    const std::string title = delimited_field(title_of(slot.heading), delimiter_);
     titles += (slot.width == 0 ? title : padded(clipped(title, slot.width), slot.width, slot.align)) + slot.suffix;
     rules += std::string(slot.width, '-') + slot.suffix;
   }
@@ -196,13 +198,12 @@ std::string Layout::header() const {
 }
 
 std::string Layout::line(const std::function<std::string(std::size_t field)>& value) const {
-  const bool split_at_bars = std::ranges::count(slots_, "|", &Slot::suffix) > 0;
+  // Other text between fields is no sure sign of a delimiter: "%i:%M" must leave the colons in a time.
+  const bool has_bars = std::ranges::any_of(slots_, [](const Slot& slot) { return trim(slot.suffix) == "|"; });
+  const std::string_view delimiter = has_bars ? "|" : std::string_view{delimiter_};
   std::string text = prefix_;
   for (const Slot& slot : slots_) {
-    std::string cell = printable(value(slot.field));
-    if (split_at_bars && cell.contains('|')) {
-      cell = join(split(cell, '|'), "\\x7c");  // or a job's name could forge the fields after it
-    }
+    std::string cell = delimited_field(printable(value(slot.field)), delimiter);
     if (slot.width > 0 && display_width(cell) > slot.width) {
       cell = ruled_ ? clipped(cell, slot.width - 1) + '+' : clipped(cell, slot.width);
     }

@@ -86,6 +86,7 @@ class Layout {
   static Layout all_letters(const Headings& headings);
 
   std::string prefix_;
+  std::string delimiter_;  // of -p and -P
   std::vector<Slot> slots_;
   bool ruled_ = false;
 };

@@ -45,6 +45,21 @@ TEST(SlurmLayout, RuledTablesMarkWhatTheyCutAndDelimitedOnesCutNothing) {
             "NAME|\nannealing|\n");
 }
 
+TEST(SlurmLayout, NoFieldHoldsTheDelimiter) {
+  const auto row = [](const char* delimiter, const char* name) {
+    const Ruling ruling{.delimited = true, .delimiter = delimiter};
+    return words(printed(Layout::ruled("name,jobid", sample_headings, ruling), name), "\n").back();
+  };
+  EXPECT_EQ(row("|", "a|b"), R"(a\x7cb|12_3)");
+  EXPECT_EQ(row(",", "a,b|c"), R"(a\x2cb|c,12_3)");
+  EXPECT_EQ(row("::", "a:b::c:"), R"(a:b\x3a:c\x3a::12_3)");
+  EXPECT_EQ(row("§", "°§"), R"(°\xc2\xa7§12_3)");
+  EXPECT_EQ(row("x", "axb"), "a?bx12_3");
+  EXPECT_EQ(row("", "a|b"), "a|b12_3");
+  EXPECT_EQ(printed(Layout::ruled("name", sample_headings, {.delimited = true}), "a|b"), "NAME\na\\x7cb\n");
+  EXPECT_EQ(printed(Layout::by_letters("%j | %i", sample_headings), "a|b"), "NAME | JobID\na\\x7cb | 12_3\n");
+}
+
 TEST(SlurmLayout, WidthsCountColumnsNotBytes) {
   EXPECT_EQ(printed(Layout::by_letters("%.4j|%3j", sample_headings), "éüé"), "NAME|NAM\n éüé|éüé\n");
 }
