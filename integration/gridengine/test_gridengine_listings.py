@@ -55,6 +55,15 @@ def test_the_table(busy):
     assert re.search(r"main@n2 +BIP +0/4/4 .*\n\thc:slots=0\n +1 .* 4 +\n\n#+\n - PENDING JOBS", by_node)
 
 
+def test_any_name_stands_for_the_queue_of_a_site_that_lists_none(sge):
+    sge.run("qsub", "-q", "all.q", "-sync", "y", input="true")
+    assert rows(sge.run("qstat", "-g", "c", "-q", "all.q").stdout)[2:] == [
+        ["main", "-NA-", "0", "0", "8", "8", "0", "0"]
+    ]
+    assert rows(sge.run("qstat", "-g", "c", "-q", "all.q@n2").stdout)[2][5] == "4"
+    assert record_of(sge.run("qacct", "-j", 1, "-q", "all.q").stdout)["qname"] == "main"
+
+
 def test_xml(busy):
     listing = ElementTree.fromstring(busy.run("qstat", "-xml", "-r").stdout)
     (running,) = listing.findall("queue_info/job_list[@state='running']")

@@ -120,6 +120,14 @@ def test_sacct_chooses_by_user_state_and_time(slurm, amy, bob):
     assert ids("-S now-2days -E now-1day") == []
 
 
+def test_a_job_that_names_no_qos_is_in_normal(slurm):
+    plain, high = slurm.sbatch("-H"), slurm.sbatch("-H --qos=high")
+    assert slurm("sacct -nP -q normal -o jobid,qos") == slurm("squeue -h -q normal -o '%i|%q'") == f"{plain}|normal\n"
+    assert slurm("sacct -nP -q high -o jobid") == f"{high}\n"
+    slurm("scancel -q normal")
+    assert (slurm.field(plain, "state"), slurm.field(high, "state")) == ("CANCELLED", "PENDING")
+
+
 def test_sinfo_groups_like_nodes(start_slurm):
     slurm = start_slurm(SMALL_SITE + QUEUES)
     slurm.start("-w n1", slurm.cluster.gate().wait)

@@ -126,6 +126,11 @@ class Qacct : public Command {
     if (tasks_ && !job_) {
       return bad_usage("-t needs -j");
     }
+    // If the site lists no queues, every name stands for its only one.
+    if (const auto queue = chosen_.find(&headings.front());
+        queue != chosen_.end() && TRY(posix_batch::current_site(client_)).queues.empty()) {
+      queue->second.clear();
+    }
     const bool by_id = job_ && is_job_id(*job_);
     api::ListJobs query;
     if (by_id) {

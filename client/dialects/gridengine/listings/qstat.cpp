@@ -109,6 +109,7 @@ class Qstat : public Command {
     if (jobs_) {
       return jobs_->empty() ? explain_waiting() : describe_jobs();
     }
+    only_queue_ = !queues_.empty() && TRY(posix_batch::current_site(client_)).queues.empty();
     TRY(grouping_.contains('c') ? sum_up_queues() : list());
     return 0;
   }
@@ -131,7 +132,6 @@ class Qstat : public Command {
   }
 
   Result<> list() {
-    only_queue_ = !queues_.empty() && TRY(posix_batch::current_site(client_)).queues.empty();
     api::ListJobs query;
     query.users = TRY(users_filter(client_, users_));
     query.finished_since = states_.contains('z') ? std::optional{wall_clock() - zombies_kept} : std::nullopt;

@@ -62,7 +62,7 @@ class Sacct : public SlurmCommand {
         honoured("-A --accounts", "NAME,...", "Of these accounts", append(filter_.accounts)),
         honoured("--name", "NAME,...", "With these names", append(filter_.names)),
         honoured("-r --partition", "NAME,...", "In these partitions", append(filter_.partitions)),
-        honoured("-q --qos", "NAME,...", "That named these qualities of service", append(filter_.qualities)),
+        honoured("-q --qos", "NAME,...", "With these qualities of service", append(filter_.qualities)),
         honoured("-W --wckeys", "KEY,...", "With these workload keys", append(filter_.keys)),
         honoured("-N --nodelist", "NODES", "On these nodes", adding(filter_, &JobFilter::add_nodes)),
         honoured("-C --constraints", "TEXT,...", "With these constraints", append(constraints_)),

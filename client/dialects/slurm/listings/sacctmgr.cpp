@@ -6,6 +6,7 @@
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/listings/associations.h"
 #include "client/dialects/slurm/listings/report.h"
+#include "client/dialects/slurm/output/job_row.h"
 #include "client/dialects/slurm/output/layout.h"
 #include "client/dialects/slurm/values.h"
 #include "common/text/strings.h"
@@ -28,8 +29,8 @@ const Fields<Association>& sacctmgr_fields() {
       {{"ParentName", 10, "Par Name"}, [](A a) { return a.parent; }},
       {{"Share FairShare Shares", 9}, [](A a) { return fmt::format("{}", a.share.shares); }},
       {{"User", 10}, [](A a) { return a.user; }},
-      {{"QOS QosLevel", 20}, nullptr, "normal"},
-      {{"Name", 10}, nullptr, "normal"},
+      {{"QOS QosLevel", 20}, nullptr, default_quality},
+      {{"Name", 10}, nullptr, default_quality},
 
       // Limits belong to partitions here, so an association has none.
       {{"ControlPort", 12}}, {{"Coordinators", 20, "Coord Accounts"}}, {{"DefaultQOS", 9, "Def QOS"}},
@@ -137,11 +138,11 @@ class Sacctmgr : public SlurmCommand {
   }
 
   bool admits(const Association& entry) {
-    const auto allows = [](const Words& list, const std::string& name) {
+    const auto allows = [](const Words& list, std::string_view name) {
       return list.empty() || std::ranges::count(list, name) > 0;
     };
     if (!allows(users_, entry.user) || !allows(accounts_, entry.account) || !allows(clusters_, entry.cluster->name) ||
-        !allows(qualities_, "normal")) {
+        !allows(qualities_, default_quality)) {
       return false;
     }
     if (entity_ == "users") {

@@ -55,7 +55,7 @@ Result<> JobFilter::add_nodes(const std::string& list) {
 bool JobFilter::admits(const JobRow& row) const {
   const std::string& account = row.request().account;
   return allows(states, row.job_state().code) && allows(accounts, account.empty() ? root_account : account) &&
-         allows(qualities, row.label("qos")) && allows(keys, row.label("wckey")) &&
+         allows(qualities, row.quality()) && allows(keys, row.label("wckey")) &&
          (partitions.empty() || allows_any(partitions, split(row.partition(), ','))) &&
          (nodes.empty() || allows_any(nodes, row.nodes()));
 }

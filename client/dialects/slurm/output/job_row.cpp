@@ -105,6 +105,8 @@ std::string JobRow::label(const char* key) const {
   return found == request().labels.end() ? "" : found->second;
 }
 
+std::string JobRow::quality() const { return or_else(label("qos"), default_quality); }
+
 std::string JobRow::command() const {
   const Launch& launch = request().launch;
   return std::string{trim(launch.script_path + " " + join(launch.arguments, " "))};
