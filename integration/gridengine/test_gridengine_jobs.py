@@ -1,6 +1,6 @@
 """What a job submitted with Grid Engine's qsub sees and leaves."""
 
-from harness import ROOT
+from harness import ROOT, SMALL_SITE
 
 
 def qsub(cluster, script, *options, **how):
@@ -76,6 +76,26 @@ def test_hold_jid_waits_for_any_end_by_id_name_or_pattern(sge):
     assert sge.run("qstat", "-s", "hj").stdout.count(" hqw ") == 3
     gate.open()
     sge.allot("wait", *later)
+
+
+def test_hold_jid_is_not_dropped_when_the_master_misses_the_lookup(start_cluster):
+    sge = start_cluster(up=False)
+    sge.use_dialect("gridengine")
+    # The warning lists the names and overfills the pipe, so qsub stands still between its lookup and its submission.
+    sge.write("job.sh", "".join(f"#$ -hold_jid step{at}{'x' * 200}\n" for at in range(1000)))
+    late = sge.spawn("qsub", "job.sh")
+    assert late.stderr
+    assert late.stderr.read(14) == "qsub: warning:"
+    sge.up(SMALL_SITE)
+    assert "Unable to run job: bad dependency" in late.stderr.read()
+    assert late.wait() == 1
+    assert sge.jobs() == []
+
+
+def test_a_dry_run_with_hold_jid_needs_no_cluster(start_cluster):
+    sge = start_cluster(up=False)
+    sge.write("job.sh", "#$ -hold_jid step1\ntrue\n")
+    assert "which jobs these are: step1" in sge.allot("submit", "--dry-run", "job.sh").stderr
 
 
 def test_notify_comes_before_the_limit(sge):

@@ -53,11 +53,13 @@ Result<> add_dependencies(JobRequest& job, const Words& items, After after, Word
     }
   }
   Result<std::vector<JobRef>> jobs = look_up(wanted, warnings);
-  // A dry run needs no cluster.
+  // A dry run needs no cluster. Names then stand for job 0, which a master that is back for the submission refuses.
   if (!jobs && jobs.error().fault == Fault::unavailable) {
     jobs = wanted.ids;
     if (!wanted.names.empty()) {
-      warnings.push_back("with no cluster to ask, no job is waited for by name: " + join(wanted.names, ", "));
+      jobs->emplace_back();
+      warnings.push_back("the job cannot be submitted until the master can be asked which jobs these are: " +
+                         join(wanted.names, ", "));
     }
   }
   for (const JobRef& other : TRY(std::move(jobs))) {
