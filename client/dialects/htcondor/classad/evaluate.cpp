@@ -10,7 +10,6 @@ class Evaluation {
   explicit Evaluation(const Ad& ad) : ad_(ad) {}
 
   Value of(const Expression& expression, int depth) {
-    constexpr std::size_t most_work = 64 * expression_bytes;
     constexpr std::size_t work_of_a_step = 32;
     const auto* text = expression.value.as<std::string>();
     work_ += work_of_a_step + (text != nullptr ? text->size() : 0);
@@ -28,7 +27,7 @@ class Evaluation {
       case Expression::Kind::call:
         return expression.name == "ifthenelse" && expression.operands.size() == 3
                    ? choice(expression.operands, depth + 1)
-                   : call_function(expression.name, all_of(expression.operands, depth + 1));
+                   : call(expression.name, all_of(expression.operands, depth + 1));
       case Expression::Kind::operation:
         break;
     }
@@ -37,6 +36,13 @@ class Evaluation {
 
  private:
   using Operands = const std::vector<Expression>&;
+
+  static constexpr std::size_t most_work = 64 * expression_bytes;
+
+  Value call(const std::string& name, const std::vector<Value>& arguments) {
+    work_ += work_of_call(name, arguments);
+    return work_ > most_work ? Value{Invalid{}} : call_function(name, arguments);
+  }
 
   Value attribute(const std::string& name, int depth) {
     // Finding an attribute may mean parsing it.

@@ -1,15 +1,13 @@
 #include "client/dialects/htcondor/classad/functions.h"
 
-#include <regex.h>
-
 #include <algorithm>
 #include <cmath>
 #include <limits>
 #include <map>
-#include <memory>
 
 #include <fmt/printf.h>
 
+#include "client/dialects/htcondor/classad/regexp.h"
 #include "common/system/host.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
@@ -119,23 +117,10 @@ Value substring(Arguments in) {
   return text.substr(static_cast<std::size_t>(start), static_cast<std::size_t>(end - start));
 }
 
-// Other users' attributes are evaluated too, and regcomp copies what is repeated and backtracks for references.
-bool is_cheap_regex(std::string_view regex) {
-  constexpr std::size_t longest = 1024;
-  constexpr int most_repeats = 8;
-  const auto refers_back = [](char a, char b) { return a == '\\' && is_digit(b); };
-  return regex.size() <= longest && !regex.contains('{') && std::ranges::count(regex, '+') <= most_repeats &&
-         std::ranges::adjacent_find(regex, refers_back) == regex.end();
-}
-
 Value matches(Arguments in) {
-  regex_t compiled;
-  const int flags = REG_EXTENDED | REG_NOSUB | (in.size() > 2 && lower(in[2].text()).contains('i') ? REG_ICASE : 0);
-  if (!is_cheap_regex(in[0].text()) || ::regcomp(&compiled, in[0].text().c_str(), flags) != 0) {
-    return Invalid{};
-  }
-  const std::unique_ptr<regex_t, void (*)(regex_t*)> owner{&compiled, ::regfree};
-  return ::regexec(&compiled, in[1].text().c_str(), 0, nullptr, 0) == 0;
+  const bool ignores_case = in.size() > 2 && lower(in[2].text()).contains('i');
+  const std::optional<bool> found = regexp_finds(in[0].text(), in[1].text(), ignores_case);
+  return found ? Value{*found} : Value{Invalid{}};
 }
 
 Value is_member(Arguments in) {
@@ -252,6 +237,14 @@ Value call_function(std::string_view name, const std::vector<Value>& arguments) 
     }
   }
   return found->second.call(arguments);
+}
+
+std::size_t work_of_call(std::string_view name, const std::vector<Value>& arguments) {
+  constexpr std::size_t compiling_a_byte = 64;
+  if (name != "regexp" || arguments.size() < 2) {
+    return 0;
+  }
+  return arguments[0].text().size() * (compiling_a_byte + arguments[1].text().size());
 }
 
 Result<std::string> format_value(std::string_view format, const Value& value) {
