@@ -14,4 +14,13 @@ inline Result<api::NodeList> list_compute_nodes(Client& client) {
   return list;
 }
 
+// What a node's jobs hold.
+inline Resources in_use(const NodeView& node) {
+  Resources held;
+  for (const Tenant& tenant : node.tenants) {
+    held += tenant.resources;
+  }
+  return held;
+}
+
 }  // namespace allot

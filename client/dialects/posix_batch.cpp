@@ -306,14 +306,6 @@ std::string stream_text(const JobView& job, Stream stream, const std::string& in
   return path_from(launch.directory, expand_pattern(pattern, values).value_or(pattern));
 }
 
-Resources in_use(const NodeView& node) {
-  Resources held;
-  for (const Tenant& tenant : node.tenants) {
-    held += tenant.resources;
-  }
-  return held;
-}
-
 std::string clock_text(Duration span) {
   const std::int64_t seconds = whole_seconds(span);
   return fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);

@@ -81,8 +81,6 @@ std::string column(std::string_view text, std::size_t width);
 std::string mail_events_text(const MailWish& mail);
 // The path of a job's stream, with `index` for a task's, and * for whatever else only its start decides.
 std::string stream_text(const JobView& job, Stream stream, const std::string& index, std::string_view cluster = "*");
-// What a node's jobs hold.
-Resources in_use(const NodeView& node);
 // "100:05:00"
 std::string clock_text(Duration span);
 // "Fri Dec 25 12:46:37 2026"

@@ -1,5 +1,6 @@
 #include "client/dialects/gridengine/listings/overview.h"
 
+#include "client/dialects/compute_nodes.h"
 #include "client/dialects/gridengine/listings/rows.h"
 #include "client/output/console.h"
 #include "client/output/xml.h"
@@ -156,7 +157,7 @@ void write_instance(XmlWriter& xml, const Overview& overview, const QueueInstanc
   xml.open("Queue-List");
   xml.element("name", instance.name);
   xml.element("qtype", "BIP");
-  xml.element("slots_used", std::to_string(posix_batch::in_use(node).cpus.value));
+  xml.element("slots_used", std::to_string(in_use(node).cpus.value));
   xml.element("slots_resv", "0");
   xml.element("slots_total", std::to_string(node.hardware.cpus.value));
   xml.element("arch", architecture_of(node));

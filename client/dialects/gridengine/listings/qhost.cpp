@@ -32,7 +32,7 @@ HostValues host_values(const NodeView* node) {
               std::to_string(hardware.cpus.value),
               "-",
               memory_text(hardware.memory),
-              memory_text(posix_batch::in_use(*node).memory),
+              memory_text(in_use(*node).memory),
               "-",
               "-"};
   }
@@ -143,7 +143,7 @@ class Qhost : public Command {
       for (const std::string& queue : queues_ ? node.queues : Words{}) {
         write_values(xml, "queue", "qname", queue,
                      {{"qtype_string", "BIP"},
-                      {"slots_used", std::to_string(posix_batch::in_use(node).cpus.value)},
+                      {"slots_used", std::to_string(in_use(node).cpus.value)},
                       {"slots", std::to_string(node.hardware.cpus.value)},
                       {"slots_resv", "0"},
                       {"state_string", state_letters(node)}});

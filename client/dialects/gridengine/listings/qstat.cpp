@@ -179,7 +179,7 @@ class Qstat : public Command {
       for (const std::string& queue : node.queues) {
         if (wants_queue(queue, node.name)) {
           QueueSlots& sum = sums[queue];
-          const Cpus used = posix_batch::in_use(node).cpus;
+          const Cpus used = in_use(node).cpus;
           sum.used += used;
           sum.total += node.hardware.cpus;
           (state_letters(node).empty() ? sum.available : sum.unusable) += node.hardware.cpus - used;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/dialects/compute_nodes.h"
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/output/table.h"
 #include "common/text/strings.h"
@@ -115,7 +116,7 @@ std::string state_letters(const NodeView& node) {
 }
 
 std::string slots_text(const NodeView& node) {
-  return fmt::format("0/{}/{}", posix_batch::in_use(node).cpus.value, node.hardware.cpus.value);
+  return fmt::format("0/{}/{}", in_use(node).cpus.value, node.hardware.cpus.value);
 }
 
 posix_batch::Fields values_of(const NodeView& node, const Words& wanted) {

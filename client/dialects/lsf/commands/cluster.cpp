@@ -62,13 +62,7 @@ struct Host {
   std::string status;
   const NodeView* node;
 
-  [[nodiscard]] std::string busy() const {
-    Cpus cpus;
-    for (const Tenant& tenant : node->tenants) {
-      cpus += tenant.resources.cpus;
-    }
-    return std::to_string(cpus.value);
-  }
+  [[nodiscard]] std::string busy() const { return std::to_string(in_use(*node).cpus.value); }
 };
 
 const std::vector<Field<Host>>& host_fields() {

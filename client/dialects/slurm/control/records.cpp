@@ -1,5 +1,6 @@
 #include "client/dialects/slurm/control/records.h"
 
+#include "client/dialects/compute_nodes.h"
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/constraint.h"
 #include "client/dialects/slurm/output/nodes.h"
@@ -114,7 +115,7 @@ Record job_record(const JobRow& row, bool details) {
 
 Record node_record(const NodeView& node) {
   const Hardware& hardware = node.hardware;
-  const Resources allocated = allocated_on(node);
+  const Resources allocated = in_use(node);
   const auto arch = node.attributes.find("arch");
   const std::string features = or_null(join(node.features, ","));
   Record record{

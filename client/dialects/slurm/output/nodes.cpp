@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "client/dialects/compute_nodes.h"
 #include "client/dialects/slurm/output/text.h"
 #include "client/options/option.h"
 #include "common/text/strings.h"
@@ -59,14 +60,6 @@ bool is_node_state(std::string_view word) {
 
 bool is_in_state(const NodeView& node, std::string_view word) { return answers_to(words_for(node), word); }
 
-Resources allocated_on(const NodeView& node) {
-  Resources sum;
-  for (const Tenant& tenant : node.tenants) {
-    sum += tenant.resources;
-  }
-  return sum;
-}
-
 std::uint32_t cores_per_socket(const Hardware& hardware) {
   return static_cast<std::uint32_t>(hardware.cpus.value) / std::max(1U, hardware.sockets * hardware.threads_per_core);
 }
@@ -78,7 +71,7 @@ std::string gres_used_on(const NodeView& node) {
   for (const auto& [name, free] : node.free_counted) {
     used[name] -= free;
   }
-  return gres_list(node, allocated_on(node).gpus, used);
+  return gres_list(node, in_use(node).gpus, used);
 }
 
 Result<Site> read_site(Client& client) {

@@ -25,7 +25,6 @@ bool is_in_state(const NodeView& node, std::string_view word);
 inline bool takes_jobs(const NodeView& node) { return node.state <= NodeState::full; }
 inline bool responds(const NodeView& node) { return node.state < NodeState::down; }
 
-Resources allocated_on(const NodeView& node);
 std::uint32_t cores_per_socket(const Hardware& hardware);
 // "gpu:a100:4,fpga:1"
 std::string gres_of(const NodeView& node);
