@@ -1,9 +1,6 @@
 #include <unistd.h>
 
-#include <thread>
-
-#include "client/commands/daemons/daemons.h"
-#include "client/commands/daemons/system_services.h"
+#include "client/commands/daemons/launcher.h"
 #include "client/commands/entries.h"
 #include "client/library/client.h"
 #include "client/output/console.h"
@@ -65,8 +62,8 @@ class JoinCommand : public Command {
       return bad_usage("give one token");
     }
     TRY(check_node_name(node_));
-    const std::optional<SystemServices> services = SystemServices::find();
-    const ClusterDirectory directory = services ? services->directory() : ClusterDirectory::locate();
+    const std::unique_ptr<Launcher> launcher = choose_launcher();
+    const ClusterDirectory& directory = launcher->directory();
     std::string token =
         line.operands.empty() ? environment_variable("ALLOT_TOKEN").value_or("") : line.operands.front();
     if (token == "-") {
@@ -76,7 +73,7 @@ class JoinCommand : public Command {
     if (token.empty() && !path_exists(directory.worker_state(node_)) && directory.master_host() != host_name()) {
       return bad_usage("joining takes a token", "get one with `allot token` on the master's host");
     }
-    TRY(services ? start_service(*services, token) : start_daemon(directory, token));
+    TRY(launcher->join_as(node_, token, worker_options()));
     print_line("Joined as {}{}.", node_, login_ ? ", a login node" : "");
     return 0;
   }
@@ -85,36 +82,6 @@ class JoinCommand : public Command {
     Words options{login_ ? "--login" : "", pretend_ ? "--pretend" : ""};
     std::erase(options, "");
     return options;
-  }
-
-  [[nodiscard]] Result<> start_daemon(const ClusterDirectory& directory, const std::string& token) const {
-    const Fd turn = TRY(take_turn(directory));
-    if (const std::optional<pid_t> worker = live_daemon(directory.worker_pid(node_))) {
-      return fail({.cause = fmt::format("the worker {} is running already (pid {})", node_, *worker),
-                   .remedy = "`allot down` stops it"});
-    }
-    return TRY(StartingDaemon::worker(directory, node_, token, worker_options())).await_ready();
-  }
-
-  [[nodiscard]] Result<> start_service(const SystemServices& services, const std::string& token) const {
-    const ClusterDirectory& directory = services.directory();
-    // Its commands would go to its own master, and its jobs come from another.
-    if (!token.empty() && directory.master_host() == host_name()) {
-      return fail({.cause = "this host has a master of its own, which it joins without a token",
-                   .remedy = "to move it to another cluster, follow \"Removing allot\" in the admin's guide first"});
-    }
-    TRY(services.start_worker(node_, token, worker_options()));
-    const auto deadline = std::chrono::steady_clock::now() + daemon_patience;
-    while (std::chrono::steady_clock::now() < deadline) {
-      // Even a refusal has come from the master.
-      if (const auto answer = Client{directory}.call(api::DescribeCluster{});
-          answer || answer.error().fault != Fault::unavailable) {
-        return {};
-      }
-      std::this_thread::sleep_for(connection_check_interval);
-    }
-    return fail({.cause = fmt::format("{} did not connect to the master", node_),
-                 .remedy = fmt::format("see {}", SystemServices::worker_log)});
   }
 
   std::string node_ = host_name();

@@ -1,6 +1,9 @@
-#include "client/commands/daemons/system_services.h"
+#include <thread>
 
+#include "client/commands/daemons/daemons.h"
+#include "client/commands/daemons/launcher.h"
 #include "client/library/context.h"
+#include "client/output/console.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/process.h"
@@ -50,38 +53,87 @@ Result<> save_worker_options(const Words& options) {
   return replace_file(path, after, 0600, Survive::power_cut);
 }
 
+// Whatever it starts also starts at boot.
+class SystemServices final : public Launcher {
+ public:
+  static constexpr const char* system_directory = "/var/lib/allot";
+
+  SystemServices() : Launcher(ClusterDirectory{system_directory}) {}
+
+  // systemd orders what is asked of a unit.
+  [[nodiscard]] Result<Fd> take_turn() const override { return Fd{}; }
+
+  [[nodiscard]] Result<bool> ensure_master(bool /*is_running*/,
+                                           const std::optional<std::string>& /*site_text*/) const override {
+    if (!path_exists(directory().master_state()) && !list_directory(directory().workers()).empty()) {
+      return fail({.cause = "this host is a node of a cluster whose master is elsewhere",
+                   .remedy = fmt::format(
+                       "`allot join` starts its worker; to leave that cluster, run `allot down` and remove {}",
+                       directory().workers())});
+    }
+    TRY(systemctl("enable", "allot-master"));
+    TRY(systemctl("start", "allot-master"));
+    return false;
+  }
+
+  [[nodiscard]] Result<LocalNodes> local_nodes(Client& /*client*/) const override {
+    return LocalNodes{.names = {host_name()}};
+  }
+
+  // A running worker is restarted, which its jobs survive.
+  [[nodiscard]] Result<> start_workers(const Words& nodes, const std::string& token,
+                                       const Words& options) const override {
+    invariant(nodes.size() == 1, "the worker's unit runs one node");
+    TRY(enrol_node(directory(), nodes.front(), token));
+    Words arguments{"--name", nodes.front()};
+    arguments.insert(arguments.end(), options.begin(), options.end());
+    TRY(save_worker_options(arguments));
+    TRY(systemctl("enable", "allot-worker"));
+    return systemctl("restart", "allot-worker");
+  }
+
+  [[nodiscard]] Error refer_to_log(Error error) const override {
+    error.remedy = "see `journalctl -u allot-worker`";
+    return error;
+  }
+
+  [[nodiscard]] Result<> join_as(const std::string& node, const std::string& token,
+                                 const Words& options) const override {
+    // Its commands would go to its own master, and its jobs come from another.
+    if (!token.empty() && directory().master_host() == host_name()) {
+      return fail({.cause = "this host has a master of its own, which it joins without a token",
+                   .remedy = "to move it to another cluster, follow \"Removing allot\" in the admin's guide first"});
+    }
+    TRY(start_workers({node}, token, options));
+    const auto deadline = std::chrono::steady_clock::now() + daemon_patience;
+    while (std::chrono::steady_clock::now() < deadline) {
+      // Even a refusal has come from the master.
+      if (const auto answer = Client{directory()}.call(api::DescribeCluster{});
+          answer || answer.error().fault != Fault::unavailable) {
+        return {};
+      }
+      std::this_thread::sleep_for(connection_check_interval);
+    }
+    return fail(refer_to_log({.cause = fmt::format("{} did not connect to the master", node)}));
+  }
+
+  [[nodiscard]] Result<> stop() const override {
+    TRY(systemctl("stop", "allot-master"));
+    TRY(systemctl("stop", "allot-worker"));
+    TRY(evict(directory(), nodes_with_state(directory())));
+    print_line("Stopped allot's services and jobs on this host, until the next boot.");
+    return {};
+  }
+};
+
 }  // namespace
 
-std::optional<SystemServices> SystemServices::find() {
-  const SystemServices services;
+std::unique_ptr<Launcher> systemd_launcher() {
   const std::string named = ClusterDirectory::locate().path();
   const bool wants_another =
-      environment_variable("ALLOT_DIR") && named != services.directory_.path() && named != "/run/allot";
-  return own_uid() == root_uid && !wants_another && systemd_has_the_units() ? std::optional{services} : std::nullopt;
-}
-
-Result<> SystemServices::start_master() const {
-  if (!path_exists(directory_.master_state()) && !list_directory(directory_.workers()).empty()) {
-    return fail(
-        {.cause = "this host is a node of a cluster whose master is elsewhere",
-         .remedy = fmt::format("`allot join` starts its worker; to leave that cluster, run `allot down` and remove {}",
-                               directory_.workers())});
-  }
-  TRY(systemctl("enable", "allot-master"));
-  return systemctl("start", "allot-master");
-}
-
-Result<> SystemServices::start_worker(const std::string& node, const std::string& token, Words options) const {
-  TRY(enrol_node(directory_, node, token));
-  options.insert(options.begin(), {"--name", node});
-  TRY(save_worker_options(options));
-  TRY(systemctl("enable", "allot-worker"));
-  return systemctl("restart", "allot-worker");
-}
-
-Result<> SystemServices::stop() {
-  TRY(systemctl("stop", "allot-master"));
-  return systemctl("stop", "allot-worker");
+      environment_variable("ALLOT_DIR") && named != SystemServices::system_directory && named != "/run/allot";
+  return own_uid() == root_uid && !wants_another && systemd_has_the_units() ? std::make_unique<SystemServices>()
+                                                                            : nullptr;
 }
 
 }  // namespace allot

@@ -1,16 +1,11 @@
-#include <unistd.h>
-
 #include <algorithm>
-#include <functional>
 
 #include "client/commands/cluster/site_file.h"
 #include "client/commands/daemons/daemons.h"
-#include "client/commands/daemons/system_services.h"
+#include "client/commands/daemons/launcher.h"
 #include "client/commands/entries.h"
 #include "client/library/local_nodes.h"
 #include "client/output/console.h"
-#include "common/system/files.h"
-#include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "common/vocabulary/try.h"
@@ -49,87 +44,44 @@ class UpCommand : public Command {
   }
 
   Result<int> run(const CommandLine& /*line*/) override {
-    services_ = SystemServices::find();
-    if (services_) {
-      directory_ = services_->directory();
-      client_ = Client{directory_};
-    }
+    const std::unique_ptr<Launcher> launcher = choose_launcher();
+    const ClusterDirectory& directory = launcher->directory();
+    Client client{directory};
     std::optional<std::string> site_text;
     if (config_) {
       site_text = TRY(read_site_file(*config_));
     }
-    const Fd turn = services_ ? Fd{} : TRY(take_turn(directory_));
-    TRY(check_master_is_local(directory_));
-    const bool was_running = live_daemon(directory_.master_pid()).has_value();
-    if (services_) {
-      TRY(services_->start_master());
-    } else if (!was_running) {
-      TRY(start_master(site_text));
+    const Fd turn = TRY(launcher->take_turn());
+    TRY(check_master_is_local(directory));
+    const bool was_running = live_daemon(directory.master_pid()).has_value();
+    const bool has_site = TRY(launcher->ensure_master(was_running, site_text));
+    if (site_text && !has_site) {
+      print_site_changes(TRY(client.call(api::ApplySite{.text = *site_text})));
     }
-    if (site_text && (services_ || was_running)) {
-      print_site_changes(TRY(client_.call(api::ApplySite{.text = *site_text})));
-    }
-    const LocalNodes local = master_only_ ? LocalNodes{}
-                             : services_  ? LocalNodes{.names = {host_name()}}
-                                          : TRY(local_nodes_of(client_));
-    const std::size_t started = TRY(start_workers(local));
-    // Workers that outlived the last master come back in their own time.
-    auto nodes = await_connections(client_, local.names, std::bind_front(&UpCommand::has_worker, this));
-    if (!nodes) {
-      nodes.error().remedy = services_ ? fmt::format("see {}", SystemServices::worker_log) : nodes.error().remedy;
-      return fail(nodes.error());
-    }
-    const std::string name = TRY(client_.call(api::DescribeCluster{})).name;
-    print_line("Cluster {} is {} in {}: {}.", printable(name), was_running && started == 0 ? "already up" : "up",
-               printable(directory_.path()), capacity_text(*nodes));
-    return 0;
-  }
 
-  // The master gets a copy of the text that was checked, since the original may have been a pipe.
-  [[nodiscard]] Result<> start_master(const std::optional<std::string>& site_text) const {
-    const std::string copy = path_from(directory_.path(), "starting.toml");
-    if (site_text) {
-      TRY(replace_file(copy, *site_text, 0600));
-    }
-    const Result<StartingDaemon> master =
-        StartingDaemon::master(directory_, site_text ? Words{"--config", copy} : Words{});
-    Result<> ready = master ? master->await_ready() : fail(master.error());
-    ::unlink(copy.c_str());
-    return ready;
-  }
-
-  [[nodiscard]] bool has_worker(const std::string& node) const {
-    return live_daemon(directory_.worker_pid(node)).has_value();
-  }
-
-  Result<std::size_t> start_workers(const LocalNodes& local) {
+    const LocalNodes local = master_only_ ? LocalNodes{} : TRY(launcher->local_nodes(client));
+    const auto has_worker = [&](const std::string& node) {
+      return live_daemon(directory.worker_pid(node)).has_value();
+    };
     Words absent = local.names;
-    std::erase_if(absent, std::bind_front(&UpCommand::has_worker, this));
-    if (absent.empty()) {
-      return 0;
+    std::erase_if(absent, has_worker);
+    if (!absent.empty()) {
+      const std::string token = TRY(client.call(api::IssueToken{.local = true})).token;
+      TRY(launcher->start_workers(absent, token, local.pretended ? Words{"--pretend"} : Words{}));
     }
-    const std::string token = TRY(client_.call(api::IssueToken{.local = true})).token;
-    if (services_) {
-      TRY(services_->start_worker(absent.front(), token, {}));
-      return 1;
+    // Workers that outlived the last master come back in their own time.
+    const auto nodes = await_connections(client, local.names, has_worker);
+    if (!nodes) {
+      return fail(launcher->refer_to_log(nodes.error()));
     }
-    const Words options = local.pretended ? Words{"--pretend"} : Words{};
-    std::vector<StartingDaemon> workers;
-    workers.reserve(absent.size());
-    for (const std::string& node : absent) {
-      workers.push_back(TRY(StartingDaemon::worker(directory_, node, token, options)));
-    }
-    for (const StartingDaemon& worker : workers) {
-      TRY(worker.await_ready());
-    }
-    return workers.size();
+    const std::string name = TRY(client.call(api::DescribeCluster{})).name;
+    print_line("Cluster {} is {} in {}: {}.", printable(name), was_running && absent.empty() ? "already up" : "up",
+               printable(directory.path()), capacity_text(*nodes));
+    return 0;
   }
 
   std::optional<std::string> config_;
   bool master_only_ = false;
-  std::optional<SystemServices> services_;
-  ClusterDirectory directory_ = ClusterDirectory::locate();
-  Client client_{directory_};
 };
 
 }  // namespace
