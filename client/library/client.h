@@ -43,7 +43,8 @@ class Client {
   Result<api::Submitted> submit(Submission submission, bool check_only = false);
 
   // From now on, every request that is safe to repeat waits for the master for as long as it takes.
-  void persist() { persistent_ = true; }
+  void persist(bool persistent = true) { persistent_ = persistent; }
+  [[nodiscard]] bool is_persistent() const { return persistent_; }
   // Called once for each absence of the master that lasts more than a moment.
   void on_absence(std::function<void()> handler) { on_absence_ = std::move(handler); }
 

@@ -31,6 +31,26 @@ Result<> turn_pages(Client& client, api::ListJobs query, const std::function<voi
   }
 }
 
+Result<int> await_exit_status(Client& client, const std::vector<JobRef>& jobs) {
+  while (true) {
+    TRY(client.call(api::Await{.jobs = jobs}));
+    const Tally tally = TRY(tally_of(client, jobs));
+    if (tally.active() > 0) {
+      continue;  // requeued since
+    }
+    if (tally.completed == tally.finished()) {
+      return 0;
+    }
+    if (tally.finished() == 1) {
+      const std::vector<JobView> only = TRY(find_jobs(client, jobs));
+      if (const std::vector<TaskRow> rows = rows_of(only, Rows::folded); !rows.empty() && rows.front().view->outcome) {
+        return rows.front().view->outcome->shell_status();
+      }
+    }
+    return 1;
+  }
+}
+
 }  // namespace
 
 // Many named jobs are asked for a few at a time, or each page would cost the master all the names.
@@ -119,24 +139,11 @@ Result<Tally> tally_of(Client& client, const std::vector<JobRef>& jobs) {
 }
 
 Result<int> wait_for_jobs(Client& client, const std::vector<JobRef>& jobs) {
+  const bool was_persistent = client.is_persistent();
   client.persist();
-  while (true) {
-    TRY(client.call(api::Await{.jobs = jobs}));
-    const Tally tally = TRY(tally_of(client, jobs));
-    if (tally.active() > 0) {
-      continue;  // requeued since
-    }
-    if (tally.completed == tally.finished()) {
-      return 0;
-    }
-    if (tally.finished() == 1) {
-      const std::vector<JobView> only = TRY(find_jobs(client, jobs));
-      if (const std::vector<TaskRow> rows = rows_of(only, Rows::folded); !rows.empty() && rows.front().view->outcome) {
-        return rows.front().view->outcome->shell_status();
-      }
-    }
-    return 1;
-  }
+  Result<int> status = await_exit_status(client, jobs);
+  client.persist(was_persistent);
+  return status;
 }
 
 }  // namespace allot

@@ -105,13 +105,7 @@ void Cluster::cancel(const std::string& job) { control(*connection_, api::Action
 void Cluster::hold(const std::string& job) { control(*connection_, api::Action::hold, job); }
 void Cluster::release(const std::string& job) { control(*connection_, api::Action::release, job); }
 
-int Cluster::wait(const std::string& job) {
-  const std::vector<JobRef> jobs = named(job);
-  or_throw(connection_->call(api::Await{.jobs = jobs}));
-  // wait_for_jobs() leaves its client waiting for an absent master for ever, which our other calls must not.
-  Client patient{connection_->directory()};
-  return or_throw(wait_for_jobs(patient, jobs));
-}
+int Cluster::wait(const std::string& job) { return or_throw(wait_for_jobs(*connection_, named(job))); }
 
 bool Cluster::wait_for(const std::string& job, std::chrono::milliseconds timeout) {
   const api::Await request{.jobs = named(job), .timeout = within_limits(timeout)};

@@ -114,6 +114,7 @@ TEST_F(Embedded, RefusalsAreThrownWithTheirKind) {
   EXPECT_EQ(failure_of([&] { cluster.submit({}); }), Failure::Kind::refused);
   EXPECT_EQ(failure_of([&] { cluster.status("99"); }), Failure::Kind::not_found);
   EXPECT_EQ(failure_of([&] { Cluster{files.path()}.nodes(); }), Failure::Kind::unavailable);
+  EXPECT_EQ(failure_of([&] { Cluster{files.path()}.wait("1"); }), Failure::Kind::unavailable);
   EXPECT_TRUE(cluster.status().empty());
 }
 

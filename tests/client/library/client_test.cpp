@@ -105,5 +105,18 @@ TEST(Client, JoinsAnArrayThatIsSplitBetweenPages) {
   EXPECT_EQ(master.heard<api::ListJobs>(1).from, JobId{500});
 }
 
+TEST(Client, IsAsPersistentAfterWaitingForJobsAsBefore) {
+  const api::JobPage page{.jobs = {JobView{.job = {.id = JobId{1}}, .tally = {.completed = 1}}}};
+  for (const bool persistent : {false, true}) {
+    ScriptedMaster master{{{{api::Awaited{.reached = true}}}, {{page}}, {{Error{.cause = "no such job"}}}}};
+    Client client = master.client();
+    client.persist(persistent);
+    EXPECT_EQ(wait_for_jobs(client, {JobRef{.id = JobId{1}}}).value(), 0);
+    EXPECT_EQ(client.is_persistent(), persistent);
+    EXPECT_EQ(wait_for_jobs(client, {JobRef{.id = JobId{2}}}).error().cause, "no such job");
+    EXPECT_EQ(client.is_persistent(), persistent);
+  }
+}
+
 }  // namespace
 }  // namespace allot
