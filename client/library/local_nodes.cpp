@@ -26,8 +26,7 @@ bool is_connected(const NodeView& node) { return node.state != NodeState::down &
 
 Result<std::vector<NodeView>> await_connections(Client& client, const std::vector<std::string>& names,
                                                 const std::function<bool(const std::string&)>& is_coming) {
-  constexpr std::chrono::milliseconds interval{20};
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes{2};
+  const auto deadline = std::chrono::steady_clock::now() + daemon_patience;
   while (true) {
     std::vector<NodeView> nodes = TRY(client.call(api::ListNodes{})).nodes;
     std::set<std::string> missing{names.begin(), names.end()};
@@ -44,7 +43,7 @@ Result<std::vector<NodeView>> await_connections(Client& client, const std::vecto
       return fail({.cause = fmt::format("{} did not connect to the master", compress_hosts(late)),
                    .remedy = "see " + client.directory().worker_log(late.front())});
     }
-    std::this_thread::sleep_for(interval);
+    std::this_thread::sleep_for(connection_check_interval);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <string>
 #include <vector>
@@ -8,6 +9,10 @@
 
 // The nodes of a cluster that lives on one host.
 namespace allot {
+
+// How long a daemon may take to start, connect or go.
+inline constexpr std::chrono::seconds daemon_patience{120};
+inline constexpr std::chrono::milliseconds connection_check_interval{20};
 
 struct LocalNodes {
   std::vector<std::string> names;

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "client/library/local_nodes.h"
 #include "common/system/daemon.h"
 #include "common/system/files.h"
 #include "common/system/host.h"

@@ -2,7 +2,6 @@
 
 #include <sys/types.h>
 
-#include <chrono>
 #include <optional>
 #include <string>
 
@@ -11,9 +10,6 @@
 
 // Finding and evicting the daemons of a cluster directory on this host.
 namespace allot {
-
-inline constexpr std::chrono::seconds daemon_patience{120};
-inline constexpr std::chrono::milliseconds connection_check_interval{20};
 
 // Refuses a directory whose master is alive on another host.
 Result<> check_master_is_local(const ClusterDirectory& directory);
