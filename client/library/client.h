@@ -13,6 +13,19 @@
 
 namespace allot {
 
+// The reply that a Request expects, or the error that came in its place.
+template <class Request>
+Result<typename Request::Reply> unpack_reply(Result<api::Response> response) {
+  if (!response) {
+    return fail(std::move(response).error());
+  }
+  if (auto* reply = std::get_if<typename Request::Reply>(&response->body)) {
+    return std::move(*reply);
+  }
+  auto* error = std::get_if<Error>(&response->body);
+  return error != nullptr ? fail(std::move(*error)) : fail("the master's answer does not fit the request");
+}
+
 // A connection to a cluster, made on first use. For one thread.
 //
 // With no cluster to reach, a call fails at once as Fault::unavailable. Once there has been a connection, a request
@@ -23,14 +36,7 @@ class Client {
 
   template <class Request>
   Result<typename Request::Reply> call(Request request) {
-    Result<api::Response> response = exchange(api::Request{.body = std::move(request)});
-    if (!response) {
-      return fail(std::move(response).error());
-    }
-    if (auto* reply = std::get_if<typename Request::Reply>(&response->body)) {
-      return std::move(*reply);
-    }
-    return fail("the master's answer does not fit the request");
+    return unpack_reply<Request>(exchange(api::Request{.body = std::move(request)}));
   }
 
   // Asks now what the next call() will, so that the master works on it meanwhile. It must change nothing.

@@ -44,12 +44,7 @@ class Interview {
 
   template <class Request>
   Result<typename Request::Reply> ask(Request request, Duration patience = master_patience) {
-    api::Response response = TRY(exchange({.body = std::move(request)}, patience));
-    if (auto* reply = std::get_if<typename Request::Reply>(&response.body)) {
-      return std::move(*reply);
-    }
-    auto* error = std::get_if<Error>(&response.body);
-    return error != nullptr ? fail(std::move(*error)) : fail("the master's answer does not fit the request");
+    return unpack_reply<Request>(exchange({.body = std::move(request)}, patience));
   }
 
  private:

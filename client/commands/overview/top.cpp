@@ -18,13 +18,7 @@ class InterruptibleClient {
 
   template <class Request>
   Result<typename Request::Reply> call(Request request) {
-    api::Response response = TRY(exchange({.body = std::move(request)}));
-    auto* reply = std::get_if<typename Request::Reply>(&response.body);
-    if (reply == nullptr) {
-      auto* error = std::get_if<Error>(&response.body);
-      return fail(error != nullptr ? std::move(*error) : Error{.cause = "the master's answer does not fit"});
-    }
-    return std::move(*reply);
+    return unpack_reply<Request>(exchange({.body = std::move(request)}));
   }
 
  private:
