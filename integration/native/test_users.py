@@ -110,14 +110,17 @@ def test_an_ordinary_users_cluster_stays_closed_if_its_folder_is_opened(start_cl
 
 def test_a_worker_that_is_not_root_runs_only_its_own_users_jobs(start_cluster, cluster, amy, bob):
     token = cluster.allot("token", "--listen", "127.0.0.1:0").stdout.strip()
-    start_cluster(owner=amy, up=False).allot("join", token, "--name", "desk")
+    joined = start_cluster(owner=amy, up=False).allot("join", token, "--name", "desk")
+    assert joined.stdout == "Joined as desk.\n"
+    assert "personal worker: it runs only your jobs, and does not survive a reboot" in joined.stderr
     assert cluster.output(cluster.submit("--include", "desk", "--", "id", "-un", user=amy)) == "amy\n"
     cluster.refused("submit", "--include", "desk", "--", "true", user=bob)
 
 
 def test_root_on_another_host_has_power_only_if_the_site_trusts_it(start_cluster, cluster, amy):
     host = start_cluster(up=False)
-    host.allot("join", cluster.allot("token", "--listen", "127.0.0.1:0").stdout.strip(), "--name", "far")
+    token = cluster.allot("token", "--listen", "127.0.0.1:0").stdout.strip()
+    assert "personal" not in host.allot("join", token, "--name", "far").stderr
     assert cluster.wait_for(host.submit("--", "true", user=amy), "completed")["user"] == "amy"
     assert "trusted" in host.refused("submit", "--", "true")
     host.refused("drain", "n1")

@@ -75,7 +75,24 @@ class JoinCommand : public Command {
     }
     TRY(launcher->join_as(node_, token, worker_options()));
     print_line("Joined as {}{}.", node_, login_ ? ", a login node" : "");
+    // Whoever adds a worker to a cluster of their own expects no more.
+    const bool joined_own_master = token.empty() && directory.master_host() == host_name();
+    if (own_uid() != root_uid && !joined_own_master) {
+      tell_it_is_personal();
+    }
     return 0;
+  }
+
+  void tell_it_is_personal() const {
+    tell(fmt::format("This is a personal worker: it {}, and does not survive a reboot.",
+                     login_ ? "serves only your commands" : "runs only your jobs"));
+    // The master ties a node to the user who joined it, so the name has to be freed.
+    if (systemd_has_the_units()) {
+      tell(
+          fmt::format("For one that serves every user and starts at boot, run `allot down` here, `sudo allot nodes "
+                      "remove {}` on the master's host, and then `sudo allot join{} TOKEN` here.",
+                      node_, login_ ? " --login" : ""));
+    }
   }
 
   [[nodiscard]] Words worker_options() const {

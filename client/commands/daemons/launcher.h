@@ -44,6 +44,8 @@ class Launcher {
   ClusterDirectory directory_;
 };
 
+bool systemd_has_the_units();
+
 // The system's cluster, by the units in systemd/. Null unless this is root, systemd has the units, and ALLOT_DIR names
 // no other cluster.
 std::unique_ptr<Launcher> systemd_launcher();

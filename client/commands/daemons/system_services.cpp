@@ -21,14 +21,6 @@ Result<> systemctl(const std::string& verb, const std::string& unit) {
   return {};
 }
 
-bool systemd_has_the_units() {
-  if (!path_exists("/run/systemd/system")) {
-    return false;
-  }
-  auto shown = Process::start({.arguments = {"systemctl", "cat", "allot-master.service"}, .descriptors = {-1, -1, -1}});
-  return shown && shown->wait() == 0;
-}
-
 // Before the unit starts, so that the token is never on disk and a refusal reaches whoever typed it.
 Result<> enrol_node(const ClusterDirectory& directory, const std::string& node, const std::string& token) {
   Context context = capture_context();
@@ -127,6 +119,14 @@ class SystemServices final : public Launcher {
 };
 
 }  // namespace
+
+bool systemd_has_the_units() {
+  if (!path_exists("/run/systemd/system")) {
+    return false;
+  }
+  auto shown = Process::start({.arguments = {"systemctl", "cat", "allot-master.service"}, .descriptors = {-1, -1, -1}});
+  return shown && shown->wait() == 0;
+}
 
 std::unique_ptr<Launcher> systemd_launcher() {
   const std::string named = ClusterDirectory::locate().path();
