@@ -56,12 +56,16 @@ Result<> Allocation::await_start(std::optional<Duration> patience) {
       break;
     }
     std::ignore = client_.call(api::Attend{id_});  // if the job has gone, the wait will tell
+    const bool gives_up = patience && left <= turn;
+    if (!gives_up && !is_terminal(stderr)) {
+      continue;  // an explanation is work for the master, and nobody would see it
+    }
     const std::string why = client_.call(api::Explain{job.front()}).value_or(Explanation{}).summary;
-    if (patience && left <= turn) {
+    if (gives_up) {
       TRY(client_.call(api::Control{.jobs = job}));
       return fail("job {} could not start in time: {}", id_, why);
     }
-    if (is_terminal(stderr) && std::exchange(told, why) != why) {
+    if (std::exchange(told, why) != why) {
       complain(fmt::format("job {} waits (Ctrl-C cancels it): {}", id_, why));
     }
   }
