@@ -48,7 +48,9 @@ def test_an_array_is_one_line_and_an_object_a_task(shared):
 def test_finished_jobs_are_listed_only_when_asked_for(shared):
     job = shared.submit("--wait", "--time", "1h", "--memory", "1G", "--", "true")
     assert job not in [each["id"] for each in shared.listing("status")]
-    assert job in [each["id"] for each in shared.listing("status", "--since", "1h")]
+    for since, listed in (("1h", True), ("yesterday", True), ("2020-01-05", True), ("2199-01-05 08:00", False)):
+        assert (job in [each["id"] for each in shared.listing("status", "--since", since)]) == listed, since
+    assert "'soon' is not a time" in shared.refused("status", "--since", "soon")
     details = shared.allot("status", job).stdout
     assert all(fact in details for fact in ("completed", "1G of memory", "% of 1h", f"allot-{job}.out"))
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include "client/commands/accounting/past_time.h"
 #include "client/commands/entries.h"
 #include "client/commands/jobs/describe.h"
 #include "client/commands/jobs/job_refs.h"
@@ -99,11 +100,10 @@ class StatusCommand : public Command {
         .options =
             {
                 honoured("-a --all", "", "Finished jobs too", assign(query_.finished_since, Time{})),
-                honoured("--since", "DURATION", "Those that finished within this time too",
+                honoured("--since", "TIME",
+                         "Also those that finished since this time, such as 2h, yesterday or 2027-01-05",
                          store(query_.finished_since,
-                               [](const std::string& text) -> Result<Time> {
-                                 return wall_clock() - TRY(parse_duration(text));
-                               })),
+                               [](const std::string& text) { return parse_past_time(text, wall_clock()); })),
                 honoured("-u --user", "USER,...", "Only these users' jobs", append(query_.users)),
                 honoured("--name", "NAME", "Only jobs of this name",
                          [this](const Given& given) { return query_.names.push_back(given.value()), Result<>{}; }),
