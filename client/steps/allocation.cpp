@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "client/commands/jobs/watch.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "client/steps/foreground.h"
@@ -40,8 +41,7 @@ Result<Allocation> Allocation::submit(const Dialect* dialect, Translation transl
   open_standard_streams();
   Client client;
   const JobId id = TRY(submit_translation(client, dialect, std::move(translation))).ids.front();
-  client.persist();
-  client.on_absence([] { complain("the master is away; waiting for it to come back"); });
+  outlast_master(client);
   return Allocation{std::move(client), id};
 }
 

@@ -3,6 +3,7 @@
 #include "client/commands/accounting/past_time.h"
 #include "client/commands/entries.h"
 #include "client/commands/jobs/job_refs.h"
+#include "client/commands/json_values.h"
 #include "client/library/accounting.h"
 #include "client/output/json_array.h"
 #include "common/system/host.h"
@@ -15,15 +16,14 @@ namespace allot {
 namespace {
 
 Json event_json(const api::EventView& event) {
-  const auto unless_empty = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   return Json::object({
       {"position", event.position},
       {"time", json_of(event.time)},
       {"kind", event.kind},
       {"id", event.job ? Json(event.job->text()) : Json()},
       {"name", event.job ? Json(event.name) : Json()},
-      {"user", unless_empty(event.user)},
-      {"state", unless_empty(event.state)},
+      {"user", text_or_null(event.user)},
+      {"state", text_or_null(event.state)},
       {"attempt", event.attempt ? Json(std::to_underlying(*event.attempt)) : Json()},
       {"exit_code", event.exit_code},
       {"nodes", event.nodes},

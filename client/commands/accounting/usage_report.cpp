@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "client/commands/json_values.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
 #include "common/text/csv.h"
@@ -107,8 +108,7 @@ void print_usage_json(std::span<const Dimension> dimensions, std::span<const api
   for (const auto& [key, usage] : rows) {
     std::vector<Json::Member> members;
     for (const Dimension& dimension : dimensions) {
-      const std::string& name = key.*dimension.member;
-      members.push_back({dimension.name, name.empty() ? Json() : Json(name)});
+      members.push_back({dimension.name, text_or_null(key.*dimension.member)});
     }
     for (const auto& [name, figure] : usage_figures(usage)) {
       members.push_back({name, figure});

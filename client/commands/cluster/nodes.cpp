@@ -4,6 +4,7 @@
 
 #include "client/commands/cluster/node_names.h"
 #include "client/commands/entries.h"
+#include "client/commands/json_values.h"
 #include "client/library/client.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
@@ -14,16 +15,6 @@
 
 namespace allot {
 namespace {
-
-template <class Map>
-Json map_json(const Map& map) {
-  std::vector<Json::Member> members;
-  members.reserve(map.size());
-  for (const auto& [name, value] : map) {
-    members.push_back({name, value});
-  }
-  return Json::object(members);
-}
 
 Json node_json(const NodeView& node) {
   const Resources total = node.hardware.total();
@@ -51,7 +42,7 @@ Json node_json(const NodeView& node) {
       {"numa_nodes", node.hardware.numa_nodes},
       {"attributes", map_json(node.attributes)},
       {"queues", node.queues},
-      {"confinement", node.confinement.empty() ? Json() : Json(node.confinement)},
+      {"confinement", text_or_null(node.confinement)},
       {"running", node.tenants.size()},
   });
 }

@@ -5,6 +5,7 @@
 
 #include "client/commands/doctor/findings.h"
 #include "client/commands/entries.h"
+#include "client/commands/json_values.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
 #include "common/system/files.h"
@@ -28,7 +29,7 @@ void print_json(const std::vector<Finding>& findings) {
                             {"status", status_cell(finding.status).text},
                             {"hosts", finding.hosts},
                             {"message", finding.message},
-                            {"fix", finding.fix.empty() ? Json() : Json(finding.fix)}}));
+                            {"fix", text_or_null(finding.fix)}}));
   }
   array.finish();
 }

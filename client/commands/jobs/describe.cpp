@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "client/commands/json_values.h"
 #include "client/options/option.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
@@ -38,8 +39,6 @@ void add_if(Words& phrases, bool wanted, std::string phrase) {
 std::string gpus_text(Gpus gpus) { return format_gpus(gpus) + (gpus == one_gpu ? " GPU" : " GPUs"); }
 std::string cpus_text(Cpus cpus) { return counted(static_cast<std::uint64_t>(cpus.value), "cpu"); }
 std::string time_text(std::optional<Time> time) { return time ? format_time(*time) : ""; }
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 std::string describe_part(const Part& part) {
   const auto per = [&](Per unit) -> std::string_view {
     constexpr std::array names{" a node", " a task", " a cpu", " a GPU", " in all"};
@@ -190,10 +189,6 @@ Json task_json(const TaskRow& row) {
   const std::optional<Outcome>& outcome = row.view->outcome;
   const std::optional<Run>& run = row.view->run;
   const Consumption& used = row.used();
-  std::vector<Json::Member> labels;
-  for (const auto& [name, value] : row.request().labels) {
-    labels.push_back({name, value});
-  }
   return Json::object({
       {"id", row.id()},
       {"name", row.request().name},
@@ -219,7 +214,7 @@ Json task_json(const TaskRow& row) {
       {"peak_memory_mb", used.peak_memory.value},
       {"gpu_time_s", in_seconds(used.gpu_time)},
       {"peak_gpu_memory_mb", used.peak_gpu_memory.value},
-      {"labels", Json::object(labels)},
+      {"labels", map_json(row.request().labels)},
   });
 }
 
