@@ -61,6 +61,7 @@ constexpr auto last_number = std::numeric_limits<std::uint64_t>::max();
 Records::Records(Tables& tables) : tables_(tables) {
   const auto last = decoded_if_any<Event>(tables.get_floor(Table::events, key_part(last_number)));
   last_event_ = last ? last->sequence : setting<Horizon>().last_event;
+  high_water_ = last ? last->high_water : Time{};
 }
 
 template <class Setting>
@@ -303,6 +304,8 @@ std::optional<Ended> Records::last_requeued_attempt(JobId task) const {
 
 void Records::log(Event event) {
   event.sequence = ++last_event_;
+  high_water_ = std::max(high_water_, event.time);
+  event.high_water = high_water_;
   save(event);
 }
 
@@ -318,7 +321,7 @@ std::uint64_t Records::last_event_before(Time time) const {
     const std::uint64_t middle = low + ((high - low) / 2);
     std::optional<Event> next;
     each_event(middle, [&](Event event) { return next = std::move(event), false; });
-    if (next && next->time < time) {
+    if (next && next->high_water < time) {
       low = next->sequence;
     } else {
       high = middle;

@@ -74,7 +74,7 @@ class Records {
   // After a salvage or a restore: moves on past any position that may have been given and lost, and logs that.
   void log_restore(Time now, std::string detail);
   [[nodiscard]] std::uint64_t last_event() const { return last_event_; }
-  // The position after which the events are from `time` on.
+  // The position just before the first event of `time` or later.
   [[nodiscard]] std::uint64_t last_event_before(Time time) const;
   void each_event(std::uint64_t after, const Visitor<Event>& visit) const;
 
@@ -86,6 +86,7 @@ class Records {
 
   Tables& tables_;
   std::uint64_t last_event_ = 0;
+  Time high_water_;
 };
 
 }  // namespace allot

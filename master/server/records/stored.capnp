@@ -176,4 +176,5 @@ struct Event {
   node @6 :Data;
   detail @7 :Data;
   exitCode @8 :Vocabulary.Number;
+  highWater @9 :Int64;
 }

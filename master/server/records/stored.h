@@ -190,6 +190,8 @@ struct Event {
   std::string node;
   std::string detail;
   std::optional<std::int32_t> exit_code;
+  // The latest time of this event and those before it. It never falls, as `time` does at an end that is reported late.
+  Time high_water;
 };
 
 }  // namespace allot

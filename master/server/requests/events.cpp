@@ -105,7 +105,7 @@ class EventReader {
     return view;
   }
 
-  // Retention takes a job after its events, unless the clock was set back between them.
+  // Retention takes a job after its events, unless a later time stands before one of them in the log.
   const Job* job_of(const Event& event) {
     const auto [entry, is_new] = jobs_.try_emplace(event.job);
     if (is_new) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "tests/master/server/accounting/books.h"
 
 namespace allot {
@@ -88,6 +90,31 @@ TEST_F(EventLog, AWaitEndsWithNothingWhenItsTimeIsUp) {
 
 TEST_F(EventLog, APositionThatWasNeverGivenIsRefused) {
   EXPECT_THAT(rig.ask(bob, api::ReadEvents{.after = 1000}).error().cause, HasSubstr("no position 1000"));
+}
+
+TEST_F(EventLog, EndsThatAreReportedLateHideNothingFromAReaderWhoStartsAtATime) {
+  std::vector<link::RunEnded> ends;
+  ends.reserve(4);
+  for (int job = 0; job < 4; ++job) {
+    ends.push_back(rig.exit_of(rig.submit(plain_job(1)), 0));
+  }
+  rig.pass(1min, {&node});
+  rig.restart();
+  rig.connect(node, {.running = {ends[0].run, ends[1].run, ends[2].run, ends[3].run}});
+  for (const link::RunEnded& end : ends) {
+    rig.send(node, end);
+  }
+  rig.pass(1s, {&node});
+  rig.restart();
+
+  api::ReadEvents everything;
+  const std::vector<api::EventView> log = events_of(rig, everything);
+  ASSERT_FALSE(std::ranges::is_sorted(log, {}, &api::EventView::time));
+  for (const api::EventView& event : log) {
+    const auto first = std::ranges::find_if(log, [&](const api::EventView& each) { return each.time >= event.time; });
+    api::ReadEvents since{.since = event.time};
+    EXPECT_EQ(events_of(rig, since).at(0).position, first->position);
+  }
 }
 
 }  // namespace
