@@ -135,6 +135,22 @@ TEST_F(Retaining, TheStoreStopsGrowingUnderASteadyLoad) {
   EXPECT_THAT(std::span{rows}.subspan(3), testing::Each(rows[3]));
 }
 
+TEST_F(Retaining, AJobWhoseEndIsReportedAfterLaterOnesHaveGoneGoesToo) {
+  const JobId late = rig.submit(plain_job(1));
+  const JobId prompt = rig.submit(plain_job(1));
+  rig.now += 1s;
+  const link::RunEnded delayed = rig.exit_of(late, 0);
+  rig.now += 1s;
+  rig.send(node, rig.exit_of(prompt, 0));
+  age();
+  ASSERT_FALSE(is_known(prompt));
+
+  rig.send(node, delayed);
+  ASSERT_EQ(rig.task(late).ended, delayed.time);
+  age(10min);
+  EXPECT_FALSE(is_known(late));
+}
+
 TEST_F(Retaining, ForeverKeepsAll) {
   configure(rig, "keep_finished = 'For Ever'");
   const JobId job = rig.submit(plain_job());
