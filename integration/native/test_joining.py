@@ -53,6 +53,17 @@ def test_a_joined_host_needs_no_token_after_either_side_restarts(cluster, host):
     cluster.allot("submit", "--wait", "--include", "far", "--", "true")
 
 
+def test_no_token_names_a_port_that_was_taken_while_the_master_was_away(cluster, host):
+    token_of(cluster)
+    (port,) = listening_ports(cluster.master_pid())
+    cluster.allot("down")
+    with socket.create_server(("127.0.0.1", port)):
+        cluster.up()
+        assert f"127.0.0.1:{port}: Address already in use" in cluster.refused("token")
+    host.allot("join", cluster.allot("token").stdout.strip(), "--name", "far")
+    assert listening_ports(cluster.master_pid()) == [port]
+
+
 def test_a_wrong_token_gets_nothing(cluster, host):
     token = token_of(cluster)
     middle = len(token) * 3 // 4

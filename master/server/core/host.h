@@ -28,7 +28,7 @@ class Host {
   // Only to weigh what a request has cost. Where it stands still, no request ever waits for a later turn.
   virtual Duration stopwatch() { return {}; }
   virtual bool has_room_for(std::uint64_t bytes) = 0;
-  // Moves the TCP port to ADDRESS:PORT, and returns that as bound.
+  // Moves the TCP port to ADDRESS:PORT, unless it is there already, and returns that as bound.
   virtual Result<std::string> open_port(const std::string& address) = 0;
   // Runs the dashboard so, unless it does already, and returns its address as bound. On failure, one that ran goes on.
   virtual Result<std::string> open_dashboard(const api::Dashboard& /*wanted*/) { return fail("there is no dashboard"); }

@@ -17,7 +17,7 @@ Result<std::string> ensure_port(const std::string& wanted, Records& records, Hos
   const Address asked = split_address(wanted.empty() ? "0.0.0.0" : wanted, default_port);
   if (!access.port.empty() &&
       (wanted.empty() || (asked.host == present.host && (asked.port == present.port || asked.port == "0")))) {
-    return access.port;
+    return host.open_port(access.port);  // it may have been taken when the master started
   }
   TRY(parse_integer(asked.port, 0, UINT16_MAX));
   access.port = TRY(host.open_port(asked.text()));

@@ -30,7 +30,7 @@ Service::Service(EventLoop& loop, std::unique_ptr<Store> store, DiskRoom& room, 
 Result<> Service::listen() {
   TRY(hub_.bind(facts_.local_endpoint));
   if (const std::string port = master_.access().port; !port.empty()) {
-    // The queue is still worth serving, and `allot token --listen` can move the port.
+    // The queue is still worth serving, and `allot token` tries the port again or moves it.
     if (const auto opened = open_port(port); !opened) {
       log::error("{}; workers on other hosts cannot connect", opened.error().cause);
     }
@@ -107,10 +107,14 @@ Duration Service::stopwatch() {
 std::string Service::random_bytes(std::size_t count) { return allot::random_bytes(count); }
 
 Result<std::string> Service::open_port(const std::string& address) {
-  auto bound = hub_.bind(std::string{tcp_scheme} + address);
+  const std::string endpoint = std::string{tcp_scheme} + address;
+  if (endpoint == tcp_endpoint_) {
+    return address;
+  }
+  auto bound = hub_.bind(endpoint);
   if (!bound) {
-    return fail(
-        Error{.cause = bound.error().cause, .remedy = "choose another with `allot token --listen ADDRESS:PORT`"});
+    return fail(Error{.cause = bound.error().cause,
+                      .remedy = "free it, or choose another with `allot token --listen ADDRESS:PORT`"});
   }
   if (!tcp_endpoint_.empty()) {
     hub_.unbind(tcp_endpoint_);
