@@ -36,6 +36,14 @@ def test_no_port_is_open_until_a_token_is_issued(cluster):
     assert len(listening_ports(cluster.master_pid())) == 1
 
 
+def test_a_port_on_a_named_interface_stays_where_it_is(cluster):
+    cluster.allot("token", "--listen", "lo:0")
+    (port,) = listening_ports(cluster.master_pid())
+    for again in ("lo:0", f"lo:{port}"):
+        cluster.allot("token", "--listen", again)
+        assert listening_ports(cluster.master_pid()) == [port]
+
+
 def test_a_host_joins_runs_jobs_and_relays_for_its_users(cluster, host):
     host.allot("join", token_of(cluster), "--name", "far")
     assert cluster.wait_for_node("far", "idle")["cpus"] >= 1

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "common/link/keys.h"
@@ -16,9 +17,10 @@ class FakeHost final : public Host {
   std::string random_bytes(std::size_t count) override { return digest(std::to_string(++draws_)).substr(0, count); }
   Duration stopwatch() override { return elapsed_ += cost_of_a_request; }
   bool has_room_for(std::uint64_t /*bytes*/) override { return true; }
-  Result<std::string> open_port(const std::string& address) override { return address; }
+  Result<std::string> open_port(const std::string& address) override { return bind(address); }
 
   Duration cost_of_a_request{};
+  std::function<std::string(const std::string&)> bind = [](const std::string& address) { return address; };
 
  private:
   HostFacts facts_{.name = "head", .master_uid = root_uid, .serves_everyone = true};

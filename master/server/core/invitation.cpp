@@ -15,12 +15,14 @@ Result<std::string> ensure_port(const std::string& wanted, Records& records, Hos
   auto access = records.setting<StoredAccess>();
   const Address present = split_address(access.port);
   const Address asked = split_address(wanted.empty() ? "0.0.0.0" : wanted, default_port);
-  if (!access.port.empty() &&
-      (wanted.empty() || (asked.host == present.host && (asked.port == present.port || asked.port == "0")))) {
+  const bool same_host = asked.host == present.host || asked.host == access.host_as_asked;
+  const bool same_port = asked.port == present.port || asked.port == "0";
+  if (!access.port.empty() && (wanted.empty() || (same_host && same_port))) {
     return host.open_port(access.port);  // it may have been taken when the master started
   }
   TRY(parse_integer(asked.port, 0, UINT16_MAX));
   access.port = TRY(host.open_port(asked.text()));
+  access.host_as_asked = asked.host;
   records.save(access);
   return access.port;
 }

@@ -28,6 +28,7 @@ struct StoredSite {
 struct StoredAccess {
   secretKey @0 :Data;
   port @1 :Data;
+  hostAsAsked @2 :Data;
 }
 
 struct StoredDashboard {

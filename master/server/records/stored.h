@@ -34,7 +34,8 @@ struct StoredSite {
 
 struct StoredAccess {
   std::string secret_key;
-  std::string port;  // "0.0.0.0:7118"; empty: none is open
+  std::string port;           // "0.0.0.0:7118"; empty: none is open
+  std::string host_as_asked;  // may name an interface, where `port` has its address
 };
 
 struct StoredDashboard {

@@ -89,6 +89,20 @@ TEST_F(OverflowTest, JobsThatCouldNotStartOnAWorkerBringNone) {
   EXPECT_THAT(queue_up(), SizeIs(1));
 }
 
+TEST_F(OverflowTest, AllWorkersAreSentToOnePortOfANamedInterface) {
+  int free_port = 4000;
+  rig.host.bind = [&](const std::string& address) {
+    return address == "ib0:0" ? fmt::format("192.0.2.1:{}", free_port++) : address;
+  };
+  configure("listen = 'ib0'");
+  submit_many(2, plain_job());
+  const std::vector<Summons> queued = queue_up();
+  ASSERT_THAT(queued, SizeIs(2));
+  for (const Summons& summons : queued) {
+    EXPECT_EQ(must(Token::parse(summons.token)).endpoint, "tcp://192.0.2.1:4000");
+  }
+}
+
 TEST_F(OverflowTest, AQueuesLimitBoundsTheWorkers) {
   configure("[[queues]]\nname = 'main'\nmax_running_per_user = 2");
   submit_many(9, plain_job());
