@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/text/units.h"
+#include "master/server/records/drafts.h"
 
 namespace allot {
 namespace {
@@ -37,6 +38,17 @@ void hold_what_may_have_run(Records& records, bool all, Time now, Recovered& rec
   }
 }
 
+// So may the jobs of a large submission that were accepted, and still on their way into the queue.
+void hold_what_was_promised(Tables& tables, bool all, Time now, Recovered& recovered) {
+  Drafts{tables, now}.revise_promised([&](JobRequest& job) {
+    ++recovered.active_jobs;
+    if (!job.hold && (all || !job.requeue)) {
+      job.hold = true;
+      ++recovered.held_jobs;
+    }
+  });
+}
+
 // Moves job ids on, far past `reached` and the store's own. Returns the next.
 JobId leap_job_ids(Records& records, JobId reached) {
   auto counters = records.setting<Counters>();
@@ -45,7 +57,8 @@ JobId leap_job_ids(Records& records, JobId reached) {
   return counters.next_job;
 }
 
-Recovered mend_history(Records& records, JobId reached, bool hold_all, std::string how, Time now) {
+Recovered mend_history(Tables& tables, JobId reached, bool hold_all, std::string how, Time now) {
+  Records records{tables};
   Recovered recovered{.next_job = leap_job_ids(records, reached)};
   records.log_restore(now, std::move(how));
   for (StoredNode& node : records.all<StoredNode>()) {
@@ -53,19 +66,18 @@ Recovered mend_history(Records& records, JobId reached, bool hold_all, std::stri
     records.save(node);
   }
   hold_what_may_have_run(records, hold_all, now, recovered);
+  hold_what_was_promised(tables, hold_all, now, recovered);
   return recovered;
 }
 
 }  // namespace
 
-Recovered recover(Records& records, const Recovery& recovery, Time now) {
-  const JobId by_the_clock = advanced(records.setting<Counters>().next_job, now - recovery.taken);
-  return mend_history(records, std::max(by_the_clock, recovery.next_job), recovery.hold_all,
+Recovered recover(Tables& tables, const Recovery& recovery, Time now) {
+  const JobId by_the_clock = advanced(Records{tables}.setting<Counters>().next_job, now - recovery.taken);
+  return mend_history(tables, std::max(by_the_clock, recovery.next_job), recovery.hold_all,
                       "from the backup of " + format_time(recovery.taken), now);
 }
 
-Recovered recover_salvaged(Records& records, Time now) {
-  return mend_history(records, JobId{}, false, "by salvage", now);
-}
+Recovered recover_salvaged(Tables& tables, Time now) { return mend_history(tables, JobId{}, false, "by salvage", now); }
 
 }  // namespace allot

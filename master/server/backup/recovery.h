@@ -20,8 +20,8 @@ struct Recovered {
 };
 
 // Makes a backup's records safe to start from, whatever has happened since it was taken.
-Recovered recover(Records& records, const Recovery& recovery, Time now);
+Recovered recover(Tables& tables, const Recovery& recovery, Time now);
 // Likewise for what a salvage has kept.
-Recovered recover_salvaged(Records& records, Time now);
+Recovered recover_salvaged(Tables& tables, Time now);
 
 }  // namespace allot

@@ -5,7 +5,6 @@
 #include "master/server/core/calendar.h"
 #include "master/server/core/checkups.h"
 #include "master/server/core/clients.h"
-#include "master/server/core/drafts.h"
 #include "master/server/core/fleet.h"
 #include "master/server/core/followers.h"
 #include "master/server/core/host.h"
@@ -17,6 +16,7 @@
 #include "master/server/core/steps.h"
 #include "master/server/core/tethers.h"
 #include "master/server/core/waits.h"
+#include "master/server/records/drafts.h"
 #include "master/server/records/records.h"
 
 namespace allot {

@@ -176,8 +176,7 @@ Result<> salvage_store(const MasterOptions& options) {
   const StoreOptions as_far_as_whole{.salvage = true};
   const auto store = TRY(open_store_in(state, room, as_far_as_whole));
   try {
-    Records records{*store};
-    const Recovered recovered = recover_salvaged(records, wall_clock());
+    const Recovered recovered = recover_salvaged(*store, wall_clock());
     store->commit();
     log::info("job ids go on from {}; jobs held because they may have run: {}", recovered.next_job,
               recovered.held_jobs);

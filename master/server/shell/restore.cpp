@@ -80,8 +80,7 @@ Result<Recovered> load(const Fd& file, const std::string& into, const Recovery& 
       store->commit();
       return {};
     }));
-    Records records{*store};
-    const Recovered recovered = recover(records, recovery, wall_clock());
+    const Recovered recovered = recover(*store, recovery, wall_clock());
     store->commit();
     return recovered;
   } catch (const StoreFailure& failure) {

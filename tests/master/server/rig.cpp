@@ -8,10 +8,13 @@ JobRequest plain_job(std::int64_t cpus, std::uint32_t nodes) {
           .launch = {.program = Program::command, .arguments = {"true"}, .directory = "/"}};
 }
 
-void Rig::restart() {
+void Rig::restart(const std::function<void(Tables&)>& meanwhile) {
   master_.reset();
   store_.reset();
   store_ = Store::open(directory_.path()).value();
+  if (meanwhile) {
+    meanwhile(*store_);
+  }
   master_.emplace(*store_, host, now);
   master_->access();
   finish_turn();

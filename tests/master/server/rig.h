@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -48,7 +49,8 @@ class Rig {
 
   Rig() { restart(); }
 
-  void restart();
+  // `meanwhile` may change the store while no master runs.
+  void restart(const std::function<void(Tables&)>& meanwhile = {});
   // Only the workers named keep pulsing meanwhile.
   void pass(Duration span, const std::vector<Worker*>& alive = {});
 

@@ -24,6 +24,8 @@ class Drafts {
   Receipt accept(const std::string& key, JobId& next_id);
   // The jobs of theirs that are accepted and not yet in the queue.
   [[nodiscard]] std::uint64_t promised_to(Uid owner) const;
+  // Lets `revise` change each such job, of every owner, in anything but its number of tasks.
+  void revise_promised(const std::function<void(JobRequest&)>& revise);
 
   struct Piece {
     StoredJob model;  // with the id of the first

@@ -1,8 +1,8 @@
-#include "master/server/core/drafts.h"
+#include "master/server/records/drafts.h"
 
 #include <algorithm>
 
-#include "common/wire/codec.h"
+#include "master/server/records/encoding.h"
 
 namespace allot {
 namespace {
@@ -17,15 +17,6 @@ std::string row_of_piece(const std::string& key, std::uint32_t jobs_before) {
   return rows_of_pieces(key) + std::to_string(jobs_before);
 }
 
-template <class Record>
-Record read_back(std::string_view bytes) {
-  auto record = decode<Record>(bytes);
-  if (!record) {
-    throw StoreFailure{"a part of a submission cannot be read: " + record.error().cause};
-  }
-  return *std::move(record);
-}
-
 }  // namespace
 
 Drafts::Drafts(Tables& tables, Time now) : tables_(tables) {
@@ -33,7 +24,7 @@ Drafts::Drafts(Tables& tables, Time now) : tables_(tables) {
     if (!row.starts_with(draft_prefix)) {
       return false;
     }
-    const auto draft = read_back<DraftedJobs>(bytes);
+    const auto draft = decoded<DraftedJobs>(bytes);
     drafts_[draft.key] = draft;
     if (draft.next_id) {
       accepted_.push_back(draft.key);
@@ -93,6 +84,19 @@ std::uint64_t Drafts::promised_to(Uid owner) const {
   return jobs;
 }
 
+void Drafts::revise_promised(const std::function<void(JobRequest&)>& revise) {
+  for (const std::string& key : accepted_) {
+    const DraftedJobs& draft = drafts_.at(key);
+    for (std::uint32_t jobs_before = draft.enqueued; jobs_before < draft.jobs;) {
+      const std::string row = row_of_piece(key, jobs_before);
+      auto piece = decoded<Submission>(tables_.get(Table::drafts, row).value_or(""));
+      std::ranges::for_each(piece.jobs, revise);
+      tables_.put(Table::drafts, row, encode(piece));
+      jobs_before += static_cast<std::uint32_t>(piece.jobs.size());
+    }
+  }
+}
+
 void Drafts::take_piece(const std::function<void(Piece&)>& enqueue) {
   if (accepted_.empty()) {
     return;
@@ -101,7 +105,7 @@ void Drafts::take_piece(const std::function<void(Piece&)>& enqueue) {
   accepted_.pop_front();
   const std::string row = row_of_piece(draft.key, draft.enqueued);
   Piece piece{.model = draft.model,
-              .submission = read_back<Submission>(tables_.get(Table::drafts, row).value_or("")),
+              .submission = decoded<Submission>(tables_.get(Table::drafts, row).value_or("")),
               .jobs_in_batch = draft.jobs};
   tables_.erase(Table::drafts, row);
   piece.model.job.id = *draft.next_id;
