@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sysexits.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -46,7 +47,8 @@ int main(int argc, char** argv) {
   ::unsetenv("ALLOT_TOKEN");
   if (const auto done = allot::worker::act(*options); !done) {
     fmt::print(stderr, "allot-worker: {}\n", done.error().line());
-    return 1;
+    // The unit lists this status in RestartPreventExitStatus.
+    return done.error().fault == allot::Fault::finished ? EX_NOPERM : 1;
   }
   return 0;
 }

@@ -8,7 +8,7 @@ import pytest
 import zmq
 from zmq.utils import z85
 
-from harness import PATIENCE, is_alive, wait_until
+from harness import PATIENCE, ROOT, is_alive, wait_until
 
 TOKEN_PREFIX = "allot1_"
 
@@ -40,6 +40,22 @@ def test_removing_a_live_node_requeues_its_job_and_revokes_its_key(cluster, star
     far.allot("join", "--name", "far", token)
     assert (far.directory / "workers/far/membership").read_bytes() != key
     assert cluster.wait_for(job, "running")["nodes"] == ["far"]
+
+
+def test_a_worker_whose_key_is_revoked_exits_with_the_status_that_systemd_does_not_restart(
+    cluster, start_cluster, token
+):
+    far = start_cluster(up=False)
+    connected = far.spawn("allot-worker", "--name", "far", "--join", token)
+    wait_until(lambda: cluster.nodes().get("far", {}).get("state") == "idle", "far to join")
+    cluster.allot("nodes", "remove", "far")
+    complaint = connected.communicate(timeout=PATIENCE)[1]
+    restarted = far.run("allot-worker", "--name", "far", check=False)
+
+    assert (connected.returncode, restarted.returncode) == (77, 77)
+    assert "allot join TOKEN" in complaint
+    assert "allot join TOKEN" in restarted.stderr
+    assert "\nRestartPreventExitStatus=77\n" in (ROOT / "systemd/allot-worker.service.in").read_text()
 
 
 def test_a_worker_on_the_masters_host_needs_no_token(cluster):

@@ -221,3 +221,5 @@ def test_the_host_becomes_a_node_and_then_a_login_node_of_another_cluster(host):
 
     host.root(f"{other} nodes remove vm")
     host.until("journalctl -p err -u allot-worker | grep -q 'does not know'")
+    host.until("systemctl is-failed allot-worker")
+    assert host.unit("allot-worker", "ExecMainStatus") == "77"

@@ -5,7 +5,8 @@
 
 namespace allot::worker {
 
-// Runs the worker until it is told to end, or the master refuses it. Its jobs run on.
+// Runs the worker until it is told to end, or the master refuses it. Its jobs run on. Fault::finished means that
+// the node's key is revoked, so that starting again will not help.
 Result<> serve(const Options& options, Lifeline& lifeline);
 
 // Makes sure that the master knows the node's key, joining if need be. It runs no jobs.

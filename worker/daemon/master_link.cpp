@@ -90,10 +90,15 @@ void MasterLink::on_rejected() {
     turn_ = Turn::join;
     return;
   }
-  handlers_.on_failed({.cause = joining_ ? "the master does not accept the token, which may have expired"
-                                         : fmt::format("the master does not know the key of {}", node_),
-                       .remedy = std::string{join_remedy},
-                       .fault = Fault::denied});
+  if (joining_) {
+    handlers_.on_failed({.cause = "the master does not accept the token, which may have expired",
+                         .remedy = std::string{join_remedy},
+                         .fault = Fault::denied});
+    return;
+  }
+  handlers_.on_failed({.cause = fmt::format("the master does not know the key of {}", node_),
+                       .remedy = "run `allot token` on the master's host, and `allot join TOKEN` on this one",
+                       .fault = Fault::finished});
 }
 
 void MasterLink::on_frame(std::string_view frame) {

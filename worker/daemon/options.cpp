@@ -15,7 +15,8 @@ std::string_view usage() {
   return R"(Usage: allot-worker [OPTIONS]
 
 Offers this host to an allot cluster, and runs the jobs that it is given. It stays in the foreground and logs to
-stderr. Its jobs keep running when it ends, and the next worker takes them over.
+stderr. Its jobs keep running when it ends, and the next worker takes them over. It exits with 77 if the
+master has revoked the node's key.
 
   --join TOKEN    join with a token from `allot token` (or set ALLOT_TOKEN); needed only once, and
                   not at all on the master's host

@@ -72,7 +72,9 @@ Node* Fleet::receive(const std::string& address, const std::string& key, const l
   }
   const auto known = by_key_.find(key);
   if (known == by_key_.end()) {
-    refuse(address, {.cause = "the master does not know this node's key", .remedy = "join with a new token"});
+    refuse(address, {.cause = "the master does not know this node's key",
+                     .remedy = "run `allot token` on the master's host, and `allot join TOKEN` on the node",
+                     .fault = Fault::finished});
     return nullptr;
   }
   Node& node = *known->second;
