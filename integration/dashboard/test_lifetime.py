@@ -2,6 +2,7 @@
 
 import json
 import os
+import pwd
 import re
 import signal
 import socket
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import is_alive, wait_until
+from harness import is_alive, require_root, wait_until
 from harness.dashboard import Dashboard, web_servers
 
 
@@ -40,6 +41,26 @@ def test_no_port_is_open_until_someone_asks_and_then_only_on_loopback(cluster):
         cluster.logs(),
     ):
         assert dashboard.token not in shown
+
+
+def test_under_a_root_master_it_runs_as_nobody_wherever_the_cluster_is(cluster):
+    require_root("to start a master as root")
+    nobody = pwd.getpwnam("nobody")
+    cluster.root.chmod(0o700)
+    assert len(Dashboard.of(cluster).api("overview")["nodes"]) == 2
+
+    (server,) = web_servers(cluster.master_pid())
+    status = {key: values for key, *values in map(str.split, Path(f"/proc/{server}/status").read_text().splitlines())}
+    assert status["Uid:"] == [str(nobody.pw_uid)] * 4
+    assert status["Gid:"] == [str(nobody.pw_gid)] * 4
+    assert status["Groups:"] == []
+
+
+def test_it_still_serves_a_cluster_that_root_keeps_closed(cluster):
+    require_root("to start a master as root")
+    cluster.directory.chmod(0o700)
+    assert len(Dashboard.of(cluster).api("overview")["nodes"]) == 2
+    assert "the dashboard runs as root" in cluster.logs()
 
 
 def test_a_second_cluster_finds_a_free_port(start_cluster):

@@ -1,9 +1,12 @@
+#include <grp.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <climits>
 #include <cstdio>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "common/system/daemon.h"
@@ -34,10 +37,31 @@ Result<api::Dashboard> read_orders() {
   return orders ? orders : fail("only the master can start allot-web; use `allot dashboard`");
 }
 
+// It faces the network, and needs no more than any user may ask. Returns the way to the cluster from then on, which is
+// through the working directory, since the path may lead through root's home.
+ClusterDirectory give_up_root(const std::string& directory) {
+  if (own_uid() != root_uid) {
+    return ClusterDirectory{directory};
+  }
+  const auto nobody = find_account(std::string{"nobody"});
+  struct stat facts{};
+  if (!nobody) {
+    log::warning("the dashboard runs as root, since there is no user nobody");
+  } else if (::chdir(directory.c_str()) != 0 || ::stat(".", &facts) != 0 || (facts.st_mode & S_IXOTH) == 0) {
+    log::warning("the dashboard runs as root, since {} is closed to other users", directory);
+  } else if (::setgroups(0, nullptr) != 0 || ::setgid(std::to_underlying(nobody->gid)) != 0 ||
+             ::setuid(std::to_underlying(nobody->uid)) != 0) {
+    log::warning("the dashboard runs as root: {}", fail_errno("become nobody").error().cause);
+  } else {
+    return ClusterDirectory{"."};
+  }
+  return ClusterDirectory{directory};
+}
+
 Result<> serve(const std::string& directory) {
   const api::Dashboard orders = TRY(read_orders());
   prepare_daemon();
-  Routes routes{Guard{orders, host_name()}, ClusterDirectory{directory}};
+  Routes routes{Guard{orders, host_name()}, give_up_root(directory)};
   EventLoop loop;
   Connections connections{loop, Fd{port_descriptor}, std::bind_front(&Routes::answer, &routes)};
   bool orphaned = false;
