@@ -58,3 +58,10 @@ def test_a_worker_that_cannot_join_says_why(head, start_cluster):
         assert result.returncode == 1
         assert words in result.stderr.splitlines()[-1]
     assert far.run("allot-worker", "--frobnicate", check=False).returncode == 2
+
+
+@pytest.mark.parametrize("option", ["--lifetime", "--idle-time"])
+def test_the_options_of_an_overflow_worker_are_refused_for_any_other(start_cluster, option):
+    result = start_cluster(up=False).run("allot-worker", option, "1h", check=False)
+    assert result.returncode == 2
+    assert "go with --overflow" in result.stderr

@@ -28,7 +28,7 @@ enum class Table : std::uint8_t {
   windows,       // id
   usage,         // user, account
   events,        // sequence number -> a change of state
-  failures,      // first task -> nothing: the endings of arrays that are not a success
+  failures,      // first task -> how many tasks: the endings that are not a success, but for a job's first
   payload_uses,  // hash -> how many jobs refer to it
   dependents,    // task, id -> nothing: that job's request names the task
   charges,       // length, end, task, attempt -> an attempt that has ended

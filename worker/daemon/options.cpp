@@ -50,7 +50,7 @@ Result<Options> parse_options(std::span<const std::string> arguments) {
                 {"--ready-fd", "-1"},
                 {"--overflow", ""},
                 {"--lifetime", ""},
-                {"--idle-time", "2m"}};
+                {"--idle-time", ""}};
   Options options;
   for (auto argument = arguments.begin(); argument != arguments.end(); ++argument) {
     const auto equals = argument->find('=');
@@ -77,10 +77,13 @@ Result<Options> parse_options(std::span<const std::string> arguments) {
   options.token_file = values["--overflow"];
   if (!options.token_file.empty()) {
     options.role = Role::overflow;
-    options.stay.emplace().idle_time = TRY(parse_duration(values["--idle-time"]));
+    const std::string idle_time = values["--idle-time"].empty() ? "2m" : values["--idle-time"];
+    options.stay.emplace().idle_time = TRY(parse_duration(idle_time));
     if (!values["--lifetime"].empty()) {
       options.stay->ends = wall_clock() + TRY(parse_duration(values["--lifetime"]));
     }
+  } else if (!values["--lifetime"].empty() || !values["--idle-time"].empty()) {
+    return fail("--lifetime and --idle-time go with --overflow");
   }
   const auto& directory = values["--dir"];
   options.cluster = directory.empty() ? ClusterDirectory::locate()
