@@ -145,6 +145,26 @@ struct Store::Database {
     }
   }
 
+  // Open() writes its options file, and parses it back, once for each family that it creates. So a new database gets
+  // them from one call instead. Open() still completes one whose making was interrupted.
+  rocksdb::Status open(const rocksdb::DBOptions& options) {
+    std::vector<rocksdb::ColumnFamilyDescriptor> at_once = families();
+    std::vector<rocksdb::ColumnFamilyDescriptor> afterwards;
+    if (!path_exists(seal.store_path() + "/CURRENT")) {
+      afterwards.assign(at_once.begin() + 1, at_once.end());
+      at_once.resize(1);
+    }
+    rocksdb::DB* opened = nullptr;
+    rocksdb::Status status = rocksdb::DB::Open(options, seal.store_path(), at_once, &handles, &opened);
+    db.reset(opened);
+    if (status.ok() && !afterwards.empty()) {
+      std::vector<rocksdb::ColumnFamilyHandle*> created;
+      status = db->CreateColumnFamilies(afterwards, &created);
+      handles.insert(handles.end(), created.begin(), created.end());
+    }
+    return status;
+  }
+
   [[nodiscard]] rocksdb::ColumnFamilyHandle* family(Table table) const { return handles[std::to_underlying(table)]; }
   std::unique_ptr<rocksdb::Iterator> iterator(Table table, const rocksdb::ReadOptions& options = {}) {
     return std::unique_ptr<rocksdb::Iterator>{
@@ -164,17 +184,14 @@ Result<std::unique_ptr<Store>> Store::open(const std::string& directory, StoreOp
   if (options.salvage) {
     TRY(database->seal.copy_store_aside());
   }
-  rocksdb::DB* opened = nullptr;
-  const auto status = rocksdb::DB::Open(database_options(options, database->seal.is_new()), database->seal.store_path(),
-                                        families(), &database->handles, &opened);
-  database->db.reset(opened);
+  const auto status = database->open(database_options(options, database->seal.is_new()));
   if (status.IsNoSpace()) {
     return fail(Error{.cause = status.ToString(), .remedy = "free some space there", .fault = Fault::unavailable});
   }
   if (!status.ok()) {
     return fail(database->seal.damaged(status.ToString()));
   }
-  TRY(database->seal.accept(opened->GetLatestSequenceNumber(), options.salvage));
+  TRY(database->seal.accept(database->db->GetLatestSequenceNumber(), options.salvage));
   return std::unique_ptr<Store>{new Store{std::move(database)}};
 }
 

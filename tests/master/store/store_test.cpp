@@ -4,6 +4,7 @@
 #include <map>
 
 #include <gmock/gmock.h>
+#include <rocksdb/db.h>
 #include <rocksdb/env.h>
 
 #include "common/system/files.h"
@@ -22,6 +23,7 @@ class ForgetfulDisk final : public rocksdb::EnvWrapper {
   rocksdb::Status NewWritableFile(const std::string& name, std::unique_ptr<rocksdb::WritableFile>* file,
                                   const rocksdb::EnvOptions& options) override {
     auto status = target()->NewWritableFile(name, file, options);
+    options_files += name.contains("/OPTIONS-") ? 1 : 0;
     if (status.ok() && name.ends_with(".log")) {
       *file = std::make_unique<Log>(std::move(*file), full);
     }
@@ -29,6 +31,7 @@ class ForgetfulDisk final : public rocksdb::EnvWrapper {
   }
 
   bool full = false;
+  int options_files = 0;
 
  private:
   class Log final : public rocksdb::WritableFile {
@@ -125,6 +128,31 @@ TEST_F(StoreTest, AFailedCommitThrowsAndLosesNothingBeforeIt) {
     EXPECT_THROW(store->commit(), StoreFailure);
   }
   EXPECT_EQ(keys_in(*open().value()).size(), 5);
+}
+
+TEST_F(StoreTest, ANewOneDoesNotWriteItsOptionsOnceForEachTable) {
+  {
+    const auto store = open({.environment = &disk}).value();
+    store->put(Table::drafts, "key", "in the last table");
+    store->commit();
+  }
+  EXPECT_EQ(disk.options_files, 2);
+  EXPECT_EQ(open().value()->get(Table::drafts, "key"), "in the last table");
+}
+
+TEST_F(StoreTest, OneWhoseMakingWasInterruptedIsCompleted) {
+  {
+    rocksdb::Options options;
+    options.create_if_missing = true;
+    rocksdb::DB* opened = nullptr;
+    ASSERT_TRUE(rocksdb::DB::Open(options, directory.path() + "/store", &opened).ok());
+    const std::unique_ptr<rocksdb::DB> half_made{opened};
+    rocksdb::ColumnFamilyHandle* jobs = nullptr;
+    ASSERT_TRUE(half_made->CreateColumnFamily({}, "jobs", &jobs).ok());
+    ASSERT_TRUE(half_made->DestroyColumnFamilyHandle(jobs).ok());
+  }
+  commit_records(*open().value(), 1);
+  EXPECT_THAT(keys_in(*open().value()), testing::ElementsAre("0000"));
 }
 
 TEST_F(StoreTest, ANewerFormatIsRefusedUntouched) {
