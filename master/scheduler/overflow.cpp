@@ -6,7 +6,7 @@
 namespace allot::scheduling {
 namespace {
 
-// Hands out room that need not exist yet. It ends when the workers are full, so a long queue costs no more than that.
+// Hands out room that need not exist yet. It ends when every worker has a use, so a long queue costs no more than that.
 class Rehearsal {
  public:
   Rehearsal(const Inventory& inventory, Time now)
@@ -50,6 +50,7 @@ class Rehearsal {
     paid_for_ |= filling_;
   }
 
+  [[nodiscard]] bool done() const { return paid_for_.within(used_) && on_call_.within(used_); }
   [[nodiscard]] const NodeSet& used() const { return used_; }
 
  private:
@@ -93,7 +94,7 @@ bool seat_one(const Resolution& resolution, Loads& loads, Rehearsal& rehearsal) 
 void seat_lane(const Lane& lane, const Resolution& resolution, Loads& loads, Rehearsal& rehearsal) {
   for (const auto& [rank, job] : lane.ready) {
     for (std::uint64_t left = job->startable(job->unblocked()); left > 0; --left) {
-      if (!seat_one(resolution, loads, rehearsal)) {
+      if (rehearsal.done() || !seat_one(resolution, loads, rehearsal)) {
         return;
       }
     }
@@ -112,6 +113,9 @@ NodeSet wanted_workers(Cluster& cluster, Time now) {
     const Contender& user = cluster.backlog.contender(leaf);
     Loads& theirs = loads.try_emplace(user.account->person, user.account->person->loads).first->second;
     for (const auto& [rank, place] : user.order) {
+      if (rehearsal.done()) {
+        return rehearsal.used();
+      }
       seat_lane(*place.lane, cluster.shapes.resolve(*place.lane->shape), theirs, rehearsal);
     }
   }
