@@ -105,8 +105,8 @@ void Backlog::renumber(const Renumbering& leaves) {
 }
 
 void Backlog::lift_limits(const Person& person) {
-  for (const auto& entry : person.accounts) {
-    if (const auto found = contenders_.find(entry.second->leaf); found != contenders_.end()) {
+  for (const BranchIndex leaf : person.leaves) {
+    if (const auto found = contenders_.find(leaf); found != contenders_.end()) {
       found->second.limited_shapes.clear();
     }
   }

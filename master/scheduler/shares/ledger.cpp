@@ -21,8 +21,11 @@ void Ledger::configure(const FairShare& policy, Time now) {
     account.of_ended_runs.add(0, 0, now, tree_.decay());
   }
   tree_ = tree_under(policy, now);
+  for (auto& [name, person] : people_) {
+    person.leaves.clear();
+  }
   for (auto& [key, account] : accounts_) {
-    account.leaf = tree_.leaf_for(account.person->user, account.name);
+    place_in_tree(account);
   }
   outdated_ = false;
 }
@@ -46,7 +49,8 @@ Account& Ledger::account_for(const User& user, const std::string& name) {
   Account*& account = person.accounts[name];
   if (account == nullptr) {
     account = &accounts_[{user.name, name}];
-    *account = {.person = &person, .name = name, .leaf = tree_.leaf_for(user, name)};
+    *account = {.person = &person, .name = name};
+    place_in_tree(*account);
   }
   return *account;
 }
@@ -100,6 +104,11 @@ ShareTree Ledger::tree_under(const FairShare& policy, Time now) const {
                 account.meter.rate, now);
   }
   return tree;
+}
+
+void Ledger::place_in_tree(Account& account) {
+  account.leaf = tree_.leaf_for(account.person->user, account.name);
+  account.person->leaves.insert(account.leaf);
 }
 
 void Ledger::charge(Account& account, double usage, double rate, Time now) {

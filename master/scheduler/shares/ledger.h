@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ struct Account;
 struct Person {
   User user;  // as last seen
   std::map<std::string, Account*> accounts;
+  std::set<BranchIndex> leaves;       // where those lead
   std::map<std::string, Load> loads;  // by queue
 };
 
@@ -56,6 +58,7 @@ class Ledger {
   [[nodiscard]] ShareTree tree_under(const FairShare& policy, Time now) const;
 
  private:
+  void place_in_tree(Account& account);
   void charge(Account& account, double usage, double rate, Time now);
   void mark_unsaved(Account& account);
 
