@@ -299,6 +299,19 @@ void Inventory::note_free(NodeIndex index) {
   const Cpus vacant = available_.contains(index) ? std::max(node.free.cpus, Cpus{}) : Cpus{};
   vacant_cpus_ += vacant - std::exchange(node.vacant_cpus, vacant);
   vacant_.put(index, vacant > Cpus{});
+  note_hole(index);
+}
+
+void Inventory::note_hole(NodeIndex index) {
+  Node& node = nodes_[index];
+  if (const auto old = std::exchange(node.hole, std::nullopt)) {
+    holes_.erase(*old);
+  }
+  if (node.vacant_cpus && node.capacity.cards.empty() && node.capacity.counted.empty()) {
+    node.hole = {node.capacity.memory, node.vacant_cpus, index};
+    holes_.insert(*node.hole, {});
+  }
+  with_holes_.put(index, node.hole.has_value());
 }
 
 void Inventory::note_windows(Node& node) const {

@@ -5,16 +5,29 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <variant>
 #include <vector>
 
 #include "common/site/site.h"
 #include "master/scheduler/nodes/bulk.h"
+#include "master/scheduler/nodes/flat_map.h"
 #include "master/scheduler/scheduler.h"
 
 namespace allot::scheduling {
 
 inline constexpr std::string_view beta_feature = "beta";
 inline constexpr std::string_view stable_feature = "stable";
+
+// The free cpus of a node that has no cards or counted resources. In this order like nodes stand together, the fullest
+// first.
+struct Hole {
+  Megabytes node_memory;
+  Cpus cpus;
+  NodeIndex node = 0;
+
+  auto operator<=>(const Hole&) const = default;
+};
+using Holes = FlatMap<Hole, std::monostate>;
 
 struct Node {
   std::string name;
@@ -34,6 +47,7 @@ struct Node {
   Room used;
   Room free;
   Cpus vacant_cpus;  // free, and in service
+  std::optional<Hole> hole;
 
   [[nodiscard]] bool known() const { return declared || joined; }
   [[nodiscard]] const OverflowWorker* overflow() const {
@@ -81,6 +95,8 @@ class Inventory {
   [[nodiscard]] const NodeSet& unseen() const { return unseen_; }
   [[nodiscard]] const NodeSet& available() const { return available_; }  // connected and not drained
   [[nodiscard]] const NodeSet& vacant() const { return vacant_; }        // available, with a free cpu
+  [[nodiscard]] const NodeSet& with_holes() const { return with_holes_; }
+  [[nodiscard]] const Holes& holes() const { return holes_; }
   [[nodiscard]] const NodeSet& single_node() const { return single_node_; }
   [[nodiscard]] const NodeSet& overflow() const { return overflow_; }
   [[nodiscard]] const std::vector<RolloutGroup>& rollouts() const { return rollouts_; }
@@ -111,6 +127,7 @@ class Inventory {
   void describe(NodeIndex index);
   void note_service(NodeIndex index);
   void note_free(NodeIndex index);
+  void note_hole(NodeIndex index);
   void note_windows(Node& node) const;
   void note_shared_free();
   void book(const Placement& placement, bool taken);
@@ -125,6 +142,8 @@ class Inventory {
   NodeSet unseen_;
   NodeSet available_;
   NodeSet vacant_;
+  NodeSet with_holes_;
+  Holes holes_;
   NodeSet single_node_;
   NodeSet overflow_;
   std::vector<RolloutGroup> rollouts_;

@@ -11,16 +11,10 @@ constexpr std::size_t most_remembered = 2 * most_reservations;
 // small clusters search every time, and large ones keep a reservation that is safe but perhaps late.
 constexpr std::uint64_t effort_per_change = 512;
 
-// With these two, place() need not weigh each of a thousand like nodes for the commonest kind of job.
 bool takes_the_tightest_of_like_nodes(const Need& need) {
   const PartNeed& part = need.parts.front();
   return need.outline.plain && part.part.tasks == 1 && need.preferred.empty() && part.required.empty() &&
          part.groups.empty();
-}
-
-bool are_alike(const Node& a, const Node& b) {
-  const auto is_bare = [](const Node& node) { return node.capacity.cards.empty() && node.capacity.counted.empty(); };
-  return a.capacity.memory == b.capacity.memory && is_bare(a) && is_bare(b);
 }
 
 }  // namespace
@@ -100,20 +94,37 @@ std::optional<Placement> Planner::place_now(const Need& need, const NodeSet& nod
   }
   open &= *need.outline.nodes;
   const Bulk& bulk = need.outline.bulk;
-  const bool takes_the_tightest = takes_the_tightest_of_like_nodes(need);
-  const Node* tightest = nullptr;
-  for (const NodeIndex index : open) {
-    const Node& node = inventory_[index];
-    const bool comparable = takes_the_tightest && !reserved_.contains(index);
-    if ((need.parts.size() == 1 && !bulk.might_use(inventory_.vacancy(index))) ||
-        (comparable && tightest != nullptr && node.free.cpus >= tightest->free.cpus && are_alike(node, *tightest))) {
-      open.erase(index);
-    } else if (comparable && opening_on(index, now, end).room != nullptr && has_free_seat(bulk, node)) {
-      tightest = &node;
+  if (takes_the_tightest_of_like_nodes(need)) {
+    keep_tightest(bulk, open, now, end);
+  }
+  for (const NodeIndex node : open) {
+    if (need.parts.size() == 1 && !bulk.might_use(inventory_.vacancy(node))) {
+      open.erase(node);
     }
   }
   const auto room_on = [&](NodeIndex node) { return opening_on(node, now, end).room; };
   return place(need, {open, std::cref(room_on), shared.counted}, inventory_);
+}
+
+// So that place() need not weigh each of a thousand like nodes for the commonest kind of job.
+void Planner::keep_tightest(const Bulk& bulk, NodeSet& open, Time now, Time end) {
+  pool_ = open;
+  pool_ &= inventory_.with_holes();
+  pool_ -= reserved_;
+  open -= pool_;
+  const Holes& holes = inventory_.holes();
+  for (auto place = pool_.empty() ? holes.end() : holes.begin(); place != holes.end();) {
+    const auto [memory, cpus, node] = place->key;
+    if (cpus < bulk.on_each_node.cpus) {
+      place = holes.lower_bound({memory, bulk.on_each_node.cpus});
+    } else if (pool_.contains(node) && bulk.might_use(inventory_.vacancy(node)) &&
+               opening_on(node, now, end).room != nullptr && has_free_seat(bulk, inventory_[node])) {
+      open.insert(node);
+      place = holes.lower_bound({memory + Megabytes{1}});
+    } else {
+      ++place;
+    }
+  }
 }
 
 Planner::Opening Planner::opening_on(NodeIndex node, Time now, Time end) {

@@ -60,6 +60,7 @@ class Planner {
     Time outlasting = Time::min();  // a run that ends after this gets no more
   };
 
+  void keep_tightest(const Bulk& bulk, NodeSet& open, Time now, Time end);
   [[nodiscard]] Opening opening_on(NodeIndex node, Time now, Time end);
   [[nodiscard]] bool too_bulky(const Outline& outline, const NodeSet& nodes, Time now, Time end);
   [[nodiscard]] bool has_a_seat(const Bulk& bulk, const NodeSet& nodes, const auto& is_seated_on);
