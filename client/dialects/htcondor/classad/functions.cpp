@@ -1,5 +1,7 @@
 #include "client/dialects/htcondor/classad/functions.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -7,7 +9,6 @@
 
 #include <fmt/printf.h>
 
-#include "client/dialects/htcondor/classad/regexp.h"
 #include "common/system/host.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
@@ -16,6 +17,8 @@
 
 namespace allot::htcondor {
 namespace {
+
+constexpr std::int64_t longest_regexp = 1024;
 
 using Arguments = const std::vector<Value>&;
 
@@ -117,10 +120,17 @@ Value substring(Arguments in) {
   return text.substr(static_cast<std::size_t>(start), static_cast<std::size_t>(end - start));
 }
 
+// Other users' attributes are evaluated too. RE2's time is bounded by pattern times subject; regcomp's is not.
 Value matches(Arguments in) {
-  const bool ignores_case = in.size() > 2 && lower(in[2].text()).contains('i');
-  const std::optional<bool> found = regexp_finds(in[0].text(), in[1].text(), ignores_case);
-  return found ? Value{*found} : Value{Invalid{}};
+  RE2::Options options{RE2::Latin1};
+  options.set_log_errors(false);
+  options.set_max_mem(64 * longest_regexp);
+  options.set_case_sensitive(in.size() <= 2 || !lower(in[2].text()).contains('i'));
+  if (std::ssize(in[0].text()) > longest_regexp) {
+    return Invalid{};
+  }
+  const RE2 pattern{in[0].text(), options};
+  return pattern.ok() ? Value{RE2::PartialMatch(in[1].text(), pattern)} : Value{Invalid{}};
 }
 
 Value is_member(Arguments in) {
@@ -244,7 +254,9 @@ std::size_t work_of_call(std::string_view name, const std::vector<Value>& argume
   if (name != "regexp" || arguments.size() < 2) {
     return 0;
   }
-  return arguments[0].text().size() * (compiling_a_byte + arguments[1].text().size());
+  // A count in braces can make a short pattern as large as any.
+  const std::string pattern = arguments[0].text();
+  return (pattern.contains('{') ? longest_regexp : pattern.size()) * (compiling_a_byte + arguments[1].text().size());
 }
 
 Result<std::string> format_value(std::string_view format, const Value& value) {

@@ -1,11 +1,8 @@
-#include <regex.h>
-
 #include <random>
 
 #include <gmock/gmock.h>
 
 #include "client/dialects/htcondor/classad/functions.h"
-#include "client/dialects/htcondor/classad/regexp.h"
 #include "common/text/strings.h"
 #include "common/vocabulary/resources.h"
 
@@ -67,13 +64,16 @@ TEST(ClassAd, DepthSizeAndWorkAreBounded) {
   EXPECT_EQ(result_of("a0", doubling), "error");
 }
 
+std::string regexp_in(const std::string& pattern, const std::string& subject, std::string_view options = "") {
+  return call_function("regexp", {Value{pattern}, Value{subject}, Value{std::string{options}}}).literal();
+}
+
 TEST(ClassAd, RegexpIsQuickOrRefused) {
-  EXPECT_EQ(regexp_finds(join(std::vector<std::string>(40, R"((^|$|\b|\B))"), ""), "a", false), true);
-  EXPECT_EQ(regexp_finds(join(std::vector<std::string>(12, R"((\b|a*)*)"), "") + "c", "a", false), false);
-  for (const std::string& pattern :
-       std::vector<std::string>{std::string(500, '(') + std::string(500, ')'), std::string(2000, 'a'), R"((a)\1)", "(a",
-                                "*a", "[a", "[b-a]", "[[:nosuch:]]", "a\\"}) {
-    EXPECT_EQ(regexp_finds(pattern, "a", false), std::nullopt) << pattern;
+  EXPECT_EQ(regexp_in(join(std::vector<std::string>(40, R"((^|$|\b|\B))"), ""), "a"), "true");
+  EXPECT_EQ(regexp_in(join(std::vector<std::string>(12, R"((\b|a*)*)"), "") + "c", "a"), "false");
+  for (const std::string& pattern : std::vector<std::string>{std::string(2000, 'a'), "(a{1000}){1000}", R"((a)\1)",
+                                                             "(a", "*a", "[b-a]", "[[:nosuch:]]", "a\\"}) {
+    EXPECT_EQ(regexp_in(pattern, "a"), "error") << pattern;
   }
 
   const Labels long_text{{"s", '"' + std::string(60'000, 'a') + '"'}};
@@ -83,32 +83,11 @@ TEST(ClassAd, RegexpIsQuickOrRefused) {
   EXPECT_EQ(result_of(fmt::format(R"(regexp("{}", s))", std::string(1000, '.')), long_text), "error");
 }
 
-TEST(ClassAd, RegexpKnowsDigitsAndWords) {
-  EXPECT_EQ(regexp_finds(R"(^n\d+\s\D$)", "n12 x", false), true);
-  EXPECT_EQ(regexp_finds(R"(\<gpu\>)", "a gpu", false), true);
-  EXPECT_EQ(regexp_finds(R"(\bgpu\b)", "a_gpu", false), false);
-}
-
-TEST(ClassAd, RegexpAgreesWithTheCLibrary) {
-  const auto tokens = words(R"(a B . a* b+ .? (a|b) (ab)* (a|)+ (b(a|-)?)+ | [ab] [^a] []-] [A-B] [[:upper:]] \. \w)");
-  std::mt19937 random{1};
-  for (int round = 0; round < 3000; ++round) {
-    std::string pattern = random() % 2 == 0 ? "^" : "";
-    std::string subject;
-    for (auto length = 1 + random() % 4; length > 0; --length) {
-      pattern += tokens[random() % tokens.size()];
-    }
-    pattern += random() % 2 == 0 ? "$" : "";
-    for (auto length = random() % 6; length > 0; --length) {
-      subject += std::string_view{"aabbAB-.]"}[random() % 9];
-    }
-    const bool ignores_case = round % 2 == 0;
-    regex_t compiled;
-    ASSERT_EQ(::regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_NOSUB | (ignores_case ? REG_ICASE : 0)), 0);
-    const bool expected = ::regexec(&compiled, subject.c_str(), 0, nullptr, 0) == 0;
-    ::regfree(&compiled);
-    EXPECT_EQ(regexp_finds(pattern, subject, ignores_case), expected) << pattern << " in " << subject;
-  }
+TEST(ClassAd, RegexpHasPerlsSyntax) {
+  EXPECT_EQ(regexp_in(R"(^n\d{2}\s\D$)", "n12 x"), "true");
+  EXPECT_EQ(regexp_in(R"(\bgpu\b)", "a_gpu"), "false");
+  EXPECT_EQ(regexp_in("gpu", "A GPU"), "false");
+  EXPECT_EQ(regexp_in("gpu", "A GPU", "i"), "true");
 }
 
 TEST(ClassAd, WhatParsesIsWrittenSoThatItParsesAlike) {
