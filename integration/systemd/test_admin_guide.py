@@ -94,7 +94,7 @@ def test_a_failure_of_sendmail_is_logged(host):
 
 def test_a_node_joins_the_sandboxed_master_over_tcp_and_is_removed(host):
     token = re.search(r"allot1_\S+", host.follow("Add hosts"))[0]
-    host.amy(f"ALLOT_DIR=far allot join --name far {token}")
+    assert "sudo allot join TOKEN" in host.amy(f"ALLOT_DIR=far allot join --name far {token} 2>&1")
     assert host.nodes()["far"]["state"] == "idle"
     host.follow("Add hosts", 3, NODE="far")
     assert set(host.nodes()) == {"vm"}
