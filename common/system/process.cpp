@@ -147,7 +147,9 @@ int Process::wait() {
 Fd open_process(pid_t pid) { return Fd{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))}; }
 
 std::optional<std::uint64_t> process_status(pid_t pid, std::string_view field, int base) {
-  const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+  // In a container, /proc may number processes otherwise than we do.
+  const std::string folder = pid == ::getpid() ? "self" : std::to_string(pid);
+  const std::string status = read_file(fmt::format("/proc/{}/status", folder)).value_or("");
   const std::string label = fmt::format("\n{}:", field);
   const std::size_t at = status.find(label);
   if (at == std::string::npos) {
