@@ -32,7 +32,7 @@ def start(cluster: Cluster) -> Iterator[Figure]:
 
     def delay() -> float:
         stamp.write_text("")
-        time.sleep(2.5)  # until the last job's supervisor has left
+        time.sleep(2.5)  # until the last job's supervisor has been replaced
         before = time.time()
         cluster.submit(job)
         wait_for(stamp.read_text, "the job to start", every=0.05)

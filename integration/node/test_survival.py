@@ -68,6 +68,14 @@ def test_a_supervisor_killed_with_its_worker_is_noticed_by_the_next(start_cluste
     assert not scratch.parent.exists()
 
 
+def test_a_new_supervisor_stands_by_when_the_used_one_has_left(start_cluster):
+    cluster = start_cluster(ONE_NODE)
+    used, scratch = cluster.output(cluster.submit_shell("echo $PPID $TMPDIR")).split()
+    [spare] = wait_until(lambda: (left := supervisors(cluster)) and int(used) not in left and left, "a new supervisor")
+    assert not Path(scratch).parent.exists()
+    assert cluster.output(cluster.submit_shell("echo $PPID")) == f"{spare}\n"
+
+
 def test_sigterm_leaves_jobs_running_and_down_leaves_nothing(start_cluster):
     cluster = start_cluster(ONE_NODE)
     job, _, processes, scratch = start_scattered_job(cluster)

@@ -17,6 +17,8 @@
 namespace allot::worker {
 namespace {
 
+constexpr Duration idle_time = std::chrono::seconds{2};
+
 void kill_supervisor(const std::string& name) {
   for (const auto pid : all_pids()) {
     const auto arguments = split(read_file(fmt::format("/proc/{}/cmdline", pid)).value_or(""), '\0');
@@ -162,6 +164,7 @@ void Supervisors::assign(Assignment assignment) {
   auto& member = **hired;
   std::erase(idle_, &member);
   member.duty = duty;
+  member.stands_by = false;
   busy_[duty.run] = &member;
   send(member, {std::move(assignment)});
 }
@@ -278,11 +281,29 @@ std::optional<Time> Supervisors::advance(Time now) {
     due_.pop_back();
     attend_to(member);
   }
-  while (!idle_.empty() && std::chrono::abs(now - idle_.front()->idle_since) >= idle_time_) {
-    ::shutdown(idle_.front()->socket->fd(), SHUT_WR);
+  return retire_idle(now);
+}
+
+// The last to leave is replaced by a new one, which holds nothing of any job and spares the next its start-up.
+std::optional<Time> Supervisors::retire_idle(Time now) {
+  while (!idle_.empty()) {
+    const Member& oldest = *idle_.front();
+    if (!winding_down_ && oldest.stands_by && idle_.size() == 1) {
+      break;
+    }
+    if (!winding_down_ && std::chrono::abs(now - oldest.idle_since) < idle_time) {
+      return oldest.idle_since + idle_time;
+    }
+    ::shutdown(oldest.socket->fd(), SHUT_WR);
     idle_.erase(idle_.begin());
+    if (!idle_.empty() || winding_down_) {
+      continue;
+    }
+    if (const auto hired = hire()) {
+      idle_.emplace_back(*hired)->stands_by = true;
+    }
   }
-  return idle_.empty() ? std::nullopt : std::optional{idle_.front()->idle_since + idle_time_};
+  return std::nullopt;
 }
 
 }  // namespace allot::worker

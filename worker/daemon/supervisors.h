@@ -38,7 +38,7 @@ class Supervisors {
   void assign(Assignment assignment);
   void instruct(RunId run, const Instruction& instruction);
   // Idle ones leave at once from now on.
-  void wind_down() { idle_time_ = {}; }
+  void wind_down() { winding_down_ = true; }
 
   // Sends what is queued and retires the idle. Returns when it next wants calling.
   std::optional<Time> advance(Time now);
@@ -56,6 +56,7 @@ class Supervisors {
     EventLoop::Watch watch;
     std::optional<Duty> duty;
     bool greeted = false;
+    bool stands_by = false;  // it has had no run yet
     Time idle_since;
   };
 
@@ -67,6 +68,7 @@ class Supervisors {
   void hear(Member& member, Report report);
   void send(Member& member, const Instruction& instruction);
   void attend_to(Member& member);
+  std::optional<Time> retire_idle(Time now);
   void on_gone(Member& member);
   void dismiss(Member& member);
 
@@ -77,7 +79,7 @@ class Supervisors {
   const Ledger& ledger_;
   std::string cgroup_;
   Handlers handlers_;
-  Duration idle_time_ = std::chrono::seconds{2};
+  bool winding_down_ = false;
   std::list<Member> members_;
   std::map<RunId, Member*> busy_;
   std::vector<Member*> idle_;  // the longest idle first
