@@ -62,6 +62,14 @@ def test_without_a_terminal_it_prints_one_plain_frame(start_cluster, amy, bob):
     assert "relax" not in cluster.allot("top", "--user", "bob").stdout
 
 
+def test_an_ended_array_counts_the_tasks_in_its_state(cluster):
+    for bad_index in (2, 9):
+        job = cluster.submit("--array", "1-3", "--", "sh", "-c", f"test $ALLOT_ARRAY_INDEX != {bad_index}")
+        cluster.wait_for_count(job, "completed", 2)
+    wait_until(lambda: "failed 1/3" in cluster.allot("top").stdout, "the array that failed")
+    wait_until(lambda: "completed 3/3" in cluster.allot("top").stdout, "the array that completed")
+
+
 def test_it_follows_a_job_and_the_keys_and_the_size(cluster, terminal):
     terminal.start("allot top --every 100ms")
     gate = cluster.gate()

@@ -56,6 +56,16 @@ std::string meters(const Resources& held, const Resources& all) {
   return text;
 }
 
+// How many tasks an array's state speaks for. Held tasks wait along with pending ones.
+std::uint32_t tasks_behind_state(const Tally& tally) {
+  for (const std::uint32_t count : {tally.running, tally.active(), tally.failed, tally.cancelled}) {
+    if (count > 0) {
+      return count;
+    }
+  }
+  return tally.completed;
+}
+
 std::string span_text(Duration span) {
   return format_duration_roughly(std::chrono::floor<std::chrono::seconds>(std::max(span, Duration{})));
 }
@@ -156,16 +166,15 @@ Lines job_table(std::string title, std::span<const api::JobBrief> jobs, const Pi
     const bool waits = tally.running == 0 && !job.ended;
     const Time since = waits ? job.submitted : job.started.value_or(job.ended.value_or(now));
     const std::string state{name_of(tally.state())};
-    table.add(
-        {fmt::format("{}", job.id),
-         job.name,
-         job.user,
-         {tasks > 1 ? fmt::format("{} {}/{}", state, tally.running > 0 ? tally.running : tally.active(), tasks) : state,
-          tally.state() == State::failed ? Colour::red : Colour::plain},
-         std::to_string(job.resources.cpus.value),
-         job.resources.gpus ? format_gpus(job.resources.gpus) : "",
-         span_text(job.ended.value_or(now) - since),
-         job.reason.empty() || tally.running > 0 ? compress_hosts(job.nodes) : job.reason});
+    table.add({fmt::format("{}", job.id),
+               job.name,
+               job.user,
+               {tasks > 1 ? fmt::format("{} {}/{}", state, tasks_behind_state(tally), tasks) : state,
+                tally.state() == State::failed ? Colour::red : Colour::plain},
+               std::to_string(job.resources.cpus.value),
+               job.resources.gpus ? format_gpus(job.resources.gpus) : "",
+               span_text(job.ended.value_or(now) - since),
+               job.reason.empty() || tally.running > 0 ? compress_hosts(job.nodes) : job.reason});
   }
   return table.empty() ? Lines{} : lines_in(table.text() + (jobs.size() > picture.most_listed ? "…" : ""));
 }
