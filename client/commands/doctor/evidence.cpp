@@ -7,6 +7,7 @@
 #include <csignal>
 
 #include "client/library/client.h"
+#include "common/site/site.h"
 #include "common/system/event_loop.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
@@ -109,6 +110,9 @@ Result<Evidence> gather_evidence(const ClusterDirectory& cluster, const std::str
                                   .marker = marker.name()}};
   evidence.examination = TRY(master.ask(checkup::Examine{evidence.questions}, checkup::patience + master_patience));
   evidence.nodes = TRY(master.ask(api::ListNodes{})).nodes;
+  // The site file of a later release may not parse here, which is no reason to withhold the other findings.
+  const Result<Site> site = parse_site(TRY(master.ask(api::ReadSite{})).text);
+  evidence.has_overflow = site && !site->overflow.empty();
   return evidence;
 }
 

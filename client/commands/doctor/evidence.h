@@ -18,6 +18,7 @@ struct Evidence {
   checkup::Questions questions;
   checkup::Examination examination;
   std::vector<NodeView> nodes;
+  bool has_overflow = false;  // so having no nodes is how an idle cluster looks
 };
 
 // Asks the master, and through it every node. Unlike other commands, it does not wait long for a master that hangs.

@@ -87,7 +87,7 @@ void note_state(Check& check, const NodeView& node) {
 
 std::vector<Finding> check_nodes(const Evidence& evidence) {
   Check check{"nodes"};
-  if (nodes_that_run_jobs(evidence).empty()) {
+  if (nodes_that_run_jobs(evidence).empty() && !evidence.has_overflow) {
     check.note(Status::problem, "", "no node that runs jobs is connected",
                "start one here with `allot up`, or elsewhere with `allot join`");
   }
@@ -101,7 +101,8 @@ std::vector<Finding> check_nodes(const Evidence& evidence) {
                  "see whether a mount or the account database hangs there, and read the worker's log");
     }
   }
-  return check.or_else(counted(evidence.nodes.size(), "node") + " up");
+  return check.or_else(counted(evidence.nodes.size(), "node") + " up" +
+                       (evidence.has_overflow ? "; overflow workers come while jobs wait" : ""));
 }
 
 std::vector<Finding> check_versions(const Evidence& evidence) {

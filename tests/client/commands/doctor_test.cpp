@@ -48,5 +48,13 @@ TEST(Doctor, OnlyNodesThatRunJobsNeedCgroupsAndTheDirectory) {
   EXPECT_THAT(complaints[0].message, testing::HasSubstr("memory controller"));
 }
 
+TEST(Doctor, AClusterThatBorrowsItsNodesMayHaveNone) {
+  Evidence evidence{.release = "1.0", .examination = {.release = "1.0"}};
+  EXPECT_THAT(complaints_about(evidence), testing::SizeIs(1));
+
+  evidence.has_overflow = true;
+  EXPECT_THAT(complaints_about(evidence), testing::IsEmpty());
+}
+
 }  // namespace
 }  // namespace allot::doctor
