@@ -17,6 +17,7 @@ using checkup::NodeReport;
 constexpr Duration clock_tolerance = std::chrono::seconds{2};
 constexpr Megabytes little_room{1024};
 constexpr Megabytes no_room{16};
+constexpr const char* no_node_to_check = "not checked: no node that runs jobs is connected";
 
 // The findings of one check.
 class Check {
@@ -191,6 +192,9 @@ std::vector<Finding> check_directory(const Evidence& evidence) {
         return;
     }
   });
+  if (computing.empty()) {
+    return check.or_else(no_node_to_check);
+  }
   return check.or_else(evidence.questions.marker.empty()
                            ? path + " exists on the nodes; only one that you can write is shown to be shared"
                            : path + " is shared with the nodes");
@@ -212,7 +216,7 @@ std::vector<Finding> check_cgroups(const Evidence& evidence) {
                  "boot with cgroup_enable=memory, and delegate that controller to the worker");
     }
   }
-  return check.or_else("the kernel holds jobs to their share");
+  return check.or_else(computing.empty() ? no_node_to_check : "the kernel holds jobs to their share");
 }
 
 std::vector<Finding> check_disks(const Evidence& evidence) {

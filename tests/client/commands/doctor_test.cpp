@@ -56,5 +56,11 @@ TEST(Doctor, AClusterThatBorrowsItsNodesMayHaveNone) {
   EXPECT_THAT(complaints_about(evidence), testing::IsEmpty());
 }
 
+TEST(Doctor, VouchesForNoNodeWhenThereIsNone) {
+  for (const Finding& finding : diagnose(Evidence{})) {
+    EXPECT_EQ(finding.message.starts_with("not checked"), finding.check == "directory" || finding.check == "cgroups");
+  }
+}
+
 }  // namespace
 }  // namespace allot::doctor
