@@ -195,12 +195,22 @@ def test_scontrol_updates_licences_and_gres_apart(start_slurm):
 
     def counted_after(setting):
         slurm(f"scontrol update JobId={job} {setting}")
-        return slurm.field(job, "licenses")
+        return slurm(f"squeue -h -j {job} -o '%W %b'").strip()
 
-    assert counted_after("Licenses=ansys:3") == "ansys:3,fpga:1"
-    assert counted_after("Gres=fpga:2") == "ansys:3,fpga:2"
-    assert counted_after("Licenses=") == "fpga:2"
-    assert counted_after("Licenses=matlab Gres=none") == "matlab:1"
+    assert counted_after("Licenses=ansys:3") == "ansys:3 gres:fpga:1"
+    assert counted_after("Gres=fpga:2") == "ansys:3 gres:fpga:2"
+    assert counted_after("Licenses=") == "(null) gres:fpga:2"
+    assert counted_after("Licenses=matlab Gres=none") == "matlab:1 N/A"
+
+
+def test_listings_show_licences_and_gres_apart(start_slurm):
+    slurm = start_slurm("resources = { matlab = 4 }" + SMALL_SITE + "resources = { fpga = 2 }\n")
+    job = slurm.sbatch("-H -L matlab:2 --gres=fpga:1")
+    shown = record(slurm(f"scontrol show job {job}"))
+    assert (shown["Licenses"], shown["TresPerNode"]) == ("matlab:2", "gres:fpga:1")
+    assert slurm(f"sacct -nP -j {job} -o licenses") == "matlab:2\n"
+    assert slurm("squeue -h -L matlab -o %i") == f"{job}\n"
+    assert slurm("squeue -h -L fpga") == ""
 
 
 def test_scontrol_does_not_take_an_empty_value_for_everything(slurm):

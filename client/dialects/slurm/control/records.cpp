@@ -63,7 +63,7 @@ void add_placement(Record& record, const JobRow& row, bool details) {
                                size_text(part.scratch)));
   record.push_back(fmt::format("Features={} DelayBoot=00:00:00", or_null(constraint_text(request.demand))));
   record.push_back(fmt::format("OverSubscribe={} Contiguous=0 Licenses={} Network={}", part.whole_nodes ? "NO" : "OK",
-                               or_null(counts_text(request.demand.counted)), or_null(row.label("network"))));
+                               or_null(counts_text(row.licenses())), or_null(row.label("network"))));
 }
 
 std::string node_tres(const Resources& resources) {
@@ -107,7 +107,7 @@ Record job_record(const JobRow& row, bool details) {
     record.push_back("StdOut=" + row.file(Stream::output));
   }
   add_if_set(record, "TresPerJob", row.gpus_per(Per::part));
-  add_if_set(record, "TresPerNode", row.gpus_per(Per::node));
+  add_if_set(record, "TresPerNode", row.gres_per_node());
   add_if_set(record, "TresPerTask", row.gpus_per(Per::task));
   add_if_set(record, "MailUser", request.mail.address);
   return record;

@@ -121,8 +121,9 @@ class Scontrol : public SlurmCommand {
     if (!page.unknown.empty()) {
       return invalid_job_id();
     }
+    const Counts licenses = TRY(read_licenses_for(client_, page.jobs));
     for (const TaskRow& task : rows_of(page.jobs, Rows::folded)) {
-      print(job_record({task, &cluster}, details_));
+      print(job_record({task, &cluster, &licenses}, details_));
     }
     print_text(page.jobs.empty() ? "No jobs in the system\n" : "");
     return {};

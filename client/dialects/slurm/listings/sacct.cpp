@@ -5,6 +5,7 @@
 #include "client/dialects/slurm/listings/fields.h"
 #include "client/dialects/slurm/listings/report.h"
 #include "client/dialects/slurm/output/job_filter.h"
+#include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/values.h"
 #include "client/library/jobs.h"
 #include "common/system/host.h"
@@ -132,13 +133,16 @@ class Sacct : public SlurmCommand {
     const Layout layout = TRY(Layout::ruled(format_.empty() ? usual : format_, headings, ruling_));
     const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
     const api::ListJobs query = TRY(query_for(cluster));
+    const Site site = TRY(read_site(client_));
     print_text(ruling_.header ? layout.header() : "");
     if (names_jobs_ && jobs_.empty()) {
       return 0;
     }
     TRY(for_each_page(client_, query, [&](const api::JobPage& page) {
       for (const JobView& job : page.jobs) {
-        for_each_row(job, rows_, [&](const TaskRow& task) { print_rows({{task, &cluster, false, unit_}}, layout); });
+        for_each_row(job, rows_, [&](const TaskRow& task) {
+          print_rows({{task, &cluster, &site.resources, false, unit_}}, layout);
+        });
       }
     }));
     return 0;

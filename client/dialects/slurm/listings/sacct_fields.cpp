@@ -65,7 +65,7 @@ const Fields<AccountingRow>& sacct_fields() {
       {{"JobID", -12}, [](R r) { return r.job_id(); }},
       {{"JobIDRaw", -12}, [](R r) { return r.raw_id(); }},
       {{"JobName", 10}, [](R r) { return r.name(); }},
-      {{"Licenses", 10}, [](R r) { return of_job(r, counts_text(r.request().demand.counted)); }},
+      {{"Licenses", 10}, [](R r) { return of_job(r, counts_text(r.licenses())); }},
       {{"MaxRSS", 10}, peak_memory},
       {{"MaxRSSNode", 10}, [](R r) { return of_step(r, r.node_list()); }},
       {{"MaxRSSTask", 10}, [](R r) { return of_step(r, "0"); }},

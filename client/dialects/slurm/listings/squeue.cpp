@@ -4,6 +4,7 @@
 #include "client/dialects/slurm/listings/fields.h"
 #include "client/dialects/slurm/listings/report.h"
 #include "client/dialects/slurm/output/job_filter.h"
+#include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/values.h"
 #include "client/library/jobs.h"
 #include "common/system/host.h"
@@ -104,7 +105,8 @@ class Squeue : public SlurmCommand {
     if (query.jobs.size() == 1 && !page.unknown.empty()) {
       return invalid_job_id();
     }
-    std::vector<JobRow> rows = select(page.jobs, cluster);
+    const Counts site_licenses = TRY(read_licenses_for(client_, page.jobs));
+    std::vector<JobRow> rows = select(page.jobs, cluster, site_licenses);
     if (layout.shows('S') || layout.shows('e')) {
       estimate_starts(rows);
     }
@@ -120,15 +122,18 @@ class Squeue : public SlurmCommand {
     return {};
   }
 
-  [[nodiscard]] std::vector<JobRow> select(const std::vector<JobView>& jobs, const api::ClusterInfo& cluster) const {
+  [[nodiscard]] std::vector<JobRow> select(const std::vector<JobView>& jobs, const api::ClusterInfo& cluster,
+                                           const Counts& site_licenses) const {
     std::vector<JobRow> rows;
     for (const JobView& job : jobs) {
-      const auto asks_for = [&](const std::string& name) { return job.job.request.demand.counted.contains(name); };
+      const auto asks_for = [&](const std::string& name) {
+        return site_licenses.contains(name) && job.job.request.demand.counted.contains(name);
+      };
       if (!licenses_.empty() && std::ranges::none_of(licenses_, asks_for)) {
         continue;
       }
       for_each_row(job, rows_, [&](const TaskRow& task) {
-        JobRow row{task, &cluster, steps_, unit_};
+        JobRow row{task, &cluster, &site_licenses, steps_, unit_};
         if ((!steps_ || row.has_batch_step()) && filter_.admits(row)) {
           rows.push_back(std::move(row));
         }

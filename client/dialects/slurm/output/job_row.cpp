@@ -173,6 +173,22 @@ std::string JobRow::gpus_per(Per per) const {
   return part().gpus && part().gpus_per == per ? "gres:" + gres_text(part().gpu_model, part().gpus) : "";
 }
 
+std::string JobRow::gres_per_node() const {
+  std::string text = gpus_per(Per::node);
+  for (const auto& [name, count] : request().demand.counted) {
+    if (!site_licenses->contains(name)) {
+      text += fmt::format("{}gres:{}:{}", text.empty() ? "" : ",", name, count);
+    }
+  }
+  return text;
+}
+
+Counts JobRow::licenses() const {
+  Counts counts = request().demand.counted;
+  std::erase_if(counts, [this](const auto& entry) { return !site_licenses->contains(entry.first); });
+  return counts;
+}
+
 std::string JobRow::tres() const {
   return is_batch_step ? tres_text(view->run->placement.front().resources, 1, unit)
                        : tres_text(resources(), node_count(), unit);

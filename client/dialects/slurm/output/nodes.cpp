@@ -83,6 +83,14 @@ Result<Site> read_site(Client& client) {
   return site;
 }
 
+Result<Counts> read_licenses_for(Client& client, const std::vector<JobView>& jobs) {
+  if (std::ranges::all_of(jobs, [](const JobView& job) { return job.job.request.demand.counted.empty(); })) {
+    return Counts{};
+  }
+  const Site site = TRY(read_site(client));
+  return site.resources;
+}
+
 bool serves(const NodeView& node, const SiteQueue& queue) { return std::ranges::count(node.queues, queue.name) > 0; }
 
 std::string reservation_name(const Window& window) { return fmt::format("maint_{}", window.id); }

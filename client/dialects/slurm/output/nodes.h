@@ -32,6 +32,8 @@ std::string gres_used_on(const NodeView& node);
 
 // The site, with its implicit queue if it lists none.
 Result<Site> read_site(Client& client);
+// The site's licences. The master is not asked, and there are none, unless one of `jobs` has a counted resource.
+Result<Counts> read_licenses_for(Client& client, const std::vector<JobView>& jobs);
 bool serves(const NodeView& node, const SiteQueue& queue);
 
 // Planned downtime is what Slurm has maintenance reservations for.
