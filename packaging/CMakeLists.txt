@@ -30,6 +30,7 @@ add_custom_target(installables ALL DEPENDS man/man1/allot.1.gz)
 install(DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/man/" TYPE MAN)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" TYPE DOC)
 install(FILES "${PROJECT_SOURCE_DIR}/README.md" TYPE DOC)
+install(FILES profile.sh DESTINATION share/allot)
 install(FILES completions/allot.bash DESTINATION share/bash-completion/completions RENAME allot)
 install(FILES completions/allot.fish DESTINATION share/fish/vendor_completions.d)
 # Debian's zsh looks here under /usr, and in site-functions under /usr/local.

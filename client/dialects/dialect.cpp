@@ -21,6 +21,7 @@ void offer_commands(const Dialect& dialect, Context& context) {
   if (const Words entries = split(path, ':'); std::ranges::find(entries, folder) == entries.end()) {
     set_variable(context, "PATH", folder + ":" + path);
   }
+  set_variable(context, "ALLOT_COMMANDS", folder);  // for packaging/profile.sh
   if (dialect.environment != nullptr) {
     for (const auto& [name, value] : dialect.environment(folder)) {
       set_variable(context, name, value);

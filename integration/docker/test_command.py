@@ -74,6 +74,9 @@ def test_up_shell_and_down(up, tmp_path):
     for dialect, listing in listings.items():
         hosts = docker_cluster("shell", "--", "sh", "-c", f'eval "$(allot env {dialect})"; {listing}').stdout
         assert "plain" in hosts and "login" not in hosts
+    login_shell = r"printf '#!/bin/bash -l\n#SBATCH -w plain -o said\nsrun hostname\n' >job.sh"
+    said = docker_cluster("shell", "--", "sh", "-c", f"{login_shell}; allot wait $(allot submit job.sh); cat said")
+    assert said.stdout.endswith("plain\n"), said
     assert docker_cluster("shell", "--", "allot", "drain", "plain").returncode == 1
     assert docker_cluster("admin", "--", "allot", "drain", "plain").returncode == 0
     assert docker_cluster("admin", "--", "cat", shared / "note").stdout == "from outside\n"
