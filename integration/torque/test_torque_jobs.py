@@ -1,5 +1,7 @@
 """What a job submitted with TORQUE's qsub sees and leaves."""
 
+import json
+
 import pytest
 
 from harness import ROOT, wait_until
@@ -82,6 +84,14 @@ def test_arrays(pbs):
     pbs.allot("wait", 1, pro)
     assert (pbs.work / "logs" / "a.o1-5").read_text() == "5 1[5].lab a-5\n"
     assert (pbs.work / f"p.o{pro}.4").read_text() == "4\n"
+
+
+def test_allots_own_commands_take_its_ids(pbs):
+    assert pbs.run("qsub", "-h", "-t", "4-6", input="true").stdout == "1[].lab\n"
+    for name, tasks in {"1[].lab": "456", "1.lab": "456", "1[5].lab": "5", "1[5-6]": "56"}.items():
+        listed = json.loads(pbs.allot("status", "--json", name).stdout)
+        assert [job["id"] for job in listed] == [f"1_{index}" for index in tasks]
+    assert "'1.5' is not a job id" in pbs.allot("cancel", "1.5", check=False).stderr
 
 
 def test_dependencies(pbs):

@@ -1,9 +1,24 @@
 #include "client/commands/jobs/job_refs.h"
 
 #include "client/options/command.h"
+#include "common/text/scanner.h"
 #include "common/vocabulary/try.h"
 
 namespace allot {
+namespace {
+
+// From TORQUE's or LSF's: 12.server, 12[] and 12[5]. Not from 12.5, which Grid Engine and HTCondor read differently.
+std::string in_our_spelling(std::string id) {
+  if (const std::size_t dot = id.find('.'); dot != std::string::npos && is_letter(id[dot + 1])) {
+    id.resize(dot);
+  }
+  if (const std::size_t bracket = id.find('['); bracket != std::string::npos && !id.contains('_')) {
+    id.substr(bracket) == "[]" ? id.erase(bracket) : id.insert(bracket, "_");
+  }
+  return id;
+}
+
+}  // namespace
 
 Result<std::vector<JobRef>> parse_job_refs(std::span<const std::string> lists) {
   std::vector<JobRef> refs;
@@ -14,7 +29,7 @@ Result<std::vector<JobRef>> parse_job_refs(std::span<const std::string> lists) {
         end = list.find(',', list.find(']', end));
       }
       end = std::min(end, list.size());
-      Result<JobRef> ref = parse_job_ref(std::string_view{list}.substr(begin, end - begin));
+      Result<JobRef> ref = parse_job_ref(in_our_spelling(list.substr(begin, end - begin)));
       if (!ref) {
         return bad_usage(ref.error().cause, ref.error().remedy);
       }
