@@ -76,7 +76,7 @@ void note_state(Check& check, const NodeView& node) {
   if (node.state == NodeState::down) {
     check.note(Status::problem, node.name, "down",
                "start the worker there, and read its log; if the node is gone for good, `allot nodes remove` it");
-  } else if (node.state == NodeState::expected) {
+  } else if (node.state == NodeState::expected && node.reason.empty()) {  // an overflow worker gives a reason
     check.note(Status::warning, node.name, "in the site file, but has never joined",
                "join it with a token from `allot token`, or take it out of the site file");
   } else if (node.state == NodeState::drained || node.state == NodeState::draining) {

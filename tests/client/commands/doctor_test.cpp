@@ -56,6 +56,15 @@ TEST(Doctor, AClusterThatBorrowsItsNodesMayHaveNone) {
   EXPECT_THAT(complaints_about(evidence), testing::IsEmpty());
 }
 
+TEST(Doctor, AnOverflowWorkerInTheOtherQueueNeedsNoToken) {
+  Evidence evidence = sound_cluster();
+  evidence.nodes.push_back({.name = "big-1", .state = NodeState::expected});
+  EXPECT_THAT(complaints_about(evidence), testing::SizeIs(1));
+
+  evidence.nodes.back().reason = "submitted at 12:00";
+  EXPECT_THAT(complaints_about(evidence), testing::IsEmpty());
+}
+
 TEST(Doctor, VouchesForNoNodeWhenThereIsNone) {
   for (const Finding& finding : diagnose(Evidence{})) {
     EXPECT_EQ(finding.message.starts_with("not checked"), finding.check == "directory" || finding.check == "cgroups");
