@@ -15,11 +15,6 @@ constexpr std::size_t rows_of_a_job = 6;
 
 void Pruner::begin(Time cutoff) {
   cutoff_ = cutoff;
-  // An end that is reported late may land among those already passed. Starting over finds the spared again too.
-  if (const auto earliest = records_.take_earliest_finish(); earliest && key_part(*earliest) < next_finish_) {
-    next_finish_.clear();
-    spared_.clear();
-  }
   spared_to_check_ = spared_.size();
 }
 

@@ -209,7 +209,6 @@ void Records::finish(const FinishedJob& job) {
   save(job);
   const std::string key = key_part(job.time) + key_part(job.job);
   tables_.put(Table::finish_times, key, key);  // get_floor() gives only the value
-  earliest_finish_ = sooner(earliest_finish_, job.time);
 }
 
 void Records::unfinish(const FinishedJob& job) {

@@ -5,7 +5,6 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "master/scheduler/records.h"
@@ -51,8 +50,6 @@ class Records {
   // The latest first.
   [[nodiscard]] std::vector<FinishedJob> last_finished(std::size_t most) const;
   void finish(const FinishedJob& job);
-  // The earliest time of the jobs that were given to finish() since the last call.
-  std::optional<Time> take_earliest_finish() { return std::exchange(earliest_finish_, std::nullopt); }
   void unfinish(const FinishedJob& job);
   // Erases it with its receipt, and with its script and environment unless another job has the same.
   void forget(const StoredJob& stored);
@@ -90,7 +87,6 @@ class Records {
   Tables& tables_;
   std::uint64_t last_event_ = 0;
   Time high_water_;
-  std::optional<Time> earliest_finish_;
 };
 
 }  // namespace allot

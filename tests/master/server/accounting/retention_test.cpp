@@ -135,7 +135,7 @@ TEST_F(Retaining, TheStoreStopsGrowingUnderASteadyLoad) {
   EXPECT_THAT(std::span{rows}.subspan(3), testing::Each(rows[3]));
 }
 
-TEST_F(Retaining, AJobWhoseEndIsReportedAfterLaterOnesHaveGoneGoesToo) {
+TEST_F(Retaining, AJobIsKeptFromWhenItsEndIsReported) {
   const JobId late = rig.submit(plain_job(1));
   const JobId prompt = rig.submit(plain_job(1));
   rig.now += 1s;
@@ -148,6 +148,8 @@ TEST_F(Retaining, AJobWhoseEndIsReportedAfterLaterOnesHaveGoneGoesToo) {
   rig.send(node, delayed);
   ASSERT_EQ(rig.task(late).ended, delayed.time);
   age(10min);
+  EXPECT_TRUE(is_known(late));
+  age();
   EXPECT_FALSE(is_known(late));
 }
 
