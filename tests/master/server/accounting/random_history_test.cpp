@@ -48,6 +48,7 @@ class RandomHistory : public testing::TestWithParam<std::uint32_t> {
       rig.restart();
       std::ranges::for_each(nodes, [&](Rig::Worker* node) { come_back(*node); });
     }
+    rig.finish_turn();  // the time alone may have let a job start
     obey_orders();
     read_the_log();
   }
