@@ -83,7 +83,13 @@ def test_a_clock_that_is_wrong_is_found(start_cluster):
     cluster = start_cluster()
     cluster.kill(cluster.worker_pid("n2"))
     cluster.wait_for_node("n2", "down")
-    slow = {"FAKETIME_DONT_FAKE_MONOTONIC": "1", "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    # A sanitizer's allocator must not read the clock, since faketime allocates to answer.
+    no_clock = "allocator_release_to_os_interval_ms=-1"
+    slow = {
+        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+        "ASAN_OPTIONS": f"verify_asan_link_order=0:{no_clock}",
+        "TSAN_OPTIONS": no_clock,
+    }
     cluster.spawn("faketime", "-f", "-630", "allot-worker", "--name", "n2", "--pretend", env=slow)
     cluster.wait_for_node("n2", "idle")
     ((check, hosts, message),) = doctor(cluster).problems

@@ -1,6 +1,7 @@
 # Stands in for NVIDIA's library, here and in integration/node.
 add_library(fake_nvml SHARED fakes/nvml.cpp)
 allot_compile_settings(fake_nvml)
+target_compile_options(fake_nvml PRIVATE -fno-sanitize=all)  # like the real one, whose types we only imitate
 set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fakes")
 
