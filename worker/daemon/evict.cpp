@@ -13,8 +13,8 @@ void end_worker(const std::string& pid_file) {
   for (const int signal : {SIGTERM, SIGKILL}) {
     const auto pid = PidFile::holder(pid_file);
     if (const Fd process = pid ? open_process(*pid) : Fd{}) {
+      ::kill(*pid, SIGCONT);  // first, since it would undo the stop that a leak checker asks for at exit
       ::kill(*pid, signal);
-      ::kill(*pid, SIGCONT);
       wait_readable(process.get(), std::chrono::seconds{10});
     }
   }
