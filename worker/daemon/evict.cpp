@@ -13,7 +13,7 @@ void end_worker(const std::string& pid_file) {
   for (const int signal : {SIGTERM, SIGKILL}) {
     const auto pid = PidFile::holder(pid_file);
     if (const Fd process = pid ? open_process(*pid) : Fd{}) {
-      ::kill(*pid, SIGCONT);  // first, since it would undo the stop that a leak checker asks for at exit
+      ::kill(*pid, SIGCONT);
       ::kill(*pid, signal);
       wait_readable(process.get(), std::chrono::seconds{10});
     }

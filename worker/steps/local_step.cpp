@@ -181,11 +181,11 @@ void LocalStep::on(steps::Terminate order, Time now) {
     return;
   }
   if (!kill_at_ && !order.at_once) {
+    signal_everything(SIGCONT);
     signal_everything(SIGTERM);
     if (terminal_) {
       signal_everything(SIGHUP);  // an interactive shell ignores SIGTERM
     }
-    signal_everything(SIGCONT);
   }
   kill_at_ = sooner(kill_at_, order.at_once ? now : now + job_.assignment().kill_grace);
 }

@@ -37,8 +37,8 @@ std::optional<Time> Termination::advance(const Confinement& confinement, Time no
   }
   if (terminate_at_ && now >= *terminate_at_) {
     terminate_at_.reset();
+    Descendants::signal(SIGCONT);  // first, since it would undo the stop that a leak checker asks for at exit
     Descendants::signal(SIGTERM);
-    Descendants::signal(SIGCONT);
   }
   return sooner(terminate_at_, kill_at_);
 }
