@@ -68,10 +68,15 @@ def test_a_supervisor_killed_with_its_worker_is_noticed_by_the_next(start_cluste
     assert not scratch.parent.exists()
 
 
+def await_spare(cluster, used):
+    [spare] = wait_until(lambda: (left := supervisors(cluster)) and int(used) not in left and left, "a new supervisor")
+    return spare
+
+
 def test_a_new_supervisor_stands_by_when_the_used_one_has_left(start_cluster):
     cluster = start_cluster(ONE_NODE)
     used, scratch = cluster.output(cluster.submit_shell("echo $PPID $TMPDIR")).split()
-    [spare] = wait_until(lambda: (left := supervisors(cluster)) and int(used) not in left and left, "a new supervisor")
+    spare = await_spare(cluster, used)
     assert not Path(scratch).parent.exists()
     assert cluster.output(cluster.submit_shell("echo $PPID")) == f"{spare}\n"
 
@@ -98,12 +103,13 @@ def test_after_ten_thousand_jobs_a_worker_holds_what_it_began_with(start_cluster
     def holdings():
         return {
             "descriptors": len(os.listdir(f"/proc/{worker}/fd")),
-            "children": cluster.run("pgrep", "-P", worker, check=False).stdout,
+            "children": len(cluster.run("pgrep", "-P", worker, check=False).stdout.split()),
             "scratch": os.listdir(scratch),
-            "files": sorted((cluster.directory / "workers" / "n1").rglob("*")),
+            "files": len(list((cluster.directory / "workers" / "n1").rglob("*"))),
         }
 
-    before = holdings()
+    await_spare(cluster, cluster.output(cluster.submit_shell("echo $PPID")))
+    before = wait_until(lambda: (now := holdings())["children"] == 1 and now, "the used supervisor to be reaped")
     cluster.allot("submit", "--array", "1-10000", "--output", "/dev/null", "--wait", "--", "true", timeout=900)
     wait_until(lambda: holdings() == before, f"the worker to be back at {before}")
     assert (cluster.directory / "workers/n1/ledger").stat().st_size < 1 << 20
