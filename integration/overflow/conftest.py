@@ -38,6 +38,7 @@ def slurm() -> Iterator[Outer]:
 
 @pytest.fixture(params=["allot", "slurm"])
 def outer(request: pytest.FixtureRequest) -> Iterator[Outer]:
+    """A test names it first, so that it is emptied last, when no master is left to send for another worker."""
     cluster: Outer = request.getfixturevalue(request.param)
     yield cluster
     cluster.cancel_all()

@@ -29,7 +29,7 @@ def command_lines() -> bytes:
     return lines
 
 
-def test_workers_come_for_waiting_jobs_and_leave_nothing(personal: Cluster, outer: Outer) -> None:
+def test_workers_come_for_waiting_jobs_and_leave_nothing(outer: Outer, personal: Cluster) -> None:
     personal.apply(outer.site())
     assert personal.nodes() == {}
     gate = personal.gate()
@@ -46,7 +46,7 @@ def test_workers_come_for_waiting_jobs_and_leave_nothing(personal: Cluster, oute
     assert personal.wait_for(personal.submit("--on", "big", "--", "true"), "completed")["nodes"] == ["big-1"]
 
 
-def test_a_worker_offers_what_its_outer_job_was_given(personal: Cluster, outer: Outer) -> None:
+def test_a_worker_offers_what_its_outer_job_was_given(outer: Outer, personal: Cluster) -> None:
     personal.apply(outer.site("--cpus-per-task=1", hardware='{ cpus = 2, memory = "8G" }'))
     assert "3 cpus" in personal.refused("submit", "--cpus", 3, "--", "true")
     personal.start(personal.gate())
@@ -55,7 +55,7 @@ def test_a_worker_offers_what_its_outer_job_was_given(personal: Cluster, outer: 
     assert "2 cpus" in personal.refused("submit", "--cpus", 2, "--", "true")
 
 
-def test_a_worker_takes_only_jobs_that_fit_its_remaining_time(personal: Cluster, outer: Outer) -> None:
+def test_a_worker_takes_only_jobs_that_fit_its_remaining_time(outer: Outer, personal: Cluster) -> None:
     personal.apply(outer.site("--time=10", max_workers=1, lifetime='"10m"', idle_time='"1h"'))
     assert "9m" in personal.refused("submit", "--time", "10m", "--", "true")
     assert "no time limit" in personal.refused("submit", "--", "true")
@@ -68,7 +68,7 @@ def test_a_worker_takes_only_jobs_that_fit_its_remaining_time(personal: Cluster,
     assert "remaining time" in personal.why_waiting(long)
 
 
-def test_jobs_of_a_cancelled_worker_run_again_on_the_next(personal: Cluster, outer: Outer) -> None:
+def test_jobs_of_a_cancelled_worker_run_again_on_the_next(outer: Outer, personal: Cluster) -> None:
     personal.apply(outer.site(max_workers=1))
     gate = personal.gate()
     job = personal.submit_shell(f"echo $$ >> pids; {gate.wait}")
@@ -81,7 +81,7 @@ def test_jobs_of_a_cancelled_worker_run_again_on_the_next(personal: Cluster, out
     personal.wait_for(job, "completed")
 
 
-def test_a_restart_keeps_the_maximum_and_the_token_stays_private(personal: Cluster, outer: Outer) -> None:
+def test_a_restart_keeps_the_maximum_and_the_token_stays_private(outer: Outer, personal: Cluster) -> None:
     personal.apply(outer.site("--hold"))
     gate = personal.gate()
     array = personal.submit_shell(gate.wait, "--array=1-9")
@@ -138,7 +138,7 @@ def test_a_failing_command_is_reported_until_it_is_mended(personal: Cluster, all
 
 
 def test_an_ordinary_user_overflows_when_their_own_node_is_full(
-    start_cluster: StartCluster, outer: Outer, amy: User
+    outer: Outer, start_cluster: StartCluster, amy: User
 ) -> None:
     mine = start_cluster(outer.site() + '\n[[nodes]]\nnames = "desk"\nhardware = { cpus = 1 }\n', owner=amy)
     assert mine.start(mine.gate())["nodes"] == ["desk"]
