@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import PATIENCE, SMALL_SITE, is_alive, wait_until
+from harness.sanitizers import sanitizers
 
 MEGABYTE = 1 << 20
 BLOCK = random.Random(1).randbytes(MEGABYTE)
@@ -33,7 +34,7 @@ def peak_megabytes(pid):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
-def test_a_gigabyte_reaches_a_slow_reader_and_fills_no_daemon(cluster, record_property):
+def test_a_gigabyte_reaches_a_slow_reader_and_fills_no_daemon(cluster):
     cluster.write("writer.py", WRITER)
     script = "echo $PPID >&2; read go; python3 writer.py 1024; read go; exit 42"
     client = cluster.spawn("allot", "run", "--include", "n1", "sh", "-c", script)
@@ -49,8 +50,8 @@ def test_a_gigabyte_reaches_a_slow_reader_and_fills_no_daemon(cluster, record_pr
         time.sleep(2 if start == 0 else 0.25)  # this is the reader's slowness
         expect_megabytes(client, range(start, start + 128))
     growth = {name: peak_megabytes(pid) - before[name] for name, pid in pids.items()}
-    record_property("growth_mb", growth)
-    assert max(growth.values()) < 50, growth
+    print("growth in MB:", growth)
+    assert max(growth.values()) < (500 if sanitizers() else 50), growth  # ASan holds back 256 MB that were freed
     assert client.communicate("go\n", PATIENCE)[0] == ""
     assert client.returncode == 42
 
