@@ -223,7 +223,7 @@ def test_scontrol_does_not_take_an_empty_value_for_everything(slurm):
     assert "no reservation is named" in slurm.fails("scontrol delete ReservationName=")
     assert record(slurm("scontrol show reservations"))["Nodes"] == "n2"
 
-    job = slurm.sbatch("-H")
+    job = slurm.sbatch("-H -t 10")
     assert "NodeName: the value is empty" in slurm.fails("scontrol update NodeName= State=RESUME")
     assert "Partition: the value is empty" in slurm.fails(f"scontrol update JobId={job} Partition=")
     assert "no job was named" in slurm.fails("scontrol release JobId=")
