@@ -157,7 +157,7 @@ Result<int> parse_signal(std::string_view text) {
   }
   const std::string name = upper(trim(text));
   for (int signal = 1; signal < NSIG; ++signal) {
-    if (const std::string known = signal_name(signal); name == known || "SIG" + name == known) {
+    if (const std::string known = upper(signal_name(signal)); name == known || "SIG" + name == known) {
       return signal;
     }
   }

@@ -67,6 +67,9 @@ TEST(Units, Signals) {
   for (const char* text : {"usr1", "SIGUSR1", "10"}) {
     EXPECT_EQ(must(parse_signal(text)), SIGUSR1);
   }
+  for (int signal = 1; signal < NSIG; ++signal) {
+    EXPECT_EQ(must(parse_signal(signal_name(signal))), signal);
+  }
   EXPECT_THAT(parse_signal("0"), IsRefusedWith("not a signal"));
 }
 
