@@ -106,7 +106,7 @@ void Referee::check_capacity(const std::string& node) const {
 void Referee::check_licences() const {
   const auto in_use = std::ranges::count_if(runs_, [&](const auto& entry) {
     const auto& [run, truth] = entry;
-    return !truth.wish->job().demand.counted.empty() && !met_trouble(truth) &&
+    return truth.wish->needs_licence() && !met_trouble(truth) &&
            nodes_.at(truth.run.placement.front().node).processes.contains(run);
   });
   require(in_use <= licences, nothing_handed_out_twice, "{} licences are in use", in_use);
@@ -119,8 +119,12 @@ void Referee::on_told_to_stop(const std::string& node, RunId run) {
     return;
   }
   require(met_trouble(truth), jobs_outlive_daemons, "{} is killed, although no node of it was lost", run);
-  // The other parts of a wide run were stopped, and a licence may have gone to another job.
-  const bool is_adoptable = wish.job().requeue && truth.run.placement.size() == 1 && wish.job().demand.counted.empty();
+  // The other parts of a wide run were stopped, and a licence may have gone to a job that has started since.
+  const bool lost_its_licence =
+      wish.needs_licence() && std::ranges::any_of(runs_, [&](const auto& other) {
+        return other.second.wish->needs_licence() && other.second.run.started > truth.run.started;
+      });
+  const bool is_adoptable = wish.job().requeue && truth.run.placement.size() == 1 && !lost_its_licence;
   require(!is_adoptable || latest(run.task) != &truth, lost_node_loses_no_job, "{} is killed, and was not replaced",
           run);
 }

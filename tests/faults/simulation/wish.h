@@ -34,6 +34,7 @@ struct Wish {
   std::set<JobId> cancelled_for_sure;
 
   [[nodiscard]] const JobRequest& job() const { return request.submission.jobs.front(); }
+  [[nodiscard]] bool needs_licence() const { return !job().demand.counted.empty(); }
   [[nodiscard]] TaskRange tasks() const { return {*id, job().task_count()}; }
 };
 

@@ -13,7 +13,8 @@
 namespace allot::fuzz {
 namespace {
 
-constexpr std::string_view master_site = "resources = { licence = 2 }\n[[queues]]\nname = 'short'\n";
+constexpr std::string_view master_site =
+    "keep_finished = '1d'\nresources = { licence = 2 }\n[[queues]]\nname = 'short'\n";
 
 class FuzzedMaster {
  public:

@@ -27,7 +27,8 @@ class Reel {
 
   Scene next(const std::vector<std::string>& frames) {
     using namespace std::chrono_literals;
-    constexpr std::array<Duration, 8> pauses{0s, 0s, 0s, 1s, 10s, 2min, 2h, 24h * 400};
+    // No longer, since each hour of a run is a row of the accounts.
+    constexpr std::array<Duration, 8> pauses{0s, 0s, 0s, 1s, 10s, 2min, 2h, 26h};
     Scene scene{.sample = byte() % frames.size()};
     const unsigned flags = byte();
     scene.frame = frames[scene.sample];
