@@ -162,6 +162,14 @@ def check_jobs(cluster, calls):
     return fates
 
 
+def await_empty_queue(cluster):
+    """The faults leave a backlog, which may take minutes. Only one that stops shrinking is wrong."""
+    while left := cluster.listing("status"):
+        print(f"{len(left)} jobs are left")
+        fewer = max(len(left) - 200, 0)
+        wait_until(lambda most=fewer: len(cluster.listing("status")) <= most, f"jobs to end, such as {left[0]}")
+
+
 def check_nothing_leaked(cluster):
     def all_idle():
         nodes = [cluster.nodes()[name] for name in NODES]
@@ -188,7 +196,7 @@ def test_no_job_is_lost_none_starts_twice_unless_it_may_and_no_slot_leaks(cluste
 
     calls, inflicted = run_under_faults(cluster, disk, [amy, bob, john, karen])
     cluster.await_nodes()
-    wait_until(lambda: not cluster.listing("status"), "the queue to empty")
+    await_empty_queue(cluster)
 
     fates = check_jobs(cluster, calls)
     print(f"seed {SEED}\nfaults: {dict(sorted(inflicted.items()))}\njobs: {dict(fates)}")
