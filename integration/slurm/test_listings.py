@@ -214,6 +214,7 @@ def test_listings_show_licences_and_gres_apart(start_slurm):
 
 
 def test_scontrol_does_not_take_an_empty_value_for_everything(slurm):
+    job = slurm.sbatch("-H")
     create = "scontrol create reservation StartTime=now+2hours Duration=60 Flags=MAINT"
     for nodes in ("Nodes=", "Nodes=,"):
         assert "Nodes: the value is empty" in slurm.fails(f"{create} {nodes}")
@@ -223,7 +224,6 @@ def test_scontrol_does_not_take_an_empty_value_for_everything(slurm):
     assert "no reservation is named" in slurm.fails("scontrol delete ReservationName=")
     assert record(slurm("scontrol show reservations"))["Nodes"] == "n2"
 
-    job = slurm.sbatch("-H -t 10")
     assert "NodeName: the value is empty" in slurm.fails("scontrol update NodeName= State=RESUME")
     assert "Partition: the value is empty" in slurm.fails(f"scontrol update JobId={job} Partition=")
     assert "no job was named" in slurm.fails("scontrol release JobId=")
