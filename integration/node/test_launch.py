@@ -124,6 +124,20 @@ def test_a_warning_comes_before_the_time_limit_and_then_sigterm(cluster):
     assert (cluster.work / "warned.log").read_text() == "warned\nended\n"
 
 
+def test_a_process_forked_after_the_cancel_does_not_sit_out_the_grace(start_cluster):
+    cluster = start_cluster(f'kill_grace = "1h"\n{ONE_NODE}')
+    saver = "trap 'echo term >>terms' TERM; echo >saving; until [ -e ended ]; do sleep 0.1; done"
+    late = "trap 'touch ended; exit' TERM; sleep 1000 & echo >late; wait"
+    cluster.write("saver.sh", saver)
+    cluster.write("late.sh", late)
+    on_term = "sh late.sh & until [ -s late ]; do sleep 0.1; done; exit"
+    job = cluster.submit_shell(f"trap '{on_term}' TERM; sh saver.sh & wait")
+    await_text(cluster.work / "saving")
+    cluster.allot("cancel", job)
+    wait_until(lambda: cluster.nodes()["n1"]["running"] == 0, "the job's last process to end")
+    assert (cluster.work / "terms").read_text() == "term\n"
+
+
 def test_a_signal_reaches_a_job_without_ending_it(cluster):
     job = cluster.submit_shell("trap 'exit 9' USR2; echo >listening; sleep 1000 & wait")
     await_text(cluster.work / "listening")

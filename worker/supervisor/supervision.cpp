@@ -178,6 +178,7 @@ void Supervision::on_exit(pid_t pid, int status, Time now) {
   }
   program_ = 0;
   begin_ending(*outcome, leftover_patience, now);
+  termination_.terminate_at(now + leftover_patience);
   if (!outcome_.exit_code && !outcome_.signal) {
     outcome_.exit_code = outcome->exit_code;
     outcome_.signal = outcome->signal;

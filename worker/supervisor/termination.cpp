@@ -37,10 +37,20 @@ std::optional<Time> Termination::advance(const Confinement& confinement, Time no
   }
   if (terminate_at_ && now >= *terminate_at_) {
     terminate_at_.reset();
-    Descendants::signal(SIGCONT);  // first, since it would undo the stop that a leak checker asks for at exit
-    Descendants::signal(SIGTERM);
+    terminate_the_rest();
   }
   return sooner(terminate_at_, kill_at_);
+}
+
+void Termination::terminate_the_rest() {
+  std::vector<ProcessStatus> rest = Descendants{}.list();
+  std::erase_if(rest, [&](const ProcessStatus& process) { return !terminated_.insert(process.pid).second; });
+  // SIGCONT first, since it would undo the stop that a leak checker asks for at exit.
+  for (const int signal : {SIGCONT, SIGTERM}) {
+    for (const ProcessStatus& process : rest) {
+      ::kill(process.pid, signal);
+    }
+  }
 }
 
 }  // namespace allot::worker

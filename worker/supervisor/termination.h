@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <unordered_set>
 
 #include "worker/job/confinement.h"
 
@@ -10,6 +11,8 @@ namespace allot::worker {
 class Termination {
  public:
   void begin(Time terminate_at, Duration grace);
+  // Again, for processes that were forked during or after the last SIGTERM. None gets it twice.
+  void terminate_at(Time time) { terminate_at_ = sooner(terminate_at_, time); }
   void kill_at(Time time) { kill_at_ = time; }
   [[nodiscard]] Time kill_time() const { return kill_at_; }
 
@@ -18,6 +21,9 @@ class Termination {
   [[nodiscard]] bool has_given_up() const { return given_up_; }
 
  private:
+  void terminate_the_rest();
+
+  std::unordered_set<pid_t> terminated_;
   std::optional<Time> terminate_at_;
   Time kill_at_;
   bool given_up_ = false;
