@@ -68,5 +68,10 @@ class Project:
         return self.compose("logs", "--no-color", f"--tail={lines or 'all'}")
 
     def down(self) -> None:
+        # One at a time. When containers leave at once, Docker 20.10 can miscount a network's endpoints, and then
+        # refuses to remove it until the engine restarts.
+        ours = f"--filter=label=com.docker.compose.project={self.prefix}"
+        for container in run("docker", "ps", "--all", "--quiet", ours).split():
+            run("docker", "rm", "--force", "--volumes", container)
         self.compose("down", "--volumes", "--remove-orphans", "--timeout=0")
         shutil.rmtree(self._folder)
