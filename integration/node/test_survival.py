@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import signal
 from pathlib import Path
 
@@ -98,18 +99,19 @@ def test_after_ten_thousand_jobs_a_worker_holds_what_it_began_with(start_cluster
     cluster = start_cluster(up=False)
     (scratch := cluster.root / "scratch").mkdir()
     cluster.up(f'scratch_directory = "{scratch}"\n{ONE_NODE}')
-    worker = cluster.worker_pid("n1")
+    worker, state = cluster.worker_pid("n1"), cluster.directory / "workers/n1"
 
     def holdings():
         return {
             "descriptors": len(os.listdir(f"/proc/{worker}/fd")),
             "children": len(cluster.run("pgrep", "-P", worker, check=False).stdout.split()),
             "scratch": os.listdir(scratch),
-            "files": len(list((cluster.directory / "workers" / "n1").rglob("*"))),
+            # The spare supervisor's are named after it.
+            "files": sorted(re.sub("[0-9a-f]{12}", "", file.name) for file in state.rglob("*")),
         }
 
     await_spare(cluster, cluster.output(cluster.submit_shell("echo $PPID")))
     before = wait_until(lambda: (now := holdings())["children"] == 1 and now, "the used supervisor to be reaped")
     cluster.allot("submit", "--array", "1-10000", "--output", "/dev/null", "--wait", "--", "true", timeout=900)
     wait_until(lambda: holdings() == before, f"the worker to be back at {before}")
-    assert (cluster.directory / "workers/n1/ledger").stat().st_size < 1 << 20
+    assert (state / "ledger").stat().st_size < 1 << 20

@@ -51,7 +51,7 @@ def test_a_gigabyte_reaches_a_slow_reader_and_fills_no_daemon(cluster):
         expect_megabytes(client, range(start, start + 128))
     growth = {name: peak_megabytes(pid) - before[name] for name, pid in pids.items()}
     print("growth in MB:", growth)
-    assert max(growth.values()) < (500 if sanitizers() else 50), growth  # ASan holds back 256 MB that were freed
+    assert max(growth.values()) < (500 if "address" in sanitizers() else 50), growth  # ASan holds back 256 MB
     assert client.communicate("go\n", PATIENCE)[0] == ""
     assert client.returncode == 42
 
