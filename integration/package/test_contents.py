@@ -27,6 +27,12 @@ def test_it_depends_on_its_libraries_and_not_on_systemd():
     assert not any("systemd" in name for name in depends)
 
 
+def test_it_carries_the_licences_of_what_is_compiled_in(unpacked):
+    licences = unpacked / "usr/share/doc/allot/licences"
+    assert "Redistributions in binary form" in (licences / "libre2-dev").read_text()
+    assert "Permission is hereby granted" in (licences / "libcapnp-dev").read_text()
+
+
 def test_it_states_its_size(unpacked):
     kilobytes = sum(path.lstat().st_size for path in unpacked.rglob("*") if not path.is_dir()) / 1024
     stated = subprocess.check_output(["dpkg-deb", "--field", built_package(), "Installed-Size"])
