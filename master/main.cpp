@@ -119,7 +119,8 @@ int run(Invocation invocation) {
   const auto outcome = carry_out(invocation, lifeline);
   if (!outcome) {
     lifeline.failed(outcome.error());
-    std::fprintf(stderr, "allot-master: %s\n", printable(outcome.error().line()).c_str());
+    const char* typed = invocation.task == Invocation::Task::restore ? "allot restore" : "allot-master";
+    std::fprintf(stderr, "%s: %s\n", typed, printable(outcome.error().line()).c_str());
   }
   return outcome ? 0 : 1;
 }

@@ -150,8 +150,9 @@ Result<Indices> parse_indices(std::string_view text) {
   for (const std::string& field : split(text, ',')) {
     const auto stride = parse_stride(field);
     if (!stride) {
-      return fail({.cause = fmt::format("{} is not an index or a range of them", in_quotes(field)),
-                   .remedy = "write, for example, 7, 1-100 or 0-99:3"});
+      return fail(
+          {.cause = fmt::format("{} is not an index or a range of them: {}", in_quotes(field), stride.error().cause),
+           .remedy = "write, for example, 7, 1-100 or 0-99:3"});
     }
     strides.push_back(*stride);
   }

@@ -48,7 +48,7 @@ def test_what_an_idle_user_leaves_goes_to_the_others_in_proportion(cluster, amy,
 def test_usage_and_jobs_survive_a_new_tree_and_a_restart(cluster, amy, bob):
     cluster.allot("submit", "--wait", "--cpus", 8, "--", "sleep", 1, user=amy)
     running = cluster.start(cluster.gate(), user=bob)["id"]
-    used = shares_of(cluster)["amy"]["cpu_seconds"]
+    used = shares_of(cluster)["amy"]["usage_cpu_s"]
     assert used >= 8 * 0.99
 
     assert "fairshare.shares.bob: 1000 -> 0" in cluster.apply(WITHOUT_BOB).stdout
@@ -56,15 +56,15 @@ def test_usage_and_jobs_survive_a_new_tree_and_a_restart(cluster, amy, bob):
     cluster.up()
     shares = shares_of(cluster)
     assert [shares[name]["target"] for name in ("amy", "bob", "john", "karen")] == pytest.approx([0.45, 0, 0.1, 0.45])
-    assert shares["amy"]["cpu_seconds"] == pytest.approx(used, rel=0.01)
+    assert shares["amy"]["usage_cpu_s"] == pytest.approx(used, rel=0.01)
     assert cluster.job(running)["state"] == "running"
 
 
 def test_usage_decays(start_cluster, amy):
     cluster = start_cluster(SITE.replace('"28d"', '"1s"'))
     cluster.allot("submit", "--wait", "--cpus", 8, "--", "sleep", 1, user=amy)
-    used = shares_of(cluster)["amy"]["cpu_seconds"]
-    wait_until(lambda: shares_of(cluster)["amy"]["cpu_seconds"] < used / 4, "two half-lives")
+    used = shares_of(cluster)["amy"]["usage_cpu_s"]
+    wait_until(lambda: shares_of(cluster)["amy"]["usage_cpu_s"] < used / 4, "two half-lives")
 
 
 @pytest.mark.parametrize("remedy", [SITE, WITHOUT_BOB.replace('"wait"', '"idle"')], ids=["shares again", "idle nodes"])

@@ -103,10 +103,10 @@ def test_g2_what_an_idle_user_leaves_goes_to_the_others_in_proportion(site, amy,
 
 def test_g3_the_tree_changes_while_jobs_run_and_usage_is_kept(site, amy, bob):
     running = fill(site, [amy, bob])
-    before = wait_until(lambda: (used := shares_of(site, "cpu_seconds"))["bob"] > 4 and used, "usage")
+    before = wait_until(lambda: (used := shares_of(site, "usage_cpu_s"))["bob"] > 4 and used, "usage")
     load_tree(site, SECOND)
     assert shares_of(site, "shares") == SECOND
-    assert all(shares_of(site, "cpu_seconds")[name] >= before[name] for name in ("amy", "bob"))
+    assert all(shares_of(site, "usage_cpu_s")[name] >= before[name] for name in ("amy", "bob"))
     assert jobs_in(site, "r") == running
     assert site.allot("config", "show").stdout == SITE.replace("4000", "4500").replace("bob = 1000", "bob = 0")
 

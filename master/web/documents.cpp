@@ -117,7 +117,9 @@ Json brief_json(const api::JobBrief& job) {
                                                {"completed", tally.completed},
                                                {"failed", tally.failed},
                                                {"cancelled", tally.cancelled}})},
-                       {"resources", resources_json(job.resources)},
+                       {"cpus", job.resources.cpus.value},
+                       {"memory_mb", job.resources.memory.value},
+                       {"gpus", in_cards(job.resources.gpus)},
                        {"host_list", compress_hosts(job.nodes)},
                        {"time_limit_s", json_of(job.time_limit)},
                        {"submit_time", json_of(job.submitted)},
@@ -156,7 +158,7 @@ Json overview_json(const api::Overview& overview) {
                        {"time", json_of(overview.now)},
                        {"capacity", resources_json(overview.capacity)},
                        {"allocated", resources_json(overview.allocated)},
-                       {"counted", each(overview.counted, counted_json)},
+                       {"resources", each(overview.counted, counted_json)},
                        {"nodes", each(overview.nodes, node_json)},
                        {"queues", each(overview.queues, printable)},
                        {"workloads", each(overview.workloads, workload_json)},
@@ -173,7 +175,7 @@ Json why_json(const Explanation& why) {
   return Json::object({{"state", name_of(why.state)},
                        {"summary", printable(why.summary)},
                        {"details", each(why.details, printable)},
-                       {"expected_start", json_of(why.expected_start)},
+                       {"expected_start_time", json_of(why.expected_start)},
                        {"suggestion", why.suggestion ? Json(printable(why.suggestion->text)) : Json()}});
 }
 

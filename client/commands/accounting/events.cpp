@@ -46,7 +46,7 @@ std::string event_line(const api::EventView& event) {
     parts.push_back(event.detail);
   }
   return printable(
-      fmt::format("{:>6}  {}  {:<14}  {}", event.position, format_time(event.time), event.kind, join(parts, " ")));
+      fmt::format("{:>6}  {}  {:<19}  {}", event.position, format_time(event.time), event.kind, join(parts, " ")));
 }
 
 class EventsCommand : public Command {

@@ -18,7 +18,7 @@ Json share_json(const ShareView& share) {
       {"shares", share.shares},
       {"target", share.target},
       {"usage", share.usage},
-      {"cpu_seconds", share.cpu_seconds},
+      {"usage_cpu_s", share.cpu_seconds},
       {"running", share.running},
       {"waiting", share.waiting},
       {"would_get", share.would_get},

@@ -23,6 +23,10 @@ Result<std::uint32_t> parse_task_count(std::string_view text) {
   return static_cast<std::uint32_t>(TRY(parse_integer(text, 1, limits::tasks_per_part)));
 }
 
+Result<std::uint32_t> parse_retries(std::string_view text) {
+  return static_cast<std::uint32_t>(TRY(parse_integer(text, 0, limits::tasks_per_part)));
+}
+
 Result<Cpus> parse_cpus(std::string_view text) {
   const std::uint32_t count = TRY(parse_count(text, 1));
   return Cpus{count};
@@ -180,8 +184,7 @@ Options RequestOptions::batch() {
                    store(job.array, parse_array)),
           honoured("--hold", "", "Wait for `allot release`", assign(job.hold, true)),
           honoured("--singleton", "", "Wait for your earlier jobs of the same name", assign(job.singleton, true)),
-          honoured("--retries", "N", "Run again after a failure, up to N times",
-                   store(job.retries, [](const std::string& text) { return parse_count(text); })),
+          honoured("--retries", "N", "Run again after a failure, up to N times", store(job.retries, parse_retries)),
           honoured("--no-requeue", "", "Fail rather than start again if its node is lost", assign(job.requeue, false)),
           honoured("--signal", "SIGNAL@DURATION", "Signal the job this long before its time limit: USR1@5m",
                    store(job.launch.warning, parse_warning)),

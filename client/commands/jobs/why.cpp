@@ -33,7 +33,7 @@ Json explanation_json(const JobRef& job, const Explanation& why) {
       {"state", name_of(why.state)},
       {"summary", why.summary},
       {"details", why.details},
-      {"expected_start", json_of(why.expected_start)},
+      {"expected_start_time", json_of(why.expected_start)},
       {"suggestion", why.suggestion ? Json(why.suggestion->text) : Json()},
   });
 }

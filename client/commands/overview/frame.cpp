@@ -159,7 +159,7 @@ Lines job_table(std::string title, std::span<const api::JobBrief> jobs, const Pi
                {.title = "CPUS", .align = Align::right},
                {.title = "GPUS", .align = Align::right, .optional = true},
                {.title = "TIME", .align = Align::right},
-               {.title = "WHERE OR WHY"}}};
+               {.title = "NODES OR REASON"}}};
   for (const api::JobBrief& job : jobs.first(std::min(jobs.size(), picture.most_listed))) {
     const Tally& tally = job.tally;
     const std::uint32_t tasks = tally.active() + tally.finished();

@@ -79,7 +79,7 @@ class TopCommand : public Command {
     return {.description =
                 "A node is drawn as its cpus, with a piece for each job that begins with its owner's initial. The "
                 "keys n, s, r, w and e give the screen to one part, a brings all back, and q leaves.",
-            .options = {honoured("--user", "NAME", "List only this user's jobs", store(filter_.user)),
+            .options = {honoured("-u --user", "NAME", "List only this user's jobs", store(filter_.user)),
                         honoured("--every", "DURATION", "How often it is redrawn (default: 2s)",
                                  store(interval_, parse_duration)),
                         honoured("--once", "", "Print one frame and end, as it does without a terminal",

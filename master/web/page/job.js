@@ -22,11 +22,11 @@ function facts(job, why) {
     ["User", job.user],
     ["Queue", job.queue],
     ["Tasks", isArray && taskTally(job)],
-    [isArray ? "Each task" : "Size", resources(job.resources)],
+    [isArray ? "Each task" : "Size", resources(job)],
     ["Time limit", job.time_limit_s && duration(job.time_limit_s)],
     ["Nodes", job.host_list],
     ["Submitted", dayAndClock(job.submit_time)],
-    ["Expected to start", why.expected_start && dayAndClock(why.expected_start)],
+    ["Expected to start", why.expected_start_time && dayAndClock(why.expected_start_time)],
     ["Started", job.start_time && dayAndClock(job.start_time)],
     ["Ended", job.end_time && dayAndClock(job.end_time)],
   ];

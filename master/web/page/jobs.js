@@ -34,7 +34,7 @@ const columns = [
   { title: "User", cell: (job) => html("span", { class: "owner", style: { "--swatch": colourOf(job.user) } }, job.user) },
   { title: "Queue", class: "minor", cell: (job) => job.queue },
   { title: "State", cell: (job) => badge(job.state) },
-  { title: "Size", class: "minor", cell: (job) => [resources(job.resources), taskCount(job) > 1 && aside(" each")] },
+  { title: "Size", class: "minor", cell: (job) => [resources(job), taskCount(job) > 1 && aside(" each")] },
   { title: "Time", class: "minor time", cell: timeOf },
   { title: "Where and why", class: "story", cell: storyOf },
 ];

@@ -25,7 +25,7 @@ function nodesTile(nodes) {
   return tile("Nodes in service", `${nodes.length - out.length} of ${nodes.length}`, notes.join(", ") || (nodes.length > 0 && "none is out"));
 }
 
-export function showTiles({ time, capacity, allocated, counted: others, nodes, workloads }) {
+export function showTiles({ time, capacity, allocated, resources: others, nodes, workloads }) {
   const total = (state) => sum(workloads, (workload) => workload[state]);
   const busyUsers = new Set(workloads.filter((workload) => workload.running).map((workload) => workload.user));
   const since = Math.min(...workloads.map((workload) => workload.ready_since ?? Infinity));
