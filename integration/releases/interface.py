@@ -1,0 +1,75 @@
+"""What programs rely on, as plain data: options, the shapes of JSON answers, metrics, and the schemas' fields."""
+
+import json
+import re
+from typing import Any
+
+from harness import ROOT, Cluster
+from harness.dashboard import Dashboard
+
+DIALECTS = ("slurm", "torque", "lsf", "gridengine", "htcondor")
+
+
+def options(cluster: Cluster) -> list[str]:
+    """Each command, and each spelling of an option that it does not refuse."""
+    found = []
+    for dialect in ("", *DIALECTS):
+        for section in cluster.allot("help", "options", *dialect.split()).stdout.split("\n## ")[1:]:
+            command = f"{dialect} {section.splitlines()[0]}".strip()
+            found.append(command)
+            for spellings in re.findall(r"^\| `([^`]+)` \| (?!Refused)", section, re.MULTILINE):
+                named = re.match(r"(?:\S+, )*\S+", spellings)
+                assert named
+                found += [f"{command} {spelling}" for spelling in named[0].split(", ")]
+    return sorted(set(found))
+
+
+def schema_fields() -> list[str]:
+    """A field's number and type are what is stored and sent, so it may be renamed. An enumerant has only its name."""
+    found = []
+    for file in (file for folder in ("common", "master", "worker") for file in (ROOT / folder).rglob("*.capnp")):
+        for name, body in re.findall(r"^(?:struct|enum) (\w+) \{(.*?)^\}", file.read_text(), re.MULTILINE | re.DOTALL):
+            for field, number, kind in re.findall(r"(\w+) @(\d+)(?: :([^;]+))?;", body):
+                found.append(f"{file.stem}.{name} @{number} {kind or field}")
+    return sorted(found)
+
+
+def shape_of(value: Any, path: str) -> set[str]:
+    """The path and type of every value in a document. Null says nothing of a type, so only its key counts."""
+    if isinstance(value, dict):
+        own_keys = path.endswith((".attributes", ".labels"))
+        inside = [shape_of(member, f"{path}.{key}") for key, member in value.items() if not own_keys]
+    elif isinstance(value, list):
+        inside = [shape_of(item, f"{path}[]") for item in value]
+    else:
+        inside = []
+    kind = "number" if type(value) in (int, float) else type(value).__name__
+    return {path}.union([] if value is None else [f"{path}: {kind}"], *inside)
+
+
+def answer_shapes(cluster: Cluster, waiting_job: str) -> list[str]:
+    dashboard = Dashboard.of(cluster)
+    commands = [
+        "status --all",
+        "nodes",
+        "shares",
+        "events",
+        "usage --by user,account,queue,node",
+        "maintenance list",
+        f"why {waiting_job}",
+        "dashboard",
+        "submit --hold --time 1m",
+        "submit --dry-run",
+        "doctor",
+    ]
+    answers = {
+        command: json.loads(cluster.allot(*command.split(), "--json", input="true\n", check=command != "doctor").stdout)
+        for command in commands
+    }
+    answers["doctor"] = [dict.fromkeys(finding) for finding in answers["doctor"]]  # what it finds depends on the host
+    for route in ("overview", "jobs"):
+        answers[f"/api/{route}"] = dashboard.api(route)
+    answers["/api/why"] = dashboard.api("why", job=waiting_job)
+    answers["/api/history"] = dashboard.api("history", span="hour") | {"steps": []}  # which come every 15 s
+    metrics = re.findall(r"^# TYPE (.*)", dashboard.text("/metrics"), re.MULTILINE)
+    return sorted({f"/metrics {metric}" for metric in metrics}.union(*map(shape_of, answers.values(), answers)))

@@ -1,0 +1,61 @@
+"""What each release stored still opens, and what it offered to programs is still there."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from harness import require_root
+from releases.interface import answer_shapes, options, schema_fields
+from releases.specimen import stored_facts
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda archive: archive.name)
+def old(request, start_cluster):
+    """A cluster whose directory a release left behind, not started yet, and that release's notes on it."""
+    require_root("since the recorded jobs are root's")
+    cluster = start_cluster(up=False)
+    with tarfile.open(request.param) as tar:
+        tar.extractall(cluster.root)
+    return cluster, json.loads((cluster.root / "notes.json").read_text())
+
+
+def cut_to(old, new):
+    """`new` without the keys and the last items that were added since `old`."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: cut_to(old[key], new[key]) for key in old if key in new}
+    if isinstance(old, list) and isinstance(new, list) and old and isinstance(old[0], dict):
+        return list(map(cut_to, old, new))
+    return new
+
+
+def run_what_is_left(cluster, ids):
+    cluster.allot("release", ids["held"])
+    cluster.wait_for(ids["dependent"], "completed")
+    assert [task["exit_code"] for task in cluster.jobs(ids["held"])] == [123, 223]  # from script, argument and variable
+    assert int(cluster.submit("--hold", "--time", "1m", "--", "true")) > int(ids["unheard"])
+
+
+def test_its_directory_opens_whole(old):
+    cluster, notes = old
+    cluster.up()
+    assert cluster.wait_for(notes["ids"]["unheard"], "failed")["exit_code"] == 7
+    assert cut_to(notes["facts"], stored_facts(cluster)) == notes["facts"]
+    run_what_is_left(cluster, notes["ids"])
+
+
+def test_its_backup_restores_whole(old, start_cluster):
+    recorded, notes = old
+    cluster = start_cluster(up=False)
+    cluster.allot("restore", recorded.root / "backup")
+    cluster.up()
+    assert cut_to(notes["facts"], stored_facts(cluster)) == notes["facts"]
+    run_what_is_left(cluster, notes["ids"])
+
+
+def test_its_options_keys_metrics_and_fields_remain(old):
+    cluster, notes = old
+    cluster.up()
+    today = {*options(cluster), *schema_fields(), *answer_shapes(cluster, notes["ids"]["dependent"])}
+    assert [line for line in notes["interface"] if line not in today] == []
