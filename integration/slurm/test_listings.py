@@ -201,6 +201,8 @@ def test_scontrol_updates_licences_and_gres_apart(start_slurm):
     assert counted_after("Gres=fpga:2") == "ansys:3 gres:fpga:2"
     assert counted_after("Licenses=") == "(null) gres:fpga:2"
     assert counted_after("Licenses=matlab Gres=none") == "matlab:1 N/A"
+    assert counted_after("Licenses=") == "(null) N/A"
+    assert counted_after("Licenses=ansys Gres=fpga") == "ansys:1 gres:fpga:1"
 
 
 def test_listings_show_licences_and_gres_apart(start_slurm):
@@ -211,6 +213,20 @@ def test_listings_show_licences_and_gres_apart(start_slurm):
     assert slurm(f"sacct -nP -j {job} -o licenses") == "matlab:2\n"
     assert slurm("squeue -h -L matlab -o %i") == f"{job}\n"
     assert slurm("squeue -h -L fpga") == ""
+
+
+def test_tres_count_gres_on_every_node_and_licences_once(start_slurm):
+    slurm = start_slurm("resources = { matlab = 4 }" + SMALL_SITE + "resources = { fpga = 2 }\n")
+    job = slurm.start("-N2 -L matlab:3 --gres=fpga:1", slurm.cluster.gate().wait)
+    whole = "billing=2,cpu=2,gres/fpga=2,license/matlab=3,node=2"
+    assert slurm(f"sacct -nP -j {job} -o reqtres,alloctres").splitlines() == [
+        f"{whole}|{whole}",
+        "|billing=1,cpu=1,gres/fpga=1,node=1",
+    ]
+    node = record(slurm("scontrol show node n1"))
+    assert node["CfgTRES"].endswith(",gres/fpga=2")
+    assert node["AllocTRES"].endswith(",gres/fpga=1")
+    assert record(slurm("scontrol show partition"))["TRES"].endswith(",gres/fpga=4")
 
 
 def test_scontrol_does_not_take_an_empty_value_for_everything(slurm):

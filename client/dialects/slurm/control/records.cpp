@@ -66,9 +66,9 @@ void add_placement(Record& record, const JobRow& row, bool details) {
                                or_null(counts_text(row.licenses())), or_null(row.label("network"))));
 }
 
-std::string node_tres(const Resources& resources) {
+std::string node_tres(const Resources& resources, const Counts& counted) {
   return fmt::format("cpu={},mem={}{}", resources.cpus.value, size_text(resources.memory),
-                     resources.gpus ? ",gres/gpu=" + format_gpus(resources.gpus) : "");
+                     gres_tres(resources.gpus, counted));
 }
 
 std::string seconds_text(Duration span) { return fmt::format("{} sec", whole_seconds(span)); }
@@ -131,8 +131,8 @@ Record node_record(const NodeView& node) {
       fmt::format("State={} ThreadsPerCore={} TmpDisk={} Weight=1 Owner=N/A MCS_label=N/A", words_for(node).complete,
                   hardware.threads_per_core, hardware.scratch.value),
       "Partitions=" + join(node.queues, ","),
-      "CfgTRES=" + node_tres(hardware.total()),
-      "AllocTRES=" + (node.tenants.empty() ? "" : node_tres(allocated)),
+      "CfgTRES=" + node_tres(hardware.total(), node.counted),
+      "AllocTRES=" + (node.tenants.empty() ? "" : node_tres(allocated, counted_in_use(node))),
   };
   add_if_set(record, "Reason", node.reason);
   return record;
@@ -141,10 +141,14 @@ Record node_record(const NodeView& node) {
 Record partition_record(const Site& site, const SiteQueue& queue, const std::vector<NodeView>& nodes) {
   Words names;
   Resources total;
+  Counts gres;
   for (const NodeView& node : nodes) {
     if (serves(node, queue)) {
       names.push_back(node.name);
       total += node.hardware.total();
+      for (const auto& [name, count] : node.counted) {
+        gres[name] += count;
+      }
     }
   }
   const auto& memory = site.default_memory_per_cpu;
@@ -163,7 +167,7 @@ Record partition_record(const Site& site, const SiteQueue& queue, const std::vec
       "JobDefaults=(null)",
       (memory ? fmt::format("DefMemPerCPU={}", memory->value) : "DefMemPerNode=UNLIMITED") + " MaxMemPerNode=UNLIMITED",
       fmt::format("TRES=cpu={0},mem={1},node={2},billing={0}{3}", total.cpus.value, size_text(total.memory),
-                  names.size(), total.gpus ? ",gres/gpu=" + format_gpus(total.gpus) : ""),
+                  names.size(), gres_tres(total.gpus, gres)),
   };
 }
 

@@ -121,7 +121,8 @@ class Scontrol : public SlurmCommand {
     if (!page.unknown.empty()) {
       return invalid_job_id();
     }
-    const Counts licenses = TRY(read_licenses_for(client_, page.jobs));
+    SiteLicenses licenses;
+    TRY(licenses.read_for(client_, page.jobs));
     for (const TaskRow& task : rows_of(page.jobs, Rows::folded)) {
       print(job_record({task, &cluster, &licenses}, details_));
     }

@@ -82,11 +82,12 @@ Result<Words> parse_some_names(const std::string& text) { return at_least_one(pa
 // The edit that a list of settings means for one job.
 class JobUpdate {
  public:
-  JobUpdate(Client& client, JobRef job, const TaskRow& row)
-      : client_(client),
-        edit_{.job = std::move(job)},
+  JobUpdate(JobRef job, const TaskRow& row, const SiteLicenses& site)
+      : edit_{.job = std::move(job)},
         demand_(row.request().demand),
         shape_(shape_of(demand_.parts.front())),
+        licenses_(site.licenses_in(demand_.counted)),
+        gres_(site.gres_in(demand_.counted)),
         limit_(row.time_limit()) {}
 
   Result<api::EditJob> edit(const Settings& settings) {
@@ -101,13 +102,13 @@ class JobUpdate {
       demand_.parts = TRY(parts_of(shape_, warnings));
       std::ranges::for_each(warnings, warn);
     }
+    demand_.counted = licenses_;
+    demand_.counted.insert(gres_.begin(), gres_.end());
     edit_.demand = demand_ == before ? std::nullopt : std::optional{demand_};
     return edit_;
   }
 
  private:
-  enum class Counted { for_cluster, on_nodes };
-
   std::vector<Key> keys() {
     const auto parse_megabytes = [](const std::string& text) { return parse_size(text); };
     const auto label = [this](const char* name) -> Handler {
@@ -146,7 +147,7 @@ class JobUpdate {
         {"MinTmpDiskNode", store(shape_.scratch, parse_megabytes)},
         {"Features", store(shape_.constraint, parse_constraint)},
         {"Gres", [this](const Given& given) { return set_gres(given.value()); }},
-        {"Licenses", [this](const Given& given) { return set_licenses(given.value()); }},
+        {"Licenses", store(licenses_, parse_licenses)},
         {"ReqNodeList", store(shape_.node_list, parse_node_list)},
         {"ExcNodeList", store(shape_.excluded, parse_node_list)},
     };
@@ -181,30 +182,15 @@ class JobUpdate {
     const Gres gres = TRY(parse_gres(text));
     shape_.gpus = shape_.gpus_per_task = {};
     shape_.gres.gpus = gres.gpus;
-    return replace_counted(Counted::on_nodes, gres.others);
-  }
-
-  Result<> set_licenses(std::string_view text) {
-    const Counts licenses = TRY(parse_licenses(text));
-    return replace_counted(Counted::for_cluster, licenses);
-  }
-
-  // A job has its licences and its GRES in one list, and only the site tells which is which.
-  Result<> replace_counted(Counted kind, const Counts& wanted) {
-    const Site site = TRY(read_site(client_));
-    std::erase_if(demand_.counted, [&](const auto& entry) {
-      return site.resources.contains(entry.first) == (kind == Counted::for_cluster);
-    });
-    for (const auto& [name, count] : wanted) {
-      demand_.counted[name] = count;
-    }
+    gres_ = gres.others;
     return {};
   }
 
-  Client& client_;
   api::EditJob edit_;
   Demand demand_;
   Shape shape_;
+  Counts licenses_;
+  Counts gres_;
   std::optional<Duration> limit_;
 };
 
@@ -213,13 +199,15 @@ Result<> update_jobs(Client& client, const Given& ids, const Settings& settings)
   if (jobs.empty() || settings.size() == 1) {
     return fail({.cause = "No changes specified", .remedy = "for example: scontrol update JobId=12 TimeLimit=2:00:00"});
   }
+  SiteLicenses licenses;
   for (const JobRef& job : jobs) {
     const std::vector<JobView> views = TRY(find_jobs(client, {job}, api::Detail::summary));
     const std::vector<TaskRow> rows = rows_of(views, Rows::folded);
     if (rows.empty()) {
       return fail(unknown_job(job));
     }
-    TRY(client.call(TRY(JobUpdate{client, job, rows.front()}.edit(settings))));
+    TRY(licenses.read_for(client, views));
+    TRY(client.call(TRY(JobUpdate{job, rows.front(), licenses}.edit(settings))));
   }
   return {};
 }

@@ -133,19 +133,25 @@ class Sacct : public SlurmCommand {
     const Layout layout = TRY(Layout::ruled(format_.empty() ? usual : format_, headings, ruling_));
     const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
     const api::ListJobs query = TRY(query_for(cluster));
-    const Site site = TRY(read_site(client_));
     print_text(ruling_.header ? layout.header() : "");
     if (names_jobs_ && jobs_.empty()) {
       return 0;
     }
+    Result<> printed;
     TRY(for_each_page(client_, query, [&](const api::JobPage& page) {
-      for (const JobView& job : page.jobs) {
-        for_each_row(job, rows_, [&](const TaskRow& task) {
-          print_rows({{task, &cluster, &site.resources, false, unit_}}, layout);
-        });
-      }
+      printed = printed ? print_jobs(page.jobs, cluster, layout) : printed;
     }));
+    TRY(printed);
     return 0;
+  }
+
+  Result<> print_jobs(const std::vector<JobView>& jobs, const api::ClusterInfo& cluster, const Layout& layout) {
+    TRY(licenses_.read_for(client_, jobs));
+    for (const JobView& job : jobs) {
+      for_each_row(job, rows_,
+                   [&](const TaskRow& task) { print_rows({{task, &cluster, &licenses_, false, unit_}}, layout); });
+    }
+    return {};
   }
 
   Result<api::ListJobs> query_for(const api::ClusterInfo& cluster) {
@@ -211,6 +217,7 @@ class Sacct : public SlurmCommand {
 
   Client client_;
   ClusterChoice clusters_;
+  SiteLicenses licenses_;
   JobFilter filter_;
   std::vector<JobRef> jobs_;
   Words groups_;

@@ -105,7 +105,8 @@ class Squeue : public SlurmCommand {
     if (query.jobs.size() == 1 && !page.unknown.empty()) {
       return invalid_job_id();
     }
-    const Counts site_licenses = TRY(read_licenses_for(client_, page.jobs));
+    SiteLicenses site_licenses;
+    TRY(site_licenses.read_for(client_, page.jobs));
     std::vector<JobRow> rows = select(page.jobs, cluster, site_licenses);
     if (layout.shows('S') || layout.shows('e')) {
       estimate_starts(rows);
@@ -123,11 +124,11 @@ class Squeue : public SlurmCommand {
   }
 
   [[nodiscard]] std::vector<JobRow> select(const std::vector<JobView>& jobs, const api::ClusterInfo& cluster,
-                                           const Counts& site_licenses) const {
+                                           const SiteLicenses& site_licenses) const {
     std::vector<JobRow> rows;
     for (const JobView& job : jobs) {
       const auto asks_for = [&](const std::string& name) {
-        return site_licenses.contains(name) && job.job.request.demand.counted.contains(name);
+        return site_licenses.licenses_in(job.job.request.demand.counted).contains(name);
       };
       if (!licenses_.empty() && std::ranges::none_of(licenses_, asks_for)) {
         continue;

@@ -64,10 +64,14 @@ const EndingWords& words_for(const std::optional<Outcome>& outcome) {
   return found == ending_words.end() ? ending_words.front() : *found;
 }
 
-std::string tres_text(const Resources& resources, std::uint32_t nodes, char unit) {
-  return fmt::format("billing={0},cpu={0},{1}{2}node={3}", resources.cpus.value,
-                     resources.gpus ? fmt::format("gres/gpu={},", format_gpus(resources.gpus)) : "",
-                     resources.memory ? fmt::format("mem={},", size_text(resources.memory, unit)) : "", nodes);
+std::string tres_text(const JobRow& row, const Resources& resources, std::uint32_t nodes) {
+  Counts gres = row.gres();
+  for (auto& [name, count] : gres) {
+    count *= nodes;
+  }
+  return fmt::format("billing={0},cpu={0}{1}{2}{3},node={4}", resources.cpus.value, gres_tres(resources.gpus, gres),
+                     row.is_batch_step ? "" : counted_tres("license", row.licenses()),
+                     resources.memory ? ",mem=" + size_text(resources.memory, row.unit) : "", nodes);
 }
 
 }  // namespace
@@ -175,28 +179,20 @@ std::string JobRow::gpus_per(Per per) const {
 
 std::string JobRow::gres_per_node() const {
   std::string text = gpus_per(Per::node);
-  for (const auto& [name, count] : request().demand.counted) {
-    if (!site_licenses->contains(name)) {
-      text += fmt::format("{}gres:{}:{}", text.empty() ? "" : ",", name, count);
-    }
+  for (const auto& [name, count] : gres()) {
+    text += fmt::format("{}gres:{}:{}", text.empty() ? "" : ",", name, count);
   }
   return text;
 }
 
-Counts JobRow::licenses() const {
-  Counts counts = request().demand.counted;
-  std::erase_if(counts, [this](const auto& entry) { return !site_licenses->contains(entry.first); });
-  return counts;
-}
-
 std::string JobRow::tres() const {
-  return is_batch_step ? tres_text(view->run->placement.front().resources, 1, unit)
-                       : tres_text(resources(), node_count(), unit);
+  return is_batch_step ? tres_text(*this, view->run->placement.front().resources, 1)
+                       : tres_text(*this, resources(), node_count());
 }
 
 std::string JobRow::tres_asked() const {
   const Totals totals = totals_of(request().demand);
-  return tres_text({totals.cpus, totals.memory.value_or(Megabytes{}), totals.gpus}, totals.fewest_nodes, unit);
+  return tres_text(*this, {totals.cpus, totals.memory.value_or(Megabytes{}), totals.gpus}, totals.fewest_nodes);
 }
 
 std::optional<Time> JobRow::eligible() const {

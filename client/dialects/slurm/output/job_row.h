@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "client/dialects/slurm/output/nodes.h"
 #include "client/library/task_rows.h"
 #include "common/wire/api.h"
 
@@ -28,9 +29,9 @@ std::span<const JobState> job_states();
 // A task of any dialect, or several that are alike, in Slurm's terms. Text is empty where there is none.
 struct JobRow : TaskRow {
   const api::ClusterInfo* cluster = nullptr;
-  const Counts* site_licenses = nullptr;  // tells licences from GRES, which a job has in one list
-  bool is_batch_step = false;             // stands for the job's script, as "12.batch"
-  char unit = 0;                          // for size_text()
+  const SiteLicenses* site_licenses = nullptr;
+  bool is_batch_step = false;  // stands for the job's script, as "12.batch"
+  char unit = 0;               // for size_text()
   std::optional<Time> expected_start;
 
   // "12", "12_3", "12_[4-9%2]"; and the task's own number.
@@ -65,8 +66,10 @@ struct JobRow : TaskRow {
   [[nodiscard]] std::string gpus_per(Per per) const;
   // "gres:gpu:2,gres:fpga:1"
   [[nodiscard]] std::string gres_per_node() const;
-  [[nodiscard]] Counts licenses() const;
-  // "billing=4,cpu=4,gres/gpu=1,mem=1G,node=1"
+  [[nodiscard]] Counts licenses() const { return site_licenses->licenses_in(request().demand.counted); }
+  // On each node, besides GPUs.
+  [[nodiscard]] Counts gres() const { return site_licenses->gres_in(request().demand.counted); }
+  // "billing=4,cpu=4,gres/gpu=1,license/matlab=2,mem=1G,node=1"
   [[nodiscard]] std::string tres() const;
   [[nodiscard]] std::string tres_asked() const;
 

@@ -66,12 +66,14 @@ std::uint32_t cores_per_socket(const Hardware& hardware) {
 
 std::string gres_of(const NodeView& node) { return gres_list(node, node.hardware.total().gpus, node.counted); }
 
-std::string gres_used_on(const NodeView& node) {
+std::string gres_used_on(const NodeView& node) { return gres_list(node, in_use(node).gpus, counted_in_use(node)); }
+
+Counts counted_in_use(const NodeView& node) {
   Counts used = node.counted;
   for (const auto& [name, free] : node.free_counted) {
     used[name] -= free;
   }
-  return gres_list(node, in_use(node).gpus, used);
+  return used;
 }
 
 Result<Site> read_site(Client& client) {
@@ -83,15 +85,25 @@ Result<Site> read_site(Client& client) {
   return site;
 }
 
-Result<Counts> read_licenses_for(Client& client, const std::vector<JobView>& jobs) {
-  if (std::ranges::all_of(jobs, [](const JobView& job) { return job.job.request.demand.counted.empty(); })) {
-    return Counts{};
+bool serves(const NodeView& node, const SiteQueue& queue) { return std::ranges::count(node.queues, queue.name) > 0; }
+
+Result<> SiteLicenses::read_for(Client& client, const std::vector<JobView>& jobs) {
+  const auto counts_any = [](const JobView& job) { return !job.job.request.demand.counted.empty(); };
+  if (!licenses_ && std::ranges::any_of(jobs, counts_any)) {
+    licenses_ = TRY(read_site(client)).resources;
   }
-  const Site site = TRY(read_site(client));
-  return site.resources;
+  return {};
 }
 
-bool serves(const NodeView& node, const SiteQueue& queue) { return std::ranges::count(node.queues, queue.name) > 0; }
+Counts SiteLicenses::licenses_in(Counts counted) const {
+  std::erase_if(counted, [this](const auto& entry) { return !has(entry.first); });
+  return counted;
+}
+
+Counts SiteLicenses::gres_in(Counts counted) const {
+  std::erase_if(counted, [this](const auto& entry) { return has(entry.first); });
+  return counted;
+}
 
 std::string reservation_name(const Window& window) { return fmt::format("maint_{}", window.id); }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,12 +30,26 @@ std::uint32_t cores_per_socket(const Hardware& hardware);
 // "gpu:a100:4,fpga:1"
 std::string gres_of(const NodeView& node);
 std::string gres_used_on(const NodeView& node);
+Counts counted_in_use(const NodeView& node);
 
 // The site, with its implicit queue if it lists none.
 Result<Site> read_site(Client& client);
-// The site's licences. The master is not asked, and there are none, unless one of `jobs` has a counted resource.
-Result<Counts> read_licenses_for(Client& client, const std::vector<JobView>& jobs);
 bool serves(const NodeView& node, const SiteQueue& queue);
+
+// A job has its licences and its GRES in one list, and only the site tells which is which.
+class SiteLicenses {
+ public:
+  // Reads the site at most once, and not before some job has a counted resource.
+  Result<> read_for(Client& client, const std::vector<JobView>& jobs);
+
+  [[nodiscard]] Counts licenses_in(Counts counted) const;
+  [[nodiscard]] Counts gres_in(Counts counted) const;
+
+ private:
+  [[nodiscard]] bool has(const std::string& name) const { return licenses_ && licenses_->contains(name); }
+
+  std::optional<Counts> licenses_;
+};
 
 // Planned downtime is what Slurm has maintenance reservations for.
 std::string reservation_name(const Window& window);

@@ -68,4 +68,16 @@ std::string counts_text(const Counts& counts) {
   return join(items, ",");
 }
 
+std::string counted_tres(std::string_view type, const Counts& counts) {
+  std::string text;
+  for (const auto& [name, count] : counts) {
+    text += count > 0 ? fmt::format(",{}/{}={}", type, name, count) : "";
+  }
+  return text;
+}
+
+std::string gres_tres(Gpus gpus, const Counts& others) {
+  return (gpus ? ",gres/gpu=" + format_gpus(gpus) : "") + counted_tres("gres", others);
+}
+
 }  // namespace allot::slurm

@@ -25,6 +25,10 @@ std::string size_text(Megabytes size, char unit = 0);
 std::string gres_text(std::string_view model, Gpus gpus);
 // "matlab:2,ansys:1"
 std::string counts_text(const Counts& counts);
+// To go on a list of TRES: ",license/matlab=2", without those that are zero.
+std::string counted_tres(std::string_view type, const Counts& counts);
+// ",gres/gpu=2,gres/fpga=1"
+std::string gres_tres(Gpus gpus, const Counts& others);
 
 inline std::string or_else(std::string text, std::string_view absent) {
   return text.empty() ? text.append(absent) : text;
