@@ -17,6 +17,18 @@ def test_a_step_may_take_part_of_the_job(slurm):
     assert slurm.output("-N2 -n4", body) == "0 0 0 n2 1\nn2\n1\n"
 
 
+def test_a_step_that_names_only_its_nodes_has_the_jobs_tasks_on_them(slurm):
+    body = "for nodes in 2 1; do srun -N $nodes printenv SLURM_STEP_TASKS_PER_NODE | uniq; done"
+    assert slurm.output("-N2 --ntasks-per-node=3", body) == "3(x2)\n3\n"
+    assert slurm.output("-N2", body) == "1(x2)\n1\n"
+
+
+def test_an_exclusive_step_inherits_the_cpus_of_a_task_if_they_fit(slurm):
+    steps = ("-n1", "-n1 -c1", "-n3")
+    body = "; ".join(f"srun --exact {step} printenv SLURM_CPUS_ON_NODE | uniq" for step in steps)
+    assert slurm.output("-N1 -n2 -c2", body).split() == ["2", "1", "3"]
+
+
 def test_the_launchers_of_both_mpis_are_understood(slurm):
     open_mpi = "srun --ntasks-per-node=1 --kill-on-bad-exit --mpi=none --nodes=1 --nodelist=n2 --ntasks=1"
     hydra = "srun -N 2 -n 2 --input none"
@@ -53,8 +65,8 @@ def test_multi_prog_gives_each_rank_its_program(slurm):
     ]
 
 
-def test_srun_joins_a_running_job(slurm):
-    job = slurm.start("-w n2", slurm.cluster.gate().wait)
+def test_srun_joins_a_running_job_with_one_task_a_node(slurm):
+    job = slurm.start("-w n2 -n4", slurm.cluster.gate().wait)
     assert slurm(f"srun --jobid={job} --overlap printenv SLURM_JOB_ID SLURMD_NODENAME") == f"{job}\nn2\n"
 
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/submit/file_names.h"
@@ -159,10 +160,37 @@ class Srun : public SlurmCommand {
     if (shape.cpus_per_task) {
       step_.request.cpus_per_task = Cpus{*shape.cpus_per_task};
     }
+    if (task == enclosing_task()) {
+      TRY(inherit_sizes(task));
+    } else if (!shape.tasks && !shape.tasks_per_node) {
+      step_.request.tasks_per_node = 1;
+    }
     if (skipped_nodes_ > 0) {
       Words nodes = TRY(find_task(client_, task)).view.run.value_or(Run{}).node_names();
       nodes.resize(std::min<std::size_t>(nodes.size(), skipped_nodes_));
       std::ranges::move(nodes, std::back_inserter(step_.request.excluded_nodes));
+    }
+    return {};
+  }
+
+  // Left to the master, -N would mean one task a node, and an exclusive step would get one cpu a task.
+  Result<> inherit_sizes(JobId task) {
+    StepRequest& request = step_.request;
+    const Result<std::uint32_t> cpus = parse_positive(environment_variable("SLURM_CPUS_PER_TASK").value_or(""));
+    const bool inherits_tasks = request.nodes && !request.tasks && !request.tasks_per_node;
+    const bool inherits_cpus = request.exclusive && !request.cpus_per_task && cpus;
+    if (!inherits_tasks && !inherits_cpus) {
+      return {};
+    }
+    const Run run = TRY(find_task(client_, task)).view.run.value_or(Run{});
+    if (inherits_tasks && *request.nodes <= run.placement.size()) {
+      const auto add = [](std::uint64_t sum, const Allotment& held) { return sum + held.tasks; };
+      const std::uint64_t tasks = std::accumulate(run.placement.begin(), run.placement.end(), std::uint64_t{}, add);
+      request.tasks = static_cast<std::uint32_t>(tasks * *request.nodes / run.placement.size());
+    }
+    // A step may also cut the cpus of the job's tasks into more tasks of its own.
+    if (inherits_cpus && Cpus{*cpus} * request.tasks.value_or(1) <= run.total().cpus) {
+      request.cpus_per_task = Cpus{*cpus};
     }
     return {};
   }
