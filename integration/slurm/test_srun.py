@@ -1,5 +1,9 @@
 """srun and salloc."""
 
+import socket
+
+from harness import site_text
+
 RANKS = "echo $SLURM_PROCID $SLURM_LOCALID $SLURM_NODEID $SLURMD_NODENAME $SLURM_NTASKS"
 
 
@@ -39,6 +43,22 @@ def test_the_launchers_of_both_mpis_are_understood(slurm):
 def test_exclusive_steps_take_turns(slurm):
     step = "srun -n1 --exclusive sh -c 'mkdir turn && sleep 0.2 && rmdir turn && echo alone'"
     assert slurm.output("-n1", f"for i in 1 2 3; do {step} & done; wait") == "alone\n" * 3
+
+
+def test_tasks_know_their_gpus_and_sruns_host_in_any_kind_of_job(start_slurm):
+    ada = start_slurm(site_text("ada"))
+    show = "printenv SLURM_GPUS_ON_NODE SLURM_JOB_GPUS SLURM_LAUNCH_NODE_IPADDR"
+    expected = ["2", "0,1", socket.gethostname().partition(".")[0]]
+    assert ada(f"srun --gres=gpu:2 {show}").split() == expected
+    assert ada(f"salloc -Q --gres=gpu:2 srun {show}").split() == expected
+    assert ada.output("--gres=gpu:2", f"srun {show}").split() == expected
+
+
+def test_steps_that_would_share_a_gpu_draw_a_warning(start_slurm):
+    ada = start_slurm(site_text("ada"))
+    job = "-N1 -n2 --gpus-per-task=1"
+    assert "get the same ones" in ada.output(job, "srun --exact -n1 true")
+    assert lines(ada.output(job, "srun --exact -n2 printenv CUDA_VISIBLE_DEVICES")) == ["0", "1"]
 
 
 def test_outside_a_job_srun_makes_one_and_gives_its_exit_code(slurm):

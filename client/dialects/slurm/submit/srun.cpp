@@ -251,8 +251,12 @@ class Srun : public SlurmCommand {
     }
     const Shape& shape = job_.shape;
     const Gpus asked = std::max({shape.gres.gpus.amount, shape.gpus.amount, shape.gpus_per_node.amount});
-    if (asked && asked < parse_gpus(environment_variable("SLURM_GPUS_ON_NODE").value_or("0")).value_or(Gpus{})) {
+    const Gpus on_node = parse_gpus(environment_variable("SLURM_GPUS_ON_NODE").value_or("0")).value_or(Gpus{});
+    const Gpus of_tasks = shape.gpus_per_task.amount * shape.tasks.value_or(0);
+    if (asked && asked < on_node) {
       warn("steps do not divide a job's GPUs, so this one sees them all; one step with --gpus-per-task does");
+    } else if (step_.request.exclusive && of_tasks && of_tasks < on_node) {
+      warn("steps do not divide a job's GPUs, so those side by side get the same ones; start the tasks in one step");
     }
   }
 

@@ -7,6 +7,7 @@
 
 #include "client/library/context.h"
 #include "common/system/files.h"
+#include "common/system/host.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -122,9 +123,9 @@ Result<Labels> job_variables(const JobRequest& job, const Shape& shape) {
                       {"SLURM_LOCALID", "0"},
                       {"SLURM_NODEID", "0"},
                       {"SLURM_GTIDS", "0"}});
-    if (job.demand.parts.front().gpus) {
-      variables.insert({{"SLURM_GPUS_ON_NODE", "{gpus}"}, {"SLURM_JOB_GPUS", "{gpu_ids}"}});
-    }
+  }
+  if (job.demand.parts.front().gpus) {
+    variables.insert({{"SLURM_GPUS_ON_NODE", "{gpus}"}, {"SLURM_JOB_GPUS", "{gpu_ids}"}});
   }
   add_sizes_asked_for(variables, shape);
   if (shape.states_tasks()) {
@@ -171,6 +172,8 @@ Labels step_variables(const Shape& shape) {
                    {"SLURM_NODEID", "{step_node_rank}"},
                    {"SLURM_GTIDS", "{step_ranks}"},
                    {"SLURM_STEP_GPUS", "{gpu_ids}"}};
+  // Tasks use these to reach srun's host. Its name does that from any node, and not all of its addresses would.
+  variables["SLURM_LAUNCH_NODE_IPADDR"] = variables["SLURM_SRUN_COMM_HOST"] = pattern_literal(host_name());
   add_sizes_asked_for(variables, shape);
   return variables;
 }
