@@ -60,6 +60,16 @@ def test_squeue_keeps_ended_jobs_for_those_who_ask(slurm):
         assert slurm.fails(command) == "slurm_load_jobs error: Invalid job id specified\n"
 
 
+def test_squeue_tells_batchspawner_that_only_the_master_is_away(slurm):
+    job = slurm.start("-w n2 --export=PATH --get-user-env=L", slurm.cluster.gate().wait)
+    query = f"squeue -h -j {job} -o '%T %B'"
+    assert slurm(query) == "RUNNING n2\n"
+    slurm.cluster.kill(slurm.cluster.master_pid())
+    assert slurm.fails(query).startswith("slurm_load_jobs error: Unable to contact slurm controller")
+    slurm.cluster.up()
+    assert slurm(query) == "RUNNING n2\n"
+
+
 def test_scancel_does_not_take_an_empty_value_for_every_job(slurm):
     job = slurm.sbatch("-H")
     for options in ("-n ''", "-u ''", "-p ,", "-w ''", "''"):

@@ -7,6 +7,7 @@
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/values.h"
 #include "client/library/jobs.h"
+#include "client/output/console.h"
 #include "common/system/host.h"
 #include "common/vocabulary/try.h"
 
@@ -60,6 +61,15 @@ class Squeue : public SlurmCommand {
     return report_.run([&] { return print(layout, headings); });
   }
 
+  // JupyterHub gives a job up for dead after any failure that does not begin with these words.
+  int report(const Error& error) override {
+    if (error.fault != Fault::unavailable) {
+      return SlurmCommand::report(error);
+    }
+    tell("slurm_load_jobs error: Unable to contact slurm controller: " + error.line());
+    return 1;
+  }
+
   Result<> apply_defaults() {
     const auto variable = [](const char* name) { return environment_variable(name).value_or(""); };
     if (filter_.users.empty()) {
@@ -101,8 +111,11 @@ class Squeue : public SlurmCommand {
     if (filter_.wants_finished() && query.jobs.empty()) {
       query.finished_since = cluster.now - min_job_age;
     }
-    const api::JobPage page = TRY(list_jobs(client_, query));
-    if (query.jobs.size() == 1 && !page.unknown.empty()) {
+    api::JobPage page = TRY(list_jobs(client_, query));
+    // Cromwell and many scripts take a job to be alive for as long as `squeue -j` succeeds.
+    const std::size_t too_old = std::erase_if(
+        page.jobs, [&](const JobView& job) { return job.finished && *job.finished < cluster.now - min_job_age; });
+    if (query.jobs.size() == 1 && (too_old > 0 || !page.unknown.empty())) {
       return invalid_job_id();
     }
     SiteLicenses site_licenses;
