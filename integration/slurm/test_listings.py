@@ -130,6 +130,19 @@ def test_sacct_chooses_by_user_state_and_time(slurm, amy, bob):
     assert ids("-S now-2days -E now-1day") == []
 
 
+def test_sacct_takes_states_and_times_within_a_window(slurm):
+    gate = slurm.cluster.gate()
+    job = slurm.start("-c2", gate.wait)
+    start = int(slurm(f"SLURM_TIME_FORMAT=%s sacct -nPX -j {job} -o start"))
+    wait_until(lambda: int(slurm.field(job, "elapsedraw")) >= 3, "the job to have run for three seconds")
+    gate.open()
+    slurm.until(job, "COMPLETED")
+    sacct = f"SLURM_TIME_FORMAT=%s sacct -nPX -S @{start + 1} -E @{start + 2}"
+    assert slurm(f"{sacct} -s R -o jobid,state") == f"{job}|COMPLETED\n"
+    assert slurm(f"{sacct} -s CD") == slurm("sacct -nX -S now-1day -s R") == ""
+    assert slurm(f"{sacct} -T -o start,end,elapsed,cputimeraw") == f"{start + 1}|{start + 2}|00:00:01|2\n"
+
+
 def test_a_job_that_names_no_qos_is_in_normal(slurm):
     plain, high = slurm.sbatch("-H"), slurm.sbatch("-H --qos=high")
     assert slurm("sacct -nP -q normal -o jobid,qos") == slurm("squeue -h -q normal -o '%i|%q'") == f"{plain}|normal\n"

@@ -55,7 +55,7 @@ class Sacct : public SlurmCommand {
                  [this](const Given& given) { return add_jobs(given.value()); }),
         honoured("-S --starttime", "WHEN", "In the queue or running after this", store(since_, parse_report_time)),
         honoured("-E --endtime", "WHEN", "And before this", store(until_, parse_report_time)),
-        honoured("-s --state", "STATE,...", "In these states; without -S or -j, only active jobs are",
+        honoured("-s --state", "STATE,...", "In these states: now, or with -E at some time from -S until then",
                  adding(filter_, &JobFilter::add_states)),
         honoured("-u --user --uid", "USER,...", "Of these users", adding(filter_, &JobFilter::add_users)),
         honoured("-a --allusers", "", "Of all users", assign(all_users_, true)),
@@ -78,7 +78,6 @@ class Sacct : public SlurmCommand {
         always("--use-local-uid", "", "With users as this host knows them"),
         always("--whole-hetjob", "[yes|no]", "With all parts of a job"),
         warned("-D --duplicates", "", "only a job's last attempt is listed"),
-        warned("-T --truncate", "", "times are not cut to the window"),
         refused("-x --associations", "ID,...", "associations have no ids; use -A and -u"),
         refused("-F --flags", "FLAG,...", "jobs have no flags"),
         refused("-f --file", "FILE", "the records are in the master's store"),
@@ -97,6 +96,7 @@ class Sacct : public SlurmCommand {
         honoured("-l --long", "", "Many fields", add_fields(sacct_long)),
         honoured("-e --helpformat", "", "List the fields", assign(lists_fields_, true)),
         honoured("-X --allocations", "", "Jobs only, without their batch steps", assign(steps_, false)),
+        honoured("-T --truncate", "", "Cut start, end and elapsed time to -S and -E", assign(truncates_, true)),
         honoured("--array", "", "A line for each pending task of an array", assign(rows_, Rows::per_task)),
         honoured("--units", "K|M|G|T|P", "Print sizes in this unit", store(unit_, parse_unit)),
         honoured("--noconvert", "", "Print sizes in megabytes", assign(unit_, 'M')),
@@ -176,6 +176,10 @@ class Sacct : public SlurmCommand {
     if (!admits(row)) {
       return;
     }
+    if (truncates_) {
+      row.since = since_.value_or(row.since);
+      row.until = until_.value_or(row.until);
+    }
     const bool with_step = steps_ && row.has_batch_step();
     row.shows_usage = !with_step && row.view->run;
     if (!only_steps_ || !steps_) {
@@ -187,12 +191,31 @@ class Sacct : public SlurmCommand {
     }
   }
 
+  // The codes that -s finds it under.
+  [[nodiscard]] Words states_of(const JobRow& row) const {
+    if (!until_) {
+      return {std::string{row.job_state().code}};
+    }
+    Words codes;
+    const Time waited_until = row.job().submitted + row.wait_time();
+    if (row.waits() || (whole_seconds(row.wait_time()) > 0 && waited_until >= since_.value_or(Time{}))) {
+      codes.emplace_back("PD");
+    }
+    if (row.started().value_or(Time::max()) <= *until_) {
+      codes.emplace_back("R");
+    }
+    if (is_final(row.state()) && row.view->ended <= until_) {
+      codes.emplace_back(row.job_state().code);
+    }
+    return codes;
+  }
+
   [[nodiscard]] bool admits(const JobRow& row) const {
     const auto any_of = [](const Words& wanted, const auto& values) {
       return wanted.empty() || std::ranges::find_first_of(wanted, values()) != wanted.end();
     };
     const Duration limit = row.time_limit().value_or(Duration::max());
-    return filter_.admits(row) && row.view->ended.value_or(Time::max()) >= since_.value_or(Time{}) &&
+    return filter_.admits(row, states_of(row)) && row.view->ended.value_or(Time::max()) >= since_.value_or(Time{}) &&
            row.job().submitted <= until_.value_or(Time::max()) && within(nodes_, row.node_count()) &&
            within(cpus_, row.resources().cpus.value) && limit >= least_limit_.value_or(Duration{}) &&
            limit <= most_limit_.value_or(Duration::max()) &&
@@ -236,6 +259,7 @@ class Sacct : public SlurmCommand {
   Ruling ruling_;
   Rows rows_ = Rows::folded;
   char unit_ = 0;
+  bool truncates_ = false;
   bool steps_ = true;
   bool only_steps_ = false;
   bool lists_fields_ = false;

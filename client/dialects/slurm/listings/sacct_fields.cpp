@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "client/dialects/slurm/constraint.h"
 #include "client/dialects/slurm/listings/fields.h"
 #include "client/dialects/slurm/output/text.h"
@@ -36,6 +38,16 @@ std::string limit_in_minutes(const AccountingRow& row) {
 
 }  // namespace
 
+std::optional<Time> AccountingRow::truncated(std::optional<Time> time) const {
+  return time ? std::optional{std::clamp(*time, since, until)} : std::nullopt;
+}
+
+std::chrono::seconds AccountingRow::counted_time() const {
+  const Time start = started().value_or(Time{});
+  return std::chrono::seconds{
+      whole_seconds(std::clamp(start + run_time(), since, until) - std::clamp(start, since, until))};
+}
+
 // An abbreviation means the first field that it fits, so the order is Slurm's own.
 const Fields<AccountingRow>& sacct_fields() {
   using R = const AccountingRow&;
@@ -51,13 +63,13 @@ const Fields<AccountingRow>& sacct_fields() {
       {{"Cluster", 10}, [](R r) { return r.cluster->name; }},
       {{"Comment", 14}, [](R r) { return of_job(r, r.label("comment")); }},
       {{"Constraints", 19}, [](R r) { return of_job(r, constraint_text(r.request().demand)); }},
-      {{"CPUTime", 10}, [](R r) { return full_span(std::chrono::seconds{whole_seconds(r.run_time()) * cpus_held(r)}); }},
-      {{"CPUTimeRAW", 10}, [](R r) { return to_string(whole_seconds(r.run_time()) * cpus_held(r)); }},
+      {{"CPUTime", 10}, [](R r) { return full_span(r.counted_time() * cpus_held(r)); }},
+      {{"CPUTimeRAW", 10}, [](R r) { return to_string(r.counted_time().count() * cpus_held(r)); }},
       {{"DerivedExitCode", 15}, [](R r) { return of_job(r, r.exit_code()); }},
-      {{"Elapsed", 10}, [](R r) { return full_span(r.run_time()); }},
-      {{"ElapsedRaw", 10}, [](R r) { return to_string(whole_seconds(r.run_time())); }},
+      {{"Elapsed", 10}, [](R r) { return full_span(r.counted_time()); }},
+      {{"ElapsedRaw", 10}, [](R r) { return to_string(r.counted_time().count()); }},
       {{"Eligible", 19}, [](R r) { return stamp(r.eligible()); }},
-      {{"End", 19}, [](R r) { return stamp(r.view->ended); }},
+      {{"End", 19}, [](R r) { return stamp(r.truncated(r.view->ended)); }},
       {{"ExitCode", 8}, [](R r) { return r.exit_code(); }},
       {{"Extra", 14}, [](R r) { return of_job(r, r.label("extra")); }},
       {{"GID", 6}, [](R r) { return of_job(r, fmt::format("{}", r.job().owner.gid)); }},
@@ -86,7 +98,7 @@ const Fields<AccountingRow>& sacct_fields() {
       {{"ReqTRES", 10}, [](R r) { return of_job(r, r.tres_asked()); }},
       {{"Reserved", 10}, [](R r) { return of_job(r, full_span(r.wait_time())); }},
       {{"Restarts", 8}, [](R r) { return of_job(r, to_string(r.restarts())); }},
-      {{"Start", 19}, [](R r) { return stamp(r.started(), is_final(r.state()) ? "None" : "Unknown"); }},
+      {{"Start", 19}, [](R r) { return stamp(r.truncated(r.started()), is_final(r.state()) ? "None" : "Unknown"); }},
       {{"State", 10}, [](R r) { return std::string{r.job_state().name}; }},
       {{"StdErr", 20}, [](R r) { return of_job(r, r.file(Stream::error)); }},
       {{"StdIn", 20}, [](R r) { return of_job(r, path_from(r.request().launch.directory, r.request().launch.input)); }},

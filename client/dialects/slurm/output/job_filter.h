@@ -28,7 +28,9 @@ struct JobFilter {
 
   // The master applies the users and names. admits() applies the rest.
   [[nodiscard]] api::ListJobs query() const { return {.users = users, .names = names}; }
-  [[nodiscard]] bool admits(const JobRow& row) const;
+  [[nodiscard]] bool admits(const JobRow& row) const { return admits(row, {std::string{row.job_state().code}}); }
+  // As if it were in each of these states.
+  [[nodiscard]] bool admits(const JobRow& row, const Words& codes) const;
   [[nodiscard]] bool wants_finished() const;
   bool operator==(const JobFilter&) const = default;
 };
