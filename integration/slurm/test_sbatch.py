@@ -63,6 +63,12 @@ def test_each_task_of_an_array_has_an_index_a_number_and_a_file(slurm):
     assert slurm.field("3", "jobid") == "1_8"
 
 
+def test_an_array_may_stand_in_brackets_or_be_empty(slurm):
+    for options in ("'--array=[1-3]'", "'--array=[1-3]%2'", "--array=1-3 --array="):
+        slurm.sbatch(f"-H {options}")
+    assert slurm("squeue -h -o %i").split() == ["1_[1-3]", "4_[1-3%2]", "7"]
+
+
 def test_dependencies_wait_and_one_that_can_never_be_met_cancels(slurm):
     gate = slurm.cluster.gate()
     first = slurm.start("", f"{gate.wait}; exit 3")

@@ -208,6 +208,16 @@ std::string dependencies_text(const JobRequest& request, std::string_view suffix
   return join(all, ",");
 }
 
+Result<std::optional<Array>> parse_array_option(std::string text) {
+  if (const std::size_t closing = text.find(']'); text.starts_with('[') && closing != std::string::npos) {
+    text.erase(closing, 1).erase(0, 1);
+  }
+  if (text.empty()) {
+    return std::nullopt;
+  }
+  return TRY(parse_array(text));
+}
+
 Result<JobRef> parse_job_id(std::string_view text) {
   return parse_job_ref(text.ends_with("_*") ? text.substr(0, text.size() - 2) : text);
 }

@@ -56,6 +56,9 @@ Result<Prerequisites> parse_dependencies(std::string_view text);
 // The inverse, with `suffix` after each job.
 std::string dependencies_text(const JobRequest& request, std::string_view suffix);
 
+// "1-9:2%3", also as "[1-9:2]%3". None if it is empty.
+Result<std::optional<Array>> parse_array_option(std::string text);
+
 // "12", "12_3", "12_[1-5]", "12_*"
 Result<JobRef> parse_job_id(std::string_view text);
 // Splits at commas and blanks, except between brackets.

@@ -95,7 +95,7 @@ class Sbatch : public SlurmCommand {
     const Options batch{
         honoured("--wrap", "COMMAND", "Run this shell command, in place of a script", store(wrap_)),
         honoured("-a --array", "INDICES", "Run once for each index: 1-100[:STEP][,...][%LIMIT]",
-                 store(job_.job.array, parse_array)),
+                 store(job_.job.array, parse_array_option)),
         honoured("-o --output", "FILE", "Write here (default: slurm-%j.out, or slurm-%A_%a.out)", store(output_)),
         honoured("-e --error", "FILE", "Write errors here (default: with the output)", store(error_)),
         honoured("-i --input", "FILE", "Read standard input from here", store(input_)),
