@@ -56,12 +56,13 @@ def test_the_table(busy):
 
 
 def test_any_name_stands_for_the_queue_of_a_site_that_lists_none(sge):
-    sge.run("qsub", "-q", "all.q", "-sync", "y", input="true")
+    sge.run("qsub", "-q", "all.q@n2", "-sync", "y", input="true")
     assert rows(sge.run("qstat", "-g", "c", "-q", "all.q").stdout)[2:] == [
         ["main", "-NA-", "0", "0", "8", "8", "0", "0"]
     ]
     assert rows(sge.run("qstat", "-g", "c", "-q", "all.q@n2").stdout)[2][5] == "4"
     assert record_of(sge.run("qacct", "-j", 1, "-q", "all.q").stdout)["qname"] == "main"
+    assert [sge.run("qacct", "-j", "-q", f"all.q@{node}").stdout.count("qname") for node in ("n1", "n2")] == [0, 1]
 
 
 def test_xml(busy):

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/dialects/posix_batch.h"
 #include "client/library/jobs.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
@@ -51,6 +52,13 @@ Result<Words> users_filter(Client& client, const Words& users) {
     return Words{cluster.caller.name};
   }
   return std::ranges::count(users, "*") > 0 ? Words{} : users;
+}
+
+Result<Words> queues_filter(Client& client, Words queues) {
+  if (!queues.empty() && TRY(posix_batch::current_site(client)).queues.empty()) {
+    std::ranges::for_each(queues, [](std::string& queue) { queue.replace(0, queue.find('@'), "*"); });
+  }
+  return queues;
 }
 
 Result<std::vector<JobView>> active_jobs(Client& client, const Words& users) {

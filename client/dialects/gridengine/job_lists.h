@@ -20,6 +20,8 @@ Result<JobRef> parse_job_id(std::string_view item);
 
 // The filter for a listing, given the users of -u: none for "*", and the caller's name if there are no users.
 Result<Words> users_filter(Client& client, const Words& users);
+// The patterns for a listing, given the items of -q. If the site lists no queues, every name stands for its only one.
+Result<Words> queues_filter(Client& client, Words queues);
 
 // The active jobs of these users, or with none of all, each with a summary of its tasks.
 Result<std::vector<JobView>> active_jobs(Client& client, const Words& users);

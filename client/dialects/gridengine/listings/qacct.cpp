@@ -126,11 +126,7 @@ class Qacct : public Command {
     if (tasks_ && !job_) {
       return bad_usage("-t needs -j");
     }
-    // If the site lists no queues, every name stands for its only one.
-    if (const auto queue = chosen_.find(&headings.front());
-        queue != chosen_.end() && TRY(posix_batch::current_site(client_)).queues.empty()) {
-      queue->second.clear();
-    }
+    TRY(choose_queue());
     const bool by_id = job_ && is_job_id(*job_);
     api::ListJobs query;
     if (by_id) {
@@ -154,6 +150,18 @@ class Qacct : public Command {
       return 1;
     }
     return 0;
+  }
+
+  // "-q all.q@n1" is also "-h n1".
+  Result<> choose_queue() {
+    if (const auto queue = chosen_.find(&headings.at(0)); queue != chosen_.end() && !queue->second.empty()) {
+      const Words parts = split(TRY(queues_filter(client_, {queue->second})).front(), '@');
+      queue->second = parts.front();
+      if (parts.size() > 1) {
+        chosen_[&headings.at(1)] = parts.back();
+      }
+    }
+    return {};
   }
 
   // Only what has run is in the accounts.

@@ -109,7 +109,7 @@ class Qstat : public Command {
     if (jobs_) {
       return jobs_->empty() ? explain_waiting() : describe_jobs();
     }
-    only_queue_ = !queues_.empty() && TRY(posix_batch::current_site(client_)).queues.empty();
+    queues_ = TRY(queues_filter(client_, queues_));
     TRY(grouping_.contains('c') ? sum_up_queues() : list());
     return 0;
   }
@@ -117,7 +117,7 @@ class Qstat : public Command {
   [[nodiscard]] bool wants_queue(const std::string& queue, const std::string& node) const {
     return queues_.empty() || std::ranges::any_of(queues_, [&](const std::string& wanted) {
              const Words parts = split(wanted, '@');
-             return (only_queue_ || glob_matches(parts.front(), queue)) &&
+             return glob_matches(parts.front(), queue) &&
                     (parts.size() == 1 || node.empty() || glob_matches(parts.back(), node));
            });
   }
@@ -266,7 +266,6 @@ class Qstat : public Command {
   Overview overview_;
   Words users_;
   Words queues_;
-  bool only_queue_ = false;  // the site lists no queues, so every name stands for its only one
   Words environments_;
   std::string states_ = "pujtr";
   std::string grouping_;
