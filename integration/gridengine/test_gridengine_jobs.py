@@ -1,6 +1,14 @@
 """What a job submitted with Grid Engine's qsub sees and leaves."""
 
+import json
+
 from harness import ROOT, SMALL_SITE
+
+
+def asked(cluster, options):
+    """What a dry run makes of a directive, and its warnings."""
+    result = cluster.allot("submit", "--dry-run", "--json", cluster.write("job.sh", f"#$ {options}\n"))
+    return json.loads(result.stdout), result.stderr
 
 
 def qsub(cluster, script, *options, **how):
@@ -71,9 +79,9 @@ def test_arrays(sge):
 def test_hold_jid_waits_for_any_end_by_id_name_or_pattern(sge):
     gate = sge.gate()
     first = qsub(sge, f"{gate.wait}; exit 1", "-N", "step1")
-    later = [qsub(sge, "true", "-hold_jid", name) for name in (first, "step1", "st*")]
+    later = [qsub(sge, "true", "-hold_jid", name) for name in (first, "step1", "st*", f"gone {first}")]
     sge.wait_for(qsub(sge, "true", "-hold_jid", "nosuch"), "completed")
-    assert sge.run("qstat", "-s", "hj").stdout.count(" hqw ") == 3
+    assert sge.run("qstat", "-s", "hj").stdout.count(" hqw ") == 4
     gate.open()
     sge.allot("wait", *later)
 
@@ -144,6 +152,11 @@ def test_qdel_takes_no_more_than_it_is_asked_to(sge):
     sge.run("qdel", "-t", "1-3", "all")
     assert [task["state"] for task in sge.jobs(low)] == ["cancelled", "cancelled", "held"]
     assert [task["state"] for task in sge.jobs(plain, high)] == ["held"] * 3
+
+
+def test_blanks_part_resources_too(sge):
+    job, _ = asked(sge, "-l 'h_rt=60 h_vmem=1G,h=n1 | n2'")
+    assert (job["time_limit_s"], job["memory_mb"]) == (60, 1024)
 
 
 def test_the_page_of_options_is_current(start_cluster):

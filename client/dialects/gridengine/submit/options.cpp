@@ -30,6 +30,14 @@ Result<std::string> parse_path(std::string_view text) {
   return posix_batch::without_host(text);
 }
 
+// Blanks part these too. Taken for one name, "1 2" would match no job, and nothing would be waited for.
+Handler append_jobs(Words& target) {
+  return [&target](const Given& given) -> Result<> {
+    std::ranges::move(words(given.value(), ", \t\n"), std::back_inserter(target));
+    return {};
+  };
+}
+
 // For the options that Request::sources_of() and Request::apply() have acted on already.
 Result<> acted_on_earlier(const Given& /*given*/) { return {}; }
 
@@ -90,9 +98,9 @@ Options Request::ordering_options() {
                [this](const Given& given) { return set_array(given); }),
       honoured("-tc", "N", "Run at most this many of its tasks at once",
                store(task_limit_, [](const std::string& text) { return parse_count(text); })),
-      honoured("-hold_jid", "JOB,...", "Wait for these jobs to end, by id, name or pattern", append(after_jobs_)),
+      honoured("-hold_jid", "JOB,...", "Wait for these jobs to end, by id, name or pattern", append_jobs(after_jobs_)),
       honoured("-hold_jid_ad", "JOB,...", "Each task waits for the same task of these arrays to succeed",
-               append(after_tasks_)),
+               append_jobs(after_tasks_)),
       honoured("-a", "[[CC]YY]MMDDhhmm[.SS]", "Start no sooner", store(job_.begin, posix_batch::parse_date_time_now)),
       honoured("-h", "", "Submit it held", assign(job_.hold, true)),
       honoured("-p", "PRIORITY", "Order it among your own jobs", store(job_.priority, posix_batch::parse_priority)),

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <csignal>
+#include <iterator>
 
 #include "client/dialects/posix_batch.h"
 #include "common/text/scanner.h"
@@ -94,6 +95,17 @@ Result<std::pair<Words, std::string>> queues_and_hosts(const Words& items) {
                    std::ranges::count(hosts, "") > 0 ? "" : join(hosts, " | ")};
 }
 
+// Blanks part "h_rt=60 h_vmem=1G" as a comma would, but not "h=n1 | n2".
+Words resource_items(std::string_view list) {
+  Words items;
+  for (const std::string& item : posix_batch::list_items(list)) {
+    Words parts = words(item);
+    const bool several = std::ranges::all_of(parts, [](const std::string& part) { return part.contains('='); });
+    std::ranges::move(several ? std::move(parts) : Words{item}, std::back_inserter(items));
+  }
+  return items;
+}
+
 }  // namespace
 
 Result<std::int64_t> parse_memory(std::string_view text) {
@@ -146,7 +158,7 @@ Options Requests::table() {
 
 Result<> Requests::add_resources(const Given& given, Remarks& remarks) {
   const Options rows = table();
-  for (const std::string& item : posix_batch::list_items(given.value())) {
+  for (const std::string& item : resource_items(given.value())) {
     const Given setting = posix_batch::as_setting(item);
     const Option* row = find_option(rows, setting.name);
     // Limits are all built in, so an unknown one is a misspelling.
