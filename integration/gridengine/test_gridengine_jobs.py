@@ -159,6 +159,14 @@ def test_blanks_part_resources_too(sge):
     assert (job["time_limit_s"], job["memory_mb"]) == (60, 1024)
 
 
+def test_what_kaldi_sends(sge):
+    options = "-v PATH -cwd -S /bin/bash -j y -l arch=*64* -o q/log -l mem_free=1G,ram_free=2G -pe smp 2 -tc 1 -t 1:2"
+    job = qsub(sge, "echo $SGE_TASK_ID", *options.split())
+    sge.allot("wait", job)
+    assert [task["memory_mb"] for task in sge.jobs(job)] == [4096, 4096]
+    assert (sge.work / "q/log").read_text() == "1\n2\n"
+
+
 def test_the_page_of_options_is_current(start_cluster):
     page = start_cluster(up=False).allot("help", "options", "gridengine").stdout
     assert (ROOT / "docs/gridengine-options.md").read_text() == page, "run: allot help options gridengine"

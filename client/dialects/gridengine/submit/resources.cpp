@@ -149,8 +149,8 @@ Options Requests::table() {
       refused("walltime time", "TIME", "the time limit is h_rt"),
       refused("nodes ppn ncpus select", "N", "ask for cpus with -pe"),
   };
-  for (const char* names :
-       {"h_vmem", "mem_free mf", "virtual_free vf", "m_mem_free mfree", "h_rss", "h_data", "mem", "mem_per_core"}) {
+  for (const char* names : {"h_vmem", "mem_free mf", "virtual_free vf", "m_mem_free mfree", "h_rss", "h_data", "mem",
+                            "mem_per_core", "memory", "ram_free", "mem_req", "rmem", "tmem", "vmem"}) {
     rows.push_back(honoured(names, "SIZE", "Memory for each slot", store(memory_[names], parse_memory)));
   }
   return rows;
