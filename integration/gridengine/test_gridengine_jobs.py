@@ -167,6 +167,11 @@ def test_what_kaldi_sends(sge):
     assert (sge.work / "q/log").read_text() == "1\n2\n"
 
 
+def test_a_parallel_environment_of_unknown_kind_draws_a_warning(sge):
+    assert "-pe smp.pe may get its slots on several nodes" in asked(sge, "-pe smp.pe 4")[1]
+    assert [asked(sge, f"-pe {slots}")[1] for slots in ("smp 4", "openmpi_8 8", "orte 8", "local 1")] == [""] * 4
+
+
 def test_the_page_of_options_is_current(start_cluster):
     page = start_cluster(up=False).allot("help", "options", "gridengine").stdout
     assert (ROOT / "docs/gridengine-options.md").read_text() == page, "run: allot help options gridengine"

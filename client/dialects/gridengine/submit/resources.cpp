@@ -251,6 +251,12 @@ Result<> Requests::apply_to(JobRequest& job, Words& warnings) const {
   auto [queues, hosts] = TRY(queues_and_hosts(queues_));
   Part only = TRY(part());
   only.selector = both_selectors(only.selector, hosts);
+  // The name may have meant one node where the script comes from, and threads cannot use slots on another.
+  if (const std::string name = lower(environment_);
+      only.tasks > 1 && only.max_nodes != 1U && !name.contains("mpi") && !name.contains("orte")) {
+    warnings.push_back(
+        fmt::format("-pe {} may get its slots on several nodes: write -pe smp for one, or -pe mpi", environment_));
+  }
   job.demand = {.parts = {std::move(only)}, .queues = std::move(queues), .counted = counted_};
   if (hard_time_ > Duration{}) {
     job.demand.time_limit = hard_time_;
