@@ -172,6 +172,31 @@ def test_a_parallel_environment_of_unknown_kind_draws_a_warning(sge):
     assert [asked(sge, f"-pe {slots}")[1] for slots in ("smp 4", "openmpi_8 8", "orte 8", "local 1")] == [""] * 4
 
 
+def test_qrsh_runs_a_command_in_the_foreground(sge):
+    sge.write(".sge_request", "-j y -o log -S /bin/bash\n")
+    result = sge.run("qrsh", "-cwd", "-pe", "smp", 2, "cat; pwd; echo $NSLOTS; exit 3", input="in\n", check=False)
+    assert (result.returncode, result.stdout) == (3, f"in\n{sge.work}\n2\n")
+    assert sge.run("qrsh", "-b", "y", "-noshell", "echo", "$JOB_ID").stdout == "$JOB_ID\n"
+    assert sge.run("qrsh", "-nostdin", "cat", input="in\n").stdout == ""
+    assert not (sge.work / "log").exists()
+
+
+def test_qlogin_and_qrsh_start_a_shell_at_home(sge):
+    for command, name in (("qlogin", "QLOGIN"), ("qrsh", "QRLOGIN")):
+        result = sge.run(command, "-l", "h=n2", input='echo $JOB_NAME $HOSTNAME "[$ENVIRONMENT]" $PWD\n', env={"SHELL": "/bin/sh"})
+        assert result.stdout == f"{name} n2 [] {sge.root}/home\n"
+
+
+def test_qrsh_waits_for_room_only_if_told_to(sge):
+    gate = sge.gate()
+    sge.start(gate, "--nodes", 2, "--cpus", 4)
+    patient = sge.spawn("qrsh", "-now", "n", "true")
+    hasty = sge.run("qrsh", "true", check=False)
+    assert (hasty.returncode, "add -now n" in hasty.stderr) == (1, True)
+    gate.open()
+    assert patient.wait() == 0
+
+
 def test_the_page_of_options_is_current(start_cluster):
     page = start_cluster(up=False).allot("help", "options", "gridengine").stdout
     assert (ROOT / "docs/gridengine-options.md").read_text() == page, "run: allot help options gridengine"

@@ -11,6 +11,8 @@ inline constexpr Syntax word_syntax{.style = Style::words};
 const Dialect& dialect();
 
 CommandEntry qsub_command();
+CommandEntry qrsh_command();
+CommandEntry qlogin_command();
 CommandEntry qstat_command();
 CommandEntry qhost_command();
 CommandEntry qacct_command();

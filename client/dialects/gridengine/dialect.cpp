@@ -8,7 +8,7 @@ namespace {
 
 std::vector<CommandEntry> all_commands() {
   std::vector<CommandEntry> commands = control_commands();
-  commands.insert(commands.begin(), {qsub_command(), qstat_command()});
+  commands.insert(commands.begin(), {qsub_command(), qrsh_command(), qlogin_command(), qstat_command()});
   commands.insert(commands.end(), {qhost_command(), qacct_command(), qconf_command()});
   return commands;
 }

@@ -128,7 +128,7 @@ Options Request::process_options() {
       honoured("-notify", "", "Send SIGUSR2 just before the time limit", assign(notify_, true)),
       warned("-c -ckpt", "WHEN", "jobs are not checkpointed"),
       warned("-he", "y|n", "a job that fails is never left in an error state"),
-      refused("-pty -display", "VALUE", "use `allot run` for a terminal"),
+      refused("-pty -display", "VALUE", "use qrsh for a terminal"),
       refused("-jsv", "URL", "there are no submission verifiers"),
   };
 }

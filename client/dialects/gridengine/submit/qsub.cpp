@@ -10,9 +10,6 @@
 namespace allot::gridengine {
 namespace {
 
-// A job that fits starts within milliseconds.
-constexpr Duration patience_of_now = std::chrono::seconds{5};
-
 std::string ending_line(const TaskRow& row) {
   const std::string id =
       row.index() ? fmt::format("{}.{}", row.job().id, *row.index()) : fmt::format("{}", row.job().id);

@@ -100,6 +100,13 @@ Result<Translation> Request::translate_operands(const CommandLine& line) {
   return finish("", base_name(words(command).front()));
 }
 
+Result<Translation> Request::translate_session(const CommandLine& line, std::string default_name) {
+  const Sources sources = TRY(sources_of(line));
+  TRY(apply(sources, {}));
+  input_ = output_ = error_ = "/dev/null";
+  return finish("", std::move(default_name));
+}
+
 Result<Translation> Request::translate_script(const Script& script, const Sources& sources, Words arguments) {
   const std::string prefix = sources.last("-C").value_or(std::string{directive_rules.prefix});
   DirectiveRules rules = directive_rules;

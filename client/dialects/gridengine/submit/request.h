@@ -11,19 +11,23 @@ namespace allot::gridengine {
 
 inline constexpr DirectiveRules directive_rules{.prefix = "#$", .in_whole_file = true, .comments = Comments::anywhere};
 
+// A job that fits starts within milliseconds.
+inline constexpr Duration patience_of_now = std::chrono::seconds{5};
+
 // What qsub's options say, and the job that they make of a script or a command.
 class Request {
  public:
   Options options();
 
-  // Use one of these, once. In the first, the operands are the script's arguments.
+  // Use one of these, once. In the first, the operands are the script's arguments. The last has no program or files.
   Result<Translation> translate(const Script& script, const CommandLine& line);
   Result<Translation> translate_operands(const CommandLine& line);
+  Result<Translation> translate_session(const CommandLine& line, std::string default_name);
 
   // An array's first and last index, and its step as it was typed.
   [[nodiscard]] Stride task_span() const;
 
-  // For qsub itself.
+  // For the command itself.
   bool terse = false;
   bool sync = false;
   bool now = false;
