@@ -7,6 +7,14 @@ def events(path):
     return re.findall(r"^(\d{3}) \(0*(\d+)\.0*(\d+)\.000\) \d{4}-\d\d-\d\d \d\d:\d\d:\d\d ", path.read_text(), re.M)
 
 
+def dry_run(pool, *lines, queue=""):
+    """The ads of a submit file's procs, and its warnings."""
+    text = "\n".join(["executable = /bin/echo", *lines, f"queue {queue}"])
+    result = pool.run("condor_submit", "-dry-run", "-", input=text)
+    ads = [dict(line.split(" = ", 1) for line in ad.splitlines()) for ad in result.stdout.split("\n\n")[:-1]]
+    return ads, result.stderr
+
+
 def test_a_job_starts_with_nearly_nothing(pool, submit):
     lines = ("output = out", "request_cpus = 2", "environment = \"NOTE='a {b}' ID=$(Cluster)\"", '+Project = "x"')
     job = submit(pool, "cat $_CONDOR_JOB_AD >ad; echo lost >&2; env", *lines, env={"MINE": "lost"})
@@ -118,6 +126,15 @@ def test_a_parallel_jobs_program_need_not_be_executable(pool, submit):
 def test_allot_submit_knows_a_submit_file(pool):
     job = pool.submit(pool.write("job.sub", "executable = /bin/echo\narguments = hi\noutput = out\nqueue\n"))
     assert pool.output(job) == "hi\n"
+
+
+def test_a_commands_other_names_are_free_to_be_macros(pool):
+    lines = ("arguments = --in $(args)", "env = prod", 'environment = "A=$(env)"', "stdout = a", "output = $(stdout).txt")
+    (ad,), warnings = dry_run(pool, *lines, queue="args in (x)")
+    assert (ad["Args"], ad["Out"], warnings) == ('"--in x"', '"a.txt"', "")
+    (ad,), warnings = dry_run(pool, "request_cpus = 2", "+RequestCpus = 3", "+MaxRuntime = 9", "allowed_job_duration = 5")
+    assert (ad["RequestCpus"], ad["AllowedExecuteDuration"]) == ("3", "5")
+    assert "request_cpus has no effect, since my.requestcpus is given" in warnings
 
 
 def test_what_nextflow_sends(pool):

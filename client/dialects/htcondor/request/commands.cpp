@@ -8,6 +8,7 @@
 #include "common/vocabulary/try.h"
 
 // The commands of a submit file. They are applied in this order, so a later one can refer to RequestCpus and the like.
+// The names of an honoured row must all mean one command, since only one of them is applied.
 namespace allot::htcondor {
 namespace {
 
@@ -92,6 +93,7 @@ Options ProcBuilder::resource_commands() {
   const Handler require_gpu_memory = [this](const Given& given) -> Result<> {
     return require(fmt::format("GlobalMemoryMb >= {}", TRY(size_of(given.value())).value_or(Megabytes{}).value));
   };
+  const Handler time_limit = [this](const Given& given) { return limit_time(given); };
   return {
       honoured("universe", "NAME", "vanilla or parallel", [this](const Given& given) { return set_universe(given); }),
       honoured("machine_count", "N", "The nodes of a parallel job; each request is for one",
@@ -117,8 +119,9 @@ Options ProcBuilder::resource_commands() {
       honoured("gpus_maximum_capability", "N", "The greatest", requiring("Capability <= ")),
       honoured("concurrency_limits", "NAME[:N],...", "Resources that the site counts; so is any other request_NAME",
                [this](const Given& given) { return add_concurrency_limits(given.value(), draft_.job.demand.counted); }),
-      honoured("allowed_execute_duration allowed_job_duration my.maxruntime", "SECONDS", "The time limit",
-               [this](const Given& given) { return limit_time(given); }),
+      honoured("allowed_execute_duration", "SECONDS", "The time limit; of several, the least counts", time_limit),
+      honoured("allowed_job_duration", "SECONDS", "Likewise", time_limit),
+      honoured("my.maxruntime", "SECONDS", "Likewise", time_limit),
       labelled("rank", "EXPRESSION", "A preference among nodes, which does not affect the choice", "rank"),
       labelled("image_size", "SIZE", "An estimate of the program's size", "image_size"),
       warned("gpus_minimum_runtime cuda_version", "VERSION", "the CUDA version of a node is not known"),
@@ -252,10 +255,13 @@ Options ProcBuilder::policy_commands() {
     return [=, this](const Given& given) { return apply_policy(given, usual, may_limit_time); };
   };
   return {
-      honoured("periodic_remove periodic_hold", "EXPRESSION", "A limit on the run time; any other draws a warning",
+      honoured("periodic_remove", "EXPRESSION", "A limit on the run time; any other draws a warning",
                policy(false, true)),
-      honoured("periodic_release periodic_vacate on_exit_hold leave_in_queue", "EXPRESSION",
-               "Draws a warning unless it is false", policy(false, false)),
+      honoured("periodic_hold", "EXPRESSION", "Likewise", policy(false, true)),
+      honoured("periodic_release", "EXPRESSION", "Draws a warning unless it is false", policy(false, false)),
+      honoured("periodic_vacate", "EXPRESSION", "Likewise", policy(false, false)),
+      honoured("on_exit_hold", "EXPRESSION", "Likewise", policy(false, false)),
+      honoured("leave_in_queue", "EXPRESSION", "Likewise", policy(false, false)),
       honoured("on_exit_remove", "EXPRESSION", "Draws a warning unless it is true", policy(true, false)),
       warned("periodic_hold_reason periodic_hold_subcode on_exit_hold_reason on_exit_hold_subcode", "EXPRESSION",
              "a job is only held on request"),

@@ -42,10 +42,19 @@ ProcBuilder::ProcBuilder(Macros& macros, bool checks_files)
 void ProcBuilder::survey() {
   defined_commands_.clear();
   open_ended_.clear();
+  overridden_.clear();
   const auto& definitions = macros_.definitions();
   for (const Option& command : commands_) {
-    std::ranges::copy_if(words(command.names), std::back_inserter(defined_commands_),
-                         [&](const std::string& name) { return definitions.contains(name); });
+    Words names = words(command.names);
+    std::erase_if(names, [&](const std::string& name) { return !definitions.contains(name); });
+    // These are one command's names. Its attribute wins, or else the first, which leaves `args` free to be a macro.
+    if (command.disposition == Disposition::honoured && !names.empty()) {
+      const std::string winner = names.back().starts_with(attribute_prefix) ? names.back() : names.front();
+      std::erase(names, winner);
+      std::ranges::for_each(names, [&](const std::string& name) { overridden_[name] = winner; });
+      names = {winner};
+    }
+    std::ranges::move(names, std::back_inserter(defined_commands_));
   }
   for (const std::string_view prefix : {attribute_prefix, request_prefix}) {
     for (auto at = definitions.lower_bound(std::string{prefix});
@@ -74,6 +83,11 @@ Result<JobRequest> ProcBuilder::build() {
     const Macros::Definition& definition = macros_.definitions().at(name);
     if (const Result<> applied = apply_open_ended(definition); !applied) {
       return fail(applied.error().within(fmt::format("{}: {}", definition.origin, definition.name)));
+    }
+  }
+  for (const auto& [name, winner] : overridden_) {
+    if (const Macros::Definition& definition = macros_.definitions().at(name); !definition.used) {
+      warnings_.insert(fmt::format("{}: {} has no effect, since {} is given", definition.origin, name, winner));
     }
   }
   TRY(locate_files());

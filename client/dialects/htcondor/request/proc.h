@@ -73,7 +73,8 @@ class ProcBuilder {
   Draft draft_;
   Options commands_;
   Words defined_commands_;
-  Words open_ended_;  // MY.name and request_name
+  Labels overridden_;  // each with the name that wins
+  Words open_ended_;   // MY.name and request_name
   std::set<std::string> warnings_;
 };
 
