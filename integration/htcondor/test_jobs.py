@@ -137,6 +137,15 @@ def test_a_commands_other_names_are_free_to_be_macros(pool):
     assert "request_cpus has no effect, since my.requestcpus is given" in warnings
 
 
+def test_lines_that_would_matter_elsewhere_draw_a_warning(pool):
+    for line in ("transfer_input_files = data/x", "transfer_output_files = out/x", 'transfer_output_remaps = "a = b"'):
+        assert "without should_transfer_files = YES" in dry_run(pool, line)[1]
+        assert dry_run(pool, line, "when_to_transfer_output = ON_EXIT_OR_EVICT")[1] == ""
+    assert "machine_count has no effect" in dry_run(pool, "machine_count = 4")[1]
+    harmless = (f"transfer_input_files = x, ./y, {pool.work}/z", "nice_user = False", "use_x509userproxy = false")
+    assert dry_run(pool, *harmless)[1] == ""
+
+
 def test_what_nextflow_sends(pool):
     pool.write(".command.run", f"#!/bin/bash\n{pool.gate().wait}\n")
     lines = ["universe = vanilla", "executable = .command.run", "log = .command.log", "getenv = true"]

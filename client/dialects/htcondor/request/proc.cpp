@@ -75,7 +75,10 @@ Result<JobRequest> ProcBuilder::build() {
       return fail(value.error().within(given.place()));
     }
     given.values = {std::string{trim(**value)}};
-    if (!given.values.front().empty()) {
+    // To turn off what does not exist here is to ask for nothing.
+    const bool turned_off =
+        find_option(commands_, name)->disposition >= Disposition::warned && equal_ignoring_case(given.value(), "false");
+    if (!given.value().empty() && !turned_off) {
       TRY(apply_options(commands_, {&given, 1}, draft_.remarks));
     }
   }
@@ -96,6 +99,9 @@ Result<JobRequest> ProcBuilder::build() {
   Part& part = draft_.part;
   if (draft_.run.on_every_node && !draft_.machines) {
     return fail("the parallel universe needs machine_count");
+  }
+  if (!draft_.run.on_every_node && draft_.machines > 1U) {
+    draft_.remarks.warnings.emplace_back("machine_count has no effect without universe = parallel");
   }
   part.tasks = draft_.run.on_every_node ? *draft_.machines : 1;
   part.min_nodes = part.max_nodes = part.tasks;
@@ -147,6 +153,9 @@ Result<> ProcBuilder::locate_files() {
   }
   if (run.on_every_node && std::exchange(run.in_scratch, false)) {
     draft_.remarks.warnings.emplace_back("should_transfer_files has no effect: a parallel job runs in its initialdir");
+  } else if (!run.in_scratch && run.moves_files(launch.directory)) {
+    draft_.remarks.warnings.emplace_back(
+        "files are not copied or renamed without should_transfer_files = YES: the job runs in its initialdir");
   }
   // HTCondor makes its copy executable, so people do not bother to.
   const bool unrunnable = !has_holes(run.executable) && ::access(run.executable.c_str(), X_OK) != 0;

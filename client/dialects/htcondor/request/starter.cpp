@@ -113,6 +113,14 @@ std::string commands_of(const Invocation& run) {
 
 }  // namespace
 
+bool Invocation::moves_files(const std::string& directory) const {
+  const auto moves = [&](const std::string& path) {
+    const std::string place = place_of(path, keeps_paths);
+    return path != place && path != "./" + place && path != path_from(directory, place);
+  };
+  return !remaps.empty() || std::ranges::any_of(inputs, moves) || (outputs && std::ranges::any_of(*outputs, moves));
+}
+
 void Invocation::apply_to(Launch& launch) const {
   const auto stream = [&](const std::string& path) {
     return on_every_node && path.contains(node_hole) ? "/dev/null" : holes_as_pattern(path);

@@ -25,6 +25,8 @@ struct Invocation {
   Labels remaps;
   bool keeps_paths = false;
 
+  // Whether transfers would put any file elsewhere than a job that runs in `directory` has it.
+  [[nodiscard]] bool moves_files(const std::string& directory) const;
   // Sets the program and its streams. Only what cannot simply be executed goes through starter_script.
   void apply_to(Launch& launch) const;
 };
