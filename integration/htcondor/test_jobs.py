@@ -146,6 +146,14 @@ def test_lines_that_would_matter_elsewhere_draw_a_warning(pool):
     assert dry_run(pool, *harmless)[1] == ""
 
 
+def test_procs_can_be_numbered_from_one(pool):
+    ads, _ = dry_run(pool, "arguments = $$([$(Process)+1]) $$([ (ProcId + 1) * 10 ]) $(JobId)", queue="2")
+    assert [ad["Args"] for ad in ads] == ['"1 10 1.0"', '"2 20 1.1"']
+    for macro in ("$$(Memory)", "$$([Cpus + 1])", "$$([1"):
+        text = f"executable = /bin/echo\narguments = {macro}\nqueue"
+        assert "$$(" in pool.run("condor_submit", input=text, check=False).stderr
+
+
 def test_what_nextflow_sends(pool):
     pool.write(".command.run", f"#!/bin/bash\n{pool.gate().wait}\n")
     lines = ["universe = vanilla", "executable = .command.run", "log = .command.log", "getenv = true"]

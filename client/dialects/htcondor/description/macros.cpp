@@ -162,7 +162,14 @@ Result<std::string> Macros::expand(std::string_view text, int depth) {
   for (Scanner in{text}; !in.done() && result.size() <= macro_bytes;) {
     result += in.take_while([](char c) { return c != '$'; });
     if (in.take("$$(")) {
-      return fail("$$(), which reads the chosen machine's attributes, is not supported");
+      const std::size_t close = closing_bracket(in.rest());
+      if (close == std::string_view::npos) {
+        return fail("$$( has no closing bracket");
+      }
+      TRY(spend(work_of_a_use + close));
+      result += TRY(deferred(in.rest().substr(0, close), depth));
+      in.take(in.rest().substr(0, close + 1));
+      continue;
     }
     if (!in.take("$")) {
       break;
@@ -202,6 +209,24 @@ Result<std::optional<std::string>> Macros::call(const std::string& function, std
     return value;
   }
   return path_part(function == "BASENAME" ? "nx" : function == "DIRNAME" ? "p" : function.substr(1), *value);
+}
+
+Result<std::string> Macros::deferred(std::string_view body, int depth) {
+  const std::string text{trim(TRY(expand(body, depth + 1)))};
+  if (text.starts_with('[') && text.ends_with(']')) {
+    const Expression expression = TRY(Expression::parse(TRY(without_holes(text.substr(1, text.size() - 2)))));
+    const Value process = TRY(evaluate_text(TRY(lookup("ProcId", depth)).value_or("")));
+    bool needs_more = false;
+    const Value value = evaluate(expression, [&](std::string_view name) {
+      needs_more = needs_more || !equal_ignoring_case(name, "ProcId");
+      return std::optional{Expression{.value = process}};
+    });
+    if (!needs_more && value.as<Undefined>() == nullptr && value.as<Invalid>() == nullptr) {
+      return value.text();
+    }
+  }
+  return fail({.cause = fmt::format("$$({}) is not supported", printable(holes_as_macros(text))),
+               .remedy = "$$() can only compute with ProcId; a job finds the rest in the file $_CONDOR_MACHINE_AD"});
 }
 
 // The first argument is a macro's name, or else stands for itself.

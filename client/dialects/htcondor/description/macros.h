@@ -41,6 +41,8 @@ class Macros {
   Result<std::optional<std::string>> lookup(std::string_view name, int depth);
   // None if `$function(body)` is not a macro.
   Result<std::optional<std::string>> call(const std::string& function, std::string_view body, int depth);
+  // "$$(body)", which HTCondor fills in on the machine.
+  Result<std::string> deferred(std::string_view body, int depth);
   Result<std::string> compute(const std::string& function, const std::string& body, int depth);
 
   std::map<std::string, Definition> definitions_;

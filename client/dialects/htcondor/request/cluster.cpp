@@ -127,6 +127,7 @@ class ClusterBuilder {
     const Labels values{{"Cluster", std::string{cluster_hole}},
                         {"ClusterId", std::string{cluster_hole}},
                         {"Node", std::string{node_hole}},
+                        {"JobId", "$(Cluster).$(Process)"},
                         {"DOLLAR", "$"},
                         {"SUBMIT_FILE", script.name},
                         {"SUBMIT_TIME", std::to_string(whole_seconds(now.time_since_epoch()))},

@@ -169,7 +169,7 @@ TEST_F(CondorSubmit, ARefusalNamesWhatIsWrong) {
                       {"queue -1", "-1"},
                       {"queue in (a", "bracket"},
                       {"queue from /no/such", "/no/such"},
-                      {"arguments = $$(Memory)", "$$()"},
+                      {"arguments = $$(Memory)", "$$(Memory)"},
                       {"docker_image = debian", "docker_image"},
                       {"transfer_input_files = https://example.org/a", "URL"}};
   for (const auto& [line, word] : faults) {
