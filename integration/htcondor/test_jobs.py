@@ -154,6 +154,18 @@ def test_procs_can_be_numbered_from_one(pool):
         assert "$$(" in pool.run("condor_submit", input=text, check=False).stderr
 
 
+def test_shell_stands_for_executable_and_arguments(pool):
+    pool.write("job.sub", "shell = echo $(Process) 'a  b' $BATCH_SYSTEM >out\nshould_transfer_files = YES\nqueue\n")
+    pool.run("condor_submit", "job.sub")
+    pool.wait_for(1, "completed")
+    assert (pool.work / "out").read_text() == "0 a  b HTCondor\n"
+
+
+def test_the_attribute_for_an_accounting_group_is_charged(pool):
+    (ad,), _ = dry_run(pool, '+AccountingGroup = "group_physics.amy"')
+    assert (ad["AcctGroup"], ad["AccountingGroup"]) == ('"group_physics"', '"group_physics.amy"')
+
+
 def test_what_nextflow_sends(pool):
     pool.write(".command.run", f"#!/bin/bash\n{pool.gate().wait}\n")
     lines = ["universe = vanilla", "executable = .command.run", "log = .command.log", "getenv = true"]

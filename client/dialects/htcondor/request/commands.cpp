@@ -150,6 +150,13 @@ Options ProcBuilder::job_commands() {
       honoured("batch_name jobbatchname my.jobbatchname", "NAME", "The name", store(job.name, parse_name)),
       labelled("description", "TEXT", "A description", "comment"),
       honoured("accounting_group", "NAME", "The account to charge", store(job.account, fixed)),
+      honoured("my.accountinggroup", "\"GROUP.USER\"", "Likewise, without the user",
+               with([this](const std::string& text) { return value_of(text); },
+                    [&job](const Value& group) {
+                      if (const auto* name = group.as<std::string>()) {
+                        job.account = name->substr(0, name->rfind('.'));
+                      }
+                    })),
       labelled("accounting_group_user", "NAME", "A name; the submitter is charged", "accounting_group_user"),
       honoured("priority prio", "N", "Its place among your jobs", store(job.priority, priority)),
       honoured("hold", "BOOLEAN", "Submit it held",
@@ -184,14 +191,28 @@ Options ProcBuilder::job_commands() {
 Options ProcBuilder::process_commands() {
   Invocation& run = draft_.run;
   Labels& variables = draft_.job.launch.variables;
+  const Handler set_program = [this, &run](const Given& given) -> Result<> {
+    if (given.name == "executable") {
+      return store(run.executable)(given);
+    }
+    if (!run.arguments.empty()) {
+      return fail("the command has its own arguments, so leave `arguments` out");
+    }
+    run.executable = "/bin/sh";
+    run.arguments = {"-c", given.value()};
+    draft_.transfers_executable = false;
+    return {};
+  };
   const Handler set_getenv = [this](const Given& given) -> Result<> {
     const Result<bool> all = parse_boolean(without_comment(given.value()));
     draft_.getenv = all ? (*all ? "*" : "") : unquoted(given.value());
     return {};
   };
   return {
-      honoured("executable", "FILE", "The program; it is not looked up on PATH", store(run.executable)),
-      honoured("arguments args", "TEXT", "Its arguments, in either syntax", store(run.arguments, parse_arguments)),
+      honoured("arguments args", "TEXT", "The program's arguments, in either syntax",
+               store(run.arguments, parse_arguments)),
+      honoured("executable shell", "FILE",
+               "The program, which is not looked up on PATH; as shell, a command for /bin/sh", set_program),
       honoured("environment env", "TEXT", "Its variables, in either syntax",
                with(parse_environment,
                     [&variables](const Labels& given) {
