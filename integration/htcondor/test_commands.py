@@ -91,6 +91,18 @@ def test_history_has_the_latest_first_and_a_failure_as_completed(pool, submit):
     assert re.fullmatch(r" +1\.0 .* C .* sh -c exit 3", row)
 
 
+def test_what_parsl_sends(pool, submit):
+    ended, running = (submit(pool, command, "leave_in_queue = TRUE") for command in ("true", pool.gate().wait))
+    other = submit(pool, "true")
+    pool.allot("wait", ended, other)
+    pool.wait_for(running, "running")
+    assert pool.shell("condor_q 1.0 2.0 3.0 -af:jr JobStatus").stdout == "1.0 4\n2.0 2\n"
+    assert pool.shell("condor_q -af ClusterId").stdout == "2\n"
+    pool.run("condor_rm", "1.0", "2.0")
+    pool.wait_for(running, "cancelled")
+    assert pool.run("condor_rm", "-forcex", "1.0", "2.0").stdout.count("marked for removal") == 2
+
+
 def test_the_page_of_options_is_current(pool):
     command = "allot help options htcondor; echo; condor_submit -capabilities"
     assert (ROOT / "docs/htcondor-options.md").read_text() == pool.shell(command).stdout, f"run: {command}"

@@ -32,7 +32,8 @@ class Control : public CondorCommand {
             .syntax = condor_syntax,
             .options = {honoured("-all", "", "All your jobs; an admin's is everyone's", assign(all_, true)),
                         constraints_.option(), honoured("-reason", "TEXT", "For the event log", store(reason_)),
-                        warned("-forcex -subcode", "[N]", "there is no such distinction here"), other_pools()}};
+                        warned("-forcex", "", "a job that is removed is gone at once"),
+                        warned("-subcode", "N", "holds have no codes"), other_pools()}};
   }
 
   Result<int> run(const CommandLine& line) override {
@@ -42,10 +43,11 @@ class Control : public CondorCommand {
     }
     const api::ClusterInfo cluster = TRY(client_.call(api::DescribeCluster{}));
     caller_ = cluster.caller.name;
-    const api::JobPage page = TRY(list_jobs(client_, query_for(restrictions)));
+    const api::ListJobs query = TRY(query_for_queue(client_, restrictions));
+    const api::JobPage page = TRY(list_jobs(client_, query));
     std::vector<TaskRow> rows = rows_of(page.jobs, Rows::folded);
     std::erase_if(rows, [&](const TaskRow& row) {
-      return is_final(row.state()) ||
+      return (deed.action == api::Action::cancel ? !is_in_queue(restrictions, row) : is_final(row.state())) ||
              (restrictions.empty() && !cluster.caller_is_admin && row.job().owner.name != caller_);
     });
     bool all_done = true;

@@ -145,9 +145,10 @@ class Queue : public CondorCommand {
       print_text(heading());
     }
     // The totals need everyone's jobs.
-    TRY(for_each_page(
-        client_, printer_.is_chosen() ? query_for(restrictions_) : api::ListJobs{},
-        [&](const api::JobPage& page) { std::ranges::for_each(page.jobs, [&](const JobView& job) { visit(job); }); }));
+    const api::ListJobs query = printer_.is_chosen() ? TRY(query_for_queue(client_, restrictions_)) : api::ListJobs{};
+    TRY(for_each_page(client_, query, [&](const api::JobPage& page) {
+      std::ranges::for_each(page.jobs, [&](const JobView& job) { visit(job); });
+    }));
     if (printer_.is_chosen()) {
       printer_.finish();
       return 0;
@@ -174,7 +175,7 @@ class Queue : public CondorCommand {
     const bool summarised = !printer_.is_chosen() && constraints_.empty() && !limit_ &&
                             (layout_ == Layout::batches || layout_ >= Layout::totals);
     for_each_row(job, summarised ? Rows::folded : Rows::per_task, [&](TaskRow row) {
-      if (is_final(row.state())) {
+      if (printer_.is_chosen() ? !is_in_queue(restrictions_, row) : is_final(row.state())) {
         return;
       }
       const std::uint64_t count = row.tasks.task_count();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "client/dialects/htcondor/request/proc.h"
+#include "client/library/jobs.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -47,6 +49,29 @@ api::ListJobs query_for(std::span<const Restriction> restrictions) {
     query.from = std::ranges::min(restrictions, {}, &Restriction::cluster).cluster.value_or(JobId{});
   }
   return query;
+}
+
+Result<api::ListJobs> query_for_queue(Client& client, std::span<const Restriction> restrictions) {
+  api::ListJobs query = query_for(restrictions);
+  api::ListJobs clusters{.detail = api::Detail::summary};
+  for (const Restriction& restriction : restrictions) {
+    if (restriction.cluster) {
+      clusters.jobs.push_back({.id = *restriction.cluster});
+    }
+  }
+  const api::JobPage page = clusters.jobs.empty() ? api::JobPage{} : TRY(list_jobs(client, clusters));
+  for (const JobView& view : page.jobs) {
+    if (view.job.request.labels.contains(left_in_queue_label)) {
+      query.finished_since = std::min(query.finished_since.value_or(view.job.submitted), view.job.submitted);
+    }
+  }
+  return query;
+}
+
+bool is_in_queue(std::span<const Restriction> restrictions, const TaskRow& row) {
+  const auto names_it = [&](const Restriction& each) { return each.cluster == row.job().batch; };
+  return !is_final(row.state()) ||
+         (row.request().labels.contains(left_in_queue_label) && std::ranges::any_of(restrictions, names_it));
 }
 
 TaskSet picked_tasks(std::span<const Restriction> restrictions, const TaskRow& row) {

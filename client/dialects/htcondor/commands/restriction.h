@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "client/library/client.h"
 #include "client/library/task_rows.h"
 #include "common/wire/api.h"
 
@@ -28,6 +29,10 @@ struct Restriction {
 
 // For the active jobs that any of them might pick.
 api::ListJobs query_for(std::span<const Restriction> restrictions);
+// The same, and for finished ones if a cluster that they name has leave_in_queue = true.
+Result<api::ListJobs> query_for_queue(Client& client, std::span<const Restriction> restrictions);
+// Whether it is active, or was left in the queue and one of them names it by id.
+bool is_in_queue(std::span<const Restriction> restrictions, const TaskRow& row);
 // With no restrictions, all of them.
 TaskSet picked_tasks(std::span<const Restriction> restrictions, const TaskRow& row);
 // Visits each of the row's tasks as a row.

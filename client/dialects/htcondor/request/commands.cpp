@@ -277,6 +277,13 @@ Options ProcBuilder::policy_commands() {
   const auto policy = [this](bool usual, bool may_limit_time) -> Handler {
     return [=, this](const Given& given) { return apply_policy(given, usual, may_limit_time); };
   };
+  const Handler leave_in_queue = [this](const Given& given) -> Result<> {
+    if (!parse_boolean(without_comment(given.value())).value_or(false)) {
+      return apply_policy(given, false, false);
+    }
+    draft_.remarks.labels[left_in_queue_label] = "true";
+    return {};
+  };
   return {
       honoured("periodic_remove", "EXPRESSION", "A limit on the run time; any other draws a warning",
                policy(false, true)),
@@ -284,8 +291,9 @@ Options ProcBuilder::policy_commands() {
       honoured("periodic_release", "EXPRESSION", "Draws a warning unless it is false", policy(false, false)),
       honoured("periodic_vacate", "EXPRESSION", "Likewise", policy(false, false)),
       honoured("on_exit_hold", "EXPRESSION", "Likewise", policy(false, false)),
-      honoured("leave_in_queue", "EXPRESSION", "Likewise", policy(false, false)),
       honoured("on_exit_remove", "EXPRESSION", "Draws a warning unless it is true", policy(true, false)),
+      honoured("leave_in_queue", "BOOLEAN", "Once it has finished, condor_q -af and condor_rm still know its id",
+               leave_in_queue),
       warned("periodic_hold_reason periodic_hold_subcode on_exit_hold_reason on_exit_hold_subcode", "EXPRESSION",
              "a job is only held on request"),
       warned("retry_until success_exit_code next_job_start_delay", "VALUE",

@@ -14,6 +14,9 @@ namespace allot::htcondor {
 // An attribute of a job's ad is a label with this before its name, and an expression as its value.
 inline constexpr char attribute_mark = '+';
 
+// The label of a job with leave_in_queue = true.
+inline constexpr const char* left_in_queue_label = "+LeaveJobInQueue";
+
 // Turns the commands of a submit file, as its macros stand, into a request.
 class ProcBuilder {
  public:
