@@ -103,6 +103,11 @@ def test_what_parsl_sends(pool, submit):
     assert pool.run("condor_rm", "-forcex", "1.0", "2.0").stdout.count("marked for removal") == 2
 
 
+def test_nobatch_keeps_the_reasons_of_holds(pool, submit):
+    submit(pool, "true", "hold = true")
+    assert "HOLD_REASON" in pool.run("condor_q", "-hold", "-nobatch", "-dag").stdout
+
+
 def test_the_page_of_options_is_current(pool):
     command = "allot help options htcondor; echo; condor_submit -capabilities"
     assert (ROOT / "docs/htcondor-options.md").read_text() == pool.shell(command).stdout, f"run: {command}"

@@ -116,8 +116,8 @@ class Queue : public CondorCommand {
         honoured("-allusers -all -global -g", "", "Everyone's jobs (default: yours)", assign(all_users_, true)),
         honoured("-submitter", "USER", "This user's jobs", append(users_)),
         constraints_.option(),
-        honoured("-batch", "", "A row for each batch (default)", assign(layout_, Layout::batches)),
-        honoured("-nobatch", "", "A row for each job", assign(layout_, Layout::procs)),
+        honoured("-batch", "", "A row for each batch (default)", assign(unbatched_, false)),
+        honoured("-nobatch", "", "A row for each job", assign(unbatched_, true)),
         honoured("-run", "", "Running jobs, with their slots", only(State::running, Layout::hosts)),
         honoured("-idle", "", "Idle jobs", only(State::pending, Layout::procs)),
         honoured("-hold -held", "", "Held jobs, with their reasons", only(State::held, Layout::holds)),
@@ -126,12 +126,15 @@ class Queue : public CondorCommand {
         honoured("-limit", "N", "At most this many jobs",
                  store(limit_, [](const auto& text) { return parse_count(text); })),
         honoured("-wide -w", "", "Cut no command short", assign(width_, std::size_t{0})),
-        refused("-dag -io -cputime -currentrun -goodput -grid -factory -autocluster", "", "choose attributes with -af"),
+        warned("-dag", "", "there are no DAGs"),
+        warned("-currentrun", "", "the run time is always that of the current attempt"),
+        refused("-io -cputime -goodput -grid -factory -autocluster", "", "choose attributes with -af"),
         other_pools()};
     return {.operands = "[CLUSTER[.PROCESS] | USER]...", .syntax = condor_syntax, .options = own + printer_.options()};
   }
 
   Result<int> run(const CommandLine& line) override {
+    layout_ = layout_ == Layout::batches && unbatched_ ? Layout::procs : layout_;
     users_.insert(users_.end(), line.operands.begin(), line.operands.end());
     restrictions_ = TRY(Restriction::parse_all(users_));
     const api::ClusterInfo cluster = TRY(client_.call(api::DescribeCluster{}));
@@ -236,6 +239,7 @@ class Queue : public CondorCommand {
   std::optional<State> state_;
   std::optional<std::uint32_t> limit_;
   std::size_t width_ = terminal_width(stdout);
+  bool unbatched_ = false;
   bool all_users_ = false;
 
   Time now_ = wall_clock();
