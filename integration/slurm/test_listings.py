@@ -1,4 +1,4 @@
-"""squeue, sinfo, sacct, sshare, sacctmgr and scontrol. The fixed layouts are those of Slurm 22.05."""
+"""squeue, sinfo, sacct, sstat, seff, sshare, sacctmgr and scontrol. The fixed layouts are those of Slurm 22.05."""
 
 import getpass
 import grp
@@ -141,6 +141,24 @@ def test_sacct_takes_states_and_times_within_a_window(slurm):
     assert slurm(f"{sacct} -s R -o jobid,state") == f"{job}|COMPLETED\n"
     assert slurm(f"{sacct} -s CD") == slurm("sacct -nX -S now-1day -s R") == ""
     assert slurm(f"{sacct} -T -o start,end,elapsed,cputimeraw") == f"{start + 1}|{start + 2}|00:00:01|2\n"
+
+
+def test_sstat_and_seff_tell_what_a_job_uses(slurm):
+    gate = slurm.cluster.gate()
+    job = slurm.start("-c2 --mem=1536M", f"{gate.wait}; exit 3")
+    assert slurm(f"sstat -nP -j {job}.batch -o jobid,ntasks") == f"{job}.batch|1\n"
+    assert "State: RUNNING\n" in slurm(f"seff {job}")
+    gate.open()
+    slurm.until(job, "FAILED")
+    report = dict(line.split(": ") for line in slurm(f"seff {job}").splitlines())
+    assert report.items() >= {("Job ID", job), ("State", "FAILED (exit code 3)"), ("Cores per node", "2")}
+    peak = int(slurm(f"sacct -nPX --units=M -j {job} -o maxrss").strip().rstrip("M"))
+    assert report["Memory Utilized"] == f"{peak:.2f} MB"
+    assert report["Memory Efficiency"] == f"{peak / 1536:.2%} of 1.50 GB"
+    assert "is not running" in slurm.cluster.shell(f"sstat -a {job}").stderr
+    assert "has not run" in slurm(f"seff {slurm.sbatch('-H --array=1-3')}_2")
+    for command in ("seff", "seff 99", "sstat", "sstat -j 99"):
+        slurm.fails(command)
 
 
 def test_a_job_that_names_no_qos_is_in_normal(slurm):

@@ -39,6 +39,8 @@ CommandEntry salloc_command();
 CommandEntry squeue_command();
 CommandEntry sinfo_command();
 CommandEntry sacct_command();
+CommandEntry sstat_command();
+CommandEntry seff_command();
 CommandEntry sacctmgr_command();
 CommandEntry sshare_command();
 CommandEntry scancel_command();

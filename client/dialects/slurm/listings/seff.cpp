@@ -1,0 +1,89 @@
+#include <algorithm>
+#include <utility>
+
+#include "client/dialects/slurm/command.h"
+#include "client/dialects/slurm/output/job_row.h"
+#include "client/dialects/slurm/output/text.h"
+#include "client/dialects/slurm/values.h"
+#include "client/library/jobs.h"
+#include "client/output/console.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::slurm {
+namespace {
+
+std::string percentage(std::int64_t part, std::int64_t whole) {
+  return fmt::format("{:.2f}%", whole == 0 ? 0 : 100 * static_cast<double>(part) / static_cast<double>(whole));
+}
+
+// "1.50 GB"
+std::string rounded_size(Megabytes size) {
+  constexpr std::string_view units = "MGT";
+  auto amount = static_cast<double>(size.value);
+  std::size_t power = 0;
+  for (; amount >= 1024 && power + 1 < units.size(); ++power) {
+    amount /= 1024;
+  }
+  return fmt::format("{:.2f} {}B", amount, units[power]);
+}
+
+void print_efficiency(const JobRow& row) {
+  print_line("Job ID: {}", row.task());
+  if (row.index()) {
+    print_line("Array Job ID: {}", row.job_id());
+  }
+  print_line("Cluster: {}", printable(row.cluster->name));
+  print_line("User/Group: {}/{}", printable(row.job().owner.name), printable(row.group()));
+  print_line("State: {}{}", row.job_state().name,
+             is_final(row.state()) ? fmt::format(" (exit code {})", split(row.exit_code(), ':').front()) : "");
+  const Resources held = row.resources();
+  if (held.cpus.value == 1) {
+    print_line("Cores: 1");
+  } else {
+    print_line("Nodes: {}\nCores per node: {}", row.node_count(), held.cpus.value / std::max(1U, row.node_count()));
+  }
+  if (!row.started()) {
+    print_line("It has not run, so it has used nothing.");
+    return;
+  }
+  const Consumption& used = row.used();
+  const Duration core_time = row.run_time() * held.cpus.value;
+  print_line("CPU Utilized: {}", full_span(used.cpu_time));
+  print_line("CPU Efficiency: {} of {} core-walltime", percentage(used.cpu_time.count(), core_time.count()),
+             full_span(core_time));
+  print_line("Job Wall-clock time: {}", full_span(row.run_time()));
+  print_line("Memory Utilized: {}", rounded_size(used.peak_memory));
+  print_line("Memory Efficiency: {} of {}", percentage(used.peak_memory.value, held.memory.value),
+             rounded_size(held.memory));
+}
+
+class Seff : public SlurmCommand {
+  Usage usage() override {
+    return {.operands = "JOB...",
+            .description = "An array gets a report for each task. Of a running job it tells the usage so far.",
+            .options = about(),
+            .examples = {{"seff 12"}}};
+  }
+
+  Result<int> execute(const CommandLine& line) override {
+    std::vector<JobRef> named = TRY(parse_job_ids(line.operands));
+    if (named.empty()) {
+      return bad_usage("no job is named", "`sacct` lists them");
+    }
+    Client client;
+    const api::ClusterInfo cluster = TRY(client.call(api::DescribeCluster{}));
+    const std::vector<JobView> jobs = TRY(find_jobs(client, std::move(named)));
+    for (std::string_view gap; const TaskRow& task : rows_of(jobs, Rows::folded)) {
+      print_text(std::exchange(gap, "\n"));
+      print_efficiency({task, &cluster});
+    }
+    return 0;
+  }
+};
+
+}  // namespace
+
+CommandEntry seff_command() { return command<Seff>("seff", "Compare what a job used with what it held"); }
+
+}  // namespace allot::slurm

@@ -1,0 +1,78 @@
+#include "client/dialects/slurm/command.h"
+#include "client/dialects/slurm/listings/fields.h"
+#include "client/dialects/slurm/values.h"
+#include "client/library/jobs.h"
+#include "client/output/console.h"
+#include "common/text/strings.h"
+#include "common/vocabulary/try.h"
+
+namespace allot::slurm {
+namespace {
+
+class Sstat : public SlurmCommand {
+  Usage usage() override {
+    const Options own{
+        honoured("-j --jobs", "JOB[.batch],...", "These jobs",
+                 [this](const Given& given) { return jobs_.push_back(given.value()), Result<>{}; }),
+        honoured("-o --format --fields", "FIELD[%WIDTH],...", "These fields of sacct's", append(format_)),
+        honoured("-e --helpformat", "", "List the fields", assign(lists_fields_, true)),
+        honoured("--noconvert", "", "Print sizes in megabytes", assign(unit_, 'M')),
+        always("-a --allsteps", "", "Every step; one line has the usage of them all"),
+        warned("-v --verbose", "", "there is nothing more to say"),
+        refused("-i --pidformat", "", "a job's processes are known only on its nodes"),
+    };
+    return {
+        .operands = "[JOB,...]",
+        .description = "A job has one line, for its batch step if it has a script, with the usage of all its steps.",
+        .options = own + ruling_.options() + about(),
+        .examples = {{"sstat -j 12 -o jobid,avecpu,maxrss"}}};
+  }
+
+  Result<int> execute(const CommandLine& line) override {
+    const Headings headings = headings_of(sacct_fields());
+    if (lists_fields_) {
+      print_field_names(headings);
+      return 0;
+    }
+    jobs_.insert(jobs_.end(), line.operands.begin(), line.operands.end());
+    std::vector<JobRef> named;
+    for (const std::string& item : split_list(join(jobs_, ","))) {
+      named.push_back(TRY(parse_job_id(item.substr(0, item.find('.')))));
+    }
+    if (named.empty()) {
+      return bad_usage("no job is named", "give one with -j");
+    }
+    const std::string format = format_.empty() ? "JobID,MaxRSS,MaxRSSNode,AveRSS,AveCPU,NTasks" : join(format_, ",");
+    const Layout layout = TRY(Layout::ruled(format, headings, ruling_));
+
+    Client client;
+    const api::ClusterInfo cluster = TRY(client.call(api::DescribeCluster{}));
+    const std::vector<JobView> jobs = TRY(find_jobs(client, std::move(named)));
+    SiteLicenses licenses;
+    TRY(licenses.read_for(client, jobs));
+    print_text(ruling_.header ? layout.header() : "");
+    for (const JobView& job : jobs) {
+      if (job.tally.running == 0) {
+        warn(fmt::format("job {} is not running; `sacct` lists it", job.job.id));
+      }
+      for_each_row(job, Rows::folded, [&](const TaskRow& task) {
+        AccountingRow row{{task, &cluster, &licenses, false, unit_}, true};
+        row.is_batch_step = row.has_batch_step();
+        print_text(row.state() == State::running ? layout.line(sacct_fields(), row) : "");
+      });
+    }
+    return 0;
+  }
+
+  Words jobs_;
+  Words format_;
+  Ruling ruling_;
+  char unit_ = 0;
+  bool lists_fields_ = false;
+};
+
+}  // namespace
+
+CommandEntry sstat_command() { return command<Sstat>("sstat", "List what running jobs have used so far"); }
+
+}  // namespace allot::slurm
