@@ -1,6 +1,7 @@
 """bjobs, bkill, bpeek, bhosts and bqueues."""
 
 import json
+import re
 
 from harness import ROOT, wait_until
 
@@ -36,6 +37,33 @@ def test_custom_output(lsf, bsub):
     listed = json.loads(lsf.run("bjobs", "-json", "-o", "all", job).stdout)
     assert (listed["JOBS"], listed["RECORDS"][0]["JOB_NAME"]) == (1, 'a"b')
     assert "<colour>" in lsf.run("bjobs", "-o", "colour", check=False).stderr
+
+
+def test_the_command_is_what_was_submitted_and_only_its_owner_sees_it(lsf, bsub, amy, bob):
+    script = "#!/bin/bash\n#BSUB -J named -H\n\ncd ${HOME}\n./run 1\n"
+    for line, command in {"": "cd ${HOME};./run 1", "-H -J named -E true ./run 2": "./run 2"}.items():
+        job = bsub(lsf, line, input=script, user=amy)
+        assert f"Command <{command}>" in lsf.run("bjobs", "-l", job, user=amy).stdout
+        assert lsf.run("bjobs", "-noheader", "-o", "command", job, user=bob).stdout == "-\n"
+
+
+def test_what_workflow_tools_ask_of_a_running_job(lsf, bsub):
+    job = bsub(lsf, f"-J one -n 2 -P lab -W 100:00 {lsf.gate().wait}")
+    lsf.wait_for(job, "running")
+    fields = "JOBID %complete finish_time KILL_REASON SUSPEND_REASON"
+    known, unknown = json.loads(lsf.run("bjobs", "-json", "-o", fields, job, 99).stdout)["RECORDS"]
+    assert re.fullmatch(r"0\.\d\d% L", known["%COMPLETE"])
+    assert re.fullmatch(r"\w+ +\d+ \d\d:\d\d L", known["FINISH_TIME"])
+    assert unknown == {"JOBID": "99", "ERROR": "Job <99> is not found"}
+    wide = dict(zip(*(line.split() for line in lsf.run("bjobs", "-W", "-w").stdout.splitlines()), strict=True))
+    assert [wide[key] for key in ("JOB_NAME", "PROJ_NAME", "FINISH_TIME", "SLOTS")] == ["one", "lab", "-", "2"]
+    assert re.fullmatch(r"\d\d/\d\d-\d\d:\d\d:\d\d", wide["START_TIME"])
+    assert lsf.run("bjobs", "-J", "two").stderr == "Job <two> is not found\n"
+
+
+def test_bparams(lsf):
+    assert lsf.run("bparams").stdout == "Default Queues:  main\n"
+    assert "\tRESOURCE_RESERVE_PER_TASK = Y\n" in lsf.run("bparams", "-a").stdout
 
 
 def test_a_name_cannot_hold_the_delimiter(lsf, bsub):

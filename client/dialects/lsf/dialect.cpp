@@ -2,16 +2,18 @@
 
 #include "client/dialects/lsf/commands/entries.h"
 #include "client/dialects/lsf/request/request.h"
+#include "client/dialects/lsf/request/values.h"
 
 namespace allot::lsf {
 namespace {
 
-// Workflow tools read these to learn what bsub means by a size.
-constexpr std::string_view configuration =
-    "# What allot's bsub does. Editing this file does not change that.\n"
-    "LSF_UNIT_FOR_LIMITS=MB\n"
-    "LSB_JOB_MEMLIMIT=Y\n"
-    "RESOURCE_RESERVE_PER_TASK=Y\n";
+std::string configuration() {
+  std::string text = "# What allot's bsub does. Editing this file does not change that.\n";
+  for (const auto& [name, value] : fixed_settings) {
+    text += fmt::format("{}={}\n", name, value);
+  }
+  return text;
+}
 
 }  // namespace
 
@@ -20,12 +22,13 @@ const Dialect& dialect() {
       .name = "lsf",
       .title = "LSF",
       .commands = {bsub_command(), bjobs_command(), bkill_command(), bstop_command(), bresume_command(),
-                   brequeue_command(), bpeek_command(), bhosts_command(), bqueues_command(), lsid_command()},
+                   brequeue_command(), bpeek_command(), bhosts_command(), bqueues_command(), bparams_command(),
+                   lsid_command()},
       .submit_command = "bsub",
       .directives = directive_rules,
       .translate = [](const Script& script, const CommandLine& line) { return Request{}.of_script(script, line); },
       .environment = [](const std::string& folder) { return Labels{{"LSF_ENVDIR", folder}}; },
-      .files = {{"lsf.conf", std::string{configuration}}},
+      .files = {{"lsf.conf", configuration()}},
   };
   return lsf;
 }

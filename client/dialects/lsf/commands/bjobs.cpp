@@ -21,6 +21,8 @@ std::string tail_of_name(const std::string& name, std::size_t width) {
   return "*" + name.substr(clipped(name, display_width(name) - width + 1).size());
 }
 
+std::string not_found_text(std::string_view job) { return fmt::format("Job <{}> is not found", job); }
+
 class Bjobs : public LsfCommand {
   enum class Layout { narrow, wide, long_form, arrays };
 
@@ -40,9 +42,10 @@ class Bjobs : public LsfCommand {
         honoured("-r", "", "Running jobs", with({running})),
         honoured("-s", "", "Held jobs", with({held})),
         honoured("-w", "", "Cut nothing short", assign(layout_, Layout::wide)),
+        honoured("-W", "", "As -w, with the project, what was used, and the start and end", assign(accounting_, true)),
         honoured("-l -UF", "", "Describe each job in full", assign(layout_, Layout::long_form)),
         honoured("-A", "", "Count the tasks of each array", assign(layout_, Layout::arrays)),
-        refused("-W -WF -WL -WP -X -sum -aff -gpu", "", "choose fields with -o"),
+        refused("-WF -WL -WP -X -sum -aff -gpu", "", "choose fields with -o"),
     };
     return {.operands = "[JOB...]", .options = own + filter_.options() + listing_.options()};
   }
@@ -67,12 +70,17 @@ class Bjobs : public LsfCommand {
                      [&](const TaskRow& row) { show(row); });
       }
     }));
-    listing_.finish("bjobs", "JOBS");
     for (const JobRef& job : unknown) {
-      tell(fmt::format("Job <{}> is not found", job_id_text(job)));
+      const std::string id = job_id_text(job);
+      if (listing_.is_json()) {
+        listing_.add_json(Json::object({{"JOBID", id}, {"ERROR", not_found_text(id)}}));
+      } else {
+        tell(not_found_text(id));
+      }
     }
+    listing_.finish("bjobs", "JOBS");
     if (shown_ == 0 && unknown.empty() && !listing_.is_json()) {
-      tell(fmt::format("No {}job found", kind_of_jobs()));
+      tell(filter_.name() ? not_found_text(*filter_.name()) : fmt::format("No {}job found", kind_of_jobs()));
     }
     return unknown.empty() || shown_ > 0 ? 0 : failure_status;
   }
@@ -109,8 +117,9 @@ class Bjobs : public LsfCommand {
   }
 
   void print_usual(const TaskRow& row) const {
-    print_heading("JOBID   USER    STAT  QUEUE      FROM_HOST   EXEC_HOST   JOB_NAME   SUBMIT_TIME");
-    const bool wide = layout_ == Layout::wide;
+    print_heading(fmt::format("JOBID   USER    STAT  QUEUE      FROM_HOST   EXEC_HOST   JOB_NAME   SUBMIT_TIME{}",
+                              accounting_ ? "  PROJ_NAME CPU_USED MEM SWAP PIDS START_TIME FINISH_TIME SLOTS" : ""));
+    const bool wide = layout_ == Layout::wide || accounting_;
     const auto cell = [&](const std::string& text, std::size_t width) {
       return padded(wide ? printable(text) : clipped(printable(text), width), width);
     };
@@ -119,7 +128,8 @@ class Bjobs : public LsfCommand {
     const std::string name = printable(task_title(row));
     print_line("{} {} {} {} {} {} {} {}", padded(fmt::format("{}", row.job().id), 7), cell(row.job().owner.name, 7),
                padded(status_of(row.state()), 5), cell(row.queue(), 10), cell(row.job().submit_host, 11),
-               cell(first, 11), padded(wide ? name : tail_of_name(name, 10), 10), short_time(row.job().submitted));
+               cell(first, 11), padded(wide ? name : tail_of_name(name, 10), 10),
+               accounting_ ? accounting_cells(row) : short_time(row.job().submitted));
     for (std::size_t at = 1; !wide && at < hosts.size(); ++at) {
       print_line("{:45}{}", "", hosts[at]);
     }
@@ -144,6 +154,7 @@ class Bjobs : public LsfCommand {
   std::function<void(const TaskRow&)> print_custom_;
   std::set<State> states_;
   Layout layout_ = Layout::narrow;
+  bool accounting_ = false;
   bool with_reasons_ = false;
   std::uint64_t shown_ = 0;
   JobId last_array_{};

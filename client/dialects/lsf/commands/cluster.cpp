@@ -5,6 +5,7 @@
 #include "client/dialects/lsf/commands/entries.h"
 #include "client/dialects/lsf/commands/listing.h"
 #include "client/dialects/lsf/request/resources.h"
+#include "client/dialects/lsf/request/values.h"
 #include "client/library/jobs.h"
 #include "client/library/task_rows.h"
 #include "common/site/site.h"
@@ -125,6 +126,15 @@ class Bhosts : public LsfCommand {
   bool long_ = false;
 };
 
+// At least one.
+Result<std::vector<SiteQueue>> site_queues(Client& client) {
+  std::vector<SiteQueue> queues = TRY(parse_site(TRY(client.call(api::ReadSite{})).text)).queues;
+  if (queues.empty()) {
+    queues.push_back({.name = std::string{implicit_queue}, .is_default = true});
+  }
+  return queues;
+}
+
 // LSF counts slots, not jobs.
 struct Queue {
   std::string name;
@@ -173,13 +183,10 @@ class Bqueues : public LsfCommand {
     const std::string usual = "qname: prio:- status: max:- jl/u:- jl/p:- jl/h:- njobs:- pend:- run:- susp:-";
     const auto print = TRY(listing_.printer(queue_fields(), long_ ? usual + " runlimit:- default: res_req" : usual));
     Client client;
-    Site site = TRY(parse_site(TRY(client.call(api::ReadSite{})).text));
-    if (site.queues.empty()) {
-      site.queues.push_back({.name = std::string{implicit_queue}, .is_default = true});
-    }
+    const std::vector<SiteQueue> settings = TRY(site_queues(client));
     std::vector<Queue> queues;
-    queues.reserve(site.queues.size());
-    for (const SiteQueue& queue : site.queues) {
+    queues.reserve(settings.size());
+    for (const SiteQueue& queue : settings) {
       queues.push_back({queue.name, &queue});
     }
     TRY(for_each_page(client, {}, [&](const api::JobPage& page) {
@@ -200,6 +207,29 @@ class Bqueues : public LsfCommand {
   bool long_ = false;
 };
 
+class Bparams : public LsfCommand {
+  Usage usage() override {
+    return {.options = {honoured("-a -l", "", "Also what bsub means by a size, as NAME = VALUE", assign(all_, true))}};
+  }
+
+  Result<int> run(const CommandLine& /*line*/) override {
+    Client client;
+    const std::vector<SiteQueue> queues = TRY(site_queues(client));
+    const std::string& queue = std::ranges::find_if(queues, &SiteQueue::is_default)->name;
+    if (!all_) {
+      print_line("Default Queues:  {}", queue);
+      return 0;
+    }
+    print_line("\tDEFAULT_QUEUE = {}", queue);
+    for (const auto& [name, value] : fixed_settings) {
+      print_line("\t{} = {}", name, value);
+    }
+    return 0;
+  }
+
+  bool all_ = false;
+};
+
 class Lsid : public LsfCommand {
   Usage usage() override { return {}; }
 
@@ -216,6 +246,7 @@ class Lsid : public LsfCommand {
 
 CommandEntry bhosts_command() { return command<Bhosts>("bhosts", "List hosts and their slots"); }
 CommandEntry bqueues_command() { return command<Bqueues>("bqueues", "List queues and their slots"); }
+CommandEntry bparams_command() { return command<Bparams>("bparams", "Print the default queue and other settings"); }
 CommandEntry lsid_command() { return command<Lsid>("lsid", "Name the cluster and its master"); }
 
 }  // namespace allot::lsf

@@ -34,7 +34,7 @@ class PickingCommand : public LsfCommand {
         }
       });
       if (!tasks.empty()) {
-        picked.resize(all || filter.has_name() ? picked.size() : 0);
+        picked.resize(all || filter.name() ? picked.size() : 0);
         const bool whole = tasks.task_count() == job.tally.active();
         picked.push_back(whole ? JobRef{job.job.id} : TaskRow{.listed = &job, .tasks = tasks}.ref());
       }

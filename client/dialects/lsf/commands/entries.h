@@ -21,6 +21,7 @@ CommandEntry brequeue_command();
 CommandEntry bpeek_command();
 CommandEntry bhosts_command();
 CommandEntry bqueues_command();
+CommandEntry bparams_command();
 CommandEntry lsid_command();
 
 }  // namespace allot::lsf

@@ -7,6 +7,7 @@
 #include "client/dialects/lsf/commands/job_filter.h"
 #include "client/dialects/lsf/request/values.h"
 #include "common/system/host.h"
+#include "common/text/pattern.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -22,15 +23,16 @@ std::string label_of(Row row, const std::string& name) {
 
 std::string command_of(Row row) {
   const Launch& launch = row.request().launch;
-  if (launch.program != Program::command) {
-    return launch.script_path.empty() ? row.request().name : launch.script_path;
+  if (const auto given = launch.variables.find(command_variable); given != launch.variables.end()) {
+    return expand_pattern(given->second, {}).value_or("");
   }
-  const bool through_shell = launch.arguments.size() == 3 && launch.arguments[1] == "-c";
-  return through_shell ? launch.arguments.back() : join(launch.arguments, " ");
+  return launch.program == Program::command ? join(launch.arguments, " ") : launch.script_path;
 }
 
+std::string nothing(Row /*row*/) { return ""; }
 std::string project_of(Row row) { return row.request().account.empty() ? "default" : row.request().account; }
 std::string time_or_nothing(std::optional<Time> time) { return time ? short_time(*time) : ""; }
+std::string exact_time(std::optional<Time> time) { return time ? format_time(*time, "%m/%d-%H:%M:%S") : "-"; }
 std::string megabytes_text(Megabytes size) { return size ? fmt::format("{} Mbytes", size.value) : ""; }
 std::string seconds_text(Duration span) { return fmt::format("{} second(s)", whole_seconds(span)); }
 
@@ -61,6 +63,20 @@ std::string time_left_of(Row row) {
   const std::int64_t minutes =
       std::max<std::int64_t>(whole_seconds(*row.time_limit() - row.elapsed(wall_clock())), 0) / 60;
   return fmt::format("{}:{} L", minutes / 60, minutes % 60);
+}
+
+// Of a running job, when its limit ends it.
+std::string finish_time_of(Row row) {
+  const bool limited = row.state() == State::running && row.time_limit();
+  return limited ? short_time(*row.started() + *row.time_limit()) + " L" : time_or_nothing(row.view->ended);
+}
+
+std::string percent_complete_of(Row row) {
+  if (!row.view->run || !row.time_limit()) {
+    return "";
+  }
+  const double part = in_seconds(row.elapsed(wall_clock())) / in_seconds(*row.time_limit());
+  return fmt::format("{:.2f}% L", 100 * std::min(part, 1.0));
 }
 
 std::string pending_time_of(Row row) {
@@ -110,6 +126,15 @@ Words execution_hosts(const TaskRow& row) {
 
 std::string short_time(Time time) { return format_time(time, "%b %e %H:%M"); }
 
+std::string accounting_cells(const TaskRow& row) {
+  const std::int64_t hundredths = row.used().cpu_time / std::chrono::milliseconds{10};
+  const std::int64_t seconds = hundredths / 100;
+  return fmt::format("{} {} {:03}:{:02}:{:02}.{:02} {:<6} 0      - {} {} {}", exact_time(row.job().submitted),
+                     padded(printable(project_of(row)), 10), seconds / 3600, seconds / 60 % 60, seconds % 60,
+                     hundredths % 100, row.used().peak_memory.value, exact_time(row.started()),
+                     exact_time(row.view->ended), row.view->run ? slots_of(row) : "-");
+}
+
 const std::vector<Field<TaskRow>>& job_fields() {
   static const std::vector<Field<TaskRow>> fields{
       {"jobid id", 7, [](Row row) { return fmt::format("{}", row.job().id); }},
@@ -143,8 +168,9 @@ const std::vector<Field<TaskRow>>& job_fields() {
       {"submit_time", 15, [](Row row) { return short_time(row.job().submitted); }},
       {"specified_start_time sstart_time", 20, [](Row row) { return time_or_nothing(row.request().begin); }},
       {"start_time", 15, [](Row row) { return time_or_nothing(row.started()); }},
-      {"finish_time", 16, [](Row row) { return time_or_nothing(row.view->ended); }},
+      {"finish_time", 16, finish_time_of},
       {"time_left", 11, time_left_of},
+      {"%complete", 11, percent_complete_of},
       {"pend_time", 9, pending_time_of},
       {"run_time", 15, [](Row row) { return seconds_text(row.elapsed(wall_clock())); }},
       {"cpu_used", 10, [](Row row) { return row.view->run ? seconds_text(row.used().cpu_time) : ""; }},
@@ -159,6 +185,15 @@ const std::vector<Field<TaskRow>>& job_fields() {
       {"sub_cwd", 10, [](Row row) { return row.request().launch.directory; }},
       {"output_file", 11, [](Row row) { return output_path(row).value_or(""); }},
       {"error_file", 10, [](Row row) { return output_path(row, Stream::error).value_or(""); }},
+      // Programs ask for these, and take LSF's own empty value.
+      {"kill_reason", 50, nothing},
+      {"suspend_reason", 50, nothing},
+      {"estimated_start_time estart_time", 20, nothing},
+      {"application app", 13, nothing},
+      {"service_class sla", 13, nothing},
+      {"avg_mem", 15, nothing},
+      {"swap", 15, nothing},
+      {"pids", 20, nothing},
   };
   return fields;
 }
@@ -197,7 +232,7 @@ std::string long_description(const TaskRow& row) {
   return text + paragraph("PENDING REASONS:", pending_reason_of(row)) +
          paragraph("RUNLIMIT", row.time_limit() ? fmt::format("{:.1f} min", in_seconds(*row.time_limit()) / 60) : "") +
          paragraph("MEMORY USAGE:",
-                   row.used().peak_memory ? "MAX MEM: " + megabytes_text(row.used().peak_memory) : "") +
+                   row.used().peak_memory ? "MAX MEM: " + megabytes_text(row.used().peak_memory) + ";" : "") +
          paragraph("RESOURCE REQUIREMENT DETAILS:", requirement_of(row));
 }
 

@@ -17,6 +17,8 @@ std::string task_title(const TaskRow& row);
 Words execution_hosts(const TaskRow& row);
 // "Jan  5 08:00"
 std::string short_time(Time time);
+// The end of a line of `bjobs -W`, from SUBMIT_TIME on.
+std::string accounting_cells(const TaskRow& row);
 // `bjobs -l`
 std::string long_description(const TaskRow& row);
 

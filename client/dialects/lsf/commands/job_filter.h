@@ -22,7 +22,7 @@ class JobFilter {
   Options options();
 
   [[nodiscard]] bool is_set() const;
-  [[nodiscard]] bool has_name() const { return name_.has_value(); }
+  [[nodiscard]] const std::optional<std::string>& name() const { return name_; }
   // For named jobs, or else for the active jobs of the user asked for, who by default is the caller.
   Result<api::ListJobs> query(Client& client, std::vector<JobRef> jobs);
   [[nodiscard]] bool passes(const TaskRow& row) const;

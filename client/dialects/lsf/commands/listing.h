@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "client/options/option.h"
@@ -47,6 +48,8 @@ class Listing {
       add(cells);
     };
   }
+  // Among the records, in place of one that was asked for.
+  void add_json(Json record) { records_.push_back(std::move(record)); }
   // `noun` is what JSON counts: "JOBS".
   void finish(std::string_view command, std::string_view noun) const;
 

@@ -7,6 +7,7 @@
 
 #include "client/dialects/lsf/request/dependencies.h"
 #include "client/dialects/lsf/request/formula.h"
+#include "client/dialects/lsf/request/values.h"
 #include "client/library/context.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
@@ -19,6 +20,7 @@ namespace allot::lsf {
 namespace {
 
 constexpr std::size_t longest_default_name = 255;
+constexpr std::size_t longest_listed_command = 1000;
 // A variable of more than 128 kB would keep the job from starting. LSF leaves LSB_HOSTS out of wide jobs too.
 constexpr std::uint64_t most_tasks_in_host_variable = 2000;
 
@@ -37,16 +39,22 @@ std::string command_text(const Words& command) {
   return join(texts, " ");
 }
 
-std::string name_from_commands(std::string_view text) {
-  std::string name;
+// On one line, without comments.
+std::string commands_in(std::string_view text, std::size_t longest) {
+  std::string all;
   for (const std::string_view line : lines_of(text.substr(0, text.find('\0')))) {
     if (const std::string_view command = trim(line); !command.empty() && !command.starts_with('#')) {
-      name += fmt::format("{}{}", name.empty() ? "" : ";", command.substr(0, longest_default_name));
+      all += fmt::format("{}{}", all.empty() ? "" : ";", command.substr(0, longest));
     }
-    if (name.size() >= longest_default_name) {
-      return name.substr(0, longest_default_name);
+    if (all.size() >= longest) {
+      return all.substr(0, longest);
     }
   }
+  return all;
+}
+
+std::string name_from_commands(std::string_view text) {
+  const std::string name = commands_in(text, longest_default_name);
   return name.empty() ? "NONAME" : name;
 }
 
@@ -82,6 +90,9 @@ Result<Translation> Request::of_script(const Script& script, const CommandLine& 
   payload_.script = script.text;
   job_.launch.arguments = line.operands;
   job_.launch.script_path = script.path;
+  Words command = line.operands;
+  command.insert(command.begin(), script.path);
+  set_listed_command(script.path.empty() ? script.text : command_text(command));
   return translate(directives, line.given, script.path.empty() ? name_from_commands(script.text) : script.name);
 }
 
@@ -89,6 +100,7 @@ Result<Translation> Request::of_command(const CommandLine& line) {
   const std::string text = command_text(line.operands);
   job_.launch.program = Program::command;
   job_.launch.arguments = {"/bin/sh", "-c", text};
+  set_listed_command(text);
   return translate({}, line.given, name_from_commands(text));
 }
 
@@ -124,6 +136,10 @@ Result<Translation> Request::translate(std::span<const Given> directives, std::s
   return Translation{.submission = {.payload = std::move(payload_), .jobs = {job_}},
                      .default_name = std::move(name),
                      .warnings = std::move(remarks_.warnings)};
+}
+
+void Request::set_listed_command(std::string_view text) {
+  job_.launch.variables[command_variable] = pattern_literal(commands_in(text, longest_listed_command));
 }
 
 Result<> Request::set_files() {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "common/vocabulary/array.h"
 #include "common/vocabulary/time.h"
@@ -16,6 +18,12 @@ namespace allot::lsf {
 inline constexpr std::chrono::hours clean_period{1};
 // What -sp calls our priority 0.
 inline constexpr std::int32_t usual_priority = 50;
+
+// Holds what a job was given to run. Unlike its labels, a job's variables are shown to its owner only.
+inline constexpr const char* command_variable = "LSB_SUB_COMMAND_LINE";
+// Workflow tools read these to learn what bsub means by a size.
+inline constexpr auto fixed_settings = std::to_array<std::pair<std::string_view, std::string_view>>(
+    {{"LSF_UNIT_FOR_LIMITS", "MB"}, {"LSB_JOB_MEMLIMIT", "Y"}, {"RESOURCE_RESERVE_PER_TASK", "Y"}});
 
 // "[HOURS:]MINUTES[/HOST]", and what has one plain meaning: "1:30:00", "3h".
 Result<Duration> parse_minutes(std::string_view text);
