@@ -71,6 +71,17 @@ def test_a_script_saved_on_windows_with_shell_arguments_and_directory(pbs):
     assert not (pbs.work / "STDIN.e1").exists()
 
 
+def test_a_command_after_dashes_keeps_its_words(pbs):
+    job = qsub(pbs, "", "-l", "ncpus=2", "--", "/bin/sh", "-c", 'echo "$NCPUS/$0/$1"', "a b", "-l")
+    assert pbs.output(job) == "2/a b/-l\n"
+    assert "\na;b\n" in pbs.run("qsub", "-I", "--", "echo", "a;b").stdout
+
+
+def test_dash_u_may_name_only_the_submitter(pbs):
+    pbs.shell('echo true | qsub -u "$(id -un)@head"')
+    assert "whoever submits it" in pbs.run("qsub", "-u", "another", input="true", check=False).stderr
+
+
 def test_module_works_without_the_environment(pbs):
     result = pbs.shell('module() { echo "module $*"; }; export -f module; printf "#!/bin/bash\nmodule load x" | qsub')
     assert pbs.output(result.stdout.partition(".")[0]) == "module load x\n"

@@ -100,3 +100,58 @@ def test_pbsnodes_shows_jobs_and_takes_nodes_offline(pbs):
     assert ElementTree.fromstring(pbs.run("pbsnodes", "-x", "n2").stdout).findtext("Node/note") == "new <disk>"
     pbs.run("pbsnodes", "-c", "n2")
     assert pbs.run("pbsnodes", "-l", "free").stdout.split() == ["n2", "free"]
+
+
+def test_pbs_pros_summaries_of_nodes(pbs):
+    pbs.run("qsub", "-l", "select=1:ncpus=4:mem=2gb:host=n1", input=pbs.gate().wait)
+    pbs.wait_for(1, "running")
+    pbs.run("pbsnodes", "-o", "-N", "disk", "n2")
+    assert pbs.run("pbsnodes", "-aSj").stdout.splitlines()[2:] == [
+        "--------------- --------------- ------ ----- ------ ------------ ------- ------- ------- -------",
+        "n1              job-busy             1     1      0      6gb/8gb     0/4     0/0     0/0 1.lab",
+        "n2              offline              0     0      0      8gb/8gb     4/4     0/0     0/0 --",
+    ]
+    heading, _, node = rows(pbs.run("pbsnodes", "-vS", "n2").stdout)
+    listed = dict(zip(heading, node, strict=True))
+    assert [listed[name] for name in ("vnode", "mem", "ncpus", "comment")] == ["n2", "8gb", "4", "disk"]
+
+
+def test_dash_x_is_history_where_something_points_to_pbs_pro(pbs):
+    pbs.run("qsub", "-l", "select=1:ncpus=2", input="exit 3")
+    pbs.run("qsub", "-l", "nodes=1", input="true")
+    pbs.allot("wait", 1, 2, check=False)
+    pbs.run("qsub", "-h", input="true")
+    assert rows(pbs.run("qstat", "-x", 1).stdout)[2][4] == "F"
+    assert in_full(pbs.run("qstat", "-xf", 1).stdout)["Job Id: 1.lab"]["Exit_status"] == "3"
+    assert ElementTree.fromstring(pbs.run("qstat", "-f", "-x", 2).stdout).findtext("Job/exit_status") == "0"
+    for option, states in {"-xa": "FFH", "-H": "FF"}.items():
+        assert "".join(row[9] for row in rows(pbs.run("qstat", option).stdout)[5:]) == states
+    job = json.loads(pbs.run("qstat", "-xfF", "json", 1).stdout)["Jobs"]["1.lab"]
+    assert (job["Exit_status"], job["Resource_List"]["ncpus"]) == (3, 2)
+    assert job["Variable_List"] == {"PBS_O_WORKDIR": str(pbs.work)}
+
+
+def test_qselect(pbs):
+    pbs.wait_for(pbs.submit("--", "true"))
+    pbs.start(pbs.gate(), "--nodes", 2, "--cpus", 4)
+    pbs.run("qsub", "-N", "held", "-h", input="true")
+    pbs.run("qsub", "-N", "many", "-t", "1-2", input="true")
+    tasks = ["4[1].lab", "4[2].lab"]
+    for options, ids in {
+        "": ["2.lab", "3.lab", *tasks],
+        "-s QW": tasks,
+        "-s EHRT": ["2.lab", "3.lab"],
+        "-s C": ["1.lab"],
+        "-N many -q main": tasks,
+        "-u nobody": [],
+    }.items():
+        assert pbs.run("qselect", *options.split()).stdout.split() == ids
+    pbs.shell("qselect -s QH | xargs qdel")
+    assert pbs.run("qselect").stdout == "2.lab\n"
+
+
+def test_the_version_needs_no_cluster(start_cluster):
+    cluster = start_cluster(up=False)
+    cluster.use_dialect("torque")
+    for command in ("qsub", "qstat", "pbsnodes"):
+        assert cluster.run(command, "--version").stdout.startswith("Version: 6.")

@@ -16,8 +16,15 @@ class TorqueCommand : public Command {
 
 const Dialect& dialect();
 
+// For an option that asks for what is done anyway, or that run() looks for itself.
+Option usual(std::string_view names, std::string_view help);
+Option version_option();
+// Prints the version if the line asks for it.
+bool answered_version(const CommandLine& line);
+
 CommandEntry qsub_command();
 CommandEntry qstat_command();
+CommandEntry qselect_command();
 CommandEntry pbsnodes_command();
 CommandEntry pbsdsh_command();
 std::vector<CommandEntry> control_commands();

@@ -22,6 +22,20 @@ int TorqueCommand::report(const Error& error) {
   }
 }
 
+Option usual(std::string_view names, std::string_view help) {
+  return honoured(names, "", help, [](const Given& /*given*/) { return Result<>{}; });
+}
+
+Option version_option() { return usual("--version", "Print the version of TORQUE that these commands follow"); }
+
+bool answered_version(const CommandLine& line) {
+  const bool asked = line.find("--version") != nullptr;
+  if (asked) {
+    print_line("Version: 6.1.0 (allot {})", ALLOT_VERSION);
+  }
+  return asked;
+}
+
 const Dialect& dialect() {
   static const Dialect torque{
       .name = "torque",
@@ -29,7 +43,7 @@ const Dialect& dialect() {
       .commands =
           [] {
             std::vector<CommandEntry> commands = control_commands();
-            commands.insert(commands.begin(), {qsub_command(), qstat_command()});
+            commands.insert(commands.begin(), {qsub_command(), qstat_command(), qselect_command()});
             commands.insert(commands.end(), {pbsnodes_command(), pbsdsh_command()});
             return commands;
           }(),

@@ -1,5 +1,6 @@
 #include "client/dialects/torque/listings/formats.h"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -8,6 +9,7 @@
 #include "client/output/xml.h"
 #include "common/text/json.h"
 #include "common/text/strings.h"
+#include "common/text/units.h"
 
 namespace allot::torque {
 namespace {
@@ -117,10 +119,20 @@ class XmlFormat : public JobFormat {
 };
 
 class JsonFormat : public JobFormat {
+  static Json value_of(const std::string& name, const std::string& value) {
+    static const Words numbers = words("Exit_status Priority job_array_id ncpus ngpus nodect start_count");
+    if (name == "Variable_List") {
+      const std::size_t equals = value.find('=');
+      return Json::object({{std::string_view{value}.substr(0, equals), value.substr(equals + 1)}});
+    }
+    const Result<double> number = parse_number(value);
+    return number && std::ranges::count(numbers, name) > 0 ? Json(*number) : Json(value);
+  }
+
   static std::vector<Json::Member> members_of(const posix_batch::Fields& fields) {
     std::vector<Json::Member> members;
     for (const auto& [name, value] : fields) {
-      members.push_back({name, name == "Exit_status" ? Json(std::stoi(value)) : Json(value)});
+      members.push_back({name, value_of(name, value)});
     }
     return members;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <string>
 
@@ -7,6 +8,9 @@
 #include "client/library/task_rows.h"
 
 namespace allot::torque {
+
+// Scripts wait for a job by asking until it is unknown, so finished jobs must leave the listing.
+inline constexpr Duration keep_completed = std::chrono::minutes{5};
 
 // One entry of qstat: a job, a task, or a whole array.
 struct Entry {

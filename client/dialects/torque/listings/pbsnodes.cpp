@@ -9,6 +9,7 @@
 #include "client/output/console.h"
 #include "client/output/xml.h"
 #include "common/text/strings.h"
+#include "common/text/units.h"
 #include "common/vocabulary/try.h"
 
 namespace allot::torque {
@@ -54,33 +55,69 @@ std::string status_text(const NodeView& node) {
   return join(items, ",");
 }
 
+std::string pro_state_word(NodeState state) { return state == NodeState::full ? "job-busy" : node_state_word(state); }
+
+// Rounded down to fit a column: "62gb".
+std::string rough_size_text(Megabytes size) {
+  return size.value < 1024 ? fmt::format("{}mb", size.value) : fmt::format("{}gb", size.value / 1024);
+}
+
+std::string or_dashes(const std::string& text) { return text.empty() ? "--" : printable(text); }
+
+void print_hardware_summary(const std::vector<NodeView>& nodes) {
+  print_line(
+      "vnode           state           OS       hardware host            queue        mem     ncpus   nmics   ngpus  "
+      "comment");
+  print_line(
+      "--------------- --------------- -------- -------- --------------- ---------- -------- ------- ------- ------- "
+      "---------");
+  for (const NodeView& node : nodes) {
+    print_line("{0:<15} {1:<15} --       --       {0:<15} --         {2:>8} {3:>7}       0 {4:>7} {5}", node.name,
+               pro_state_word(node.state), rough_size_text(node.hardware.memory), node.hardware.cpus.value,
+               node.hardware.gpus.size(), or_dashes(node.reason));
+  }
+}
+
 class Pbsnodes : public TorqueCommand {
   enum class Verb { describe, list, drain, resume };
 
   Usage usage() override {
-    return {.operands = "[NODE | :PROPERTY]...",
-            .options =
-                {
-                    honoured("-a", "", "Describe every node, as is done when none is named", assign(all_, true)),
-                    honoured("-x", "", "Print XML", assign(xml_, true)),
-                    honoured("-l", "",
-                             "List the nodes that are down or offline, or in the state that follows: all, up, free, "
-                             "active, offline or down",
-                             assign(verb_, Verb::list)),
-                    honoured("-n", "", "With -l, show their notes", assign(notes_, true)),
-                    honoured("-o", "", "Take nodes offline: they finish their jobs and get no more",
-                             assign(verb_, Verb::drain)),
-                    honoured("-N", "NOTE", "With -o, say why", store(note_)),
-                    honoured("-c -r", "", "Put nodes back in service", assign(verb_, Verb::resume)),
-                    warned("-q", "", "errors are always printed"),
-                    warned("-s", "SERVER", "ALLOT_DIR chooses the cluster"),
-                    refused("-m", "STATE", "nodes' power is not managed"),
-                    refused("-d -p", "", "use `allot nodes`"),
-                },
-            .examples = {{"pbsnodes :broadwell"}, {"pbsnodes -o -N 'new disk' wh07"}}};
+    return {
+        .operands = "[NODE | :PROPERTY]...",
+        .options =
+            {
+                honoured("-a", "", "Describe every node, as is done when none is named", assign(all_, true)),
+                honoured("-x", "", "Print XML", assign(xml_, true)),
+                honoured("-S", "", "Print a line for each node, as PBS Pro does", assign(summary_, true)),
+                honoured("-j", "", "With -S, show their jobs, and what is free of the total", assign(with_jobs_, true)),
+                usual("-v", "List vnodes: each node is one"),
+                usual("-L", "With -S, cut nothing short, as is always so"),
+                honoured("-l", "",
+                         "List the nodes that are down or offline, or in the state that follows: all, up, free, "
+                         "active, offline or down",
+                         assign(verb_, Verb::list)),
+                honoured("-n", "", "With -l, show their notes", assign(notes_, true)),
+                honoured("-o", "", "Take nodes offline: they finish their jobs and get no more",
+                         assign(verb_, Verb::drain)),
+                honoured("-N", "NOTE", "With -o, say why", store(note_)),
+                honoured("-c -r", "", "Put nodes back in service", assign(verb_, Verb::resume)),
+                warned("-q", "", "errors are always printed"),
+                warned("-s", "SERVER", "ALLOT_DIR chooses the cluster"),
+                refused("-m", "STATE", "nodes' power is not managed"),
+                refused("-d -p", "", "use `allot nodes`"),
+                refused("-F", "FORMAT", "use -x, or `allot nodes --json`"),
+                version_option(),
+            },
+        .examples = {{"pbsnodes :broadwell"}, {"pbsnodes -aSj"}, {"pbsnodes -o -N 'new disk' wh07"}}};
   }
 
   Result<int> run(const CommandLine& line) override {
+    if (answered_version(line)) {
+      return 0;
+    }
+    if (summary_ && (xml_ || verb_ != Verb::describe)) {
+      return bad_usage("-S cannot go with -x, -l, -o, -c or -r");
+    }
     Words names = line.operands;
     std::string states = "offline down";
     if (verb_ == Verb::list && !names.empty() && state_classes().contains(names.front())) {
@@ -136,6 +173,10 @@ class Pbsnodes : public TorqueCommand {
 
   Result<> describe(const std::vector<NodeView>& nodes) {
     TRY(learn_job_ids(nodes));
+    if (summary_) {
+      with_jobs_ ? print_job_summary(nodes) : print_hardware_summary(nodes);
+      return {};
+    }
     if (!xml_) {
       std::ranges::for_each(nodes, [&](const NodeView& node) { print_in_full(node.name, fields_of(node), "     "); });
       return {};
@@ -173,13 +214,32 @@ class Pbsnodes : public TorqueCommand {
     });
   }
 
+  [[nodiscard]] std::string id_of(const Tenant& tenant) const {
+    const std::optional<std::uint32_t> index = jobs_.at(tenant.job).index_of(tenant.task);
+    return job_id_text(tenant.job, index.has_value(), index, server_);
+  }
+
+  void print_job_summary(const std::vector<NodeView>& nodes) const {
+    print_line("{:56}mem       ncpus   nmics   ngpus", "");
+    print_line("vnode           state           njobs   run   susp      f/t        f/t     f/t     f/t   jobs");
+    print_line("--------------- --------------- ------ ----- ------ ------------ ------- ------- ------- -------");
+    for (const NodeView& node : nodes) {
+      Words jobs;
+      std::ranges::transform(node.tenants, std::back_inserter(jobs), [&](const Tenant& held) { return id_of(held); });
+      print_line("{0:<15} {1:<15} {2:>6} {2:>5}      0 {3:>12} {4:>7}     0/0 {5:>7} {6}", node.name,
+                 pro_state_word(node.state), jobs.size(),
+                 fmt::format("{}/{}", rough_size_text(node.free.memory), rough_size_text(node.hardware.memory)),
+                 fmt::format("{}/{}", node.free.cpus.value, node.hardware.cpus.value),
+                 fmt::format("{}/{}", format_gpus(node.free.gpus), node.hardware.gpus.size()),
+                 or_dashes(join(jobs, ",")));
+    }
+  }
+
   [[nodiscard]] posix_batch::Fields fields_of(const NodeView& node) const {
     Words jobs;
     std::int64_t first_slot = 0;
     for (const Tenant& tenant : node.tenants) {
-      const std::optional<std::uint32_t> index = jobs_.at(tenant.job).index_of(tenant.task);
-      jobs.push_back(fmt::format("{}/{}", slots_text(first_slot, tenant.resources.cpus),
-                                 job_id_text(tenant.job, index.has_value(), index, server_)));
+      jobs.push_back(fmt::format("{}/{}", slots_text(first_slot, tenant.resources.cpus), id_of(tenant)));
       first_slot += tenant.resources.cpus.value;
     }
     return {{"state", node_state_word(node.state)},
@@ -201,6 +261,8 @@ class Pbsnodes : public TorqueCommand {
   bool all_ = false;
   bool xml_ = false;
   bool notes_ = false;
+  bool summary_ = false;
+  bool with_jobs_ = false;
 };
 
 }  // namespace

@@ -14,8 +14,8 @@
 namespace allot::torque {
 namespace {
 
-// Scripts wait for a job by asking until it is unknown, so finished jobs must leave the listing.
-constexpr Duration keep_completed = std::chrono::minutes{5};
+// How far back PBS Pro's -x and -H look.
+constexpr Duration history_span = std::chrono::days{14};
 
 Result<bool> parse_output_format(std::string_view text) {
   return equal_ignoring_case(text, "json") ? Result<bool>{true} : fail("the only format is json");
@@ -27,7 +27,8 @@ class Qstat : public TorqueCommand {
   Usage usage() override {
     return {.operands = "[JOB | QUEUE | @SERVER]...",
             .description = "A finished job is listed for five minutes, and by its id with -x at any time.",
-            .options = section("Which jobs", filters()) + section("Formats", formats()),
+            .options = section("Which jobs", filters()) + section("Formats", formats()) +
+                       section("Other options", {version_option()}),
             .examples = {{"qstat -u $USER -n"}, {"qstat -f 12"}}};
   }
 
@@ -36,6 +37,7 @@ class Qstat : public TorqueCommand {
         honoured("-u", "USER,...", "Only these users', in the format of -a", append(users_)),
         honoured("-r", "", "Only running ones, in the format of -a", assign(states_, "R")),
         honoured("-i", "", "Only waiting ones, in the format of -a", assign(states_, "QHW")),
+        honoured("-H", "", "Only those that finished in the last two weeks, in the format of -a", assign(states_, "F")),
         honoured("-c", "", "No finished ones", assign(hide_finished_, true)),
         honoured("-t", "", "Each task of an array", assign(tasks_, true)),
         honoured("-J", "", "Only arrays", assign(only_arrays_, true)),
@@ -50,7 +52,8 @@ class Qstat : public TorqueCommand {
         honoured("-s", "", "As -a, with why they wait", assign(extras_.comment, true)),
         honoured("-1", "", "Keep those on the job's line; -f never folds a line", assign(extras_.on_one_line, true)),
         honoured("-f", "", "In full", assign(full_, true)),
-        honoured("-x", "", "In full as XML, unless -F is given; also jobs that finished long ago", assign(xml_, true)),
+        honoured("-x", "", "Also finished jobs, as in PBS Pro; where nothing points to that system, in full as XML",
+                 assign(extended_, true)),
         honoured("-F", "json", "In full as PBS Pro's JSON", store(json_, parse_output_format)),
         honoured("-Q", "", "List queues", assign(subject_, Subject::queue_status)),
         honoured("-q", "", "List queues with their limits", assign(subject_, Subject::queue_limits)),
@@ -62,10 +65,13 @@ class Qstat : public TorqueCommand {
   }
 
   Result<int> run(const CommandLine& line) override {
+    if (answered_version(line)) {
+      return 0;
+    }
     if (subject_ == Subject::jobs) {
       return list(line.operands);
     }
-    if (xml_ || json_) {
+    if (extended_ || json_) {
       return bad_usage("-x and -F are for jobs only");
     }
     const QueueFormat format = subject_ == Subject::queue_limits ? QueueFormat::limits
@@ -77,6 +83,7 @@ class Qstat : public TorqueCommand {
 
   Result<int> list(const Words& operands) {
     server_ = TRY(server_name(client_));
+    history_ = states_ == "F" || (extended_ && (json_ || only_arrays_ || is_wide() || asks_for_chunks(operands)));
     format_ = chosen_format();
     int status = 0;
     for (const std::string& operand : operands.empty() ? Words{""} : operands) {
@@ -90,12 +97,28 @@ class Qstat : public TorqueCommand {
     return status;
   }
 
+  // Whoever submitted a job with select= comes from PBS Pro, where -x does not mean XML.
+  bool asks_for_chunks(const Words& operands) {
+    return std::ranges::any_of(operands, [this](const std::string& operand) {
+      const Result<JobRef> job = parse_job_id(operand);
+      if (!job) {
+        return false;
+      }
+      const Result<std::vector<JobView>> found = find_jobs(client_, {*job}, api::Detail::summary);
+      return found && !found->empty() && found->front().job.request.labels.contains("torque.select");
+    });
+  }
+
+  [[nodiscard]] bool is_wide() const {
+    return wide_ || extras_.nodes || extras_.comment || !users_.empty() || !states_.empty();
+  }
+
   [[nodiscard]] std::unique_ptr<JobFormat> chosen_format() const {
-    if (json_ || xml_ || full_) {
-      return json_ ? json_format() : xml_ ? xml_format() : full_format();
+    const bool xml = extended_ && !history_;
+    if (json_ || xml || full_) {
+      return json_ ? json_format() : xml ? xml_format() : full_format();
     }
-    const bool wide = wide_ || extras_.nodes || extras_.comment || !users_.empty() || !states_.empty();
-    return wide ? wide_format(extras_) : brief_format();
+    return is_wide() ? wide_format(extras_) : brief_format();
   }
 
   Result<> list_job(const std::string& id) {
@@ -104,9 +127,9 @@ class Qstat : public TorqueCommand {
     bool known = false;
     TRY(for_each_page(client_, {.jobs = {job}, .detail = detail(each_task)}, [&](const api::JobPage& page) {
       for (const JobView& view : page.jobs) {
-        if (xml_ || !view.finished || *view.finished + keep_completed > now_) {
+        if (extended_ || history_ || !view.finished || *view.finished + keep_completed > now_) {
           known = true;
-          show(view, each_task, json_);
+          show(view, each_task, json_ || history_);
         }
       }
     }));
@@ -116,12 +139,13 @@ class Qstat : public TorqueCommand {
   // "QUEUE", "QUEUE@SERVER" or "@SERVER". The last is how programs list PBS Pro, so it gets that system's letters.
   Result<> list_queue(const std::string& destination) {
     const std::string queue = destination.substr(0, destination.find('@'));
-    const api::ListJobs query{.finished_since = now_ - keep_completed, .users = users_, .detail = detail(tasks_)};
+    const api::ListJobs query{
+        .finished_since = now_ - (history_ ? history_span : keep_completed), .users = users_, .detail = detail(tasks_)};
     const bool any_queue = queue.empty() || !TRY(site_has_queue(client_, queue));
     return for_each_page(client_, query, [&](const api::JobPage& page) {
       for (const JobView& view : page.jobs) {
         if (any_queue || view.queue == queue) {
-          show(view, tasks_, json_ || destination.starts_with('@'));
+          show(view, tasks_, json_ || history_ || destination.starts_with('@'));
         }
       }
     });
@@ -164,8 +188,9 @@ class Qstat : public TorqueCommand {
   bool only_arrays_ = false;
   bool wide_ = false;
   bool full_ = false;
-  bool xml_ = false;
+  bool extended_ = false;
   bool json_ = false;
+  bool history_ = false;  // -x or -H in PBS Pro's sense
 };
 
 }  // namespace

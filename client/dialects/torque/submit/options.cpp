@@ -6,6 +6,7 @@
 #include "client/dialects/posix_batch.h"
 #include "client/dialects/torque/job_ids.h"
 #include "client/dialects/torque/submit/request.h"
+#include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "common/vocabulary/try.h"
@@ -68,6 +69,16 @@ Result<std::string> parse_shell(std::string_view text) {
     return fail("a shell for each host is not supported; name one for all");
   }
   return std::string{text};
+}
+
+Result<> check_own_user(const Given& given) {
+  const std::string own = find_account(own_uid()).value_or(Account{}).name;
+  for (const std::string& item : posix_batch::list_items(given.value())) {
+    if (item.substr(0, item.find('@')) != own) {
+      return fail("a job runs as whoever submits it, and not as {}", in_quotes(item));
+    }
+  }
+  return {};
 }
 
 Result<> check_checkpointing(const Given& given, Words& warnings) {
@@ -137,7 +148,7 @@ Options Request::process_options() {
       honoured("-v", "NAME[=VALUE],...", "Pass on these variables", posix_batch::append_items(exports_)),
       labelled("-k", "o|e|oe|n", "Streams to keep on the node; all output goes straight to its file", "torque.keep"),
       refused("-D", "DIR", "a job cannot change its root directory"),
-      refused("-u", "USER", "a job runs as whoever submits it"),
+      honoured("-u", "USER[@HOST],...", "Who it runs as, which can only be you", check_own_user),
       refused("-T", "SCRIPT", "prologues are the site's [hooks]"),
       honoured("-I", "", "Open a shell in the job; of a script, only the directives count", assign(interactive, true)),
       honoured("-x", "", "With -I, run the operand as a command in place of the shell", assign(runs_operand, true)),

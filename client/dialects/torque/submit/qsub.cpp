@@ -17,19 +17,22 @@ namespace {
 class Qsub : public Command {
   Usage usage() override {
     return {
-        .operands = "[SCRIPT]",
+        .operands = "[SCRIPT | -- COMMAND [ARG...]]",
         .description = "It prints the job's id. The command line overrides the script's #PBS lines.",
         .reads_directives = true,
-        .options = request_.options(),
+        .options = request_.options() + section("Other options", {version_option()}),
         .examples = {{"qsub -l nodes=2:ppn=8,walltime=6:00:00 job.sh"}, {"qsub -l select=4:ncpus=8:mem=16gb job.sh"}}};
   }
 
   Result<int> run(const CommandLine& line) override {
-    const bool has_command = line.find("-x") != nullptr;
-    if (!has_command && (line.after_dashes || line.operands.size() > 1)) {
-      return bad_usage("name one script", "give it arguments with -F, or pipe a command into qsub");
+    if (answered_version(line)) {
+      return 0;
     }
-    const bool has_script = !has_command && (line.find("-I") == nullptr || !line.operands.empty());
+    const Words command = command_in(line);
+    if (command.empty() && line.operands.size() > 1) {
+      return bad_usage("name one script", "give it arguments with -F, or put a command after --");
+    }
+    const bool has_script = command.empty() && (line.find("-I") == nullptr || !line.operands.empty());
     const Script script = has_script ? TRY(posix_batch::read_script_operand(line.operands)) : Script{};
     Client client;
     // A mistake in the script is worth hearing of even when there is no cluster.
@@ -38,7 +41,12 @@ class Qsub : public Command {
         TRY(request_.translate(script, {.given = line.given}, pattern_literal(server.value_or(""))));
     TRY(server);
     if (request_.interactive) {
-      return interact(std::move(translation), *server, has_command ? line.operands : Words{});
+      return interact(std::move(translation), *server, command);
+    }
+    if (!command.empty()) {
+      Launch& launch = translation.submission.jobs.front().launch;
+      launch.program = Program::command;
+      launch.arguments.insert(launch.arguments.begin(), command.begin(), command.end());
     }
 
     const bool is_array = translation.submission.jobs.front().array.has_value();
@@ -53,6 +61,14 @@ class Qsub : public Command {
     return request_.block ? wait_for_jobs(client, refs_to(submitted->ids)) : 0;
   }
 
+  // What runs in place of a script: TORQUE's -x gives its words to a shell, and PBS Pro's -- does not.
+  static Words command_in(const CommandLine& line) {
+    if (line.find("-x") != nullptr && !line.operands.empty()) {
+      return {"/bin/sh", "-c", join(line.operands, " ")};
+    }
+    return line.after_dashes ? line.operands : Words{};
+  }
+
   static Result<int> interact(Translation translation, const std::string& server, const Words& command) {
     TRY(export_variable(translation.submission.payload.context, "TERM"));
     Allocation allocation = TRY(Allocation::submit(&dialect(), std::move(translation)));
@@ -64,7 +80,7 @@ class Qsub : public Command {
     say("waiting for ", "to start");
     TRY(allocation.await_start());
     say("", "ready");
-    const Words arguments = command.empty() ? interactive_shell() : Words{"/bin/sh", "-c", join(command, " ")};
+    const Words arguments = command.empty() ? interactive_shell() : command;
     const Outcome outcome = TRY(allocation.run_step({.request = {.tasks = 1, .nodes = 1},
                                                      .arguments = arguments,
                                                      .terminal = is_terminal(stdin),

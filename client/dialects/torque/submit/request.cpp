@@ -91,6 +91,8 @@ Labels Request::variables(const std::string& server) const {
     const std::string threads =
         std::to_string(chunks->ompthreads.value_or(std::max(chunks->ncpus / chunks->mpiprocs, 1U)));
     set.insert({{"NCPUS", threads}, {"OMP_NUM_THREADS", threads}});
+  } else if (const std::optional<std::uint32_t> ncpus = resources_.ncpus()) {
+    set["NCPUS"] = std::to_string(*ncpus);
   }
   return set;
 }

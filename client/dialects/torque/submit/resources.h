@@ -20,6 +20,7 @@ class ResourceList {
   [[nodiscard]] Result<Demand> demand() const;
   // The first of a PBS Pro request, on which the script runs; else null.
   [[nodiscard]] const Chunks* first_chunks() const { return select_.empty() ? nullptr : &select_.front(); }
+  [[nodiscard]] std::optional<std::uint32_t> ncpus() const { return ncpus_; }
   [[nodiscard]] const std::optional<WarningSignal>& warning() const { return warning_; }
 
  private:
