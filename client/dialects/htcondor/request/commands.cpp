@@ -243,10 +243,11 @@ Options ProcBuilder::transfer_commands() {
   Invocation& run = draft_.run;
   const auto truth = [this](const std::string& text) { return truth_of(text); };
   return {
-      honoured("when_to_transfer_output", "WHEN",
-               "Files come back whenever the program exits; ON_EXIT_OR_EVICT makes YES the default below",
-               with([](const std::string& text) { return parse_choice(text, "on_exit_or_evict on_exit on_success"); },
-                    [&run](std::size_t choice) { run.in_scratch = choice == 0; })),
+      honoured(
+          "when_to_transfer_output", "WHEN",
+          "Files come back whenever the program exits; ON_EXIT_OR_EVICT makes YES the default below",
+          with([](const std::string& text) { return parse_choice(text, "on_exit_or_evict on_exit on_success never"); },
+               [&run](std::size_t choice) { run.in_scratch = choice == 0; })),
       honoured("should_transfer_files", "WHEN",
                "With YES it runs in a scratch directory; with IF_NEEDED or NO, in place",
                with([](const std::string& text) { return parse_choice(text, "yes true no false if_needed"); },
