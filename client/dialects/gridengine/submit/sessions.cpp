@@ -6,7 +6,6 @@
 #include "client/dialects/gridengine/submit/request.h"
 #include "client/library/context.h"
 #include "client/output/console.h"
-#include "client/output/table.h"
 #include "client/steps/allocation.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
