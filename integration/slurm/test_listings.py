@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from harness import SMALL_SITE, site_text
+from harness import SMALL_SITE, site_text, wait_until
 
 QUEUES = """
 [[nodes]]
