@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "client/dialects/posix_batch.h"
+#include "client/dialects/torque/commands.h"
 #include "client/dialects/torque/job_ids.h"
 #include "client/dialects/torque/submit/request.h"
 #include "common/system/host.h"
@@ -172,6 +173,7 @@ Options Request::other_options() {
       warned("-f", "", "a job that loses any of its nodes is requeued"),
       warned("-K", "SECONDS", "the site's kill_grace is the time between SIGTERM and SIGKILL"),
       warned("-R", "STREAMS", "output files are never removed"),
+      version_option(),
   };
 }
 

@@ -20,7 +20,7 @@ class Qsub : public Command {
         .operands = "[SCRIPT | -- COMMAND [ARG...]]",
         .description = "It prints the job's id. The command line overrides the script's #PBS lines.",
         .reads_directives = true,
-        .options = request_.options() + section("Other options", {version_option()}),
+        .options = request_.options(),
         .examples = {{"qsub -l nodes=2:ppn=8,walltime=6:00:00 job.sh"}, {"qsub -l select=4:ncpus=8:mem=16gb job.sh"}}};
   }
 
