@@ -183,7 +183,9 @@ def test_qrsh_runs_a_command_in_the_foreground(sge):
 
 def test_qlogin_and_qrsh_start_a_shell_at_home(sge):
     for command, name in (("qlogin", "QLOGIN"), ("qrsh", "QRLOGIN")):
-        result = sge.run(command, "-l", "h=n2", input='echo $JOB_NAME $HOSTNAME "[$ENVIRONMENT]" $PWD\n', env={"SHELL": "/bin/sh"})
+        result = sge.run(
+            command, "-l", "h=n2", input='echo $JOB_NAME $HOSTNAME "[$ENVIRONMENT]" $PWD\n', env={"SHELL": "/bin/sh"}
+        )
         assert result.stdout == f"{name} n2 [] {sge.root}/home\n"
 
 

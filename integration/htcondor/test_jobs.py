@@ -129,10 +129,18 @@ def test_allot_submit_knows_a_submit_file(pool):
 
 
 def test_a_commands_other_names_are_free_to_be_macros(pool):
-    lines = ("arguments = --in $(args)", "env = prod", 'environment = "A=$(env)"', "stdout = a", "output = $(stdout).txt")
+    lines = (
+        "arguments = --in $(args)",
+        "env = prod",
+        'environment = "A=$(env)"',
+        "stdout = a",
+        "output = $(stdout).txt",
+    )
     (ad,), warnings = dry_run(pool, *lines, queue="args in (x)")
     assert (ad["Args"], ad["Out"], warnings) == ('"--in x"', '"a.txt"', "")
-    (ad,), warnings = dry_run(pool, "request_cpus = 2", "+RequestCpus = 3", "+MaxRuntime = 9", "allowed_job_duration = 5")
+    (ad,), warnings = dry_run(
+        pool, "request_cpus = 2", "+RequestCpus = 3", "+MaxRuntime = 9", "allowed_job_duration = 5"
+    )
     assert (ad["RequestCpus"], ad["AllowedExecuteDuration"]) == ("3", "5")
     assert "request_cpus has no effect, since my.requestcpus is given" in warnings
 
