@@ -147,6 +147,7 @@ def test_sstat_and_seff_tell_what_a_job_uses(slurm):
     gate = slurm.cluster.gate()
     job = slurm.start("-c2 --mem=1536M", f"{gate.wait}; exit 3")
     assert slurm(f"sstat -nP -j {job}.batch -o jobid,ntasks") == f"{job}.batch|1\n"
+    wait_until(lambda: slurm(f"sstat -nP -j {job} -o maxrss") != "0\n", "the node to report the job's memory")
     assert "State: RUNNING\n" in slurm(f"seff {job}")
     gate.open()
     slurm.until(job, "FAILED")
