@@ -2,13 +2,14 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 
 import pytest
 
 from harness import ROOT
-from harness.sanitizers import BUILD
+from harness.sanitizers import BUILD, sanitizers
 
 
 def cmake(*arguments, **how):
@@ -30,6 +31,10 @@ def installed(tmp_path_factory):
     cmake("--install", BUILD, "--prefix", folder / "before")
     prefix = (folder / "before").rename(folder / "after it moved")
     toolchain = re.findall(r"^CMAKE_CXX_(?:COMPILER|FLAGS):.*", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)
+    if sanitizers():
+        # Any program that embeds ZeroMQ and RocksDB needs TSan's suppressions for them.
+        defaults = [str(ROOT / "tests/sanitizers/defaults.cpp"), '-DALLOT_SANITIZER_LOG="stderr"']
+        toolchain.append(f"CMAKE_EXE_LINKER_FLAGS={shlex.join(defaults)}")
     return [f"-DCMAKE_PREFIX_PATH={prefix}", *(f"-D{setting}" for setting in toolchain)]
 
 
