@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/vocabulary/limits.h"
 #include "common/vocabulary/overloaded.h"
 
 namespace allot::worker {
@@ -116,7 +117,10 @@ void Core::on_message(link::Down message, Time now) {
 
 void Core::obey(link::Settings settings, Time now) {
   settings_ = std::move(settings);
-  settings_.pulse_interval = std::max<Duration>(settings_.pulse_interval, 10ms);
+  // What is due again at once, or so late that the time wraps, would never let the worker rest.
+  for (Duration* interval : {&settings_.pulse_interval, &settings_.hooks.health_interval}) {
+    *interval = std::clamp<Duration>(*interval, 10ms, std::chrono::days{limits::duration_days});
+  }
   wellbeing_.configure(settings_.hooks, now);
   slot_.configure(settings_);
   effects_.emplace_back(Survey{settings_});

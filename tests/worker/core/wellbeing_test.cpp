@@ -76,6 +76,18 @@ TEST(Wellbeing, TheHealthCommandIsHeardBeforeTheFirstJobAndThenAtIntervals) {
   EXPECT_EQ(worker.sent<link::Health>().at(0).fault, "");
 }
 
+TEST(Wellbeing, NoIntervalMakesAnythingDueAgainAtOnce) {
+  for (const Duration interval : {Duration::min(), Duration{}, Duration::max()}) {
+    TestWorker worker;
+    worker.settings.hooks.health = "check";
+    worker.settings.pulse_interval = worker.settings.hooks.health_interval = interval;
+    worker.connect();
+    worker.core.on_health_checked("", worker.now);
+    EXPECT_GT(worker.core.advance(worker.now), worker.now);
+    EXPECT_THAT(worker.did<CheckHealth>(), SizeIs(1));
+  }
+}
+
 TEST(Wellbeing, ASlowHealthCommandDoesNotKeepTheNodeFromJoining) {
   TestWorker worker;
   worker.settings.hooks.health = "check";
