@@ -99,6 +99,13 @@ TEST(SiteFile, SharePathsMayBeQuotedOrNested) {
   EXPECT_EQ(tree("zoe = 40\nphysics.amy = 1").at(1), (ShareEntry{"physics", 40}));
 }
 
+TEST(SiteFile, AContinuedLineMayBeginWithAnyLetter) {
+  for (const std::string letter : {"e", "é", "λ", "ж", "字"}) {
+    const Site site = must(parse_site("[hooks]\nhealth = \"\"\"check \\\n  " + letter + "\"\"\""));
+    EXPECT_EQ(site.hooks.health, "check " + letter);
+  }
+}
+
 TEST(SiteFile, AMistakeIsReportedWithItsLine) {
   for (const auto& [text, complaint] : std::initializer_list<std::pair<const char*, const char*>>{
            {"[[nodes]]\nnmes = 'a'", "line 2: unknown key 'nmes' in nodes (did you mean 'names'?)"},
@@ -110,6 +117,7 @@ TEST(SiteFile, AMistakeIsReportedWithItsLine) {
            {"name = 3", "line 1: name: must be text in quotes, not a number"},
            {"\nname = ada", "line 2: 'name = ada' is not valid TOML"},
            {"\nname = “ada”", "line 2: '“' cannot stand outside quotes"},
+           {"name = 0\"é\"", "line 1: 'name = 0\"é\"' is not valid TOML"},
            {"node_timeout = 300", "line 1: node_timeout: '300' has no unit"},
            {"default_memory_per_cpu = 4", "4 has no unit"},
            {"[[nodes]]\nnames = 'a'\nchunk = { cpus = 0 }", "line 3: cpus: '0' is too small"},
