@@ -1,19 +1,19 @@
 # No I/O: all that the scheduler may use.
-allot_library(allot_vocabulary FOLDERS vocabulary text text/json site site/toml swf PUBLIC fmt::fmt)
+allot_library(allot_model FOLDERS model text text/json site site/toml swf PUBLIC fmt::fmt)
 
-allot_library(allot_system FOLDERS system PUBLIC allot_vocabulary)
+allot_library(allot_system FOLDERS system PUBLIC allot_model)
 
-allot_library(allot_wire FOLDERS wire PUBLIC allot_vocabulary)
-allot_schema(allot_wire common/wire/vocabulary.capnp
-  common/wire/codec.h common/site/site.h common/vocabulary/step.h common/vocabulary/views.h
-  common/vocabulary/usage.h common/vocabulary/workload.h)
-allot_schema(allot_wire common/wire/accounting.capnp common/wire/accounting.h)
-allot_schema(allot_wire common/wire/checkup.capnp common/wire/checkup.h)
-allot_schema(allot_wire common/wire/overview.capnp common/wire/overview.h)
-allot_schema(allot_wire common/wire/api.capnp common/wire/api.h)
-allot_schema(allot_wire common/wire/link.capnp common/wire/link.h)
+allot_library(allot_protocol FOLDERS protocol PUBLIC allot_model)
+allot_schema(allot_protocol common/protocol/model.capnp
+  common/protocol/codec.h common/site/site.h common/model/step.h common/model/views.h
+  common/model/usage.h common/model/workload.h)
+allot_schema(allot_protocol common/protocol/accounting.capnp common/protocol/accounting.h)
+allot_schema(allot_protocol common/protocol/checkup.capnp common/protocol/checkup.h)
+allot_schema(allot_protocol common/protocol/overview.capnp common/protocol/overview.h)
+allot_schema(allot_protocol common/protocol/api.capnp common/protocol/api.h)
+allot_schema(allot_protocol common/protocol/link.capnp common/protocol/link.h)
 
-allot_library(allot_local FOLDERS local PUBLIC allot_system allot_wire)
+allot_library(allot_local FOLDERS local PUBLIC allot_system allot_protocol)
 
 if(NOT ALLOT_CLIENT_ONLY)
   add_subdirectory(link)

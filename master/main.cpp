@@ -5,12 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
-#include "master/server/shell/daemon.h"
-#include "master/server/shell/restore.h"
+#include "master/daemon/daemon.h"
+#include "master/daemon/restore.h"
 #include "master/simulate/simulate.h"
 
 namespace allot {

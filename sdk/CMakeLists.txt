@@ -36,7 +36,7 @@ endfunction()
 allot_public_library(client allot_client)
 
 if(NOT ALLOT_CLIENT_ONLY)
-  allot_public_library(embedded allot_client allot_server allot_worker)
+  allot_public_library(embedded allot_client allot_master allot_worker)
   target_link_libraries(allot_sdk_embedded PUBLIC allot::client)
   set(built "$<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/bin>")
   set(installed "$<INSTALL_INTERFACE:$<INSTALL_PREFIX>/${CMAKE_INSTALL_BINDIR}>")

@@ -1,7 +1,7 @@
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 
 # No I/O, so that a simulation can drive it beside the master's core.
-allot_library(allot_worker_core FOLDERS core PUBLIC allot_wire)
+allot_library(allot_worker_core FOLDERS core PUBLIC allot_protocol)
 
 # What the node's three programs share.
 allot_library(allot_node FOLDERS protocol host access PUBLIC allot_local)
@@ -14,7 +14,7 @@ allot_program(allot-worker main.cpp allot_worker)
 target_compile_definitions(allot-worker PRIVATE ALLOT_VERSION="${PROJECT_VERSION}")
 
 # Neither ZeroMQ nor hwloc: there is a supervisor for each running job, and each start of a job copies it.
-allot_library(allot_supervisor FOLDERS job steps supervisor PUBLIC allot_node allot_steps)
+allot_library(allot_supervisor FOLDERS launch steps supervisor PUBLIC allot_node allot_steps)
 allot_program(allot-supervisor supervisor/main.cpp allot_supervisor)
 allot_link_runtime_statically(allot-supervisor)
 add_dependencies(allot-worker allot-supervisor)

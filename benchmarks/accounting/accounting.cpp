@@ -6,11 +6,11 @@
 #include <filesystem>
 #include <random>
 
+#include "common/protocol/codec.h"
 #include "common/text/units.h"
-#include "common/wire/codec.h"
-#include "master/server/records/accounts.h"
-#include "master/server/records/records.h"
-#include "master/server/requests/master.h"
+#include "master/handlers/master.h"
+#include "master/records/accounts.h"
+#include "master/records/records.h"
 #include "master/store/store.h"
 #include "tests/support/fake_host.h"
 #include "tests/support/temporary_directory.h"

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "benchmarks/support/workload.h"
-#include "common/wire/channel.h"
-#include "common/wire/codec.h"
-#include "master/server/requests/master.h"
+#include "common/protocol/channel.h"
+#include "common/protocol/codec.h"
+#include "master/handlers/master.h"
 #include "master/store/store.h"
 #include "tests/support/fake_host.h"
 #include "tests/support/temporary_directory.h"

@@ -9,12 +9,12 @@
 #include <thread>
 #include <vector>
 
+#include "common/model/overloaded.h"
+#include "common/model/try.h"
 #include "common/system/daemon.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/units.h"
-#include "common/vocabulary/overloaded.h"
-#include "common/vocabulary/try.h"
 #include "worker/core/core.h"
 #include "worker/daemon/master_link.h"
 

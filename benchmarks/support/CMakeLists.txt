@@ -1,1 +1,1 @@
-allot_library(allot_bench_support FOLDERS . PUBLIC allot_vocabulary benchmark::benchmark_main)
+allot_library(allot_bench_support FOLDERS . PUBLIC allot_model benchmark::benchmark_main)

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "common/vocabulary/job.h"
+#include "common/model/job.h"
 
 // The cluster, users and jobs that every benchmark uses.
 namespace allot::bench {

@@ -5,10 +5,10 @@
 #include "client/dialects/dialect.h"
 #include "client/options/help.h"
 #include "client/output/table.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -6,10 +6,10 @@
 #include "client/library/context.h"
 #include "client/library/submission.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/process.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -2,10 +2,10 @@
 #include <unistd.h>
 
 #include "client/dialects/dialect.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/process.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

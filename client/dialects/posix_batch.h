@@ -10,8 +10,8 @@
 #include "client/library/script.h"
 #include "client/library/task_rows.h"
 #include "client/options/option.h"
+#include "common/model/job.h"
 #include "common/site/site.h"
-#include "common/vocabulary/job.h"
 
 // What TORQUE and Grid Engine both take from the batch utilities of POSIX.
 namespace allot::posix_batch {

@@ -3,7 +3,7 @@
 #include <map>
 #include <utility>
 
-#include "common/vocabulary/try.h"
+#include "common/model/try.h"
 
 namespace allot {
 

@@ -6,10 +6,10 @@
 #include <chrono>
 #include <thread>
 
+#include "common/model/limits.h"
+#include "common/model/try.h"
+#include "common/protocol/codec.h"
 #include "common/system/host.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
-#include "common/wire/codec.h"
 
 namespace allot {
 namespace {

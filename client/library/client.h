@@ -9,7 +9,7 @@
 
 #include "common/local/cluster_directory.h"
 #include "common/local/frame_socket.h"
-#include "common/wire/api.h"
+#include "common/protocol/api.h"
 
 namespace allot {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/vocabulary/job.h"
+#include "common/model/job.h"
 
 namespace allot {
 

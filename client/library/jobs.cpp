@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "client/library/task_rows.h"
-#include "common/vocabulary/try.h"
-#include "common/wire/unknown_job.h"
+#include "common/model/try.h"
+#include "common/protocol/unknown_job.h"
 
 namespace allot {
 namespace {

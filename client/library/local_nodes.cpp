@@ -3,10 +3,10 @@
 #include <set>
 #include <thread>
 
+#include "common/model/try.h"
 #include "common/site/site.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 

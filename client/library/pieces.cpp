@@ -7,9 +7,9 @@
 
 #include "client/library/client.h"
 #include "client/library/context.h"
+#include "common/model/try.h"
+#include "common/protocol/codec.h"
 #include "common/system/host.h"
-#include "common/vocabulary/try.h"
-#include "common/wire/codec.h"
 
 namespace allot {
 namespace {

@@ -6,10 +6,10 @@
 #include <set>
 #include <span>
 
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -5,9 +5,9 @@
 
 #include "client/library/context.h"
 #include "client/library/script.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/pattern.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

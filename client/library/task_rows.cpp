@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/pattern.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "common/vocabulary/views.h"
+#include "common/model/views.h"
 
 namespace allot {
 

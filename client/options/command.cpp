@@ -4,7 +4,7 @@
 
 #include "client/options/help.h"
 #include "client/output/console.h"
-#include "common/vocabulary/try.h"
+#include "common/model/try.h"
 
 namespace allot {
 namespace {

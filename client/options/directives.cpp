@@ -4,8 +4,8 @@
 #include <iterator>
 #include <optional>
 
+#include "common/model/try.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "common/vocabulary/error.h"
-#include "common/vocabulary/resources.h"
+#include "common/model/error.h"
+#include "common/model/resources.h"
 
 // A command's options are one table, from which come its parser, its --help and its page in the docs.
 //

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "common/model/try.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -5,11 +5,11 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/process.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

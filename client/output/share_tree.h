@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "common/vocabulary/views.h"
+#include "common/model/views.h"
 
 namespace allot {
 

@@ -5,8 +5,8 @@
 #include <cwchar>
 #include <utility>
 
+#include "common/model/error.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/error.h"
 
 namespace allot {
 namespace {

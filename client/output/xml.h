@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/vocabulary/resources.h"
+#include "common/model/resources.h"
 
 namespace allot {
 

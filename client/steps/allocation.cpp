@@ -10,9 +10,9 @@
 #include "client/steps/foreground.h"
 #include "client/steps/local_command.h"
 #include "client/steps/terminal.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/protocol/codec.h"
 #include "common/steps/ranks.h"
 #include "common/system/event_loop.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/wire/codec.h"
 
 namespace allot {
 namespace {

@@ -11,8 +11,8 @@
 
 #include "client/steps/line_merger.h"
 #include "client/steps/step.h"
+#include "common/protocol/api.h"
 #include "common/steps/conduit.h"
-#include "common/wire/api.h"
 
 namespace allot {
 

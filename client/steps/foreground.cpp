@@ -14,12 +14,12 @@
 #include "client/steps/printer.h"
 #include "client/steps/terminal.h"
 #include "client/steps/tether.h"
+#include "common/model/overloaded.h"
+#include "common/model/try.h"
 #include "common/steps/ranks.h"
 #include "common/system/host.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/overloaded.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

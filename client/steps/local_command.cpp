@@ -11,12 +11,12 @@
 #include "client/steps/foreground.h"
 #include "client/steps/terminal.h"
 #include "client/steps/tether.h"
+#include "common/model/try.h"
 #include "common/steps/mpi.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/process.h"
 #include "common/text/pattern.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

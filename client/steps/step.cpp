@@ -6,10 +6,10 @@
 #include "client/library/context.h"
 #include "client/steps/foreground.h"
 #include "client/steps/terminal.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "common/vocabulary/error.h"
-#include "common/vocabulary/launch.h"
-#include "common/vocabulary/run.h"
-#include "common/vocabulary/step.h"
+#include "common/model/error.h"
+#include "common/model/launch.h"
+#include "common/model/run.h"
+#include "common/model/step.h"
 
 namespace allot {
 

@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "common/link/zmq_support.h"
-#include "common/vocabulary/try.h"
+#include "common/model/try.h"
 
 namespace allot {
 namespace {

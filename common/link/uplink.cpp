@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "common/link/zmq_support.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 

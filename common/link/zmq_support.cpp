@@ -4,9 +4,9 @@
 
 #include <cstring>
 
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 

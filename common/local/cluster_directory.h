@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/vocabulary/error.h"
+#include "common/model/error.h"
 
 namespace allot {
 

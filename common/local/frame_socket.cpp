@@ -10,10 +10,10 @@
 #include <array>
 #include <cstring>
 
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/socket_path.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -7,8 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "common/model/ids.h"
 #include "common/system/fd.h"
-#include "common/vocabulary/ids.h"
 
 namespace allot {
 

@@ -4,12 +4,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "common/model/limits.h"
+#include "common/model/try.h"
+#include "common/protocol/api.h"
+#include "common/protocol/codec.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
-#include "common/wire/api.h"
-#include "common/wire/codec.h"
 
 namespace allot {
 namespace {

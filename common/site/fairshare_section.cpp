@@ -2,11 +2,11 @@
 #include <map>
 #include <set>
 
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/site/sections.h"
 #include "common/site/settings.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::settings {
 

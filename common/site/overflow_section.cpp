@@ -1,12 +1,12 @@
 #include <algorithm>
 
+#include "common/model/try.h"
 #include "common/site/sections.h"
 #include "common/site/settings.h"
 #include "common/text/address.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::settings {
 

@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <set>
 
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/site/sections.h"
 #include "common/site/settings.h"
 #include "common/site/site.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::settings {
 

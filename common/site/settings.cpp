@@ -4,11 +4,11 @@
 #include <array>
 #include <set>
 
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::settings {
 

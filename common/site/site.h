@@ -6,10 +6,10 @@
 #include <string_view>
 #include <vector>
 
-#include "common/vocabulary/error.h"
-#include "common/vocabulary/job.h"
-#include "common/vocabulary/node.h"
-#include "common/vocabulary/selector.h"
+#include "common/model/error.h"
+#include "common/model/job.h"
+#include "common/model/node.h"
+#include "common/model/selector.h"
 
 // The site file, parsed. Members are named as its keys are; docs/site-file.md describes them.
 namespace allot {

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <utility>
 
-#include "common/vocabulary/error.h"
+#include "common/model/error.h"
 
 namespace allot::steps {
 namespace {

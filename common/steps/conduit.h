@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "common/model/time.h"
 #include "common/steps/messages.h"
-#include "common/vocabulary/time.h"
 
 namespace allot::steps {
 

@@ -3,7 +3,7 @@
 # The twin of common/steps/messages.h. Only ever add to it.
 
 using Cxx = import "/capnp/c++.capnp";
-using Vocabulary = import "/common/wire/vocabulary.capnp";
+using Model = import "/common/protocol/model.capnp";
 
 $Cxx.namespace("allot::steps::schema");
 
@@ -22,11 +22,11 @@ struct Resize {
 }
 
 struct Start {
-  layout @0 :Vocabulary.StepLayout;
+  layout @0 :Model.StepLayout;
   arguments @1 :List(Data);
   directory @2 :Data;
-  context @3 :Vocabulary.Context;
-  variables @4 :List(Vocabulary.Label);
+  context @3 :Model.Context;
+  variables @4 :List(Model.Label);
   input @5 :Data;
   output @6 :Data;
   error @7 :Data;
@@ -75,7 +75,7 @@ struct Output {
 
 struct Exited {
   rank @0 :UInt32;
-  outcome @1 :Vocabulary.Outcome;
+  outcome @1 :Model.Outcome;
 }
 
 struct Contribution {
@@ -83,11 +83,11 @@ struct Contribution {
 }
 
 struct Abort {
-  outcome @0 :Vocabulary.Outcome;
+  outcome @0 :Model.Outcome;
 }
 
 struct Stopping {
-  outcome @0 :Vocabulary.Outcome;
+  outcome @0 :Model.Outcome;
 }
 
 struct Drained {}
@@ -105,7 +105,7 @@ struct Up {
 
 struct World {
   name @0 :Data;
-  layout @1 :Vocabulary.StepLayout;
+  layout @1 :Model.StepLayout;
   node @2 :UInt32;
 }
 

@@ -7,9 +7,9 @@
 #include <variant>
 #include <vector>
 
-#include "common/vocabulary/launch.h"
-#include "common/vocabulary/run.h"
-#include "common/vocabulary/step.h"
+#include "common/model/launch.h"
+#include "common/model/run.h"
+#include "common/model/step.h"
 
 // What a step's client and the supervisor on each of its nodes say to each other, through a Conduit.
 //

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/vocabulary/resources.h"
+#include "common/model/resources.h"
 
 namespace allot::steps {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "common/vocabulary/step.h"
+#include "common/model/step.h"
 
 namespace allot::steps {
 

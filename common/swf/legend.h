@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "common/vocabulary/demand.h"
-#include "common/vocabulary/error.h"
+#include "common/model/demand.h"
+#include "common/model/error.h"
 
 namespace allot {
 

@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <csignal>
 
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "common/vocabulary/try.h"
+#include "common/model/try.h"
 
 namespace allot {
 

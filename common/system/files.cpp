@@ -11,9 +11,9 @@
 #include <cstdlib>
 #include <memory>
 
+#include "common/model/try.h"
 #include "common/system/draft.h"
 #include "common/system/host.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "common/vocabulary/job.h"
-#include "common/vocabulary/time.h"
+#include "common/model/job.h"
+#include "common/model/time.h"
 
 // What this host knows: its clock, name, accounts and randomness.
 namespace allot {

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "common/model/time.h"
 #include "common/system/fd.h"
-#include "common/vocabulary/time.h"
 
 namespace allot {
 

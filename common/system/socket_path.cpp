@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/un.h>
 
+#include "common/model/try.h"
 #include "common/system/files.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 

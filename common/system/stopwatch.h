@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "common/vocabulary/time.h"
+#include "common/model/time.h"
 
 namespace allot {
 

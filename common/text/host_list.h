@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/vocabulary/error.h"
+#include "common/model/error.h"
 
 namespace allot {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/vocabulary/time.h"
+#include "common/model/time.h"
 
 namespace allot {
 

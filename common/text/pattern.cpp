@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <optional>
 
+#include "common/model/try.h"
 #include "common/text/host_list.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 

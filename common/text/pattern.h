@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "common/vocabulary/error.h"
-#include "common/vocabulary/job.h"
-#include "common/vocabulary/run.h"
+#include "common/model/error.h"
+#include "common/model/job.h"
+#include "common/model/run.h"
 
 // A pattern is text with holes for what is known only once a job starts.
 //

@@ -8,9 +8,9 @@
 #include <cstring>
 #include <limits>
 
+#include "common/model/limits.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/limits.h"
 
 namespace allot {
 

@@ -4,12 +4,12 @@
 #include <string>
 #include <string_view>
 
-#include "common/vocabulary/error.h"
-#include "common/vocabulary/resources.h"
-#include "common/vocabulary/time.h"
+#include "common/model/error.h"
+#include "common/model/resources.h"
+#include "common/model/time.h"
 
 // Each parser ignores surrounding blanks and letter case, quotes the text in its error, and refuses what is past
-// common/vocabulary/limits.h.
+// common/model/limits.h.
 namespace allot {
 
 Result<std::int64_t> parse_integer(std::string_view text, std::int64_t least, std::int64_t most);

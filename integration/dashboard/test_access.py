@@ -10,7 +10,7 @@ import pytest
 from harness import ROOT
 from harness.dashboard import Dashboard
 
-FILES = [f"/{file.name}" for file in sorted((ROOT / "master/web/page").iterdir())]
+FILES = [f"/{file.name}" for file in sorted((ROOT / "gateway/page").iterdir())]
 ROUTES = ["/", "/metrics", "/api/overview", "/api/jobs", "/api/why?job=1", "/api/history", *FILES]
 SECRETS = ("secret-in-script", "secret-argument", "secret-variable")
 

@@ -8,6 +8,8 @@ from harness import ROOT, Cluster
 from harness.dashboard import Dashboard
 
 DIALECTS = ("slurm", "torque", "lsf", "gridengine", "htcondor")
+# The names of schemas and their structs are neither stored nor sent. These have changed since a release recorded them.
+RENAMED = {"vocabulary": "model", "Vocabulary": "Model"}
 
 
 def options(cluster: Cluster) -> list[str]:
@@ -32,6 +34,11 @@ def schema_fields() -> list[str]:
             for field, number, kind in re.findall(r"(\w+) @(\d+)(?: :([^;]+))?;", body):
                 found.append(f"{file.stem}.{name} @{number} {kind or field}")
     return sorted(found)
+
+
+def renamed(line: str) -> str:
+    """A line of a release's notes, with today's names if it is a field of a schema."""
+    return re.sub(r"\w+", lambda word: RENAMED.get(word[0], word[0]), line) if re.search(r" @\d+ ", line) else line
 
 
 def shape_of(value: Any, path: str) -> set[str]:

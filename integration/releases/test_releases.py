@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from harness import require_root
-from releases.interface import answer_shapes, options, schema_fields
+from releases.interface import answer_shapes, options, renamed, schema_fields
 from releases.specimen import stored_facts
 
 
@@ -58,4 +58,4 @@ def test_its_options_keys_metrics_and_fields_remain(old):
     cluster, notes = old
     cluster.up()
     today = {*options(cluster), *schema_fields(), *answer_shapes(cluster, notes["ids"]["dependent"])}
-    assert [line for line in notes["interface"] if line not in today] == []
+    assert [line for line in map(renamed, notes["interface"]) if line not in today] == []

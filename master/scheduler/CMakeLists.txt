@@ -1,1 +1,1 @@
-allot_library(allot_scheduler FOLDERS . nodes queue shapes shares PUBLIC allot_vocabulary)
+allot_library(allot_scheduler FOLDERS . nodes queue shapes shares PUBLIC allot_model)

@@ -3,7 +3,7 @@
 # The twin of master/scheduler/records.h. Only ever add to it.
 
 using Cxx = import "/capnp/c++.capnp";
-using Vocabulary = import "/common/wire/vocabulary.capnp";
+using Model = import "/common/protocol/model.capnp";
 
 $Cxx.namespace("allot::schema");
 
@@ -11,19 +11,19 @@ struct Rerun {
   task @0 :UInt64;
   nextAttempt @1 :UInt32;
   failures @2 :UInt32;
-  chargedUntil @3 :Vocabulary.Number;
+  chargedUntil @3 :Model.Number;
 }
 
 struct Prospect {
-  after @0 :Vocabulary.After;
+  after @0 :Model.After;
   job @1 :UInt64;
-  awaited @2 :List(Vocabulary.TaskRange);
-  hopeful @3 :List(Vocabulary.TaskRange);
+  awaited @2 :List(Model.TaskRange);
+  hopeful @3 :List(Model.TaskRange);
   sawFailure @4 :Bool;
 }
 
 struct OpenDependency {
-  unmet @0 :List(Vocabulary.TaskRange);
+  unmet @0 :List(Model.TaskRange);
   prospects @1 :List(Prospect);
 }
 
@@ -35,13 +35,13 @@ struct Seniority {
 
 struct Progress {
   job @0 :UInt64;
-  waiting @1 :List(Vocabulary.TaskRange);
-  held @2 :List(Vocabulary.TaskRange);
+  waiting @1 :List(Model.TaskRange);
+  held @2 :List(Model.TaskRange);
   reruns @3 :List(Rerun);
   completed @4 :UInt32;
   failed @5 :UInt32;
   cancelled @6 :UInt32;
-  firstStarted @7 :Vocabulary.Number;
+  firstStarted @7 :Model.Number;
   dependencies @8 :List(OpenDependency);
   seniority @9 :Seniority;
   offset @10 :UInt32;

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "common/vocabulary/job.h"
-#include "common/vocabulary/run.h"
+#include "common/model/job.h"
+#include "common/model/run.h"
 
 // What the scheduler needs back after a restart, besides its jobs and runs.
 namespace allot {

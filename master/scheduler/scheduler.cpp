@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/vocabulary/try.h"
+#include "common/model/try.h"
 #include "master/scheduler/explain.h"
 #include "master/scheduler/listings.h"
 #include "master/scheduler/matchmaker.h"

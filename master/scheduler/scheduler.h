@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "common/model/views.h"
+#include "common/model/workload.h"
 #include "common/site/site.h"
-#include "common/vocabulary/views.h"
-#include "common/vocabulary/workload.h"
 #include "master/scheduler/records.h"
 
 namespace allot {

@@ -8,13 +8,13 @@
 #include <cstdio>
 #include <map>
 
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/csv.h"
 #include "common/text/json.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 #include "master/simulate/replay.h"
 #include "master/simulate/report.h"
 

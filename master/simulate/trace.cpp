@@ -9,10 +9,10 @@
 
 #include <zlib.h>
 
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "common/model/error.h"
 #include "common/swf/legend.h"
-#include "common/vocabulary/error.h"
 
 namespace allot {
 

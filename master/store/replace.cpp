@@ -3,10 +3,10 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "common/model/try.h"
 #include "common/system/draft.h"
 #include "common/system/host.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -6,11 +6,11 @@
 #include <filesystem>
 #include <limits>
 
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 #include "master/store/store.h"
 
 namespace allot {

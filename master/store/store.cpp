@@ -12,9 +12,9 @@
 #include <rocksdb/table.h>
 #include <rocksdb/utilities/write_batch_with_index.h>
 
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/log.h"
-#include "common/vocabulary/try.h"
 #include "master/store/seal.h"
 
 namespace allot {

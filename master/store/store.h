@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "common/vocabulary/error.h"
+#include "common/model/error.h"
 #include "master/store/format.h"
 #include "master/store/tables.h"
 

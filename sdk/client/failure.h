@@ -2,7 +2,7 @@
 
 #include <allot/client.h>
 
-#include "common/vocabulary/error.h"
+#include "common/model/error.h"
 
 namespace allot {
 

@@ -4,9 +4,9 @@
 
 #include "client/library/context.h"
 #include "client/library/submission.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

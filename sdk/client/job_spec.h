@@ -2,7 +2,7 @@
 
 #include <allot/client.h>
 
-#include "common/vocabulary/job.h"
+#include "common/model/job.h"
 
 namespace allot {
 

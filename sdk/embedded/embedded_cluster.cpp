@@ -6,7 +6,7 @@
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/process.h"
-#include "master/server/shell/daemon.h"
+#include "master/daemon/daemon.h"
 #include "sdk/client/failure.h"
 #include "sdk/embedded/daemon_thread.h"
 #include "worker/daemon/daemon.h"

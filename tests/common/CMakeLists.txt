@@ -1,4 +1,4 @@
-allot_tests(vocabulary_tests FOLDERS site text vocabulary LINK allot_vocabulary)
+allot_tests(model_tests FOLDERS model site text LINK allot_model)
 
 file(GLOB suites CONFIGURE_DEPENDS "*/CMakeLists.txt")
 foreach(suite IN LISTS suites)

@@ -4,7 +4,7 @@
 
 #include <gmock/gmock.h>
 
-#include "common/vocabulary/error.h"
+#include "common/model/error.h"
 
 namespace allot {
 

@@ -1,4 +1,4 @@
 add_subdirectory(scheduler)
-add_subdirectory(server)
+add_subdirectory(core)
 add_subdirectory(simulate)
 add_subdirectory(store)

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "common/link/keys.h"
-#include "master/server/core/host.h"
+#include "master/core/host.h"
 
 namespace allot {
 

@@ -5,7 +5,7 @@ target_compile_options(fake_nvml PRIVATE -fno-sanitize=all)  # like the real one
 set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SOVERSION 1
                       LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/fakes")
 
-allot_tests(worker_tests FOLDERS core hardware host job protocol LINK allot_worker allot_supervisor)
+allot_tests(worker_tests FOLDERS core hardware host launch protocol LINK allot_worker allot_supervisor)
 target_compile_definitions(worker_tests PRIVATE FAKE_NVML="$<TARGET_FILE:fake_nvml>")
 add_dependencies(worker_tests fake_nvml)
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "common/protocol/codec.h"
 #include "common/system/files.h"
-#include "common/wire/codec.h"
 #include "worker/protocol/ledger.h"
 
 namespace allot::worker {

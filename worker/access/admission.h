@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/vocabulary/job.h"
+#include "common/model/job.h"
 #include "worker/protocol/state_directory.h"
 
 namespace allot::worker {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/overloaded.h"
+#include "common/model/limits.h"
+#include "common/model/overloaded.h"
 
 namespace allot::worker {
 namespace {

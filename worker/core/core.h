@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/wire/channel.h"
+#include "common/protocol/channel.h"
 #include "worker/core/effects.h"
 #include "worker/core/slot.h"
 #include "worker/core/stay.h"

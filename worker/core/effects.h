@@ -3,7 +3,7 @@
 #include <string>
 #include <variant>
 
-#include "common/wire/link.h"
+#include "common/protocol/link.h"
 #include "worker/protocol/messages.h"
 
 // What the worker's core asks of its shell, to be done in order.

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/vocabulary/node.h"
+#include "common/model/node.h"
 #include "worker/protocol/cpu_set.h"
 #include "worker/protocol/messages.h"
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "common/vocabulary/time.h"
+#include "common/model/time.h"
 
 namespace allot::worker {
 

@@ -1,8 +1,8 @@
 #include "common/local/frame_socket.h"
+#include "common/model/try.h"
+#include "common/protocol/codec.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
-#include "common/vocabulary/try.h"
-#include "common/wire/codec.h"
 #include "worker/daemon/daemon.h"
 #include "worker/daemon/master_link.h"
 

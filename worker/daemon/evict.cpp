@@ -1,8 +1,8 @@
 #include <csignal>
 
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
-#include "common/vocabulary/try.h"
 #include "worker/daemon/daemon.h"
 #include "worker/daemon/supervisors.h"
 

@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
+#include "common/model/try.h"
+#include "common/protocol/codec.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
-#include "common/vocabulary/try.h"
-#include "common/wire/codec.h"
 
 namespace allot::worker {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "common/link/uplink.h"
-#include "common/wire/link.h"
+#include "common/protocol/link.h"
 #include "worker/protocol/records.h"
 #include "worker/protocol/state_directory.h"
 

@@ -2,12 +2,12 @@
 
 #include <map>
 
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::worker {
 

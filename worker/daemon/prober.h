@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
+#include "common/protocol/checkup.h"
 #include "common/system/children.h"
-#include "common/wire/checkup.h"
 
 namespace allot::worker {
 

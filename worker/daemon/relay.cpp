@@ -1,7 +1,7 @@
 #include "worker/daemon/relay.h"
 
+#include "common/protocol/codec.h"
 #include "common/system/log.h"
-#include "common/wire/codec.h"
 
 namespace allot::worker {
 

@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <csignal>
 
+#include "common/model/try.h"
+#include "common/protocol/codec.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
-#include "common/wire/codec.h"
 #include "worker/host/process_tree.h"
 
 namespace allot::worker {

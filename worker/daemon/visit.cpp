@@ -3,11 +3,11 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 #include "worker/daemon/daemon.h"
 
 namespace allot::worker {

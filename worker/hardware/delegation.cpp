@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/log.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 #include "worker/hardware/host_facts.h"
 
 namespace allot::worker {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "common/vocabulary/node.h"
+#include "common/model/node.h"
 
 // `root` leads every path that is read, and is empty outside tests.
 namespace allot::worker {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <initializer_list>
 
+#include "common/model/limits.h"
 #include "common/text/units.h"
-#include "common/vocabulary/limits.h"
 
 namespace allot::worker {
 namespace {

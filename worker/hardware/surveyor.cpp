@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
-#include "common/vocabulary/try.h"
 #include "worker/hardware/host_facts.h"
 #include "worker/hardware/outer_job.h"
 #include "worker/host/device_fence.h"

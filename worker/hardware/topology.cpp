@@ -7,9 +7,9 @@
 
 #include <hwloc.h>
 
+#include "common/model/try.h"
 #include "common/system/fd.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::worker {
 namespace {

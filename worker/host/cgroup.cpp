@@ -6,9 +6,9 @@
 
 #include <charconv>
 
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::worker {
 namespace {

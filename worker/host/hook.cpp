@@ -7,9 +7,9 @@
 #include <algorithm>
 #include <array>
 
+#include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::worker {
 

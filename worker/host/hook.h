@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "common/model/resources.h"
 #include "common/system/process.h"
-#include "common/vocabulary/resources.h"
 
 namespace allot::worker {
 

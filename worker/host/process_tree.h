@@ -9,7 +9,7 @@
 #include <unordered_set>
 #include <vector>
 
-#include "common/vocabulary/time.h"
+#include "common/model/time.h"
 
 namespace allot::worker {
 

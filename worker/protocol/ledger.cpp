@@ -7,11 +7,11 @@
 #include <array>
 #include <cstring>
 
+#include "common/model/try.h"
+#include "common/protocol/codec.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
-#include "common/wire/codec.h"
 
 namespace allot::worker {
 namespace {

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "common/wire/link.h"
+#include "common/protocol/link.h"
 #include "worker/protocol/records.h"
 
 // What a worker and its supervisors say to each other.

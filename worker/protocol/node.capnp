@@ -3,8 +3,8 @@
 # The twin of records.h and messages.h. Supervisors and ledgers outlive an upgrade, so only ever add to it.
 
 using Cxx = import "/capnp/c++.capnp";
-using Link = import "/common/wire/link.capnp";
-using Vocabulary = import "/common/wire/vocabulary.capnp";
+using Link = import "/common/protocol/link.capnp";
+using Model = import "/common/protocol/model.capnp";
 
 $Cxx.namespace("allot::worker::schema");
 
@@ -19,11 +19,11 @@ struct NodeFault {
 
 struct RunRecord {
   page @0 :UInt32;
-  run @1 :Vocabulary.RunId;
+  run @1 :Model.RunId;
   owner @2 :UInt32;
-  held @3 :Vocabulary.Resources;
+  held @3 :Model.Resources;
   memoryLimited @4 :Bool;
-  cards @5 :List(Vocabulary.GpuShare);
+  cards @5 :List(Model.GpuShare);
   cpus @6 :CpuSet;
   cgroup @7 :Data;
   supervisor @8 :Data;
@@ -46,8 +46,8 @@ struct Membership {
 }
 
 struct LoginPolicy {
-  nodeLogin @0 :Vocabulary.NodeLogin;
-  admins @1 :Vocabulary.People;
+  nodeLogin @0 :Model.NodeLogin;
+  admins @1 :Model.People;
 }
 
 struct Device {
@@ -62,13 +62,13 @@ struct Assignment {
   cluster @3 :Data;
   scratchDirectory @4 :Data;
   killGrace @5 :Int64;
-  hooks @6 :Vocabulary.Hooks;
-  gpuVariables @7 :List(Vocabulary.Label);
+  hooks @6 :Model.Hooks;
+  gpuVariables @7 :List(Model.Label);
   deniedDevices @8 :List(Device);
 }
 
 struct GpuUse {
-  run @0 :Vocabulary.RunId;
+  run @0 :Model.RunId;
   busy @1 :Int64;
   memory @2 :Int64;
 }

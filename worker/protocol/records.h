@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/wire/link.h"
+#include "common/protocol/link.h"
 #include "worker/protocol/cpu_set.h"
 
 // What a node keeps on its disk.

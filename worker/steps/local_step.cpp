@@ -8,8 +8,8 @@
 #include <csignal>
 #include <utility>
 
-#include "common/vocabulary/try.h"
-#include "common/wire/codec.h"
+#include "common/model/try.h"
+#include "common/protocol/codec.h"
 #include "worker/host/process_tree.h"
 
 namespace allot::worker {

@@ -6,10 +6,10 @@
 #include <array>
 #include <utility>
 
+#include "common/model/try.h"
+#include "common/protocol/codec.h"
 #include "common/steps/ranks.h"
 #include "common/system/process.h"
-#include "common/vocabulary/try.h"
-#include "common/wire/codec.h"
 #include "worker/steps/streams.h"
 
 namespace allot::worker {

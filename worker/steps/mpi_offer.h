@@ -11,7 +11,7 @@
 #include "common/local/frame_socket.h"
 #include "common/steps/messages.h"
 #include "common/system/event_loop.h"
-#include "worker/job/enclosure.h"
+#include "worker/launch/enclosure.h"
 
 namespace allot::worker {
 

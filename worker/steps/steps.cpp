@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/wire/codec.h"
+#include "common/protocol/codec.h"
 #include "worker/steps/local_step.h"
 
 namespace allot::worker {

@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "common/system/event_loop.h"
-#include "worker/job/enclosure.h"
+#include "worker/launch/enclosure.h"
 
 namespace allot::worker {
 

@@ -10,7 +10,7 @@
 #include <tuple>
 #include <utility>
 
-#include "common/vocabulary/try.h"
+#include "common/model/try.h"
 
 namespace allot::worker {
 namespace {

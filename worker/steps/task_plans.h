@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "common/steps/messages.h"
-#include "worker/job/enclosure.h"
+#include "worker/launch/enclosure.h"
 
 namespace allot::worker {
 

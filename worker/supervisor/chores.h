@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "worker/job/enclosure.h"
+#include "worker/launch/enclosure.h"
 #include "worker/supervisor/errand.h"
 
 namespace allot::worker {

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "worker/job/launcher.h"
+#include "worker/launch/launcher.h"
 
 namespace allot::worker {
 

@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "common/model/try.h"
 #include "common/system/log.h"
-#include "common/vocabulary/try.h"
 #include "worker/supervisor/probe.h"
 #include "worker/supervisor/supervisor.h"
 #include "worker/supervisor/sweep.h"

@@ -5,11 +5,11 @@
 
 #include <cerrno>
 
+#include "common/model/try.h"
+#include "common/protocol/checkup.h"
+#include "common/protocol/codec.h"
 #include "common/system/files.h"
-#include "common/vocabulary/try.h"
-#include "common/wire/checkup.h"
-#include "common/wire/codec.h"
-#include "worker/job/identity.h"
+#include "worker/launch/identity.h"
 
 namespace allot::worker {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/vocabulary/error.h"
+#include "common/model/error.h"
 
 namespace allot::worker {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <csignal>
 
+#include "common/model/try.h"
 #include "common/system/log.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::worker {
 namespace {

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "common/system/event_loop.h"
-#include "worker/job/enclosure.h"
+#include "worker/launch/enclosure.h"
 #include "worker/protocol/ledger.h"
 #include "worker/steps/steps.h"
 #include "worker/supervisor/chores.h"

@@ -5,9 +5,9 @@
 
 #include <csignal>
 
+#include "common/model/overloaded.h"
+#include "common/protocol/codec.h"
 #include "common/system/log.h"
-#include "common/vocabulary/overloaded.h"
-#include "common/wire/codec.h"
 #include "worker/protocol/state_directory.h"
 
 namespace allot::worker {

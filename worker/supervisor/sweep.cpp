@@ -13,7 +13,7 @@
 #include "worker/host/cgroup.h"
 #include "worker/host/process_tree.h"
 #include "worker/host/remove_tree.h"
-#include "worker/job/workspace.h"
+#include "worker/launch/workspace.h"
 
 namespace allot::worker {
 namespace {

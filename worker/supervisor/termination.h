@@ -3,7 +3,7 @@
 #include <optional>
 #include <unordered_set>
 
-#include "worker/job/confinement.h"
+#include "worker/launch/confinement.h"
 
 namespace allot::worker {
 

@@ -6,11 +6,11 @@
 #include "client/commands/json_values.h"
 #include "client/library/accounting.h"
 #include "client/output/json_array.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

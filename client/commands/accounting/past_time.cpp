@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <string>
 
+#include "common/model/try.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

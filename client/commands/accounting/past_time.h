@@ -3,8 +3,8 @@
 #include <optional>
 #include <string_view>
 
-#include "common/vocabulary/error.h"
-#include "common/vocabulary/time.h"
+#include "common/model/error.h"
+#include "common/model/time.h"
 
 namespace allot {
 

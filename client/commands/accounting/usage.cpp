@@ -6,11 +6,11 @@
 #include "client/commands/entries.h"
 #include "client/library/accounting.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

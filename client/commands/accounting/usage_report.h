@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/wire/accounting.h"
+#include "common/protocol/accounting.h"
 
 // Usage as a table, as JSON and as CSV.
 namespace allot {

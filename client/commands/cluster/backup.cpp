@@ -7,10 +7,10 @@
 #include "client/commands/entries.h"
 #include "client/library/client.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/system/draft.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

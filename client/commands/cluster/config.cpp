@@ -3,8 +3,8 @@
 #include "client/library/client.h"
 #include "client/output/console.h"
 #include "client/output/editor.h"
+#include "common/model/try.h"
 #include "common/site/site.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -3,11 +3,11 @@
 #include "client/library/client.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -1,7 +1,7 @@
 #include "client/commands/cluster/node_names.h"
 #include "client/commands/entries.h"
 #include "client/library/client.h"
-#include "common/vocabulary/try.h"
+#include "common/model/try.h"
 
 namespace allot {
 namespace {

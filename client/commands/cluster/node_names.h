@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/vocabulary/error.h"
+#include "common/model/error.h"
 
 namespace allot {
 

@@ -8,10 +8,10 @@
 #include "client/library/client.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
+#include "common/model/selector.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/selector.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

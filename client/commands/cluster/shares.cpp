@@ -5,7 +5,7 @@
 #include "client/library/client.h"
 #include "client/output/json_array.h"
 #include "client/output/share_tree.h"
-#include "common/vocabulary/try.h"
+#include "common/model/try.h"
 
 namespace allot {
 namespace {

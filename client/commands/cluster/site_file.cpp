@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "client/output/table.h"
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/site/site.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 

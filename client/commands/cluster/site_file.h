@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/wire/api.h"
+#include "common/protocol/api.h"
 
 namespace allot {
 

@@ -10,12 +10,12 @@
 #include "client/commands/daemons/launcher.h"
 #include "client/library/context.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/system/daemon.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/process.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

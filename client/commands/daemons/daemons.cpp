@@ -3,12 +3,12 @@
 #include <csignal>
 
 #include "client/library/local_nodes.h"
+#include "common/model/try.h"
 #include "common/system/daemon.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/process.h"
 #include "common/text/host_list.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -1,6 +1,6 @@
 #include "client/commands/daemons/launcher.h"
 #include "client/commands/entries.h"
-#include "common/vocabulary/try.h"
+#include "common/model/try.h"
 
 namespace allot {
 namespace {

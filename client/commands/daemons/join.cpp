@@ -4,12 +4,12 @@
 #include "client/commands/entries.h"
 #include "client/library/client.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -6,9 +6,9 @@
 #include "client/commands/entries.h"
 #include "client/library/local_nodes.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

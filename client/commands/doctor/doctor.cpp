@@ -8,11 +8,11 @@
 #include "client/commands/json_values.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::doctor {
 namespace {

@@ -7,12 +7,12 @@
 #include <csignal>
 
 #include "client/library/client.h"
+#include "common/model/try.h"
 #include "common/site/site.h"
 #include "common/system/event_loop.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::doctor {
 namespace {

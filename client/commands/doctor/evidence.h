@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "common/local/cluster_directory.h"
-#include "common/vocabulary/views.h"
-#include "common/wire/checkup.h"
+#include "common/model/views.h"
+#include "common/protocol/checkup.h"
 
 namespace allot::doctor {
 

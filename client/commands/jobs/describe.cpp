@@ -8,10 +8,10 @@
 #include "client/options/option.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
+#include "common/model/selector.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/selector.h"
 
 namespace allot {
 namespace {

@@ -2,8 +2,8 @@
 #include "client/commands/jobs/job_refs.h"
 #include "client/commands/jobs/request_options.h"
 #include "client/library/jobs.h"
+#include "common/model/try.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

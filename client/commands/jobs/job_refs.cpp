@@ -1,8 +1,8 @@
 #include "client/commands/jobs/job_refs.h"
 
 #include "client/options/command.h"
+#include "common/model/try.h"
 #include "common/text/scanner.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

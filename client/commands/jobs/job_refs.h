@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/vocabulary/array.h"
+#include "common/model/array.h"
 
 namespace allot {
 

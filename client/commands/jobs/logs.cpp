@@ -11,8 +11,8 @@
 #include "client/library/jobs.h"
 #include "client/library/task_rows.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -7,14 +7,14 @@
 #include "client/commands/jobs/job_refs.h"
 #include "client/library/context.h"
 #include "client/library/submission.h"
+#include "common/model/limits.h"
+#include "common/model/selector.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/selector.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "client/options/option.h"
-#include "common/vocabulary/job.h"
+#include "common/model/job.h"
 
 namespace allot {
 

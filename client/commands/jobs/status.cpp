@@ -8,12 +8,12 @@
 #include "client/library/jobs.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
+#include "common/model/try.h"
+#include "common/protocol/unknown_job.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
-#include "common/wire/unknown_job.h"
 
 namespace allot {
 namespace {

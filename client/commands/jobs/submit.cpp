@@ -11,9 +11,9 @@
 #include "client/library/jobs.h"
 #include "client/library/submission.h"
 #include "client/output/json_array.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -1,7 +1,7 @@
 #include "client/commands/entries.h"
 #include "client/commands/jobs/job_refs.h"
 #include "client/commands/jobs/watch.h"
-#include "common/vocabulary/try.h"
+#include "common/model/try.h"
 
 namespace allot {
 namespace {

@@ -6,7 +6,7 @@
 #include "client/commands/jobs/describe.h"
 #include "client/library/jobs.h"
 #include "client/output/table.h"
-#include "common/vocabulary/try.h"
+#include "common/model/try.h"
 
 namespace allot {
 namespace {

@@ -3,10 +3,10 @@
 #include "client/commands/jobs/job_refs.h"
 #include "client/library/client.h"
 #include "client/output/json_array.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

@@ -1,10 +1,10 @@
 #include "client/commands/entries.h"
 #include "client/library/client.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/address.h"
 #include "common/text/json.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 namespace {

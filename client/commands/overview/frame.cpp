@@ -8,10 +8,10 @@
 
 #include "client/output/share_tree.h"
 #include "client/output/table.h"
+#include "common/model/sums.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/sums.h"
 
 namespace allot::top {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/wire/overview.h"
+#include "common/protocol/overview.h"
 
 // What `allot top` draws.
 namespace allot::top {

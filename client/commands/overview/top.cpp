@@ -4,9 +4,9 @@
 #include "client/commands/overview/screen.h"
 #include "client/library/client.h"
 #include "client/output/console.h"
+#include "common/model/sums.h"
+#include "common/model/try.h"
 #include "common/text/units.h"
-#include "common/vocabulary/sums.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::top {
 namespace {

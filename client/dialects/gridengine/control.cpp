@@ -6,8 +6,8 @@
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/posix_batch.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::gridengine {
 namespace {

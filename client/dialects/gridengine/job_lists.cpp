@@ -4,10 +4,10 @@
 
 #include "client/dialects/posix_batch.h"
 #include "client/library/jobs.h"
+#include "common/model/try.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::gridengine {
 

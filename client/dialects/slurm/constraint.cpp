@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "client/dialects/slurm/values.h"
+#include "common/model/limits.h"
+#include "common/model/selector.h"
+#include "common/model/try.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/selector.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 namespace {

@@ -4,12 +4,12 @@
 #include <array>
 #include <numeric>
 
+#include "common/model/limits.h"
+#include "common/model/selector.h"
+#include "common/model/try.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/selector.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "client/dialects/slurm/constraint.h"
 #include "client/dialects/slurm/values.h"
-#include "common/vocabulary/demand.h"
+#include "common/model/demand.h"
 
 namespace allot::slurm {
 

@@ -6,13 +6,13 @@
 #include <limits>
 #include <set>
 
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/host_list.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "client/options/option.h"
-#include "common/vocabulary/job.h"
+#include "common/model/job.h"
 
 // Values as Slurm's users write them.
 namespace allot::slurm {

@@ -7,9 +7,9 @@
 #include "client/dialects/torque/job_ids.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::torque {
 namespace {

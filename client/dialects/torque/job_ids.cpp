@@ -1,10 +1,10 @@
 #include "client/dialects/torque/job_ids.h"
 
 #include "client/dialects/posix_batch.h"
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::torque {
 

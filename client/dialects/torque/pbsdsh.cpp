@@ -4,9 +4,9 @@
 #include "client/output/console.h"
 #include "client/steps/foreground.h"
 #include "client/steps/step.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::torque {
 namespace {

@@ -22,9 +22,9 @@
 
 #include <toml++/toml.h>
 
+#include "common/model/try.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot {
 

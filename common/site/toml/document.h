@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/vocabulary/error.h"
+#include "common/model/error.h"
 
 // TOML as a small tree of our own, so that only this folder pays for compiling toml++.
 namespace allot {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/vocabulary/demand.h"
+#include "common/model/demand.h"
 #include "master/scheduler/nodes/inventory.h"
 
 // Whether a part's tasks fit on one node. Matching, refusals and `allot why` all ask here.

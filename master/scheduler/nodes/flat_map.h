@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/vocabulary/error.h"
+#include "common/model/error.h"
 
 namespace allot::scheduling {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/vocabulary/run.h"
+#include "common/model/run.h"
 #include "master/scheduler/nodes/bit_set.h"
 
 namespace allot::scheduling {

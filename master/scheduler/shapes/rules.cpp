@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 #include "master/scheduler/shapes/queue_limits.h"
 #include "master/scheduler/shapes/refusal.h"
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "common/vocabulary/time.h"
+#include "common/model/time.h"
 
 namespace allot::scheduling {
 

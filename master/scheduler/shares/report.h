@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "common/vocabulary/views.h"
+#include "common/model/views.h"
 #include "master/scheduler/shares/share_tree.h"
 
 namespace allot::scheduling {

@@ -6,8 +6,8 @@
 #include "client/dialects/dialect.h"
 #include "client/library/submission.h"
 #include "client/options/parser.h"
+#include "common/protocol/codec.h"
 #include "common/text/strings.h"
-#include "common/wire/codec.h"
 
 namespace allot {
 namespace {

@@ -9,8 +9,8 @@
 #include <gtest/gtest.h>
 
 #include "client/library/client.h"
+#include "common/protocol/codec.h"
 #include "common/system/process.h"
-#include "common/wire/codec.h"
 
 namespace allot {
 

@@ -4,7 +4,7 @@
 
 #include <gmock/gmock.h>
 
-#include "common/wire/codec.h"
+#include "common/protocol/codec.h"
 
 namespace allot {
 namespace {

@@ -1,13 +1,13 @@
-#include "common/wire/codec.h"
+#include "common/protocol/codec.h"
 
 #include <array>
 #include <random>
 
 #include <gmock/gmock.h>
 
-#include "common/wire/api.h"
-#include "common/wire/channel.h"
-#include "common/wire/link.h"
+#include "common/protocol/api.h"
+#include "common/protocol/channel.h"
+#include "common/protocol/link.h"
 
 namespace allot {
 namespace {

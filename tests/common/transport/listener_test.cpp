@@ -2,13 +2,13 @@
 
 #include <gmock/gmock.h>
 
+#include "common/model/limits.h"
+#include "common/protocol/api.h"
+#include "common/protocol/codec.h"
 #include "common/system/daemon.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/process.h"
-#include "common/vocabulary/limits.h"
-#include "common/wire/api.h"
-#include "common/wire/codec.h"
 #include "tests/support/temporary_directory.h"
 
 namespace allot {

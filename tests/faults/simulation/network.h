@@ -5,7 +5,7 @@
 #include <string>
 #include <variant>
 
-#include "common/wire/link.h"
+#include "common/protocol/link.h"
 #include "tests/faults/simulation/storm.h"
 
 namespace allot::faults {

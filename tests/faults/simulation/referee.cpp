@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "common/wire/codec.h"
+#include "common/protocol/codec.h"
 
 namespace allot::faults {
 

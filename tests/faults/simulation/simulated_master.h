@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "master/server/requests/master.h"
+#include "master/handlers/master.h"
 #include "tests/faults/simulation/disk.h"
 #include "tests/faults/simulation/network.h"
 #include "tests/faults/simulation/referee.h"

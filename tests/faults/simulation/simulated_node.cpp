@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/vocabulary/overloaded.h"
+#include "common/model/overloaded.h"
 
 namespace allot::faults {
 

@@ -7,7 +7,7 @@
 
 #include <fmt/core.h>
 
-#include "common/vocabulary/time.h"
+#include "common/model/time.h"
 #include "tests/common/dice.h"
 
 namespace allot::faults {

@@ -1,6 +1,6 @@
 #include "tests/faults/simulation/terminals.h"
 
-#include "common/wire/codec.h"
+#include "common/protocol/codec.h"
 
 namespace allot::faults {
 

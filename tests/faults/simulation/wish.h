@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "common/wire/api.h"
+#include "common/protocol/api.h"
 #include "tests/faults/simulation/storm.h"
 
 namespace allot::faults {

@@ -6,9 +6,9 @@
 
 #include "client/commands/jobs/describe.h"
 #include "client/dialects/dialect.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 #include "tests/fuzz/client/fuzzers.h"
 
 namespace allot::fuzz {

@@ -7,8 +7,8 @@
 #include "client/dialects/gridengine/qconf/share_tree.h"
 #include "client/dialects/gridengine/qconf/site_text.h"
 #include "client/dialects/slurm/submit/task_wrappers.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 #include "tests/fuzz/client/fuzzers.h"
 
 namespace allot::fuzz {

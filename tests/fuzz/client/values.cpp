@@ -16,12 +16,12 @@
 #include "client/dialects/slurm/values.h"
 #include "client/dialects/torque/job_ids.h"
 #include "client/dialects/torque/submit/node_requests.h"
+#include "common/model/selector.h"
+#include "common/model/try.h"
 #include "common/text/host_list.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/selector.h"
-#include "common/vocabulary/try.h"
 #include "tests/fuzz/client/fuzzers.h"
 
 namespace allot::fuzz {

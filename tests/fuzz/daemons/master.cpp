@@ -1,9 +1,9 @@
 // The master's core with two nodes and some jobs, under any series of requests and reports.
 
-#include "master/server/requests/master.h"
+#include "master/handlers/master.h"
 
-#include "common/wire/channel.h"
-#include "common/wire/codec.h"
+#include "common/protocol/channel.h"
+#include "common/protocol/codec.h"
 #include "tests/fuzz/daemons/fuzzers.h"
 #include "tests/fuzz/daemons/messages.h"
 #include "tests/fuzz/daemons/reel.h"

@@ -1,6 +1,6 @@
 #include "tests/fuzz/daemons/messages.h"
 
-#include "common/wire/codec.h"
+#include "common/protocol/codec.h"
 
 namespace allot::fuzz {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/wire/link.h"
+#include "common/protocol/link.h"
 
 // Messages that mean something in the clusters of master.cpp and worker.cpp, with their optional members set. Each list
 // also has a blank one of every kind, so that a new kind is fuzzed before anyone thinks of it.

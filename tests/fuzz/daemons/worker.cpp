@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "common/vocabulary/overloaded.h"
-#include "common/wire/codec.h"
+#include "common/model/overloaded.h"
+#include "common/protocol/codec.h"
 #include "tests/fuzz/daemons/fuzzers.h"
 #include "tests/fuzz/daemons/messages.h"
 #include "tests/fuzz/daemons/reel.h"

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/vocabulary/error.h"
+#include "common/model/error.h"
 
 // A fuzzer is a group of parsers, one of which is picked by the first byte of its input.
 namespace allot::fuzz {

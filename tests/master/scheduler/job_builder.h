@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "common/model/job.h"
 #include "common/text/units.h"
-#include "common/vocabulary/job.h"
 
 namespace allot::test {
 

@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "common/local/frame_socket.h"
+#include "common/model/overloaded.h"
+#include "common/protocol/codec.h"
 #include "common/steps/ranks.h"
-#include "common/vocabulary/overloaded.h"
-#include "common/wire/codec.h"
 #include "worker/steps/pmi/forwarder.h"
 #include "worker/steps/pmi/pmi1.h"
 #include "worker/steps/pmi/pmix_host.h"

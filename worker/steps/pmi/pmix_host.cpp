@@ -9,11 +9,11 @@
 #include <pmix.h>
 #include <pmix_server.h>
 
+#include "common/model/try.h"
 #include "common/steps/ranks.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::pmi {
 namespace {

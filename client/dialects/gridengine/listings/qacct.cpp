@@ -9,10 +9,10 @@
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "client/output/table.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::gridengine {
 namespace {

@@ -9,8 +9,8 @@
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "client/output/xml.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::gridengine {
 namespace {

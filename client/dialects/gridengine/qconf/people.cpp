@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "client/dialects/gridengine/qconf/records.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::gridengine {
 namespace {

@@ -8,9 +8,9 @@
 #include "client/dialects/gridengine/qconf/settings.h"
 #include "client/dialects/gridengine/qconf/share_tree.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::gridengine {
 namespace {

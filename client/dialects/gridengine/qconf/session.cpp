@@ -6,11 +6,11 @@
 #include "client/output/console.h"
 #include "client/output/editor.h"
 #include "client/output/share_tree.h"
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::gridengine {
 

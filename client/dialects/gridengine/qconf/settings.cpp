@@ -6,10 +6,10 @@
 #include "client/dialects/gridengine/qconf/records.h"
 #include "client/dialects/gridengine/submit/resources.h"
 #include "client/dialects/posix_batch.h"
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::gridengine {
 namespace {

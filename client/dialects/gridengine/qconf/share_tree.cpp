@@ -6,10 +6,10 @@
 
 #include "client/dialects/gridengine/qconf/people.h"
 #include "client/dialects/gridengine/qconf/records.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::gridengine {
 namespace {

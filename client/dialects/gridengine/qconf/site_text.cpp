@@ -4,9 +4,9 @@
 #include <map>
 
 #include "client/dialects/gridengine/qconf/toml_draft.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::gridengine {
 namespace {

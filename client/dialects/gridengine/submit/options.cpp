@@ -5,9 +5,9 @@
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/gridengine/submit/request.h"
 #include "client/dialects/posix_batch.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::gridengine {
 namespace {

@@ -4,8 +4,8 @@
 #include "client/library/jobs.h"
 #include "client/library/task_rows.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::gridengine {
 namespace {

@@ -7,11 +7,11 @@
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/posix_batch.h"
 #include "client/library/jobs.h"
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::gridengine {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "client/options/option.h"
-#include "common/vocabulary/job.h"
+#include "common/model/job.h"
 
 namespace allot::gridengine {
 

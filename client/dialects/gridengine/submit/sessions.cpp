@@ -7,10 +7,10 @@
 #include "client/library/context.h"
 #include "client/output/console.h"
 #include "client/steps/allocation.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::gridengine {
 namespace {

@@ -4,10 +4,10 @@
 
 #include "client/dialects/gridengine/submit/request.h"
 #include "client/dialects/posix_batch.h"
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::gridengine {
 namespace {

@@ -4,10 +4,10 @@
 #include <array>
 #include <charconv>
 
+#include "common/model/overloaded.h"
+#include "common/model/try.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/overloaded.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::htcondor {
 namespace {

@@ -9,7 +9,7 @@
 #include <variant>
 #include <vector>
 
-#include "common/vocabulary/error.h"
+#include "common/model/error.h"
 
 // ClassAd expressions, which submit files, constraints and output formats are written in.
 namespace allot::htcondor {

@@ -9,11 +9,11 @@
 
 #include <fmt/printf.h>
 
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::htcondor {
 namespace {

@@ -4,11 +4,11 @@
 
 #include "client/dialects/htcondor/classad/functions.h"
 #include "client/output/table.h"
+#include "common/model/overloaded.h"
+#include "common/model/try.h"
 #include "common/text/json.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/overloaded.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::htcondor {
 namespace {

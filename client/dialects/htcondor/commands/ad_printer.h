@@ -8,7 +8,7 @@
 
 #include "client/dialects/htcondor/classad/expression.h"
 #include "client/options/option.h"
-#include "common/vocabulary/time.h"
+#include "common/model/time.h"
 
 namespace allot::htcondor {
 

@@ -6,8 +6,8 @@
 #include "client/dialects/htcondor/request/event_log.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::htcondor {
 namespace {

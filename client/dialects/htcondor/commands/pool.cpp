@@ -6,9 +6,9 @@
 #include "client/dialects/htcondor/commands/job_ad.h"
 #include "client/library/client.h"
 #include "client/output/table.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::htcondor {
 namespace {

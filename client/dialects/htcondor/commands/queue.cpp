@@ -6,10 +6,10 @@
 #include "client/dialects/htcondor/commands/restriction.h"
 #include "client/library/jobs.h"
 #include "client/output/table.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::htcondor {
 namespace {

@@ -10,7 +10,7 @@
 
 #include "client/library/client.h"
 #include "client/library/task_rows.h"
-#include "common/wire/api.h"
+#include "common/protocol/api.h"
 
 namespace allot::htcondor {
 

@@ -8,11 +8,11 @@
 #include "client/dialects/htcondor/request/proc.h"
 #include "client/options/help.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::htcondor {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/vocabulary/error.h"
-#include "common/vocabulary/ids.h"
+#include "common/model/error.h"
+#include "common/model/ids.h"
 
 // A cluster has no id until it is accepted, and the procs of an array share one request. So these macros expand to
 // control characters, which no submit file may contain, and are filled in later.

@@ -4,12 +4,12 @@
 
 #include "client/dialects/htcondor/classad/functions.h"
 #include "client/dialects/htcondor/description/holes.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::htcondor {
 namespace {

@@ -13,13 +13,13 @@
 
 #include "client/dialects/htcondor/description/holes.h"
 #include "client/dialects/htcondor/description/macros.h"
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/process.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::htcondor {
 namespace {

@@ -4,11 +4,11 @@
 #include <vector>
 
 #include "client/dialects/htcondor/description/holes.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::htcondor {
 namespace {

@@ -1,9 +1,9 @@
 #include "client/dialects/htcondor/request/arguments.h"
 
 #include "client/dialects/htcondor/description/holes.h"
+#include "common/model/try.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::htcondor {
 namespace {

@@ -3,9 +3,9 @@
 #include "client/dialects/htcondor/description/holes.h"
 #include "client/dialects/htcondor/request/arguments.h"
 #include "client/dialects/htcondor/request/proc.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 // The commands of a submit file. They are applied in this order, so a later one can refer to RequestCpus and the like.
 // The names of an honoured row must all mean one command, since only one of them is applied.

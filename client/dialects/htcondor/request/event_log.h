@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/vocabulary/job.h"
+#include "common/model/job.h"
 
 // The job event log. Nodes write what happens to a running job, and the commands write what they do to one that waits.
 namespace allot::htcondor {

@@ -8,13 +8,13 @@
 #include "client/dialects/htcondor/description/holes.h"
 #include "client/dialects/htcondor/request/event_log.h"
 #include "client/dialects/htcondor/request/requirements.h"
+#include "common/model/limits.h"
+#include "common/model/selector.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/selector.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::htcondor {
 namespace {

@@ -7,7 +7,7 @@
 #include "client/dialects/htcondor/description/macros.h"
 #include "client/dialects/htcondor/request/starter.h"
 #include "client/options/option.h"
-#include "common/vocabulary/job.h"
+#include "common/model/job.h"
 
 namespace allot::htcondor {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "client/dialects/htcondor/classad/expression.h"
-#include "common/vocabulary/time.h"
+#include "common/model/time.h"
 
 // The expressions that HTCondor's daemons would evaluate later, in allot's terms.
 namespace allot::htcondor {

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "client/options/option.h"
-#include "common/vocabulary/launch.h"
+#include "common/model/launch.h"
 
 namespace allot::htcondor {
 

@@ -6,9 +6,9 @@
 #include "client/dialects/lsf/commands/job_filter.h"
 #include "client/dialects/lsf/request/values.h"
 #include "client/library/jobs.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::lsf {
 namespace {

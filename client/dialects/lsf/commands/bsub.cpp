@@ -9,9 +9,9 @@
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "client/steps/allocation.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::lsf {
 namespace {

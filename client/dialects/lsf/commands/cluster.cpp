@@ -8,10 +8,10 @@
 #include "client/dialects/lsf/request/values.h"
 #include "client/library/jobs.h"
 #include "client/library/task_rows.h"
+#include "common/model/try.h"
 #include "common/site/site.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::lsf {
 namespace {

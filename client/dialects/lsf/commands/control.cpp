@@ -7,9 +7,9 @@
 #include "client/dialects/lsf/request/values.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::lsf {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "client/dialects/lsf/request/values.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::lsf {
 

@@ -5,9 +5,9 @@
 #include "client/dialects/delimited.h"
 #include "client/dialects/lsf/request/formula.h"
 #include "client/options/command.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::lsf {
 

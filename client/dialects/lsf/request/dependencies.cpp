@@ -7,11 +7,11 @@
 #include "client/dialects/lsf/request/formula.h"
 #include "client/dialects/lsf/request/values.h"
 #include "client/library/jobs.h"
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::lsf {
 namespace {

@@ -1,9 +1,9 @@
 #include "client/dialects/lsf/request/formula.h"
 
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::lsf {
 namespace {

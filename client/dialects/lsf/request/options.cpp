@@ -3,11 +3,11 @@
 #include "client/dialects/lsf/request/request.h"
 #include "client/dialects/lsf/request/selection.h"
 #include "client/dialects/lsf/request/values.h"
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::lsf {
 namespace {

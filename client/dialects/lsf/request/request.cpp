@@ -9,12 +9,12 @@
 #include "client/dialects/lsf/request/formula.h"
 #include "client/dialects/lsf/request/values.h"
 #include "client/library/context.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/pattern.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::lsf {
 namespace {

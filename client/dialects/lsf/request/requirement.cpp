@@ -2,11 +2,11 @@
 #include <iterator>
 
 #include "client/dialects/lsf/request/resources.h"
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::lsf {
 namespace {

@@ -4,13 +4,13 @@
 
 #include "client/dialects/lsf/request/formula.h"
 #include "client/dialects/lsf/request/selection.h"
+#include "common/model/job.h"
+#include "common/model/limits.h"
+#include "common/model/selector.h"
+#include "common/model/try.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/job.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/selector.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::lsf {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "client/options/option.h"
-#include "common/vocabulary/demand.h"
+#include "common/model/demand.h"
 
 namespace allot::lsf {
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "client/dialects/lsf/request/formula.h"
+#include "common/model/selector.h"
+#include "common/model/try.h"
 #include "common/text/host_list.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/selector.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::lsf {
 namespace {

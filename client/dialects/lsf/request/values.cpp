@@ -5,10 +5,10 @@
 #include <ctime>
 #include <vector>
 
+#include "common/model/try.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::lsf {
 

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <utility>
 
-#include "common/vocabulary/array.h"
-#include "common/vocabulary/time.h"
+#include "common/model/array.h"
+#include "common/model/time.h"
 
 // LSF's ways to write times, names and ids.
 namespace allot::lsf {

@@ -5,11 +5,11 @@
 #include "client/dialects/slurm/constraint.h"
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/output/text.h"
+#include "common/model/limits.h"
 #include "common/system/files.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/limits.h"
 
 namespace allot::slurm {
 namespace {

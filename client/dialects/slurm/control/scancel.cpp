@@ -8,9 +8,9 @@
 #include "client/dialects/slurm/values.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 namespace {

@@ -11,11 +11,11 @@
 #include "client/dialects/slurm/values.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 namespace {

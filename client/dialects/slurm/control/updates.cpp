@@ -7,10 +7,10 @@
 #include "client/library/jobs.h"
 #include "client/library/task_rows.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/values.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 

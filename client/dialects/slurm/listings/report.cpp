@@ -5,9 +5,9 @@
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/values.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 

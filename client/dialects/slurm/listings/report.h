@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "client/options/option.h"
-#include "common/vocabulary/time.h"
+#include "common/model/time.h"
 
 namespace allot::slurm {
 

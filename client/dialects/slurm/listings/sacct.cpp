@@ -8,10 +8,10 @@
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/values.h"
 #include "client/library/jobs.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 namespace {

@@ -9,8 +9,8 @@
 #include "client/dialects/slurm/output/job_row.h"
 #include "client/dialects/slurm/output/layout.h"
 #include "client/dialects/slurm/values.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 namespace {

@@ -10,10 +10,10 @@
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/output/text.h"
 #include "client/dialects/slurm/values.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 namespace {

@@ -8,8 +8,8 @@
 #include "client/dialects/slurm/values.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 namespace {

@@ -6,7 +6,7 @@
 #include "client/dialects/slurm/listings/report.h"
 #include "client/dialects/slurm/output/job_filter.h"
 #include "client/dialects/slurm/output/layout.h"
-#include "common/vocabulary/try.h"
+#include "common/model/try.h"
 
 namespace allot::slurm {
 namespace {

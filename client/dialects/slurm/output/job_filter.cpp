@@ -4,10 +4,10 @@
 #include <iterator>
 
 #include "client/dialects/slurm/values.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 namespace {

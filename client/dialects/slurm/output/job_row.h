@@ -8,7 +8,7 @@
 
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/library/task_rows.h"
-#include "common/wire/api.h"
+#include "common/protocol/api.h"
 
 namespace allot::slurm {
 

@@ -6,11 +6,11 @@
 #include "client/dialects/delimited.h"
 #include "client/dialects/slurm/values.h"
 #include "client/options/command.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 namespace {

@@ -6,8 +6,8 @@
 #include "client/dialects/compute_nodes.h"
 #include "client/dialects/slurm/output/text.h"
 #include "client/options/option.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/vocabulary/resources.h"
-#include "common/vocabulary/time.h"
+#include "common/model/resources.h"
+#include "common/model/time.h"
 
 // Values as Slurm prints them.
 namespace allot::slurm {

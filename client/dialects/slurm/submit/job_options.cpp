@@ -9,12 +9,12 @@
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/submit/variables.h"
 #include "client/library/context.h"
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 namespace {

@@ -6,7 +6,7 @@
 #include "client/dialects/slurm/submit/variables.h"
 #include "client/output/console.h"
 #include "client/steps/allocation.h"
-#include "common/vocabulary/try.h"
+#include "common/model/try.h"
 
 namespace allot::slurm {
 namespace {

@@ -8,10 +8,10 @@
 #include "client/library/context.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 namespace {

@@ -11,13 +11,13 @@
 #include "client/output/console.h"
 #include "client/steps/allocation.h"
 #include "client/steps/foreground.h"
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 namespace {

@@ -1,9 +1,9 @@
 #include "client/dialects/slurm/submit/task_wrappers.h"
 
 #include "client/options/directives.h"
+#include "common/model/array.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/array.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::slurm {
 namespace {

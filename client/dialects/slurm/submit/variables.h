@@ -5,7 +5,7 @@
 
 #include "client/dialects/slurm/shape.h"
 #include "client/options/option.h"
-#include "common/vocabulary/job.h"
+#include "common/model/job.h"
 
 // The variables that Slurm's commands read, and as patterns those that its jobs do.
 namespace allot::slurm {

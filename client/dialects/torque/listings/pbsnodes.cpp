@@ -8,9 +8,9 @@
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "client/output/xml.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::torque {
 namespace {

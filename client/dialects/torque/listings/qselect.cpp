@@ -4,9 +4,9 @@
 #include "client/dialects/torque/listings/queues.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::torque {
 namespace {

@@ -7,9 +7,9 @@
 #include "client/dialects/torque/listings/formats.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
+#include "common/model/try.h"
 #include "common/site/site.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::torque {
 namespace {

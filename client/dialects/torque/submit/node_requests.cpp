@@ -4,13 +4,13 @@
 #include <array>
 
 #include "client/dialects/posix_batch.h"
+#include "common/model/limits.h"
+#include "common/model/selector.h"
+#include "common/model/try.h"
 #include "common/text/host_list.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/limits.h"
-#include "common/vocabulary/selector.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::torque {
 namespace {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "common/vocabulary/demand.h"
-#include "common/vocabulary/error.h"
+#include "common/model/demand.h"
+#include "common/model/error.h"
 
 // The two ways to describe a job's nodes: TORQUE's nodes=, and PBS Pro's select= with place=.
 namespace allot::torque {

@@ -7,10 +7,10 @@
 #include "client/dialects/torque/commands.h"
 #include "client/dialects/torque/job_ids.h"
 #include "client/dialects/torque/submit/request.h"
+#include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::torque {
 namespace {

@@ -6,9 +6,9 @@
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "client/steps/allocation.h"
+#include "common/model/try.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::torque {
 namespace {

@@ -3,11 +3,11 @@
 #include <cstdlib>
 
 #include "client/dialects/posix_batch.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::torque {
 namespace {

@@ -4,11 +4,11 @@
 #include <set>
 
 #include "client/dialects/posix_batch.h"
+#include "common/model/job.h"
+#include "common/model/selector.h"
+#include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "common/vocabulary/job.h"
-#include "common/vocabulary/selector.h"
-#include "common/vocabulary/try.h"
 
 namespace allot::torque {
 namespace {

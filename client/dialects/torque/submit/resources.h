@@ -7,7 +7,7 @@
 
 #include "client/dialects/torque/submit/node_requests.h"
 #include "client/options/option.h"
-#include "common/vocabulary/launch.h"
+#include "common/model/launch.h"
 
 namespace allot::torque {
 

@@ -4,7 +4,7 @@
 
 #include "client/dialects/gridengine/commands.h"
 #include "client/dialects/gridengine/submit/resources.h"
-#include "common/vocabulary/selector.h"
+#include "common/model/selector.h"
 #include "tests/client/dialects/cases.h"
 
 namespace allot::gridengine {

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "client/dialects/htcondor/classad/functions.h"
+#include "common/model/resources.h"
 #include "common/text/strings.h"
-#include "common/vocabulary/resources.h"
 
 namespace allot::htcondor {
 namespace {

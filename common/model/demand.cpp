@@ -1,0 +1,67 @@
+#include "common/model/demand.h"
+
+#include <algorithm>
+
+namespace allot {
+
+namespace {
+
+std::uint32_t fewest_nodes_of(const Part& part) {
+  const std::uint32_t each = std::max(1U, part.tasks_per_node.value_or(part.tasks));
+  const auto filled = static_cast<std::uint32_t>((std::uint64_t{part.tasks} + each - 1) / each);
+  return std::max({1U, filled, part.min_nodes.value_or(1), static_cast<std::uint32_t>(part.required_nodes.size())});
+}
+
+bool fixes_its_nodes(const Part& part) {
+  if (part.min_nodes && part.max_nodes > part.min_nodes) {
+    return false;
+  }
+  return part.tasks_per_node || part.max_nodes == fewest_nodes_of(part) || part.min_nodes == part.tasks;
+}
+
+// How many times an amount counts in a part. An amount per GPU is not a whole multiple, so it is left to the caller.
+std::int64_t multiple_of(Per per, const Part& part) {
+  switch (per) {
+    case Per::node:
+      return fewest_nodes_of(part);
+    case Per::task:
+      return part.tasks;
+    case Per::cpu:
+      return part.tasks * part.cpus_per_task.value;
+    case Per::gpu:
+    case Per::part:
+      break;
+  }
+  return 1;
+}
+
+Megabytes total_memory_of(const Part& part, Gpus gpus) {
+  if (part.memory_per == Per::gpu) {
+    return {((*part.memory * gpus.value).value + one_gpu.value - 1) / one_gpu.value};
+  }
+  return *part.memory * multiple_of(part.memory_per, part);
+}
+
+}  // namespace
+
+Totals totals_of(const Demand& demand) {
+  const bool overlapping = demand.parts_share_nodes && demand.parts.size() > 1;
+  Totals totals{.fewest_nodes = 0};
+  for (const Part& part : demand.parts) {
+    const std::uint32_t nodes = fewest_nodes_of(part);
+    const Gpus gpus = part.gpus * multiple_of(part.gpus_per, part);
+    totals.fewest_nodes = overlapping ? std::max(totals.fewest_nodes, nodes) : totals.fewest_nodes + nodes;
+    totals.tasks += part.tasks;
+    totals.cpus += part.cpus_per_task * part.tasks;
+    totals.gpus += gpus;
+    if (part.memory) {
+      totals.memory = totals.memory.value_or(Megabytes{}) + total_memory_of(part, gpus);
+    }
+  }
+  if (!overlapping && std::ranges::all_of(demand.parts, fixes_its_nodes)) {
+    totals.nodes = totals.fewest_nodes;
+  }
+  return totals;
+}
+
+}  // namespace allot

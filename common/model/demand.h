@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/model/resources.h"
+#include "common/model/time.h"
+
+namespace allot {
+
+// What an amount is multiplied by. An amount for the whole part is divided among its nodes by their tasks.
+enum class Per { node, task, cpu, gpu, part };
+
+// Like tasks, and the nodes that may hold them. A task never spans nodes.
+struct Part {
+  std::uint32_t tasks = 1;
+  Cpus cpus_per_task{1};
+
+  // With none of the three, the tasks go on as few nodes as possible. Every node used gets at least one.
+  std::optional<std::uint32_t> min_nodes;
+  std::optional<std::uint32_t> max_nodes;
+  std::optional<std::uint32_t> tasks_per_node;  // nodes get this many, and the last takes the rest
+
+  std::optional<Megabytes> memory;  // none: nothing is reserved, unless the site has a default
+  Per memory_per = Per::node;
+  bool all_memory = false;
+
+  Gpus gpus;
+  Per gpus_per = Per::node;  // node, task or part
+  std::string gpu_model;
+
+  Megabytes scratch;  // on each node
+  bool whole_nodes = false;
+
+  std::string selector;  // empty: any node
+  std::vector<std::string> required_nodes;
+  std::vector<std::string> excluded_nodes;
+  std::vector<std::string> one_feature_of;  // all its nodes must share one of these
+
+  auto operator<=>(const Part&) const = default;
+};
+
+// All that decides where a job fits. Jobs with equal demands are interchangeable to the matchmaker.
+struct Demand {
+  std::vector<Part> parts{Part{}};
+  bool parts_share_nodes = false;
+  std::optional<Duration> time_limit;
+  std::vector<std::string> queues;   // alternatives; empty: the site's default
+  Counts counted;                    // a node's resource is taken on each node, the cluster's once
+  std::vector<std::string> modules;  // "openmpi/4.0.2", for the site's [[incompatible]] rules
+
+  auto operator<=>(const Demand&) const = default;
+};
+
+// What a demand adds up to before any node is chosen. An amount per node counts the fewest nodes allowed.
+struct Totals {
+  std::optional<std::uint32_t> nodes;  // only where the demand fixes it
+  std::uint32_t fewest_nodes = 1;
+  std::uint64_t tasks = 0;
+  Cpus cpus;
+  std::optional<Megabytes> memory;
+  Gpus gpus;
+};
+
+Totals totals_of(const Demand& demand);
+
+}  // namespace allot

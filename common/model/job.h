@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/model/array.h"
+#include "common/model/demand.h"
+#include "common/model/error.h"
+#include "common/model/ids.h"
+#include "common/model/launch.h"
+
+namespace allot {
+
+struct User {
+  Uid uid{};
+  Gid gid{};
+  std::string name;                 // the uid in digits, if it has no account
+  std::vector<std::string> groups;  // by name, for site policy
+};
+
+enum class After {
+  start,
+  success,
+  failure,
+  end,
+  same_task,  // each task waits for the success of the other array's task with its index
+};
+
+struct Condition {
+  After after = After::success;
+  JobRef job;
+};
+
+// Met when any one of its conditions is.
+struct Dependency {
+  std::vector<Condition> any_of;
+};
+
+struct MailWish {
+  std::string address;  // empty: the owner
+  bool on_begin = false;
+  bool on_end = false;
+  bool on_failure = false;
+};
+
+// The one job model. Every dialect translates to this.
+struct JobRequest {
+  std::string name;
+  std::string account;
+  Demand demand;
+  std::optional<Array> array;
+
+  bool hold = false;
+  std::int32_t priority = 0;  // higher goes first, among its owner's jobs only
+  std::optional<Time> begin;
+  std::vector<Dependency> dependencies;  // all must be met
+  bool singleton = false;                // waits for the owner's earlier jobs of the same name
+  bool requeue = true;                   // false: it never starts twice
+  std::uint32_t retries = 0;             // further attempts after a failure of its own
+
+  Launch launch;
+  MailWish mail;
+  Labels labels;  // kept and listed, never acted on: comment, wckey, a dialect's own attributes
+
+  [[nodiscard]] std::uint32_t task_count() const { return array ? array->indices.count() : 1; }
+};
+
+// Accepted whole or not at all. Its jobs get consecutive ids.
+struct Submission {
+  Payload payload;
+  std::vector<JobRequest> jobs;
+};
+
+// Refuses what is malformed on any cluster: past a limit, contradictory, or with a NUL bound for exec.
+Result<> validate(const Demand& demand);
+Result<> validate(const JobRequest& request);
+Result<> validate(const Submission& submission);
+
+struct Job {
+  JobId id{};
+  JobId batch{};  // the first id of its submission
+  User owner;
+  Time submitted;
+  std::string submit_host;
+  JobRequest request;
+
+  [[nodiscard]] TaskRange tasks() const { return {id, request.task_count()}; }
+  [[nodiscard]] std::optional<std::uint32_t> index_of(JobId task) const;
+  // "12", or "12_3" in an array.
+  [[nodiscard]] std::string task_name(JobId task) const;
+  // The tasks of this job that `ref` names.
+  [[nodiscard]] TaskSet tasks_named(const JobRef& ref) const;
+};
+
+}  // namespace allot

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/model/resources.h"
+#include "common/model/time.h"
+
+// Fields marked "pattern" are expanded on the node; see common/text/pattern.h. That is how a dialect gets its own
+// file names and variables although the daemons know no dialect.
+namespace allot {
+
+struct SoftLimit {
+  std::uint32_t resource = 0;  // RLIMIT_*
+  std::uint64_t value = 0;
+};
+
+// What a process takes over from the shell that submitted it, and what its dialect adds.
+struct Context {
+  std::vector<std::string> environment;  // NAME=value
+  bool login_basics = false;             // also HOME, USER, LOGNAME, SHELL and a plain PATH, where not given
+  std::uint32_t umask = 022;
+  std::vector<SoftLimit> limits;
+  Labels variables;  // patterns, set over the environment
+  Labels files;      // patterns, written to {run_dir}/NAME before the start
+};
+
+// The bulky and private half of a submission. Stored once by hash, and shown to its owner only.
+struct Payload {
+  std::string script;
+  Context context;
+};
+
+enum class Program {
+  script,      // the payload's script, with `arguments`
+  command,     // `arguments`, the first looked up on the job's PATH
+  allocation,  // nothing: the job holds its nodes for a client's steps
+};
+
+// A signal ahead of the time limit, for checkpoints.
+struct WarningSignal {
+  std::uint32_t signal = 0;
+  Duration before{};
+  bool script_only = false;  // else the tasks of its steps only
+};
+
+enum class Moment { started, exited, signalled, stopped };
+
+// Text that is appended to a file, as the job's owner, when the job reaches a moment.
+struct Note {
+  Moment moment = Moment::started;
+  std::string path;  // pattern
+  std::string text;  // pattern
+};
+
+enum class Stream { output, error };
+
+struct Launch {
+  Program program = Program::script;
+  std::vector<std::string> arguments;
+  std::string shell;                 // runs the script, over its #! line; with neither, /bin/sh does
+  std::string script_path;           // where the script was read, for listings
+  std::string directory;             // absolute
+  std::string input = "/dev/null";   // these three are patterns, relative to `directory`
+  std::string output = "/dev/null";  // a missing directory is made
+  std::string error;                 // empty: joins `output`
+  bool append = false;               // later attempts always do
+  Labels variables;                  // patterns, set over the context's
+  std::optional<WarningSignal> warning;
+  std::vector<Note> notes;
+
+  [[nodiscard]] const std::string& file_for(Stream stream) const {
+    return stream == Stream::error && !error.empty() ? error : output;
+  }
+};
+
+}  // namespace allot

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/model/resources.h"
+#include "common/model/time.h"
+
+namespace allot {
+
+struct GpuCard {
+  std::string model;
+  Megabytes memory;
+
+  bool operator==(const GpuCard&) const = default;
+};
+
+// What a worker offers to jobs.
+struct Hardware {
+  Cpus cpus;
+  Megabytes memory;
+  Megabytes scratch;
+  std::vector<GpuCard> gpus;
+  std::uint32_t sockets = 1;
+  std::uint32_t threads_per_core = 1;
+  std::uint32_t numa_nodes = 1;
+  std::vector<std::string> features;  // found by the worker: avx2, smt
+  Labels attributes;                  // likewise: arch, cpu_vendor, cpu_model, os, os_release
+
+  [[nodiscard]] Resources total() const {
+    return {cpus, memory, one_gpu * static_cast<std::int64_t>(gpus.size()), scratch};
+  }
+  bool operator==(const Hardware&) const = default;
+};
+
+enum class NodeState {
+  idle,
+  mixed,
+  full,
+  draining,
+  drained,
+  maintenance,
+  down,      // has joined, and is not connected
+  expected,  // declared in the site file, and has not joined
+};
+
+std::string_view name_of(NodeState state);
+
+// Planned downtime.
+struct Window {
+  std::uint32_t id = 0;
+  Time start;
+  Time end;
+  std::vector<std::string> nodes;  // empty: all
+  std::string reason;
+
+  [[nodiscard]] bool covers(std::string_view node) const;
+  // One sentence for users, in local time.
+  [[nodiscard]] std::string notice() const;
+};
+
+}  // namespace allot

@@ -1,0 +1,106 @@
+#include "common/model/run.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "common/text/units.h"
+
+namespace allot {
+
+std::string_view name_of(State state) {
+  constexpr std::array names{"pending", "held", "running", "completed", "failed", "cancelled"};
+  return names.at(std::to_underlying(state));
+}
+
+Resources Run::total() const {
+  Resources sum;
+  for (const Allotment& allotment : placement) {
+    sum += allotment.resources;
+  }
+  return sum;
+}
+
+std::vector<std::string> Run::node_names() const {
+  std::vector<std::string> names;
+  names.reserve(placement.size());
+  for (const Allotment& allotment : placement) {
+    names.push_back(allotment.node);
+  }
+  return names;
+}
+
+const Allotment* Run::on(std::string_view node) const {
+  const auto found = std::ranges::find(placement, node, &Allotment::node);
+  return found == placement.end() ? nullptr : &*found;
+}
+
+Consumption& Consumption::operator+=(const Consumption& other) {
+  cpu_time += other.cpu_time;
+  peak_memory += other.peak_memory;
+  gpu_time += other.gpu_time;
+  peak_gpu_memory += other.peak_gpu_memory;
+  return *this;
+}
+
+State Outcome::final_state() const {
+  if (succeeded()) {
+    return State::completed;
+  }
+  return ending == Ending::cancelled || ending == Ending::dependency ? State::cancelled : State::failed;
+}
+
+std::string Outcome::reason() const {
+  if (!detail.empty() || succeeded()) {
+    return detail;
+  }
+  switch (ending) {
+    case Ending::exited:
+      return exit_code ? fmt::format("exited with code {}", *exit_code) : "exited";
+    case Ending::signalled:
+      return fmt::format("killed by {}", signal ? signal_name(*signal) : "a signal");
+    case Ending::time_limit:
+      return "reached its time limit";
+    case Ending::out_of_memory:
+      return "ran out of memory";
+    case Ending::launch_failed:
+      return "could not be started";
+    case Ending::cancelled:
+      return "cancelled";
+    case Ending::dependency:
+      return "a dependency can never be met";
+    case Ending::requeued:
+      return "requeued";
+    case Ending::node_fault:
+      return "its node could not start it";
+    case Ending::node_lost:
+      return "its node was lost";
+    case Ending::maintenance:
+      return "ended for maintenance";
+  }
+  std::unreachable();
+}
+
+int Outcome::shell_status() const {
+  constexpr int signal_base = 128;
+  if (succeeded()) {
+    return 0;
+  }
+  const int status = (signal ? signal_base + (*signal % signal_base) : exit_code.value_or(1)) & 0xff;
+  return status == 0 ? 1 : status;
+}
+
+State Tally::state() const {
+  for (const auto& [count, state] : {std::pair{running, State::running},
+                                     {pending, State::pending},
+                                     {held, State::held},
+                                     {failed, State::failed},
+                                     {cancelled, State::cancelled}}) {
+    if (count > 0) {
+      return state;
+    }
+  }
+  return State::completed;
+}
+
+}  // namespace allot

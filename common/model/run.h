@@ -1,0 +1,114 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/model/ids.h"
+#include "common/model/resources.h"
+#include "common/model/task_set.h"
+#include "common/model/time.h"
+
+namespace allot {
+
+enum class State { pending, held, running, completed, failed, cancelled };
+
+std::string_view name_of(State state);
+constexpr bool is_final(State state) { return state >= State::completed; }
+
+struct GpuShare {
+  std::uint32_t card = 0;  // its place in the node's Hardware::gpus
+  Gpus amount;
+};
+
+// What a run holds on one node, after rounding to the node's chunk.
+struct Allotment {
+  std::string node;
+  std::uint32_t tasks = 0;
+  Resources resources;
+  bool memory_limited = false;  // false: it named no memory, and shares what is unreserved
+  std::vector<GpuShare> cards;
+  Counts counted;
+};
+
+struct Run {
+  RunId id;
+  JobId job{};
+  Time started;
+  std::optional<Duration> time_limit;
+  std::string queue;
+  std::vector<Allotment> placement;  // one a node; the script runs on the first
+
+  [[nodiscard]] Resources total() const;
+  [[nodiscard]] std::vector<std::string> node_names() const;
+  [[nodiscard]] const Allotment* on(std::string_view node) const;
+};
+
+enum class Ending {
+  exited,
+  signalled,
+  time_limit,
+  out_of_memory,
+  launch_failed,  // the user's mistake, such as a missing directory; it never counts against the node
+  cancelled,
+  dependency,  // one that can never be met
+  requeued,    // on request
+  node_fault,  // the node could not start it
+  node_lost,
+  maintenance,
+};
+
+struct Consumption {
+  Duration cpu_time{};
+  Megabytes peak_memory;
+  Duration gpu_time{};  // busy time, summed over cards
+  Megabytes peak_gpu_memory;
+
+  // Adds another node's.
+  Consumption& operator+=(const Consumption& other);
+};
+
+struct Outcome {
+  Ending ending = Ending::exited;
+  std::optional<std::int32_t> exit_code;  // at most one of these two is set
+  std::optional<std::int32_t> signal;
+  std::string detail;  // a whole reason, where `ending` does not say it all: "cancelled by amy"
+  Consumption used;
+
+  [[nodiscard]] bool succeeded() const { return ending == Ending::exited && exit_code == 0; }
+  // The job is not to blame, and runs again if it allows that.
+  [[nodiscard]] bool interrupted() const { return ending >= Ending::requeued; }
+  [[nodiscard]] State final_state() const;
+  // "exited with code 3", "killed by SIGSEGV"; empty after success.
+  [[nodiscard]] std::string reason() const;
+  // As a shell would report it: the code, or 128 plus the signal. Zero only after success.
+  [[nodiscard]] int shell_status() const;
+};
+
+// How an attempt ended. Tasks that end together without running share one.
+struct Ended {
+  JobId job{};
+  TaskRange tasks;
+  std::optional<Run> run;
+  Time time;
+  Outcome outcome;
+  bool requeued = false;
+};
+
+struct Tally {
+  std::uint32_t pending = 0;
+  std::uint32_t held = 0;
+  std::uint32_t running = 0;
+  std::uint32_t completed = 0;
+  std::uint32_t failed = 0;
+  std::uint32_t cancelled = 0;
+
+  [[nodiscard]] std::uint32_t active() const { return pending + held + running; }
+  [[nodiscard]] std::uint32_t finished() const { return completed + failed + cancelled; }
+  // Of the whole job: the first of running, pending, held, failed, cancelled and completed that any task is in.
+  [[nodiscard]] State state() const;
+};
+
+}  // namespace allot

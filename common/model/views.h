@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/model/job.h"
+#include "common/model/node.h"
+#include "common/model/run.h"
+
+// What the master tells about jobs, nodes and shares. Every dialect's listings are drawn from these.
+namespace allot {
+
+enum class Obstacle {
+  none,
+  resources,
+  priority,  // it would delay a job that is ahead of it
+  held,
+  dependency,
+  begin_time,
+  array_limit,
+  queue_limit,
+  no_shares,
+  nodes_unavailable,
+  maintenance,
+  impossible,  // under today's site file and nodes
+};
+
+// One task, or several that are alike because they wait, or ended without running.
+struct TaskView {
+  TaskSet tasks;
+  State state = State::pending;
+  Obstacle obstacle = Obstacle::none;
+  std::string reason;
+  std::optional<Run> run;
+  std::optional<Time> ended;
+  std::optional<Outcome> outcome;
+  Consumption used;  // so far, while it runs
+};
+
+struct JobView {
+  Job job;  // of another user: without its arguments, variables and notes
+  std::string queue;
+  std::optional<Duration> time_limit;  // with the site's defaults
+  Tally tally;                         // of all its tasks, listed or not
+  std::optional<Time> first_started;
+  std::optional<Time> finished;
+  std::vector<TaskView> tasks;  // by first task
+};
+
+struct Tenant {
+  JobId job{};
+  JobId task{};
+  std::string user;
+  Resources resources;
+};
+
+struct NodeView {
+  std::string name;
+  NodeState state = NodeState::expected;
+  std::string reason;
+  Hardware hardware;
+  Resources free;
+  Counts counted;
+  Counts free_counted;
+  std::vector<std::string> features;  // the site's and the worker's
+  Labels attributes;
+  std::vector<std::string> queues;
+  std::string confinement;  // "cgroup" or "process"; empty until it has joined
+  std::vector<Tenant> tenants;
+};
+
+// A branch or leaf of the share tree. Parents come before their children.
+struct ShareView {
+  std::string name;
+  std::string path;  // "physics/amy"
+  std::uint32_t depth = 0;
+  bool is_user = false;
+  double shares = 0;
+  double target = 0;       // fraction of the cluster
+  double usage = 0;        // fraction of everyone's decayed usage
+  double cpu_seconds = 0;  // that usage itself, in weighted cpu seconds
+  std::uint64_t running = 0;
+  std::uint64_t waiting = 0;
+  // In a forecast only:
+  std::optional<double> would_get;  // fraction of the cluster
+  std::optional<Duration> reaches_target_in;
+};
+
+// The smallest change that would start a job now.
+struct Suggestion {
+  std::string text;  // "with --time 2h it would start now on g03"
+  Demand demand;
+};
+
+struct Explanation {
+  State state = State::pending;
+  Obstacle obstacle = Obstacle::none;
+  std::string summary;
+  std::vector<std::string> details;
+  std::optional<Time> expected_start;
+  std::optional<Suggestion> suggestion;
+};
+
+// A queued job that could never run under a new site file.
+struct Stranded {
+  JobId job{};
+  std::string user;
+  std::string reason;
+};
+
+}  // namespace allot

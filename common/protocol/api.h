@@ -1,0 +1,301 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "common/model/step.h"
+#include "common/model/views.h"
+#include "common/protocol/accounting.h"
+#include "common/protocol/checkup.h"
+#include "common/protocol/overview.h"
+
+// What clients and the master say to each other. A connection has one request open at a time, and gets its `Reply`
+// or an Error. Only step traffic flows unasked.
+namespace allot::api {
+
+inline constexpr std::uint32_t version = 1;
+
+struct Done {};
+
+// Jobs
+
+struct Submitted {
+  std::vector<JobId> ids;  // none after a check
+  std::string queue;       // of the first job
+  std::vector<std::string> warnings;
+  bool incomplete = false;  // send the next piece; after the last, ask again with an empty one
+};
+
+// A large submission comes in pieces under one key, so that it never keeps other requests waiting. It is still
+// accepted whole or not at all. Only the first piece has the payload.
+struct Submit {
+  using Reply = Submitted;
+  std::string key;  // 16 random bytes: a repeat gets the first one's ids
+  Submission submission;
+  bool check_only = false;
+  std::uint32_t jobs_before = 0;  // in the earlier pieces
+  std::uint32_t jobs_after = 0;
+};
+
+enum class Detail {
+  tasks,    // every task asked for
+  summary,  // of an array: its waiting tasks and at most a few others, so its size does not matter
+};
+
+struct JobPage {
+  std::vector<JobView> jobs;    // by id; a large array may go on in the next page
+  std::vector<JobRef> unknown;  // on the first page
+  std::vector<JobRef> pruned;   // those of them that retention has removed
+  std::optional<JobId> more_from;
+};
+
+struct ListJobs {
+  using Reply = JobPage;
+  std::vector<JobRef> jobs;            // these, in any state; empty: all that are active
+  std::optional<Time> finished_since;  // and those that finished since
+  std::vector<std::string> users;
+  std::vector<std::string> names;
+  Detail detail = Detail::tasks;
+  JobId from{};
+};
+
+enum class Action { cancel, hold, release, requeue, signal };
+enum class SignalTarget { everything, script, steps };
+
+struct Verdict {
+  JobRef job;
+  std::optional<Error> error;  // not_found, denied, finished or refused
+  std::uint64_t waiting = 0;   // tasks affected
+  std::uint64_t running = 0;
+};
+
+struct Verdicts {
+  std::vector<Verdict> verdicts;
+};
+
+struct Control {
+  using Reply = Verdicts;
+  Action action = Action::cancel;
+  std::vector<JobRef> jobs;
+  std::uint32_t signal = 0;
+  SignalTarget target = SignalTarget::everything;
+};
+
+// Sets what is given. Of a running task only the time limit can change.
+struct EditJob {
+  using Reply = Done;
+  JobRef job;
+  std::optional<std::string> name;
+  std::optional<std::string> account;
+  std::optional<Demand> demand;
+  std::optional<Duration> time_limit;  // zero: none
+  std::optional<std::int32_t> priority;
+  std::optional<Time> begin;
+  std::optional<std::vector<Dependency>> dependencies;
+  std::optional<std::uint32_t> array_limit;  // zero: none
+  Labels labels;
+};
+
+enum class Until { started, finished };
+
+struct Awaited {
+  bool reached = false;
+};
+
+// A job has started once none of the named tasks waits.
+struct Await {
+  using Reply = Awaited;
+  std::vector<JobRef> jobs;
+  Until until = Until::finished;
+  std::optional<Duration> timeout;
+};
+
+struct Explain {
+  using Reply = Explanation;
+  JobRef job;
+};
+
+struct ReadPayload {
+  using Reply = Payload;
+  JobId job{};
+};
+
+// Allocations and steps
+
+// Ties an allocation to this connection, as submitting it does: the job is cancelled when the connection closes.
+// After a daemon's restart its client has a minute to say this again.
+struct Attend {
+  using Reply = Done;
+  JobId job{};
+};
+
+// Ends an allocation with the outcome of what its client ran.
+struct Finish {
+  using Reply = Done;
+  JobId job{};
+  Outcome outcome;
+};
+
+// Lays a step out in a running task, and gives its traffic to this connection. Waits for cpus if it is exclusive.
+// When the connection closes, the step's nodes are told to end it.
+struct OpenStep {
+  using Reply = StepLayout;
+  JobId task{};
+  StepRequest request;
+};
+
+// Takes a step over on a new connection, after a daemon's restart.
+struct ResumeStep {
+  using Reply = Done;
+  StepLayout layout;
+};
+
+// Between a step's client and the supervisor on one of its nodes. The master routes it unread and never answers it,
+// and drops it while the other end is away, so the two ends acknowledge and repeat.
+struct StepTraffic {
+  std::string node;
+  std::string bytes;
+};
+
+// To a step's client: traffic with this node may have been lost, and flows again.
+struct StepNodeBack {
+  std::string node;
+};
+
+// To a step's client: its run is over on every node.
+struct StepEnded {
+  Outcome outcome;
+};
+
+// The cluster
+
+struct ClusterInfo {
+  std::string name;
+  std::string master_host;
+  User caller;
+  bool caller_is_admin = false;
+  std::vector<Window> windows;  // present and future
+  Time now;
+};
+
+struct DescribeCluster {
+  using Reply = ClusterInfo;
+};
+
+struct NodeList {
+  std::vector<NodeView> nodes;  // in host_order
+  Counts counted;               // of the whole cluster
+  Counts free_counted;
+};
+
+struct ListNodes {
+  using Reply = NodeList;
+};
+
+struct ShareList {
+  std::vector<ShareView> shares;
+};
+
+struct ListShares {
+  using Reply = ShareList;
+  std::optional<std::string> what_if;  // a site file's text: a forecast under it
+};
+
+struct SiteText {
+  std::string text;
+  std::uint64_t revision = 0;
+};
+
+struct ReadSite {
+  using Reply = SiteText;
+};
+
+// For admins
+
+struct SiteChanges {
+  std::vector<std::string> changes;
+  std::vector<Stranded> stranded;
+};
+
+struct ApplySite {
+  using Reply = SiteChanges;
+  std::string text;
+  std::optional<std::uint64_t> based_on;  // refused if the revision has moved on
+  bool dry_run = false;                   // anyone may ask for this
+};
+
+struct Drain {
+  using Reply = Done;
+  std::vector<std::string> nodes;
+  std::string reason;
+};
+
+struct Resume {
+  using Reply = Done;
+  std::vector<std::string> nodes;
+};
+
+// Forgets nodes and revokes their keys. Their jobs are requeued.
+struct RemoveNodes {
+  using Reply = Done;
+  std::vector<std::string> nodes;
+};
+
+struct AddWindow {
+  using Reply = Window;
+  Window window;  // the master gives the id
+};
+
+struct RemoveWindow {
+  using Reply = Done;
+  std::uint32_t id = 0;
+};
+
+struct IssuedToken {
+  std::string token;
+  Time expires;
+  std::string listening_on;  // "0.0.0.0:7118"; empty for a local token
+};
+
+// Unless the token is local, the master opens its TCP port if it has none, and keeps it across restarts.
+struct IssueToken {
+  using Reply = IssuedToken;
+  Duration lifetime = std::chrono::hours{1};
+  bool local = false;    // for the workers that `allot up` starts on the master's host
+  std::string listen;    // ADDRESS[:PORT], where port 0 picks one; empty: as before, or every address
+  std::string host;      // by which workers reach the master; empty: the address listened on, or its host name
+  std::string for_user;  // its nodes speak for this user alone, and run only their jobs
+};
+
+struct BackupPiece {
+  std::string bytes;
+  bool last = false;
+};
+
+// The next bytes of a backup file. Offset 0 begins one, of the store as it is then; it ends with the connection.
+struct ReadBackup {
+  using Reply = BackupPiece;
+  std::uint64_t offset = 0;
+};
+
+struct Request {
+  std::uint32_t version = api::version;
+  std::variant<Submit, ListJobs, Control, EditJob, Await, Explain, ReadPayload, Attend, Finish, OpenStep, ResumeStep,
+               StepTraffic, DescribeCluster, ListNodes, ListShares, ReadSite, ApplySite, Drain, Resume, RemoveNodes,
+               AddWindow, RemoveWindow, IssueToken, checkup::Examine, ReadOverview, ListBriefs, ReadHistory,
+               OpenDashboard, CloseDashboard, ReadBackup, ReadUsage, ReadEvents>
+      body;
+};
+
+struct Response {
+  std::variant<Error, Done, Submitted, JobPage, Verdicts, Awaited, Explanation, Payload, StepLayout, StepTraffic,
+               StepNodeBack, StepEnded, ClusterInfo, NodeList, ShareList, SiteText, SiteChanges, Window, IssuedToken,
+               checkup::Examination, Overview, BriefPage, History, Dashboard, DashboardClosed, BackupPiece, UsagePage,
+               EventPage>
+      body;
+};
+
+}  // namespace allot::api

@@ -1,0 +1,72 @@
+@0x9641efd5aefcbe63;
+
+# The twin of common/protocol/checkup.h. Only ever add to it.
+
+using Cxx = import "/capnp/c++.capnp";
+using Model = import "/common/protocol/model.capnp";
+
+$Cxx.namespace("allot::checkup::schema");
+
+struct Login {
+  name @0 :Data;
+  uid @1 :Model.Number;
+}
+
+struct Questions {
+  logins @0 :List(Login);
+  directory @1 :Data;
+  marker @2 :Data;
+}
+
+enum Sight {
+  unchecked @0;
+  shared @1;
+  present @2;
+  separate @3;
+  missing @4;
+  denied @5;
+}
+
+struct NodeAnswers {
+  release @0 :Data;
+  differing @1 :List(Login);
+  directory @2 :Sight;
+  freeForRecords @3 :Int64;
+  freeScratch @4 :Int64;
+  failure @5 :Data;
+}
+
+struct Probe {
+  id @0 :UInt64;
+  asker @1 :Model.User;
+  questions @2 :Questions;
+}
+
+struct Probed {
+  id @0 :UInt64;
+  clock @1 :Int64;
+  answers @2 :NodeAnswers;
+}
+
+struct NodeReport {
+  node @0 :Data;
+  answers @1 :NodeAnswers;
+  clockLead @2 :Int64;
+}
+
+enum Room {
+  ample @0;
+  low @1;
+  none @2;
+}
+
+struct Examination {
+  release @0 :Data;
+  differing @1 :List(Login);
+  room @2 :Room;
+  nodes @3 :List(NodeReport);
+}
+
+struct Examine {
+  questions @0 :Questions;
+}

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/model/job.h"
+#include "common/model/time.h"
+
+// What `allot doctor` asks of every host, and what they answer.
+//
+//   Examine -> the master sends a Probe to each connected node, gathers the Probed, and replies with an Examination
+namespace allot::checkup {
+
+inline constexpr std::size_t most_logins = 1000;
+// How long the master waits for its nodes. They give up a little sooner, to be able to say so.
+inline constexpr Duration patience = std::chrono::seconds{10};
+
+struct Login {
+  std::string name;
+  std::optional<Uid> uid;  // none: the host has no such account
+};
+
+// How things are on the host that asks.
+struct Questions {
+  std::vector<Login> logins;
+  std::string directory;
+  std::string marker;  // the name of a file just made in it; empty if it cannot be written
+};
+
+// The asker's directory, as the asker would find it on a node.
+enum class Sight {
+  unchecked,  // the worker cannot act as that user
+  shared,     // the marker is there
+  present,    // there was no marker to look for
+  separate,   // another directory of the same name
+  missing,
+  denied,
+};
+
+struct NodeAnswers {
+  std::string release;
+  std::vector<Login> differing;  // as they are on the node
+  Sight directory = Sight::unchecked;
+  Megabytes free_for_records;
+  Megabytes free_scratch;
+  std::string failure;  // not empty: only `release` is known
+};
+
+struct Probe {
+  std::uint64_t id = 0;
+  User asker;
+  Questions questions;
+};
+
+struct Probed {
+  std::uint64_t id = 0;
+  Time clock;
+  NodeAnswers answers;
+};
+
+// Of a node that is connected.
+struct NodeReport {
+  std::string node;
+  std::optional<NodeAnswers> answers;  // none: it did not answer in time
+  Duration clock_lead{};               // over the master's, as far as the messages' travel cannot explain it
+};
+
+enum class Room { ample, low, none };
+
+struct Examination {
+  std::string release;  // this and the next two are of the master's host
+  std::vector<Login> differing;
+  Room room = Room::ample;
+  std::vector<NodeReport> nodes;
+};
+
+struct Examine {
+  using Reply = Examination;
+  Questions questions;
+};
+
+}  // namespace allot::checkup

@@ -1,0 +1,59 @@
+#include <cstring>
+#include <stdexcept>
+
+// clang-format off: this one comes first
+#include "common/protocol/kj_for_clang.h"
+// clang-format on
+
+#include <capnp/message.h>
+#include <capnp/serialize.h>
+#include <kj/io.h>
+
+#include "common/protocol/codec_support.h"
+
+namespace allot::codec {
+
+void refuse_unknown(const char* what) {
+  throw std::invalid_argument(fmt::format("its {} is of a kind that this version does not know", what));
+}
+
+void Budget::spend(std::size_t bytes) {
+  if (bytes > left_) {
+    throw std::invalid_argument("it has more items than its size can account for");
+  }
+  left_ -= bytes;
+}
+
+std::string build_message(const std::function<void(capnp::AnyPointer::Builder)>& fill) {
+  constexpr unsigned first_segment_words = 128;
+  capnp::MallocMessageBuilder message{first_segment_words};
+  fill(message.getRoot<capnp::AnyPointer>());
+  std::string bytes(capnp::computeSerializedSizeInWords(message) * sizeof(capnp::word), '\0');
+  kj::ArrayOutputStream stream{kj::arrayPtr(reinterpret_cast<kj::byte*>(bytes.data()), bytes.size())};
+  capnp::writeMessage(stream, message);
+  return bytes;
+}
+
+Result<> read_message(std::string_view bytes, const std::function<void(capnp::AnyPointer::Reader, Budget&)>& take) {
+  if (bytes.empty() || bytes.size() % sizeof(capnp::word) != 0) {
+    return fail("malformed message: {} bytes are not whole words", bytes.size());
+  }
+  auto aligned = kj::heapArray<capnp::word>(bytes.size() / sizeof(capnp::word));
+  std::memcpy(aligned.asBytes().begin(), bytes.data(), bytes.size());
+  // Each field is read once, so an honest message needs no more than its own size.
+  const capnp::ReaderOptions options{.traversalLimitInWords = 2 * aligned.size()};
+  constexpr std::size_t largest_growth = 8;
+  constexpr std::size_t allowance = 64U << 10U;
+  Budget budget{(largest_growth * bytes.size()) + allowance};
+  try {
+    capnp::FlatArrayMessageReader message{aligned, options};
+    take(message.getRoot<capnp::AnyPointer>(), budget);
+    return {};
+  } catch (const kj::Exception& exception) {
+    return fail("malformed message: {}", exception.getDescription().cStr());
+  } catch (const std::invalid_argument& exception) {
+    return fail("malformed message: {}", exception.what());
+  }
+}
+
+}  // namespace allot::codec

@@ -1,0 +1,175 @@
+@0xca80fd9893fd5647;
+
+# The twin of common/protocol/link.h. Only ever add to it.
+
+using Cxx = import "/capnp/c++.capnp";
+using Api = import "/common/protocol/api.capnp";
+using Checkup = import "/common/protocol/checkup.capnp";
+using Model = import "/common/protocol/model.capnp";
+
+$Cxx.namespace("allot::link::schema");
+
+struct Join {
+  node @0 :Data;
+  key @1 :Data;
+  uid @2 :UInt32;
+}
+
+struct Hello {
+  uid @0 :UInt32;
+  nonce @1 :UInt64;
+}
+
+struct RunEnded {
+  run @0 :Model.RunId;
+  time @1 :Int64;
+  outcome @2 :Model.Outcome;
+}
+
+struct Health {
+  fault @0 :Data;
+  busyCards @1 :List(UInt32);
+}
+
+struct Inventory {
+  bootId @0 :Data;
+  hardware @1 :Model.Hardware;
+  confinement @2 :Data;
+  health @3 :Health;
+  running @4 :List(Model.RunId);
+  ended @5 :List(RunEnded);
+  timeLeft @6 :Model.Number;
+}
+
+struct Sample {
+  run @0 :Model.RunId;
+  used @1 :Model.Consumption;
+}
+
+struct Pulse {
+  samples @0 :List(Sample);
+}
+
+struct Relayed {
+  connection @0 :UInt64;
+  uid @1 :Model.Number;
+  gid @2 :UInt32;
+  frame @3 :Data;
+}
+
+struct RelayClosed {
+  connection @0 :UInt64;
+}
+
+struct StepBytes {
+  run @0 :Model.RunId;
+  step @1 :UInt32;
+  bytes @2 :Data;
+}
+
+struct Joined {}
+
+struct Refused {
+  error @0 :Model.Error;
+}
+
+struct Reset {}
+
+struct Settings {
+  cluster @0 :Data;
+  declared @1 :Model.Hardware;
+  reservedMemory @2 :Model.Number;
+  pulseInterval @3 :Int64;
+  killGrace @4 :Int64;
+  hooks @5 :Model.Hooks;
+  scratchDirectory @6 :Data;
+  nodeLogin @7 :Model.NodeLogin;
+  admins @8 :Model.People;
+}
+
+struct Welcome {
+  nonce @0 :UInt64;
+  settings @1 :Settings;
+}
+
+struct StartRun {
+  job @0 :Model.Job;
+  run @1 :Model.Run;
+  payload @2 :Model.Payload;
+}
+
+struct StopRun {
+  run @0 :Model.RunId;
+  outcome @1 :Model.Outcome;
+}
+
+struct SignalRun {
+  run @0 :Model.RunId;
+  signal @1 :UInt32;
+  target @2 :Api.SignalTarget;
+}
+
+struct SetTimeLimit {
+  run @0 :Model.RunId;
+  timeLimit @1 :Model.Number;
+}
+
+struct Forget {
+  run @0 :Model.RunId;
+}
+
+struct CloseStep {
+  run @0 :Model.RunId;
+  step @1 :UInt32;
+}
+
+struct Recheck {}
+
+struct Leaving {}
+
+struct Dismissed {}
+
+struct Up {
+  version @0 :UInt32;
+  session @1 :UInt64;
+  sequence @2 :UInt64;
+  body :union {
+    join @3 :Join;
+    hello @4 :Hello;
+    inventory @5 :Inventory;
+    runEnded @6 :RunEnded;
+    health @7 :Health;
+    pulse @8 :Pulse;
+    relayed @9 :Relayed;
+    relayClosed @10 :RelayClosed;
+    stepBytes @11 :StepBytes;
+    probed @12 :Checkup.Probed;
+    leaving @13 :Leaving;
+  }
+}
+
+struct Down {
+  version @0 :UInt32;
+  session @1 :UInt64;
+  sequence @2 :UInt64;
+  body :union {
+    joined @3 :Joined;
+    refused @4 :Refused;
+    reset @5 :Reset;
+    welcome @6 :Welcome;
+    settings @7 :Settings;
+    startRun @8 :StartRun;
+    stopRun @9 :StopRun;
+    signalRun @10 :SignalRun;
+    setTimeLimit @11 :SetTimeLimit;
+    forget @12 :Forget;
+    closeStep @13 :CloseStep;
+    recheck @14 :Recheck;
+    pulse @15 :Pulse;
+    relayed @16 :Relayed;
+    relayClosed @17 :RelayClosed;
+    stepBytes @18 :StepBytes;
+    probe @19 :Checkup.Probe;
+    dismissed @20 :Dismissed;
+  }
+}

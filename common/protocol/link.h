@@ -1,0 +1,192 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "common/protocol/api.h"
+#include "common/site/site.h"
+
+// What a worker and the master say to each other.
+//
+//   Join -> Joined | Refused               once, with a token's key; then the worker reconnects with its own
+//   Hello -> Welcome | Refused             opens a session
+//   Inventory                              the master reconciles, and only then sends work
+//
+// Messages of a session are numbered from 1 in each direction: Welcome and Inventory are the first. A repeat is
+// dropped. A gap, an unknown session or a broken connection ends the session, and the next one's Inventory makes up
+// for whatever was lost. So within a session nothing needs repeating, and every order is safe to give twice.
+namespace allot::link {
+
+inline constexpr std::uint32_t version = 1;
+
+// From the worker
+
+struct Join {
+  std::string node;
+  std::string key;  // the public half, saved before this is sent: a repeat is no takeover
+  Uid uid{};
+};
+
+struct Hello {
+  Uid uid{};
+  std::uint64_t nonce = 0;  // comes back in Welcome, so that a late one is known for late
+};
+
+// Repeated in each Inventory until the master says Forget.
+struct RunEnded {
+  RunId run;
+  Time time;
+  Outcome outcome;
+};
+
+struct Health {
+  std::string fault;                      // not empty: the node takes no new jobs, for this reason
+  std::vector<std::uint32_t> busy_cards;  // in use outside allot
+
+  bool operator==(const Health&) const = default;
+};
+
+struct Inventory {
+  // While this stays the same, the worker vouches that a run which it does not list never started here, or was
+  // forgotten on the master's word. It changes at boot, and when the worker's records are lost.
+  std::string boot_id;
+  Hardware hardware;  // no cpus: a login node
+  std::string confinement;
+  Health health;
+  std::vector<RunId> running;
+  std::vector<RunEnded> ended;
+  std::optional<Duration> time_left;  // of an overflow worker, until its outer job is ended
+};
+
+struct Sample {
+  RunId run;
+  Consumption used;
+};
+
+// Sent every Settings::pulse_interval, and echoed with no samples.
+struct Pulse {
+  std::vector<Sample> samples;
+};
+
+// An overflow worker's outer job is ending. Its runs are dead, and it will not be back.
+struct Leaving {};
+
+// Both ways
+
+// A frame of one of the worker's local clients: an api::Request up, an api::Response down.
+struct Relayed {
+  std::uint64_t connection = 0;
+  std::optional<Uid> uid;  // up only; optional so that an unset one is not root
+  Gid gid{};
+  std::string frame;
+};
+
+// The client has gone, or is to be cut off. When a session ends, the worker closes all its clients without this.
+struct RelayClosed {
+  std::uint64_t connection = 0;
+};
+
+struct StepBytes {
+  RunId run;
+  StepId step{};
+  std::string bytes;
+};
+
+// From the master
+
+struct Joined {};
+
+// Asking again will not help.
+struct Refused {
+  Error error;
+};
+
+// The master does not know the session in the envelope. Say Hello again.
+struct Reset {};
+
+// All that a worker needs of the site file. Sent again when it changes; if the hardware offered changes with it, the
+// worker opens a new session.
+struct Settings {
+  std::string cluster;
+  std::optional<Hardware> declared;  // what a worker that pretends has
+  std::optional<Megabytes> reserved_memory;
+  Duration pulse_interval{};
+  Duration kill_grace{};
+  Hooks hooks;
+  std::string scratch_directory;
+  NodeLogin node_login = NodeLogin::never;
+  People admins;
+
+  bool operator==(const Settings&) const = default;
+};
+
+struct Welcome {
+  std::uint64_t nonce = 0;
+  Settings settings;
+};
+
+// Goes to each of the run's nodes. The first runs the program; the others hold their part until StopRun.
+struct StartRun {
+  Job job;
+  Run run;
+  Payload payload;
+};
+
+// SIGTERM, the grace period, SIGKILL. The RunEnded that follows has this ending and detail, unless the run had ended
+// already. A run that the worker does not know gets a RunEnded too.
+struct StopRun {
+  RunId run;
+  Outcome outcome;
+};
+
+struct SignalRun {
+  RunId run;
+  std::uint32_t signal = 0;
+  api::SignalTarget target = api::SignalTarget::everything;
+};
+
+// Counted from the run's start on the node.
+struct SetTimeLimit {
+  RunId run;
+  std::optional<Duration> time_limit;
+};
+
+// The run's end is on the master's disk.
+struct Forget {
+  RunId run;
+};
+
+// The step's client has gone: end its tasks.
+struct CloseStep {
+  RunId run;
+  StepId step{};
+};
+
+// An admin resumed the node: clear what it holds against itself, and check its health afresh.
+struct Recheck {};
+
+// To an overflow worker that is no longer needed. Its key has been revoked.
+struct Dismissed {};
+
+struct Up {
+  std::uint32_t version = link::version;
+  std::uint64_t session = 0;   // 0 with Join and Hello
+  std::uint64_t sequence = 0;  // likewise
+  std::variant<Join, Hello, Inventory, RunEnded, Health, Pulse, Relayed, RelayClosed, StepBytes, checkup::Probed,
+               Leaving>
+      body;
+};
+
+struct Down {
+  std::uint32_t version = link::version;
+  std::uint64_t session = 0;   // 0 with Joined and Refused
+  std::uint64_t sequence = 0;  // likewise, and with Reset
+  std::variant<Joined, Refused, Reset, Welcome, Settings, StartRun, StopRun, SignalRun, SetTimeLimit, Forget, CloseStep,
+               Recheck, Pulse, Relayed, RelayClosed, StepBytes, checkup::Probe, Dismissed>
+      body;
+};
+
+}  // namespace allot::link

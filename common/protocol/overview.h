@@ -1,0 +1,171 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/model/views.h"
+#include "common/model/workload.h"
+
+// What the dashboard, the metrics and `allot top` ask of the master. No reply has room for a script, arguments or an
+// environment, and none costs more when the queue is long.
+namespace allot::api {
+
+// The present
+
+struct Bucket {
+  Duration up_to{};
+  std::uint64_t count = 0;  // with those of the buckets before it
+};
+
+struct Histogram {
+  std::vector<Bucket> buckets;
+  std::uint64_t count = 0;
+  double sum_seconds = 0;
+};
+
+// Since the master started.
+struct Statistics {
+  Time since;
+  std::uint64_t started = 0;  // these five count tasks
+  std::uint64_t completed = 0;
+  std::uint64_t failed = 0;
+  std::uint64_t cancelled = 0;
+  std::uint64_t requeued = 0;
+  Histogram waits;  // from when a job was ready until its first task started
+  Histogram decisions;
+  Histogram commits;
+};
+
+struct RolloutView {
+  std::vector<std::string> nodes;
+  std::string phase;  // as the site file spells it
+  std::vector<std::string> testers;
+  double portion = 0;
+};
+
+struct Overview {
+  std::string name;
+  Time now;
+  std::vector<NodeView> nodes;
+  Resources capacity;  // of the nodes that have joined and are not down
+  Resources allocated;
+  Counts counted;
+  Counts free_counted;
+  std::vector<std::string> queues;
+  std::vector<Workload> workloads;
+  std::vector<ShareView> shares;
+  std::vector<RolloutView> rollouts;
+  std::vector<Window> windows;
+  Statistics statistics;
+};
+
+struct ReadOverview {
+  using Reply = Overview;
+};
+
+// The queue
+
+// A job in one line. An array is one job.
+struct JobBrief {
+  JobId id{};
+  std::string name;
+  std::string user;
+  std::string queue;
+  Tally tally;
+  Resources resources;             // of one task: what it holds, or else what it asks for
+  std::vector<std::string> nodes;  // of its first few tasks that run or ran
+  Time submitted;
+  std::optional<Time> started;
+  std::optional<Time> ended;
+  std::optional<Duration> time_limit;
+  std::string reason;
+};
+
+// A page ends when it is full or has cost enough, so it can be empty although more follows.
+struct BriefPage {
+  std::vector<JobBrief> jobs;
+  std::optional<JobId> more_from;
+};
+
+enum class Stage {
+  active,
+  running,  // these three: some task is
+  pending,
+  held,
+  ended,  // the last few, newest first, in one page
+};
+
+// By id. An empty filter passes every job.
+struct ListBriefs {
+  using Reply = BriefPage;
+  Stage stage = Stage::active;
+  std::string user;
+  std::string queue;
+  std::string node;
+  std::string search;  // its id, or a part of its name in any letter case
+  JobId from{};
+  std::uint32_t most = 50;
+};
+
+// The past. The master also stores Moment and SharePoint.
+
+struct SharePoint {
+  std::string path;
+  double target = 0;
+  double usage = 0;
+};
+
+// One step of a chart. Amounts are means over its samples.
+struct Moment {
+  Time time;  // when the step begins
+  std::uint32_t samples = 0;
+  double cpus = 0;  // these three: the fraction that is allocated
+  double memory = 0;
+  double gpus = 0;
+  double running = 0;
+  double pending = 0;
+  std::uint64_t waits = 0;  // jobs that started
+  double wait_seconds = 0;  // in all
+  Duration longest_wait{};
+  std::vector<SharePoint> shares;  // at the last sample; of a large tree, its largest branches
+};
+
+enum class Span { hour, day, week, month };
+
+struct History {
+  Time from;
+  Time to;
+  Duration step{};
+  std::vector<Moment> moments;  // in order; none for a step in which the master was away
+};
+
+struct ReadHistory {
+  using Reply = History;
+  Span span = Span::hour;
+};
+
+// The dashboard itself
+
+struct Dashboard {
+  std::string address;  // as bound: "127.0.0.1:7119", "[::]:7119"
+  std::string host;     // the name that browsers use, if it is not the address or the master's host name
+  std::string token;
+};
+
+// Starts it, unless it runs. Only an admin may set any member, or start it after an admin has closed it.
+struct OpenDashboard {
+  using Reply = Dashboard;
+  std::string listen;  // ADDRESS[:PORT], where port 0 picks one; empty: as before, or loopback
+  std::string host;
+  bool new_token = false;
+};
+
+struct DashboardClosed {};
+
+struct CloseDashboard {
+  using Reply = DashboardClosed;
+};
+
+}  // namespace allot::api

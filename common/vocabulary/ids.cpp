@@ -1,7 +1,0 @@
-#include "common/vocabulary/ids.h"
-
-#include <fmt/format.h>
-
-// Ids are formatted through this, which fmt/core.h only declares and libfmt does not hold.
-template fmt::appender fmt::formatter<unsigned long long>::format(const unsigned long long&,
-                                                                  fmt::format_context&) const;

@@ -1,0 +1,18 @@
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+
+file(GLOB page_files CONFIGURE_DEPENDS page/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page_files})
+set(entries "")
+foreach(path IN LISTS page_files)
+  get_filename_component(name "${path}" NAME)
+  file(READ "${path}" text)
+  string(APPEND entries "{\"${name}\", R\"page(${text})page\"},\n")
+endforeach()
+configure_file(page_files.cpp.in "${PROJECT_BINARY_DIR}/generated/gateway/page_files.cpp" @ONLY)
+
+allot_library(allot_gateway FOLDERS . PUBLIC allot_client PRIVATE PkgConfig::httplib PkgConfig::sodium)
+target_sources(allot_gateway PRIVATE "${PROJECT_BINARY_DIR}/generated/gateway/page_files.cpp")
+
+allot_program(allot-web main.cpp allot_gateway)
+target_compile_definitions(allot-web PRIVATE ALLOT_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,189 @@
+#include "gateway/documents.h"
+
+#include <cmath>
+#include <map>
+
+#include "common/text/host_list.h"
+#include "common/text/strings.h"
+
+namespace allot::web {
+namespace {
+
+// More would be too thin to see.
+constexpr std::size_t most_slices = 32;
+
+Json each(const auto& items, const auto& as_json) {
+  std::vector<Json> values;
+  values.reserve(items.size());
+  for (const auto& item : items) {
+    values.push_back(as_json(item));
+  }
+  return Json::array(values);
+}
+
+Json id_json(std::optional<JobId> id) { return id ? Json(fmt::format("{}", *id)) : Json(); }
+
+// Finer than any chart can show, and a third as long.
+Json rounded(double number) { return std::round(number * 1e4) / 1e4; }
+
+Json resources_json(const Resources& resources) {
+  return Json::object(
+      {{"cpus", resources.cpus.value}, {"memory_mb", resources.memory.value}, {"gpus", in_cards(resources.gpus)}});
+}
+
+// What one job holds of a node; on a crowded node, what one user does.
+Json slices_json(const NodeView& node) {
+  struct Slice {
+    std::uint64_t tasks = 0;
+    Resources held;
+  };
+  std::map<std::pair<std::string, std::optional<JobId>>, Slice> slices;
+  for (const bool by_job : {true, false}) {
+    slices.clear();
+    for (const Tenant& tenant : node.tenants) {
+      Slice& slice = slices[{tenant.user, by_job ? std::optional{tenant.job} : std::nullopt}];
+      ++slice.tasks;
+      slice.held += tenant.resources;
+    }
+    if (slices.size() <= most_slices) {
+      break;
+    }
+  }
+  return each(slices, [](const auto& entry) {
+    const auto& [key, slice] = entry;
+    return Json::object({{"user", printable(key.first)},
+                         {"job", id_json(key.second)},
+                         {"tasks", slice.tasks},
+                         {"allocated", resources_json(slice.held)}});
+  });
+}
+
+Json node_json(const NodeView& node) {
+  return Json::object({{"name", node.name},
+                       {"state", name_of(node.state)},
+                       {"reason", printable(node.reason)},
+                       {"capacity", resources_json(node.hardware.total())},
+                       {"slices", slices_json(node)}});
+}
+
+Json workload_json(const Workload& workload) {
+  return Json::object({{"user", printable(workload.user)},
+                       {"queue", printable(workload.queue)},
+                       {"running", workload.running},
+                       {"pending", workload.pending},
+                       {"held", workload.held},
+                       {"ready_since", json_of(workload.ready_since)}});
+}
+
+Json share_json(const ShareView& share) {
+  return Json::object({{"name", printable(share.name)},
+                       {"path", printable(share.path)},
+                       {"depth", share.depth},
+                       {"kind", share.is_user ? "user" : "project"},
+                       {"shares", share.shares},
+                       {"target", rounded(share.target)},
+                       {"usage", rounded(share.usage)},
+                       {"running", share.running},
+                       {"waiting", share.waiting}});
+}
+
+Json rollout_json(const api::RolloutView& rollout) {
+  return Json::object({{"nodes", rollout.nodes},
+                       {"host_list", compress_hosts(rollout.nodes)},
+                       {"phase", rollout.phase},
+                       {"testers", each(rollout.testers, printable)},
+                       {"portion", rollout.portion}});
+}
+
+Json window_json(const Window& window) {
+  return Json::object({{"id", window.id},
+                       {"start_time", json_of(window.start)},
+                       {"end_time", json_of(window.end)},
+                       {"host_list", compress_hosts(window.nodes)},
+                       {"reason", printable(window.reason)}});
+}
+
+Json brief_json(const api::JobBrief& job) {
+  const Tally& tally = job.tally;
+  return Json::object({{"id", id_json(job.id)},
+                       {"name", printable(job.name)},
+                       {"user", printable(job.user)},
+                       {"queue", printable(job.queue)},
+                       {"state", name_of(tally.state())},
+                       {"reason", printable(job.reason)},
+                       {"tasks", Json::object({{"running", tally.running},
+                                               {"pending", tally.pending},
+                                               {"held", tally.held},
+                                               {"completed", tally.completed},
+                                               {"failed", tally.failed},
+                                               {"cancelled", tally.cancelled}})},
+                       {"cpus", job.resources.cpus.value},
+                       {"memory_mb", job.resources.memory.value},
+                       {"gpus", in_cards(job.resources.gpus)},
+                       {"host_list", compress_hosts(job.nodes)},
+                       {"time_limit_s", json_of(job.time_limit)},
+                       {"submit_time", json_of(job.submitted)},
+                       {"start_time", json_of(job.started)},
+                       {"end_time", json_of(job.ended)}});
+}
+
+Json moment_json(const api::Moment& moment) {
+  const bool any_started = moment.waits > 0;
+  return Json::object(
+      {{"time", json_of(moment.time)},
+       {"cpus", rounded(moment.cpus)},
+       {"memory", rounded(moment.memory)},
+       {"gpus", rounded(moment.gpus)},
+       {"running", rounded(moment.running)},
+       {"pending", rounded(moment.pending)},
+       {"started", moment.waits},
+       {"mean_wait_s", any_started ? rounded(moment.wait_seconds / static_cast<double>(moment.waits)) : Json()},
+       {"longest_wait_s", any_started ? json_of(moment.longest_wait) : Json()},
+       {"shares", each(moment.shares, [](const api::SharePoint& share) {
+          return Json::object(
+              {{"path", printable(share.path)}, {"target", rounded(share.target)}, {"usage", rounded(share.usage)}});
+        })}});
+}
+
+}  // namespace
+
+Json overview_json(const api::Overview& overview) {
+  const auto counted_json = [&](const auto& entry) {
+    const auto free = overview.free_counted.find(entry.first);
+    return Json::object({{"name", printable(entry.first)},
+                         {"capacity", entry.second},
+                         {"allocated", entry.second - (free == overview.free_counted.end() ? 0 : free->second)}});
+  };
+  return Json::object({{"name", printable(overview.name)},
+                       {"time", json_of(overview.now)},
+                       {"capacity", resources_json(overview.capacity)},
+                       {"allocated", resources_json(overview.allocated)},
+                       {"resources", each(overview.counted, counted_json)},
+                       {"nodes", each(overview.nodes, node_json)},
+                       {"queues", each(overview.queues, printable)},
+                       {"workloads", each(overview.workloads, workload_json)},
+                       {"shares", each(overview.shares, share_json)},
+                       {"rollouts", each(overview.rollouts, rollout_json)},
+                       {"maintenance", each(overview.windows, window_json)}});
+}
+
+Json jobs_json(const api::BriefPage& page) {
+  return Json::object({{"jobs", each(page.jobs, brief_json)}, {"more_from", id_json(page.more_from)}});
+}
+
+Json why_json(const Explanation& why) {
+  return Json::object({{"state", name_of(why.state)},
+                       {"summary", printable(why.summary)},
+                       {"details", each(why.details, printable)},
+                       {"expected_start_time", json_of(why.expected_start)},
+                       {"suggestion", why.suggestion ? Json(printable(why.suggestion->text)) : Json()}});
+}
+
+Json history_json(const api::History& history) {
+  return Json::object({{"from", json_of(history.from)},
+                       {"to", json_of(history.to)},
+                       {"step_s", json_of(history.step)},
+                       {"steps", each(history.moments, moment_json)}});
+}
+
+}  // namespace allot::web

@@ -1,0 +1,154 @@
+#include "gateway/metrics.h"
+
+#include <algorithm>
+#include <array>
+
+#include "common/model/sums.h"
+#include "common/text/strings.h"
+
+namespace allot::web {
+namespace {
+
+class Exposition {
+ public:
+  using Tags = std::initializer_list<std::pair<std::string_view, std::string_view>>;
+
+  // The samples that follow are of this metric.
+  Exposition& metric(std::string_view name, std::string_view help, std::string_view type = "gauge") {
+    name_ = fmt::format("allot_{}", name);
+    text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help, type);
+    return *this;
+  }
+
+  void sample(auto value, Tags tags = {}, std::string_view suffix = {}) {
+    std::vector<std::string> pairs;
+    for (const auto& [name, text] : tags) {
+      pairs.push_back(fmt::format("{}=\"{}\"", name, backslashed(printable(text), "\\\"")));
+    }
+    text_ += fmt::format("{}{}{} {}\n", name_, suffix, pairs.empty() ? "" : "{" + join(pairs, ",") + "}", value);
+  }
+
+  void histogram(std::string_view name, std::string_view help, const api::Histogram& observed) {
+    metric(name, help, "histogram");
+    for (const api::Bucket& bucket : observed.buckets) {
+      sample(bucket.count, {{"le", fmt::format("{}", in_seconds(bucket.up_to))}}, "_bucket");
+    }
+    sample(observed.count, {{"le", "+Inf"}}, "_bucket");
+    sample(observed.sum_seconds, {}, "_sum");
+    sample(observed.count, {}, "_count");
+  }
+
+  std::string take() { return std::move(text_); }
+
+ private:
+  std::string name_;
+  std::string text_;
+};
+
+struct Measure {
+  std::string_view name;
+  std::string_view what;
+  double (*of)(const Resources&);
+};
+
+constexpr std::array<Measure, 3> measures{{
+    {"cpus", "Cpus", [](const Resources& some) { return static_cast<double>(some.cpus.value); }},
+    {"memory_bytes", "Memory", [](const Resources& some) { return static_cast<double>(some.memory.value) * 0x1p20; }},
+    {"gpus", "GPUs", [](const Resources& some) { return in_cards(some.gpus); }},
+}};
+
+void add_nodes(Exposition& out, const api::Overview& overview) {
+  out.metric("nodes", "Nodes in each state.");
+  for (int number = 0; number <= std::to_underlying(NodeState::expected); ++number) {
+    const auto state = static_cast<NodeState>(number);
+    out.sample(std::ranges::count(overview.nodes, state, &NodeView::state), {{"state", name_of(state)}});
+  }
+  out.metric("node_state", "1, for the state that a node is in.");
+  for (const NodeView& node : overview.nodes) {
+    out.sample(1, {{"node", node.name}, {"state", name_of(node.state)}});
+  }
+  out.metric("maintenance_windows", "Maintenance windows that are under way or planned.")
+      .sample(overview.windows.size());
+}
+
+void add_resources(Exposition& out, const api::Overview& overview) {
+  for (const auto& [name, what, of] : measures) {
+    out.metric(name, fmt::format("{} of the nodes that are up.", what)).sample(of(overview.capacity));
+    out.metric(fmt::format("allocated_{}", name), fmt::format("{} that jobs hold on those nodes.", what))
+        .sample(of(overview.allocated));
+    out.metric(fmt::format("node_{}", name), fmt::format("{} of a node.", what));
+    for (const NodeView& node : overview.nodes) {
+      out.sample(of(node.hardware.total()), {{"node", node.name}});
+    }
+    out.metric(fmt::format("node_allocated_{}", name), fmt::format("{} that jobs hold on a node.", what));
+    for (const NodeView& node : overview.nodes) {
+      out.sample(of(held_on(node)), {{"node", node.name}});
+    }
+  }
+  out.metric("resources", "What the cluster has of a counted resource, such as a licence.");
+  for (const auto& [name, amount] : overview.counted) {
+    out.sample(amount, {{"resource", name}});
+  }
+  out.metric("free_resources", "What is free of a counted resource.");
+  for (const auto& [name, amount] : overview.free_counted) {
+    out.sample(amount, {{"resource", name}});
+  }
+}
+
+void add_queue(Exposition& out, const api::Overview& overview) {
+  constexpr std::array<std::pair<std::string_view, std::uint64_t Workload::*>, 3> states{
+      {{"running", &Workload::running}, {"pending", &Workload::pending}, {"held", &Workload::held}}};
+  const Workload all = sum_of(overview.workloads);
+  out.metric("jobs", "Active jobs in each state. Each task of an array counts.");
+  for (const auto& [state, count] : states) {
+    out.sample(all.*count, {{"state", state}});
+  }
+  out.metric("user_jobs", "Active jobs of a user in a queue.");
+  for (const Workload& workload : overview.workloads) {
+    for (const auto& [state, count] : states) {
+      out.sample(workload.*count, {{"user", workload.user}, {"queue", workload.queue}, {"state", state}});
+    }
+  }
+  out.metric("longest_wait_seconds", "For how long a job that is next in its line has been ready, at most.")
+      .sample(std::max(in_seconds(overview.now - all.ready_since.value_or(overview.now)), 0.0));
+}
+
+void add_shares(Exposition& out, const api::Overview& overview) {
+  const auto add = [&](std::string_view name, std::string_view help, double ShareView::* fraction) {
+    out.metric(name, help);
+    for (const ShareView& share : overview.shares) {
+      out.sample(share.*fraction, {{"path", share.path}, {"kind", share.is_user ? "user" : "project"}});
+    }
+  };
+  add("share_target_ratio", "The part of the cluster that its shares give a user or project.", &ShareView::target);
+  add("share_usage_ratio", "A user's or project's part of all recent usage.", &ShareView::usage);
+}
+
+void add_statistics(Exposition& out, const api::Statistics& counted) {
+  out.metric("master_start_time_seconds", "When the master started, and so its counters did.")
+      .sample(unix_seconds(counted.since));
+  out.metric("jobs_started_total", "Attempts that have started.", "counter").sample(counted.started);
+  out.metric("jobs_ended_total", "Attempts that have ended, and jobs that ended without one.", "counter");
+  out.sample(counted.completed, {{"outcome", "completed"}});
+  out.sample(counted.failed, {{"outcome", "failed"}});
+  out.sample(counted.cancelled, {{"outcome", "cancelled"}});
+  out.sample(counted.requeued, {{"outcome", "requeued"}});
+  out.histogram("wait_seconds", "From when a job was ready until its first task started.", counted.waits);
+  out.histogram("decision_latency_seconds", "Scheduling, in a turn that changed something.", counted.decisions);
+  out.histogram("commit_latency_seconds", "Writing a turn's changes to disk, with the fsync.", counted.commits);
+}
+
+}  // namespace
+
+std::string metrics_text(const api::Overview& overview) {
+  Exposition out;
+  out.metric("cluster_info", "1, with the cluster's name.").sample(1, {{"name", overview.name}});
+  add_nodes(out, overview);
+  add_resources(out, overview);
+  add_queue(out, overview);
+  add_shares(out, overview);
+  add_statistics(out, overview.statistics);
+  return out.take();
+}
+
+}  // namespace allot::web

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+
+#include "client/library/client.h"
+#include "common/system/stopwatch.h"
+#include "common/text/json.h"
+#include "gateway/guard.h"
+
+namespace allot::web {
+
+// Answers every request, from the page's files or by asking the master.
+class Routes {
+ public:
+  Routes(Guard guard, ClusterDirectory directory) : guard_(std::move(guard)), client_(std::move(directory)) {}
+
+  Reply answer(const Request& request, const Address& local);
+
+ private:
+  struct RecentReply {
+    Reply reply;
+    Stopwatch age;
+    Duration good_for{};
+  };
+
+  Result<Reply> route(const Request& request);
+  Result<Reply> from_overview(RecentReply& recent, Reply (*render)(const api::Overview&));
+  Result<Json> jobs(const Fields& query);
+  Result<Json> why(const Fields& query);
+  Result<Json> history(const Fields& query);
+
+  Guard guard_;
+  Client client_;
+  RecentReply overview_;
+  RecentReply metrics_;
+};
+
+}  // namespace allot::web

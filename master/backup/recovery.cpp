@@ -1,0 +1,83 @@
+#include "master/backup/recovery.h"
+
+#include <algorithm>
+
+#include "common/text/units.h"
+#include "master/records/drafts.h"
+
+namespace allot {
+namespace {
+
+constexpr std::uint64_t id_leap = 100'000'000;
+// Where nothing is left of what came after a backup, only the clock tells one restore of it from the next.
+constexpr Duration time_per_id = std::chrono::microseconds{100};
+
+JobId advanced(JobId id, Duration passed) {
+  return JobId{std::to_underlying(id) + static_cast<std::uint64_t>(std::max(passed, Duration{}) / time_per_id)};
+}
+
+// A job that was waiting may have run since, and --no-requeue promises that it never starts twice.
+void hold_what_may_have_run(Records& records, bool all, Time now, Recovered& recovered) {
+  std::vector<Progress> to_hold;
+  records.each_active_job([&](const StoredJob& stored, std::span<const Progress> slices) {
+    ++recovered.active_jobs;
+    const std::size_t before = to_hold.size();
+    std::ranges::copy_if(slices, std::back_inserter(to_hold), [&](const Progress& slice) {
+      return (all || !stored.job.request.requeue) && slice.held != slice.waiting;
+    });
+    recovered.held_jobs += to_hold.size() > before ? 1 : 0;
+  });
+  for (Progress& progress : to_hold) {
+    records.log({.time = now,
+                 .kind = EventKind::held,
+                 .job = progress.job,
+                 .tasks = progress.waiting - progress.held,
+                 .detail = "it may have run since the state that was restored"});
+    progress.held = progress.waiting;
+    records.save(progress);
+  }
+}
+
+// So may the jobs of a large submission that were accepted, and still on their way into the queue.
+void hold_what_was_promised(Tables& tables, bool all, Time now, Recovered& recovered) {
+  Drafts{tables, now}.revise_promised([&](JobRequest& job) {
+    ++recovered.active_jobs;
+    if (!job.hold && (all || !job.requeue)) {
+      job.hold = true;
+      ++recovered.held_jobs;
+    }
+  });
+}
+
+// Moves job ids on, far past `reached` and the store's own. Returns the next.
+JobId leap_job_ids(Records& records, JobId reached) {
+  auto counters = records.setting<Counters>();
+  counters.next_job = JobId{std::to_underlying(std::max(counters.next_job, reached)) + id_leap};
+  records.save(counters);
+  return counters.next_job;
+}
+
+Recovered mend_history(Tables& tables, JobId reached, bool hold_all, std::string how, Time now) {
+  Records records{tables};
+  Recovered recovered{.next_job = leap_job_ids(records, reached)};
+  records.log_restore(now, std::move(how));
+  for (StoredNode& node : records.all<StoredNode>()) {
+    node.restored = true;
+    records.save(node);
+  }
+  hold_what_may_have_run(records, hold_all, now, recovered);
+  hold_what_was_promised(tables, hold_all, now, recovered);
+  return recovered;
+}
+
+}  // namespace
+
+Recovered recover(Tables& tables, const Recovery& recovery, Time now) {
+  const JobId by_the_clock = advanced(Records{tables}.setting<Counters>().next_job, now - recovery.taken);
+  return mend_history(tables, std::max(by_the_clock, recovery.next_job), recovery.hold_all,
+                      "from the backup of " + format_time(recovery.taken), now);
+}
+
+Recovered recover_salvaged(Tables& tables, Time now) { return mend_history(tables, JobId{}, false, "by salvage", now); }
+
+}  // namespace allot

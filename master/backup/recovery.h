@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+#include "master/records/records.h"
+
+// A store that was salvaged or restored has missed part of its own history.
+namespace allot {
+
+struct Recovery {
+  Time taken;      // the backup
+  JobId next_job;  // of the store that it replaces, if that can be read
+  bool hold_all = false;
+};
+
+struct Recovered {
+  JobId next_job{};
+  std::uint64_t active_jobs = 0;
+  std::uint64_t held_jobs = 0;  // by this
+};
+
+// Makes a backup's records safe to start from, whatever has happened since it was taken.
+Recovered recover(Tables& tables, const Recovery& recovery, Time now);
+// Likewise for what a salvage has kept.
+Recovered recover_salvaged(Tables& tables, Time now);
+
+}  // namespace allot

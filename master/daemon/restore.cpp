@@ -1,0 +1,148 @@
+#include "master/daemon/restore.h"
+
+#include <fcntl.h>
+#include <grp.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <filesystem>
+
+#include "common/model/try.h"
+#include "common/system/daemon.h"
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "master/backup/archive.h"
+#include "master/backup/recovery.h"
+#include "master/store/replace.h"
+#include "master/store/store.h"
+
+namespace allot {
+namespace {
+
+ByteSource from_start_of(const Fd& file) {
+  return [&file, offset = off_t{0}](std::size_t count) mutable -> Result<std::string> {
+    std::string bytes(count, '\0');
+    const ssize_t got = ::pread(file.get(), bytes.data(), count, offset);
+    if (got < 0) {
+      return errno == ESPIPE ? fail("a backup is read twice, so it must be a file and not a pipe")
+                             : fail_errno("read it");
+    }
+    offset += got;
+    bytes.resize(static_cast<std::size_t>(got));
+    return bytes;
+  };
+}
+
+Result<> check_tables(const ArchiveBlock& block) {
+  for (const ArchivedRow& row : block.rows) {
+    if (!Store::has(Table{row.table})) {
+      return fail(Error{.cause = "a later version of allot wrote this backup", .remedy = "restore it with that one"});
+    }
+  }
+  return {};
+}
+
+// So that every file is the master's own, and nothing that its user has planted there can mislead root.
+Result<> become_owner_of(const ClusterDirectory& directory) {
+  struct stat facts{};
+  const bool exists =
+      ::stat(directory.master_state().c_str(), &facts) == 0 || ::stat(directory.path().c_str(), &facts) == 0;
+  if (!exists || Uid{facts.st_uid} == own_uid()) {
+    return {};
+  }
+  if (::setgroups(0, nullptr) != 0 || ::setgid(facts.st_gid) != 0 || ::setuid(facts.st_uid) != 0) {
+    return fail(Error{.cause = fmt::format("the cluster in {} belongs to {}", directory.path(),
+                                           describe_user(Uid{facts.st_uid}, Gid{facts.st_gid}).name),
+                      .remedy = "restore it as that user or as root"});
+  }
+  return {};
+}
+
+JobId next_job_in(const std::string& state) {
+  try {
+    const auto store = holds_store(state) ? Store::open(state) : fail("there is none");
+    return store ? Records{**store}.setting<Counters>().next_job : JobId{};
+  } catch (const StoreFailure&) {
+    return {};
+  }
+}
+
+Result<Recovered> load(const Fd& file, const std::string& into, const Recovery& recovery) {
+  const auto store = TRY(Store::open(into));
+  try {
+    TRY(read_archive(from_start_of(file), [&](const ArchiveBlock& block) -> Result<> {
+      TRY(check_tables(block));
+      for (const ArchivedRow& row : block.rows) {
+        store->put(Table{row.table}, row.key, row.value);
+      }
+      store->commit();
+      return {};
+    }));
+    const Recovered recovered = recover(*store, recovery, wall_clock());
+    store->commit();
+    return recovered;
+  } catch (const StoreFailure& failure) {
+    return fail("cannot restore into {}: {}", into, failure.what());
+  }
+}
+
+// A directory that is gone before and after.
+class Workshop {
+ public:
+  explicit Workshop(std::string path) : path_(std::move(path)) { clear(); }
+  Workshop(const Workshop&) = delete;
+  Workshop& operator=(const Workshop&) = delete;
+  ~Workshop() { clear(); }
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  void clear() const {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  std::string path_;
+};
+
+std::string account_of(const Recovery& recovery, const Recovered& recovered, const std::string& kept) {
+  std::string text =
+      fmt::format("Restored the backup of {}, with {}. Job ids go on from {}.\n", format_time(recovery.taken),
+                  counted(recovered.active_jobs, "active job"), recovered.next_job);
+  if (recovered.held_jobs > 0) {
+    text += fmt::format("Held {} that may have run since: `allot release` what should run.\n",
+                        counted(recovered.held_jobs, "job"));
+  }
+  if (!kept.empty()) {
+    text += fmt::format("The store that was there is kept in {}.\n", printable(kept));
+  }
+  return text + "Start the cluster with `allot up`.\n";
+}
+
+}  // namespace
+
+Result<std::string> restore_backup(const ClusterDirectory& directory, const std::string& file, bool hold_all) {
+  const Fd backup = TRY(open_file(file, O_RDONLY | O_NONBLOCK));
+  const auto taken = read_archive(from_start_of(backup), check_tables);
+  if (!taken) {
+    return fail(taken.error().within(file));
+  }
+  TRY(become_owner_of(directory));
+  TRY(directory.create());
+  if (const auto master = PidFile::holder(directory.master_pid())) {
+    return fail(Error{.cause = fmt::format("the master of {} is running (pid {})", directory.path(), *master),
+                      .remedy = "stop it first, with `allot down` or `systemctl stop allot-master`"});
+  }
+  const PidFile keeps_masters_out = TRY(PidFile::take(directory.master_pid()));
+  const std::string state = directory.master_state();
+  TRY(make_directories(state, 0700));
+
+  const Recovery recovery{.taken = *taken, .next_job = next_job_in(state), .hold_all = hold_all};
+  const Workshop workshop{state + "/restoring"};
+  const Recovered recovered = TRY(load(backup, workshop.path(), recovery));
+  return account_of(recovery, recovered, TRY(replace_store(state, workshop.path())));
+}
+
+}  // namespace allot

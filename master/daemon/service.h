@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "common/link/hub.h"
+#include "common/local/cluster_directory.h"
+#include "common/local/listener.h"
+#include "master/daemon/dashboard_keeper.h"
+#include "master/daemon/mailer.h"
+#include "master/daemon/submitter.h"
+#include "master/handlers/master.h"
+#include "master/store/disk_room.h"
+#include "master/store/store.h"
+
+namespace allot {
+
+// The master's core with its store and its workers' link. It is dropped whole when the store fails, and built again
+// from the disk: to everyone else that is a restart, which they already know how to survive.
+class Service final : private Host {
+ public:
+  // Throws StoreFailure, as every method may.
+  Service(EventLoop& loop, std::unique_ptr<Store> store, DiskRoom& room, HostFacts facts,
+          const ClusterDirectory& directory);
+
+  // Opens the workers' socket, and the TCP port and the dashboard if the cluster has them.
+  Result<> listen();
+  Master& master() { return master_; }
+
+  // Takes in what the workers sent, decides, commits once, and then sends.
+  void finish_turn(Listener& clients, Mailer& mailer);
+  [[nodiscard]] std::optional<Time> wake_at();
+
+ private:
+  struct KnownUser {
+    User user;
+    Time until;
+  };
+
+  [[nodiscard]] const HostFacts& facts() const override { return facts_; }
+  User user(Uid uid, Gid gid) override;
+  std::optional<Uid> uid_of(const std::string& name) override;
+  std::string random_bytes(std::size_t count) override;
+  Duration stopwatch() override;
+  bool has_room_for(std::uint64_t bytes) override { return room_.admits(bytes); }
+  Result<std::string> open_port(const std::string& address) override;
+  Result<std::string> open_dashboard(const api::Dashboard& wanted) override { return dashboard_.open(wanted); }
+  void close_dashboard() override { dashboard_.close(); }
+
+  std::unique_ptr<Store> store_;
+  DiskRoom& room_;
+  HostFacts facts_;
+  std::map<Uid, KnownUser> users_;
+  DashboardKeeper dashboard_;
+  Submitter submitter_;
+  Master master_;
+  Hub hub_;
+  std::string tcp_endpoint_;
+  bool turn_is_due_ = true;
+};
+
+}  // namespace allot

@@ -1,0 +1,146 @@
+#include "common/model/try.h"
+#include "common/model/validate.h"
+#include "master/handlers/lookup.h"
+
+namespace allot {
+namespace {
+
+constexpr std::size_t most_revived_at_once = 10'000;
+
+Result<Affected> hold_or_release(const Call& call, const FoundJob& found, const JobRef& ref, bool hold) {
+  Cluster& cluster = call.cluster;
+  const JobId job = found.job().id;
+  const TaskSet waiting = cluster.scheduler.waiting_among(job, found.tasks);
+  if (waiting.empty()) {
+    return fail("job {} is already running", ref.text());
+  }
+  const std::uint64_t changed =
+      hold ? cluster.scheduler.hold(job, waiting, call.now) : cluster.scheduler.release(job, waiting, call.now);
+  if (changed > 0) {
+    cluster.records.log({.time = call.now,
+                         .kind = hold ? EventKind::held : EventKind::released,
+                         .job = job,
+                         .tasks = waiting,
+                         .detail = "by " + call.caller.user.name});
+  }
+  return Affected{.waiting = changed};
+}
+
+Result<Affected> send_signal(const Call& call, const FoundJob& found, const JobRef& ref, const api::Control& control) {
+  const auto running = call.cluster.runs.among(found.tasks);
+  if (running.empty()) {
+    return fail("job {} has not started, so it cannot take a signal", ref.text());
+  }
+  for (const JobId task : running) {
+    const Run& run = call.cluster.runs.find(task)->run();
+    if (const std::string& head = run.placement.front().node; !call.cluster.fleet.is_connected(head)) {
+      return fail("job {} cannot take a signal while node {} is down", ref.text(), head);
+    }
+  }
+  for (const JobId task : running) {
+    call.cluster.runs.signal(task, control.signal, control.target);
+  }
+  return Affected{.running = running.size()};
+}
+
+void revive(const Call& call, const Job& job, Ended ended) {
+  Cluster& cluster = call.cluster;
+  auto tally = cluster.scheduler.tally(job.id);
+  if (!tally) {
+    const FinishedJob finished = *cluster.records.finished(job.id);
+    cluster.records.unfinish(finished);
+    cluster.ledger.activate(job);
+    tally = finished.tally;
+  }
+  const RunId run = ended.run->id;
+  cluster.scheduler.revive(job, *tally, run.task, ended.outcome.final_state(), next(run.attempt), call.now);
+  cluster.records.erase(ended);
+  ended.requeued = true;
+  cluster.records.save(ended);
+  cluster.records.log({.time = call.now,
+                       .kind = EventKind::requeued,
+                       .job = job.id,
+                       .tasks = TaskSet{ended.tasks},
+                       .attempt = run.attempt,
+                       .detail = "requeued by " + call.caller.user.name});
+}
+
+Result<Affected> requeue(const Call& call, const FoundJob& found, const JobRef& ref) {
+  Cluster& cluster = call.cluster;
+  const Job& job = found.job();
+  if (!job.request.requeue) {
+    return fail(Error{.cause = fmt::format("job {} may not start twice", ref.text()), .remedy = "submit it again"});
+  }
+  std::vector<Ended> finished;
+  for (const TaskRange& range : found.tasks) {
+    cluster.records.each_ending(range, [&](Ended ended) {
+      if (ended.run) {
+        finished.push_back(std::move(ended));
+      }
+      return finished.size() <= most_revived_at_once;
+    });
+  }
+  const auto running = cluster.runs.among(found.tasks);
+  if (running.empty() && finished.empty()) {
+    return fail("job {} has not run, so there is nothing to requeue", ref.text());
+  }
+  if (finished.size() > most_revived_at_once) {
+    return fail("at most {} finished tasks can be requeued at once", most_revived_at_once);
+  }
+  if (!finished.empty()) {
+    TRY(check_queue_room(call, job.owner.uid, cluster.ledger.active().contains(job.id) ? 0 : 1));
+    TRY(cluster.scheduler.admit(job.request, job.owner));
+  }
+  for (const Ended& ended : finished) {
+    revive(call, job, ended);
+  }
+  for (const JobId task : running) {
+    cluster.runs.stop(task, {.ending = Ending::requeued, .detail = "requeued by " + call.caller.user.name}, call.now);
+  }
+  return Affected{.waiting = finished.size(), .running = running.size()};
+}
+
+Result<Affected> control_one(const Call& call, const api::Control& control, const JobRef& ref, JobFinder& finder) {
+  const FoundJob& found = *TRY(finder.find(ref));
+  TRY(check_is_own(call, found, ref));
+  if (control.action != api::Action::requeue && call.cluster.runs.among(found.tasks, 1).empty() &&
+      !call.cluster.scheduler.any_waiting(found.job().id, found.tasks)) {
+    return has_finished(ref);
+  }
+  switch (control.action) {
+    case api::Action::cancel:
+      return call.cluster.cancel(found.named(), "cancelled by " + call.caller.user.name, call.now);
+    case api::Action::hold:
+    case api::Action::release:
+      return hold_or_release(call, found, ref, control.action == api::Action::hold);
+    case api::Action::requeue:
+      return requeue(call, found, ref);
+    case api::Action::signal:
+      return send_signal(call, found, ref, control);
+  }
+  std::unreachable();
+}
+
+}  // namespace
+
+Result<api::Verdicts> answer(const Call& call, const api::Control& request) {
+  if (request.action == api::Action::signal) {
+    TRY(validate_signal(request.signal));
+  }
+  TRY(check_breadth(request.jobs));
+  api::Verdicts reply;
+  JobFinder finder(call);
+  for (const JobRef& ref : request.jobs) {
+    api::Verdict& verdict = reply.verdicts.emplace_back(api::Verdict{.job = ref});
+    if (const auto affected = control_one(call, request, ref, finder)) {
+      verdict.waiting = affected->waiting;
+      verdict.running = affected->running;
+    } else {
+      verdict.error = affected.error();
+    }
+    call.cluster.ledger.settle();
+  }
+  return reply;
+}
+
+}  // namespace allot

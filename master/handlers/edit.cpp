@@ -1,0 +1,112 @@
+#include "common/model/try.h"
+#include "common/model/validate.h"
+#include "master/handlers/lookup.h"
+#include "master/handlers/precedents.h"
+
+namespace allot {
+namespace {
+
+template <class T>
+std::optional<T> unless_zero(T value) {
+  return value == T{} ? std::nullopt : std::optional{value};
+}
+
+bool changes_how_it_waits(const api::EditJob& edit) {
+  return edit.account || edit.demand || edit.priority || edit.begin || edit.dependencies || edit.array_limit;
+}
+
+Result<JobRequest> edited(JobRequest request, const api::EditJob& edit) {
+  request.name = edit.name.value_or(request.name);
+  request.account = edit.account.value_or(request.account);
+  request.demand = edit.demand.value_or(request.demand);
+  request.priority = edit.priority.value_or(request.priority);
+  request.dependencies = edit.dependencies.value_or(request.dependencies);
+  if (edit.begin) {
+    request.begin = edit.begin;
+  }
+  if (edit.time_limit) {
+    request.demand.time_limit = unless_zero(*edit.time_limit);
+  }
+  if (edit.array_limit) {
+    if (!request.array) {
+      return fail("job {} is not an array", edit.job.text());
+    }
+    request.array->limit = unless_zero(*edit.array_limit);
+  }
+  for (const auto& [name, value] : edit.labels) {
+    request.labels[name] = value;
+  }
+  TRY(validate(request));
+  return request;
+}
+
+// With this rule no cycle can form.
+Result<> check_depends_on_earlier_jobs(const Job& job) {
+  for (const Dependency& dependency : job.request.dependencies) {
+    for (const Condition& condition : dependency.any_of) {
+      if (condition.job.id >= job.id) {
+        return fail("job {} can depend only on jobs that were submitted before it", job.id);
+      }
+    }
+  }
+  return {};
+}
+
+Result<> check_may_set_limit(const Call& call, const std::vector<JobId>& running, std::optional<Duration> limit) {
+  for (const JobId task : running) {
+    const auto present = call.cluster.runs.find(task)->run().time_limit;
+    if (!call.caller.admin && present && (!limit || *limit > *present)) {
+      return fail(Error{.cause = "only an admin may raise the time limit of a running job", .fault = Fault::denied});
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<api::Done> answer(const Call& call, const api::EditJob& request) {
+  Cluster& cluster = call.cluster;
+  FoundJob found = TRY(find_own_job(call, request.job));
+  Job& job = found.stored.job;
+  const TaskSet all_waiting = cluster.scheduler.waiting_tasks(job.id);
+  const TaskSet waiting = all_waiting & found.tasks;
+  const std::vector<JobId> running = cluster.runs.among(found.tasks);
+  if (waiting.empty() && running.empty()) {
+    return has_finished(request.job);
+  }
+  if (waiting.empty() && changes_how_it_waits(request)) {
+    return fail("job {} is running, so only its time limit and its name can change", request.job.text());
+  }
+  if (!waiting.empty() && waiting != all_waiting) {
+    return fail(Error{.cause = "the waiting tasks of an array share one request",
+                      .remedy = fmt::format("edit the whole array, {}", job.id)});
+  }
+
+  const Demand demand_before = job.request.demand;
+  job.request = TRY(edited(job.request, request));
+  const auto time_limit = job.request.demand.time_limit;
+  if (request.time_limit) {
+    TRY(check_may_set_limit(call, running, time_limit));
+  }
+  if (waiting.empty()) {
+    job.request.demand = demand_before;  // a later attempt gets what was admitted
+  } else {
+    Precedents precedents;
+    TRY(check_depends_on_earlier_jobs(job));
+    TRY(precedents.read(call, job.request.dependencies));
+    TRY(cluster.scheduler.admit(job.request, job.owner));
+    cluster.scheduler.edit(job, precedents.all(), call.now);
+  }
+  for (const JobId task : request.time_limit ? running : std::vector<JobId>{}) {
+    cluster.runs.set_time_limit(task, time_limit, call.now);
+  }
+  cluster.records.save(found.stored);
+  cluster.records.log({.time = call.now,
+                       .kind = EventKind::edited,
+                       .job = job.id,
+                       .tasks = found.tasks,
+                       .detail = "by " + call.caller.user.name});
+  return api::Done{};
+}
+
+}  // namespace allot

@@ -1,0 +1,97 @@
+#include "master/handlers/lookup.h"
+
+#include "common/model/limits.h"
+#include "common/model/try.h"
+#include "common/model/validate.h"
+#include "common/protocol/unknown_job.h"
+
+namespace allot {
+
+Result<> check_breadth(std::span<const JobRef> refs) {
+  std::uint64_t pieces = 0;
+  for (const JobRef& ref : refs) {
+    pieces += ref.indices ? 0 : 1;
+    for (const Stride& stride : ref.indices ? std::span{ref.indices->strides} : std::span<const Stride>{}) {
+      pieces += 1 + (stride.step > 1 ? std::uint64_t{stride.last - stride.first} / stride.step : 0);
+    }
+  }
+  if (pieces > limits::array_strides) {
+    return fail(
+        Error{.cause = fmt::format("one request can name at most {} separate jobs or tasks", limits::array_strides),
+              .remedy = "name whole arrays, or ranges without a step"});
+  }
+  return {};
+}
+
+bool was_pruned(const Call& call, const JobRef& ref) {
+  const Records& records = call.cluster.records;
+  return ref.id != JobId{} && ref.id <= records.setting<Horizon>().highest_task && !records.find_job(ref.id);
+}
+
+Result<FoundJob> find_job(const Call& call, const JobRef& ref) {
+  TRY(check_breadth({&ref, 1}));
+  TRY(validate(ref));
+  const Records& records = call.cluster.records;
+  // A look-up costs a fraction of a seek.
+  auto stored = call.cluster.ledger.active().contains(ref.id) ? records.job(ref.id) : records.job_with_task(ref.id);
+  TaskSet tasks = stored ? stored->job.tasks_named(ref) : TaskSet{};
+  if (tasks.empty()) {
+    return fail(unknown_job(ref, was_pruned(call, ref)));
+  }
+  return FoundJob{.stored = *std::move(stored), .tasks = std::move(tasks)};
+}
+
+Result<FoundJob> find_own_job(const Call& call, const JobRef& ref) {
+  FoundJob found = TRY(find_job(call, ref));
+  TRY(check_is_own(call, found, ref));
+  return found;
+}
+
+Result<> check_is_own(const Call& call, const FoundJob& found, const JobRef& ref) {
+  if (const User& owner = found.job().owner; !call.caller.may_manage_jobs_of(owner.uid)) {
+    return fail(Error{.cause = fmt::format("job {} belongs to {}", ref.text(), owner.name),
+                      .remedy = "only its owner or an admin may do that",
+                      .fault = Fault::denied});
+  }
+  return {};
+}
+
+Result<> require_admin(const Call& call, std::string_view action) {
+  if (call.caller.admin) {
+    return {};
+  }
+  return fail(Error{.cause = fmt::format("only an admin may {}", action),
+                    .remedy = call.caller.trusted ? "ask root, or someone in the site file's 'admins'"
+                                                  : "an admin must be on the master's host or on a 'trusted' node",
+                    .fault = Fault::denied});
+}
+
+Result<> check_queue_room(const Call& call, Uid owner, std::size_t new_jobs) {
+  const auto limit = static_cast<std::uint64_t>(call.cluster.scheduler.site().max_queued_per_user);
+  if (call.cluster.scheduler.active_jobs_of(owner) + call.cluster.drafts.promised_to(owner) + new_jobs > limit) {
+    return fail(Error{.cause = fmt::format("that would give you more than {} queued jobs, which is the limit", limit),
+                      .remedy = "wait for some to end, or submit an array, which counts once"});
+  }
+  return {};
+}
+
+std::unexpected<Error> has_finished(const JobRef& ref) {
+  return fail(Error{.cause = fmt::format("job {} has already finished", ref.text()), .fault = Fault::finished});
+}
+
+Result<const FoundJob*> JobFinder::find(const JobRef& ref) {
+  if (const auto known = arrays_.lower_bound(ref.id); known != arrays_.end() && validate(ref)) {
+    FoundJob& array = known->second;
+    if (array.tasks = array.job().tasks_named(ref); !array.tasks.empty()) {
+      return &array;
+    }
+    if (ref.id == known->first) {
+      return fail(unknown_job(ref, false));
+    }
+  }
+  last_ = TRY(find_job(call_, ref));
+  const JobId job = last_.job().id;
+  return last_.job().request.array ? &arrays_.insert_or_assign(job, std::move(last_)).first->second : &last_;
+}
+
+}  // namespace allot

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include <vector>
+
+#include "master/handlers/call.h"
+
+// From what a request names to what the master has.
+namespace allot {
+
+struct FoundJob {
+  StoredJob stored;
+  TaskSet tasks;  // never empty
+
+  [[nodiscard]] const Job& job() const { return stored.job; }
+  [[nodiscard]] NamedTasks named() const { return {stored.job.id, tasks}; }
+};
+
+// Refuses, before any is looked up, more names than one request may hold. Each index of a range with a step counts.
+Result<> check_breadth(std::span<const JobRef> refs);
+
+// Of a job that cannot be found.
+bool was_pruned(const Call& call, const JobRef& ref);
+
+Result<FoundJob> find_job(const Call& call, const JobRef& ref);
+// The same, if it is the caller's to manage.
+Result<FoundJob> find_own_job(const Call& call, const JobRef& ref);
+Result<> check_is_own(const Call& call, const FoundJob& found, const JobRef& ref);
+
+// `action` completes "only an admin may".
+Result<> require_admin(const Call& call, std::string_view action);
+Result<> check_queue_room(const Call& call, Uid owner, std::size_t new_jobs);
+
+std::unexpected<Error> has_finished(const JobRef& ref);
+
+// For a request that names many: an array, whose record may be large, is read once.
+class JobFinder {
+ public:
+  explicit JobFinder(const Call& call) : call_(call) {}
+
+  // Valid until the next call.
+  Result<const FoundJob*> find(const JobRef& ref);
+
+ private:
+  const Call& call_;
+  std::map<JobId, FoundJob, std::greater<>> arrays_;
+  FoundJob last_;
+};
+
+}  // namespace allot

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "master/core/host.h"
+#include "master/core/outbox.h"
+#include "master/records/stored.h"
+#include "master/store/tables.h"
+
+namespace allot {
+
+struct Caller;
+struct Cluster;
+struct Node;
+
+// The master without its I/O. A turn is any number of events and then conclude(); the caller commits what that has
+// staged in the tables, and only then sends the outbox. Any call may throw StoreFailure.
+class Master {
+ public:
+  Master(Tables& tables, Host& host, Time now);
+  Master(const Master&) = delete;
+  Master& operator=(const Master&) = delete;
+  ~Master();
+
+  // Its key, made on first use, and its TCP port.
+  StoredAccess access();
+  // None unless someone has asked for it.
+  [[nodiscard]] std::optional<api::Dashboard> dashboard() const;
+  // As if an admin had asked.
+  Result<> apply_site(const std::string& text, Time now);
+
+  [[nodiscard]] bool admits(const std::string& key, Time now) const;
+  void on_client_frame(ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now);
+  void on_client_closed(ConnectionId connection, Time now);
+  void on_worker_frame(const std::string& address, const std::string& key, std::string_view frame, Time now);
+  void on_worker_gone(const std::string& address, Time now);
+  void on_submitted(const Summons& summons, const Result<std::string>& outcome, Time now);
+
+  [[nodiscard]] Outbox conclude(Time now);
+  // How long conclude() and the commit took, in a turn that changed something.
+  void count_turn(Duration deciding, Duration committing);
+  [[nodiscard]] std::optional<Time> wake_at() const;
+
+ private:
+  [[nodiscard]] Result<Caller> identify(const Node* relay, ConnectionId connection, Uid uid, Gid gid) const;
+  void serve(const Node* relay, ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now);
+  void take(Node& node, link::Up message, Time now);
+
+  std::unique_ptr<Cluster> cluster_;
+};
+
+}  // namespace allot

@@ -1,0 +1,64 @@
+#include <algorithm>
+
+#include "common/site/sections.h"
+#include "master/handlers/call.h"
+
+namespace allot {
+namespace {
+
+// Nodes that are at the same stage go together.
+std::vector<api::RolloutView> rollouts_of(const Site& site) {
+  std::vector<Rollout> stages;
+  std::vector<api::RolloutView> views;
+  for (const SiteNode& node : site.nodes) {
+    if (!node.rollout) {
+      continue;
+    }
+    const auto at = static_cast<std::size_t>(std::ranges::find(stages, *node.rollout) - stages.begin());
+    if (at == stages.size()) {
+      stages.push_back(*node.rollout);
+      views.push_back({.phase = std::string{settings::phase_words.at(static_cast<std::size_t>(node.rollout->phase))},
+                       .testers = node.rollout->testers.names,
+                       .portion = node.rollout->portion});
+    }
+    views[at].nodes.push_back(node.name);
+  }
+  return views;
+}
+
+std::vector<std::string> queue_names_of(const Site& site) {
+  std::vector<std::string> names;
+  std::ranges::transform(site.queues, std::back_inserter(names), &SiteQueue::name);
+  if (names.empty()) {
+    names.emplace_back(implicit_queue);
+  }
+  return names;
+}
+
+}  // namespace
+
+Result<api::Overview> answer(const Call& call, const api::ReadOverview& /*request*/) {
+  const Cluster& cluster = call.cluster;
+  const Site& site = cluster.scheduler.site();
+  std::vector<NodeView> nodes = cluster.scheduler.nodes(call.now);
+  const Occupancy occupancy = occupancy_of(nodes);
+  return api::Overview{.name = site.name,
+                       .now = call.now,
+                       .nodes = std::move(nodes),
+                       .capacity = occupancy.capacity,
+                       .allocated = occupancy.allocated,
+                       .counted = site.resources,
+                       .free_counted = cluster.scheduler.free_counted(),
+                       .queues = queue_names_of(site),
+                       .workloads = cluster.scheduler.workloads(),
+                       .shares = cluster.scheduler.shares(call.now),
+                       .rollouts = rollouts_of(site),
+                       .windows = cluster.calendar.windows(),
+                       .statistics = cluster.monitor.statistics()};
+}
+
+Result<api::History> answer(const Call& call, const api::ReadHistory& request) {
+  return call.cluster.monitor.charts().read(request.span, call.now);
+}
+
+}  // namespace allot

@@ -1,0 +1,376 @@
+#include "master/records/records.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "common/link/keys.h"
+#include "master/records/encoding.h"
+
+namespace allot {
+namespace {
+
+struct Place {
+  Table table;
+  std::string key;
+};
+
+Place place_of(const Counters& /*only*/) { return {Table::settings, "counters"}; }
+Place place_of(const Horizon& /*only*/) { return {Table::settings, "horizon"}; }
+Place place_of(const StoredSite& /*only*/) { return {Table::settings, "site"}; }
+Place place_of(const StoredAccess& /*only*/) { return {Table::settings, "access"}; }
+Place place_of(const StoredDashboard& /*only*/) { return {Table::settings, "dashboard"}; }
+Place place_of(const StoredOverflow& /*only*/) { return {Table::settings, "overflow"}; }
+Place place_of(const StoredJob& stored) { return {Table::jobs, key_part(stored.job.id)}; }
+Place place_of(const Progress& progress) { return {Table::progress, key_part(progress.job + progress.offset)}; }
+Place place_of(const StoredRun& stored) { return {Table::runs, key_part(stored.run.id.task)}; }
+Place place_of(const StoredStep& step) {
+  return {Table::steps, key_part(step.layout.run) + key_part(step.layout.step)};
+}
+Place place_of(const FinishedJob& finished) { return {Table::finished, key_part(finished.job)}; }
+Place place_of(const StoredNode& node) { return {Table::nodes, node.name}; }
+Place place_of(const StoredToken& token) { return {Table::tokens, token.key}; }
+Place place_of(const Window& window) { return {Table::windows, key_part(window.id)}; }
+Place place_of(const UsageRecord& usage) { return {Table::usage, usage.user + '\0' + usage.account}; }
+Place place_of(const Event& event) { return {Table::events, key_part(event.sequence)}; }
+Place place_of(const Ended& ended) {
+  return ended.requeued && ended.run ? Place{Table::attempts, key_part(ended.run->id)}
+                                     : Place{Table::endings, key_part(ended.tasks.first)};
+}
+
+// each_failure() reads a job's first ending itself, so plain jobs need no index.
+bool is_indexed_failure(const Ended& ended) {
+  return !ended.requeued && !ended.outcome.succeeded() && ended.tasks.first != ended.job;
+}
+
+std::string required(std::optional<std::string> bytes, std::string_view what, JobId job) {
+  if (!bytes) {
+    throw StoreFailure{fmt::format("the {} of job {} is missing", what, job)};
+  }
+  return *std::move(bytes);
+}
+
+template <class Record>
+Tables::Visitor decoding(const Records::Visitor<Record>& visit) {
+  return [&visit](std::string_view /*key*/, std::string_view value) { return visit(decoded<Record>(value)); };
+}
+
+constexpr auto last_number = std::numeric_limits<std::uint64_t>::max();
+
+}  // namespace
+
+Records::Records(Tables& tables) : tables_(tables) {
+  const auto last = decoded_if_any<Event>(tables.get_floor(Table::events, key_part(last_number)));
+  last_event_ = last ? last->sequence : setting<Horizon>().last_event;
+  high_water_ = last ? last->high_water : Time{};
+}
+
+template <class Setting>
+Setting Records::setting() const {
+  const Place place = place_of(Setting{});
+  return decoded_if_any<Setting>(tables_.get(place.table, place.key)).value_or(Setting{});
+}
+
+template <class Record>
+void Records::save(const Record& record) {
+  const Place place = place_of(record);
+  tables_.put(place.table, place.key, encode(record));
+  if constexpr (std::is_same_v<Record, StoredJob>) {
+    index_dependencies(record.job);
+  } else if constexpr (std::is_same_v<Record, Ended>) {
+    if (is_indexed_failure(record)) {
+      tables_.put(Table::failures, place.key, key_part(record.tasks.count));
+    }
+  }
+}
+
+template <class Record>
+void Records::erase(const Record& record) {
+  const Place place = place_of(record);
+  tables_.erase(place.table, place.key);
+  if constexpr (std::is_same_v<Record, Ended>) {
+    if (is_indexed_failure(record)) {
+      tables_.erase(Table::failures, place.key);
+    }
+  }
+}
+
+template <class Record>
+std::vector<Record> Records::all() const {
+  std::vector<Record> records;
+  tables_.scan(place_of(Record{}).table, {}, [&](std::string_view /*key*/, std::string_view value) {
+    records.push_back(decoded<Record>(value));
+    return true;
+  });
+  return records;
+}
+
+StoredJob Records::job(JobId id) const {
+  return decoded<StoredJob>(required(tables_.get(Table::jobs, key_part(id)), "record", id));
+}
+
+std::optional<StoredJob> Records::find_job(JobId id) const {
+  return decoded_if_any<StoredJob>(tables_.get(Table::jobs, key_part(id)));
+}
+
+std::optional<StoredJob> Records::job_with_task(JobId task) const {
+  auto stored = decoded_if_any<StoredJob>(tables_.get_floor(Table::jobs, key_part(task)));
+  return stored && stored->job.tasks().contains(task) ? std::move(stored) : std::nullopt;
+}
+
+// A scan costs a fraction of a look-up for each. It starts afresh wherever many other jobs lie in between.
+void Records::each_job(std::span<const JobId> ids, const std::function<bool(StoredJob&)>& visit) const {
+  constexpr int most_skipped = 32;
+  while (!ids.empty()) {
+    const JobId first = ids.front();
+    int skipped = 0;
+    tables_.scan(Table::jobs, key_part(first), [&](std::string_view key, std::string_view value) {
+      if (JobId{number_in(key, 0)} != ids.front()) {
+        return ++skipped < most_skipped;
+      }
+      auto stored = decoded<StoredJob>(value);
+      ids = ids.subspan(visit(stored) ? 1 : ids.size());
+      skipped = 0;
+      return !ids.empty();
+    });
+    if (!ids.empty() && ids.front() == first) {
+      throw StoreFailure{fmt::format("the record of job {} is missing", first)};
+    }
+  }
+}
+
+void Records::each_active_job(const std::function<void(const StoredJob&, std::span<const Progress>)>& visit) const {
+  constexpr std::size_t batch_size = 512;
+  std::vector<Progress> batch;
+  const auto visit_batch = [&] {
+    std::vector<JobId> ids;
+    for (const Progress& progress : batch) {
+      if (ids.empty() || ids.back() != progress.job) {
+        ids.push_back(progress.job);
+      }
+    }
+    auto next = batch.begin();
+    each_job(ids, [&](const StoredJob& stored) {
+      const auto end = std::ranges::upper_bound(next, batch.end(), stored.job.id, {}, &Progress::job);
+      visit(stored, {std::exchange(next, end), end});
+      return true;
+    });
+    batch.clear();
+  };
+  tables_.scan(Table::progress, {}, [&](std::string_view /*key*/, std::string_view value) {
+    auto progress = decoded<Progress>(value);
+    if (batch.size() >= batch_size && progress.job != batch.back().job) {
+      visit_batch();
+    }
+    batch.push_back(std::move(progress));
+    return true;
+  });
+  visit_batch();
+}
+
+std::optional<FinishedJob> Records::finished(JobId job) const {
+  return decoded_if_any<FinishedJob>(tables_.get(Table::finished, key_part(job)));
+}
+
+FinishedJob Records::required_finished(JobId job) const {
+  return decoded<FinishedJob>(required(tables_.get(Table::finished, key_part(job)), "tally", job));
+}
+
+void Records::each_finished(JobId from, const Visitor<FinishedJob>& visit) const {
+  tables_.scan(Table::finished, key_part(from), decoding(visit));
+}
+
+std::optional<JobId> Records::first_finished_since(Time since) const {
+  // Past this many, the caller's own scan costs no more than ours would save.
+  int patience = 20'000;
+  std::optional<JobId> first;
+  tables_.scan(Table::finish_times, key_part(since), [&](std::string_view key, std::string_view /*value*/) {
+    first = --patience == 0 ? JobId{} : std::min(JobId{number_in(key, 1)}, first.value_or(JobId{last_number}));
+    return patience > 0;
+  });
+  return first;
+}
+
+std::vector<FinishedJob> Records::last_finished(std::size_t most) const {
+  std::vector<FinishedJob> jobs;
+  for (std::string bound = key_part(last_number); jobs.size() < most;) {
+    const auto key = tables_.get_floor(Table::finish_times, bound);
+    if (!key) {
+      break;
+    }
+    const JobId id{number_in(*key, 1)};
+    jobs.push_back(required_finished(id));
+    bound = key_part(jobs.back().time) + key_part(std::to_underlying(id) - 1);
+  }
+  return jobs;
+}
+
+void Records::finish(const FinishedJob& job) {
+  erase(Progress{.job = job.job});
+  save(job);
+  const std::string key = key_part(job.time) + key_part(job.job);
+  tables_.put(Table::finish_times, key, key);  // get_floor() gives only the value
+}
+
+void Records::unfinish(const FinishedJob& job) {
+  erase(job);
+  tables_.erase(Table::finish_times, key_part(job.time) + key_part(job.job));
+}
+
+void Records::forget(const StoredJob& stored) {
+  erase(stored);
+  release_payload(stored.script_hash);
+  release_payload(stored.context_hash);
+  if (!stored.receipt_key.empty()) {
+    tables_.erase(Table::receipts, stored.receipt_key);
+  }
+}
+
+void Records::index_dependencies(const Job& job) {
+  for (const Dependency& dependency : job.request.dependencies) {
+    for (const Condition& condition : dependency.any_of) {
+      tables_.put(Table::dependents, key_part(condition.job.id) + key_part(job.id), {});
+    }
+  }
+}
+
+std::uint64_t Records::uses_of_payload(const std::string& hash) const {
+  const auto count = tables_.get(Table::payload_uses, hash);
+  return count ? number_in(*count, 0) : 0;
+}
+
+std::string Records::save_payload(std::string_view bytes, std::size_t jobs) {
+  std::string hash = digest(bytes);
+  const std::uint64_t uses = uses_of_payload(hash);
+  if (uses == 0) {
+    tables_.put(Table::payloads, hash, bytes);
+  }
+  tables_.put(Table::payload_uses, hash, key_part(uses + jobs));
+  return hash;
+}
+
+void Records::release_payload(const std::string& hash) {
+  if (const std::uint64_t uses = uses_of_payload(hash); uses > 1) {
+    tables_.put(Table::payload_uses, hash, key_part(uses - 1));
+  } else {
+    tables_.erase(Table::payload_uses, hash);
+    tables_.erase(Table::payloads, hash);
+  }
+}
+
+Payload Records::payload_of(const StoredJob& job) const {
+  std::string script = required(tables_.get(Table::payloads, job.script_hash), "script", job.job.id);
+  const std::string context = required(tables_.get(Table::payloads, job.context_hash), "environment", job.job.id);
+  return {.script = std::move(script), .context = decoded<Context>(context)};
+}
+
+std::optional<Receipt> Records::receipt(std::string_view key) const {
+  return decoded_if_any<Receipt>(tables_.get(Table::receipts, key));
+}
+
+void Records::save_receipt(std::string_view key, const Receipt& receipt) {
+  tables_.put(Table::receipts, key, encode(receipt));
+}
+
+void Records::each_ending(TaskRange tasks, const Visitor<Ended>& visit) const {
+  const auto first = ending_of(tasks.first);
+  const Visitor<Ended> within = [&](Ended ended) { return ended.tasks.first < tasks.end() && visit(std::move(ended)); };
+  tables_.scan(Table::endings, key_part(first ? first->tasks.first : tasks.first), decoding(within));
+}
+
+void Records::each_failure(TaskRange tasks, const Visitor<TaskRange>& visit) const {
+  const auto first = ending_of(tasks.first);
+  if ((first && !first->outcome.succeeded() && !visit(first->tasks)) || tasks.count == 1) {
+    return;
+  }
+  tables_.scan_between(Table::failures, key_part(tasks.first + 1), key_part(tasks.end()),
+                       [&](std::string_view key, std::string_view value) {
+                         return visit({JobId{number_in(key, 0)}, number_in(value, 0)});
+                       });
+}
+
+std::optional<Ended> Records::ending_of(JobId task) const {
+  auto ended = decoded_if_any<Ended>(tables_.get_floor(Table::endings, key_part(task)));
+  return ended && ended->tasks.contains(task) ? std::move(ended) : std::nullopt;
+}
+
+std::optional<Ended> Records::requeued_attempt(RunId run) const {
+  return decoded_if_any<Ended>(tables_.get(Table::attempts, key_part(run)));
+}
+
+std::optional<Ended> Records::last_requeued_attempt(JobId task) const {
+  auto ended = decoded_if_any<Ended>(tables_.get_floor(Table::attempts, key_part(task) + key_part(last_number)));
+  return ended && ended->tasks.first == task ? std::move(ended) : std::nullopt;
+}
+
+void Records::log(Event event) {
+  event.sequence = ++last_event_;
+  high_water_ = std::max(high_water_, event.time);
+  event.high_water = high_water_;
+  save(event);
+}
+
+// The lost positions are unknown, but no log grows by one a microsecond, so the clock is ahead of them all.
+void Records::log_restore(Time now, std::string detail) {
+  last_event_ = std::max<std::uint64_t>(last_event_, now.time_since_epoch().count());
+  log({.time = now, .kind = EventKind::store_restored, .detail = std::move(detail)});
+}
+
+std::uint64_t Records::last_event_before(Time time) const {
+  std::uint64_t low = setting<Horizon>().last_event;
+  for (std::uint64_t high = time == Time{} ? low : last_event_; low < high;) {
+    const std::uint64_t middle = low + ((high - low) / 2);
+    std::optional<Event> next;
+    each_event(middle, [&](Event event) { return next = std::move(event), false; });
+    if (next && next->high_water < time) {
+      low = next->sequence;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+void Records::each_event(std::uint64_t after, const Visitor<Event>& visit) const {
+  tables_.scan(Table::events, key_part(after + 1), decoding(visit));
+}
+
+template Counters Records::setting() const;
+template Horizon Records::setting() const;
+template StoredAccess Records::setting() const;
+template StoredDashboard Records::setting() const;
+template StoredOverflow Records::setting() const;
+template StoredSite Records::setting() const;
+
+template void Records::save(const Counters&);
+template void Records::save(const Ended&);
+template void Records::save(const Horizon&);
+template void Records::save(const Progress&);
+template void Records::save(const StoredAccess&);
+template void Records::save(const StoredDashboard&);
+template void Records::save(const StoredJob&);
+template void Records::save(const StoredNode&);
+template void Records::save(const StoredOverflow&);
+template void Records::save(const StoredRun&);
+template void Records::save(const StoredSite&);
+template void Records::save(const StoredStep&);
+template void Records::save(const StoredToken&);
+template void Records::save(const UsageRecord&);
+template void Records::save(const Window&);
+
+template void Records::erase(const Ended&);
+template void Records::erase(const Event&);
+template void Records::erase(const Progress&);
+template void Records::erase(const StoredNode&);
+template void Records::erase(const StoredRun&);
+template void Records::erase(const StoredStep&);
+template void Records::erase(const StoredToken&);
+template void Records::erase(const Window&);
+
+template std::vector<StoredNode> Records::all() const;
+template std::vector<StoredRun> Records::all() const;
+template std::vector<StoredStep> Records::all() const;
+template std::vector<StoredToken> Records::all() const;
+template std::vector<UsageRecord> Records::all() const;
+template std::vector<Window> Records::all() const;
+
+}  // namespace allot

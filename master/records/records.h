@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "master/records/stored.h"
+#include "master/scheduler/records.h"
+#include "master/store/tables.h"
+
+namespace allot {
+
+// The store's tables with their types and keys. Writes are staged, as Tables says. A record that cannot be decoded,
+// or is missing where another refers to it, throws StoreFailure.
+class Records {
+ public:
+  // Returns whether to go on. It must not write.
+  template <class Record>
+  using Visitor = std::function<bool(Record)>;
+
+  explicit Records(Tables& tables);
+
+  // Counters, or any other record that is one of a kind; as constructed if never saved.
+  template <class Setting>
+  [[nodiscard]] Setting setting() const;
+
+  // A setting, or any record that holds its own key.
+  template <class Record>
+  void save(const Record& record);
+  template <class Record>
+  void erase(const Record& record);
+  template <class Record>
+  [[nodiscard]] std::vector<Record> all() const;
+
+  // Jobs
+  [[nodiscard]] StoredJob job(JobId id) const;
+  [[nodiscard]] std::optional<StoredJob> find_job(JobId id) const;
+  [[nodiscard]] std::optional<StoredJob> job_with_task(JobId task) const;
+  // The ids ascend. `visit` returns whether to go on, and must not write.
+  void each_job(std::span<const JobId> ids, const std::function<bool(StoredJob&)>& visit) const;
+  void each_active_job(const std::function<void(const StoredJob&, std::span<const Progress>)>& visit) const;
+  [[nodiscard]] std::optional<FinishedJob> finished(JobId job) const;
+  [[nodiscard]] FinishedJob required_finished(JobId job) const;
+  void each_finished(JobId from, const Visitor<FinishedJob>& visit) const;
+  // No job before this one has finished since then.
+  [[nodiscard]] std::optional<JobId> first_finished_since(Time since) const;
+  // The latest first.
+  [[nodiscard]] std::vector<FinishedJob> last_finished(std::size_t most) const;
+  void finish(const FinishedJob& job);
+  void unfinish(const FinishedJob& job);
+  // Erases it with its receipt, and with its script and environment unless another job has the same.
+  void forget(const StoredJob& stored);
+
+  // Scripts and environments. Saving, for so many new jobs, returns the hash.
+  std::string save_payload(std::string_view bytes, std::size_t jobs);
+  [[nodiscard]] Payload payload_of(const StoredJob& job) const;
+
+  [[nodiscard]] std::optional<Receipt> receipt(std::string_view key) const;
+  void save_receipt(std::string_view key, const Receipt& receipt);
+
+  // The final endings that overlap `tasks`, in order.
+  void each_ending(TaskRange tasks, const Visitor<Ended>& visit) const;
+  // The tasks of those that are not a success, without reading the others.
+  void each_failure(TaskRange tasks, const Visitor<TaskRange>& visit) const;
+  [[nodiscard]] std::optional<Ended> ending_of(JobId task) const;
+  [[nodiscard]] std::optional<Ended> requeued_attempt(RunId run) const;
+  [[nodiscard]] std::optional<Ended> last_requeued_attempt(JobId task) const;
+
+  // Numbers the event and appends it to the log.
+  void log(Event event);
+  // After a salvage or a restore: moves on past any position that may have been given and lost, and logs that.
+  void log_restore(Time now, std::string detail);
+  [[nodiscard]] std::uint64_t last_event() const { return last_event_; }
+  // The position just before the first event of `time` or later.
+  [[nodiscard]] std::uint64_t last_event_before(Time time) const;
+  void each_event(std::uint64_t after, const Visitor<Event>& visit) const;
+
+ private:
+  // So that retention spares the jobs that this one names.
+  void index_dependencies(const Job& job);
+  [[nodiscard]] std::uint64_t uses_of_payload(const std::string& hash) const;
+  void release_payload(const std::string& hash);
+
+  Tables& tables_;
+  std::uint64_t last_event_ = 0;
+  Time high_water_;
+};
+
+}  // namespace allot

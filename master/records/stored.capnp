@@ -1,0 +1,181 @@
+@0xce43cb0d829b163b;
+
+# The twin of master/records/stored.h. Only ever add to it.
+
+using Cxx = import "/capnp/c++.capnp";
+using Model = import "/common/protocol/model.capnp";
+
+$Cxx.namespace("allot::schema");
+
+struct Counters {
+  nextJob @0 :UInt64;
+  nextWindow @1 :UInt32;
+  begunWindows @2 :List(UInt32);
+}
+
+struct Horizon {
+  lastEvent @0 :UInt64;
+  lastCharge @1 :Int64;
+  highestTask @2 :UInt64;
+  remains @3 :Model.TaskRange;
+}
+
+struct StoredSite {
+  text @0 :Data;
+  revision @1 :UInt64;
+}
+
+struct StoredAccess {
+  secretKey @0 :Data;
+  port @1 :Data;
+  hostAsAsked @2 :Data;
+}
+
+struct StoredDashboard {
+  address @0 :Data;
+  host @1 :Data;
+  token @2 :Data;
+  barred @3 :Bool;
+}
+
+struct StoredJob {
+  job @0 :Model.Job;
+  scriptHash @1 :Data;
+  contextHash @2 :Data;
+  via @3 :Data;
+  receiptKey @4 :Data;
+}
+
+struct Receipt {
+  ids @0 :List(UInt64);
+  queue @1 :Data;
+}
+
+struct Payer {
+  user @0 :Data;
+  account @1 :Data;
+  submitted @2 :Int64;
+}
+
+struct ChargedRun {
+  payer @0 :Payer;
+  run @1 :Model.Run;
+  ended @2 :Int64;
+  used @3 :Model.Consumption;
+}
+
+struct StoredRun {
+  run @0 :Model.Run;
+  owner @1 :UInt32;
+  verdict @2 :Model.Outcome;
+  reported @3 :List(Data);
+  used @4 :Model.Consumption;
+  lastReport @5 :Int64;
+  timeLimitChanged @6 :Bool;
+  stepsOpened @7 :UInt32;
+  payer @8 :Payer;
+}
+
+struct StoredStep {
+  layout @0 :Model.StepLayout;
+  via @1 :Data;
+}
+
+struct FinishedJob {
+  job @0 :UInt64;
+  tally @1 :Model.Tally;
+  queue @2 :Data;
+  user @3 :Data;
+  firstStarted @4 :Model.Number;
+  time @5 :Int64;
+}
+
+struct OverflowGrant {
+  entry @0 :Data;
+  node @1 :Data;
+}
+
+struct Grant {
+  local @0 :Bool;
+  onlyUser @1 :Model.Number;
+  overflow @2 :OverflowGrant;
+}
+
+struct StoredToken {
+  key @0 :Data;
+  expires @1 :Int64;
+  grant @2 :Grant;
+}
+
+struct StoredNode {
+  name @0 :Data;
+  key @1 :Data;
+  grant @2 :Grant;
+  workerUid @3 :UInt32;
+  hardware @4 :Model.Hardware;
+  confinement @5 :Data;
+  bootId @6 :Data;
+  drained @7 :Data;
+  restored @8 :Bool;
+}
+
+struct StoredSummons {
+  entry @0 :Data;
+  node @1 :Data;
+  tokenKey @2 :Data;
+  time @3 :Int64;
+  answer @4 :Data;
+}
+
+struct OverflowHistory {
+  entry @0 :Data;
+  hardware @1 :Model.Hardware;
+  failures @2 :UInt32;
+  fault @3 :Data;
+  pausedUntil @4 :Model.Number;
+}
+
+struct StoredOverflow {
+  summonses @0 :List(StoredSummons);
+  histories @1 :List(OverflowHistory);
+}
+
+enum EventKind {
+  submitted @0;
+  held @1;
+  released @2;
+  edited @3;
+  started @4;
+  requeued @5;
+  adopted @6;
+  completed @7;
+  failed @8;
+  cancelled @9;
+  nodeJoined @10;
+  nodeUp @11;
+  nodeDown @12;
+  nodeLost @13;
+  nodeDrained @14;
+  nodeResumed @15;
+  nodeRemoved @16;
+  siteChanged @17;
+  windowAdded @18;
+  windowRemoved @19;
+  windowBegan @20;
+  windowEnded @21;
+  masterStarted @22;
+  storeRestored @23;
+}
+
+struct Event {
+  sequence @0 :UInt64;
+  time @1 :Int64;
+  kind @2 :EventKind;
+  job @3 :UInt64;
+  tasks @4 :List(Model.TaskRange);
+  attempt @5 :UInt32;
+  node @6 :Data;
+  detail @7 :Data;
+  exitCode @8 :Model.Number;
+  highWater @9 :Int64;
+}

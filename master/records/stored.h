@@ -1,0 +1,198 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/model/job.h"
+#include "common/model/node.h"
+#include "common/model/run.h"
+#include "common/model/step.h"
+
+// What the master stores, besides the scheduler's records. Every later release must read these: see stored.capnp.
+namespace allot {
+
+struct Counters {
+  JobId next_job{1};
+  std::uint32_t next_window = 1;
+  std::vector<std::uint32_t> begun_windows;  // so that a restart does not log their beginning again
+};
+
+// How far retention has got.
+struct Horizon {
+  std::uint64_t last_event = 0;  // it and all before it are gone
+  Time last_charge;              // usage is exact from here on
+  JobId highest_task{};
+  TaskRange remains;  // of a job that is gone, these tasks still have rows
+};
+
+struct StoredSite {
+  std::string text;
+  std::uint64_t revision = 0;
+};
+
+struct StoredAccess {
+  std::string secret_key;
+  std::string port;           // "0.0.0.0:7118"; empty: none is open
+  std::string host_as_asked;  // may name an interface, where `port` has its address
+};
+
+struct StoredDashboard {
+  std::string address;
+  std::string host;
+  std::string token;
+  bool barred = false;
+};
+
+struct StoredJob {
+  Job job;
+  std::string script_hash;
+  std::string context_hash;
+  std::string via;          // the node that relayed it; empty on the master's host
+  std::string receipt_key;  // on the first job of a submission
+};
+
+struct Receipt {
+  std::vector<JobId> ids;
+  std::string queue;
+};
+
+// Whom a run is charged to.
+struct Payer {
+  std::string user;
+  std::string account;
+  Time submitted;
+};
+
+// An attempt that has ended, as accounting sees it.
+struct ChargedRun {
+  Payer payer;
+  Run run;
+  Time ended;
+  Consumption used;
+};
+
+struct StoredRun {
+  Run run;
+  Uid owner{};
+  Payer payer;
+  // Set once its end is settled or asked for. It then only waits for its nodes to report.
+  std::optional<Outcome> verdict;
+  std::vector<std::string> reported;
+  Consumption used;  // on those nodes
+  Time last_report;
+  bool time_limit_changed = false;
+  std::uint32_t steps_opened = 0;
+};
+
+struct StoredStep {
+  StepLayout layout;
+  std::string via;
+};
+
+struct FinishedJob {
+  JobId job{};
+  Tally tally;
+  std::string queue;
+  std::string user;
+  std::optional<Time> first_started;
+  Time time;
+};
+
+struct OverflowGrant {
+  std::string entry;
+  std::string node;  // the only name that may join
+};
+
+// What a token passes on to the nodes that join with it.
+struct Grant {
+  bool local = false;  // on the master's host, and so trusted
+  std::optional<Uid> only_user;
+  std::optional<OverflowGrant> overflow;
+};
+
+struct StoredToken {
+  std::string key;
+  Time expires;
+  Grant grant;
+};
+
+struct StoredNode {
+  std::string name;
+  std::string key;
+  Grant grant;
+  Uid worker_uid{};
+  std::optional<Hardware> hardware;  // from its first inventory on
+  std::string confinement;
+  std::string boot_id;
+  std::string drained;    // by an admin, for this reason
+  bool restored = false;  // from a backup, and it has given no inventory since
+};
+
+// An overflow worker that has been sent for, and has not arrived.
+struct StoredSummons {
+  std::string entry;
+  std::string node;
+  std::string token_key;
+  Time time;
+  std::optional<std::string> answer;  // what the submit command printed, once it has succeeded
+};
+
+// How an [[overflow]] entry has fared.
+struct OverflowHistory {
+  std::string entry;
+  std::optional<Hardware> hardware;  // of its latest worker
+  std::uint32_t failures = 0;        // since a new worker last ran a job
+  std::string fault;                 // the latest
+  std::optional<Time> paused_until;
+};
+
+struct StoredOverflow {
+  std::vector<StoredSummons> summonses;
+  std::vector<OverflowHistory> histories;
+};
+
+enum class EventKind {
+  submitted,
+  held,
+  released,
+  edited,
+  started,
+  requeued,
+  adopted,
+  completed,
+  failed,
+  cancelled,
+  node_joined,
+  node_up,
+  node_down,
+  node_lost,
+  node_drained,
+  node_resumed,
+  node_removed,
+  site_changed,
+  window_added,
+  window_removed,
+  window_began,
+  window_ended,
+  master_started,
+  store_restored,
+};
+
+// An entry of the event log.
+struct Event {
+  std::uint64_t sequence = 0;
+  Time time;
+  EventKind kind = EventKind::submitted;
+  JobId job{};
+  TaskSet tasks;
+  Attempt attempt{};
+  std::string node;
+  std::string detail;
+  std::optional<std::int32_t> exit_code;
+  // The latest time of this event and those before it. It never falls, as `time` does at an end that is reported late.
+  Time high_water;
+};
+
+}  // namespace allot

@@ -1,0 +1,87 @@
+#include "common/model/task_set.h"
+
+#include <bitset>
+
+#include <gtest/gtest.h>
+
+#include "tests/common/dice.h"
+
+namespace allot {
+namespace {
+
+using TaskBits = std::bitset<64>;
+
+// Also checks that the ranges are sorted, not empty, and apart.
+TaskBits bits_of(const TaskSet& tasks) {
+  TaskBits bits;
+  std::uint64_t earliest = 0;
+  for (const TaskRange& range : tasks) {
+    EXPECT_GT(range.count, 0U);
+    EXPECT_GE(range.first, JobId{earliest});
+    earliest = std::to_underlying(range.end()) + 1;
+    for (std::uint64_t i = 0; i < range.count; ++i) {
+      bits.set(std::to_underlying(range.first + i));
+    }
+  }
+  return bits;
+}
+
+void change_at_random(Dice& dice, TaskSet& tasks, TaskBits& model) {
+  const std::uint32_t first = dice.below(52);
+  const std::uint32_t count = dice.below(12);
+  const TaskBits range = ((1ULL << count) - 1) << first;
+  if (dice.below(2) == 0) {
+    tasks.insert({JobId{first}, count});
+    model |= range;
+  } else {
+    tasks.erase({JobId{first}, count});
+    model &= ~range;
+  }
+}
+
+TEST(TaskSet, BehavesAsASetOfNumbers) {
+  Dice dice{1};
+  TaskSet a;
+  TaskSet b;
+  TaskBits in_a;
+  TaskBits in_b;
+  for (int turn = 0; turn < 3000; ++turn) {
+    change_at_random(dice, a, in_a);
+    change_at_random(dice, b, in_b);
+    ASSERT_EQ(bits_of(a), in_a);
+    ASSERT_EQ(a.task_count(), in_a.count());
+    ASSERT_EQ(bits_of(a | b), in_a | in_b);
+    ASSERT_EQ(bits_of(a & b), in_a & in_b);
+    ASSERT_EQ(bits_of(a - b), in_a & ~in_b);
+    ASSERT_EQ(a.intersects(b), (in_a & in_b).any());
+    ASSERT_EQ(bits_of(TaskSet{a} |= b), in_a | in_b);
+    ASSERT_EQ(bits_of(TaskSet{a} -= b), in_a & ~in_b);
+    ASSERT_EQ((a | b).task_count(), (in_a | in_b).count());
+    ASSERT_EQ(a == b, in_a == in_b);
+    const std::uint32_t probe = dice.below(64);
+    ASSERT_EQ(a.contains(JobId{probe}), in_a[probe]);
+  }
+}
+
+TEST(TaskSet, ManyRangesComeAndGoAtEitherEnd) {
+  constexpr std::uint64_t count = 1000;
+  TaskSet evens;
+  TaskSet odds;
+  for (std::uint64_t left = count; left > 0; --left) {
+    evens.insert(JobId{2 * left});
+    odds.insert(JobId{(2 * (count - left)) + 1});
+  }
+  EXPECT_EQ(evens.range_count(), count);
+  const TaskSet all{{JobId{1}, 2 * count}};
+  EXPECT_EQ(TaskSet{evens} |= odds, all);
+  EXPECT_EQ(TaskSet{all} -= odds, evens);
+  for (std::uint64_t gone = 0; gone < count; ++gone) {
+    ASSERT_EQ(evens.task_count(), count - gone);
+    ASSERT_EQ(evens.front(), JobId{2 * (gone + 1)});
+    evens.erase(evens.front());
+  }
+  EXPECT_TRUE(evens.empty());
+}
+
+}  // namespace
+}  // namespace allot

@@ -1,0 +1,117 @@
+#include "tests/master/core/rig.h"
+
+namespace allot {
+
+JobRequest plain_job(std::int64_t cpus, std::uint32_t nodes) {
+  return {.name = "job",
+          .demand = {.parts = {{.tasks = nodes, .cpus_per_task = Cpus{cpus}, .min_nodes = nodes, .max_nodes = nodes}}},
+          .launch = {.program = Program::command, .arguments = {"true"}, .directory = "/"}};
+}
+
+void Rig::restart(const std::function<void(Tables&)>& meanwhile) {
+  master_.reset();
+  store_.reset();
+  store_ = Store::open(directory_.path()).value();
+  if (meanwhile) {
+    meanwhile(*store_);
+  }
+  master_.emplace(*store_, host, now);
+  master_->access();
+  finish_turn();
+}
+
+void Rig::finish_turn() {
+  const Outbox outbox = master_->conclude(now);
+  store_->commit();
+  for (const auto& [address, message] : outbox.orders) {
+    workers[address].inbox.push_back(message);
+  }
+  for (const auto& [connection, response] : outbox.replies) {
+    last_response[connection] = response;
+  }
+  summonses.insert(summonses.end(), outbox.summonses.begin(), outbox.summonses.end());
+}
+
+void Rig::pass(Duration span, const std::vector<Worker*>& alive) {
+  for (const Time until = now + span; now < until;) {
+    now = std::max(now, *sooner(master_->wake_at(), until));
+    for (Worker* worker : alive) {
+      send(*worker, link::Pulse{});
+    }
+    finish_turn();
+  }
+}
+
+void Rig::arrive(Uid uid, const api::Request& request, ConnectionId connection) {
+  last_response[connection] = {Error{.cause = "no reply yet"}};
+  master_->on_client_frame(connection, uid, Gid{100}, encode(request), now);
+}
+
+api::Response Rig::request(Uid uid, const api::Request& request, ConnectionId connection) {
+  arrive(uid, request, connection);
+  finish_turn();
+  return last_response[connection];
+}
+
+api::Response Rig::request_via(Worker& relay, Uid uid, const api::Request& request) {
+  send(relay, link::Relayed{.connection = 1, .uid = uid, .gid = Gid{100}, .frame = encode(request)});
+  return decode<api::Response>(relay.take<link::Relayed>().at(0).frame).value();
+}
+
+void Rig::hang_up(ConnectionId connection) {
+  master_->on_client_closed(connection, now);
+  finish_turn();
+}
+
+JobId Rig::submit(const JobRequest& job, ConnectionId connection) {
+  return ask(amy, api::Submit{.submission = {.jobs = {job}}}, connection).value().ids.at(0);
+}
+
+TaskView Rig::task(JobId id) { return ask(amy, api::ListJobs{.jobs = {{id}}}).value().jobs.at(0).tasks.at(0); }
+
+Summons Rig::answer_summons(const Result<std::string>& outcome) {
+  Summons oldest = summonses.at(0);
+  summonses.erase(summonses.begin());
+  master_->on_submitted(oldest, outcome, now);
+  finish_turn();
+  return oldest;
+}
+
+std::string Rig::token_key() { return joining_key(ask(root_uid, api::IssueToken{}).value().token); }
+
+Rig::Worker& Rig::join(const std::string& name, Uid uid) {
+  Worker& worker = workers[name] = {.name = name, .key = host.random_bytes(key_bytes), .uid = uid};
+  send_raw({.name = name, .key = token_key()}, {.body = link::Join{.node = name, .key = worker.key, .uid = uid}});
+  EXPECT_EQ(worker.take<link::Joined>().size(), 1);
+  return worker;
+}
+
+Rig::Worker& Rig::add_node(const std::string& name) {
+  Worker& worker = join(name);
+  connect(worker);
+  return worker;
+}
+
+void Rig::connect(Worker& worker, link::Inventory inventory) {
+  worker.inbox.clear();
+  send_raw(worker, {.body = link::Hello{.uid = worker.uid}});
+  worker.channel.emplace(worker.inbox.at(0).session);
+  inventory.hardware = {.cpus = Cpus{4}, .memory = Megabytes{4096}};
+  send(worker, std::move(inventory));
+}
+
+void Rig::disconnect(Worker& worker) {
+  master_->on_worker_gone(worker.name, now);
+  finish_turn();
+}
+
+void Rig::send_raw(const Worker& worker, const link::Up& message) {
+  master_->on_worker_frame(worker.name, worker.key, encode(message), now);
+  finish_turn();
+}
+
+link::RunEnded Rig::exit_of(JobId task, int code, Attempt attempt) const {
+  return {.run = {task, attempt}, .time = now, .outcome = {.exit_code = code}};
+}
+
+}  // namespace allot

@@ -1,1 +1,0 @@
-allot_tests(server_tests FOLDERS . accounting LINK allot_master_core allot_store allot_link)

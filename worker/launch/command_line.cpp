@@ -1,0 +1,71 @@
+#include "worker/launch/command_line.h"
+
+#include <algorithm>
+
+#include "common/text/strings.h"
+#include "worker/host/hook.h"
+
+namespace allot::worker {
+namespace {
+
+std::vector<std::string> interpreter_of(std::string_view script) {
+  if (script.starts_with("\177ELF")) {
+    return {};
+  }
+  const auto lines = lines_of(script.substr(0, script.find('\n')));
+  const auto line = !lines.empty() && lines[0].starts_with("#!") ? trim(lines[0].substr(2)) : "";
+  if (line.empty()) {
+    return {"/bin/sh"};
+  }
+  const auto blank = line.find_first_of(" \t");
+  if (blank == std::string_view::npos) {
+    return {std::string{line}};
+  }
+  return {std::string{line.substr(0, blank)}, std::string{trim(line.substr(blank))}};
+}
+
+}  // namespace
+
+std::vector<std::string> script_command(const Launch& launch, std::string_view script, const std::string& path) {
+  auto command = launch.shell.empty() ? interpreter_of(script) : std::vector{launch.shell};
+  command.push_back(path);
+  command.insert(command.end(), launch.arguments.begin(), launch.arguments.end());
+  return command;
+}
+
+std::vector<std::string> places_of(const std::string& program, const std::vector<std::string>& environment) {
+  if (program.empty() || program.contains('/')) {
+    return {program};
+  }
+  constexpr std::string_view prefix = "PATH=";
+  const auto path = std::ranges::find_if(environment, [&](const auto& entry) { return entry.starts_with(prefix); });
+  auto places = split(path == environment.end() ? plain_path : std::string_view{*path}.substr(prefix.size()), ':');
+  for (auto& place : places) {
+    place = fmt::format("{}/{}", place.empty() ? "." : place, program);
+  }
+  return places;
+}
+
+std::vector<std::string> merge_environment(const std::vector<std::string>& environment, const Labels& overrides,
+                                           Labels defaults) {
+  std::vector<std::string> merged;
+  merged.reserve(environment.size() + overrides.size() + defaults.size());
+  std::string name;
+  for (const auto& entry : environment) {
+    name.assign(entry, 0, entry.find('='));
+    defaults.erase(name);
+    if (!overrides.contains(name)) {
+      merged.push_back(entry);
+    }
+  }
+  const auto add = [&](const auto& variable) { merged.push_back(variable.first + '=' + variable.second); };
+  for (const auto& variable : defaults) {
+    if (!overrides.contains(variable.first)) {
+      add(variable);
+    }
+  }
+  std::ranges::for_each(overrides, add);
+  return merged;
+}
+
+}  // namespace allot::worker

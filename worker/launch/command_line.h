@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/model/launch.h"
+
+namespace allot::worker {
+
+// The interpreter is named outright, as the kernel would name it, so the script's file system may be noexec.
+std::vector<std::string> script_command(const Launch& launch, std::string_view script, const std::string& path);
+
+// Where a shell with this environment would look for the program, in order.
+std::vector<std::string> places_of(const std::string& program, const std::vector<std::string>& environment);
+
+// `environment` with `overrides` set over it, and `defaults` where it has no such name.
+std::vector<std::string> merge_environment(const std::vector<std::string>& environment, const Labels& overrides,
+                                           Labels defaults);
+
+}  // namespace allot::worker

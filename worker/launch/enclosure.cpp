@@ -1,0 +1,255 @@
+#include "worker/launch/enclosure.h"
+
+#include "common/model/try.h"
+#include "common/steps/mpi.h"
+#include "common/system/files.h"
+#include "common/text/host_list.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "worker/host/hook.h"
+#include "worker/launch/command_line.h"
+
+namespace allot::worker {
+namespace {
+
+// A line for each task.
+std::string node_file_text(const Run& run) {
+  std::string text;
+  for (const auto& allotment : run.placement) {
+    for (std::uint32_t task = 0; task < allotment.tasks; ++task) {
+      text.append(allotment.node).push_back('\n');
+    }
+  }
+  return text;
+}
+
+void set_over(Labels& labels, const Labels& overrides) {
+  for (const auto& [name, value] : overrides) {
+    labels[name] = value;
+  }
+}
+
+std::unexpected<Error> users_mistake(Error error) {
+  error.fault = Fault::usage;
+  return fail(std::move(error));
+}
+
+}  // namespace
+
+Enclosure::Enclosure(const Assignment& assignment, std::string cluster_directory, Identity identity,
+                     Workspace& workspace, Confinement confinement)
+    : assignment_(assignment),
+      cluster_directory_(std::move(cluster_directory)),
+      identity_(std::move(identity)),
+      workspace_(workspace),
+      confinement_(std::move(confinement)) {}
+
+Result<> Enclosure::furnish() {
+  const auto& [job, run, payload] = assignment_.order;
+  const auto& owner = identity_.account;
+  tmp_directory_ = TRY(workspace_.make_directory(fmt::format("{}.{}", run.id.task, run.id.attempt), owner));
+  name_variables(TRY(workspace_.put(std::string{node_file_name}, node_file_text(run), owner)));
+  if (runs_program() && job.request.launch.program == Program::script) {
+    script_path_ = TRY(workspace_.put("allot-script", payload.script, owner));
+  }
+  TRY(put_files(payload.context, {}));
+  workspace_.drop_stale_files();
+  return {};
+}
+
+bool Enclosure::give_up_tmp_directory() {
+  return tmp_directory_.empty() || workspace_.drop_directory(base_name(tmp_directory_));
+}
+
+void Enclosure::name_variables(const std::string& node_file) {
+  const auto& [job, run, payload] = assignment_.order;
+  const auto& held = assignment_.record.held;
+  std::uint64_t tasks = 0;
+  for (const auto& allotment : run.placement) {
+    tasks += allotment.tasks;
+  }
+  variables_ = {
+      {"ALLOT_ATTEMPT", fmt::format("{}", run.id.attempt)},
+      {"ALLOT_CPUS", std::to_string(held.cpus.value)},
+      {"ALLOT_DIR", cluster_directory_},
+      {"ALLOT_GPUS", format_gpus(held.gpus)},
+      {"ALLOT_JOB_ID", fmt::format("{}", job.id)},
+      {"ALLOT_JOB_NAME", job.request.name},
+      {"ALLOT_MEMORY_MB", std::to_string(held.memory.value)},
+      {"ALLOT_NODE", assignment_.node},
+      {"ALLOT_NODEFILE", node_file},
+      {"ALLOT_NODELIST", compress_hosts(run.node_names())},
+      {"ALLOT_TASKS", std::to_string(tasks)},
+      {"ALLOT_TASK_NUMBER", fmt::format("{}", run.id.task)},
+      {"TMPDIR", tmp_directory_},
+  };
+  if (const auto index = job.index_of(run.id.task)) {
+    variables_["ALLOT_ARRAY_INDEX"] = std::to_string(*index);
+  }
+  set_over(variables_, assignment_.gpu_variables);
+}
+
+PatternValues& Enclosure::pattern_context() {
+  if (pattern_values_) {
+    return *pattern_values_;
+  }
+  const auto& [job, run, payload] = assignment_.order;
+  auto& context = pattern_values_.emplace(pattern_values(job, run, assignment_.node));
+  std::vector<std::string> own_cards;
+  auto& cards = context.lists["gpu"];
+  for (const auto& allotment : run.placement) {
+    for (const auto& share : allotment.cards) {
+      cards.push_back({.values = {{"node", allotment.node}, {"gpu", std::to_string(share.card)}}});
+      if (allotment.node == assignment_.node) {
+        own_cards.push_back(std::to_string(share.card));
+      }
+    }
+  }
+  set_over(context.values, {{"cluster", assignment_.cluster},
+                            {"run_dir", run_directory()},
+                            {"tmp_dir", tmp_directory_},
+                            {"home", identity_.account.home},
+                            {"gpu_ids", join(own_cards, ",")}});
+  return context;
+}
+
+Result<std::string> Enclosure::expand(const std::string& pattern, const Labels& more_values) {
+  if (pattern.find_first_of("{}\\") == std::string::npos) {
+    return pattern;
+  }
+  auto& context = pattern_context();
+  std::optional<Labels> plain_values;
+  if (!more_values.empty()) {
+    plain_values = context.values;
+    set_over(context.values, more_values);
+  }
+  auto text = expand_pattern(pattern, context);
+  if (plain_values) {
+    context.values = *std::move(plain_values);
+  }
+  return text ? text : users_mistake(text.error());
+}
+
+Result<> Enclosure::expand_into(Labels& expanded, const Labels& patterns, const Labels& more_values) {
+  for (const auto& [name, pattern] : patterns) {
+    // A hole with nothing in it leaves the variable unset, which scripts tell apart from empty.
+    if (auto value = TRY(expand(pattern, more_values)); !value.empty() || pattern.empty()) {
+      expanded[name] = std::move(value);
+    }
+  }
+  return {};
+}
+
+Result<> Enclosure::put_files(const Context& context, const Labels& more_values) {
+  for (const auto& [name, pattern] : context.files) {
+    TRY(workspace_.put(name, TRY(expand(pattern, more_values)), identity_.account));
+  }
+  return {};
+}
+
+std::vector<Appendix> Enclosure::notes_at(Moment moment, const Outcome& outcome) {
+  const auto& launch = assignment_.order.job.request.launch;
+  std::vector<Appendix> due;
+  for (const auto& note : launch.notes) {
+    if (note.moment != moment) {
+      continue;
+    }
+    const Labels values{{"now", format_time(wall_clock())},
+                        {"exit_code", outcome.exit_code ? std::to_string(*outcome.exit_code) : ""},
+                        {"signal", outcome.signal ? std::to_string(*outcome.signal) : ""},
+                        {"reason", moment == Moment::started ? "" : outcome.reason()}};
+    const auto path = expand(note.path, values);
+    auto text = expand(note.text, values);
+    if (path && text) {
+      due.push_back({.path = path_from(launch.directory, *path), .text = *std::move(text)});
+    }
+  }
+  return due;
+}
+
+bool Enclosure::runs_program() const {
+  const auto& [job, run, payload] = assignment_.order;
+  return job.request.launch.program != Program::allocation && run.placement.front().node == assignment_.node;
+}
+
+ProcessPlan Enclosure::program_plan() {
+  const auto& [job, run, payload] = assignment_.order;
+  const auto& launch = job.request.launch;
+  return {.directory = launch.directory,
+          .arguments = launch.program == Program::script ? script_command(launch, payload.script, script_path_)
+                                                         : launch.arguments,
+          .streams = {launch.input, launch.output, launch.error},
+          .append = launch.append || run.id.attempt != first_attempt,
+          .notes = notes_at(Moment::started, {})};
+}
+
+Result<std::vector<std::string>> Enclosure::environment_for(const ProcessPlan& plan) {
+  const auto& [job, run, payload] = assignment_.order;
+  const auto& context = plan.context != nullptr ? *plan.context : payload.context;
+  Labels defaults;
+  if (context.login_basics) {
+    const auto& account = identity_.account;
+    defaults = {{"HOME", account.home},
+                {"USER", account.name},
+                {"LOGNAME", account.name},
+                {"SHELL", account.shell},
+                {"PATH", std::string{plain_path}}};
+  }
+  defaults.merge(steps::mpirun_variables(variables_.at("ALLOT_NODEFILE")));
+  auto overrides = variables_;
+  overrides["PWD"] = plan.directory;
+  // A context from inside the job has had the job's variables already, and may have changed them on purpose.
+  auto& of_job = plan.context != nullptr ? defaults : overrides;
+  TRY(expand_into(of_job, payload.context.variables, plan.values));
+  TRY(expand_into(of_job, job.request.launch.variables, plan.values));
+  if (plan.context != nullptr) {
+    TRY(expand_into(overrides, context.variables, plan.values));
+  }
+  set_over(overrides, assignment_.gpu_variables);
+  set_over(overrides, plan.variables);
+  return merge_environment(context.environment, overrides, std::move(defaults));
+}
+
+Result<pid_t> Enclosure::start(const ProcessPlan& plan) {
+  if (plan.arguments.empty()) {
+    return users_mistake({.cause = "there is no command to run"});
+  }
+  const auto& record = assignment_.record;
+  const auto& context = plan.context != nullptr ? *plan.context : assignment_.order.payload.context;
+  Command command{.identity = &identity_,
+                  .cgroup = confinement_.cgroup(),
+                  .cpus = plan.cpus.empty() ? record.cpus : plan.cpus,
+                  .first_to_go = !record.memory_limited,
+                  .umask = context.umask,
+                  .limits = context.limits,
+                  .directory = plan.directory,
+                  .streams = plan.streams,
+                  .append = plan.append,
+                  .more_descriptors = plan.more_descriptors,
+                  .terminal = plan.terminal,
+                  .notes = plan.notes,
+                  .arguments = plan.arguments};
+  command.environment = TRY(environment_for(plan));
+  for (auto& stream : command.streams) {
+    if (auto* path = std::get_if<std::string>(&stream); path != nullptr && !path->empty()) {
+      *path = path_from(plan.directory, TRY(expand(*path, plan.values)));
+    }
+  }
+  if (plan.context != nullptr) {
+    TRY(put_files(context, plan.values));
+  }
+  auto child = TRY(Child::launch(std::move(command)));
+  const auto pid = child.pid();
+  children_.emplace(pid, std::move(child));
+  return pid;
+}
+
+std::optional<Outcome> Enclosure::reaped(pid_t pid, int status) {
+  const auto child = children_.extract(pid);
+  if (!child) {
+    return std::nullopt;
+  }
+  return child.mapped().outcome(status, assignment_.node);
+}
+
+}  // namespace allot::worker

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/text/pattern.h"
+#include "worker/launch/confinement.h"
+#include "worker/launch/identity.h"
+#include "worker/launch/launcher.h"
+#include "worker/launch/workspace.h"
+#include "worker/protocol/messages.h"
+
+namespace allot::worker {
+
+// A process to start inside a job.
+struct ProcessPlan {
+  const Context* context = nullptr;  // none: the job's own
+  std::string directory;
+  std::vector<std::string> arguments;  // the first is looked up on the context's PATH
+  // Descriptors stay the caller's. Paths are patterns, relative to `directory`.
+  std::array<Stream, 3> streams{"/dev/null", "/dev/null", ""};
+  bool append = false;
+  std::vector<int> more_descriptors;  // become 3, 4...
+  bool terminal = false;              // its stdin becomes its controlling terminal
+  Labels values;                      // for patterns, besides the job's: step, rank, local_rank
+  Labels variables;                   // plain text, set over all others
+  CpuSet cpus;                        // some of the job's; empty: all of them
+  std::vector<Appendix> notes;
+};
+
+// A run's place on this node: its owner, files, variables and confinement. Every process of the job starts here.
+// An error is the node's fault unless it is Fault::usage.
+class Enclosure {
+ public:
+  Enclosure(const Assignment& assignment, std::string cluster_directory, Identity identity, Workspace& workspace,
+            Confinement confinement);
+  // Makes its files and its TMPDIR.
+  Result<> furnish();
+  // False if there is something in it, which the caller must then remove with it.
+  bool give_up_tmp_directory();
+
+  [[nodiscard]] const Assignment& assignment() const { return assignment_; }
+  [[nodiscard]] const Identity& identity() const { return identity_; }
+  [[nodiscard]] const std::string& run_directory() const { return workspace_.path(); }
+  [[nodiscard]] const std::string& tmp_directory() const { return tmp_directory_; }
+  [[nodiscard]] Confinement& confinement() { return confinement_; }
+  // ALLOT_*, TMPDIR and those that name its GPUs.
+  [[nodiscard]] const Labels& variables() const { return variables_; }
+
+  Result<std::string> expand(const std::string& pattern, const Labels& more_values = {});
+  // Those of the job's notes that are due at this moment.
+  std::vector<Appendix> notes_at(Moment moment, const Outcome& outcome);
+
+  // Whether the job has a script or command, and this is the node for it.
+  [[nodiscard]] bool runs_program() const;
+  ProcessPlan program_plan();
+
+  // Never blocks. The process leads a session of its own; a failure to get as far as its program is in its outcome.
+  Result<pid_t> start(const ProcessPlan& plan);
+  // None if start() did not make this process.
+  std::optional<Outcome> reaped(pid_t pid, int status);
+
+ private:
+  void name_variables(const std::string& node_file);
+  PatternValues& pattern_context();
+  Result<> expand_into(Labels& expanded, const Labels& patterns, const Labels& more_values);
+  Result<> put_files(const Context& context, const Labels& more_values);
+  Result<std::vector<std::string>> environment_for(const ProcessPlan& plan);
+
+  const Assignment& assignment_;
+  std::string cluster_directory_;
+  Identity identity_;
+  Workspace& workspace_;
+  Confinement confinement_;
+  std::string tmp_directory_;
+  std::string script_path_;
+  Labels variables_;
+  std::optional<PatternValues> pattern_values_;  // most short jobs never need them
+  std::map<pid_t, Child> children_;
+};
+
+}  // namespace allot::worker

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <array>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "common/model/launch.h"
+#include "worker/host/cgroup.h"
+#include "worker/launch/identity.h"
+#include "worker/protocol/cpu_set.h"
+
+namespace allot::worker {
+
+// One of our descriptors, or a file that the process opens for itself. An empty path for stderr joins stdout.
+using Stream = std::variant<int, std::string>;
+
+struct Appendix {
+  std::string path;  // absolute
+  std::string text;
+};
+
+// A process to start, with nothing left to work out.
+struct Command {
+  const Identity* identity = nullptr;
+  const Cgroup* cgroup = nullptr;
+  CpuSet cpus;
+  bool first_to_go = false;  // when the node runs out of memory
+  std::uint32_t umask = 022;
+  std::vector<SoftLimit> limits;
+  std::string directory;
+  std::array<Stream, 3> streams;
+  bool append = false;
+  std::vector<int> more_descriptors;
+  bool terminal = false;
+  std::vector<Appendix> notes;  // written just before the program starts
+  std::vector<std::string> arguments;
+  std::vector<std::string> environment;
+};
+
+// The first three are numbered as their descriptors are.
+enum class Stage { input, output, error, descriptors, confinement, identity, directory, program };
+
+struct Failure {
+  Stage stage = Stage::program;
+  int code = 0;
+
+  // As a shell's would be.
+  [[nodiscard]] int exit_code() const;
+};
+
+// Starts a child in a session of its own, or returns -1 and sets errno. Whatever can block, from the directory to the
+// program, is done by the child, which any signal ends. If it fails, it writes a Failure to `failure` and exits.
+pid_t take_off(Command& command, int failure);
+
+// As a shell's >> would, making a missing directory. It does not allocate.
+void append_notes(const std::vector<Appendix>& notes);
+
+}  // namespace allot::worker
