@@ -1,5 +1,5 @@
 # No I/O: all that the scheduler may use.
-allot_library(allot_model FOLDERS model text text/json site site/toml swf PUBLIC fmt::fmt)
+allot_library(allot_model FOLDERS model options text text/json site site/toml swf PUBLIC fmt::fmt)
 
 allot_library(allot_system FOLDERS system PUBLIC allot_model)
 

@@ -101,13 +101,13 @@ Result<Invocation> parse_arguments(int count, char** words) {
   return invocation;
 }
 
-Result<> carry_out(const Invocation& invocation, Lifeline& lifeline) {
+Result<> carry_out(const Invocation& invocation, ServiceControl& service_control) {
   if (invocation.task == Invocation::Task::restore) {
     fmt::print("{}", TRY(restore_backup(invocation.options.directory, invocation.backup, invocation.hold)));
     return {};
   }
   return invocation.task == Invocation::Task::salvage ? salvage_store(invocation.options)
-                                                      : run_master(invocation.options, lifeline);
+                                                      : run_master(invocation.options, service_control);
 }
 
 int run(Invocation invocation) {
@@ -115,10 +115,10 @@ int run(Invocation invocation) {
     fmt::print("{}", invocation.task == Invocation::Task::help ? usage : "allot-master " ALLOT_VERSION "\n");
     return 0;
   }
-  auto lifeline = Lifeline::of_process(std::move(invocation.ready_pipe));
-  const auto outcome = carry_out(invocation, lifeline);
+  auto service_control = ServiceControl::of_process(std::move(invocation.ready_pipe));
+  const auto outcome = carry_out(invocation, service_control);
   if (!outcome) {
-    lifeline.failed(outcome.error());
+    service_control.failed(outcome.error());
     const char* typed = invocation.task == Invocation::Task::restore ? "allot restore" : "allot-master";
     std::fprintf(stderr, "%s: %s\n", typed, printable(outcome.error().line()).c_str());
   }

@@ -27,10 +27,10 @@ Result<> act(const Options& options) {
     case Options::Action::serve:
       break;
   }
-  auto lifeline = Lifeline::of_process(Fd{options.ready_fd});
-  auto served = options.stay ? visit(options, lifeline) : serve(options, lifeline);
+  auto service_control = ServiceControl::of_process(Fd{options.ready_fd});
+  auto served = options.stay ? visit(options, service_control) : serve(options, service_control);
   if (!served) {
-    lifeline.failed(served.error());
+    service_control.failed(served.error());
   }
   return served;
 }

@@ -9,8 +9,8 @@
 #include "client/library/client.h"
 #include "client/library/script.h"
 #include "client/library/task_rows.h"
-#include "client/options/option.h"
 #include "common/model/job.h"
+#include "common/options/option.h"
 #include "common/site/site.h"
 
 // What TORQUE and Grid Engine both take from the batch utilities of POSIX.

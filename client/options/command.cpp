@@ -2,34 +2,34 @@
 
 #include <algorithm>
 
-#include "client/options/help.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
+#include "common/options/help.h"
 
 namespace allot {
 namespace {
 
+std::string in_colour(std::string_view text, Emphasis emphasis) {
+  return painted(text, emphasis == Emphasis::heading ? Colour::bold : Colour::faint);
+}
+
 Result<int> parse_and_run(Command& command, const CommandEntry& entry, std::string_view title,
                           std::span<const std::string> arguments) {
   const Usage usage = command.usage();
-  const CommandLine line = TRY(parse_command_line(usage.options, usage.syntax, arguments));
+  const CommandLine line = TRY(read_arguments(title, usage, arguments));
   if (line.wants_help) {
-    print_text(help_text(title, entry.summary, usage));
+    print_help(title, entry.summary, usage);
     return 0;
   }
-  if (usage.operands.empty() && !line.operands.empty()) {
-    return bad_usage(fmt::format("unexpected argument '{}'", line.operands.front()),
-                     fmt::format("see `{} --help`", title));
-  }
-  if (!usage.reads_directives) {
-    Remarks remarks;
-    TRY(apply_options(usage.options, line.given, remarks));
-    std::ranges::for_each(remarks.warnings, warn);
-  }
+  std::ranges::for_each(line.warnings, warn);
   return command.run(line);
 }
 
 }  // namespace
+
+void print_help(std::string_view title, std::string_view summary, const Usage& usage) {
+  print_text(help_text(title, summary, usage, in_colour));
+}
 
 int Command::report(const Error& error) {
   complain(error.line());
@@ -42,10 +42,6 @@ int run_command(const CommandEntry& entry, std::string_view title, std::span<con
   const int status = result ? *result : command->report(result.error());
   flush_output();
   return status;
-}
-
-std::unexpected<Error> bad_usage(std::string cause, std::string remedy) {
-  return fail({.cause = std::move(cause), .remedy = std::move(remedy), .fault = Fault::usage});
 }
 
 }  // namespace allot

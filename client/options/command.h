@@ -4,26 +4,10 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "client/options/parser.h"
+#include "common/options/usage.h"
 
 namespace allot {
-
-struct Example {
-  std::string_view command;
-  std::string_view meaning;
-};
-
-struct Usage {
-  std::string_view operands;     // "SCRIPT [ARG...]"; if empty, run() is never given any
-  std::string_view description;  // more than the summary says, wrapped by --help
-  Syntax syntax;
-  // The command applies its options itself, after those of a script, so run() gets them unapplied.
-  bool reads_directives = false;
-  Options options;
-  std::vector<Example> examples;
-};
 
 // A command's members are its settings: usage() binds the options to them, and run() finds them filled in.
 class Command {
@@ -48,10 +32,9 @@ constexpr CommandEntry command(std::string_view name, std::string_view summary) 
   return {name, summary, []() -> std::unique_ptr<Command> { return std::make_unique<Kind>(); }};
 }
 
+void print_help(std::string_view title, std::string_view summary, const Usage& usage);
+
 // Parses, answers --help, applies the options, prints their warnings, runs and reports. `title` is "allot submit".
 int run_command(const CommandEntry& entry, std::string_view title, std::span<const std::string> arguments);
-
-// Fault::usage.
-std::unexpected<Error> bad_usage(std::string cause, std::string remedy = {});
 
 }  // namespace allot

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "client/library/script.h"
-#include "client/options/parser.h"
+#include "common/options/parser.h"
 
 namespace allot {
 

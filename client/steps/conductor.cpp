@@ -85,7 +85,7 @@ void Conductor::on_traffic(const api::StepTraffic& traffic, Time now) {
     return;
   }
   Node& node = nodes_[place->second];
-  const std::optional<std::string> bytes = node.conduit.accept(*std::move(packet), now);
+  const std::optional<std::string> bytes = node.stream.accept(*std::move(packet), now);
   if (!bytes || node.drained) {
     return;
   }
@@ -171,7 +171,7 @@ void Conductor::settle_fence() {
 void Conductor::resume(std::optional<std::string_view> node) {
   for (Node& each : nodes_) {
     if (node.value_or(each.name) == each.name) {
-      each.conduit.resume();
+      each.stream.resume();
     }
   }
 }
@@ -190,7 +190,7 @@ void Conductor::on_job_ended(const Outcome& outcome) {
 void Conductor::release_output() {
   for (Node& node : nodes_) {
     for (; node.held_chunks > 0; --node.held_chunks) {
-      node.conduit.release();
+      node.stream.release();
     }
   }
 }
@@ -198,14 +198,14 @@ void Conductor::release_output() {
 bool Conductor::wants_input() const {
   const auto listens = [](const Node& node) { return node.fed && !node.drained; };
   return std::ranges::any_of(nodes_, listens) &&
-         std::ranges::all_of(nodes_, [&](const Node& node) { return !listens(node) || node.conduit.has_credit(); });
+         std::ranges::all_of(nodes_, [&](const Node& node) { return !listens(node) || node.stream.has_credit(); });
 }
 
 void Conductor::feed(const std::string& chunk) {
   const std::string message = encode(steps::Down{steps::Input{chunk}});
   for (Node& node : nodes_) {
     if (node.fed && !node.drained) {
-      node.conduit.send_chunk(message);
+      node.stream.send_chunk(message);
     }
   }
 }
@@ -255,10 +255,10 @@ Conductor::Effects Conductor::advance(Time now) {
     terminate({.ending = Ending::time_limit, .detail = "the other tasks did not end in time after the first"});
   }
   for (Node& node : nodes_) {
-    for (const steps::Packet& packet : node.conduit.take_packets(now)) {
+    for (const steps::Packet& packet : node.stream.take_packets(now)) {
       effects.traffic.push_back({.node = node.name, .bytes = encode(packet)});
     }
-    effects.wake_at = sooner(effects.wake_at, node.conduit.wake_at());
+    effects.wake_at = sooner(effects.wake_at, node.stream.wake_at());
   }
   effects.texts = std::exchange(texts_, {});
   return effects;
@@ -277,7 +277,7 @@ void Conductor::broadcast(const steps::Down& message) {
   const std::string bytes = encode(message);
   for (Node& node : nodes_) {
     if (!node.drained) {
-      node.conduit.send(bytes);
+      node.stream.send(bytes);
     }
   }
 }

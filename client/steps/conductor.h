@@ -12,7 +12,7 @@
 #include "client/steps/line_merger.h"
 #include "client/steps/step.h"
 #include "common/protocol/api.h"
-#include "common/steps/conduit.h"
+#include "common/steps/reliable_stream.h"
 
 namespace allot {
 
@@ -60,7 +60,7 @@ class Conductor {
  private:
   struct Node {
     std::string name;
-    steps::Conduit conduit;
+    steps::ReliableStream stream;
     bool fed = false;
     bool drained = false;
     std::uint32_t held_chunks = 0;

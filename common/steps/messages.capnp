@@ -109,7 +109,7 @@ struct World {
   node @2 :UInt32;
 }
 
-struct MpiNews {
+struct MpiEvent {
   body :union {
     world @0 :World;
     gathered @1 :Gathered;

@@ -11,7 +11,7 @@
 #include "common/model/run.h"
 #include "common/model/step.h"
 
-// What a step's client and the supervisor on each of its nodes say to each other, through a Conduit.
+// What a step's client and the supervisor on each of its nodes say to each other, through a ReliableStream.
 //
 //   Start ->
 //           <- Output..., Exited...      Input, Signal, Resize and Terminate go down meanwhile
@@ -26,7 +26,7 @@ inline constexpr std::size_t chunk_bytes = 64U << 10U;
 struct Packet {
   std::uint64_t sent = 0;      // messages so far; the number of this one, if it has one
   std::uint64_t received = 0;  // the other end's messages so far
-  std::uint64_t released = 0;  // the other end's chunks that are out of the way
+  std::uint64_t released = 0;  // the other end's chunks that have been consumed
   bool probe = false;          // answer this
   bool repeat = false;         // what follows `received` was lost
   std::optional<std::string> message;
@@ -124,7 +124,7 @@ struct World {
   std::uint32_t node = 0;  // ours, in the layout
 };
 
-struct MpiNews {
+struct MpiEvent {
   std::variant<World, Gathered, Exited> body;
 };
 

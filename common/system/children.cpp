@@ -22,10 +22,10 @@ std::string beginning_of(const Fd& file) {
   return std::string{trim(text)};
 }
 
-Result<Fd> timer_for(Duration patience) {
-  const auto whole = std::chrono::floor<std::chrono::seconds>(patience);
+Result<Fd> timer_for(Duration timeout) {
+  const auto whole = std::chrono::floor<std::chrono::seconds>(timeout);
   const itimerspec setting{
-      .it_value = {.tv_sec = whole.count(), .tv_nsec = std::chrono::nanoseconds{patience - whole}.count()}};
+      .it_value = {.tv_sec = whole.count(), .tv_nsec = std::chrono::nanoseconds{timeout - whole}.count()}};
   Fd timer{::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)};
   if (::timerfd_settime(timer.get(), 0, &setting, nullptr) != 0) {
     return fail_errno("set a timer");
@@ -44,28 +44,28 @@ void kill_or_abandon(Process& process) {
 }  // namespace
 
 Result<Fd> memory_file(std::string_view contents) {
-  Fd file{::memfd_create("errand", MFD_CLOEXEC)};
+  Fd file{::memfd_create("allot", MFD_CLOEXEC)};
   TRY(write_all(file.get(), contents));
   ::lseek(file.get(), 0, SEEK_SET);
   return file;
 }
 
-Result<> Children::start(Errand errand) {
+Result<> Children::start(BackgroundCommand command) {
   Fd input;
   Fd output;
-  if (errand.input) {
-    input = TRY(memory_file(*errand.input));
+  if (command.input) {
+    input = TRY(memory_file(*command.input));
     output = TRY(memory_file(""));
-    errand.spawn.descriptors = {input.get(), output.get(), output.get()};
+    command.spawn.descriptors = {input.get(), output.get(), output.get()};
   }
-  Fd timer = errand.patience ? TRY(timer_for(*errand.patience)) : Fd{};
-  errand.spawn.own_session = true;
-  Process process = TRY(Process::start(errand.spawn));
+  Fd timer = command.timeout ? TRY(timer_for(*command.timeout)) : Fd{};
+  command.spawn.own_session = true;
+  Process process = TRY(Process::start(command.spawn));
   const auto child = running_.insert(running_.end(), {.process = std::move(process),
-                                                      .name = base_name(errand.spawn.arguments.front()),
+                                                      .name = base_name(command.spawn.arguments.front()),
                                                       .output = std::move(output),
                                                       .timer = std::move(timer),
-                                                      .on_end = std::move(errand.on_end)});
+                                                      .on_end = std::move(command.on_end)});
   child->end_watch = loop_.watch(child->process.fd(), [this, child] { reap(child); });
   if (child->timer) {
     child->timer_watch = loop_.watch(child->timer.get(), [this, child] {

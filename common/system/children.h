@@ -16,24 +16,25 @@ namespace allot {
 Result<Fd> memory_file(std::string_view contents);
 
 // A program that a daemon runs without waiting for it.
-struct Errand {
+struct BackgroundCommand {
   Spawn spawn;
   // Given, it is the program's standard input, and what the program prints is kept for on_end. Otherwise the program
   // gets spawn.descriptors.
   std::optional<std::string> input;
-  std::optional<Duration> patience;
-  // What it printed; or, unless it exited with 0, an error that quotes that. It may start other errands.
+  std::optional<Duration> timeout;
+  // What it printed; or, unless it exited with 0, an error that quotes that. It may start other commands.
   std::function<void(Result<std::string>)> on_end;
 };
 
-// Owns errands until they end. Those that are dropped are killed, with their process groups, and are not reported.
+// Owns background commands until they end. Those that are dropped are killed, with their process groups, and are not
+// reported.
 class Children {
  public:
   explicit Children(EventLoop& loop) : loop_(loop) {}
   Children(const Children&) = delete;
   Children& operator=(const Children&) = delete;
 
-  Result<> start(Errand errand);
+  Result<> start(BackgroundCommand command);
   [[nodiscard]] std::size_t size() const { return running_.size(); }
   void clear() { running_.clear(); }
 

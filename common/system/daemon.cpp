@@ -55,34 +55,34 @@ std::optional<pid_t> PidFile::holder(const std::string& path) {
   return file ? lock_holder(*file) : std::nullopt;
 }
 
-Lifeline Lifeline::of_process(Fd ready_pipe) {
+ServiceControl ServiceControl::of_process(Fd ready_pipe) {
   prepare_daemon();
   sigset_t signals;
   sigemptyset(&signals);
   sigaddset(&signals, SIGTERM);
   sigaddset(&signals, SIGINT);
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  Lifeline lifeline{std::move(ready_pipe), Fd{::signalfd(-1, &signals, SFD_CLOEXEC)}};
-  lifeline.systemd_socket_ = environment_variable("NOTIFY_SOCKET");
-  lifeline.watchdog_ =
+  ServiceControl service_control{std::move(ready_pipe), Fd{::signalfd(-1, &signals, SFD_CLOEXEC)}};
+  service_control.systemd_socket_ = environment_variable("NOTIFY_SOCKET");
+  service_control.watchdog_ =
       Duration{parse_integer(environment_variable("WATCHDOG_USEC").value_or(""), 1, INT64_MAX).value_or(0)};
-  return lifeline;
+  return service_control;
 }
 
-void Lifeline::ready() {
+void ServiceControl::ready() {
   notify_systemd("READY=1");
   if (const Fd pipe = std::move(ready_pipe_)) {
     std::ignore = write_all(pipe.get(), ready_report);
   }
 }
 
-void Lifeline::failed(const Error& error) {
+void ServiceControl::failed(const Error& error) {
   if (const Fd pipe = std::move(ready_pipe_)) {
     std::ignore = write_all(pipe.get(), error.line());
   }
 }
 
-Result<> Lifeline::await(int ready_pipe, std::string_view daemon) {
+Result<> ServiceControl::await(int ready_pipe, std::string_view daemon) {
   const std::string report = TRY(read_all(ready_pipe, daemon));
   if (report.empty()) {
     return fail("{} ended before it was ready", daemon);
@@ -93,9 +93,9 @@ Result<> Lifeline::await(int ready_pipe, std::string_view daemon) {
   return {};
 }
 
-void Lifeline::announce(std::string_view status) const { notify_systemd("READY=1\nSTATUS=" + printable(status)); }
+void ServiceControl::announce(std::string_view status) const { notify_systemd("READY=1\nSTATUS=" + printable(status)); }
 
-EventLoop::Watch Lifeline::feed_watchdog(EventLoop& loop) {
+EventLoop::Watch ServiceControl::feed_watchdog(EventLoop& loop) {
   if (watchdog_ == Duration::zero()) {
     return {};
   }
@@ -112,7 +112,7 @@ EventLoop::Watch Lifeline::feed_watchdog(EventLoop& loop) {
   });
 }
 
-void Lifeline::without_watchdog(const std::function<void()>& work) const {
+void ServiceControl::without_watchdog(const std::function<void()>& work) const {
   const auto allow = [this](Duration span) {
     if (watchdog_ != Duration::zero()) {
       notify_systemd(fmt::format("WATCHDOG_USEC={}", span.count()));
@@ -123,7 +123,7 @@ void Lifeline::without_watchdog(const std::function<void()>& work) const {
   allow(watchdog_);
 }
 
-void Lifeline::notify_systemd(std::string_view state) const {
+void ServiceControl::notify_systemd(std::string_view state) const {
   const std::optional<std::string>& path = systemd_socket_;
   sockaddr_un address{.sun_family = AF_UNIX};
   if (!path || path->size() >= sizeof address.sun_path) {

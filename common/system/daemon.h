@@ -23,14 +23,15 @@ class PidFile {
   Fd fd_;
 };
 
-// A daemon's tie to whoever runs it: systemd, `allot up`, or a program that has it in a thread.
-class Lifeline {
+// How a daemon reports to, and is stopped by, whoever runs it: systemd, `allot up`, or a program that has it in a
+// thread.
+class ServiceControl {
  public:
   // For a daemon that is the whole process: SIGTERM and SIGINT stop it, and systemd hears from it where that listens.
   // It calls prepare_daemon(). Make it before any thread.
-  static Lifeline of_process(Fd ready_pipe);
+  static ServiceControl of_process(Fd ready_pipe);
   // For one in a thread, which stops when `stop` is readable.
-  Lifeline(Fd ready_pipe, Fd stop) : ready_pipe_(std::move(ready_pipe)), stop_(std::move(stop)) {}
+  ServiceControl(Fd ready_pipe, Fd stop) : ready_pipe_(std::move(ready_pipe)), stop_(std::move(stop)) {}
 
   // The ready pipe gets "ready", or one line of error. Only the first report counts.
   void ready();

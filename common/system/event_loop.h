@@ -19,7 +19,7 @@ struct Interest {
   bool operator==(const Interest&) const = default;
 };
 
-// epoll, level-triggered, for one thread. It has no timers: a core says when it wants waking, and its shell passes
+// epoll, level-triggered, for one thread. It has no timers: a core says when it wants waking, and its daemon passes
 // that to wait(). A handler may add and drop watches, its own too.
 class EventLoop {
  public:

@@ -12,7 +12,7 @@
 #include <memory>
 
 #include "common/model/try.h"
-#include "common/system/draft.h"
+#include "common/system/atomic_file.h"
 #include "common/system/host.h"
 
 namespace allot {
@@ -79,11 +79,11 @@ Result<> write_all(int fd, std::string_view bytes) {
 }
 
 Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode, Survive survive) {
-  Draft draft = TRY(Draft::of(path, mode));
-  if (const auto written = write_all(draft.fd(), bytes); !written) {
+  AtomicFile file = TRY(AtomicFile::create(path, mode));
+  if (const auto written = write_all(file.fd(), bytes); !written) {
     return fail(written.error().within(path));
   }
-  return draft.publish(survive);
+  return file.publish(survive);
 }
 
 Result<> make_directories(const std::string& path, mode_t mode) {

@@ -10,7 +10,7 @@
 #include "common/model/job.h"
 #include "common/model/run.h"
 
-// A pattern is text with holes for what is known only once a job starts.
+// A pattern is text with placeholders for what is known only once a job starts.
 //
 //   {name}                 a value; an unknown name is an error
 //   {name:4}               padded with zeros to four digits

@@ -31,12 +31,12 @@ class MasterDaemon {
   Result<> serve_clients();
   // Runs one action on the core, and commits it.
   Result<> transact(const auto& action);
-  void run(Lifeline& lifeline);
+  void run(ServiceControl& service_control);
 
  private:
   void on_frame(ConnectionId connection, const Peer& peer, std::string_view frame);
   void guarded(const auto& action);
-  void reopen_if_due(const Lifeline& lifeline);
+  void reopen_if_due(const ServiceControl& service_control);
 
   const MasterOptions& options_;
   EventLoop loop_;
@@ -111,13 +111,13 @@ void MasterDaemon::guarded(const auto& action) {
   }
 }
 
-void MasterDaemon::reopen_if_due(const Lifeline& lifeline) {
+void MasterDaemon::reopen_if_due(const ServiceControl& service_control) {
   if (service_ || wall_clock() < reopen_at_) {
     return;
   }
   reopen_at_ = wall_clock() + reopen_interval;
   Result<> opened;
-  lifeline.without_watchdog([&] { opened = open(); });
+  service_control.without_watchdog([&] { opened = open(); });
   if (opened) {
     log::info("the store is open again");
   } else if (opened.error().cause != outage_.cause) {
@@ -127,14 +127,14 @@ void MasterDaemon::reopen_if_due(const Lifeline& lifeline) {
   }
 }
 
-void MasterDaemon::run(Lifeline& lifeline) {
+void MasterDaemon::run(ServiceControl& service_control) {
   bool stopping = false;
-  const auto stop = loop_.watch(lifeline.stop_fd(), [&] { stopping = true; });
-  const auto watchdog = lifeline.feed_watchdog(loop_);
+  const auto stop = loop_.watch(service_control.stop_fd(), [&] { stopping = true; });
+  const auto watchdog = service_control.feed_watchdog(loop_);
   while (!stopping) {
     loop_.wait(service_ ? service_->wake_at() : reopen_at_);
     guarded([&] { service_->finish_turn(*clients_, mailer_); });
-    reopen_if_due(lifeline);
+    reopen_if_due(service_control);
   }
 }
 
@@ -151,7 +151,7 @@ Result<PidFile> claim(const ClusterDirectory& directory) {
 
 }  // namespace
 
-Result<> run_master(const MasterOptions& options, Lifeline& lifeline) {
+Result<> run_master(const MasterOptions& options, ServiceControl& service_control) {
   const std::string site = options.site_file ? TRY(read_file(*options.site_file, limits::site_file_bytes)) : "";
   if (const auto parsed = parse_site(site); !parsed) {
     return fail(parsed.error().within(*options.site_file));
@@ -163,8 +163,8 @@ Result<> run_master(const MasterOptions& options, Lifeline& lifeline) {
   TRY(daemon.transact(
       [&](Master& master) { return options.site_file ? master.apply_site(site, wall_clock()) : Result<>{}; }));
   log::info("serving {}", options.directory.path());
-  lifeline.ready();
-  daemon.run(lifeline);
+  service_control.ready();
+  daemon.run(service_control);
   log::info("stopped");
   return {};
 }

@@ -15,8 +15,8 @@ struct MasterOptions {
   bool shared = false;                  // serves every user although it is not root
 };
 
-// Serves until its lifeline says to stop. It fails only while starting.
-Result<> run_master(const MasterOptions& options, Lifeline& lifeline);
+// Serves until `service_control` says to stop. It fails only while starting.
+Result<> run_master(const MasterOptions& options, ServiceControl& service_control);
 
 // Keeps what is whole of a damaged store, and moves job ids on past any that were lost.
 Result<> salvage_store(const MasterOptions& options);

@@ -34,7 +34,7 @@ void Mailer::deliver_queued() {
     };
     report(deliveries_.start({.spawn = {.arguments = {mail.sendmail, "-oi", "-t"}},
                               .input = as_message(mail),
-                              .patience = longest_delivery,
+                              .timeout = longest_delivery,
                               .on_end = [this, report](const Result<std::string>& outcome) {
                                 report(outcome);
                                 deliver_queued();

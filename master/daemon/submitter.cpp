@@ -44,7 +44,7 @@ Result<> Submitter::start(const Summons& summons) {
                                            summons.entry.submit)},
                  .directory = directory_},
        .input = script,
-       .patience = longest_submission,
+       .timeout = longest_submission,
        .on_end = [this, summons](Result<std::string> outcome) { answers_.push_back({summons, std::move(outcome)}); }});
 }
 

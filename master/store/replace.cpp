@@ -4,7 +4,7 @@
 #include <cstdlib>
 
 #include "common/model/try.h"
-#include "common/system/draft.h"
+#include "common/system/atomic_file.h"
 #include "common/system/host.h"
 #include "common/text/units.h"
 

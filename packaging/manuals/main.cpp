@@ -4,8 +4,8 @@
 
 #include "client/commands/commands.h"
 #include "client/dialects/dialect.h"
-#include "client/options/help.h"
 #include "common/model/try.h"
+#include "common/options/help.h"
 #include "common/system/files.h"
 #include "common/system/process.h"
 #include "common/text/strings.h"

@@ -27,11 +27,11 @@ class SignalsBlocked {
   sigset_t before_{};
 };
 
-void run_daemon(const DaemonThread::Body& body, Lifeline lifeline, const Fd& log_file) {
+void run_daemon(const DaemonThread::Body& body, ServiceControl service_control, const Fd& log_file) {
   log::direct_to(log_file.get());
-  if (const Result<> served = body(lifeline); !served) {
+  if (const Result<> served = body(service_control); !served) {
     log::error("{}", served.error().line());
-    lifeline.failed(served.error());
+    service_control.failed(served.error());
   }
 }
 
@@ -44,10 +44,10 @@ DaemonThread::DaemonThread(const std::string& title, const std::string& log_file
   keep_running_ = std::move(stop.write);
   {
     const SignalsBlocked blocked;
-    thread_ = std::jthread{run_daemon, std::move(body), Lifeline{std::move(ready.write), std::move(stop.read)},
+    thread_ = std::jthread{run_daemon, std::move(body), ServiceControl{std::move(ready.write), std::move(stop.read)},
                            std::move(log)};
   }
-  or_throw(Lifeline::await(ready.read.get(), title));
+  or_throw(ServiceControl::await(ready.read.get(), title));
 }
 
 }  // namespace allot

@@ -45,7 +45,7 @@ class EmbeddedNode {
  public:
   explicit EmbeddedNode(worker::Options options) : options_(std::move(options)) {
     thread_.emplace("the worker " + options_.node, options_.cluster.worker_log(options_.node),
-                    [this](Lifeline& lifeline) { return worker::serve(options_, lifeline); });
+                    [this](ServiceControl& service_control) { return worker::serve(options_, service_control); });
   }
   EmbeddedNode(const EmbeddedNode&) = delete;
   EmbeddedNode& operator=(const EmbeddedNode&) = delete;
@@ -66,8 +66,9 @@ struct EmbeddedCluster::Daemons {
     const ClusterDirectory& directory = home.directory();
     or_throw(directory.create());
     or_throw(make_directories(directory.workers(), 0755));
-    master.emplace("the master", directory.master_log(),
-                   [&directory](Lifeline& lifeline) { return run_master({.directory = directory}, lifeline); });
+    master.emplace("the master", directory.master_log(), [&directory](ServiceControl& service_control) {
+      return run_master({.directory = directory}, service_control);
+    });
 
     Client client{directory};
     if (!options.site.empty()) {

@@ -1,4 +1,4 @@
-allot_tests(model_tests FOLDERS model site text LINK allot_model)
+allot_tests(model_tests FOLDERS model options site text LINK allot_model)
 
 file(GLOB suites CONFIGURE_DEPENDS "*/CMakeLists.txt")
 foreach(suite IN LISTS suites)

@@ -7,7 +7,7 @@ namespace allot::worker {
 
 // Runs the worker until it is told to end, or the master refuses it. Its jobs run on. Fault::finished means that
 // the node's key is revoked, so that starting again will not help.
-Result<> serve(const Options& options, Lifeline& lifeline);
+Result<> serve(const Options& options, ServiceControl& service_control);
 
 // Makes sure that the master knows the node's key, joining if need be. It runs no jobs.
 Result<> enrol(const Options& options);
@@ -16,7 +16,7 @@ Result<> enrol(const Options& options);
 Result<std::string> token_for(const Options& options);
 
 // The whole life of an overflow worker, in a directory of its own. Nothing of it is left afterwards, jobs included.
-Result<> visit(Options options, Lifeline& lifeline);
+Result<> visit(Options options, ServiceControl& service_control);
 
 // Ends the node's worker, jobs and supervisors, and returns when nothing is left.
 Result<> evict(const Options& options);

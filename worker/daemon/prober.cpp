@@ -37,7 +37,7 @@ Result<> Prober::start_child(const checkup::Probe& probe, const std::string& scr
       {.spawn = {.arguments = {sibling_program("allot-supervisor"), "probe", records_directory_, scratch_directory},
                  .descriptors = {input.get(), output->get(), log::descriptor()},
                  .directory = "/"},
-       .patience = checkup::patience - std::chrono::seconds{2},
+       .timeout = checkup::patience - std::chrono::seconds{2},
        .on_end = [this, output, id = probe.id, asked = wall_clock()](const Result<std::string>& ended) {
          answer(id, asked, ended ? answers_in(*output) : fail(ended.error()));
        }});

@@ -20,9 +20,9 @@ constexpr Duration card_interval = std::chrono::seconds{2};
 // The shell around the core: it turns what happens into events, and effects into deeds.
 class Worker {
  public:
-  Worker(const Options& options, Lifeline& lifeline, Ledger ledger, Surveyor surveyor, EventLoop& loop)
+  Worker(const Options& options, ServiceControl& service_control, Ledger ledger, Surveyor surveyor, EventLoop& loop)
       : options_(options),
-        lifeline_(lifeline),
+        service_control_(service_control),
         state_(options.cluster.worker_state(options.node)),
         ledger_(std::move(ledger)),
         surveyor_(std::move(surveyor)),
@@ -48,8 +48,8 @@ class Worker {
 
   Result<> run() {
     bool told_to_end = false;
-    auto stop = loop_.watch(lifeline_.stop_fd(), [&] { told_to_end = true; });
-    const auto watchdog = lifeline_.feed_watchdog(loop_);
+    auto stop = loop_.watch(service_control_.stop_fd(), [&] { told_to_end = true; });
+    const auto watchdog = service_control_.feed_watchdog(loop_);
     const std::string token = TRY(token_for(options_));
     TRY(master_.open(token));
     announce_waiting();  // a boot must not wait for the master
@@ -101,7 +101,7 @@ class Worker {
     return cards_read_at_ + card_interval;
   }
 
-  void announce_waiting() const { lifeline_.announce("Waiting for the master at " + master_.endpoint()); }
+  void announce_waiting() const { service_control_.announce("Waiting for the master at " + master_.endpoint()); }
 
   void on_abandoned(RunId run, Outcome outcome) {
     log::warning("job {}: {}", run.task, outcome.detail);
@@ -140,8 +140,8 @@ class Worker {
 
   void carry_out(SessionOpened /*news*/) {
     log::info("{} is connected to {}, and offers {}", options_.node, master_.endpoint(), offer_);
-    lifeline_.announce("Connected to " + master_.endpoint());
-    lifeline_.ready();
+    service_control_.announce("Connected to " + master_.endpoint());
+    service_control_.ready();
   }
 
   void carry_out(SessionEnded /*news*/) {
@@ -165,7 +165,7 @@ class Worker {
   }
 
   const Options& options_;
-  Lifeline& lifeline_;
+  ServiceControl& service_control_;
   StateDirectory state_;
   Ledger ledger_;
   Surveyor surveyor_;
@@ -184,7 +184,7 @@ class Worker {
 
 }  // namespace
 
-Result<> serve(const Options& options, Lifeline& lifeline) {
+Result<> serve(const Options& options, ServiceControl& service_control) {
   EventLoop loop;
   const auto& cluster = options.cluster;
   const StateDirectory state{cluster.worker_state(options.node)};
@@ -197,7 +197,7 @@ Result<> serve(const Options& options, Lifeline& lifeline) {
   }
   auto ledger = TRY(Ledger::open_or_create(state.ledger()));
   auto surveyor = TRY(Surveyor::create(options.role, options.node, options.cgroup));
-  return Worker{options, lifeline, std::move(ledger), std::move(surveyor), loop}.run();
+  return Worker{options, service_control, std::move(ledger), std::move(surveyor), loop}.run();
 }
 
 }  // namespace allot::worker

@@ -12,7 +12,7 @@
 
 namespace allot::worker {
 
-Result<> visit(Options options, Lifeline& lifeline) {
+Result<> visit(Options options, ServiceControl& service_control) {
   const auto token = read_file(options.token_file);
   if (!token) {
     return fail({.cause = token.error().cause,
@@ -28,7 +28,7 @@ Result<> visit(Options options, Lifeline& lifeline) {
     ::chmod(directory.c_str(), 0755);  // everyone's jobs reach the relay there
   }
   options.cluster = ClusterDirectory{directory};
-  const Result<> served = serve(options, lifeline);
+  const Result<> served = serve(options, service_control);
   const Result<> evicted = evict(options);
   std::error_code ignored;
   std::filesystem::remove_all(directory, ignored);

@@ -29,7 +29,7 @@ Result<Fd> duplicate(const Fd& fd) {
 }  // namespace
 
 void LocalStep::on_packet(steps::Packet packet, Time now) {
-  const auto bytes = conduit_.accept(std::move(packet), now);
+  const auto bytes = stream_.accept(std::move(packet), now);
   if (!bytes) {
     return;
   }
@@ -150,14 +150,14 @@ void LocalStep::abort_unless(const Result<>& done) {
 }
 
 void LocalStep::on(steps::Input& input, Time /*now*/) {
-  if (held_chunks_ == steps::Conduit::window) {
+  if (held_chunks_ == steps::ReliableStream::window) {
     return;  // sent without credit
   }
   ++held_chunks_;
   const Inlet::Chunk chunk{new std::string{std::move(input.bytes)}, [this](const std::string* bytes) {
                              delete bytes;
                              --held_chunks_;
-                             conduit_.release();
+                             stream_.release();
                            }};
   if (phase_ < Phase::running) {
     early_input_.push_back(chunk);
@@ -274,8 +274,8 @@ LocalStep::Effects LocalStep::advance(Time now) {
   forward_output();
   Effects effects{.wake_at = sooner(kill_at_, phase_ == Phase::draining ? drain(now) : std::nullopt)};
   if (!closed_) {
-    effects.packets = conduit_.take_packets(now);
-    effects.wake_at = sooner(effects.wake_at, conduit_.wake_at());
+    effects.packets = stream_.take_packets(now);
+    effects.wake_at = sooner(effects.wake_at, stream_.wake_at());
   } else if (outlets_.any_ready()) {
     effects.wake_at = now;
   }
@@ -284,13 +284,13 @@ LocalStep::Effects LocalStep::advance(Time now) {
 
 // With no client it is read all the same, so that a task can clean up without meeting SIGPIPE.
 void LocalStep::forward_output() {
-  for (std::uint64_t turn = 0; turn < steps::Conduit::window && (closed_ || conduit_.has_credit()); ++turn) {
+  for (std::uint64_t turn = 0; turn < steps::ReliableStream::window && (closed_ || stream_.has_credit()); ++turn) {
     auto output = outlets_.take();
     if (!output) {
       return;
     }
     if (!closed_) {
-      conduit_.send_chunk(encode(steps::Up{*std::move(output)}));
+      stream_.send_chunk(encode(steps::Up{*std::move(output)}));
     }
   }
 }
@@ -301,7 +301,7 @@ std::optional<Time> LocalStep::drain(Time now) {
     tell({steps::Drained{}});
     return std::nullopt;
   }
-  if (!conduit_.has_credit()) {
+  if (!stream_.has_credit()) {
     cut_off_at_ = now + drain_patience;  // a slow reader's time does not count
   } else if (now >= cut_off_at_) {
     outlets_.cut_off();
@@ -309,6 +309,6 @@ std::optional<Time> LocalStep::drain(Time now) {
   return cut_off_at_;
 }
 
-void LocalStep::tell(const steps::Up& message) { conduit_.send(encode(message)); }
+void LocalStep::tell(const steps::Up& message) { stream_.send(encode(message)); }
 
 }  // namespace allot::worker

@@ -9,7 +9,7 @@
 #include <set>
 #include <vector>
 
-#include "common/steps/conduit.h"
+#include "common/steps/reliable_stream.h"
 #include "worker/steps/mpi_offer.h"
 #include "worker/steps/streams.h"
 #include "worker/steps/task_plans.h"
@@ -36,7 +36,7 @@ class LocalStep {
   void signal(int signal);
 
   Effects advance(Time now);
-  [[nodiscard]] bool settled() const { return closed_ || (phase_ == Phase::drained && conduit_.settled()); }
+  [[nodiscard]] bool settled() const { return closed_ || (phase_ == Phase::drained && stream_.settled()); }
   [[nodiscard]] bool gone() const { return closed_ && phase_ == Phase::drained; }
 
  private:
@@ -70,7 +70,7 @@ class LocalStep {
   Enclosure& job_;
   EventLoop& loop_;
   Phase phase_ = Phase::awaiting_start;
-  steps::Conduit conduit_;
+  steps::ReliableStream stream_;
   std::uint64_t held_chunks_ = 0;  // dropping a chunk changes these two, so they come before the chunks
   std::optional<TaskPlans> plans_;
   std::vector<Inlet::Chunk> early_input_;

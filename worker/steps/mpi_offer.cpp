@@ -123,7 +123,7 @@ Result<> MpiOffer::start_server() {
   return {};
 }
 
-void MpiOffer::pass_on(const steps::MpiNews& news) {
+void MpiOffer::pass_on(const steps::MpiEvent& news) {
   const auto* gathered = std::get_if<steps::Gathered>(&news.body);
   if (gathered != nullptr && !std::exchange(in_fence_, in_fence_ && !gathered->last)) {
     return;

@@ -29,7 +29,7 @@ class MpiOffer {
   // For each task, in order. Keep the descriptor until the task has been started.
   Result<Fd> extend_to(ProcessPlan& plan, std::uint32_t rank);
   // A Gathered or an Exited.
-  void pass_on(const steps::MpiNews& news);
+  void pass_on(const steps::MpiEvent& news);
   void on_exit(pid_t pid, const Outcome& outcome);
 
  private:
@@ -52,7 +52,7 @@ class MpiOffer {
   std::vector<Fd> task_sockets_;
   EventLoop::Watch listening_;
   std::vector<EventLoop::Watch> task_watches_;
-  std::vector<steps::MpiNews> earlier_news_;
+  std::vector<steps::MpiEvent> earlier_news_;
 
   pid_t server_pid_ = 0;
   std::optional<FrameSocket> server_;

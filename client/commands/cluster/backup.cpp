@@ -8,7 +8,7 @@
 #include "client/library/client.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
-#include "common/system/draft.h"
+#include "common/system/atomic_file.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -28,10 +28,10 @@ Result<std::uint64_t> copy_backup(int to, std::string_view name) {
   return offset;
 }
 
-// A signal ends the process without running the draft's destructor.
-void remove_if_interrupted(const Draft& draft) {
+// A signal ends the process without running the file's destructor.
+void remove_if_interrupted(const AtomicFile& output) {
   static std::string path;
-  path = draft.working_path();
+  path = output.working_path();
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGXFSZ}) {
     const auto before = std::signal(signal, [](int caught) {
       ::unlink(path.c_str());
@@ -72,10 +72,10 @@ class BackupCommand : public Command {
       return fail(Error{.cause = fmt::format("{} exists, and is not a plain file", file),
                         .remedy = "name the file itself, or - for stdout"});
     }
-    Draft draft = TRY(Draft::of(file, 0600));
-    remove_if_interrupted(draft);
-    const auto bytes = static_cast<std::int64_t>(TRY(copy_backup(draft.fd(), file)));
-    TRY(draft.publish(Survive::power_cut));
+    AtomicFile output = TRY(AtomicFile::create(file, 0600));
+    remove_if_interrupted(output);
+    const auto bytes = static_cast<std::int64_t>(TRY(copy_backup(output.fd(), file)));
+    TRY(output.publish(Survive::power_cut));
     print_line("Backed up to {} ({}).", printable(file), format_size_roughly(megabytes_holding(bytes)));
     return 0;
   }

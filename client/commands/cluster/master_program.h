@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/options/parser.h"
+#include "common/options/parser.h"
 
 namespace allot {
 

@@ -98,7 +98,7 @@ Result<> StartingDaemon::start(Words arguments, const std::string& token) {
 
 Result<> StartingDaemon::await_ready() const {
   Result<> ready = wait_readable(report_.get(), daemon_patience)
-                       ? Lifeline::await(report_.get(), title_)
+                       ? ServiceControl::await(report_.get(), title_)
                        : fail("{} is not ready after {} s, and goes on trying", title_, daemon_patience.count());
   if (!ready && ready.error().remedy.empty()) {
     ready.error().remedy = "its log is " + log_;

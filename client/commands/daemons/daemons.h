@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "client/options/option.h"
 #include "common/local/cluster_directory.h"
+#include "common/options/option.h"
 
 // Finding and evicting the daemons of a cluster directory on this host.
 namespace allot {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "client/library/local_nodes.h"
-#include "client/options/option.h"
+#include "common/options/option.h"
 #include "common/system/fd.h"
 
 namespace allot {

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "client/commands/json_values.h"
-#include "client/options/option.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
 #include "common/model/selector.h"
+#include "common/options/option.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "client/library/client.h"
-#include "client/options/option.h"
+#include "common/options/option.h"
 
 namespace allot::gridengine {
 

@@ -2,7 +2,6 @@
 
 #include <cerrno>
 
-#include "client/options/help.h"
 #include "client/output/console.h"
 
 namespace allot::slurm {
@@ -13,7 +12,7 @@ Result<int> SlurmCommand::run(const CommandLine& line) {
     return 0;
   }
   if (line.find("--usage") != nullptr) {
-    print_text(help_text(program_invocation_short_name, "Slurm's command, on allot", usage()));
+    print_help(program_invocation_short_name, "Slurm's command, on allot", usage());
     return 0;
   }
   return execute(line);

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "client/options/option.h"
 #include "common/model/job.h"
+#include "common/options/option.h"
 
 // Values as Slurm's users write them.
 namespace allot::slurm {

@@ -5,7 +5,7 @@
 #include "client/commands/jobs/describe.h"
 #include "client/dialects/dialect.h"
 #include "client/library/submission.h"
-#include "client/options/parser.h"
+#include "common/options/parser.h"
 #include "common/protocol/codec.h"
 #include "common/text/strings.h"
 

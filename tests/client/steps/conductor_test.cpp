@@ -9,7 +9,7 @@
 namespace allot {
 namespace {
 
-// A conductor, and the far ends of its conduits to n0 and n1, which have a task each.
+// A conductor, and the far ends of its streams to n0 and n1, which have a task each.
 class ConductorTest : public testing::Test {
  protected:
   void say(std::size_t node, const steps::Up& message) {
@@ -40,7 +40,7 @@ class ConductorTest : public testing::Test {
   Time now{std::chrono::hours{1}};
   Step step{.arguments = {"true"}};
   Conductor conductor{step, {.nodes = {{"n0", 1}, {"n1", 1}}}, {}, now};
-  std::array<steps::Conduit, 2> nodes;
+  std::array<steps::ReliableStream, 2> nodes;
   std::array<std::vector<steps::Down>, 2> heard;
   std::string printed;
 };

@@ -1,1 +1,1 @@
-allot_tests(conduit_tests FOLDERS . LINK allot_steps)
+allot_tests(reliable_stream_tests FOLDERS . LINK allot_steps)

@@ -10,7 +10,7 @@
 #include "common/local/frame_socket.h"
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
-#include "common/steps/conduit.h"
+#include "common/steps/reliable_stream.h"
 #include "common/system/files.h"
 #include "gateway/guard.h"
 #include "master/backup/archive.h"
@@ -98,19 +98,19 @@ bool accepts_pmi(std::string_view text) {
   return !aborted;
 }
 
-Parser conduit_parser() {
+Parser stream_parser() {
   const std::vector frames{encode(steps::Packet{.sent = 1, .received = 1, .released = 1, .message = "first"}),
                            encode(steps::Packet{.sent = 2, .probe = true, .repeat = true})};
   const auto survives = [frames](std::string_view input) {
-    steps::Conduit conduit;
+    steps::ReliableStream stream;
     Time now = today;
     for (Reel reel{input}; !reel.is_over();) {
       const Reel::Scene scene = reel.next(frames);
-      if (scene.actor < 4 && conduit.has_credit()) {
-        conduit.send_chunk("chunk");
+      if (scene.actor < 4 && stream.has_credit()) {
+        stream.send_chunk("chunk");
       }
-      conduit.take_packets(now += scene.after);
-      conduit.accept(decode<steps::Packet>(scene.frame).value_or(steps::Packet{}), now);
+      stream.take_packets(now += scene.after);
+      stream.accept(decode<steps::Packet>(scene.frame).value_or(steps::Packet{}), now);
     }
     return true;
   };
@@ -179,7 +179,7 @@ Parsers byte_parsers() {
        accepts_pmi,
        {"cmd=init pmi_version=1 pmi_subversion=1\ncmd=get_maxes\ncmd=get_my_kvsname\ncmd=put kvsname=w key=a value=b\n"
         "cmd=barrier_in\ncmd=barrier_in \ncmd=get kvsname=w key=a\ncmd=finalize\n"}},
-      conduit_parser(),
+      stream_parser(),
       {"backups", parses(read_backup), {small_backup()}},
       {"HTTP",
        accepts_http,

@@ -57,7 +57,7 @@ class Server {
   void hear_supervisor() {
     do {
       const auto frame = supervisor_.receive();
-      const auto news = frame && *frame ? decode<steps::MpiNews>(**frame) : fail("no news");
+      const auto news = frame && *frame ? decode<steps::MpiEvent>(**frame) : fail("no news");
       if (!news) {
         std::_Exit(EXIT_SUCCESS);
       }
@@ -112,7 +112,7 @@ int main() {  // NOLINT(bugprone-exception-escape): only a bug throws, and it sh
 
   allot::FrameSocket supervisor{allot::Fd{allot::pmi::supervisor_fd}};
   const auto frame = supervisor.receive();
-  const auto news = allot::decode<allot::steps::MpiNews>(frame.value_or("").value_or(""));
+  const auto news = allot::decode<allot::steps::MpiEvent>(frame.value_or("").value_or(""));
   if (const auto* world = news ? std::get_if<allot::steps::World>(&news->body) : nullptr) {
     allot::pmi::Server{supervisor, *world}.serve();
   }

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "client/library/task_rows.h"
-#include "client/options/option.h"
+#include "common/options/option.h"
 
 // What qstat shows unless -j is given.
 namespace allot::gridengine {

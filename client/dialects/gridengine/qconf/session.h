@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "client/library/client.h"
-#include "client/options/option.h"
+#include "common/options/option.h"
 #include "common/site/site.h"
 
 namespace allot::gridengine {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "client/options/option.h"
+#include "common/options/option.h"
 #include "common/site/site.h"
 
 namespace allot::gridengine {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "client/dialects/gridengine/qconf/toml_draft.h"
 #include "common/model/try.h"
+#include "common/site/toml/editor.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -30,16 +30,16 @@ KeyPath with_key(KeyPath table, std::string key) {
   return table;
 }
 
-void rewrite_table(TomlDraft& draft, const KeyPath& name, const Labels& before, const Labels& after) {
-  const KeyPath table = draft.as_spelt(name, name.size());
+void rewrite_table(TomlEditor& editor, const KeyPath& name, const Labels& before, const Labels& after) {
+  const KeyPath table = editor.as_spelt(name, name.size());
   for (const auto& [key, value] : before) {
     if (!after.contains(key)) {
-      draft.set(with_key(table, key), std::nullopt);
+      editor.set(with_key(table, key), std::nullopt);
     }
   }
   for (const auto& [key, value] : after) {
     if (const auto old = before.find(key); old == before.end() || old->second != value) {
-      draft.set(with_key(table, key), toml_string(value));
+      editor.set(with_key(table, key), toml_string(value));
     }
   }
 }
@@ -53,26 +53,26 @@ std::map<std::string, double> shares_by_path(const Site& site) {
 }
 
 // The file may spell a share's path as one key, or as nested tables in which `shares` is the project's own.
-void rewrite_shares(TomlDraft& draft, const Site& before, const Site& after) {
+void rewrite_shares(TomlEditor& editor, const Site& before, const Site& after) {
   const std::map<std::string, double> old = shares_by_path(before);
   std::map<std::string, double> unwritten = shares_by_path(after);
   if (old == unwritten) {
     return;
   }
-  const KeyPath table = draft.as_spelt({"fairshare", "shares"}, 2);
-  for (const KeyPath& key : draft.keys_under(table)) {
+  const KeyPath table = editor.as_spelt({"fairshare", "shares"}, 2);
+  for (const KeyPath& key : editor.keys_under(table)) {
     const auto names = std::span{key}.subspan(table.size());
     const bool own = names.size() > 1 && equal_ignoring_case(names.back(), "shares");
     const std::string path = join(names.first(names.size() - (own ? 1 : 0)), "/");
     const auto kept = unwritten.extract(path);
     if (!kept || kept.mapped() != old.at(path)) {
-      draft.set(key, kept ? std::optional{fmt::format("{}", kept.mapped())} : std::nullopt);
+      editor.set(key, kept ? std::optional{fmt::format("{}", kept.mapped())} : std::nullopt);
     }
   }
   for (const ShareEntry& entry : after.fairshare.shares) {
     if (unwritten.contains(entry.path)) {
       const KeyPath key = with_key(table, entry.path);
-      draft.set(draft.has_table(key) ? with_key(key, "shares") : key, fmt::format("{}", entry.shares));
+      editor.set(editor.has_table(key) ? with_key(key, "shares") : key, fmt::format("{}", entry.shares));
     }
   }
 }
@@ -86,19 +86,19 @@ Site with_shares_sorted(Site site) {
 
 Result<std::string> rewrite_site(std::string_view text, const Site& wanted) {
   const Site before = TRY(parse_site(text));
-  TomlDraft draft{text};
+  TomlEditor editor{text};
   const std::map<KeyPath, std::string> old = plain_values(before);
   for (const auto& [key, value] : plain_values(wanted)) {
     if (value != old.at(key)) {
-      draft.set(draft.as_spelt(key, key.size()), value);
+      editor.set(editor.as_spelt(key, key.size()), value);
     }
   }
-  rewrite_shares(draft, before, wanted);
-  rewrite_table(draft, {"fairshare", "default_accounts"}, before.fairshare.default_accounts,
+  rewrite_shares(editor, before, wanted);
+  rewrite_table(editor, {"fairshare", "default_accounts"}, before.fairshare.default_accounts,
                 wanted.fairshare.default_accounts);
-  rewrite_table(draft, {"labels"}, before.labels, wanted.labels);
+  rewrite_table(editor, {"labels"}, before.labels, wanted.labels);
 
-  std::string changed = draft.text();
+  std::string changed = editor.text();
   const Result<Site> result = parse_site(changed);
   if (!result) {
     return fail(result.error().within("the site file would not be valid"));

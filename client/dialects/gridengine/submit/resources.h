@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "client/options/option.h"
 #include "common/model/job.h"
+#include "common/options/option.h"
 
 namespace allot::gridengine {
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "client/dialects/htcondor/classad/expression.h"
-#include "client/options/option.h"
 #include "common/model/time.h"
+#include "common/options/option.h"
 
 namespace allot::htcondor {
 

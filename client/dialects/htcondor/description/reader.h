@@ -7,7 +7,7 @@
 #include "client/dialects/htcondor/description/macros.h"
 #include "client/dialects/htcondor/description/queue.h"
 #include "client/library/script.h"
-#include "client/options/option.h"
+#include "common/options/option.h"
 
 namespace allot::htcondor {
 

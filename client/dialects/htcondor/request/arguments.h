@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "client/options/option.h"
+#include "common/options/option.h"
 
 // Both have an old syntax, and a new one that is known by the double quotes around it.
 namespace allot::htcondor {

@@ -6,8 +6,8 @@
 
 #include "client/dialects/htcondor/description/macros.h"
 #include "client/dialects/htcondor/request/starter.h"
-#include "client/options/option.h"
 #include "common/model/job.h"
+#include "common/options/option.h"
 
 namespace allot::htcondor {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "client/options/option.h"
 #include "common/model/launch.h"
+#include "common/options/option.h"
 
 namespace allot::htcondor {
 

@@ -7,7 +7,7 @@
 
 #include "client/library/client.h"
 #include "client/library/task_rows.h"
-#include "client/options/option.h"
+#include "common/options/option.h"
 
 namespace allot::lsf {
 

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "client/options/option.h"
 #include "client/output/table.h"
+#include "common/options/option.h"
 #include "common/text/json.h"
 
 namespace allot::lsf {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "client/options/option.h"
 #include "common/model/demand.h"
+#include "common/options/option.h"
 
 namespace allot::lsf {
 

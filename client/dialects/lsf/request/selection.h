@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "client/options/option.h"
+#include "common/options/option.h"
 
 // Which hosts a job may use. Both give the text of a selector, which may be empty.
 namespace allot::lsf {

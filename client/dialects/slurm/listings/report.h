@@ -3,8 +3,8 @@
 #include <functional>
 #include <optional>
 
-#include "client/options/option.h"
 #include "common/model/time.h"
+#include "common/options/option.h"
 
 namespace allot::slurm {
 

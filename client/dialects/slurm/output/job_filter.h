@@ -5,7 +5,7 @@
 
 #include "client/dialects/slurm/output/job_row.h"
 #include "client/library/client.h"
-#include "client/options/option.h"
+#include "common/options/option.h"
 
 namespace allot::slurm {
 

@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "client/options/option.h"
 #include "client/output/table.h"
+#include "common/options/option.h"
 
 // Slurm has three languages for choosing columns. Each listing has one table of fields, and all three choose from it.
 namespace allot::slurm {

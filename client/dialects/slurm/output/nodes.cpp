@@ -5,8 +5,8 @@
 
 #include "client/dialects/compute_nodes.h"
 #include "client/dialects/slurm/output/text.h"
-#include "client/options/option.h"
 #include "common/model/try.h"
+#include "common/options/option.h"
 #include "common/text/strings.h"
 
 namespace allot::slurm {

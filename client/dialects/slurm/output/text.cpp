@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "client/options/option.h"
+#include "common/options/option.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"

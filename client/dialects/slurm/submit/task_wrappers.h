@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "client/options/option.h"
+#include "common/options/option.h"
 
 // All tasks of a step get one command. Where they must differ, a shell in front of it goes by the task's rank.
 namespace allot::slurm {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "client/dialects/slurm/shape.h"
-#include "client/options/option.h"
 #include "common/model/job.h"
+#include "common/options/option.h"
 
 // The variables that Slurm's commands read, and as patterns those that its jobs do.
 namespace allot::slurm {

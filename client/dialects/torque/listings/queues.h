@@ -3,7 +3,7 @@
 #include <string>
 
 #include "client/library/client.h"
-#include "client/options/option.h"
+#include "common/options/option.h"
 
 namespace allot::torque {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "client/dialects/torque/submit/node_requests.h"
-#include "client/options/option.h"
 #include "common/model/launch.h"
+#include "common/options/option.h"
 
 namespace allot::torque {
 

@@ -1,4 +1,4 @@
-#include "common/steps/conduit.h"
+#include "common/steps/reliable_stream.h"
 
 #include <algorithm>
 #include <chrono>
@@ -14,27 +14,27 @@ constexpr std::uint64_t most_in_flight = 32;
 
 }  // namespace
 
-void Conduit::send(std::string message) { unacknowledged_.push_back(std::move(message)); }
+void ReliableStream::send(std::string message) { unacknowledged_.push_back(std::move(message)); }
 
-void Conduit::send_chunk(std::string message) {
+void ReliableStream::send_chunk(std::string message) {
   invariant(has_credit(), "a chunk is sent with credit");
   ++chunks_sent_;
   send(std::move(message));
 }
 
-void Conduit::release() {
+void ReliableStream::release() {
   ++released_;
-  owes_news_ = true;
+  owes_acknowledgement_ = true;
 }
 
-std::optional<std::string> Conduit::accept(Packet packet, Time now) {
+std::optional<std::string> ReliableStream::accept(Packet packet, Time now) {
   probe_at_ = now + silence_before_probe;
   for (; acknowledged_ < packet.received && !unacknowledged_.empty(); ++acknowledged_) {
     unacknowledged_.pop_front();
   }
   transmitted_ = packet.repeat ? acknowledged_ : std::max(transmitted_, acknowledged_);
   peer_released_ = std::clamp(packet.released, peer_released_, chunks_sent_);
-  owes_news_ = owes_news_ || packet.probe || packet.message;
+  owes_acknowledgement_ = owes_acknowledgement_ || packet.probe || packet.message;
 
   if (packet.message && packet.sent == received_ + 1) {
     ++received_;
@@ -50,12 +50,12 @@ std::optional<std::string> Conduit::accept(Packet packet, Time now) {
   return std::nullopt;
 }
 
-void Conduit::resume() {
+void ReliableStream::resume() {
   asked_after_.reset();
   owes_probe_ = true;
 }
 
-std::vector<Packet> Conduit::take_packets(Time now) {
+std::vector<Packet> ReliableStream::take_packets(Time now) {
   if (probe_at_ != Time{} && now >= probe_at_) {
     resume();
   }
@@ -70,12 +70,12 @@ std::vector<Packet> Conduit::take_packets(Time now) {
     const std::string& message = unacknowledged_[transmitted_++ - acknowledged_];
     add().message = message;
   }
-  if (owes_probe_ || owes_repeat_ || (owes_news_ && packets.empty())) {
+  if (owes_probe_ || owes_repeat_ || (owes_acknowledgement_ && packets.empty())) {
     Packet& news = add();
     news.probe = std::exchange(owes_probe_, false);
     news.repeat = std::exchange(owes_repeat_, false);
   }
-  owes_news_ = false;
+  owes_acknowledgement_ = false;
   return packets;
 }
 

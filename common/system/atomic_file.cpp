@@ -1,4 +1,4 @@
-#include "common/system/draft.h"
+#include "common/system/atomic_file.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -11,7 +11,7 @@
 
 namespace allot {
 
-Result<Draft> Draft::of(const std::string& path, mode_t mode) {
+Result<AtomicFile> AtomicFile::create(const std::string& path, mode_t mode) {
   constexpr std::string_view suffix = ".new";
   std::string working_path = fmt::format("{}.XXXXXX{}", path, suffix);
   Fd file{::mkostemps(working_path.data(), suffix.size(), O_CLOEXEC)};
@@ -19,16 +19,16 @@ Result<Draft> Draft::of(const std::string& path, mode_t mode) {
     return fail_errno("write", path);
   }
   ::fchmod(file.get(), mode);
-  return Draft{path, std::move(working_path), std::move(file)};
+  return AtomicFile{path, std::move(working_path), std::move(file)};
 }
 
-Draft::~Draft() {
+AtomicFile::~AtomicFile() {
   if (file_) {
     ::unlink(working_path_.c_str());
   }
 }
 
-Result<> Draft::publish(Survive survive) {
+Result<> AtomicFile::publish(Survive survive) {
   if (survive == Survive::power_cut && ::fsync(file_.get()) != 0) {
     return fail_errno("write", path_);
   }

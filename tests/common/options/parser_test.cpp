@@ -1,8 +1,8 @@
-#include "client/options/parser.h"
+#include "common/options/parser.h"
 
 #include <gmock/gmock.h>
 
-#include "client/options/help.h"
+#include "common/options/help.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 

@@ -18,7 +18,7 @@ namespace allot::steps {
 //
 // A message is repeated only on request. An end that hears nothing just sends small probes, which cannot pile up in
 // the daemons behind a client that is stopped.
-class Conduit {
+class ReliableStream {
  public:
   // Both ends must agree on it: how many chunks may be on their way.
   static constexpr std::uint64_t window = 8;
@@ -26,7 +26,7 @@ class Conduit {
   void send(std::string message);
   [[nodiscard]] bool has_credit() const { return chunks_sent_ < peer_released_ + window; }
   void send_chunk(std::string message);
-  // One of the other end's chunks is out of the way.
+  // Gives the other end credit for one chunk, which has been consumed.
   void release();
 
   // The next message, if the packet holds that.
@@ -51,7 +51,7 @@ class Conduit {
   std::uint64_t released_ = 0;
   std::optional<std::uint64_t> asked_after_;  // so that a burst behind one loss draws one request
 
-  bool owes_news_ = false;
+  bool owes_acknowledgement_ = false;
   bool owes_repeat_ = false;
   bool owes_probe_ = false;
   Time probe_at_;

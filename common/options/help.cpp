@@ -1,8 +1,7 @@
-#include "client/options/help.h"
+#include "common/options/help.h"
 
 #include <algorithm>
 
-#include "client/output/console.h"
 #include "common/text/strings.h"
 
 namespace allot {
@@ -28,24 +27,14 @@ std::string hanging(std::string lead, std::string_view text, std::size_t indent)
   return line.empty() ? done : done + line + '\n';
 }
 
-std::string heading(std::string_view title) { return fmt::format("\n{}\n", painted(title, Colour::bold)); }
-
-std::string names_only(const Options& options, Disposition disposition, std::string_view title) {
+std::string names_only(const Options& options, Disposition disposition, const std::string& heading) {
   Words names;
   for (const Option& option : options) {
     if (option.disposition == disposition) {
       names.emplace_back(option.names);
     }
   }
-  return names.empty() ? "" : heading(title) + hanging("", join(names, " "), 2);
-}
-
-std::string table_cell(std::string_view text, std::string_view special) {
-  std::string cell;
-  for (const char letter : text) {
-    cell.append(special.contains(letter) ? "\\" : "").push_back(letter);
-  }
-  return cell;
+  return names.empty() ? "" : heading + hanging("", join(names, " "), 2);
 }
 
 }  // namespace
@@ -72,8 +61,12 @@ std::string synopsis(std::string_view title, const Usage& usage) {
   return std::string{trim(fmt::format("{}{} {}", title, usage.options.empty() ? "" : " [OPTIONS]", usage.operands))};
 }
 
-std::string help_text(std::string_view title, std::string_view summary, const Usage& usage) {
-  std::string text = fmt::format("{} {}\n\n", painted("Usage:", Colour::bold), synopsis(title, usage));
+std::string help_text(std::string_view title, std::string_view summary, const Usage& usage, Painter painter) {
+  const auto paint = [&](std::string_view text, Emphasis emphasis) {
+    return painter == nullptr ? std::string{text} : painter(text, emphasis);
+  };
+  const auto heading = [&](std::string_view text) { return fmt::format("\n{}\n", paint(text, Emphasis::heading)); };
+  std::string text = fmt::format("{} {}\n\n", paint("Usage:", Emphasis::heading), synopsis(title, usage));
   text += hanging("", fmt::format("{}. {}", summary, usage.description), 0);
   std::string_view current;
   for (const Option& option : usage.options) {
@@ -86,11 +79,11 @@ std::string help_text(std::string_view title, std::string_view summary, const Us
     }
     text += hanging("  " + spelling(option), meaning(option), help_indent);
   }
-  text += names_only(usage.options, Disposition::warned, "Accepted with a warning");
-  text += names_only(usage.options, Disposition::refused, "Not supported");
+  text += names_only(usage.options, Disposition::warned, heading("Accepted with a warning"));
+  text += names_only(usage.options, Disposition::refused, heading("Not supported"));
   text += usage.examples.empty() ? "" : heading("Examples");
   for (const Example& example : usage.examples) {
-    text += example.meaning.empty() ? "" : painted(fmt::format("  # {}", example.meaning), Colour::faint) + '\n';
+    text += example.meaning.empty() ? "" : paint(fmt::format("  # {}", example.meaning), Emphasis::comment) + '\n';
     text += fmt::format("  {}\n", example.command);
   }
   return text;
@@ -101,7 +94,7 @@ std::string help_markdown(std::string_view title, std::string_view summary, cons
   text += hanging("", fmt::format("{}. {}", summary, usage.description), 0);
   text += usage.options.empty() ? "" : "\n| Option | Meaning |\n|---|---|\n";
   for (const Option& option : usage.options) {
-    text += fmt::format("| `{}` | {} |\n", table_cell(spelling(option), "|"), table_cell(meaning(option), "|*<"));
+    text += fmt::format("| `{}` | {} |\n", backslashed(spelling(option), "|"), backslashed(meaning(option), "|*<"));
   }
   return text;
 }

@@ -8,15 +8,15 @@
 #include <string_view>
 #include <vector>
 
-namespace allot::gridengine {
+namespace allot {
 
 // "fairshare", "shares", "physics/amy"
 using KeyPath = std::vector<std::string>;
 
 // Changes values in valid TOML, and leaves every other byte as it is. Tables in arrays are out of its reach.
-class TomlDraft {
+class TomlEditor {
  public:
-  explicit TomlDraft(std::string_view text);
+  explicit TomlEditor(std::string_view text);
 
   // The keys with values at any depth under a table, as the text spells them.
   [[nodiscard]] std::vector<KeyPath> keys_under(const KeyPath& table) const;
@@ -73,4 +73,4 @@ class TomlDraft {
 // In quotes.
 std::string toml_string(std::string_view text);
 
-}  // namespace allot::gridengine
+}  // namespace allot

@@ -1,4 +1,4 @@
-#include "client/dialects/gridengine/qconf/toml_draft.h"
+#include "common/site/toml/editor.h"
 
 #include <algorithm>
 #include <span>
@@ -7,7 +7,7 @@
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 
-namespace allot::gridengine {
+namespace allot {
 namespace {
 
 bool is_bare_key_character(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '-'; }
@@ -27,9 +27,9 @@ KeyPath first_keys(const KeyPath& path, std::size_t count) {
 }  // namespace
 
 // Finds where things are. The TOML library has accepted the text, so nothing is checked again.
-class TomlDraft::Reader {
+class TomlEditor::Reader {
  public:
-  explicit Reader(TomlDraft& draft) : draft_(draft), in_(draft.text_) {}
+  explicit Reader(TomlEditor& draft) : draft_(draft), in_(draft.text_) {}
 
   void read() {
     in_.take("\xef\xbb\xbf");
@@ -155,11 +155,11 @@ class TomlDraft::Reader {
     in_.take_while([&](char c) { return quote.size() > 1 && c == mark; });  // the text may end in a quote or two
   }
 
-  TomlDraft& draft_;
+  TomlEditor& draft_;
   Scanner in_;
 };
 
-TomlDraft::TomlDraft(std::string_view text) : text_(text), line_end_(text.contains("\r\n") ? "\r\n" : "\n") {
+TomlEditor::TomlEditor(std::string_view text) : text_(text), line_end_(text.contains("\r\n") ? "\r\n" : "\n") {
   if (!text_.empty() && !text_.ends_with('\n')) {
     text_ += line_end_;
   }
@@ -167,7 +167,7 @@ TomlDraft::TomlDraft(std::string_view text) : text_(text), line_end_(text.contai
   holders_in_text_ = holders_.size();
 }
 
-std::vector<KeyPath> TomlDraft::keys_under(const KeyPath& table) const {
+std::vector<KeyPath> TomlEditor::keys_under(const KeyPath& table) const {
   std::vector<KeyPath> keys;
   for (const auto& [path, place] : members_) {
     if (path.size() > table.size() && first_keys(path, table.size()) == table) {
@@ -177,7 +177,7 @@ std::vector<KeyPath> TomlDraft::keys_under(const KeyPath& table) const {
   return keys;
 }
 
-KeyPath TomlDraft::as_spelt(KeyPath path, std::size_t levels) const {
+KeyPath TomlEditor::as_spelt(KeyPath path, std::size_t levels) const {
   const auto adopt = [&](const KeyPath& written, std::size_t level) {
     if (written.size() == level + 1 && equal_ignoring_case(written.back(), path[level]) &&
         first_keys(written, level) == first_keys(path, level)) {
@@ -191,7 +191,7 @@ KeyPath TomlDraft::as_spelt(KeyPath path, std::size_t levels) const {
   return path;
 }
 
-void TomlDraft::set(const KeyPath& path, const std::optional<std::string>& value) {
+void TomlEditor::set(const KeyPath& path, const std::optional<std::string>& value) {
   if (const auto found = members_.find(path); found != members_.end()) {
     Member& member = holders_[found->second.first].members[found->second.second];
     member.removed = !value;
@@ -202,7 +202,7 @@ void TomlDraft::set(const KeyPath& path, const std::optional<std::string>& value
   }
 }
 
-std::size_t TomlDraft::holder_for(const KeyPath& table) {
+std::size_t TomlEditor::holder_for(const KeyPath& table) {
   for (std::size_t length = table.size() + 1; length-- > 0;) {
     const auto found = defined_in_.find(first_keys(table, length));
     // Nothing can be added to an inline table from outside it.
@@ -214,7 +214,7 @@ std::size_t TomlDraft::holder_for(const KeyPath& table) {
   return defined_in_[table] = holders_.size() - 1;
 }
 
-void TomlDraft::splice_lines(const Holder& holder, std::vector<Splice>& splices) const {
+void TomlEditor::splice_lines(const Holder& holder, std::vector<Splice>& splices) const {
   for (const Member& member : holder.members) {
     if (member.removed) {
       splices.push_back({member.begin, member.end, ""});
@@ -226,7 +226,7 @@ void TomlDraft::splice_lines(const Holder& holder, std::vector<Splice>& splices)
   }
 }
 
-void TomlDraft::splice_inline(const Holder& holder, std::vector<Splice>& splices) {
+void TomlEditor::splice_inline(const Holder& holder, std::vector<Splice>& splices) {
   if (holder.added.empty() && std::ranges::none_of(holder.members, &Member::removed)) {
     return;
   }
@@ -240,7 +240,7 @@ void TomlDraft::splice_inline(const Holder& holder, std::vector<Splice>& splices
   splices.push_back({gap, holder.closing, holder.added.empty() ? " " : separator + join(holder.added, ", ") + " "});
 }
 
-std::string TomlDraft::text() const {
+std::string TomlEditor::text() const {
   std::vector<Splice> splices;
   for (const Holder& holder : std::span{holders_}.first(holders_in_text_)) {
     holder.is_inline ? splice_inline(holder, splices) : splice_lines(holder, splices);
@@ -273,4 +273,4 @@ std::string toml_string(std::string_view text) {
   return quoted + '"';
 }
 
-}  // namespace allot::gridengine
+}  // namespace allot

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "client/options/option.h"
+#include "common/options/option.h"
 
 namespace allot {
 
@@ -26,6 +26,7 @@ struct CommandLine {
   Words operands;
   bool after_dashes = false;  // "--" came before the first operand
   bool wants_help = false;    // --help, -help or -h, where the table has no other use for it
+  Words warnings;             // from read_arguments(), for options that have no effect
 
   // The last use under any of `names`, "-C --prefix", or null: for an option that is needed before the rest.
   [[nodiscard]] const Given* find(std::string_view names) const;

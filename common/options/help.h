@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "client/options/command.h"
+#include "common/options/usage.h"
 
 namespace allot {
 
@@ -14,7 +14,11 @@ std::string meaning(const Option& option);
 // "allot logs [OPTIONS] JOB..."
 std::string synopsis(std::string_view title, const Usage& usage);
 
-std::string help_text(std::string_view title, std::string_view summary, const Usage& usage);
+enum class Emphasis { heading, comment };
+using Painter = std::string (*)(std::string_view text, Emphasis emphasis);
+
+// What --help prints. Without a painter it is plain text.
+std::string help_text(std::string_view title, std::string_view summary, const Usage& usage, Painter painter = nullptr);
 // A section for the docs, with a table of every option and what becomes of it.
 std::string help_markdown(std::string_view title, std::string_view summary, const Usage& usage);
 

@@ -1,4 +1,4 @@
-#include "client/options/option.h"
+#include "common/options/option.h"
 
 #include <algorithm>
 #include <iterator>

@@ -1,4 +1,4 @@
-#include "client/options/parser.h"
+#include "common/options/parser.h"
 
 #include <algorithm>
 #include <iterator>

@@ -8,20 +8,20 @@
 
 namespace allot {
 
-// A file that takes its name only once it is whole. Dropped before that, it leaves nothing.
-class Draft {
+// A file that is written under a temporary name, and renamed by publish(). Dropped before that, it leaves nothing.
+class AtomicFile {
  public:
-  static Result<Draft> of(const std::string& path, mode_t mode);
-  Draft(Draft&& other) noexcept = default;
-  Draft& operator=(Draft&&) = delete;
-  ~Draft();
+  static Result<AtomicFile> create(const std::string& path, mode_t mode);
+  AtomicFile(AtomicFile&& other) noexcept = default;
+  AtomicFile& operator=(AtomicFile&&) = delete;
+  ~AtomicFile();
 
   [[nodiscard]] int fd() const { return file_.get(); }
   [[nodiscard]] const std::string& working_path() const { return working_path_; }
   Result<> publish(Survive survive);
 
  private:
-  Draft(std::string path, std::string working_path, Fd file)
+  AtomicFile(std::string path, std::string working_path, Fd file)
       : path_(std::move(path)), working_path_(std::move(working_path)), file_(std::move(file)) {}
 
   std::string path_;

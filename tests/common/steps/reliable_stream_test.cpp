@@ -1,4 +1,4 @@
-#include "common/steps/conduit.h"
+#include "common/steps/reliable_stream.h"
 
 #include <array>
 #include <deque>
@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 
 constexpr Time epoch{1000s};
 
-std::vector<std::string> deliver(Conduit& from, Conduit& to, Time now = epoch) {
+std::vector<std::string> deliver(ReliableStream& from, ReliableStream& to, Time now = epoch) {
   std::vector<std::string> messages;
   for (Packet& packet : from.take_packets(now)) {
     if (auto message = to.accept(std::move(packet), now)) {
@@ -23,13 +23,13 @@ std::vector<std::string> deliver(Conduit& from, Conduit& to, Time now = epoch) {
   return messages;
 }
 
-TEST(Conduit, ChunksStopAtTheWindowButASignalGetsThrough) {
-  Conduit writer;
-  Conduit reader;
+TEST(ReliableStream, ChunksStopAtTheWindowButASignalGetsThrough) {
+  ReliableStream writer;
+  ReliableStream reader;
   while (writer.has_credit()) {
     writer.send_chunk("chunk");
   }
-  EXPECT_EQ(deliver(writer, reader).size(), Conduit::window);
+  EXPECT_EQ(deliver(writer, reader).size(), ReliableStream::window);
   deliver(reader, writer);
   EXPECT_TRUE(writer.settled());
   EXPECT_FALSE(writer.has_credit());
@@ -42,9 +42,9 @@ TEST(Conduit, ChunksStopAtTheWindowButASignalGetsThrough) {
   EXPECT_TRUE(writer.has_credit());
 }
 
-TEST(Conduit, ResumingAtOneEndRecoversBothDirectionsAtOnce) {
-  Conduit client;
-  Conduit node;
+TEST(ReliableStream, ResumingAtOneEndRecoversBothDirectionsAtOnce) {
+  ReliableStream client;
+  ReliableStream node;
   client.send("down");
   node.send("up");
   client.take_packets(epoch);
@@ -57,8 +57,8 @@ TEST(Conduit, ResumingAtOneEndRecoversBothDirectionsAtOnce) {
   EXPECT_THAT(deliver(node, client), testing::ElementsAre("up"));
 }
 
-TEST(Conduit, ASilentPeerDrawsProbesButNoRepeats) {
-  Conduit writer;
+TEST(ReliableStream, ASilentPeerDrawsProbesButNoRepeats) {
+  ReliableStream writer;
   writer.send("large");
   writer.take_packets(epoch);
   for (int round = 0; round < 10; ++round) {
@@ -78,14 +78,14 @@ class BadNetwork {
     now_ += 50ms;
     for (std::size_t side = 0; side < ends_.size(); ++side) {
       End& end = ends_.at(side);
-      if (stormy && one_in(2) && end.conduit.has_credit()) {
-        end.conduit.send_chunk(end.said.emplace_back("chunk " + std::to_string(end.said.size())));
+      if (stormy && one_in(2) && end.stream.has_credit()) {
+        end.stream.send_chunk(end.said.emplace_back("chunk " + std::to_string(end.said.size())));
       } else if (stormy && one_in(4)) {
-        end.conduit.send(end.said.emplace_back(std::to_string(end.said.size())));
+        end.stream.send(end.said.emplace_back(std::to_string(end.said.size())));
       }
       if (end.held > 0 && (!stormy || one_in(3))) {
         --end.held;
-        end.conduit.release();
+        end.stream.release();
       }
       carry(end, ends_.at(1 - side), stormy);
     }
@@ -94,14 +94,14 @@ class BadNetwork {
   void expect_all_delivered() const {
     for (std::size_t side = 0; side < ends_.size(); ++side) {
       EXPECT_EQ(ends_.at(side).heard, ends_.at(1 - side).said);
-      EXPECT_TRUE(ends_.at(side).conduit.settled());
-      EXPECT_TRUE(ends_.at(side).conduit.has_credit());
+      EXPECT_TRUE(ends_.at(side).stream.settled());
+      EXPECT_TRUE(ends_.at(side).stream.has_credit());
     }
   }
 
  private:
   struct End {
-    Conduit conduit;
+    ReliableStream stream;
     std::vector<std::string> said;
     std::vector<std::string> heard;
     std::deque<Packet> on_the_way;
@@ -111,7 +111,7 @@ class BadNetwork {
   bool one_in(unsigned odds) { return random_() % odds == 0; }
 
   void carry(End& from, End& to, bool stormy) {
-    for (const Packet& packet : from.conduit.take_packets(now_)) {
+    for (const Packet& packet : from.stream.take_packets(now_)) {
       for (auto copies = stormy && one_in(4) ? random_() % 3 : 1; copies > 0; --copies) {
         from.on_the_way.insert(stormy && one_in(20) ? from.on_the_way.begin() : from.on_the_way.end(), packet);
       }
@@ -120,10 +120,10 @@ class BadNetwork {
       from.on_the_way.clear();
     }
     for (; !from.on_the_way.empty() && !(stormy && one_in(8)); from.on_the_way.pop_front()) {
-      if (const auto message = to.conduit.accept(from.on_the_way.front(), now_)) {
+      if (const auto message = to.stream.accept(from.on_the_way.front(), now_)) {
         to.heard.push_back(*message);
         to.held += message->starts_with("chunk") ? 1 : 0;
-        EXPECT_LE(to.held, Conduit::window);
+        EXPECT_LE(to.held, ReliableStream::window);
       }
     }
   }
@@ -133,7 +133,7 @@ class BadNetwork {
   std::array<End, 2> ends_;
 };
 
-TEST(Conduit, EverythingArrivesOnceAndInOrderWhateverIsLost) {
+TEST(ReliableStream, EverythingArrivesOnceAndInOrderWhateverIsLost) {
   for (unsigned seed = 0; seed < 200 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     BadNetwork network{seed};
