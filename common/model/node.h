@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/model/capability.h"
 #include "common/model/resources.h"
 #include "common/model/time.h"
 
@@ -29,6 +30,7 @@ struct Hardware {
   std::uint32_t numa_nodes = 1;
   std::vector<std::string> features;  // found by the worker: avx2, smt
   Labels attributes;                  // likewise: arch, cpu_vendor, cpu_model, os, os_release
+  Capabilities capabilities = own_capabilities;
 
   [[nodiscard]] Resources total() const {
     return {cpus, memory, one_gpu * static_cast<std::int64_t>(gpus.size()), scratch};

@@ -12,6 +12,7 @@
 
 #include <capnp/any.h>
 
+#include "common/model/capability.h"
 #include "common/model/overloaded.h"
 #include "common/model/resources.h"
 #include "common/model/task_set.h"
@@ -54,6 +55,7 @@ template <class Tag>
 std::int64_t to_wire(Quantity<Tag> quantity) {
   return quantity.value;
 }
+inline std::uint64_t to_wire(Capabilities set) { return set.bits(); }
 inline std::int64_t to_wire(Duration span) { return span.count(); }
 inline std::int64_t to_wire(Time time) { return time.time_since_epoch().count(); }
 inline capnp::Data::Reader to_wire(const std::string& text) {
@@ -103,6 +105,7 @@ template <class Tag>
 void read(std::int64_t in, Quantity<Tag>& out, Budget& /*budget*/) {
   out.value = in;
 }
+inline void read(std::uint64_t in, Capabilities& out, Budget& /*budget*/) { out = Capabilities::from_bits(in); }
 inline void read(std::int64_t in, Duration& out, Budget& /*budget*/) { out = Duration{in}; }
 inline void read(std::int64_t in, Time& out, Budget& /*budget*/) { out = Time{Duration{in}}; }
 inline void read(capnp::Data::Reader in, std::string& out, Budget& /*budget*/) {

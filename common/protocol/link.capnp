@@ -90,12 +90,14 @@ struct Settings {
 struct Welcome {
   nonce @0 :UInt64;
   settings @1 :Settings;
+  capabilities @2 :UInt64 = Model.unstatedCapabilities;
 }
 
 struct StartRun {
   job @0 :Model.Job;
   run @1 :Model.Run;
   payload @2 :Model.Payload;
+  needs @3 :UInt64;
 }
 
 struct StopRun {

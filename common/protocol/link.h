@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "common/model/capability.h"
 #include "common/protocol/api.h"
 #include "common/site/site.h"
 
@@ -20,6 +21,7 @@
 // for whatever was lost. So within a session nothing needs repeating, and every order is safe to give twice.
 namespace allot::link {
 
+// Changes only for a break that no capability can express. Anything added gets a Capability instead.
 inline constexpr std::uint32_t version = 1;
 
 // From the worker
@@ -126,6 +128,7 @@ struct Settings {
 struct Welcome {
   std::uint64_t nonce = 0;
   Settings settings;
+  Capabilities capabilities = own_capabilities;  // the master's
 };
 
 // Goes to each of the run's nodes. The first runs the program; the others hold their part until StopRun.
@@ -133,6 +136,7 @@ struct StartRun {
   Job job;
   Run run;
   Payload payload;
+  Capabilities needs = needed_by(job.request);  // stated, since an older node cannot see all of the request
 };
 
 // SIGTERM, the grace period, SIGKILL. The RunEnded that follows has this ending and detail, unless the run had ended
@@ -170,6 +174,16 @@ struct Recheck {};
 
 // To an overflow worker that is no longer needed. Its key has been revoked.
 struct Dismissed {};
+
+// What a run's worker and supervisor must have to obey an order.
+template <class Order>
+inline constexpr Capabilities needed_for{};
+template <>
+inline constexpr Capabilities needed_for<SignalRun>{Capability::signals};
+template <>
+inline constexpr Capabilities needed_for<SetTimeLimit>{Capability::time_limit_changes};
+template <>
+inline constexpr Capabilities needed_for<StepBytes>{Capability::steps};
 
 struct Up {
   std::uint32_t version = link::version;

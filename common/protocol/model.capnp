@@ -8,6 +8,9 @@ using Cxx = import "/capnp/c++.capnp";
 
 $Cxx.namespace("allot::schema");
 
+# The default of each field in which a peer states its capabilities: those of release 0.1.0, which states none.
+const unstatedCapabilities :UInt64 = 0x7f;
+
 # A number that may be absent.
 struct Number {
   value @0 :Int64;
@@ -336,6 +339,7 @@ struct Hardware {
   numaNodes @6 :UInt32;
   features @7 :List(Data);
   attributes @8 :List(Label);
+  capabilities @9 :UInt64 = .unstatedCapabilities;
 }
 
 enum NodeState {

@@ -57,6 +57,7 @@ struct Instruction {
 struct Greeting {
   std::uint32_t version = protocol_version;
   std::optional<RunRecord> running;
+  Capabilities capabilities = own_capabilities;
 };
 
 struct Usage {

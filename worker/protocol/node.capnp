@@ -88,6 +88,7 @@ struct Instruction {
 struct Greeting {
   version @0 :UInt32;
   running @1 :RunRecord;
+  capabilities @2 :UInt64 = Model.unstatedCapabilities;
 }
 
 struct Usage {

@@ -1,0 +1,60 @@
+#include "common/model/capability.h"
+
+#include <bit>
+#include <vector>
+
+#include "common/model/job.h"
+#include "common/text/strings.h"
+
+namespace allot {
+namespace {
+
+std::string describe_capability(Capability capability) {
+  switch (capability) {
+    case Capability::notes:
+      return "event logs";
+    case Capability::warning_signal:
+      return "warning signals";
+    case Capability::steps:
+      return "steps and allocations";
+    case Capability::several_nodes:
+      return "jobs on several nodes";
+    case Capability::gpu_fractions:
+      return "GPU fractions";
+    case Capability::signals:
+      return "signalling a job";
+    case Capability::time_limit_changes:
+      return "changing a time limit";
+  }
+  return fmt::format("capability {} of a later release", std::to_underlying(capability));
+}
+
+}  // namespace
+
+std::string Capabilities::names() const {
+  std::vector<std::string> found;
+  for (std::uint64_t left = bits_; left != 0; left &= left - 1) {
+    found.push_back(describe_capability(static_cast<Capability>(std::countr_zero(left))));
+  }
+  return join(found, ", ");
+}
+
+Capabilities needed_by(const JobRequest& request) {
+  Capabilities needed;
+  const auto need = [&](Capability capability, bool used) {
+    if (used) {
+      needed |= {capability};
+    }
+  };
+  need(Capability::notes, !request.launch.notes.empty());
+  need(Capability::warning_signal, request.launch.warning.has_value());
+  need(Capability::steps, request.launch.program == Program::allocation);
+  need(Capability::several_nodes, request.demand.parts.size() > 1);
+  for (const Part& part : request.demand.parts) {
+    need(Capability::several_nodes, part.tasks > 1 && part.max_nodes != 1);
+    need(Capability::gpu_fractions, part.gpus.value % one_gpu.value != 0);
+  }
+  return needed;
+}
+
+}  // namespace allot
