@@ -45,7 +45,7 @@ Enclosure::Enclosure(const Assignment& assignment, std::string cluster_directory
       confinement_(std::move(confinement)) {}
 
 Result<> Enclosure::furnish() {
-  const auto& [job, run, payload] = assignment_.order;
+  const auto& [job, run, payload, needs] = assignment_.order;
   const auto& owner = identity_.account;
   tmp_directory_ = TRY(workspace_.make_directory(fmt::format("{}.{}", run.id.task, run.id.attempt), owner));
   name_variables(TRY(workspace_.put(std::string{node_file_name}, node_file_text(run), owner)));
@@ -62,7 +62,7 @@ bool Enclosure::give_up_tmp_directory() {
 }
 
 void Enclosure::name_variables(const std::string& node_file) {
-  const auto& [job, run, payload] = assignment_.order;
+  const auto& [job, run, payload, needs] = assignment_.order;
   const auto& held = assignment_.record.held;
   std::uint64_t tasks = 0;
   for (const auto& allotment : run.placement) {
@@ -93,7 +93,7 @@ PatternValues& Enclosure::pattern_context() {
   if (pattern_values_) {
     return *pattern_values_;
   }
-  const auto& [job, run, payload] = assignment_.order;
+  const auto& [job, run, payload, needs] = assignment_.order;
   auto& context = pattern_values_.emplace(pattern_values(job, run, assignment_.node));
   std::vector<std::string> own_cards;
   auto& cards = context.lists["gpu"];
@@ -168,12 +168,12 @@ std::vector<Appendix> Enclosure::notes_at(Moment moment, const Outcome& outcome)
 }
 
 bool Enclosure::runs_program() const {
-  const auto& [job, run, payload] = assignment_.order;
+  const auto& [job, run, payload, needs] = assignment_.order;
   return job.request.launch.program != Program::allocation && run.placement.front().node == assignment_.node;
 }
 
 ProcessPlan Enclosure::program_plan() {
-  const auto& [job, run, payload] = assignment_.order;
+  const auto& [job, run, payload, needs] = assignment_.order;
   const auto& launch = job.request.launch;
   return {.directory = launch.directory,
           .arguments = launch.program == Program::script ? script_command(launch, payload.script, script_path_)
@@ -184,7 +184,7 @@ ProcessPlan Enclosure::program_plan() {
 }
 
 Result<std::vector<std::string>> Enclosure::environment_for(const ProcessPlan& plan) {
-  const auto& [job, run, payload] = assignment_.order;
+  const auto& [job, run, payload, needs] = assignment_.order;
   const auto& context = plan.context != nullptr ? *plan.context : payload.context;
   Labels defaults;
   if (context.login_basics) {
