@@ -6,6 +6,7 @@ It has no network, and is emulated, since a nested KVM can open and then hang.
 import base64
 import contextlib
 import fcntl
+import functools
 import hashlib
 import os
 import platform
@@ -14,7 +15,7 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,7 @@ from harness.users import require_root
 from harness.waiting import PATIENCE
 
 SYSTEM = ["linux-image-cloud-amd64", "systemd-sysv", "udev", "dbus", "libpam-systemd", "procps", "sudo"]
+QEMU_PACKAGES = "qemu-system-x86,qemu-utils"
 MAIL_SERVER = "exim4-daemon-light"
 # Its daemon stays off, so that no queue runner makes up for a delivery that failed.
 MASKED = ["systemd-udev-trigger.service", "serial-getty@ttyS0.service", "exim4.service", "timers.target"]
@@ -50,39 +52,63 @@ WantedBy=multi-user.target
 }
 
 
-def build_image(target: Path, packages: str) -> None:
-    with tempfile.TemporaryDirectory(dir=target.parent) as folder:
-        root, image = Path(folder) / "root", Path(folder) / "image"
-        bootstrap = ["mmdebstrap", "--quiet", "--variant=minbase", f"--include={packages}", "bookworm", str(root)]
-        if (made := subprocess.run(bootstrap, capture_output=True, text=True)).returncode != 0:
-            pytest.skip(f"mmdebstrap cannot make a root file system here: {made.stderr[-300:]}")
-        for name, text in FILES.items():
-            (root / name).write_text(text)
-        subprocess.run(["chroot", root, "systemctl", "--quiet", "enable", "agent"], check=True)
-        image.mkdir()
-        shutil.move(next(root.glob("boot/vmlinuz-*")), image / "kernel")
-        shutil.move(next(root.glob("boot/initrd.img-*")), image / "initrd")
-        subprocess.run(["mkfs.ext4", "-q", "-d", root, image / "disk", "3G"], check=True, capture_output=True)
-        image.rename(target)
+def bootstrap(variant: str, packages: str, root: Path) -> None:
+    command = ["mmdebstrap", "--quiet", f"--variant={variant}", f"--include={packages}", "bookworm", str(root)]
+    if (made := subprocess.run(command, capture_output=True, text=True)).returncode != 0:
+        pytest.skip(f"mmdebstrap cannot make a root file system here: {made.stderr[-300:]}")
+
+
+def build_image(packages: str, image: Path) -> None:
+    root = image.with_name("root")
+    bootstrap("minbase", packages, root)
+    for name, text in FILES.items():
+        (root / name).write_text(text)
+    subprocess.run(["chroot", root, "systemctl", "--quiet", "enable", "agent"], check=True)
+    image.mkdir()
+    shutil.move(next(root.glob("boot/vmlinuz-*")), image / "kernel")
+    shutil.move(next(root.glob("boot/initrd.img-*")), image / "initrd")
+    subprocess.run(["mkfs.ext4", "-q", "-d", root, image / "disk", "3G"], check=True, capture_output=True)
+
+
+def cached(recipe: str, build: Callable[[Path], None]) -> Path:
+    """The folder that `build` makes, once for each recipe."""
+    require_root("to make a virtual machine's image")
+    if platform.machine() != "x86_64":
+        pytest.skip("the virtual machine runs x86_64 programs only")
+    if missing := [tool for tool in ("mmdebstrap", "mkfs.ext4") if not shutil.which(tool)]:
+        pytest.skip(f"needs {' and '.join(missing)}")
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "allot" / "vm"
+    cache.mkdir(parents=True, exist_ok=True)
+    folder = cache / hashlib.sha256(recipe.encode()).hexdigest()[:12]
+    with (cache / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            with tempfile.TemporaryDirectory(dir=cache) as scratch:
+                build(built := Path(scratch) / "built")
+                built.rename(folder)
+    return folder
 
 
 def cached_image() -> Path:
     """It has what allot's package depends on, and not the package."""
-    require_root("to make a virtual machine's image")
-    if platform.machine() != "x86_64":
-        pytest.skip("the virtual machine runs x86_64 programs only")
-    tools = ("qemu-system-x86_64", "qemu-img", "mmdebstrap", "mkfs.ext4")
-    if missing := [tool for tool in tools if not shutil.which(tool)]:
-        pytest.skip(f"needs {' and '.join(missing)}")
     packages = ",".join([*SYSTEM, MAIL_SERVER, *dependencies_of(built_package())])
-    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "allot" / "vm"
-    cache.mkdir(parents=True, exist_ok=True)
-    image = cache / hashlib.sha256(f"{packages}{FILES}".encode()).hexdigest()[:12]
-    with (cache / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not image.exists():
-            build_image(image, packages)
-    return image
+    return cached(f"{packages}{FILES}", functools.partial(build_image, packages))
+
+
+class Qemu:
+    """Debian's QEMU with its libraries, unpacked in the cache. To install it could remove the host's own QEMU."""
+
+    def __init__(self) -> None:
+        self._root = cached(QEMU_PACKAGES, functools.partial(bootstrap, "extract", QEMU_PACKAGES))
+
+    def command(self, program: str) -> list[str]:
+        old, new = self._root / "lib/x86_64-linux-gnu", self._root / "usr/lib/x86_64-linux-gnu"
+        loader = [f"{old}/ld-linux-x86-64.so.2", "--library-path", f"{old}:{new}"]
+        return ["env", f"QEMU_MODULE_DIR={new}/qemu", *loader, f"{self._root}/usr/bin/{program}"]
+
+    def emulator(self) -> list[str]:
+        share = self._root / "usr/share"
+        return [*self.command("qemu-system-x86_64"), "-L", f"{share}/qemu", "-L", f"{share}/seabios"]
 
 
 class VirtualMachine:
@@ -90,13 +116,14 @@ class VirtualMachine:
 
     def __init__(self, folder: Path) -> None:
         self._image = cached_image()
+        self._programs = Qemu()
         self._disk, self._parcel = folder / "disk.qcow2", folder / "parcel.tar"
         self.console, self.printer = folder / "console", folder / "printer"
         self._qemu: subprocess.Popen[str] | None = None
         # QEMU writes out where a new cluster lies only when the guest flushes. With clusters the size of a block,
         # killing it loses unflushed blocks as a disk's cache would, besides the guest's own page cache.
         overlay = ["-f", "qcow2", "-o", "cluster_size=4k", "-F", "raw", "-b", str(self._image / "disk")]
-        subprocess.run(["qemu-img", "create", "-q", *overlay, self._disk], check=True)
+        subprocess.run([*self._programs.command("qemu-img"), "create", "-q", *overlay, self._disk], check=True)
         with self._parcel.open("wb") as parcel:
             parcel.truncate(256 << 20)
 
@@ -104,7 +131,8 @@ class VirtualMachine:
         masks = " ".join(f"systemd.mask={unit}" for unit in MASKED)
         self._qemu = subprocess.Popen(
             [
-                *("qemu-system-x86_64", "-accel", "tcg", "-m", "1536", "-smp", "2"),
+                *self._programs.emulator(),
+                *("-accel", "tcg", "-m", "1536", "-smp", "2"),
                 *("-nodefaults", "-display", "none", "-no-reboot"),
                 *("-kernel", str(self._image / "kernel"), "-initrd", str(self._image / "initrd")),
                 *("-append", f"{KERNEL_LINE} {masks}"),
