@@ -11,7 +11,7 @@
 #include "common/system/host.h"
 #include "common/text/units.h"
 #include "master/store/store.h"
-#include "tests/faults/simulation/world.h"
+#include "tests/faults/simulation/simulation.h"
 #include "tests/support/temporary_directory.h"
 
 namespace allot::faults {

@@ -4,8 +4,8 @@
 
 #include "common/model/job.h"
 #include "common/model/validate.h"
-#include "tests/common/dice.h"
 #include "tests/common/results.h"
+#include "tests/common/seeded_random.h"
 
 namespace allot {
 namespace {
@@ -20,12 +20,12 @@ std::vector<std::uint32_t> listed(const Indices& indices) {
   return all;
 }
 
-Indices random_indices(Dice& dice, std::set<std::uint32_t>& model) {
-  std::vector<Stride> strides(1 + dice.below(5));
+Indices random_indices(SeededRandom& rng, std::set<std::uint32_t>& model) {
+  std::vector<Stride> strides(1 + rng.below(5));
   for (Stride& stride : strides) {
-    stride.first = dice.below(60);
-    stride.last = stride.first + dice.below(25);
-    stride.step = 1 + dice.below(5);
+    stride.first = rng.below(60);
+    stride.last = stride.first + rng.below(25);
+    stride.step = 1 + rng.below(5);
     for (std::uint32_t index = stride.first; index <= stride.last; index += stride.step) {
       model.insert(index);
     }
@@ -61,13 +61,13 @@ TEST(Array, RefusesWhatIsMalformedOrTooLarge) {
 }
 
 TEST(Indices, HoldExactlyWhatWasListed) {
-  Dice dice{2};
+  SeededRandom rng{2};
   for (int turn = 0; turn < 1000; ++turn) {
     std::set<std::uint32_t> model;
-    const Indices indices = random_indices(dice, model);
+    const Indices indices = random_indices(rng, model);
     ASSERT_EQ(listed(indices), std::vector(model.begin(), model.end()));
     ASSERT_EQ(listed(must(parse_array(indices.text())).indices), listed(indices));
-    const std::uint32_t probe = dice.below(90);
+    const std::uint32_t probe = rng.below(90);
     const auto position = indices.position_of(probe);
     ASSERT_EQ(position.has_value(), model.contains(probe));
     ASSERT_TRUE(!position || indices.at(*position) == probe);
@@ -75,13 +75,13 @@ TEST(Indices, HoldExactlyWhatWasListed) {
 }
 
 TEST(Indices, MapToTasksAndBack) {
-  Dice dice{3};
+  SeededRandom rng{3};
   const JobId array{100};
   for (int turn = 0; turn < 1000; ++turn) {
     std::set<std::uint32_t> mine;
     std::set<std::uint32_t> wanted;
-    const Indices indices = random_indices(dice, mine);
-    const TaskSet tasks = indices.tasks_with(random_indices(dice, wanted), array);
+    const Indices indices = random_indices(rng, mine);
+    const TaskSet tasks = indices.tasks_with(random_indices(rng, wanted), array);
     std::erase_if(wanted, [&](std::uint32_t index) { return !mine.contains(index); });
     const Indices both = indices.of_tasks(tasks, array);
     ASSERT_EQ(tasks.task_count(), wanted.size());

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "tests/common/dice.h"
 #include "tests/common/results.h"
+#include "tests/common/seeded_random.h"
 
 namespace allot {
 namespace {
@@ -16,19 +16,19 @@ bool selects(std::string_view text) {
   return must(Selector::parse(text)).matches(node);
 }
 
-std::string random_selector(Dice& dice, int depth) {
+std::string random_selector(SeededRandom& rng, int depth) {
   constexpr std::array leaves{"x5672", "ib02", "cpus >= 8", "model=epyc*", R"(os!="a \"b\\ |")", "cuda<\"\""};
-  const auto operand = [&] { return random_selector(dice, depth - 1); };
-  switch (depth == 0 ? 0 : dice.below(5)) {
+  const auto operand = [&] { return random_selector(rng, depth - 1); };
+  switch (depth == 0 ? 0 : rng.below(5)) {
     case 0:
-      return dice.one_of(leaves);
+      return rng.one_of(leaves);
     case 1:
       return '!' + operand();
     case 2:
       return '(' + operand() + ')';
     default:
       std::string left = operand();
-      left += dice.one_of(std::array{"&", " && ", "|", " || "});
+      left += rng.one_of(std::array{"&", " && ", "|", " || "});
       return left + operand();
   }
 }
@@ -70,10 +70,10 @@ TEST(Selector, ListsItsConditionsAndNames) {
 }
 
 TEST(Selector, TextParsesBackAndTwoCombine) {
-  Dice dice{4};
+  SeededRandom rng{4};
   for (int turn = 0; turn < 1000; ++turn) {
-    const std::string a = random_selector(dice, 5);
-    const std::string b = random_selector(dice, 2);
+    const std::string a = random_selector(rng, 5);
+    const std::string b = random_selector(rng, 2);
     const Selector selector = must(Selector::parse(a));
     ASSERT_EQ(must(Selector::parse(selector.text())), selector) << a;
     ASSERT_EQ(selects(both_selectors(a, b)), selects(a) && selects(b)) << a << " and " << b;

@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#include "tests/common/dice.h"
+#include "tests/common/seeded_random.h"
 
 namespace allot {
 namespace {
@@ -26,11 +26,11 @@ TaskBits bits_of(const TaskSet& tasks) {
   return bits;
 }
 
-void change_at_random(Dice& dice, TaskSet& tasks, TaskBits& model) {
-  const std::uint32_t first = dice.below(52);
-  const std::uint32_t count = dice.below(12);
+void change_at_random(SeededRandom& rng, TaskSet& tasks, TaskBits& model) {
+  const std::uint32_t first = rng.below(52);
+  const std::uint32_t count = rng.below(12);
   const TaskBits range = ((1ULL << count) - 1) << first;
-  if (dice.below(2) == 0) {
+  if (rng.below(2) == 0) {
     tasks.insert({JobId{first}, count});
     model |= range;
   } else {
@@ -40,14 +40,14 @@ void change_at_random(Dice& dice, TaskSet& tasks, TaskBits& model) {
 }
 
 TEST(TaskSet, BehavesAsASetOfNumbers) {
-  Dice dice{1};
+  SeededRandom rng{1};
   TaskSet a;
   TaskSet b;
   TaskBits in_a;
   TaskBits in_b;
   for (int turn = 0; turn < 3000; ++turn) {
-    change_at_random(dice, a, in_a);
-    change_at_random(dice, b, in_b);
+    change_at_random(rng, a, in_a);
+    change_at_random(rng, b, in_b);
     ASSERT_EQ(bits_of(a), in_a);
     ASSERT_EQ(a.task_count(), in_a.count());
     ASSERT_EQ(bits_of(a | b), in_a | in_b);
@@ -58,7 +58,7 @@ TEST(TaskSet, BehavesAsASetOfNumbers) {
     ASSERT_EQ(bits_of(TaskSet{a} -= b), in_a & ~in_b);
     ASSERT_EQ((a | b).task_count(), (in_a | in_b).count());
     ASSERT_EQ(a == b, in_a == in_b);
-    const std::uint32_t probe = dice.below(64);
+    const std::uint32_t probe = rng.below(64);
     ASSERT_EQ(a.contains(JobId{probe}), in_a[probe]);
   }
 }

@@ -5,8 +5,8 @@
 #include <iterator>
 
 #include "common/text/strings.h"
-#include "tests/common/dice.h"
 #include "tests/common/results.h"
+#include "tests/common/seeded_random.h"
 
 namespace allot {
 namespace {
@@ -154,14 +154,14 @@ TEST(SiteFile, RefusesWhatIsHugeOrDeep) {
 TEST(SiteFile, ADamagedFileIsReadOrRefusedWithALine) {
   constexpr std::array scraps{"[",  "]", "[[", "{",    "}", "=", ".", ",", "\"", "'",    "\"\"\"", "\\",
                               "\n", "#", "é",  "\xff", "-", "1", ":", "T", "0x", "e999", "\\u",    "\r"};
-  Dice dice{7};
+  SeededRandom rng{7};
   for (const char* name : example_sites) {
     const std::string intact = example_text(name);
     for (int turn = 0; turn < 300; ++turn) {
       std::string text = intact;
-      for (std::uint32_t edits = 1 + dice.below(3); edits > 0; --edits) {
-        const std::size_t at = dice.below(text.size());
-        text.erase(at, dice.below(4)).insert(at, dice.one_of(scraps));
+      for (std::uint32_t edits = 1 + rng.below(3); edits > 0; --edits) {
+        const std::size_t at = rng.below(text.size());
+        text.erase(at, rng.below(4)).insert(at, rng.one_of(scraps));
       }
       const auto site = parse_site(text);
       ASSERT_TRUE(site || site.error().cause.starts_with("line ")) << text;

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "tests/common/dice.h"
 #include "tests/common/results.h"
+#include "tests/common/seeded_random.h"
 
 namespace allot {
 namespace {
@@ -31,13 +31,13 @@ TEST(HostList, CompressesNeighboursOnly) {
 }
 
 TEST(HostList, CompressedNamesExpandToThemselves) {
-  Dice dice{5};
+  SeededRandom rng{5};
   for (int turn = 0; turn < 1000; ++turn) {
-    std::vector<std::string> names(dice.below(12));
+    std::vector<std::string> names(rng.below(12));
     for (std::string& name : names) {
-      name = dice.one_of(std::array{"n", "n", "n0", "n00", "", "r2n", "n99999999"});
-      name += std::to_string(7 + dice.below(5));
-      name += dice.one_of(std::array{"", "", "", "-ib"});
+      name = rng.one_of(std::array{"n", "n", "n0", "n00", "", "r2n", "n99999999"});
+      name += std::to_string(7 + rng.below(5));
+      name += rng.one_of(std::array{"", "", "", "-ib"});
     }
     ASSERT_EQ(must(expand_hosts(compress_hosts(names))), names);
   }

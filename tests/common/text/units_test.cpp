@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <ctime>
 
-#include "tests/common/dice.h"
 #include "tests/common/results.h"
+#include "tests/common/seeded_random.h"
 
 namespace allot {
 namespace {
@@ -56,9 +56,9 @@ TEST(Units, DurationsInAnySpelling) {
 TEST(Units, ADurationParsesBack) {
   EXPECT_EQ(format_duration(36h), "1d12h");
   EXPECT_EQ(format_duration_roughly(3h + 12min + 5s), "3h12m");
-  Dice dice{6};
+  SeededRandom rng{6};
   for (int turn = 0; turn < 1000; ++turn) {
-    const Duration span = Duration{dice.below(1'000'000'000)} * (turn % 2 == 0 ? 1 : 1'000'000);
+    const Duration span = Duration{rng.below(1'000'000'000)} * (turn % 2 == 0 ? 1 : 1'000'000);
     ASSERT_EQ(must(parse_duration(format_duration(span))), span);
   }
 }

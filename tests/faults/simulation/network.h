@@ -6,7 +6,7 @@
 #include <variant>
 
 #include "common/protocol/link.h"
-#include "tests/faults/simulation/storm.h"
+#include "tests/faults/simulation/environment.h"
 
 namespace allot::faults {
 
@@ -21,32 +21,32 @@ class Network {
  public:
   static constexpr Duration longest_delay = 40s;
 
-  explicit Network(Storm& storm) : storm_(storm) {}
+  explicit Network(Environment& env) : env_(env) {}
 
   void cut_off(const std::string& node, Time until) { cut_until_[node] = until; }
-  [[nodiscard]] bool reaches(const std::string& node) { return storm_.now() >= cut_until_[node]; }
+  [[nodiscard]] bool reaches(const std::string& node) { return env_.now() >= cut_until_[node]; }
 
   void post(Packet packet) {
-    if (!reaches(packet.node) || storm_.strikes(Mishap::lost_message)) {
-      storm_.narrate("a message to or from {} is lost", packet.node);
+    if (!reaches(packet.node) || env_.happens(Incident::lost_message)) {
+      env_.trace("a message to or from {} is lost", packet.node);
       return;
     }
-    const Time due = storm_.strikes(Mishap::late_message) ? storm_.within(longest_delay) : storm_.now();
+    const Time due = env_.happens(Incident::late_message) ? env_.within(longest_delay) : env_.now();
     const auto posted = in_flight_.emplace(due, std::move(packet));
-    if (storm_.strikes(Mishap::repeated_message)) {
-      in_flight_.emplace(storm_.within(longest_delay), posted->second);
+    if (env_.happens(Incident::repeated_message)) {
+      in_flight_.emplace(env_.within(longest_delay), posted->second);
     }
   }
 
   std::optional<Packet> take_due() {
-    if (in_flight_.empty() || in_flight_.begin()->first > storm_.now()) {
+    if (in_flight_.empty() || in_flight_.begin()->first > env_.now()) {
       return std::nullopt;
     }
     return std::move(in_flight_.extract(in_flight_.begin()).mapped());
   }
 
  private:
-  Storm& storm_;
+  Environment& env_;
   std::map<std::string, Time> cut_until_;
   std::multimap<Time, Packet> in_flight_;
 };

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "master/handlers/master.h"
+#include "tests/faults/simulation/checker.h"
 #include "tests/faults/simulation/disk.h"
 #include "tests/faults/simulation/network.h"
-#include "tests/faults/simulation/referee.h"
 #include "tests/support/fake_host.h"
 
 namespace allot::faults {
@@ -17,15 +17,15 @@ namespace allot::faults {
 // or the core asked for one, so a wake-up that it forgets leaves work undone.
 class SimulatedMaster {
  public:
-  SimulatedMaster(Disk& disk, Storm& storm, Network& network, Referee& referee)
-      : disk_(disk), storm_(storm), network_(network), referee_(referee) {}
+  SimulatedMaster(Disk& disk, Environment& env, Network& network, Checker& checker)
+      : disk_(disk), env_(env), network_(network), checker_(checker) {}
 
   // These are lost while it is down.
   void from_client(ConnectionId connection, Uid uid, const api::Request& request);
   void from_worker(const std::string& address, const std::string& key, const link::Up& message);
 
   // Returns whether it has just died.
-  bool live_a_tick();
+  bool run_tick();
   std::vector<Outbox::Reply> take_replies() { return std::exchange(replies_, {}); }
 
  private:
@@ -33,9 +33,9 @@ class SimulatedMaster {
   void die_by_chance(const char* when);
 
   Disk& disk_;
-  Storm& storm_;
+  Environment& env_;
   Network& network_;
-  Referee& referee_;
+  Checker& checker_;
   FakeHost host_;
   std::optional<Master> core_;
   Time due_;

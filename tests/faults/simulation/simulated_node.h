@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "tests/faults/simulation/checker.h"
 #include "tests/faults/simulation/network.h"
-#include "tests/faults/simulation/referee.h"
 #include "worker/core/core.h"
 
 namespace allot::faults {
@@ -15,12 +15,12 @@ namespace allot::faults {
 // code, are left to chance.
 class SimulatedNode {
  public:
-  SimulatedNode(std::string name, std::uint32_t cards, Storm& storm, Network& network, Referee& referee);
+  SimulatedNode(std::string name, std::uint32_t cards, Environment& env, Network& network, Checker& checker);
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  [[nodiscard]] bool is_clean() const { return processes_.empty() && ledger_.empty(); }
+  [[nodiscard]] bool is_clean() const { return processes_.empty() && journal_.empty(); }
 
-  void live_a_tick();
+  void run_tick();
   void receive(const link::Down& message);
   void notice_master_gone();
   void die_for_good();
@@ -36,7 +36,7 @@ class SimulatedNode {
     Outcome outcome;
   };
 
-  void suffer();
+  void inject_faults();
   void start_worker();
   void kill_worker();
   void reboot();
@@ -49,14 +49,14 @@ class SimulatedNode {
   void write(std::uint32_t page, const std::optional<worker::RunRecord>& record);
 
   std::string name_;
-  Storm& storm_;
+  Environment& env_;
   Network& network_;
-  Referee& referee_;
+  Checker& checker_;
   worker::Machine machine_;
 
   int boots_ = 0;
   std::map<RunId, Supervised> processes_;
-  std::map<std::uint32_t, worker::RunRecord> ledger_;
+  std::map<std::uint32_t, worker::RunRecord> journal_;
   // Nothing is synced, so a power cut may leave a page as it was before.
   std::map<std::uint32_t, std::vector<std::optional<worker::RunRecord>>> versions_;
   bool master_may_be_unaware_of_boot_ = false;

@@ -6,111 +6,111 @@ namespace allot::faults {
 
 using enum Promise;
 
-void Users::live_a_tick() {
-  for (Wish& wish : wishes_) {
-    if (!wish.id && !wish.refused && storm_.now() >= wish.next_try) {
-      submit(wish);
+void Users::run_tick() {
+  for (PlannedJob& plan : plans_) {
+    if (!plan.id && !plan.refused && env_.now() >= plan.next_try) {
+      submit(plan);
     }
   }
-  Wish& wish = wishes_[storm_.below(wishes_.size())];
-  if (wish.id && storm_.strikes(Mishap::whim)) {
-    meddle(wish);
-  } else if (wish.id && !storm_.rages()) {
-    release(wish);
+  PlannedJob& plan = plans_[env_.below(plans_.size())];
+  if (plan.id && env_.happens(Incident::user_action)) {
+    act_on(plan);
+  } else if (plan.id && !env_.injects_faults()) {
+    release(plan);
   }
 }
 
 bool Users::are_answered() const {
-  return std::ranges::all_of(wishes_, [](const Wish& wish) { return wish.id || wish.refused; });
+  return std::ranges::all_of(plans_, [](const PlannedJob& plan) { return plan.id || plan.refused; });
 }
 
-void Users::submit(Wish& wish) {
-  if (wish.after) {
-    const std::optional<JobId> earlier = wishes_[*wish.after].id;
+void Users::submit(PlannedJob& plan) {
+  if (plan.after) {
+    const std::optional<JobId> earlier = plans_[*plan.after].id;
     if (!earlier) {
       return;
     }
-    wish.request.submission.jobs.front().dependencies = {{.any_of = {{.job = {*earlier}}}}};
+    plan.request.submission.jobs.front().dependencies = {{.any_of = {{.job = {*earlier}}}}};
   }
-  wish.next_try = storm_.within(8s);
-  terminals_.ask_anywhere(wish.owner, wish.request, [&](const api::Response& answer) { on_submitted(wish, answer); });
+  plan.next_try = env_.within(8s);
+  clients_.ask_anywhere(plan.owner, plan.request, [&](const api::Response& answer) { on_submitted(plan, answer); });
 }
 
-void Users::on_submitted(Wish& wish, const api::Response& response) {
-  const std::string& name = wish.job().name;
+void Users::on_submitted(PlannedJob& plan, const api::Response& response) {
+  const std::string& name = plan.job().name;
   if (const auto* error = std::get_if<Error>(&response.body)) {
-    require(!wish.is_possible, nothing_silently_dropped, "job '{}' could run, and is refused: {}", name, error->line());
-    wish.refused = true;
+    require(!plan.is_possible, nothing_silently_dropped, "job '{}' could run, and is refused: {}", name, error->line());
+    plan.refused = true;
     return;
   }
   const JobId id = std::get<api::Submitted>(response.body).ids.at(0);
-  storm_.narrate("job '{}' is printed as {}", name, id);
-  require(wish.is_possible, nothing_silently_dropped, "job '{}' could never run, and is accepted", name);
-  require(wish.id.value_or(id) == id, printed_id_is_on_disk, "a repeated submission made job {}", id);
-  wish.id = id;
-  for (const Wish& other : wishes_) {
-    require(&other == &wish || !other.id || !TaskSet{other.tasks()}.intersects(TaskSet{wish.tasks()}),
+  env_.trace("job '{}' is printed as {}", name, id);
+  require(plan.is_possible, nothing_silently_dropped, "job '{}' could never run, and is accepted", name);
+  require(plan.id.value_or(id) == id, printed_id_is_on_disk, "a repeated submission made job {}", id);
+  plan.id = id;
+  for (const PlannedJob& other : plans_) {
+    require(&other == &plan || !other.id || !TaskSet{other.tasks()}.intersects(TaskSet{plan.tasks()}),
             printed_id_is_on_disk, "id {} is used again", id);
   }
 }
 
-void Users::meddle(Wish& wish) {
+void Users::act_on(PlannedJob& plan) {
   const auto control = [&](api::Action action) {
-    terminals_.ask_anywhere(wish.owner, api::Control{.action = action, .jobs = {{*wish.id}}});
+    clients_.ask_anywhere(plan.owner, api::Control{.action = action, .jobs = {{*plan.id}}});
   };
-  switch (storm_.below(8)) {
+  switch (env_.below(8)) {
     case 0:
     case 1:
-      cancel(wish);
+      cancel(plan);
       break;
     case 2:
-      storm_.narrate("job {} is to be held", *wish.id);
+      env_.trace("job {} is to be held", *plan.id);
       control(api::Action::hold);
       break;
     case 3:
-      release(wish);
+      release(plan);
       break;
     case 4:
-      storm_.narrate("job {} is to be requeued", *wish.id);
-      wish.requeued = wish.job().requeue;
+      env_.trace("job {} is to be requeued", *plan.id);
+      plan.requeued = plan.job().requeue;
       control(api::Action::requeue);
       break;
     case 5:
-      submit(wish);
+      submit(plan);
       break;
     default:
-      look_up(wish);
+      look_up(plan);
   }
 }
 
-void Users::cancel(Wish& wish) {
+void Users::cancel(PlannedJob& plan) {
   // The first number of an array stands for all its tasks.
-  const JobId named = *wish.id + storm_.below(wish.job().task_count());
+  const JobId named = *plan.id + env_.below(plan.job().task_count());
   std::set<JobId> tasks{named};
-  for (JobId task = named; named == wish.id && task < wish.tasks().end(); task = task + 1) {
+  for (JobId task = named; named == plan.id && task < plan.tasks().end(); task = task + 1) {
     tasks.insert(task);
   }
-  storm_.narrate("{} is to be cancelled", named);
-  wish.cancelled.insert(tasks.begin(), tasks.end());
-  terminals_.ask_anywhere(wish.owner, api::Control{.jobs = {{named}}}, [&wish, tasks](const api::Response& answer) {
+  env_.trace("{} is to be cancelled", named);
+  plan.cancelled.insert(tasks.begin(), tasks.end());
+  clients_.ask_anywhere(plan.owner, api::Control{.jobs = {{named}}}, [&plan, tasks](const api::Response& answer) {
     if (!std::get<api::Verdicts>(answer.body).verdicts.at(0).error) {
-      wish.cancelled_for_sure.insert(tasks.begin(), tasks.end());
+      plan.cancelled_for_sure.insert(tasks.begin(), tasks.end());
     }
   });
 }
 
-void Users::release(Wish& wish) {
-  wish.released = true;
-  terminals_.ask_at_master(wish.owner, api::Control{.action = api::Action::release, .jobs = {{*wish.id}}});
+void Users::release(PlannedJob& plan) {
+  plan.released = true;
+  clients_.ask_at_master(plan.owner, api::Control{.action = api::Action::release, .jobs = {{*plan.id}}});
 }
 
-void Users::look_up(const Wish& wish) {
-  terminals_.ask_anywhere(wish.owner, api::ListJobs{.jobs = {{*wish.id}}}, [&](const api::Response& answer) {
-    require(std::get<api::JobPage>(answer.body).unknown.empty(), printed_id_is_on_disk, "job {} is gone", *wish.id);
+void Users::look_up(const PlannedJob& plan) {
+  clients_.ask_anywhere(plan.owner, api::ListJobs{.jobs = {{*plan.id}}}, [&](const api::Response& answer) {
+    require(std::get<api::JobPage>(answer.body).unknown.empty(), printed_id_is_on_disk, "job {} is gone", *plan.id);
   });
-  terminals_.ask_anywhere(wish.owner, api::ListNodes{}, [this](const api::Response& answer) {
+  clients_.ask_anywhere(plan.owner, api::ListNodes{}, [this](const api::Response& answer) {
     for (const NodeView& node : std::get<api::NodeList>(answer.body).nodes) {
-      referee_.check(node);
+      checker_.check(node);
     }
   });
 }

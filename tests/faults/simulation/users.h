@@ -2,31 +2,31 @@
 
 #include <vector>
 
-#include "tests/faults/simulation/terminals.h"
+#include "tests/faults/simulation/clients.h"
 
 namespace allot::faults {
 
-// Submit until they are answered, meddle with their jobs while the storm lasts, and then undo what holds work up.
+// Submit until they are answered, act on their jobs while faults are injected, and then undo what holds work up.
 class Users {
  public:
-  Users(Storm& storm, Terminals& terminals, std::vector<Wish>& wishes, const Referee& referee)
-      : storm_(storm), terminals_(terminals), wishes_(wishes), referee_(referee) {}
+  Users(Environment& env, Clients& clients, std::vector<PlannedJob>& plans, const Checker& checker)
+      : env_(env), clients_(clients), plans_(plans), checker_(checker) {}
 
-  void live_a_tick();
+  void run_tick();
   [[nodiscard]] bool are_answered() const;
 
  private:
-  void submit(Wish& wish);
-  void on_submitted(Wish& wish, const api::Response& response);
-  void meddle(Wish& wish);
-  void cancel(Wish& wish);
-  void release(Wish& wish);
-  void look_up(const Wish& wish);
+  void submit(PlannedJob& plan);
+  void on_submitted(PlannedJob& plan, const api::Response& response);
+  void act_on(PlannedJob& plan);
+  void cancel(PlannedJob& plan);
+  void release(PlannedJob& plan);
+  void look_up(const PlannedJob& plan);
 
-  Storm& storm_;
-  Terminals& terminals_;
-  std::vector<Wish>& wishes_;
-  const Referee& referee_;
+  Environment& env_;
+  Clients& clients_;
+  std::vector<PlannedJob>& plans_;
+  const Checker& checker_;
 };
 
 }  // namespace allot::faults

@@ -4,7 +4,7 @@
 #include <array>
 #include <set>
 
-#include "tests/common/dice.h"
+#include "tests/common/seeded_random.h"
 #include "tests/master/core/accounting/books.h"
 
 namespace allot {
@@ -30,20 +30,20 @@ class RandomHistory : public testing::TestWithParam<std::uint32_t> {
 
   void live_a_step() {
     constexpr std::array<Duration, 7> spans{0s, 1us, 3s, 7min, 1h, 5h, 31h};
-    const Duration span = dice.one_of(spans);
-    rig.now += span + (span * dice.below(1000) / 1000);
-    rig.now = dice.below(8) == 0 ? std::chrono::ceil<std::chrono::hours>(rig.now) : rig.now;
-    const std::uint32_t choice = dice.below(20);
+    const Duration span = rng.one_of(spans);
+    rig.now += span + (span * rng.below(1000) / 1000);
+    rig.now = rng.below(8) == 0 ? std::chrono::ceil<std::chrono::hours>(rig.now) : rig.now;
+    const std::uint32_t choice = rng.below(20);
     if (choice < 6 || jobs.empty()) {
       submit();
     } else if (choice < 13) {
-      end_a_run(*dice.one_of(nodes));
+      end_a_run(*rng.one_of(nodes));
     } else if (choice < 17) {
       using enum api::Action;
-      const api::Action action = dice.one_of(std::array{cancel, hold, release, release, requeue, requeue});
-      ASSERT_TRUE(rig.ask(root_uid, api::Control{.action = action, .jobs = {{dice.one_of(jobs)}}}));
+      const api::Action action = rng.one_of(std::array{cancel, hold, release, release, requeue, requeue});
+      ASSERT_TRUE(rig.ask(root_uid, api::Control{.action = action, .jobs = {{rng.one_of(jobs)}}}));
     } else if (choice < 19) {
-      lose(*dice.one_of(nodes));
+      lose(*rng.one_of(nodes));
     } else {
       rig.restart();
       std::ranges::for_each(nodes, [&](Rig::Worker* node) { come_back(*node); });
@@ -54,20 +54,20 @@ class RandomHistory : public testing::TestWithParam<std::uint32_t> {
   }
 
   void submit() {
-    JobRequest job = plain_job(1 + dice.below(3), 1 + (dice.below(4) / 3));
-    job.account = dice.one_of(std::array{"", "physics", "=1+1"});
-    job.demand.parts.front().memory = Megabytes{100} * (1 + dice.below(9));
-    job.array = dice.below(4) == 0 ? std::optional{parse_array("3-7:2").value()} : std::nullopt;
-    job.hold = dice.below(8) == 0;
-    job.requeue = dice.below(8) != 0;
-    job.retries = dice.below(2);
-    const Uid user = dice.one_of(std::array{amy, bob});
+    JobRequest job = plain_job(1 + rng.below(3), 1 + (rng.below(4) / 3));
+    job.account = rng.one_of(std::array{"", "physics", "=1+1"});
+    job.demand.parts.front().memory = Megabytes{100} * (1 + rng.below(9));
+    job.array = rng.below(4) == 0 ? std::optional{parse_array("3-7:2").value()} : std::nullopt;
+    job.hold = rng.below(8) == 0;
+    job.requeue = rng.below(8) != 0;
+    job.retries = rng.below(2);
+    const Uid user = rng.one_of(std::array{amy, bob});
     jobs.push_back(rig.ask(user, api::Submit{.submission = {.jobs = {job}}}).value().ids.at(0));
   }
 
   link::RunEnded report_of(const Rig::Worker& node, RunId run, Outcome outcome) {
     running[node.name].erase(run);
-    outcome.used = {.cpu_time = std::chrono::seconds{dice.below(5000)}};
+    outcome.used = {.cpu_time = std::chrono::seconds{rng.below(5000)}};
     if (Seen& attempt = seen.at(run); !attempt.ended) {
       attempt.cpu_time += outcome.used.cpu_time;
     }
@@ -76,8 +76,8 @@ class RandomHistory : public testing::TestWithParam<std::uint32_t> {
 
   void end_a_run(Rig::Worker& node) {
     if (const std::set<RunId>& runs = running[node.name]; !runs.empty()) {
-      const RunId run = *std::next(runs.begin(), dice.below(runs.size()));
-      rig.send(node, report_of(node, run, {.exit_code = dice.below(4) == 0 ? 1 : 0}));
+      const RunId run = *std::next(runs.begin(), rng.below(runs.size()));
+      rig.send(node, report_of(node, run, {.exit_code = rng.below(4) == 0 ? 1 : 0}));
     }
   }
 
@@ -88,7 +88,7 @@ class RandomHistory : public testing::TestWithParam<std::uint32_t> {
     rig.pass(6min, others);
     obey_orders();
     read_the_log();
-    rig.now += std::chrono::minutes{dice.below(200)};
+    rig.now += std::chrono::minutes{rng.below(200)};
     come_back(node);
     read_the_log();
   }
@@ -156,11 +156,11 @@ class RandomHistory : public testing::TestWithParam<std::uint32_t> {
   }
 
   Time any_edge() {
-    const Seen& attempt = std::next(seen.begin(), dice.below(seen.size()))->second;
-    const Time moment = dice.below(2) == 0 ? attempt.run.started : attempt.ended.value_or(rig.now);
-    return dice.one_of(std::array<Time, 6>{moment, moment + 1us, moment - std::chrono::minutes{dice.below(3000)},
-                                           std::chrono::floor<std::chrono::hours>(moment),
-                                           std::chrono::floor<std::chrono::days>(moment), latest_time});
+    const Seen& attempt = std::next(seen.begin(), rng.below(seen.size()))->second;
+    const Time moment = rng.below(2) == 0 ? attempt.run.started : attempt.ended.value_or(rig.now);
+    return rng.one_of(std::array<Time, 6>{moment, moment + 1us, moment - std::chrono::minutes{rng.below(3000)},
+                                          std::chrono::floor<std::chrono::hours>(moment),
+                                          std::chrono::floor<std::chrono::days>(moment), latest_time});
   }
 
   [[nodiscard]] std::map<UsageKey, UsageSum> sum_by_hand(Time since, Time until, bool by_payer, bool by_node) const {
@@ -189,8 +189,8 @@ class RandomHistory : public testing::TestWithParam<std::uint32_t> {
 
   void check_a_period() {
     const auto [since, until] = std::minmax({any_edge(), any_edge()});
-    const bool by_node = dice.below(2) == 0;
-    const bool by_payer = dice.below(3) != 0;
+    const bool by_node = rng.below(2) == 0;
+    const bool by_payer = rng.below(3) != 0;
     api::ReadUsage query{.since = since, .until = until};
     if (by_payer) {
       query.by = {api::UsageBy::user, api::UsageBy::account};
@@ -216,7 +216,7 @@ class RandomHistory : public testing::TestWithParam<std::uint32_t> {
     }
   }
 
-  Dice dice{GetParam()};
+  SeededRandom rng{GetParam()};
   bool prunes = GetParam() % 2 == 0;
   Rig rig;
   std::vector<Rig::Worker*> nodes;

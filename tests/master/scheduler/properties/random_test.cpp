@@ -7,9 +7,9 @@
 namespace allot::test {
 namespace {
 
-class Dice {
+class SeededRandom {
  public:
-  explicit Dice(std::uint64_t seed) : engine_(seed) {}
+  explicit SeededRandom(std::uint64_t seed) : engine_(seed) {}
 
   int roll(int least, int most) { return least + static_cast<int>(engine_() % (most - least + 1)); }
   bool one_in(int cases) { return roll(1, cases) == 1; }
@@ -23,50 +23,50 @@ class Dice {
   std::mt19937_64 engine_;
 };
 
-std::string random_site(Dice& dice) {
+std::string random_site(SeededRandom& rng) {
   std::string site = "[resources]\nlicence = 3\n";
-  for (int group = dice.roll(1, 3); group > 0; --group) {
-    const int last = dice.roll(1, 3);
-    const int cpus = 4 * dice.roll(1, 3);
-    const int memory = 8 * dice.roll(1, 3);
+  for (int group = rng.roll(1, 3); group > 0; --group) {
+    const int last = rng.roll(1, 3);
+    const int cpus = 4 * rng.roll(1, 3);
+    const int memory = 8 * rng.roll(1, 3);
     site += nodes(fmt::format("k{}n[1-{}]", group, last), cpus,
-                  fmt::format("memory = '{}G', scratch = '10G', gpus = {}", memory, dice.roll(0, 2)));
-    site += fmt::format("features = ['{}']\n", dice.among({"red", "blue"}));
-    site += dice.one_in(4) ? "chunk = { cpus = 2, memory = '1G' }\n" : "";
-    site += dice.one_in(3) ? "resources = { fpga = 2 }\n" : "";
+                  fmt::format("memory = '{}G', scratch = '10G', gpus = {}", memory, rng.roll(0, 2)));
+    site += fmt::format("features = ['{}']\n", rng.among({"red", "blue"}));
+    site += rng.one_in(4) ? "chunk = { cpus = 2, memory = '1G' }\n" : "";
+    site += rng.one_in(3) ? "resources = { fpga = 2 }\n" : "";
   }
   return site;
 }
 
-void randomise(Part& part, Dice& dice) {
-  part.cpus_per_task = {dice.roll(1, 4)};
-  part.tasks = dice.one_in(2) ? 1 : dice.roll(1, 6);
-  if (dice.one_in(4)) {
-    part.min_nodes = part.max_nodes = dice.roll(1, 3);
-  } else if (dice.one_in(4)) {
-    part.tasks_per_node = dice.roll(1, 3);
+void randomise(Part& part, SeededRandom& rng) {
+  part.cpus_per_task = {rng.roll(1, 4)};
+  part.tasks = rng.one_in(2) ? 1 : rng.roll(1, 6);
+  if (rng.one_in(4)) {
+    part.min_nodes = part.max_nodes = rng.roll(1, 3);
+  } else if (rng.one_in(4)) {
+    part.tasks_per_node = rng.roll(1, 3);
   }
-  if (dice.one_in(2)) {
-    part.memory = Megabytes{700} * dice.roll(1, 10);
-    part.memory_per = std::array{Per::node, Per::task, Per::cpu, Per::part}[dice.roll(0, 3)];
+  if (rng.one_in(2)) {
+    part.memory = Megabytes{700} * rng.roll(1, 10);
+    part.memory_per = std::array{Per::node, Per::task, Per::cpu, Per::part}[rng.roll(0, 3)];
   }
-  if (dice.one_in(4)) {
-    part.gpus = {std::array{250, 500, 1000, 2000}[dice.roll(0, 3)]};
-    part.gpus_per = dice.one_in(2) ? Per::node : Per::task;
+  if (rng.one_in(4)) {
+    part.gpus = {std::array{250, 500, 1000, 2000}[rng.roll(0, 3)]};
+    part.gpus_per = rng.one_in(2) ? Per::node : Per::task;
   }
-  part.scratch = Megabytes{dice.one_in(6) ? 6000 : 0};
-  part.whole_nodes = dice.one_in(10);
-  part.selector = dice.one_in(3) ? dice.among({"red", "blue", "!red", "cpus>=8"}) : "";
-  if (dice.one_in(10)) {
-    (dice.one_in(2) ? part.required_nodes : part.excluded_nodes) = {"k1n1"};
+  part.scratch = Megabytes{rng.one_in(6) ? 6000 : 0};
+  part.whole_nodes = rng.one_in(10);
+  part.selector = rng.one_in(3) ? rng.among({"red", "blue", "!red", "cpus>=8"}) : "";
+  if (rng.one_in(10)) {
+    (rng.one_in(2) ? part.required_nodes : part.excluded_nodes) = {"k1n1"};
   }
 }
 
-JobBuilder random_job(Dice& dice, const char* user) {
-  JobBuilder builder = job(user).time(10min * dice.roll(1, 30));
-  randomise(builder.part(), dice);
-  if (dice.one_in(5)) {
-    builder.counted(dice.among({"licence", "fpga"}), 2);
+JobBuilder random_job(SeededRandom& rng, const char* user) {
+  JobBuilder builder = job(user).time(10min * rng.roll(1, 30));
+  randomise(builder.part(), rng);
+  if (rng.one_in(5)) {
+    builder.counted(rng.among({"licence", "fpga"}), 2);
   }
   return builder;
 }
@@ -104,32 +104,32 @@ void expect_meets_part(const Run& run, const Part& part, const Site& site) {
 // Users, workers and admins doing anything at all.
 class Chaos {
  public:
-  explicit Chaos(std::uint64_t seed) : dice_(seed), cluster_(random_site(dice_)) {
-    cluster_.run_time = [this](const Run& run) { return run.time_limit.value_or(3h) / dice_.roll(1, 3); };
+  explicit Chaos(std::uint64_t seed) : rng_(seed), cluster_(random_site(rng_)) {
+    cluster_.run_time = [this](const Run& run) { return run.time_limit.value_or(3h) / rng_.roll(1, 3); };
     cluster_.on_start = [this](const Run& run) { check_start(run); };
   }
 
   TestCluster& cluster() { return cluster_; }
-  Dice& dice() { return dice_; }
+  SeededRandom& rng() { return rng_; }
 
   void act() {
-    const int choice = dice_.roll(1, 20);
+    const int choice = rng_.roll(1, 20);
     if (choice <= 9 || cluster_.active().empty()) {
       submit();
     } else if (choice <= 12) {
-      cluster_.advance(1min * dice_.roll(1, 60));
+      cluster_.advance(1min * rng_.roll(1, 60));
     } else if (choice <= 14 && !cluster_.runs().empty()) {
-      cluster_.finish(dice_.key_of(cluster_.runs()), dice_.one_in(2) ? failure : Outcome{.ending = Ending::node_lost});
+      cluster_.finish(rng_.key_of(cluster_.runs()), rng_.one_in(2) ? failure : Outcome{.ending = Ending::node_lost});
     } else if (choice == 15) {
-      cluster_.hold(dice_.key_of(cluster_.active()));
+      cluster_.hold(rng_.key_of(cluster_.active()));
     } else if (choice == 16) {
-      const JobId id = dice_.key_of(cluster_.active());
-      dice_.one_in(2) ? cluster_.release(id) : cluster_.cancel(id);
+      const JobId id = rng_.key_of(cluster_.active());
+      rng_.one_in(2) ? cluster_.release(id) : cluster_.cancel(id);
     } else if (choice == 17) {
-      cluster_.update(dice_.key_of(cluster_.offers()), [](NodeOffer& node) { node.connected = !node.connected; });
+      cluster_.update(rng_.key_of(cluster_.offers()), [](NodeOffer& node) { node.connected = !node.connected; });
     } else if (choice == 18) {
-      const Time start = cluster_.now() + 1h * dice_.roll(1, 4);
-      windows_ = {{.start = start, .end = start + 1h, .nodes = {dice_.key_of(cluster_.offers())}}};
+      const Time start = cluster_.now() + 1h * rng_.roll(1, 4);
+      windows_ = {{.start = start, .end = start + 1h, .nodes = {rng_.key_of(cluster_.offers())}}};
       cluster_.set_windows(windows_);
     } else {
       cluster_.restart();
@@ -147,26 +147,26 @@ class Chaos {
 
  private:
   void submit() {
-    JobBuilder builder = random_job(dice_, dice_.among({"amy", "bob", "john"}));
-    if (dice_.one_in(8)) {
-      randomise(builder.and_part().part(), dice_);
-      builder.request.demand.parts_share_nodes = dice_.one_in(2);
+    JobBuilder builder = random_job(rng_, rng_.among({"amy", "bob", "john"}));
+    if (rng_.one_in(8)) {
+      randomise(builder.and_part().part(), rng_);
+      builder.request.demand.parts_share_nodes = rng_.one_in(2);
     }
-    if (dice_.one_in(4)) {
+    if (rng_.one_in(4)) {
       builder.request.demand.time_limit.reset();
     }
-    if (dice_.one_in(4)) {
-      builder.array(dice_.among({"1-4", "2-6%2"}));
+    if (rng_.one_in(4)) {
+      builder.array(rng_.among({"1-4", "2-6%2"}));
     }
-    if (dice_.one_in(4) && !cluster_.active().empty()) {
-      const auto kind = static_cast<After>(dice_.roll(0, 4));
-      builder.after(kind, dice_.key_of(cluster_.active()));
+    if (rng_.one_in(4) && !cluster_.active().empty()) {
+      const auto kind = static_cast<After>(rng_.roll(0, 4));
+      builder.after(kind, rng_.key_of(cluster_.active()));
     }
-    if (dice_.one_in(10)) {
+    if (rng_.one_in(10)) {
       builder.begin(cluster_.now() + 1h);
     }
-    builder.request.singleton = dice_.one_in(10);
-    builder.priority(dice_.roll(0, 1)).retries(dice_.roll(0, 1));
+    builder.request.singleton = rng_.one_in(10);
+    builder.priority(rng_.roll(0, 1)).retries(rng_.roll(0, 1));
     if (cluster_.refusal(builder).empty()) {
       cluster_.submit(builder);
     }
@@ -192,7 +192,7 @@ class Chaos {
     }
   }
 
-  Dice dice_;
+  SeededRandom rng_;
   TestCluster cluster_;
   std::vector<Window> windows_;
 };
@@ -230,10 +230,10 @@ TEST(AtRandom, AChangeThatWhySuggestsStartsTheJob) {
       if (cluster.active().empty()) {
         continue;
       }
-      const Progress progress = cluster.active().at(chaos.dice().key_of(cluster.active()));
+      const Progress progress = cluster.active().at(chaos.rng().key_of(cluster.active()));
       const auto suggestion =
           progress.waiting.empty() ? std::nullopt : cluster.why(progress.waiting.front()).suggestion;
-      if (suggestion && chaos.dice().one_in(2)) {
+      if (suggestion && chaos.rng().one_in(2)) {
         cluster.edit(progress.job, [&](JobRequest& request) { request.demand = suggestion->demand; });
         EXPECT_THAT(cluster[progress.waiting.front()], Runs()) << suggestion->text;
         ++suggestions;
@@ -247,10 +247,10 @@ TEST(AtRandom, AChangeThatWhySuggestsStartsTheJob) {
 TEST(AtRandom, BackfillNeverDelaysAReservation) {
   int overtaken = 0;
   for_each_seed([&](std::uint64_t seed) {
-    Dice dice(seed);
-    TestCluster cluster{random_site(dice)};
+    SeededRandom rng(seed);
+    TestCluster cluster{random_site(rng)};
     std::map<JobId, Time> promised;
-    cluster.run_time = [&](const allot::Run& run) { return *run.time_limit / dice.roll(1, 2); };
+    cluster.run_time = [&](const allot::Run& run) { return *run.time_limit / rng.roll(1, 2); };
     cluster.on_start = [&](const allot::Run& run) {
       if (const auto promise = promised.extract(run.job)) {
         EXPECT_LE(run.started, promise.mapped());
@@ -259,14 +259,14 @@ TEST(AtRandom, BackfillNeverDelaysAReservation) {
       }
     };
     for (int step = 0; step < 100; ++step) {
-      if (const JobBuilder builder = random_job(dice, "amy"); cluster.refusal(builder).empty()) {
+      if (const JobBuilder builder = random_job(rng, "amy"); cluster.refusal(builder).empty()) {
         cluster.submit(builder);
       }
       const auto waits = [](const auto& entry) { return !entry.second.waiting.empty(); };
       if (const auto oldest = std::ranges::find_if(cluster.active(), waits); oldest != cluster.active().end()) {
         promised.emplace(oldest->first, cluster.why(oldest->first).expected_start.value());
       }
-      dice.one_in(20) ? cluster.restart() : cluster.advance(1min * dice.roll(1, 30));
+      rng.one_in(20) ? cluster.restart() : cluster.advance(1min * rng.roll(1, 30));
     }
     cluster.advance(days{60});
     EXPECT_THAT(promised, IsEmpty());

@@ -5,17 +5,17 @@
 #include <string>
 #include <vector>
 
+#include "tests/faults/simulation/planned_job.h"
 #include "tests/faults/simulation/promises.h"
-#include "tests/faults/simulation/wish.h"
 #include "worker/protocol/messages.h"
 
 namespace allot::faults {
 
 // Sees what really happens, which neither daemon does, and throws BrokenPromise. It knows nothing of their insides.
-class Referee {
+class Checker {
  public:
-  Referee(const Storm& storm, const std::vector<Wish>& wishes, Duration node_timeout)
-      : storm_(storm), wishes_(wishes), node_timeout_(node_timeout) {}
+  Checker(const Environment& env, const std::vector<PlannedJob>& plans, Duration node_timeout)
+      : env_(env), plans_(plans), node_timeout_(node_timeout) {}
 
   void add_node(const std::string& name, const Hardware& hardware) { nodes_[name].hardware = hardware; }
 
@@ -25,7 +25,7 @@ class Referee {
   void on_order(const std::string& node, const link::Down& order);
 
   // Something has happened to the node that may cost any run on it.
-  void on_trouble(const std::string& node) { nodes_.at(node).troubled = storm_.now(); }
+  void on_trouble(const std::string& node) { nodes_.at(node).troubled = env_.now(); }
   void on_launched(const worker::Assignment& assignment);
   void on_told_to_stop(const std::string& node, RunId run);
   // With no outcome, its supervisor died with it.
@@ -33,7 +33,7 @@ class Referee {
 
   void check(const NodeView& node) const;
   // Once all work is over.
-  void check(const Wish& wish, const JobView& job) const;
+  void check(const PlannedJob& plan, const JobView& job) const;
 
  private:
   struct NodeTruth {
@@ -43,7 +43,7 @@ class Referee {
     std::optional<Time> troubled;
   };
   struct RunTruth {
-    const Wish* wish = nullptr;
+    const PlannedJob* plan = nullptr;
     Run run;
     bool began = false;
     std::optional<Outcome> outcome;  // of its script
@@ -53,12 +53,12 @@ class Referee {
   void check_succession(const RunTruth& earlier) const;
   void check_capacity(const std::string& node) const;
   void check_licences() const;
-  void check(const Wish& wish, JobId task, const TaskView& view) const;
+  void check(const PlannedJob& plan, JobId task, const TaskView& view) const;
   [[nodiscard]] bool met_trouble(const RunTruth& truth) const;
   [[nodiscard]] const RunTruth* latest(JobId task) const;
 
-  const Storm& storm_;
-  const std::vector<Wish>& wishes_;
+  const Environment& env_;
+  const std::vector<PlannedJob>& plans_;
   Duration node_timeout_;
   std::map<std::string, NodeTruth> nodes_;
   std::map<RunId, RunTruth> runs_;

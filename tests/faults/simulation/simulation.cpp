@@ -1,55 +1,55 @@
-#include "tests/faults/simulation/world.h"
+#include "tests/faults/simulation/simulation.h"
 
 #include <algorithm>
 
 #include "common/text/units.h"
-#include "tests/faults/simulation/intruder.h"
+#include "tests/faults/simulation/forbidden_requests.h"
 #include "tests/faults/simulation/users.h"
 
 namespace allot::faults {
 namespace {
 
-constexpr Duration storm_length = 3min;
+constexpr Duration fault_period = 3min;
 constexpr Duration time_to_finish = 1h;
 
-class World {
+class Simulation {
  public:
-  World(std::uint32_t seed, Disk& disk, bool narrates)
-      : storm_(seed, narrates), master_(disk, storm_, network_, referee_) {}
+  Simulation(std::uint32_t seed, Disk& disk, bool traces)
+      : env_(seed, traces), master_(disk, env_, network_, checker_) {}
 
   void run() {
     set_up();
-    storm_.begin();
-    const Time death = storm_.one_in(5) && node_timeout_ < time_to_finish ? storm_.within(storm_length) : Time{};
-    for (const Time calm = storm_.now() + storm_length; storm_.now() < calm; step()) {
-      if (storm_.now() == death) {
+    env_.start_faults();
+    const Time death = env_.one_in(5) && node_timeout_ < time_to_finish ? env_.within(fault_period) : Time{};
+    for (const Time calm = env_.now() + fault_period; env_.now() < calm; step()) {
+      if (env_.now() == death) {
         nodes_.back().die_for_good();
       }
-      if (storm_.strikes(Mishap::intrusion)) {
-        intrude(storm_, stolen_, wishes_, terminals_, master_);
+      if (env_.happens(Incident::forbidden_request)) {
+        try_forbidden_request(env_, misused_keys_, plans_, clients_, master_);
       }
-      if (storm_.strikes(Mishap::whim) && storm_.one_in(4)) {
+      if (env_.happens(Incident::user_action) && env_.one_in(4)) {
         administer();
       }
-      users_.live_a_tick();
+      users_.run_tick();
     }
-    storm_.end();
-    storm_.narrate("the faults stop");
+    env_.stop_faults();
+    env_.trace("the faults stop");
     finish();
   }
 
  private:
   void step() {
-    storm_.pass_a_tick();
+    env_.advance_clock();
     for (SimulatedNode& node : nodes_) {
-      node.live_a_tick();
+      node.run_tick();
     }
     deliver();
-    if (master_.live_a_tick()) {
+    if (master_.run_tick()) {
       std::ranges::for_each(nodes_, &SimulatedNode::notice_master_gone);
     }
     deliver();
-    terminals_.hear_answers();
+    clients_.deliver_replies();
   }
 
   void deliver() {
@@ -68,7 +68,7 @@ class World {
   Request::Reply ask(const Request& request) {
     std::optional<api::Response> answer;
     while (!answer) {
-      terminals_.ask_at_master(root_uid, request, [&](const api::Response& response) { answer = response; });
+      clients_.ask_at_master(root_uid, request, [&](const api::Response& response) { answer = response; });
       step();
     }
     if (const auto* error = std::get_if<Error>(&answer->body)) {
@@ -79,43 +79,43 @@ class World {
 
   api::ApplySite site() {
     return {.text = fmt::format("node_timeout = '{}'\nkill_grace = '{}s'\nresources = {{ licence = {} }}",
-                                format_duration(node_timeout_), 5 + storm_.below(5), licences)};
+                                format_duration(node_timeout_), 5 + env_.below(5), licences)};
   }
 
   void set_up() {
     ask(site());
-    stolen_ = {.live_token = joining_key(ask(api::IssueToken{}).token),
-               .expired_token = joining_key(ask(api::IssueToken{.lifetime = 1s}).token),
-               .removed_node = digest("removed")};
+    misused_keys_ = {.live_token = joining_key(ask(api::IssueToken{}).token),
+                     .expired_token = joining_key(ask(api::IssueToken{.lifetime = 1s}).token),
+                     .removed_node = digest("removed")};
     for (const std::string name : {"removed", "g1", "g2", "n1", "n2"}) {
-      referee_.add_node(name, {});
-      master_.from_worker(name, stolen_.live_token, {.body = link::Join{.node = name, .key = digest(name)}});
+      checker_.add_node(name, {});
+      master_.from_worker(name, misused_keys_.live_token, {.body = link::Join{.node = name, .key = digest(name)}});
       if (name != "removed") {
-        nodes_.emplace_back(name, name.starts_with('g') ? 2 : 0, storm_, network_, referee_);
+        nodes_.emplace_back(name, name.starts_with('g') ? 2 : 0, env_, network_, checker_);
       }
     }
     ask(api::RemoveNodes{.nodes = {"removed"}});
     while (ask(api::ListNodes{}).nodes.size() < nodes_.size()) {
     }
     step();
-    wishes_ = make_wishes(storm_, storm_length);
+    plans_ = plan_jobs(env_, fault_period);
   }
 
   void administer() {
-    const std::string& node = nodes_[storm_.below(nodes_.size())].name();
-    terminals_.ask_at_master(root_uid, storm_.one_of(std::array<Terminals::Question, 3>{
-                                           api::Drain{.nodes = {node}}, api::Resume{.nodes = {node}}, site()}));
+    const std::string& node = nodes_[env_.below(nodes_.size())].name();
+    clients_.ask_at_master(root_uid, env_.one_of(std::array<Clients::RequestBody, 3>{
+                                         api::Drain{.nodes = {node}}, api::Resume{.nodes = {node}}, site()}));
   }
 
   void finish() {
     ask(api::Resume{.nodes = {"g1", "g2", "n1", "n2"}});
     // A request that was delayed may still bring a finished job back.
-    const Time soonest = storm_.now() + Network::longest_delay;
-    for (const Time too_late = storm_.now() + time_to_finish; storm_.now() < soonest || !is_idle(); step()) {
-      if (storm_.now() >= too_late) {
+    const Time soonest = env_.now() + Network::longest_delay;
+    for (const Time too_late = env_.now() + time_to_finish; env_.now() < soonest || !is_idle(); step()) {
+      if (env_.now() >= too_late) {
         complain_of_unfinished_work();
       }
-      users_.live_a_tick();
+      users_.run_tick();
     }
     check_outcomes();
   }
@@ -140,36 +140,36 @@ class World {
       require(jobs.emplace(job.job.request.name, job).second, Promise::printed_id_is_on_disk,
               "a repeated submission made job {}", job.job.id);
     }
-    for (const Wish& wish : wishes_) {
-      const auto job = jobs.find(wish.job().name);
-      require((job != jobs.end()) == wish.id.has_value(), Promise::printed_id_is_on_disk,
-              "job '{}' is not as its user was told", wish.job().name);
-      if (wish.id) {
-        referee_.check(wish, job->second);
+    for (const PlannedJob& plan : plans_) {
+      const auto job = jobs.find(plan.job().name);
+      require((job != jobs.end()) == plan.id.has_value(), Promise::printed_id_is_on_disk,
+              "job '{}' is not as its user was told", plan.job().name);
+      if (plan.id) {
+        checker_.check(plan, job->second);
       }
     }
     const api::NodeList list = ask(api::ListNodes{});
     require(list.free_counted == list.counted, Promise::nothing_handed_out_twice, "a licence has leaked");
     for (const NodeView& node : list.nodes) {
       require(node.tenants.empty(), Promise::nothing_handed_out_twice, "a slot of {} has leaked", node.name);
-      referee_.check(node);
+      checker_.check(node);
     }
   }
 
-  Storm storm_;
-  Duration node_timeout_ = storm_.one_of(std::array<Duration, 4>{20s, 20s, 45s, 24h});
-  std::vector<Wish> wishes_;
-  Referee referee_{storm_, wishes_, node_timeout_};
-  Network network_{storm_};
+  Environment env_;
+  Duration node_timeout_ = env_.one_of(std::array<Duration, 4>{20s, 20s, 45s, 24h});
+  std::vector<PlannedJob> plans_;
+  Checker checker_{env_, plans_, node_timeout_};
+  Network network_{env_};
   SimulatedMaster master_;
   std::deque<SimulatedNode> nodes_;
-  Terminals terminals_{storm_, master_, nodes_};
-  Users users_{storm_, terminals_, wishes_, referee_};
-  StolenKeys stolen_;
+  Clients clients_{env_, master_, nodes_};
+  Users users_{env_, clients_, plans_, checker_};
+  MisusedKeys misused_keys_;
 };
 
 }  // namespace
 
-void simulate(std::uint32_t seed, Disk& disk, bool narrates) { World{seed, disk, narrates}.run(); }
+void simulate(std::uint32_t seed, Disk& disk, bool traces) { Simulation{seed, disk, traces}.run(); }
 
 }  // namespace allot::faults

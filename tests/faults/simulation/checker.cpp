@@ -1,4 +1,4 @@
-#include "tests/faults/simulation/referee.h"
+#include "tests/faults/simulation/checker.h"
 
 #include <algorithm>
 
@@ -10,25 +10,25 @@ namespace allot::faults {
 
 using enum Promise;
 
-void Referee::on_master_started() {
+void Checker::on_master_started() {
   for (auto& [name, node] : nodes_) {
-    node.heard = storm_.now();
+    node.heard = env_.now();
   }
 }
 
-void Referee::on_master_awake() {
+void Checker::on_master_awake() {
   for (auto& [name, node] : nodes_) {
-    if (storm_.now() - node.heard >= node_timeout_) {
-      node.troubled = storm_.now();
+    if (env_.now() - node.heard >= node_timeout_) {
+      node.troubled = env_.now();
     }
   }
 }
 
-void Referee::on_order(const std::string& node, const link::Down& order) {
+void Checker::on_order(const std::string& node, const link::Down& order) {
   if (!nodes_.contains(node)) {
     require(std::holds_alternative<link::Refused>(order.body), kernel_says_who_you_are, "{} was let in", node);
   } else if (std::holds_alternative<link::Welcome>(order.body) || std::holds_alternative<link::Pulse>(order.body)) {
-    nodes_.at(node).heard = storm_.now();
+    nodes_.at(node).heard = env_.now();
   } else if (const auto* start = std::get_if<link::StartRun>(&order.body)) {
     if (!runs_.contains(start->run.id)) {
       on_first_order(*start);
@@ -38,16 +38,16 @@ void Referee::on_order(const std::string& node, const link::Down& order) {
   }
 }
 
-void Referee::on_first_order(const link::StartRun& order) {
+void Checker::on_first_order(const link::StartRun& order) {
   const RunId run = order.run.id;
-  const Wish& wish = wishes_.at(std::stoul(order.job.request.name));
-  storm_.narrate("the master orders {} on {}", run, fmt::join(order.run.node_names(), ","));
-  require(order.job.owner.uid == wish.owner, kernel_says_who_you_are, "{} runs as another user", run);
-  require(encode(order.job.request) == encode(wish.job()) &&
-              encode(order.payload) == encode(wish.request.submission.payload),
+  const PlannedJob& plan = plans_.at(std::stoul(order.job.request.name));
+  env_.trace("the master orders {} on {}", run, fmt::join(order.run.node_names(), ","));
+  require(order.job.owner.uid == plan.owner, kernel_says_who_you_are, "{} runs as another user", run);
+  require(encode(order.job.request) == encode(plan.job()) &&
+              encode(order.payload) == encode(plan.request.submission.payload),
           nothing_silently_dropped, "{} is not what was submitted", run);
-  require(!wish.job().hold || wish.released, nothing_silently_dropped, "{} starts while it is held", run);
-  require(wish.requeued || !wish.cancelled_for_sure.contains(run.task), nothing_silently_dropped,
+  require(!plan.job().hold || plan.released, nothing_silently_dropped, "{} starts while it is held", run);
+  require(plan.requeued || !plan.cancelled_for_sure.contains(run.task), nothing_silently_dropped,
           "{} starts after it was cancelled", run);
   if (const RunTruth* earlier = latest(run.task)) {
     check_succession(*earlier);
@@ -58,18 +58,18 @@ void Referee::on_first_order(const link::StartRun& order) {
               "{} gets new work while {}, which was replaced, lives there", part.node, other);
     }
   }
-  runs_[run] = {.wish = &wish, .run = order.run};
+  runs_[run] = {.plan = &plan, .run = order.run};
 }
 
-void Referee::check_succession(const RunTruth& earlier) const {
-  const Wish& wish = *earlier.wish;
-  const bool is_retried = wish.job().retries > 0 && earlier.outcome && !earlier.outcome->succeeded();
-  require(wish.job().requeue, lost_node_loses_no_job, "task {} may not start twice, and does", earlier.run.id.task);
-  require(wish.requeued || is_retried || met_trouble(earlier), jobs_outlive_daemons,
+void Checker::check_succession(const RunTruth& earlier) const {
+  const PlannedJob& plan = *earlier.plan;
+  const bool is_retried = plan.job().retries > 0 && earlier.outcome && !earlier.outcome->succeeded();
+  require(plan.job().requeue, lost_node_loses_no_job, "task {} may not start twice, and does", earlier.run.id.task);
+  require(plan.requeued || is_retried || met_trouble(earlier), jobs_outlive_daemons,
           "{} is replaced, although no node of it was lost", earlier.run.id);
 }
 
-void Referee::on_launched(const worker::Assignment& assignment) {
+void Checker::on_launched(const worker::Assignment& assignment) {
   const RunId run = assignment.record.run;
   const auto found = runs_.find(run);
   require(found != runs_.end(), nothing_handed_out_twice, "{} starts before it is on the master's disk", run);
@@ -83,7 +83,7 @@ void Referee::on_launched(const worker::Assignment& assignment) {
   check_licences();
 }
 
-void Referee::check_capacity(const std::string& node) const {
+void Checker::check_capacity(const std::string& node) const {
   const NodeTruth& truth = nodes_.at(node);
   Resources held;
   std::set<std::uint32_t> cpus;
@@ -103,40 +103,40 @@ void Referee::check_capacity(const std::string& node) const {
 }
 
 // An attempt on a node that was lost may overlap with anything.
-void Referee::check_licences() const {
+void Checker::check_licences() const {
   const auto in_use = std::ranges::count_if(runs_, [&](const auto& entry) {
     const auto& [run, truth] = entry;
-    return truth.wish->needs_licence() && !met_trouble(truth) &&
+    return truth.plan->needs_licence() && !met_trouble(truth) &&
            nodes_.at(truth.run.placement.front().node).processes.contains(run);
   });
   require(in_use <= licences, nothing_handed_out_twice, "{} licences are in use", in_use);
 }
 
-void Referee::on_told_to_stop(const std::string& node, RunId run) {
+void Checker::on_told_to_stop(const std::string& node, RunId run) {
   const RunTruth& truth = runs_.at(run);
-  const Wish& wish = *truth.wish;
-  if (node != truth.run.placement.front().node || wish.requeued || wish.cancelled.contains(run.task)) {
+  const PlannedJob& plan = *truth.plan;
+  if (node != truth.run.placement.front().node || plan.requeued || plan.cancelled.contains(run.task)) {
     return;
   }
   require(met_trouble(truth), jobs_outlive_daemons, "{} is killed, although no node of it was lost", run);
   // The other parts of a wide run were stopped, and a licence may have gone to a job that has started since.
   const bool lost_its_licence =
-      wish.needs_licence() && std::ranges::any_of(runs_, [&](const auto& other) {
-        return other.second.wish->needs_licence() && other.second.run.started > truth.run.started;
+      plan.needs_licence() && std::ranges::any_of(runs_, [&](const auto& other) {
+        return other.second.plan->needs_licence() && other.second.run.started > truth.run.started;
       });
-  const bool is_adoptable = wish.job().requeue && truth.run.placement.size() == 1 && !lost_its_licence;
+  const bool is_adoptable = plan.job().requeue && truth.run.placement.size() == 1 && !lost_its_licence;
   require(!is_adoptable || latest(run.task) != &truth, lost_node_loses_no_job, "{} is killed, and was not replaced",
           run);
 }
 
-void Referee::on_gone(const std::string& node, RunId run, const std::optional<Outcome>& outcome) {
+void Checker::on_gone(const std::string& node, RunId run, const std::optional<Outcome>& outcome) {
   nodes_.at(node).processes.erase(run);
   if (RunTruth& truth = runs_.at(run); node == truth.run.placement.front().node) {
     truth.outcome = outcome;
   }
 }
 
-void Referee::check(const NodeView& node) const {
+void Checker::check(const NodeView& node) const {
   Resources held;
   for (const Tenant& tenant : node.tenants) {
     held += tenant.resources;
@@ -147,33 +147,33 @@ void Referee::check(const NodeView& node) const {
           nothing_handed_out_twice, "what is held and free on {} is not what it has", node.name);
 }
 
-void Referee::check(const Wish& wish, const JobView& job) const {
-  require(job.job.id == wish.id && encode(job.job.request) == encode(wish.job()), printed_id_is_on_disk,
-          "job {} is not the one that was printed as {}", job.job.id, *wish.id);
-  TaskSet unseen{wish.tasks()};
+void Checker::check(const PlannedJob& plan, const JobView& job) const {
+  require(job.job.id == plan.id && encode(job.job.request) == encode(plan.job()), printed_id_is_on_disk,
+          "job {} is not the one that was printed as {}", job.job.id, *plan.id);
+  TaskSet unseen{plan.tasks()};
   for (const TaskView& view : job.tasks) {
     for (const TaskRange& range : view.tasks) {
       for (JobId task = range.first; task < range.end(); task = task + 1) {
         require(unseen.contains(task) && view.outcome, nothing_silently_dropped, "task {} has not one end", task);
         unseen.erase(task);
-        check(wish, task, view);
+        check(plan, task, view);
       }
     }
   }
-  require(unseen.empty() && job.tally.finished() == wish.job().task_count(), nothing_silently_dropped,
+  require(unseen.empty() && job.tally.finished() == plan.job().task_count(), nothing_silently_dropped,
           "a task of job {} has vanished", job.job.id);
 }
 
-void Referee::check(const Wish& wish, JobId task, const TaskView& view) const {
+void Checker::check(const PlannedJob& plan, JobId task, const TaskView& view) const {
   const Outcome& told = *view.outcome;
   const RunTruth* last = latest(task);
   require(told.succeeded() || !view.reason.empty(), nothing_silently_dropped, "task {} failed for no reason", task);
   if (told.ending == Ending::cancelled) {
-    require(wish.cancelled.contains(task), kernel_says_who_you_are, "task {} was cancelled by another", task);
+    require(plan.cancelled.contains(task), kernel_says_who_you_are, "task {} was cancelled by another", task);
   } else if (told.ending == Ending::dependency) {
-    require(wish.after && last == nullptr, nothing_silently_dropped, "task {} ended: {}", task, view.reason);
+    require(plan.after && last == nullptr, nothing_silently_dropped, "task {} ended: {}", task, view.reason);
   } else if (told.interrupted()) {
-    require(!wish.job().requeue, lost_node_loses_no_job, "task {} was not requeued: {}", task, view.reason);
+    require(!plan.job().requeue, lost_node_loses_no_job, "task {} was not requeued: {}", task, view.reason);
     require(last != nullptr && met_trouble(*last), jobs_outlive_daemons, "task {} ended: {}", task, view.reason);
   } else {
     require(last != nullptr && last->outcome && view.run && view.run->id == last->run.id &&
@@ -182,12 +182,12 @@ void Referee::check(const Wish& wish, JobId task, const TaskView& view) const {
   }
 }
 
-bool Referee::met_trouble(const RunTruth& truth) const {
+bool Checker::met_trouble(const RunTruth& truth) const {
   return std::ranges::any_of(truth.run.placement,
                              [&](const Allotment& part) { return nodes_.at(part.node).troubled >= truth.run.started; });
 }
 
-const Referee::RunTruth* Referee::latest(JobId task) const {
+const Checker::RunTruth* Checker::latest(JobId task) const {
   const auto found = std::make_reverse_iterator(runs_.lower_bound({task + 1, {}}));
   return found != runs_.rend() && found->first.task == task ? &found->second : nullptr;
 }

@@ -6,9 +6,9 @@
 namespace allot {
 
 // Seeded choices for property tests.
-class Dice {
+class SeededRandom {
  public:
-  explicit Dice(std::uint32_t seed) : engine_(seed) {}
+  explicit SeededRandom(std::uint32_t seed) : engine_(seed) {}
 
   std::uint32_t below(std::size_t bound) { return static_cast<std::uint32_t>(engine_() % bound); }
   auto one_of(const auto& choices) { return choices[below(choices.size())]; }

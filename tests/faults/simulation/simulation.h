@@ -8,6 +8,6 @@ namespace allot::faults {
 
 // Sets a cluster of four nodes up on an empty disk, puts it through three minutes of faults, and waits for its work to
 // finish. All of that follows from the seed. Throws BrokenPromise.
-void simulate(std::uint32_t seed, Disk& disk, bool narrates);
+void simulate(std::uint32_t seed, Disk& disk, bool traces);
 
 }  // namespace allot::faults

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "common/protocol/api.h"
-#include "tests/faults/simulation/storm.h"
+#include "tests/faults/simulation/environment.h"
 
 namespace allot::faults {
 
@@ -16,11 +16,11 @@ inline constexpr Uid bob{1002};
 inline constexpr std::int64_t licences = 2;
 
 // A job that someone wants run, what they have asked about it since, and what they were told.
-struct Wish {
+struct PlannedJob {
   Uid owner{};
   api::Submit request;
   bool is_possible = true;
-  std::optional<std::size_t> after;  // the wish whose success it waits for
+  std::optional<std::size_t> after;  // the plan whose success it waits for
 
   Time next_try;
   bool refused = false;
@@ -39,6 +39,6 @@ struct Wish {
 };
 
 // Each job's name is its place in the list.
-std::vector<Wish> make_wishes(Storm& storm, Duration submitted_within);
+std::vector<PlannedJob> plan_jobs(Environment& env, Duration submitted_within);
 
 }  // namespace allot::faults

@@ -1,0 +1,54 @@
+#include "tests/faults/simulation/forbidden_requests.h"
+
+namespace allot::faults {
+namespace {
+
+Clients::ReplyHandler expect_denial(const char* what) {
+  return [what](const api::Response& answer) {
+    const auto* verdicts = std::get_if<api::Verdicts>(&answer.body);
+    const auto* error = std::get_if<Error>(&answer.body);
+    const Fault fault = verdicts != nullptr ? verdicts->verdicts.at(0).error.value_or(Error{}).fault
+                        : error != nullptr  ? error->fault
+                                            : Fault::refused;
+    require(fault == Fault::denied, Promise::kernel_says_who_you_are, "{} is not denied", what);
+  };
+}
+
+}  // namespace
+
+void try_forbidden_request(Environment& env, const MisusedKeys& keys, const std::vector<PlannedJob>& plans,
+                           Clients& clients, SimulatedMaster& master) {
+  const PlannedJob& plan = plans[env.below(plans.size())];
+  const Uid neighbour = plan.owner == amy ? bob : amy;
+  const std::string new_key = digest("no node");
+  switch (env.below(8)) {
+    case 0:
+      if (plan.id) {
+        clients.ask_anywhere(neighbour, api::Control{.jobs = {{*plan.id}}}, expect_denial("another's cancel"));
+        clients.ask_anywhere(neighbour, api::ReadPayload{*plan.id}, expect_denial("another's look at a script"));
+      }
+      break;
+    case 1:
+      clients.ask_anywhere(neighbour, api::RemoveNodes{.nodes = {"n1"}}, expect_denial("a user's admin command"));
+      break;
+    case 2:
+      clients.ask_at_a_node(root_uid, api::IssueToken{}, expect_denial("an admin command from an untrusted node"));
+      break;
+    case 3:
+      clients.ask_at_a_node(root_uid, plan.request, expect_denial("root's job from an untrusted node"));
+      break;
+    case 4:
+      master.from_worker("a second n1", keys.live_token, {.body = link::Join{.node = "n1", .key = new_key}});
+      break;
+    case 5:
+      master.from_worker("a late joiner", keys.expired_token, {.body = link::Join{.node = "late", .key = new_key}});
+      break;
+    case 6:
+      master.from_worker("a removed node", keys.removed_node, {.body = link::Hello{}});
+      break;
+    default:
+      master.from_worker("a token's holder", keys.live_token, {.body = link::Hello{}});
+  }
+}
+
+}  // namespace allot::faults
