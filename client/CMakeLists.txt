@@ -11,7 +11,7 @@ add_subdirectory(library)
 
 allot_library(allot_terminal FOLDERS options output PUBLIC allot_client)
 
-allot_source_folders(folders commands dialects steps)
+allot_source_folders(folders commands dialects program steps)
 find_library(RE2_ARCHIVE libre2.a REQUIRED)  # static, so that no command pays for loading it
 allot_library(allot_commands FOLDERS ${folders} PUBLIC allot_terminal allot_steps PRIVATE "${RE2_ARCHIVE}")
 target_compile_definitions(allot_commands PRIVATE ALLOT_VERSION="${PROJECT_VERSION}")

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "client/commands/commands.h"
+#include "client/program/dispatch.h"
 
 int main(int argc, char** argv) {
   if (argc < 1) {

@@ -8,6 +8,7 @@
 namespace allot {
 
 CommandEntry submit_command();
+std::vector<CommandEntry> step_commands();
 CommandEntry status_command();
 CommandEntry why_command();
 CommandEntry logs_command();
@@ -31,7 +32,5 @@ CommandEntry doctor_command();
 CommandEntry up_command();
 CommandEntry down_command();
 std::vector<CommandEntry> join_commands();
-
-std::vector<CommandEntry> program_commands();
 
 }  // namespace allot

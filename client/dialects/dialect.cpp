@@ -6,6 +6,7 @@
 #include "client/library/context.h"
 #include "client/library/submission.h"
 #include "client/output/console.h"
+#include "client/steps/terminal.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/process.h"
@@ -81,6 +82,23 @@ Result<api::Submitted> submit_translation(Client& client, const Dialect* dialect
   api::Submitted submitted = TRY(client.submit(complete_translation(dialect, std::move(translation)), check_only));
   std::ranges::for_each(submitted.warnings, warn);
   return submitted;
+}
+
+Result<Allocation> submit_allocation(const Dialect* dialect, Translation translation) {
+  std::vector<JobRequest>& jobs = translation.submission.jobs;
+  if (jobs.size() != 1 || jobs.front().array) {
+    return bad_usage("an array cannot run in the foreground", "submit it as a batch job");
+  }
+  JobRequest& job = jobs.front();
+  job.requeue = false;
+  job.retries = 0;
+  job.launch.program = Program::allocation;
+  job.launch.input = job.launch.output = "/dev/null";  // any other name would only mislead in listings
+  job.launch.error.clear();
+  open_standard_streams();
+  Client client;
+  const JobId id = TRY(submit_translation(client, dialect, std::move(translation))).ids.front();
+  return Allocation{std::move(client), id};
 }
 
 }  // namespace allot

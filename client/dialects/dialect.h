@@ -10,6 +10,7 @@
 #include "client/library/script.h"
 #include "client/options/command.h"
 #include "client/options/directives.h"
+#include "client/steps/allocation.h"
 #include "common/text/pattern.h"
 
 // A dialect is a folder, client/dialects/NAME, that defines `const Dialect& allot::NAME::dialect()`. The build finds
@@ -61,5 +62,8 @@ Submission complete_translation(const Dialect* dialect, Translation translation)
 // Completes and submits it, and prints the master's warnings.
 Result<api::Submitted> submit_translation(Client& client, const Dialect* dialect, Translation translation,
                                           bool check_only = false);
+// The same for one job, and no array, that runs in the foreground. Its program and its files are not used, and it is
+// never requeued.
+Result<Allocation> submit_allocation(const Dialect* dialect, Translation translation);
 
 }  // namespace allot

@@ -4,12 +4,11 @@
 #include <chrono>
 #include <utility>
 
-#include "client/commands/jobs/watch.h"
 #include "client/library/jobs.h"
+#include "client/output/absent_master.h"
 #include "client/output/console.h"
 #include "client/steps/foreground.h"
 #include "client/steps/local_command.h"
-#include "client/steps/terminal.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/units.h"
@@ -17,39 +16,21 @@
 namespace allot {
 namespace {
 
-constexpr Duration a_moment = std::chrono::seconds{1};
+constexpr Duration first_wait = std::chrono::seconds{1};
 // A wait carries on over a new connection by itself, but the job must then be attended again within a minute.
 constexpr Duration attendance_interval = std::chrono::seconds{10};
 
-// The parts of a Launch that an allocation has no use for would only mislead in listings.
-void make_allocation(JobRequest& job) {
-  job.requeue = false;
-  job.retries = 0;
-  job.launch.program = Program::allocation;
-  job.launch.input = job.launch.output = "/dev/null";
-  job.launch.error.clear();
-}
-
 }  // namespace
 
-Result<Allocation> Allocation::submit(const Dialect* dialect, Translation translation) {
-  std::vector<JobRequest>& jobs = translation.submission.jobs;
-  if (jobs.size() != 1 || jobs.front().array) {
-    return bad_usage("an array cannot run in the foreground", "submit it as a batch job");
-  }
-  make_allocation(jobs.front());
-  open_standard_streams();
-  Client client;
-  const JobId id = TRY(submit_translation(client, dialect, std::move(translation))).ids.front();
-  outlast_master(client);
-  return Allocation{std::move(client), id};
+Allocation::Allocation(Client client, JobId id) : client_(std::move(client)), id_(id) {
+  keep_waiting_for_master(client_);
 }
 
 Result<> Allocation::await_start(std::optional<Duration> patience) {
   const std::vector<JobRef> job = refs_to({&id_, 1});
   const Time began = wall_clock();
   std::string told;
-  for (Duration turn = a_moment;; turn = attendance_interval) {
+  for (Duration turn = first_wait;; turn = attendance_interval) {
     const Duration left = patience ? std::max(began + *patience - wall_clock(), Duration{}) : turn;
     if (TRY(client_.call(api::Await{.jobs = job, .until = api::Until::started, .timeout = std::min(turn, left)}))
             .reached) {

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "client/dialects/dialect.h"
 #include "client/library/client.h"
 #include "client/steps/step.h"
 
@@ -12,13 +11,13 @@ namespace allot {
 
 // A job that holds its nodes for this process, and is cancelled if the process goes away.
 //
-//   Allocation allocation = TRY(Allocation::submit(dialect, std::move(translation)));
+//   Allocation allocation = TRY(submit_allocation(dialect, std::move(translation)));
 //   TRY(allocation.await_start());
 //   return TRY(allocation.run_step({.arguments = command})).shell_status();
 class Allocation {
  public:
-  // The translation has one job, and no array. Its program and its files are not used, and it is never requeued.
-  static Result<Allocation> submit(const Dialect* dialect, Translation translation);
+  // `client` is the connection that submitted it.
+  Allocation(Client client, JobId id);
 
   [[nodiscard]] JobId id() const { return id_; }
 
@@ -33,7 +32,6 @@ class Allocation {
   Result<Outcome> run_here(const std::vector<std::string>& arguments);
 
  private:
-  Allocation(Client client, JobId id) : client_(std::move(client)), id_(id) {}
   Result<Outcome> finish(Result<Outcome> outcome);
 
   Client client_;

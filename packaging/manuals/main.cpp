@@ -2,8 +2,8 @@
 #include <array>
 #include <map>
 
-#include "client/commands/commands.h"
 #include "client/dialects/dialect.h"
+#include "client/program/dispatch.h"
 #include "common/model/try.h"
 #include "common/options/help.h"
 #include "common/system/files.h"

@@ -1,10 +1,10 @@
 #include <limits>
 
-#include "client/commands/accounting/past_time.h"
 #include "client/commands/entries.h"
-#include "client/commands/jobs/job_refs.h"
 #include "client/commands/json_values.h"
 #include "client/library/accounting.h"
+#include "client/options/job_refs.h"
+#include "client/options/past_time.h"
 #include "client/output/json_array.h"
 #include "common/model/try.h"
 #include "common/system/host.h"

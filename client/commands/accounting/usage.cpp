@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "client/commands/accounting/past_time.h"
 #include "client/commands/accounting/swf_export.h"
 #include "client/commands/accounting/usage_report.h"
 #include "client/commands/entries.h"
 #include "client/library/accounting.h"
+#include "client/options/past_time.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/system/host.h"

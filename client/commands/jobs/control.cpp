@@ -1,6 +1,6 @@
 #include "client/commands/entries.h"
-#include "client/commands/jobs/job_refs.h"
 #include "client/library/jobs.h"
+#include "client/options/job_refs.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/text/units.h"

@@ -1,7 +1,7 @@
 #include "client/commands/entries.h"
-#include "client/commands/jobs/job_refs.h"
 #include "client/commands/jobs/request_options.h"
 #include "client/library/jobs.h"
+#include "client/options/job_refs.h"
 #include "common/model/try.h"
 #include "common/text/units.h"
 

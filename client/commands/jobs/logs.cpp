@@ -1,73 +1,10 @@
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <array>
-#include <chrono>
-
 #include "client/commands/entries.h"
-#include "client/commands/jobs/job_refs.h"
-#include "client/commands/jobs/watch.h"
-#include "client/library/jobs.h"
-#include "client/library/task_rows.h"
-#include "client/output/console.h"
+#include "client/options/job_refs.h"
+#include "client/output/job_output.h"
 #include "common/model/try.h"
-#include "common/system/files.h"
 
 namespace allot {
 namespace {
-
-// A job's file may be on another host's disk, where inotify hears nothing.
-constexpr std::chrono::milliseconds follow_interval{200};
-
-// Prints what a task has written since the last look.
-class OutputTail {
- public:
-  explicit OutputTail(Stream stream) : stream_(stream) {}
-
-  Result<> print_more(const TaskRow& row) {
-    if (!row.view->run) {
-      return fail("job {} {}: {}", row.id(), is_final(row.state()) ? "never started" : "has not started", row.reason());
-    }
-    if (const std::string path = TRY(output_path(row, stream_)); path != path_) {
-      path_ = path;
-      offset_ = 0;
-    }
-    // Opened afresh each time, which is what makes NFS fetch the news.
-    const Result<Fd> file = open_file(path_, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-    if (!file && row.state() == State::running && !path_exists(path_)) {
-      return {};
-    }
-    if (!file) {
-      return fail({.cause = file.error().cause,
-                   .remedy = row.reason().empty() ? "" : fmt::format("job {} ended thus: {}", row.id(), row.reason())});
-    }
-    struct stat facts{};
-    if (::fstat(file->get(), &facts) != 0 || !S_ISREG(facts.st_mode)) {
-      return fail("the output of job {} went to {}, which keeps nothing", row.id(), path_);
-    }
-    offset_ = facts.st_size < offset_ ? 0 : offset_;
-    return copy_from(file->get());
-  }
-
- private:
-  Result<> copy_from(int file) {
-    std::array<char, 64U << 10U> buffer{};
-    while (const ssize_t length = ::pread(file, buffer.data(), buffer.size(), offset_)) {
-      if (length < 0) {
-        return fail_errno("read", path_);
-      }
-      print_text({buffer.data(), static_cast<std::size_t>(length)});
-      offset_ += length;
-    }
-    flush_output();
-    return {};
-  }
-
-  Stream stream_;
-  std::string path_;
-  off_t offset_ = 0;
-};
 
 class LogsCommand : public Command {
   Usage usage() override {
@@ -82,50 +19,8 @@ class LogsCommand : public Command {
   }
 
   Result<int> run(const CommandLine& line) override {
-    const std::vector<JobView> jobs = TRY(find_jobs(client_, TRY(required_job_refs(line.operands))));
-    const std::vector<TaskRow> folded = rows_of(jobs, Rows::folded);
-    const bool several = folded.size() > 1 || (folded.size() == 1 && folded.front().is_folded());
-    if (follow_) {
-      outlast_master(client_);
-    }
-    int status = 0;
-    for (const JobView& job : jobs) {
-      for_each_row(job, follow_ ? Rows::per_task : Rows::folded, [&](const TaskRow& row) {
-        if (several && !follow_ && !row.view->run) {
-          return;
-        }
-        if (several) {
-          print_line("{}", painted(fmt::format("==> {} <==", row.id()), Colour::bold));
-        }
-        if (const Result<> printed = follow_ ? follow(row.ref()) : OutputTail{stream_}.print_more(row); !printed) {
-          complain(printed.error().line());
-          status = 1;
-        }
-      });
-    }
-    return status;
-  }
-
-  Result<> follow(const JobRef& task) {
-    OutputTail tail{stream_};
-    flush_output();
-    while (true) {
-      const std::vector<JobView> jobs = TRY(find_jobs(client_, {task}));
-      const std::vector<TaskRow> rows = rows_of(jobs, Rows::folded);
-      if (rows.empty()) {
-        return fail(unknown_job(task));
-      }
-      const State state = rows.front().state();
-      if (state == State::pending || state == State::held) {
-        TRY(client_.call(api::Await{.jobs = {task}, .until = api::Until::started}));
-        continue;
-      }
-      TRY(tail.print_more(rows.front()));
-      if (is_final(state)) {
-        return {};
-      }
-      TRY(client_.call(api::Await{.jobs = {task}, .timeout = follow_interval}));
-    }
+    const std::vector<JobRef> jobs = TRY(required_job_refs(line.operands));
+    return print_job_output(client_, jobs, stream_, follow_);
   }
 
   Client client_;

@@ -4,9 +4,9 @@
 #include <limits>
 #include <utility>
 
-#include "client/commands/jobs/job_refs.h"
 #include "client/library/context.h"
 #include "client/library/submission.h"
+#include "client/options/job_refs.h"
 #include "common/model/limits.h"
 #include "common/model/selector.h"
 #include "common/model/try.h"

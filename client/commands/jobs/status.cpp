@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <set>
 
-#include "client/commands/accounting/past_time.h"
 #include "client/commands/entries.h"
 #include "client/commands/jobs/describe.h"
-#include "client/commands/jobs/job_refs.h"
 #include "client/library/jobs.h"
+#include "client/options/job_refs.h"
+#include "client/options/past_time.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
 #include "common/model/try.h"

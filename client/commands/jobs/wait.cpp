@@ -1,6 +1,6 @@
 #include "client/commands/entries.h"
-#include "client/commands/jobs/job_refs.h"
 #include "client/commands/jobs/watch.h"
+#include "client/options/job_refs.h"
 #include "common/model/try.h"
 
 namespace allot {

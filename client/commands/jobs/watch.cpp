@@ -5,6 +5,7 @@
 
 #include "client/commands/jobs/describe.h"
 #include "client/library/jobs.h"
+#include "client/output/absent_master.h"
 #include "client/output/table.h"
 #include "common/model/try.h"
 
@@ -58,13 +59,8 @@ Result<> tell_what_failed(Client& client, const std::vector<JobRef>& jobs) {
 
 }  // namespace
 
-void outlast_master(Client& client) {
-  client.persist();
-  client.on_absence([] { complain("the master is away; waiting for it to come back"); });
-}
-
 Result<int> watch_jobs(Client& client, const std::vector<JobRef>& jobs) {
-  outlast_master(client);
+  keep_waiting_for_master(client);
   flush_output();
   const bool shown = is_terminal(stderr) && TRY(show_progress(client, jobs));
   const int status = TRY(wait_for_jobs(client, jobs));

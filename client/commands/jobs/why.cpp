@@ -1,7 +1,7 @@
 #include "client/commands/entries.h"
 #include "client/commands/jobs/describe.h"
-#include "client/commands/jobs/job_refs.h"
 #include "client/library/client.h"
+#include "client/options/job_refs.h"
 #include "client/output/json_array.h"
 #include "common/model/try.h"
 #include "common/system/host.h"

@@ -1,7 +1,6 @@
 #include "client/dialects/dialect.h"
 
 #include "client/dialects/gridengine/commands.h"
-#include "client/dialects/gridengine/submit/request.h"
 
 namespace allot::gridengine {
 namespace {
@@ -22,7 +21,7 @@ const Dialect& dialect() {
       .commands = all_commands(),
       .submit_command = "qsub",
       .directives = directive_rules,
-      .translate = [](const Script& script, const CommandLine& line) { return Request{}.translate(script, line); },
+      .translate = translate_job,
       // Programs take these two as the sign of a Grid Engine cluster.
       .environment = [](const std::string& folder) { return Labels{{"SGE_ROOT", folder}, {"SGE_CELL", "default"}}; },
   };

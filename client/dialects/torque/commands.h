@@ -14,7 +14,10 @@ class TorqueCommand : public Command {
   int report(const Error& error) override;
 };
 
+inline constexpr DirectiveRules directive_rules{.prefix = "#PBS", .may_be_indented = true, .continues_lines = true};
+
 const Dialect& dialect();
+Result<Translation> translate_job(const Script& script, const CommandLine& line);
 
 // For an option that asks for what is done anyway, or that run() looks for itself.
 Option usual(std::string_view names, std::string_view help);

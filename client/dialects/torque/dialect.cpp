@@ -1,7 +1,6 @@
 #include "client/dialects/dialect.h"
 
 #include "client/dialects/torque/commands.h"
-#include "client/dialects/torque/submit/request.h"
 #include "client/output/console.h"
 
 namespace allot::torque {
@@ -49,7 +48,7 @@ const Dialect& dialect() {
           }(),
       .submit_command = "qsub",
       .directives = directive_rules,
-      .translate = [](const Script& script, const CommandLine& line) { return Request{}.translate(script, line); },
+      .translate = translate_job,
   };
   return torque;
 }

@@ -4,8 +4,8 @@
 
 #include <gtest/gtest.h>
 
-#include "client/commands/commands.h"
 #include "client/dialects/dialect.h"
+#include "client/program/dispatch.h"
 #include "common/text/strings.h"
 
 namespace allot {

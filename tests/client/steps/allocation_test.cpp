@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "client/dialects/dialect.h"
 #include "client/library/submission.h"
 #include "common/system/host.h"
 #include "tests/client/library/scripted_master.h"
@@ -28,7 +29,7 @@ class AllocationWithoutTerminal : public testing::Test {
     set("TERM", "dumb");
     set("ALLOT_DIR", master.client().directory().path());
     Translation translation{.submission = native_submission(Program::command, {"true"}).value(), .default_name = "j"};
-    return Allocation::submit(nullptr, std::move(translation)).value().await_start(patience).error().cause;
+    return submit_allocation(nullptr, std::move(translation)).value().await_start(patience).error().cause;
   }
 
   const std::vector<api::Response> submitted{{api::Submitted{.ids = {JobId{7}}}}};

@@ -1,11 +1,10 @@
 // Each dialect's scripts, and each command's options. The samples come from the dialects' cases and the option tables.
 
-#include "client/commands/commands.h"
-
 #include <nlohmann/json.hpp>
 
 #include "client/commands/jobs/describe.h"
 #include "client/dialects/dialect.h"
+#include "client/program/dispatch.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"

@@ -2,7 +2,6 @@
 
 #include "client/dialects/lsf/request/values.h"
 
-#include "client/commands/accounting/past_time.h"
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/htcondor/classad/functions.h"
 #include "client/dialects/htcondor/commands/restriction.h"
@@ -16,6 +15,7 @@
 #include "client/dialects/slurm/values.h"
 #include "client/dialects/torque/job_ids.h"
 #include "client/dialects/torque/submit/node_requests.h"
+#include "client/options/past_time.h"
 #include "common/model/selector.h"
 #include "common/model/try.h"
 #include "common/text/host_list.h"

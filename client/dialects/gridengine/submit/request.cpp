@@ -214,4 +214,8 @@ Labels Request::variables() const {
   return set;
 }
 
+Result<Translation> translate_job(const Script& script, const CommandLine& line) {
+  return Request{}.translate(script, line);
+}
+
 }  // namespace allot::gridengine

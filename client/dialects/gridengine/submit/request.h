@@ -4,12 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "client/dialects/dialect.h"
+#include "client/dialects/gridengine/commands.h"
 #include "client/dialects/gridengine/submit/resources.h"
 
 namespace allot::gridengine {
-
-inline constexpr DirectiveRules directive_rules{.prefix = "#$", .in_whole_file = true, .comments = Comments::anywhere};
 
 // A job that fits starts within milliseconds.
 inline constexpr Duration patience_of_now = std::chrono::seconds{5};

@@ -37,7 +37,7 @@ class Foreground : public Command {
       step.arguments = interactive_shell();
       context.variables.erase("ENVIRONMENT");  // profiles leave out their interactive half if it is BATCH
     }
-    Allocation allocation = TRY(Allocation::submit(&dialect(), std::move(translation)));
+    Allocation allocation = TRY(submit_allocation(&dialect(), std::move(translation)));
     if (Result<> started = allocation.await_start(request_.now ? std::optional{patience_of_now} : std::nullopt);
         !started) {
       started.error().remedy = request_.now ? "to wait for room, add -now n" : started.error().remedy;

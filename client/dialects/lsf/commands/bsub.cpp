@@ -98,7 +98,7 @@ class Bsub : public Command {
     step.input = job.launch.input == "/dev/null" ? "" : job.launch.input;
     step.append = job.launch.append;
 
-    Allocation allocation = TRY(Allocation::submit(TRY(find_dialect("lsf")), std::move(translation)));
+    Allocation allocation = TRY(submit_allocation(TRY(find_dialect("lsf")), std::move(translation)));
     announce(allocation.id(), TRY(find_jobs(client_, {{allocation.id()}})).front().queue);
     tell("<<Waiting for dispatch ...>>");
     TRY(allocation.await_start());

@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <csignal>
 
-#include "client/commands/entries.h"
 #include "client/dialects/lsf/commands/entries.h"
 #include "client/dialects/lsf/commands/job_filter.h"
 #include "client/dialects/lsf/request/values.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
+#include "client/output/job_output.h"
 #include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -147,12 +147,18 @@ class Bpeek : public PickingCommand {
       return fail("Job <{}> : Not yet started.", job_id_text(job));
     }
     print_line("<< output from stdout >>");
-    int status = run_command(logs_command(), "bpeek", follow_ ? Words{"-f", job.text()} : Words{job.text()});
+    int status = print_stream(job, Stream::output, follow_);
     if (status == 0 && !page.jobs.front().job.request.launch.error.empty()) {
       print_line("\n<< output from stderr >>");
-      status = run_command(logs_command(), "bpeek", Words{"-e", job.text()});
+      status = print_stream(job, Stream::error, false);
     }
     return status == 0 ? 0 : failure_status;
+  }
+
+  int print_stream(const JobRef& job, Stream stream, bool follow) {
+    const Result<int> status = print_job_output(client, {job}, stream, follow);
+    return status ? *status
+                  : Command::report(status.error());  // NOLINT(bugprone-parent-virtual-call): as `allot logs` does
   }
 
   bool follow_ = false;

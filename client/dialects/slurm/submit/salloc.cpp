@@ -45,7 +45,7 @@ class Salloc : public SlurmCommand {
     job_.job.launch.program = Program::allocation;
     job_.job.launch.arguments = line.operands;
 
-    Allocation allocation = TRY(Allocation::submit(&dialect(), TRY(job_.translate("interactive"))));
+    Allocation allocation = TRY(submit_allocation(&dialect(), TRY(job_.translate("interactive"))));
     TRY(allocation.await_start(patience_));
     say(fmt::format("Granted job allocation {}", allocation.id()));
     print_text(bell_ ? "\a" : "");

@@ -120,7 +120,7 @@ class Srun : public SlurmCommand {
       return 0;
     }
     TRY(prepare_step(command, false));
-    Allocation allocation = TRY(Allocation::submit(&dialect(), std::move(translation)));
+    Allocation allocation = TRY(submit_allocation(&dialect(), std::move(translation)));
     TRY(allocation.await_start(patience_));
     return TRY(allocation.run_step(step_)).shell_status();
   }

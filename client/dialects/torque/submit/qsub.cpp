@@ -71,7 +71,7 @@ class Qsub : public Command {
 
   static Result<int> interact(Translation translation, const std::string& server, const Words& command) {
     TRY(export_variable(translation.submission.payload.context, "TERM"));
-    Allocation allocation = TRY(Allocation::submit(&dialect(), std::move(translation)));
+    Allocation allocation = TRY(submit_allocation(&dialect(), std::move(translation)));
     const auto say = [id = job_id_text(allocation.id(), false, std::nullopt, server)](std::string_view before,
                                                                                       std::string_view after) {
       print_line("qsub: {}job {} {}", before, id, after);

@@ -3,12 +3,10 @@
 #include <optional>
 #include <string>
 
-#include "client/dialects/dialect.h"
+#include "client/dialects/torque/commands.h"
 #include "client/dialects/torque/submit/resources.h"
 
 namespace allot::torque {
-
-inline constexpr DirectiveRules directive_rules{.prefix = "#PBS", .may_be_indented = true, .continues_lines = true};
 
 // What qsub's options say, and the job that they make of a script.
 class Request {

@@ -1,4 +1,4 @@
-#include "client/commands/accounting/past_time.h"
+#include "client/options/past_time.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,3 @@
-#include "client/steps/commands.h"
 
 #include <unistd.h>
 
@@ -6,10 +5,12 @@
 #include <array>
 #include <utility>
 
-#include "client/commands/jobs/job_refs.h"
+#include "client/commands/entries.h"
 #include "client/commands/jobs/request_options.h"
+#include "client/dialects/dialect.h"
 #include "client/library/jobs.h"
 #include "client/library/task_rows.h"
+#include "client/options/job_refs.h"
 #include "client/output/console.h"
 #include "client/steps/allocation.h"
 #include "client/steps/step.h"
@@ -128,8 +129,8 @@ class RunCommand : public Command {
       job.launch.warning->script_only = false;
     }
     Allocation allocation =
-        TRY(Allocation::submit(nullptr, {.submission = {.payload = {.context = std::move(context)}, .jobs = {job}},
-                                         .default_name = base_name(step_.arguments.front())}));
+        TRY(submit_allocation(nullptr, {.submission = {.payload = {.context = std::move(context)}, .jobs = {job}},
+                                        .default_name = base_name(step_.arguments.front())}));
     TRY(allocation.await_start());
     return allocation.run_step(step_);
   }

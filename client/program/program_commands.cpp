@@ -1,9 +1,6 @@
-// The commands that are about this program, and need no cluster.
-#include "client/commands/commands.h"
-#include "client/commands/completion/complete.h"
-#include "client/commands/entries.h"
 #include "client/dialects/dialect.h"
 #include "client/output/table.h"
+#include "client/program/dispatch.h"
 #include "common/model/try.h"
 #include "common/options/help.h"
 #include "common/system/files.h"

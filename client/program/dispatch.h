@@ -17,6 +17,12 @@ struct CommandFamily {
 // The commands of `allot` itself, as its --help lists them.
 std::vector<CommandFamily> native_commands();
 
+// Those that are about this program, and need no cluster.
+std::vector<CommandEntry> program_commands();
+// `allot complete WORD...`, which the scripts in packaging/completions call with what has been typed after "allot".
+// It prints what the last word may become, as lines of "WORD<tab>MEANING", or exits with 1 if that is a file's name.
+CommandEntry complete_command();
+
 std::string overview_text();
 
 // Runs `allot ARGUMENTS`, or the dialect's command that `program` names. `executed` is the path that exec was given.

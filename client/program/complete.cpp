@@ -1,14 +1,12 @@
-#include "client/commands/completion/complete.h"
-
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 
-#include "client/commands/commands.h"
 #include "client/dialects/dialect.h"
 #include "client/library/client.h"
 #include "client/output/console.h"
+#include "client/program/dispatch.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
 

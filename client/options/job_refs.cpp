@@ -1,4 +1,4 @@
-#include "client/commands/jobs/job_refs.h"
+#include "client/options/job_refs.h"
 
 #include "client/options/command.h"
 #include "common/model/try.h"

@@ -1,4 +1,4 @@
-#include "client/commands/commands.h"
+#include "client/program/dispatch.h"
 
 #include <unistd.h>
 
@@ -10,7 +10,6 @@
 #include "client/commands/entries.h"
 #include "client/dialects/dialect.h"
 #include "client/output/console.h"
-#include "client/steps/commands.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
 
