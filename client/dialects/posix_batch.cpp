@@ -70,7 +70,7 @@ std::string pattern_from_dollars(std::string_view text, const Labels& patterns) 
   return pattern;
 }
 
-// Empty if the pattern has a hole that only the job's start fills.
+// Empty if the pattern has a placeholder that only the job's start fills.
 std::string as_known_now(const std::string& pattern) {
   const std::string user = find_account(own_uid()).value_or(Account{}).name;
   return expand_pattern(pattern, {.values = {{"user", user}}}).value_or("");

@@ -14,7 +14,7 @@
 namespace allot {
 namespace {
 
-constexpr std::chrono::seconds patience{10};
+constexpr std::chrono::seconds usual_timeout{10};
 constexpr std::chrono::seconds noticeable_absence{2};
 constexpr std::chrono::milliseconds first_pause{10};
 constexpr std::chrono::milliseconds longest_pause{500};
@@ -31,9 +31,10 @@ bool is_repeatable(const api::Request& request) {
 }
 
 // For how long an absent master is waited for.
-Duration patience_for(const api::Request& request) {
+Duration timeout_for(const api::Request& request) {
   const auto* waiting = std::get_if<api::Await>(&request.body);
-  return std::max<Duration>(patience, waiting == nullptr ? Duration{} : waiting->timeout.value_or(Duration::max()));
+  return std::max<Duration>(usual_timeout,
+                            waiting == nullptr ? Duration{} : waiting->timeout.value_or(Duration::max()));
 }
 
 bool is_unasked(const api::Response& response) {
@@ -67,7 +68,7 @@ Result<api::Response> Client::exchange(const api::Request& request) {
   if (!has_connected_) {
     TRY(connect());
   }
-  const Duration longest_absence = persistent_ ? Duration::max() : patience_for(request);
+  const Duration longest_absence = persistent_ ? Duration::max() : timeout_for(request);
   std::optional<Clock::time_point> lost_at;
   bool delivered = false;
   bool told = false;

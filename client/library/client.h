@@ -42,7 +42,7 @@ class Client {
   // Asks now what the next call() will, so that the master works on it meanwhile. It must change nothing.
   void ask_ahead(const api::Request& request);
 
-  // These three go in pieces when they are large, so that other clients are served in between.
+  // These three go in chunks when they are large, so that other clients are served in between.
   Result<api::Verdicts> call(api::Control request);
   Result<api::Awaited> call(api::Await request);
   // Validates the submission, and sends it under a key, so that a repeat cannot submit it twice.

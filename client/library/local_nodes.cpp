@@ -26,7 +26,7 @@ bool is_connected(const NodeView& node) { return node.state != NodeState::down &
 
 Result<std::vector<NodeView>> await_connections(Client& client, const std::vector<std::string>& names,
                                                 const std::function<bool(const std::string&)>& is_coming) {
-  const auto deadline = std::chrono::steady_clock::now() + daemon_patience;
+  const auto deadline = std::chrono::steady_clock::now() + daemon_timeout;
   while (true) {
     std::vector<NodeView> nodes = TRY(client.call(api::ListNodes{})).nodes;
     std::set<std::string> missing{names.begin(), names.end()};

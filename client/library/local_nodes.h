@@ -11,7 +11,7 @@
 namespace allot {
 
 // How long a daemon may take to start, connect or go.
-inline constexpr std::chrono::seconds daemon_patience{120};
+inline constexpr std::chrono::seconds daemon_timeout{120};
 inline constexpr std::chrono::milliseconds connection_check_interval{20};
 
 struct LocalNodes {

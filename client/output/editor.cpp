@@ -32,11 +32,11 @@ Result<std::string> run_editor(const std::string& path) {
 Result<> edit_in_editor(std::string_view text, std::string_view suffix,
                         const std::function<Result<>(const std::string& edited)>& apply) {
   std::string path = fmt::format("{}/allot-draft-XXXXXX{}", environment_variable("TMPDIR").value_or("/tmp"), suffix);
-  const Fd draft{::mkstemps(path.data(), static_cast<int>(suffix.size()))};
-  if (!draft) {
+  const Fd file{::mkstemps(path.data(), static_cast<int>(suffix.size()))};
+  if (!file) {
     return fail_errno("create", path);
   }
-  TRY(write_all(draft.get(), text));
+  TRY(write_all(file.get(), text));
   const Result<std::string> edited = run_editor(path);
   if (const Result<> applied = edited ? apply(*edited) : fail(edited.error()); !applied) {
     return fail({.cause = applied.error().line(), .remedy = fmt::format("your version is kept in {}", path)});

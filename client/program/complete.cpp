@@ -17,8 +17,8 @@ class CompleteCommand : public Command {
   Usage usage() override { return {.operands = "WORD...", .syntax = {.style = Style::operands_only}}; }
 
   Result<int> run(const CommandLine& line) override {
-    constexpr unsigned patience_seconds = 3;
-    ::alarm(patience_seconds);  // a master that hangs must not take the user's shell with it
+    constexpr unsigned timeout_seconds = 3;
+    ::alarm(timeout_seconds);  // a master that hangs must not take the user's shell with it
     Words typed = line.operands;
     if (!typed.empty()) {
       prefix_ = typed.back() == "=" ? "" : typed.back();
@@ -44,8 +44,8 @@ class CompleteCommand : public Command {
   // Returns the command that has been named already, if any.
   std::optional<CommandEntry> offer_commands(std::span<const std::string> typed) {
     std::optional<CommandEntry> named;
-    for (const CommandFamily& family : native_commands()) {
-      for (const CommandEntry& entry : family.commands) {
+    for (const CommandGroup& group : native_commands()) {
+      for (const CommandEntry& entry : group.commands) {
         const Words parts = words(entry.name);
         const auto [part, word] = std::ranges::mismatch(parts, typed);
         if (part == parts.end() && (!named || entry.name.size() > named->name.size())) {

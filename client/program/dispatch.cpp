@@ -86,8 +86,8 @@ int run_native_command(std::span<const std::string> arguments) {
     return arguments.empty() ? bad_usage_status : 0;
   }
   std::vector<CommandEntry> commands;
-  for (const CommandFamily& family : native_commands()) {
-    commands.insert(commands.end(), family.commands.begin(), family.commands.end());
+  for (const CommandGroup& group : native_commands()) {
+    commands.insert(commands.end(), group.commands.begin(), group.commands.end());
   }
   for (std::size_t length = std::min<std::size_t>(arguments.size(), 2); length > 0; --length) {
     const std::string name = arguments.front() == "--version" ? "version" : join(arguments.first(length), " ");
@@ -98,28 +98,28 @@ int run_native_command(std::span<const std::string> arguments) {
   return refuse_command(arguments.front(), commands, arguments.back() == "--help" || arguments.back() == "-h");
 }
 
-CommandFamily family(std::string_view title, std::initializer_list<std::vector<CommandEntry>> groups) {
-  CommandFamily joined{.title = title};
-  for (const std::vector<CommandEntry>& group : groups) {
-    joined.commands.insert(joined.commands.end(), group.begin(), group.end());
+CommandGroup group(std::string_view title, std::initializer_list<std::vector<CommandEntry>> lists) {
+  CommandGroup joined{.title = title};
+  for (const std::vector<CommandEntry>& list : lists) {
+    joined.commands.insert(joined.commands.end(), list.begin(), list.end());
   }
   return joined;
 }
 
 }  // namespace
 
-std::vector<CommandFamily> native_commands() {
+std::vector<CommandGroup> native_commands() {
   return {
-      family("Running jobs", {{submit_command()}, step_commands()}),
-      family("Watching them", {{status_command(), why_command(), logs_command(), wait_command(), events_command()}}),
-      family("Changing them", {control_commands(), {edit_command()}}),
-      family("The cluster", {{top_command(), dashboard_command(), nodes_command(), shares_command(), usage_command(),
-                              up_command(), down_command()},
-                             join_commands(),
-                             {doctor_command()}}),
-      family("For admins",
-             {config_commands(), node_commands(), maintenance_commands(), backup_commands(), {simulate_command()}}),
-      family("This program", {program_commands()}),
+      group("Running jobs", {{submit_command()}, step_commands()}),
+      group("Watching them", {{status_command(), why_command(), logs_command(), wait_command(), events_command()}}),
+      group("Changing them", {control_commands(), {edit_command()}}),
+      group("The cluster", {{top_command(), dashboard_command(), nodes_command(), shares_command(), usage_command(),
+                             up_command(), down_command()},
+                            join_commands(),
+                            {doctor_command()}}),
+      group("For admins",
+            {config_commands(), node_commands(), maintenance_commands(), backup_commands(), {simulate_command()}}),
+      group("This program", {program_commands()}),
   };
 }
 

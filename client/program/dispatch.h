@@ -9,13 +9,13 @@
 
 namespace allot {
 
-struct CommandFamily {
+struct CommandGroup {
   std::string_view title;
   std::vector<CommandEntry> commands;
 };
 
 // The commands of `allot` itself, as its --help lists them.
-std::vector<CommandFamily> native_commands();
+std::vector<CommandGroup> native_commands();
 
 // Those that are about this program, and need no cluster.
 std::vector<CommandEntry> program_commands();

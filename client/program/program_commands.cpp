@@ -77,8 +77,8 @@ class ReferenceCommand : public Command {
       print_sections("", dialect->commands);
       return 0;
     }
-    for (const CommandFamily& family : native_commands()) {
-      print_sections("allot ", family.commands);
+    for (const CommandGroup& group : native_commands()) {
+      print_sections("allot ", group.commands);
     }
     return 0;
   }
@@ -121,9 +121,9 @@ std::string overview_text() {
   constexpr std::size_t name_width = 20;
   std::string text = painted("Usage:", Colour::bold) + " allot COMMAND [OPTIONS]\n\n";
   text += "Runs batch jobs on a cluster of one node or a few hundred. Every command has a --help.\n";
-  for (const CommandFamily& family : native_commands()) {
-    text += family.commands.empty() ? "" : fmt::format("\n{}\n", painted(family.title, Colour::bold));
-    for (const CommandEntry& entry : family.commands) {
+  for (const CommandGroup& group : native_commands()) {
+    text += group.commands.empty() ? "" : fmt::format("\n{}\n", painted(group.title, Colour::bold));
+    for (const CommandEntry& entry : group.commands) {
       text += entry.summary.empty() ? "" : fmt::format("  {}{}\n", padded(entry.name, name_width), entry.summary);
     }
   }

@@ -26,18 +26,18 @@ Allocation::Allocation(Client client, JobId id) : client_(std::move(client)), id
   keep_waiting_for_master(client_);
 }
 
-Result<> Allocation::await_start(std::optional<Duration> patience) {
+Result<> Allocation::await_start(std::optional<Duration> timeout) {
   const std::vector<JobRef> job = refs_to({&id_, 1});
   const Time began = wall_clock();
   std::string told;
   for (Duration turn = first_wait;; turn = attendance_interval) {
-    const Duration left = patience ? std::max(began + *patience - wall_clock(), Duration{}) : turn;
+    const Duration left = timeout ? std::max(began + *timeout - wall_clock(), Duration{}) : turn;
     if (TRY(client_.call(api::Await{.jobs = job, .until = api::Until::started, .timeout = std::min(turn, left)}))
             .reached) {
       break;
     }
     std::ignore = client_.call(api::Attend{id_});  // if the job has gone, the wait will tell
-    const bool gives_up = patience && left <= turn;
+    const bool gives_up = timeout && left <= turn;
     if (!gives_up && !is_terminal(stderr)) {
       continue;  // an explanation is work for the master, and nobody would see it
     }

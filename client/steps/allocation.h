@@ -21,8 +21,8 @@ class Allocation {
 
   [[nodiscard]] JobId id() const { return id_; }
 
-  // If that takes more than a moment, says why on a terminal. An error if the job ends first, or `patience` runs out.
-  Result<> await_start(std::optional<Duration> patience = std::nullopt);
+  // If that takes more than a moment, says why on a terminal. An error if the job ends first, or `timeout` runs out.
+  Result<> await_start(std::optional<Duration> timeout = std::nullopt);
   // Once it has started.
   [[nodiscard]] const Run& run() const { return run_; }
 

@@ -10,10 +10,10 @@
 
 #include "client/library/jobs.h"
 #include "client/output/console.h"
-#include "client/steps/conductor.h"
-#include "client/steps/printer.h"
+#include "client/steps/output_writer.h"
+#include "client/steps/reconnector.h"
+#include "client/steps/step_client.h"
 #include "client/steps/terminal.h"
-#include "client/steps/tether.h"
 #include "common/model/overloaded.h"
 #include "common/model/try.h"
 #include "common/steps/ranks.h"
@@ -25,18 +25,18 @@ namespace allot {
 namespace {
 
 constexpr std::size_t most_unprinted = 512U << 10U;
-constexpr std::chrono::seconds insistent_within{1};
+constexpr std::chrono::seconds repeat_window{1};
 
-std::vector<api::Request> claims_for(const StepLayout& layout, bool attends) {
-  std::vector<api::Request> claims;
+std::vector<api::Request> handshake_for(const StepLayout& layout, bool attends) {
+  std::vector<api::Request> handshake;
   if (attends) {
-    claims.push_back({.body = api::Attend{layout.run.task}});
+    handshake.push_back({.body = api::Attend{layout.run.task}});
   }
-  claims.push_back({.body = api::ResumeStep{layout}});
-  return claims;
+  handshake.push_back({.body = api::ResumeStep{layout}});
+  return handshake;
 }
 
-// Joins a Conductor to the connection, and to this process's streams, terminal and signals.
+// Joins a StepClient to the connection, and to this process's streams, terminal and signals.
 class Foreground {
  public:
   Foreground(Client& client, const Step& step, const StepLayout& layout, bool attends)
@@ -45,29 +45,29 @@ class Foreground {
         task_(layout.run.task),
         signals_(loop_, {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGWINCH, SIGPIPE},
                  [this](int signal) { on_signal(signal); }),
-        conductor_(step, layout, {.window = window_size(), .world = fmt::format("allot-{:016x}", random_number())},
-                   wall_clock()),
-        tether_(client, loop_, claims_for(layout, attends),
-                {.on_claimed = [this] { conductor_.resume(); },
-                 .on_refused = [this](const Error& error) { on_refused(error); },
-                 .on_traffic = [this](const api::Response& response) { on_traffic(response); }}) {
+        step_client_(step, layout, {.window = window_size(), .world = fmt::format("allot-{:016x}", random_number())},
+                     wall_clock()),
+        connection_(client, loop_, handshake_for(layout, attends),
+                    {.on_ready = [this] { step_client_.resume(); },
+                     .on_refused = [this](const Error& error) { on_refused(error); },
+                     .on_traffic = [this](const api::Response& response) { on_traffic(response); }}) {
     if (step.terminal) {
       raw_.emplace();
     }
   }
 
   Outcome run() {
-    while (!left_) {
+    while (!abandoned_) {
       const std::optional<Time> wake_at = turn(wall_clock());
-      if (conductor_.over() && printer_.backlog() == 0) {
+      if (step_client_.over() && writer_.backlog() == 0) {
         break;
       }
       loop_.wait(wake_at);
     }
     raw_.reset();
-    const Outcome outcome = left_.value_or(conductor_.outcome());
+    const Outcome outcome = abandoned_.value_or(step_client_.outcome());
     const std::optional<Outcome> unwritten = write_failure();
-    if (unwritten && !left_ && outcome.succeeded()) {
+    if (unwritten && !abandoned_ && outcome.succeeded()) {
       deferred_remarks_.push_back(unwritten->detail);
     }
     for (const std::string& line : deferred_remarks_) {
@@ -81,37 +81,37 @@ class Foreground {
  private:
   std::optional<Time> turn(Time now) {
     if (const std::optional<Outcome> unwritten = write_failure()) {
-      conductor_.terminate(*unwritten);
+      step_client_.terminate(*unwritten);
     }
-    if (printer_.backlog() < most_unprinted) {
-      conductor_.release_output();
+    if (writer_.backlog() < most_unprinted) {
+      step_client_.release_output();
     }
-    if (const std::optional<std::string> chunk = conductor_.wants_input() ? input_.read(now) : std::nullopt) {
-      conductor_.feed(*chunk);
+    if (const std::optional<std::string> chunk = step_client_.wants_input() ? input_.read(now) : std::nullopt) {
+      step_client_.feed(*chunk);
     }
-    Conductor::Effects effects = conductor_.advance(now);
-    for (Conductor::Text& text : effects.texts) {
+    StepClient::Effects effects = step_client_.advance(now);
+    for (StepClient::Text& text : effects.texts) {
       print(std::move(text));
     }
     for (api::StepTraffic& traffic : effects.traffic) {
-      tether_.send(std::move(traffic));
+      connection_.send(std::move(traffic));
     }
-    return sooner(sooner(effects.wake_at, tether_.advance(now)), input_.expect(conductor_.wants_input(), now));
+    return sooner(sooner(effects.wake_at, connection_.advance(now)), input_.expect(step_client_.wants_input(), now));
   }
 
-  void print(Conductor::Text text) {
-    using Kind = Conductor::Text::Kind;
+  void print(StepClient::Text text) {
+    using Kind = StepClient::Text::Kind;
     if (text.kind != Kind::remark) {
-      printer_.print(text.kind == Kind::output ? STDOUT_FILENO : STDERR_FILENO, std::move(text.bytes));
+      writer_.print(text.kind == Kind::output ? STDOUT_FILENO : STDERR_FILENO, std::move(text.bytes));
     } else if (step_.terminal) {
       deferred_remarks_.push_back(std::move(text.bytes));
     } else {
-      printer_.print(STDERR_FILENO, fmt::format("{}: {}\n", program_invocation_short_name, printable(text.bytes)));
+      writer_.print(STDERR_FILENO, fmt::format("{}: {}\n", program_invocation_short_name, printable(text.bytes)));
     }
   }
 
   [[nodiscard]] std::optional<Outcome> write_failure() const {
-    const int code = printer_.failure();
+    const int code = writer_.failure();
     if (code == 0) {
       return std::nullopt;
     }
@@ -123,9 +123,9 @@ class Foreground {
 
   void on_traffic(const api::Response& response) {
     std::visit(Overloaded{
-                   [&](const api::StepTraffic& traffic) { conductor_.on_traffic(traffic, wall_clock()); },
-                   [&](const api::StepNodeBack& back) { conductor_.resume(back.node); },
-                   [&](const api::StepEnded& ended) { conductor_.on_job_ended(ended.outcome); },
+                   [&](const api::StepTraffic& traffic) { step_client_.on_traffic(traffic, wall_clock()); },
+                   [&](const api::StepNodeBack& back) { step_client_.resume(back.node); },
+                   [&](const api::StepEnded& ended) { step_client_.on_job_ended(ended.outcome); },
                    [](const auto& /*other*/) {},
                },
                response.body);
@@ -135,28 +135,28 @@ class Foreground {
     Client asker{client_.directory()};
     const Result<ListedTask> task = find_task(asker, task_);
     const Outcome lost{.ending = Ending::cancelled, .detail = error.cause};
-    conductor_.on_job_ended(task ? task->view.outcome.value_or(lost) : lost);
+    step_client_.on_job_ended(task ? task->view.outcome.value_or(lost) : lost);
   }
 
   void on_signal(int signal) {
     if (signal == SIGWINCH) {
-      conductor_.resize(window_size());
+      step_client_.resize(window_size());
       return;
     }
     if (signal == SIGPIPE || is_ignored_hangup(signal)) {
       return;
     }
     const Outcome interrupted{.ending = Ending::signalled, .signal = signal};
-    const bool insists =
-        signal == SIGINT && wall_clock() - std::exchange(interrupted_at_, wall_clock()) < insistent_within;
-    const bool waits_for_reader = conductor_.over() && signal != SIGUSR1 && signal != SIGUSR2;
-    if (waits_for_reader || (insists && (killed_ || !tether_.holds()))) {
-      left_ = interrupted;  // closing the connection ends the tasks
-    } else if (insists) {
+    const bool repeated =
+        signal == SIGINT && wall_clock() - std::exchange(interrupted_at_, wall_clock()) < repeat_window;
+    const bool waits_for_reader = step_client_.over() && signal != SIGUSR1 && signal != SIGUSR2;
+    if (waits_for_reader || (repeated && (killed_ || !connection_.is_ready()))) {
+      abandoned_ = interrupted;  // closing the connection ends the tasks
+    } else if (repeated) {
       killed_ = true;
-      conductor_.terminate(interrupted, true);
+      step_client_.terminate(interrupted, true);
     } else {
-      conductor_.signal(signal);
+      step_client_.signal(signal);
     }
   }
 
@@ -166,16 +166,16 @@ class Foreground {
   SignalMaskKeeper mask_;
   EventLoop loop_;
   SignalWatch signals_;
-  Conductor conductor_;
-  Tether tether_;
-  Printer printer_{loop_};
+  StepClient step_client_;
+  Reconnector connection_;
+  OutputWriter writer_{loop_};
   StandardInput input_{loop_};
   std::optional<RawTerminal> raw_;
   std::vector<std::string> deferred_remarks_;  // they would be lost on a screen that a task is drawing on
 
   Time interrupted_at_;
   bool killed_ = false;
-  std::optional<Outcome> left_;
+  std::optional<Outcome> abandoned_;
 };
 
 Result<> check_step(const Step& step) {

@@ -9,8 +9,8 @@
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "client/steps/foreground.h"
+#include "client/steps/reconnector.h"
 #include "client/steps/terminal.h"
-#include "client/steps/tether.h"
 #include "common/model/try.h"
 #include "common/steps/mpi.h"
 #include "common/system/files.h"
@@ -127,10 +127,10 @@ Result<Outcome> run_local_command(Client& client, const Job& job, const Run& run
     complain(fmt::format("job {} has ended: {}", job.id, task ? task->view.reason : task.error().cause));
     command->signal(SIGHUP);
   };
-  Tether attendance{client, loop, {{.body = api::Attend{job.id}}}, {}};
-  Tether vigil{watcher, loop, {{.body = api::Await{.jobs = refs_to({&job.id, 1})}}}, {.on_claimed = revoke}};
+  Reconnector attendance{client, loop, {{.body = api::Attend{job.id}}}, {}};
+  Reconnector end_watch{watcher, loop, {{.body = api::Await{.jobs = refs_to({&job.id, 1})}}}, {.on_ready = revoke}};
   while (running) {
-    loop.wait(sooner(attendance.advance(wall_clock()), vigil.advance(wall_clock())));
+    loop.wait(sooner(attendance.advance(wall_clock()), end_watch.advance(wall_clock())));
   }
   exit = {};
   return Outcome{.exit_code = command->wait()};

@@ -90,8 +90,8 @@ std::string describe(const std::string& title, const CommandEntry& entry, bool h
 // `allot config apply` and `allot config show` share allot-config(1).
 Result<std::vector<Page>> command_pages(const std::string& bin) {
   std::map<std::string, std::vector<CommandEntry>> by_first_word;
-  for (const CommandFamily& family : native_commands()) {
-    for (const CommandEntry& entry : family.commands) {
+  for (const CommandGroup& group : native_commands()) {
+    for (const CommandEntry& entry : group.commands) {
       if (!entry.summary.empty()) {
         by_first_word[words(entry.name).front()].push_back(entry);
       }

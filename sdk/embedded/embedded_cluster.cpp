@@ -16,14 +16,14 @@ namespace allot {
 namespace {
 
 // The directory that was asked for, or else a temporary one, which goes with this.
-class Home {
+class OwnedDirectory {
  public:
-  explicit Home(const std::string& wanted)
+  explicit OwnedDirectory(const std::string& wanted)
       : is_temporary_(wanted.empty()),
         directory_(is_temporary_ ? make_temporary() : path_from(or_throw(current_directory()), wanted)) {}
-  Home(const Home&) = delete;
-  Home& operator=(const Home&) = delete;
-  ~Home() {
+  OwnedDirectory(const OwnedDirectory&) = delete;
+  OwnedDirectory& operator=(const OwnedDirectory&) = delete;
+  ~OwnedDirectory() {
     if (is_temporary_) {
       std::ignore = worker::remove_tree(directory_.path());
     }
@@ -62,8 +62,8 @@ class EmbeddedNode {
 }  // namespace
 
 struct EmbeddedCluster::Daemons {
-  explicit Daemons(const EmbeddedOptions& options) : home(options.directory) {
-    const ClusterDirectory& directory = home.directory();
+  explicit Daemons(const EmbeddedOptions& options) : owned(options.directory) {
+    const ClusterDirectory& directory = owned.directory();
     or_throw(directory.create());
     or_throw(make_directories(directory.workers(), 0755));
     master.emplace("the master", directory.master_log(), [&directory](ServiceControl& service_control) {
@@ -84,7 +84,7 @@ struct EmbeddedCluster::Daemons {
   }
 
   // The master goes first, so that it starts nothing on a node that is about to go.
-  Home home;
+  OwnedDirectory owned;
   std::list<EmbeddedNode> nodes;
   std::optional<DaemonThread> master;
 };
@@ -100,6 +100,6 @@ EmbeddedCluster::EmbeddedCluster(const EmbeddedOptions& options) {
 
 EmbeddedCluster::~EmbeddedCluster() = default;
 
-const std::string& EmbeddedCluster::directory() const { return daemons_->home.directory().path(); }
+const std::string& EmbeddedCluster::directory() const { return daemons_->owned.directory().path(); }
 
 }  // namespace allot

@@ -101,7 +101,7 @@ class RestoreCommand : public Command {
     if (hold_) {
       arguments.emplace_back("--hold");
     }
-    return hand_over_to_master(std::move(arguments));
+    return exec_master(std::move(arguments));
   }
 
   bool hold_ = false;

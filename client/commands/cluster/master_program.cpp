@@ -6,7 +6,7 @@
 
 namespace allot {
 
-Result<int> hand_over_to_master(Words arguments) {
+Result<int> exec_master(Words arguments) {
   arguments.insert(arguments.begin(), sibling_program("allot-master"));
   std::vector<char*> pointers;
   for (std::string& argument : arguments) {

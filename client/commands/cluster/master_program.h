@@ -5,6 +5,6 @@
 namespace allot {
 
 // Replaces this process with allot-master, for a command whose code is there. It returns only if that fails.
-Result<int> hand_over_to_master(Words arguments);
+Result<int> exec_master(Words arguments);
 
 }  // namespace allot

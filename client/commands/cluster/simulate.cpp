@@ -18,7 +18,7 @@ class SimulateCommand : public Command {
   Result<int> run(const CommandLine& line) override {
     Words arguments{"simulate"};
     arguments.insert(arguments.end(), line.operands.begin(), line.operands.end());
-    return hand_over_to_master(std::move(arguments));
+    return exec_master(std::move(arguments));
   }
 };
 

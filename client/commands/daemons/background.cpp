@@ -20,7 +20,7 @@
 namespace allot {
 namespace {
 
-constexpr std::chrono::seconds master_stop_patience{30};
+constexpr std::chrono::seconds master_stop_timeout{30};
 
 // A master's state tells whose cluster it is. Where there is none, as on a host that joined, the workers' folder does.
 Result<> check_owner(const ClusterDirectory& directory) {
@@ -97,9 +97,9 @@ Result<> StartingDaemon::start(Words arguments, const std::string& token) {
 }
 
 Result<> StartingDaemon::await_ready() const {
-  Result<> ready = wait_readable(report_.get(), daemon_patience)
+  Result<> ready = wait_readable(report_.get(), daemon_timeout)
                        ? ServiceControl::await(report_.get(), title_)
-                       : fail("{} is not ready after {} s, and goes on trying", title_, daemon_patience.count());
+                       : fail("{} is not ready after {} s, and goes on trying", title_, daemon_timeout.count());
   if (!ready && ready.error().remedy.empty()) {
     ready.error().remedy = "its log is " + log_;
   }
@@ -116,7 +116,7 @@ Result<> stop_master(pid_t pid) {
     if (::kill(pid, signal) != 0 && errno != ESRCH) {
       return fail_errno("stop the master");
     }
-    if (wait_readable(process.get(), master_stop_patience)) {
+    if (wait_readable(process.get(), master_stop_timeout)) {
       return {};
     }
   }
@@ -128,7 +128,7 @@ class Background final : public Launcher {
   Background() : Launcher(ClusterDirectory::locate()) {}
 
   // Refuses a directory that is another user's, and then waits for any other `up`, `down` or `join` on it to finish.
-  [[nodiscard]] Result<Fd> take_turn() const override {
+  [[nodiscard]] Result<Fd> lock_directory() const override {
     TRY(check_owner(directory()));
     TRY(directory().create());
     const std::string path = path_from(directory().path(), "up.lock");
@@ -173,7 +173,7 @@ class Background final : public Launcher {
 
   [[nodiscard]] Result<> join_as(const std::string& node, const std::string& token,
                                  const Words& options) const override {
-    const Fd turn = TRY(take_turn());
+    const Fd lock = TRY(lock_directory());
     if (const std::optional<pid_t> worker = live_daemon(directory().worker_pid(node))) {
       return fail({.cause = fmt::format("the worker {} is running already (pid {})", node, *worker),
                    .remedy = "`allot down` stops it"});
@@ -190,7 +190,7 @@ class Background final : public Launcher {
 
  private:
   [[nodiscard]] Result<bool> stop_all() const {
-    const Fd turn = TRY(take_turn());
+    const Fd lock = TRY(lock_directory());
     // A node that shares the master's directory stops its own worker, and leaves the master alone.
     const Result<> is_local = check_master_is_local(directory());
     if (!is_local && !path_exists(directory().relay_socket())) {

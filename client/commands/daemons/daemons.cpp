@@ -35,7 +35,7 @@ std::optional<pid_t> live_daemon(const std::string& pid_file) {
     return holder;
   }
   if (const Fd process = open_process(*holder)) {
-    wait_readable(process.get(), daemon_patience);
+    wait_readable(process.get(), daemon_timeout);
   }
   return PidFile::holder(pid_file);
 }

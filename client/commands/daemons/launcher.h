@@ -23,8 +23,8 @@ class Launcher {
 
   // The steps of `allot up`, in order.
 
-  // It is this process's turn until the descriptor closes.
-  [[nodiscard]] virtual Result<Fd> take_turn() const = 0;
+  // Keeps any other `up`, `down` or `join` out until the descriptor closes.
+  [[nodiscard]] virtual Result<Fd> lock_directory() const = 0;
   // Returns whether the master was started with the site file, which must otherwise be applied.
   [[nodiscard]] virtual Result<bool> ensure_master(bool is_running,
                                                    const std::optional<std::string>& site_text) const = 0;

@@ -53,7 +53,7 @@ class SystemServices final : public Launcher {
   SystemServices() : Launcher(ClusterDirectory{system_directory}) {}
 
   // systemd orders what is asked of a unit.
-  [[nodiscard]] Result<Fd> take_turn() const override { return Fd{}; }
+  [[nodiscard]] Result<Fd> lock_directory() const override { return Fd{}; }
 
   [[nodiscard]] Result<bool> ensure_master(bool /*is_running*/,
                                            const std::optional<std::string>& /*site_text*/) const override {
@@ -97,7 +97,7 @@ class SystemServices final : public Launcher {
                    .remedy = "to move it to another cluster, follow \"Removing allot\" in the admin's guide first"});
     }
     TRY(start_workers({node}, token, options));
-    const auto deadline = std::chrono::steady_clock::now() + daemon_patience;
+    const auto deadline = std::chrono::steady_clock::now() + daemon_timeout;
     while (std::chrono::steady_clock::now() < deadline) {
       // Even a refusal has come from the master.
       if (const auto answer = Client{directory()}.call(api::DescribeCluster{});

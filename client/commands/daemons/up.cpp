@@ -51,7 +51,7 @@ class UpCommand : public Command {
     if (config_) {
       site_text = TRY(read_site_file(*config_));
     }
-    const Fd turn = TRY(launcher->take_turn());
+    const Fd lock = TRY(launcher->lock_directory());
     TRY(check_master_is_local(directory));
     const bool was_running = live_daemon(directory.master_pid()).has_value();
     const bool has_site = TRY(launcher->ensure_master(was_running, site_text));

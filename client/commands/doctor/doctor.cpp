@@ -78,8 +78,8 @@ class DoctorCommand : public Command {
       return fail_errno("enter", directory);
     }
     const ClusterDirectory cluster = ClusterDirectory::locate();
-    const Result<Evidence> evidence = gather_evidence(cluster, directory);
-    const auto findings = evidence ? diagnose(*evidence) : std::vector{unreachable_master(cluster, evidence.error())};
+    const Result<Facts> facts = gather_facts(cluster, directory);
+    const auto findings = facts ? diagnose(*facts) : std::vector{unreachable_master(cluster, facts.error())};
     json_ ? print_json(findings) : print_table(findings);
     return std::ranges::count(findings, Status::problem, &Finding::status) > 0 ? 1 : 0;
   }

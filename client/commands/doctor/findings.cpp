@@ -48,17 +48,17 @@ class Check {
   std::map<std::string, std::size_t> places_;
 };
 
-void each_answer(const Evidence& evidence, const auto& action) {
-  for (const NodeReport& report : evidence.examination.nodes) {
+void each_answer(const Facts& facts, const auto& action) {
+  for (const NodeReport& report : facts.examination.nodes) {
     if (report.answers && report.answers->failure.empty()) {
       action(report.node, *report.answers);
     }
   }
 }
 
-std::set<std::string> nodes_that_run_jobs(const Evidence& evidence) {
+std::set<std::string> nodes_that_run_jobs(const Facts& facts) {
   std::set<std::string> names;
-  for (const NodeView& node : evidence.nodes) {
+  for (const NodeView& node : facts.nodes) {
     if (node.hardware.cpus && node.state != NodeState::down && node.state != NodeState::expected) {
       names.insert(node.name);
     }
@@ -66,9 +66,8 @@ std::set<std::string> nodes_that_run_jobs(const Evidence& evidence) {
   return names;
 }
 
-std::vector<Finding> check_master(const Evidence& evidence) {
-  return Check{"master"}.or_else(
-      fmt::format("the master of {} answers from {}", evidence.cluster, evidence.master_host));
+std::vector<Finding> check_master(const Facts& facts) {
+  return Check{"master"}.or_else(fmt::format("the master of {} answers from {}", facts.cluster, facts.master_host));
 }
 
 void note_state(Check& check, const NodeView& node) {
@@ -86,14 +85,14 @@ void note_state(Check& check, const NodeView& node) {
   }
 }
 
-std::vector<Finding> check_nodes(const Evidence& evidence) {
+std::vector<Finding> check_nodes(const Facts& facts) {
   Check check{"nodes"};
-  if (nodes_that_run_jobs(evidence).empty() && !evidence.has_overflow) {
+  if (nodes_that_run_jobs(facts).empty() && !facts.has_overflow) {
     check.note(Status::problem, "", "no node that runs jobs is connected",
                "start one here with `allot up`, or elsewhere with `allot join`");
   }
-  std::ranges::for_each(evidence.nodes, [&](const NodeView& node) { note_state(check, node); });
-  for (const NodeReport& report : evidence.examination.nodes) {
+  std::ranges::for_each(facts.nodes, [&](const NodeView& node) { note_state(check, node); });
+  for (const NodeReport& report : facts.examination.nodes) {
     if (!report.answers) {
       check.note(Status::problem, report.node, "connected, but does not answer",
                  "see whether its worker is stopped, its host overloaded, or the network to it cut");
@@ -102,28 +101,28 @@ std::vector<Finding> check_nodes(const Evidence& evidence) {
                  "see whether a mount or the account database hangs there, and read the worker's log");
     }
   }
-  return check.or_else(counted(evidence.nodes.size(), "node") + " up" +
-                       (evidence.has_overflow ? "; overflow workers come while jobs wait" : ""));
+  return check.or_else(counted(facts.nodes.size(), "node") + " up" +
+                       (facts.has_overflow ? "; overflow workers come while jobs wait" : ""));
 }
 
-std::vector<Finding> check_versions(const Evidence& evidence) {
+std::vector<Finding> check_versions(const Facts& facts) {
   Check check{"versions"};
-  const std::string& masters = evidence.examination.release;
+  const std::string& masters = facts.examination.release;
   const auto compare = [&](const std::string& host, std::string_view what, const std::string& release) {
     if (release != masters) {
       check.note(Status::warning, host, fmt::format("{} is allot {}, and the master {}", what, release, masters),
                  "install one version everywhere, and restart the daemons");
     }
   };
-  compare(evidence.host, "this command", evidence.release);
-  each_answer(evidence,
+  compare(facts.host, "this command", facts.release);
+  each_answer(facts,
               [&](const std::string& node, const NodeAnswers& its) { compare(node, "the worker", its.release); });
   return check.or_else("all run allot " + masters);
 }
 
-std::vector<Finding> check_clocks(const Evidence& evidence) {
+std::vector<Finding> check_clocks(const Facts& facts) {
   Check check{"clocks"};
-  for (const NodeReport& report : evidence.examination.nodes) {
+  for (const NodeReport& report : facts.examination.nodes) {
     if (const Duration gap = std::chrono::abs(report.clock_lead); gap > clock_tolerance) {
       check.note(Status::problem, report.node,
                  fmt::format("the clock is {} {} the master's",
@@ -135,9 +134,9 @@ std::vector<Finding> check_clocks(const Evidence& evidence) {
   return check.or_else(fmt::format("none is more than {} from the master's", format_duration(clock_tolerance)));
 }
 
-std::vector<Finding> check_users(const Evidence& evidence) {
+std::vector<Finding> check_users(const Facts& facts) {
   Check check{"users"};
-  const auto& ours = evidence.questions.logins;
+  const auto& ours = facts.questions.logins;
   const auto compare = [&](const std::string& host, const std::vector<checkup::Login>& differing) {
     for (const checkup::Login& theirs : differing) {
       const auto here = std::ranges::find(ours, theirs.name, &checkup::Login::name);
@@ -149,7 +148,7 @@ std::vector<Finding> check_users(const Evidence& evidence) {
       if (theirs.uid) {
         check.note(
             Status::problem, host,
-            fmt::format("{} is uid {}, but {} on {}", theirs.name, std::to_underlying(*theirs.uid), uid, evidence.host),
+            fmt::format("{} is uid {}, but {} on {}", theirs.name, std::to_underlying(*theirs.uid), uid, facts.host),
             fmt::format("jobs go by uid, so make them agree, as with `usermod --uid {} {}` there", uid, name));
       } else {
         check.note(Status::warning, host, fmt::format("{} has no account, and so no name or groups", theirs.name),
@@ -157,8 +156,8 @@ std::vector<Finding> check_users(const Evidence& evidence) {
       }
     }
   };
-  compare(evidence.master_host, evidence.examination.differing);
-  each_answer(evidence, [&](const std::string& node, const NodeAnswers& its) { compare(node, its.differing); });
+  compare(facts.master_host, facts.examination.differing);
+  each_answer(facts, [&](const std::string& node, const NodeAnswers& its) { compare(node, its.differing); });
   if (ours.size() == 1) {
     return check.or_else(ours.front().name + " has the same uid everywhere");
   }
@@ -166,19 +165,19 @@ std::vector<Finding> check_users(const Evidence& evidence) {
                                     : counted(ours.size(), "account") + " have the same uid everywhere");
 }
 
-std::vector<Finding> check_directory(const Evidence& evidence) {
+std::vector<Finding> check_directory(const Facts& facts) {
   Check check{"directory"};
-  const std::string& path = evidence.questions.directory;
-  const std::set<std::string> computing = nodes_that_run_jobs(evidence);
+  const std::string& path = facts.questions.directory;
+  const std::set<std::string> computing = nodes_that_run_jobs(facts);
   const std::string share = "mount it there at the same path, or submit from a directory that is shared";
-  each_answer(evidence, [&](const std::string& node, const NodeAnswers& its) {
+  each_answer(facts, [&](const std::string& node, const NodeAnswers& its) {
     if (!computing.contains(node)) {
       return;
     }
     switch (its.directory) {
       case checkup::Sight::separate:
-        return check.note(Status::problem, node,
-                          fmt::format("{} is not the same directory as on {}", path, evidence.host), share);
+        return check.note(Status::problem, node, fmt::format("{} is not the same directory as on {}", path, facts.host),
+                          share);
       case checkup::Sight::missing:
         return check.note(Status::problem, node, path + " does not exist, so jobs from it fail", share);
       case checkup::Sight::denied:
@@ -195,15 +194,15 @@ std::vector<Finding> check_directory(const Evidence& evidence) {
   if (computing.empty()) {
     return check.or_else(no_node_to_check);
   }
-  return check.or_else(evidence.questions.marker.empty()
+  return check.or_else(facts.questions.marker.empty()
                            ? path + " exists on the nodes; only one that you can write is shown to be shared"
                            : path + " is shared with the nodes");
 }
 
-std::vector<Finding> check_cgroups(const Evidence& evidence) {
+std::vector<Finding> check_cgroups(const Facts& facts) {
   Check check{"cgroups"};
-  const std::set<std::string> computing = nodes_that_run_jobs(evidence);
-  for (const NodeView& node : evidence.nodes) {
+  const std::set<std::string> computing = nodes_that_run_jobs(facts);
+  for (const NodeView& node : facts.nodes) {
     if (!computing.contains(node.name) || node.confinement == "cgroup") {
       continue;
     }
@@ -219,15 +218,15 @@ std::vector<Finding> check_cgroups(const Evidence& evidence) {
   return check.or_else(computing.empty() ? no_node_to_check : "the kernel holds jobs to their share");
 }
 
-std::vector<Finding> check_disks(const Evidence& evidence) {
+std::vector<Finding> check_disks(const Facts& facts) {
   Check check{"disks"};
   const std::string shorten = "free some space where the master's store is";
-  if (evidence.examination.room == checkup::Room::none) {
-    check.note(Status::problem, evidence.master_host, "the master's disk is full, so new jobs are refused", shorten);
-  } else if (evidence.examination.room == checkup::Room::low) {
-    check.note(Status::warning, evidence.master_host, "the master's disk has under 1G free", shorten);
+  if (facts.examination.room == checkup::Room::none) {
+    check.note(Status::problem, facts.master_host, "the master's disk is full, so new jobs are refused", shorten);
+  } else if (facts.examination.room == checkup::Room::low) {
+    check.note(Status::warning, facts.master_host, "the master's disk has under 1G free", shorten);
   }
-  const std::set<std::string> computing = nodes_that_run_jobs(evidence);
+  const std::set<std::string> computing = nodes_that_run_jobs(facts);
   const auto weigh = [&](const std::string& node, std::string_view what, Megabytes free) {
     if (computing.contains(node) && free < little_room) {
       check.note(free < no_room ? Status::problem : Status::warning, node,
@@ -235,7 +234,7 @@ std::vector<Finding> check_disks(const Evidence& evidence) {
                  "free some space there");
     }
   };
-  each_answer(evidence, [&](const std::string& node, const NodeAnswers& its) {
+  each_answer(facts, [&](const std::string& node, const NodeAnswers& its) {
     weigh(node, "the worker's directory", its.free_for_records);
     weigh(node, "the scratch directory", its.free_scratch);
   });
@@ -244,11 +243,11 @@ std::vector<Finding> check_disks(const Evidence& evidence) {
 
 }  // namespace
 
-std::vector<Finding> diagnose(const Evidence& evidence) {
+std::vector<Finding> diagnose(const Facts& facts) {
   std::vector<Finding> findings;
   for (const auto check : {check_master, check_nodes, check_versions, check_clocks, check_users, check_directory,
                            check_cgroups, check_disks}) {
-    for (Finding& finding : check(evidence)) {
+    for (Finding& finding : check(facts)) {
       std::ranges::sort(finding.hosts, host_order);
       findings.push_back(std::move(finding));
     }

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "client/commands/doctor/evidence.h"
+#include "client/commands/doctor/facts.h"
 
 namespace allot::doctor {
 
@@ -23,6 +23,6 @@ struct Finding {
 };
 
 // At least one for each check. Hosts with the same trouble share a finding. No I/O.
-std::vector<Finding> diagnose(const Evidence& evidence);
+std::vector<Finding> diagnose(const Facts& facts);
 
 }  // namespace allot::doctor

@@ -221,8 +221,8 @@ void RequestOptions::begin(JobRequest request) {
 
 Result<> RequestOptions::apply(const Options& options, std::span<const Given> given, Remarks& remarks) {
   part_ = 0;
-  said_ = {};
-  said_after_ = false;
+  seen_ = {};
+  seen_after_ = false;
   return apply_options(options, given, remarks);
 }
 
@@ -261,7 +261,7 @@ Handler RequestOptions::gpus_per(Per per) {
 
 Handler RequestOptions::after(After moment) {
   return [this, moment](const Given& given) -> Result<> {
-    if (!std::exchange(said_after_, true)) {
+    if (!std::exchange(seen_after_, true)) {
       job.dependencies.clear();
     }
     std::vector<JobRef> others = TRY(parse_job_refs(given.values));
@@ -277,7 +277,7 @@ Result<> RequestOptions::set_nodes(const std::string& range) {
   const std::uint32_t least = TRY(parse_task_count(range.substr(0, dash)));
   const std::uint32_t most = dash == std::string::npos ? least : TRY(parse_task_count(range.substr(dash + 1)));
   Part& spread = part();
-  if (!said_.tasks) {
+  if (!seen_.tasks) {
     // Tasks that only followed from the nodes follow them still; a count that a script chose is kept.
     const std::uint64_t each = spread.tasks_per_node.value_or(1);
     const bool followed = spread.tasks == spread.min_nodes.value_or(1) * each;
@@ -291,7 +291,7 @@ Result<> RequestOptions::set_nodes(const std::string& range) {
 
 Result<> RequestOptions::set_tasks(const std::string& count) {
   part().tasks = TRY(parse_task_count(count));
-  said_.tasks = true;
+  seen_.tasks = true;
   return {};
 }
 
@@ -299,7 +299,7 @@ Result<> RequestOptions::set_tasks_per_node(const std::string& count) {
   Part& spread = part();
   const std::uint32_t each = TRY(parse_task_count(count));
   const std::uint64_t nodes = spread.min_nodes.value_or(1);
-  if (!said_.tasks && (spread.min_nodes || spread.tasks < each)) {
+  if (!seen_.tasks && (spread.min_nodes || spread.tasks < each)) {
     spread.tasks = TRY(parse_task_count(std::to_string(nodes * each)));
   }
   spread.tasks_per_node = each;
@@ -308,12 +308,12 @@ Result<> RequestOptions::set_tasks_per_node(const std::string& count) {
 
 Result<> RequestOptions::add_selector(const std::string& text) {
   TRY(Selector::parse(text));
-  part().selector = std::exchange(said_.selector, true) ? both_selectors(part().selector, text) : text;
+  part().selector = std::exchange(seen_.selector, true) ? both_selectors(part().selector, text) : text;
   return {};
 }
 
 void RequestOptions::next_part() {
-  said_ = {};
+  seen_ = {};
   if (++part_ == job.demand.parts.size()) {
     job.demand.parts.emplace_back();
   }

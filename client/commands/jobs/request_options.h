@@ -36,7 +36,7 @@ class RequestOptions {
 
  private:
   // What the current source has said of the current part.
-  struct Said {
+  struct Seen {
     bool tasks = false;
     bool selector = false;
   };
@@ -54,8 +54,8 @@ class RequestOptions {
   void next_part();
 
   std::size_t part_ = 0;
-  Said said_;
-  bool said_after_ = false;
+  Seen seen_;
+  bool seen_after_ = false;
   bool clean_environment_ = false;
   Words variables_;
 };

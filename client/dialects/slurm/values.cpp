@@ -111,7 +111,7 @@ Result<std::optional<Duration>> parse_time_limit(std::string_view text) {
   return *limit == Duration{} ? std::nullopt : std::optional<Duration>{std::chrono::ceil<std::chrono::minutes>(*limit)};
 }
 
-Result<Time> parse_moment(std::string_view text, Time now, Bare bare) {
+Result<Time> parse_moment(std::string_view text, Time now, BareTime bare) {
   const std::string moment = lower(trim(text));
   if (moment.starts_with("now+") || moment.starts_with("now-")) {
     return moment_from_now(std::string_view{moment}.substr(3), now);
@@ -122,7 +122,7 @@ Result<Time> parse_moment(std::string_view text, Time now, Bare bare) {
   std::string plain = clock_of(moment);
   if (const std::string iso = is_iso ? date : iso_date(date, now); iso != date) {
     plain = iso + " " + clock_of(moment.substr(std::min(date_end + 1, moment.size())));
-  } else if (bare == Bare::today && plain.find(':') <= 2) {
+  } else if (bare == BareTime::today && plain.find(':') <= 2) {
     plain.insert(0, "today ");
   }
   return parse_time(plain, now);
@@ -147,7 +147,7 @@ Result<std::int32_t> parse_priority(std::string_view text) {
 
 Result<std::int32_t> parse_nice(std::string_view text) { return -TRY(parse_priority(text.empty() ? "100" : text)); }
 
-Result<Duration> parse_patience(std::string_view seconds) {
+Result<Duration> parse_immediate(std::string_view seconds) {
   const std::uint32_t count = TRY(parse_count(seconds.empty() ? "1" : seconds));
   return std::chrono::seconds{count};
 }

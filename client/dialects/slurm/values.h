@@ -17,9 +17,9 @@ namespace allot::slurm {
 Result<std::optional<Duration>> parse_time_limit(std::string_view text);
 
 // A time of day without a date is the next such time for --begin, and today's for a report.
-enum class Bare { next, today };
+enum class BareTime { next, today };
 // "now+90" (seconds), "now-2days", "4pm", "teatime", "12/25/26-16:00", "122526", and all of allot's own forms.
-Result<Time> parse_moment(std::string_view text, Time now, Bare bare = Bare::next);
+Result<Time> parse_moment(std::string_view text, Time now, BareTime bare = BareTime::next);
 
 // Slurm takes any start of a keyword, in any case.
 bool abbreviates(std::string_view word, std::string_view keyword);
@@ -34,7 +34,7 @@ Result<std::string> parse_account(std::string_view name);
 Result<std::int32_t> parse_priority(std::string_view text);
 Result<std::int32_t> parse_nice(std::string_view text);
 // The value of --immediate.
-Result<Duration> parse_patience(std::string_view seconds);
+Result<Duration> parse_immediate(std::string_view seconds);
 
 struct CountRange {
   std::uint32_t least = 1;

@@ -6,67 +6,67 @@
 namespace allot::doctor {
 namespace {
 
-Evidence sound_cluster() {
-  Evidence evidence{.host = "login", .release = "1.0", .examination = {.release = "1.0"}};
+Facts sound_cluster() {
+  Facts facts{.host = "login", .release = "1.0", .examination = {.release = "1.0"}};
   for (const std::string name : {"n10", "n2", "login"}) {
     const Hardware hardware{.cpus = Cpus{name == "login" ? 0 : 4}};
-    evidence.nodes.push_back({.name = name, .state = NodeState::idle, .hardware = hardware, .confinement = "cgroup"});
-    evidence.examination.nodes.push_back({.node = name,
-                                          .answers = checkup::NodeAnswers{.release = "1.0",
-                                                                          .directory = checkup::Sight::shared,
-                                                                          .free_for_records = Megabytes{4096},
-                                                                          .free_scratch = Megabytes{4096}}});
+    facts.nodes.push_back({.name = name, .state = NodeState::idle, .hardware = hardware, .confinement = "cgroup"});
+    facts.examination.nodes.push_back({.node = name,
+                                       .answers = checkup::NodeAnswers{.release = "1.0",
+                                                                       .directory = checkup::Sight::shared,
+                                                                       .free_for_records = Megabytes{4096},
+                                                                       .free_scratch = Megabytes{4096}}});
   }
-  return evidence;
+  return facts;
 }
 
-std::vector<Finding> complaints_about(const Evidence& evidence) {
-  std::vector<Finding> findings = diagnose(evidence);
+std::vector<Finding> complaints_about(const Facts& facts) {
+  std::vector<Finding> findings = diagnose(facts);
   std::erase_if(findings, [](const Finding& finding) { return finding.status == Status::ok; });
   return findings;
 }
 
 TEST(Doctor, WorkersOfAnotherReleaseShareOneFinding) {
-  Evidence evidence = sound_cluster();
-  evidence.examination.nodes[0].answers->release = evidence.examination.nodes[1].answers->release = "0.9";
+  Facts facts = sound_cluster();
+  facts.examination.nodes[0].answers->release = facts.examination.nodes[1].answers->release = "0.9";
 
-  const auto complaints = complaints_about(evidence);
+  const auto complaints = complaints_about(facts);
   ASSERT_THAT(complaints, testing::SizeIs(1));
   EXPECT_EQ(complaints[0].message, "the worker is allot 0.9, and the master 1.0");
   EXPECT_THAT(complaints[0].hosts, testing::ElementsAre("n2", "n10"));
 }
 
 TEST(Doctor, OnlyNodesThatRunJobsNeedCgroupsAndTheDirectory) {
-  Evidence evidence = sound_cluster();
-  evidence.nodes[2].confinement = "process";
-  evidence.examination.nodes[2].answers->directory = checkup::Sight::missing;
-  EXPECT_THAT(complaints_about(evidence), testing::IsEmpty());
+  Facts facts = sound_cluster();
+  facts.nodes[2].confinement = "process";
+  facts.examination.nodes[2].answers->directory = checkup::Sight::missing;
+  EXPECT_THAT(complaints_about(facts), testing::IsEmpty());
 
-  evidence.nodes[1].confinement = "cgroup, sampled memory";
-  const auto complaints = complaints_about(evidence);
+  facts.nodes[1].confinement = "cgroup, sampled memory";
+  const auto complaints = complaints_about(facts);
   ASSERT_THAT(complaints, testing::SizeIs(1));
   EXPECT_THAT(complaints[0].message, testing::HasSubstr("memory controller"));
 }
 
 TEST(Doctor, AClusterThatBorrowsItsNodesMayHaveNone) {
-  Evidence evidence{.release = "1.0", .examination = {.release = "1.0"}};
-  EXPECT_THAT(complaints_about(evidence), testing::SizeIs(1));
+  Facts facts{.release = "1.0", .examination = {.release = "1.0"}};
+  EXPECT_THAT(complaints_about(facts), testing::SizeIs(1));
 
-  evidence.has_overflow = true;
-  EXPECT_THAT(complaints_about(evidence), testing::IsEmpty());
+  facts.has_overflow = true;
+  EXPECT_THAT(complaints_about(facts), testing::IsEmpty());
 }
 
 TEST(Doctor, AnOverflowWorkerInTheOtherQueueNeedsNoToken) {
-  Evidence evidence = sound_cluster();
-  evidence.nodes.push_back({.name = "big-1", .state = NodeState::expected});
-  EXPECT_THAT(complaints_about(evidence), testing::SizeIs(1));
+  Facts facts = sound_cluster();
+  facts.nodes.push_back({.name = "big-1", .state = NodeState::expected});
+  EXPECT_THAT(complaints_about(facts), testing::SizeIs(1));
 
-  evidence.nodes.back().reason = "submitted at 12:00";
-  EXPECT_THAT(complaints_about(evidence), testing::IsEmpty());
+  facts.nodes.back().reason = "submitted at 12:00";
+  EXPECT_THAT(complaints_about(facts), testing::IsEmpty());
 }
 
 TEST(Doctor, VouchesForNoNodeWhenThereIsNone) {
-  for (const Finding& finding : diagnose(Evidence{})) {
+  for (const Finding& finding : diagnose(Facts{})) {
     EXPECT_EQ(finding.message.starts_with("not checked"), finding.check == "directory" || finding.check == "cgroups");
   }
 }

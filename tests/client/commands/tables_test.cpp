@@ -13,8 +13,8 @@ namespace {
 
 std::vector<CommandEntry> every_command() {
   std::vector<CommandEntry> all;
-  for (const CommandFamily& family : native_commands()) {
-    all.insert(all.end(), family.commands.begin(), family.commands.end());
+  for (const CommandGroup& group : native_commands()) {
+    all.insert(all.end(), group.commands.begin(), group.commands.end());
   }
   for (const Dialect* dialect : all_dialects()) {
     all.insert(all.end(), dialect->commands.begin(), dialect->commands.end());
@@ -48,8 +48,8 @@ TEST(OptionTables, NoNameHidesAnother) {
 }
 
 TEST(OptionTables, EveryNativeCommandHasAnExample) {
-  for (const CommandFamily& family : native_commands()) {
-    for (const CommandEntry& entry : family.commands) {
+  for (const CommandGroup& group : native_commands()) {
+    for (const CommandEntry& entry : group.commands) {
       EXPECT_TRUE(entry.summary.empty() || !entry.make()->usage().examples.empty()) << entry.name;
     }
   }

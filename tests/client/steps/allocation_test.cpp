@@ -25,11 +25,11 @@ class AllocationWithoutTerminal : public testing::Test {
   }
 
   // Submits a job, and returns why the wait for it failed.
-  std::string wait_on(const ScriptedMaster& master, std::optional<Duration> patience) {
+  std::string wait_on(const ScriptedMaster& master, std::optional<Duration> timeout) {
     set("TERM", "dumb");
     set("ALLOT_DIR", master.client().directory().path());
     Translation translation{.submission = native_submission(Program::command, {"true"}).value(), .default_name = "j"};
-    return submit_allocation(nullptr, std::move(translation)).value().await_start(patience).error().cause;
+    return submit_allocation(nullptr, std::move(translation)).value().await_start(timeout).error().cause;
   }
 
   const std::vector<api::Response> submitted{{api::Submitted{.ids = {JobId{7}}}}};

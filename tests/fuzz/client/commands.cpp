@@ -83,8 +83,8 @@ Parsers script_parsers() {
 
 Parsers option_parsers() {
   Parsers parsers;
-  for (const CommandFamily& family : native_commands()) {
-    for (const CommandEntry& entry : family.commands) {
+  for (const CommandGroup& group : native_commands()) {
+    for (const CommandEntry& entry : group.commands) {
       parsers.push_back(options_parser(entry, nullptr));
     }
   }

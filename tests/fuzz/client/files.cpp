@@ -2,10 +2,10 @@
 
 #include "common/system/files.h"
 
-#include "client/dialects/gridengine/qconf/people.h"
 #include "client/dialects/gridengine/qconf/settings.h"
 #include "client/dialects/gridengine/qconf/share_tree.h"
 #include "client/dialects/gridengine/qconf/site_text.h"
+#include "client/dialects/gridengine/qconf/users_and_projects.h"
 #include "client/dialects/slurm/submit/task_wrappers.h"
 #include "common/model/try.h"
 #include "common/text/strings.h"
@@ -66,12 +66,12 @@ auto changes_site(Load load) {
   });
 }
 
-Parser party_parser(const Site& site, Party party, const std::string& name) {
-  return {fmt::format("qconf's {}", name_of(party)),
-          changes_site([party](Site& changed, std::string_view text, Words& warnings) {
-            return store_party(changed, party, Change::modify, text, warnings);
+Parser entity_parser(const Site& site, Entity entity, const std::string& name) {
+  return {fmt::format("qconf's {}", name_of(entity)),
+          changes_site([entity](Site& changed, std::string_view text, Words& warnings) {
+            return store_entity(changed, entity, Change::modify, text, warnings);
           }),
-          {party_text(site, party, name)}};
+          {entity_text(site, entity, name)}};
 }
 
 Parser configuration_parser(const Site& site, Configuration configuration) {
@@ -92,8 +92,8 @@ Parsers file_parsers() {
       {"qconf's share tree",
        changes_site([](Site& changed, auto text, Words& /*warnings*/) { return load_share_tree(changed, text); }),
        {share_tree_file(site)}},
-      party_parser(site, Party::user, "amy"),
-      party_parser(site, Party::project, "physics"),
+      entity_parser(site, Entity::user, "amy"),
+      entity_parser(site, Entity::project, "physics"),
       configuration_parser(site, Configuration::scheduler),
       configuration_parser(site, Configuration::global),
       {"srun's --multi-prog",

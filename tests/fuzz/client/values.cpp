@@ -117,7 +117,7 @@ Parsers native_values() {
 }
 
 Parsers dialect_values() {
-  const auto ruled = [](auto format, const auto& headings) { return slurm::Layout::ruled(format, headings, {}); };
+  const auto ruled = [](auto format, const auto& headings) { return slurm::Layout::table(format, headings, {}); };
   const auto slurm_moment = [](auto text, Time now) { return slurm::parse_moment(text, now); };
   const auto constraint = [](auto text) -> Result<std::string> { return TRY(slurm::parse_constraint(text)).selector; };
   const auto file_name = [](auto text) { return slurm::file_pattern(text, slurm::Writer::step, true); };

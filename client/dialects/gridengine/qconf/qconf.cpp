@@ -3,10 +3,10 @@
 
 #include "client/dialects/compute_nodes.h"
 #include "client/dialects/gridengine/commands.h"
-#include "client/dialects/gridengine/qconf/people.h"
 #include "client/dialects/gridengine/qconf/session.h"
 #include "client/dialects/gridengine/qconf/settings.h"
 #include "client/dialects/gridengine/qconf/share_tree.h"
+#include "client/dialects/gridengine/qconf/users_and_projects.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
@@ -25,53 +25,53 @@ void print_names(const Names& names) {
 
 // Users and projects
 
-Loader party_loader(Session& session, Party party, Change change) {
-  return [&session, party, change](std::string_view text) -> Result<std::string> {
-    const std::string name = TRY(store_party(session.site, party, change, text, session.warnings));
-    return change == Change::add ? fmt::format("{} added \"{}\" to {} list", session.actor(), name, name_of(party))
-                                 : fmt::format("{} modified \"{}\" in {} list", session.actor(), name, name_of(party));
+Loader entity_loader(Session& session, Entity entity, Change change) {
+  return [&session, entity, change](std::string_view text) -> Result<std::string> {
+    const std::string name = TRY(store_entity(session.site, entity, change, text, session.warnings));
+    return change == Change::add ? fmt::format("{} added \"{}\" to {} list", session.actor(), name, name_of(entity))
+                                 : fmt::format("{} modified \"{}\" in {} list", session.actor(), name, name_of(entity));
   };
 }
 
-Result<std::string> known_party_text(const Site& site, Party party, const std::string& name) {
-  if (!names_of(site, party).contains(name)) {
-    return fail("{} is not known as a {}", printable(name), name_of(party));
+Result<std::string> known_entity_text(const Site& site, Entity entity, const std::string& name) {
+  if (!names_of(site, entity).contains(name)) {
+    return fail("{} is not known as a {}", printable(name), name_of(entity));
   }
-  return party_text(site, party, name);
+  return entity_text(site, entity, name);
 }
 
-template <Party party, Change change>
-Result<> load_party(Session& session, const std::string& path) {
-  return session.load_file(path, party_loader(session, party, change));
+template <Entity entity, Change change>
+Result<> load_entity(Session& session, const std::string& path) {
+  return session.load_file(path, entity_loader(session, entity, change));
 }
 
-template <Party party, Change change>
-Result<> edit_party(Session& session, const std::string& name) {
-  const std::string text = change == Change::add ? party_text(session.site, party, "template")
-                                                 : TRY(known_party_text(session.site, party, name));
-  return session.edit(text, party_loader(session, party, change));
+template <Entity entity, Change change>
+Result<> edit_entity(Session& session, const std::string& name) {
+  const std::string text = change == Change::add ? entity_text(session.site, entity, "template")
+                                                 : TRY(known_entity_text(session.site, entity, name));
+  return session.edit(text, entity_loader(session, entity, change));
 }
 
-template <Party party>
-Result<> show_parties(Session& session, const std::string& names) {
+template <Entity entity>
+Result<> show_entities(Session& session, const std::string& names) {
   for (const std::string& name : words(names, ",")) {
-    print_text(TRY(known_party_text(session.site, party, name)));
+    print_text(TRY(known_entity_text(session.site, entity, name)));
   }
   return {};
 }
 
-template <Party party>
-Result<> list_parties(Session& session, const std::string& /*value*/) {
-  const std::set<std::string> names = names_of(session.site, party);
+template <Entity entity>
+Result<> list_entities(Session& session, const std::string& /*value*/) {
+  const std::set<std::string> names = names_of(session.site, entity);
   print_names(names);
-  return names.empty() ? fail("no {} list defined", name_of(party)) : Result<>{};
+  return names.empty() ? fail("no {} list defined", name_of(entity)) : Result<>{};
 }
 
-template <Party party>
-Result<> delete_parties(Session& session, const std::string& names) {
+template <Entity entity>
+Result<> delete_entities(Session& session, const std::string& names) {
   for (const std::string& name : words(names, ",")) {
-    TRY(remove_party(session.site, party, name));
-    session.announce(fmt::format("{} removed \"{}\" from {} list", session.actor(), name, name_of(party)));
+    TRY(remove_entity(session.site, entity, name));
+    session.announce(fmt::format("{} removed \"{}\" from {} list", session.actor(), name, name_of(entity)));
   }
   return {};
 }
@@ -200,7 +200,7 @@ class Qconf : public Command {
                 "It changes the site file, and keeps its comments and layout. An option in capitals reads a file, and "
                 "the same in small letters runs $EDITOR.",
             .syntax = word_syntax,
-            .options = section("Users and projects", party_options()) + section("The share tree", tree_options()) +
+            .options = section("Users and projects", entity_options()) + section("The share tree", tree_options()) +
                        section("Settings", setting_options()) + section("Other options", other_options()),
             .examples = {{"qconf --dry-run -Mstree tree.txt", "Who would get what, and by when"},
                          {"qconf -mstnode /bob=0"}}};
@@ -213,24 +213,24 @@ class Qconf : public Command {
     });
   }
 
-  Options party_options() {
-    using enum Party;
+  Options entity_options() {
+    using enum Entity;
     using enum Change;
     return {
-        verb("-Auser", "FILE", "Add a user", load_party<user, add>),
-        verb("-auser", "", "Add a user in an editor", edit_party<user, add>),
-        verb("-Muser", "FILE", "Change a user", load_party<user, modify>),
-        verb("-muser", "USER", "Change a user in an editor", edit_party<user, modify>),
-        verb("-duser", "USER,...", "Delete users", delete_parties<user>),
-        verb("-suser", "USER,...", "Show users", show_parties<user>),
-        verb("-suserl", "", "List users", list_parties<user>),
-        verb("-Aprj", "FILE", "Add a project", load_party<project, add>),
-        verb("-aprj", "", "Add a project in an editor", edit_party<project, add>),
-        verb("-Mprj", "FILE", "Change a project", load_party<project, modify>),
-        verb("-mprj", "PROJECT", "Change a project in an editor", edit_party<project, modify>),
-        verb("-dprj", "PROJECT,...", "Delete projects", delete_parties<project>),
-        verb("-sprj", "PROJECT", "Show a project", show_parties<project>),
-        verb("-sprjl", "", "List projects", list_parties<project>),
+        verb("-Auser", "FILE", "Add a user", load_entity<user, add>),
+        verb("-auser", "", "Add a user in an editor", edit_entity<user, add>),
+        verb("-Muser", "FILE", "Change a user", load_entity<user, modify>),
+        verb("-muser", "USER", "Change a user in an editor", edit_entity<user, modify>),
+        verb("-duser", "USER,...", "Delete users", delete_entities<user>),
+        verb("-suser", "USER,...", "Show users", show_entities<user>),
+        verb("-suserl", "", "List users", list_entities<user>),
+        verb("-Aprj", "FILE", "Add a project", load_entity<project, add>),
+        verb("-aprj", "", "Add a project in an editor", edit_entity<project, add>),
+        verb("-Mprj", "FILE", "Change a project", load_entity<project, modify>),
+        verb("-mprj", "PROJECT", "Change a project in an editor", edit_entity<project, modify>),
+        verb("-dprj", "PROJECT,...", "Delete projects", delete_entities<project>),
+        verb("-sprj", "PROJECT", "Show a project", show_entities<project>),
+        verb("-sprjl", "", "List projects", list_entities<project>),
     };
   }
 

@@ -19,7 +19,7 @@ class Session {
   Result<> open();
 
   Result<> load_file(const std::string& path, const Loader& load);
-  // The change is applied before the draft is deleted, so a refusal loses no typing.
+  // The change is applied before the edited file is deleted, so a refusal loses no typing.
   Result<> edit(const std::string& text, const Loader& load);
   // To be printed once the change has been made.
   void announce(std::string line) { announcements_.push_back(std::move(line)); }

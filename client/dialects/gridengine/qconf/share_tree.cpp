@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "client/dialects/gridengine/qconf/people.h"
 #include "client/dialects/gridengine/qconf/records.h"
+#include "client/dialects/gridengine/qconf/users_and_projects.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
@@ -86,7 +86,7 @@ Result<> set_field(WrittenNode& node, const RecordLine& line) {
 class TreeBuilder {
  public:
   explicit TreeBuilder(const Site& site)
-      : users_(names_of(site, Party::user)), projects_(names_of(site, Party::project)) {}
+      : users_(names_of(site, Entity::user)), projects_(names_of(site, Entity::project)) {}
 
   Result<> add(const std::string& parent, const WrittenNode& node) {
     if (node.name.contains('/') || node.name == "*") {

@@ -49,7 +49,7 @@ class Qsub : public Command {
     const std::vector<JobRef> jobs = refs_to(submitted->ids);
     client_.persist();  // or the job would be left queued
     if (request_.now &&
-        !TRY(client_.call(api::Await{.jobs = jobs, .until = api::Until::started, .timeout = patience_of_now}))
+        !TRY(client_.call(api::Await{.jobs = jobs, .until = api::Until::started, .timeout = now_option_timeout}))
              .reached) {
       TRY(client_.call(api::Control{.action = api::Action::cancel, .jobs = jobs}));
       return fail("Your qsub request could not be scheduled, try again later.");

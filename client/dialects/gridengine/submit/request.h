@@ -10,7 +10,7 @@
 namespace allot::gridengine {
 
 // A job that fits starts within milliseconds.
-inline constexpr Duration patience_of_now = std::chrono::seconds{5};
+inline constexpr Duration now_option_timeout = std::chrono::seconds{5};
 
 // What qsub's options say, and the job that they make of a script or a command.
 class Request {
@@ -55,7 +55,7 @@ class Request {
   [[nodiscard]] Labels variables() const;
 
   JobRequest job_;
-  Requests requests_;
+  HardRequests requests_;
   Remarks remarks_;
   std::optional<std::string> soft_line_;
   std::uint32_t task_step_ = 1;

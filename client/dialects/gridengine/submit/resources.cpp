@@ -128,7 +128,7 @@ Result<Duration> parse_time_limit(std::string_view text) {
   return std::ranges::count(text, ':') == 1 ? parse_duration(text) : posix_batch::parse_clock(text);
 }
 
-Options Requests::table() {
+Options HardRequests::table() {
   Options rows{
       honoured("h_rt", "TIME", "The time limit", store(hard_time_, parse_time_limit)),
       honoured("s_rt", "TIME", "SIGUSR1 after this long", store(soft_time_, parse_time_limit)),
@@ -156,7 +156,7 @@ Options Requests::table() {
   return rows;
 }
 
-Result<> Requests::add_resources(const Given& given, Remarks& remarks) {
+Result<> HardRequests::add_resources(const Given& given, Remarks& remarks) {
   const Options rows = table();
   for (const std::string& item : resource_items(given.value())) {
     const Given setting = posix_batch::as_setting(item);
@@ -171,7 +171,7 @@ Result<> Requests::add_resources(const Given& given, Remarks& remarks) {
 }
 
 // The value tells what a site's own resource is: a feature, a counted resource, a least size or an attribute.
-Result<> Requests::add_site_resource(const Given& setting) {
+Result<> HardRequests::add_site_resource(const Given& setting) {
   const std::string name = TRY(posix_batch::feature_selector(setting.name));
   const std::string value = setting.value();
   if (!setting.values.empty() && value.empty()) {
@@ -194,7 +194,7 @@ Result<> Requests::add_site_resource(const Given& setting) {
   return {};
 }
 
-Result<> Requests::set_parallel_environment(const Given& given) {
+Result<> HardRequests::set_parallel_environment(const Given& given) {
   environment_ = given.values.at(0);
   slot_range_ = given.values.at(1);
   // A job gets the least of a range, which is never later than it would get more.
@@ -209,14 +209,14 @@ Result<> Requests::set_parallel_environment(const Given& given) {
   return {};
 }
 
-Result<> Requests::add_queues(const Given& given) {
+Result<> HardRequests::add_queues(const Given& given) {
   if (std::exchange(queues_from_script_, !given.origin.empty()) && given.origin.empty()) {
     queues_.clear();
   }
   return append(queues_)(given);
 }
 
-Result<Part> Requests::part() const {
+Result<Part> HardRequests::part() const {
   Part part{.tasks = slots_.value_or(1),
             .gpus = gpus_,
             .gpus_per = Per::part,
@@ -244,7 +244,7 @@ Result<Part> Requests::part() const {
   return part;
 }
 
-Result<> Requests::apply_to(JobRequest& job, Words& warnings) const {
+Result<> HardRequests::apply_to(JobRequest& job, Words& warnings) const {
   if (typed_.size() + queues_.size() > most_requests) {
     return fail("a job may name at most {} resources and queues", most_requests);
   }

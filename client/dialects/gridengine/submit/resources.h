@@ -17,7 +17,7 @@ Result<std::int64_t> parse_memory(std::string_view text);
 Result<Duration> parse_time_limit(std::string_view text);
 
 // What the hard uses of -l, -pe and -q add up to. The last value of each resource counts.
-class Requests {
+class HardRequests {
  public:
   // A row for each resource that means the same on every site.
   Options table();

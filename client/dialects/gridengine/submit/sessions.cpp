@@ -38,7 +38,7 @@ class Foreground : public Command {
       context.variables.erase("ENVIRONMENT");  // profiles leave out their interactive half if it is BATCH
     }
     Allocation allocation = TRY(submit_allocation(&dialect(), std::move(translation)));
-    if (Result<> started = allocation.await_start(request_.now ? std::optional{patience_of_now} : std::nullopt);
+    if (Result<> started = allocation.await_start(request_.now ? std::optional{now_option_timeout} : std::nullopt);
         !started) {
       started.error().remedy = request_.now ? "to wait for room, add -now n" : started.error().remedy;
       return fail(started.error());

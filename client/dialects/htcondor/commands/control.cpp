@@ -12,7 +12,7 @@
 namespace allot::htcondor {
 namespace {
 
-struct Deed {
+struct Operation {
   api::Action action;
   std::string_view command;
   std::string_view verb;
@@ -21,11 +21,11 @@ struct Deed {
   std::string_view event_text;
 };
 
-constexpr Deed removing{api::Action::cancel, "condor_rm", "remove", "marked for removal", 9, "aborted"};
-constexpr Deed holding{api::Action::hold, "condor_hold", "hold", "held", 12, "held"};
-constexpr Deed releasing{api::Action::release, "condor_release", "release", "released", 13, "released"};
+constexpr Operation removing{api::Action::cancel, "condor_rm", "remove", "marked for removal", 9, "aborted"};
+constexpr Operation holding{api::Action::hold, "condor_hold", "hold", "held", 12, "held"};
+constexpr Operation releasing{api::Action::release, "condor_release", "release", "released", 13, "released"};
 
-template <const Deed& deed>
+template <const Operation& operation>
 class Control : public CondorCommand {
   Usage usage() override {
     return {.operands = "[CLUSTER[.PROCESS] | USER]...",
@@ -47,7 +47,7 @@ class Control : public CondorCommand {
     const api::JobPage page = TRY(list_jobs(client_, query));
     std::vector<TaskRow> rows = rows_of(page.jobs, Rows::folded);
     std::erase_if(rows, [&](const TaskRow& row) {
-      return (deed.action == api::Action::cancel ? !is_in_queue(restrictions, row) : is_final(row.state())) ||
+      return (operation.action == api::Action::cancel ? !is_in_queue(restrictions, row) : is_final(row.state())) ||
              (restrictions.empty() && !cluster.caller_is_admin && row.job().owner.name != caller_);
     });
     bool all_done = true;
@@ -79,13 +79,14 @@ class Control : public CondorCommand {
   Result<> act(const std::vector<TaskRow>& rows, std::span<const Restriction> restrictions) {
     Error nothing{.cause = "not found", .fault = Fault::not_found};
     std::vector<TaskRow> chosen;
-    api::Control control{.action = deed.action};
+    api::Control control{.action = operation.action};
     for (TaskRow row : rows) {
       row.tasks = wanted_tasks(row, restrictions);
       if (row.tasks.empty()) {
         continue;
       }
-      if (deed.action != api::Action::cancel && (row.state() == State::held) == (deed.action == api::Action::hold)) {
+      if (operation.action != api::Action::cancel &&
+          (row.state() == State::held) == (operation.action == api::Action::hold)) {
         nothing.cause = row.state() == State::held ? "already held" : "not held to be released";
         continue;
       }
@@ -99,9 +100,11 @@ class Control : public CondorCommand {
 
   Result<> carry_out(const api::Control& control, const std::vector<TaskRow>& chosen) {
     const api::Verdicts verdicts = TRY(client_.call(control));
-    const std::string reason = printable(reason_.value_or(fmt::format("via {} (by user {})", deed.command, caller_)));
-    const Event event{deed.event_number, fmt::format("Job was {}.\n\t{}{}", deed.event_text, reason,
-                                                     deed.action == api::Action::hold ? "\n\tCode 1 Subcode 0" : "")};
+    const std::string reason =
+        printable(reason_.value_or(fmt::format("via {} (by user {})", operation.command, caller_)));
+    const Event event{operation.event_number,
+                      fmt::format("Job was {}.\n\t{}{}", operation.event_text, reason,
+                                  operation.action == api::Action::hold ? "\n\tCode 1 Subcode 0" : "")};
     Result<> outcome;
     for (std::size_t at = 0; at < chosen.size(); ++at) {
       const api::Verdict& verdict = verdicts.verdicts.at(at);
@@ -123,7 +126,7 @@ class Control : public CondorCommand {
     }
     const std::string job = fmt::format("Job {}.{}", *restriction.cluster, *restriction.process);
     if (done) {
-      print_line("{} {}", job, deed.done);
+      print_line("{} {}", job, operation.done);
     } else {
       tell(job + (done.error().fault == Fault::not_found ? " " : ": ") + done.error().line());
     }
@@ -132,9 +135,9 @@ class Control : public CondorCommand {
 
   static bool announce_many(const Result<>& done, const std::string& which) {
     if (done) {
-      print_line("All jobs{} have been {}", printable(which), deed.done);
+      print_line("All jobs{} have been {}", printable(which), operation.done);
     } else {
-      tell(fmt::format("Couldn't find/{} all jobs{}{}", deed.verb, which,
+      tell(fmt::format("Couldn't find/{} all jobs{}{}", operation.verb, which,
                        done.error().fault == Fault::not_found ? "" : ": " + done.error().line()));
     }
     return done.has_value();

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <span>
 
-#include "client/dialects/htcondor/description/holes.h"
+#include "client/dialects/htcondor/description/placeholders.h"
 #include "client/dialects/htcondor/request/proc.h"
 #include "common/system/files.h"
 #include "common/system/host.h"

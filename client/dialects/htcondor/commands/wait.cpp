@@ -22,7 +22,7 @@ class Wait : public CondorCommand {
     const auto seconds = [](const std::string& text) { return parse_duration(parse_number(text) ? text + "s" : text); };
     return {.operands = "LOG [CLUSTER[.PROCESS]]",
             .syntax = condor_syntax,
-            .options = {honoured("-wait", "SECONDS", "Give up after this long", store(patience_, seconds)),
+            .options = {honoured("-wait", "SECONDS", "Give up after this long", store(timeout_, seconds)),
                         honoured("-num", "N", "Wait for only this many jobs",
                                  store(enough_, [](const auto& text) { return parse_count(text, 1); })),
                         honoured("-echo -status", "", "Print the events as they come", assign(echoes_, true)),
@@ -35,7 +35,7 @@ class Wait : public CondorCommand {
     }
     restrictions_ = TRY(Restriction::parse_all(std::span{line.operands}.subspan(1)));
     const Time start = wall_clock();
-    if (!patience_) {
+    if (!timeout_) {
       client_.persist();
     }
     while (true) {
@@ -53,7 +53,7 @@ class Wait : public CondorCommand {
       if (active.empty()) {
         return fail("{} has only {}", line.operands.front(), counted(logged_.size(), "job"));
       }
-      std::optional<Duration> left = patience_ ? std::optional{start + *patience_ - wall_clock()} : std::nullopt;
+      std::optional<Duration> left = timeout_ ? std::optional{start + *timeout_ - wall_clock()} : std::nullopt;
       if (left && *left <= Duration{}) {
         print_line("Time expired.");
         return 1;
@@ -108,7 +108,7 @@ class Wait : public CondorCommand {
   }
 
   Client client_;
-  std::optional<Duration> patience_;
+  std::optional<Duration> timeout_;
   std::optional<std::uint32_t> enough_;
   bool echoes_ = false;
   std::vector<Restriction> restrictions_;

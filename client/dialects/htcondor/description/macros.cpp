@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "client/dialects/htcondor/classad/functions.h"
-#include "client/dialects/htcondor/description/holes.h"
+#include "client/dialects/htcondor/description/placeholders.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
@@ -132,7 +132,7 @@ Result<std::string> Macros::expand(std::string_view text) {
 }
 
 Result<Value> evaluate_text(std::string_view text) {
-  const Expression expression = TRY(Expression::parse(TRY(without_holes(std::string{text}))));
+  const Expression expression = TRY(Expression::parse(TRY(without_placeholders(std::string{text}))));
   return evaluate(expression, [](std::string_view /*name*/) { return std::optional<Expression>{}; });
 }
 
@@ -214,7 +214,7 @@ Result<std::optional<std::string>> Macros::call(const std::string& function, std
 Result<std::string> Macros::deferred(std::string_view body, int depth) {
   const std::string text{trim(TRY(expand(body, depth + 1)))};
   if (text.starts_with('[') && text.ends_with(']')) {
-    const Expression expression = TRY(Expression::parse(TRY(without_holes(text.substr(1, text.size() - 2)))));
+    const Expression expression = TRY(Expression::parse(TRY(without_placeholders(text.substr(1, text.size() - 2)))));
     const Value process = TRY(evaluate_text(TRY(lookup("ProcId", depth)).value_or("")));
     bool needs_more = false;
     const Value value = evaluate(expression, [&](std::string_view name) {
@@ -225,7 +225,7 @@ Result<std::string> Macros::deferred(std::string_view body, int depth) {
       return value.text();
     }
   }
-  return fail({.cause = fmt::format("$$({}) is not supported", printable(holes_as_macros(text))),
+  return fail({.cause = fmt::format("$$({}) is not supported", printable(placeholders_as_macros(text))),
                .remedy = "$$() can only compute with ProcId; a job finds the rest in the file $_CONDOR_MACHINE_AD"});
 }
 
@@ -238,10 +238,10 @@ Result<std::string> Macros::compute(const std::string& function, const std::stri
   }
   if (function.starts_with("RANDOM")) {
     // Each proc draws its own, so they cannot share a request.
-    TRY(without_holes(TRY(lookup("Process", depth)).value_or("")));
+    TRY(without_placeholders(TRY(lookup("Process", depth)).value_or("")));
     return function == "RANDOM_CHOICE" ? arguments[random_number() % arguments.size()] : random_integer(arguments);
   }
-  const std::string subject = TRY(without_holes(TRY(lookup(arguments[0], depth)).value_or(arguments[0])));
+  const std::string subject = TRY(without_placeholders(TRY(lookup(arguments[0], depth)).value_or(arguments[0])));
   if (function == "SUBSTR") {
     std::vector<Value> values{subject};
     for (std::size_t at = 1; at < arguments.size(); ++at) {

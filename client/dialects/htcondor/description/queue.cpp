@@ -11,8 +11,8 @@
 #include <set>
 #include <span>
 
-#include "client/dialects/htcondor/description/holes.h"
 #include "client/dialects/htcondor/description/macros.h"
+#include "client/dialects/htcondor/description/placeholders.h"
 #include "common/model/limits.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
@@ -183,11 +183,11 @@ bool opens_item_list(std::string_view line) {
 
 Result<std::string> read_source(std::string_view source) {
   const std::string name =
-      TRY(without_holes(std::string{trim(source.substr(0, source.size() - (source.ends_with('|') ? 1 : 0)))}));
+      TRY(without_placeholders(std::string{trim(source.substr(0, source.size() - (source.ends_with('|') ? 1 : 0)))}));
   std::string text = TRY(source.ends_with('|') ? output_of(name)
                          : name == "-"         ? read_all(STDIN_FILENO, "standard input", limits::script_bytes)
                                                : read_file(name, limits::script_bytes));
-  if (has_holes(text) || text.contains('\0')) {
+  if (has_placeholders(text) || text.contains('\0')) {
     return fail("{} is not text", in_quotes(name));
   }
   return text;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "client/dialects/htcondor/description/holes.h"
+#include "client/dialects/htcondor/description/placeholders.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/scanner.h"
@@ -125,7 +125,7 @@ class DescriptionReader {
   };
 
   Result<> read(const std::string& name, std::string_view text, int depth) {
-    if (has_holes(text) || text.contains('\0')) {
+    if (has_placeholders(text) || text.contains('\0')) {
       return fail("{} has control characters in it", name);
     }
     std::vector<Branch> branches;
@@ -150,7 +150,7 @@ class DescriptionReader {
   Result<> define_all(const Words& lines) {
     for (const std::string& line : lines) {
       const std::optional<Statement> statement = StatementScanner{line}.next();
-      if (!statement || statement->kind != Statement::Kind::assignment || has_holes(line)) {
+      if (!statement || statement->kind != Statement::Kind::assignment || has_placeholders(line)) {
         return fail("{} is not of the form key = value", in_quotes(line));
       }
       TRY(macros_.define(statement->name, statement->text, "the command line"));
@@ -236,7 +236,8 @@ class DescriptionReader {
     const std::size_t line_end = std::min(text.find('\n'), text.size());
     const Result<std::string> first_line = macros_.expand(text.substr(0, line_end));
     const Result<QueueStatement> statement =
-        first_line ? parse_queue(holes_as_macros(*first_line) + text.substr(line_end)) : fail(first_line.error());
+        first_line ? parse_queue(placeholders_as_macros(*first_line) + text.substr(line_end))
+                   : fail(first_line.error());
     if (!statement) {
       return fail(statement.error().within(
           fmt::format("{}: queue {}", origin, printable(text.substr(0, std::min<std::size_t>(line_end, 80))))));

@@ -1,6 +1,6 @@
 #include "client/dialects/htcondor/request/arguments.h"
 
-#include "client/dialects/htcondor/description/holes.h"
+#include "client/dialects/htcondor/description/placeholders.h"
 #include "common/model/try.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
@@ -9,7 +9,7 @@ namespace allot::htcondor {
 namespace {
 
 std::unexpected<Error> misquoted(std::string_view text, std::string_view what) {
-  return fail({.cause = fmt::format("{} has {}", in_quotes(holes_as_macros(text)), what),
+  return fail({.cause = fmt::format("{} has {}", in_quotes(placeholders_as_macros(text)), what),
                .remedy = R"(put double quotes around it all, and single ones around a word with blanks: "a 'b c'")"});
 }
 
@@ -60,7 +60,7 @@ Result<Labels> parse_environment(std::string_view text) {
     if (equals == std::string::npos || name.empty()) {
       return fail("{} is not of the form NAME=value", in_quotes(assignment));
     }
-    variables[TRY(without_holes(std::string{name}))] = assignment.substr(equals + 1);
+    variables[TRY(without_placeholders(std::string{name}))] = assignment.substr(equals + 1);
   }
   return variables;
 }

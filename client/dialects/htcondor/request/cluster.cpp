@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "client/dialects/htcondor/description/holes.h"
+#include "client/dialects/htcondor/description/placeholders.h"
 #include "client/dialects/htcondor/request/proc.h"
 #include "client/library/context.h"
 #include "common/model/limits.h"
@@ -74,8 +74,9 @@ std::string job_ad_pattern(const std::vector<JobRequest>& jobs) {
   const auto add_if_shared = [&](std::string_view name, const auto& value_of) {
     const std::string value = value_of(jobs.front());
     if (!value.empty() && std::ranges::all_of(jobs, [&](const JobRequest& job) { return value_of(job) == value; })) {
-      const std::string text = replaced(replaced(value, "$(Cluster)", cluster_hole), "$(Process)", process_hole);
-      pattern += holes_as_pattern(fmt::format("{} = {}\n", name, text));
+      const std::string text =
+          replaced(replaced(value, "$(Cluster)", cluster_placeholder), "$(Process)", process_placeholder);
+      pattern += placeholders_as_pattern(fmt::format("{} = {}\n", name, text));
     }
   };
   add_if_shared("RequestCpus",
@@ -124,9 +125,9 @@ class ClusterBuilder {
  private:
   void predefine(const Script& script) {
     const Time now = wall_clock();
-    const Labels values{{"Cluster", std::string{cluster_hole}},
-                        {"ClusterId", std::string{cluster_hole}},
-                        {"Node", std::string{node_hole}},
+    const Labels values{{"Cluster", std::string{cluster_placeholder}},
+                        {"ClusterId", std::string{cluster_placeholder}},
+                        {"Node", std::string{node_placeholder}},
                         {"JobId", "$(Cluster).$(Process)"},
                         {"DOLLAR", "$"},
                         {"SUBMIT_FILE", script.name},
@@ -140,7 +141,7 @@ class ClusterBuilder {
     for (const auto& [name, value] : values) {
       macros_.predefine(name, value);
     }
-    number_proc(std::string{process_hole}, "0");
+    number_proc(std::string{process_placeholder}, "0");
   }
 
   void number_proc(const std::string& process, std::string step) {
@@ -156,7 +157,7 @@ class ClusterBuilder {
     for (const std::string& variable : statement.variables) {
       macros_.predefine(variable, "");
     }
-    procs_.survey();
+    procs_.find_defined_commands();
     for (const QueueStatement::Item& item : statement.items) {
       for (std::size_t at = 0; at < item.values.size(); ++at) {
         macros_.predefine(statement.variables[at], item.values[at]);
@@ -166,14 +167,14 @@ class ClusterBuilder {
       TRY(queue_procs(statement.count));
     }
     std::ranges::for_each(statement.variables, [&](const std::string& variable) { macros_.forget(variable); });
-    number_proc(std::string{process_hole}, "0");
+    number_proc(std::string{process_placeholder}, "0");
     return {};
   }
 
   // As one array, unless that fails because something needs each proc's number now. Any other fault fails both ways.
   Result<> queue_procs(std::uint32_t count) {
     if (count > 1) {
-      number_proc(std::string{process_hole}, count_ == 0 ? "$(Process)" : "$INT(Process)");
+      number_proc(std::string{process_placeholder}, count_ == 0 ? "$(Process)" : "$INT(Process)");
       if (Result<JobRequest> job = procs_.build()) {
         return add(std::move(*job), count);
       }

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "client/dialects/htcondor/description/holes.h"
+#include "client/dialects/htcondor/description/placeholders.h"
 #include "client/dialects/htcondor/request/arguments.h"
 #include "client/dialects/htcondor/request/proc.h"
 #include "common/model/try.h"
@@ -19,7 +19,8 @@ std::string unquoted(const std::string& text) {
 
 Result<std::string> parse_name(const std::string& text) {
   // Listings can fill the cluster's id in, but names must tell procs apart everywhere.
-  return without_holes(replaced(unquoted(text), cluster_hole, holes_as_macros(cluster_hole)));
+  return without_placeholders(
+      replaced(unquoted(text), cluster_placeholder, placeholders_as_macros(cluster_placeholder)));
 }
 
 Result<Words> parse_file_list(const std::string& text) {
@@ -59,7 +60,7 @@ Result<std::size_t> parse_choice(std::string_view text, std::string_view choices
 
 // "license:2, scanner"
 Result<> add_concurrency_limits(const std::string& text, Counts& counted) {
-  for (const std::string& item : words(TRY(without_holes(text)), ", ")) {
+  for (const std::string& item : words(TRY(without_placeholders(text)), ", ")) {
     const std::size_t colon = item.find(':');
     counted[lower(item.substr(0, colon))] =
         colon == std::string::npos ? 1 : TRY(parse_count(item.substr(colon + 1), 1));
@@ -80,14 +81,14 @@ Handler with(Parse parse, Use use) {
 
 Options ProcBuilder::resource_commands() {
   using Amount = std::optional<std::int64_t>;
-  Part& part = draft_.part;
+  Part& part = proc_.part;
   const auto amount = [this](const std::string& text) { return amount_of(text); };
   const auto requiring = [this](std::string_view start) -> Handler {
     return [this, start](const Given& given) { return require(std::string{start} + given.value()); };
   };
   const Handler request_gpus = [this](const Given& given) -> Result<> {
     const bool none = equal_ignoring_case(given.value(), "undefined");
-    draft_.part.gpus = none ? Gpus{} : TRY(parse_gpus(TRY(value_of(given.value())).text()));
+    proc_.part.gpus = none ? Gpus{} : TRY(parse_gpus(TRY(value_of(given.value())).text()));
     return {};
   };
   const Handler require_gpu_memory = [this](const Given& given) -> Result<> {
@@ -97,7 +98,7 @@ Options ProcBuilder::resource_commands() {
   return {
       honoured("universe", "NAME", "vanilla or parallel", [this](const Given& given) { return set_universe(given); }),
       honoured("machine_count", "N", "The nodes of a parallel job; each request is for one",
-               store(draft_.machines,
+               store(proc_.machines,
                      [this](const std::string& text) -> Result<std::uint32_t> {
                        return parse_count(TRY(value_of(text)).text(), 1);
                      })),
@@ -118,7 +119,7 @@ Options ProcBuilder::resource_commands() {
                requiring("Capability >= ")),
       honoured("gpus_maximum_capability", "N", "The greatest", requiring("Capability <= ")),
       honoured("concurrency_limits", "NAME[:N],...", "Resources that the site counts; so is any other request_NAME",
-               [this](const Given& given) { return add_concurrency_limits(given.value(), draft_.job.demand.counted); }),
+               [this](const Given& given) { return add_concurrency_limits(given.value(), proc_.job.demand.counted); }),
       honoured("allowed_execute_duration", "SECONDS", "The time limit; of several, the least counts", time_limit),
       honoured("allowed_job_duration", "SECONDS", "Likewise", time_limit),
       honoured("my.maxruntime", "SECONDS", "Likewise", time_limit),
@@ -135,7 +136,7 @@ Options ProcBuilder::resource_commands() {
 }
 
 Options ProcBuilder::job_commands() {
-  JobRequest& job = draft_.job;
+  JobRequest& job = proc_.job;
   const auto count = [this](const std::string& text) -> Result<std::uint32_t> {
     return parse_count(TRY(value_of(text)).text());
   };
@@ -145,7 +146,7 @@ Options ProcBuilder::job_commands() {
   const auto moment = [this](const std::string& text) -> Result<Time> {
     return Time{std::chrono::seconds{TRY(amount_of(text)).value_or(0)}};
   };
-  const auto fixed = [](const std::string& text) { return without_holes(unquoted(text)); };
+  const auto fixed = [](const std::string& text) { return without_placeholders(unquoted(text)); };
   return {
       honoured("batch_name jobbatchname my.jobbatchname", "NAME", "The name", store(job.name, parse_name)),
       labelled("description", "TEXT", "A description", "comment"),
@@ -166,7 +167,7 @@ Options ProcBuilder::job_commands() {
       honoured(
           "max_materialize", "N", "Run at most this many at once",
           with(count,
-               [this](std::uint32_t most) { draft_.running_limit = most > 0 ? std::optional{most} : std::nullopt; })),
+               [this](std::uint32_t most) { proc_.running_limit = most > 0 ? std::optional{most} : std::nullopt; })),
       labelled("max_idle materialize_max_idle", "N", "Not needed, since waiting jobs cost nothing", "max_idle"),
       honoured("notification", "WHEN", "Send mail: never, error, complete or always",
                with([](const std::string& text) { return parse_choice(text, "never error complete always"); },
@@ -189,8 +190,8 @@ Options ProcBuilder::job_commands() {
 }
 
 Options ProcBuilder::process_commands() {
-  Invocation& run = draft_.run;
-  Labels& variables = draft_.job.launch.variables;
+  Invocation& run = proc_.run;
+  Labels& variables = proc_.job.launch.variables;
   const Handler set_program = [this, &run](const Given& given) -> Result<> {
     if (given.name == "executable") {
       return store(run.executable)(given);
@@ -200,12 +201,12 @@ Options ProcBuilder::process_commands() {
     }
     run.executable = "/bin/sh";
     run.arguments = {"-c", given.value()};
-    draft_.transfers_executable = false;
+    proc_.transfers_executable = false;
     return {};
   };
   const Handler set_getenv = [this](const Given& given) -> Result<> {
     const Result<bool> all = parse_boolean(without_comment(given.value()));
-    draft_.getenv = all ? (*all ? "*" : "") : unquoted(given.value());
+    proc_.getenv = all ? (*all ? "*" : "") : unquoted(given.value());
     return {};
   };
   return {
@@ -217,16 +218,16 @@ Options ProcBuilder::process_commands() {
                with(parse_environment,
                     [&variables](const Labels& given) {
                       for (const auto& [name, value] : given) {
-                        variables[name] = holes_as_pattern(value);
+                        variables[name] = placeholders_as_pattern(value);
                       }
                     })),
       honoured("getenv", "LIST", "Pass on all of this shell's variables, or those that match", set_getenv),
       honoured("initialdir initial_dir iwd", "DIRECTORY", "Where it runs, and what its files are relative to",
-               store(draft_.directory, without_holes)),
+               store(proc_.directory, without_placeholders)),
       honoured("input stdin", "FILE", "Its input (default: none)", store(run.input)),
       honoured("output stdout", "FILE", "Its output (default: discarded)", store(run.output)),
       honoured("error stderr", "FILE", "Its errors (default: discarded)", store(run.error)),
-      honoured("log userlog", "FILE", "The job event log", store(draft_.log)),
+      honoured("log userlog", "FILE", "The job event log", store(proc_.log)),
       labelled("stream_input", "BOOLEAN", "Streams are always read and written in place", "stream_input"),
       labelled("stream_output", "BOOLEAN", "Likewise", "stream_output"),
       labelled("stream_error", "BOOLEAN", "Likewise", "stream_error"),
@@ -240,7 +241,7 @@ Options ProcBuilder::process_commands() {
 }
 
 Options ProcBuilder::transfer_commands() {
-  Invocation& run = draft_.run;
+  Invocation& run = proc_.run;
   const auto truth = [this](const std::string& text) { return truth_of(text); };
   return {
       honoured(
@@ -252,7 +253,7 @@ Options ProcBuilder::transfer_commands() {
                "With YES it runs in a scratch directory; with IF_NEEDED or NO, in place",
                with([](const std::string& text) { return parse_choice(text, "yes true no false if_needed"); },
                     [&run](std::size_t choice) { run.in_scratch = choice <= 1; })),
-      honoured("transfer_executable", "BOOLEAN", "Copy the program there", store(draft_.transfers_executable, truth)),
+      honoured("transfer_executable", "BOOLEAN", "Copy the program there", store(proc_.transfers_executable, truth)),
       honoured("transfer_input_files", "FILE,...", "Copy these there", store(run.inputs, parse_file_list)),
       honoured("transfer_output_files", "FILE,...", "Copy these back (default: new files)",
                store(run.outputs, parse_file_list)),
@@ -282,7 +283,7 @@ Options ProcBuilder::policy_commands() {
     if (!parse_boolean(without_comment(given.value())).value_or(false)) {
       return apply_policy(given, false, false);
     }
-    draft_.remarks.labels[left_in_queue_label] = "true";
+    proc_.remarks.labels[left_in_queue_label] = "true";
     return {};
   };
   return {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "client/dialects/htcondor/description/holes.h"
+#include "client/dialects/htcondor/description/placeholders.h"
 #include "client/dialects/htcondor/request/event_log.h"
 #include "client/dialects/htcondor/request/requirements.h"
 #include "common/model/limits.h"
@@ -29,7 +29,7 @@ Result<Expression> parse_leniently(std::string_view text) {
 }
 
 Result<> check_exists(const std::string& path, std::string_view what) {
-  return has_holes(path) || path_exists(path) ? Result<>{} : fail("{} {} does not exist", what, in_quotes(path));
+  return has_placeholders(path) || path_exists(path) ? Result<>{} : fail("{} {} does not exist", what, in_quotes(path));
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ ProcBuilder::ProcBuilder(Macros& macros, bool checks_files)
       checks_files_(checks_files),
       commands_(resource_commands() + job_commands() + process_commands() + transfer_commands() + policy_commands()) {}
 
-void ProcBuilder::survey() {
+void ProcBuilder::find_defined_commands() {
   defined_commands_.clear();
   open_ended_.clear();
   overridden_.clear();
@@ -67,7 +67,7 @@ void ProcBuilder::survey() {
 }
 
 Result<JobRequest> ProcBuilder::build() {
-  draft_ = {};
+  proc_ = {};
   for (const std::string& name : defined_commands_) {
     Given given{.name = name, .origin = macros_.definitions().at(name).origin};
     const auto value = macros_.value_of(name);
@@ -79,7 +79,7 @@ Result<JobRequest> ProcBuilder::build() {
     const bool turned_off =
         find_option(commands_, name)->disposition >= Disposition::warned && equal_ignoring_case(given.value(), "false");
     if (!given.value().empty() && !turned_off) {
-      TRY(apply_options(commands_, {&given, 1}, draft_.remarks));
+      TRY(apply_options(commands_, {&given, 1}, proc_.remarks));
     }
   }
   for (const std::string& name : open_ended_) {
@@ -95,22 +95,22 @@ Result<JobRequest> ProcBuilder::build() {
   }
   TRY(locate_files());
 
-  JobRequest& job = draft_.job;
-  Part& part = draft_.part;
-  if (draft_.run.on_every_node && !draft_.machines) {
+  JobRequest& job = proc_.job;
+  Part& part = proc_.part;
+  if (proc_.run.on_every_node && !proc_.machines) {
     return fail("the parallel universe needs machine_count");
   }
-  if (!draft_.run.on_every_node && draft_.machines > 1U) {
-    draft_.remarks.warnings.emplace_back("machine_count has no effect without universe = parallel");
+  if (!proc_.run.on_every_node && proc_.machines > 1U) {
+    proc_.remarks.warnings.emplace_back("machine_count has no effect without universe = parallel");
   }
-  part.tasks = draft_.run.on_every_node ? *draft_.machines : 1;
+  part.tasks = proc_.run.on_every_node ? *proc_.machines : 1;
   part.min_nodes = part.max_nodes = part.tasks;
   job.demand.parts = {std::move(part)};
-  draft_.run.apply_to(job.launch);
-  for (const auto& [name, value] : draft_.remarks.labels) {
-    job.labels[name] = holes_as_macros(value);
+  proc_.run.apply_to(job.launch);
+  for (const auto& [name, value] : proc_.remarks.labels) {
+    job.labels[name] = placeholders_as_macros(value);
   }
-  warnings_.insert(draft_.remarks.warnings.begin(), draft_.remarks.warnings.end());
+  warnings_.insert(proc_.remarks.warnings.begin(), proc_.remarks.warnings.end());
   return std::move(job);
 }
 
@@ -121,66 +121,66 @@ Result<> ProcBuilder::apply_open_ended(const Macros::Definition& definition) {
   }
   if (lower(definition.name).starts_with(request_prefix)) {
     if (const std::int64_t amount = TRY(amount_of(text)).value_or(0); amount > 0) {
-      draft_.job.demand.counted[definition.name.substr(request_prefix.size())] = amount;
+      proc_.job.demand.counted[definition.name.substr(request_prefix.size())] = amount;
     }
     return {};
   }
-  const std::string written = holes_as_macros(text);
+  const std::string written = placeholders_as_macros(text);
   const bool plain = Expression::parse(fill_macros(written, JobId{}, 0)).has_value();
   // One that allot acts on has been understood already, if only leniently.
   if (!plain && find_option(commands_, lower(definition.name)) != nullptr) {
     return {};
   }
-  draft_.remarks.labels[attribute_mark + definition.name.substr(attribute_prefix.size())] =
+  proc_.remarks.labels[attribute_mark + definition.name.substr(attribute_prefix.size())] =
       plain ? written : TRY(parse_leniently(text)).text();
   return {};
 }
 
 Result<> ProcBuilder::locate_files() {
-  Invocation& run = draft_.run;
-  Launch& launch = draft_.job.launch;
+  Invocation& run = proc_.run;
+  Launch& launch = proc_.job.launch;
   if (run.executable.empty()) {
     return fail("no executable is given");
   }
   if (submit_directory_.empty()) {
     submit_directory_ = TRY(current_directory());
   }
-  launch.directory = draft_.directory.empty() ? submit_directory_ : path_from(submit_directory_, draft_.directory);
+  launch.directory = proc_.directory.empty() ? submit_directory_ : path_from(submit_directory_, proc_.directory);
   run.executable = path_from(submit_directory_, run.executable);
   if (checks_files_) {
     TRY(check_exists(launch.directory + "/", "initialdir"));
-    TRY(draft_.transfers_executable ? check_exists(run.executable, "the executable") : Result<>{});
+    TRY(proc_.transfers_executable ? check_exists(run.executable, "the executable") : Result<>{});
   }
   if (run.on_every_node && std::exchange(run.in_scratch, false)) {
-    draft_.remarks.warnings.emplace_back("should_transfer_files has no effect: a parallel job runs in its initialdir");
+    proc_.remarks.warnings.emplace_back("should_transfer_files has no effect: a parallel job runs in its initialdir");
   } else if (!run.in_scratch && run.moves_files(launch.directory)) {
-    draft_.remarks.warnings.emplace_back(
+    proc_.remarks.warnings.emplace_back(
         "files are not copied or renamed without should_transfer_files = YES: the job runs in its initialdir");
   }
   // HTCondor makes its copy executable, so people do not bother to.
-  const bool unrunnable = !has_holes(run.executable) && ::access(run.executable.c_str(), X_OK) != 0;
-  run.copies_executable = draft_.transfers_executable && (run.in_scratch || unrunnable);
+  const bool unrunnable = !has_placeholders(run.executable) && ::access(run.executable.c_str(), X_OK) != 0;
+  run.copies_executable = proc_.transfers_executable && (run.in_scratch || unrunnable);
   launch.variables["_CONDOR_JOB_IWD"] = run.in_scratch ? "{tmp_dir}" : pattern_literal(launch.directory);
-  if (!draft_.log.empty()) {
-    const std::string path = path_from(launch.directory, draft_.log);
+  if (!proc_.log.empty()) {
+    const std::string path = path_from(launch.directory, proc_.log);
     TRY(checks_files_ ? check_exists(parent_of(path), "the log's directory") : Result<>{});
-    launch.notes = event_notes(holes_as_pattern(path));
-    draft_.remarks.labels["+UserLog"] = Value{path}.literal();
+    launch.notes = event_notes(placeholders_as_pattern(path));
+    proc_.remarks.labels["+UserLog"] = Value{path}.literal();
   }
   return {};
 }
 
-// The job as far as it has been built. What needs a hole is Invalid.
+// The job as far as it has been built. What needs a placeholder is Invalid.
 Ad ProcBuilder::ad() {
   return [this](std::string_view name) -> std::optional<Expression> {
     const std::string key = lower(name);
     const bool is_id = key == "procid" || key == "clusterid";
     if (const auto text = macros_.value_of(is_id ? key : "my." + key); !text || *text) {
       const Expression invalid{.value = Invalid{}};
-      return text && !has_holes(**text) ? parse_leniently(**text).value_or(invalid) : invalid;
+      return text && !has_placeholders(**text) ? parse_leniently(**text).value_or(invalid) : invalid;
     }
     constexpr std::int64_t kilobytes = 1024;
-    const Part& part = draft_.part;
+    const Part& part = proc_.part;
     const std::map<std::string_view, std::int64_t> known{{"requestcpus", part.cpus_per_task.value},
                                                          {"requestmemory", part.memory.value_or(Megabytes{}).value},
                                                          {"requestdisk", part.scratch.value * kilobytes},
@@ -191,7 +191,7 @@ Ad ProcBuilder::ad() {
 }
 
 Result<Value> ProcBuilder::value_of(std::string_view text) {
-  return evaluate(TRY(parse_leniently(TRY(without_holes(std::string{text})))), ad());
+  return evaluate(TRY(parse_leniently(TRY(without_placeholders(std::string{text})))), ad());
 }
 
 Result<std::optional<std::int64_t>> ProcBuilder::amount_of(std::string_view text, std::int64_t least) {
@@ -228,8 +228,8 @@ Result<std::optional<Megabytes>> ProcBuilder::size_of(std::string_view text, boo
 }
 
 Result<> ProcBuilder::require(const std::string& expression) {
-  const std::string selector = TRY(selector_of(TRY(parse_leniently(TRY(without_holes(expression)))), ad()));
-  draft_.part.selector = both_selectors(draft_.part.selector, selector);
+  const std::string selector = TRY(selector_of(TRY(parse_leniently(TRY(without_placeholders(expression)))), ad()));
+  proc_.part.selector = both_selectors(proc_.part.selector, selector);
   return {};
 }
 
@@ -237,7 +237,7 @@ Result<> ProcBuilder::limit_time(const Given& given) {
   const Result<Duration> plain = parse_duration(without_comment(given.value()));
   const bool has_unit = plain && !Expression::parse(without_comment(given.value()));
   const Duration limit = has_unit ? *plain : std::chrono::seconds{TRY(amount_of(given.value())).value_or(0)};
-  if (std::optional<Duration>& least = draft_.job.demand.time_limit; limit > Duration{}) {
+  if (std::optional<Duration>& least = proc_.job.demand.time_limit; limit > Duration{}) {
     least = std::min(least.value_or(limit), limit);
   }
   return {};
@@ -246,23 +246,23 @@ Result<> ProcBuilder::limit_time(const Given& given) {
 Result<> ProcBuilder::set_universe(const Given& given) {
   const std::string universe = lower(without_comment(given.value()));
   if (universe == "local" || universe == "scheduler") {
-    draft_.remarks.warnings.push_back(
+    proc_.remarks.warnings.push_back(
         fmt::format("{} = {} runs on a node, like any other job", given.place(), universe));
   } else if (universe != "vanilla" && universe != "parallel") {
     return fail(
         {.cause = fmt::format("{} is not supported", in_quotes(given.value())), .remedy = "use vanilla or parallel"});
   }
-  draft_.run.on_every_node = universe == "parallel";
+  proc_.run.on_every_node = universe == "parallel";
   return {};
 }
 
 Result<> ProcBuilder::apply_policy(const Given& given, bool usual, bool may_limit_time) {
-  const Expression policy = TRY(parse_leniently(TRY(without_holes(given.value()))));
+  const Expression policy = TRY(parse_leniently(TRY(without_placeholders(given.value()))));
   if (const std::optional<Duration> limit = may_limit_time ? time_limit_in(policy, ad()) : std::nullopt) {
     return limit_time({.values = {format_duration(*limit)}});
   }
   if (policy.kind != Expression::Kind::literal || policy.value.truth() != usual) {
-    draft_.remarks.warnings.push_back(given.place() + " has no effect: use max_retries, or a limit on the run time");
+    proc_.remarks.warnings.push_back(given.place() + " has no effect: use max_retries, or a limit on the run time");
   }
   return {};
 }

@@ -28,17 +28,17 @@ class ProcBuilder {
   [[nodiscard]] const Options& commands() const { return commands_; }
 
   // Notes which commands are defined. Call it whenever that may have changed.
-  void survey();
+  void find_defined_commands();
   Result<JobRequest> build();
 
   // Of the latest build.
-  [[nodiscard]] const std::string& inherited_variables() const { return draft_.getenv; }
-  [[nodiscard]] std::optional<std::uint32_t> running_limit() const { return draft_.running_limit; }
+  [[nodiscard]] const std::string& inherited_variables() const { return proc_.getenv; }
+  [[nodiscard]] std::optional<std::uint32_t> running_limit() const { return proc_.running_limit; }
   // Of all builds.
   [[nodiscard]] const std::set<std::string>& warnings() const { return warnings_; }
 
  private:
-  struct Draft {
+  struct Proc {
     JobRequest job;
     Part part;
     Invocation run;
@@ -73,7 +73,7 @@ class ProcBuilder {
   Macros& macros_;
   bool checks_files_;
   std::string submit_directory_;
-  Draft draft_;
+  Proc proc_;
   Options commands_;
   Words defined_commands_;
   Labels overridden_;  // each with the name that wins

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "client/dialects/htcondor/description/holes.h"
+#include "client/dialects/htcondor/description/placeholders.h"
 #include "common/system/files.h"
 #include "common/system/process.h"
 #include "common/text/strings.h"
@@ -45,9 +45,9 @@ eval "$condor_commands"
 
 namespace {
 
-// Always in quotes, so that a hole can be replaced by a variable.
+// Always in quotes, so that a placeholder can be replaced by a variable.
 std::string shell_word(std::string_view text) {
-  return "'" + replaced(replaced(text, "'", R"('\'')"), node_hole, R"('"$_CONDOR_PROCNO"')") + "'";
+  return "'" + replaced(replaced(text, "'", R"('\'')"), node_placeholder, R"('"$_CONDOR_PROCNO"')") + "'";
 }
 
 std::string place_of(const std::string& path, bool keeps_paths) {
@@ -77,9 +77,9 @@ std::string return_commands(const Invocation& run) {
 // The streams that have $(Node) in their names.
 std::string redirections(const Invocation& run) {
   const auto redirect = [](std::string_view sign, const std::string& path) {
-    return path.contains(node_hole) ? fmt::format(" {}{}", sign, shell_word(path)) : "";
+    return path.contains(node_placeholder) ? fmt::format(" {}{}", sign, shell_word(path)) : "";
   };
-  const bool joined = run.error == run.output && run.error.contains(node_hole);
+  const bool joined = run.error == run.output && run.error.contains(node_placeholder);
   return redirect("<", run.input) + redirect(">", run.output) + (joined ? " 2>&1" : redirect("2>", run.error));
 }
 
@@ -123,18 +123,18 @@ bool Invocation::moves_files(const std::string& directory) const {
 
 void Invocation::apply_to(Launch& launch) const {
   const auto stream = [&](const std::string& path) {
-    return on_every_node && path.contains(node_hole) ? "/dev/null" : holes_as_pattern(path);
+    return on_every_node && path.contains(node_placeholder) ? "/dev/null" : placeholders_as_pattern(path);
   };
   launch.input = stream(input);
   launch.output = stream(output);
   launch.error = error == output ? "" : stream(error);
-  launch.arguments = {holes_as_macros(executable)};
-  std::ranges::transform(arguments, std::back_inserter(launch.arguments), holes_as_macros);
-  const bool direct = !on_every_node && !in_scratch && !copies_executable && !has_holes(executable) &&
-                      std::ranges::none_of(arguments, has_holes);
+  launch.arguments = {placeholders_as_macros(executable)};
+  std::ranges::transform(arguments, std::back_inserter(launch.arguments), placeholders_as_macros);
+  const bool direct = !on_every_node && !in_scratch && !copies_executable && !has_placeholders(executable) &&
+                      std::ranges::none_of(arguments, has_placeholders);
   launch.program = direct ? Program::command : Program::script;
   if (!direct) {
-    launch.variables["_CONDOR_COMMANDS"] = holes_as_pattern(commands_of(*this));
+    launch.variables["_CONDOR_COMMANDS"] = placeholders_as_pattern(commands_of(*this));
   }
 }
 

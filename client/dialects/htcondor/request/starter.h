@@ -9,7 +9,7 @@
 
 namespace allot::htcondor {
 
-// How a proc is to be run. All the text may have holes.
+// How a proc is to be run. All the text may have placeholders.
 struct Invocation {
   std::string executable;  // absolute
   Words arguments;

@@ -35,12 +35,12 @@ class Bsub : public Command {
 
   Result<int> run(const CommandLine& line) override {
     Translation translation = TRY(translate(line));
-    if (request_.attendance() >= Attendance::interactive) {
-      return attend(std::move(translation));
+    if (request_.run_mode() >= RunMode::interactive) {
+      return run_in_foreground(std::move(translation));
     }
     const api::Submitted submitted = TRY(submit_translation(client_, TRY(find_dialect("lsf")), std::move(translation)));
     announce(submitted.ids.front(), submitted.queue);
-    if (request_.attendance() == Attendance::none) {
+    if (request_.run_mode() == RunMode::batch) {
       return 0;
     }
     tell("<<Waiting for dispatch ...>>");
@@ -78,11 +78,11 @@ class Bsub : public Command {
     flush_output();
   }
 
-  Result<int> attend(Translation translation) {
+  Result<int> run_in_foreground(Translation translation) {
     const JobRequest& job = translation.submission.jobs.front();
     Step step{.request = {.tasks = 1, .nodes = 1},
               .arguments = job.launch.arguments,
-              .terminal = request_.attendance() == Attendance::terminal,
+              .terminal = request_.run_mode() == RunMode::terminal,
               .offer_mpi = false,
               .quiet = true};
     if (job.array) {

@@ -121,7 +121,7 @@ class Bhosts : public LsfCommand {
   }
 
   Listing listing_;
-  Size size_;
+  SizeOptions size_;
   bool detailed_ = false;
   bool long_ = false;
 };

@@ -159,9 +159,9 @@ Options Request::process_options() {
                store(output_directory_)),
       honoured("-cwd", "DIRECTORY", "Run there", store(directory_)),
       honoured("-env", "LIST", "all, none, NAME, NAME=value and ~NAME, with commas", store(environment_)),
-      honoured("-L", "SHELL", "Take the environment from this login shell instead", store(around_.login_shell)),
-      honoured("-E", "COMMAND", "Run this first; if it fails, so does the job", store(around_.before)),
-      honoured("-Ep", "COMMAND", "Run this once the job has exited", store(around_.after)),
+      honoured("-L", "SHELL", "Take the environment from this login shell instead", store(wrapper_.login_shell)),
+      honoured("-E", "COMMAND", "Run this first; if it fails, so does the job", store(wrapper_.before)),
+      honoured("-Ep", "COMMAND", "Run this once the job has exited", store(wrapper_.after)),
       honoured("-wa", "SIGNAL", "Send this before the time limit", store(warning_signal_, parse_signal)),
       honoured("-wt", "[HOURS:]MINUTES", "How long before", store(warning_time_, parse_minutes)),
       honoured("-c", "[HOURS:]MINUTES", "Limit each process's cpu time", limit_cpu_time),
@@ -176,9 +176,9 @@ Options Request::process_options() {
 
 Options Request::mode_options() {
   return {
-      honoured("-K", "", "Wait for the job, and exit with its code", assign(attendance_, Attendance::wait)),
-      honoured("-I -IS", "", "Run it in the foreground", assign(attendance_, Attendance::interactive)),
-      honoured("-Ip -Is -ISp -ISs -tty", "", "The same, on a terminal", assign(attendance_, Attendance::terminal)),
+      honoured("-K", "", "Wait for the job, and exit with its code", assign(run_mode_, RunMode::wait)),
+      honoured("-I -IS", "", "Run it in the foreground", assign(run_mode_, RunMode::interactive)),
+      honoured("-Ip -Is -ISp -ISs -tty", "", "The same, on a terminal", assign(run_mode_, RunMode::terminal)),
   };
 }
 

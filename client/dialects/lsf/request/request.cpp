@@ -178,7 +178,7 @@ Result<> Request::set_context() {
   const auto is = [](std::string_view word) {
     return [word](const std::string& item) { return equal_ignoring_case(item, word); };
   };
-  if (!around_.login_shell.empty() || std::ranges::none_of(items, is("all"))) {
+  if (!wrapper_.login_shell.empty() || std::ranges::none_of(items, is("all"))) {
     drop_environment(context);
   }
   for (const std::string& item : items) {
@@ -232,7 +232,7 @@ void Request::set_variables(const std::string& submitted_from) {
 }
 
 void Request::wrap_program() {
-  if (around_ == Surroundings{}) {
+  if (wrapper_ == Wrapper{}) {
     return;
   }
   Launch& launch = job_.launch;
@@ -240,22 +240,22 @@ void Request::wrap_program() {
     payload_.script = std::exchange(launch.arguments, {}).back();
   }
   job_.demand.modules = modules_of("", payload_.script);
-  payload_.script = script_runner(payload_.script, around_);
+  payload_.script = script_runner(payload_.script, wrapper_);
 }
 
-std::string script_runner(std::string_view script, const Surroundings& around) {
+std::string script_runner(std::string_view script, const Wrapper& wrapper) {
   std::string text =
       fmt::format("job=$TMPDIR/lsf-job\nprintf %s {} >\"$job\" && chmod u+x \"$job\" || exit\n", shell_quoted(script));
-  if (!around.before.empty()) {
-    text += fmt::format("/bin/sh -c {} || exit\n", shell_quoted(around.before));
+  if (!wrapper.before.empty()) {
+    text += fmt::format("/bin/sh -c {} || exit\n", shell_quoted(wrapper.before));
   }
   const std::string login =
-      around.login_shell.empty() ? "" : shell_quoted(around.login_shell) + R"( -l -c 'exec "$0" "$@"' )";
-  if (around.after.empty()) {
+      wrapper.login_shell.empty() ? "" : shell_quoted(wrapper.login_shell) + R"( -l -c 'exec "$0" "$@"' )";
+  if (wrapper.after.empty()) {
     return text + fmt::format("exec {}\"$job\" \"$@\"\n", login);
   }
   return text +
-         fmt::format("{}\"$job\" \"$@\"\nstatus=$?\n/bin/sh -c {}\nexit $status\n", login, shell_quoted(around.after));
+         fmt::format("{}\"$job\" \"$@\"\nstatus=$?\n/bin/sh -c {}\nexit $status\n", login, shell_quoted(wrapper.after));
 }
 
 }  // namespace allot::lsf

@@ -13,19 +13,19 @@ namespace allot::lsf {
 
 inline constexpr DirectiveRules directive_rules{.prefix = "#BSUB"};
 
-enum class Attendance { none, wait, interactive, terminal };
+enum class RunMode { batch, wait, interactive, terminal };
 
 // What -E, -Ep and -L put around a job.
-struct Surroundings {
+struct Wrapper {
   std::string before;
   std::string after;
   std::string login_shell;
 
-  bool operator==(const Surroundings&) const = default;
+  bool operator==(const Wrapper&) const = default;
 };
 
 // Shell commands that run `script` under its own #! line.
-std::string script_runner(std::string_view script, const Surroundings& around = {});
+std::string script_runner(std::string_view script, const Wrapper& wrapper = {});
 
 // The options of bsub, and the job that they make. Good for one translation.
 class Request {
@@ -41,7 +41,7 @@ class Request {
   // The operands are the command.
   Result<Translation> of_command(const CommandLine& line);
 
-  [[nodiscard]] Attendance attendance() const { return attendance_; }
+  [[nodiscard]] RunMode run_mode() const { return run_mode_; }
   [[nodiscard]] bool named_a_queue() const { return !job_.demand.queues.empty(); }
   [[nodiscard]] bool named_an_output() const { return output_.has_value(); }
 
@@ -68,8 +68,8 @@ class Request {
   JobRequest job_;
   Payload payload_;
   Remarks remarks_;
-  Size size_;
-  Attendance attendance_ = Attendance::none;
+  SizeOptions size_;
+  RunMode run_mode_ = RunMode::batch;
   std::string dependencies_;
   std::string directory_;
   std::string input_;
@@ -77,7 +77,7 @@ class Request {
   std::optional<OutputFile> error_;
   std::string output_directory_;
   std::string environment_ = "all";
-  Surroundings around_;
+  Wrapper wrapper_;
   std::map<std::uint32_t, std::uint64_t> limits_;
   std::optional<int> warning_signal_;
   std::optional<Duration> warning_time_;

@@ -213,7 +213,7 @@ void raise_memory_to(Megabytes limit, Demand& demand) {
 
 }  // namespace
 
-Result<> Size::add_requirement(const std::string& text) {
+Result<> SizeOptions::add_requirement(const std::string& text) {
   Requirement alone;
   TRY(alone.add(text));
   Part part;
@@ -225,7 +225,7 @@ Result<> Size::add_requirement(const std::string& text) {
   return requirement.add(text);
 }
 
-Result<> Size::set_gpu(const std::string& text) {
+Result<> SizeOptions::set_gpu(const std::string& text) {
   Part part;
   Counts counted;
   Words warnings;
@@ -233,7 +233,7 @@ Result<> Size::set_gpu(const std::string& text) {
   return PartBuilder{part, counted, warnings}.gpu(text);
 }
 
-Result<> Size::apply_to(Demand& demand, Words& warnings) const {
+Result<> SizeOptions::apply_to(Demand& demand, Words& warnings) const {
   const std::vector<Term> terms = requirement.terms.empty() ? std::vector<Term>(1) : requirement.terms;
   if (nodes && terms.size() > 1) {
     return fail("-nnodes cannot go with a compound -R");

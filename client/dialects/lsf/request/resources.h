@@ -31,7 +31,7 @@ struct Requirement {
 };
 
 // Every option that decides where a job fits. They depend on each other, so they are applied together.
-struct Size {
+struct SizeOptions {
   std::optional<std::uint32_t> tasks;
   std::optional<std::uint32_t> nodes;
   std::optional<Megabytes> memory_limit;

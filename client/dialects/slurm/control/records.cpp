@@ -83,7 +83,7 @@ Record job_record(const JobRow& row, bool details) {
       fmt::format("UserId={}({}) GroupId={}({}) MCS_label={}", owner.name, owner.uid, row.group(), owner.gid,
                   or_else(row.label("mcs_label"), "N/A")),
       fmt::format("Priority={} Nice={} Account={} QOS={}", row.priority(), -std::int64_t{request.priority},
-                  or_null(request.account), row.quality()),
+                  or_null(request.account), row.qos()),
       fmt::format("JobState={} Reason={} Dependency={}", row.job_state().name, join(words(row.reason_code()), "_"),
                   or_null(row.dependency())),
       fmt::format("Requeue={:d} Restarts={} BatchFlag={:d} Reboot=0 ExitCode={}", request.requeue, row.restarts(),

@@ -39,7 +39,7 @@ class Scancel : public SlurmCommand {
         honoured("-p --partition", "NAME", "In this partition", append(filter_.partitions)),
         honoured("-t --state", "STATE", "PENDING or RUNNING", adding(filter_, &JobFilter::add_states)),
         honoured("-A --account", "NAME", "Of this account", append(filter_.accounts)),
-        honoured("-q --qos", "NAME", "With this quality of service", append(filter_.qualities)),
+        honoured("-q --qos", "NAME", "With this quality of service", append(filter_.qos_names)),
         honoured("--wckey", "KEY", "With this workload key", append(filter_.keys)),
         honoured("-w --nodelist", "NODES", "On these nodes", adding(filter_, &JobFilter::add_nodes)),
         honoured("-s --signal", "SIGNAL", "Only send this to the tasks of its steps", store(signal_, parse_signal)),

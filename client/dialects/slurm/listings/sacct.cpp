@@ -26,7 +26,7 @@ constexpr std::string_view sacct_long =
     "TRESUsageInMinTask,TRESUsageInTot,TRESUsageOutMax,TRESUsageOutMaxNode,TRESUsageOutMaxTask,TRESUsageOutAve,"
     "TRESUsageOutTot";
 
-Result<Time> parse_report_time(const std::string& text) { return parse_moment(text, wall_clock(), Bare::today); }
+Result<Time> parse_report_time(const std::string& text) { return parse_moment(text, wall_clock(), BareTime::today); }
 
 Result<char> parse_unit(const std::string& text) {
   const std::string unit = upper(text);
@@ -45,7 +45,7 @@ class Sacct : public SlurmCommand {
             "By default it lists your jobs since midnight, and an admin sees everyone's. A job's usage is on its "
             "batch step; srun's steps are not listed. SACCT_FORMAT gives the default fields.",
         .options = section("Which jobs", which_options()) +
-                   section("Output", how_options() + ruling_.options() + listing_options()) + about(),
+                   section("Output", how_options() + style_.options() + listing_options()) + about(),
         .examples = {{"sacct -X -S now-7days -s FAILED,TIMEOUT"}, {"sacct -j 12 -o jobid,elapsed,totalcpu,maxrss"}}};
   }
 
@@ -63,7 +63,7 @@ class Sacct : public SlurmCommand {
         honoured("-A --accounts", "NAME,...", "Of these accounts", append(filter_.accounts)),
         honoured("--name", "NAME,...", "With these names", append(filter_.names)),
         honoured("-r --partition", "NAME,...", "In these partitions", append(filter_.partitions)),
-        honoured("-q --qos", "NAME,...", "With these qualities of service", append(filter_.qualities)),
+        honoured("-q --qos", "NAME,...", "With these qualities of service", append(filter_.qos_names)),
         honoured("-W --wckeys", "KEY,...", "With these workload keys", append(filter_.keys)),
         honoured("-N --nodelist", "NODES", "On these nodes", adding(filter_, &JobFilter::add_nodes)),
         honoured("-C --constraints", "TEXT,...", "With these constraints", append(constraints_)),
@@ -130,10 +130,10 @@ class Sacct : public SlurmCommand {
       return print_payloads();
     }
     const std::string usual = environment_variable("SACCT_FORMAT").value_or(std::string{sacct_default});
-    const Layout layout = TRY(Layout::ruled(format_.empty() ? usual : format_, headings, ruling_));
+    const Layout layout = TRY(Layout::table(format_.empty() ? usual : format_, headings, style_));
     const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
     const api::ListJobs query = TRY(query_for(cluster));
-    print_text(ruling_.header ? layout.header() : "");
+    print_text(style_.header ? layout.header() : "");
     if (names_jobs_ && jobs_.empty()) {
       return 0;
     }
@@ -230,7 +230,7 @@ class Sacct : public SlurmCommand {
     }
     for (const JobRef& job : jobs_) {
       const Payload payload = TRY(client_.call(api::ReadPayload{.job = job.id}));
-      if (ruling_.header) {
+      if (style_.header) {
         print_line("{} for {}\n{:-<80}", script_ ? "Batch Script" : "Environment used", job.text(), "");
       }
       print_line("{}", script_ ? payload.script : join(payload.context.environment, "\n"));
@@ -256,7 +256,7 @@ class Sacct : public SlurmCommand {
   bool all_users_ = false;
 
   std::string format_;
-  Ruling ruling_;
+  TableStyle style_;
   Rows rows_ = Rows::folded;
   char unit_ = 0;
   bool truncates_ = false;

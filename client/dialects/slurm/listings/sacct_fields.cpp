@@ -90,7 +90,7 @@ const Fields<AccountingRow>& sacct_fields() {
       {{"Partition", 10}, [](R r) { return of_job(r, r.partition()); }},
       {{"Planned", 10}, [](R r) { return of_job(r, full_span(r.wait_time())); }},
       {{"Priority", 10}, [](R r) { return of_job(r, to_string(r.priority())); }},
-      {{"QOS", 10}, [](R r) { return of_job(r, r.quality()); }},
+      {{"QOS", 10}, [](R r) { return of_job(r, r.qos()); }},
       {{"Reason", 22}, [](R r) { return of_job(r, r.reason_code()); }},
       {{"ReqCPUS", 8}, [](R r) { return to_string(totals_of(r.request().demand).cpus.value); }},
       {{"ReqMem", 10}, memory_requested},

@@ -29,8 +29,8 @@ const Fields<Association>& sacctmgr_fields() {
       {{"ParentName", 10, "Par Name"}, [](A a) { return a.parent; }},
       {{"Share FairShare Shares", 9}, [](A a) { return fmt::format("{}", a.share.shares); }},
       {{"User", 10}, [](A a) { return a.user; }},
-      {{"QOS QosLevel", 20}, nullptr, default_quality},
-      {{"Name", 10}, nullptr, default_quality},
+      {{"QOS QosLevel", 20}, nullptr, default_qos},
+      {{"Name", 10}, nullptr, default_qos},
 
       // Limits belong to partitions here, so an association has none.
       {{"ControlPort", 12}}, {{"Coordinators", 20, "Coord Accounts"}}, {{"DefaultQOS", 9, "Def QOS"}},
@@ -75,7 +75,7 @@ class Sacctmgr : public SlurmCommand {
             .description =
                 "The entities are user, account, association, cluster and qos. Users and accounts are the share tree "
                 "of the site file, which `allot config edit` changes.",
-            .options = own + ruling_.options() + listing_options() + about(),
+            .options = own + style_.options() + listing_options() + about(),
             .examples = {{"sacctmgr show associations tree format=account,user,share"}}};
   }
 
@@ -98,12 +98,12 @@ class Sacctmgr : public SlurmCommand {
     const std::string usual = fmt::format("{},{}", entity->format, with_associations_ ? entity->with_associations : "");
     Headings headings = headings_of(sacctmgr_fields());
     headings.front().width = tree_ ? -20 : headings.front().width;
-    const Layout layout = TRY(Layout::ruled(format_.empty() ? usual : format_, headings, ruling_));
+    const Layout layout = TRY(Layout::table(format_.empty() ? usual : format_, headings, style_));
 
     Client client;
     const api::ClusterInfo cluster = TRY(client.call(api::DescribeCluster{}));
     std::vector<Association> entries = TRY(list_associations(client, cluster));
-    print_text(ruling_.header ? layout.header() : "");
+    print_text(style_.header ? layout.header() : "");
     for (Association& entry : entries) {
       if (admits(entry)) {
         entry.indent = tree_ ? entry.indent : 0;
@@ -126,7 +126,7 @@ class Sacctmgr : public SlurmCommand {
       Words* list = abbreviates(of, "users")      ? &users_
                     : abbreviates(of, "accounts") ? &accounts_
                     : abbreviates(of, "clusters") ? &clusters_
-                    : abbreviates(of, "qos")      ? &qualities_
+                    : abbreviates(of, "qos")      ? &qos_names_
                                                   : nullptr;
       if (list == nullptr) {
         return fail(
@@ -142,7 +142,7 @@ class Sacctmgr : public SlurmCommand {
       return list.empty() || std::ranges::count(list, name) > 0;
     };
     if (!allows(users_, entry.user) || !allows(accounts_, entry.account) || !allows(clusters_, entry.cluster->name) ||
-        !allows(qualities_, default_quality)) {
+        !allows(qos_names_, default_qos)) {
       return false;
     }
     if (entity_ == "users") {
@@ -154,13 +154,13 @@ class Sacctmgr : public SlurmCommand {
     return entity_ == "associations" || entry.share.path.empty();
   }
 
-  Ruling ruling_;
+  TableStyle style_;
   std::string_view entity_;
   std::string format_;
   Words users_;
   Words accounts_;
   Words clusters_;
-  Words qualities_;
+  Words qos_names_;
   std::set<std::string> users_seen_;
   bool with_associations_ = false;
   bool tree_ = false;

@@ -49,7 +49,7 @@ struct NodeGroup {
   }
 
   // "allocated/idle/other/total"
-  [[nodiscard]] std::string census(bool of_cpus) const {
+  [[nodiscard]] std::string counts_by_state(bool of_cpus) const {
     std::int64_t allocated = 0;
     std::int64_t idle = 0;
     std::int64_t total = 0;
@@ -97,7 +97,7 @@ std::string groups_of_partition(const NodeGroup& group) {
 }
 
 std::string allocated_and_idle(const NodeGroup& group) {
-  const Words counts = split(group.census(false), '/');
+  const Words counts = split(group.counts_by_state(false), '/');
   return counts[0] + "/" + counts[1];
 }
 
@@ -117,8 +117,8 @@ const Fields<NodeGroup>& sinfo_fields() {
       {{"NodeHost", 0, "HOSTNAMES", 'n'}, host_of},
       {{"NodeAddr", 0, "NODE_ADDR", 'o'}, host_of},
       {{"NodeAI", 0, "NODES(A/I)", 'A'}, allocated_and_idle},
-      {{"NodeAIOT", 0, "NODES(A/I/O/T)", 'F'}, [](G g) { return g.census(false); }},
-      {{"CPUsState", 0, "CPUS(A/I/O/T)", 'C'}, [](G g) { return g.census(true); }},
+      {{"NodeAIOT", 0, "NODES(A/I/O/T)", 'F'}, [](G g) { return g.counts_by_state(false); }},
+      {{"CPUsState", 0, "CPUS(A/I/O/T)", 'C'}, [](G g) { return g.counts_by_state(true); }},
       {{"StateCompact", 0, "STATE", 't'}, [](G g) { return g.text([](N n) { return words_for(n).compact; }); }},
       {{"StateLong", 0, "STATE", 'T'}, [](G g) { return g.text([](N n) { return words_for(n).extended; }); }},
       {{"StateComplete", 0, "STATECOMPLETE"}, [](G g) { return g.text([](N n) { return lower(words_for(n).complete); }); }},
@@ -266,7 +266,7 @@ class Sinfo : public SlurmCommand {
     std::vector<NodeGroup> groups;
     std::map<Words, std::size_t> places;
     const auto add = [&](const SiteQueue* queue, const NodeView& node) {
-      const auto [place, is_new] = places.try_emplace(likeness({queue, {&node}}, layout), groups.size());
+      const auto [place, is_new] = places.try_emplace(grouping_key({queue, {&node}}, layout), groups.size());
       NodeGroup& group = is_new ? groups.emplace_back(NodeGroup{queue}) : groups[place->second];
       if (std::ranges::count(group.nodes, &node) == 0) {
         group.nodes.push_back(&node);
@@ -286,7 +286,7 @@ class Sinfo : public SlurmCommand {
     return groups;
   }
 
-  [[nodiscard]] Words likeness(const NodeGroup& one, const Layout& layout) const {
+  [[nodiscard]] Words grouping_key(const NodeGroup& one, const Layout& layout) const {
     Words key{by_node_ ? one.partition("") + " " + one.names() : ""};
     for (const std::size_t place : layout.fields()) {
       const Field<NodeGroup>& field = sinfo_fields()[place];

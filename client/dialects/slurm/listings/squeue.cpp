@@ -27,7 +27,7 @@ class Squeue : public SlurmCommand {
         honoured("-n --name", "NAME,...", "With these names", append(filter_.names)),
         honoured("-p --partition", "NAME,...", "In these partitions", append(filter_.partitions)),
         honoured("-A --account", "NAME,...", "Of these accounts", append(filter_.accounts)),
-        honoured("-q --qos", "NAME,...", "With these qualities of service", append(filter_.qualities)),
+        honoured("-q --qos", "NAME,...", "With these qualities of service", append(filter_.qos_names)),
         honoured("-w --nodelist --nodes", "NODES", "On these nodes", adding(filter_, &JobFilter::add_nodes)),
         honoured("-L --licenses", "NAME,...", "That ask for these licences", append(licenses_)),
         honoured("-s --steps", "[JOB,...]", "Batch steps rather than jobs; srun's steps are not listed", list_steps),

@@ -53,7 +53,7 @@ const Fields<JobRow>& squeue_fields() {
       {{"Account", 0, "ACCOUNT", 'a'}, [](R r) { return or_null(r.request().account); }},
       {{"Partition", 0, "PARTITION", 'P'}, [](R r) { return r.partition(); }},
       {{"Cluster", 0, "CLUSTER"}, [](R r) { return r.cluster->name; }},
-      {{"QOS", 0, "QOS", 'q'}, [](R r) { return r.quality(); }},
+      {{"QOS", 0, "QOS", 'q'}, [](R r) { return r.qos(); }},
       {{"Comment", 0, "COMMENT", 'k'}, [](R r) { return or_null(r.label("comment")); }},
       {{"WCKey", 0, "WCKEY", 'w'}, [](R r) { return or_null(r.label("wckey")); }},
       {{"MCSLabel", 0, "MCSLABEL"}, [](R r) { return or_null(r.label("mcs_label")); }},

@@ -57,7 +57,7 @@ class Sshare : public SlurmCommand {
         clusters_.option(),
     };
     return {.description = "An account is a project of the share tree. RawUsage is in decayed, weighted cpu seconds.",
-            .options = own + ruling_.options() + listing_options() + about(),
+            .options = own + style_.options() + listing_options() + about(),
             .examples = {{"sshare -a"}}};
   }
 
@@ -70,12 +70,12 @@ class Sshare : public SlurmCommand {
     const std::string usual = fmt::format(
         "Account,User,{}RawShares,NormShares,RawUsage,{}", partition_ ? "Partition," : "",
         long_form_ ? "NormUsage,EffectvUsage,FairShare,LevelFS,GrpTRESMins,TRESRunMins" : "EffectvUsage,FairShare");
-    const Layout layout = TRY(Layout::ruled(format_.value_or(usual), headings, ruling_));
+    const Layout layout = TRY(Layout::table(format_.value_or(usual), headings, style_));
     Client client;
     const api::ClusterInfo cluster = TRY(clusters_.describe(client));
     std::vector<Association> entries = TRY(list_associations(client, cluster));
     const Words users = filter_.users.empty() ? Words{cluster.caller.name} : filter_.users;
-    print_text(ruling_.header ? layout.header() : "");
+    print_text(style_.header ? layout.header() : "");
     for (Association& entry : entries) {
       const bool wanted = entry.user.empty() ? !users_only_ : all_ || std::ranges::count(users, entry.user) > 0;
       if (wanted && (filter_.accounts.empty() || std::ranges::count(filter_.accounts, entry.account) > 0)) {
@@ -88,7 +88,7 @@ class Sshare : public SlurmCommand {
 
   ClusterChoice clusters_;
   JobFilter filter_;
-  Ruling ruling_;
+  TableStyle style_;
   std::optional<std::string> format_;
   bool all_ = false;
   bool users_only_ = false;

@@ -24,7 +24,7 @@ class Sstat : public SlurmCommand {
     return {
         .operands = "[JOB,...]",
         .description = "A job has one line, for its batch step if it has a script, with the usage of all its steps.",
-        .options = own + ruling_.options() + about(),
+        .options = own + style_.options() + about(),
         .examples = {{"sstat -j 12 -o jobid,avecpu,maxrss"}}};
   }
 
@@ -43,14 +43,14 @@ class Sstat : public SlurmCommand {
       return bad_usage("no job is named", "give one with -j");
     }
     const std::string format = format_.empty() ? "JobID,MaxRSS,MaxRSSNode,AveRSS,AveCPU,NTasks" : join(format_, ",");
-    const Layout layout = TRY(Layout::ruled(format, headings, ruling_));
+    const Layout layout = TRY(Layout::table(format, headings, style_));
 
     Client client;
     const api::ClusterInfo cluster = TRY(client.call(api::DescribeCluster{}));
     const std::vector<JobView> jobs = TRY(find_jobs(client, std::move(named)));
     SiteLicenses licenses;
     TRY(licenses.read_for(client, jobs));
-    print_text(ruling_.header ? layout.header() : "");
+    print_text(style_.header ? layout.header() : "");
     for (const JobView& job : jobs) {
       if (job.tally.running == 0) {
         warn(fmt::format("job {} is not running; `sacct` lists it", job.job.id));
@@ -66,7 +66,7 @@ class Sstat : public SlurmCommand {
 
   Words jobs_;
   Words format_;
-  Ruling ruling_;
+  TableStyle style_;
   char unit_ = 0;
   bool lists_fields_ = false;
 };

@@ -15,7 +15,7 @@ struct JobFilter {
   Words names;
   Words accounts;
   Words partitions;
-  Words qualities;
+  Words qos_names;
   Words keys;
   Words nodes;
   Words states;  // codes

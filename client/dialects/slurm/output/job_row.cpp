@@ -109,7 +109,7 @@ std::string JobRow::label(const char* key) const {
   return found == request().labels.end() ? "" : found->second;
 }
 
-std::string JobRow::quality() const { return or_else(label("qos"), default_quality); }
+std::string JobRow::qos() const { return or_else(label("qos"), default_qos); }
 
 std::string JobRow::command() const {
   const Launch& launch = request().launch;

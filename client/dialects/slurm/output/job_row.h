@@ -16,7 +16,7 @@ namespace allot::slurm {
 inline constexpr std::chrono::seconds min_job_age{300};
 
 // The QOS of a job that names none.
-inline constexpr std::string_view default_quality = "normal";
+inline constexpr std::string_view default_qos = "normal";
 
 struct JobState {
   std::string_view name;  // "PENDING"
@@ -42,7 +42,7 @@ struct JobRow : TaskRow {
   [[nodiscard]] std::string name() const { return is_batch_step ? "batch" : request().name; }
   [[nodiscard]] std::string group() const;
   [[nodiscard]] std::string label(const char* key) const;
-  [[nodiscard]] std::string quality() const;
+  [[nodiscard]] std::string qos() const;
   [[nodiscard]] std::string command() const;
   [[nodiscard]] bool is_batch() const { return request().launch.program != Program::allocation; }
   [[nodiscard]] bool has_batch_step() const { return is_batch() && view->run.has_value(); }

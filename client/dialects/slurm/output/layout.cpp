@@ -84,7 +84,7 @@ struct SortKey {
 
 }  // namespace
 
-Options Ruling::options() {
+Options TableStyle::options() {
   const auto delimit = [this](bool at_end) -> Handler {
     return [this, at_end](const Given&) {
       delimited = true;
@@ -149,10 +149,10 @@ Result<Layout> Layout::by_names(std::string_view format, const Headings& heading
   return layout;
 }
 
-Result<Layout> Layout::ruled(std::string_view format, const Headings& headings, const Ruling& ruling) {
+Result<Layout> Layout::table(std::string_view format, const Headings& headings, const TableStyle& style) {
   Layout layout;
-  layout.ruled_ = !ruling.delimited;
-  layout.delimiter_ = ruling.delimited ? ruling.delimiter : "";
+  layout.ruled_ = !style.delimited;
+  layout.delimiter_ = style.delimited ? style.delimiter : "";
   for (const std::string& item : words(format, ", \t\r\n")) {
     const Words pieces = split(item, '%');
     const bool all = equal_ignoring_case(pieces.front(), "all");
@@ -162,15 +162,15 @@ Result<Layout> Layout::ruled(std::string_view format, const Headings& headings, 
       const std::int64_t width = asked == 0 ? headings[field].width : asked;
       layout.slots_.push_back({.field = field,
                                .heading = headings[field],
-                               .width = ruling.delimited ? 0 : static_cast<std::size_t>(std::abs(width)),
+                               .width = style.delimited ? 0 : static_cast<std::size_t>(std::abs(width)),
                                .align = width < 0 ? Align::left : Align::right,
-                               .suffix = ruling.delimited ? ruling.delimiter : " "});
+                               .suffix = style.delimited ? style.delimiter : " "});
     }
   }
   if (layout.slots_.empty()) {
     return bad_usage("the format names no field");
   }
-  if (ruling.delimited && !ruling.ends_with_delimiter) {
+  if (style.delimited && !style.ends_with_delimiter) {
     layout.slots_.back().suffix.clear();
   }
   return layout;

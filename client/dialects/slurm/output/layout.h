@@ -44,7 +44,7 @@ Headings headings_of(const Fields<Row>& fields) {
 }
 
 // The options of the accounting commands for the look of their tables.
-struct Ruling {
+struct TableStyle {
   bool header = true;
   bool delimited = false;
   bool ends_with_delimiter = false;
@@ -60,7 +60,7 @@ class Layout {
   // "jobid:.18,name", for their -O.
   static Result<Layout> by_names(std::string_view format, const Headings& headings);
   // "jobid%-18,name", for sacct, sacctmgr and sshare.
-  static Result<Layout> ruled(std::string_view format, const Headings& headings, const Ruling& ruling);
+  static Result<Layout> table(std::string_view format, const Headings& headings, const TableStyle& style);
 
   // Places in the table of fields.
   [[nodiscard]] std::vector<std::size_t> fields() const;
@@ -70,8 +70,8 @@ class Layout {
   [[nodiscard]] std::string header() const;
   [[nodiscard]] std::string line(const std::function<std::string(std::size_t field)>& value) const;
   template <class Row>
-  [[nodiscard]] std::string line(const Fields<Row>& table, const Row& row) const {
-    return line([&](std::size_t field) { return table[field].of(row); });
+  [[nodiscard]] std::string line(const Fields<Row>& all, const Row& row) const {
+    return line([&](std::size_t field) { return all[field].of(row); });
   }
 
  private:

@@ -24,7 +24,7 @@ class Salloc : public SlurmCommand {
   Options table() {
     const Options own{
         honoured("-I --immediate", "[SECONDS]", "Give up if the job has not started by then",
-                 store(patience_, parse_patience)),
+                 store(timeout_, parse_immediate)),
         honoured("--bell", "", "Ring the terminal's bell when it starts", assign(bell_, true)),
         honoured("--no-bell", "", "Do not (the default)", assign(bell_, false)),
         honoured("-Q --quiet", "", "Print nothing but errors and warnings", assign(quiet_, true)),
@@ -46,7 +46,7 @@ class Salloc : public SlurmCommand {
     job_.job.launch.arguments = line.operands;
 
     Allocation allocation = TRY(submit_allocation(&dialect(), TRY(job_.translate("interactive"))));
-    TRY(allocation.await_start(patience_));
+    TRY(allocation.await_start(timeout_));
     say(fmt::format("Granted job allocation {}", allocation.id()));
     print_text(bell_ ? "\a" : "");
     flush_output();
@@ -62,7 +62,7 @@ class Salloc : public SlurmCommand {
   }
 
   JobOptions job_;
-  std::optional<Duration> patience_;
+  std::optional<Duration> timeout_;
   bool bell_ = false;
   bool quiet_ = false;
 };

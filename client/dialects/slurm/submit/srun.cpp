@@ -67,7 +67,7 @@ class Srun : public SlurmCommand {
                  assign(overlap_, true)),
         honoured("-E --preserve-env", "", "Leave SLURM_NTASKS and SLURM_NNODES as the job's", assign(preserve_, true)),
         honoured("-I --immediate", "[SECONDS]", "Give up if the job has not started by then",
-                 store(patience_, parse_patience)),
+                 store(timeout_, parse_immediate)),
         honoured("--test-only", "", "Only ask whether the job would be accepted", assign(test_only_, true)),
         honoured("-Q --quiet", "", "Say nothing of tasks that fail", assign(step_.quiet, true)),
         always("-X --disable-status --quit-on-interrupt", "", "Pass the first Ctrl-C on to the tasks"),
@@ -121,7 +121,7 @@ class Srun : public SlurmCommand {
     }
     TRY(prepare_step(command, false));
     Allocation allocation = TRY(submit_allocation(&dialect(), std::move(translation)));
-    TRY(allocation.await_start(patience_));
+    TRY(allocation.await_start(timeout_));
     return TRY(allocation.run_step(step_)).shell_status();
   }
 
@@ -274,7 +274,7 @@ class Srun : public SlurmCommand {
   std::string input_ = "all";
   std::string mpi_;
   std::optional<JobRef> named_job_;
-  std::optional<Duration> patience_;
+  std::optional<Duration> timeout_;
   std::uint32_t wait_ = 0;
   std::uint32_t skipped_nodes_ = 0;
   bool multi_prog_ = false;

@@ -30,46 +30,46 @@ struct Census {
   }
 };
 
-struct QueueSurvey {
+struct QueueCounts {
   std::string server;
   std::vector<SiteQueue> queues;
   std::map<std::string, Census> by_queue;
   Census all;
 };
 
-Result<QueueSurvey> survey_queues(Client& client) {
-  QueueSurvey survey;
-  survey.server = TRY(server_name(client));
-  survey.queues = TRY(posix_batch::current_site(client)).queues;
-  if (survey.queues.empty()) {
-    survey.queues.push_back({.name = std::string{implicit_queue}, .is_default = true});
+Result<QueueCounts> count_jobs(Client& client) {
+  QueueCounts counts;
+  counts.server = TRY(server_name(client));
+  counts.queues = TRY(posix_batch::current_site(client)).queues;
+  if (counts.queues.empty()) {
+    counts.queues.push_back({.name = std::string{implicit_queue}, .is_default = true});
   }
   TRY(for_each_page(client, {.detail = api::Detail::summary}, [&](const api::JobPage& page) {
     for (const JobView& job : page.jobs) {
-      survey.by_queue[job.queue].add(job.tally);
-      survey.all.add(job.tally);
+      counts.by_queue[job.queue].add(job.tally);
+      counts.all.add(job.tally);
     }
   }));
-  return survey;
+  return counts;
 }
 
 std::string limit_text(std::optional<Duration> limit, const char* none) {
   return limit ? posix_batch::clock_text(*limit) : none;
 }
 
-void print_queue_status(QueueSurvey& survey) {
+void print_queue_status(QueueCounts& counts) {
   print_line("Queue              Max    Tot   Ena   Str   Que   Run   Hld   Wat   Trn   Ext T");
   print_line("----------------   ---   ----    --    --   ---   ---   ---   ---   ---   --- -");
-  for (const SiteQueue& queue : survey.queues) {
-    const Census& jobs = survey.by_queue[queue.name];
+  for (const SiteQueue& queue : counts.queues) {
+    const Census& jobs = counts.by_queue[queue.name];
     print_line("{:<16}     0 {:>6}   yes   yes {:>5} {:>5} {:>5}     0     0     0 E", queue.name, jobs.total(),
                jobs.queued, jobs.running, jobs.held);
   }
 }
 
-void print_queues_in_full(QueueSurvey& survey) {
-  for (const SiteQueue& queue : survey.queues) {
-    const Census& jobs = survey.by_queue[queue.name];
+void print_queues_in_full(QueueCounts& counts) {
+  for (const SiteQueue& queue : counts.queues) {
+    const Census& jobs = counts.by_queue[queue.name];
     print_in_full("Queue: " + queue.name,
                   {{"queue_type", "Execution"},
                    {"total_jobs", std::to_string(jobs.total())},
@@ -83,14 +83,14 @@ void print_queues_in_full(QueueSurvey& survey) {
   }
 }
 
-void print_queue_limits(QueueSurvey& survey) {
-  print_line("\nserver: {}\n", survey.server);
+void print_queue_limits(QueueCounts& counts) {
+  print_line("\nserver: {}\n", counts.server);
   print_line("Queue            Memory CPU Time Walltime Node  Run Que Lm  State");
   print_line("---------------- ------ -------- -------- ----  --- --- --  -----");
   std::uint64_t running = 0;
   std::uint64_t waiting = 0;
-  for (const SiteQueue& queue : survey.queues) {
-    const Census& jobs = survey.by_queue[queue.name];
+  for (const SiteQueue& queue : counts.queues) {
+    const Census& jobs = counts.by_queue[queue.name];
     print_line("{:<16}   --      --    {:^8}   --  {:>3} {:>3} --   E R", queue.name, limit_text(queue.max_time, "--"),
                jobs.running, jobs.queued + jobs.held);
     running += jobs.running;
@@ -110,39 +110,39 @@ Result<bool> site_has_queue(Client& client, const std::string& name) {
 }
 
 Result<> print_queues(Client& client, const Words& names, QueueFormat format) {
-  QueueSurvey survey = TRY(survey_queues(client));
+  QueueCounts counts = TRY(count_jobs(client));
   std::vector<SiteQueue> named;
   for (const std::string& name : names) {
-    const auto queue = std::ranges::find(survey.queues, name, &SiteQueue::name);
-    if (queue == survey.queues.end()) {
+    const auto queue = std::ranges::find(counts.queues, name, &SiteQueue::name);
+    if (queue == counts.queues.end()) {
       return fail("Unknown queue {}", in_quotes(name));
     }
     named.push_back(*queue);
   }
   if (!names.empty()) {
-    survey.queues = std::move(named);
+    counts.queues = std::move(named);
   }
   (format == QueueFormat::status ? print_queue_status
    : format == QueueFormat::full ? print_queues_in_full
-                                 : print_queue_limits)(survey);
+                                 : print_queue_limits)(counts);
   return {};
 }
 
 Result<> print_server(Client& client, bool in_full) {
-  const QueueSurvey survey = TRY(survey_queues(client));
-  const Census& jobs = survey.all;
+  const QueueCounts counts = TRY(count_jobs(client));
+  const Census& jobs = counts.all;
   if (in_full) {
-    print_in_full("Server: " + survey.server,
+    print_in_full("Server: " + counts.server,
                   {{"server_state", "Active"},
                    {"scheduling", "True"},
                    {"total_jobs", std::to_string(jobs.total())},
                    {"state_count", jobs.state_count()},
-                   {"default_queue", std::ranges::find_if(survey.queues, &SiteQueue::is_default)->name}});
+                   {"default_queue", std::ranges::find_if(counts.queues, &SiteQueue::is_default)->name}});
     return {};
   }
   print_line("Server             Max   Tot   Que   Run   Hld   Wat   Trn   Ext Status");
   print_line("----------------   ---   ---   ---   ---   ---   ---   ---   --- ----------");
-  print_line("{:<16}     0 {:>5} {:>5} {:>5} {:>5}     0     0     0 Active", survey.server, jobs.total(), jobs.queued,
+  print_line("{:<16}     0 {:>5} {:>5} {:>5} {:>5}     0     0     0 Active", counts.server, jobs.total(), jobs.queued,
              jobs.running, jobs.held);
   return {};
 }

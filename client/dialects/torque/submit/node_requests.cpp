@@ -187,13 +187,13 @@ Result<std::vector<Chunks>> parse_select(std::string_view text) {
   return select;
 }
 
-Result<Placing> parse_place(std::string_view text) {
-  Placing place;
+Result<Place> parse_place(std::string_view text) {
+  Place place;
   for (const std::string& word : words(lower(text), ":")) {
     if (word == "scatter" || word == "vscatter") {
-      place.arrangement = Placing::Arrangement::scatter;
+      place.arrangement = Place::Arrangement::scatter;
     } else if (word == "pack") {
-      place.arrangement = Placing::Arrangement::pack;
+      place.arrangement = Place::Arrangement::pack;
     } else if (word == "excl" || word == "exclhost") {
       place.exclusive = true;
     } else if (word != "free" && word != "shared") {
@@ -204,8 +204,8 @@ Result<Placing> parse_place(std::string_view text) {
   return place;
 }
 
-Result<Demand> demand_of(const std::vector<Chunks>& select, Placing place) {
-  using enum Placing::Arrangement;
+Result<Demand> demand_of(const std::vector<Chunks>& select, Place place) {
+  using enum Place::Arrangement;
   if (place.arrangement == pack && select.size() > 1) {
     return fail({.cause = "place=pack is not supported for chunks that differ", .remedy = "ask for one large chunk"});
   }

@@ -32,7 +32,7 @@ struct Chunks {
 // "2:ncpus=8:mem=16gb+ncpus=1"
 Result<std::vector<Chunks>> parse_select(std::string_view text);
 
-struct Placing {
+struct Place {
   enum class Arrangement { free, pack, scatter };
 
   Arrangement arrangement = Arrangement::free;
@@ -40,8 +40,8 @@ struct Placing {
 };
 
 // "scatter:excl"
-Result<Placing> parse_place(std::string_view text);
+Result<Place> parse_place(std::string_view text);
 
-Result<Demand> demand_of(const std::vector<Chunks>& select, Placing place);
+Result<Demand> demand_of(const std::vector<Chunks>& select, Place place);
 
 }  // namespace allot::torque

@@ -32,7 +32,7 @@ class ResourceList {
 
   std::vector<Part> nodes_;
   std::vector<Chunks> select_;
-  Placing place_;
+  Place place_;
   std::optional<std::uint32_t> procs_;
   std::optional<std::uint32_t> ncpus_;
 

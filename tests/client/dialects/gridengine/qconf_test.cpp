@@ -2,10 +2,10 @@
 
 #include <gmock/gmock.h>
 
-#include "client/dialects/gridengine/qconf/people.h"
 #include "client/dialects/gridengine/qconf/settings.h"
 #include "client/dialects/gridengine/qconf/share_tree.h"
 #include "client/dialects/gridengine/qconf/site_text.h"
+#include "client/dialects/gridengine/qconf/users_and_projects.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
 
@@ -37,8 +37,8 @@ std::string user_file(std::string_view name, std::string_view project = "NONE") 
 }
 
 struct QconfTest : testing::Test {
-  Result<std::string> add(Party party, const std::string& text) {
-    return store_party(site, party, Change::add, text, warnings);
+  Result<std::string> add(Entity entity, const std::string& text) {
+    return store_entity(site, entity, Change::add, text, warnings);
   }
 
   Site site = parse_site("[fairshare.shares]\namy = 4\nbob = 1\n").value();
@@ -47,23 +47,23 @@ struct QconfTest : testing::Test {
 
 TEST_F(QconfTest, UserFilesAsPeopleSaveThem) {
   EXPECT_EQ(
-      add(Party::user,
+      add(Entity::user,
           "\xef\xbb\xbf# new\r\n\r\nFSHARE\t100\r\n name  john \r\noticket 0\r\ndelete_time 0\r\ndefault_project none"),
       "john");
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("fshare")));
-  EXPECT_EQ(party_text(site, Party::user, "john"),
+  EXPECT_EQ(entity_text(site, Entity::user, "john"),
             "name john\noticket 0\nfshare 100\ndelete_time 0\ndefault_project NONE\n");
-  EXPECT_THAT(names_of(site, Party::user), ElementsAre("amy", "bob", "john"));
+  EXPECT_THAT(names_of(site, Entity::user), ElementsAre("amy", "bob", "john"));
 }
 
 TEST_F(QconfTest, BadUserFiles) {
-  ASSERT_TRUE(add(Party::user, user_file("john")));
-  EXPECT_EQ(complaint_of(add(Party::user, user_file("john"))), "user \"john\" already exists");
-  EXPECT_THAT(complaint_of(add(Party::user, "name x\n")), HasSubstr("oticket"));
-  EXPECT_THAT(complaint_of(add(Party::user, user_file("x") + "colour red\n")), HasSubstr("line 6: colour"));
-  EXPECT_THAT(complaint_of(add(Party::user, user_file("a/b"))), HasSubstr("cannot be a name"));
-  EXPECT_THAT(complaint_of(add(Party::user, user_file("x", "physics"))), HasSubstr("physics"));
-  EXPECT_THAT(complaint_of(remove_party(site, Party::user, "amy")), HasSubstr("still referenced"));
+  ASSERT_TRUE(add(Entity::user, user_file("john")));
+  EXPECT_EQ(complaint_of(add(Entity::user, user_file("john"))), "user \"john\" already exists");
+  EXPECT_THAT(complaint_of(add(Entity::user, "name x\n")), HasSubstr("oticket"));
+  EXPECT_THAT(complaint_of(add(Entity::user, user_file("x") + "colour red\n")), HasSubstr("line 6: colour"));
+  EXPECT_THAT(complaint_of(add(Entity::user, user_file("a/b"))), HasSubstr("cannot be a name"));
+  EXPECT_THAT(complaint_of(add(Entity::user, user_file("x", "physics"))), HasSubstr("physics"));
+  EXPECT_THAT(complaint_of(remove_entity(site, Entity::user, "amy")), HasSubstr("still referenced"));
 }
 
 TEST_F(QconfTest, TreeIsRenumberedAndWhoeverLeavesItStaysKnown) {
@@ -90,8 +90,8 @@ TEST_F(QconfTest, BadTreesChangeNothing) {
 }
 
 TEST_F(QconfTest, DefaultProjectCountsWhileItIsInTheTree) {
-  ASSERT_TRUE(add(Party::project, "name physics\noticket 0\nfshare 0\nacl NONE\nxacl NONE\n"));
-  ASSERT_TRUE(add(Party::user, user_file("john", "physics")));
+  ASSERT_TRUE(add(Entity::project, "name physics\noticket 0\nfshare 0\nacl NONE\nxacl NONE\n"));
+  ASSERT_TRUE(add(Entity::user, user_file("john", "physics")));
   EXPECT_THAT(site.fairshare.default_accounts, IsEmpty());
 
   ASSERT_TRUE(set_node(site, "/physics", "3", true));
@@ -100,7 +100,7 @@ TEST_F(QconfTest, DefaultProjectCountsWhileItIsInTheTree) {
 
   ASSERT_TRUE(remove_node(site, "/physics/default"));
   EXPECT_THAT(site.fairshare.default_accounts, IsEmpty());
-  EXPECT_EQ(party_text(site, Party::user, "john"), user_file("john", "physics"));
+  EXPECT_EQ(entity_text(site, Entity::user, "john"), user_file("john", "physics"));
 }
 
 TEST_F(QconfTest, SettingsComeBackUnchangedAndQuietly) {

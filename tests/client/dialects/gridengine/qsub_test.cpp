@@ -135,7 +135,7 @@ TEST_F(GridEngineQsub, WorkflowToolsDrawNoWarning) {
 
 TEST(GridEngineDocs, NameEveryResource) {
   const std::string page = read_file("docs/gridengine.md").value_or("");
-  for (Requests requests; const Option& row : requests.table()) {
+  for (HardRequests requests; const Option& row : requests.table()) {
     for (const std::string& name : words(row.names)) {
       EXPECT_TRUE(page.contains('`' + name + '`')) << name;
     }

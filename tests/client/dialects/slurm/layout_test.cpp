@@ -37,18 +37,18 @@ TEST(SlurmLayout, NamesTakeTwentyColumnsUnlessTheySay) {
 }
 
 TEST(SlurmLayout, RuledTablesMarkWhatTheyCutAndDelimitedOnesCutNothing) {
-  EXPECT_EQ(printed(Layout::ruled("job,name,jobidraw%-3", sample_headings, {})),
+  EXPECT_EQ(printed(Layout::table("job,name,jobidraw%-3", sample_headings, {})),
             "JobID   NAME Job \n------ ----- --- \n12_3   anne+ 14  \n");
-  EXPECT_EQ(printed(Layout::ruled("jobid,name%2", sample_headings, {.delimited = true})),
+  EXPECT_EQ(printed(Layout::table("jobid,name%2", sample_headings, {.delimited = true})),
             "JobID|NAME\n12_3|annealing\n");
-  EXPECT_EQ(printed(Layout::ruled("name", sample_headings, {.delimited = true, .ends_with_delimiter = true})),
+  EXPECT_EQ(printed(Layout::table("name", sample_headings, {.delimited = true, .ends_with_delimiter = true})),
             "NAME|\nannealing|\n");
 }
 
 TEST(SlurmLayout, NoFieldHoldsTheDelimiter) {
   const auto row = [](const char* delimiter, const char* name) {
-    const Ruling ruling{.delimited = true, .delimiter = delimiter};
-    return words(printed(Layout::ruled("name,jobid", sample_headings, ruling), name), "\n").back();
+    const TableStyle style{.delimited = true, .delimiter = delimiter};
+    return words(printed(Layout::table("name,jobid", sample_headings, style), name), "\n").back();
   };
   EXPECT_EQ(row("|", "a|b"), R"(a\x7cb|12_3)");
   EXPECT_EQ(row(",", "a,b|c"), R"(a\x2cb|c,12_3)");
@@ -56,7 +56,7 @@ TEST(SlurmLayout, NoFieldHoldsTheDelimiter) {
   EXPECT_EQ(row("§", "°§"), R"(°\xc2\xa7§12_3)");
   EXPECT_EQ(row("x", "axb"), "a?bx12_3");
   EXPECT_EQ(row("", "a|b"), "a|b12_3");
-  EXPECT_EQ(printed(Layout::ruled("name", sample_headings, {.delimited = true}), "a|b"), "NAME\na\\x7cb\n");
+  EXPECT_EQ(printed(Layout::table("name", sample_headings, {.delimited = true}), "a|b"), "NAME\na\\x7cb\n");
   EXPECT_EQ(printed(Layout::by_letters("%j | %i", sample_headings), "a|b"), "NAME | JobID\na\\x7cb | 12_3\n");
 }
 

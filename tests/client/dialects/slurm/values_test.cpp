@@ -34,7 +34,7 @@ TEST(SlurmValues, TimeLimitsRoundUpToAMinute) {
 
 TEST(SlurmValues, MomentsInEveryFormOfTheManual) {
   const Time now = *parse_time("2027-03-10 14:00", {});
-  const auto moment = [&](std::string_view text, Bare bare = Bare::next) {
+  const auto moment = [&](std::string_view text, BareTime bare = BareTime::next) {
     const Result<Time> time = parse_moment(text, now, bare);
     return time ? format_time(*time) : time.error().cause;
   };
@@ -54,8 +54,8 @@ TEST(SlurmValues, MomentsInEveryFormOfTheManual) {
                                                                   {"2027-04-05", "2027-04-05 00:00:00"}}) {
     EXPECT_EQ(moment(text), expected) << text;
   }
-  EXPECT_EQ(moment("09:30", Bare::today), "2027-03-10 09:30:00");
-  EXPECT_EQ(moment("midnight", Bare::today), "2027-03-10 00:00:00");
+  EXPECT_EQ(moment("09:30", BareTime::today), "2027-03-10 09:30:00");
+  EXPECT_EQ(moment("midnight", BareTime::today), "2027-03-10 00:00:00");
   EXPECT_FALSE(parse_moment("13/45", now));
 }
 

@@ -10,7 +10,7 @@
 namespace allot::doctor {
 
 // All that the findings are drawn from.
-struct Evidence {
+struct Facts {
   std::string host;  // this one
   std::string release;
   std::string cluster;
@@ -23,6 +23,6 @@ struct Evidence {
 
 // Asks the master, and through it every node. Unlike other commands, it does not wait long for a master that hangs.
 // Meanwhile `directory`, if it can be written, holds an empty file for the nodes to look for.
-Result<Evidence> gather_evidence(const ClusterDirectory& cluster, const std::string& directory);
+Result<Facts> gather_facts(const ClusterDirectory& cluster, const std::string& directory);
 
 }  // namespace allot::doctor

@@ -1,4 +1,4 @@
-#include "client/steps/tether.h"
+#include "client/steps/reconnector.h"
 
 #include <fcntl.h>
 
@@ -14,42 +14,42 @@ constexpr std::chrono::milliseconds reconnect_pause{200};
 
 }  // namespace
 
-Tether::Tether(Client& client, EventLoop& loop, std::vector<api::Request> claims, Handlers handlers)
-    : client_(client), loop_(loop), claims_(std::move(claims)), handlers_(std::move(handlers)) {
+Reconnector::Reconnector(Client& client, EventLoop& loop, std::vector<api::Request> handshake, Handlers handlers)
+    : client_(client), loop_(loop), handshake_(std::move(handshake)), handlers_(std::move(handlers)) {
   if (client_.fd() >= 0) {
-    granted_ = claims_.size();
+    answered_ = handshake_.size();
     watch();
   }
 }
 
-void Tether::watch() {
+void Reconnector::watch() {
   watched_.reset(::fcntl(client_.fd(), F_DUPFD_CLOEXEC, 0));
   watch_ = loop_.watch(watched_.get(), [this] { serve(); });
 }
 
-void Tether::send(api::StepTraffic traffic) {
-  if (holds()) {
+void Reconnector::send(api::StepTraffic traffic) {
+  if (is_ready()) {
     check(client_.send({.body = std::move(traffic)}));
   }
 }
 
-std::optional<Time> Tether::advance(Time now) {
+std::optional<Time> Reconnector::advance(Time now) {
   if (refused_) {
     return std::nullopt;
   }
   if (client_.fd() < 0 && now >= retry_at_) {
     check(client_.connect());
     if (client_.fd() >= 0) {
-      granted_ = 0;
+      answered_ = 0;
       watch();
-      claim_next();
+      continue_handshake();
     }
   }
   watch_.want({.write = client_.unsent_bytes() > 0});
   return client_.fd() < 0 ? std::optional{retry_at_} : std::nullopt;
 }
 
-void Tether::serve() {
+void Reconnector::serve() {
   check(client_.flush());
   while (true) {
     Result<std::optional<api::Response>> response = client_.receive();
@@ -59,11 +59,11 @@ void Tether::serve() {
     if (!response || !*response) {
       return;
     }
-    hear(**std::move(response));
+    handle(**std::move(response));
   }
 }
 
-void Tether::hear(api::Response response) {
+void Reconnector::handle(api::Response response) {
   const auto& body = response.body;
   if (const auto* error = std::get_if<Error>(&body)) {
     check(fail(*error));
@@ -71,22 +71,22 @@ void Tether::hear(api::Response response) {
       handlers_.on_refused(*error);
     }
   } else if (std::holds_alternative<api::Done>(body) || std::holds_alternative<api::Awaited>(body)) {
-    ++granted_;
-    claim_next();
+    ++answered_;
+    continue_handshake();
   } else if (handlers_.on_traffic) {
     handlers_.on_traffic(std::move(response));
   }
 }
 
-void Tether::claim_next() {
-  if (granted_ < claims_.size()) {
-    check(client_.send(claims_[granted_]));
-  } else if (handlers_.on_claimed) {
-    handlers_.on_claimed();
+void Reconnector::continue_handshake() {
+  if (answered_ < handshake_.size()) {
+    check(client_.send(handshake_[answered_]));
+  } else if (handlers_.on_ready) {
+    handlers_.on_ready();
   }
 }
 
-void Tether::check(const Result<>& result) {
+void Reconnector::check(const Result<>& result) {
   if (!result) {
     watch_ = {};
     watched_.reset();

@@ -1,4 +1,4 @@
-#include "client/steps/conductor.h"
+#include "client/steps/step_client.h"
 
 #include <array>
 
@@ -9,8 +9,8 @@
 namespace allot {
 namespace {
 
-// A conductor, and the far ends of its streams to n0 and n1, which have a task each.
-class ConductorTest : public testing::Test {
+// A step client, and the far ends of its streams to n0 and n1, which have a task each.
+class StepClientTest : public testing::Test {
  protected:
   void say(std::size_t node, const steps::Up& message) {
     nodes.at(node).send(encode(message));
@@ -21,11 +21,11 @@ class ConductorTest : public testing::Test {
     for (int round = 0; round < 4; ++round) {
       for (std::size_t node = 0; node < nodes.size(); ++node) {
         for (const steps::Packet& packet : nodes.at(node).take_packets(now)) {
-          conductor.on_traffic({.node = fmt::format("n{}", node), .bytes = encode(packet)}, now);
+          step_client.on_traffic({.node = fmt::format("n{}", node), .bytes = encode(packet)}, now);
         }
       }
-      const Conductor::Effects effects = conductor.advance(now);
-      for (const Conductor::Text& text : effects.texts) {
+      const StepClient::Effects effects = step_client.advance(now);
+      for (const StepClient::Text& text : effects.texts) {
         printed += text.bytes;
       }
       for (const api::StepTraffic& traffic : effects.traffic) {
@@ -39,13 +39,13 @@ class ConductorTest : public testing::Test {
 
   Time now{std::chrono::hours{1}};
   Step step{.arguments = {"true"}};
-  Conductor conductor{step, {.nodes = {{"n0", 1}, {"n1", 1}}}, {}, now};
+  StepClient step_client{step, {.nodes = {{"n0", 1}, {"n1", 1}}}, {}, now};
   std::array<steps::ReliableStream, 2> nodes;
   std::array<std::vector<steps::Down>, 2> heard;
   std::string printed;
 };
 
-TEST_F(ConductorTest, ALargeFenceReachesEveryNodeInPiecesOnceAllHaveJoinedIt) {
+TEST_F(StepClientTest, ALargeFenceReachesEveryNodeInPiecesOnceAllHaveJoinedIt) {
   const std::string large(50 * steps::chunk_bytes, 'b');
   say(1, {steps::Contribution{large}});
   EXPECT_EQ(heard[1].size(), 1U);
@@ -61,27 +61,27 @@ TEST_F(ConductorTest, ALargeFenceReachesEveryNodeInPiecesOnceAllHaveJoinedIt) {
   }
 }
 
-TEST_F(ConductorTest, TheTaskThatEndedTheOthersGivesTheExitCode) {
+TEST_F(StepClientTest, TheTaskThatEndedTheOthersGivesTheExitCode) {
   step.kill_on_bad_exit = true;
   say(0, {steps::Exited{0, {.exit_code = 2}}});
   EXPECT_TRUE(std::holds_alternative<steps::Terminate>(heard[1].back().body));
   say(1, {steps::Exited{1, {.ending = Ending::signalled, .signal = 15}}});
-  EXPECT_EQ(conductor.outcome().shell_status(), 2);
+  EXPECT_EQ(step_client.outcome().shell_status(), 2);
   EXPECT_THAT(printed, testing::Not(testing::HasSubstr("task 1")));
 }
 
-TEST_F(ConductorTest, ALostNodeFailsTheStepThoughEveryKnownTaskSucceeded) {
+TEST_F(StepClientTest, ALostNodeFailsTheStepThoughEveryKnownTaskSucceeded) {
   say(0, {steps::Exited{0, {.exit_code = 0}}});
   say(0, {steps::Drained{}});
-  EXPECT_FALSE(conductor.over());
-  conductor.on_job_ended({.ending = Ending::node_lost, .detail = "n1 was lost"});
+  EXPECT_FALSE(step_client.over());
+  step_client.on_job_ended({.ending = Ending::node_lost, .detail = "n1 was lost"});
   exchange();
-  EXPECT_TRUE(conductor.over());
-  EXPECT_NE(conductor.outcome().shell_status(), 0);
+  EXPECT_TRUE(step_client.over());
+  EXPECT_NE(step_client.outcome().shell_status(), 0);
   EXPECT_EQ(printed, "n1 was lost");
 }
 
-TEST_F(ConductorTest, StragglersAreEndedSomeTimeAfterTheFirstExit) {
+TEST_F(StepClientTest, StragglersAreEndedSomeTimeAfterTheFirstExit) {
   step.wait_after_first_exit = std::chrono::seconds{1};
   say(0, {steps::Exited{0, {.exit_code = 0}}});
   EXPECT_EQ(heard[1].size(), 1U);

@@ -11,14 +11,14 @@ namespace allot {
 
 // Writes to stdout and stderr, in order, without holding the loop up. It takes a thread, because those descriptors
 // are shared with other processes, and must not be made non-blocking.
-class Printer {
+class OutputWriter {
  public:
   // Wakes the loop whenever it has written something. Block SIGPIPE first.
-  explicit Printer(EventLoop& loop);
-  Printer(const Printer&) = delete;
-  Printer& operator=(const Printer&) = delete;
+  explicit OutputWriter(EventLoop& loop);
+  OutputWriter(const OutputWriter&) = delete;
+  OutputWriter& operator=(const OutputWriter&) = delete;
   // Abandons what is not yet written.
-  ~Printer();
+  ~OutputWriter();
 
   void print(int fd, std::string bytes);
   [[nodiscard]] std::size_t backlog() const;

@@ -1,4 +1,4 @@
-#include "client/commands/doctor/evidence.h"
+#include "client/commands/doctor/facts.h"
 
 #include <fcntl.h>
 #include <pwd.h>
@@ -17,19 +17,19 @@
 namespace allot::doctor {
 namespace {
 
-constexpr Duration master_patience = std::chrono::seconds{10};
+constexpr Duration master_timeout = std::chrono::seconds{10};
 
-class Marker {
+class MarkerFile {
  public:
-  explicit Marker(const std::string& directory)
+  explicit MarkerFile(const std::string& directory)
       : path_(path_from(directory, fmt::format(".allot-doctor-{:016x}", random_number()))) {
     if (!open_file(path_, O_WRONLY | O_CREAT | O_EXCL)) {
       path_.clear();
     }
   }
-  Marker(const Marker&) = delete;
-  Marker& operator=(const Marker&) = delete;
-  ~Marker() { ::unlink(path_.c_str()); }
+  MarkerFile(const MarkerFile&) = delete;
+  MarkerFile& operator=(const MarkerFile&) = delete;
+  ~MarkerFile() { ::unlink(path_.c_str()); }
 
   // Empty if it could not be made.
   [[nodiscard]] std::string name() const { return path_.empty() ? "" : base_name(path_); }
@@ -39,18 +39,18 @@ class Marker {
 };
 
 // A client with a deadline. It takes the signals that would end us, so that the marker is never left behind.
-class Interview {
+class TimedClient {
  public:
-  explicit Interview(const ClusterDirectory& cluster) : client_(cluster) {}
+  explicit TimedClient(const ClusterDirectory& cluster) : client_(cluster) {}
 
   template <class Request>
-  Result<typename Request::Reply> ask(Request request, Duration patience = master_patience) {
-    return unpack_reply<Request>(exchange({.body = std::move(request)}, patience));
+  Result<typename Request::Reply> ask(Request request, Duration timeout = master_timeout) {
+    return unpack_reply<Request>(exchange({.body = std::move(request)}, timeout));
   }
 
  private:
-  Result<api::Response> exchange(const api::Request& request, Duration patience) {
-    const Time deadline = wall_clock() + patience;
+  Result<api::Response> exchange(const api::Request& request, Duration timeout) {
+    const Time deadline = wall_clock() + timeout;
     TRY(client_.connect());
     TRY(client_.send(request));
     while (!interrupted_ && wall_clock() < deadline) {
@@ -64,7 +64,7 @@ class Interview {
     if (interrupted_) {
       return fail("interrupted before the master answered");
     }
-    return fail({.cause = fmt::format("the master has not answered in {}", format_duration(patience)),
+    return fail({.cause = fmt::format("the master has not answered in {}", format_duration(timeout)),
                  .remedy = "see whether its process is stopped, its disk hangs, or the network to it is cut",
                  .fault = Fault::unavailable});
   }
@@ -97,23 +97,23 @@ std::vector<checkup::Login> own_login() {
 
 }  // namespace
 
-Result<Evidence> gather_evidence(const ClusterDirectory& cluster, const std::string& directory) {
-  Interview master{cluster};
+Result<Facts> gather_facts(const ClusterDirectory& cluster, const std::string& directory) {
+  TimedClient master{cluster};
   const api::ClusterInfo info = TRY(master.ask(api::DescribeCluster{}));
-  const Marker marker{directory};
-  Evidence evidence{.host = host_name(),
-                    .release = ALLOT_VERSION,
-                    .cluster = info.name,
-                    .master_host = info.master_host,
-                    .questions = {.logins = info.caller_is_admin ? people_of_this_host() : own_login(),
-                                  .directory = directory,
-                                  .marker = marker.name()}};
-  evidence.examination = TRY(master.ask(checkup::Examine{evidence.questions}, checkup::patience + master_patience));
-  evidence.nodes = TRY(master.ask(api::ListNodes{})).nodes;
+  const MarkerFile marker{directory};
+  Facts facts{.host = host_name(),
+              .release = ALLOT_VERSION,
+              .cluster = info.name,
+              .master_host = info.master_host,
+              .questions = {.logins = info.caller_is_admin ? people_of_this_host() : own_login(),
+                            .directory = directory,
+                            .marker = marker.name()}};
+  facts.examination = TRY(master.ask(checkup::Examine{facts.questions}, checkup::patience + master_timeout));
+  facts.nodes = TRY(master.ask(api::ListNodes{})).nodes;
   // The site file of a later release may not parse here, which is no reason to withhold the other findings.
   const Result<Site> site = parse_site(TRY(master.ask(api::ReadSite{})).text);
-  evidence.has_overflow = site && !site->overflow.empty();
-  return evidence;
+  facts.has_overflow = site && !site->overflow.empty();
+  return facts;
 }
 
 }  // namespace allot::doctor

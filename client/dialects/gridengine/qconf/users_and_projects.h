@@ -11,19 +11,19 @@
 // is in the share tree is on them too.
 namespace allot::gridengine {
 
-enum class Party { user, project };
+enum class Entity { user, project };
 
-std::string_view name_of(Party party);
+std::string_view name_of(Entity entity);
 
-std::set<std::string> names_of(const Site& site, Party party);
+std::set<std::string> names_of(const Site& site, Entity entity);
 // Its file: the lines that -suser or -sprj prints. For an unknown name, they have the usual values.
-std::string party_text(const Site& site, Party party, const std::string& name);
+std::string entity_text(const Site& site, Entity entity, const std::string& name);
 
 enum class Change { add, modify };
 
 // Takes such a file, and gives the name in it.
-Result<std::string> store_party(Site& site, Party party, Change change, std::string_view text, Words& warnings);
-Result<> remove_party(Site& site, Party party, const std::string& name);
+Result<std::string> store_entity(Site& site, Entity entity, Change change, std::string_view text, Words& warnings);
+Result<> remove_entity(Site& site, Entity entity, const std::string& name);
 
 // Puts a new share tree in. Nobody drops off the lists with the old one, and a default project counts from when it is
 // in the tree.

@@ -1,4 +1,4 @@
-// The requests of a Client that go in pieces when they are large. The master serves one request at a time, and a piece
+// The requests of a Client that go in chunks when they are large. The master serves one request at a time, and a chunk
 // takes it a few milliseconds.
 
 #include <algorithm>
@@ -14,14 +14,14 @@
 namespace allot {
 namespace {
 
-constexpr std::size_t jobs_in_a_piece = 200;
-constexpr std::size_t bytes_in_a_piece = 256U << 10U;
+constexpr std::size_t jobs_in_a_chunk = 200;
+constexpr std::size_t bytes_in_a_chunk = 256U << 10U;
 constexpr std::size_t key_bytes = 16;
 
 // At least one, if there are any.
 std::vector<JobRequest> take_jobs(std::span<JobRequest>& left) {
   std::vector<JobRequest> taken;
-  for (std::size_t bytes = 0; !left.empty() && taken.size() < jobs_in_a_piece && bytes < bytes_in_a_piece;) {
+  for (std::size_t bytes = 0; !left.empty() && taken.size() < jobs_in_a_chunk && bytes < bytes_in_a_chunk;) {
     taken.push_back(std::move(left.front()));
     left = left.subspan(1);
     bytes += left.empty() ? 0 : encode(taken.back()).size();
@@ -30,7 +30,7 @@ std::vector<JobRequest> take_jobs(std::span<JobRequest>& left) {
 }
 
 std::vector<JobRef> take_refs(std::span<const JobRef>& left) {
-  const auto taken = left.first(std::min(left.size(), jobs_in_a_piece));
+  const auto taken = left.first(std::min(left.size(), jobs_in_a_chunk));
   left = left.subspan(taken.size());
   return {taken.begin(), taken.end()};
 }
@@ -44,11 +44,11 @@ Result<api::Submitted> Client::submit(Submission submission, bool check_only) {
   std::span<JobRequest> left{submission.jobs};
   api::Submitted all{.incomplete = true};
   while (all.incomplete) {
-    api::Submit piece{.key = key, .check_only = check_only};
-    piece.jobs_before = static_cast<std::uint32_t>(submission.jobs.size() - left.size());
-    piece.submission = {.payload = std::exchange(submission.payload, {}), .jobs = take_jobs(left)};
-    piece.jobs_after = static_cast<std::uint32_t>(left.size());
-    api::Submitted reply = TRY(call(std::move(piece)));
+    api::Submit chunk{.key = key, .check_only = check_only};
+    chunk.jobs_before = static_cast<std::uint32_t>(submission.jobs.size() - left.size());
+    chunk.submission = {.payload = std::exchange(submission.payload, {}), .jobs = take_jobs(left)};
+    chunk.jobs_after = static_cast<std::uint32_t>(left.size());
+    api::Submitted reply = TRY(call(std::move(chunk)));
     std::ranges::copy_if(reply.warnings, std::back_inserter(all.warnings), [&](const std::string& warning) {
       return std::ranges::find(all.warnings, warning) == all.warnings.end();
     });

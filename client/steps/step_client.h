@@ -16,8 +16,8 @@
 
 namespace allot {
 
-// The client's side of a step, without its I/O: it hears the nodes, and decides what to tell them and the user.
-class Conductor {
+// The client's side of a step, without its I/O: it takes the nodes' messages, and says what to send and print.
+class StepClient {
  public:
   struct Text {
     enum class Kind { output, error, remark };  // a remark is a line of ours, without its newline
@@ -36,14 +36,14 @@ class Conductor {
     std::string world;
   };
 
-  Conductor(const Step& step, const StepLayout& layout, Setting setting, Time now);
+  StepClient(const Step& step, const StepLayout& layout, Setting setting, Time now);
 
   void on_traffic(const api::StepTraffic& traffic, Time now);
   // Traffic with this node, or with none named all, may have been lost.
   void resume(std::optional<std::string_view> node = std::nullopt);
   // Nothing more will come from any node.
   void on_job_ended(const Outcome& outcome);
-  // There is room again for as much output as has been given out.
+  // The output so far has been written, so the nodes may send more.
   void release_output();
 
   [[nodiscard]] bool wants_input() const;
@@ -74,9 +74,9 @@ class Conductor {
   void on(Node& node, const steps::Stopping& stopping, Time now);
   void on(Node& node, steps::Drained drained, Time now);
   void settle_fence();
-  void blame(Outcome why);
+  void record_cause(Outcome why);
   void broadcast(const steps::Down& message);
-  void conclude();
+  void finish_output();
   void remark(std::string line);
 
   const Step& step_;
@@ -89,7 +89,7 @@ class Conductor {
   std::vector<Text> texts_;
 
   std::optional<Time> time_limit_at_;
-  std::optional<Time> stragglers_at_;
+  std::optional<Time> last_exit_deadline_;
   std::optional<Outcome> cause_;  // of an early end
   std::optional<Outcome> worst_;
   std::uint32_t failures_ = 0;

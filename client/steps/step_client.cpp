@@ -1,4 +1,4 @@
-#include "client/steps/conductor.h"
+#include "client/steps/step_client.h"
 
 #include <algorithm>
 #include <utility>
@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::uint32_t most_failures_named = 8;
 
-steps::Start start_of(const Step& step, const StepLayout& layout, Conductor::Setting setting) {
+steps::Start start_of(const Step& step, const StepLayout& layout, StepClient::Setting setting) {
   steps::Start start{.layout = layout,
                      .arguments = step.arguments,
                      .directory = step.directory,
@@ -57,7 +57,7 @@ Outcome as_interruption(const Outcome& of_job) {
 
 }  // namespace
 
-Conductor::Conductor(const Step& step, const StepLayout& layout, Setting setting, Time now)
+StepClient::StepClient(const Step& step, const StepLayout& layout, Setting setting, Time now)
     : step_(step),
       tasks_(steps::task_count(layout)),
       busy_nodes_(layout.nodes.size()),
@@ -78,7 +78,7 @@ Conductor::Conductor(const Step& step, const StepLayout& layout, Setting setting
   }
 }
 
-void Conductor::on_traffic(const api::StepTraffic& traffic, Time now) {
+void StepClient::on_traffic(const api::StepTraffic& traffic, Time now) {
   const auto place = places_.find(traffic.node);
   Result<steps::Packet> packet = decode<steps::Packet>(traffic.bytes);
   if (place == places_.end() || !packet) {
@@ -96,19 +96,19 @@ void Conductor::on_traffic(const api::StepTraffic& traffic, Time now) {
   }
 }
 
-void Conductor::on(Node& node, steps::Output& output, Time /*now*/) {
+void StepClient::on(Node& node, steps::Output& output, Time /*now*/) {
   ++node.held_chunks;
   texts_.push_back({.kind = output.is_error ? Text::Kind::error : Text::Kind::output,
                     .bytes = (output.is_error ? error_ : output_).add(output.rank, std::move(output.bytes))});
 }
 
-void Conductor::on(Node& node, const steps::Exited& exited, Time now) {
+void StepClient::on(Node& node, const steps::Exited& exited, Time now) {
   const Outcome& outcome = exited.outcome;
   if (!worst_ || outcome.shell_status() > worst_->shell_status()) {
     worst_ = outcome;
   }
-  if (step_.wait_after_first_exit && !stragglers_at_) {
-    stragglers_at_ = now + *step_.wait_after_first_exit;
+  if (step_.wait_after_first_exit && !last_exit_deadline_) {
+    last_exit_deadline_ = now + *step_.wait_after_first_exit;
   }
   if (outcome.succeeded() || cause_) {
     return;
@@ -118,8 +118,8 @@ void Conductor::on(Node& node, const steps::Exited& exited, Time now) {
     return;
   }
   // A lone task's exit code speaks for itself, as does a death by the user's own signal.
-  const bool news = outcome.signal ? !signalled_ : tasks_ > 1;
-  if (news && !step_.quiet && ++failures_ <= most_failures_named) {
+  const bool worth_reporting = outcome.signal ? !signalled_ : tasks_ > 1;
+  if (worth_reporting && !step_.quiet && ++failures_ <= most_failures_named) {
     remark(fmt::format("task {} on {}: {}", exited.rank, node.name, outcome.reason()));
   }
   if (step_.kill_on_bad_exit) {
@@ -128,26 +128,26 @@ void Conductor::on(Node& node, const steps::Exited& exited, Time now) {
   }
 }
 
-void Conductor::on(Node& node, steps::Contribution& contribution, Time /*now*/) {
+void StepClient::on(Node& node, steps::Contribution& contribution, Time /*now*/) {
   node.contributions.push_back(std::move(contribution.bytes));
   settle_fence();
 }
 
-void Conductor::on(Node& /*node*/, const steps::Abort& abort, Time /*now*/) { terminate(abort.outcome); }
+void StepClient::on(Node& /*node*/, const steps::Abort& abort, Time /*now*/) { terminate(abort.outcome); }
 
-void Conductor::on(Node& /*node*/, const steps::Stopping& stopping, Time /*now*/) {
-  blame(as_interruption(stopping.outcome));
+void StepClient::on(Node& /*node*/, const steps::Stopping& stopping, Time /*now*/) {
+  record_cause(as_interruption(stopping.outcome));
 }
 
-void Conductor::on(Node& node, steps::Drained /*drained*/, Time /*now*/) {
+void StepClient::on(Node& node, steps::Drained /*drained*/, Time /*now*/) {
   node.drained = true;
   settle_fence();
   if (--busy_nodes_ == 0) {
-    conclude();
+    finish_output();
   }
 }
 
-void Conductor::settle_fence() {
+void StepClient::settle_fence() {
   const auto arrived = [](const Node& node) { return !node.contributions.empty(); };
   if (std::ranges::all_of(nodes_, arrived)) {
     std::string all;
@@ -168,7 +168,7 @@ void Conductor::settle_fence() {
   }
 }
 
-void Conductor::resume(std::optional<std::string_view> node) {
+void StepClient::resume(std::optional<std::string_view> node) {
   for (Node& each : nodes_) {
     if (node.value_or(each.name) == each.name) {
       each.stream.resume();
@@ -176,18 +176,18 @@ void Conductor::resume(std::optional<std::string_view> node) {
   }
 }
 
-void Conductor::on_job_ended(const Outcome& outcome) {
+void StepClient::on_job_ended(const Outcome& outcome) {
   if (!over()) {
-    blame(as_interruption(outcome));
+    record_cause(as_interruption(outcome));
     for (Node& node : nodes_) {
       node.drained = true;
     }
     busy_nodes_ = 0;
-    conclude();
+    finish_output();
   }
 }
 
-void Conductor::release_output() {
+void StepClient::release_output() {
   for (Node& node : nodes_) {
     for (; node.held_chunks > 0; --node.held_chunks) {
       node.stream.release();
@@ -195,13 +195,13 @@ void Conductor::release_output() {
   }
 }
 
-bool Conductor::wants_input() const {
+bool StepClient::wants_input() const {
   const auto listens = [](const Node& node) { return node.fed && !node.drained; };
   return std::ranges::any_of(nodes_, listens) &&
          std::ranges::all_of(nodes_, [&](const Node& node) { return !listens(node) || node.stream.has_credit(); });
 }
 
-void Conductor::feed(const std::string& chunk) {
+void StepClient::feed(const std::string& chunk) {
   const std::string message = encode(steps::Down{steps::Input{chunk}});
   for (Node& node : nodes_) {
     if (node.fed && !node.drained) {
@@ -210,25 +210,25 @@ void Conductor::feed(const std::string& chunk) {
   }
 }
 
-void Conductor::signal(int number) {
+void StepClient::signal(int number) {
   signalled_ = true;
   broadcast({steps::Signal{static_cast<std::uint32_t>(number)}});
 }
 
-void Conductor::resize(steps::Resize window) {
+void StepClient::resize(steps::Resize window) {
   if (step_.terminal) {
     broadcast({window});
   }
 }
 
-void Conductor::terminate(Outcome why, bool at_once) {
+void StepClient::terminate(Outcome why, bool at_once) {
   if (!cause_ || at_once) {
     broadcast({steps::Terminate{at_once}});
   }
-  blame(std::move(why));
+  record_cause(std::move(why));
 }
 
-void Conductor::blame(Outcome why) {
+void StepClient::record_cause(Outcome why) {
   if (!cause_) {
     if (!why.detail.empty()) {
       remark(why.detail);
@@ -237,7 +237,7 @@ void Conductor::blame(Outcome why) {
   }
 }
 
-Conductor::Effects Conductor::advance(Time now) {
+StepClient::Effects StepClient::advance(Time now) {
   Effects effects;
   const auto due = [&](const std::optional<Time>& deadline) {
     if (!deadline || cause_ || over()) {
@@ -251,7 +251,7 @@ Conductor::Effects Conductor::advance(Time now) {
         {.ending = Ending::time_limit,
          .detail = "the step reached its time limit of " + format_duration(step_.time_limit.value_or(Duration{}))});
   }
-  if (due(stragglers_at_)) {
+  if (due(last_exit_deadline_)) {
     terminate({.ending = Ending::time_limit, .detail = "the other tasks did not end in time after the first"});
   }
   for (Node& node : nodes_) {
@@ -264,7 +264,7 @@ Conductor::Effects Conductor::advance(Time now) {
   return effects;
 }
 
-Outcome Conductor::outcome() const {
+Outcome StepClient::outcome() const {
   Outcome outcome = cause_.value_or(worst_.value_or(Outcome{.ending = Ending::launch_failed}));
   if (worst_ && !outcome.exit_code && !outcome.signal && outcome.ending != Ending::launch_failed) {
     outcome.exit_code = worst_->exit_code;
@@ -273,7 +273,7 @@ Outcome Conductor::outcome() const {
   return outcome;
 }
 
-void Conductor::broadcast(const steps::Down& message) {
+void StepClient::broadcast(const steps::Down& message) {
   const std::string bytes = encode(message);
   for (Node& node : nodes_) {
     if (!node.drained) {
@@ -282,7 +282,7 @@ void Conductor::broadcast(const steps::Down& message) {
   }
 }
 
-void Conductor::conclude() {
+void StepClient::finish_output() {
   texts_.push_back({.kind = Text::Kind::output, .bytes = output_.finish()});
   texts_.push_back({.kind = Text::Kind::error, .bytes = error_.finish()});
   if (failures_ > most_failures_named) {
@@ -290,6 +290,6 @@ void Conductor::conclude() {
   }
 }
 
-void Conductor::remark(std::string line) { texts_.push_back({.kind = Text::Kind::remark, .bytes = std::move(line)}); }
+void StepClient::remark(std::string line) { texts_.push_back({.kind = Text::Kind::remark, .bytes = std::move(line)}); }
 
 }  // namespace allot

@@ -1,4 +1,4 @@
-#include "client/steps/printer.h"
+#include "client/steps/output_writer.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -15,7 +15,7 @@ namespace allot {
 namespace {
 
 // Gives errno, or 0. Another process may have made the descriptor non-blocking.
-int write_patiently(int fd, std::string_view bytes) {
+int write_blocking(int fd, std::string_view bytes) {
   while (!bytes.empty()) {
     if (const ssize_t written = ::write(fd, bytes.data(), bytes.size()); written >= 0) {
       bytes.remove_prefix(static_cast<std::size_t>(written));
@@ -31,10 +31,10 @@ int write_patiently(int fd, std::string_view bytes) {
 
 }  // namespace
 
-struct Printer::Queue {
+struct OutputWriter::Queue {
   std::mutex mutex;
   std::condition_variable changed;
-  std::deque<std::pair<int, std::string>> pieces;
+  std::deque<std::pair<int, std::string>> chunks;
   std::size_t backlog = 0;
   int failure = 0;
   bool closed = false;
@@ -43,11 +43,11 @@ struct Printer::Queue {
   void write_until_closed() {
     std::set<int> broken;
     std::unique_lock lock{mutex};
-    while (changed.wait(lock, [&] { return closed || !pieces.empty(); }), !closed) {
-      const auto [fd, bytes] = std::move(pieces.front());
-      pieces.pop_front();
+    while (changed.wait(lock, [&] { return closed || !chunks.empty(); }), !closed) {
+      const auto [fd, bytes] = std::move(chunks.front());
+      chunks.pop_front();
       lock.unlock();
-      const int code = broken.contains(fd) ? 0 : write_patiently(fd, bytes);
+      const int code = broken.contains(fd) ? 0 : write_blocking(fd, bytes);
       lock.lock();
       if (code != 0) {
         broken.insert(fd);
@@ -59,7 +59,7 @@ struct Printer::Queue {
   }
 };
 
-Printer::Printer(EventLoop& loop)
+OutputWriter::OutputWriter(EventLoop& loop)
     : queue_(std::make_shared<Queue>()),
       watch_(loop.watch(queue_->progress.get(),
                         [fd = queue_->progress.get()] {
@@ -68,7 +68,7 @@ Printer::Printer(EventLoop& loop)
                         })),
       thread_([queue = queue_] { queue->write_until_closed(); }) {}
 
-Printer::~Printer() {
+OutputWriter::~OutputWriter() {
   std::unique_lock lock{queue_->mutex};
   queue_->closed = true;
   const bool may_be_stuck = queue_->backlog > 0;
@@ -81,21 +81,21 @@ Printer::~Printer() {
   }
 }
 
-void Printer::print(int fd, std::string bytes) {
+void OutputWriter::print(int fd, std::string bytes) {
   if (!bytes.empty()) {
     const std::scoped_lock lock{queue_->mutex};
     queue_->backlog += bytes.size();
-    queue_->pieces.emplace_back(fd, std::move(bytes));
+    queue_->chunks.emplace_back(fd, std::move(bytes));
     queue_->changed.notify_one();
   }
 }
 
-std::size_t Printer::backlog() const {
+std::size_t OutputWriter::backlog() const {
   const std::scoped_lock lock{queue_->mutex};
   return queue_->backlog;
 }
 
-int Printer::failure() const {
+int OutputWriter::failure() const {
   const std::scoped_lock lock{queue_->mutex};
   return queue_->failure;
 }
