@@ -14,3 +14,5 @@ foreach(folder IN LISTS folders)
     LABELS integration
     TIMEOUT 3600)
 endforeach()
+
+add_subdirectory(releases)

@@ -36,6 +36,13 @@ def schema_fields() -> list[str]:
     return sorted(found)
 
 
+def api_names() -> set[str]:
+    """The public names of the C++ API."""
+    text = "".join(header.read_text() for header in (ROOT / "sdk/include/allot").glob("*.h"))
+    text = re.sub(r"(//|#).*|\(.*?\)| private:[^}]*", "", text)
+    return set(re.findall(r"\w+", text)) - {"class", "delete", "enum", "explicit", "inline", "nodiscard", "noexcept"}
+
+
 def renamed(line: str) -> str:
     """A line of a release's notes, with today's names if it is a field of a schema."""
     return re.sub(r"\w+", lambda word: RENAMED.get(word[0], word[0]), line) if re.search(r" @\d+ ", line) else line

@@ -1,15 +1,18 @@
 """A cluster with one of everything that is stored, as a release left it. Its keys open nothing else."""
 
 import json
+import re
 import sys
 import tarfile
 import tempfile
+from contextlib import closing
 from pathlib import Path
 from shutil import copytree
 from typing import Any
 
 from harness import ROOT, Cluster, is_alive, wait_until
-from releases.interface import answer_shapes, options, schema_fields
+from releases.dialects import COMMANDS, as_transcript, run_all
+from releases.interface import answer_shapes, api_names, options, schema_fields
 
 SITE = """
 name = "specimen"
@@ -78,7 +81,37 @@ def end_a_job_unheard(cluster: Cluster) -> str:
     return job
 
 
+def unpack(archive: Path, cluster: Cluster) -> Any:
+    """Gives a cluster that has not started the directory in a release's archive. Returns that release's notes."""
+    with tarfile.open(archive) as tar:
+        tar.extractall(cluster.root)
+    return json.loads((cluster.root / "notes.json").read_text())
+
+
+def beside(archive: Path, suffix: str) -> Path:
+    return archive.with_name(archive.name.replace(".tar.xz", suffix))
+
+
+def start_specimen(cluster: Cluster, notes: Any) -> None:
+    cluster.up()
+    cluster.wait_for(notes["ids"]["unheard"], "failed")
+
+
+def check_api_program(program: Path) -> None:
+    used = set(re.findall(r"\w+", program.read_text())) if program.exists() else set()
+    if missing := sorted(api_names() - used):
+        sys.exit(f"{program} must use {', '.join(missing)}; begin with a copy of the last release's")
+
+
+def record_dialects(cluster: Cluster, archive: Path) -> None:
+    start_specimen(cluster, unpack(archive, cluster))
+    with beside(archive, ".dialects.txt").open("x") as transcript:
+        transcript.write(as_transcript(run_all(cluster, COMMANDS)))
+
+
 def record(cluster: Cluster) -> Path:
+    archive = Path(__file__).with_name(f"{cluster.allot('version').stdout.split()[-1]}.tar.xz")
+    check_api_program(beside(archive, ".api.cpp"))
     ids = fill(cluster)
     facts = stored_facts(cluster)
     cluster.allot("backup", cluster.root / "backup")
@@ -92,7 +125,6 @@ def record(cluster: Cluster) -> Path:
         passing = ("/LOG", "/ballast") if "/state/" in member.name else (".pid", ".log", "host")
         return None if member.name.endswith(passing) else member
 
-    archive = Path(__file__).with_name(f"{cluster.allot('version').stdout.split()[-1]}.tar.xz")
     with tarfile.open(archive, "x:xz") as tar:
         for path in (notes, cluster.root / "backup", cluster.directory):
             tar.add(path, path.name, filter=lasting)
@@ -103,13 +135,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="allot-programs-", dir="/tmp") as prefix:
         for folder in ("bin", "libexec"):
             copytree(ROOT / "build" / folder, Path(prefix, folder), symlinks=True)
-        cluster = Cluster(Path(prefix, "bin"))
         try:
-            print(record(cluster))
+            with closing(Cluster(Path(prefix, "bin"))) as cluster:
+                archive = record(cluster)
+            with closing(Cluster(Path(prefix, "bin"))) as cluster:
+                record_dialects(cluster, archive)
+            print(archive)
         except FileExistsError as taken:
             sys.exit(f"{taken.filename} is a release's record; raise the version in CMakeLists.txt")
-        finally:
-            cluster.close()
 
 
 if __name__ == "__main__":

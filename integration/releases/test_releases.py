@@ -1,24 +1,26 @@
 """What each release stored still opens, and what it offered to programs is still there."""
 
-import json
-import tarfile
 from pathlib import Path
 
 import pytest
 
 from harness import require_root
+from releases.dialects import as_transcript, read_transcript, run_all, still_holds
 from releases.interface import answer_shapes, options, renamed, schema_fields
-from releases.specimen import stored_facts
+from releases.specimen import beside, start_specimen, stored_facts, unpack
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda archive: archive.name)
-def old(request, start_cluster):
+def archive(request):
+    return request.param
+
+
+@pytest.fixture
+def old(archive, start_cluster):
     """A cluster whose directory a release left behind, not started yet, and that release's notes on it."""
     require_root("since the recorded jobs are root's")
     cluster = start_cluster(up=False)
-    with tarfile.open(request.param) as tar:
-        tar.extractall(cluster.root)
-    return cluster, json.loads((cluster.root / "notes.json").read_text())
+    return cluster, unpack(archive, cluster)
 
 
 def cut_to(old, new):
@@ -59,3 +61,26 @@ def test_its_options_keys_metrics_and_fields_remain(old):
     cluster.up()
     today = {*options(cluster), *schema_fields(), *answer_shapes(cluster, notes["ids"]["dependent"])}
     assert [line for line in map(renamed, notes["interface"]) if line not in today] == []
+
+
+def test_its_dialects_print_the_same(archive, old):
+    cluster, notes = old
+    start_specimen(cluster, notes)
+    then = read_transcript(beside(archive, ".dialects.txt").read_text())
+    now = run_all(cluster, then)
+    changed = [command for command in then if not still_holds(command, then[command], now[command])]
+    assert then
+    assert as_transcript({each: now[each] for each in changed}) == as_transcript({each: then[each] for each in changed})
+
+
+@pytest.mark.parametrize(
+    ("command", "now", "holds"),
+    [
+        ("show  # keyed", "A=1 New=3\nB=2\n", True),
+        ("show  # keyed", "A=1\n", False),
+        ("show  # keyed", "A=1 B=20\n", False),
+        ("show", "A=1 B=2 New=3\n", False),
+    ],
+)
+def test_only_keyed_output_may_change_and_only_by_growing(command, now, holds):
+    assert still_holds(command, "A=1 B=2\n", now) == holds

@@ -1,0 +1,10 @@
+# Each release's program for its C++ API is a test, built as a user would: as C++17, and with only the public headers.
+file(GLOB programs CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" "*.api.cpp")
+foreach(program IN LISTS programs)
+  string(REGEX REPLACE "(.*)\\.api\\.cpp" "api_of_\\1" name "${program}")
+  add_executable(${name} ${program})
+  set_target_properties(${name} PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
+  target_link_libraries(${name} PRIVATE allot::embedded)
+  allot_sanitizer_defaults(${name} stderr)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
