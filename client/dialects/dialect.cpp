@@ -10,6 +10,7 @@
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/process.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot {
@@ -33,13 +34,12 @@ void offer_commands(const Dialect& dialect, Context& context) {
 }  // namespace
 
 Result<const Dialect*> find_dialect(std::string_view name) {
-  Words names;
   for (const Dialect* dialect : all_dialects()) {
     if (equal_ignoring_case(dialect->name, name)) {
       return dialect;
     }
-    names.emplace_back(dialect->name);
   }
+  const Words names = transformed<std::string>(all_dialects(), &Dialect::name);
   return bad_usage(fmt::format("there is no dialect '{}'{}", name, did_you_mean(name, names)),
                    "choose from " + join(names, ", "));
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,10 +24,9 @@ struct Translation {
 };
 
 struct Dialect {
-  std::string_view name;   // its folder's
-  std::string_view title;  // "Grid Engine"
-  std::vector<CommandEntry> commands;
-  std::string_view submit_command;  // "sbatch"
+  std::string_view name;               // its folder's
+  std::string_view title;              // "Grid Engine"
+  std::vector<CommandEntry> commands;  // the first is the one that submits
 
   // Its scripts are known by their directives, or where it has none by `recognises`.
   std::optional<DirectiveRules> directives;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 
 #include "client/library/context.h"
 #include "client/output/table.h"
@@ -162,18 +161,13 @@ Words list_items(std::string_view list) {
       items.back() += letter;
     }
   }
-  for (std::string& item : items) {
-    item = std::string{trim(item)};
-  }
+  items = transformed<std::string>(items, trim);
   std::erase(items, "");
   return items;
 }
 
 Handler append_items(Words& target) {
-  return [&target](const Given& given) -> Result<> {
-    std::ranges::move(list_items(given.value()), std::back_inserter(target));
-    return {};
-  };
+  return effect([&target](const Given& given) { extend(target, list_items(given.value())); });
 }
 
 Given as_setting(std::string_view item) {
@@ -188,11 +182,7 @@ Given as_setting(std::string_view item) {
 Result<> apply_setting(const Options& table, const Given& setting, const Given& option, Remarks& remarks) {
   const Option* row = find_option(table, setting.name);
   if (row == nullptr) {
-    Words known;
-    for (const Option& other : table) {
-      std::ranges::move(words(other.names), std::back_inserter(known));
-    }
-    return fail("unknown name {}{}", in_quotes(setting.name), did_you_mean(setting.name, known));
+    return fail("unknown name {}{}", in_quotes(setting.name), did_you_mean(setting.name, option_names(table)));
   }
   if (setting.value().empty() && !row->value.starts_with('[') && row->disposition != Disposition::refused) {
     return fail({.cause = fmt::format("{} needs a value", setting.name),
@@ -278,8 +268,6 @@ Result<Context> job_context(bool inherit, const Words& exports, std::string_view
   return context;
 }
 
-Result<Site> current_site(Client& client) { return parse_site(TRY(client.call(api::ReadSite{})).text); }
-
 std::string column_word(std::string_view text, std::size_t width) {
   std::string word = clipped(printable(text), width);
   std::ranges::replace(word, ' ', '_');
@@ -312,10 +300,5 @@ std::string clock_text(Duration span) {
 }
 
 std::string date_text(Time time) { return format_time(time, "%a %b %e %H:%M:%S %Y"); }
-
-std::string label_of(const JobRequest& request, const std::string& label, std::string_view otherwise) {
-  const auto found = request.labels.find(label);
-  return found == request.labels.end() ? std::string{otherwise} : found->second;
-}
 
 }  // namespace allot::posix_batch

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,6 +11,7 @@
 #include "common/model/job.h"
 #include "common/options/option.h"
 #include "common/site/site.h"
+#include "common/text/lists.h"
 
 // What TORQUE and Grid Engine both take from the batch utilities of POSIX.
 namespace allot::posix_batch {
@@ -72,7 +72,10 @@ Result<Context> job_context(bool inherit, const Words& exports, std::string_view
 
 // Listing
 
-Result<Site> current_site(Client& client);
+// "h_rt=300,h_vmem=1G"
+std::string list_text(const auto& fields) {
+  return join(fields, ",", [](const auto& field) { return fmt::format("{}={}", field.first, field.second); });
+}
 // Printable, cut to `width`, and with _ for blanks: programs split these listings into words.
 std::string column_word(std::string_view text, std::size_t width);
 // The same, padded to `width`.
@@ -85,6 +88,5 @@ std::string stream_text(const JobView& job, Stream stream, const std::string& in
 std::string clock_text(Duration span);
 // "Fri Dec 25 12:46:37 2026"
 std::string date_text(Time time);
-std::string label_of(const JobRequest& request, const std::string& label, std::string_view otherwise = {});
 
 }  // namespace allot::posix_batch

@@ -7,7 +7,6 @@
 #include <array>
 #include <set>
 
-#include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/process.h"
 #include "common/text/pattern.h"

@@ -6,9 +6,9 @@
 #include <set>
 #include <utility>
 
-#include "client/library/task_rows.h"
 #include "common/model/try.h"
 #include "common/protocol/unknown_job.h"
+#include "common/text/lists.h"
 
 namespace allot {
 namespace {
@@ -77,6 +77,15 @@ Result<> for_each_page(Client& client, api::ListJobs query, const std::function<
   return {};
 }
 
+Result<> for_each_job(Client& client, api::ListJobs query, const std::function<void(const JobView&)>& visit) {
+  return for_each_page(client, std::move(query), [&](api::JobPage& page) { std::ranges::for_each(page.jobs, visit); });
+}
+
+Result<> for_each_row(Client& client, api::ListJobs query, Rows rows,
+                      const std::function<void(const TaskRow&)>& visit) {
+  return for_each_job(client, std::move(query), [&](const JobView& job) { for_each_row(job, rows, visit); });
+}
+
 Result<api::JobPage> list_jobs(Client& client, api::ListJobs query) {
   api::JobPage all;
   TRY(for_each_page(client, std::move(query), [&](api::JobPage& page) {
@@ -104,9 +113,15 @@ Result<std::vector<JobView>> find_jobs(Client& client, std::vector<JobRef> jobs,
 }
 
 std::vector<JobRef> refs_to(std::span<const JobId> ids) {
-  std::vector<JobRef> refs;
-  std::ranges::transform(ids, std::back_inserter(refs), [](JobId id) { return JobRef{.id = id}; });
-  return refs;
+  return transformed(ids, [](JobId id) { return JobRef{.id = id}; });
+}
+
+void count_tasks(Tally& tally, State state, std::uint64_t count) {
+  tally.*counts_by_state.at(static_cast<std::size_t>(state)) += static_cast<std::uint32_t>(count);
+}
+
+void count_tasks(Tally& tally, const Tally& more) {
+  std::ranges::for_each(counts_by_state, [&](auto count) { tally.*count += more.*count; });
 }
 
 Result<Tally> tally_of(Client& client, const std::vector<JobRef>& jobs) {
@@ -125,14 +140,11 @@ Result<Tally> tally_of(Client& client, const std::vector<JobRef>& jobs) {
   Tally total;
   for (const JobView& view : views) {
     if (is_whole(view)) {
-      for (const auto count : counts_by_state) {
-        total.*count += view.tally.*count;
-      }
+      count_tasks(total, view.tally);
       continue;
     }
     for (const TaskView& task : view.tasks) {
-      total.*counts_by_state.at(static_cast<std::size_t>(task.state)) +=
-          static_cast<std::uint32_t>(task.tasks.task_count());
+      count_tasks(total, task.state, task.tasks.task_count());
     }
   }
   return total;

@@ -2,15 +2,18 @@
 
 #include <functional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "client/library/client.h"
+#include "client/library/task_rows.h"
 
 namespace allot {
 
 // Asks page after page. A large array may be split between two.
 Result<> for_each_page(Client& client, api::ListJobs query, const std::function<void(api::JobPage&)>& visit);
+// The same, a job or a row at a time. Jobs that are named but unknown are passed over.
+Result<> for_each_job(Client& client, api::ListJobs query, const std::function<void(const JobView&)>& visit);
+Result<> for_each_row(Client& client, api::ListJobs query, Rows rows, const std::function<void(const TaskRow&)>& visit);
 // All the pages as one, with each job once.
 Result<api::JobPage> list_jobs(Client& client, api::ListJobs query);
 // The same for named jobs, but an unknown one is Fault::not_found.
@@ -20,6 +23,8 @@ Error unknown_job(const JobRef& job);
 
 std::vector<JobRef> refs_to(std::span<const JobId> ids);
 
+void count_tasks(Tally& tally, State state, std::uint64_t count);
+void count_tasks(Tally& tally, const Tally& more);
 // Of exactly the named tasks.
 Result<Tally> tally_of(Client& client, const std::vector<JobRef>& jobs);
 

@@ -3,6 +3,7 @@
 #include <set>
 #include <thread>
 
+#include "client/library/cluster.h"
 #include "common/model/try.h"
 #include "common/site/site.h"
 #include "common/system/host.h"
@@ -11,7 +12,7 @@
 namespace allot {
 
 Result<LocalNodes> local_nodes_of(Client& client) {
-  const Site site = TRY(parse_site(TRY(client.call(api::ReadSite{})).text));
+  const Site site = TRY(read_site(client));
   std::vector<std::string> pretended;
   for (const SiteNode& node : site.nodes) {
     if (node.hardware) {
@@ -21,8 +22,6 @@ Result<LocalNodes> local_nodes_of(Client& client) {
   return pretended.empty() ? LocalNodes{.names = {host_name()}}
                            : LocalNodes{.names = std::move(pretended), .pretended = true};
 }
-
-bool is_connected(const NodeView& node) { return node.state != NodeState::down && node.state != NodeState::expected; }
 
 Result<std::vector<NodeView>> await_connections(Client& client, const std::vector<std::string>& names,
                                                 const std::function<bool(const std::string&)>& is_coming) {

@@ -22,8 +22,6 @@ struct LocalNodes {
 // Those that the cluster's site file gives a `hardware`, or else this host.
 Result<LocalNodes> local_nodes_of(Client& client);
 
-[[nodiscard]] bool is_connected(const NodeView& node);
-
 // Returns all the nodes once those named are connected. It gives up on one that `is_coming` no longer expects.
 Result<std::vector<NodeView>> await_connections(Client& client, const std::vector<std::string>& names,
                                                 const std::function<bool(const std::string&)>& is_coming);

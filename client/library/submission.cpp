@@ -1,13 +1,11 @@
 #include "client/library/submission.h"
 
-#include <array>
 #include <set>
 
 #include "client/library/context.h"
 #include "client/library/script.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
-#include "common/text/pattern.h"
 
 namespace allot {
 namespace {
@@ -40,9 +38,8 @@ void declare_modules(Submission& submission) {
 }
 
 std::string native_file_pattern(std::string_view text, std::string_view default_name) {
-  constexpr auto codes =
-      std::to_array<PercentCode>({{'j', "{id}"}, {'a', "{index}"}, {'x', "{name}"}, {'N', "{node}"}, {'u', "{user}"}});
-  return pattern_from_percents(fmt::format("{}{}", text, text.ends_with('/') ? default_name : ""), codes);
+  return pattern_from_percents(fmt::format("{}{}", text, text.ends_with('/') ? default_name : ""),
+                               native_percent_codes);
 }
 
 }  // namespace allot

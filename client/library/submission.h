@@ -1,10 +1,12 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "common/model/job.h"
+#include "common/text/pattern.h"
 
 namespace allot {
 
@@ -14,6 +16,8 @@ Result<Submission> native_submission(Program program, std::vector<std::string> a
 // Adds to each job's demand the modules that its environment has loaded, and those that its script loads.
 void declare_modules(Submission& submission);
 
+inline constexpr auto native_percent_codes =
+    std::to_array<PercentCode>({{'j', "{id}"}, {'a', "{index}"}, {'x', "{name}"}, {'N', "{node}"}, {'u', "{user}"}});
 // A file name with %j, %a, %x, %N, %u and %% as a pattern. One that ends in '/' gets `default_name` added.
 std::string native_file_pattern(std::string_view text, std::string_view default_name);
 

@@ -6,9 +6,15 @@
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/pattern.h"
 
 namespace allot {
+
+std::string label_of(const JobRequest& request, const std::string& name, std::string_view otherwise) {
+  const auto found = request.labels.find(name);
+  return found == request.labels.end() ? std::string{otherwise} : found->second;
+}
 
 std::string TaskRow::id() const {
   return is_folded() ? fmt::format("{}_[{}]", job().id, indices().text()) : job().task_name(task());
@@ -32,9 +38,11 @@ std::uint32_t TaskRow::node_count() const {
   return view->run ? static_cast<std::uint32_t>(view->run->placement.size()) : totals_of(request().demand).fewest_nodes;
 }
 
-std::vector<std::string> TaskRow::nodes() const {
-  return view->run ? view->run->node_names() : std::vector<std::string>{};
+std::span<const Allotment> TaskRow::placement() const {
+  return view->run ? view->run->placement : std::span<const Allotment>{};
 }
+
+std::vector<std::string> TaskRow::nodes() const { return transformed(placement(), &Allotment::node); }
 
 std::optional<Duration> TaskRow::time_limit() const { return view->run ? view->run->time_limit : listed->time_limit; }
 

@@ -11,6 +11,8 @@
 
 namespace allot {
 
+std::string label_of(const JobRequest& request, const std::string& name, std::string_view otherwise = {});
+
 // One line of a listing: a task, or several that are alike. It points into the JobView that it was made from.
 struct TaskRow {
   const JobView* listed = nullptr;
@@ -20,6 +22,7 @@ struct TaskRow {
   [[nodiscard]] const Job& job() const { return listed->job; }
   [[nodiscard]] const JobRequest& request() const { return listed->job.request; }
   [[nodiscard]] State state() const { return view->state; }
+  [[nodiscard]] std::string label(const std::string& name) const { return label_of(request(), name); }
   [[nodiscard]] bool is_folded() const { return tasks.task_count() > 1; }
 
   // "12", "12_3", "12_[4-9]"
@@ -35,6 +38,8 @@ struct TaskRow {
   // For one task: as allocated once it has run, and as asked for until then.
   [[nodiscard]] Resources resources() const;
   [[nodiscard]] std::uint32_t node_count() const;
+  // Empty until it has run.
+  [[nodiscard]] std::span<const Allotment> placement() const;
   [[nodiscard]] std::vector<std::string> nodes() const;
   [[nodiscard]] const std::string& queue() const { return view->run ? view->run->queue : listed->queue; }
   [[nodiscard]] std::optional<Duration> time_limit() const;

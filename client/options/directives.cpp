@@ -128,11 +128,8 @@ Result<std::vector<Directive>> scan_directives(const Script& script, const Direc
   for (const DirectiveLine& line : directive_lines(script, rules)) {
     std::string origin = fmt::format("{}:{}", script.name, line.number);
     if (line.why_ignored.empty()) {
-      Result<Words> split = split_directive(line.text, rules.comments);
-      if (!split) {
-        return fail(split.error().within(origin));
-      }
-      directives.push_back({.origin = std::move(origin), .words = std::move(*split)});
+      Words split = TRY(within(origin, split_directive(line.text, rules.comments)));
+      directives.push_back({.origin = std::move(origin), .words = std::move(split)});
     } else if (line.begins_with_option() && ++ignored <= most_warnings) {
       warnings.push_back(
           fmt::format("{}: '{} {}' is ignored, because {}", origin, rules.prefix, trim(line.text), line.why_ignored));

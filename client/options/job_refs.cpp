@@ -1,7 +1,6 @@
 #include "client/options/job_refs.h"
 
 #include "client/options/command.h"
-#include "common/model/try.h"
 #include "common/text/scanner.h"
 
 namespace allot {

@@ -19,4 +19,13 @@ class JsonArray {
   bool empty_ = true;
 };
 
+template <class Range, class Function>
+void print_json_array(const Range& items, Function json_of_item) {
+  JsonArray array;
+  for (const auto& item : items) {
+    array.add(json_of_item(item));
+  }
+  array.finish();
+}
+
 }  // namespace allot

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/model/error.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot {
@@ -95,12 +96,7 @@ std::string Table::line(const std::vector<Cell>& row) const {
 std::string Table::text() const {
   std::string text;
   if (std::ranges::any_of(columns_, [](const Column& column) { return !column.title.empty(); })) {
-    std::vector<Cell> header;
-    header.reserve(columns_.size());
-    for (const Column& column : columns_) {
-      header.emplace_back(column.title, Colour::bold);
-    }
-    text = line(header);
+    text = line(transformed(columns_, [](const Column& column) { return Cell{column.title, Colour::bold}; }));
   }
   for (const std::vector<Cell>& row : rows_) {
     text += line(row);

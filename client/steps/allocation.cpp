@@ -11,7 +11,6 @@
 #include "client/steps/local_command.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
-#include "common/text/units.h"
 
 namespace allot {
 namespace {

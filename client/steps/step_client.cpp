@@ -5,7 +5,6 @@
 
 #include "common/protocol/codec.h"
 #include "common/steps/ranks.h"
-#include "common/system/event_loop.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 

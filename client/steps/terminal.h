@@ -30,18 +30,6 @@ class RawTerminal {
   std::optional<termios> before_;
 };
 
-// Undoes what a SignalWatch does to this thread's signal mask.
-class SignalMaskKeeper {
- public:
-  SignalMaskKeeper() { ::pthread_sigmask(SIG_BLOCK, nullptr, &before_); }
-  SignalMaskKeeper(const SignalMaskKeeper&) = delete;
-  SignalMaskKeeper& operator=(const SignalMaskKeeper&) = delete;
-  ~SignalMaskKeeper() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
-
 // As under nohup. A SignalWatch hears such a signal all the same.
 bool is_ignored_hangup(int signal);
 

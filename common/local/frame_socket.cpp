@@ -12,7 +12,6 @@
 
 #include "common/model/limits.h"
 #include "common/model/try.h"
-#include "common/system/files.h"
 #include "common/system/socket_path.h"
 
 namespace allot {

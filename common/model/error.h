@@ -33,6 +33,12 @@ template <class... Args>
 
 [[nodiscard]] inline std::unexpected<Error> fail(Error error) { return std::unexpected(std::move(error)); }
 
+// The result, with any error led by "context: ".
+template <class T>
+Result<T> within(std::string_view context, Result<T> result) {
+  return result ? std::move(result) : Result<T>{fail(result.error().within(context))};
+}
+
 // Aborts, in every build. For our own mistakes only: bad input is an Error.
 void invariant(bool holds, const char* what, const char* file = __builtin_FILE(), int line = __builtin_LINE());
 

@@ -1,7 +1,5 @@
 #include "common/options/help.h"
 
-#include <algorithm>
-
 #include "common/text/strings.h"
 
 namespace allot {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot {
@@ -20,6 +21,10 @@ bool Option::is_called(std::string_view name) const {
 
 Option honoured(std::string_view names, std::string_view value, std::string_view help, Handler handler) {
   return {.names = names, .value = value, .help = help, .handler = std::move(handler)};
+}
+
+Option always(std::string_view names, std::string_view value, std::string_view help) {
+  return honoured(names, value, help, [](const Given& /*given*/) { return Result<>{}; });
 }
 
 Option labelled(std::string_view names, std::string_view value, std::string_view help, std::string_view label) {
@@ -55,13 +60,20 @@ Handler store(std::optional<std::string>& target) {
 }
 
 Handler append(Words& target) {
-  return [&target](const Given& given) -> Result<> {
-    for (const std::string& value : given.values) {
-      std::ranges::move(words(value, ","), std::back_inserter(target));
-    }
-    return {};
-  };
+  return effect([&target](const Given& given) { extend(target, words(join(given.values, ","), ",")); });
 }
+
+Handler append(std::optional<Words>& target) {
+  return [&target](const Given& given) { return append(target ? *target : target.emplace())(given); };
+}
+
+Handler push(Words& target) {
+  return effect([&target](const Given& given) { target.push_back(given.value()); });
+}
+
+Result<Words> parse_names(std::string_view text) { return words(text, ", "); }
+
+Words option_names(const Options& options) { return words(join(options, " ", &Option::names)); }
 
 const Option* find_option(const Options& options, std::string_view name) {
   const auto found = std::ranges::find_if(options, [&](const Option& option) { return option.is_called(name); });

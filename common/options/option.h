@@ -10,6 +10,7 @@
 
 #include "common/model/error.h"
 #include "common/model/resources.h"
+#include "common/text/units.h"
 
 // A command's options are one table, from which come its parser, its --help and its page in the docs.
 //
@@ -63,6 +64,8 @@ using Options = std::vector<Option>;
 
 // Rows keep views of their text, so give them literals.
 Option honoured(std::string_view names, std::string_view value, std::string_view help, Handler handler);
+// For an option that asks for what is done anyway, or that the command looks for itself.
+Option always(std::string_view names, std::string_view value, std::string_view help);
 // Kept with the job under `label`; a flag is kept as "yes".
 Option labelled(std::string_view names, std::string_view value, std::string_view help, std::string_view label);
 Option warned(std::string_view names, std::string_view value, std::string_view why);
@@ -78,6 +81,9 @@ Handler store(std::string& target);
 Handler store(std::optional<std::string>& target);
 // Adds the items of a list with commas.
 Handler append(Words& target);
+Handler append(std::optional<Words>& target);
+// Adds the value whole.
+Handler push(Words& target);
 
 // `parse` takes text and gives a Result.
 template <class Target, class Parse>
@@ -92,13 +98,30 @@ Handler store(Target& target, Parse parse) {
   };
 }
 
+// For a function that cannot fail.
+template <class Function>
+Handler effect(Function function) {
+  return [function](const Given& given) { return function(given), Result<>{}; };
+}
+
+// Gives the value to a member function that gives a Result.
+template <class Object, class Method>
+Handler call(Object& object, Method method) {
+  return [&object, method](const Given& given) { return (object.*method)(given.value()); };
+}
+
+template <class Target>
+Handler store_count(Target& target, std::uint32_t least = 0) {
+  return store(target, [least](std::string_view text) { return parse_count(text, least); });
+}
+
 template <class Target, class Value>
 Handler assign(Target& target, Value value) {
-  return [&target, value = std::move(value)](const Given& /*given*/) -> Result<> {
-    target = value;
-    return {};
-  };
+  return effect([&target, value = std::move(value)](const Given& /*given*/) { target = value; });
 }
+
+// With commas or blanks between.
+Result<Words> parse_names(std::string_view text);
 
 // What applying options leaves besides its handlers' work.
 struct Remarks {
@@ -107,6 +130,7 @@ struct Remarks {
 };
 
 const Option* find_option(const Options& options, std::string_view name);
+Words option_names(const Options& options);
 
 // In order, so the last use wins. An error is led by its place, and a handler's is Fault::usage.
 Result<> apply_options(const Options& options, std::span<const Given> given, Remarks& remarks);

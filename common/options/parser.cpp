@@ -1,7 +1,6 @@
 #include "common/options/parser.h"
 
 #include <algorithm>
-#include <iterator>
 
 #include "common/model/try.h"
 #include "common/text/strings.h"
@@ -170,10 +169,8 @@ class OptionParser {
   }
 
   [[nodiscard]] std::unexpected<Error> unknown(const std::string& name) const {
-    Words known;
-    for (const Option& option : options_) {
-      std::ranges::copy_if(words(option.names), std::back_inserter(known), [](const auto& n) { return n.size() > 2; });
-    }
+    Words known = option_names(options_);
+    std::erase_if(known, [](const std::string& other) { return other.size() <= 2; });
     return fail("unknown option '{}'{}", name, name.size() > 2 ? did_you_mean(name, known) : "");
   }
 

@@ -4,6 +4,7 @@
 #include "common/site/sections.h"
 #include "common/site/site.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -210,21 +211,14 @@ std::vector<std::string> node_differences(const Site& before, const Site& after)
       nodes_with[": added"].push_back(node.name);
     }
   }
-  std::vector<std::string> lines;
-  lines.reserve(nodes_with.size());
-  for (const auto& [change, names] : nodes_with) {
-    lines.push_back("nodes." + compress_hosts(names) + change);
-  }
-  return lines;
+  return transformed(nodes_with, [](const auto& each) { return "nodes." + compress_hosts(each.second) + each.first; });
 }
 
 }  // namespace
 
 std::vector<std::string> describe_changes(const Site& before, const Site& after) {
   std::vector<std::string> lines = differences(flat_site(before), flat_site(after));
-  for (std::string& line : node_differences(before, after)) {
-    lines.push_back(std::move(line));
-  }
+  extend(lines, node_differences(before, after));
   return lines;
 }
 

@@ -59,11 +59,6 @@ Result<> collect_shares(const Setting& table, const std::string& parent, std::ve
   return {};
 }
 
-std::string parent_of_share(const std::string& path) {
-  const std::size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "" : path.substr(0, slash);
-}
-
 // A project that is only implied by the paths under it gets as many shares as the least of its siblings.
 Result<std::vector<ShareEntry>> share_tree(const Setting& table) {
   std::vector<WrittenShare> written;

@@ -8,7 +8,6 @@
 #include "common/site/settings.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
-#include "common/text/units.h"
 
 namespace allot::settings {
 

@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "common/model/try.h"
 #include "common/site/sections.h"

@@ -50,10 +50,7 @@ Result<> check_own_names(const Setting& table) {
 }
 
 std::unexpected<Error> unknown_key(const Setting& table, const Setting& entry, std::initializer_list<Key> keys) {
-  std::vector<std::string> known;
-  for (const Key& key : keys) {
-    known.emplace_back(key.name);
-  }
+  const auto known = transformed<std::string>(keys, &Key::name);
   const std::string hint = did_you_mean(entry.key, known);
   return fail({.cause = fmt::format("line {}: unknown key {}{}{}", entry.line, in_quotes(entry.key),
                                     table.key.empty() ? "" : " in " + printable(table.key), hint),
@@ -175,7 +172,7 @@ Result<Megabytes> size(const Setting& setting) {
     return refuse(setting, {.cause = fmt::format("{} has no unit", *bare),
                             .remedy = fmt::format(R"(write "{0}M" or "{0}G")", *bare)});
   }
-  return parsed(setting, R"(a size such as "4G")", [](std::string_view value) { return parse_size(value); });
+  return parsed(setting, R"(a size such as "4G")", parse_megabytes);
 }
 
 Result<Megabytes> positive_size(const Setting& setting) {

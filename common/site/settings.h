@@ -10,6 +10,7 @@
 
 #include "common/site/site.h"
 #include "common/site/toml/document.h"
+#include "common/text/lists.h"
 
 // Turns the settings of a TOML document into typed values. Every error is led by its line.
 namespace allot::settings {
@@ -50,18 +51,7 @@ std::span<const Setting> items_of(const Setting& setting);
 
 template <class Reader>
 auto list_of(Reader reader) {
-  using Item = std::invoke_result_t<Reader, const Setting&>::value_type;
-  return [reader](const Setting& list) -> Result<std::vector<Item>> {
-    std::vector<Item> items;
-    for (const Setting& setting : items_of(list)) {
-      auto item = reader(setting);
-      if (!item) {
-        return fail(std::move(item).error());
-      }
-      items.push_back(*std::move(item));
-    }
-    return items;
-  };
+  return [reader](const Setting& list) { return try_transformed(items_of(list), reader); };
 }
 
 // The place of the setting's text among `choices`. Letter case does not matter, nor '-' against '_'.

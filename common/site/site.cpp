@@ -19,6 +19,11 @@ std::string_view without_trailing_zeros(std::string_view version) {
 
 }  // namespace
 
+std::string parent_of_share(const std::string& path) {
+  const std::size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "" : path.substr(0, slash);
+}
+
 bool People::include(const User& user) const {
   return std::ranges::any_of(names, [&](std::string_view name) {
     return name.starts_with('@') ? std::ranges::find(user.groups, name.substr(1)) != user.groups.end()

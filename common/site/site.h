@@ -90,6 +90,9 @@ struct ShareEntry {
   bool operator==(const ShareEntry&) const = default;
 };
 
+// Empty at the top of the tree.
+std::string parent_of_share(const std::string& path);
+
 struct FairShare {
   Duration half_life = std::chrono::days{7};  // zero: no decay
   ZeroShares zero_shares = ZeroShares::wait;

@@ -170,7 +170,7 @@ Result<> take_field(std::string_view word, Record& record) {
       taken = wanted == word ? fail("it has no value") : take(word.substr(name.size() + 1), value);
     }
   });
-  return taken ? taken : fail(taken.error().within(in_quotes(wanted)));
+  return within(in_quotes(wanted), taken);
 }
 
 Result<SwfRequest> request_from(std::span<const std::string> fields) {

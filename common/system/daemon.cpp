@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstddef>
 
 #include "common/model/try.h"
 #include "common/system/files.h"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
@@ -65,6 +66,18 @@ class SignalWatch {
  private:
   Fd fd_;
   EventLoop::Watch watch_;
+};
+
+// Restores this thread's signal mask, which a SignalWatch does not.
+class SignalMaskKeeper {
+ public:
+  SignalMaskKeeper() { ::pthread_sigmask(SIG_BLOCK, nullptr, &before_); }
+  SignalMaskKeeper(const SignalMaskKeeper&) = delete;
+  SignalMaskKeeper& operator=(const SignalMaskKeeper&) = delete;
+  ~SignalMaskKeeper() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
 };
 
 }  // namespace allot

@@ -80,9 +80,7 @@ Result<> write_all(int fd, std::string_view bytes) {
 
 Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode, Survive survive) {
   AtomicFile file = TRY(AtomicFile::create(path, mode));
-  if (const auto written = write_all(file.fd(), bytes); !written) {
-    return fail(written.error().within(path));
-  }
+  TRY(within(path, write_all(file.fd(), bytes)));
   return file.publish(survive);
 }
 

@@ -10,6 +10,8 @@
 #include <climits>
 #include <cstdlib>
 
+#include "common/text/lists.h"
+
 namespace allot {
 namespace {
 
@@ -81,12 +83,8 @@ std::vector<Gid> groups_of(const Account& account) {
   do {
     found.resize(static_cast<std::size_t>(count));
   } while (::getgrouplist(account.name.c_str(), std::to_underlying(account.gid), found.data(), &count) < 0);
-  std::vector<Gid> groups;
-  groups.reserve(found.size());
-  for (int at = 0; at < count; ++at) {
-    groups.push_back(Gid{found[static_cast<std::size_t>(at)]});
-  }
-  return groups;
+  found.resize(static_cast<std::size_t>(count));
+  return transformed(found, [](gid_t gid) { return Gid{gid}; });
 }
 
 User describe_user(Uid uid, Gid gid) {

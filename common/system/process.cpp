@@ -14,16 +14,13 @@
 #include <cstdlib>
 
 #include "common/system/files.h"
+#include "common/text/lists.h"
 
 namespace allot {
 namespace {
 
 std::vector<char*> as_c_strings(const std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (const auto& text : strings) {
-    pointers.push_back(const_cast<char*>(text.c_str()));
-  }
+  std::vector<char*> pointers = transformed(strings, [](const auto& text) { return const_cast<char*>(text.c_str()); });
   pointers.push_back(nullptr);
   return pointers;
 }

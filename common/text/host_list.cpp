@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
 
 #include "common/model/limits.h"
 #include "common/model/try.h"
@@ -88,9 +87,9 @@ struct NumberedHost {
   std::string_view suffix;
 
   explicit NumberedHost(std::string_view name) {
-    constexpr std::string_view all_digits = "0123456789";
-    const std::size_t end = name.find_last_of(all_digits) + 1;
-    const std::size_t start = name.substr(0, end).find_last_not_of(all_digits) + 1;
+    constexpr std::string_view any_digit = "0123456789";
+    const std::size_t end = name.find_last_of(any_digit) + 1;
+    const std::size_t start = name.substr(0, end).find_last_not_of(any_digit) + 1;
     prefix = name.substr(0, start);
     digits = name.substr(start, end - start);
     suffix = name.substr(end);

@@ -32,7 +32,7 @@ struct Piece {
 Result<std::vector<Piece>> take_pieces(Scanner& in, std::optional<char> until, int depth);
 
 // After the opening brace.
-Result<Piece> take_hole(Scanner& in, int depth) {
+Result<Piece> take_placeholder(Scanner& in, int depth) {
   const bool each = in.take("each ");
   Piece piece{.kind = each ? Piece::Kind::each : Piece::Kind::value};
   piece.text = in.take_while([](char c) { return is_letter(c) || is_digit(c) || c == '_'; });
@@ -60,7 +60,7 @@ Result<std::vector<Piece>> take_pieces(Scanner& in, std::optional<char> until, i
       return pieces;
     }
     if (c == '{') {
-      pieces.push_back(TRY(take_hole(in, depth)));
+      pieces.push_back(TRY(take_placeholder(in, depth)));
       continue;
     }
     if (pieces.empty() || pieces.back().kind != Piece::Kind::literal) {

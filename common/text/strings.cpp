@@ -100,6 +100,8 @@ bool equal_ignoring_case(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, lower_letter, lower_letter);
 }
 
+bool all_digits(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
+
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> fields;
   for (std::size_t start = 0; !text.empty() && start <= text.size();) {

@@ -13,6 +13,8 @@ std::string_view trim(std::string_view text);
 std::string lower(std::string_view text);
 std::string upper(std::string_view text);
 bool equal_ignoring_case(std::string_view a, std::string_view b);
+// And not empty.
+bool all_digits(std::string_view text);
 
 // Keeps empty fields; empty text has none.
 std::vector<std::string> split(std::string_view text, char separator);

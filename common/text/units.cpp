@@ -1,14 +1,13 @@
 #include "common/text/units.h"
 
-#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
 #include <csignal>
-#include <cstring>
 #include <limits>
 
 #include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 
@@ -61,11 +60,11 @@ Result<std::int64_t> parse_integer(std::string_view text, std::int64_t least, st
 }
 
 Result<std::uint32_t> parse_count(std::string_view text, std::uint32_t least) {
-  const auto value = parse_integer(text, least, std::numeric_limits<std::uint32_t>::max());
-  if (!value) {
-    return fail(value.error());
-  }
-  return static_cast<std::uint32_t>(*value);
+  return static_cast<std::uint32_t>(TRY(parse_integer(text, least, std::numeric_limits<std::uint32_t>::max())));
+}
+
+Result<std::uint32_t> parse_positive(std::string_view text) {
+  return static_cast<std::uint32_t>(TRY(parse_integer(text, 1, limits::tasks_per_part)));
 }
 
 Result<double> parse_number(std::string_view text) {
@@ -105,11 +104,7 @@ Result<std::int64_t> parse_bytes(std::string_view text, SizeUnit bare) {
 }
 
 Result<Megabytes> parse_size(std::string_view text, SizeUnit bare) {
-  const auto bytes = parse_bytes(text, bare);
-  if (!bytes) {
-    return fail(bytes.error());
-  }
-  return megabytes_holding(*bytes);
+  return megabytes_holding(TRY(parse_bytes(text, bare)));
 }
 
 Megabytes megabytes_holding(std::int64_t bytes) {

@@ -14,6 +14,8 @@ namespace allot {
 
 Result<std::int64_t> parse_integer(std::string_view text, std::int64_t least, std::int64_t most);
 Result<std::uint32_t> parse_count(std::string_view text, std::uint32_t least = 0);
+// From 1 to as many tasks as a part of a job may have.
+Result<std::uint32_t> parse_positive(std::string_view text);
 Result<double> parse_number(std::string_view text);
 // true, yes, y, on, 1 and their opposites.
 Result<bool> parse_boolean(std::string_view text);
@@ -23,6 +25,7 @@ enum class SizeUnit { bytes, kilobytes, megabytes, gigabytes };
 // "512M", "4G", "4 GB", "2.5GiB", in powers of 1024, rounded up. A bare number is in `bare`.
 Result<std::int64_t> parse_bytes(std::string_view text, SizeUnit bare);
 Result<Megabytes> parse_size(std::string_view text, SizeUnit bare = SizeUnit::megabytes);
+inline Result<Megabytes> parse_megabytes(std::string_view text) { return parse_size(text); }
 Megabytes megabytes_holding(std::int64_t bytes);
 // Exact: "4G", "64322M".
 std::string format_size(Megabytes size);

@@ -6,6 +6,7 @@
 #include "client/library/jobs.h"
 #include "client/library/task_rows.h"
 #include "common/system/files.h"
+#include "common/text/lists.h"
 #include "sdk/client/failure.h"
 #include "sdk/client/job_spec.h"
 
@@ -44,14 +45,10 @@ JobStatus status_of(const TaskRow& row) {
 }
 
 std::vector<JobStatus> statuses_of(const std::vector<JobView>& jobs) {
-  std::vector<JobStatus> statuses;
-  for (const JobView& job : jobs) {
-    for_each_row(job, Rows::per_task, [&](const TaskRow& row) { statuses.push_back(status_of(row)); });
-  }
-  return statuses;
+  return transformed(rows_of(jobs, Rows::per_task), status_of);
 }
 
-NodeStatus status_of(const NodeView& node) {
+NodeStatus node_status_of(const NodeView& node) {
   const Resources total = node.hardware.total();
   return {.name = node.name,
           .state = std::string{name_of(node.state)},
@@ -123,20 +120,12 @@ std::string Cluster::why(const std::string& job) {
 }
 
 std::vector<NodeStatus> Cluster::nodes() {
-  std::vector<NodeStatus> statuses;
-  const api::NodeList list = or_throw(connection_->call(api::ListNodes{}));
-  statuses.reserve(list.nodes.size());
-  for (const NodeView& node : list.nodes) {
-    statuses.push_back(status_of(node));
-  }
-  return statuses;
+  return transformed(or_throw(connection_->call(api::ListNodes{})).nodes, node_status_of);
 }
 
 std::vector<ClusterEvent> Cluster::events(std::optional<std::uint64_t> after, std::chrono::milliseconds timeout) {
   api::ReadEvents query{.after = after, .wait = within_limits(timeout)};
-  std::vector<ClusterEvent> events;
-  std::ranges::transform(or_throw(next_events(*connection_, query)), std::back_inserter(events), event_of);
-  return events;
+  return transformed(or_throw(next_events(*connection_, query)), event_of);
 }
 
 }  // namespace allot

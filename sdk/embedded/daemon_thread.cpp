@@ -11,22 +11,6 @@
 namespace allot {
 namespace {
 
-// A new thread inherits its starter's mask, so there is no moment at which it could take the program's signals.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    ::pthread_sigmask(SIG_BLOCK, &all, &before_);
-  }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
-
 void run_daemon(const DaemonThread::Body& body, ServiceControl service_control, const Fd& log_file) {
   log::direct_to(log_file.get());
   if (const Result<> served = body(service_control); !served) {
@@ -43,7 +27,11 @@ DaemonThread::DaemonThread(const std::string& title, const std::string& log_file
   Pipe stop = or_throw(make_pipe());
   keep_running_ = std::move(stop.write);
   {
-    const SignalsBlocked blocked;
+    // A new thread inherits its starter's mask, so there is no moment at which it could take the program's signals.
+    const SignalMaskKeeper mask;
+    sigset_t all;
+    sigfillset(&all);
+    ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
     thread_ = std::jthread{run_daemon, std::move(body), ServiceControl{std::move(ready.write), std::move(stop.read)},
                            std::move(log)};
   }

@@ -11,6 +11,7 @@
 #include "common/model/try.h"
 #include "common/swf/legend.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot {
@@ -106,8 +107,7 @@ class SwfWriter {
 
   [[nodiscard]] bool is_wanted(const Job& job, const Run& run) const {
     const auto on_wanted_node = [&](const Allotment& allotment) { return nodes_.contains(allotment.node); };
-    return job.submitted >= query_.since && job.submitted < query_.until &&
-           (query_.queues.empty() || std::ranges::count(query_.queues, run.queue) > 0) &&
+    return job.submitted >= query_.since && job.submitted < query_.until && allows(query_.queues, run.queue) &&
            (nodes_.empty() || std::ranges::any_of(run.placement, on_wanted_node));
   }
 
@@ -124,11 +124,8 @@ class SwfWriter {
 Result<> print_swf(Client& client, const api::ReadUsage& query) {
   const api::ClusterInfo cluster = TRY(client.call(api::DescribeCluster{}));
   SwfWriter writer{query};
-  TRY(for_each_page(client, {.finished_since = query.since, .users = query.users}, [&](const api::JobPage& page) {
-    for (const JobView& job : page.jobs) {
-      for_each_row(job, Rows::folded, [&](const TaskRow& row) { writer.add(row); });
-    }
-  }));
+  TRY(for_each_row(client, {.finished_since = query.since, .users = query.users}, Rows::folded,
+                   [&](const TaskRow& row) { writer.add(row); }));
   writer.print(cluster.name);
   return {};
 }

@@ -9,6 +9,7 @@
 #include "client/output/json_array.h"
 #include "client/output/table.h"
 #include "common/text/csv.h"
+#include "common/text/lists.h"
 #include "common/text/units.h"
 
 namespace allot {
@@ -40,8 +41,10 @@ std::array<ResourceHours, 3> cpu_gpu_and_memory(const UsageSum& usage) {
           ResourceHours{usage.memory_seconds, usage.used_memory_seconds, megabytes_in_a_gigabyte}};
 }
 
+using Figure = std::pair<std::string_view, std::optional<double>>;
+
 // The keys of the JSON, and the columns of the CSV.
-std::vector<std::pair<std::string_view, std::optional<double>>> usage_figures(const UsageSum& usage) {
+std::vector<Figure> usage_figures(const UsageSum& usage) {
   const auto [cpus, gpus, memory] = cpu_gpu_and_memory(usage);
   return {
       {"runs", usage.runs()},
@@ -72,20 +75,16 @@ void add_usage_cells(std::vector<Cell>& cells, const UsageSum& usage) {
 }  // namespace
 
 void print_usage_table(std::span<const Dimension> dimensions, std::span<const api::UsageRow> rows) {
-  std::vector<Column> columns;
-  for (const Dimension& dimension : dimensions) {
-    columns.push_back({.title = upper(dimension.name), .longest = 32});
-  }
+  auto columns =
+      transformed(dimensions, [](const Dimension& by) { return Column{.title = upper(by.name), .longest = 32}; });
   for (const char* title : {"RUNS", "CPU HOURS", "USED", "GPU HOURS", "USED", "GB HOURS", "USED", "MEAN WAIT"}) {
     columns.push_back({.title = title, .align = Align::right, .optional = true});
   }
   Table table{std::move(columns)};
   UsageSum total;
   for (const auto& [key, usage] : rows) {
-    std::vector<Cell> cells;
-    for (const Dimension& dimension : dimensions) {
-      cells.emplace_back((key.*dimension.member).empty() ? "-" : key.*dimension.member);
-    }
+    auto cells = transformed<Cell>(
+        dimensions, [&](const Dimension& by) { return (key.*by.member).empty() ? "-" : key.*by.member; });
     cells.emplace_back(std::to_string(usage.runs()));
     add_usage_cells(cells, usage);
     table.add(std::move(cells));
@@ -104,38 +103,22 @@ void print_usage_table(std::span<const Dimension> dimensions, std::span<const ap
 }
 
 void print_usage_json(std::span<const Dimension> dimensions, std::span<const api::UsageRow> rows) {
-  JsonArray array;
-  for (const auto& [key, usage] : rows) {
-    std::vector<Json::Member> members;
-    for (const Dimension& dimension : dimensions) {
-      members.push_back({dimension.name, text_or_null(key.*dimension.member)});
-    }
-    for (const auto& [name, figure] : usage_figures(usage)) {
+  print_json_array(rows, [&](const api::UsageRow& row) {
+    auto members = transformed(
+        dimensions, [&](const Dimension& by) { return Json::Member{by.name, text_or_null(row.key.*by.member)}; });
+    for (const auto& [name, figure] : usage_figures(row.usage)) {
       members.push_back({name, figure});
     }
-    array.add(Json::object(members));
-  }
-  array.finish();
+    return Json::object(members);
+  });
 }
 
 void print_usage_csv(std::span<const Dimension> dimensions, std::span<const api::UsageRow> rows) {
-  std::vector<std::string> fields;
-  for (const Dimension& dimension : dimensions) {
-    fields.emplace_back(dimension.name);
-  }
-  for (const auto& [name, figure] : usage_figures({})) {
-    fields.emplace_back(name);
-  }
-  print_line("{}", join(fields, ","));
-  for (const auto& [key, usage] : rows) {
-    fields.clear();
-    for (const Dimension& dimension : dimensions) {
-      fields.push_back(csv_text(key.*dimension.member));
-    }
-    for (const auto& [name, figure] : usage_figures(usage)) {
-      fields.push_back(figure ? fmt::format("{:.12g}", *figure) : "");
-    }
-    print_line("{}", join(fields, ","));
+  print_line("{},{}", join(dimensions, ",", &Dimension::name), join(usage_figures({}), ",", &Figure::first));
+  const auto text_of = [](const Figure& figure) { return figure.second ? fmt::format("{:.12g}", *figure.second) : ""; };
+  for (const api::UsageRow& row : rows) {
+    print_line("{},{}", join(dimensions, ",", [&](const Dimension& by) { return csv_text(row.key.*by.member); }),
+               join(usage_figures(row.usage), ",", text_of));
   }
 }
 

@@ -21,9 +21,7 @@ Result<std::uint64_t> copy_backup(int to, std::string_view name) {
   std::uint64_t offset = 0;
   for (api::BackupPiece piece; !piece.last; offset += piece.bytes.size()) {
     piece = TRY(client.call(api::ReadBackup{.offset = offset}));
-    if (const auto written = write_all(to, piece.bytes); !written) {
-      return fail(written.error().within(name));
-    }
+    TRY(within(name, write_all(to, piece.bytes)));
   }
   return offset;
 }

@@ -6,6 +6,7 @@
 #include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -31,8 +32,7 @@ class AddWindowCommand : public Command {
     if (!start_ || !length_) {
       return bad_usage("a window needs --start and --for", "for example --start 'tomorrow 08:00' --for 4h");
     }
-    const Words named = TRY(parse_node_names(line.operands));
-    window_.nodes.insert(window_.nodes.end(), named.begin(), named.end());
+    extend(window_.nodes, TRY(parse_node_names(line.operands)));
     window_.start = *start_;
     window_.end = *start_ + *length_;
     const Window added = TRY(Client{}.call(api::AddWindow{.window = window_}));
@@ -55,15 +55,13 @@ class ListWindowsCommand : public Command {
   Result<int> run(const CommandLine& /*line*/) override {
     const std::vector<Window> windows = TRY(Client{}.call(api::DescribeCluster{})).windows;
     if (json_) {
-      JsonArray array;
-      for (const Window& window : windows) {
-        array.add(Json::object({{"id", window.id},
-                                {"start_time", json_of(window.start)},
-                                {"end_time", json_of(window.end)},
-                                {"nodes", window.nodes},
-                                {"reason", window.reason}}));
-      }
-      array.finish();
+      print_json_array(windows, [](const Window& window) {
+        return Json::object({{"id", window.id},
+                             {"start_time", json_of(window.start)},
+                             {"end_time", json_of(window.end)},
+                             {"nodes", window.nodes},
+                             {"reason", window.reason}});
+      });
       return 0;
     }
     Table table{{{.title = "ID"}, {.title = "START"}, {.title = "END"}, {.title = "NODES"}, {.title = "REASON"}}};

@@ -10,6 +10,7 @@
 #include "client/output/table.h"
 #include "common/model/selector.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -18,8 +19,6 @@ namespace {
 
 Json node_json(const NodeView& node) {
   const Resources total = node.hardware.total();
-  Words models;
-  std::ranges::transform(node.hardware.gpus, std::back_inserter(models), &GpuCard::model);
   return Json::object({
       {"name", node.name},
       {"slot", slot_name(node.name)},
@@ -32,7 +31,7 @@ Json node_json(const NodeView& node) {
       {"free_memory_mb", node.free.memory.value},
       {"gpus", in_cards(total.gpus)},
       {"free_gpus", in_cards(node.free.gpus)},
-      {"gpu_models", models},
+      {"gpu_models", transformed(node.hardware.gpus, &GpuCard::model)},
       {"scratch_mb", total.scratch.value},
       {"free_scratch_mb", node.free.scratch.value},
       {"resources", map_json(node.counted)},
@@ -59,11 +58,9 @@ std::string size_beside(Megabytes part, Megabytes whole) {
 }
 
 std::string counts_text(const Counts& total, const Counts& free) {
-  Words phrases;
-  for (const auto& [name, count] : total) {
-    phrases.push_back(fmt::format("{} {}/{}", name, free.contains(name) ? free.at(name) : 0, count));
-  }
-  return join(phrases, ", ");
+  return join(total, ", ", [&](const auto& each) {
+    return fmt::format("{} {}/{}", each.first, free.contains(each.first) ? free.at(each.first) : 0, each.second);
+  });
 }
 
 class NodesCommand : public Command {
@@ -85,9 +82,7 @@ class NodesCommand : public Command {
     api::NodeList list = TRY(Client{}.call(api::ListNodes{}));
     TRY(keep_wanted(list.nodes, {named.begin(), named.end()}));
     if (json_) {
-      JsonArray array;
-      std::ranges::for_each(list.nodes, [&](const NodeView& node) { array.add(node_json(node)); });
-      array.finish();
+      print_json_array(list.nodes, node_json);
       return 0;
     }
     std::ranges::for_each(list.nodes, [&](const NodeView& node) { add(node); });
@@ -99,8 +94,7 @@ class NodesCommand : public Command {
   }
 
   Result<> keep_wanted(std::vector<NodeView>& nodes, const std::set<std::string>& named) const {
-    Words known;
-    std::ranges::transform(nodes, std::back_inserter(known), &NodeView::name);
+    const Words known = transformed(nodes, &NodeView::name);
     for (const std::string& name : named) {
       if (std::ranges::find(known, name) == known.end()) {
         return fail("there is no node '{}'{}", name, did_you_mean(name, known));

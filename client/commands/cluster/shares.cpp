@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "client/commands/cluster/site_file.h"
 #include "client/commands/entries.h"
@@ -45,9 +44,7 @@ class SharesCommand : public Command {
     }
     const api::ShareList list = TRY(Client{}.call(query));
     if (json_) {
-      JsonArray array;
-      std::ranges::for_each(list.shares, [&](const ShareView& share) { array.add(share_json(share)); });
-      array.finish();
+      print_json_array(list.shares, share_json);
     } else {
       print_text(share_tree_text(list.shares));
     }

@@ -15,9 +15,7 @@ Result<std::string> read_site_file(const std::string& path) {
   const bool piped = path == "-";
   std::string text = TRY(piped ? read_all(STDIN_FILENO, "standard input", limits::site_file_bytes)
                                : read_file(path, limits::site_file_bytes));
-  if (const Result<Site> site = parse_site(text); !site) {
-    return fail(site.error().within(piped ? "standard input" : path));
-  }
+  TRY(within(piped ? "standard input" : path, parse_site(text)));
   return text;
 }
 

@@ -15,6 +15,7 @@
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/process.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot {
@@ -43,65 +44,39 @@ Result<> check_owner(const ClusterDirectory& directory) {
 }
 
 // A daemon that has been started in the background, with nothing of ours but the environment.
-class StartingDaemon {
- public:
-  static Result<StartingDaemon> master(const ClusterDirectory& directory, const Words& options);
-  static Result<StartingDaemon> worker(const ClusterDirectory& directory, const std::string& node,
-                                       const std::string& token, const Words& options);
+struct StartingDaemon {
+  std::string title;
+  std::string log;
+  Fd report;
 
   [[nodiscard]] Result<> await_ready() const;
-
- private:
-  StartingDaemon(std::string title, std::string log) : title_(std::move(title)), log_(std::move(log)) {}
-  Result<> start(Words arguments, const std::string& token);
-
-  std::string title_;
-  std::string log_;
-  Fd report_;
 };
 
-Result<StartingDaemon> StartingDaemon::master(const ClusterDirectory& directory, const Words& options) {
-  StartingDaemon daemon{"the master", directory.master_log()};
-  Words arguments{sibling_program("allot-master"), "--dir", directory.path()};
-  arguments.insert(arguments.end(), options.begin(), options.end());
-  TRY(daemon.start(std::move(arguments), ""));
-  return daemon;
-}
-
-Result<StartingDaemon> StartingDaemon::worker(const ClusterDirectory& directory, const std::string& node,
-                                              const std::string& token, const Words& options) {
-  TRY(make_directories(directory.workers(), 0755));
-  StartingDaemon daemon{"the worker " + node, directory.worker_log(node)};
-  Words arguments{sibling_program("allot-worker"), "--dir", directory.path(), "--name", node};
-  arguments.insert(arguments.end(), options.begin(), options.end());
-  TRY(daemon.start(std::move(arguments), token));
-  return daemon;
-}
-
-Result<> StartingDaemon::start(Words arguments, const std::string& token) {
-  const Fd log = TRY(open_file(log_, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW));
+Result<StartingDaemon> start_daemon(std::string title, std::string log_path, Words arguments, const Words& options,
+                                    const std::string& token = {}) {
+  const Fd log = TRY(open_file(log_path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW));
   Pipe report = TRY(make_pipe());
   Context context = capture_context();
   if (!token.empty()) {
     set_variable(context, "ALLOT_TOKEN", token);
   }
-  arguments.insert(arguments.end(), {"--ready-fd", "3"});
+  extend(arguments, options);
+  extend(arguments, {"--ready-fd", "3"});
   const Spawn spawn{.arguments = std::move(arguments),
                     .environment = std::move(context.environment),
                     .descriptors = {-1, log.get(), log.get(), report.write.get()},
                     .directory = "/",
                     .own_session = true};
   TRY(Process::start(spawn)).detach();
-  report_ = std::move(report.read);
-  return {};
+  return StartingDaemon{std::move(title), std::move(log_path), std::move(report.read)};
 }
 
 Result<> StartingDaemon::await_ready() const {
-  Result<> ready = wait_readable(report_.get(), daemon_timeout)
-                       ? ServiceControl::await(report_.get(), title_)
-                       : fail("{} is not ready after {} s, and goes on trying", title_, daemon_timeout.count());
+  Result<> ready = wait_readable(report.get(), daemon_timeout)
+                       ? ServiceControl::await(report.get(), title)
+                       : fail("{} is not ready after {} s, and goes on trying", title, daemon_timeout.count());
   if (!ready && ready.error().remedy.empty()) {
-    ready.error().remedy = "its log is " + log_;
+    ready.error().remedy = "its log is " + log;
   }
   return ready;
 }
@@ -149,8 +124,9 @@ class Background final : public Launcher {
     if (site_text) {
       TRY(replace_file(copy, *site_text, 0600));
     }
-    const Result<StartingDaemon> master =
-        StartingDaemon::master(directory(), site_text ? Words{"--config", copy} : Words{});
+    const Result<StartingDaemon> master = start_daemon("the master", directory().master_log(),
+                                                       {sibling_program("allot-master"), "--dir", directory().path()},
+                                                       site_text ? Words{"--config", copy} : Words{});
     const Result<> ready = master ? master->await_ready() : fail(master.error());
     ::unlink(copy.c_str());
     return ready ? Result<bool>{true} : fail(ready.error());
@@ -160,11 +136,12 @@ class Background final : public Launcher {
 
   [[nodiscard]] Result<> start_workers(const Words& nodes, const std::string& token,
                                        const Words& options) const override {
-    std::vector<StartingDaemon> workers;
-    workers.reserve(nodes.size());
-    for (const std::string& node : nodes) {
-      workers.push_back(TRY(StartingDaemon::worker(directory(), node, token, options)));
-    }
+    TRY(make_directories(directory().workers(), 0755));
+    const std::vector<StartingDaemon> workers = TRY(try_transformed(nodes, [&](const std::string& node) {
+      return start_daemon("the worker " + node, directory().worker_log(node),
+                          {sibling_program("allot-worker"), "--dir", directory().path(), "--name", node}, options,
+                          token);
+    }));
     for (const StartingDaemon& worker : workers) {
       TRY(worker.await_ready());
     }

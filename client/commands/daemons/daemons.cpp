@@ -9,6 +9,7 @@
 #include "common/system/host.h"
 #include "common/system/process.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 
 namespace allot {
 namespace {
@@ -47,13 +48,10 @@ Words nodes_with_state(const ClusterDirectory& directory) {
 }
 
 Result<> evict(const ClusterDirectory& directory, const Words& nodes) {
-  std::vector<Process> evictions;
-  evictions.reserve(nodes.size());
-  for (const std::string& node : nodes) {
-    const Spawn spawn{
-        .arguments = {sibling_program("allot-worker"), "--dir", directory.path(), "--name", node, "--evict"}};
-    evictions.push_back(TRY(Process::start(spawn)));
-  }
+  std::vector<Process> evictions = TRY(try_transformed(nodes, [&](const std::string& node) {
+    return Process::start(
+        {.arguments = {sibling_program("allot-worker"), "--dir", directory.path(), "--name", node, "--evict"}});
+  }));
   Words failed;
   for (std::size_t at = 0; at < nodes.size(); ++at) {
     if (evictions[at].wait() != 0) {

@@ -4,6 +4,7 @@
 #include "client/commands/daemons/daemons.h"
 #include "client/commands/daemons/launcher.h"
 #include "client/commands/entries.h"
+#include "client/library/cluster.h"
 #include "client/library/local_nodes.h"
 #include "client/output/console.h"
 #include "common/model/try.h"

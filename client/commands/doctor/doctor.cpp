@@ -12,7 +12,6 @@
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
-#include "common/text/strings.h"
 
 namespace allot::doctor {
 namespace {
@@ -22,16 +21,12 @@ Cell status_cell(Status status) {
   return cells.at(static_cast<std::size_t>(status));
 }
 
-void print_json(const std::vector<Finding>& findings) {
-  JsonArray array;
-  for (const Finding& finding : findings) {
-    array.add(Json::object({{"check", finding.check},
-                            {"status", status_cell(finding.status).text},
-                            {"hosts", finding.hosts},
-                            {"message", finding.message},
-                            {"fix", text_or_null(finding.fix)}}));
-  }
-  array.finish();
+Json finding_json(const Finding& finding) {
+  return Json::object({{"check", finding.check},
+                       {"status", status_cell(finding.status).text},
+                       {"hosts", finding.hosts},
+                       {"message", finding.message},
+                       {"fix", text_or_null(finding.fix)}});
 }
 
 void print_table(const std::vector<Finding>& findings) {
@@ -80,7 +75,7 @@ class DoctorCommand : public Command {
     const ClusterDirectory cluster = ClusterDirectory::locate();
     const Result<Facts> facts = gather_facts(cluster, directory);
     const auto findings = facts ? diagnose(*facts) : std::vector{unreachable_master(cluster, facts.error())};
-    json_ ? print_json(findings) : print_table(findings);
+    json_ ? print_json_array(findings, finding_json) : print_table(findings);
     return std::ranges::count(findings, Status::problem, &Finding::status) > 0 ? 1 : 0;
   }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "client/library/cluster.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -59,7 +60,7 @@ void each_answer(const Facts& facts, const auto& action) {
 std::set<std::string> nodes_that_run_jobs(const Facts& facts) {
   std::set<std::string> names;
   for (const NodeView& node : facts.nodes) {
-    if (node.hardware.cpus && node.state != NodeState::down && node.state != NodeState::expected) {
+    if (node.hardware.cpus && is_connected(node)) {
       names.insert(node.name);
     }
   }

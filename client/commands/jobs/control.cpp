@@ -1,4 +1,5 @@
 #include "client/commands/entries.h"
+#include "client/library/cluster.h"
 #include "client/library/jobs.h"
 #include "client/options/job_refs.h"
 #include "client/output/console.h"
@@ -50,13 +51,11 @@ class ControlCommand : public Command {
   }
 
   Result<std::vector<JobRef>> own_jobs() {
-    const std::string user = TRY(client_.call(api::DescribeCluster{})).caller.name;
+    const std::string user = TRY(caller_name(client_));
     std::vector<JobRef> jobs;
-    TRY(for_each_page(client_, {.users = {user}, .detail = api::Detail::summary}, [&](const api::JobPage& page) {
-      for (const JobView& view : page.jobs) {
-        if (applies_to(view.tally)) {
-          jobs.push_back({.id = view.job.id});
-        }
+    TRY(for_each_job(client_, {.users = {user}, .detail = api::Detail::summary}, [&](const JobView& view) {
+      if (applies_to(view.tally)) {
+        jobs.push_back({.id = view.job.id});
       }
     }));
     return jobs;

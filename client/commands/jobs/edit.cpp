@@ -3,7 +3,6 @@
 #include "client/library/jobs.h"
 #include "client/options/job_refs.h"
 #include "common/model/try.h"
-#include "common/text/units.h"
 
 namespace allot {
 namespace {
@@ -26,11 +25,10 @@ class EditCommand : public Command {
 
   Options options() {
     return request_.resources() + request_.placement() + request_.ordering() +
-           section("In the queue",
-                   {honoured("--no-after", "", "Wait for no other job",
-                             assign(request_.job.dependencies, std::vector<Dependency>{})),
-                    honoured("--array-limit", "N", "Tasks that may run at once; 0 for any number",
-                             store(array_limit_, [](const std::string& text) { return parse_count(text); }))});
+           section("In the queue", {honoured("--no-after", "", "Wait for no other job",
+                                             assign(request_.job.dependencies, std::vector<Dependency>{})),
+                                    honoured("--array-limit", "N", "Tasks that may run at once; 0 for any number",
+                                             store_count(array_limit_))});
   }
 
   Result<int> run(const CommandLine& line) override {

@@ -19,10 +19,6 @@
 namespace allot {
 namespace {
 
-Result<std::uint32_t> parse_task_count(std::string_view text) {
-  return static_cast<std::uint32_t>(TRY(parse_integer(text, 1, limits::tasks_per_part)));
-}
-
 Result<std::uint32_t> parse_retries(std::string_view text) {
   return static_cast<std::uint32_t>(TRY(parse_integer(text, 0, limits::tasks_per_part)));
 }
@@ -47,8 +43,6 @@ Result<std::optional<Duration>> parse_time_limit(std::string_view text) {
   }
   return limit;
 }
-
-Result<Words> parse_names(std::string_view text) { return words(text, ", "); }
 
 Result<std::string> parse_directory(std::string_view text) { return path_from(TRY(current_directory()), text); }
 
@@ -116,19 +110,16 @@ Options RequestOptions::resources() {
       "Resources",
       {
           honoured("-N --nodes", "N[-M]", "Spread the tasks over this many nodes (default: as few as possible)",
-                   [this](const Given& given) { return set_nodes(given.value()); }),
-          honoured("-n --tasks", "N", "Tasks in all (default: one a node)",
-                   [this](const Given& given) { return set_tasks(given.value()); }),
-          honoured("--tasks-per-node", "N", "Tasks on each node",
-                   [this](const Given& given) { return set_tasks_per_node(given.value()); }),
+                   call(*this, &RequestOptions::set_nodes)),
+          honoured("-n --tasks", "N", "Tasks in all (default: one a node)", call(*this, &RequestOptions::set_tasks)),
+          honoured("--tasks-per-node", "N", "Tasks on each node", call(*this, &RequestOptions::set_tasks_per_node)),
           honoured("-c --cpus", "N", "Cpus for each task (default: 1)",
                    store_in_part(&Part::cpus_per_task, parse_cpus)),
           honoured("-m --memory --mem", "SIZE", "Memory on each node: 512M, 4G, or all", memory_per(Per::node)),
           honoured("--memory-per-cpu", "SIZE", "Memory for each cpu instead", memory_per(Per::cpu)),
           honoured("-g --gpus", "[MODEL:]N", "GPUs on each node; 0.5 shares a card", gpus_per(Per::node)),
           honoured("--gpus-per-task", "[MODEL:]N", "GPUs for each task instead", gpus_per(Per::task)),
-          honoured("--scratch", "SIZE", "Room in $TMPDIR on each node",
-                   store_in_part(&Part::scratch, [](const std::string& text) { return parse_size(text); })),
+          honoured("--scratch", "SIZE", "Room in $TMPDIR on each node", store_in_part(&Part::scratch, parse_megabytes)),
           honoured("--resource", "NAME[=N]", "So many of something that the site counts, such as a licence",
                    [this](const Given& given) { return add_counted(job.demand.counted, given.value()); }),
           honoured("--whole-nodes --exclusive", "", "Share no node with another job",
@@ -143,7 +134,7 @@ Options RequestOptions::placement() {
       "Where",
       {
           honoured("--on", "SELECTOR", "Only on nodes that match: 'avx2 & gpu_memory>=24G'",
-                   [this](const Given& given) { return add_selector(given.value()); }),
+                   call(*this, &RequestOptions::add_selector)),
           honoured("--include", "NODES", "On these nodes, and on others if it needs more: g[01-04]",
                    store_in_part(&Part::required_nodes, expand_hosts)),
           honoured("--exclude", "NODES", "Not on these nodes", store_in_part(&Part::excluded_nodes, expand_hosts)),
@@ -152,7 +143,7 @@ Options RequestOptions::placement() {
           honoured("-q --queue", "NAME,...", "In this queue, or in whichever of several has room",
                    store(job.demand.queues, parse_names)),
           honoured("--and", "", "Begin another part of the job, with nodes, tasks and a selector of its own",
-                   [this](const Given&) { return next_part(), Result<>{}; }),
+                   effect([this](const Given&) { next_part(); })),
       });
 }
 
@@ -208,8 +199,7 @@ Options RequestOptions::process() {
           honoured("--append", "", "Add to the files rather than replace them", assign(job.launch.append, true)),
           honoured("-C --chdir", "DIRECTORY", "Start there (default: here)",
                    store(job.launch.directory, parse_directory)),
-          honoured("--env", "NAME[=VALUE]", "Set a variable, or pass yours on",
-                   [this](const Given& given) { return variables_.push_back(given.value()), Result<>{}; }),
+          honoured("--env", "NAME[=VALUE]", "Set a variable, or pass yours on", push(variables_)),
           honoured("--clean-env", "", "Pass on no variables but those of --env", assign(clean_environment_, true)),
       });
 }
@@ -274,15 +264,15 @@ Handler RequestOptions::after(After moment) {
 
 Result<> RequestOptions::set_nodes(const std::string& range) {
   const std::size_t dash = range.find('-', 1);
-  const std::uint32_t least = TRY(parse_task_count(range.substr(0, dash)));
-  const std::uint32_t most = dash == std::string::npos ? least : TRY(parse_task_count(range.substr(dash + 1)));
+  const std::uint32_t least = TRY(parse_positive(range.substr(0, dash)));
+  const std::uint32_t most = dash == std::string::npos ? least : TRY(parse_positive(range.substr(dash + 1)));
   Part& spread = part();
   if (!seen_.tasks) {
     // Tasks that only followed from the nodes follow them still; a count that a script chose is kept.
     const std::uint64_t each = spread.tasks_per_node.value_or(1);
     const bool followed = spread.tasks == spread.min_nodes.value_or(1) * each;
     const std::uint64_t tasks = followed || spread.tasks_per_node ? least * each : std::max(spread.tasks, least);
-    spread.tasks = TRY(parse_task_count(std::to_string(tasks)));
+    spread.tasks = TRY(parse_positive(std::to_string(tasks)));
   }
   spread.min_nodes = least;
   spread.max_nodes = most;
@@ -290,17 +280,17 @@ Result<> RequestOptions::set_nodes(const std::string& range) {
 }
 
 Result<> RequestOptions::set_tasks(const std::string& count) {
-  part().tasks = TRY(parse_task_count(count));
+  part().tasks = TRY(parse_positive(count));
   seen_.tasks = true;
   return {};
 }
 
 Result<> RequestOptions::set_tasks_per_node(const std::string& count) {
   Part& spread = part();
-  const std::uint32_t each = TRY(parse_task_count(count));
+  const std::uint32_t each = TRY(parse_positive(count));
   const std::uint64_t nodes = spread.min_nodes.value_or(1);
   if (!seen_.tasks && (spread.min_nodes || spread.tasks < each)) {
-    spread.tasks = TRY(parse_task_count(std::to_string(nodes * each)));
+    spread.tasks = TRY(parse_positive(std::to_string(nodes * each)));
   }
   spread.tasks_per_node = each;
   return {};

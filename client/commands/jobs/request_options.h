@@ -3,8 +3,6 @@
 #include <cstddef>
 #include <span>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "common/model/job.h"
 #include "common/options/option.h"

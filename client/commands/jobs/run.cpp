@@ -9,9 +9,9 @@
 #include "client/commands/jobs/request_options.h"
 #include "client/dialects/dialect.h"
 #include "client/library/jobs.h"
+#include "client/library/submission.h"
 #include "client/library/task_rows.h"
 #include "client/options/job_refs.h"
-#include "client/output/console.h"
 #include "client/steps/allocation.h"
 #include "client/steps/step.h"
 #include "common/model/try.h"
@@ -30,13 +30,8 @@ constexpr auto step_options = std::to_array<std::string_view>(
 
 Handler store_task_file(std::string& pattern) {
   return store(pattern, [](const std::string& text) -> Result<std::string> {
-    constexpr auto codes = std::to_array<PercentCode>({{'j', "{id}"},
-                                                       {'a', "{index}"},
-                                                       {'x', "{name}"},
-                                                       {'N', "{node}"},
-                                                       {'u', "{user}"},
-                                                       {'s', "{step}"},
-                                                       {'t', "{rank}"}});
+    std::vector<PercentCode> codes{{'s', "{step}"}, {'t', "{rank}"}};
+    codes.insert(codes.end(), native_percent_codes.begin(), native_percent_codes.end());
     if (text.empty() || text.ends_with('/')) {
       return fail("{} names no file", in_quotes(text));
     }
@@ -91,7 +86,7 @@ class RunCommand : public Command {
                 honoured("--own-cpus", "", "Inside a job: wait for cpus that no other such step has",
                          assign(step_.request.exclusive, true)),
                 honoured("--no-mpi", "", "Offer the tasks neither PMI nor PMIx", assign(step_.offer_mpi, false)),
-                honoured("--wait", "", "As it always does", [](const Given&) { return Result<>{}; }),
+                always("--wait", "", "As it always does"),
                 refused("-a --array", "INDICES", "an array cannot run in the foreground; use `allot submit --wait`")});
   }
 
@@ -219,8 +214,7 @@ class RshCommand : public Command {
             .description = "Gives the words to a shell on another node of the enclosing job, as ssh would.",
             .syntax = {.stops_at_operand = true},
             .options = {honoured("-n", "", "Give it no input", assign(feed_, Feed::none)),
-                        honoured("-x", "", "Forward no X11 display, as is always so",
-                                 [](const Given&) { return Result<>{}; })}};
+                        always("-x", "", "Forward no X11 display, as is always so")}};
   }
 
   Result<int> run(const CommandLine& line) override {

@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include <span>
 #include <utility>
 
 #include "client/commands/entries.h"
@@ -13,7 +12,6 @@
 #include "client/output/json_array.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
-#include "common/text/strings.h"
 
 namespace allot {
 namespace {
@@ -185,11 +183,7 @@ class SubmitCommand : public Command {
       return 0;
     }
     if (json_) {
-      JsonArray array;
-      for (const JobId id : submitted.ids) {
-        array.add(Json::object({{"id", fmt::format("{}", id)}}));
-      }
-      array.finish();
+      print_json_array(submitted.ids, [](JobId id) { return Json::object({{"id", fmt::format("{}", id)}}); });
     } else {
       std::ranges::for_each(submitted.ids, [](JobId id) { print_line("{}", id); });
     }

@@ -1,6 +1,5 @@
 #include "client/commands/jobs/watch.h"
 
-#include <algorithm>
 #include <chrono>
 
 #include "client/commands/jobs/describe.h"

@@ -5,6 +5,7 @@
 #include "client/output/json_array.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -51,11 +52,8 @@ class WhyCommand : public Command {
   Result<int> run(const CommandLine& line) override {
     const std::vector<JobRef> jobs = TRY(required_job_refs(line.operands));
     Client client;
-    std::vector<Explanation> answers;
-    answers.reserve(jobs.size());
-    for (const JobRef& job : jobs) {
-      answers.push_back(TRY(client.call(api::Explain{.job = job})));
-    }
+    const auto answers =
+        TRY(try_transformed(jobs, [&](const JobRef& job) { return client.call(api::Explain{.job = job}); }));
     JsonArray array;
     for (std::size_t at = 0; at < jobs.size(); ++at) {
       if (json_) {

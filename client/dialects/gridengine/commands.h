@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "client/dialects/dialect.h"
 
 namespace allot::gridengine {
@@ -20,6 +18,8 @@ CommandEntry qstat_command();
 CommandEntry qhost_command();
 CommandEntry qacct_command();
 CommandEntry qconf_command();
-std::vector<CommandEntry> control_commands();
+CommandEntry qdel_command();
+CommandEntry qhold_command();
+CommandEntry qrls_command();
 
 }  // namespace allot::gridengine

@@ -5,6 +5,7 @@
 #include "client/dialects/gridengine/commands.h"
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/posix_batch.h"
+#include "client/library/cluster.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/text/strings.h"
@@ -40,7 +41,7 @@ class ControlCommand : public Command {
       complain(line.operands.empty() ? "name a job, or a user with -u" : "the list of jobs is empty");
       return 1;
     }
-    caller_ = TRY(users_filter(client_, {})).front();
+    caller_ = TRY(caller_name(client_));
     for (const std::string& item : items.empty() ? Words{"*"} : items) {
       TRY(choose(item == "all" ? "*" : item));
     }
@@ -124,12 +125,10 @@ struct HoldCommand : ControlCommand {
 
 }  // namespace
 
-std::vector<CommandEntry> control_commands() {
-  return {
-      command<Qdel>("qdel", "Cancel jobs"),
-      command<HoldCommand<api::Action::hold>>("qhold", "Keep waiting jobs from starting"),
-      command<HoldCommand<api::Action::release>>("qrls", "Release held jobs"),
-  };
+CommandEntry qdel_command() { return command<Qdel>("qdel", "Cancel jobs"); }
+CommandEntry qhold_command() {
+  return command<HoldCommand<api::Action::hold>>("qhold", "Keep waiting jobs from starting");
 }
+CommandEntry qrls_command() { return command<HoldCommand<api::Action::release>>("qrls", "Release held jobs"); }
 
 }  // namespace allot::gridengine

@@ -3,23 +3,13 @@
 #include "client/dialects/gridengine/commands.h"
 
 namespace allot::gridengine {
-namespace {
-
-std::vector<CommandEntry> all_commands() {
-  std::vector<CommandEntry> commands = control_commands();
-  commands.insert(commands.begin(), {qsub_command(), qrsh_command(), qlogin_command(), qstat_command()});
-  commands.insert(commands.end(), {qhost_command(), qacct_command(), qconf_command()});
-  return commands;
-}
-
-}  // namespace
 
 const Dialect& dialect() {
   static const Dialect gridengine{
       .name = "gridengine",
       .title = "Grid Engine",
-      .commands = all_commands(),
-      .submit_command = "qsub",
+      .commands = {qsub_command(), qrsh_command(), qlogin_command(), qstat_command(), qdel_command(), qhold_command(),
+                   qrls_command(), qhost_command(), qacct_command(), qconf_command()},
       .directives = directive_rules,
       .translate = translate_job,
       // Programs take these two as the sign of a Grid Engine cluster.

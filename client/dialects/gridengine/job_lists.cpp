@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "client/dialects/posix_batch.h"
+#include "client/library/cluster.h"
 #include "client/library/jobs.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -23,12 +24,10 @@ Result<Array> parse_task_range(std::string_view text) {
 }
 
 std::string task_range_text(const Indices& indices) {
-  Words ranges;
-  for (const Stride& stride : indices.strides) {
-    ranges.push_back(stride.first == stride.last ? std::to_string(stride.first)
-                                                 : fmt::format("{}-{}:{}", stride.first, stride.last, stride.step));
-  }
-  return join(ranges, ",");
+  return join(indices.strides, ",", [](const Stride& stride) {
+    return stride.first == stride.last ? std::to_string(stride.first)
+                                       : fmt::format("{}-{}:{}", stride.first, stride.last, stride.step);
+  });
 }
 
 bool is_job_id(std::string_view item) {
@@ -48,14 +47,13 @@ Result<JobRef> parse_job_id(std::string_view item) {
 
 Result<Words> users_filter(Client& client, const Words& users) {
   if (users.empty()) {
-    const api::ClusterInfo cluster = TRY(client.call(api::DescribeCluster{}));
-    return Words{cluster.caller.name};
+    return Words(1, TRY(caller_name(client)));
   }
   return std::ranges::count(users, "*") > 0 ? Words{} : users;
 }
 
 Result<Words> queues_filter(Client& client, Words queues) {
-  if (!queues.empty() && TRY(posix_batch::current_site(client)).queues.empty()) {
+  if (!queues.empty() && TRY(read_site(client)).queues.empty()) {
     std::ranges::for_each(queues, [](std::string& queue) { queue.replace(0, queue.find('@'), "*"); });
   }
   return queues;

@@ -12,7 +12,6 @@ const Dialect& dialect() {
       .title = "HTCondor",
       .commands = {submit_entry(), queue_entry(), remove_entry(), hold_entry(), release_entry(), history_entry(),
                    status_entry(), userprio_entry(), wait_entry()},
-      .submit_command = "condor_submit",
       .recognises = is_submit_description,
       .translate = [](const Script& script,
                       const CommandLine& line) { return translate(script, {.before = line.operands}); },

@@ -24,7 +24,6 @@ const Dialect& dialect() {
       .commands = {bsub_command(), bjobs_command(), bkill_command(), bstop_command(), bresume_command(),
                    brequeue_command(), bpeek_command(), bhosts_command(), bqueues_command(), bparams_command(),
                    lsid_command()},
-      .submit_command = "bsub",
       .directives = directive_rules,
       .translate = [](const Script& script, const CommandLine& line) { return Request{}.of_script(script, line); },
       .environment = [](const std::string& folder) { return Labels{{"LSF_ENVDIR", folder}}; },

@@ -27,14 +27,9 @@ int SlurmCommand::report(const Error& error) {
   return 1;
 }
 
-Options SlurmCommand::about() {
-  const Handler answered_by_run = [](const Given&) { return Result<>{}; };
-  return section("This command", {honoured("-V --version", "", "Print the version", answered_by_run),
-                                  honoured("--usage", "", "The same as --help", answered_by_run)});
-}
-
-Option always(std::string_view names, std::string_view value, std::string_view help) {
-  return honoured(names, value, help, [](const Given&) { return Result<>{}; });
+Options SlurmCommand::about() {};
+return section("This command",
+               {always("-V --version", "", "Print the version"), always("--usage", "", "The same as --help")});
 }
 
 void print_version() { print_line("slurm {} (allot {})", release, ALLOT_VERSION); }

@@ -22,8 +22,6 @@ class SlurmCommand : public Command {
   virtual Result<int> execute(const CommandLine& line) = 0;
 };
 
-// An option that asks for what allot does anyway.
-Option always(std::string_view names, std::string_view value, std::string_view help);
 void print_version();
 // As Slurm words it, since programs look for these words.
 std::unexpected<Error> invalid_job_id();

@@ -9,7 +9,6 @@ const Dialect& dialect() {
       .commands = {sbatch_command(), srun_command(), salloc_command(), squeue_command(), scancel_command(),
                    sinfo_command(), sacct_command(), sstat_command(), seff_command(), sacctmgr_command(),
                    sshare_command(), scontrol_command()},
-      .submit_command = "sbatch",
       .directives = directive_rules,
       .translate = translate_script,
   };

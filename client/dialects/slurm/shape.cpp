@@ -1,7 +1,6 @@
 #include "client/dialects/slurm/shape.h"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 
 #include "common/model/limits.h"

@@ -10,14 +10,12 @@
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
-#include "common/text/units.h"
 
 namespace allot::slurm {
 namespace {
-
-bool all_digits(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
 
 // "now+90" counts seconds, and "now-1day" looks back.
 Result<Time> moment_from_now(std::string_view offset, Time now) {
@@ -132,12 +130,6 @@ bool abbreviates(std::string_view word, std::string_view keyword) {
   return !word.empty() && equal_ignoring_case(keyword.substr(0, word.size()), word);
 }
 
-Result<std::uint32_t> parse_positive(std::string_view text) {
-  return static_cast<std::uint32_t>(TRY(parse_integer(text, 1, limits::tasks_per_part)));
-}
-
-Result<Words> parse_names(std::string_view text) { return words(text, ", "); }
-
 Result<std::string> parse_account(std::string_view name) { return std::string{name == root_account ? "" : name}; }
 
 Result<std::int32_t> parse_priority(std::string_view text) {
@@ -193,15 +185,12 @@ Result<Prerequisites> parse_dependencies(std::string_view text) {
 }
 
 std::string dependencies_text(const JobRequest& request, std::string_view suffix) {
-  Words all;
-  for (const Dependency& dependency : request.dependencies) {
-    Words any;
-    for (const Condition& condition : dependency.any_of) {
-      const auto* type = std::ranges::find(dependency_types, condition.after, &DependencyType::after);
-      any.push_back(fmt::format("{}:{}{}", type->name, condition.job.text(), suffix));
-    }
-    all.push_back(join(any, "?"));
-  }
+  const auto text_of = [&](const Condition& condition) {
+    const auto* type = std::ranges::find(dependency_types, condition.after, &DependencyType::after);
+    return fmt::format("{}:{}{}", type->name, condition.job.text(), suffix);
+  };
+  Words all =
+      transformed(request.dependencies, [&](const Dependency& each) { return join(each.any_of, "?", text_of); });
   if (request.singleton) {
     all.push_back(fmt::format("singleton{}", suffix));
   }
@@ -238,11 +227,7 @@ Words split_list(std::string_view text) {
 }
 
 Result<std::vector<JobRef>> parse_job_ids(std::span<const std::string> lists) {
-  std::vector<JobRef> jobs;
-  for (const std::string& item : split_list(join(lists, ","))) {
-    jobs.push_back(TRY(parse_job_id(item)));
-  }
-  return jobs;
+  return try_transformed(split_list(join(lists, ",")), parse_job_id);
 }
 
 Result<WarningSignal> parse_warning_signal(std::string_view text) {

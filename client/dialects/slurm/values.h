@@ -9,6 +9,7 @@
 
 #include "common/model/job.h"
 #include "common/options/option.h"
+#include "common/text/units.h"
 
 // Values as Slurm's users write them.
 namespace allot::slurm {
@@ -24,11 +25,6 @@ Result<Time> parse_moment(std::string_view text, Time now, BareTime bare = BareT
 // Slurm takes any start of a keyword, in any case.
 bool abbreviates(std::string_view word, std::string_view keyword);
 
-// At least 1.
-Result<std::uint32_t> parse_positive(std::string_view text);
-
-// With commas between.
-Result<Words> parse_names(std::string_view text);
 Result<std::string> parse_account(std::string_view name);
 // Each gives JobRequest::priority.
 Result<std::int32_t> parse_priority(std::string_view text);

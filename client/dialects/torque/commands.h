@@ -19,8 +19,6 @@ inline constexpr DirectiveRules directive_rules{.prefix = "#PBS", .may_be_indent
 const Dialect& dialect();
 Result<Translation> translate_job(const Script& script, const CommandLine& line);
 
-// For an option that asks for what is done anyway, or that run() looks for itself.
-Option usual(std::string_view names, std::string_view help);
 Option version_option();
 // Prints the version if the line asks for it.
 bool answered_version(const CommandLine& line);

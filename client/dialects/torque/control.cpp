@@ -1,12 +1,11 @@
 // The commands that do one thing to each job that they name.
-#include <algorithm>
 #include <csignal>
 
 #include "client/dialects/posix_batch.h"
 #include "client/dialects/torque/commands.h"
 #include "client/dialects/torque/job_ids.h"
+#include "client/library/cluster.h"
 #include "client/library/jobs.h"
-#include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -61,13 +60,11 @@ class ControlCommand : public TorqueCommand {
 
  private:
   Result<> add_own_jobs() {
-    const User caller = TRY(client_.call(api::DescribeCluster{})).caller;
-    return for_each_page(client_, {.users = {caller.name}, .detail = api::Detail::summary}, [&](api::JobPage& page) {
-      for (const JobView& view : page.jobs) {
-        JobRef job{.id = view.job.id, .indices = tasks_ ? std::optional{tasks_->indices} : std::nullopt};
-        if (!view.job.tasks_named(job).empty()) {
-          control_.jobs.push_back(std::move(job));
-        }
+    const std::string caller = TRY(caller_name(client_));
+    return for_each_job(client_, {.users = {caller}, .detail = api::Detail::summary}, [&](const JobView& view) {
+      JobRef job{.id = view.job.id, .indices = tasks_ ? std::optional{tasks_->indices} : std::nullopt};
+      if (!view.job.tasks_named(job).empty()) {
+        control_.jobs.push_back(std::move(job));
       }
     });
   }

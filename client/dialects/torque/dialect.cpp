@@ -21,11 +21,7 @@ int TorqueCommand::report(const Error& error) {
   }
 }
 
-Option usual(std::string_view names, std::string_view help) {
-  return honoured(names, "", help, [](const Given& /*given*/) { return Result<>{}; });
-}
-
-Option version_option() { return usual("--version", "Print the version of TORQUE that these commands follow"); }
+Option version_option() { return always("--version", "", "Print the version of TORQUE that these commands follow"); }
 
 bool answered_version(const CommandLine& line) {
   const bool asked = line.find("--version") != nullptr;
@@ -46,7 +42,6 @@ const Dialect& dialect() {
             commands.insert(commands.end(), {pbsnodes_command(), pbsdsh_command()});
             return commands;
           }(),
-      .submit_command = "qsub",
       .directives = directive_rules,
       .translate = translate_job,
   };

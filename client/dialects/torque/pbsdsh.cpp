@@ -1,29 +1,24 @@
 #include <algorithm>
 
 #include "client/dialects/torque/commands.h"
-#include "client/output/console.h"
 #include "client/steps/foreground.h"
 #include "client/steps/step.h"
 #include "common/model/try.h"
 #include "common/text/strings.h"
-#include "common/text/units.h"
 
 namespace allot::torque {
 namespace {
 
 class Pbsdsh : public Command {
   Usage usage() override {
-    const auto count = [](std::uint32_t least) {
-      return [least](const std::string& text) { return parse_count(text, least); };
-    };
     return {.operands = "PROGRAM [ARG...]",
             .description = "Each copy starts as the job's script did, and reads its number in PBS_VNODENUM.",
             .syntax = {.stops_at_operand = true},
             .options =
                 {
-                    honoured("-c", "COPIES", "Run only this many", store(copies_, count(1))),
+                    honoured("-c", "COPIES", "Run only this many", store_count(copies_, 1)),
                     honoured("-u", "", "Run one on each node", assign(each_node_, true)),
-                    honoured("-n", "NUMBER", "Run only the one with this number, from 0", store(number_, count(0))),
+                    honoured("-n", "NUMBER", "Run only the one with this number, from 0", store_count(number_)),
                     honoured("-h", "NODE", "Run one, on this node", store(host_)),
                     honoured("-s", "", "Run one after another", assign(in_turn_, true)),
                     honoured("-E", "", "Pass on this shell's environment", assign(inherit_, true)),

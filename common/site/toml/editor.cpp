@@ -4,6 +4,7 @@
 #include <span>
 
 #include "common/site/toml/document.h"
+#include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 
@@ -13,11 +14,9 @@ namespace {
 bool is_bare_key_character(char c) { return is_letter(c) || is_digit(c) || c == '_' || c == '-'; }
 
 std::string dotted_key(std::span<const std::string> keys) {
-  std::vector<std::string> spelt;
-  for (const std::string& key : keys) {
-    spelt.push_back(!key.empty() && std::ranges::all_of(key, is_bare_key_character) ? key : toml_string(key));
-  }
-  return join(spelt, ".");
+  return join(keys, ".", [](const std::string& key) {
+    return !key.empty() && std::ranges::all_of(key, is_bare_key_character) ? key : toml_string(key);
+  });
 }
 
 KeyPath first_keys(const KeyPath& path, std::size_t count) {

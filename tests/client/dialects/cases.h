@@ -22,8 +22,7 @@ class SubmitTest : public testing::Test {
   explicit SubmitTest(const Dialect& tested) : dialect_(tested) {}
 
   [[nodiscard]] Result<Translation> translated(std::string_view options, std::string_view script) const {
-    const Usage usage =
-        std::ranges::find(dialect_.commands, dialect_.submit_command, &CommandEntry::name)->make()->usage();
+    const Usage usage = dialect_.commands.front().make()->usage();
     const Result<CommandLine> line = parse_command_line(usage.options, usage.syntax, split_directive(options).value());
     if (!line) {
       return fail(line.error());

@@ -53,7 +53,7 @@ Parser options_parser(const CommandEntry& entry, const Dialect* dialect) {
     const auto command = entry.make();
     const Usage usage = command->usage();
     const CommandLine line = TRY(parse_command_line(usage.options, usage.syntax, split(text, '\n')));
-    if (dialect != nullptr && dialect->directives && entry.name == dialect->submit_command) {
+    if (dialect != nullptr && dialect->directives && entry.name == dialect->commands.front().name) {
       return translate_with(*dialect, "#!/bin/sh\ntrue\n", line);
     }
     Remarks remarks;

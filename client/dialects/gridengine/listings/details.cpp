@@ -5,15 +5,13 @@
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/gridengine/listings/overview.h"
 #include "client/dialects/gridengine/listings/rows.h"
+#include "client/library/task_rows.h"
 #include "client/output/console.h"
 #include "client/output/xml.h"
 #include "common/text/strings.h"
-#include "common/text/units.h"
 
 namespace allot::gridengine {
 namespace {
-
-using posix_batch::label_of;
 
 // One attribute of a job. An empty title or tag leaves it out of that form.
 struct Attribute {
@@ -46,7 +44,7 @@ std::vector<Attribute> attributes_of(const JobView& view) {
       {"reserve", "", label_of(request, "gridengine.reserve")},
       {"merge", "", launch.error.empty() ? "y" : ""},
       {"", "JB_merge_stderr", launch.error.empty() ? "true" : "false"},
-      {"hard resource_list", "", list_text(hard_resources(view))},
+      {"hard resource_list", "", posix_batch::list_text(hard_resources(view))},
       {"soft resource_list", "", label_of(request, "gridengine.soft")},
       {"mail_options", "", posix_batch::mail_events_text(request.mail)},
       {"mail_list", "", request.mail.address},

@@ -1,7 +1,7 @@
 #include "client/dialects/gridengine/listings/overview.h"
 
-#include "client/dialects/compute_nodes.h"
 #include "client/dialects/gridengine/listings/rows.h"
+#include "client/library/cluster.h"
 #include "client/output/console.h"
 #include "client/output/xml.h"
 #include "common/text/strings.h"

@@ -7,10 +7,12 @@
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/gridengine/listings/rows.h"
 #include "client/library/jobs.h"
+#include "client/library/task_rows.h"
 #include "client/output/console.h"
 #include "client/output/table.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -36,7 +38,7 @@ constexpr auto headings = std::to_array<Heading>({
     {"-P", "By project, or only this one", "PROJECT", "project",
      [](const TaskRow& row) { return or_none(row.request().account); }},
     {"-A", "By account, or only this one", "ACCOUNT", "account",
-     [](const TaskRow& row) { return posix_batch::label_of(row.request(), "gridengine.account", "sge"); }},
+     [](const TaskRow& row) { return label_of(row.request(), "gridengine.account", "sge"); }},
     {"-pe", "By parallel environment, or only this one", "PE", "granted_pe",
      [](const TaskRow& row) { return or_none(parallel_environment(row.request())); }},
     {"-slots", "By number of slots, or only this one", "SLOTS", "slots",
@@ -135,12 +137,10 @@ class Qacct : public Command {
       query.finished_since = begin_.value_or(Time{});
     }
     bool found = false;
-    TRY(for_each_page(client_, query, [&](const api::JobPage& page) {
-      for (const TaskRow& row : rows_of(page.jobs, Rows::folded)) {
-        if (wants(row) && (by_id || job_.value_or("").empty() || glob_matches(*job_, row.request().name))) {
-          found = true;
-          job_ ? print_record(row) : add_to_sums(row);
-        }
+    TRY(for_each_row(client_, query, Rows::folded, [&](const TaskRow& row) {
+      if (wants(row) && (by_id || job_.value_or("").empty() || glob_matches(*job_, row.request().name))) {
+        found = true;
+        job_ ? print_record(row) : add_to_sums(row);
       }
     }));
     if (!job_) {
@@ -178,11 +178,7 @@ class Qacct : public Command {
   }
 
   void add_to_sums(const TaskRow& row) {
-    Words key;
-    for (const auto& [heading, wanted] : chosen_) {
-      key.push_back(printable(heading->value(row)));
-    }
-    Sums& sums = sums_[key];
+    Sums& sums = sums_[transformed(chosen_, [&](const auto& choice) { return printable(choice.first->value(row)); })];
     sums.wallclock += row.elapsed({});
     sums.cpu += row.used().cpu_time;
     sums.gigabyte_seconds += static_cast<double>(row.used().peak_memory.value) / 1024 * in_seconds(row.used().cpu_time);

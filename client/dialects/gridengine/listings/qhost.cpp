@@ -2,14 +2,15 @@
 #include <array>
 #include <map>
 
-#include "client/dialects/compute_nodes.h"
 #include "client/dialects/gridengine/commands.h"
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/gridengine/listings/rows.h"
+#include "client/library/cluster.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "client/output/xml.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::gridengine {
@@ -48,8 +49,7 @@ class Qhost : public Command {
                 honoured("-q", "", "With their queues", assign(queues_, true)),
                 honoured("-j", "", "With their jobs", assign(jobs_, true)),
                 honoured("-u", "USER,...", "With these users' jobs", append(users_)),
-                honoured("-F", "[NAME,...]", "With their resources",
-                         [this](const Given& given) { return append(values_ ? *values_ : values_.emplace())(given); }),
+                honoured("-F", "[NAME,...]", "With their resources", append(values_)),
                 honoured("-xml", "", "Print XML", assign(xml_, true)),
                 warned("-ncb", "", "sockets, cores and threads are always shown"),
                 refused("-l", "NAME=VALUE,...", "use `allot nodes`"),
@@ -63,8 +63,7 @@ class Qhost : public Command {
         return fail("can't resolve hostname \"{}\"", printable(host));
       }
     }
-    std::erase_if(nodes,
-                  [&](const NodeView& node) { return !hosts_.empty() && std::ranges::count(hosts_, node.name) == 0; });
+    std::erase_if(nodes, [&](const NodeView& node) { return !allows(hosts_, node.name); });
     api::JobPage page;
     if (jobs_ || !users_.empty()) {
       const Words users = users_.empty() ? Words{} : TRY(users_filter(client_, users_));

@@ -2,16 +2,17 @@
 #include <array>
 #include <map>
 
-#include "client/dialects/compute_nodes.h"
 #include "client/dialects/gridengine/commands.h"
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/gridengine/listings/overview.h"
 #include "client/dialects/gridengine/listings/rows.h"
+#include "client/library/cluster.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "client/output/xml.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 
@@ -83,14 +84,11 @@ class Qstat : public Command {
   }
 
   Options formats() {
-    const auto optional_list = [](std::optional<Words>& target) {
-      return [&target](const Given& given) { return append(target ? *target : target.emplace())(given); };
-    };
     return {
         honoured("-j", "[JOB,...]", "All about these jobs, by id, name or pattern; with none, why jobs wait",
-                 optional_list(jobs_)),
+                 append(jobs_)),
         honoured("-f", "", "By node", assign(full_, true)),
-        honoured("-F", "[NAME,...]", "As -f, with the nodes' resources", optional_list(overview_.values)),
+        honoured("-F", "[NAME,...]", "As -f, with the nodes' resources", append(overview_.values)),
         honoured("-explain", "STATES", "As -f, with why nodes are out of service", assign(overview_.reasons, true)),
         honoured("-r", "", "With what they ask for", assign(overview_.requests, true)),
         honoured("-g", "c|d|t", "Sum up by queue (c), list each task of an array (d) or each slot (t)",
@@ -233,9 +231,8 @@ class Qstat : public Command {
   Result<int> describe_jobs() {
     std::vector<JobRef> refs;
     for (const std::string& item : *jobs_) {
-      const std::vector<JobRef> named =
-          is_job_id(item) ? std::vector{TRY(parse_job_id(item))} : jobs_named(TRY(active_jobs(client_, {})), item);
-      refs.insert(refs.end(), named.begin(), named.end());
+      extend(refs, is_job_id(item) ? std::vector(1, TRY(parse_job_id(item)))
+                                   : jobs_named(TRY(active_jobs(client_, {})), item));
     }
     std::vector<JobView> jobs = refs.empty() ? std::vector<JobView>{} : TRY(list_jobs(client_, {.jobs = refs})).jobs;
     std::erase_if(jobs, [](const JobView& job) { return job.tally.active() == 0; });

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "client/dialects/compute_nodes.h"
 #include "client/dialects/gridengine/job_lists.h"
-#include "client/output/table.h"
+#include "client/library/cluster.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -36,7 +36,7 @@ std::string line_start(const TaskRow& row) {
 
 posix_batch::Fields listed_under(const JobRequest& request, const std::string& label) {
   posix_batch::Fields fields;
-  for (const std::string& item : words(posix_batch::label_of(request, label), ",")) {
+  for (const std::string& item : words(label_of(request, label), ",")) {
     const Given setting = posix_batch::as_setting(item);
     fields.emplace_back(setting.name, setting.values.empty() ? "TRUE" : setting.value());
   }
@@ -65,29 +65,17 @@ posix_batch::Fields hard_resources(const JobView& job) {
 std::string parallel_environment(const JobRequest& request) {
   const Totals totals = totals_of(request.demand);
   const bool one_node = totals.tasks == 1 || totals.nodes == 1U;
-  return posix_batch::label_of(request, "gridengine.pe", totals.cpus == Cpus{1} ? "" : one_node ? "smp" : "mpi");
+  return label_of(request, "gridengine.pe", totals.cpus == Cpus{1} ? "" : one_node ? "smp" : "mpi");
 }
 
 std::string slot_range(const JobRequest& request) {
-  return posix_batch::label_of(request, "gridengine.slots", std::to_string(totals_of(request.demand).cpus.value));
+  return label_of(request, "gridengine.slots", std::to_string(totals_of(request.demand).cpus.value));
 }
 
 std::string predecessors_text(const JobRequest& request) {
-  Words ids;
-  for (const Dependency& dependency : request.dependencies) {
-    for (const Condition& condition : dependency.any_of) {
-      ids.push_back(fmt::format("{}", condition.job.id));
-    }
-  }
-  return join(ids, ",");
-}
-
-std::string list_text(const posix_batch::Fields& fields) {
-  Words items;
-  for (const auto& [name, value] : fields) {
-    items.push_back(fmt::format("{}={}", name, value));
-  }
-  return join(items, ",");
+  return join(request.dependencies, ",", [](const Dependency& dependency) {
+    return join(dependency.any_of, ",", [](const Condition& one) { return fmt::format("{}", one.job.id); });
+  });
 }
 
 std::string architecture_of(const NodeView& node) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -33,8 +32,6 @@ std::string parallel_environment(const JobRequest& request);
 std::string slot_range(const JobRequest& request);
 // "2,3"
 std::string predecessors_text(const JobRequest& request);
-// "h_rt=300,h_vmem=1G"
-std::string list_text(const posix_batch::Fields& fields);
 
 // "lx-amd64"
 std::string architecture_of(const NodeView& node);

@@ -1,15 +1,16 @@
 #include <algorithm>
 #include <functional>
 
-#include "client/dialects/compute_nodes.h"
 #include "client/dialects/gridengine/commands.h"
 #include "client/dialects/gridengine/qconf/session.h"
 #include "client/dialects/gridengine/qconf/settings.h"
 #include "client/dialects/gridengine/qconf/share_tree.h"
 #include "client/dialects/gridengine/qconf/users_and_projects.h"
+#include "client/library/cluster.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::gridengine {
@@ -176,16 +177,12 @@ Result<> load_settings(Session& session, const std::string& path) {
 // The rest of the cluster
 
 Result<> list_queues(Session& session, const std::string& /*value*/) {
-  Words names;
-  std::ranges::transform(session.site.queues, std::back_inserter(names), &SiteQueue::name);
-  print_names(names.empty() ? Words{std::string{implicit_queue}} : names);
+  print_names(transformed(queues_of(session.site), &SiteQueue::name));
   return {};
 }
 
 Result<> list_hosts(Session& session, const std::string& /*value*/) {
-  for (const NodeView& node : TRY(list_compute_nodes(session.client)).nodes) {
-    print_line("{}", node.name);
-  }
+  print_names(transformed(TRY(list_compute_nodes(session.client)).nodes, &NodeView::name));
   return {};
 }
 
@@ -207,10 +204,9 @@ class Qconf : public Command {
   }
 
   Option verb(std::string_view names, std::string_view value, std::string_view help, Verb act) {
-    return honoured(names, value, help, [this, act = std::move(act)](const Given& given) -> Result<> {
-      verbs_.emplace_back(act, given.value());
-      return {};
-    });
+    return honoured(names, value, help, effect([this, act = std::move(act)](const Given& given) {
+                      verbs_.emplace_back(act, given.value());
+                    }));
   }
 
   Options entity_options() {

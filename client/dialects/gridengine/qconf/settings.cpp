@@ -8,6 +8,7 @@
 #include "client/dialects/posix_batch.h"
 #include "common/model/limits.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -230,9 +231,7 @@ Result<> load_configuration(Site& site, Configuration configuration, std::string
   for (const RecordLine& line : TRY(read_record_lines(text))) {
     const auto parameter = std::ranges::find(parameters, line.key, &Parameter::key);
     if (parameter == parameters.end()) {
-      Words keys;
-      std::ranges::transform(parameters, std::back_inserter(keys),
-                             [](const Parameter& known) { return std::string{known.key}; });
+      const Words keys = transformed<std::string>(parameters, &Parameter::key);
       return line.refuse({.cause = "there is no such setting" + did_you_mean(line.key, keys),
                           .remedy = line.key == "halftime" ? "it is among those of qconf -msconf" : ""});
     }

@@ -8,6 +8,7 @@
 #include "client/dialects/gridengine/qconf/users_and_projects.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -16,7 +17,6 @@ namespace {
 
 constexpr std::size_t deepest_tree = 60;
 
-std::string parent_path(const std::string& path) { return path.contains('/') ? path.substr(0, path.rfind('/')) : ""; }
 std::string path_under(const std::string& parent, const std::string& name) {
   return parent + (parent.empty() ? "" : "/") + (name == "default" ? "*" : name);
 }
@@ -32,7 +32,7 @@ struct OrderedTree {
   explicit OrderedTree(const Site& site) {
     std::map<std::string, std::vector<const ShareEntry*>> under;
     for (const ShareEntry& entry : site.fairshare.shares) {
-      under[parent_path(entry.path)].push_back(&entry);
+      under[parent_of_share(entry.path)].push_back(&entry);
     }
     add({.shares = 1}, under);
   }
@@ -182,9 +182,7 @@ std::string share_tree_file(const Site& site) {
   const OrderedTree tree{site};
   std::string text;
   for (std::size_t id = 0; id < tree.nodes.size(); ++id) {
-    Words children;
-    std::ranges::transform(tree.children[id], std::back_inserter(children),
-                           [](std::size_t child) { return std::to_string(child); });
+    const Words children = transformed(tree.children[id], [](std::size_t child) { return std::to_string(child); });
     text += fmt::format("id={}\nname={}\ntype={:d}\nshares={}\nchildnodes={}\n", id, node_name(tree.nodes[id].path),
                         id > 0 && !children.empty(), tree.nodes[id].shares,
                         children.empty() ? "NONE" : join(children, ","));
@@ -240,11 +238,11 @@ Result<> set_node(Site& site, std::string_view node, std::string_view shares, bo
   if (const auto entry = std::ranges::find(tree, path, &ShareEntry::path); entry != tree.end()) {
     entry->shares = amount;
   } else if (!path.empty()) {  // the root has everything, whatever its number
-    if (!may_be_new || !shares_of_node(site, parent_path(path))) {
-      return no_such_node(may_be_new ? parent_path(path) : node);
+    if (!may_be_new || !shares_of_node(site, parent_of_share(path))) {
+      return no_such_node(may_be_new ? parent_of_share(path) : node);
     }
     TreeBuilder builder{site};
-    TRY(builder.add(parent_path(path), {.name = node_name(path), .shares = amount}));
+    TRY(builder.add(parent_of_share(path), {.name = node_name(path), .shares = amount}));
     tree.insert(tree.end(), builder.shares.begin(), builder.shares.end());
   }
   replace_shares(site, std::move(tree));
@@ -256,14 +254,14 @@ Result<> remove_node(Site& site, std::string_view node) {
   const std::string path = path_of_node(node);
   std::vector<ShareEntry> tree = site.fairshare.shares;
   const auto has_children = [&](const std::string& parent) {
-    return std::ranges::any_of(tree, [&](const ShareEntry& entry) { return parent_path(entry.path) == parent; });
+    return std::ranges::any_of(tree, [&](const ShareEntry& entry) { return parent_of_share(entry.path) == parent; });
   };
   if (path.empty() || has_children(path)) {
     return fail("cannot delete non-leaf node {}", printable(node));
   }
   std::erase_if(tree, [&](const ShareEntry& entry) { return entry.path == path; });
   // A project that is left as a leaf would become a user.
-  if (const std::string parent = parent_path(path); !parent.empty() && !has_children(parent)) {
+  if (const std::string parent = parent_of_share(path); !parent.empty() && !has_children(parent)) {
     if (path.ends_with("/*")) {
       std::erase_if(tree, [&](const ShareEntry& entry) { return entry.path == parent; });
     } else {

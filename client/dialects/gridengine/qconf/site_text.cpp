@@ -99,11 +99,8 @@ Result<std::string> rewrite_site(std::string_view text, const Site& wanted) {
   rewrite_table(editor, {"labels"}, before.labels, wanted.labels);
 
   std::string changed = editor.text();
-  const Result<Site> result = parse_site(changed);
-  if (!result) {
-    return fail(result.error().within("the site file would not be valid"));
-  }
-  if (with_shares_sorted(*result) != with_shares_sorted(wanted)) {
+  const Site result = TRY(within("the site file would not be valid", parse_site(changed)));
+  if (with_shares_sorted(result) != with_shares_sorted(wanted)) {
     return fail({.cause = "the site file cannot be changed in place", .remedy = "use `allot config edit`"});
   }
   return changed;

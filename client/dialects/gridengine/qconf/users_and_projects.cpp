@@ -5,6 +5,7 @@
 #include "client/dialects/gridengine/qconf/records.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
+#include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -40,7 +41,7 @@ std::string label_for(Entity entity, std::string_view name) {
 std::set<std::string> names_in_tree(const std::vector<ShareEntry>& tree, Entity entity) {
   std::set<std::string> parents;
   for (const ShareEntry& entry : tree) {
-    parents.insert(entry.path.contains('/') ? entry.path.substr(0, entry.path.rfind('/')) : "");
+    parents.insert(parent_of_share(entry.path));
   }
   std::set<std::string> names;
   for (const ShareEntry& entry : tree) {
@@ -129,8 +130,7 @@ Result<Labels> read_entity(Entity entity, std::string_view text, Words& warnings
     }
   }
   Words required{"name"};
-  std::ranges::transform(keys_of(entity), std::back_inserter(required),
-                         [](const EntityKey& key) { return std::string{key.name}; });
+  extend(required, transformed<std::string>(keys_of(entity), &EntityKey::name));
   for (const std::string& key : required) {
     if (!values.contains(key)) {
       return fail({.cause = fmt::format("required attribute \"{}\" is missing", key),

@@ -1,11 +1,10 @@
 // The table of qsub's options.
-#include <algorithm>
-#include <iterator>
 
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/gridengine/submit/request.h"
 #include "client/dialects/posix_batch.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -32,14 +31,8 @@ Result<std::string> parse_path(std::string_view text) {
 
 // Blanks part these too. Taken for one name, "1 2" would match no job, and nothing would be waited for.
 Handler append_jobs(Words& target) {
-  return [&target](const Given& given) -> Result<> {
-    std::ranges::move(words(given.value(), ", \t\n"), std::back_inserter(target));
-    return {};
-  };
+  return effect([&target](const Given& given) { extend(target, words(given.value(), ", \t\n")); });
 }
-
-// For the options that Request::sources_of() and Request::apply() have acted on already.
-Result<> acted_on_earlier(const Given& /*given*/) { return {}; }
 
 }  // namespace
 
@@ -78,10 +71,7 @@ Options Request::resource_options() {
           "-q", "QUEUE[@HOST],...", "Submit to any of these queues",
           unless_soft("gridengine.soft_queues", [this](const Given& given) { return requests_.add_queues(given); })),
       honoured("-soft", "", "The -l and -q that follow on this line are wishes, and only kept with the job",
-               [this](const Given& given) -> Result<> {
-                 soft_line_ = given.origin;
-                 return {};
-               }),
+               effect([this](const Given& given) { soft_line_ = given.origin; })),
       honoured("-hard", "", "They are requirements again", assign(soft_line_, std::nullopt)),
       honoured("-P", "PROJECT", "Charge this project of the share tree", store(job_.account)),
       labelled("-A", "ACCOUNT", "A name for the accounts", "gridengine.account"),
@@ -96,8 +86,7 @@ Options Request::ordering_options() {
   return {
       honoured("-t", "FIRST[-LAST[:STEP]]", "Make an array, whose tasks read SGE_TASK_ID",
                [this](const Given& given) { return set_array(given); }),
-      honoured("-tc", "N", "Run at most this many of its tasks at once",
-               store(task_limit_, [](const std::string& text) { return parse_count(text); })),
+      honoured("-tc", "N", "Run at most this many of its tasks at once", store_count(task_limit_)),
       honoured("-hold_jid", "JOB,...", "Wait for these jobs to end, by id, name or pattern", append_jobs(after_jobs_)),
       honoured("-hold_jid_ad", "JOB,...", "Each task waits for the same task of these arrays to succeed",
                append_jobs(after_tasks_)),
@@ -144,9 +133,10 @@ Options Request::other_options() {
       honoured("-sync", "y|n", "Wait for the job, and exit with its code", store(sync, parse_boolean)),
       honoured("-w", "e|w|n|v|p", "With v or p, only ask whether the job could run", store(verify, parse_verification)),
       honoured("-verify", "", "The same as -w v", assign(verify, true)),
-      honoured("-clear", "", "Forget all options before this one", acted_on_earlier),
-      honoured("-C", "PREFIX", "What directives begin with (default: #$)", acted_on_earlier),
-      honoured("-@", "FILE", "Read options from this file", acted_on_earlier),
+      // sources_of() and apply() have acted on these already.
+      always("-clear", "", "Forget all options before this one"),
+      always("-C", "PREFIX", "What directives begin with (default: #$)"),
+      always("-@", "FILE", "Read options from this file"),
   };
 }
 

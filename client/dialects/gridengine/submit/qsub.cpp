@@ -1,5 +1,4 @@
 #include "client/dialects/gridengine/commands.h"
-#include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/gridengine/submit/request.h"
 #include "client/library/jobs.h"
 #include "client/library/task_rows.h"
@@ -75,14 +74,10 @@ class Qsub : public Command {
   Result<int> await_end(const std::vector<JobRef>& jobs) {
     TRY(wait_for_jobs(client_, jobs));
     int status = 0;
-    TRY(for_each_page(client_, {.jobs = jobs}, [&](const api::JobPage& page) {
-      for (const JobView& view : page.jobs) {
-        for_each_row(view, Rows::per_task, [&](const TaskRow& row) {
-          if (row.view->outcome) {
-            print_line("{}", ending_line(row));
-            status = status != 0 ? status : row.view->outcome->shell_status();
-          }
-        });
+    TRY(for_each_row(client_, {.jobs = jobs}, Rows::per_task, [&](const TaskRow& row) {
+      if (row.view->outcome) {
+        print_line("{}", ending_line(row));
+        status = status != 0 ? status : row.view->outcome->shell_status();
       }
     }));
     return status;

@@ -7,6 +7,7 @@
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/posix_batch.h"
 #include "client/library/jobs.h"
+#include "client/library/task_rows.h"
 #include "common/model/limits.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
@@ -192,7 +193,7 @@ Labels Request::variables() const {
       {"RESTARTED", "{restarts}"},
       {"TMP", "{tmp_dir}"},
       {"SGE_CLUSTER_NAME", "{cluster}"},
-      {"SGE_ACCOUNT", pattern_literal(posix_batch::label_of(job_, "gridengine.account", "sge"))},
+      {"SGE_ACCOUNT", pattern_literal(label_of(job_, "gridengine.account", "sge"))},
       {"SGE_CWD_PATH", pattern_literal(launch.directory)},
       {"SGE_STDIN_PATH", launch.input},
       {"SGE_STDOUT_PATH", launch.output},

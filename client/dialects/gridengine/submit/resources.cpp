@@ -21,10 +21,6 @@ constexpr std::size_t most_requests = 1000;
 constexpr auto one_node_environments =
     std::to_array<std::string_view>({"smp", "omp", "openmp", "threads", "threaded", "shm", "shared", "sharedmem"});
 
-Result<std::uint32_t> parse_slots(std::string_view text) {
-  return static_cast<std::uint32_t>(TRY(parse_integer(text, 1, limits::tasks_per_part)));
-}
-
 Result<bool> parse_switch(std::string_view text) { return text.empty() ? true : parse_boolean(text); }
 
 Result<Gpus> parse_gpu_request(std::string_view text) {
@@ -73,7 +69,9 @@ Result<std::string> parse_least_memory(std::string_view text) {
   return fmt::format("memory>={}M", megabytes_holding(TRY(parse_memory(text))).value);
 }
 
-Result<std::string> parse_processors(std::string_view text) { return fmt::format("cpus=={}", TRY(parse_slots(text))); }
+Result<std::string> parse_processors(std::string_view text) {
+  return fmt::format("cpus=={}", TRY(parse_positive(text)));
+}
 
 // The queues, none if any will do, and the selector for the hosts that they name.
 Result<std::pair<Words, std::string>> queues_and_hosts(const Words& items) {
@@ -134,7 +132,7 @@ Options HardRequests::table() {
       honoured("s_rt", "TIME", "SIGUSR1 after this long", store(soft_time_, parse_time_limit)),
       honoured("gpu gpus ngpus", "[N]", "GPUs of the whole job", store(gpus_, parse_gpu_request)),
       honoured("exclusive excl", "[BOOL]", "Whole nodes", store(exclusive_, parse_switch)),
-      honoured("slots s", "N", "Cpus on one node", store(slots_, parse_slots)),
+      honoured("slots s", "N", "Cpus on one node", store(slots_, parse_positive)),
       honoured("tmpfs tmp_free", "SIZE", "Scratch space on each node", store(scratch_, parse_memory)),
       honoured("hostname h", "EXPRESSION", "The nodes", store(selectors_["hostname"], parse_hosts)),
       honoured("arch a", "EXPRESSION", "Their architecture", store(selectors_["arch"], parse_architecture)),
@@ -202,7 +200,7 @@ Result<> HardRequests::set_parallel_environment(const Given& given) {
   if (bounds.empty() || bounds.size() > 2 || slot_range_ == "-") {
     return fail("{} is neither a number of slots nor a range", in_quotes(slot_range_));
   }
-  slots_ = bounds.front().empty() ? 1 : TRY(parse_slots(bounds.front()));
+  slots_ = bounds.front().empty() ? 1 : TRY(parse_positive(bounds.front()));
   if (!bounds.back().empty()) {
     slots_ = std::min(*slots_, TRY(parse_count(bounds.back(), 1)));
   }
@@ -266,12 +264,9 @@ Result<> HardRequests::apply_to(JobRequest& job, Words& warnings) const {
   } else if (soft_time_ > Duration{}) {
     warnings.emplace_back("-l s_rt has no effect: it only signals ahead of a longer h_rt");
   }
-  Words typed;
-  for (const auto& [name, value] : typed_) {
-    typed.push_back(fmt::format("{}={}", name, value));
-  }
-  job.labels.insert(
-      {{"gridengine.hard", join(typed, ",")}, {"gridengine.pe", environment_}, {"gridengine.slots", slot_range_}});
+  job.labels.insert({{"gridengine.hard", posix_batch::list_text(typed_)},
+                     {"gridengine.pe", environment_},
+                     {"gridengine.slots", slot_range_}});
   std::erase_if(job.labels, [](const auto& label) { return label.second.empty(); });
   return {};
 }

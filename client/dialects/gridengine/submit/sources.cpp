@@ -1,12 +1,12 @@
 // Where options come from, and which of them win.
 #include <algorithm>
-#include <iterator>
 
 #include "client/dialects/gridengine/submit/request.h"
 #include "client/dialects/posix_batch.h"
 #include "common/model/limits.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::gridengine {
@@ -30,8 +30,7 @@ Result<std::vector<Given>> read_option_file(const std::string& path, const Optio
 Result<std::vector<Given>> with_option_files(const std::vector<Given>& given, const Options& table) {
   std::vector<Given> all;
   for (const Given& use : given) {
-    std::vector<Given> uses = use.name == "-@" ? TRY(read_option_file(use.value(), table)) : std::vector{use};
-    std::ranges::move(uses, std::back_inserter(all));
+    extend(all, use.name == "-@" ? TRY(read_option_file(use.value(), table)) : std::vector{use});
   }
   return all;
 }

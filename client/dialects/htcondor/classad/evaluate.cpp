@@ -1,5 +1,6 @@
 #include "client/dialects/htcondor/classad/expression.h"
 #include "client/dialects/htcondor/classad/functions.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::htcondor {
@@ -55,12 +56,7 @@ class Evaluation {
   }
 
   std::vector<Value> all_of(Operands operands, int depth) {
-    std::vector<Value> values;
-    values.reserve(operands.size());
-    for (const Expression& operand : operands) {
-      values.push_back(of(operand, depth));
-    }
-    return values;
+    return transformed(operands, [&](const Expression& operand) { return of(operand, depth); });
   }
 
   // Undefined stays so, and anything else that is no truth is Invalid.

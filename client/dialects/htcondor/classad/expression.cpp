@@ -6,6 +6,7 @@
 
 #include "common/model/overloaded.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 
@@ -206,11 +207,7 @@ std::optional<double> Value::number() const {
 std::optional<bool> Value::truth() const { return number() ? std::optional{*number() != 0} : std::nullopt; }
 
 std::string Value::literal() const {
-  const auto of_list = [](const std::vector<Value>& list) {
-    std::vector<std::string> items(list.size());
-    std::ranges::transform(list, items.begin(), &Value::literal);
-    return "{ " + join(items, ",") + " }";
-  };
+  const auto of_list = [](const std::vector<Value>& list) { return "{ " + join(list, ",", &Value::literal) + " }"; };
   const auto of_real = [](double real) {
     const std::string digits = fmt::format("{}", real);
     return digits.find_first_not_of("-0123456789") == std::string::npos ? digits + ".0" : digits;
@@ -233,12 +230,9 @@ Result<Expression> Expression::parse(std::string_view text) {
 }
 
 std::string Expression::text() const {
-  std::vector<std::string> parts;
-  parts.reserve(operands.size());
-  for (const Expression& operand : operands) {
-    const bool bracketed = kind == Kind::operation && operand.kind == Kind::operation;
-    parts.push_back(bracketed ? "(" + operand.text() + ")" : operand.text());
-  }
+  const std::vector<std::string> parts = transformed(operands, [&](const Expression& operand) {
+    return kind == Kind::operation && operand.kind == Kind::operation ? "(" + operand.text() + ")" : operand.text();
+  });
   switch (kind) {
     case Kind::literal:
       return value.literal();

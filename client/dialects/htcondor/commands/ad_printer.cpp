@@ -7,6 +7,7 @@
 #include "common/model/overloaded.h"
 #include "common/model/try.h"
 #include "common/text/json.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -14,11 +15,7 @@ namespace allot::htcondor {
 namespace {
 
 Json json_value(const Value& value) {
-  const auto of_list = [](const std::vector<Value>& list) {
-    std::vector<Json> items(list.size());
-    std::ranges::transform(list, items.begin(), json_value);
-    return Json::array(items);
-  };
+  const auto of_list = [](const std::vector<Value>& list) { return Json::array(transformed(list, json_value)); };
   return std::visit(Overloaded{[](Undefined) { return Json{}; }, [](Invalid) { return Json{}; }, of_list,
                                [](const auto& scalar) { return Json{scalar}; }},
                     static_cast<const Value::variant&>(value));
@@ -67,11 +64,7 @@ bool Constraints::hold_for(const Ad& ad) const {
   return std::ranges::all_of(expressions_, [&](const Expression& test) { return evaluate(test, ad).truth() == true; });
 }
 
-std::string Constraints::text() const {
-  Words texts(expressions_.size());
-  std::ranges::transform(expressions_, texts.begin(), &Expression::text);
-  return "(" + join(texts, ") && (") + ")";
-}
+std::string Constraints::text() const { return "(" + join(expressions_, ") && (", &Expression::text) + ")"; }
 
 Options AdPrinter::options() {
   return {

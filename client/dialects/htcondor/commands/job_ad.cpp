@@ -8,6 +8,7 @@
 #include "client/dialects/htcondor/request/proc.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
 
@@ -177,8 +178,7 @@ ListedAd job_ad(const TaskRow& row) {
     return std::nullopt;
   };
   const auto names = [&row] {
-    Words all;
-    std::ranges::for_each(job_attributes(), [&](const JobAttribute& attribute) { all.emplace_back(attribute.name); });
+    Words all = transformed<std::string>(job_attributes(), &JobAttribute::name);
     for (const auto& [label, text] : row.request().labels) {
       if (std::string name = label.substr(label.starts_with(attribute_mark) ? 1 : 0);
           find_job_attribute(name) == nullptr) {

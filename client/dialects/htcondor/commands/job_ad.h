@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 
 #include "client/dialects/htcondor/commands/ad_printer.h"

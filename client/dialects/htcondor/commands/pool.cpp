@@ -1,14 +1,14 @@
 #include <algorithm>
 #include <map>
 
-#include "client/dialects/compute_nodes.h"
 #include "client/dialects/htcondor/commands/entries.h"
 #include "client/dialects/htcondor/commands/job_ad.h"
 #include "client/library/client.h"
+#include "client/library/cluster.h"
 #include "client/output/table.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
-#include "common/text/units.h"
 
 namespace allot::htcondor {
 namespace {
@@ -23,8 +23,7 @@ ListedAd ad_of(const Attributes& attributes) {
     return found == attributes.end() ? std::nullopt : std::optional{Expression{.value = found->second}};
   };
   const auto names = [&attributes] {
-    Words all(attributes.size());
-    std::ranges::transform(attributes, all.begin(), [](const auto& each) { return each.first; });
+    Words all = transformed(attributes, &Attributes::value_type::first);
     std::ranges::stable_sort(all, {}, lower);
     all.erase(std::unique(all.begin(), all.end(), equal_ignoring_case), all.end());
     return all;
@@ -124,7 +123,7 @@ class Status : public CondorCommand {
   [[nodiscard]] std::vector<Slot> slots_of(const std::vector<NodeView>& nodes, const Words& names) const {
     std::vector<Slot> slots;
     for (const NodeView& node : nodes) {
-      if (node.state != NodeState::down && node.state != NodeState::expected) {
+      if (is_connected(node)) {
         slots.push_back({&node});
         std::ranges::for_each(node.tenants, [&](const Tenant& tenant) { slots.push_back({&node, &tenant}); });
       }

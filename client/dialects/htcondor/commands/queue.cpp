@@ -14,10 +14,6 @@
 namespace allot::htcondor {
 namespace {
 
-void count_tasks(Tally& tally, State state, std::uint64_t count) {
-  (state == State::running ? tally.running : state == State::held ? tally.held : tally.pending) += count;
-}
-
 void print_totals(std::string_view whose, const Tally& tally) {
   print_line("Total for {}: {} jobs; 0 completed, 0 removed, {} idle, {} running, {} held, 0 suspended ",
              printable(whose), tally.active(), tally.pending, tally.running, tally.held);
@@ -106,11 +102,10 @@ class Queue : public CondorCommand {
 
   Usage usage() override {
     const auto only = [this](State state, Layout layout) -> Handler {
-      return [=, this](const Given& /*given*/) -> Result<> {
+      return effect([=, this](const Given& /*given*/) {
         state_ = state;
         layout_ = layout;
-        return {};
-      };
+      });
     };
     const Options own{
         honoured("-allusers -all -global -g", "", "Everyone's jobs (default: yours)", assign(all_users_, true)),
@@ -123,8 +118,7 @@ class Queue : public CondorCommand {
         honoured("-hold -held", "", "Held jobs, with their reasons", only(State::held, Layout::holds)),
         honoured("-totals", "", "Only the totals", assign(layout_, Layout::totals)),
         honoured("-analyze -better-analyze -better", "", "Say why each job waits", assign(layout_, Layout::analysis)),
-        honoured("-limit", "N", "At most this many jobs",
-                 store(limit_, [](const auto& text) { return parse_count(text); })),
+        honoured("-limit", "N", "At most this many jobs", store_count(limit_)),
         honoured("-wide -w", "", "Cut no command short", assign(width_, std::size_t{0})),
         warned("-dag", "", "there are no DAGs"),
         warned("-currentrun", "", "the run time is always that of the current attempt"),
@@ -149,9 +143,7 @@ class Queue : public CondorCommand {
     }
     // The totals need everyone's jobs.
     const api::ListJobs query = printer_.is_chosen() ? TRY(query_for_queue(client_, restrictions_)) : api::ListJobs{};
-    TRY(for_each_page(client_, query, [&](const api::JobPage& page) {
-      std::ranges::for_each(page.jobs, [&](const JobView& job) { visit(job); });
-    }));
+    TRY(for_each_job(client_, query, [&](const JobView& job) { visit(job); }));
     if (printer_.is_chosen()) {
       printer_.finish();
       return 0;
@@ -255,8 +247,7 @@ class History : public CondorCommand {
   Usage usage() override {
     const auto since = [](const std::string& text) { return parse_time("@" + text, wall_clock()); };
     const Options own{constraints_.option(),
-                      honoured("-limit -match", "N", "At most this many jobs",
-                               store(limit_, [](const auto& text) { return parse_count(text); })),
+                      honoured("-limit -match", "N", "At most this many jobs", store_count(limit_)),
                       honoured("-completedsince", "UNIX_TIME", "Jobs that ended since", store(since_, since)),
                       honoured("-forwards", "", "The oldest first", assign(forwards_, true)),
                       honoured("-backwards", "", "The latest first (default)", assign(forwards_, false)),

@@ -5,6 +5,7 @@
 #include "client/dialects/htcondor/request/proc.h"
 #include "client/library/jobs.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -27,11 +28,7 @@ Result<Restriction> Restriction::parse(std::string_view text) {
 }
 
 Result<std::vector<Restriction>> Restriction::parse_all(std::span<const std::string> operands) {
-  std::vector<Restriction> all;
-  for (const std::string& operand : operands) {
-    all.push_back(TRY(parse(operand)));
-  }
-  return all;
+  return try_transformed(operands, parse);
 }
 
 TaskSet Restriction::tasks_of(const TaskRow& row) const {

@@ -12,7 +12,6 @@
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
-#include "common/text/units.h"
 
 namespace allot::htcondor {
 namespace {
@@ -43,15 +42,10 @@ std::string ads_text(const Submission& submission) {
 class Submit : public CondorCommand {
   Usage usage() override {
     const auto adding = [this](std::string_view start) -> Handler {
-      return [this, start](const Given& given) -> Result<> {
-        additions_.appended.push_back(std::string{start} + given.value());
-        return {};
-      };
+      return effect(
+          [this, start](const Given& given) { additions_.appended.push_back(std::string{start} + given.value()); });
     };
-    const Handler queue = [this](const Given& given) -> Result<> {
-      additions_.queue = join(given.values, " ");
-      return {};
-    };
+    const Handler queue = effect([this](const Given& given) { additions_.queue = join(given.values, " "); });
     return {.operands = "[KEY=VALUE...] [FILE]",
             .description = "With no FILE, it reads standard input. The file overrides a KEY=VALUE.",
             .syntax = condor_syntax,
@@ -60,8 +54,7 @@ class Submit : public CondorCommand {
                         honoured("-queue", "[WORD...]", "The queue statement, for a file that has none", queue),
                         honoured("-file", "FILE", "The submit file", store(file_)),
                         honoured("-terse", "", "Print only the first and last ids", assign(terse_, true)),
-                        honoured("-maxjobs", "N", "Refuse more jobs than this",
-                                 store(most_jobs_, [](const auto& text) { return parse_count(text); })),
+                        honoured("-maxjobs", "N", "Refuse more jobs than this", store_count(most_jobs_)),
                         honoured("-disable", "", "Do not check that the program and its directory exist",
                                  assign(checks_files_, false)),
                         honoured("-dry-run -dump", "FILE", "Only write the jobs' ads, with - to standard output",

@@ -23,8 +23,7 @@ class Wait : public CondorCommand {
     return {.operands = "LOG [CLUSTER[.PROCESS]]",
             .syntax = condor_syntax,
             .options = {honoured("-wait", "SECONDS", "Give up after this long", store(timeout_, seconds)),
-                        honoured("-num", "N", "Wait for only this many jobs",
-                                 store(enough_, [](const auto& text) { return parse_count(text, 1); })),
+                        honoured("-num", "N", "Wait for only this many jobs", store_count(enough_, 1)),
                         honoured("-echo -status", "", "Print the events as they come", assign(echoes_, true)),
                         warned("-debug", "", "there is nothing more to print")}};
   }

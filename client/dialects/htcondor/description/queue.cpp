@@ -159,15 +159,11 @@ Texts values_in(std::string_view row, std::size_t count) {
 }
 
 Result<std::string> output_of(const std::string& command) {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
-    return fail_errno("run", command);
-  }
-  const Fd reading{ends[0]};
-  Fd writing{ends[1]};
-  Process process = TRY(Process::start({.arguments = {"/bin/sh", "-c", command}, .descriptors = {-1, ends[1], 2}}));
-  writing.reset();
-  std::string output = TRY(read_all(reading.get(), "the output of " + in_quotes(command), limits::script_bytes));
+  Pipe pipe = TRY(make_pipe());
+  Process process =
+      TRY(Process::start({.arguments = {"/bin/sh", "-c", command}, .descriptors = {-1, pipe.write.get(), 2}}));
+  pipe.write.reset();
+  std::string output = TRY(read_all(pipe.read.get(), "the output of " + in_quotes(command), limits::script_bytes));
   if (const int status = process.wait(); status != 0) {
     return fail("{} exited with {}", in_quotes(command), status);
   }

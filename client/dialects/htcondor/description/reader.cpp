@@ -139,9 +139,8 @@ class DescriptionReader {
       }
       if (is_keyword && statement->name == "queue") {
         TRY(queue(statement->text, origin));
-      } else if (const Result<> done = branching ? branch(*statement, branches) : obey(*statement, origin, depth);
-                 !done) {
-        return fail(done.error().within(origin));
+      } else {
+        TRY(within(origin, branching ? branch(*statement, branches) : obey(*statement, origin, depth)));
       }
     }
     return branches.empty() ? Result<>{} : fail("{}: an if has no endif", name);

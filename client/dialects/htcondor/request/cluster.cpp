@@ -9,7 +9,6 @@
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
-#include "common/text/pattern.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -209,10 +208,7 @@ class ClusterBuilder {
 
   void warn_of_unused_lines() {
     constexpr std::size_t most_warnings = 20;
-    Words known;
-    for (const Option& command : procs_.commands()) {
-      std::ranges::move(words(command.names), std::back_inserter(known));
-    }
+    const Words known = option_names(procs_.commands());
     for (const auto& [key, definition] : macros_.definitions()) {
       if (!definition.used && warnings_.size() < most_warnings && std::ranges::count(known, key) == 0) {
         warnings_.push_back(fmt::format("{}: {} is no command, and is not used as a macro{}", definition.origin,

@@ -204,11 +204,10 @@ Options ProcBuilder::process_commands() {
     proc_.transfers_executable = false;
     return {};
   };
-  const Handler set_getenv = [this](const Given& given) -> Result<> {
+  const Handler set_getenv = effect([this](const Given& given) {
     const Result<bool> all = parse_boolean(without_comment(given.value()));
     proc_.getenv = all ? (*all ? "*" : "") : unquoted(given.value());
-    return {};
-  };
+  });
   return {
       honoured("arguments args", "TEXT", "The program's arguments, in either syntax",
                store(run.arguments, parse_arguments)),

@@ -70,11 +70,8 @@ Result<JobRequest> ProcBuilder::build() {
   proc_ = {};
   for (const std::string& name : defined_commands_) {
     Given given{.name = name, .origin = macros_.definitions().at(name).origin};
-    const auto value = macros_.value_of(name);
-    if (!value) {
-      return fail(value.error().within(given.place()));
-    }
-    given.values = {std::string{trim(**value)}};
+    const std::optional<std::string> value = TRY(within(given.place(), macros_.value_of(name)));
+    given.values = {std::string{trim(*value)}};
     // To turn off what does not exist here is to ask for nothing.
     const bool turned_off =
         find_option(commands_, name)->disposition >= Disposition::warned && equal_ignoring_case(given.value(), "false");
@@ -84,9 +81,7 @@ Result<JobRequest> ProcBuilder::build() {
   }
   for (const std::string& name : open_ended_) {
     const Macros::Definition& definition = macros_.definitions().at(name);
-    if (const Result<> applied = apply_open_ended(definition); !applied) {
-      return fail(applied.error().within(fmt::format("{}: {}", definition.origin, definition.name)));
-    }
+    TRY(within(definition.origin + ": " + definition.name, apply_open_ended(definition)));
   }
   for (const auto& [name, winner] : overridden_) {
     if (const Macros::Definition& definition = macros_.definitions().at(name); !definition.used) {

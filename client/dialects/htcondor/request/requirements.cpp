@@ -5,6 +5,7 @@
 
 #include "common/model/selector.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -126,11 +127,8 @@ class RequirementCompiler {
       return fail("it is too complex, or refers to itself");
     }
     if (expression.is("&&") || expression.is("||")) {
-      std::vector<Selector> operands;
-      operands.reserve(expression.operands.size());
-      for (const Expression& operand : expression.operands) {
-        operands.push_back(TRY(compile(operand, depth + 1)));
-      }
+      auto operands =
+          TRY(try_transformed(expression.operands, [&](const Expression& each) { return compile(each, depth + 1); }));
       return joined(expression.is("&&") ? Selector::Kind::all_of : Selector::Kind::any_of, std::move(operands));
     }
     if (expression.is("!")) {

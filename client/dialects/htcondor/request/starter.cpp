@@ -5,7 +5,6 @@
 #include "client/dialects/htcondor/description/placeholders.h"
 #include "common/system/files.h"
 #include "common/system/process.h"
-#include "common/text/strings.h"
 
 namespace allot::htcondor {
 

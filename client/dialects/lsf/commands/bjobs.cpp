@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <set>
 
 #include "client/dialects/lsf/commands/entries.h"
@@ -28,10 +27,8 @@ class Bjobs : public LsfCommand {
 
   Usage usage() override {
     const auto with = [this](std::initializer_list<State> list) -> Handler {
-      return [this, states = std::set(list)](const Given& /*given*/) -> Result<> {
-        states_.insert(states.begin(), states.end());
-        return {};
-      };
+      return effect(
+          [this, states = std::set(list)](const Given& /*given*/) { states_.insert(states.begin(), states.end()); });
     };
     using enum State;
     const Options own{

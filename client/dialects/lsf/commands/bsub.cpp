@@ -1,11 +1,9 @@
 #include <unistd.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "client/dialects/lsf/commands/entries.h"
 #include "client/dialects/lsf/request/request.h"
-#include "client/library/context.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "client/steps/allocation.h"

@@ -1,7 +1,7 @@
-#include <algorithm>
-#include <map>
+#include "client/library/cluster.h"
 
-#include "client/dialects/compute_nodes.h"
+#include <algorithm>
+
 #include "client/dialects/lsf/commands/entries.h"
 #include "client/dialects/lsf/commands/listing.h"
 #include "client/dialects/lsf/request/resources.h"
@@ -10,16 +10,12 @@
 #include "client/library/task_rows.h"
 #include "common/model/try.h"
 #include "common/site/site.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
 namespace allot::lsf {
 namespace {
-
-template <class Row>
-std::string none(const Row& /*row*/) {
-  return "";
-}
 
 template <class Row>
 std::string zero(const Row& /*row*/) {
@@ -36,7 +32,7 @@ Result<int> print_named(const std::vector<Row>& rows, const Words& wanted, const
     }
   }
   for (const Row& row : rows) {
-    if (wanted.empty() || std::ranges::count(wanted, row.name) > 0) {
+    if (allows(wanted, row.name)) {
       print(row);
     }
   }
@@ -91,10 +87,10 @@ const std::vector<Field<Host>>& host_fields() {
 
 class Bhosts : public LsfCommand {
   Usage usage() override {
-    const Options own{honoured("-w", "", "Say why a host is closed", assign(detailed_, true)),
-                      honoured("-l", "", "The same, with memory, GPUs and features", assign(long_, true)),
-                      honoured("-R", "STRING", "Only hosts that it selects",
-                               [this](const Given& given) { return size_.add_requirement(given.value()); })};
+    const Options own{
+        honoured("-w", "", "Say why a host is closed", assign(detailed_, true)),
+        honoured("-l", "", "The same, with memory, GPUs and features", assign(long_, true)),
+        honoured("-R", "STRING", "Only hosts that it selects", call(size_, &SizeOptions::add_requirement))};
     return {.operands = "[HOST...]", .options = own + listing_.options()};
   }
 
@@ -125,15 +121,6 @@ class Bhosts : public LsfCommand {
   bool detailed_ = false;
   bool long_ = false;
 };
-
-// At least one.
-Result<std::vector<SiteQueue>> site_queues(Client& client) {
-  std::vector<SiteQueue> queues = TRY(parse_site(TRY(client.call(api::ReadSite{})).text)).queues;
-  if (queues.empty()) {
-    queues.push_back({.name = std::string{implicit_queue}, .is_default = true});
-  }
-  return queues;
-}
 
 // LSF counts slots, not jobs.
 struct Queue {
@@ -183,19 +170,13 @@ class Bqueues : public LsfCommand {
     const std::string usual = "qname: prio:- status: max:- jl/u:- jl/p:- jl/h:- njobs:- pend:- run:- susp:-";
     const auto print = TRY(listing_.printer(queue_fields(), long_ ? usual + " runlimit:- default: res_req" : usual));
     Client client;
-    const std::vector<SiteQueue> settings = TRY(site_queues(client));
-    std::vector<Queue> queues;
-    queues.reserve(settings.size());
-    for (const SiteQueue& queue : settings) {
-      queues.push_back({queue.name, &queue});
-    }
-    TRY(for_each_page(client, {}, [&](const api::JobPage& page) {
-      for (const TaskRow& row : rows_of(page.jobs, Rows::folded)) {
-        const auto queue = std::ranges::find(queues, row.queue(), &Queue::name);
-        if (queue != queues.end() && !is_final(row.state())) {
-          (row.state() == State::running ? queue->running : queue->pending) +=
-              row.resources().cpus.value * static_cast<std::int64_t>(row.tasks.task_count());
-        }
+    const std::vector<SiteQueue> settings = queues_of(TRY(read_site(client)));
+    std::vector<Queue> queues = transformed(settings, [](const SiteQueue& queue) { return Queue{queue.name, &queue}; });
+    TRY(for_each_row(client, {}, Rows::folded, [&](const TaskRow& row) {
+      const auto queue = std::ranges::find(queues, row.queue(), &Queue::name);
+      if (queue != queues.end() && !is_final(row.state())) {
+        (row.state() == State::running ? queue->running : queue->pending) +=
+            row.resources().cpus.value * static_cast<std::int64_t>(row.tasks.task_count());
       }
     }));
     TRY(print_named(queues, line.operands, print, "No such queue"));
@@ -214,7 +195,7 @@ class Bparams : public LsfCommand {
 
   Result<int> run(const CommandLine& /*line*/) override {
     Client client;
-    const std::vector<SiteQueue> queues = TRY(site_queues(client));
+    const std::vector<SiteQueue> queues = queues_of(TRY(read_site(client)));
     const std::string& queue = std::ranges::find_if(queues, &SiteQueue::is_default)->name;
     if (!all_) {
       print_line("Default Queues:  {}", queue);

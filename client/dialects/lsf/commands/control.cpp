@@ -8,7 +8,6 @@
 #include "client/output/console.h"
 #include "client/output/job_output.h"
 #include "common/model/try.h"
-#include "common/text/strings.h"
 #include "common/text/units.h"
 
 namespace allot::lsf {

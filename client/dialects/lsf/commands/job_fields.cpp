@@ -7,6 +7,7 @@
 #include "client/dialects/lsf/commands/job_filter.h"
 #include "client/dialects/lsf/request/values.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -16,11 +17,6 @@ namespace {
 
 using Row = const TaskRow&;
 
-std::string label_of(Row row, const std::string& name) {
-  const auto found = row.request().labels.find(name);
-  return found == row.request().labels.end() ? "" : found->second;
-}
-
 std::string command_of(Row row) {
   const Launch& launch = row.request().launch;
   if (const auto given = launch.variables.find(command_variable); given != launch.variables.end()) {
@@ -29,7 +25,6 @@ std::string command_of(Row row) {
   return launch.program == Program::command ? join(launch.arguments, " ") : launch.script_path;
 }
 
-std::string nothing(Row /*row*/) { return ""; }
 std::string project_of(Row row) { return row.request().account.empty() ? "default" : row.request().account; }
 std::string time_or_nothing(std::optional<Time> time) { return time ? short_time(*time) : ""; }
 std::string exact_time(std::optional<Time> time) { return time ? format_time(*time, "%m/%d-%H:%M:%S") : "-"; }
@@ -96,16 +91,13 @@ std::string requirement_of(Row row) {
 
 std::string dependency_of(Row row) {
   static constexpr auto tests = std::to_array<std::string_view>({"started", "done", "exit", "ended", "done"});
-  Words all;
-  for (const Dependency& dependency : row.request().dependencies) {
-    Words any;
-    for (const auto& [after, job] : dependency.any_of) {
-      any.push_back(fmt::format("{}({}{})", tests.at(std::to_underlying(after)), job_id_text(job),
-                                after == After::same_task ? "[*]" : ""));
-    }
-    all.push_back(any.size() > 1 ? "(" + join(any, " || ") + ")" : any.front());
-  }
-  return join(all, " && ");
+  return join(row.request().dependencies, " && ", [](const Dependency& dependency) {
+    const std::string any = join(dependency.any_of, " || ", [](const Condition& one) {
+      return fmt::format("{}({}{})", tests.at(std::to_underlying(one.after)), job_id_text(one.job),
+                         one.after == After::same_task ? "[*]" : "");
+    });
+    return dependency.any_of.size() > 1 ? "(" + any + ")" : any;
+  });
 }
 
 }  // namespace
@@ -115,13 +107,9 @@ std::string task_title(const TaskRow& row) {
 }
 
 Words execution_hosts(const TaskRow& row) {
-  Words hosts;
-  if (row.view->run) {
-    for (const Allotment& share : row.view->run->placement) {
-      hosts.push_back(share.tasks > 1 ? fmt::format("{}*{}", share.tasks, share.node) : share.node);
-    }
-  }
-  return hosts;
+  return transformed(row.placement(), [](const Allotment& share) {
+    return share.tasks > 1 ? fmt::format("{}*{}", share.tasks, share.node) : share.node;
+  });
 }
 
 std::string short_time(Time time) { return format_time(time, "%b %e %H:%M"); }
@@ -141,12 +129,12 @@ const std::vector<Field<TaskRow>>& job_fields() {
       {"jobindex", 8, [](Row row) { return std::to_string(row.index().value_or(0)); }},
       {"stat", 5, [](Row row) { return std::string{status_of(row.state())}; }},
       {"user", 7, [](Row row) { return row.job().owner.name; }},
-      {"user_group ugroup", 15, [](Row row) { return label_of(row, "user_group"); }},
+      {"user_group ugroup", 15, [](Row row) { return row.label("user_group"); }},
       {"queue", 10, [](Row row) { return row.queue(); }},
       {"job_name name", 10, task_title},
-      {"job_description description", 17, [](Row row) { return label_of(row, "comment"); }},
+      {"job_description description", 17, [](Row row) { return row.label("comment"); }},
       {"proj_name proj project", 11, project_of},
-      {"job_group group", 10, [](Row row) { return label_of(row, "job_group"); }},
+      {"job_group group", 10, [](Row row) { return row.label("job_group"); }},
       {"job_priority priority", 12,
        [](Row row) { return std::to_string(std::int64_t{usual_priority} + row.request().priority); }},
       {"dependency", 15, dependency_of},
@@ -186,14 +174,14 @@ const std::vector<Field<TaskRow>>& job_fields() {
       {"output_file", 11, [](Row row) { return output_path(row).value_or(""); }},
       {"error_file", 10, [](Row row) { return output_path(row, Stream::error).value_or(""); }},
       // Programs ask for these, and take LSF's own empty value.
-      {"kill_reason", 50, nothing},
-      {"suspend_reason", 50, nothing},
-      {"estimated_start_time estart_time", 20, nothing},
-      {"application app", 13, nothing},
-      {"service_class sla", 13, nothing},
-      {"avg_mem", 15, nothing},
-      {"swap", 15, nothing},
-      {"pids", 20, nothing},
+      {"kill_reason", 50, none<TaskRow>},
+      {"suspend_reason", 50, none<TaskRow>},
+      {"estimated_start_time estart_time", 20, none<TaskRow>},
+      {"application app", 13, none<TaskRow>},
+      {"service_class sla", 13, none<TaskRow>},
+      {"avg_mem", 15, none<TaskRow>},
+      {"swap", 15, none<TaskRow>},
+      {"pids", 20, none<TaskRow>},
   };
   return fields;
 }

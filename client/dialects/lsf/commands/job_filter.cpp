@@ -4,6 +4,7 @@
 #include <array>
 
 #include "client/dialects/lsf/request/values.h"
+#include "client/library/cluster.h"
 #include "common/model/try.h"
 #include "common/text/strings.h"
 
@@ -45,7 +46,7 @@ bool JobFilter::is_set() const { return user_ || name_ || queue_ || hosts_ || pr
 Result<api::ListJobs> JobFilter::query(Client& client, std::vector<JobRef> jobs) {
   api::ListJobs query{.jobs = std::move(jobs)};
   if (query.jobs.empty() && user_ != "all") {
-    query.users = {user_ ? *user_ : TRY(client.call(api::DescribeCluster{})).caller.name};
+    query.users = {user_ ? *user_ : TRY(caller_name(client))};
   }
   return query;
 }

@@ -75,11 +75,7 @@ void Listing::add(const Words& cells) {
     return;
   }
   if (!std::exchange(started_, true) && header_) {
-    Words headings;
-    for (const Chosen& column : columns_) {
-      headings.push_back(column.heading);
-    }
-    print(headings);
+    print(transformed(columns_, &Chosen::heading));
   }
   print(cells);
 }

@@ -11,6 +11,7 @@
 #include "client/output/table.h"
 #include "common/options/option.h"
 #include "common/text/json.h"
+#include "common/text/lists.h"
 
 namespace allot::lsf {
 
@@ -20,6 +21,12 @@ struct Field {
   std::size_t width;       // for "name:"
   std::string (*value)(const Row& row);
 };
+
+// The value of a field that means nothing here.
+template <class Row>
+std::string none(const Row& /*row*/) {
+  return "";
+}
 
 // Prints rows as `-o "name[:[-][WIDTH]]... [delimiter='X']"`, -json and -noheader ask, or in a listing's usual format.
 class Listing {
@@ -32,20 +39,12 @@ class Listing {
   // `usual` is for when there is no -o; its last column is not padded.
   template <class Row>
   Result<std::function<void(const Row&)>> printer(const std::vector<Field<Row>>& fields, std::string_view usual) {
-    std::vector<Known> known;
-    known.reserve(fields.size());
-    for (const Field<Row>& field : fields) {
-      known.push_back({field.names, field.width});
-    }
+    const auto known = transformed(fields, [](const Field<Row>& field) { return Known{field.names, field.width}; });
     if (Result<> chosen = choose(known, usual); !chosen) {
       return fail(std::move(chosen).error());
     }
     return [this, &fields](const Row& row) {
-      Words cells;
-      for (const Chosen& column : columns_) {
-        cells.push_back(fields[column.field].value(row));
-      }
-      add(cells);
+      add(transformed(columns_, [&](const Chosen& column) { return fields[column.field].value(row); }));
     };
   }
   // Among the records, in place of one that was asked for.

@@ -6,10 +6,12 @@
 
 #include "client/dialects/lsf/request/formula.h"
 #include "client/dialects/lsf/request/values.h"
+#include "client/library/cluster.h"
 #include "client/library/jobs.h"
 #include "common/model/limits.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 
@@ -48,12 +50,8 @@ Result<AllOf> after_jobs(After after, std::string_view argument, const NameLooku
   }
   const JobName named = TRY(parse_job_name(job));
   const std::vector<JobId> ids = TRY(jobs_named(named.name));
-  AllOf all;
-  for (const JobId id : ids) {
-    const JobRef ref{.id = id, .indices = named.array ? std::optional{named.array->indices} : std::nullopt};
-    all.push_back({.any_of = {{after, ref}}});
-  }
-  return all;
+  const auto indices = named.array ? std::optional{named.array->indices} : std::nullopt;
+  return transformed(ids, [&](JobId id) { return Dependency{.any_of = {{after, {.id = id, .indices = indices}}}}; });
 }
 
 Result<AllOf> dependencies_of_term(std::string_view term, const NameLookup& jobs_named) {
@@ -132,7 +130,7 @@ Result<std::vector<JobId>> own_jobs_named(const std::string& name) {
   if (!client.connect()) {
     return std::vector{JobId{}};
   }
-  const std::string user = TRY(client.call(api::DescribeCluster{})).caller.name;
+  const std::string user = TRY(caller_name(client));
   const api::ListJobs query{
       .finished_since = wall_clock() - clean_period, .users = {user}, .detail = api::Detail::summary};
   const api::JobPage recent = TRY(list_jobs(client, query));

@@ -3,7 +3,6 @@
 #include "client/dialects/lsf/request/request.h"
 #include "client/dialects/lsf/request/selection.h"
 #include "client/dialects/lsf/request/values.h"
-#include "common/model/limits.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
@@ -16,7 +15,7 @@ constexpr std::uint32_t requeues_on_failure = 5;
 
 Result<std::uint32_t> parse_task_range(const std::string& text) {
   const std::size_t comma = text.find(',');
-  const auto least = static_cast<std::uint32_t>(TRY(parse_integer(text.substr(0, comma), 1, limits::tasks_per_part)));
+  const auto least = TRY(parse_positive(text.substr(0, comma)));
   if (comma != std::string::npos && TRY(parse_count(text.substr(comma + 1))) < least) {
     return fail("the range {} ends before it starts", in_quotes(text));
   }
@@ -80,15 +79,14 @@ Options Request::resource_options() {
   return {
       honoured("-n", "MIN[,MAX]", "Tasks of one cpu; of a range, the job gets MIN",
                store(size_.tasks, parse_task_range)),
-      honoured("-nnodes", "N", "Whole hosts",
-               store(size_.nodes, [](const auto& text) { return parse_count(text, 1); })),
+      honoured("-nnodes", "N", "Whole hosts", store_count(size_.nodes, 1)),
       honoured("-R", "STRING", "select[], rusage[], span[] and affinity[]; several add up",
-               [this](const Given& given) { return size_.add_requirement(given.value()); }),
+               call(size_, &SizeOptions::add_requirement)),
       honoured("-M", "SIZE", "Memory for the whole job, in MB if bare",
                store(size_.memory_limit,
                      [](const std::string& text) { return parse_size(text.substr(0, text.find('!'))); })),
       honoured("-gpu", "SPEC", "GPUs on each host: num=N[/task]:gmodel=MODEL:gmem=SIZE, or - for one",
-               [this](const Given& given) { return size_.set_gpu(given.value()); }),
+               call(size_, &SizeOptions::set_gpu)),
       honoured("-x", "", "Share no host with another job", assign(size_.exclusive, true)),
       honoured("-m", "HOSTS", "Use only these hosts",
                store(size_.hosts, [this](const auto& text) { return selector_of_hosts(text, remarks_.warnings); })),
@@ -115,10 +113,8 @@ Options Request::job_options() {
     job_.priority = static_cast<std::int32_t>(TRY(parse_integer(given.value(), 1, INT32_MAX))) - usual_priority;
     return {};
   };
-  const Handler mail_at_end = [this](const Given& /*given*/) -> Result<> {
-    job_.mail.on_end = job_.mail.on_failure = true;
-    return {};
-  };
+  const Handler mail_at_end =
+      effect([this](const Given& /*given*/) { job_.mail.on_end = job_.mail.on_failure = true; });
   return {
       honoured("-J", "NAME", "The name; NAME[1-9:2,20]%3 makes an array", set_name),
       honoured("-P", "PROJECT", "The account to charge", store(job_.account)),

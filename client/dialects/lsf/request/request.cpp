@@ -40,22 +40,17 @@ std::string command_text(const Words& command) {
 }
 
 // On one line, without comments.
-std::string commands_in(std::string_view text, std::size_t longest) {
+std::string commands_in(std::string_view text) {
   std::string all;
   for (const std::string_view line : lines_of(text.substr(0, text.find('\0')))) {
     if (const std::string_view command = trim(line); !command.empty() && !command.starts_with('#')) {
-      all += fmt::format("{}{}", all.empty() ? "" : ";", command.substr(0, longest));
+      all += fmt::format("{}{}", all.empty() ? "" : ";", command.substr(0, longest_listed_command));
     }
-    if (all.size() >= longest) {
-      return all.substr(0, longest);
+    if (all.size() >= longest_listed_command) {
+      return all.substr(0, longest_listed_command);
     }
   }
   return all;
-}
-
-std::string name_from_commands(std::string_view text) {
-  const std::string name = commands_in(text, longest_default_name);
-  return name.empty() ? "NONAME" : name;
 }
 
 std::vector<Given> defaults_from_environment() {
@@ -92,16 +87,15 @@ Result<Translation> Request::of_script(const Script& script, const CommandLine& 
   job_.launch.script_path = script.path;
   Words command = line.operands;
   command.insert(command.begin(), script.path);
-  set_listed_command(script.path.empty() ? script.text : command_text(command));
-  return translate(directives, line.given, script.path.empty() ? name_from_commands(script.text) : script.name);
+  const std::string name = set_listed_command(script.path.empty() ? script.text : command_text(command));
+  return translate(directives, line.given, script.path.empty() ? name : script.name);
 }
 
 Result<Translation> Request::of_command(const CommandLine& line) {
   const std::string text = command_text(line.operands);
   job_.launch.program = Program::command;
   job_.launch.arguments = {"/bin/sh", "-c", text};
-  set_listed_command(text);
-  return translate({}, line.given, name_from_commands(text));
+  return translate({}, line.given, set_listed_command(text));
 }
 
 Result<Translation> Request::translate(std::span<const Given> directives, std::span<const Given> given,
@@ -116,11 +110,8 @@ Result<Translation> Request::translate(std::span<const Given> directives, std::s
   TRY(size_.apply_to(job_.demand, remarks_.warnings));
 
   if (!dependencies_.empty()) {
-    Result<std::vector<Dependency>> parsed = parse_dependencies(dependencies_, own_jobs_named);
-    if (!parsed) {
-      return fail(parsed.error().within("-w " + in_quotes(dependencies_)));
-    }
-    job_.dependencies = std::move(*parsed);
+    job_.dependencies =
+        TRY(within("-w " + in_quotes(dependencies_), parse_dependencies(dependencies_, own_jobs_named)));
   }
   if (warning_signal_.has_value() != warning_time_.has_value()) {
     return fail("-wa and -wt must be given together");
@@ -138,8 +129,10 @@ Result<Translation> Request::translate(std::span<const Given> directives, std::s
                      .warnings = std::move(remarks_.warnings)};
 }
 
-void Request::set_listed_command(std::string_view text) {
-  job_.launch.variables[command_variable] = pattern_literal(commands_in(text, longest_listed_command));
+std::string Request::set_listed_command(std::string_view text) {
+  const std::string commands = commands_in(text);
+  job_.launch.variables[command_variable] = pattern_literal(commands);
+  return commands.empty() ? "NONAME" : commands.substr(0, longest_default_name);
 }
 
 Result<> Request::set_files() {

@@ -91,10 +91,7 @@ Result<> add_terms(std::vector<Term>& terms, std::string_view text) {
 
 }  // namespace
 
-Result<> Requirement::add(std::string_view text) {
-  const Result<> added = add_terms(terms, text);
-  return added ? added : fail(added.error().within(in_quotes(text)));
-}
+Result<> Requirement::add(std::string_view text) { return within(in_quotes(text), add_terms(terms, text)); }
 
 void Requirement::override_with(const Requirement& other) {
   if (other.terms.empty()) {

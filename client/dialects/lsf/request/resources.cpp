@@ -8,6 +8,7 @@
 #include "common/model/limits.h"
 #include "common/model/selector.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -57,8 +58,7 @@ class PartBuilder {
   Result<> gpu(const std::string& text) {
     part_.gpus = one_gpu;
     part_.gpus_per = Per::node;
-    const Result<> applied = trim(text) == "-" ? Result<>{} : each_item(text, &PartBuilder::gpu_item);
-    return applied ? applied : fail(applied.error().within(in_quotes(text)));
+    return trim(text) == "-" ? Result<>{} : within(in_quotes(text), each_item(text, &PartBuilder::gpu_item));
   }
 
  private:
@@ -68,7 +68,7 @@ class PartBuilder {
                              : section == "rusage"   ? each_item(body, &PartBuilder::rusage)
                              : section == "span"     ? each_item(body, &PartBuilder::span)
                                                      : ignore(fmt::format("{}[{}]", section, body));
-    return applied ? applied : fail(applied.error().within(fmt::format("{}[{}]", section, printable(body))));
+    return within(fmt::format("{}[{}]", section, printable(body)), applied);
   }
 
   Result<> each_item(const std::string& body, Result<> (PartBuilder::*handle)(const Item&)) {
@@ -98,10 +98,10 @@ class PartBuilder {
     if (!in.take("core(") && !in.take("thread(")) {
       return fail("only core(N) and thread(N) are supported");
     }
-    std::int64_t cpus = TRY(parse_integer(in.take_while(is_digit), 1, limits::tasks_per_part));
+    std::int64_t cpus = TRY(parse_positive(in.take_while(is_digit)));
     const std::string_view rest = in.take_while([](char c) { return c != '*' && c != ':'; });
     if (in.take("*")) {
-      cpus *= TRY(parse_integer(in.take_while(is_digit), 1, limits::tasks_per_part));
+      cpus *= TRY(parse_positive(in.take_while(is_digit)));
     }
     part_.cpus_per_task = Cpus{cpus};
     return rest == ")" && in.done() ? Result<>{} : ignore(fmt::format("the layout in affinity[{}]", body));
@@ -191,12 +191,7 @@ Result<std::vector<std::uint32_t>> tasks_of_terms(const std::vector<Term>& terms
   if (open > 1 || (open == 1 ? rest < 1 : rest != 0)) {
     return fail("the counts in the compound -R do not add up to -n");
   }
-  std::vector<std::uint32_t> tasks;
-  tasks.reserve(terms.size());
-  for (const Term& term : terms) {
-    tasks.push_back(term.tasks.value_or(rest));
-  }
-  return tasks;
+  return transformed(terms, [&](const Term& term) { return term.tasks.value_or(rest); });
 }
 
 // LSF limits by -M and reserves by rusage[]. Here one figure does both, so the larger counts.

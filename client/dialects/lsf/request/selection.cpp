@@ -6,7 +6,6 @@
 #include "common/model/selector.h"
 #include "common/model/try.h"
 #include "common/text/host_list.h"
-#include "common/text/scanner.h"
 #include "common/text/strings.h"
 
 namespace allot::lsf {

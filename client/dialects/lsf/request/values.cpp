@@ -1,12 +1,10 @@
 #include "client/dialects/lsf/request/values.h"
 
 #include <algorithm>
-#include <array>
 #include <ctime>
 #include <vector>
 
 #include "common/model/try.h"
-#include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -14,10 +12,7 @@ namespace allot::lsf {
 
 Result<Duration> parse_minutes(std::string_view text) {
   const std::vector<std::string> fields = split(trim(text.substr(0, text.find('/'))), ':');
-  const auto is_number = [](const std::string& field) {
-    return !field.empty() && std::ranges::all_of(field, is_digit);
-  };
-  const bool native = fields.size() <= 2 && !fields.empty() && std::ranges::all_of(fields, is_number);
+  const bool native = fields.size() <= 2 && !fields.empty() && std::ranges::all_of(fields, all_digits);
   Result<Duration> span = parse_duration(!native              ? std::string{text}
                                          : fields.size() == 1 ? fields[0] + "m"
                                                               : fmt::format("{}h{}m", fields[0], fields[1]));
@@ -78,14 +73,12 @@ Result<JobName> parse_job_name(std::string_view text) {
   if (close == std::string_view::npos || !(limit.empty() || limit.starts_with('%'))) {
     return fail({.cause = fmt::format("{} is not a job name", in_quotes(text)), .remedy = "write NAME[1-9:2,20]%3"});
   }
-  Result<Array> array = parse_array(fmt::format("{}{}", text.substr(open + 1, close - open - 1), limit));
-  if (!array) {
-    return fail(array.error().within(in_quotes(text)));
-  }
-  if (array->indices.at(0) == 0) {
+  Array array =
+      TRY(within(in_quotes(text), parse_array(fmt::format("{}{}", text.substr(open + 1, close - open - 1), limit))));
+  if (array.indices.at(0) == 0) {
     return fail("{} has the index 0, and LSF's indices start at 1", in_quotes(text));
   }
-  return JobName{.name = std::string{trim(text.substr(0, open))}, .array = std::move(*array)};
+  return JobName{.name = std::string{trim(text.substr(0, open))}, .array = std::move(array)};
 }
 
 Result<JobRef> parse_job_id(std::string_view text) {

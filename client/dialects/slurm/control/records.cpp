@@ -1,15 +1,15 @@
 #include "client/dialects/slurm/control/records.h"
 
-#include "client/dialects/compute_nodes.h"
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/constraint.h"
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/output/text.h"
+#include "client/library/cluster.h"
 #include "common/model/limits.h"
 #include "common/system/files.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
-#include "common/text/units.h"
 
 namespace allot::slurm {
 namespace {
@@ -48,10 +48,7 @@ void add_placement(Record& record, const JobRow& row, bool details) {
   record.push_back(fmt::format("Socks/Node=* NtasksPerN:B:S:C={}:0:*:* CoreSpec=*", part.tasks_per_node.value_or(0)));
   if (details && row.view->run) {
     for (const Allotment& held : row.view->run->placement) {
-      Words cards;
-      for (const GpuShare& share : held.cards) {
-        cards.push_back(std::to_string(share.card));
-      }
+      const auto cards = transformed(held.cards, [](const GpuShare& share) { return std::to_string(share.card); });
       const std::string gres =
           cards.empty() ? "" : fmt::format("{}(IDX:{})", gres_text("", held.resources.gpus), join(cards, ","));
       record.push_back(fmt::format("  Nodes={} CPUs={} Mem={} GRES={}", held.node, held.resources.cpus.value,

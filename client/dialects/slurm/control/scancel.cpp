@@ -33,15 +33,15 @@ Result<> refuse_empty_values(const CommandLine& line) {
 class Scancel : public SlurmCommand {
   Usage usage() override {
     const Options own{
-        honoured("-u --user", "USER", "Jobs of this user", adding(filter_, &JobFilter::add_users)),
+        honoured("-u --user", "USER", "Jobs of this user", call(filter_, &JobFilter::add_users)),
         honoured("--me", "", "Your own", assign(own_, true)),
         honoured("-n --name --jobname", "NAME", "With this name", append(filter_.names)),
         honoured("-p --partition", "NAME", "In this partition", append(filter_.partitions)),
-        honoured("-t --state", "STATE", "PENDING or RUNNING", adding(filter_, &JobFilter::add_states)),
+        honoured("-t --state", "STATE", "PENDING or RUNNING", call(filter_, &JobFilter::add_states)),
         honoured("-A --account", "NAME", "Of this account", append(filter_.accounts)),
         honoured("-q --qos", "NAME", "With this quality of service", append(filter_.qos_names)),
         honoured("--wckey", "KEY", "With this workload key", append(filter_.keys)),
-        honoured("-w --nodelist", "NODES", "On these nodes", adding(filter_, &JobFilter::add_nodes)),
+        honoured("-w --nodelist", "NODES", "On these nodes", call(filter_, &JobFilter::add_nodes)),
         honoured("-s --signal", "SIGNAL", "Only send this to the tasks of its steps", store(signal_, parse_signal)),
         honoured("-b --batch", "", "Send it to the script instead", assign(target_, api::SignalTarget::script)),
         honoured("-f --full", "", "Send it to every process of the job",
@@ -109,12 +109,9 @@ class Scancel : public SlurmCommand {
     }
     query.jobs = std::move(among);
     std::vector<JobRef> jobs;
-    TRY(for_each_page(client_, query, [&](const api::JobPage& page) {
-      for (const TaskRow& task : rows_of(page.jobs, Rows::folded)) {
-        if (!is_final(task.state()) && (!signal_ || task.state() == State::running) &&
-            filter_.admits({task, &cluster})) {
-          jobs.push_back(task.ref());
-        }
+    TRY(for_each_row(client_, query, Rows::folded, [&](const TaskRow& task) {
+      if (!is_final(task.state()) && (!signal_ || task.state() == State::running) && filter_.admits({task, &cluster})) {
+        jobs.push_back(task.ref());
       }
     }));
     return jobs;

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 
-#include "client/dialects/compute_nodes.h"
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/control/records.h"
 #include "client/dialects/slurm/control/updates.h"
@@ -9,12 +8,14 @@
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/output/text.h"
 #include "client/dialects/slurm/values.h"
+#include "client/library/cluster.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::slurm {
@@ -95,21 +96,17 @@ class Scontrol : public SlurmCommand {
   }
 
   Result<> choose(std::span<const Keyword> keywords, Arguments words) {
-    Words names;
     for (const Keyword& keyword : keywords) {
       if (!words.empty() && abbreviates(words.front(), keyword.name)) {
         return (this->*keyword.act)(words.subspan(1));
       }
-      names.emplace_back(keyword.name);
     }
     return fail({.cause = words.empty() ? "a keyword is missing" : "invalid keyword: " + words.front(),
-                 .remedy = "choose from " + join(names, ", ")});
+                 .remedy = "choose from " + join(keywords, ", ", &Keyword::name)});
   }
 
   void print(const Record& record) const {
-    Words lines;
-    std::ranges::transform(record, std::back_inserter(lines), printable);
-    print_text(one_line_ ? join(lines, " ") + "\n" : join(lines, "\n   ") + "\n\n");
+    print_text(one_line_ ? join(record, " ", printable) + "\n" : join(record, "\n   ", printable) + "\n\n");
   }
 
   Result<> show_jobs(Arguments ids) {
@@ -156,7 +153,7 @@ class Scontrol : public SlurmCommand {
   Result<> show_partitions(Arguments names) {
     const Site site = TRY(read_site(client_));
     const api::NodeList list = TRY(list_compute_nodes(client_));
-    return show_named("Partition", site.queues, split_list(join(names, ",")), &SiteQueue::name,
+    return show_named("Partition", queues_of(site), split_list(join(names, ",")), &SiteQueue::name,
                       [&](const SiteQueue& queue) { return partition_record(site, queue, list.nodes); });
   }
 

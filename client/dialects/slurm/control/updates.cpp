@@ -9,6 +9,7 @@
 #include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -47,14 +48,10 @@ Result<> apply_settings(const std::vector<Key>& keys, const Settings& settings) 
     }
     const auto key = std::ranges::find_if(keys, [&](const Key& k) { return abbreviates(setting.name, k.name); });
     if (key == keys.end()) {
-      Words names;
-      std::ranges::for_each(keys, [&](const Key& k) { names.emplace_back(k.name); });
       return fail({.cause = fmt::format("{} cannot be set", in_quotes(setting.name)),
-                   .remedy = "choose from " + join(names, ", ")});
+                   .remedy = "choose from " + join(keys, ", ", &Key::name)});
     }
-    if (const Result<> applied = key->handler(setting); !applied) {
-      return fail(applied.error().within(key->name));
-    }
+    TRY(within(key->name, key->handler(setting)));
   }
   return {};
 }
@@ -110,12 +107,11 @@ class JobUpdate {
 
  private:
   std::vector<Key> keys() {
-    const auto parse_megabytes = [](const std::string& text) { return parse_size(text); };
     const auto label = [this](const char* name) -> Handler {
-      return [this, name](const Given& given) { return edit_.labels[name] = given.value(), Result<>{}; };
+      return effect([this, name](const Given& given) { edit_.labels[name] = given.value(); });
     };
-    const auto memory = [this, parse_megabytes](std::optional<Megabytes>& which) -> Handler {
-      return [this, &which, parse_megabytes](const Given& given) {
+    const auto memory = [this](std::optional<Megabytes>& which) -> Handler {
+      return [this, &which](const Given& given) {
         shape_.memory_per_node = shape_.memory_per_cpu = shape_.memory_per_gpu = std::nullopt;
         return store(which, parse_megabytes)(given);
       };
@@ -126,19 +122,19 @@ class JobUpdate {
         {"Name", store(edit_.name)},
         {"Account", store(edit_.account, parse_account)},
         {"Partition", store(demand_.queues, parse_some_names)},
-        {"TimeLimit", [this](const Given& given) { return set_time_limit(given.value()); }},
+        {"TimeLimit", call(*this, &JobUpdate::set_time_limit)},
         {"StartTime", store(edit_.begin, parse_start)},
         {"EligibleTime", store(edit_.begin, parse_start)},
-        {"Dependency", [this](const Given& given) { return set_dependencies(given.value()); }},
+        {"Dependency", call(*this, &JobUpdate::set_dependencies)},
         {"Nice", store(edit_.priority, parse_nice)},
         {"Priority", store(edit_.priority, parse_priority)},
-        {"ArrayTaskThrottle", store(edit_.array_limit, [](const std::string& text) { return parse_count(text); })},
+        {"ArrayTaskThrottle", store_count(edit_.array_limit)},
         {"Comment", label("comment")},
         {"QOS", label("qos")},
         {"WCKey", label("wckey")},
         {"NumNodes", store(shape_.nodes, parse_count_range)},
         {"NumTasks", store(shape_.tasks, parse_positive)},
-        {"NumCPUs", [this](const Given& given) { return set_cpus(given.value()); }},
+        {"NumCPUs", call(*this, &JobUpdate::set_cpus)},
         {"TasksPerNode", store(shape_.tasks_per_node, parse_positive)},
         {"CPUsPerTask", store(shape_.cpus_per_task, parse_positive)},
         {"MinCPUsNode", store(shape_.least_cpus_per_node, parse_positive)},
@@ -146,7 +142,7 @@ class JobUpdate {
         {"MinMemoryCPU", memory(shape_.memory_per_cpu)},
         {"MinTmpDiskNode", store(shape_.scratch, parse_megabytes)},
         {"Features", store(shape_.constraint, parse_constraint)},
-        {"Gres", [this](const Given& given) { return set_gres(given.value()); }},
+        {"Gres", call(*this, &JobUpdate::set_gres)},
         {"Licenses", store(licenses_, parse_licenses)},
         {"ReqNodeList", store(shape_.node_list, parse_node_list)},
         {"ExcNodeList", store(shape_.excluded, parse_node_list)},

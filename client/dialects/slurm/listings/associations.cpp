@@ -1,7 +1,6 @@
 #include "client/dialects/slurm/listings/associations.h"
 
 #include <algorithm>
-#include <map>
 
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/values.h"

@@ -2,8 +2,6 @@
 
 #include <thread>
 
-#include "client/dialects/slurm/command.h"
-#include "client/dialects/slurm/values.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/system/host.h"

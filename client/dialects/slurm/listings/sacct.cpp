@@ -51,13 +51,12 @@ class Sacct : public SlurmCommand {
 
   Options which_options() {
     return {
-        honoured("-j --jobs", "JOB[.batch],...", "These jobs, however old",
-                 [this](const Given& given) { return add_jobs(given.value()); }),
+        honoured("-j --jobs", "JOB[.batch],...", "These jobs, however old", call(*this, &Sacct::add_jobs)),
         honoured("-S --starttime", "WHEN", "In the queue or running after this", store(since_, parse_report_time)),
         honoured("-E --endtime", "WHEN", "And before this", store(until_, parse_report_time)),
         honoured("-s --state", "STATE,...", "In these states: now, or with -E at some time from -S until then",
-                 adding(filter_, &JobFilter::add_states)),
-        honoured("-u --user --uid", "USER,...", "Of these users", adding(filter_, &JobFilter::add_users)),
+                 call(filter_, &JobFilter::add_states)),
+        honoured("-u --user --uid", "USER,...", "Of these users", call(filter_, &JobFilter::add_users)),
         honoured("-a --allusers", "", "Of all users", assign(all_users_, true)),
         honoured("-g --group --gid", "GROUP,...", "Of these groups", append(groups_)),
         honoured("-A --accounts", "NAME,...", "Of these accounts", append(filter_.accounts)),
@@ -65,7 +64,7 @@ class Sacct : public SlurmCommand {
         honoured("-r --partition", "NAME,...", "In these partitions", append(filter_.partitions)),
         honoured("-q --qos", "NAME,...", "With these qualities of service", append(filter_.qos_names)),
         honoured("-W --wckeys", "KEY,...", "With these workload keys", append(filter_.keys)),
-        honoured("-N --nodelist", "NODES", "On these nodes", adding(filter_, &JobFilter::add_nodes)),
+        honoured("-N --nodelist", "NODES", "On these nodes", call(filter_, &JobFilter::add_nodes)),
         honoured("-C --constraints", "TEXT,...", "With these constraints", append(constraints_)),
         honoured("-R --reason", "REASON,...", "With these reasons", append(reasons_)),
         honoured("-i --nnodes", "N[-M]", "On so many nodes", store(nodes_, parse_count_range)),
@@ -86,9 +85,7 @@ class Sacct : public SlurmCommand {
 
   Options how_options() {
     const auto add_fields = [this](std::string_view fixed) -> Handler {
-      return [this, fixed](const Given& given) {
-        return format_ += fmt::format("{}{},", fixed, given.value()), Result<>{};
-      };
+      return effect([this, fixed](const Given& given) { format_ += fmt::format("{}{},", fixed, given.value()); });
     };
     return {
         honoured("-o --format --fields", "FIELD[%WIDTH],...", "These fields, or ALL", add_fields("")),

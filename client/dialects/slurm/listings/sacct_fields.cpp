@@ -4,7 +4,6 @@
 #include "client/dialects/slurm/listings/fields.h"
 #include "client/dialects/slurm/output/text.h"
 #include "common/system/files.h"
-#include "common/text/units.h"
 
 namespace allot::slurm {
 namespace {

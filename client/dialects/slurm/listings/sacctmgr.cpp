@@ -10,6 +10,7 @@
 #include "client/dialects/slurm/output/layout.h"
 #include "client/dialects/slurm/values.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::slurm {
@@ -138,9 +139,6 @@ class Sacctmgr : public SlurmCommand {
   }
 
   bool admits(const Association& entry) {
-    const auto allows = [](const Words& list, std::string_view name) {
-      return list.empty() || std::ranges::count(list, name) > 0;
-    };
     if (!allows(users_, entry.user) || !allows(accounts_, entry.account) || !allows(clusters_, entry.cluster->name) ||
         !allows(qos_names_, default_qos)) {
       return false;

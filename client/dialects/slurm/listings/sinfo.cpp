@@ -2,7 +2,6 @@
 #include <map>
 #include <set>
 
-#include "client/dialects/compute_nodes.h"
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/listings/report.h"
 #include "client/dialects/slurm/output/job_filter.h"
@@ -10,9 +9,11 @@
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/output/text.h"
 #include "client/dialects/slurm/values.h"
+#include "client/library/cluster.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::slurm {
@@ -40,10 +41,7 @@ struct NodeGroup {
   }
 
   [[nodiscard]] std::string names() const {
-    Words all;
-    for (const NodeView* node : nodes) {
-      all.push_back(node->name);
-    }
+    Words all = transformed(nodes, &NodeView::name);
     std::ranges::sort(all, host_order);
     return compress_hosts(all);
   }
@@ -208,16 +206,14 @@ class Sinfo : public SlurmCommand {
       print_reservations(cluster, nodes);
       return {};
     }
-    Site site = TRY(read_site(client_));
+    std::vector<SiteQueue> queues = queues_of(TRY(read_site(client_)));
     std::erase_if(nodes, [&](const NodeView& node) { return !admits(node); });
-    std::erase_if(site.queues, [&](const SiteQueue& queue) {
-      return !partitions_.empty() && std::ranges::count(partitions_, queue.name) == 0;
-    });
+    std::erase_if(queues, [&](const SiteQueue& queue) { return !allows(partitions_, queue.name); });
 
     const Fields<NodeGroup>& fields = sinfo_fields();
     const Headings headings = headings_of(fields);
-    const Layout layout = TRY(format_.layout(default_format(site.queues, nodes), headings));
-    const std::vector<NodeGroup> groups = group(site.queues, nodes, layout);
+    const Layout layout = TRY(format_.layout(default_format(queues, nodes), headings));
+    const std::vector<NodeGroup> groups = group(queues, nodes, layout);
     const auto value = [&](std::size_t row, std::size_t field) { return fields[field].of(groups[row]); };
     const std::string sort = sort_.value_or(by_node_ ? "N" : "");
     const std::vector<std::size_t> order = TRY(sorted_order(sort, headings, groups.size(), value));
@@ -230,9 +226,8 @@ class Sinfo : public SlurmCommand {
 
   [[nodiscard]] bool admits(const NodeView& node) const {
     const auto is_in = [&](const std::string& state) { return is_in_state(node, state); };
-    return (names_.empty() || std::ranges::count(names_, node.name) > 0) &&
-           (states_.empty() || std::ranges::any_of(states_, is_in)) && responding_ != !responds(node) &&
-           (!reasons_ || !takes_jobs(node));
+    return allows(names_, node.name) && (states_.empty() || std::ranges::any_of(states_, is_in)) &&
+           responding_ != !responds(node) && (!reasons_ || !takes_jobs(node));
   }
 
   [[nodiscard]] std::string default_format(const std::vector<SiteQueue>& queues,

@@ -16,19 +16,18 @@ namespace {
 
 class Squeue : public SlurmCommand {
   Usage usage() override {
-    const Handler add_jobs = [this](const Given& given) { return jobs_.push_back(given.value()), Result<>{}; };
-    const Handler list_steps = [this, add_jobs](const Given& given) { return steps_ = true, add_jobs(given); };
+    const Handler list_steps = [this](const Given& given) { return steps_ = true, push(jobs_)(given); };
     const Options which{
-        honoured("-j --jobs", "[JOB,...]", "These jobs", add_jobs),
-        honoured("-u --user --users", "USER,...", "Of these users", adding(filter_, &JobFilter::add_users)),
+        honoured("-j --jobs", "[JOB,...]", "These jobs", push(jobs_)),
+        honoured("-u --user --users", "USER,...", "Of these users", call(filter_, &JobFilter::add_users)),
         honoured("--me", "", "Your own", assign(own_, true)),
         honoured("-t --states", "STATE,...", "In these states; all includes those that ended in the last five minutes",
-                 adding(filter_, &JobFilter::add_states)),
+                 call(filter_, &JobFilter::add_states)),
         honoured("-n --name", "NAME,...", "With these names", append(filter_.names)),
         honoured("-p --partition", "NAME,...", "In these partitions", append(filter_.partitions)),
         honoured("-A --account", "NAME,...", "Of these accounts", append(filter_.accounts)),
         honoured("-q --qos", "NAME,...", "With these qualities of service", append(filter_.qos_names)),
-        honoured("-w --nodelist --nodes", "NODES", "On these nodes", adding(filter_, &JobFilter::add_nodes)),
+        honoured("-w --nodelist --nodes", "NODES", "On these nodes", call(filter_, &JobFilter::add_nodes)),
         honoured("-L --licenses", "NAME,...", "That ask for these licences", append(licenses_)),
         honoured("-s --steps", "[JOB,...]", "Batch steps rather than jobs; srun's steps are not listed", list_steps),
         honoured("--start", "", "Pending jobs, with when they should start", assign(start_, true)),

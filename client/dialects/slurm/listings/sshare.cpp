@@ -7,6 +7,7 @@
 #include "client/dialects/slurm/output/job_filter.h"
 #include "client/dialects/slurm/output/layout.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 
 namespace allot::slurm {
 namespace {
@@ -47,7 +48,7 @@ class Sshare : public SlurmCommand {
   Usage usage() override {
     const Options own{
         honoured("-a --all", "", "Every user, not only you", assign(all_, true)),
-        honoured("-u --users", "USER,...", "These users", adding(filter_, &JobFilter::add_users)),
+        honoured("-u --users", "USER,...", "These users", call(filter_, &JobFilter::add_users)),
         honoured("-A --accounts", "NAME,...", "These accounts", append(filter_.accounts)),
         honoured("-U --Users", "", "Users only, without the accounts", assign(users_only_, true)),
         honoured("-l --long", "", "Print more fields", assign(long_form_, true)),
@@ -78,7 +79,7 @@ class Sshare : public SlurmCommand {
     print_text(style_.header ? layout.header() : "");
     for (Association& entry : entries) {
       const bool wanted = entry.user.empty() ? !users_only_ : all_ || std::ranges::count(users, entry.user) > 0;
-      if (wanted && (filter_.accounts.empty() || std::ranges::count(filter_.accounts, entry.account) > 0)) {
+      if (wanted && allows(filter_.accounts, entry.account)) {
         entry.indent = users_only_ ? 0 : entry.indent;
         print_text(layout.line(sshare_fields(), entry));
       }

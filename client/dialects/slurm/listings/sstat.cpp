@@ -4,6 +4,7 @@
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::slurm {
@@ -12,8 +13,7 @@ namespace {
 class Sstat : public SlurmCommand {
   Usage usage() override {
     const Options own{
-        honoured("-j --jobs", "JOB[.batch],...", "These jobs",
-                 [this](const Given& given) { return jobs_.push_back(given.value()), Result<>{}; }),
+        honoured("-j --jobs", "JOB[.batch],...", "These jobs", push(jobs_)),
         honoured("-o --format --fields", "FIELD[%WIDTH],...", "These fields of sacct's", append(format_)),
         honoured("-e --helpformat", "", "List the fields", assign(lists_fields_, true)),
         honoured("--noconvert", "", "Print sizes in megabytes", assign(unit_, 'M')),
@@ -35,10 +35,8 @@ class Sstat : public SlurmCommand {
       return 0;
     }
     jobs_.insert(jobs_.end(), line.operands.begin(), line.operands.end());
-    std::vector<JobRef> named;
-    for (const std::string& item : split_list(join(jobs_, ","))) {
-      named.push_back(TRY(parse_job_id(item.substr(0, item.find('.')))));
-    }
+    const auto without_step = [](const std::string& item) { return parse_job_id(item.substr(0, item.find('.'))); };
+    std::vector<JobRef> named = TRY(try_transformed(split_list(join(jobs_, ",")), without_step));
     if (named.empty()) {
       return bad_usage("no job is named", "give one with -j");
     }

@@ -6,15 +6,12 @@
 #include "client/dialects/slurm/values.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
 namespace allot::slurm {
 namespace {
-
-bool allows(const Words& wanted, std::string_view value) {
-  return wanted.empty() || std::ranges::find(wanted, value) != wanted.end();
-}
 
 bool allows_any(const Words& wanted, const Words& values) {
   return std::ranges::find_first_of(values, wanted) != values.end();

@@ -35,12 +35,6 @@ struct JobFilter {
   bool operator==(const JobFilter&) const = default;
 };
 
-// An option's handler from one of the filter's add_ functions.
-template <class Add>
-Handler adding(JobFilter& filter, Add add) {
-  return [&filter, add](const Given& given) { return (filter.*add)(given.value()); };
-}
-
 // Slurm's commands can reach several clusters. Here -M can only name this one, or "all".
 class ClusterChoice {
  public:

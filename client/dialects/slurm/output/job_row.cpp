@@ -12,7 +12,6 @@
 #include "common/text/host_list.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
-#include "common/text/units.h"
 
 namespace allot::slurm {
 namespace {
@@ -102,11 +101,6 @@ std::string JobRow::group() const {
     known->second = entry == nullptr ? fmt::format("{}", gid) : entry->gr_name;
   }
   return known->second;
-}
-
-std::string JobRow::label(const char* key) const {
-  const auto found = request().labels.find(key);
-  return found == request().labels.end() ? "" : found->second;
 }
 
 std::string JobRow::qos() const { return or_else(label("qos"), default_qos); }

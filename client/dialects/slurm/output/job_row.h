@@ -41,7 +41,6 @@ struct JobRow : TaskRow {
   [[nodiscard]] std::string array_tasks() const;
   [[nodiscard]] std::string name() const { return is_batch_step ? "batch" : request().name; }
   [[nodiscard]] std::string group() const;
-  [[nodiscard]] std::string label(const char* key) const;
   [[nodiscard]] std::string qos() const;
   [[nodiscard]] std::string command() const;
   [[nodiscard]] bool is_batch() const { return request().launch.program != Program::allocation; }

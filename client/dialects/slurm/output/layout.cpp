@@ -39,10 +39,7 @@ Result<std::size_t> field_with_name(std::string_view name, const Headings& headi
   if (const auto found = find_field(name, headings)) {
     return *found;
   }
-  Words known;
-  for (const Heading& heading : headings) {
-    known.push_back(lower(first_name(heading)));
-  }
+  const Words known = transformed(headings, [](const Heading& heading) { return lower(first_name(heading)); });
   return bad_usage(fmt::format("Invalid field requested: {}{}", in_quotes(name), did_you_mean(lower(name), known)));
 }
 
@@ -86,11 +83,10 @@ struct SortKey {
 
 Options TableStyle::options() {
   const auto delimit = [this](bool at_end) -> Handler {
-    return [this, at_end](const Given&) {
+    return effect([this, at_end](const Given&) {
       delimited = true;
       ends_with_delimiter = at_end;
-      return Result<>{};
-    };
+    });
   };
   return {honoured("-n --noheader", "", "Print no header", assign(header, false)),
           honoured("-p --parsable", "", "End each field with |", delimit(true)),
@@ -176,11 +172,7 @@ Result<Layout> Layout::table(std::string_view format, const Headings& headings, 
   return layout;
 }
 
-std::vector<std::size_t> Layout::fields() const {
-  std::vector<std::size_t> places(slots_.size());
-  std::ranges::transform(slots_, places.begin(), &Slot::field);
-  return places;
-}
+std::vector<std::size_t> Layout::fields() const { return transformed(slots_, &Slot::field); }
 
 bool Layout::shows(char letter) const {
   return std::ranges::any_of(slots_, [&](const Slot& slot) { return slot.heading.letter == letter; });
@@ -222,11 +214,10 @@ FormatChoice::FormatChoice(const char* letters_variable, const char* names_varia
 
 Options FormatChoice::options() {
   const auto choose = [this](bool by_names) -> Handler {
-    return [this, by_names](const Given& given) {
+    return effect([this, by_names](const Given& given) {
       format_ = given.value();
       by_names_ = by_names;
-      return Result<>{};
-    };
+    });
   };
   return {honoured("-o --format", "FORMAT", "Fields as %[.][WIDTH]LETTER, or %all", choose(false)),
           honoured("-O --Format", "FIELD,...", "Fields as NAME[:[.][WIDTH][SUFFIX]]", choose(true))};

@@ -3,13 +3,13 @@
 #include <cstddef>
 #include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "client/output/table.h"
 #include "common/options/option.h"
+#include "common/text/lists.h"
 
 // Slurm has three languages for choosing columns. Each listing has one table of fields, and all three choose from it.
 namespace allot::slurm {
@@ -36,11 +36,7 @@ using Headings = std::vector<Heading>;
 
 template <class Row>
 Headings headings_of(const Fields<Row>& fields) {
-  Headings headings;
-  for (const Field<Row>& field : fields) {
-    headings.push_back(field.heading);
-  }
-  return headings;
+  return transformed(fields, &Field<Row>::heading);
 }
 
 // The options of the accounting commands for the look of their tables.

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "client/dialects/compute_nodes.h"
 #include "client/dialects/slurm/output/text.h"
+#include "client/library/cluster.h"
 #include "common/model/try.h"
 #include "common/options/option.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::slurm {
@@ -76,15 +77,6 @@ Counts counted_in_use(const NodeView& node) {
   return used;
 }
 
-Result<Site> read_site(Client& client) {
-  const api::SiteText file = TRY(client.call(api::ReadSite{}));
-  Site site = TRY(parse_site(file.text));
-  if (site.queues.empty()) {
-    site.queues.push_back({.name = std::string{implicit_queue}, .is_default = true});
-  }
-  return site;
-}
-
 bool serves(const NodeView& node, const SiteQueue& queue) { return std::ranges::count(node.queues, queue.name) > 0; }
 
 Result<> SiteLicenses::read_for(Client& client, const std::vector<JobView>& jobs) {
@@ -108,12 +100,8 @@ Counts SiteLicenses::gres_in(Counts counted) const {
 std::string reservation_name(const Window& window) { return fmt::format("maint_{}", window.id); }
 
 std::vector<std::string> reserved_nodes(const Window& window, const std::vector<NodeView>& nodes) {
-  Words names;
-  for (const NodeView& node : nodes) {
-    if (window.covers(node.name)) {
-      names.push_back(node.name);
-    }
-  }
+  Words names = transformed(nodes, &NodeView::name);
+  std::erase_if(names, [&](const std::string& name) { return !window.covers(name); });
   return names;
 }
 

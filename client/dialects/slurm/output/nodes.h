@@ -32,8 +32,6 @@ std::string gres_of(const NodeView& node);
 std::string gres_used_on(const NodeView& node);
 Counts counted_in_use(const NodeView& node);
 
-// The site, with its implicit queue if it lists none.
-Result<Site> read_site(Client& client);
 bool serves(const NodeView& node, const SiteQueue& queue);
 
 // A job has its licences and its GRES in one list, and only the site tells which is which.

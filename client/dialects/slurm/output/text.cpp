@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "common/options/option.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -61,11 +61,7 @@ std::string gres_text(std::string_view model, Gpus gpus) {
 }
 
 std::string counts_text(const Counts& counts) {
-  Words items;
-  for (const auto& [name, count] : counts) {
-    items.push_back(fmt::format("{}:{}", name, count));
-  }
-  return join(items, ",");
+  return join(counts, ",", [](const auto& count) { return fmt::format("{}:{}", count.first, count.second); });
 }
 
 std::string counted_tres(std::string_view type, const Counts& counts) {

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "client/dialects/dialect.h"
 #include "client/dialects/slurm/values.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"

@@ -6,7 +6,6 @@
 #include <array>
 #include <iterator>
 
-#include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/submit/variables.h"
 #include "client/library/context.h"
 #include "common/model/limits.h"
@@ -69,8 +68,6 @@ Words split_exports(std::string_view list) {
   std::erase(items, "");
   return items;
 }
-
-Result<Megabytes> parse_megabytes(std::string_view text) { return parse_size(text); }
 
 Options advice_table() {
   return section(
@@ -150,7 +147,7 @@ Options JobOptions::size_table() {
           honoured("-c --cpus-per-task", "N", "Cpus for each task", store(shape.cpus_per_task, parse_positive)),
           honoured("--mincpus", "N", "At least so many cpus a node", store(shape.least_cpus_per_node, parse_positive)),
           honoured("--tres-per-task", "cpu=N,gres/gpu=N", "Cpus and GPUs for each task",
-                   [this](const Given& given) { return set_tres_per_task(given.value()); }),
+                   call(*this, &JobOptions::set_tres_per_task)),
           honoured("--mem", "SIZE", "Memory on each node; 0 is all of it",
                    store(shape.memory_per_node, parse_megabytes)),
           honoured("--mem-per-cpu", "SIZE", "Memory for each cpu", store(shape.memory_per_cpu, parse_megabytes)),
@@ -175,9 +172,9 @@ Options JobOptions::gpu_table() {
           honoured("--gpus-per-socket", "[TYPE:]N", "GPUs on each node, times --sockets-per-node",
                    store(shape.gpus_per_socket, parse_gpu_request)),
           honoured("--sockets-per-node", "N", "Counts for --gpus-per-socket, and is kept with the job",
-                   [this](const Given& given) { return set_socket_layout(given.value()); }),
+                   call(*this, &JobOptions::set_socket_layout)),
           honoured("-B --extra-node-info", "S[:C[:T]]", "The same, with cores and threads",
-                   [this](const Given& given) { return set_socket_layout(given.value()); }),
+                   call(*this, &JobOptions::set_socket_layout)),
           honoured("--ntasks-per-gpu", "N", "Tasks for each GPU", store(shape.tasks_per_gpu, parse_positive)),
           honoured("--cpus-per-gpu", "N", "Cpus for each GPU", store(shape.cpus_per_gpu, parse_positive)),
           honoured("--mem-per-gpu", "SIZE", "Memory for each GPU", store(shape.memory_per_gpu, parse_megabytes)),
@@ -225,7 +222,7 @@ Options JobOptions::queue_table() {
                    "Signal its tasks, or with B: its script, ahead of the time limit",
                    store(job.launch.warning, parse_warning_signal)),
           honoured("--mail-type", "EVENT,...", "Send mail at BEGIN, END, FAIL, TIME_LIMIT or ALL",
-                   [this](const Given& given) { return add_mail_types(given.value()); }),
+                   call(*this, &JobOptions::add_mail_types)),
           honoured("--mail-user", "ADDRESS", "Send it there", store(job.mail.address)),
           honoured("-D --chdir", "DIRECTORY", "Start there (default: here)", store(directory_)),
       });

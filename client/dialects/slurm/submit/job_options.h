@@ -4,7 +4,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "client/dialects/dialect.h"
 #include "client/dialects/slurm/shape.h"

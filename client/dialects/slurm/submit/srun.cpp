@@ -44,7 +44,6 @@ class Srun : public SlurmCommand {
 
   Options table() {
     const auto parse_flag = [](const std::string& text) { return parse_boolean(text.empty() ? "1" : text); };
-    const auto parse_any_count = [](const std::string& text) { return parse_count(text); };
     const Options tasks{
         honoured("-o --output", "FILE", "Write here; %t is the task and %s the step", store(output_)),
         honoured("-e --error", "FILE", "Write errors here (default: with --output)", store(error_)),
@@ -58,10 +57,9 @@ class Srun : public SlurmCommand {
         honoured("--multi-prog", "", "The command is a file with a program for each rank", assign(multi_prog_, true)),
         honoured("-K --kill-on-bad-exit", "[0|1]", "End all tasks when one fails",
                  store(step_.kill_on_bad_exit, parse_flag)),
-        honoured("-W --wait", "SECONDS", "End the other tasks this long after the first has",
-                 store(wait_, parse_any_count)),
+        honoured("-W --wait", "SECONDS", "End the other tasks this long after the first has", store_count(wait_)),
         honoured("--jobid", "JOB", "Run in this job of yours", store(named_job_, parse_job_id)),
-        honoured("-r --relative", "N", "Skip the job's first N nodes", store(skipped_nodes_, parse_any_count)),
+        honoured("-r --relative", "N", "Skip the job's first N nodes", store_count(skipped_nodes_)),
         honoured("--exact", "", "Wait for cpus that no other such step has", assign(exact_, true)),
         honoured("--overlap --whole --interactive", "", "Share cpus with other steps (the default)",
                  assign(overlap_, true)),

@@ -60,11 +60,8 @@ Result<Words> command_by_rank(std::string_view file, const Words& more_arguments
     if (line && line->empty()) {
       continue;
     }
-    const Result<std::string> lines = line ? shell_lines(*line) : fail(line.error());
-    if (!lines) {
-      return fail(lines.error().within(fmt::format("line {} of the --multi-prog file", number)));
-    }
-    script += *lines;
+    const std::string place = fmt::format("line {} of the --multi-prog file", number);
+    script += TRY(within(place, line ? shell_lines(*line) : fail(line.error())));
   }
   return through_shell(script + "echo \"srun: the --multi-prog file has no program for task $rank\" >&2; exit 1",
                        more_arguments);

@@ -8,6 +8,7 @@
 #include "client/output/table.h"
 #include "client/output/xml.h"
 #include "common/text/json.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -130,11 +131,8 @@ class JsonFormat : public JobFormat {
   }
 
   static std::vector<Json::Member> members_of(const posix_batch::Fields& fields) {
-    std::vector<Json::Member> members;
-    for (const auto& [name, value] : fields) {
-      members.push_back({name, value_of(name, value)});
-    }
-    return members;
+    return transformed(
+        fields, [](const auto& field) { return Json::Member{field.first, value_of(field.first, field.second)}; });
   }
 
   void add(const Entry& entry) override {

@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "client/dialects/torque/job_ids.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -13,7 +14,6 @@ namespace allot::torque {
 namespace {
 
 using posix_batch::clock_text;
-using posix_batch::label_of;
 
 std::string date_or_nothing(std::optional<Time> time) { return time ? posix_batch::date_text(*time) : ""; }
 
@@ -155,13 +155,8 @@ char Entry::state_letter() const {
 }
 
 std::string Entry::exec_host() const {
-  Words hosts;
-  if (has_run()) {
-    for (const Allotment& allotment : row.view->run->placement) {
-      hosts.push_back(fmt::format("{}/{}", allotment.node, slots_text(0, allotment.resources.cpus)));
-    }
-  }
-  return join(hosts, "+");
+  const auto text_of = [](const Allotment& held) { return held.node + '/' + slots_text(0, held.resources.cpus); };
+  return has_run() ? join(row.placement(), "+", text_of) : "";
 }
 
 std::string Entry::comment() const { return row.state() == state() ? row.reason() : ""; }

@@ -1,14 +1,15 @@
 #include <algorithm>
 #include <map>
 
-#include "client/dialects/compute_nodes.h"
 #include "client/dialects/torque/commands.h"
 #include "client/dialects/torque/job_ids.h"
 #include "client/dialects/torque/listings/formats.h"
+#include "client/library/cluster.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "client/output/xml.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -46,13 +47,9 @@ const Labels& state_classes() {
 }
 
 std::string status_text(const NodeView& node) {
-  Words items{fmt::format("ncpus={}", node.hardware.cpus.value),
-              fmt::format("physmem={}kb", node.hardware.memory.value * 1024),
-              fmt::format("availmem={}kb", node.free.memory.value * 1024)};
-  for (const auto& [name, value] : node.attributes) {
-    items.push_back(fmt::format("{}={}", name, value));
-  }
-  return join(items, ",");
+  return fmt::format("ncpus={},physmem={}kb,availmem={}kb{}{}", node.hardware.cpus.value,
+                     node.hardware.memory.value * 1024, node.free.memory.value * 1024,
+                     node.attributes.empty() ? "" : ",", posix_batch::list_text(node.attributes));
 }
 
 std::string pro_state_word(NodeState state) { return state == NodeState::full ? "job-busy" : node_state_word(state); }
@@ -90,8 +87,8 @@ class Pbsnodes : public TorqueCommand {
                 honoured("-x", "", "Print XML", assign(xml_, true)),
                 honoured("-S", "", "Print a line for each node, as PBS Pro does", assign(summary_, true)),
                 honoured("-j", "", "With -S, show their jobs, and what is free of the total", assign(with_jobs_, true)),
-                usual("-v", "List vnodes: each node is one"),
-                usual("-L", "With -S, cut nothing short, as is always so"),
+                always("-v", "", "List vnodes: each node is one"),
+                always("-L", "", "With -S, cut nothing short, as is always so"),
                 honoured("-l", "",
                          "List the nodes that are down or offline, or in the state that follows: all, up, free, "
                          "active, offline or down",
@@ -164,8 +161,7 @@ class Pbsnodes : public TorqueCommand {
   }
 
   Result<> change(const std::vector<NodeView>& nodes) {
-    Words names;
-    std::ranges::transform(nodes, std::back_inserter(names), &NodeView::name);
+    const Words names = transformed(nodes, &NodeView::name);
     TRY(verb_ == Verb::drain ? client_.call(api::Drain{.nodes = names, .reason = note_.value_or("")})
                              : client_.call(api::Resume{.nodes = names}));
     return {};
@@ -207,11 +203,9 @@ class Pbsnodes : public TorqueCommand {
         }
       }
     }
-    return query.jobs.empty() ? Result<>{} : for_each_page(client_, query, [&](api::JobPage& page) {
-      for (JobView& view : page.jobs) {
-        jobs_[view.job.id] = std::move(view.job);
-      }
-    });
+    return query.jobs.empty()
+               ? Result<>{}
+               : for_each_job(client_, query, [&](const JobView& view) { jobs_[view.job.id] = view.job; });
   }
 
   [[nodiscard]] std::string id_of(const Tenant& tenant) const {
@@ -224,8 +218,7 @@ class Pbsnodes : public TorqueCommand {
     print_line("vnode           state           njobs   run   susp      f/t        f/t     f/t     f/t   jobs");
     print_line("--------------- --------------- ------ ----- ------ ------------ ------- ------- ------- -------");
     for (const NodeView& node : nodes) {
-      Words jobs;
-      std::ranges::transform(node.tenants, std::back_inserter(jobs), [&](const Tenant& held) { return id_of(held); });
+      const Words jobs = transformed(node.tenants, [&](const Tenant& held) { return id_of(held); });
       print_line("{0:<15} {1:<15} {2:>6} {2:>5}      0 {3:>12} {4:>7}     0/0 {5:>7} {6}", node.name,
                  pro_state_word(node.state), jobs.size(),
                  fmt::format("{}/{}", rough_size_text(node.free.memory), rough_size_text(node.hardware.memory)),

@@ -6,6 +6,7 @@
 #include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::torque {
@@ -39,19 +40,14 @@ class Qselect : public TorqueCommand {
   Result<int> run(const CommandLine& /*line*/) override {
     Client client;
     const std::string server = TRY(server_name(client));
-    const std::string queue = destination_.substr(0, destination_.find('@'));
-    const bool any_queue = queue.empty() || !TRY(site_has_queue(client, queue));
+    const Words queues = TRY(queue_filter(client, destination_));
     const Time now = wall_clock();
     const api::ListJobs query{
         .finished_since = states_.contains('C') ? std::optional{now - keep_completed} : std::nullopt, .users = users_};
-    TRY(for_each_page(client, query, [&](const api::JobPage& page) {
-      for (const JobView& job : page.jobs) {
-        for_each_row(job, Rows::per_task, [&](const TaskRow& row) {
-          const Entry entry{.row = row, .server = server, .now = now};
-          if ((any_queue || row.queue() == queue) && passes(entry)) {
-            print_line("{}", entry.id());
-          }
-        });
+    TRY(for_each_row(client, query, Rows::per_task, [&](const TaskRow& row) {
+      const Entry entry{.row = row, .server = server, .now = now};
+      if (allows(queues, row.queue()) && passes(entry)) {
+        print_line("{}", entry.id());
       }
     }));
     return 0;

@@ -1,13 +1,14 @@
 #include <algorithm>
+#include <map>
 
 #include "client/dialects/torque/commands.h"
 #include "client/dialects/torque/job_ids.h"
 #include "client/dialects/torque/listings/formats.h"
 #include "client/dialects/torque/listings/queues.h"
 #include "client/library/jobs.h"
-#include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 
@@ -101,11 +102,9 @@ class Qstat : public TorqueCommand {
   bool asks_for_chunks(const Words& operands) {
     return std::ranges::any_of(operands, [this](const std::string& operand) {
       const Result<JobRef> job = parse_job_id(operand);
-      if (!job) {
-        return false;
-      }
-      const Result<std::vector<JobView>> found = find_jobs(client_, {*job}, api::Detail::summary);
-      return found && !found->empty() && found->front().job.request.labels.contains("torque.select");
+      const auto page = job ? list_jobs(client_, {.jobs = {*job}, .detail = api::Detail::summary}) : fail(job.error());
+      return page && !page->jobs.empty() &&
+             (summaries_[operand] = page->jobs.front()).job.request.labels.contains("torque.select");
     });
   }
 
@@ -125,28 +124,28 @@ class Qstat : public TorqueCommand {
     const JobRef job = TRY(parse_job_id(id));
     const bool each_task = tasks_ || job.indices;
     bool known = false;
-    TRY(for_each_page(client_, {.jobs = {job}, .detail = detail(each_task)}, [&](const api::JobPage& page) {
-      for (const JobView& view : page.jobs) {
-        if (extended_ || history_ || !view.finished || *view.finished + keep_completed > now_) {
-          known = true;
-          show(view, each_task, json_ || history_);
-        }
+    const auto visit = [&](const JobView& view) {
+      if (extended_ || history_ || !view.finished || *view.finished + keep_completed > now_) {
+        known = true;
+        show(view, each_task, json_ || history_);
       }
-    }));
+    };
+    if (summaries_.contains(id) && !each_task) {
+      visit(summaries_.at(id));
+    } else {
+      TRY(for_each_job(client_, {.jobs = {job}, .detail = detail(each_task)}, visit));
+    }
     return known ? Result<>{} : fail({.cause = "Unknown Job Id Error " + id, .fault = Fault::not_found});
   }
 
   // "QUEUE", "QUEUE@SERVER" or "@SERVER". The last is how programs list PBS Pro, so it gets that system's letters.
   Result<> list_queue(const std::string& destination) {
-    const std::string queue = destination.substr(0, destination.find('@'));
     const api::ListJobs query{
         .finished_since = now_ - (history_ ? history_span : keep_completed), .users = users_, .detail = detail(tasks_)};
-    const bool any_queue = queue.empty() || !TRY(site_has_queue(client_, queue));
-    return for_each_page(client_, query, [&](const api::JobPage& page) {
-      for (const JobView& view : page.jobs) {
-        if (any_queue || view.queue == queue) {
-          show(view, tasks_, json_ || history_ || destination.starts_with('@'));
-        }
+    const Words queues = TRY(queue_filter(client_, destination));
+    return for_each_job(client_, query, [&](const JobView& view) {
+      if (allows(queues, view.queue)) {
+        show(view, tasks_, json_ || history_ || destination.starts_with('@'));
       }
     });
   }
@@ -155,7 +154,7 @@ class Qstat : public TorqueCommand {
 
   void show(const JobView& job, bool each_task, bool as_pbs_pro) {
     const bool is_array = job.job.request.array.has_value();
-    if ((only_arrays_ && !is_array) || (!users_.empty() && std::ranges::count(users_, job.job.owner.name) == 0)) {
+    if ((only_arrays_ && !is_array) || !allows(users_, job.job.owner.name)) {
       return;
     }
     const auto show_row = [&](const TaskRow& row) {
@@ -178,6 +177,7 @@ class Qstat : public TorqueCommand {
   Time now_ = wall_clock();
   std::string server_;
   std::unique_ptr<JobFormat> format_;
+  std::map<std::string, JobView> summaries_;  // by operand, from asks_for_chunks()
 
   Subject subject_ = Subject::jobs;
   Words users_;

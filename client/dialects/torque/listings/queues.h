@@ -9,9 +9,9 @@ namespace allot::torque {
 
 enum class QueueFormat { status, full, limits };
 
-// False on a site that lists no queues, where every name stands for its only one. Elsewhere an unknown name is an
-// error.
-Result<bool> site_has_queue(Client& client, const std::string& name);
+// The queue in "QUEUE", "QUEUE@SERVER" or "@SERVER", as a filter. It is empty for any name on a site that lists no
+// queues, since there every name stands for its only one. Elsewhere an unknown name is an error.
+Result<Words> queue_filter(Client& client, const std::string& destination);
 
 // qstat -Q, -Q -f and -q, for the named queues or for all.
 Result<> print_queues(Client& client, const Words& names, QueueFormat format);

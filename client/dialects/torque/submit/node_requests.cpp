@@ -8,7 +8,7 @@
 #include "common/model/selector.h"
 #include "common/model/try.h"
 #include "common/text/host_list.h"
-#include "common/text/scanner.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -18,12 +18,6 @@ namespace {
 constexpr std::ptrdiff_t most_fields = 2000;
 constexpr auto gpu_modes = std::to_array<std::string_view>(
     {"shared", "default", "exclusive", "exclusive_thread", "exclusive_process", "reseterr"});
-
-bool is_count(std::string_view text) { return !text.empty() && std::ranges::all_of(text, is_digit); }
-
-Result<std::uint32_t> parse_positive(std::string_view text) {
-  return static_cast<std::uint32_t>(TRY(parse_integer(text, 1, limits::tasks_per_part)));
-}
 
 Result<std::uint32_t> product(std::uint32_t count, std::uint32_t each) {
   if (std::uint64_t{count} * each > limits::tasks_per_part) {
@@ -67,7 +61,7 @@ Result<> add_node_field(Part& part, const std::string& field, bool after_gpus) {
 Result<Part> parse_node_part(std::span<const std::string> fields) {
   Part part{.tasks_per_node = 1};
   std::uint32_t count = 1;
-  if (is_count(fields.front())) {
+  if (all_digits(fields.front())) {
     count = TRY(parse_positive(fields.front()));
   } else if (!fields.front().contains('=')) {
     TRY(check_node_name(fields.front()));
@@ -75,9 +69,7 @@ Result<Part> parse_node_part(std::span<const std::string> fields) {
   }
   bool after_gpus = false;
   for (const std::string& field : fields.subspan(fields.front().contains('=') ? 0 : 1)) {
-    if (const Result<> added = add_node_field(part, field, after_gpus); !added) {
-      return fail(added.error().within(printable(field.substr(0, field.find('=')))));
-    }
+    TRY(within(printable(field.substr(0, field.find('='))), add_node_field(part, field, after_gpus)));
     after_gpus = after_gpus || lower(field).starts_with("gpus=");
   }
   part.tasks = TRY(product(count, *part.tasks_per_node));
@@ -92,11 +84,10 @@ Result<std::optional<Megabytes>> parse_chunk_memory(std::string_view text) {
 Result<Megabytes> parse_scratch(std::string_view text) { return megabytes_holding(TRY(parse_pbs_size(text))); }
 
 Options chunk_resources(Chunks& chunks) {
-  const auto host = [&chunks](const Given& given) -> Result<> {
+  const auto host = effect([&chunks](const Given& given) {
     const std::string wanted = posix_batch::attribute_selector("hostname", posix_batch::node_named(given.value()));
     chunks.each.selector = both_selectors(chunks.each.selector, wanted);
-    return {};
-  };
+  });
   return {
       honoured("ncpus", "N", "Cpus", store(chunks.ncpus, parse_positive)),
       honoured("mpiprocs", "N", "MPI processes", store(chunks.mpiprocs, parse_positive)),
@@ -116,7 +107,7 @@ Result<std::string> site_selector(const Given& setting) {
   if (setting.value().empty()) {
     return fail({.cause = fmt::format("{} needs a value", name), .remedy = fmt::format("write {}=true", name)});
   }
-  if (const Result<bool> truth = parse_boolean(setting.value()); truth && !is_count(setting.value())) {
+  if (const Result<bool> truth = parse_boolean(setting.value()); truth && !all_digits(setting.value())) {
     return *truth ? name : "!" + name;
   }
   return posix_batch::attribute_selector(name, setting.value());
@@ -124,7 +115,7 @@ Result<std::string> site_selector(const Given& setting) {
 
 Result<Chunks> parse_chunks(std::span<const std::string> fields) {
   Chunks chunks;
-  if (is_count(fields.front())) {
+  if (all_digits(fields.front())) {
     chunks.count = TRY(parse_positive(fields.front()));
     fields = fields.subspan(1);
   }
@@ -172,19 +163,11 @@ Result<std::int64_t> parse_pbs_size(std::string_view text) {
 }
 
 Result<std::vector<Part>> parse_nodes(std::string_view text) {
-  std::vector<Part> parts;
-  for (const Words& fields : TRY(parts_of(text))) {
-    parts.push_back(TRY(parse_node_part(fields)));
-  }
-  return parts;
+  return try_transformed(TRY(parts_of(text)), parse_node_part);
 }
 
 Result<std::vector<Chunks>> parse_select(std::string_view text) {
-  std::vector<Chunks> select;
-  for (const Words& fields : TRY(parts_of(text))) {
-    select.push_back(TRY(parse_chunks(fields)));
-  }
-  return select;
+  return try_transformed(TRY(parts_of(text)), parse_chunks);
 }
 
 Result<Place> parse_place(std::string_view text) {

@@ -62,7 +62,7 @@ Result<std::uint32_t> parse_umask(std::string_view text) {
 }
 
 // "batch@server"
-Result<Words> parse_destination(std::string_view text) { return words(text.substr(0, text.find('@')), ", "); }
+Result<Words> parse_destination(std::string_view text) { return parse_names(text.substr(0, text.find('@'))); }
 
 // "/bin/bash@host,/bin/sh"
 Result<std::string> parse_shell(std::string_view text) {

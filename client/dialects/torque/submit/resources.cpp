@@ -13,8 +13,6 @@
 namespace allot::torque {
 namespace {
 
-Result<std::uint32_t> parse_cpu_count(std::string_view text) { return parse_count(text, 1); }
-
 // "matlab:2+ansys", with Moab's % also between items.
 Result<Counts> parse_counted(std::string_view text) {
   Counts counts;
@@ -69,8 +67,8 @@ Options ResourceList::table() { return layout_rows() + amount_rows() + choice_ro
 Options ResourceList::layout_rows() {
   return {
       honoured("nodes", "SPEC", "Nodes, their cpus, GPUs and properties", store(nodes_, parse_nodes)),
-      honoured("procs", "N", "Cpus on any nodes", store(procs_, parse_cpu_count)),
-      honoured("ncpus", "N", "Cpus on one node", store(ncpus_, parse_cpu_count)),
+      honoured("procs", "N", "Cpus on any nodes", store_count(procs_, 1)),
+      honoured("ncpus", "N", "Cpus on one node", store_count(ncpus_, 1)),
       honoured("select", "CHUNKS", "PBS Pro's chunks", store(select_, parse_select)),
       honoured("place", "HOW", "How the chunks lie on nodes", store(place_, parse_place)),
       honoured("naccesspolicy", "POLICY", "Whole nodes or shared ones", store(whole_nodes_, parse_access_policy)),
