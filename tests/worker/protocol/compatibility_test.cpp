@@ -1,0 +1,128 @@
+#include <map>
+#include <regex>
+#include <set>
+
+#include <gmock/gmock.h>
+
+#include "common/protocol/codec.h"
+#include "common/system/files.h"
+#include "common/text/strings.h"
+#include "worker/protocol/messages.h"
+
+// An older node skips what it does not know. So each field and enumerant that can reach a supervisor must be in one
+// of these three tables.
+namespace allot::worker {
+namespace {
+
+// With what a job or an order that uses it needs.
+const std::map<std::string, Capabilities> tied_to_a_capability{
+    {"Model.Launch.notes", needed_by({.launch = {.notes = {Note{}}}})},
+    {"Model.Launch.warning", needed_by({.launch = {.warning = WarningSignal{}}})},
+    {"Model.Program.allocation", needed_by({.launch = {.program = Program::allocation}})},
+    {"Node.Instruction.setTimeLimit", link::needed_for<link::SetTimeLimit>},
+    {"Node.Instruction.signalRun", link::needed_for<link::SignalRun>},
+    {"Node.Instruction.stepBytes", link::needed_for<link::StepBytes>},
+};
+
+// With why the job runs just the same on a node that skips it.
+const std::map<std::string, std::string> safe_to_ignore{
+    {"Link.StartRun.needs", "it only repeats a check that the master has made"},
+};
+
+// How many fields each type had in release 0.1.0. Never raise a number, and add no row.
+const std::map<std::string, int> known_to_every_node{
+    {"Api.SignalTarget", 3},   {"Link.CloseStep", 2},  {"Link.RunEnded", 3},   {"Link.SetTimeLimit", 2},
+    {"Link.SignalRun", 3},     {"Link.StartRun", 3},   {"Link.StepBytes", 3},  {"Link.StopRun", 2},
+    {"Model.After", 5},        {"Model.Allotment", 6}, {"Model.Array", 2},     {"Model.Condition", 2},
+    {"Model.Consumption", 4},  {"Model.Context", 6},   {"Model.Count", 2},     {"Model.Demand", 6},
+    {"Model.Dependency", 1},   {"Model.Ending", 11},   {"Model.GpuShare", 2},  {"Model.Hooks", 5},
+    {"Model.Indices", 1},      {"Model.Job", 6},       {"Model.JobRef", 2},    {"Model.JobRequest", 14},
+    {"Model.Label", 2},        {"Model.Launch", 12},   {"Model.MailWish", 4},  {"Model.Moment", 4},
+    {"Model.Note", 3},         {"Model.Number", 1},    {"Model.Outcome", 5},   {"Model.Part", 17},
+    {"Model.Payload", 2},      {"Model.Per", 5},       {"Model.Program", 3},   {"Model.Resources", 4},
+    {"Model.Run", 6},          {"Model.RunId", 2},     {"Model.SoftLimit", 2}, {"Model.StepLayout", 4},
+    {"Model.StepShare", 3},    {"Model.Stride", 4},    {"Model.User", 4},      {"Model.WarningSignal", 3},
+    {"Node.Assignment", 9},    {"Node.CpuSet", 1},     {"Node.Device", 2},     {"Node.GpuUse", 3},
+    {"Node.Instruction", 7},   {"Node.NodeFault", 2},  {"Node.RunRecord", 14}, {"Steps.Abort", 1},
+    {"Steps.Contribution", 1}, {"Steps.Down", 6},      {"Steps.Exited", 2},    {"Steps.Gathered", 2},
+    {"Steps.Input", 1},        {"Steps.MpiEvent", 3},  {"Steps.Output", 3},    {"Steps.Packet", 6},
+    {"Steps.Resize", 2},       {"Steps.Signal", 1},    {"Steps.Start", 15},    {"Steps.Stopping", 1},
+    {"Steps.Terminate", 1},    {"Steps.Up", 6},        {"Steps.World", 3},
+};
+
+struct SchemaField {
+  std::string name;
+  int number = 0;
+  std::string type;
+};
+
+std::multimap<std::string, SchemaField> fields_by_type() {
+  const std::regex opening{R"(^(?:struct|enum) (\w+))"};
+  const std::regex field{R"(^ +(\w+) @(\d+)(?: :(?:List\()*([\w.]+))?)"};
+  std::multimap<std::string, SchemaField> fields;
+  for (const auto& [prefix, path] : Labels{{"Api.", "common/protocol/api.capnp"},
+                                           {"Link.", "common/protocol/link.capnp"},
+                                           {"Model.", "common/protocol/model.capnp"},
+                                           {"Node.", "worker/protocol/node.capnp"},
+                                           {"Steps.", "common/steps/messages.capnp"}}) {
+    std::string type;
+    for (const std::string& line : split(read_file(path).value(), '\n')) {
+      if (std::smatch found; std::regex_search(line, found, opening)) {
+        type = prefix + found.str(1);
+      } else if (std::regex_search(line, found, field)) {
+        fields.emplace(type, SchemaField{.name = type + "." + found.str(1),
+                                         .number = std::stoi(found.str(2)),
+                                         .type = (found.str(3).contains('.') ? "" : prefix) + found.str(3)});
+      }
+    }
+  }
+  return fields;
+}
+
+TEST(Compatibility, EveryFieldThatAnOlderNodeWouldSkipIsAccountedFor) {
+  const auto fields = fields_by_type();
+  std::vector<std::string> to_visit{"Node.Instruction", "Steps.Packet", "Steps.Down", "Steps.Up", "Steps.MpiEvent"};
+  std::set<std::string> visited;
+  std::set<std::string> reached;
+  while (!to_visit.empty()) {
+    const std::string type = to_visit.back();
+    to_visit.pop_back();
+    if (!visited.insert(type).second) {
+      continue;
+    }
+    const int known = known_to_every_node.contains(type) ? known_to_every_node.at(type) : 0;
+    for (auto [entry, end] = fields.equal_range(type); entry != end; ++entry) {
+      const SchemaField& field = entry->second;
+      reached.insert(field.name);
+      to_visit.push_back(field.type);
+      EXPECT_TRUE(field.number < known || tied_to_a_capability.contains(field.name) ||
+                  safe_to_ignore.contains(field.name))
+          << field.name << " is new: give it a Capability, or list it as safe to ignore";
+    }
+  }
+  for (const auto& [type, count] : known_to_every_node) {
+    EXPECT_TRUE(visited.contains(type) && fields.contains(type)) << type << " is not reached; has it been renamed?";
+  }
+  for (const auto& [name, needed] : tied_to_a_capability) {
+    EXPECT_TRUE(reached.contains(name) && !needed.empty() && own_capabilities.covers(needed)) << name;
+  }
+}
+
+TEST(Compatibility, APeerThatStatesNothingHasWhatTheFirstReleaseHad) {
+  using enum Capability;
+  const Capabilities first{notes, warning_signal, steps, several_nodes, gpu_fractions, signals, time_limit_changes};
+  const std::string no_fields = encode(link::Joined{});
+  EXPECT_EQ(decode<Hardware>(no_fields)->capabilities, first);
+  EXPECT_EQ(decode<link::Welcome>(no_fields)->capabilities, first);
+  EXPECT_EQ(decode<Greeting>(no_fields)->capabilities, first);
+}
+
+TEST(Compatibility, ANodeHearsWhatARunNeedsEvenIfItHasNoNameForThat) {
+  const link::StartRun order{.job = {.request = {.launch = {.notes = {Note{}}}}}};
+  EXPECT_EQ(decode<link::StartRun>(encode(order))->needs, Capabilities{Capability::notes});
+  const auto later = Capabilities::from_bits(1ULL << 40U);
+  EXPECT_EQ(decode<link::StartRun>(encode(link::StartRun{.needs = later}))->needs, later);
+}
+
+}  // namespace
+}  // namespace allot::worker

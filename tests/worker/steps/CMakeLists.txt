@@ -1,1 +1,0 @@
-allot_tests(pmi_tests FOLDERS . LINK allot_pmi)
