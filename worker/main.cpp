@@ -28,7 +28,7 @@ Result<> act(const Options& options) {
       break;
   }
   auto service_control = ServiceControl::of_process(Fd{options.ready_fd});
-  auto served = options.stay ? visit(options, service_control) : serve(options, service_control);
+  auto served = options.lease ? visit(options, service_control) : serve(options, service_control);
   if (!served) {
     service_control.failed(served.error());
   }

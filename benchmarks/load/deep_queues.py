@@ -97,7 +97,7 @@ def fleet(cluster: Cluster) -> Iterator[Figure]:
     wait_for(lambda: not any(node["free_cpus"] for node in cluster.listing("nodes")), "the jobs to start", every=1)
 
     def status(job: str) -> float:
-        time.sleep(0.02)  # so that the samples span a round of pulses
+        time.sleep(0.02)  # so that the samples span a round of heartbeats
         return 1000 * seconds(lambda: cluster.run("allot", "status", job))
 
     def starts() -> set[tuple[str, float]]:

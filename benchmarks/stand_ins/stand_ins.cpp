@@ -56,8 +56,8 @@ class StandIn {
   void carry_out(const Effect& effect, Time now) {
     std::visit(Overloaded{
                    [&](const link::Up& message) { master_.send(message); },
-                   [&](const Survey& /*order*/) { core_.on_surveyed(machine_, now); },
-                   // So that each pulse has a sample of each job, as a real one has.
+                   [&](const DetectHardware& /*order*/) { core_.on_hardware_detected(machine_, now); },
+                   // So that each heartbeat has a sample of each job, as a real one has.
                    [&](const Assign& order) { core_.on_report({Usage{.sample = {order.assignment.record.run}}}, now); },
                    [&](const Instruct& order) {
                      if (const auto* stop = std::get_if<link::StopRun>(&order.instruction.body)) {

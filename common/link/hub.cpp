@@ -111,7 +111,7 @@ void Hub::pump() {
     }
   }
   sockets_->answer_handshakes();
-  // Workers that came back together pulse together, and clients are served only between turns.
+  // Workers that came back together send heartbeats together, and clients are served only between turns.
   const auto end_of_turn = std::chrono::steady_clock::now() + std::chrono::milliseconds{2};
   do {
     const auto frames = receive_message(sockets_->router);

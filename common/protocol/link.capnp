@@ -46,7 +46,7 @@ struct Sample {
   used @1 :Model.Consumption;
 }
 
-struct Pulse {
+struct Heartbeat {
   samples @0 :List(Sample);
 }
 
@@ -79,7 +79,7 @@ struct Settings {
   cluster @0 :Data;
   declared @1 :Model.Hardware;
   reservedMemory @2 :Model.Number;
-  pulseInterval @3 :Int64;
+  heartbeatInterval @3 :Int64;
   killGrace @4 :Int64;
   hooks @5 :Model.Hooks;
   scratchDirectory @6 :Data;
@@ -141,7 +141,7 @@ struct Up {
     inventory @5 :Inventory;
     runEnded @6 :RunEnded;
     health @7 :Health;
-    pulse @8 :Pulse;
+    heartbeat @8 :Heartbeat;
     relayed @9 :Relayed;
     relayClosed @10 :RelayClosed;
     stepBytes @11 :StepBytes;
@@ -167,7 +167,7 @@ struct Down {
     forget @12 :Forget;
     closeStep @13 :CloseStep;
     recheck @14 :Recheck;
-    pulse @15 :Pulse;
+    heartbeat @15 :Heartbeat;
     relayed @16 :Relayed;
     relayClosed @17 :RelayClosed;
     stepBytes @18 :StepBytes;

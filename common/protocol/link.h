@@ -68,8 +68,8 @@ struct Sample {
   Consumption used;
 };
 
-// Sent every Settings::pulse_interval, and echoed with no samples.
-struct Pulse {
+// Sent every Settings::heartbeat_interval, and echoed with no samples.
+struct Heartbeat {
   std::vector<Sample> samples;
 };
 
@@ -115,7 +115,7 @@ struct Settings {
   std::string cluster;
   std::optional<Hardware> declared;  // what a worker that pretends has
   std::optional<Megabytes> reserved_memory;
-  Duration pulse_interval{};
+  Duration heartbeat_interval{};
   Duration kill_grace{};
   Hooks hooks;
   std::string scratch_directory;
@@ -189,7 +189,7 @@ struct Up {
   std::uint32_t version = link::version;
   std::uint64_t session = 0;   // 0 with Join and Hello
   std::uint64_t sequence = 0;  // likewise
-  std::variant<Join, Hello, Inventory, RunEnded, Health, Pulse, Relayed, RelayClosed, StepBytes, checkup::Probed,
+  std::variant<Join, Hello, Inventory, RunEnded, Health, Heartbeat, Relayed, RelayClosed, StepBytes, checkup::Probed,
                Leaving>
       body;
 };
@@ -199,7 +199,7 @@ struct Down {
   std::uint64_t session = 0;   // 0 with Joined and Refused
   std::uint64_t sequence = 0;  // likewise, and with Reset
   std::variant<Joined, Refused, Reset, Welcome, Settings, StartRun, StopRun, SignalRun, SetTimeLimit, Forget, CloseStep,
-               Recheck, Pulse, Relayed, RelayClosed, StepBytes, checkup::Probe, Dismissed>
+               Recheck, Heartbeat, Relayed, RelayClosed, StepBytes, checkup::Probe, Dismissed>
       body;
 };
 

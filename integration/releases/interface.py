@@ -9,7 +9,14 @@ from harness.dashboard import Dashboard
 
 DIALECTS = ("slurm", "torque", "lsf", "gridengine", "htcondor")
 # The names of schemas and their structs are neither stored nor sent. These have changed since a release recorded them.
-RENAMED = {"vocabulary": "model", "Vocabulary": "Model", "MpiNews": "MpiEvent"}
+RENAMED = {
+    "vocabulary": "model",
+    "Vocabulary": "Model",
+    "LedgerHeader": "JournalHeader",
+    "Membership": "NodeCredentials",
+    "MpiNews": "MpiEvent",
+    "Pulse": "Heartbeat",
+}
 
 
 def options(cluster: Cluster) -> list[str]:

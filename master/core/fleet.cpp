@@ -13,7 +13,7 @@
 namespace allot {
 namespace {
 
-constexpr Duration longest_pulse_interval = std::chrono::seconds{10};
+constexpr Duration longest_heartbeat_interval = std::chrono::seconds{10};
 // After this a node gets no new work. Its jobs are left alone until the site's node_timeout.
 constexpr Duration longest_silence_in_session = std::chrono::seconds{35};
 
@@ -151,7 +151,7 @@ void Fleet::greet(Node& node, const std::string& address, const link::Hello& hel
   node.stored.worker_uid = hello.uid;
   node.heard = now;
   by_address_[address] = &node;
-  next_check_ = sooner(next_check_, now + pulse_interval());
+  next_check_ = sooner(next_check_, now + heartbeat_interval());
   send_in_session(*node.session, link::Welcome{.nonce = hello.nonce, .settings = node.session->settings});
 }
 
@@ -259,11 +259,11 @@ void Fleet::site_changed(Time now) {
 }
 
 std::vector<std::string> Fleet::check_silence(Time now) {
-  if (!next_check_ || (now < *next_check_ && *next_check_ <= now + pulse_interval())) {
+  if (!next_check_ || (now < *next_check_ && *next_check_ <= now + heartbeat_interval())) {
     return {};
   }
   // If we were paused, or the clock was set, the silence is ours and not theirs.
-  const bool we_were_away = now < *next_check_ || now > *next_check_ + pulse_interval();
+  const bool we_were_away = now < *next_check_ || now > *next_check_ + heartbeat_interval();
   const Duration timeout = scheduler_.site().node_timeout;
   std::vector<std::string> lost;
   next_check_.reset();
@@ -280,7 +280,7 @@ std::vector<std::string> Fleet::check_silence(Time now) {
       lost.push_back(name);
     }
     if (node.session || !node.lost) {
-      next_check_ = now + pulse_interval();
+      next_check_ = now + heartbeat_interval();
     }
   }
   return lost;
@@ -317,7 +317,7 @@ link::Settings Fleet::settings_for(const std::string& name) const {
   return {.cluster = site.name,
           .declared = std::move(declared),
           .reserved_memory = entry != nullptr ? entry->reserved_memory : std::nullopt,
-          .pulse_interval = pulse_interval(),
+          .heartbeat_interval = heartbeat_interval(),
           .kill_grace = site.kill_grace,
           .hooks = site.hooks,
           .scratch_directory = site.scratch_directory,
@@ -325,6 +325,8 @@ link::Settings Fleet::settings_for(const std::string& name) const {
           .admins = site.admins};
 }
 
-Duration Fleet::pulse_interval() const { return std::min(longest_pulse_interval, scheduler_.site().node_timeout / 5); }
+Duration Fleet::heartbeat_interval() const {
+  return std::min(longest_heartbeat_interval, scheduler_.site().node_timeout / 5);
+}
 
 }  // namespace allot

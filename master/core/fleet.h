@@ -92,7 +92,7 @@ class Fleet {
   void end_session(Node& node, std::string_view why, Time now);
   void note(EventKind kind, const std::string& node, std::string_view what, Time now);
   [[nodiscard]] link::Settings settings_for(const std::string& name) const;
-  [[nodiscard]] Duration pulse_interval() const;
+  [[nodiscard]] Duration heartbeat_interval() const;
 
   Records& records_;
   Scheduler& scheduler_;

@@ -15,7 +15,7 @@ struct Occupancy {
 Occupancy occupancy_of(std::span<const NodeView> nodes);
 
 // Counts what happens, for the metrics, and samples the cluster, for the charts. It never wakes the master: a sample
-// is taken in the first turn of each step, and the workers' pulses bring enough of those.
+// is taken in the first turn of each step, and the workers' heartbeats bring enough of those.
 class Monitor {
  public:
   Monitor(Tables& tables, const Scheduler& scheduler, Time now);

@@ -143,9 +143,9 @@ void Master::take(Node& node, link::Up message, Time now) {
                  },
                  [&](const link::RunEnded& report) { cluster.runs.on_ended(node, report, now); },
                  [&](link::Health& health) { cluster.fleet.set_health(node, std::move(health), now); },
-                 [&](const link::Pulse& pulse) {
-                   cluster.runs.on_samples(node.name(), pulse.samples);
-                   cluster.fleet.send(node.name(), link::Pulse{});
+                 [&](const link::Heartbeat& heartbeat) {
+                   cluster.runs.on_samples(node.name(), heartbeat.samples);
+                   cluster.fleet.send(node.name(), link::Heartbeat{});
                  },
                  [&](const link::Relayed& relayed) {
                    if (relayed.uid) {

@@ -4,14 +4,14 @@
 
 #include "common/protocol/codec.h"
 #include "common/system/files.h"
-#include "worker/protocol/ledger.h"
+#include "worker/protocol/run_journal.h"
 
 namespace allot::worker {
 namespace {
 
 bool has_job(Uid uid, const StateDirectory& state) {
-  const auto ledger = Ledger::open(state.ledger());
-  return ledger && std::ranges::any_of(ledger->records(), [&](const RunRecord& record) {
+  const auto journal = RunJournal::open(state.journal());
+  return journal && std::ranges::any_of(journal->records(), [&](const RunRecord& record) {
            return record.owner == uid && !record.end && record.boot == boot_identity();
          });
 }

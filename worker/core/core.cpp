@@ -10,10 +10,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration first_hello_patience = 2s;
-constexpr Duration longest_hello_patience = 30s;
-// A quick health command gets its say before the first job comes. A slow one must not keep the node from joining.
-constexpr Duration first_check_patience = 2s;
+constexpr Duration first_hello_timeout = 2s;
+constexpr Duration longest_hello_timeout = 30s;
+// A quick health command finishes before the first job comes. A slow one must not keep the node from joining.
+constexpr Duration first_check_timeout = 2s;
 // No job has this number, and the master never hears of it.
 constexpr RunId trial_run{JobId{0}, first_attempt};
 
@@ -23,14 +23,14 @@ Core::Core(Setup setup)
     : node_(setup.node),
       uid_(setup.uid),
       boot_id_(std::move(setup.boot_id)),
-      slot_(std::move(setup.node), std::move(setup.records), effects_),
+      runs_(std::move(setup.node), std::move(setup.records), effects_),
       nonce_(setup.first_nonce),
-      stay_(setup.stay) {
-  slot_.forget(trial_run);
+      lease_(setup.lease) {
+  runs_.forget(trial_run);
 }
 
 void Core::on_connected(Time now) {
-  hello_patience_ = first_hello_patience;
+  hello_timeout_ = first_hello_timeout;
   say_hello(now);
 }
 
@@ -46,24 +46,24 @@ void Core::end_session() {
 void Core::say_hello(Time now) {
   end_session();
   session_ = Session::greeting;
-  due_ = now + hello_patience_;
+  due_ = now + hello_timeout_;
   effects_.emplace_back(link::Up{.body = link::Hello{.uid = uid_, .nonce = ++nonce_}});
 }
 
 void Core::open_session(Time now) {
   session_ = Session::open;
-  hello_patience_ = first_hello_patience;
-  due_ = now + settings_.pulse_interval;
+  hello_timeout_ = first_hello_timeout;
+  due_ = now + settings_.heartbeat_interval;
   told_health_ = health();
-  auto running = slot_.unfinished();
+  auto running = runs_.unfinished();
   std::erase(running, trial_run);
   send(link::Inventory{.boot_id = boot_id_,
-                       .hardware = slot_.machine().hardware,
-                       .confinement = slot_.machine().confinement,
+                       .hardware = runs_.machine().hardware,
+                       .confinement = runs_.machine().confinement,
                        .health = *told_health_,
                        .running = std::move(running),
-                       .ended = slot_.ended(),
-                       .time_left = stay_ && stay_->ends ? std::optional{*stay_->ends - now} : std::nullopt});
+                       .ended = runs_.ended(),
+                       .time_left = lease_ && lease_->ends ? std::optional{*lease_->ends - now} : std::nullopt});
   effects_.emplace_back(SessionOpened{});
 }
 
@@ -78,7 +78,7 @@ bool Core::send(UpBody body) {
 bool Core::admit(const link::Down& message, Time now) {
   const auto* welcome = std::get_if<link::Welcome>(&message.body);
   if (session_ == Session::greeting && welcome != nullptr && welcome->nonce == nonce_) {
-    session_ = Session::surveying;
+    session_ = Session::detecting_hardware;
     channel_.emplace(message.session);
   }
   if (!channel_ || message.session != channel_->session()) {
@@ -97,7 +97,7 @@ void Core::on_message(link::Down message, Time now) {
     return;
   }
   std::visit(Overloaded{
-                 [&](link::Welcome& welcome) { obey(std::move(welcome.settings), now); },
+                 [&](link::Welcome& welcome) { handle(std::move(welcome.settings), now); },
                  [&](link::SignalRun& order) { pass_on(order.run, {order}); },
                  [&](link::CloseStep& order) { pass_on(order.run, {order}); },
                  [&](link::StepBytes& traffic) {
@@ -107,78 +107,78 @@ void Core::on_message(link::Down message, Time now) {
                  [&](link::Relayed& frame) { effects_.emplace_back(std::move(frame)); },
                  [&](link::RelayClosed& closed) { effects_.emplace_back(closed); },
                  [&](auto& order) {
-                   if constexpr (requires { obey(std::move(order), now); }) {
-                     obey(std::move(order), now);
+                   if constexpr (requires { handle(std::move(order), now); }) {
+                     handle(std::move(order), now);
                    }
                  },
              },
              message.body);
 }
 
-void Core::obey(link::Settings settings, Time now) {
+void Core::handle(link::Settings settings, Time now) {
   settings_ = std::move(settings);
   // What is due again at once, or so late that the time wraps, would never let the worker rest.
-  for (Duration* interval : {&settings_.pulse_interval, &settings_.hooks.health_interval}) {
+  for (Duration* interval : {&settings_.heartbeat_interval, &settings_.hooks.health_interval}) {
     *interval = std::clamp<Duration>(*interval, 10ms, std::chrono::days{limits::duration_days});
   }
-  wellbeing_.configure(settings_.hooks, now);
-  slot_.configure(settings_);
-  effects_.emplace_back(Survey{settings_});
+  health_.configure(settings_.hooks, now);
+  runs_.configure(settings_);
+  effects_.emplace_back(DetectHardware{settings_});
 }
 
-void Core::on_surveyed(Machine machine, Time now) {
-  const bool changed = machine.hardware != slot_.machine().hardware;
-  slot_.equip(std::move(machine));
-  if (session_ == Session::surveying) {
-    session_ = Session::examining;
-    due_ = now + first_check_patience;
+void Core::on_hardware_detected(Machine machine, Time now) {
+  const bool changed = machine.hardware != runs_.machine().hardware;
+  runs_.set_machine(std::move(machine));
+  if (session_ == Session::detecting_hardware) {
+    session_ = Session::checking_health;
+    due_ = now + first_check_timeout;
   } else if (session_ == Session::open && changed) {
     say_hello(now);
   }
 }
 
-void Core::obey(link::StartRun order, Time now) {
+void Core::handle(link::StartRun order, Time now) {
   if (order.run.on(node_) == nullptr || order.run.id == trial_run) {
     const Outcome outcome{.ending = Ending::node_fault, .detail = fmt::format("it has no part on {}", node_)};
     send(link::RunEnded{.run = order.run.id, .time = now, .outcome = outcome});
     return;
   }
-  if (stay_ && stay_->leaving_since) {  // it crossed our word that we take no more
+  if (lease_ && lease_->leaving_since) {  // sent before the master heard that we take no more
     const Outcome why{.ending = Ending::node_lost, .detail = fmt::format("the outer job of {} is ending", node_)};
-    obey(link::StopRun{.run = order.run.id, .outcome = why}, now);
+    handle(link::StopRun{.run = order.run.id, .outcome = why}, now);
     return;
   }
-  slot_.start(std::move(order));
+  runs_.start(std::move(order));
 }
 
-void Core::obey(const link::StopRun& order, Time now) {
-  if (slot_.is_running(order.run)) {
+void Core::handle(const link::StopRun& order, Time now) {
+  if (runs_.is_running(order.run)) {
     pass_on(order.run, {order});
   } else {
-    send(slot_.withdraw({.run = order.run, .time = now, .outcome = order.outcome}));
+    send(runs_.withdraw({.run = order.run, .time = now, .outcome = order.outcome}));
   }
 }
 
-void Core::obey(const link::SetTimeLimit& order, Time /*now*/) {
-  if (auto* waiting = slot_.waiting(order.run)) {
+void Core::handle(const link::SetTimeLimit& order, Time /*now*/) {
+  if (auto* waiting = runs_.waiting(order.run)) {
     waiting->run.time_limit = order.time_limit;
   }
   pass_on(order.run, {order});
 }
 
-void Core::obey(const link::Forget& order, Time /*now*/) { slot_.forget(order.run); }
+void Core::handle(const link::Forget& order, Time /*now*/) { runs_.forget(order.run); }
 
-void Core::obey(link::Recheck /*order*/, Time now) {
-  wellbeing_.forgive(now);
+void Core::handle(link::Recheck /*order*/, Time now) {
+  health_.reset(now);
   told_health_.reset();
 }
 
-void Core::obey(checkup::Probe probe, Time /*now*/) {
-  effects_.emplace_back(Probe{std::move(probe), slot_.machine().scratch_directory});
+void Core::handle(checkup::Probe probe, Time /*now*/) {
+  effects_.emplace_back(Probe{std::move(probe), runs_.machine().scratch_directory});
 }
 
 void Core::pass_on(RunId run, Instruction instruction) {
-  if (slot_.is_running(run)) {
+  if (runs_.is_running(run)) {
     effects_.emplace_back(Instruct{run, std::move(instruction)});
   }
 }
@@ -186,11 +186,11 @@ void Core::pass_on(RunId run, Instruction instruction) {
 void Core::on_report(Report report, Time now) {
   std::visit(Overloaded{
                  [](const Greeting&) {},
-                 [&](const Usage& usage) { slot_.on_usage(usage); },
+                 [&](const Usage& usage) { runs_.on_usage(usage); },
                  [&](link::StepBytes& traffic) { send(std::move(traffic)); },
                  [&](const Finished& finished) {
-                   if (slot_.is_running(finished.end.run)) {
-                     slot_.finish(finished.end);
+                   if (runs_.is_running(finished.end.run)) {
+                     runs_.finish(finished.end);
                      on_ended(finished.end, finished.fault, now);
                    }
                  },
@@ -199,45 +199,45 @@ void Core::on_report(Report report, Time now) {
 }
 
 void Core::on_abandoned(RunId run, Outcome outcome, Time now) {
-  if (!slot_.is_running(run)) {
+  if (!runs_.is_running(run)) {
     return;
   }
   const auto fault = outcome.ending == Ending::node_fault ? std::optional{NodeFault{outcome.detail}} : std::nullopt;
   const link::RunEnded end{.run = run, .time = now, .outcome = std::move(outcome)};
-  effects_.emplace_back(Save{slot_.finish(end)});
+  effects_.emplace_back(Save{runs_.finish(end)});
   on_ended(end, fault, now);
 }
 
 void Core::on_ended(const link::RunEnded& end, const std::optional<NodeFault>& fault, Time now) {
   if (end.run == trial_run) {
-    wellbeing_.on_trial_ended(end.outcome, fault, now);
-    slot_.forget(trial_run);
+    health_.on_trial_ended(end.outcome, fault, now);
+    runs_.forget(trial_run);
   } else {
-    wellbeing_.on_job_ended(end.outcome, fault, now);
+    health_.on_job_ended(end.outcome, fault, now);
     tell_health();  // first, so that the job is not sent straight back here
     send(end);
   }
-  slot_.start_what_fits();
+  runs_.start_what_fits();
 }
 
 void Core::start_trial(Time now) {
   const Launch launch{.program = Program::command, .arguments = {"/bin/sh", "-c", ":"}, .directory = "/"};
-  slot_.start({.job = {.owner = {.uid = uid_}, .submitted = now, .request = {.name = "trial", .launch = launch}},
+  runs_.start({.job = {.owner = {.uid = uid_}, .submitted = now, .request = {.name = "trial", .launch = launch}},
                .run = {.id = trial_run,
                        .started = now,
                        .time_limit = settings_.hooks.timeout,
                        .placement = {{.node = node_, .tasks = 1}}}});
 }
 
-void Core::on_health_checked(std::string complaint, Time now) { wellbeing_.on_checked(std::move(complaint), now); }
+void Core::on_health_checked(std::string failure, Time now) { health_.on_checked(std::move(failure), now); }
 
 void Core::on_cards_read(std::span<const CardReading> readings, Time now) {
-  busy_cards_ = slot_.on_cards(readings, std::max(now - cards_read_at_.value_or(now), Duration{}));
+  busy_cards_ = runs_.on_cards(readings, std::max(now - cards_read_at_.value_or(now), Duration{}));
   cards_read_at_ = now;
 }
 
 link::Health Core::health() const {
-  return {.fault = stay_ && stay_->leaving_since ? "its outer job is ending" : wellbeing_.fault(),
+  return {.fault = lease_ && lease_->leaving_since ? "its outer job is ending" : health_.fault(),
           .busy_cards = busy_cards_};
 }
 
@@ -252,29 +252,29 @@ bool Core::on_client_frame(link::Relayed frame) { return send(std::move(frame));
 void Core::on_client_closed(std::uint64_t connection) { send(link::RelayClosed{connection}); }
 
 std::optional<Time> Core::advance(Time now) {
-  if (wellbeing_.take_check(now)) {
+  if (health_.take_check(now)) {
     effects_.emplace_back(CheckHealth{.command = settings_.hooks.health, .timeout = settings_.hooks.timeout});
   }
-  if (wellbeing_.take_trial(now)) {
+  if (health_.take_trial(now)) {
     start_trial(now);
   }
   // A clock that was set back must not silence us.
-  due_ = std::min(due_, now + (session_ == Session::open ? settings_.pulse_interval : hello_patience_));
+  due_ = std::min(due_, now + (session_ == Session::open ? settings_.heartbeat_interval : hello_timeout_));
   if (session_ == Session::greeting && now >= due_) {
-    hello_patience_ = std::min(hello_patience_ * 2, longest_hello_patience);
+    hello_timeout_ = std::min(hello_timeout_ * 2, longest_hello_timeout);
     say_hello(now);
-  } else if (session_ == Session::examining && (wellbeing_.known() || now >= due_)) {
+  } else if (session_ == Session::checking_health && (health_.known() || now >= due_)) {
     open_session(now);
   } else if (session_ == Session::open && now >= due_) {
-    due_ = now + settings_.pulse_interval;
-    auto samples = slot_.samples();
+    due_ = now + settings_.heartbeat_interval;
+    auto samples = runs_.samples();
     std::erase_if(samples, [](const auto& sample) { return sample.run == trial_run; });
-    send(link::Pulse{std::move(samples)});
+    send(link::Heartbeat{std::move(samples)});
   }
   tell_health();
-  const bool timed = session_ != Session::none && session_ != Session::surveying;
-  const auto wake_at = sooner(wellbeing_.wake_at(), timed ? std::optional{due_} : std::nullopt);
-  return stay_ ? sooner(wake_at, advance_stay(now)) : wake_at;
+  const bool timed = session_ != Session::none && session_ != Session::detecting_hardware;
+  const auto wake_at = sooner(health_.wake_at(), timed ? std::optional{due_} : std::nullopt);
+  return lease_ ? sooner(wake_at, advance_lease(now)) : wake_at;
 }
 
 }  // namespace allot::worker

@@ -9,9 +9,9 @@
 
 #include "common/protocol/channel.h"
 #include "worker/core/effects.h"
-#include "worker/core/slot.h"
-#include "worker/core/stay.h"
-#include "worker/core/wellbeing.h"
+#include "worker/core/node_health.h"
+#include "worker/core/overflow_lease.h"
+#include "worker/core/run_table.h"
 
 namespace allot::worker {
 
@@ -24,9 +24,9 @@ class Core {
     Uid uid{};
     std::string boot_id;
     std::uint64_t first_nonce = 0;  // different at each start
-    // From the ledger. One without an end has a supervisor, or will be told of by on_abandoned().
+    // From the journal. One without an end has a supervisor, or on_abandoned() will follow.
     std::vector<RunRecord> records;
-    std::optional<Stay> stay;  // of an overflow worker
+    std::optional<OverflowLease> lease;  // of an overflow worker
   };
 
   explicit Core(Setup setup);
@@ -38,13 +38,13 @@ class Core {
   // Joined and Refused are the shell's business.
   void on_message(link::Down message, Time now);
 
-  void on_surveyed(Machine machine, Time now);
-  void on_health_checked(std::string complaint, Time now);
+  void on_hardware_detected(Machine machine, Time now);
+  void on_health_checked(std::string failure, Time now);
   void on_probed(checkup::Probed probed) { send(std::move(probed)); }
   void on_cards_read(std::span<const CardReading> readings, Time now);
 
   void on_report(Report report, Time now);
-  // The run has no supervisor and no process, and its end is not in the ledger.
+  // The run has no supervisor and no process, and its end is not in the journal.
   void on_abandoned(RunId run, Outcome outcome, Time now);
 
   // False if there is no master to pass it to.
@@ -53,7 +53,7 @@ class Core {
 
   // For an overflow worker: stops its jobs and tells the master, until has_left().
   void leave(Time now);
-  [[nodiscard]] bool has_left() const { return stay_ && stay_->over; }
+  [[nodiscard]] bool has_left() const { return lease_ && lease_->over; }
 
   // Returns when it next wants calling.
   std::optional<Time> advance(Time now);
@@ -61,7 +61,7 @@ class Core {
   [[nodiscard]] bool has_effects() const { return !effects_.empty(); }
 
  private:
-  enum class Session { none, greeting, surveying, examining, open };
+  enum class Session { none, greeting, detecting_hardware, checking_health, open };
   using UpBody = decltype(link::Up::body);
 
   bool admit(const link::Down& message, Time now);
@@ -72,38 +72,38 @@ class Core {
   [[nodiscard]] link::Health health() const;
   void tell_health();
 
-  void obey(link::Settings settings, Time now);
-  void obey(link::StartRun order, Time now);
-  void obey(const link::StopRun& order, Time now);
-  void obey(const link::SetTimeLimit& order, Time now);
-  void obey(const link::Forget& order, Time now);
-  void obey(link::Recheck order, Time now);
-  void obey(checkup::Probe probe, Time now);
-  void obey(link::Dismissed order, Time now);
+  void handle(link::Settings settings, Time now);
+  void handle(link::StartRun order, Time now);
+  void handle(const link::StopRun& order, Time now);
+  void handle(const link::SetTimeLimit& order, Time now);
+  void handle(const link::Forget& order, Time now);
+  void handle(link::Recheck order, Time now);
+  void handle(checkup::Probe probe, Time now);
+  void handle(link::Dismissed order, Time now);
   void pass_on(RunId run, Instruction instruction);
 
   void on_ended(const link::RunEnded& end, const std::optional<NodeFault>& fault, Time now);
   void start_trial(Time now);
-  std::optional<Time> advance_stay(Time now);
+  std::optional<Time> advance_lease(Time now);
 
   std::string node_;
   Uid uid_;
   std::string boot_id_;
   std::vector<Effect> effects_;
-  Slot slot_;
-  Wellbeing wellbeing_;
+  RunTable runs_;
+  NodeHealth health_;
   link::Settings settings_;
 
   Session session_ = Session::none;
   std::optional<link::Channel> channel_;
   std::uint64_t nonce_;
-  Duration hello_patience_{};
-  Time due_;  // of the next Hello, of the Inventory, or of the next Pulse
+  Duration hello_timeout_{};
+  Time due_;  // of the next Hello, of the Inventory, or of the next Heartbeat
 
   std::vector<std::uint32_t> busy_cards_;
   std::optional<Time> cards_read_at_;
   std::optional<link::Health> told_health_;
-  std::optional<Stay> stay_;
+  std::optional<OverflowLease> lease_;
 };
 
 }  // namespace allot::worker

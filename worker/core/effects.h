@@ -9,8 +9,8 @@
 // What the worker's core asks of its shell, to be done in order.
 namespace allot::worker {
 
-// Answer with Core::on_surveyed().
-struct Survey {
+// Answer with Core::on_hardware_detected().
+struct DetectHardware {
   link::Settings settings;
 };
 
@@ -52,7 +52,7 @@ struct SessionOpened {};
 struct SessionEnded {};
 
 // link::Up goes to the master, and Relayed and RelayClosed to a local client.
-using Effect = std::variant<link::Up, Survey, Assign, Instruct, Save, Erase, CheckHealth, Probe, link::Relayed,
+using Effect = std::variant<link::Up, DetectHardware, Assign, Instruct, Save, Erase, CheckHealth, Probe, link::Relayed,
                             link::RelayClosed, SessionOpened, SessionEnded>;
 
 }  // namespace allot::worker

@@ -42,7 +42,7 @@ struct Machine {
   std::vector<Card> cards;  // as in hardware.gpus
   std::string confinement;
   std::string cgroup;  // jobs get groups beneath it; empty: none
-  bool fences_devices = false;
+  bool filters_devices = false;
   std::string scratch_directory;
 };
 

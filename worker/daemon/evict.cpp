@@ -29,21 +29,21 @@ Result<> evict(const Options& options) {
   const auto& cluster = options.cluster;
   const StateDirectory state{cluster.worker_state(options.node)};
   end_worker(cluster.worker_pid(options.node));
-  if (!path_exists(state.ledger())) {
+  if (!path_exists(state.journal())) {
     return {};
   }
   const auto pid_file = TRY(PidFile::take(cluster.worker_pid(options.node)));
-  const auto ledger = TRY(Ledger::open(state.ledger()));
+  const auto journal = TRY(RunJournal::open(state.journal()));
   EventLoop loop;
   // Supervisors write their own ends, and the next worker takes a record without one for lost.
   Supervisors supervisors{
-      loop,   cluster, options.node,
-      ledger, "",      {.on_report = [](const Report&) {}, .on_abandoned = [](RunId, const Outcome&) {}}};
+      loop,    cluster, options.node,
+      journal, "",      {.on_report = [](const Report&) {}, .on_abandoned = [](RunId, const Outcome&) {}}};
   const Outcome lost{.ending = Ending::node_lost, .detail = fmt::format("the node {} was shut down", options.node)};
-  for (const auto& record : supervisors.take_over()) {
+  for (const auto& record : supervisors.adopt()) {
     supervisors.instruct(record.run, {link::StopRun{record.run, lost}});
   }
-  supervisors.wind_down();
+  supervisors.keep_no_idle();
   for (supervisors.advance(wall_clock()); !supervisors.empty(); supervisors.advance(wall_clock())) {
     loop.wait();
   }

@@ -32,10 +32,10 @@ void HealthCheck::start(const CheckHealth& order, const Labels& variables, Time 
 void HealthCheck::on_exit() {
   watch_ = {};
   hook_->process().signal(SIGKILL);  // whatever it left in its group
-  auto complaint = hook_->complaint(hook_->process().wait());
+  auto failure = hook_->failure(hook_->process().wait());
   hook_.reset();
   if (std::exchange(deadline_, std::nullopt)) {
-    on_done_(std::move(complaint));
+    on_done_(std::move(failure));
   }
 }
 

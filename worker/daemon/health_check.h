@@ -13,8 +13,8 @@ namespace allot::worker {
 // Runs the site's health command beside the loop, one at a time.
 class HealthCheck {
  public:
-  // The complaint is empty if it passed.
-  HealthCheck(EventLoop& loop, std::function<void(std::string complaint)> on_done)
+  // The failure is empty if it passed.
+  HealthCheck(EventLoop& loop, std::function<void(std::string failure)> on_done)
       : loop_(loop), on_done_(std::move(on_done)) {}
   HealthCheck(const HealthCheck&) = delete;
   HealthCheck& operator=(const HealthCheck&) = delete;

@@ -13,9 +13,9 @@ namespace {
 
 constexpr std::string_view join_remedy = "run `allot token` on the master's host, and give that token to --join";
 
-std::optional<Membership> read_membership(const std::string& path) {
-  const auto membership = decode<Membership>(read_file(path).value_or(""));
-  return membership && membership->secret_key.size() == key_bytes ? std::optional{*membership} : std::nullopt;
+std::optional<NodeCredentials> read_credentials(const std::string& path) {
+  const auto credentials = decode<NodeCredentials>(read_file(path).value_or(""));
+  return credentials && credentials->secret_key.size() == key_bytes ? std::optional{*credentials} : std::nullopt;
 }
 
 }  // namespace
@@ -27,15 +27,15 @@ Result<> MasterLink::open(const std::string& token) {
   if (!token.empty()) {
     token_ = TRY(Token::parse(token));
   }
-  for (const auto& path : {state_.membership(), state_.application()}) {
-    const auto known = read_membership(path);
+  for (const auto& path : {state_.credentials(), state_.pending_credentials()}) {
+    const auto known = read_credentials(path);
     if (!known || (token_ && token_->master_key != known->master_key)) {
       continue;
     }
-    membership_ = *known;
+    credentials_ = *known;
     if (token_ && token_->endpoint != known->endpoint) {
-      membership_.endpoint = token_->endpoint;
-      TRY(replace_file(path, encode(membership_), 0600, Survive::power_cut));
+      credentials_.endpoint = token_->endpoint;
+      TRY(replace_file(path, encode(credentials_), 0600, Survive::power_cut));
     }
     return connect();
   }
@@ -47,26 +47,26 @@ Result<> MasterLink::open(const std::string& token) {
 
 // The key is on disk before the master hears of it, but replaces a working one only once the master has taken it.
 Result<> MasterLink::join() {
-  const auto earlier = read_membership(state_.application());
+  const auto earlier = read_credentials(state_.pending_credentials());
   const bool again = earlier && earlier->master_key == token_->master_key;
-  membership_ = {.endpoint = token_->endpoint,
-                 .master_key = token_->master_key,
-                 .secret_key = again ? earlier->secret_key : KeyPair::generate().secret_key};
-  TRY(replace_file(state_.application(), encode(membership_), 0600, Survive::power_cut));
+  credentials_ = {.endpoint = token_->endpoint,
+                  .master_key = token_->master_key,
+                  .secret_key = again ? earlier->secret_key : KeyPair::generate().secret_key};
+  TRY(replace_file(state_.pending_credentials(), encode(credentials_), 0600, Survive::power_cut));
   joining_ = true;
   log::info("{} is joining the master at {}", node_, endpoint());
-  return dial(std::exchange(token_, std::nullopt)->secret_key);
+  return open_uplink(std::exchange(token_, std::nullopt)->secret_key);
 }
 
 Result<> MasterLink::connect() {
   if (std::exchange(joining_, false)) {
-    TRY(replace_file(state_.membership(), encode(membership_), 0600, Survive::power_cut));
-    ::unlink(state_.application().c_str());
+    TRY(replace_file(state_.credentials(), encode(credentials_), 0600, Survive::power_cut));
+    ::unlink(state_.pending_credentials().c_str());
   }
-  return dial(membership_.secret_key);
+  return open_uplink(credentials_.secret_key);
 }
 
-Result<> MasterLink::dial(const std::string& secret_key) {
+Result<> MasterLink::open_uplink(const std::string& secret_key) {
   ask_again_at_.reset();
   uplink_.reset();
   Uplink::Handlers handlers{
@@ -75,19 +75,19 @@ Result<> MasterLink::dial(const std::string& secret_key) {
       .on_rejected = [this] { on_rejected(); },
       .on_frame = [this](std::string_view frame) { on_frame(frame); },
   };
-  uplink_ = TRY(Uplink::open(loop_, endpoint(), membership_.master_key, KeyPair::from_secret(secret_key), handlers));
+  uplink_ = TRY(Uplink::open(loop_, endpoint(), credentials_.master_key, KeyPair::from_secret(secret_key), handlers));
   return {};
 }
 
 void MasterLink::ask_to_join(Time now) {
   ask_again_at_ = now + std::chrono::seconds{3};
   send({.body = link::Join{
-            .node = node_, .key = KeyPair::from_secret(membership_.secret_key).public_key, .uid = own_uid()}});
+            .node = node_, .key = KeyPair::from_secret(credentials_.secret_key).public_key, .uid = own_uid()}});
 }
 
 void MasterLink::on_rejected() {
   if (token_) {
-    turn_ = Turn::join;
+    next_ = Next::join;
     return;
   }
   if (joining_) {
@@ -110,7 +110,7 @@ void MasterLink::on_frame(std::string_view frame) {
   } else if (!joining_) {
     handlers_.on_message(*std::move(message));
   } else if (std::holds_alternative<link::Joined>(message->body)) {
-    turn_ = Turn::connect;
+    next_ = Next::connect;
   }
 }
 
@@ -127,13 +127,13 @@ std::optional<Time> MasterLink::pump(Time now) {
   if (uplink_) {
     uplink_->pump();
   }
-  const auto turn = std::exchange(turn_, Turn::stay);
-  if (turn == Turn::stay) {
+  const auto next = std::exchange(next_, Next::none);
+  if (next == Next::none) {
     return ask_again_at_;
   }
   handlers_.on_disconnected();
-  if (const auto turned = turn == Turn::join ? join() : connect(); !turned) {
-    handlers_.on_failed(turned.error());
+  if (const auto done = next == Next::join ? join() : connect(); !done) {
+    handlers_.on_failed(done.error());
   }
   return now;
 }

@@ -29,18 +29,18 @@ class MasterLink {
 
   // `token` may be empty if the node has joined before.
   Result<> open(const std::string& token);
-  [[nodiscard]] const std::string& endpoint() const { return membership_.endpoint; }
+  [[nodiscard]] const std::string& endpoint() const { return credentials_.endpoint; }
 
   void send(const link::Up& message);
   // As Uplink::pump(). Returns when it next wants calling.
   std::optional<Time> pump(Time now);
 
  private:
-  enum class Turn { stay, join, connect };
+  enum class Next { none, join, connect };
 
   Result<> join();
   Result<> connect();
-  Result<> dial(const std::string& secret_key);
+  Result<> open_uplink(const std::string& secret_key);
   void ask_to_join(Time now);
   void on_rejected();
   void on_frame(std::string_view frame);
@@ -50,10 +50,10 @@ class MasterLink {
   std::string node_;
   Handlers handlers_;
   std::optional<Token> token_;
-  Membership membership_;
+  NodeCredentials credentials_;
   bool joining_ = false;
   std::optional<Time> ask_again_at_;
-  Turn turn_ = Turn::stay;  // an Uplink's handlers must not replace it
+  Next next_ = Next::none;  // an Uplink's handlers must not replace it
   std::unique_ptr<Uplink> uplink_;
 };
 

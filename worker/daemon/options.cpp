@@ -78,9 +78,9 @@ Result<Options> parse_options(std::span<const std::string> arguments) {
   if (!options.token_file.empty()) {
     options.role = Role::overflow;
     const std::string idle_time = values["--idle-time"].empty() ? "2m" : values["--idle-time"];
-    options.stay.emplace().idle_time = TRY(parse_duration(idle_time));
+    options.lease.emplace().idle_time = TRY(parse_duration(idle_time));
     if (!values["--lifetime"].empty()) {
-      options.stay->ends = wall_clock() + TRY(parse_duration(values["--lifetime"]));
+      options.lease->ends = wall_clock() + TRY(parse_duration(values["--lifetime"]));
     }
   } else if (!values["--lifetime"].empty() || !values["--idle-time"].empty()) {
     return fail("--lifetime and --idle-time go with --overflow");

@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "common/local/cluster_directory.h"
-#include "worker/core/stay.h"
-#include "worker/hardware/surveyor.h"
+#include "worker/core/overflow_lease.h"
+#include "worker/hardware/hardware_probe.h"
 
 namespace allot::worker {
 
@@ -24,7 +24,7 @@ struct Options {
 
   // Of an overflow worker:
   std::string token_file;
-  std::optional<Stay> stay;
+  std::optional<OverflowLease> lease;
 };
 
 Result<Options> parse_options(std::span<const std::string> arguments);

@@ -6,9 +6,9 @@
 #include "common/text/units.h"
 #include "worker/core/core.h"
 #include "worker/daemon/daemon.h"
+#include "worker/daemon/doctor_probe.h"
 #include "worker/daemon/health_check.h"
 #include "worker/daemon/master_link.h"
-#include "worker/daemon/prober.h"
 #include "worker/daemon/relay.h"
 #include "worker/daemon/supervisors.h"
 
@@ -20,31 +20,32 @@ constexpr Duration card_interval = std::chrono::seconds{2};
 // The shell around the core: it turns what happens into events, and effects into deeds.
 class Worker {
  public:
-  Worker(const Options& options, ServiceControl& service_control, Ledger ledger, Surveyor surveyor, EventLoop& loop)
+  Worker(const Options& options, ServiceControl& service_control, RunJournal journal, HardwareProbe hardware,
+         EventLoop& loop)
       : options_(options),
         service_control_(service_control),
         state_(options.cluster.worker_state(options.node)),
-        ledger_(std::move(ledger)),
-        surveyor_(std::move(surveyor)),
+        journal_(std::move(journal)),
+        hardware_(std::move(hardware)),
         loop_(loop),
-        supervisors_(loop, options.cluster, options.node, ledger_, surveyor_.home_for_supervisors(),
+        supervisors_(loop, options.cluster, options.node, journal_, hardware_.supervisor_cgroup(),
                      {.on_report = [this](Report report) { core_.on_report(std::move(report), wall_clock()); },
                       .on_abandoned = [this](RunId run, Outcome outcome) { on_abandoned(run, std::move(outcome)); }}),
         core_({.node = options.node,
                .uid = own_uid(),
-               .boot_id = fmt::format("{}/{:x}", boot_identity(), ledger_.identity()),
+               .boot_id = fmt::format("{}/{:x}", boot_identity(), journal_.identity()),
                .first_nonce = random_number(),
-               .records = supervisors_.take_over(),
-               .stay = options.stay}),
+               .records = supervisors_.adopt(),
+               .lease = options.lease}),
         master_(loop, state_, options.node,
                 {.on_connected = [this] { core_.on_connected(wall_clock()); },
                  .on_disconnected = [this] { core_.on_disconnected(); },
                  .on_message = [this](link::Down message) { core_.on_message(std::move(message), wall_clock()); },
                  .on_failed = [this](Error error) { failure_ = std::move(error); }}),
         relay_(loop, options.cluster.relay_socket(), core_),
-        prober_(loop, options.cluster.worker_state(options.node),
+        doctor_(loop, options.cluster.worker_state(options.node),
                 [this](checkup::Probed probed) { core_.on_probed(std::move(probed)); }),
-        health_(loop, [this](std::string complaint) { core_.on_health_checked(std::move(complaint), wall_clock()); }) {}
+        health_(loop, [this](std::string failure) { core_.on_health_checked(std::move(failure), wall_clock()); }) {}
 
   Result<> run() {
     bool told_to_end = false;
@@ -62,7 +63,7 @@ class Worker {
         return fail(*failure_);
       }
       loop_.wait(wake_at);
-      if (options_.stay && std::exchange(told_to_end, false)) {
+      if (options_.lease && std::exchange(told_to_end, false)) {
         stop = {};
         core_.leave(wall_clock());
       }
@@ -91,12 +92,12 @@ class Worker {
   }
 
   std::optional<Time> read_cards(Time now) {
-    if (!surveyor_.has_gpus()) {
+    if (!hardware_.has_gpus()) {
       return std::nullopt;
     }
     if (std::chrono::abs(now - cards_read_at_) >= card_interval) {
       cards_read_at_ = now;
-      core_.on_cards_read(surveyor_.read_cards(), now);
+      core_.on_cards_read(hardware_.read_cards(), now);
     }
     return cards_read_at_ + card_interval;
   }
@@ -116,50 +117,50 @@ class Worker {
     master_.send(message);
   }
 
-  void carry_out(const Survey& order) {
+  void carry_out(const DetectHardware& order) {
     const auto& settings = order.settings;
     const LoginPolicy policy{.node_login = options_.role == Role::login ? NodeLogin::always : settings.node_login,
                              .admins = settings.admins};
     if (const auto saved = replace_file(state_.login_policy(), encode(policy), 0600); !saved) {
       log::error("{}", saved.error().line());
     }
-    if (auto machine = surveyor_.survey(settings)) {
+    if (auto machine = hardware_.detect(settings)) {
       offer_ = fmt::format("{} cpus, {} and {} GPUs; confinement: {}", machine->hardware.cpus.value,
                            format_size(machine->hardware.memory), machine->cards.size(), machine->confinement);
-      core_.on_surveyed(*std::move(machine), wall_clock());
+      core_.on_hardware_detected(*std::move(machine), wall_clock());
     } else {
       failure_ = machine.error();
     }
   }
 
   void carry_out(const Save& order) {
-    if (const auto saved = ledger_.write(order.record); !saved) {
+    if (const auto saved = journal_.write(order.record); !saved) {
       log::error("job {}: {}", order.record.run.task, saved.error().line());
     }
   }
 
-  void carry_out(SessionOpened /*news*/) {
+  void carry_out(SessionOpened /*event*/) {
     log::info("{} is connected to {}, and offers {}", options_.node, master_.endpoint(), offer_);
     service_control_.announce("Connected to " + master_.endpoint());
     service_control_.ready();
   }
 
-  void carry_out(SessionEnded /*news*/) {
+  void carry_out(SessionEnded /*event*/) {
     log::warning("the session with the master has ended; jobs run on");
     announce_waiting();
     relay_.close_all();
   }
 
   void carry_out(Assign order) {
-    surveyor_.mend_cgroup();
+    hardware_.repair_cgroup();
     supervisors_.assign(std::move(order.assignment));
   }
 
   void carry_out(const Instruct& order) { supervisors_.instruct(order.run, order.instruction); }
-  void carry_out(Erase order) { ledger_.erase(order.page); }
+  void carry_out(Erase order) { journal_.erase(order.page); }
   void carry_out(const link::Relayed& frame) { relay_.deliver(frame); }
   void carry_out(link::RelayClosed order) { relay_.close(order.connection); }
-  void carry_out(const Probe& order) { prober_.start(order.probe, order.scratch_directory); }
+  void carry_out(const Probe& order) { doctor_.start(order.probe, order.scratch_directory); }
   void carry_out(const CheckHealth& order) {
     health_.start(order, {{"ALLOT_NODE", options_.node}, {"ALLOT_DIR", options_.cluster.path()}}, wall_clock());
   }
@@ -167,14 +168,14 @@ class Worker {
   const Options& options_;
   ServiceControl& service_control_;
   StateDirectory state_;
-  Ledger ledger_;
-  Surveyor surveyor_;
+  RunJournal journal_;
+  HardwareProbe hardware_;
   EventLoop& loop_;
   Supervisors supervisors_;
   Core core_;
   MasterLink master_;
   Relay relay_;
-  Prober prober_;
+  DoctorProbe doctor_;
   HealthCheck health_;
   Time cards_read_at_;
   std::string offer_;
@@ -195,9 +196,9 @@ Result<> serve(const Options& options, ServiceControl& service_control) {
   if (read_file(host_note(options)).value_or("") != host_name()) {
     TRY(replace_file(host_note(options), host_name(), 0600));
   }
-  auto ledger = TRY(Ledger::open_or_create(state.ledger()));
-  auto surveyor = TRY(Surveyor::create(options.role, options.node, options.cgroup));
-  return Worker{options, service_control, std::move(ledger), std::move(surveyor), loop}.run();
+  auto journal = TRY(RunJournal::open_or_create(state.journal()));
+  auto hardware = TRY(HardwareProbe::create(options.role, options.node, options.cgroup));
+  return Worker{options, service_control, std::move(journal), std::move(hardware), loop}.run();
 }
 
 }  // namespace allot::worker

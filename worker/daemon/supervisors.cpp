@@ -30,62 +30,62 @@ void kill_supervisor(const std::string& name) {
 
 }  // namespace
 
-Supervisors::Supervisors(EventLoop& loop, ClusterDirectory cluster, std::string node, const Ledger& ledger,
+Supervisors::Supervisors(EventLoop& loop, ClusterDirectory cluster, std::string node, const RunJournal& journal,
                          std::string cgroup, Handlers handlers)
     : loop_(loop),
       cluster_(std::move(cluster)),
       node_(std::move(node)),
       state_(cluster_.worker_state(node_)),
-      ledger_(ledger),
+      journal_(journal),
       cgroup_(std::move(cgroup)),
       handlers_(std::move(handlers)) {}
 
 Supervisors::~Supervisors() {
-  for (auto& member : members_) {
-    member.watch = {};
-    if (member.process) {
-      member.process->detach();
+  for (auto& entry : entries_) {
+    entry.watch = {};
+    if (entry.process) {
+      entry.process->detach();
     }
   }
 }
 
-std::vector<RunRecord> Supervisors::take_over() {
+std::vector<RunRecord> Supervisors::adopt() {
   for (auto& name : list_directory(state_.sockets())) {
-    auto& member = members_.emplace_back(std::move(name));
-    if (auto socket = connect_unix(state_.socket(member.name))) {
+    auto& entry = entries_.emplace_back(std::move(name));
+    if (auto socket = connect_unix(state_.socket(entry.name))) {
       set_nonblocking(socket->get());
-      member.socket.emplace(*std::move(socket));
+      entry.socket.emplace(*std::move(socket));
     }
   }
   std::map<std::uint32_t, RunRecord> records;
   const auto deadline = wall_clock() + std::chrono::seconds{60};
-  for (auto& member : members_) {
-    if (auto record = member.socket ? await_greeting(member, deadline) : std::nullopt) {
-      member.duty = {record->run, record->page};
-      records[member.duty->page] = *std::move(record);
+  for (auto& entry : entries_) {
+    if (auto record = entry.socket ? await_greeting(entry, deadline) : std::nullopt) {
+      entry.assigned = {record->run, record->page};
+      records[entry.assigned->page] = *std::move(record);
     }
   }
-  // Only now is the ledger complete: nothing that the last worker ordered can still begin.
-  for (auto& record : ledger_.records()) {
+  // Only now is the journal complete: nothing that the last worker ordered can still begin.
+  for (auto& record : journal_.records()) {
     if (records.emplace(record.page, record).second && !record.end) {
-      const auto dead = std::ranges::find_if(members_, [&](const Member& member) {
-        return member.name == record.supervisor && !member.socket && !member.duty;
+      const auto dead = std::ranges::find_if(entries_, [&](const Entry& entry) {
+        return entry.name == record.supervisor && !entry.socket && !entry.assigned;
       });
-      auto& member = dead != members_.end() ? *dead : members_.emplace_back(record.supervisor);
-      member.duty = {record.run, record.page};
-      member.greeted = true;
+      auto& entry = dead != entries_.end() ? *dead : entries_.emplace_back(record.supervisor);
+      entry.assigned = {record.run, record.page};
+      entry.greeted = true;
     }
   }
-  for (auto& member : members_) {
-    due_.push_back(&member);
-    if (!member.socket) {
+  for (auto& entry : entries_) {
+    due_.push_back(&entry);
+    if (!entry.socket) {
       continue;
     }
-    listen_to(member);
-    if (member.duty) {
-      busy_[member.duty->run] = &member;
+    listen_to(entry);
+    if (entry.assigned) {
+      busy_[entry.assigned->run] = &entry;
     } else {
-      idle_.push_back(&member);
+      idle_.push_back(&entry);
     }
   }
   std::vector<RunRecord> known;
@@ -96,22 +96,22 @@ std::vector<RunRecord> Supervisors::take_over() {
   return known;
 }
 
-std::optional<RunRecord> Supervisors::await_greeting(Member& member, Time deadline) {
-  auto frame = member.socket->receive();
-  while (frame && !*frame && wait_readable(member.socket->fd(), std::max(deadline - wall_clock(), Duration{}))) {
-    frame = member.socket->receive();
+std::optional<RunRecord> Supervisors::await_greeting(Entry& entry, Time deadline) {
+  auto frame = entry.socket->receive();
+  while (frame && !*frame && wait_readable(entry.socket->fd(), std::max(deadline - wall_clock(), Duration{}))) {
+    frame = entry.socket->receive();
   }
   auto report = frame && *frame ? decode<Report>(**frame) : fail("it does not answer");
   if (auto* greeting = report ? std::get_if<Greeting>(&report->body) : nullptr) {
-    member.greeted = true;
+    entry.greeted = true;
     return std::move(greeting->running);
   }
   if (frame) {
     // Left alive, it might yet start a run that we are about to say was never started.
-    log::error("supervisor {} does not answer, and is killed", member.name);
-    kill_supervisor(member.name);
+    log::error("supervisor {} does not answer, and is killed", entry.name);
+    kill_supervisor(entry.name);
   }
-  member.socket.reset();
+  entry.socket.reset();
   return std::nullopt;
 }
 
@@ -128,7 +128,7 @@ Result<Process> Supervisors::start(const char* action, const std::string& name, 
 }
 
 // Its socket is there before it is, so a worker that follows us cannot overlook it.
-Result<Supervisors::Member*> Supervisors::hire() {
+Result<Supervisors::Entry*> Supervisors::spawn() {
   auto name = fmt::format("{:012x}", random_number() >> 16U);
   const auto path = state_.socket(name);
   const auto listener = TRY(listen_unix(path, 0600));
@@ -139,34 +139,35 @@ Result<Supervisors::Member*> Supervisors::hire() {
     return fail(process.error());
   }
   set_nonblocking(socket->get());
-  auto& member = members_.emplace_back(std::move(name), FrameSocket{*std::move(socket)}, *std::move(process));
-  listen_to(member);
-  return &member;
+  auto& entry = entries_.emplace_back(std::move(name), FrameSocket{*std::move(socket)}, *std::move(process));
+  listen_to(entry);
+  return &entry;
 }
 
-void Supervisors::listen_to(Member& member) {
-  member.watch = loop_.watch(member.socket->fd(), [this, &member] {
-    if (member.socket->unsent_bytes() > 0) {
-      due_.push_back(&member);
+void Supervisors::listen_to(Entry& entry) {
+  entry.watch = loop_.watch(entry.socket->fd(), [this, &entry] {
+    if (entry.socket->unsent_bytes() > 0) {
+      due_.push_back(&entry);
     }
-    read_reports(member);
+    read_reports(entry);
   });
 }
 
 void Supervisors::assign(Assignment assignment) {
-  const Duty duty{assignment.record.run, assignment.record.page};
-  const auto hired = idle_.empty() ? hire() : idle_.back();
-  if (!hired) {
-    handlers_.on_abandoned(duty.run, {.ending = Ending::node_fault,
-                                      .detail = fmt::format("cannot start on {}: {}", node_, hired.error().cause)});
+  const AssignedRun assigned{assignment.record.run, assignment.record.page};
+  const auto spawned = idle_.empty() ? spawn() : idle_.back();
+  if (!spawned) {
+    handlers_.on_abandoned(
+        assigned.run,
+        {.ending = Ending::node_fault, .detail = fmt::format("cannot start on {}: {}", node_, spawned.error().cause)});
     return;
   }
-  auto& member = **hired;
-  std::erase(idle_, &member);
-  member.duty = duty;
-  member.stands_by = false;
-  busy_[duty.run] = &member;
-  send(member, {std::move(assignment)});
+  auto& entry = **spawned;
+  std::erase(idle_, &entry);
+  entry.assigned = assigned;
+  entry.is_spare = false;
+  busy_[assigned.run] = &entry;
+  send(entry, {std::move(assignment)});
 }
 
 void Supervisors::instruct(RunId run, const Instruction& instruction) {
@@ -179,128 +180,128 @@ void Supervisors::instruct(RunId run, const Instruction& instruction) {
   }
 }
 
-void Supervisors::send(Member& member, const Instruction& instruction) {
-  if (member.socket->unsent_bytes() == 0) {
-    due_.push_back(&member);
+void Supervisors::send(Entry& entry, const Instruction& instruction) {
+  if (entry.socket->unsent_bytes() == 0) {
+    due_.push_back(&entry);
   }
-  member.socket->queue(encode(instruction));
+  entry.socket->queue(encode(instruction));
 }
 
-void Supervisors::read_reports(Member& member) {
+void Supervisors::read_reports(Entry& entry) {
   do {
-    const auto frame = member.socket->receive();
+    const auto frame = entry.socket->receive();
     if (!frame) {
-      on_gone(member);
+      on_gone(entry);
       return;
     }
     if (!*frame) {
       return;
     }
     if (auto report = decode<Report>(**frame)) {
-      hear(member, *std::move(report));
+      on_report(entry, *std::move(report));
     } else {
-      log::warning("a report of supervisor {} is ignored: {}", member.name, report.error().line());
+      log::warning("a report of supervisor {} is ignored: {}", entry.name, report.error().line());
     }
-  } while (member.socket->has_frame());
+  } while (entry.socket->has_frame());
 }
 
-void Supervisors::hear(Member& member, Report report) {
-  member.greeted = true;
+void Supervisors::on_report(Entry& entry, Report report) {
+  entry.greeted = true;
   if (const auto* finished = std::get_if<Finished>(&report.body)) {
     busy_.erase(finished->end.run);
-    member.duty.reset();
+    entry.assigned.reset();
     if (finished->reusable) {
-      member.idle_since = wall_clock();
-      idle_.push_back(&member);
+      entry.idle_since = wall_clock();
+      idle_.push_back(&entry);
     }
   }
   handlers_.on_report(std::move(report));
 }
 
-void Supervisors::on_gone(Member& member) {
-  member.watch = {};
-  member.socket.reset();
-  member.process.reset();
-  std::erase(idle_, &member);
-  std::erase(due_, &member);
-  if (member.duty) {
-    busy_.erase(member.duty->run);
-  } else if (!path_exists(state_.socket(member.name))) {
-    dismiss(member);
+void Supervisors::on_gone(Entry& entry) {
+  entry.watch = {};
+  entry.socket.reset();
+  entry.process.reset();
+  std::erase(idle_, &entry);
+  std::erase(due_, &entry);
+  if (entry.assigned) {
+    busy_.erase(entry.assigned->run);
+  } else if (!path_exists(state_.socket(entry.name))) {
+    remove(entry);
     return;
   }
-  auto sweeper = start("sweep", member.name, -1);
+  auto sweeper = start("sweep", entry.name, -1);
   if (!sweeper) {
-    log::error("cannot clear up after supervisor {}: {}", member.name, sweeper.error().line());
-    dismiss(member);
+    log::error("cannot clear up after supervisor {}: {}", entry.name, sweeper.error().line());
+    remove(entry);
     return;
   }
-  member.process = *std::move(sweeper);
-  member.watch = loop_.watch(member.process->fd(), [this, &member] { dismiss(member); });
+  entry.process = *std::move(sweeper);
+  entry.watch = loop_.watch(entry.process->fd(), [this, &entry] { remove(entry); });
 }
 
-void Supervisors::dismiss(Member& member) {
-  const auto duty = member.duty;
-  const bool greeted = member.greeted;
-  ::unlink(state_.socket(member.name).c_str());
-  members_.remove_if([&](const Member& other) { return &other == &member; });
-  if (!duty) {
+void Supervisors::remove(Entry& entry) {
+  const auto assigned = entry.assigned;
+  const bool greeted = entry.greeted;
+  ::unlink(state_.socket(entry.name).c_str());
+  entries_.remove_if([&](const Entry& other) { return &other == &entry; });
+  if (!assigned) {
     return;
   }
-  const auto record = ledger_.read(duty->page);
-  if (record && record->run == duty->run && record->end) {
+  const auto record = journal_.read(assigned->page);
+  if (record && record->run == assigned->run && record->end) {
     handlers_.on_report({Finished{.end = *record->end, .fault = record->fault}});
   } else if (record && record->boot != boot_identity()) {
-    handlers_.on_abandoned(duty->run, {.ending = Ending::node_lost, .detail = fmt::format("{} restarted", node_)});
+    handlers_.on_abandoned(assigned->run, {.ending = Ending::node_lost, .detail = fmt::format("{} restarted", node_)});
   } else if (greeted || record) {
-    handlers_.on_abandoned(duty->run,
+    handlers_.on_abandoned(assigned->run,
                            {.ending = Ending::node_lost, .detail = fmt::format("its supervisor on {} died", node_)});
   } else {
     handlers_.on_abandoned(
-        duty->run, {.ending = Ending::node_fault,
-                    .detail = fmt::format("a supervisor does not start on {}; the worker's log says why", node_)});
+        assigned->run, {.ending = Ending::node_fault,
+                        .detail = fmt::format("a supervisor does not start on {}; the worker's log says why", node_)});
   }
 }
 
-void Supervisors::attend_to(Member& member) {
-  if (!member.socket) {
-    on_gone(member);
+void Supervisors::exchange_frames(Entry& entry) {
+  if (!entry.socket) {
+    on_gone(entry);
     return;
   }
   // A broken connection is still read to its end.
-  const bool open = member.socket->flush().has_value();
-  member.watch.want({.write = open && member.socket->unsent_bytes() > 0});
-  if (member.socket->has_frame()) {
-    read_reports(member);
+  const bool open = entry.socket->flush().has_value();
+  entry.watch.want({.write = open && entry.socket->unsent_bytes() > 0});
+  if (entry.socket->has_frame()) {
+    read_reports(entry);
   }
 }
 
 std::optional<Time> Supervisors::advance(Time now) {
   while (!due_.empty()) {
-    auto& member = *due_.back();
+    auto& entry = *due_.back();
     due_.pop_back();
-    attend_to(member);
+    exchange_frames(entry);
   }
-  return retire_idle(now);
+  return stop_idle(now);
 }
 
 // The last to leave is replaced by a new one, which holds nothing of any job and spares the next its start-up.
-std::optional<Time> Supervisors::retire_idle(Time now) {
+std::optional<Time> Supervisors::stop_idle(Time now) {
   while (!idle_.empty()) {
-    const Member& oldest = *idle_.front();
-    if (!winding_down_ && oldest.stands_by && idle_.size() == 1) {
+    const Entry& oldest = *idle_.front();
+    if (!keeps_no_idle_ && oldest.is_spare && idle_.size() == 1) {
       break;
     }
-    if (!winding_down_ && std::chrono::abs(now - oldest.idle_since) < idle_time) {
+    if (!keeps_no_idle_ && std::chrono::abs(now - oldest.idle_since) < idle_time) {
       return oldest.idle_since + idle_time;
     }
     ::shutdown(oldest.socket->fd(), SHUT_WR);
     idle_.erase(idle_.begin());
-    if (!idle_.empty() || winding_down_) {
+    if (!idle_.empty() || keeps_no_idle_) {
       continue;
     }
-    if (const auto hired = hire()) {
-      idle_.emplace_back(*hired)->stands_by = true;
+    if (const auto spawned = spawn()) {
+      idle_.emplace_back(*spawned)->is_spare = true;
     }
   }
   return std::nullopt;

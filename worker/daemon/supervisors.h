@@ -11,8 +11,8 @@
 #include "common/local/frame_socket.h"
 #include "common/system/event_loop.h"
 #include "common/system/process.h"
-#include "worker/protocol/ledger.h"
 #include "worker/protocol/messages.h"
+#include "worker/protocol/run_journal.h"
 #include "worker/protocol/state_directory.h"
 
 namespace allot::worker {
@@ -22,68 +22,68 @@ class Supervisors {
  public:
   struct Handlers {
     std::function<void(Report)> on_report;
-    // The run has no supervisor and no process, and its end is not in the ledger.
+    // The run has no supervisor and no process, and its end is not in the journal.
     std::function<void(RunId, Outcome)> on_abandoned;
   };
 
-  Supervisors(EventLoop& loop, ClusterDirectory cluster, std::string node, const Ledger& ledger, std::string cgroup,
-              Handlers handlers);
+  Supervisors(EventLoop& loop, ClusterDirectory cluster, std::string node, const RunJournal& journal,
+              std::string cgroup, Handlers handlers);
   Supervisors(const Supervisors&) = delete;
   Supervisors& operator=(const Supervisors&) = delete;
   ~Supervisors();
 
   // Call it first. It waits for what earlier workers left, and returns every run that the node knows.
-  std::vector<RunRecord> take_over();
+  std::vector<RunRecord> adopt();
 
   void assign(Assignment assignment);
   void instruct(RunId run, const Instruction& instruction);
   // Idle ones leave at once from now on.
-  void wind_down() { winding_down_ = true; }
+  void keep_no_idle() { keeps_no_idle_ = true; }
 
   // Sends what is queued and retires the idle. Returns when it next wants calling.
   std::optional<Time> advance(Time now);
-  [[nodiscard]] bool empty() const { return members_.empty(); }
+  [[nodiscard]] bool empty() const { return entries_.empty(); }
 
  private:
-  struct Duty {
+  struct AssignedRun {
     RunId run;
     std::uint32_t page = 0;
   };
-  struct Member {
+  struct Entry {
     std::string name;
     std::optional<FrameSocket> socket;  // none: it is dead, and `process` is sweeping up after it
     std::optional<Process> process;     // none: an earlier worker's child
     EventLoop::Watch watch;
-    std::optional<Duty> duty;
+    std::optional<AssignedRun> assigned;
     bool greeted = false;
-    bool stands_by = false;  // it has had no run yet
+    bool is_spare = false;  // it has had no run yet
     Time idle_since;
   };
 
-  Result<Member*> hire();
+  Result<Entry*> spawn();
   Result<Process> start(const char* action, const std::string& name, int listener) const;
-  std::optional<RunRecord> await_greeting(Member& member, Time deadline);
-  void listen_to(Member& member);
-  void read_reports(Member& member);
-  void hear(Member& member, Report report);
-  void send(Member& member, const Instruction& instruction);
-  void attend_to(Member& member);
-  std::optional<Time> retire_idle(Time now);
-  void on_gone(Member& member);
-  void dismiss(Member& member);
+  std::optional<RunRecord> await_greeting(Entry& entry, Time deadline);
+  void listen_to(Entry& entry);
+  void read_reports(Entry& entry);
+  void on_report(Entry& entry, Report report);
+  void send(Entry& entry, const Instruction& instruction);
+  void exchange_frames(Entry& entry);
+  std::optional<Time> stop_idle(Time now);
+  void on_gone(Entry& entry);
+  void remove(Entry& entry);
 
   EventLoop& loop_;
   ClusterDirectory cluster_;
   std::string node_;
   StateDirectory state_;
-  const Ledger& ledger_;
+  const RunJournal& journal_;
   std::string cgroup_;
   Handlers handlers_;
-  bool winding_down_ = false;
-  std::list<Member> members_;
-  std::map<RunId, Member*> busy_;
-  std::vector<Member*> idle_;  // the longest idle first
-  std::vector<Member*> due_;   // those that the next advance() attends to
+  bool keeps_no_idle_ = false;
+  std::list<Entry> entries_;
+  std::map<RunId, Entry*> busy_;
+  std::vector<Entry*> idle_;  // the longest idle first
+  std::vector<Entry*> due_;   // those that the next advance() attends to
 };
 
 }  // namespace allot::worker

@@ -80,7 +80,7 @@ Result<Delegation> Delegation::arrange(const std::string& top, const std::string
   return Delegation{top, node, std::move(jobs)};
 }
 
-bool Delegation::mend() {
+bool Delegation::repair() {
   if (path_exists(jobs_.path())) {
     return false;
   }
@@ -92,7 +92,7 @@ bool Delegation::mend() {
   return true;
 }
 
-std::string Delegation::home_for_supervisors() const {
+std::string Delegation::supervisor_cgroup() const {
   auto home = path_from(top_, daemons_group);
   return own_cgroup("") == home ? "" : home;
 }

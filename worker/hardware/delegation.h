@@ -17,12 +17,12 @@ class Delegation {
   static Result<std::optional<Delegation>> claim(const std::string& named, const std::string& node);
 
   // systemd removes a unit's empty groups at times, as when its main process exits. True if they were made again.
-  bool mend();
+  bool repair();
 
   [[nodiscard]] const Cgroup& jobs() const { return jobs_; }
   [[nodiscard]] const std::string& top() const { return top_; }
   // Empty if they are born there.
-  [[nodiscard]] std::string home_for_supervisors() const;
+  [[nodiscard]] std::string supervisor_cgroup() const;
   [[nodiscard]] bool controls(std::string_view controller) const;
 
  private:

@@ -35,7 +35,7 @@ Result<Hook> Hook::start(std::string title, const std::string& command, const La
   return Hook{std::move(title), std::move(output), *std::move(process)};
 }
 
-std::string Hook::complaint(int status) const {
+std::string Hook::failure(int status) const {
   if (status == 0) {
     return {};
   }

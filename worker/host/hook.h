@@ -12,12 +12,12 @@ inline constexpr std::string_view plain_path = "/usr/local/bin:/usr/bin:/bin";
 // One of the site's shell commands, running as our own user. Its process group is killed if it is dropped early.
 class Hook {
  public:
-  // `title` leads its complaints: "the prolog".
+  // `title` leads its failures: "the prolog".
   static Result<Hook> start(std::string title, const std::string& command, const Labels& variables);
 
   [[nodiscard]] Process& process() { return process_; }
   // Why it failed, with the last line that it printed. Empty for status 0.
-  [[nodiscard]] std::string complaint(int status) const;
+  [[nodiscard]] std::string failure(int status) const;
   [[nodiscard]] std::string overdue(Duration timeout) const;
 
  private:

@@ -102,11 +102,11 @@ std::vector<ProcessStatus> find_processes(const std::function<bool(const Process
 }
 
 std::vector<ProcessStatus> Descendants::list() {
-  std::unordered_set<pid_t> strangers;
+  std::unordered_set<pid_t> unrelated;
   std::vector<pid_t> candidates;
   for (const auto pid : all_pids()) {
-    if (strangers_.contains(pid)) {
-      strangers.insert(pid);
+    if (unrelated_.contains(pid)) {
+      unrelated.insert(pid);
     } else {
       candidates.push_back(pid);
     }
@@ -114,17 +114,17 @@ std::vector<ProcessStatus> Descendants::list() {
   const auto statuses = statuses_of(candidates);
   const auto self = ::getpid();
   // One whose parent ended during the scan is in neither family, and is looked at again next time.
-  for (const auto& stranger : families_in(statuses, [&](const ProcessStatus& process) {
-         return process.parent == 0 || strangers.contains(process.parent);
+  for (const auto& other : families_in(statuses, [&](const ProcessStatus& process) {
+         return process.parent == 0 || unrelated.contains(process.parent);
        })) {
-    strangers.insert(stranger.pid);
+    unrelated.insert(other.pid);
   }
   auto ours = families_in(statuses, [&](const ProcessStatus& process) { return process.parent == self; });
-  strangers.erase(self);
+  unrelated.erase(self);
   for (const auto& process : ours) {
-    strangers.erase(process.pid);
+    unrelated.erase(process.pid);
   }
-  strangers_ = std::move(strangers);
+  unrelated_ = std::move(unrelated);
   return ours;
 }
 

@@ -32,12 +32,12 @@ std::vector<ProcessStatus> find_processes(const std::function<bool(const Process
 // Our descendants. A subreaper keeps them all, however they fork and whatever session they start.
 class Descendants {
  public:
-  // Cheap when repeated: it remembers which pids are strangers for as long as they live.
+  // Cheap when repeated: it remembers which pids are unrelated for as long as they live.
   std::vector<ProcessStatus> list();
   static void signal(int signal);
 
  private:
-  std::unordered_set<pid_t> strangers_;
+  std::unordered_set<pid_t> unrelated_;
 };
 
 // Memory that cannot be dropped and read again. The quick figure counts a page once for each process that shares it.

@@ -6,7 +6,7 @@
 #include "common/model/try.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "worker/host/device_fence.h"
+#include "worker/host/device_filter.h"
 
 namespace allot::worker {
 namespace {

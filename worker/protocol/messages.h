@@ -65,7 +65,7 @@ struct Usage {
   Megabytes memory;  // now
 };
 
-// Nothing of the run is left, its record in the ledger says so, and the supervisor is free.
+// Nothing of the run is left, its record in the journal says so, and the supervisor is free.
 struct Finished {
   link::RunEnded end;
   std::optional<NodeFault> fault;

@@ -1,6 +1,6 @@
 @0xd3b1f6a27c48e591;
 
-# The twin of records.h and messages.h. Supervisors and ledgers outlive an upgrade, so only ever add to it.
+# The twin of records.h and messages.h. Supervisors and journals outlive an upgrade, so only ever add to it.
 
 using Cxx = import "/capnp/c++.capnp";
 using Link = import "/common/protocol/link.capnp";
@@ -34,12 +34,12 @@ struct RunRecord {
   fault @13 :NodeFault;
 }
 
-struct LedgerHeader {
+struct JournalHeader {
   format @0 :UInt32;
   identity @1 :UInt64;
 }
 
-struct Membership {
+struct NodeCredentials {
   endpoint @0 :Data;
   masterKey @1 :Data;
   secretKey @2 :Data;

@@ -19,7 +19,7 @@ struct NodeFault {
 
 // All that a new worker needs in order to take a run over.
 struct RunRecord {
-  std::uint32_t page = 0;  // its place in the ledger
+  std::uint32_t page = 0;  // its place in the journal
   RunId run;
   Uid owner{};
   Resources held;
@@ -37,13 +37,13 @@ struct RunRecord {
   std::optional<NodeFault> fault;
 };
 
-struct LedgerHeader {
+struct JournalHeader {
   std::uint32_t format = 0;
   std::uint64_t identity = 0;
 };
 
 // How a node that has joined finds its master again.
-struct Membership {
+struct NodeCredentials {
   std::string endpoint;
   std::string master_key;
   std::string secret_key;

@@ -10,11 +10,11 @@ class StateDirectory {
  public:
   explicit StateDirectory(std::string path) : path_(std::move(path)) {}
 
-  [[nodiscard]] std::string membership() const { return path_ + "/membership"; }
-  // A membership that the master has not confirmed yet.
-  [[nodiscard]] std::string application() const { return path_ + "/application"; }
+  [[nodiscard]] std::string credentials() const { return path_ + "/membership"; }
+  // Those that the master has not confirmed yet.
+  [[nodiscard]] std::string pending_credentials() const { return path_ + "/application"; }
   [[nodiscard]] std::string login_policy() const { return path_ + "/login-policy"; }
-  [[nodiscard]] std::string ledger() const { return path_ + "/ledger"; }
+  [[nodiscard]] std::string journal() const { return path_ + "/ledger"; }
   // A socket for each supervisor, which is the last thing that it removes.
   [[nodiscard]] std::string sockets() const { return path_ + "/supervisors"; }
   [[nodiscard]] std::string socket(const std::string& supervisor) const { return sockets() + "/" + supervisor; }

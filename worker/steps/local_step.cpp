@@ -16,7 +16,7 @@ namespace allot::worker {
 namespace {
 
 // For a `tee` behind a task's output to write the rest.
-constexpr std::chrono::seconds drain_patience{1};
+constexpr std::chrono::seconds drain_timeout{1};
 
 Result<Fd> duplicate(const Fd& fd) {
   Fd copy{::fcntl(fd.get(), F_DUPFD_CLOEXEC, 0)};
@@ -65,7 +65,7 @@ Result<> LocalStep::empty_shared_files() {
       plan.streams[STDIN_FILENO] = "/dev/null";
       plan.append = false;
       const auto pid = TRY(job_.start(plan));
-      emptiers_.insert(pid);
+      truncators_.insert(pid);
       sessions_.insert(pid);
     }
   }
@@ -83,8 +83,8 @@ Result<> LocalStep::start_tasks() {
     TRY(start_task(rank));
   }
   for (const auto& chunk : std::exchange(early_input_, {})) {
-    for (auto& [rank, inlet] : inlets_) {
-      inlet.push(chunk);
+    for (auto& [rank, task_input] : inputs_) {
+      task_input.push(chunk);
     }
   }
   for (const int number : std::exchange(early_signals_, {})) {
@@ -114,8 +114,8 @@ Result<Fd> LocalStep::connect_terminal(ProcessPlan& plan, steps::Resize size) {
   auto ends = TRY(terminal_for_task(job_.identity().account, size));
   auto for_input = TRY(duplicate(ends.ours));
   auto for_output = TRY(duplicate(ends.ours));
-  inlets_.try_emplace(0, loop_, std::move(for_input), true);
-  outlets_.add(std::move(for_output), 0, false);
+  inputs_.try_emplace(0, loop_, std::move(for_input), true);
+  outputs_.add(std::move(for_output), 0, false);
   terminal_ = std::move(ends.ours);
   plan.streams.fill(ends.theirs.get());
   plan.terminal = true;
@@ -128,13 +128,13 @@ Result<std::vector<Fd>> LocalStep::connect_pipes(ProcessPlan& plan, std::uint32_
   std::vector<Fd> theirs;
   if (plans_->feeds(rank)) {
     auto ends = TRY(pipe_to_task(owner));
-    inlets_.try_emplace(rank, loop_, std::move(ends.ours), false);
+    inputs_.try_emplace(rank, loop_, std::move(ends.ours), false);
     plan.streams[STDIN_FILENO] = theirs.emplace_back(std::move(ends.theirs)).get();
   }
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     if (stream == STDOUT_FILENO ? start.output.empty() : start.error.empty() && !start.error_joins_output) {
       auto ends = TRY(pipe_from_task(owner));
-      outlets_.add(std::move(ends.ours), rank, stream == STDERR_FILENO);
+      outputs_.add(std::move(ends.ours), rank, stream == STDERR_FILENO);
       plan.streams[stream] = theirs.emplace_back(std::move(ends.theirs)).get();
     }
   }
@@ -154,16 +154,16 @@ void LocalStep::on(steps::Input& input, Time /*now*/) {
     return;  // sent without credit
   }
   ++held_chunks_;
-  const Inlet::Chunk chunk{new std::string{std::move(input.bytes)}, [this](const std::string* bytes) {
-                             delete bytes;
-                             --held_chunks_;
-                             stream_.release();
-                           }};
+  const TaskInput::Chunk chunk{new std::string{std::move(input.bytes)}, [this](const std::string* bytes) {
+                                 delete bytes;
+                                 --held_chunks_;
+                                 stream_.release();
+                               }};
   if (phase_ < Phase::running) {
     early_input_.push_back(chunk);
   }
-  for (auto& [rank, inlet] : inlets_) {
-    inlet.push(chunk);
+  for (auto& [rank, task_input] : inputs_) {
+    task_input.push(chunk);
   }
 }
 
@@ -214,7 +214,7 @@ void LocalStep::on_stop(const Outcome& why) {
 }
 
 void LocalStep::on_exit(pid_t pid, const Outcome& outcome) {
-  if (emptiers_.erase(pid) > 0 && emptiers_.empty()) {
+  if (truncators_.erase(pid) > 0 && truncators_.empty()) {
     tell({steps::Contribution{}});  // had it failed, the tasks will too, and say why
   }
   if (const auto task = ranks_.extract(pid)) {
@@ -222,7 +222,7 @@ void LocalStep::on_exit(pid_t pid, const Outcome& outcome) {
     if (outcome.interrupted()) {
       exited.outcome.ending = Ending::launch_failed;
     }
-    inlets_.erase(exited.rank);
+    inputs_.erase(exited.rank);
     tell({exited});
     if (mpi_) {
       mpi_->pass_on({exited});
@@ -247,7 +247,7 @@ void LocalStep::signal(int signal) {
 void LocalStep::signal_everything(int signal) {
   std::set<pid_t> family;
   for (const auto& process : Descendants{}.list()) {
-    if (ranks_.contains(process.pid) || emptiers_.contains(process.pid)) {
+    if (ranks_.contains(process.pid) || truncators_.contains(process.pid)) {
       family.insert(process.pid);
     } else if (sessions_.contains(process.session) || family.contains(process.parent)) {
       family.insert(process.pid);
@@ -260,15 +260,15 @@ void LocalStep::signal_everything(int signal) {
 }
 
 LocalStep::Effects LocalStep::advance(Time now) {
-  const bool idle = ranks_.empty() && emptiers_.empty();
+  const bool idle = ranks_.empty() && truncators_.empty();
   if (kill_at_ && (idle || now >= *kill_at_)) {
     signal_everything(SIGKILL);
     kill_at_.reset();
   }
   if (idle && (phase_ == Phase::running || (phase_ < Phase::running && ending_))) {
     phase_ = Phase::draining;
-    cut_off_at_ = now + drain_patience;
-    outlets_.ration();
+    cut_off_at_ = now + drain_timeout;
+    outputs_.limit_leftovers();
     mpi_.reset();
   }
   forward_output();
@@ -276,7 +276,7 @@ LocalStep::Effects LocalStep::advance(Time now) {
   if (!closed_) {
     effects.packets = stream_.take_packets(now);
     effects.wake_at = sooner(effects.wake_at, stream_.wake_at());
-  } else if (outlets_.any_ready()) {
+  } else if (outputs_.any_ready()) {
     effects.wake_at = now;
   }
   return effects;
@@ -285,7 +285,7 @@ LocalStep::Effects LocalStep::advance(Time now) {
 // With no client it is read all the same, so that a task can clean up without meeting SIGPIPE.
 void LocalStep::forward_output() {
   for (std::uint64_t turn = 0; turn < steps::ReliableStream::window && (closed_ || stream_.has_credit()); ++turn) {
-    auto output = outlets_.take();
+    auto output = outputs_.take();
     if (!output) {
       return;
     }
@@ -296,15 +296,15 @@ void LocalStep::forward_output() {
 }
 
 std::optional<Time> LocalStep::drain(Time now) {
-  if (outlets_.all_ended() || closed_) {
+  if (outputs_.all_ended() || closed_) {
     phase_ = Phase::drained;
     tell({steps::Drained{}});
     return std::nullopt;
   }
   if (!stream_.has_credit()) {
-    cut_off_at_ = now + drain_patience;  // a slow reader's time does not count
+    cut_off_at_ = now + drain_timeout;  // a slow reader's time does not count
   } else if (now >= cut_off_at_) {
-    outlets_.cut_off();
+    outputs_.cut_off();
   }
   return cut_off_at_;
 }

@@ -24,7 +24,7 @@ class LocalStep {
     std::optional<Time> wake_at;
   };
 
-  LocalStep(Enclosure& job, EventLoop& loop) : job_(job), loop_(loop), outlets_(loop) {}
+  LocalStep(JobEnvironment& job, EventLoop& loop) : job_(job), loop_(loop), outputs_(loop) {}
   LocalStep(const LocalStep&) = delete;
   LocalStep& operator=(const LocalStep&) = delete;
 
@@ -67,20 +67,20 @@ class LocalStep {
   std::optional<Time> drain(Time now);
   void tell(const steps::Up& message);
 
-  Enclosure& job_;
+  JobEnvironment& job_;
   EventLoop& loop_;
   Phase phase_ = Phase::awaiting_start;
   steps::ReliableStream stream_;
   std::uint64_t held_chunks_ = 0;  // dropping a chunk changes these two, so they come before the chunks
   std::optional<TaskPlans> plans_;
-  std::vector<Inlet::Chunk> early_input_;
+  std::vector<TaskInput::Chunk> early_input_;
   std::set<int> early_signals_;
 
-  std::set<pid_t> emptiers_;
+  std::set<pid_t> truncators_;
   std::map<pid_t, std::uint32_t> ranks_;  // of the tasks that run
   std::set<pid_t> sessions_;              // of all that they are known to have started
-  std::map<std::uint32_t, Inlet> inlets_;
-  Outlets outlets_;
+  std::map<std::uint32_t, TaskInput> inputs_;
+  TaskOutputs outputs_;
   Fd terminal_;
   std::unique_ptr<MpiOffer> mpi_;
 

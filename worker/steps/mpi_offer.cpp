@@ -43,10 +43,10 @@ Labels pmix_variables(const steps::World& world, std::uint32_t rank, std::uint16
 
 }  // namespace
 
-MpiOffer::MpiOffer(Enclosure& job, EventLoop& loop, steps::World world, Tell tell)
+MpiOffer::MpiOffer(JobEnvironment& job, EventLoop& loop, steps::World world, Tell tell)
     : job_(job), loop_(loop), world_(std::move(world)), tell_(std::move(tell)) {}
 
-Result<std::unique_ptr<MpiOffer>> MpiOffer::open(Enclosure& job, EventLoop& loop, steps::World world, Tell tell) {
+Result<std::unique_ptr<MpiOffer>> MpiOffer::open(JobEnvironment& job, EventLoop& loop, steps::World world, Tell tell) {
   std::unique_ptr<MpiOffer> offer{new MpiOffer{job, loop, std::move(world), std::move(tell)}};
   TRY(offer->listen());
   return offer;
@@ -63,7 +63,7 @@ Result<> MpiOffer::listen() {
     return fail_errno("listen for PMIx on", "127.0.0.1");
   }
   port_ = ntohs(address.sin_port);
-  listening_ = loop_.watch(listener_.get(), [this] { take_up(); });
+  listening_ = loop_.watch(listener_.get(), [this] { on_first_use(); });
   return {};
 }
 
@@ -86,13 +86,13 @@ Result<Fd> MpiOffer::extend_to(ProcessPlan& plan, std::uint32_t rank) {
 
 void MpiOffer::on_task_socket(std::size_t task) {
   if (char first = 0; ::recv(task_sockets_[task].get(), &first, 1, MSG_PEEK) > 0) {
-    take_up();
+    on_first_use();
   } else {
     task_watches_[task] = {};
   }
 }
 
-void MpiOffer::take_up() {
+void MpiOffer::on_first_use() {
   listening_ = {};
   task_watches_.clear();
   if (const auto started = start_server(); !started) {
@@ -114,25 +114,25 @@ Result<> MpiOffer::start_server() {
     plan.more_descriptors.push_back(socket.get());
   }
   server_pid_ = TRY(job_.start(plan));
-  server_watch_ = loop_.watch(ends.ours.get(), [this] { hear_server(); });
+  server_watch_ = loop_.watch(ends.ours.get(), [this] { read_server(); });
   server_.emplace(std::move(ends.ours));
   pass_on({world_});
-  for (const auto& news : std::exchange(earlier_news_, {})) {
-    pass_on(news);
+  for (const auto& event : std::exchange(early_events_, {})) {
+    pass_on(event);
   }
   return {};
 }
 
-void MpiOffer::pass_on(const steps::MpiEvent& news) {
-  const auto* gathered = std::get_if<steps::Gathered>(&news.body);
+void MpiOffer::pass_on(const steps::MpiEvent& event) {
+  const auto* gathered = std::get_if<steps::Gathered>(&event.body);
   if (gathered != nullptr && !std::exchange(in_fence_, in_fence_ && !gathered->last)) {
     return;
   }
   if (server_) {
-    server_->queue(encode(news));
+    server_->queue(encode(event));
     flush();
   } else {
-    earlier_news_.push_back(news);
+    early_events_.push_back(event);
   }
 }
 
@@ -141,7 +141,7 @@ void MpiOffer::flush() {
   server_watch_.want({.write = open && server_->unsent_bytes() > 0});
 }
 
-void MpiOffer::hear_server() {
+void MpiOffer::read_server() {
   flush();
   while (true) {
     const auto frame = server_->receive();
@@ -165,7 +165,7 @@ void MpiOffer::hear_server() {
 void MpiOffer::on_exit(pid_t pid, const Outcome& outcome) {
   if (pid == server_pid_) {
     server_pid_ = 0;
-    hear_server();
+    read_server();
     give_up(outcome.reason());
   }
 }

@@ -11,7 +11,7 @@
 #include "common/local/frame_socket.h"
 #include "common/steps/messages.h"
 #include "common/system/event_loop.h"
-#include "worker/launch/enclosure.h"
+#include "worker/launch/job_environment.h"
 
 namespace allot::worker {
 
@@ -22,27 +22,27 @@ class MpiOffer {
   // Takes a Contribution or an Abort.
   using Tell = std::function<void(const steps::Up&)>;
 
-  static Result<std::unique_ptr<MpiOffer>> open(Enclosure& job, EventLoop& loop, steps::World world, Tell tell);
+  static Result<std::unique_ptr<MpiOffer>> open(JobEnvironment& job, EventLoop& loop, steps::World world, Tell tell);
   MpiOffer(const MpiOffer&) = delete;
   MpiOffer& operator=(const MpiOffer&) = delete;
 
   // For each task, in order. Keep the descriptor until the task has been started.
   Result<Fd> extend_to(ProcessPlan& plan, std::uint32_t rank);
   // A Gathered or an Exited.
-  void pass_on(const steps::MpiEvent& news);
+  void pass_on(const steps::MpiEvent& event);
   void on_exit(pid_t pid, const Outcome& outcome);
 
  private:
-  MpiOffer(Enclosure& job, EventLoop& loop, steps::World world, Tell tell);
+  MpiOffer(JobEnvironment& job, EventLoop& loop, steps::World world, Tell tell);
   Result<> listen();
   void on_task_socket(std::size_t task);
-  void take_up();
+  void on_first_use();
   Result<> start_server();
-  void hear_server();
+  void read_server();
   void flush();
   void give_up(const std::string& why);
 
-  Enclosure& job_;
+  JobEnvironment& job_;
   EventLoop& loop_;
   steps::World world_;
   Tell tell_;
@@ -52,7 +52,7 @@ class MpiOffer {
   std::vector<Fd> task_sockets_;
   EventLoop::Watch listening_;
   std::vector<EventLoop::Watch> task_watches_;
-  std::vector<steps::MpiEvent> earlier_news_;
+  std::vector<steps::MpiEvent> early_events_;
 
   pid_t server_pid_ = 0;
   std::optional<FrameSocket> server_;

@@ -8,7 +8,7 @@
 
 namespace allot::worker {
 
-Steps::Steps(Enclosure& job, EventLoop& loop, Send send) : job_(job), loop_(loop), send_(std::move(send)) {}
+Steps::Steps(JobEnvironment& job, EventLoop& loop, Send send) : job_(job), loop_(loop), send_(std::move(send)) {}
 
 Steps::~Steps() = default;
 

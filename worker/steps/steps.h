@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "common/system/event_loop.h"
-#include "worker/launch/enclosure.h"
+#include "worker/launch/job_environment.h"
 
 namespace allot::worker {
 
@@ -27,7 +27,7 @@ class Steps {
   // To the step's client. Never blocks, and drops the bytes while the worker or the master is away.
   using Send = std::function<void(StepId step, std::string bytes)>;
 
-  Steps(Enclosure& job, EventLoop& loop, Send send);
+  Steps(JobEnvironment& job, EventLoop& loop, Send send);
   Steps(const Steps&) = delete;
   Steps& operator=(const Steps&) = delete;
   ~Steps();
@@ -35,7 +35,7 @@ class Steps {
   void on_bytes(StepId step, std::string_view bytes, Time now);
   // The step's client has gone: end its tasks.
   void on_closed(StepId step, Time now);
-  // Of a process from Enclosure::start().
+  // Of a process from JobEnvironment::start().
   void on_exit(pid_t pid, const Outcome& outcome, Time now);
   // For the tasks of all steps.
   void signal(int signal);
@@ -48,7 +48,7 @@ class Steps {
   [[nodiscard]] bool settled() const;
 
  private:
-  Enclosure& job_;
+  JobEnvironment& job_;
   EventLoop& loop_;
   Send send_;
   std::map<StepId, std::unique_ptr<LocalStep>> open_;

@@ -58,25 +58,25 @@ void resize_terminal(int ours, steps::Resize size) {
   ::ioctl(ours, TIOCSWINSZ, &window);
 }
 
-Inlet::Inlet(EventLoop& loop, Fd fd, bool is_terminal)
+TaskInput::TaskInput(EventLoop& loop, Fd fd, bool is_terminal)
     : fd_(std::move(fd)),
       is_terminal_(is_terminal),
       watch_(loop.watch(fd_.get(), [this] { write_some(); }, {.read = false})) {}
 
-void Inlet::push(Chunk chunk) {
+void TaskInput::push(Chunk chunk) {
   if (fd_) {
     chunks_.push_back(std::move(chunk));
     write_some();
   }
 }
 
-void Inlet::close() {
+void TaskInput::close() {
   watch_ = {};
   fd_.reset();
   chunks_.clear();
 }
 
-void Inlet::write_some() {
+void TaskInput::write_some() {
   while (!chunks_.empty()) {
     const auto rest = std::string_view{*chunks_.front()}.substr(written_);
     if (rest.empty() && is_terminal_) {
@@ -101,58 +101,58 @@ void Inlet::write_some() {
   watch_.want({.read = false, .write = !chunks_.empty()});
 }
 
-void Outlets::add(Fd fd, std::uint32_t rank, bool is_error) {
-  const auto outlet = outlets_.insert(outlets_.end(), {.fd = std::move(fd), .rank = rank, .is_error = is_error});
-  outlet->watch = loop_.watch(outlet->fd.get(), [this, outlet] { enqueue(outlet); });
+void TaskOutputs::add(Fd fd, std::uint32_t rank, bool is_error) {
+  const auto source = outputs_.insert(outputs_.end(), {.fd = std::move(fd), .rank = rank, .is_error = is_error});
+  source->watch = loop_.watch(source->fd.get(), [this, source] { enqueue(source); });
 }
 
-void Outlets::enqueue(Place outlet) {
-  outlet->watch.want({.read = false});
-  if (!std::exchange(outlet->ready, true)) {
-    ready_.push_back(outlet);
+void TaskOutputs::enqueue(Place source) {
+  source->watch.want({.read = false});
+  if (!std::exchange(source->ready, true)) {
+    ready_.push_back(source);
   }
 }
 
-std::optional<steps::Output> Outlets::take() {
+std::optional<steps::Output> TaskOutputs::take() {
   std::array<char, steps::chunk_bytes> buffer;
   while (!ready_.empty()) {
-    const auto outlet = ready_.front();
+    const auto source = ready_.front();
     ready_.pop_front();
-    outlet->ready = false;
-    const auto got = outlet->bytes_left.value_or(1) > 0 ? ::read(outlet->fd.get(), buffer.data(), buffer.size()) : 0;
+    source->ready = false;
+    const auto got = source->bytes_left.value_or(1) > 0 ? ::read(source->fd.get(), buffer.data(), buffer.size()) : 0;
     if (got < 0 && errno == EAGAIN && !cut_off_) {
-      outlet->watch.want({});
+      source->watch.want({});
       continue;
     }
-    steps::Output output{.rank = outlet->rank, .is_error = outlet->is_error};
+    steps::Output output{.rank = source->rank, .is_error = source->is_error};
     if (got <= 0) {  // a terminal ends with EIO
-      outlets_.erase(outlet);
+      outputs_.erase(source);
       return output;
     }
     output.bytes.assign(buffer.data(), static_cast<std::size_t>(got));
-    if (outlet->bytes_left) {
-      *outlet->bytes_left -= got;
+    if (source->bytes_left) {
+      *source->bytes_left -= got;
     }
     if (cut_off_ || output.bytes.size() == buffer.size()) {
-      enqueue(outlet);
+      enqueue(source);
     } else {
-      outlet->watch.want({});
+      source->watch.want({});
     }
     return output;
   }
   return std::nullopt;
 }
 
-void Outlets::ration() {
-  for (auto& outlet : outlets_) {
-    outlet.bytes_left = leftover_bytes;
+void TaskOutputs::limit_leftovers() {
+  for (auto& source : outputs_) {
+    source.bytes_left = leftover_bytes;
   }
 }
 
-void Outlets::cut_off() {
+void TaskOutputs::cut_off() {
   cut_off_ = true;
-  for (auto outlet = outlets_.begin(); outlet != outlets_.end(); ++outlet) {
-    enqueue(outlet);
+  for (auto source = outputs_.begin(); source != outputs_.end(); ++source) {
+    enqueue(source);
   }
 }
 

@@ -27,14 +27,14 @@ Result<StreamEnds> terminal_for_task(const Account& owner, steps::Resize size);
 void resize_terminal(int ours, steps::Resize size);
 
 // A task's input.
-class Inlet {
+class TaskInput {
  public:
   // Shared between tasks, and let go by each when it has taken it or stopped reading.
   using Chunk = std::shared_ptr<const std::string>;
 
-  Inlet(EventLoop& loop, Fd fd, bool is_terminal);
-  Inlet(const Inlet&) = delete;
-  Inlet& operator=(const Inlet&) = delete;
+  TaskInput(EventLoop& loop, Fd fd, bool is_terminal);
+  TaskInput(const TaskInput&) = delete;
+  TaskInput& operator=(const TaskInput&) = delete;
 
   // An empty one is the end.
   void push(Chunk chunk);
@@ -51,25 +51,25 @@ class Inlet {
 };
 
 // The tasks' outputs, which take turns. One that is not read makes its task wait.
-class Outlets {
+class TaskOutputs {
  public:
-  explicit Outlets(EventLoop& loop) : loop_(loop) {}
-  Outlets(const Outlets&) = delete;
-  Outlets& operator=(const Outlets&) = delete;
+  explicit TaskOutputs(EventLoop& loop) : loop_(loop) {}
+  TaskOutputs(const TaskOutputs&) = delete;
+  TaskOutputs& operator=(const TaskOutputs&) = delete;
 
   void add(Fd fd, std::uint32_t rank, bool is_error);
   // A chunk or an end, if one is ready.
   std::optional<steps::Output> take();
   // The tasks have gone. Whatever they left running may write a little more, but cannot hold the step for ever.
-  void ration();
+  void limit_leftovers();
   // Each ends as soon as it is empty.
   void cut_off();
 
   [[nodiscard]] bool any_ready() const { return !ready_.empty(); }
-  [[nodiscard]] bool all_ended() const { return outlets_.empty(); }
+  [[nodiscard]] bool all_ended() const { return outputs_.empty(); }
 
  private:
-  struct Outlet {
+  struct Source {
     Fd fd;
     std::uint32_t rank = 0;
     bool is_error = false;
@@ -77,12 +77,12 @@ class Outlets {
     std::optional<std::int64_t> bytes_left;
     EventLoop::Watch watch;
   };
-  using Place = std::list<Outlet>::iterator;
+  using Place = std::list<Source>::iterator;
 
-  void enqueue(Place outlet);
+  void enqueue(Place source);
 
   EventLoop& loop_;
-  std::list<Outlet> outlets_;
+  std::list<Source> outputs_;
   std::deque<Place> ready_;
   bool cut_off_ = false;
 };

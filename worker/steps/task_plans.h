@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "common/steps/messages.h"
-#include "worker/launch/enclosure.h"
+#include "worker/launch/job_environment.h"
 
 namespace allot::worker {
 

@@ -12,7 +12,7 @@
 
 #include "common/model/try.h"
 #include "common/system/log.h"
-#include "worker/supervisor/probe.h"
+#include "worker/supervisor/doctor_probe.h"
 #include "worker/supervisor/supervisor.h"
 #include "worker/supervisor/sweep.h"
 
@@ -36,9 +36,9 @@ Result<> run(const std::vector<std::string>& arguments) {
   const auto& node = arguments[2];
   const auto& name = arguments[3];
   const StateDirectory state{cluster.worker_state(node)};
-  auto ledger = TRY(Ledger::open(state.ledger()));
+  auto journal = TRY(RunJournal::open(state.journal()));
   if (arguments[0] == "sweep") {
-    sweep(state, ledger, name);
+    sweep(state, journal, name);
     return {};
   }
   if (arguments.size() > 4 && !TRY(Cgroup::open(arguments[4])).set("cgroup.procs", "0")) {
@@ -49,7 +49,7 @@ Result<> run(const std::vector<std::string>& arguments) {
   }
   ::umask(022);
   reset_reserved_signals();
-  Supervisor{cluster, node, name, std::move(ledger), Fd{listener_fd}}.serve();
+  Supervisor{cluster, node, name, std::move(journal), Fd{listener_fd}}.serve();
   return {};
 }
 

@@ -15,38 +15,42 @@ namespace {
 using namespace std::chrono_literals;
 
 // When a script ends, a `tee` behind its output needs a moment to write the rest.
-constexpr Duration leftover_patience = 500ms;
+constexpr Duration leftover_timeout = 500ms;
 
 }  // namespace
 
-Supervision::Supervision(Post& post, Assignment assignment, Time now)
-    : post_(post), assignment_(std::move(assignment)), started_(now), time_limit_(assignment_.order.run.time_limit) {
-  assignment_.record.supervisor = post.name;
+Supervision::Supervision(SupervisorContext& context, Assignment assignment, Time now)
+    : context_(context),
+      assignment_(std::move(assignment)),
+      started_(now),
+      time_limit_(assignment_.order.run.time_limit) {
+  assignment_.record.supervisor = context.name;
   assignment_.record.boot = boot_identity();
   if (const auto prepared = prepare(now); !prepared) {
     fail_with(prepared.error(), now);
   } else if (const auto& hooks = assignment_.hooks; !hooks.prolog.empty()) {
-    prolog_ = Errand::hook("the prolog", hooks.prolog, hook_variables(*job_), hooks.timeout, now);
+    prolog_ = HelperProcess::hook("the prolog", hooks.prolog, hook_variables(*job_), hooks.timeout, now);
   } else {
     launch(now);
   }
 }
 
 Result<> Supervision::prepare(Time now) {
-  TRY(post_.ledger.write(record()));
-  auto identity = post_.identities.find(assignment_.order.job.owner, now);
+  TRY(context_.journal.write(record()));
+  auto identity = context_.identities.find(assignment_.order.job.owner, now);
   if (!identity) {
     return fail({.cause = identity.error().cause, .fault = Fault::usage});
   }
-  if (!post_.workspace || !post_.workspace->usable_in(assignment_.scratch_directory)) {
-    post_.workspace.reset();
-    post_.workspace = TRY(Workspace::create(assignment_.scratch_directory, post_.workspace_note));
+  if (!context_.workspace || !context_.workspace->usable_in(assignment_.scratch_directory)) {
+    context_.workspace.reset();
+    context_.workspace = TRY(Workspace::create(assignment_.scratch_directory, context_.workspace_note));
   }
   auto confinement = TRY(Confinement::create(assignment_));
-  job_.emplace(assignment_, post_.cluster_directory, *std::move(identity), *post_.workspace, std::move(confinement));
-  chores_.add(Chores::Chore::scratch);
-  TRY(job_->furnish());
-  chores_.add(Chores::Chore::epilog);
+  job_.emplace(assignment_, context_.cluster_directory, *std::move(identity), *context_.workspace,
+               std::move(confinement));
+  cleanup_.add(Cleanup::Action::scratch);
+  TRY(job_->create_files());
+  cleanup_.add(Cleanup::Action::epilog);
   return {};
 }
 
@@ -60,10 +64,10 @@ void Supervision::launch(Time now) {
       fail_with(pid.error(), now);
       return;
     }
-    chores_.add(Chores::Chore::notes);
+    cleanup_.add(Cleanup::Action::notes);
     program_ = assignment_.record.leader = *pid;
     assignment_.record.leader_ticks = ticks_since_boot();
-    std::ignore = post_.ledger.write(record());
+    std::ignore = context_.journal.write(record());
   }
   for (const auto& traffic : std::exchange(early_traffic_, {})) {
     on(traffic, now);
@@ -135,8 +139,8 @@ void Supervision::on(const link::StepBytes& traffic, Time now) {
     early_traffic_.push_back(traffic);
   }
   if (phase_ == Phase::running && !steps_) {
-    steps_ = std::make_unique<Steps>(*job_, post_.loop, [this](StepId step, std::string bytes) {
-      post_.report({link::StepBytes{.run = record().run, .step = step, .bytes = std::move(bytes)}});
+    steps_ = std::make_unique<Steps>(*job_, context_.loop, [this](StepId step, std::string bytes) {
+      context_.report({link::StepBytes{.run = record().run, .step = step, .bytes = std::move(bytes)}});
     });
   }
   if (steps_) {
@@ -154,8 +158,8 @@ void Supervision::reap(Time now) {
   int status = 0;
   rusage usage{};
   for (pid_t pid = 0; (pid = ::wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
-    const bool was_errand = (prolog_ && prolog_->on_exit(pid, status)) || chores_.on_exit(pid, status);
-    if (!was_errand && job_ && phase_ <= Phase::ending) {
+    const bool was_helper = (prolog_ && prolog_->on_exit(pid, status)) || cleanup_.on_exit(pid, status);
+    if (!was_helper && job_ && phase_ <= Phase::ending) {
       job_->confinement().add_reaped(usage);
       on_exit(pid, status, now);
     }
@@ -168,8 +172,8 @@ void Supervision::on_exit(pid_t pid, int status, Time now) {
     return;
   }
   if (!outcome->succeeded()) {
-    if (auto starved = job_->confinement().out_of_memory()) {
-      begin_ending(*std::move(starved), 0s, now);
+    if (auto oom = job_->confinement().out_of_memory()) {
+      begin_ending(*std::move(oom), 0s, now);
     }
   }
   if (pid != program_) {
@@ -177,8 +181,8 @@ void Supervision::on_exit(pid_t pid, int status, Time now) {
     return;
   }
   program_ = 0;
-  begin_ending(*outcome, leftover_patience, now);
-  termination_.terminate_at(now + leftover_patience);
+  begin_ending(*outcome, leftover_timeout, now);
+  termination_.terminate_at(now + leftover_timeout);
   if (!outcome_.exit_code && !outcome_.signal) {
     outcome_.exit_code = outcome->exit_code;
     outcome_.signal = outcome->signal;
@@ -196,8 +200,8 @@ std::optional<Time> Supervision::advance(Time now) {
       wake_at = watch(now);
     } else if (phase_ == Phase::ending) {
       wake_at = await_end(now);
-    } else if (phase_ == Phase::tidying) {
-      wake_at = tidy(now);
+    } else if (phase_ == Phase::cleaning_up) {
+      wake_at = clean_up(now);
     } else {
       wake_at = finish(now);
     }
@@ -216,13 +220,13 @@ std::optional<Time> Supervision::await_prolog(Time now) {
   if (!prolog_->over()) {
     return prolog_->deadline();
   }
-  const auto complaint = prolog_->complaint();
+  const auto failure = prolog_->failure();
   prolog_.reset();
-  if (complaint.empty()) {
+  if (failure.empty()) {
     launch(now);
   } else {
-    assignment_.record.fault = {.reason = complaint, .drains_at_once = true};
-    fail_with({.cause = complaint}, now);
+    assignment_.record.fault = {.reason = failure, .drains_at_once = true};
+    fail_with({.cause = failure}, now);
   }
   return std::nullopt;
 }
@@ -262,10 +266,10 @@ void Supervision::sample(Time now) {
   const Duration longest = confinement.enforces_by_sampling() ? 500ms : 2s;
   const Duration cost{std::clock() - cpu_before};
   next_sample_ = now + std::max(std::clamp<Duration>((now - started_) / 4, 100ms, longest), cost * 50);
-  post_.report(
+  context_.report(
       {Usage{.sample = {.run = record().run, .used = confinement.used()}, .memory = confinement.memory_now()}});
-  if (auto starved = confinement.out_of_memory()) {
-    begin_ending(*std::move(starved), 0s, now);
+  if (auto oom = confinement.out_of_memory()) {
+    begin_ending(*std::move(oom), 0s, now);
   }
 }
 
@@ -294,16 +298,16 @@ std::optional<Time> Supervision::await_end(Time now) {
     outcome_.used = job_->confinement().used();
     outcome_.used.peak_memory = std::max(outcome_.used.peak_memory, known_peak);
   }
-  phase_ = Phase::tidying;
+  phase_ = Phase::cleaning_up;
   return std::nullopt;
 }
 
-std::optional<Time> Supervision::tidy(Time now) {
-  if (const auto wake_at = job_ ? chores_.advance(*job_, outcome_, now) : std::nullopt) {
+std::optional<Time> Supervision::clean_up(Time now) {
+  if (const auto wake_at = job_ ? cleanup_.advance(*job_, outcome_, now) : std::nullopt) {
     return wake_at;
   }
-  if (!chores_.epilog_complaint().empty() && !record().fault) {
-    assignment_.record.fault = {.reason = chores_.epilog_complaint(), .drains_at_once = true};
+  if (!cleanup_.epilog_failure().empty() && !record().fault) {
+    assignment_.record.fault = {.reason = cleanup_.epilog_failure(), .drains_at_once = true};
   }
   phase_ = Phase::finishing;
   termination_.kill_at(now);
@@ -320,7 +324,7 @@ std::optional<Time> Supervision::finish(Time now) {
     record.fault = {.reason = outcome_.detail};
   }
   record.end = {.run = record.run, .time = now, .outcome = outcome_};
-  if (const auto written = post_.ledger.write(record); !written) {
+  if (const auto written = context_.journal.write(record); !written) {
     log::error("job {}: {}", record.run.task, written.error().line());
   }
   phase_ = Phase::finished;

@@ -7,20 +7,20 @@
 #include <optional>
 
 #include "common/system/event_loop.h"
-#include "worker/launch/enclosure.h"
-#include "worker/protocol/ledger.h"
+#include "worker/launch/job_environment.h"
+#include "worker/protocol/run_journal.h"
 #include "worker/steps/steps.h"
-#include "worker/supervisor/chores.h"
+#include "worker/supervisor/cleanup.h"
 #include "worker/supervisor/termination.h"
 
 namespace allot::worker {
 
 // What a supervisor keeps from one run to the next.
-struct Post {
+struct SupervisorContext {
   std::string name;
   std::string cluster_directory;
   std::string workspace_note;
-  Ledger ledger;
+  RunJournal journal;
   EventLoop& loop;
   std::function<void(const Report&)> report;
   IdentityCache identities;
@@ -30,7 +30,7 @@ struct Post {
 // One run, from its record to its outcome.
 class Supervision {
  public:
-  Supervision(Post& post, Assignment assignment, Time now);
+  Supervision(SupervisorContext& context, Assignment assignment, Time now);
   Supervision(const Supervision&) = delete;
   Supervision& operator=(const Supervision&) = delete;
 
@@ -46,16 +46,16 @@ class Supervision {
 
   // Does what is due, and returns when it next wants calling.
   std::optional<Time> advance(Time now);
-  // Once it is over, and the ledger says so.
+  // Once it is over, and the journal says so.
   [[nodiscard]] std::optional<Finished> finished() const;
 
  private:
   enum class Phase {
     prolog,
     running,
-    ending,     // its processes are being ended
-    tidying,    // notes, epilog, scratch
-    finishing,  // whatever the epilog left is being ended
+    ending,       // its processes are being ended
+    cleaning_up,  // notes, epilog, scratch
+    finishing,    // whatever the epilog left is being ended
     finished,
   };
 
@@ -70,14 +70,14 @@ class Supervision {
   std::optional<Time> await_prolog(Time now);
   std::optional<Time> watch(Time now);
   std::optional<Time> await_end(Time now);
-  std::optional<Time> tidy(Time now);
+  std::optional<Time> clean_up(Time now);
   std::optional<Time> finish(Time now);
 
   // None once no process is left.
   std::optional<Time> end_processes(Time now);
   void sample(Time now);
 
-  Post& post_;
+  SupervisorContext& context_;
   Assignment assignment_;
   Phase phase_ = Phase::prolog;
   Time started_;
@@ -85,15 +85,15 @@ class Supervision {
   bool warned_ = false;
   Time next_sample_;
 
-  std::optional<Enclosure> job_;
+  std::optional<JobEnvironment> job_;
   std::unique_ptr<Steps> steps_;
   std::vector<link::StepBytes> early_traffic_;  // from during the prolog
   pid_t program_ = 0;
-  std::optional<Errand> prolog_;
+  std::optional<HelperProcess> prolog_;
 
   Outcome outcome_;
   Termination termination_;
-  Chores chores_;
+  Cleanup cleanup_;
 };
 
 }  // namespace allot::worker

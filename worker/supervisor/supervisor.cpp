@@ -12,22 +12,22 @@
 
 namespace allot::worker {
 
-Supervisor::Supervisor(const ClusterDirectory& cluster, std::string node, const std::string& name, Ledger ledger,
+Supervisor::Supervisor(const ClusterDirectory& cluster, std::string node, const std::string& name, RunJournal journal,
                        Fd listener)
     : node_(std::move(node)),
       socket_path_(StateDirectory{cluster.worker_state(node_)}.socket(name)),
       signals_(loop_, {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGXFSZ}, [this](int signal) { on_signal(signal); }),
       listener_(std::move(listener)),
       listening_(loop_.watch(listener_.get(), [this] { accept_worker(); })),
-      post_{.name = name,
-            .cluster_directory = cluster.path(),
-            .workspace_note = StateDirectory{cluster.worker_state(node_)}.workspace_note(name),
-            .ledger = std::move(ledger),
-            .loop = loop_,
-            .report = [this](const Report& report) { send(report); }} {}
+      context_{.name = name,
+               .cluster_directory = cluster.path(),
+               .workspace_note = StateDirectory{cluster.worker_state(node_)}.workspace_note(name),
+               .journal = std::move(journal),
+               .loop = loop_,
+               .report = [this](const Report& report) { send(report); }} {}
 
 Supervisor::~Supervisor() {
-  post_.workspace.reset();
+  context_.workspace.reset();
   ::unlink(socket_path_.c_str());
 }
 
@@ -72,18 +72,18 @@ void Supervisor::read_instructions() {
       return;
     }
     if (auto instruction = decode<Instruction>(**frame)) {
-      obey(*std::move(instruction));
+      handle(*std::move(instruction));
     } else {
-      log::warning("supervisor {} ignores an instruction: {}", post_.name, instruction.error().line());
+      log::warning("supervisor {} ignores an instruction: {}", context_.name, instruction.error().line());
     }
   } while (worker_->socket.has_frame());
 }
 
-void Supervisor::obey(Instruction instruction) {
+void Supervisor::handle(Instruction instruction) {
   std::visit(Overloaded{
                  [&](Assignment& assignment) {
                    invariant(!run_, "only a free supervisor is given a run");
-                   run_.emplace(post_, std::move(assignment), wall_clock());
+                   run_.emplace(context_, std::move(assignment), wall_clock());
                  },
                  [&](const auto& order) {
                    if (run_ && run_->record().run == order.run) {

@@ -12,7 +12,8 @@ namespace allot::worker {
 // Runs one job after another for whichever worker is connected, and carries on with its job when none is.
 class Supervisor {
  public:
-  Supervisor(const ClusterDirectory& cluster, std::string node, const std::string& name, Ledger ledger, Fd listener);
+  Supervisor(const ClusterDirectory& cluster, std::string node, const std::string& name, RunJournal journal,
+             Fd listener);
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
   ~Supervisor();
@@ -28,7 +29,7 @@ class Supervisor {
 
   void accept_worker();
   void read_instructions();
-  void obey(Instruction instruction);
+  void handle(Instruction instruction);
   void on_signal(int signal);
   void send(const Report& report);
   void flush();
@@ -40,7 +41,7 @@ class Supervisor {
   Fd listener_;
   EventLoop::Watch listening_;
   std::optional<Connection> worker_;
-  Post post_;
+  SupervisorContext context_;
   std::optional<Supervision> run_;
   bool leaving_ = false;
 };

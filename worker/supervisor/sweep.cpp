@@ -78,10 +78,10 @@ void end_orphans(const RunRecord& record, const std::string& workspace) {
 
 }  // namespace
 
-void sweep(const StateDirectory& state, const Ledger& ledger, const std::string& supervisor) {
+void sweep(const StateDirectory& state, const RunJournal& journal, const std::string& supervisor) {
   const auto note = state.workspace_note(supervisor);
   const auto workspace = read_file(note).value_or("");
-  for (const auto& record : ledger.records()) {
+  for (const auto& record : journal.records()) {
     if (record.supervisor == supervisor && !record.end && record.boot == boot_identity()) {
       end_orphans(record, workspace);
     }

@@ -85,13 +85,13 @@ TEST(Codec, EveryEnvelopeTellsItsVersion) {
 TEST(Channel, DropsRepeatsAndNoticesGaps) {
   link::Channel sender{5};
   link::Channel receiver{5};
-  const auto first = sender.wrap<link::Up>(link::Pulse{});
-  sender.wrap<link::Up>(link::Pulse{});
+  const auto first = sender.wrap<link::Up>(link::Heartbeat{});
+  sender.wrap<link::Up>(link::Heartbeat{});
 
   EXPECT_EQ(link::Channel{6}.accept(first), link::Arrival::stale);
   EXPECT_EQ(receiver.accept(first), link::Arrival::in_order);
   EXPECT_EQ(receiver.accept(first), link::Arrival::stale);
-  EXPECT_EQ(receiver.accept(sender.wrap<link::Up>(link::Pulse{})), link::Arrival::gap);
+  EXPECT_EQ(receiver.accept(sender.wrap<link::Up>(link::Heartbeat{})), link::Arrival::gap);
 }
 
 }  // namespace

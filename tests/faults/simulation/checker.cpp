@@ -27,7 +27,7 @@ void Checker::on_master_awake() {
 void Checker::on_order(const std::string& node, const link::Down& order) {
   if (!nodes_.contains(node)) {
     require(std::holds_alternative<link::Refused>(order.body), kernel_says_who_you_are, "{} was let in", node);
-  } else if (std::holds_alternative<link::Welcome>(order.body) || std::holds_alternative<link::Pulse>(order.body)) {
+  } else if (std::holds_alternative<link::Welcome>(order.body) || std::holds_alternative<link::Heartbeat>(order.body)) {
     nodes_.at(node).heard = env_.now();
   } else if (const auto* start = std::get_if<link::StartRun>(&order.body)) {
     if (!runs_.contains(start->run.id)) {

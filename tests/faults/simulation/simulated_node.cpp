@@ -134,7 +134,7 @@ void SimulatedNode::supervise() {
 
 void SimulatedNode::receive(const link::Down& message) {
   if (core_ && is_connected_) {
-    if (message.session == session_ && std::holds_alternative<link::Pulse>(message.body)) {
+    if (message.session == session_ && std::holds_alternative<link::Heartbeat>(message.body)) {
       master_may_be_unaware_of_boot_ = false;
     }
     core_->on_message(message, env_.now());
@@ -171,7 +171,7 @@ void SimulatedNode::carry_out(const worker::Effect& effect) {
                    session_ = message.session;
                    network_.post({name_, message});
                  },
-                 [&](const worker::Survey&) { core_->on_surveyed(machine_, env_.now()); },
+                 [&](const worker::DetectHardware&) { core_->on_hardware_detected(machine_, env_.now()); },
                  [&](const worker::Assign& assign) { launch(assign.assignment); },
                  [&](const worker::Instruct& instruct) {
                    if (const auto* order = std::get_if<link::StopRun>(&instruct.instruction.body)) {

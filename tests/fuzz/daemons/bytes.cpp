@@ -21,8 +21,8 @@
 #include "tests/fuzz/daemons/reel.h"
 #include "tests/support/memory_tables.h"
 #include "worker/host/cgroup.h"
-#include "worker/protocol/ledger.h"
 #include "worker/protocol/messages.h"
+#include "worker/protocol/run_journal.h"
 #include "worker/steps/pmi/pmi1.h"
 
 namespace allot::fuzz {
@@ -68,10 +68,10 @@ std::string led_by_length(const std::string& bytes) {
 bool accepts_ledger(std::string_view bytes) {
   const Fd file{::memfd_create("ledger", 0)};
   const std::string path = fmt::format("/proc/self/fd/{}", file.get());
-  worker::Ledger::open_or_create(path).value();
+  worker::RunJournal::open_or_create(path).value();
   ::lseek(file.get(), 0, SEEK_END);
   write_all(file.get(), bytes).value();
-  const worker::Ledger ledger = worker::Ledger::open_or_create(path).value();
+  const worker::RunJournal ledger = worker::RunJournal::open_or_create(path).value();
   const auto records = ledger.records();
   return !records.empty() && ledger.write(records.front());
 }
@@ -80,12 +80,12 @@ bool accepts_ledger(std::string_view bytes) {
 bool accepts_pmi(std::string_view text) {
   std::vector<std::string> contributions;
   bool aborted = false;
-  pmi::Membership membership{{.name = "w", .layout = {.nodes = {{"n1", 1}, {"n2", 2}}}, .node = 1},
-                             [&](const steps::Up& told) {
-                               const auto* contribution = std::get_if<steps::Contribution>(&told.body);
-                               aborted |= contribution == nullptr;
-                               contributions.push_back(contribution == nullptr ? "" : contribution->bytes);
-                             }};
+  pmi::MpiGroup membership{{.name = "w", .layout = {.nodes = {{"n1", 1}, {"n2", 2}}}, .node = 1},
+                           [&](const steps::Up& told) {
+                             const auto* contribution = std::get_if<steps::Contribution>(&told.body);
+                             aborted |= contribution == nullptr;
+                             contributions.push_back(contribution == nullptr ? "" : contribution->bytes);
+                           }};
   pmi::Pmi1 server{membership, [](std::uint32_t /*rank*/, const std::string& /*line*/) {}};
   while (!text.empty()) {
     const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size()) + 1);
@@ -171,7 +171,7 @@ Parsers byte_parsers() {
       decoder<steps::Down>("steps' input", {{steps::Start{.arguments = {"true"}, .context = Context{}}}}),
       decoder<steps::Up>("steps' output", {{steps::Output{.bytes = "text"}}}),
       decoder<StoredJob>("stored jobs", {{.job = order.job}}),
-      decoder<worker::Membership>("memberships", {{"tcp://head:7118", key, key}}),
+      decoder<worker::NodeCredentials>("memberships", {{"tcp://head:7118", key, key}}),
       {"frames", accepts_frames, {led_by_length("one") + led_by_length("another")}},
       {"ledgers", accepts_ledger, {led_by_length(encode(record))}},
       {"tokens", round_trips(token, std::identity{}), {Token{"tcp://head:7118", key, key, today}.text()}},

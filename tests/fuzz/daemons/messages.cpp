@@ -121,7 +121,7 @@ std::vector<link::Up> sample_reports() {
       Join{.node = "n3", .key = std::string(32, 'k')},
       Inventory{.hardware = node_hardware(), .running = {first_run}, .ended = {end_of(2, 0)}, .time_left = 1h},
       end_of(1, 0), end_of(2, 1), end_of(3, 0), Health{.fault = "hot", .busy_cards = {0}},
-      Pulse{{{first_run, {.cpu_time = 1s, .peak_memory = Megabytes{1}}}}},
+      Heartbeat{{{first_run, {.cpu_time = 1s, .peak_memory = Megabytes{1}}}}},
       Relayed{.uid = owner, .gid = Gid{100}, .frame = encode(api::Request{.body = submit(small_job())})},
       StepBytes{.run = first_run, .bytes = "bytes"}, checkup::Probed{.id = 1, .clock = today});
 }
@@ -129,7 +129,7 @@ std::vector<link::Up> sample_reports() {
 std::vector<link::Down> sample_orders() {
   using namespace link;
   return with_blanks<Down>(start_order(1), start_order(2), start_order(3),
-                           Settings{.pulse_interval = 1s, .kill_grace = 1s, .hooks = {.health = "check"}},
+                           Settings{.heartbeat_interval = 1s, .kill_grace = 1s, .hooks = {.health = "check"}},
                            StopRun{first_run, {.ending = Ending::cancelled}}, SignalRun{first_run, 10},
                            SetTimeLimit{{JobId{3}, first_attempt}, 1min}, Forget{first_run}, CloseStep{first_run},
                            StepBytes{.run = first_run, .bytes = "bytes"});

@@ -50,7 +50,7 @@ class FuzzedWorker {
             .cpus = {{0, 0}, {1, 0}, {2, 1}, {3, 1}},
             .cards = {{.name = "0", .devices = {{195, 0}}}},
             .cgroup = "/jobs",
-            .fences_devices = true};
+            .filters_devices = true};
   }
 
   void on_message(const link::Up& message) {
@@ -71,7 +71,7 @@ class FuzzedWorker {
   void work() {
     const Overloaded carry_out{
         [&](const link::Up& message) { on_message(message); },
-        [&](const worker::Survey&) { core_->on_surveyed(machine(), now_); },
+        [&](const worker::DetectHardware&) { core_->on_hardware_detected(machine(), now_); },
         [&](const worker::CheckHealth&) { core_->on_health_checked("", now_); },
         [&](const worker::Assign& assign) { on_assigned(assign.assignment.record); },
         [&](const worker::Save& save) { ledger_[save.record.page] = save.record; },

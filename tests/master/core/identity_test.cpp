@@ -65,7 +65,7 @@ TEST(Identity, ARemovedNodeIsRefusedOnTheConnectionThatItStillHas) {
   auto& node = rig.add_node("n1");
   const JobId job = rig.submit(plain_job());
   ASSERT_TRUE(rig.ask(root_uid, api::RemoveNodes{{"n1"}}));
-  rig.send(node, link::Pulse{});
+  rig.send(node, link::Heartbeat{});
 
   EXPECT_THAT(node.take<link::Refused>(), testing::SizeIs(1));
   EXPECT_EQ(rig.task(job).state, State::pending);

@@ -119,7 +119,7 @@ TEST_F(Reconciling, ACancellationOutlivesARestartAndIsNotUndoneByLosingTheNode) 
 
 TEST_F(Reconciling, AGapInTheNumberingEndsTheSession) {
   const RunId run = start();
-  node.channel->wrap<link::Up>(link::Pulse{});
+  node.channel->wrap<link::Up>(link::Heartbeat{});
   rig.send(node, rig.exit_of(run.task, 0));
 
   EXPECT_THAT(node.take<link::Reset>(), SizeIs(1));

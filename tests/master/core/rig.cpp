@@ -36,7 +36,7 @@ void Rig::pass(Duration span, const std::vector<Worker*>& alive) {
   for (const Time until = now + span; now < until;) {
     now = std::max(now, *sooner(master_->wake_at(), until));
     for (Worker* worker : alive) {
-      send(*worker, link::Pulse{});
+      send(*worker, link::Heartbeat{});
     }
     finish_turn();
   }

@@ -49,7 +49,7 @@ TEST(Binding, AnyRequestThatFitsGetsExactlyThatManyFreeCpus) {
   }
 }
 
-TEST(Binding, AJobIsShownItsOwnCardsAndFencedFromTheRest) {
+TEST(Binding, AJobIsShownItsOwnCardsAndDeniedTheRest) {
   const std::vector<Card> cards{{.name = "GPU-a", .devices = {{195, 3}}}, {.name = "GPU-b", .devices = {{195, 0}}}};
   const std::vector<GpuShare> second{{1, one_gpu}};
   EXPECT_EQ(gpu_variables(cards, second), (Labels{{"CUDA_VISIBLE_DEVICES", "GPU-b"}}));

@@ -42,7 +42,7 @@ TEST(Session, AnAbsentMasterCostsNoJob) {
 TEST(Session, AGapEndsItAndNothingAfterTheGapIsObeyed) {
   TestWorker worker;
   worker.connect();
-  worker.master.wrap<link::Down>(link::Pulse{});
+  worker.master.wrap<link::Down>(link::Heartbeat{});
   worker.tell(order_for(1));
   EXPECT_THAT(worker.did<Assign>(), IsEmpty());
   EXPECT_THAT(worker.sent<link::Hello>(), SizeIs(1));
@@ -79,14 +79,14 @@ TEST(Session, OtherHardwareOpensANewOne) {
   EXPECT_EQ(worker.sent<link::Inventory>().back().hardware.cpus, Cpus{8});
 }
 
-TEST(Session, PulsesCarryUsageAndGoOnAfterTheClockIsSetBack) {
+TEST(Session, HeartbeatsCarryUsageAndGoOnAfterTheClockIsSetBack) {
   TestWorker worker;
   worker.connect();
   worker.tell(order_for(1));
   worker.core.on_report({Usage{.sample = {run_of(1), {.cpu_time = 7s}}}}, worker.now);
   worker.pass(-24h);
   worker.pass(10s);
-  EXPECT_EQ(worker.sent<link::Pulse>().at(0).samples.at(0).used.cpu_time, 7s);
+  EXPECT_EQ(worker.sent<link::Heartbeat>().at(0).samples.at(0).used.cpu_time, 7s);
 }
 
 }  // namespace

@@ -19,8 +19,8 @@ inline link::StartRun order_for(std::uint64_t job, Allotment allotment = {.resou
 // The real core, with the test as its master and its shell. n1 has 4 cpus, 1000M and 2 GPUs.
 class TestWorker {
  public:
-  explicit TestWorker(std::vector<RunRecord> records = {}, std::optional<Stay> stay = {})
-      : core({.node = "n1", .records = std::move(records), .stay = stay}) {}
+  explicit TestWorker(std::vector<RunRecord> records = {}, std::optional<OverflowLease> lease = {})
+      : core({.node = "n1", .records = std::move(records), .lease = lease}) {}
 
   void connect() {
     core.on_connected(now);
@@ -66,7 +66,7 @@ class TestWorker {
   static constexpr Time beginning{std::chrono::days{20'000}};
 
   Time now = beginning;
-  link::Settings settings{.pulse_interval = std::chrono::seconds{10}};
+  link::Settings settings{.heartbeat_interval = std::chrono::seconds{10}};
   Machine machine{.hardware = {.cpus = {4}, .memory = {1000}, .gpus = {{}, {}}},
                   .cards = {{.name = "A"}, {.name = "B"}}};
   link::Channel master{0};
@@ -77,8 +77,8 @@ class TestWorker {
   void settle() {
     for (core.advance(now); core.has_effects(); core.advance(now)) {
       for (auto& effect : core.take_effects()) {
-        if (std::holds_alternative<Survey>(effect)) {
-          core.on_surveyed(machine, now);
+        if (std::holds_alternative<DetectHardware>(effect)) {
+          core.on_hardware_detected(machine, now);
         } else if (const auto* message = std::get_if<link::Up>(&effect)) {
           messages.push_back(message->body);
         } else {

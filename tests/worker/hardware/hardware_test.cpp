@@ -5,8 +5,8 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/temporary_directory.h"
+#include "worker/hardware/hardware_probe.h"
 #include "worker/hardware/host_facts.h"
-#include "worker/hardware/surveyor.h"
 
 namespace allot::worker {
 namespace {
@@ -76,13 +76,13 @@ TEST(HostFacts, MemoryLimitOfAContainerUnderCgroupV1) {
   EXPECT_EQ(memory_limit(root.path()), Megabytes{512});
 }
 
-TEST(Surveyor, ARealNodeKeepsMemoryBackAndALoginNodeOffersNothing) {
-  auto surveyor = Surveyor::create(Role::compute, "n1", "").value();
-  const auto all = surveyor.survey({.reserved_memory = Megabytes{0}}).value().hardware.memory;
-  EXPECT_EQ(surveyor.survey({}).value().hardware.memory, all - default_reserve(all));
+TEST(HardwareProbe, ARealNodeKeepsMemoryBackAndALoginNodeOffersNothing) {
+  auto hardware = HardwareProbe::create(Role::compute, "n1", "").value();
+  const auto all = hardware.detect({.reserved_memory = Megabytes{0}}).value().hardware.memory;
+  EXPECT_EQ(hardware.detect({}).value().hardware.memory, all - default_reserve(all));
   EXPECT_EQ(default_reserve({1024}), Megabytes{256});
   EXPECT_EQ(default_reserve({1 << 20}), Megabytes{8192});
-  EXPECT_EQ(Surveyor::create(Role::login, "n1", "")->survey({}).value().hardware.total(), Resources{});
+  EXPECT_EQ(HardwareProbe::create(Role::login, "n1", "")->detect({}).value().hardware.total(), Resources{});
 }
 
 TEST(Nvidia, CardsAreInPciOrderAndKnownByUuid) {

@@ -6,7 +6,7 @@
 
 #include "tests/support/temporary_directory.h"
 #include "worker/hardware/host_facts.h"
-#include "worker/host/device_fence.h"
+#include "worker/host/device_filter.h"
 #include "worker/host/hook.h"
 #include "worker/host/process_tree.h"
 #include "worker/host/remove_tree.h"
@@ -40,9 +40,9 @@ TEST(RemoveTree, GoesDeeperThanAnyPathOrLimitOnDescriptors) {
   EXPECT_THAT(list_directory(root.path()), testing::IsEmpty());
 }
 
-TEST(Hook, ComplainsWithItsLastLineAndSeesOnlyItsOwnVariables) {
+TEST(Hook, FailsWithItsLastLineAndSeesOnlyItsOwnVariables) {
   auto hook = Hook::start("the prolog", "echo first; echo \"$WHO$HOME\" >&2; exit 4", {{"WHO", "amy"}}).value();
-  EXPECT_EQ(hook.complaint(hook.process().wait()), "the prolog failed with status 4: amy");
+  EXPECT_EQ(hook.failure(hook.process().wait()), "the prolog failed with status 4: amy");
 }
 
 TEST(Descendants, IncludeThoseThatStartLaterInSessionsOfTheirOwn) {
@@ -52,7 +52,7 @@ TEST(Descendants, IncludeThoseThatStartLaterInSessionsOfTheirOwn) {
   EXPECT_THAT(descendants.list(), testing::ElementsAre(testing::Field(&ProcessStatus::pid, child.pid())));
 }
 
-TEST(DeviceFence, DeniesTheNamedDevicesOnly) {
+TEST(DeviceFilter, DeniesTheNamedDevicesOnly) {
   const auto own = own_cgroup("");
   const auto group = own ? Cgroup::open_or_create(fmt::format("{}/allot-test-{}", *own, ::getpid())) : fail("none");
   if (!group || !deny_devices(*group, {})) {

@@ -29,12 +29,12 @@ class SupervisedRun {
  public:
   // Job 1 on n1, with 30 s of grace. Its output is the file "out" in `root`, which is its directory.
   explicit SupervisedRun(std::string script)
-      : post_{.name = "s1",
-              .cluster_directory = root.path(),
-              .workspace_note = root / "note",
-              .ledger = Ledger::open_or_create(root / "ledger").value(),
-              .loop = loop_,
-              .report = [this](const Report& report) { reports.push_back(report); }} {
+      : context_{.name = "s1",
+                 .cluster_directory = root.path(),
+                 .workspace_note = root / "note",
+                 .journal = RunJournal::open_or_create(root / "ledger").value(),
+                 .loop = loop_,
+                 .report = [this](const Report& report) { reports.push_back(report); }} {
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     set_program_directory(ALLOT_PROGRAMS);
     assignment.order.job = {.id = id.task, .owner = describe_user(own_uid(), Gid{::getgid()})};
@@ -51,7 +51,7 @@ class SupervisedRun {
   }
 
   Launch& launch() { return assignment.order.job.request.launch; }
-  void start() { supervision_.emplace(post_, assignment, now); }
+  void start() { supervision_.emplace(context_, assignment, now); }
 
   void tell(const auto& order) {
     supervision_->on(order, now);
@@ -93,7 +93,7 @@ class SupervisedRun {
   }
 
   [[nodiscard]] std::string file(std::string_view name) const { return read_file(root / name).value_or(""); }
-  [[nodiscard]] RunRecord on_disk() const { return post_.ledger.read(0).value(); }
+  [[nodiscard]] RunRecord on_disk() const { return context_.journal.read(0).value(); }
   [[nodiscard]] static bool has_processes() { return !Descendants{}.list().empty(); }
 
   static constexpr RunId id{JobId{1}, first_attempt};
@@ -115,7 +115,7 @@ class SupervisedRun {
   }
 
   EventLoop loop_;
-  Post post_;
+  SupervisorContext context_;
   std::optional<Supervision> supervision_;
 };
 

@@ -32,19 +32,19 @@ class Server {
       : supervisor_(supervisor),
         first_rank_(steps::first_rank(world.layout, world.node)),
         tasks_(world.layout.nodes[world.node].tasks),
-        membership_(world, [this](const steps::Up& message) { std::ignore = supervisor_.send(encode(message)); }),
-        pmi1_(membership_, [this](std::uint32_t rank, const std::string& line) {
+        group_(world, [this](const steps::Up& message) { std::ignore = supervisor_.send(encode(message)); }),
+        pmi1_(group_, [this](std::uint32_t rank, const std::string& line) {
           ::send(socket_of(rank - first_rank_), line.data(), line.size(), MSG_NOSIGNAL);
         }) {}
 
   [[noreturn]] void serve() {
-    supervisor_watch_ = loop_.watch(supervisor_fd, [this] { hear_supervisor(); });
+    supervisor_watch_ = loop_.watch(supervisor_fd, [this] { read_supervisor(); });
     pmix_wanted_ = loop_.watch(pmix_listener_fd, [this] { start_pmix(); });
     for (std::uint32_t task = 0; task < tasks_; ++task) {
-      task_watches_.push_back(loop_.watch(socket_of(task), [this, task] { hear_task(task); }));
+      task_watches_.push_back(loop_.watch(socket_of(task), [this, task] { read_task(task); }));
     }
     if (supervisor_.has_frame()) {
-      hear_supervisor();
+      read_supervisor();
     }
     while (true) {
       loop_.wait();
@@ -54,23 +54,23 @@ class Server {
  private:
   static int socket_of(std::uint32_t task) { return first_task_fd + static_cast<int>(task); }
 
-  void hear_supervisor() {
+  void read_supervisor() {
     do {
       const auto frame = supervisor_.receive();
-      const auto news = frame && *frame ? decode<steps::MpiEvent>(**frame) : fail("no news");
-      if (!news) {
+      const auto event = frame && *frame ? decode<steps::MpiEvent>(**frame) : fail("no news");
+      if (!event) {
         std::_Exit(EXIT_SUCCESS);
       }
-      const std::scoped_lock lock{turn_};
-      std::visit(Overloaded{[](const steps::World& /*known*/) {}, [&](const auto& body) { membership_.on(body); }},
-                 news->body);
+      const std::scoped_lock lock{mutex_};
+      std::visit(Overloaded{[](const steps::World& /*known*/) {}, [&](const auto& body) { group_.on(body); }},
+                 event->body);
     } while (supervisor_.has_frame());
   }
 
-  void hear_task(std::uint32_t task) {
+  void read_task(std::uint32_t task) {
     std::array<char, 4096> buffer{};
     if (const ssize_t got = ::read(socket_of(task), buffer.data(), buffer.size()); got > 0) {
-      const std::scoped_lock lock{turn_};
+      const std::scoped_lock lock{mutex_};
       pmi1_.on_bytes(first_rank_ + task, {buffer.data(), static_cast<std::size_t>(got)});
     } else {
       task_watches_[task] = {};
@@ -80,19 +80,19 @@ class Server {
   void start_pmix() {
     constexpr std::size_t spare_connections = 64;
     pmix_wanted_ = {};
-    if (const auto port = host_pmix(membership_, turn_)) {
+    if (const auto port = host_pmix(group_, mutex_)) {
       forwarder_.emplace(loop_, Fd{pmix_listener_fd}, *port, tasks_ + spare_connections);
     } else {
-      const std::scoped_lock lock{turn_};
-      membership_.fail({.ending = Ending::launch_failed, .detail = port.error().cause});
+      const std::scoped_lock lock{mutex_};
+      group_.fail({.ending = Ending::launch_failed, .detail = port.error().cause});
     }
   }
 
   FrameSocket& supervisor_;
   std::uint32_t first_rank_;
   std::uint32_t tasks_;
-  std::mutex turn_;
-  Membership membership_;
+  std::mutex mutex_;
+  MpiGroup group_;
   Pmi1 pmi1_;
   EventLoop loop_;
   EventLoop::Watch supervisor_watch_;
@@ -112,8 +112,8 @@ int main() {  // NOLINT(bugprone-exception-escape): only a bug throws, and it sh
 
   allot::FrameSocket supervisor{allot::Fd{allot::pmi::supervisor_fd}};
   const auto frame = supervisor.receive();
-  const auto news = allot::decode<allot::steps::MpiEvent>(frame.value_or("").value_or(""));
-  if (const auto* world = news ? std::get_if<allot::steps::World>(&news->body) : nullptr) {
+  const auto event = allot::decode<allot::steps::MpiEvent>(frame.value_or("").value_or(""));
+  if (const auto* world = event ? std::get_if<allot::steps::World>(&event->body) : nullptr) {
     allot::pmi::Server{supervisor, *world}.serve();
   }
   std::fputs("allot-pmi introduces the tasks of an MPI program to each other. It is not for running by hand.\n",

@@ -32,9 +32,9 @@ Labels fields_of(std::string_view line) {
 
 }  // namespace
 
-Pmi1::Pmi1(Membership& membership, Reply reply) : membership_(membership), reply_(std::move(reply)) {
+Pmi1::Pmi1(MpiGroup& group, Reply reply) : group_(group), reply_(std::move(reply)) {
   // Without it MPICH compares host names, which is slower and as good.
-  if (std::string mapping = process_mapping(membership.world().layout); mapping.size() < longest_value) {
+  if (std::string mapping = process_mapping(group.world().layout); mapping.size() < longest_value) {
     values_["PMI_process_mapping"] = std::move(mapping);
   }
 }
@@ -54,16 +54,16 @@ void Pmi1::on_line(std::uint32_t rank, std::string_view line) {
   const std::string& command = fields["cmd"];
   const auto answer = [&](const std::string& text) { reply_(rank, fmt::format("cmd={}\n", text)); };
   if (command == "init" && fields["pmi_version"] == "1") {
-    membership_.join(rank);
+    group_.join(rank);
     answer("response_to_init pmi_version=1 pmi_subversion=1 rc=0");
   } else if (command == "get_maxes") {
     answer(fmt::format("maxes kvsname_max=256 keylen_max=64 vallen_max={}", longest_value));
   } else if (command == "get_appnum") {
     answer("appnum appnum=0");
   } else if (command == "get_universe_size") {
-    answer(fmt::format("universe_size size={}", steps::task_count(membership_.world().layout)));
+    answer(fmt::format("universe_size size={}", steps::task_count(group_.world().layout)));
   } else if (command == "get_my_kvsname") {
-    answer("my_kvsname kvsname=" + membership_.world().name);
+    answer("my_kvsname kvsname=" + group_.world().name);
   } else if (command == "put") {
     values_[fields["key"]] = fields["value"];
     unshared_ += fmt::format("{} {}\n", fields["key"], fields["value"]);
@@ -75,24 +75,24 @@ void Pmi1::on_line(std::uint32_t rank, std::string_view line) {
   } else if (command == "barrier_in") {
     enter_barrier(rank);
   } else if (command == "finalize") {
-    membership_.leave(rank);
+    group_.leave(rank);
     answer("finalize_ack");
   } else if (command == "abort") {
     using Range = std::numeric_limits<std::int32_t>;
     const auto code = parse_integer(fields["exitcode"], Range::min(), Range::max());
-    membership_.abort(rank, static_cast<std::int32_t>(code.value_or(1)));
+    group_.abort(rank, static_cast<std::int32_t>(code.value_or(1)));
   } else {
     refuse(rank, line);
   }
 }
 
 void Pmi1::enter_barrier(std::uint32_t rank) {
-  const steps::World& world = membership_.world();
+  const steps::World& world = group_.world();
   in_barrier_.insert(rank);
   if (in_barrier_.size() < world.layout.nodes[world.node].tasks) {
     return;
   }
-  membership_.fence(std::exchange(unshared_, {}), [this](const std::string& all) {
+  group_.fence(std::exchange(unshared_, {}), [this](const std::string& all) {
     for (const std::string& entry : words(all, "\n")) {
       const std::size_t space = entry.find(' ');
       values_[entry.substr(0, space)] = entry.substr(space + 1);
@@ -104,9 +104,8 @@ void Pmi1::enter_barrier(std::uint32_t rank) {
 }
 
 void Pmi1::refuse(std::uint32_t rank, std::string_view line) {
-  membership_.fail(
-      {.exit_code = 1,
-       .detail = fmt::format("task {} asked PMI for {}, which only mpirun offers", rank, in_quotes(line))});
+  group_.fail({.exit_code = 1,
+               .detail = fmt::format("task {} asked PMI for {}, which only mpirun offers", rank, in_quotes(line))});
 }
 
 std::string process_mapping(const StepLayout& layout) {

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "worker/steps/pmi/membership.h"
+#include "worker/steps/pmi/mpi_group.h"
 
 namespace allot::pmi {
 
@@ -16,7 +16,7 @@ class Pmi1 {
  public:
   using Reply = std::function<void(std::uint32_t rank, const std::string& line)>;
 
-  Pmi1(Membership& membership, Reply reply);
+  Pmi1(MpiGroup& group, Reply reply);
   Pmi1(const Pmi1&) = delete;
   Pmi1& operator=(const Pmi1&) = delete;
 
@@ -27,7 +27,7 @@ class Pmi1 {
   void enter_barrier(std::uint32_t rank);
   void refuse(std::uint32_t rank, std::string_view line);
 
-  Membership& membership_;
+  MpiGroup& group_;
   Reply reply_;
   std::map<std::uint32_t, std::string> unread_;
   Labels values_;

@@ -19,7 +19,7 @@ namespace allot::pmi {
 namespace {
 
 // libpmix's callbacks have no argument for them.
-Membership* hosted = nullptr;
+MpiGroup* hosted = nullptr;
 std::mutex* hosted_turn = nullptr;
 
 using FromLibrary = std::unique_ptr<void, void (*)(void*)>;
@@ -183,10 +183,10 @@ Result<std::uint16_t> port_for(const pmix_proc_t& process) {
 
 }  // namespace
 
-Result<std::uint16_t> host_pmix(Membership& membership, std::mutex& turn) {
-  hosted = &membership;
-  hosted_turn = &turn;
-  const steps::World& world = membership.world();
+Result<std::uint16_t> host_pmix(MpiGroup& group, std::mutex& mutex) {
+  hosted = &group;
+  hosted_turn = &mutex;
+  const steps::World& world = group.world();
   TRY(start_pmix(world));
   TRY(register_world(world));
   const std::uint32_t first = steps::first_rank(world.layout, world.node);

@@ -115,7 +115,7 @@ class RandomHistory : public testing::TestWithParam<std::uint32_t> {
     }
   }
 
-  static bool is_chatter(const link::Down& message) { return std::holds_alternative<link::Pulse>(message.body); }
+  static bool is_chatter(const link::Down& message) { return std::holds_alternative<link::Heartbeat>(message.body); }
 
   void read_the_log() {
     std::uint64_t expected = log.after.value_or(0);

@@ -21,9 +21,9 @@ class Pmi1Test : public testing::Test {
 
   std::vector<steps::Up> told;
   std::map<std::uint32_t, std::string> replies;
-  Membership membership{{.name = "w", .layout = {.nodes = {{"n1", 1}, {"n2", 2}}}, .node = 1},
-                        [this](const steps::Up& message) { told.push_back(message); }};
-  Pmi1 server{membership, [this](std::uint32_t rank, const std::string& line) { replies[rank] += line; }};
+  MpiGroup group{{.name = "w", .layout = {.nodes = {{"n1", 1}, {"n2", 2}}}, .node = 1},
+                 [this](const steps::Up& message) { told.push_back(message); }};
+  Pmi1 server{group, [this](std::uint32_t rank, const std::string& line) { replies[rank] += line; }};
 };
 
 TEST_F(Pmi1Test, ABarrierWaitsForEveryRankAndSharesValuesBetweenNodes) {
@@ -32,9 +32,9 @@ TEST_F(Pmi1Test, ABarrierWaitsForEveryRankAndSharesValuesBetweenNodes) {
   EXPECT_THAT(told, IsEmpty());
   EXPECT_EQ(ask(2, "cmd=barrier_in\n"), "");
 
-  membership.on({.bytes = std::get<steps::Contribution>(told.at(0).body).bytes + "thei"});
+  group.on({.bytes = std::get<steps::Contribution>(told.at(0).body).bytes + "thei"});
   EXPECT_EQ(ask(1, ""), "");
-  membership.on({.bytes = "rs 7\n", .last = true});
+  group.on({.bytes = "rs 7\n", .last = true});
   EXPECT_EQ(ask(1, ""), "cmd=barrier_out\n");
   EXPECT_EQ(ask(2, ""), "cmd=barrier_out\n");
   EXPECT_THAT(ask(2, "cmd=get kvsname=w key=mine\n"), HasSubstr(" value=a b=c\n"));
@@ -45,12 +45,12 @@ TEST_F(Pmi1Test, ABarrierWaitsForEveryRankAndSharesValuesBetweenNodes) {
 TEST_F(Pmi1Test, ARankMayFailOnceItHasFinalized) {
   ask(1, init);
   ask(1, "cmd=finalize\n");
-  membership.on(steps::Exited{.rank = 1, .outcome = {.exit_code = 3}});
+  group.on(steps::Exited{.rank = 1, .outcome = {.exit_code = 3}});
   EXPECT_THAT(told, IsEmpty());
 }
 
 TEST_F(Pmi1Test, ARankThatEndedBeforeAnotherJoinsEndsTheStep) {
-  membership.on(steps::Exited{.rank = 2, .outcome = {.exit_code = 0}});
+  group.on(steps::Exited{.rank = 2, .outcome = {.exit_code = 0}});
   EXPECT_THAT(told, IsEmpty());
   ask(1, init);
   EXPECT_EQ(abort().exit_code, 1);

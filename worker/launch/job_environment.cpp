@@ -1,4 +1,4 @@
-#include "worker/launch/enclosure.h"
+#include "worker/launch/job_environment.h"
 
 #include "common/model/try.h"
 #include "common/steps/mpi.h"
@@ -36,15 +36,15 @@ std::unexpected<Error> users_mistake(Error error) {
 
 }  // namespace
 
-Enclosure::Enclosure(const Assignment& assignment, std::string cluster_directory, Identity identity,
-                     Workspace& workspace, Confinement confinement)
+JobEnvironment::JobEnvironment(const Assignment& assignment, std::string cluster_directory, Identity identity,
+                               Workspace& workspace, Confinement confinement)
     : assignment_(assignment),
       cluster_directory_(std::move(cluster_directory)),
       identity_(std::move(identity)),
       workspace_(workspace),
       confinement_(std::move(confinement)) {}
 
-Result<> Enclosure::furnish() {
+Result<> JobEnvironment::create_files() {
   const auto& [job, run, payload, needs] = assignment_.order;
   const auto& owner = identity_.account;
   tmp_directory_ = TRY(workspace_.make_directory(fmt::format("{}.{}", run.id.task, run.id.attempt), owner));
@@ -57,11 +57,11 @@ Result<> Enclosure::furnish() {
   return {};
 }
 
-bool Enclosure::give_up_tmp_directory() {
+bool JobEnvironment::release_tmp_directory() {
   return tmp_directory_.empty() || workspace_.drop_directory(base_name(tmp_directory_));
 }
 
-void Enclosure::name_variables(const std::string& node_file) {
+void JobEnvironment::name_variables(const std::string& node_file) {
   const auto& [job, run, payload, needs] = assignment_.order;
   const auto& held = assignment_.record.held;
   std::uint64_t tasks = 0;
@@ -89,7 +89,7 @@ void Enclosure::name_variables(const std::string& node_file) {
   set_over(variables_, assignment_.gpu_variables);
 }
 
-PatternValues& Enclosure::pattern_context() {
+PatternValues& JobEnvironment::pattern_context() {
   if (pattern_values_) {
     return *pattern_values_;
   }
@@ -113,7 +113,7 @@ PatternValues& Enclosure::pattern_context() {
   return context;
 }
 
-Result<std::string> Enclosure::expand(const std::string& pattern, const Labels& more_values) {
+Result<std::string> JobEnvironment::expand(const std::string& pattern, const Labels& more_values) {
   if (pattern.find_first_of("{}\\") == std::string::npos) {
     return pattern;
   }
@@ -130,7 +130,7 @@ Result<std::string> Enclosure::expand(const std::string& pattern, const Labels& 
   return text ? text : users_mistake(text.error());
 }
 
-Result<> Enclosure::expand_into(Labels& expanded, const Labels& patterns, const Labels& more_values) {
+Result<> JobEnvironment::expand_into(Labels& expanded, const Labels& patterns, const Labels& more_values) {
   for (const auto& [name, pattern] : patterns) {
     // A hole with nothing in it leaves the variable unset, which scripts tell apart from empty.
     if (auto value = TRY(expand(pattern, more_values)); !value.empty() || pattern.empty()) {
@@ -140,16 +140,16 @@ Result<> Enclosure::expand_into(Labels& expanded, const Labels& patterns, const 
   return {};
 }
 
-Result<> Enclosure::put_files(const Context& context, const Labels& more_values) {
+Result<> JobEnvironment::put_files(const Context& context, const Labels& more_values) {
   for (const auto& [name, pattern] : context.files) {
     TRY(workspace_.put(name, TRY(expand(pattern, more_values)), identity_.account));
   }
   return {};
 }
 
-std::vector<Appendix> Enclosure::notes_at(Moment moment, const Outcome& outcome) {
+std::vector<FileAppend> JobEnvironment::notes_at(Moment moment, const Outcome& outcome) {
   const auto& launch = assignment_.order.job.request.launch;
-  std::vector<Appendix> due;
+  std::vector<FileAppend> due;
   for (const auto& note : launch.notes) {
     if (note.moment != moment) {
       continue;
@@ -167,12 +167,12 @@ std::vector<Appendix> Enclosure::notes_at(Moment moment, const Outcome& outcome)
   return due;
 }
 
-bool Enclosure::runs_program() const {
+bool JobEnvironment::runs_program() const {
   const auto& [job, run, payload, needs] = assignment_.order;
   return job.request.launch.program != Program::allocation && run.placement.front().node == assignment_.node;
 }
 
-ProcessPlan Enclosure::program_plan() {
+ProcessPlan JobEnvironment::program_plan() {
   const auto& [job, run, payload, needs] = assignment_.order;
   const auto& launch = job.request.launch;
   return {.directory = launch.directory,
@@ -183,7 +183,7 @@ ProcessPlan Enclosure::program_plan() {
           .notes = notes_at(Moment::started, {})};
 }
 
-Result<std::vector<std::string>> Enclosure::environment_for(const ProcessPlan& plan) {
+Result<std::vector<std::string>> JobEnvironment::environment_for(const ProcessPlan& plan) {
   const auto& [job, run, payload, needs] = assignment_.order;
   const auto& context = plan.context != nullptr ? *plan.context : payload.context;
   Labels defaults;
@@ -210,7 +210,7 @@ Result<std::vector<std::string>> Enclosure::environment_for(const ProcessPlan& p
   return merge_environment(context.environment, overrides, std::move(defaults));
 }
 
-Result<pid_t> Enclosure::start(const ProcessPlan& plan) {
+Result<pid_t> JobEnvironment::start(const ProcessPlan& plan) {
   if (plan.arguments.empty()) {
     return users_mistake({.cause = "there is no command to run"});
   }
@@ -219,7 +219,7 @@ Result<pid_t> Enclosure::start(const ProcessPlan& plan) {
   Command command{.identity = &identity_,
                   .cgroup = confinement_.cgroup(),
                   .cpus = plan.cpus.empty() ? record.cpus : plan.cpus,
-                  .first_to_go = !record.memory_limited,
+                  .oom_victim = !record.memory_limited,
                   .umask = context.umask,
                   .limits = context.limits,
                   .directory = plan.directory,
@@ -244,7 +244,7 @@ Result<pid_t> Enclosure::start(const ProcessPlan& plan) {
   return pid;
 }
 
-std::optional<Outcome> Enclosure::reaped(pid_t pid, int status) {
+std::optional<Outcome> JobEnvironment::reaped(pid_t pid, int status) {
   const auto child = children_.extract(pid);
   if (!child) {
     return std::nullopt;

@@ -8,7 +8,7 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 using testing::SizeIs;
 
-TEST(Slot, ARunIsStartedOnceHoweverOftenItIsOrdered) {
+TEST(RunTable, ARunIsStartedOnceHoweverOftenItIsOrdered) {
   TestWorker worker;
   worker.connect();
   worker.tell(order_for(1));
@@ -18,7 +18,7 @@ TEST(Slot, ARunIsStartedOnceHoweverOftenItIsOrdered) {
   EXPECT_THAT(worker.did<Assign>(), SizeIs(1));
 }
 
-TEST(Slot, WhatAnEarlierWorkerGaveOutIsNotGivenAgain) {
+TEST(RunTable, WhatAnEarlierWorkerGaveOutIsNotGivenAgain) {
   RunRecord inherited{.page = 0, .run = run_of(1), .held = {.cpus = {3}}};
   for (const auto cpu : {0, 1, 3}) {
     inherited.cpus.add(cpu);
@@ -38,7 +38,7 @@ TEST(Slot, WhatAnEarlierWorkerGaveOutIsNotGivenAgain) {
   EXPECT_EQ(worker.did<Assign>().at(0).assignment.record.run, run_of(3));
 }
 
-TEST(Slot, StoppingARunThatWaitsOrIsUnknownEndsItAtOnce) {
+TEST(RunTable, StoppingARunThatWaitsOrIsUnknownEndsItAtOnce) {
   TestWorker worker;
   worker.connect();
   worker.tell(order_for(1, {.resources = {.cpus = {4}}}));
@@ -52,7 +52,7 @@ TEST(Slot, StoppingARunThatWaitsOrIsUnknownEndsItAtOnce) {
   EXPECT_THAT(worker.did<Assign>(), SizeIs(1));
 }
 
-TEST(Slot, StoppingARunThatHasEndedKeepsItsOwnOutcome) {
+TEST(RunTable, StoppingARunThatHasEndedKeepsItsOwnOutcome) {
   TestWorker worker;
   worker.connect();
   worker.tell(order_for(1));
@@ -61,7 +61,7 @@ TEST(Slot, StoppingARunThatHasEndedKeepsItsOwnOutcome) {
   EXPECT_EQ(worker.sent<link::RunEnded>().back().outcome.exit_code, 5);
 }
 
-TEST(Slot, WhenMemoryRunsOutTheLargestJobThatReservedNoneGoes) {
+TEST(RunTable, WhenMemoryRunsOutTheLargestJobThatReservedNoneGoes) {
   TestWorker worker;
   worker.connect();
   worker.tell(order_for(1, {.resources = {.cpus = {1}, .memory = {900}}, .memory_limited = true}));
@@ -83,7 +83,7 @@ TEST(Slot, WhenMemoryRunsOutTheLargestJobThatReservedNoneGoes) {
   EXPECT_EQ(std::get<link::StopRun>(stops[0].instruction.body).outcome.ending, Ending::out_of_memory);
 }
 
-TEST(Slot, ACardInUseIsChargedToItsJobOrElseKeptBack) {
+TEST(RunTable, ACardInUseIsChargedToItsJobOrElseKeptBack) {
   TestWorker worker;
   worker.connect();
   worker.tell(order_for(1, {.resources = {.gpus = one_gpu}, .cards = {{1, one_gpu}}}));

@@ -7,13 +7,13 @@
 namespace allot::worker {
 
 // An overflow worker's time on a node that another cluster has lent it.
-struct Stay {
+struct OverflowLease {
   std::optional<Time> ends;  // its outer job
   Duration idle_time{};
 
-  std::optional<Time> lonely_since;  // with no master and no job
+  std::optional<Time> unused_since;  // with no master and no job
   std::optional<Time> leaving_since;
-  bool said_goodbye = false;
+  bool sent_leaving = false;
   bool over = false;
 };
 

@@ -13,12 +13,12 @@ namespace allot::pmi {
 
 // This node's ranks in their MPI world, whichever protocol they speak: their fences, and the ways in which one of
 // them can leave the others waiting for ever. No I/O.
-class Membership {
+class MpiGroup {
  public:
   using Tell = std::function<void(const steps::Up&)>;
   using Gathering = std::function<void(std::string all)>;
 
-  Membership(steps::World world, Tell tell) : world_(std::move(world)), tell_(std::move(tell)) {}
+  MpiGroup(steps::World world, Tell tell) : world_(std::move(world)), tell_(std::move(tell)) {}
 
   [[nodiscard]] const steps::World& world() const { return world_; }
 
@@ -38,7 +38,7 @@ class Membership {
     Gathering then;
   };
 
-  void check_deserters();
+  void check_unfinalized();
 
   steps::World world_;
   Tell tell_;
@@ -46,7 +46,7 @@ class Membership {
   std::string gathered_;
   std::set<std::uint32_t> joined_;
   std::set<std::uint32_t> left_;
-  std::map<std::uint32_t, Outcome> deserters_;
+  std::map<std::uint32_t, Outcome> unfinalized_;
   bool failed_ = false;
 };
 

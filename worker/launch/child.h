@@ -6,7 +6,7 @@
 #include <string>
 
 #include "common/model/run.h"
-#include "worker/launch/takeoff.h"
+#include "worker/launch/child_exec.h"
 
 namespace allot::worker {
 

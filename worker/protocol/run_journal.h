@@ -15,11 +15,11 @@ namespace allot::worker {
 // supervisor is the only writer of its page, and after that the worker is.
 //
 // Nothing is synced: what a power cut loses is covered by the boot id.
-class Ledger {
+class RunJournal {
  public:
-  static Result<Ledger> open(const std::string& path);
+  static Result<RunJournal> open(const std::string& path);
   // For the worker: makes the file if it is missing, and drops what is damaged.
-  static Result<Ledger> open_or_create(const std::string& path);
+  static Result<RunJournal> open_or_create(const std::string& path);
 
   // Changes whenever records may have been lost.
   [[nodiscard]] std::uint64_t identity() const;
@@ -30,7 +30,7 @@ class Ledger {
   void erase(std::uint32_t page) const;
 
  private:
-  explicit Ledger(Fd file) : file_(std::move(file)) {}
+  explicit RunJournal(Fd file) : file_(std::move(file)) {}
   [[nodiscard]] std::uint32_t page_count() const;
 
   Fd file_;

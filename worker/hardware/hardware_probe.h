@@ -13,21 +13,21 @@ namespace allot::worker {
 enum class Role { compute, pretend, login, overflow };
 
 // Finds what the node has, and works out what it offers under the site's settings.
-class Surveyor {
+class HardwareProbe {
  public:
   // Call it before there are threads.
-  static Result<Surveyor> create(Role role, const std::string& node, const std::string& cgroup);
+  static Result<HardwareProbe> create(Role role, const std::string& node, const std::string& cgroup);
 
   // Also holds the jobs' cgroup to the memory that is offered.
-  Result<Machine> survey(const link::Settings& settings);
+  Result<Machine> detect(const link::Settings& settings);
   // Before each job: makes that cgroup again if it has gone.
-  void mend_cgroup();
+  void repair_cgroup();
   [[nodiscard]] bool has_gpus() const { return !gpus_.empty(); }
   [[nodiscard]] std::vector<CardReading> read_cards() const;
-  [[nodiscard]] std::string home_for_supervisors() const;
+  [[nodiscard]] std::string supervisor_cgroup() const;
 
  private:
-  Surveyor(Role role, std::optional<Delegation> delegation) : role_(role), delegation_(std::move(delegation)) {}
+  HardwareProbe(Role role, std::optional<Delegation> delegation) : role_(role), delegation_(std::move(delegation)) {}
   Result<Machine> real_machine(const link::Settings& settings);
   void add_confinement(Machine& machine);
   void limit_memory() const;

@@ -1,4 +1,4 @@
-#include "worker/supervisor/chores.h"
+#include "worker/supervisor/cleanup.h"
 
 #include <sys/stat.h>
 
@@ -22,7 +22,7 @@ Moment moment_of(const Outcome& outcome) {
   }
 }
 
-std::optional<Errand> write_notes(Enclosure& job, const Outcome& outcome, Time now) {
+std::optional<HelperProcess> write_notes(JobEnvironment& job, const Outcome& outcome, Time now) {
   const auto notes = job.notes_at(moment_of(outcome), outcome);
   if (notes.empty()) {
     return std::nullopt;
@@ -31,30 +31,30 @@ std::optional<Errand> write_notes(Enclosure& job, const Outcome& outcome, Time n
     ::umask(job.assignment().order.payload.context.umask);
     return job.identity().assume() && (append_notes(notes), true);
   };
-  return Errand::forked("cannot write its notes", write, note_timeout, now);
+  return HelperProcess::forked("cannot write its notes", write, note_timeout, now);
 }
 
-std::optional<Errand> run_epilog(const Enclosure& job, const Outcome& outcome, Time now) {
+std::optional<HelperProcess> run_epilog(const JobEnvironment& job, const Outcome& outcome, Time now) {
   const auto& hooks = job.assignment().hooks;
   if (hooks.epilog.empty()) {
     return std::nullopt;
   }
   auto variables = hook_variables(job);
   variables["ALLOT_EXIT_CODE"] = std::to_string(outcome.shell_status());
-  return Errand::hook("the epilog", hooks.epilog, variables, hooks.timeout, now);
+  return HelperProcess::hook("the epilog", hooks.epilog, variables, hooks.timeout, now);
 }
 
-std::optional<Errand> clear_scratch(Enclosure& job, Time now) {
-  if (job.give_up_tmp_directory()) {
+std::optional<HelperProcess> clear_scratch(JobEnvironment& job, Time now) {
+  if (job.release_tmp_directory()) {
     return std::nullopt;
   }
   const auto& path = job.tmp_directory();
-  return Errand::forked("cannot remove all of " + path, [&] { return remove_tree(path); }, removal_timeout, now);
+  return HelperProcess::forked("cannot remove all of " + path, [&] { return remove_tree(path); }, removal_timeout, now);
 }
 
 }  // namespace
 
-Labels hook_variables(const Enclosure& job) {
+Labels hook_variables(const JobEnvironment& job) {
   auto variables = job.variables();
   variables["ALLOT_USER"] = job.identity().account.name;
   variables["ALLOT_UID"] = fmt::format("{}", job.assignment().record.owner);
@@ -63,26 +63,26 @@ Labels hook_variables(const Enclosure& job) {
   return variables;
 }
 
-std::optional<Time> Chores::advance(Enclosure& job, const Outcome& outcome, Time now) {
+std::optional<Time> Cleanup::advance(JobEnvironment& job, const Outcome& outcome, Time now) {
   for (; !left_.empty(); left_.pop_front()) {
-    const Chore chore = left_.front();
-    if (!errand_) {
-      errand_ = chore == Chore::notes    ? write_notes(job, outcome, now)
-                : chore == Chore::epilog ? run_epilog(job, outcome, now)
-                                         : clear_scratch(job, now);
+    const Action action = left_.front();
+    if (!helper_) {
+      helper_ = action == Action::notes    ? write_notes(job, outcome, now)
+                : action == Action::epilog ? run_epilog(job, outcome, now)
+                                           : clear_scratch(job, now);
     }
-    if (!errand_) {
+    if (!helper_) {
       continue;
     }
-    errand_->advance(now);
-    if (!errand_->over()) {
-      return errand_->deadline();
+    helper_->advance(now);
+    if (!helper_->over()) {
+      return helper_->deadline();
     }
-    if (const auto& complaint = errand_->complaint(); !complaint.empty()) {
-      log::warning("job {}: {}", job.assignment().record.run.task, complaint);
-      epilog_complaint_ = chore == Chore::epilog ? complaint : epilog_complaint_;
+    if (const auto& failure = helper_->failure(); !failure.empty()) {
+      log::warning("job {}: {}", job.assignment().record.run.task, failure);
+      epilog_failure_ = action == Action::epilog ? failure : epilog_failure_;
     }
-    errand_.reset();
+    helper_.reset();
   }
   return std::nullopt;
 }

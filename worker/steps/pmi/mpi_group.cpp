@@ -1,4 +1,4 @@
-#include "worker/steps/pmi/membership.h"
+#include "worker/steps/pmi/mpi_group.h"
 
 #include <utility>
 
@@ -6,32 +6,32 @@
 
 namespace allot::pmi {
 
-void Membership::join(std::uint32_t rank) {
+void MpiGroup::join(std::uint32_t rank) {
   joined_.insert(rank);
   left_.erase(rank);
-  check_deserters();
+  check_unfinalized();
 }
 
-void Membership::leave(std::uint32_t rank) { left_.insert(rank); }
+void MpiGroup::leave(std::uint32_t rank) { left_.insert(rank); }
 
-void Membership::abort(std::uint32_t rank, std::int32_t code) {
+void MpiGroup::abort(std::uint32_t rank, std::int32_t code) {
   fail({.exit_code = code & 0xff, .detail = fmt::format("task {} aborted MPI with code {}", rank, code)});
 }
 
-void Membership::fail(Outcome why) {
+void MpiGroup::fail(Outcome why) {
   if (!std::exchange(failed_, true)) {
     tell_({steps::Abort{std::move(why)}});
   }
 }
 
-void Membership::fence(std::string bytes, Gathering then) {
+void MpiGroup::fence(std::string bytes, Gathering then) {
   fences_.push_back({std::move(bytes), std::move(then)});
   if (fences_.size() == 1) {
     tell_({steps::Contribution{std::move(fences_.front().bytes)}});
   }
 }
 
-void Membership::on(const steps::Gathered& gathered) {
+void MpiGroup::on(const steps::Gathered& gathered) {
   gathered_ += gathered.bytes;
   if (!gathered.last || fences_.empty()) {
     return;
@@ -44,18 +44,18 @@ void Membership::on(const steps::Gathered& gathered) {
   then(std::exchange(gathered_, {}));
 }
 
-void Membership::on(const steps::Exited& exited) {
+void MpiGroup::on(const steps::Exited& exited) {
   if (!left_.contains(exited.rank)) {
-    deserters_[exited.rank] = exited.outcome;
-    check_deserters();
+    unfinalized_[exited.rank] = exited.outcome;
+    check_unfinalized();
   }
 }
 
-void Membership::check_deserters() {
-  if (joined_.empty() || deserters_.empty() || steps::task_count(world_.layout) == 1) {
+void MpiGroup::check_unfinalized() {
+  if (joined_.empty() || unfinalized_.empty() || steps::task_count(world_.layout) == 1) {
     return;
   }
-  const auto& [rank, outcome] = *deserters_.begin();
+  const auto& [rank, outcome] = *unfinalized_.begin();
   Outcome why = outcome.succeeded() ? Outcome{.exit_code = 1} : outcome;
   why.detail = fmt::format("task {} ended without {}, and the others would wait for it for ever", rank,
                            joined_.contains(rank) ? "MPI_Finalize" : "MPI_Init");

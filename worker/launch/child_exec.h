@@ -17,7 +17,7 @@ namespace allot::worker {
 // One of our descriptors, or a file that the process opens for itself. An empty path for stderr joins stdout.
 using Stream = std::variant<int, std::string>;
 
-struct Appendix {
+struct FileAppend {
   std::string path;  // absolute
   std::string text;
 };
@@ -27,7 +27,7 @@ struct Command {
   const Identity* identity = nullptr;
   const Cgroup* cgroup = nullptr;
   CpuSet cpus;
-  bool first_to_go = false;  // when the node runs out of memory
+  bool oom_victim = false;  // when the node runs out of memory
   std::uint32_t umask = 022;
   std::vector<SoftLimit> limits;
   std::string directory;
@@ -35,7 +35,7 @@ struct Command {
   bool append = false;
   std::vector<int> more_descriptors;
   bool terminal = false;
-  std::vector<Appendix> notes;  // written just before the program starts
+  std::vector<FileAppend> notes;  // written just before the program starts
   std::vector<std::string> arguments;
   std::vector<std::string> environment;
 };
@@ -53,9 +53,9 @@ struct Failure {
 
 // Starts a child in a session of its own, or returns -1 and sets errno. Whatever can block, from the directory to the
 // program, is done by the child, which any signal ends. If it fails, it writes a Failure to `failure` and exits.
-pid_t take_off(Command& command, int failure);
+pid_t spawn_child(Command& command, int failure);
 
 // As a shell's >> would, making a missing directory. It does not allocate.
-void append_notes(const std::vector<Appendix>& notes);
+void append_notes(const std::vector<FileAppend>& notes);
 
 }  // namespace allot::worker

@@ -9,7 +9,7 @@
 namespace allot::worker {
 namespace {
 
-constexpr std::chrono::seconds enrolment_patience{30};
+constexpr std::chrono::seconds join_timeout{30};
 
 Result<std::string> ask_for_local_token(const ClusterDirectory& cluster) {
   FrameSocket master{TRY(connect_unix(cluster.master_socket()))};
@@ -27,7 +27,7 @@ Result<std::string> ask_for_local_token(const ClusterDirectory& cluster) {
 
 Result<std::string> token_for(const Options& options) {
   const StateDirectory state{options.cluster.worker_state(options.node)};
-  if (!options.token.empty() || path_exists(state.membership()) || options.cluster.master_host() != host_name()) {
+  if (!options.token.empty() || path_exists(state.credentials()) || options.cluster.master_host() != host_name()) {
     return options.token;
   }
   return ask_for_local_token(options.cluster);
@@ -48,7 +48,7 @@ Result<> enrol(const Options& options) {
                      .on_failed = [&](Error error) { outcome = fail(std::move(error)); }}};
   const std::string token = TRY(token_for(options));
   TRY(master.open(token));
-  const Time deadline = wall_clock() + enrolment_patience;
+  const Time deadline = wall_clock() + join_timeout;
   while (wall_clock() < deadline) {
     const std::optional<Time> wake_at = master.pump(wall_clock());
     if (outcome) {

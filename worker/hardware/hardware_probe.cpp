@@ -1,4 +1,4 @@
-#include "worker/hardware/surveyor.h"
+#include "worker/hardware/hardware_probe.h"
 
 #include <algorithm>
 #include <cstdlib>
@@ -8,7 +8,7 @@
 #include "common/system/log.h"
 #include "worker/hardware/host_facts.h"
 #include "worker/hardware/outer_job.h"
-#include "worker/host/device_fence.h"
+#include "worker/host/device_filter.h"
 
 namespace allot::worker {
 namespace {
@@ -33,16 +33,16 @@ Result<Machine> pretend_machine(const Hardware& declared) {
   return machine;
 }
 
-bool can_fence_devices(const Cgroup& jobs) {
+bool can_filter_devices(const Cgroup& jobs) {
   const auto probe = Cgroup::open_or_create(jobs.path() + "/probe");
-  const auto fenced = probe ? deny_devices(*probe, {}) : fail(probe.error());
+  const auto filtered = probe ? deny_devices(*probe, {}) : fail(probe.error());
   if (probe) {
     probe->remove();
   }
-  if (!fenced) {
-    log::warning("GPUs are not fenced: {}", fenced.error().line());
+  if (!filtered) {
+    log::warning("GPUs are not fenced: {}", filtered.error().line());
   }
-  return fenced.has_value();
+  return filtered.has_value();
 }
 
 }  // namespace
@@ -51,21 +51,21 @@ Megabytes default_reserve(Megabytes installed) {
   return {std::min(std::clamp<std::int64_t>(installed.value / 20, 512, 8192), installed.value / 4)};
 }
 
-Result<Surveyor> Surveyor::create(Role role, const std::string& node, const std::string& cgroup) {
+Result<HardwareProbe> HardwareProbe::create(Role role, const std::string& node, const std::string& cgroup) {
   // hwloc's plugins bring X11, OpenCL and libxml2 into the process, and find nothing that we use.
   ::setenv("HWLOC_PLUGINS_PATH", "", 1);
   if (role == Role::login) {
-    return Surveyor{role, std::nullopt};
+    return HardwareProbe{role, std::nullopt};
   }
-  Surveyor surveyor{role, TRY(Delegation::claim(cgroup, node))};
+  HardwareProbe hardware{role, TRY(Delegation::claim(cgroup, node))};
   if (role != Role::pretend) {
-    add_visible(surveyor.gpus_, find_nvidia_gpus("libnvidia-ml.so.1", ""), "CUDA_VISIBLE_DEVICES");
-    add_visible(surveyor.gpus_, find_amd_gpus(""), "ROCR_VISIBLE_DEVICES");
+    add_visible(hardware.gpus_, find_nvidia_gpus("libnvidia-ml.so.1", ""), "CUDA_VISIBLE_DEVICES");
+    add_visible(hardware.gpus_, find_amd_gpus(""), "ROCR_VISIBLE_DEVICES");
   }
-  return surveyor;
+  return hardware;
 }
 
-Result<Machine> Surveyor::survey(const link::Settings& settings) {
+Result<Machine> HardwareProbe::detect(const link::Settings& settings) {
   const auto scratch = settings.scratch_directory.empty() ? "/tmp" : settings.scratch_directory;
   Machine machine;
   if (role_ == Role::pretend && settings.declared) {
@@ -90,7 +90,7 @@ Result<Machine> Surveyor::survey(const link::Settings& settings) {
   return machine;
 }
 
-Result<Machine> Surveyor::real_machine(const link::Settings& settings) {
+Result<Machine> HardwareProbe::real_machine(const link::Settings& settings) {
   if (!topology_) {
     topology_ = TRY(discover_topology());
     describe_processor(topology_->hardware, "");
@@ -115,31 +115,31 @@ Result<Machine> Surveyor::real_machine(const link::Settings& settings) {
   return machine;
 }
 
-void Surveyor::add_confinement(Machine& machine) {
+void HardwareProbe::add_confinement(Machine& machine) {
   machine.confinement = "process";
   if (!delegation_) {
     return;
   }
-  delegation_->mend();
+  delegation_->repair();
   const auto& jobs = delegation_->jobs();
   machine.cgroup = jobs.path();
   machine.confinement = delegation_->controls("memory") ? "cgroup" : "cgroup, sampled memory";
-  machine.fences_devices = has_gpus() && can_fence_devices(jobs);
+  machine.filters_devices = has_gpus() && can_filter_devices(jobs);
   offered_memory_ = machine.hardware.memory;
   limit_memory();
 }
 
-void Surveyor::limit_memory() const {
+void HardwareProbe::limit_memory() const {
   delegation_->jobs().set("memory.max", offered_memory_ ? fmt::format("{}M", offered_memory_.value) : "max");
 }
 
-void Surveyor::mend_cgroup() {
-  if (delegation_ && delegation_->mend()) {
+void HardwareProbe::repair_cgroup() {
+  if (delegation_ && delegation_->repair()) {
     limit_memory();
   }
 }
 
-std::vector<CardReading> Surveyor::read_cards() const {
+std::vector<CardReading> HardwareProbe::read_cards() const {
   std::vector<CardReading> readings;
   readings.reserve(gpus_.size());
   for (const auto& gpu : gpus_) {
@@ -148,6 +148,6 @@ std::vector<CardReading> Surveyor::read_cards() const {
   return readings;
 }
 
-std::string Surveyor::home_for_supervisors() const { return delegation_ ? delegation_->home_for_supervisors() : ""; }
+std::string HardwareProbe::supervisor_cgroup() const { return delegation_ ? delegation_->supervisor_cgroup() : ""; }
 
 }  // namespace allot::worker

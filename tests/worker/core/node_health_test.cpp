@@ -13,7 +13,7 @@ void fail_to_launch(TestWorker& worker, std::uint64_t job, bool drains_at_once =
   worker.finish(run_of(job), {.ending = Ending::node_fault}, NodeFault{"no scratch", drains_at_once});
 }
 
-TEST(Wellbeing, AUsersMistakesNeverDrainTheNode) {
+TEST(NodeHealth, AUsersMistakesNeverDrainTheNode) {
   TestWorker worker;
   worker.connect();
   for (std::uint64_t job = 1; job < 20; ++job) {
@@ -23,7 +23,7 @@ TEST(Wellbeing, AUsersMistakesNeverDrainTheNode) {
   EXPECT_THAT(worker.sent<link::Health>(), IsEmpty());
 }
 
-TEST(Wellbeing, ThreeFaultsInARowDrainItUntilATrialPasses) {
+TEST(NodeHealth, ThreeFaultsInARowDrainItUntilATrialPasses) {
   TestWorker worker;
   worker.connect();
   fail_to_launch(worker, 1);
@@ -48,7 +48,7 @@ TEST(Wellbeing, ThreeFaultsInARowDrainItUntilATrialPasses) {
   EXPECT_THAT(worker.sent<link::RunEnded>(), IsEmpty());
 }
 
-TEST(Wellbeing, TheMasterHearsOfAFailedPrologBeforeItCanPlaceTheJobAgain) {
+TEST(NodeHealth, TheMasterHearsOfAFailedPrologBeforeItCanPlaceTheJobAgain) {
   TestWorker worker;
   worker.connect();
   worker.messages.clear();
@@ -60,7 +60,7 @@ TEST(Wellbeing, TheMasterHearsOfAFailedPrologBeforeItCanPlaceTheJobAgain) {
   EXPECT_EQ(worker.sent<link::Health>().back().fault, "");
 }
 
-TEST(Wellbeing, TheHealthCommandIsHeardBeforeTheFirstJobAndThenAtIntervals) {
+TEST(NodeHealth, TheHealthCommandIsHeardBeforeTheFirstJobAndThenAtIntervals) {
   TestWorker worker;
   worker.settings.hooks.health = "check";
   worker.connect();
@@ -76,11 +76,11 @@ TEST(Wellbeing, TheHealthCommandIsHeardBeforeTheFirstJobAndThenAtIntervals) {
   EXPECT_EQ(worker.sent<link::Health>().at(0).fault, "");
 }
 
-TEST(Wellbeing, NoIntervalMakesAnythingDueAgainAtOnce) {
+TEST(NodeHealth, NoIntervalMakesAnythingDueAgainAtOnce) {
   for (const Duration interval : {Duration::min(), Duration{}, Duration::max()}) {
     TestWorker worker;
     worker.settings.hooks.health = "check";
-    worker.settings.pulse_interval = worker.settings.hooks.health_interval = interval;
+    worker.settings.heartbeat_interval = worker.settings.hooks.health_interval = interval;
     worker.connect();
     worker.core.on_health_checked("", worker.now);
     EXPECT_GT(worker.core.advance(worker.now), worker.now);
@@ -88,7 +88,7 @@ TEST(Wellbeing, NoIntervalMakesAnythingDueAgainAtOnce) {
   }
 }
 
-TEST(Wellbeing, ASlowHealthCommandDoesNotKeepTheNodeFromJoining) {
+TEST(NodeHealth, ASlowHealthCommandDoesNotKeepTheNodeFromJoining) {
   TestWorker worker;
   worker.settings.hooks.health = "check";
   worker.connect();

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "common/text/pattern.h"
+#include "worker/launch/child.h"
 #include "worker/launch/confinement.h"
 #include "worker/launch/identity.h"
-#include "worker/launch/launcher.h"
 #include "worker/launch/workspace.h"
 #include "worker/protocol/messages.h"
 
@@ -30,19 +30,19 @@ struct ProcessPlan {
   Labels values;                      // for patterns, besides the job's: step, rank, local_rank
   Labels variables;                   // plain text, set over all others
   CpuSet cpus;                        // some of the job's; empty: all of them
-  std::vector<Appendix> notes;
+  std::vector<FileAppend> notes;
 };
 
 // A run's place on this node: its owner, files, variables and confinement. Every process of the job starts here.
 // An error is the node's fault unless it is Fault::usage.
-class Enclosure {
+class JobEnvironment {
  public:
-  Enclosure(const Assignment& assignment, std::string cluster_directory, Identity identity, Workspace& workspace,
-            Confinement confinement);
+  JobEnvironment(const Assignment& assignment, std::string cluster_directory, Identity identity, Workspace& workspace,
+                 Confinement confinement);
   // Makes its files and its TMPDIR.
-  Result<> furnish();
+  Result<> create_files();
   // False if there is something in it, which the caller must then remove with it.
-  bool give_up_tmp_directory();
+  bool release_tmp_directory();
 
   [[nodiscard]] const Assignment& assignment() const { return assignment_; }
   [[nodiscard]] const Identity& identity() const { return identity_; }
@@ -54,7 +54,7 @@ class Enclosure {
 
   Result<std::string> expand(const std::string& pattern, const Labels& more_values = {});
   // Those of the job's notes that are due at this moment.
-  std::vector<Appendix> notes_at(Moment moment, const Outcome& outcome);
+  std::vector<FileAppend> notes_at(Moment moment, const Outcome& outcome);
 
   // Whether the job has a script or command, and this is the node for it.
   [[nodiscard]] bool runs_program() const;

@@ -1,4 +1,4 @@
-#include "worker/protocol/ledger.h"
+#include "worker/protocol/run_journal.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -16,7 +16,7 @@
 namespace allot::worker {
 namespace {
 
-constexpr std::uint32_t ledger_format = 1;
+constexpr std::uint32_t journal_format = 1;
 constexpr std::size_t page_bytes = 4096;
 constexpr std::size_t reason_bytes = 1000;
 constexpr off_t header_offset = 0;
@@ -54,36 +54,36 @@ void shorten(std::string& reason) { reason.resize(std::min(reason.size(), reason
 
 }  // namespace
 
-Result<Ledger> Ledger::open(const std::string& path) { return Ledger{TRY(open_file(path, O_RDWR))}; }
+Result<RunJournal> RunJournal::open(const std::string& path) { return RunJournal{TRY(open_file(path, O_RDWR))}; }
 
-Result<Ledger> Ledger::open_or_create(const std::string& path) {
-  Ledger ledger{TRY(open_file(path, O_RDWR | O_CREAT))};
-  const int file = ledger.file_.get();
-  const auto header = decode<LedgerHeader>(read_page(file, header_offset));
-  if (header && header->format > ledger_format) {
+Result<RunJournal> RunJournal::open_or_create(const std::string& path) {
+  RunJournal journal{TRY(open_file(path, O_RDWR | O_CREAT))};
+  const int file = journal.file_.get();
+  const auto header = decode<JournalHeader>(read_page(file, header_offset));
+  if (header && header->format > journal_format) {
     return fail({.cause = fmt::format("{} was written by a newer allot", path), .remedy = "upgrade this node"});
   }
   std::vector<std::uint32_t> damaged;
-  for (std::uint32_t page = 0, count = ledger.page_count(); page < count; ++page) {
+  for (std::uint32_t page = 0, count = journal.page_count(); page < count; ++page) {
     // A supervisor may be writing the page just now, so look twice.
-    if (!ledger.read(page) && !read_page(file, offset_of(page)).empty() && !ledger.read(page)) {
+    if (!journal.read(page) && !read_page(file, offset_of(page)).empty() && !journal.read(page)) {
       damaged.push_back(page);
     }
   }
   if (!header || !damaged.empty()) {
-    TRY(write_page(file, header_offset, encode(LedgerHeader{.format = ledger_format, .identity = random_number()})));
+    TRY(write_page(file, header_offset, encode(JournalHeader{.format = journal_format, .identity = random_number()})));
   }
   for (const auto page : damaged) {
-    ledger.erase(page);
+    journal.erase(page);
   }
-  return ledger;
+  return journal;
 }
 
-std::uint64_t Ledger::identity() const {
-  return decode<LedgerHeader>(read_page(file_.get(), header_offset)).value_or(LedgerHeader{}).identity;
+std::uint64_t RunJournal::identity() const {
+  return decode<JournalHeader>(read_page(file_.get(), header_offset)).value_or(JournalHeader{}).identity;
 }
 
-std::uint32_t Ledger::page_count() const {
+std::uint32_t RunJournal::page_count() const {
   struct stat status{};
   if (::fstat(file_.get(), &status) != 0 || status.st_size == 0) {
     return 0;
@@ -91,7 +91,7 @@ std::uint32_t Ledger::page_count() const {
   return static_cast<std::uint32_t>((status.st_size - 1) / page_bytes);
 }
 
-std::vector<RunRecord> Ledger::records() const {
+std::vector<RunRecord> RunJournal::records() const {
   std::vector<RunRecord> found;
   for (std::uint32_t page = 0, count = page_count(); page < count; ++page) {
     if (auto record = read(page)) {
@@ -101,7 +101,7 @@ std::vector<RunRecord> Ledger::records() const {
   return found;
 }
 
-std::optional<RunRecord> Ledger::read(std::uint32_t page) const {
+std::optional<RunRecord> RunJournal::read(std::uint32_t page) const {
   auto record = decode<RunRecord>(read_page(file_.get(), offset_of(page)));
   if (!record || record->page != page) {
     return std::nullopt;
@@ -109,7 +109,7 @@ std::optional<RunRecord> Ledger::read(std::uint32_t page) const {
   return *std::move(record);
 }
 
-Result<> Ledger::write(const RunRecord& record) const {
+Result<> RunJournal::write(const RunRecord& record) const {
   auto kept = record;
   if (kept.end) {
     shorten(kept.end->outcome.detail);
@@ -120,7 +120,7 @@ Result<> Ledger::write(const RunRecord& record) const {
   return write_page(file_.get(), offset_of(record.page), encode(kept));
 }
 
-void Ledger::erase(std::uint32_t page) const {
+void RunJournal::erase(std::uint32_t page) const {
   // If this fails the run is reported once more, which is harmless.
   std::ignore = write_page(file_.get(), offset_of(page), {});
 }

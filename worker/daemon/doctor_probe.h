@@ -10,9 +10,9 @@ namespace allot::worker {
 
 // Answers `allot doctor`. A child does the looking, as the user who asks: a mount or an account database that hangs
 // is among the things that it is meant to find.
-class Prober {
+class DoctorProbe {
  public:
-  Prober(EventLoop& loop, std::string records_directory, std::function<void(checkup::Probed)> on_done)
+  DoctorProbe(EventLoop& loop, std::string records_directory, std::function<void(checkup::Probed)> on_done)
       : children_(loop), records_directory_(std::move(records_directory)), on_done_(std::move(on_done)) {}
 
   void start(const checkup::Probe& probe, const std::string& scratch_directory);

@@ -1,4 +1,4 @@
-#include "worker/supervisor/probe.h"
+#include "worker/supervisor/doctor_probe.h"
 
 #include <sys/statvfs.h>
 #include <unistd.h>

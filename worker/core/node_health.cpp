@@ -1,4 +1,4 @@
-#include "worker/core/wellbeing.h"
+#include "worker/core/node_health.h"
 
 #include <utility>
 
@@ -15,10 +15,10 @@ bool take_if_due(std::optional<Time>& at, Time now) {
 
 }  // namespace
 
-void Wellbeing::configure(const Hooks& hooks, Time now) {
+void NodeHealth::configure(const Hooks& hooks, Time now) {
   const bool changed = std::exchange(hooks_, hooks) != hooks;
   if (hooks.health.empty()) {
-    complaint_ = "";
+    failure_ = "";
     check_at_.reset();
   } else if (changed) {
     check_at_ = now;
@@ -28,15 +28,15 @@ void Wellbeing::configure(const Hooks& hooks, Time now) {
   }
 }
 
-void Wellbeing::on_checked(std::string complaint, Time now) {
+void NodeHealth::on_checked(std::string failure, Time now) {
   checking_ = false;
   if (!hooks_.health.empty()) {
-    complaint_ = std::move(complaint);
+    failure_ = std::move(failure);
     check_at_ = check_at_.value_or(now + hooks_.health_interval);
   }
 }
 
-void Wellbeing::on_job_ended(const Outcome& outcome, const std::optional<NodeFault>& fault, Time now) {
+void NodeHealth::on_job_ended(const Outcome& outcome, const std::optional<NodeFault>& fault, Time now) {
   if (!fault) {
     faults_in_a_row_ = outcome.ending == Ending::exited ? 0 : faults_in_a_row_;
     return;
@@ -47,7 +47,7 @@ void Wellbeing::on_job_ended(const Outcome& outcome, const std::optional<NodeFau
   }
 }
 
-void Wellbeing::on_trial_ended(const Outcome& outcome, const std::optional<NodeFault>& fault, Time now) {
+void NodeHealth::on_trial_ended(const Outcome& outcome, const std::optional<NodeFault>& fault, Time now) {
   if (outcome.succeeded() && !fault) {
     drained_for_.clear();
     faults_in_a_row_ = 0;
@@ -56,7 +56,7 @@ void Wellbeing::on_trial_ended(const Outcome& outcome, const std::optional<NodeF
   }
 }
 
-void Wellbeing::forgive(Time now) {
+void NodeHealth::reset(Time now) {
   drained_for_.clear();
   faults_in_a_row_ = 0;
   trial_at_.reset();
@@ -65,7 +65,7 @@ void Wellbeing::forgive(Time now) {
   }
 }
 
-bool Wellbeing::take_check(Time now) {
+bool NodeHealth::take_check(Time now) {
   if (checking_) {
     return false;
   }
@@ -73,15 +73,15 @@ bool Wellbeing::take_check(Time now) {
   return checking_;
 }
 
-bool Wellbeing::take_trial(Time now) { return take_if_due(trial_at_, now); }
+bool NodeHealth::take_trial(Time now) { return take_if_due(trial_at_, now); }
 
-std::optional<Time> Wellbeing::wake_at() const { return sooner(checking_ ? std::nullopt : check_at_, trial_at_); }
+std::optional<Time> NodeHealth::wake_at() const { return sooner(checking_ ? std::nullopt : check_at_, trial_at_); }
 
-std::string Wellbeing::fault() const {
-  if (!complaint_) {
+std::string NodeHealth::fault() const {
+  if (!failure_) {
     return "the health command has not finished yet";
   }
-  return complaint_->empty() ? drained_for_ : *complaint_;
+  return failure_->empty() ? drained_for_ : *failure_;
 }
 
 }  // namespace allot::worker

@@ -12,12 +12,12 @@
 namespace allot::worker {
 
 // The node's runs and what they hold. A run waits here until it fits, whatever the master believes is free.
-class Slot {
+class RunTable {
  public:
-  Slot(std::string node, std::vector<RunRecord> records, std::vector<Effect>& effects);
+  RunTable(std::string node, std::vector<RunRecord> records, std::vector<Effect>& effects);
 
   void configure(link::Settings settings) { settings_ = std::move(settings); }
-  void equip(Machine machine);
+  void set_machine(Machine machine);
   [[nodiscard]] const Machine& machine() const { return machine_; }
 
   // Does nothing for a run that it knows.
@@ -50,7 +50,7 @@ class Slot {
   RunRecord new_record(const link::StartRun& order);
   void begin(link::StartRun order);
   [[nodiscard]] CpuSet cpus_for(const RunRecord& record) const;
-  void relieve_memory();
+  void stop_largest_if_out_of_memory();
 
   std::string node_;
   std::vector<Effect>& effects_;

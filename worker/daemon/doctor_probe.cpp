@@ -1,4 +1,4 @@
-#include "worker/daemon/prober.h"
+#include "worker/daemon/doctor_probe.h"
 
 #include <unistd.h>
 
@@ -20,13 +20,13 @@ Result<checkup::NodeAnswers> answers_in(const Fd& file) {
 
 }  // namespace
 
-void Prober::start(const checkup::Probe& probe, const std::string& scratch_directory) {
+void DoctorProbe::start(const checkup::Probe& probe, const std::string& scratch_directory) {
   if (const auto started = start_child(probe, scratch_directory); !started) {
     answer(probe.id, wall_clock(), fail(started.error()));
   }
 }
 
-Result<> Prober::start_child(const checkup::Probe& probe, const std::string& scratch_directory) {
+Result<> DoctorProbe::start_child(const checkup::Probe& probe, const std::string& scratch_directory) {
   constexpr std::size_t most_at_once = 16;
   if (children_.size() >= most_at_once) {
     return fail("too many checks are under way");
@@ -43,7 +43,7 @@ Result<> Prober::start_child(const checkup::Probe& probe, const std::string& scr
        }});
 }
 
-void Prober::answer(std::uint64_t id, Time asked, const Result<checkup::NodeAnswers>& answers) {
+void DoctorProbe::answer(std::uint64_t id, Time asked, const Result<checkup::NodeAnswers>& answers) {
   checkup::Probed probed{.id = id, .clock = asked};
   probed.answers = answers ? *answers : checkup::NodeAnswers{.failure = answers.error().cause};
   probed.answers.release = ALLOT_VERSION;

@@ -1,4 +1,4 @@
-#include "worker/core/slot.h"
+#include "worker/core/run_table.h"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 
 namespace allot::worker {
 
-Slot::Slot(std::string node, std::vector<RunRecord> records, std::vector<Effect>& effects)
+RunTable::RunTable(std::string node, std::vector<RunRecord> records, std::vector<Effect>& effects)
     : node_(std::move(node)), effects_(effects) {
   for (auto& record : records) {
     pages_in_use_.resize(std::max<std::size_t>(pages_in_use_.size(), record.page + 1));
@@ -22,12 +22,12 @@ Slot::Slot(std::string node, std::vector<RunRecord> records, std::vector<Effect>
   }
 }
 
-void Slot::equip(Machine machine) {
+void RunTable::set_machine(Machine machine) {
   machine_ = std::move(machine);
   start_what_fits();
 }
 
-void Slot::start(link::StartRun order) {
+void RunTable::start(link::StartRun order) {
   const auto run = order.run.id;
   if (running_.contains(run) || ended_.contains(run) || waiting(run) != nullptr) {
     return;
@@ -40,12 +40,12 @@ void Slot::start(link::StartRun order) {
   start_what_fits();
 }
 
-link::StartRun* Slot::waiting(RunId run) {
+link::StartRun* RunTable::waiting(RunId run) {
   const auto found = std::ranges::find(waiting_, run, [](const auto& order) { return order.run.id; });
   return found == waiting_.end() ? nullptr : &*found;
 }
 
-void Slot::start_what_fits() {
+void RunTable::start_what_fits() {
   // One that is too large for the empty node was placed before the node shrank, and waiting would not help it.
   while (!waiting_.empty() &&
          (running_.empty() || machine_.hardware.total().covers(held_ + waiting_.front().run.on(node_)->resources))) {
@@ -54,7 +54,7 @@ void Slot::start_what_fits() {
   }
 }
 
-RunRecord Slot::new_record(const link::StartRun& order) {
+RunRecord RunTable::new_record(const link::StartRun& order) {
   const auto page = std::find(pages_in_use_.begin(), pages_in_use_.end(), false) - pages_in_use_.begin();
   pages_in_use_.resize(std::max<std::size_t>(pages_in_use_.size(), page + 1));
   pages_in_use_[page] = true;
@@ -67,7 +67,7 @@ RunRecord Slot::new_record(const link::StartRun& order) {
           .cards = allotment.cards};
 }
 
-CpuSet Slot::cpus_for(const RunRecord& record) const {
+CpuSet RunTable::cpus_for(const RunRecord& record) const {
   if (machine_.cpus.empty()) {
     return {};
   }
@@ -84,7 +84,7 @@ CpuSet Slot::cpus_for(const RunRecord& record) const {
   return choose_cpus(machine_.cpus, taken, record.held.cpus.value, nearby);
 }
 
-void Slot::begin(link::StartRun order) {
+void RunTable::begin(link::StartRun order) {
   auto record = new_record(order);
   record.cpus = cpus_for(record);
   if (!machine_.cgroup.empty()) {
@@ -101,11 +101,12 @@ void Slot::begin(link::StartRun order) {
       .kill_grace = settings_.kill_grace,
       .hooks = settings_.hooks,
       .gpu_variables = gpu_variables(machine_.cards, record.cards),
-      .denied_devices = machine_.fences_devices ? devices_outside(machine_.cards, record.cards) : std::vector<Device>{},
+      .denied_devices =
+          machine_.filters_devices ? devices_outside(machine_.cards, record.cards) : std::vector<Device>{},
   }});
 }
 
-link::RunEnded Slot::withdraw(link::RunEnded end) {
+link::RunEnded RunTable::withdraw(link::RunEnded end) {
   if (const auto ended = ended_.find(end.run); ended != ended_.end()) {
     return *ended->second.end;
   }
@@ -119,28 +120,28 @@ link::RunEnded Slot::withdraw(link::RunEnded end) {
   return end;
 }
 
-const RunRecord& Slot::finish(const link::RunEnded& end) {
+const RunRecord& RunTable::finish(const link::RunEnded& end) {
   auto& record = ended_[end.run] = std::move(running_.extract(end.run).mapped().record);
   record.end = end;
   held_ -= record.held;
   return record;
 }
 
-void Slot::forget(RunId run) {
+void RunTable::forget(RunId run) {
   if (const auto ended = ended_.extract(run)) {
     pages_in_use_[ended.mapped().page] = false;
     effects_.emplace_back(Erase{ended.mapped().page});
   }
 }
 
-void Slot::on_usage(const Usage& usage) {
+void RunTable::on_usage(const Usage& usage) {
   if (const auto running = running_.find(usage.sample.run); running != running_.end()) {
     running->second.usage = usage;
-    relieve_memory();
+    stop_largest_if_out_of_memory();
   }
 }
 
-void Slot::relieve_memory() {
+void RunTable::stop_largest_if_out_of_memory() {
   Megabytes in_use;
   Running* largest = nullptr;
   for (auto& [run, running] : running_) {
@@ -167,7 +168,7 @@ void Slot::relieve_memory() {
   effects_.emplace_back(Instruct{run, {link::StopRun{run, outcome}}});
 }
 
-std::vector<std::uint32_t> Slot::on_cards(std::span<const CardReading> readings, Duration elapsed) {
+std::vector<std::uint32_t> RunTable::on_cards(std::span<const CardReading> readings, Duration elapsed) {
   std::map<std::uint32_t, Gpus> held;
   for (const auto& [run, running] : running_) {
     for (const auto& share : running.record.cards) {
@@ -197,7 +198,7 @@ std::vector<std::uint32_t> Slot::on_cards(std::span<const CardReading> readings,
   return foreign;
 }
 
-std::vector<RunId> Slot::unfinished() const {
+std::vector<RunId> RunTable::unfinished() const {
   std::vector<RunId> runs;
   runs.reserve(running_.size() + waiting_.size());
   for (const auto& [run, running] : running_) {
@@ -209,7 +210,7 @@ std::vector<RunId> Slot::unfinished() const {
   return runs;
 }
 
-std::vector<link::RunEnded> Slot::ended() const {
+std::vector<link::RunEnded> RunTable::ended() const {
   std::vector<link::RunEnded> ends;
   ends.reserve(ended_.size());
   for (const auto& [run, record] : ended_) {
@@ -218,7 +219,7 @@ std::vector<link::RunEnded> Slot::ended() const {
   return ends;
 }
 
-std::vector<link::Sample> Slot::samples() const {
+std::vector<link::Sample> RunTable::samples() const {
   std::vector<link::Sample> samples;
   for (const auto& [run, running] : running_) {
     if (running.usage) {

@@ -1,4 +1,4 @@
-#include "worker/launch/takeoff.h"
+#include "worker/launch/child_exec.h"
 
 #include <fcntl.h>
 #include <linux/sched.h>
@@ -47,18 +47,18 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   return pointers;
 }
 
-enum class Birth {
+enum class SpawnMode {
   copy,
-  copy_in_cgroup,
+  clone_into_cgroup,
   // By vfork, which saves a fifth of all that an empty job costs but halts the supervisor until the exec. So the child
   // sets a fuse that kills it if it blocks, and is then born again as a copy.
-  borrowed_memory,
+  vfork,
 };
 
 // A timer that kills its own process. An exec puts it out.
-class Fuse {
+class KillTimer {
  public:
-  bool light(std::chrono::milliseconds length) {
+  bool arm(std::chrono::milliseconds length) {
     sigevent event{.sigev_signo = SIGKILL, .sigev_notify = SIGEV_SIGNAL};
     exists_ = exists_ || ::timer_create(CLOCK_MONOTONIC, &event, &timer_) == 0;
     const itimerspec once{.it_value = {.tv_sec = length.count() / 1000, .tv_nsec = length.count() % 1000 * 1'000'000}};
@@ -71,9 +71,9 @@ class Fuse {
 };
 
 // The way from a new process to the job's program. All that needs memory is done beforehand, by the constructor.
-class Takeoff {
+class ChildExec {
  public:
-  Takeoff(Command& command, int failure)
+  ChildExec(Command& command, int failure)
       : command_(command),
         failure_(failure),
         places_(places_of(command.arguments.front(), command.environment)),
@@ -86,16 +86,16 @@ class Takeoff {
     sources_.insert(sources_.end(), command.more_descriptors.begin(), command.more_descriptors.end());
   }
 
-  [[noreturn]] void run(Birth birth) {
-    hurried_ = birth == Birth::borrowed_memory;
-    if (hurried_ && !fuse_.light(std::chrono::milliseconds{100})) {
+  [[noreturn]] void run(SpawnMode mode) {
+    in_vfork_ = mode == SpawnMode::vfork;
+    if (in_vfork_ && !kill_timer_.arm(std::chrono::milliseconds{100})) {
       ::_exit(0);
     }
     sigset_t none;
     ::sigemptyset(&none);
     ::sigprocmask(SIG_SETMASK, &none, nullptr);
     ::setsid();
-    confine(birth == Birth::copy_in_cgroup);
+    confine(mode == SpawnMode::clone_into_cgroup);
     arrange_descriptors();
     raise_hard_limits();
     require(command_.identity->assume(), Stage::identity);
@@ -132,7 +132,7 @@ class Takeoff {
       require(::syscall(SYS_sched_setaffinity, 0, words.size() * sizeof words[0], words.data()) == 0,
               Stage::confinement);
     }
-    if (command_.first_to_go) {
+    if (command_.oom_victim) {
       const Fd score{::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)};
       write_text(score.get(), "1000");
     }
@@ -162,7 +162,7 @@ class Takeoff {
     for (const auto& stream : command_.streams) {
       const auto* path = std::get_if<std::string>(&stream);
       struct stat status{};
-      if (hurried_ && path != nullptr && !path->empty() && *path != "/dev/null" &&
+      if (in_vfork_ && path != nullptr && !path->empty() && *path != "/dev/null" &&
           ::stat(path->c_str(), &status) == 0 && !S_ISREG(status.st_mode)) {
         ::_exit(0);
       }
@@ -225,8 +225,8 @@ class Takeoff {
         code = places_.size() == 1 ? errno : code;
         continue;
       }
-      if (hurried_) {
-        fuse_.light(std::chrono::minutes{1});  // its file system has just answered
+      if (in_vfork_) {
+        kill_timer_.arm(std::chrono::minutes{1});  // its file system has just answered
       }
       committed_ = true;
       arguments_[1] = command_.arguments.front().data();
@@ -251,38 +251,38 @@ class Takeoff {
   std::vector<char*> arguments_;  // led by the shell, in case that is needed
   std::vector<char*> environment_;
   std::vector<int> sources_;
-  bool hurried_ = false;
-  Fuse fuse_;
+  bool in_vfork_ = false;
+  KillTimer kill_timer_;
   volatile bool committed_ = false;
 };
 
 // Moving into a cgroup later waits on every cpu of the node, so that is only for where clone3 is barred.
-pid_t start_in_cgroup(Takeoff takeoff, const Cgroup& cgroup) {
+pid_t start_in_cgroup(ChildExec child, const Cgroup& cgroup) {
   clone_args arguments{.flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = std::uint64_t(cgroup.fd())};
   const auto pid = static_cast<pid_t>(::syscall(SYS_clone3, &arguments, sizeof arguments));
   if (pid == 0) {
-    takeoff.run(Birth::copy_in_cgroup);
+    child.run(SpawnMode::clone_into_cgroup);
   }
   return pid;
 }
 
-[[gnu::noinline]] pid_t start_on_borrowed_memory(Takeoff& takeoff) {
+[[gnu::noinline]] pid_t start_by_vfork(ChildExec& child) {
   // NOLINTNEXTLINE(bugprone-unsafe-functions, clang-analyzer-security.insecureAPI.vfork): the fuse bounds the wait
   const pid_t pid = ::vfork();
   if (pid == 0) {
-    takeoff.run(Birth::borrowed_memory);
+    child.run(SpawnMode::vfork);
   }
-  if (pid > 0 && !takeoff.committed()) {
+  if (pid > 0 && !child.committed()) {
     ::waitpid(pid, nullptr, 0);
     return -1;
   }
   return pid;
 }
 
-pid_t start_as_copy(Takeoff takeoff) {
+pid_t start_by_fork(ChildExec child) {
   const pid_t pid = ::_Fork();
   if (pid == 0) {
-    takeoff.run(Birth::copy);
+    child.run(SpawnMode::copy);
   }
   return pid;
 }
@@ -298,18 +298,18 @@ int Failure::exit_code() const {
   return code == ENOENT ? not_found : not_runnable;
 }
 
-pid_t take_off(Command& command, int failure) {
+pid_t spawn_child(Command& command, int failure) {
   pid_t pid = -1;
   if (command.cgroup != nullptr) {
     pid = start_in_cgroup({command, failure}, *command.cgroup);
   } else if (command.notes.empty()) {  // they must not be written twice
-    Takeoff takeoff{command, failure};
-    pid = start_on_borrowed_memory(takeoff);
+    ChildExec child{command, failure};
+    pid = start_by_vfork(child);
   }
-  return pid > 0 ? pid : start_as_copy({command, failure});
+  return pid > 0 ? pid : start_by_fork({command, failure});
 }
 
-void append_notes(const std::vector<Appendix>& notes) {
+void append_notes(const std::vector<FileAppend>& notes) {
   for (const auto& note : notes) {
     const Fd file{open_output(note.path, O_APPEND)};
     write_text(file.get(), note.text);

@@ -1,4 +1,4 @@
-#include "worker/host/device_fence.h"
+#include "worker/host/device_filter.h"
 
 #include <linux/bpf.h>
 #include <sys/syscall.h>

@@ -7,8 +7,8 @@ using namespace std::chrono_literals;
 using testing::IsEmpty;
 using testing::SizeIs;
 
-TEST(Stay, WhenItsOuterJobEndsItStopsItsJobsAndThenSaysSo) {
-  TestWorker worker{{}, Stay{.ends = TestWorker::beginning + 1h}};
+TEST(OverflowLease, WhenItsOuterJobEndsItStopsItsJobsAndThenSaysSo) {
+  TestWorker worker{{}, OverflowLease{.ends = TestWorker::beginning + 1h}};
   worker.pass(10s);
   worker.connect();
   EXPECT_EQ(worker.sent<link::Inventory>().at(0).time_left, 1h - 10s);
@@ -25,8 +25,8 @@ TEST(Stay, WhenItsOuterJobEndsItStopsItsJobsAndThenSaysSo) {
   EXPECT_TRUE(worker.core.has_left());
 }
 
-TEST(Stay, AJobThatComesWhileItLeavesIsHandedBack) {
-  TestWorker worker{{}, Stay{}};
+TEST(OverflowLease, AJobThatComesWhileItLeavesIsHandedBack) {
+  TestWorker worker{{}, OverflowLease{}};
   worker.connect();
   worker.tell(order_for(1));
   EXPECT_THAT(worker.did<Assign>(), SizeIs(1));
@@ -39,8 +39,8 @@ TEST(Stay, AJobThatComesWhileItLeavesIsHandedBack) {
   EXPECT_THAT(worker.sent<link::Leaving>(), SizeIs(1));
 }
 
-TEST(Stay, ItGivesUpOnAMasterThatNeverAnswers) {
-  TestWorker worker{{}, Stay{.idle_time = 2min}};
+TEST(OverflowLease, ItGivesUpOnAMasterThatNeverAnswers) {
+  TestWorker worker{{}, OverflowLease{.idle_time = 2min}};
   worker.pass(0s);
   worker.pass(119s);
   EXPECT_FALSE(worker.core.has_left());
@@ -48,8 +48,8 @@ TEST(Stay, ItGivesUpOnAMasterThatNeverAnswers) {
   EXPECT_TRUE(worker.core.has_left());
 }
 
-TEST(Stay, WithoutAMasterItFinishesItsJobsAndWaitsLongToReportThem) {
-  TestWorker worker{{}, Stay{.idle_time = 1s}};
+TEST(OverflowLease, WithoutAMasterItFinishesItsJobsAndWaitsLongToReportThem) {
+  TestWorker worker{{}, OverflowLease{.idle_time = 1s}};
   worker.connect();
   worker.tell(order_for(1));
   worker.core.on_disconnected();

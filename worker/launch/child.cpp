@@ -1,4 +1,4 @@
-#include "worker/launch/launcher.h"
+#include "worker/launch/child.h"
 
 #include <fcntl.h>
 #include <sys/wait.h>
@@ -33,7 +33,7 @@ Result<Child> Child::launch(Command command) {
     return fail_errno("make", "a pipe");
   }
   Pipe failure{Fd{ends[0]}, Fd{ends[1]}};
-  const pid_t pid = take_off(command, failure.write.get());
+  const pid_t pid = spawn_child(command, failure.write.get());
   if (pid < 0) {
     return fail_errno("start", "a process");
   }
