@@ -6,12 +6,13 @@ add_subdirectory(simulate)
 allot_library(allot_store FOLDERS store PUBLIC allot_system PRIVATE PkgConfig::rocksdb)
 
 # The master without I/O: it sees its store as Tables, and takes only keys and hashes from allot_link.
-allot_library(allot_master_core FOLDERS records backup core handlers
+allot_library(allot_master_core FOLDERS records backup handlers
+  core core/clients core/effects core/jobs core/nodes core/providers core/runs core/steps
   PUBLIC allot_scheduler allot_protocol PRIVATE allot_link)
 target_compile_definitions(allot_master_core PRIVATE ALLOT_VERSION="${PROJECT_VERSION}")
-allot_schema(allot_master_core master/scheduler/records.capnp master/scheduler/records.h)
+allot_schema(allot_master_core master/scheduler/types/records.capnp master/scheduler/types/records.h)
 allot_schema(allot_master_core master/records/stored.capnp master/records/stored.h)
-allot_schema(allot_master_core master/records/draft.capnp master/records/draft.h)
+allot_schema(allot_master_core master/records/pending_submission.capnp master/records/pending_submission.h)
 allot_schema(allot_master_core master/backup/archive.capnp master/backup/archive.h)
 
 allot_library(allot_master FOLDERS daemon PUBLIC allot_local PRIVATE allot_master_core allot_store allot_link)

@@ -1,11 +1,9 @@
-#include <getopt.h>
-
-#include <array>
 #include <cstdio>
 #include <string>
 #include <vector>
 
 #include "common/model/try.h"
+#include "common/options/help.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -16,21 +14,7 @@
 namespace allot {
 namespace {
 
-constexpr std::string_view usage = R"(usage: allot-master [--dir DIRECTORY] [--config FILE] [--shared]
-       allot-master [--dir DIRECTORY] --salvage
-       allot-master [--dir DIRECTORY] --restore FILE [--hold]
-       allot-master simulate --help
-
-Runs a cluster's master in the foreground. `allot up` starts one in the background.
-
-  --dir DIRECTORY  the cluster's directory; by default as for every command, from ALLOT_DIR
-  --config FILE    apply this site file before serving
-  --shared         serve every user although not started by root
-  --sendmail FILE  the program to run in place of /usr/sbin/sendmail, which a sandbox disables
-  --ready-fd N     report on this descriptor whether the start went well
-  --salvage        keep what is whole of a damaged store, and exit
-  --restore FILE   as `allot restore`, with its --hold
-)";
+constexpr std::string_view summary = "Run a cluster's master in the foreground";
 
 struct Invocation {
   enum class Task { serve, salvage, restore, help, version };
@@ -42,58 +26,43 @@ struct Invocation {
   bool hold = false;
 };
 
-Result<Invocation> parse_arguments(int count, char** words) {
-  constexpr std::array<option, 11> known{{{"dir", required_argument, nullptr, 'd'},
-                                          {"config", required_argument, nullptr, 'c'},
-                                          {"sendmail", required_argument, nullptr, 'm'},
-                                          {"ready-fd", required_argument, nullptr, 'r'},
-                                          {"shared", no_argument, nullptr, 's'},
-                                          {"salvage", no_argument, nullptr, 'S'},
-                                          {"restore", required_argument, nullptr, 'R'},
-                                          {"hold", no_argument, nullptr, 'H'},
-                                          {"help", no_argument, nullptr, 'h'},
-                                          {"version", no_argument, nullptr, 'v'}}};
+Usage usage_of(Invocation& invocation) {
+  using Task = Invocation::Task;
+  MasterOptions& options = invocation.options;
+  const auto as_directory = [](const std::string& path) -> Result<ClusterDirectory> {
+    return ClusterDirectory{path_from(current_directory().value_or("."), path)};
+  };
+  const auto as_descriptor = [](const std::string& text) -> Result<Fd> {
+    return Fd{static_cast<int>(TRY(parse_count(text)))};
+  };
+  const auto restore = [&](const Given& given) -> Result<> {
+    invocation.task = Task::restore;
+    invocation.backup = given.value();
+    return {};
+  };
+  return {
+      .description = "`allot up` starts one in the background. `allot-master simulate --help` describes the simulator.",
+      .options = {
+          honoured("--dir", "DIRECTORY", "The cluster's directory; by default as for every command, from ALLOT_DIR",
+                   store(options.directory, as_directory)),
+          honoured("--config", "FILE", "Apply this site file before serving", store(options.site_file)),
+          honoured("--shared", "", "Serve every user although not started by root", assign(options.shared, true)),
+          honoured("--sendmail", "FILE", "Run this in place of /usr/sbin/sendmail, which a sandbox disables",
+                   store(options.sendmail)),
+          honoured("--ready-fd", "N", "Report on this descriptor whether the start went well",
+                   store(invocation.ready_pipe, as_descriptor)),
+          honoured("--salvage", "", "Keep what is whole of a damaged store, and exit",
+                   assign(invocation.task, Task::salvage)),
+          honoured("--restore", "FILE", "As `allot restore`", restore),
+          honoured("--hold", "", "As in `allot restore`", assign(invocation.hold, true)),
+          honoured("--version", "", "Print the version", assign(invocation.task, Task::version)),
+      }};
+}
+
+Result<Invocation> parse_arguments(const Words& words) {
   Invocation invocation;
-  opterr = 0;
-  for (int letter = 0; (letter = ::getopt_long(count, words, "h", known.data(), nullptr)) != -1;) {
-    switch (letter) {
-      case 'd':
-        invocation.options.directory = ClusterDirectory{path_from(current_directory().value_or("."), optarg)};
-        break;
-      case 'c':
-        invocation.options.site_file = optarg;
-        break;
-      case 'm':
-        invocation.options.sendmail = optarg;
-        break;
-      case 'r':
-        invocation.ready_pipe.reset(static_cast<int>(TRY(parse_count(optarg))));
-        break;
-      case 's':
-        invocation.options.shared = true;
-        break;
-      case 'S':
-        invocation.task = Invocation::Task::salvage;
-        break;
-      case 'R':
-        invocation.task = Invocation::Task::restore;
-        invocation.backup = optarg;
-        break;
-      case 'H':
-        invocation.hold = true;
-        break;
-      case 'h':
-        invocation.task = Invocation::Task::help;
-        break;
-      case 'v':
-        invocation.task = Invocation::Task::version;
-        break;
-      default:
-        return fail("bad option '{}'", words[optind - 1]);
-    }
-  }
-  if (optind < count) {
-    return fail("unexpected argument '{}'", words[optind]);
+  if (TRY(read_arguments("allot-master", usage_of(invocation), words)).wants_help) {
+    invocation.task = Invocation::Task::help;
   }
   if (invocation.hold && invocation.task != Invocation::Task::restore) {
     return fail("--hold goes with --restore");
@@ -112,7 +81,9 @@ Result<> carry_out(const Invocation& invocation, ServiceControl& service_control
 
 int run(Invocation invocation) {
   if (invocation.task == Invocation::Task::help || invocation.task == Invocation::Task::version) {
-    fmt::print("{}", invocation.task == Invocation::Task::help ? usage : "allot-master " ALLOT_VERSION "\n");
+    fmt::print("{}", invocation.task == Invocation::Task::help
+                         ? help_text("allot-master", summary, usage_of(invocation))
+                         : "allot-master " ALLOT_VERSION "\n");
     return 0;
   }
   auto service_control = ServiceControl::of_process(std::move(invocation.ready_pipe));
@@ -132,9 +103,9 @@ int main(int count, char** words) {  // NOLINT(bugprone-exception-escape): only 
   if (count > 1 && std::string_view{words[1]} == "simulate") {
     return allot::simulate_main(std::vector<std::string>{words + 2, words + count});
   }
-  auto invocation = allot::parse_arguments(count, words);
+  auto invocation = allot::parse_arguments({words + 1, words + count});
   if (!invocation) {
-    std::fprintf(stderr, "allot-master: %s; see --help\n", allot::printable(invocation.error().cause).c_str());
+    std::fprintf(stderr, "allot-master: %s\n", allot::printable(invocation.error().line()).c_str());
     return 2;
   }
   return allot::run(*std::move(invocation));

@@ -33,7 +33,7 @@ class Past {
   // From a second to a day long, evenly on a logarithmic scale.
   void add(Duration span, std::uint64_t jobs) {
     Records records{*store_};
-    Accounts accounts{*store_, records.setting<Horizon>().last_charge};
+    Accounts accounts{*store_, records.setting<RetentionMark>().last_charge};
     for (std::uint64_t count = 1; count <= jobs; ++count) {
       now_ += span / jobs;
       const auto length = std::chrono::duration_cast<Duration>(1.0s * std::pow(86400, unit_(dice_)));

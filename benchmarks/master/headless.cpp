@@ -56,6 +56,9 @@ void Headless::finish_turn() {
   for (auto& [connection, response] : outbox.replies) {
     response_ = std::move(response);
   }
+  if (host_.carry_out_port_order(outbox, *master_, first_day)) {
+    finish_turn();
+  }
 }
 
 }  // namespace allot::bench

@@ -37,7 +37,7 @@ Cost busy_cluster(std::size_t nodes, std::size_t jobs, std::size_t users) {
   return cost_on(nodes, fill, decide_a_while);
 }
 
-Precedent precedent_of(JobId array, std::size_t tasks) {
+DependencyStatus precedent_of(JobId array, std::size_t tasks) {
   return {array, static_cast<std::uint32_t>(tasks), array_of(tasks).array->indices};
 }
 
@@ -77,7 +77,7 @@ Cost requeued_tasks(std::size_t tasks) {
 
 Cost paired_arrays(std::size_t tasks) {
   const auto fill = [&](Simulation& cluster) {
-    const Precedent first = precedent_of(cluster.submit(array_of(tasks)), tasks);
+    const DependencyStatus first = precedent_of(cluster.submit(array_of(tasks)), tasks);
     cluster.submit(after(After::same_task, first.job, array_of(tasks)), 0, {&first, 1});
   };
   return {cost_on(4, fill, run_out_with_failures).time};
@@ -85,7 +85,7 @@ Cost paired_arrays(std::size_t tasks) {
 
 Cost chain(std::size_t jobs) {
   const auto fill = [&](Simulation& cluster) {
-    Precedent last{cluster.submit({})};
+    DependencyStatus last{cluster.submit({})};
     for (std::size_t job = 1; job < jobs; ++job) {
       last.job = cluster.submit(after(After::success, last.job), 0, {&last, 1});
     }
@@ -95,7 +95,7 @@ Cost chain(std::size_t jobs) {
 
 Cost one_after_many(std::size_t jobs) {
   const auto fill = [&](Simulation& cluster) {
-    std::vector<Precedent> earlier;
+    std::vector<DependencyStatus> earlier;
     JobRequest last;
     for (std::size_t job = 0; job < jobs; ++job) {
       earlier.push_back({cluster.submit({})});
@@ -108,7 +108,7 @@ Cost one_after_many(std::size_t jobs) {
 
 Cost many_after_an_array(std::size_t jobs) {
   const auto fill = [&](Simulation& cluster) {
-    const Precedent array = precedent_of(cluster.submit(array_of(jobs)), jobs);
+    const DependencyStatus array = precedent_of(cluster.submit(array_of(jobs)), jobs);
     for (std::size_t job = 0; job < jobs; ++job) {
       cluster.submit(after(After::success, array.job), 0, {&array, 1});
     }

@@ -11,10 +11,10 @@ Simulation::Simulation(std::size_t nodes) : scheduler_(parse_site(site_text(node
   }
 }
 
-JobId Simulation::submit(JobRequest request, std::size_t user, std::span<const Precedent> precedents) {
+JobId Simulation::submit(JobRequest request, std::size_t user, std::span<const DependencyStatus> statuses) {
   const Job job{.id = next_id_, .owner = user_number(user), .submitted = now_, .request = std::move(request)};
   next_id_ = job.tasks().end();
-  scheduler_.submit(job, precedents, now_);
+  scheduler_.submit(job, statuses, now_);
   return job.id;
 }
 
@@ -48,7 +48,7 @@ void Simulation::end_next(const Outcome& outcome) {
   const auto [time, run] = ends_.top();
   ends_.pop();
   now_ = time;
-  scheduler_.end(run, outcome, now_, now_);
+  scheduler_.end({.id = run}, outcome, now_, now_);
 }
 
 void Simulation::run_out(std::size_t failing_one_in) {

@@ -18,7 +18,7 @@ class Simulation {
   explicit Simulation(std::size_t nodes);
 
   // The jobs that it depends on are in `precedents`.
-  JobId submit(JobRequest request, std::size_t user = 0, std::span<const Precedent> precedents = {});
+  JobId submit(JobRequest request, std::size_t user = 0, std::span<const DependencyStatus> statuses = {});
   // Each of a random user and shape.
   void queue(std::size_t jobs, std::size_t users, bool timed);
   // Returns how many tasks have started.

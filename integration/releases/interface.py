@@ -12,10 +12,15 @@ DIALECTS = ("slurm", "torque", "lsf", "gridengine", "htcondor")
 RENAMED = {
     "vocabulary": "model",
     "Vocabulary": "Model",
+    "draft": "pending_submission",
+    "DraftedJobs": "PendingSubmission",
+    "Horizon": "RetentionMark",
     "LedgerHeader": "JournalHeader",
     "Membership": "NodeCredentials",
     "MpiNews": "MpiEvent",
+    "Prospect": "DependencyTerm",
     "Pulse": "Heartbeat",
+    "StoredSummons": "StoredProvisionRequest",
 }
 
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/text/units.h"
-#include "master/records/drafts.h"
+#include "master/records/pending_submissions.h"
 
 namespace allot {
 namespace {
@@ -40,7 +40,7 @@ void hold_what_may_have_run(Records& records, bool all, Time now, Recovered& rec
 
 // So may the jobs of a large submission that were accepted, and still on their way into the queue.
 void hold_what_was_promised(Tables& tables, bool all, Time now, Recovered& recovered) {
-  Drafts{tables, now}.revise_promised([&](JobRequest& job) {
+  PendingSubmissions{tables, now}.revise_promised([&](JobRequest& job) {
     ++recovered.active_jobs;
     if (!job.hold && (all || !job.requeue)) {
       job.hold = true;

@@ -14,7 +14,7 @@ namespace {
 
 constexpr Duration reopen_interval = std::chrono::seconds{1};
 
-Result<std::unique_ptr<Store>> open_store_in(const std::string& state, DiskRoom& room, StoreOptions options = {}) {
+Result<std::unique_ptr<Store>> open_store_in(const std::string& state, DiskReserve& room, StoreOptions options = {}) {
   TRY(make_directories(state, 0700));
   if (!room.make_room_to_open()) {
     return fail(
@@ -25,7 +25,7 @@ Result<std::unique_ptr<Store>> open_store_in(const std::string& state, DiskRoom&
 
 class MasterDaemon {
  public:
-  explicit MasterDaemon(const MasterOptions& options) : options_(options), room_(options.directory.master_state()) {}
+  explicit MasterDaemon(const MasterOptions& options) : options_(options), reserve_(options.directory.master_state()) {}
 
   Result<> open();
   Result<> serve_clients();
@@ -40,7 +40,7 @@ class MasterDaemon {
 
   const MasterOptions& options_;
   EventLoop loop_;
-  DiskRoom room_;
+  DiskReserve reserve_;
   Mailer mailer_{loop_, options_.sendmail};
   std::unique_ptr<Listener> clients_;
   std::unique_ptr<Service> service_;
@@ -50,13 +50,13 @@ class MasterDaemon {
 
 Result<> MasterDaemon::open() {
   const std::string state = options_.directory.master_state();
-  auto store = TRY(open_store_in(state, room_));
+  auto store = TRY(open_store_in(state, reserve_));
   HostFacts facts{.name = host_name(),
                   .master_uid = own_uid(),
                   .serves_everyone = options_.shared || own_uid() == root_uid,
                   .local_endpoint = "ipc://" + state + "/workers.sock"};
   try {
-    auto service = std::make_unique<Service>(loop_, std::move(store), room_, std::move(facts), options_.directory);
+    auto service = std::make_unique<Service>(loop_, std::move(store), reserve_, std::move(facts), options_.directory);
     TRY(service->listen());
     service_ = std::move(service);
     return {};
@@ -172,7 +172,7 @@ Result<> run_master(const MasterOptions& options, ServiceControl& service_contro
 Result<> salvage_store(const MasterOptions& options) {
   const PidFile pid_file = TRY(claim(options.directory));
   const std::string state = options.directory.master_state();
-  DiskRoom room{state};
+  DiskReserve room{state};
   const StoreOptions as_far_as_whole{.salvage = true};
   const auto store = TRY(open_store_in(state, room, as_far_as_whole));
   try {

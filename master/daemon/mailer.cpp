@@ -1,7 +1,7 @@
 #include "master/daemon/mailer.h"
 
 #include "common/system/log.h"
-#include "master/core/letters.h"
+#include "master/core/effects/mail.h"
 
 namespace allot {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "common/system/children.h"
-#include "master/core/outbox.h"
+#include "master/core/effects/outbox.h"
 
 namespace allot {
 

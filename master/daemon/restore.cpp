@@ -89,12 +89,12 @@ Result<Recovered> load(const Fd& file, const std::string& into, const Recovery& 
 }
 
 // A directory that is gone before and after.
-class Workshop {
+class ScratchDirectory {
  public:
-  explicit Workshop(std::string path) : path_(std::move(path)) { clear(); }
-  Workshop(const Workshop&) = delete;
-  Workshop& operator=(const Workshop&) = delete;
-  ~Workshop() { clear(); }
+  explicit ScratchDirectory(std::string path) : path_(std::move(path)) { clear(); }
+  ScratchDirectory(const ScratchDirectory&) = delete;
+  ScratchDirectory& operator=(const ScratchDirectory&) = delete;
+  ~ScratchDirectory() { clear(); }
 
   [[nodiscard]] const std::string& path() const { return path_; }
 
@@ -140,9 +140,9 @@ Result<std::string> restore_backup(const ClusterDirectory& directory, const std:
   TRY(make_directories(state, 0700));
 
   const Recovery recovery{.taken = *taken, .next_job = next_job_in(state), .hold_all = hold_all};
-  const Workshop workshop{state + "/restoring"};
-  const Recovered recovered = TRY(load(backup, workshop.path(), recovery));
-  return account_of(recovery, recovered, TRY(replace_store(state, workshop.path())));
+  const ScratchDirectory scratch{state + "/restoring"};
+  const Recovered recovered = TRY(load(backup, scratch.path(), recovery));
+  return account_of(recovery, recovered, TRY(replace_store(state, scratch.path())));
 }
 
 }  // namespace allot

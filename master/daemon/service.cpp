@@ -1,5 +1,6 @@
 #include "master/daemon/service.h"
 
+#include "common/model/overloaded.h"
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
 #include "common/system/host.h"
@@ -13,12 +14,12 @@ constexpr std::string_view tcp_scheme = "tcp://";
 
 }  // namespace
 
-Service::Service(EventLoop& loop, std::unique_ptr<Store> store, DiskRoom& room, HostFacts facts,
+Service::Service(EventLoop& loop, std::unique_ptr<Store> store, DiskReserve& room, HostFacts facts,
                  const ClusterDirectory& directory)
     : store_(std::move(store)),
-      room_(room),
+      reserve_(room),
       facts_(std::move(facts)),
-      dashboard_(loop, directory.path()),
+      gateway_(loop, directory.path()),
       submitter_(loop, directory.path() + "/overflow"),
       master_(*store_, *this, wall_clock()),
       hub_(loop, KeyPair::from_secret(master_.access().secret_key),
@@ -36,29 +37,33 @@ Result<> Service::listen() {
     }
   }
   if (auto dashboard = master_.dashboard()) {
-    dashboard_.resume(*std::move(dashboard));
+    gateway_.resume(*std::move(dashboard));
   }
   return {};
 }
 
 void Service::finish_turn(Listener& clients, Mailer& mailer) {
   hub_.pump();
-  for (const auto& [summons, outcome] : submitter_.take_answers()) {
-    master_.on_submitted(summons, outcome, wall_clock());
+  for (const auto& [request, outcome] : submitter_.take_answers()) {
+    master_.on_submitted(request, outcome, wall_clock());
   }
   Stopwatch stopwatch;
   Outbox outbox = master_.conclude(wall_clock());
   const Duration deciding = stopwatch.lap();
-  if (store_->commit()) {
-    master_.count_turn(deciding, stopwatch.lap());
-  }
-  dashboard_.advance(wall_clock());
+  committer_.commit_then(
+      [this, &clients, &mailer, stopwatch, deciding, outbox = std::move(outbox)](bool wrote) mutable {
+        if (wrote) {
+          master_.count_turn(deciding, stopwatch.lap());
+        }
+        carry_out(outbox, clients, mailer);
+      });
+  gateway_.advance(wall_clock());
+}
 
-  turn_is_due_ = false;
+void Service::carry_out(Outbox& outbox, Listener& clients, Mailer& mailer) {
   for (const auto& [address, message] : outbox.orders) {
     if (!hub_.send(address, encode(message))) {
       master_.on_worker_gone(address, wall_clock());
-      turn_is_due_ = true;
     }
   }
   for (const auto& [connection, response] : outbox.replies) {
@@ -70,17 +75,29 @@ void Service::finish_turn(Listener& clients, Mailer& mailer) {
   for (const std::string& node : outbox.withdrawn) {
     submitter_.withdraw(node);
   }
-  for (const Summons& summons : outbox.summonses) {
-    submitter_.submit(summons);
+  for (const ProvisionRequest& request : outbox.provision_requests) {
+    submitter_.submit(request);
   }
   for (const std::string& line : outbox.log) {
     log::info("{}", line);
   }
+  if (outbox.port_order) {
+    master_.on_port_order_done(carry_out(*outbox.port_order), wall_clock());
+  }
+}
+
+Result<std::string> Service::carry_out(const PortOrder& order) {
+  return std::visit(Overloaded{[&](const OpenWorkerPort& port) { return open_port(port.address); },
+                               [&](const StartGateway& start) { return gateway_.open(start.settings); },
+                               [&](StopGateway /*stop*/) -> Result<std::string> {
+                                 gateway_.close();
+                                 return "";
+                               }},
+                    order);
 }
 
 std::optional<Time> Service::wake_at() {
-  return turn_is_due_ || hub_.has_input() || submitter_.has_answers() ? Time{}
-                                                                      : sooner(master_.wake_at(), dashboard_.wake_at());
+  return hub_.has_input() || submitter_.has_answers() ? Time{} : sooner(master_.wake_at(), gateway_.wake_at());
 }
 
 // The account database may be across the network, so an answer is kept for a moment.

@@ -7,11 +7,11 @@
 #include "common/link/hub.h"
 #include "common/local/cluster_directory.h"
 #include "common/local/listener.h"
-#include "master/daemon/dashboard_keeper.h"
+#include "master/daemon/gateway_process.h"
 #include "master/daemon/mailer.h"
-#include "master/daemon/submitter.h"
+#include "master/daemon/overflow_submitter.h"
 #include "master/handlers/master.h"
-#include "master/store/disk_room.h"
+#include "master/store/disk_reserve.h"
 #include "master/store/store.h"
 
 namespace allot {
@@ -21,14 +21,14 @@ namespace allot {
 class Service final : private Host {
  public:
   // Throws StoreFailure, as every method may.
-  Service(EventLoop& loop, std::unique_ptr<Store> store, DiskRoom& room, HostFacts facts,
+  Service(EventLoop& loop, std::unique_ptr<Store> store, DiskReserve& room, HostFacts facts,
           const ClusterDirectory& directory);
 
   // Opens the workers' socket, and the TCP port and the dashboard if the cluster has them.
   Result<> listen();
   Master& master() { return master_; }
 
-  // Takes in what the workers sent, decides, commits once, and then sends.
+  // Takes in what the workers sent, decides, commits once, and then carries out the outbox.
   void finish_turn(Listener& clients, Mailer& mailer);
   [[nodiscard]] std::optional<Time> wake_at();
 
@@ -43,21 +43,22 @@ class Service final : private Host {
   std::optional<Uid> uid_of(const std::string& name) override;
   std::string random_bytes(std::size_t count) override;
   Duration stopwatch() override;
-  bool has_room_for(std::uint64_t bytes) override { return room_.admits(bytes); }
-  Result<std::string> open_port(const std::string& address) override;
-  Result<std::string> open_dashboard(const api::Dashboard& wanted) override { return dashboard_.open(wanted); }
-  void close_dashboard() override { dashboard_.close(); }
+  bool has_room_for(std::uint64_t bytes) override { return reserve_.admits(bytes); }
+
+  void carry_out(Outbox& outbox, Listener& clients, Mailer& mailer);
+  Result<std::string> carry_out(const PortOrder& order);
+  Result<std::string> open_port(const std::string& address);
 
   std::unique_ptr<Store> store_;
-  DiskRoom& room_;
+  Committer& committer_ = *store_;
+  DiskReserve& reserve_;
   HostFacts facts_;
   std::map<Uid, KnownUser> users_;
-  DashboardKeeper dashboard_;
-  Submitter submitter_;
+  GatewayProcess gateway_;
+  OverflowSubmitter submitter_;
   Master master_;
   Hub hub_;
   std::string tcp_endpoint_;
-  bool turn_is_due_ = true;
 };
 
 }  // namespace allot

@@ -23,7 +23,7 @@ std::string reason_of(const JobView& view) {
 }
 
 api::JobBrief brief_of(const Call& call, Job job) {
-  const bool finished = !call.cluster.ledger.active().contains(job.id);
+  const bool finished = !call.state.scheduler.is_active(job.id);
   const ViewWanted wanted{.tasks = TaskSet{job.tasks()}, .with_finished = finished, .detail = api::Detail::summary};
   const JobView view = view_job(call, std::move(job), wanted).view;
   const Totals asked = totals_of(view.job.request.demand);
@@ -59,14 +59,14 @@ class BriefSearch {
  public:
   BriefSearch(const Call& call, const api::ListBriefs& request)
       : call_(call),
-        cluster_(call.cluster),
+        state_(call.state),
         request_(request),
         text_(lower(trim(request.search))),
         most_(std::clamp<std::size_t>(request.most, 1, most_briefs)) {}
 
   api::BriefPage among_ended() {
     const bool filtered = !request_.user.empty() || !request_.queue.empty() || !request_.node.empty() || !text_.empty();
-    for (const FinishedJob& job : cluster_.records.last_finished(filtered ? most_endings_searched : most_)) {
+    for (const FinishedJob& job : state_.records.last_finished(filtered ? most_endings_searched : most_)) {
       if (page_.jobs.size() < most_ && fits(request_.user, job.user) && fits(request_.queue, job.queue) &&
           add_if_named(job.job) && !request_.node.empty() &&
           std::ranges::count(page_.jobs.back().nodes, request_.node) == 0) {
@@ -79,10 +79,11 @@ class BriefSearch {
   api::BriefPage among_running() {
     // Tasks are in order, and so their jobs are.
     JobId next = request_.from;
-    for (const JobId task : request_.node.empty() ? cluster_.runs.all() : cluster_.runs.on_node(request_.node)) {
-      const JobId job = task < next ? JobId{} : cluster_.runs.find(task)->run().job;
+    for (const JobId task : request_.node.empty() ? state_.runs.among(TaskSet{{JobId{}, UINT64_MAX}})
+                                                  : state_.runs.on_node(request_.node)) {
+      const JobId job = task < next ? JobId{} : state_.runs.find(task)->run().job;
       if (job != JobId{} && job >= next) {
-        if (!consider(job, cluster_.ledger.active().at(job))) {
+        if (!consider(job, state_.runs.find(task)->stored.payer.user)) {
           break;
         }
         next = job + 1;
@@ -92,10 +93,8 @@ class BriefSearch {
   }
 
   api::BriefPage among_active() {
-    const auto& active = cluster_.ledger.active();
-    for (auto at = active.lower_bound(request_.from); at != active.end() && consider(at->first, at->second);) {
-      ++at;
-    }
+    state_.scheduler.each_active_job(request_.from,
+                                     [this](JobId job, const std::string& user) { return consider(job, user); });
     return std::move(page_);
   }
 
@@ -103,19 +102,19 @@ class BriefSearch {
   static bool fits(const std::string& wanted, const std::string& value) { return wanted.empty() || wanted == value; }
 
   // False if the page is over.
-  bool consider(JobId job, const ActiveJob& active) {
+  bool consider(JobId job, const std::string& user) {
     if (page_.jobs.size() == most_ || ++looks_ > looks_for_a_page) {
       page_.more_from = job;
       return false;
     }
-    if (fits(request_.user, cluster_.ledger.name_of_owner(active.owner)) && is_at_stage(job) && is_in_queue(job)) {
+    if (fits(request_.user, user) && is_at_stage(job) && is_in_queue(job)) {
       add_if_named(job);
     }
     return true;
   }
 
   [[nodiscard]] bool is_at_stage(JobId job) const {
-    const Tally tally = cluster_.scheduler.tally(job).value_or(Tally{});
+    const Tally tally = state_.scheduler.tally(job).value_or(Tally{});
     return (request_.stage == api::Stage::pending ? tally.pending
             : request_.stage == api::Stage::held  ? tally.held
                                                   : tally.active()) > 0;
@@ -126,12 +125,12 @@ class BriefSearch {
       return true;
     }
     looks_ += looks_for_a_view;
-    return cluster_.scheduler.view(job, call_.now).queue == request_.queue;
+    return outline_of_active(call_, job).queue == request_.queue;
   }
 
   bool add_if_named(JobId id) {
     looks_ += looks_for_a_record;
-    Job job = cluster_.records.job(id).job;
+    Job job = state_.records.job(id).job;
     if (!lower(job.request.name).contains(text_) && fmt::format("{}", id) != text_) {
       return false;
     }
@@ -140,7 +139,7 @@ class BriefSearch {
   }
 
   const Call& call_;
-  const Cluster& cluster_;
+  const MasterState& state_;
   const api::ListBriefs& request_;
   std::string text_;
   std::size_t most_;
@@ -151,7 +150,6 @@ class BriefSearch {
 }  // namespace
 
 Result<api::BriefPage> answer(const Call& call, const api::ListBriefs& request) {
-  call.cluster.advance(call.now);  // so that the reasons for waiting are fresh
   BriefSearch search{call, request};
   if (request.stage == api::Stage::ended) {
     return search.among_ended();

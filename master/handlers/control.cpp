@@ -7,80 +7,78 @@ namespace {
 
 constexpr std::size_t most_revived_at_once = 10'000;
 
-Result<Affected> hold_or_release(const Call& call, const FoundJob& found, const JobRef& ref, bool hold) {
-  Cluster& cluster = call.cluster;
+Result<Affected> hold_or_release(const JobCall& call, const FoundJob& found, const JobRef& ref, bool hold) {
   const JobId job = found.job().id;
-  const TaskSet waiting = cluster.scheduler.waiting_among(job, found.tasks);
+  const TaskSet waiting = call.scheduler.waiting_among(job, found.tasks);
   if (waiting.empty()) {
     return fail("job {} is already running", ref.text());
   }
   const std::uint64_t changed =
-      hold ? cluster.scheduler.hold(job, waiting, call.now) : cluster.scheduler.release(job, waiting, call.now);
+      hold ? call.scheduler.hold(job, waiting, call.now) : call.scheduler.release(job, waiting, call.now);
   if (changed > 0) {
-    cluster.records.log({.time = call.now,
-                         .kind = hold ? EventKind::held : EventKind::released,
-                         .job = job,
-                         .tasks = waiting,
-                         .detail = "by " + call.caller.user.name});
+    call.records.log({.time = call.now,
+                      .kind = hold ? EventKind::held : EventKind::released,
+                      .job = job,
+                      .tasks = waiting,
+                      .detail = "by " + call.caller.user.name});
   }
   return Affected{.waiting = changed};
 }
 
-Result<Affected> send_signal(const Call& call, const FoundJob& found, const JobRef& ref, const api::Control& control) {
-  const auto running = call.cluster.runs.among(found.tasks);
+Result<Affected> send_signal(const JobCall& call, const FoundJob& found, const JobRef& ref,
+                             const api::Control& control) {
+  const auto running = call.runs.among(found.tasks);
   if (running.empty()) {
     return fail("job {} has not started, so it cannot take a signal", ref.text());
   }
   for (const JobId task : running) {
-    const Run& run = call.cluster.runs.find(task)->run();
-    if (const std::string& head = run.placement.front().node; !call.cluster.fleet.is_connected(head)) {
+    const Run& run = call.runs.find(task)->run();
+    if (const std::string& head = run.placement.front().node; !call.state.nodes.is_connected(head)) {
       return fail("job {} cannot take a signal while node {} is down", ref.text(), head);
     }
+    TRY(call.state.nodes.check_capabilities(run, link::needed_for<link::SignalRun>));
   }
   for (const JobId task : running) {
-    call.cluster.runs.signal(task, control.signal, control.target);
+    call.runs.signal(task, control.signal, control.target);
   }
   return Affected{.running = running.size()};
 }
 
-void revive(const Call& call, const Job& job, Ended ended) {
-  Cluster& cluster = call.cluster;
-  auto tally = cluster.scheduler.tally(job.id);
+void revive(const JobCall& call, const Job& job, Ended ended) {
+  auto tally = call.scheduler.tally(job.id);
   if (!tally) {
-    const FinishedJob finished = *cluster.records.finished(job.id);
-    cluster.records.unfinish(finished);
-    cluster.ledger.activate(job);
+    const FinishedJob finished = call.records.required_finished(job.id);
+    call.records.unfinish(finished);
     tally = finished.tally;
   }
   const RunId run = ended.run->id;
-  cluster.scheduler.revive(job, *tally, run.task, ended.outcome.final_state(), next(run.attempt), call.now);
-  cluster.records.erase(ended);
+  call.scheduler.revive(job, *tally, run.task, ended.outcome.final_state(), next(run.attempt), call.now);
+  call.records.erase(ended);
   ended.requeued = true;
-  cluster.records.save(ended);
-  cluster.records.log({.time = call.now,
-                       .kind = EventKind::requeued,
-                       .job = job.id,
-                       .tasks = TaskSet{ended.tasks},
-                       .attempt = run.attempt,
-                       .detail = "requeued by " + call.caller.user.name});
+  call.records.save(ended);
+  call.records.log({.time = call.now,
+                    .kind = EventKind::requeued,
+                    .job = job.id,
+                    .tasks = TaskSet{ended.tasks},
+                    .attempt = run.attempt,
+                    .detail = "requeued by " + call.caller.user.name});
 }
 
-Result<Affected> requeue(const Call& call, const FoundJob& found, const JobRef& ref) {
-  Cluster& cluster = call.cluster;
+Result<Affected> requeue(const JobCall& call, const FoundJob& found, const JobRef& ref) {
   const Job& job = found.job();
   if (!job.request.requeue) {
     return fail(Error{.cause = fmt::format("job {} may not start twice", ref.text()), .remedy = "submit it again"});
   }
   std::vector<Ended> finished;
   for (const TaskRange& range : found.tasks) {
-    cluster.records.each_ending(range, [&](Ended ended) {
+    call.records.each_ending(range, [&](Ended ended) {
       if (ended.run) {
         finished.push_back(std::move(ended));
       }
       return finished.size() <= most_revived_at_once;
     });
   }
-  const auto running = cluster.runs.among(found.tasks);
+  const auto running = call.runs.among(found.tasks);
   if (running.empty() && finished.empty()) {
     return fail("job {} has not run, so there is nothing to requeue", ref.text());
   }
@@ -88,28 +86,26 @@ Result<Affected> requeue(const Call& call, const FoundJob& found, const JobRef& 
     return fail("at most {} finished tasks can be requeued at once", most_revived_at_once);
   }
   if (!finished.empty()) {
-    TRY(check_queue_room(call, job.owner.uid, cluster.ledger.active().contains(job.id) ? 0 : 1));
-    TRY(cluster.scheduler.admit(job.request, job.owner));
+    TRY(check_queue_room(call, job.owner.uid, call.scheduler.is_active(job.id) ? 0 : 1));
+    TRY(call.scheduler.admit(job.request, job.owner));
   }
+  call.scheduler.stop(found.tasks, {.ending = Ending::requeued, .detail = "requeued by " + call.caller.user.name});
   for (const Ended& ended : finished) {
     revive(call, job, ended);
-  }
-  for (const JobId task : running) {
-    cluster.runs.stop(task, {.ending = Ending::requeued, .detail = "requeued by " + call.caller.user.name}, call.now);
   }
   return Affected{.waiting = finished.size(), .running = running.size()};
 }
 
-Result<Affected> control_one(const Call& call, const api::Control& control, const JobRef& ref, JobFinder& finder) {
+Result<Affected> control_one(const JobCall& call, const api::Control& control, const JobRef& ref, JobFinder& finder) {
   const FoundJob& found = *TRY(finder.find(ref));
   TRY(check_is_own(call, found, ref));
-  if (control.action != api::Action::requeue && call.cluster.runs.among(found.tasks, 1).empty() &&
-      !call.cluster.scheduler.any_waiting(found.job().id, found.tasks)) {
+  if (control.action != api::Action::requeue && call.runs.among(found.tasks, 1).empty() &&
+      !call.scheduler.any_waiting(found.job().id, found.tasks)) {
     return has_finished(ref);
   }
   switch (control.action) {
     case api::Action::cancel:
-      return call.cluster.cancel(found.named(), "cancelled by " + call.caller.user.name, call.now);
+      return call.scheduler.cancel(found.job().id, found.tasks, cancelled_by(call.caller), call.now);
     case api::Action::hold:
     case api::Action::release:
       return hold_or_release(call, found, ref, control.action == api::Action::hold);
@@ -123,7 +119,7 @@ Result<Affected> control_one(const Call& call, const api::Control& control, cons
 
 }  // namespace
 
-Result<api::Verdicts> answer(const Call& call, const api::Control& request) {
+Result<api::Verdicts> answer(const JobCall& call, const api::Control& request) {
   if (request.action == api::Action::signal) {
     TRY(validate_signal(request.signal));
   }
@@ -138,7 +134,6 @@ Result<api::Verdicts> answer(const Call& call, const api::Control& request) {
     } else {
       verdict.error = affected.error();
     }
-    call.cluster.ledger.settle();
   }
   return reply;
 }

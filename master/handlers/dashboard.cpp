@@ -18,50 +18,80 @@ std::string new_dashboard_token(Host& host) {
   return token;
 }
 
-Result<> check_authority(const Call& call, const api::OpenDashboard& request, const StoredDashboard& stored) {
+Result<> check_authority(const Caller& caller, const api::OpenDashboard& request, const StoredDashboard& stored) {
   if (!request.listen.empty() || !request.host.empty()) {
-    return require_admin(call, "move the dashboard");
+    return require_admin(caller, "move the dashboard");
   }
   if (request.new_token) {
-    return require_admin(call, "change the dashboard's token");
+    return require_admin(caller, "change the dashboard's token");
   }
-  return stored.barred ? require_admin(call, "start the dashboard after it was turned off") : Result<>{};
+  return stored.barred ? require_admin(caller, "start the dashboard after it was turned off") : Result<>{};
 }
+
+// One request to open the dashboard. It outlives its call, since the gateway starts only after the commit.
+struct DashboardOpening {
+  Records& records;
+  Host& host;
+  PortOrders& ports;
+  Clients& clients;
+  Caller caller;
+  api::OpenDashboard request;
+
+  void begin() const {
+    const auto stored = records.setting<StoredDashboard>();
+    if (const auto allowed = check_authority(caller, request, stored); !allowed) {
+      clients.send(caller.id, {allowed.error()});
+      return;
+    }
+    const std::string& listen = request.listen.empty() ? stored.address : request.listen;
+    start({.address = split_address(listen.empty() ? std::string{loopback_host} : listen, usual_dashboard_port).text(),
+           .host = request.host.empty() && request.listen.empty() ? stored.host : request.host,
+           .token = request.new_token || stored.token.empty() ? new_dashboard_token(host) : stored.token});
+  }
+
+  void start(const api::Dashboard& wanted) const {
+    ports.order(StartGateway{wanted},
+                [*this, wanted](const Result<std::string>& bound, Time /*now*/) { finish(wanted, bound); });
+  }
+
+  void finish(api::Dashboard dashboard, const Result<std::string>& bound) const {
+    if (bound) {
+      dashboard.address = *bound;
+      const auto stored = records.setting<StoredDashboard>();
+      if (dashboard.address != stored.address || dashboard.host != stored.host || dashboard.token != stored.token) {
+        records.save(StoredDashboard{.address = dashboard.address, .host = dashboard.host, .token = dashboard.token});
+      }
+      clients.send(caller.id, {std::move(dashboard)});
+    } else if (const Address tried = split_address(dashboard.address);
+               request.listen.empty() && tried.host == loopback_host && tried.port != "0") {
+      dashboard.address = Address{tried.host, "0"}.text();  // nobody asked for that port, so any will do
+      start(dashboard);
+    } else {
+      clients.send(caller.id, {bound.error()});
+    }
+  }
+};
 
 }  // namespace
 
-Result<api::Dashboard> answer(const Call& call, const api::OpenDashboard& request) {
-  Cluster& cluster = call.cluster;
-  const auto stored = cluster.records.setting<StoredDashboard>();
-  TRY(check_authority(call, request, stored));
+Result<> answer(const AdminCall& call, const api::OpenDashboard& request) {
   if (!request.host.empty() && !check_node_name(request.host)) {
     return fail("the dashboard's host name can have up to 64 letters, digits, '.', '_' and '-'");
   }
-  const std::string& listen = request.listen.empty() ? stored.address : request.listen;
-  const Address address = split_address(listen.empty() ? std::string{loopback_host} : listen, usual_dashboard_port);
-  api::Dashboard dashboard{
-      .address = address.text(),
-      .host = request.host.empty() && request.listen.empty() ? stored.host : request.host,
-      .token = request.new_token || stored.token.empty() ? new_dashboard_token(cluster.host) : stored.token};
-
-  auto bound = cluster.host.open_dashboard(dashboard);
-  if (!bound && request.listen.empty() && address.host == loopback_host) {
-    dashboard.address = Address{address.host, "0"}.text();
-    bound = cluster.host.open_dashboard(dashboard);
-  }
-  dashboard.address = TRY(std::move(bound));
-  if (dashboard.address != stored.address || dashboard.host != stored.host || dashboard.token != stored.token) {
-    cluster.records.save(
-        StoredDashboard{.address = dashboard.address, .host = dashboard.host, .token = dashboard.token});
-  }
-  return dashboard;
+  const DashboardOpening opening{call.records, call.state.host, call.ports, call.clients, call.caller, request};
+  call.ports.enqueue([opening] { opening.begin(); });
+  return {};
 }
 
-Result<api::DashboardClosed> answer(const Call& call, const api::CloseDashboard& /*request*/) {
-  TRY(require_admin(call, "turn the dashboard off"));
-  call.cluster.host.close_dashboard();
-  call.cluster.records.save(StoredDashboard{.barred = true});
-  return api::DashboardClosed{};
+Result<> answer(const AdminCall& call, const api::CloseDashboard& /*request*/) {
+  TRY(require_admin(call.caller, "turn the dashboard off"));
+  call.ports.enqueue([&records = call.records, &ports = call.ports, &clients = call.clients, client = call.caller.id] {
+    records.save(StoredDashboard{.barred = true});
+    ports.order(StopGateway{}, [&clients, client](const Result<std::string>& /*none*/, Time /*now*/) {
+      clients.send(client, {api::DashboardClosed{}});
+    });
+  });
+  return {};
 }
 
 }  // namespace allot

@@ -1,7 +1,7 @@
 #include "common/model/try.h"
 #include "common/model/validate.h"
+#include "master/handlers/dependency_statuses.h"
 #include "master/handlers/lookup.h"
-#include "master/handlers/precedents.h"
 
 namespace allot {
 namespace {
@@ -52,9 +52,11 @@ Result<> check_depends_on_earlier_jobs(const Job& job) {
   return {};
 }
 
-Result<> check_may_set_limit(const Call& call, const std::vector<JobId>& running, std::optional<Duration> limit) {
+Result<> check_may_set_limit(const JobCall& call, const std::vector<JobId>& running, std::optional<Duration> limit) {
   for (const JobId task : running) {
-    const auto present = call.cluster.runs.find(task)->run().time_limit;
+    const Run& run = call.runs.find(task)->run();
+    TRY(call.state.nodes.check_capabilities(run, link::needed_for<link::SetTimeLimit>));
+    const auto present = run.time_limit;
     if (!call.caller.admin && present && (!limit || *limit > *present)) {
       return fail(Error{.cause = "only an admin may raise the time limit of a running job", .fault = Fault::denied});
     }
@@ -64,13 +66,12 @@ Result<> check_may_set_limit(const Call& call, const std::vector<JobId>& running
 
 }  // namespace
 
-Result<api::Done> answer(const Call& call, const api::EditJob& request) {
-  Cluster& cluster = call.cluster;
+Result<api::Done> answer(const JobCall& call, const api::EditJob& request) {
   FoundJob found = TRY(find_own_job(call, request.job));
   Job& job = found.stored.job;
-  const TaskSet all_waiting = cluster.scheduler.waiting_tasks(job.id);
+  const TaskSet all_waiting = call.scheduler.waiting_tasks(job.id);
   const TaskSet waiting = all_waiting & found.tasks;
-  const std::vector<JobId> running = cluster.runs.among(found.tasks);
+  const std::vector<JobId> running = call.runs.among(found.tasks);
   if (waiting.empty() && running.empty()) {
     return has_finished(request.job);
   }
@@ -90,22 +91,23 @@ Result<api::Done> answer(const Call& call, const api::EditJob& request) {
   }
   if (waiting.empty()) {
     job.request.demand = demand_before;  // a later attempt gets what was admitted
+    call.scheduler.rename(job, call.now);
   } else {
-    Precedents precedents;
+    DependencyStatuses statuses;
     TRY(check_depends_on_earlier_jobs(job));
-    TRY(precedents.read(call, job.request.dependencies));
-    TRY(cluster.scheduler.admit(job.request, job.owner));
-    cluster.scheduler.edit(job, precedents.all(), call.now);
+    TRY(statuses.read(call, job.request.dependencies));
+    TRY(call.scheduler.admit(job.request, job.owner));
+    call.scheduler.edit(job, statuses.all(), call.now);
   }
   for (const JobId task : request.time_limit ? running : std::vector<JobId>{}) {
-    cluster.runs.set_time_limit(task, time_limit, call.now);
+    call.runs.set_time_limit(task, time_limit, call.now);
   }
-  cluster.records.save(found.stored);
-  cluster.records.log({.time = call.now,
-                       .kind = EventKind::edited,
-                       .job = job.id,
-                       .tasks = found.tasks,
-                       .detail = "by " + call.caller.user.name});
+  call.records.save(found.stored);
+  call.records.log({.time = call.now,
+                    .kind = EventKind::edited,
+                    .job = job.id,
+                    .tasks = found.tasks,
+                    .detail = "by " + call.caller.user.name});
   return api::Done{};
 }
 

@@ -120,9 +120,9 @@ class EventReader {
   std::map<JobId, std::optional<StoredJob>> jobs_;
 };
 
-Result<> check_position(const Call& call, std::uint64_t after) {
-  const Records& records = call.cluster.records;
-  if (const std::uint64_t gone = records.setting<Horizon>().last_event; after < gone) {
+Result<> check_position(const WaitingCall& call, std::uint64_t after) {
+  const Records& records = call.state.records;
+  if (const std::uint64_t gone = records.setting<RetentionMark>().last_event; after < gone) {
     return fail(Error{
         .cause = fmt::format("the events from position {} to {} are older than the site's keep_finished, and are gone",
                              after + 1, gone),
@@ -138,8 +138,7 @@ Result<> check_position(const Call& call, std::uint64_t after) {
 
 }  // namespace
 
-Result<> answer(const Call& call, const api::ReadEvents& request) {
-  Cluster& cluster = call.cluster;
+Result<> answer(const WaitingCall& call, const api::ReadEvents& request) {
   if (request.wait != Duration{}) {
     TRY(validate_span(request.wait, "the wait"));
   }
@@ -158,11 +157,11 @@ Result<> answer(const Call& call, const api::ReadEvents& request) {
   }
   const std::uint64_t after =
       request.after ? *request.after
-                    : cluster.records.last_event_before(std::max(earliest, request.since.value_or(Time{})));
-  if (after == cluster.records.last_event() && request.wait != Duration{}) {
-    cluster.followers.add(call.caller.id, request.wait, call.now);
+                    : call.state.records.last_event_before(std::max(earliest, request.since.value_or(Time{})));
+  if (after == call.state.records.last_event() && request.wait != Duration{}) {
+    call.subscribers.add(call.caller.id, request.wait, call.now);
   } else {
-    cluster.replies.send(call.caller.id, {EventReader{cluster.records, tasks, request.users}.read_after(after)});
+    call.clients.send(call.caller.id, {EventReader{call.state.records, tasks, request.users}.read_after(after)});
   }
   return {};
 }

@@ -5,29 +5,29 @@
 namespace allot {
 namespace {
 
-Result<FoundJob> find_own_allocation(const Call& call, JobId job) {
+Result<FoundJob> find_own_allocation(const JobCall& call, JobId job) {
   FoundJob found = TRY(find_own_job(call, {.id = job}));
   if (found.job().request.launch.program != Program::allocation) {
     return fail("job {} is not an allocation", job);
   }
-  if (!call.cluster.ledger.active().contains(found.job().id)) {
+  if (!call.scheduler.is_active(found.job().id)) {
     return has_finished({.id = job});
   }
   return found;
 }
 
 // A step runs as the job's owner, so not even an admin may start one in another's job.
-Result<const LiveRun*> find_own_run(const Call& call, JobId task) {
+Result<const LiveRun*> find_own_run(const JobCall& call, JobId task) {
   const FoundJob found = TRY(find_own_job(call, {.id = task}));
   if (found.job().owner.uid != call.caller.user.uid) {
     return fail(Error{.cause = fmt::format("job {} belongs to {}", task, found.job().owner.name),
                       .remedy = "only its owner may run commands in it",
                       .fault = Fault::denied});
   }
-  if (call.cluster.scheduler.any_waiting(found.job().id, TaskSet{{task, 1}})) {
+  if (call.scheduler.any_waiting(found.job().id, TaskSet{{task, 1}})) {
     return fail("job {} has not started", found.job().task_name(task));
   }
-  const LiveRun* live = call.cluster.runs.find(task);
+  const LiveRun* live = call.runs.find(task);
   if (live == nullptr) {
     return has_finished({.id = task});
   }
@@ -36,38 +36,37 @@ Result<const LiveRun*> find_own_run(const Call& call, JobId task) {
 
 }  // namespace
 
-Result<api::Done> answer(const Call& call, const api::Attend& request) {
+Result<api::Done> answer(const JobCall& call, const api::Attend& request) {
   const FoundJob found = TRY(find_own_allocation(call, request.job));
-  call.cluster.tethers.tie(found.job().id, call.caller.id);
+  call.leases.of(found.job().id).attach(call.caller.id);
   return api::Done{};
 }
 
-Result<api::Done> answer(const Call& call, const api::Finish& request) {
+Result<api::Done> answer(const JobCall& call, const api::Finish& request) {
   const FoundJob found = TRY(find_own_allocation(call, request.job));
   TRY(validate_name(request.outcome.detail, "the reason"));
-  call.cluster.tethers.untie(found.job().id);
-  if (call.cluster.runs.find(request.job) == nullptr) {
-    call.cluster.cancel(found.named(), "cancelled by " + call.caller.user.name, call.now);
-  } else {
-    call.cluster.runs.stop(request.job, request.outcome, call.now);
+  call.leases.drop(found.job().id);
+  if (call.scheduler.stop(found.tasks, request.outcome) == 0) {
+    call.scheduler.cancel(found.job().id, found.tasks, cancelled_by(call.caller), call.now);
   }
   return api::Done{};
 }
 
-Result<> answer(const Call& call, const api::OpenStep& request) {
+Result<> answer(const JobCall& call, const api::OpenStep& request) {
   TRY(validate(request.request));
   const LiveRun* live = TRY(find_own_run(call, request.task));
-  return call.cluster.steps.open(call.caller.id, live->run(), request.request);
+  TRY(call.state.nodes.check_capabilities(live->run(), link::needed_for<link::StepBytes>));
+  return call.steps.open(call.caller.id, live->run(), request.request);
 }
 
-Result<api::Done> answer(const Call& call, const api::ResumeStep& request) {
+Result<api::Done> answer(const JobCall& call, const api::ResumeStep& request) {
   TRY(find_own_run(call, request.layout.run.task));
-  TRY(call.cluster.steps.resume(call.caller.id, request.layout.run, request.layout.step));
+  TRY(call.steps.resume(call.caller.id, request.layout.run, request.layout.step));
   return api::Done{};
 }
 
-Result<> answer(const Call& call, api::StepTraffic request) {
-  call.cluster.steps.from_client(call.caller.id, std::move(request));
+Result<> answer(const JobCall& call, api::StepTraffic request) {
+  call.steps.from_client(call.caller.id, std::move(request));
   return {};
 }
 

@@ -19,10 +19,10 @@ TaskView view_of(Ended ended, const TaskSet& wanted) {
 }
 
 JobView outline_of(const Call& call, const Job& job) {
-  if (call.cluster.ledger.active().contains(job.id)) {
-    return call.cluster.scheduler.view(job.id, call.now);
+  if (call.state.scheduler.is_active(job.id)) {
+    return outline_of_active(call, job.id);
   }
-  const auto finished = call.cluster.records.finished(job.id);
+  const auto finished = call.state.records.finished(job.id);
   if (!finished) {
     throw StoreFailure{fmt::format("job {} is neither active nor finished", job.id)};
   }
@@ -34,18 +34,18 @@ JobView outline_of(const Call& call, const Job& job) {
 }
 
 // At most `most` + 1 of each, so that the caller can tell where to cut.
-std::vector<TaskView> running_views(const Cluster& cluster, const TaskSet& tasks, std::size_t most) {
+std::vector<TaskView> running_views(const MasterState& state, const TaskSet& tasks, std::size_t most) {
   std::vector<TaskView> views;
-  for (const JobId task : cluster.runs.among(tasks, most + 1)) {
-    views.push_back(view_of(cluster, *cluster.runs.find(task)));
+  for (const JobId task : state.runs.among(tasks, most + 1)) {
+    views.push_back(view_of(state, *state.runs.find(task)));
   }
   return views;
 }
 
-std::vector<TaskView> finished_views(const Cluster& cluster, const TaskSet& tasks, std::size_t most) {
+std::vector<TaskView> finished_views(const MasterState& state, const TaskSet& tasks, std::size_t most) {
   std::vector<TaskView> views;
   for (auto range = tasks.begin(); range != tasks.end() && views.size() <= most; ++range) {
-    cluster.records.each_ending(*range, [&](Ended ended) {
+    state.records.each_ending(*range, [&](Ended ended) {
       views.push_back(view_of(std::move(ended), TaskSet{*range}));
       return views.size() <= most;
     });
@@ -61,13 +61,28 @@ void keep_private(Job& job) {
 
 }  // namespace
 
-TaskView view_of(const Cluster& cluster, const LiveRun& live) {
+JobView outline_of_active(const Call& call, JobId job) {
+  JobView view = call.state.scheduler.view(job, call.now);
+  if (view.tally.running == 1 && view.tally.active() + view.tally.finished() == 1) {
+    const Run& run = call.state.runs.find(job)->run();
+    view.queue = run.queue;
+    view.time_limit = run.time_limit;
+  }
+  return view;
+}
+
+TaskView view_of(const MasterState& state, const LiveRun& live) {
   TaskView view{
       .tasks = TaskSet{{live.run().id.task, 1}}, .state = State::running, .run = live.run(), .used = live.used()};
-  if (const auto& verdict = live.stored.verdict; verdict && !verdict->succeeded()) {
-    view.reason = "stopping: " + verdict->reason();
+  switch (live.stored.phase) {
+    case RunPhase::running:
+      break;
+    case RunPhase::stopping:
+    case RunPhase::completing:
+      view.reason = live.stored.outcome->succeeded() ? "" : "stopping: " + live.stored.outcome->reason();
+      break;
   }
-  if (const std::string& head = live.run().placement.front().node; !cluster.fleet.is_connected(head)) {
+  if (const std::string& head = live.first_node(); !state.nodes.is_connected(head)) {
     view.reason += fmt::format("{}node {} is not answering", view.reason.empty() ? "" : "; ", head);
   }
   return view;
@@ -91,10 +106,10 @@ PartialView view_job(const Call& call, Job job, ViewWanted wanted) {
     std::ranges::move(views, std::back_inserter(view.tasks));
   };
   if (view.tally.running > 0) {
-    add(running_views(call.cluster, wanted.tasks, most));
+    add(running_views(call.state, wanted.tasks, most));
   }
   if (wanted.with_finished && view.tally.finished() > 0) {
-    add(finished_views(call.cluster, wanted.tasks, most));
+    add(finished_views(call.state, wanted.tasks, most));
   }
   for (TaskView& task : view.tasks) {
     task.tasks = task.tasks & wanted.tasks;

@@ -98,19 +98,16 @@ std::optional<JobId> start_of_finished(const Records& records, JobId first_job, 
 }
 
 Candidates all_jobs(const Call& call, const api::ListJobs& request, JobId first_job, api::JobPage& page) {
-  const Cluster& cluster = call.cluster;
+  const MasterState& state = call.state;
   const NameFilter users{request.users};
   Candidates candidates;
   Gatherer active{candidates, page.more_from};
-  for (auto at = cluster.ledger.active().lower_bound(first_job); at != cluster.ledger.active().end(); ++at) {
-    if (!active.offer(at->first, users.passes(cluster.ledger.name_of_owner(at->second.owner)))) {
-      break;
-    }
-  }
+  state.scheduler.each_active_job(
+      first_job, [&](JobId job, const std::string& user) { return active.offer(job, users.passes(user)); });
   if (const auto since = request.finished_since) {
-    if (const auto start = start_of_finished(cluster.records, first_job, *since)) {
+    if (const auto start = start_of_finished(state.records, first_job, *since)) {
       Gatherer finished{candidates, page.more_from};
-      cluster.records.each_finished(*start, [&](const FinishedJob& job) {
+      state.records.each_finished(*start, [&](const FinishedJob& job) {
         return finished.offer(job.job, job.time >= *since && users.passes(job.user));
       });
     }
@@ -147,8 +144,7 @@ std::size_t rough_bytes(const JobView& view) {
 
 Result<api::JobPage> answer(const Call& call, const api::ListJobs& request) {
   TRY(check_breadth(request.jobs));
-  call.cluster.advance(call.now);  // so that the reasons for waiting are fresh
-  const auto resumed = request.from == JobId{} ? std::nullopt : call.cluster.records.job_with_task(request.from);
+  const auto resumed = request.from == JobId{} ? std::nullopt : call.state.records.job_with_task(request.from);
   const JobId first_job = resumed ? resumed->job.id : request.from;
   api::JobPage page;
   const Candidates candidates = (request.jobs.empty() ? all_jobs : named_jobs)(call, request, first_job, page);
@@ -160,7 +156,7 @@ Result<api::JobPage> answer(const Call& call, const api::ListJobs& request) {
   std::ranges::copy(std::views::keys(candidates), std::back_inserter(ids));
   page.jobs.reserve(ids.size());
   auto candidate = candidates.begin();
-  call.cluster.records.each_job(ids, [&](StoredJob& stored) {
+  call.state.records.each_job(ids, [&](StoredJob& stored) {
     const auto& [id, named_tasks] = *candidate++;
     if (bytes >= bytes_in_a_page) {
       page.more_from = id;

@@ -24,16 +24,16 @@ Result<> check_breadth(std::span<const JobRef> refs) {
 }
 
 bool was_pruned(const Call& call, const JobRef& ref) {
-  const Records& records = call.cluster.records;
-  return ref.id != JobId{} && ref.id <= records.setting<Horizon>().highest_task && !records.find_job(ref.id);
+  const Records& records = call.state.records;
+  return ref.id != JobId{} && ref.id <= records.setting<RetentionMark>().highest_task && !records.find_job(ref.id);
 }
 
 Result<FoundJob> find_job(const Call& call, const JobRef& ref) {
   TRY(check_breadth({&ref, 1}));
   TRY(validate(ref));
-  const Records& records = call.cluster.records;
+  const Records& records = call.state.records;
   // A look-up costs a fraction of a seek.
-  auto stored = call.cluster.ledger.active().contains(ref.id) ? records.job(ref.id) : records.job_with_task(ref.id);
+  auto stored = call.state.scheduler.is_active(ref.id) ? records.job(ref.id) : records.job_with_task(ref.id);
   TaskSet tasks = stored ? stored->job.tasks_named(ref) : TaskSet{};
   if (tasks.empty()) {
     return fail(unknown_job(ref, was_pruned(call, ref)));
@@ -56,19 +56,19 @@ Result<> check_is_own(const Call& call, const FoundJob& found, const JobRef& ref
   return {};
 }
 
-Result<> require_admin(const Call& call, std::string_view action) {
-  if (call.caller.admin) {
+Result<> require_admin(const Caller& caller, std::string_view action) {
+  if (caller.admin) {
     return {};
   }
   return fail(Error{.cause = fmt::format("only an admin may {}", action),
-                    .remedy = call.caller.trusted ? "ask root, or someone in the site file's 'admins'"
-                                                  : "an admin must be on the master's host or on a 'trusted' node",
+                    .remedy = caller.trusted ? "ask root, or someone in the site file's 'admins'"
+                                             : "an admin must be on the master's host or on a 'trusted' node",
                     .fault = Fault::denied});
 }
 
 Result<> check_queue_room(const Call& call, Uid owner, std::size_t new_jobs) {
-  const auto limit = static_cast<std::uint64_t>(call.cluster.scheduler.site().max_queued_per_user);
-  if (call.cluster.scheduler.active_jobs_of(owner) + call.cluster.drafts.promised_to(owner) + new_jobs > limit) {
+  const auto limit = static_cast<std::uint64_t>(call.state.scheduler.site().max_queued_per_user);
+  if (call.state.scheduler.active_jobs_of(owner) + call.state.submissions.promised_to(owner) + new_jobs > limit) {
     return fail(Error{.cause = fmt::format("that would give you more than {} queued jobs, which is the limit", limit),
                       .remedy = "wait for some to end, or submit an array, which counts once"});
   }
@@ -77,6 +77,10 @@ Result<> check_queue_room(const Call& call, Uid owner, std::size_t new_jobs) {
 
 std::unexpected<Error> has_finished(const JobRef& ref) {
   return fail(Error{.cause = fmt::format("job {} has already finished", ref.text()), .fault = Fault::finished});
+}
+
+Outcome cancelled_by(const Caller& caller) {
+  return {.ending = Ending::cancelled, .detail = "cancelled by " + caller.user.name};
 }
 
 Result<const FoundJob*> JobFinder::find(const JobRef& ref) {

@@ -30,10 +30,11 @@ Result<FoundJob> find_own_job(const Call& call, const JobRef& ref);
 Result<> check_is_own(const Call& call, const FoundJob& found, const JobRef& ref);
 
 // `action` completes "only an admin may".
-Result<> require_admin(const Call& call, std::string_view action);
+Result<> require_admin(const Caller& caller, std::string_view action);
 Result<> check_queue_room(const Call& call, Uid owner, std::size_t new_jobs);
 
 std::unexpected<Error> has_finished(const JobRef& ref);
+Outcome cancelled_by(const Caller& caller);
 
 // For a request that names many: an array, whose record may be large, is read once.
 class JobFinder {

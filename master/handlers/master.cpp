@@ -21,30 +21,47 @@ Result<Envelope> open_envelope(std::string_view frame, std::uint32_t ours, std::
   return envelope;
 }
 
-Result<> answer_frame(const Call& call, std::string_view frame) {
-  api::Request request = TRY(open_envelope<api::Request>(frame, api::version, "command"));
-  return std::visit(
-      [&]<class Body>(Body& body) -> Result<> {
-        auto reply = answer(call, std::move(body));
-        if (!reply) {
-          return fail(std::move(reply).error());
-        }
-        if constexpr (!std::is_same_v<decltype(reply), Result<>>) {
-          call.cluster.replies.send(call.caller.id, {*std::move(reply)});
-        }
-        return {};
-      },
-      request.body);
+template <class Body>
+constexpr bool is_read = requires(const Call& call, Body body) { answer(call, body); };
+
+bool only_reads(const api::Request& request) {
+  return std::visit([]<class Body>(const Body& /*body*/) { return is_read<Body>; }, request.body);
 }
 
-void answer_and_charge(const Call& call, std::string_view frame) {
-  Cluster& cluster = call.cluster;
-  const Duration before = cluster.host.stopwatch();
-  if (const auto served = answer_frame(call, frame); !served) {
-    cluster.replies.send(call.caller.id, {served.error()});
+void dispatch(MasterState& state, const Caller& caller, Result<api::Request> request, Time now) {
+  const auto answer_body = [&](auto& body) {
+    auto reply = answer({state, caller, now}, std::move(body));
+    if (!reply) {
+      state.clients.send(caller.id, {std::move(reply).error()});
+    } else if constexpr (!std::is_same_v<decltype(reply), Result<>>) {
+      state.clients.send(caller.id, {*std::move(reply)});
+    }
+  };
+  if (request) {
+    std::visit(answer_body, request->body);
+  } else {
+    state.clients.send(caller.id, {request.error()});
   }
-  cluster.spread_news(call.now);
-  cluster.lobby.charge(call.caller.user.uid, cluster.host.stopwatch() - before);
+}
+
+enum class Timing { before_matching, after_matching };
+
+// Answers a request and charges its user for the time. False for a read that must wait until after matching.
+bool try_answer(MasterState& state, const Caller& caller, std::string_view frame, Timing timing, Time now) {
+  const Duration before = state.host.stopwatch();
+  auto request = open_envelope<api::Request>(frame, api::version, "command");
+  const bool reads = request && only_reads(*request);
+  if (reads && timing == Timing::before_matching) {
+    return false;
+  }
+  dispatch(state, caller, std::move(request), now);
+  if (timing == Timing::before_matching) {
+    state.apply_changes(now);
+  } else if (!reads) {
+    state.schedule(now);  // for the reads that follow it
+  }
+  state.throttle.charge(caller.user.uid, state.host.stopwatch() - before);
+  return true;
 }
 
 // A node's word about itself goes into the scheduler's arithmetic.
@@ -59,33 +76,34 @@ Result<> check_hardware(const Hardware& hardware) {
 
 }  // namespace
 
-Master::Master(Tables& tables, Host& host, Time now) : cluster_(std::make_unique<Cluster>(tables, host, now)) {}
+Master::Master(Tables& tables, Host& host, Time now) : state_(std::make_unique<MasterState>(tables, host, now)) {}
 Master::~Master() = default;
 
 StoredAccess Master::access() {
-  auto access = cluster_->records.setting<StoredAccess>();
+  auto access = state_->records.setting<StoredAccess>();
   if (access.secret_key.empty()) {
-    access.secret_key = cluster_->host.random_bytes(key_bytes);
-    cluster_->records.save(access);
+    access.secret_key = state_->host.random_bytes(key_bytes);
+    state_->records.save(access);
   }
   return access;
 }
 
 std::optional<api::Dashboard> Master::dashboard() const {
-  const auto stored = cluster_->records.setting<StoredDashboard>();
+  const auto stored = state_->records.setting<StoredDashboard>();
   return stored.token.empty() ? std::nullopt : std::optional{api::Dashboard{stored.address, stored.host, stored.token}};
 }
 
 Result<> Master::apply_site(const std::string& text, Time now) {
-  const Caller self{.user = cluster_->host.user(cluster_->host.facts().master_uid, {}), .trusted = true, .admin = true};
-  TRY(answer({*cluster_, self, now}, api::ApplySite{.text = text}));
+  const Caller self{.user = state_->host.user(state_->host.facts().master_uid, {}), .trusted = true, .admin = true};
+  TRY(answer({*state_, self, now}, api::ApplySite{.text = text}));
+  end_event(now);
   return {};
 }
 
-bool Master::admits(const std::string& key, Time now) const { return cluster_->fleet.admits(key, now); }
+bool Master::admits(const std::string& key, Time now) const { return state_->nodes.admits(key, now); }
 
 Result<Caller> Master::identify(const Node* relay, ConnectionId connection, Uid uid, Gid gid) const {
-  const HostFacts& facts = cluster_->host.facts();
+  const HostFacts& facts = state_->host.facts();
   if (relay != nullptr && relay->only_user().value_or(uid) != uid) {
     return fail(Error{.cause = fmt::format("the worker on {} speaks only for its own user", relay->name()),
                       .fault = Fault::denied});
@@ -94,58 +112,52 @@ Result<Caller> Master::identify(const Node* relay, ConnectionId connection, Uid 
     return fail(Error{.cause = "this cluster belongs to another user", .fault = Fault::denied});
   }
   Caller caller{.id = {.via = relay == nullptr ? "" : relay->name(), .connection = connection},
-                .user = cluster_->host.user(uid, gid),
-                .trusted = relay == nullptr || cluster_->fleet.is_trusted(*relay)};
+                .user = state_->host.user(uid, gid),
+                .trusted = relay == nullptr || state_->nodes.is_trusted(*relay)};
   caller.admin = caller.trusted &&
-                 (uid == root_uid || uid == facts.master_uid || cluster_->scheduler.site().admins.include(caller.user));
+                 (uid == root_uid || uid == facts.master_uid || state_->scheduler.site().admins.include(caller.user));
   return caller;
 }
 
 void Master::serve(const Node* relay, ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now) {
   const auto caller = identify(relay, connection, uid, gid);
-  if (caller && cluster_->lobby.admits(uid)) {
-    answer_and_charge({*cluster_, *caller, now}, frame);
-  } else if (const auto seated = caller ? cluster_->lobby.seat({*caller, std::string{frame}}) : fail(caller.error());
-             !seated) {
-    cluster_->replies.send({.via = relay == nullptr ? "" : relay->name(), .connection = connection}, {seated.error()});
+  if (caller && state_->throttle.admits(uid) && try_answer(*state_, *caller, frame, Timing::before_matching, now)) {
+    return;
+  }
+  if (const auto queued = caller ? state_->throttle.enqueue({*caller, std::string{frame}}) : fail(caller.error());
+      !queued) {
+    state_->clients.send({.via = relay == nullptr ? "" : relay->name(), .connection = connection}, {queued.error()});
   }
 }
 
 void Master::on_client_frame(ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now) {
   serve(nullptr, connection, uid, gid, frame, now);
+  end_event(now);
 }
 
 void Master::on_client_closed(ConnectionId connection, Time now) {
-  cluster_->client_closed({.connection = connection}, now);
-  cluster_->spread_news(now);
+  state_->clients.closed({.connection = connection}, now);
+  end_event(now);
 }
 
 void Master::on_worker_frame(const std::string& address, const std::string& key, std::string_view frame, Time now) {
   if (auto message = open_envelope<link::Up>(frame, link::version, "worker"); !message) {
-    cluster_->fleet.refuse(address, message.error());
-  } else if (Node* node = cluster_->fleet.receive(address, key, *message, now)) {
+    state_->nodes.refuse(address, message.error());
+  } else if (Node* node = state_->nodes.receive(address, key, *message, now)) {
     take(*node, *std::move(message), now);
   }
-  cluster_->spread_news(now);
+  end_event(now);
 }
 
 void Master::take(Node& node, link::Up message, Time now) {
-  Cluster& cluster = *cluster_;
+  MasterState& state = *state_;
   std::visit(Overloaded{
-                 [&](const link::Inventory& inventory) {
-                   if (const auto credible = check_hardware(inventory.hardware); !credible) {
-                     cluster.fleet.refuse(node.session->address, credible.error().within(node.name()));
-                     return;
-                   }
-                   cluster.runs.reconcile(node, inventory, now);
-                   cluster.steps.node_back(node.name());
-                   cluster.overflow.on_node_up(node, now);
-                 },
-                 [&](const link::RunEnded& report) { cluster.runs.on_ended(node, report, now); },
-                 [&](link::Health& health) { cluster.fleet.set_health(node, std::move(health), now); },
+                 [&](const link::Inventory& inventory) { take_inventory(node, inventory, now); },
+                 [&](const link::RunEnded& report) { state.runs.on_ended(node, report, now); },
+                 [&](link::Health& health) { state.nodes.set_health(node, std::move(health), now); },
                  [&](const link::Heartbeat& heartbeat) {
-                   cluster.runs.on_samples(node.name(), heartbeat.samples);
-                   cluster.fleet.send(node.name(), link::Heartbeat{});
+                   state.runs.on_samples(node.name(), heartbeat.samples);
+                   state.nodes.send(node.name(), link::Heartbeat{});
                  },
                  [&](const link::Relayed& relayed) {
                    if (relayed.uid) {
@@ -153,44 +165,71 @@ void Master::take(Node& node, link::Up message, Time now) {
                    }
                  },
                  [&](const link::RelayClosed& closed) {
-                   cluster.client_closed({node.name(), ConnectionId{closed.connection}}, now);
+                   state.clients.closed({node.name(), ConnectionId{closed.connection}}, now);
                  },
-                 [&](link::StepBytes& bytes) { cluster.steps.from_node(node.name(), std::move(bytes)); },
-                 [&](checkup::Probed& probed) { cluster.checkups.on_probed(node.name(), std::move(probed), now); },
-                 [&](link::Leaving /*news*/) {
-                   cluster.overflow.release(std::string{node.name()}, "its outer job ended", now);
+                 [&](link::StepBytes& bytes) { state.steps.from_node(node.name(), std::move(bytes)); },
+                 [&](checkup::Probed& probed) { state.diagnostics.on_probed(node.name(), std::move(probed), now); },
+                 [&](link::Leaving /*leaving*/) {
+                   if (NodeProvider* provider = state.nodes.provider_of(node.name())) {
+                     provider->release(std::string{node.name()}, "its outer job ended", now);
+                   }
                  },
-                 [](const link::Join& /*the fleet's*/) {},
-                 [](const link::Hello& /*the fleet's*/) {},
+                 [](const link::Join& /*the registry's*/) {},
+                 [](const link::Hello& /*the registry's*/) {},
              },
              message.body);
 }
 
-void Master::on_worker_gone(const std::string& address, Time now) {
-  cluster_->fleet.connection_lost(address, now);
-  cluster_->spread_news(now);
+void Master::take_inventory(Node& node, const link::Inventory& inventory, Time now) {
+  if (const auto credible = check_hardware(inventory.hardware); !credible) {
+    state_->nodes.refuse(node.session->address, credible.error().within(node.name()));
+    return;
+  }
+  state_->runs.reconcile(node, inventory, now);
+  state_->steps.node_back(node.name());
+  if (NodeProvider* provider = state_->nodes.provider_of(node.name())) {
+    provider->on_node_up(node, now);
+  }
 }
 
-void Master::on_submitted(const Summons& summons, const Result<std::string>& outcome, Time now) {
-  cluster_->overflow.on_submitted(summons, outcome, now);
+void Master::on_worker_gone(const std::string& address, Time now) {
+  state_->nodes.connection_lost(address, now);
+  end_event(now);
+}
+
+void Master::on_port_order_done(const Result<std::string>& bound, Time now) {
+  state_->ports.on_done(bound, now);
+  end_event(now);
+}
+
+void Master::on_submitted(const ProvisionRequest& request, const Result<std::string>& outcome, Time now) {
+  state_->overflow.on_submitted(request, outcome, now);
+  end_event(now);
+}
+
+void Master::end_event(Time now) {
+  state_->apply_changes(now);
+  turn_is_due_ = true;
 }
 
 Outbox Master::conclude(Time now) {
-  while (const auto request = cluster_->lobby.call_next()) {
-    answer_and_charge({*cluster_, request->caller, now}, request->frame);
+  MasterState& state = *state_;
+  state.submissions.take_piece([&](PendingSubmissions::Piece& piece) {
+    const Caller owner{.user = piece.model.job.owner};
+    enqueue_piece({state, owner, now}, piece);
+  });
+  state.advance(now);
+  while (const auto request = state.throttle.take_next()) {
+    try_answer(state, request->caller, request->frame, Timing::after_matching, now);
   }
-  cluster_->lobby.end_turn();
-  enqueue_a_piece(*cluster_, now);
-  cluster_->advance(now);
-  cluster_->retention.advance(now);
-  cluster_->ledger.save_progress();
-  cluster_->accounts.save_totals();
-  cluster_->monitor.sample_if_due(now);
-  return std::exchange(cluster_->outbox, {});
+  state.throttle.end_turn();
+  state.end_turn(now);
+  turn_is_due_ = false;
+  return std::exchange(state.outbox, {});
 }
 
-void Master::count_turn(Duration deciding, Duration committing) { cluster_->monitor.count_turn(deciding, committing); }
+void Master::count_turn(Duration deciding, Duration committing) { state_->monitor.count_turn(deciding, committing); }
 
-std::optional<Time> Master::wake_at() const { return cluster_->wake_at(); }
+std::optional<Time> Master::wake_at() const { return turn_is_due_ ? Time{} : state_->wake_at(); }
 
 }  // namespace allot

@@ -5,19 +5,19 @@
 #include <string>
 #include <string_view>
 
-#include "master/core/host.h"
-#include "master/core/outbox.h"
+#include "master/core/effects/host.h"
+#include "master/core/effects/outbox.h"
 #include "master/records/stored.h"
 #include "master/store/tables.h"
 
 namespace allot {
 
 struct Caller;
-struct Cluster;
+struct MasterState;
 struct Node;
 
 // The master without its I/O. A turn is any number of events and then conclude(); the caller commits what that has
-// staged in the tables, and only then sends the outbox. Any call may throw StoreFailure.
+// staged in the tables, and only then carries out the outbox. Any call may throw StoreFailure.
 class Master {
  public:
   Master(Tables& tables, Host& host, Time now);
@@ -37,7 +37,8 @@ class Master {
   void on_client_closed(ConnectionId connection, Time now);
   void on_worker_frame(const std::string& address, const std::string& key, std::string_view frame, Time now);
   void on_worker_gone(const std::string& address, Time now);
-  void on_submitted(const Summons& summons, const Result<std::string>& outcome, Time now);
+  void on_port_order_done(const Result<std::string>& bound, Time now);
+  void on_submitted(const ProvisionRequest& request, const Result<std::string>& outcome, Time now);
 
   [[nodiscard]] Outbox conclude(Time now);
   // How long conclude() and the commit took, in a turn that changed something.
@@ -48,8 +49,11 @@ class Master {
   [[nodiscard]] Result<Caller> identify(const Node* relay, ConnectionId connection, Uid uid, Gid gid) const;
   void serve(const Node* relay, ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now);
   void take(Node& node, link::Up message, Time now);
+  void take_inventory(Node& node, const link::Inventory& inventory, Time now);
+  void end_event(Time now);
 
-  std::unique_ptr<Cluster> cluster_;
+  std::unique_ptr<MasterState> state_;
+  bool turn_is_due_ = true;
 };
 
 }  // namespace allot

@@ -38,9 +38,9 @@ std::vector<std::string> queue_names_of(const Site& site) {
 }  // namespace
 
 Result<api::Overview> answer(const Call& call, const api::ReadOverview& /*request*/) {
-  const Cluster& cluster = call.cluster;
-  const Site& site = cluster.scheduler.site();
-  std::vector<NodeView> nodes = cluster.scheduler.nodes(call.now);
+  const MasterState& state = call.state;
+  const Site& site = state.scheduler.site();
+  std::vector<NodeView> nodes = state.scheduler.nodes(call.now);
   const Occupancy occupancy = occupancy_of(nodes);
   return api::Overview{.name = site.name,
                        .now = call.now,
@@ -48,17 +48,17 @@ Result<api::Overview> answer(const Call& call, const api::ReadOverview& /*reques
                        .capacity = occupancy.capacity,
                        .allocated = occupancy.allocated,
                        .counted = site.resources,
-                       .free_counted = cluster.scheduler.free_counted(),
+                       .free_counted = state.scheduler.free_counted(),
                        .queues = queue_names_of(site),
-                       .workloads = cluster.scheduler.workloads(),
-                       .shares = cluster.scheduler.shares(call.now),
+                       .workloads = state.scheduler.workloads(),
+                       .shares = state.scheduler.shares(call.now),
                        .rollouts = rollouts_of(site),
-                       .windows = cluster.calendar.windows(),
-                       .statistics = cluster.monitor.statistics()};
+                       .windows = state.maintenance.windows(),
+                       .statistics = state.monitor.statistics()};
 }
 
 Result<api::History> answer(const Call& call, const api::ReadHistory& request) {
-  return call.cluster.monitor.charts().read(request.span, call.now);
+  return call.state.monitor.charts().read(request.span, call.now);
 }
 
 }  // namespace allot

@@ -13,7 +13,7 @@ Explanation explain_running(const Call& call, const LiveRun& live) {
   Explanation why{
       .state = State::running,
       .summary = fmt::format("running on {} since {}", compress_hosts(run.node_names()), format_time(run.started))};
-  if (const std::string reason = view_of(call.cluster, live).reason; !reason.empty()) {
+  if (const std::string reason = view_of(call.state, live).reason; !reason.empty()) {
     why.details.push_back(reason);
   }
   if (run.time_limit) {
@@ -33,7 +33,7 @@ std::string account_of_run(const Ended& ended) {
 
 // Of several tasks, the first that did not complete is the one worth explaining.
 Explanation explain_finished(const Call& call, const FoundJob& found) {
-  const Records& records = call.cluster.records;
+  const Records& records = call.state.records;
   const Job& job = found.job();
   std::optional<JobId> failed;
   for (const auto* range = found.tasks.begin(); range != found.tasks.end() && !failed; ++range) {
@@ -47,7 +47,7 @@ Explanation explain_finished(const Call& call, const FoundJob& found) {
   Explanation why{.state = outcome.final_state(),
                   .summary = outcome.succeeded() ? "completed with exit code 0" : outcome.reason(),
                   .details = {account_of_run(*shown)}};
-  if (const auto finished = call.cluster.records.finished(job.id); finished && found.tasks.task_count() > 1) {
+  if (const auto finished = call.state.records.finished(job.id); finished && found.tasks.task_count() > 1) {
     why.details.front() = fmt::format("that is task {}; {}", job.task_name(shown->tasks.first), why.details.front());
     why.details.push_back(fmt::format("of the array's tasks, {} completed, {} failed and {} were cancelled",
                                       finished->tally.completed, finished->tally.failed, finished->tally.cancelled));
@@ -57,7 +57,7 @@ Explanation explain_finished(const Call& call, const FoundJob& found) {
 
 }  // namespace
 
-Result<> answer(const Call& call, const api::Await& request) {
+Result<> answer(const WaitingCall& call, const api::Await& request) {
   if (request.timeout && *request.timeout != Duration{}) {
     TRY(validate_span(*request.timeout, "the timeout"));
   }
@@ -68,22 +68,20 @@ Result<> answer(const Call& call, const api::Await& request) {
     const FoundJob* found = TRY(finder.find(ref));
     wanted.push_back(found->named());
   }
-  const auto deadline = request.timeout ? std::optional{call.now + *request.timeout} : std::nullopt;
-  call.cluster.waits.add(call.caller.id, std::move(wanted), request.until, deadline);
+  call.waits.add(call.caller.id, std::move(wanted), request, call.now);
   return {};
 }
 
 Result<Explanation> answer(const Call& call, const api::Explain& request) {
-  Cluster& cluster = call.cluster;
-  cluster.advance(call.now);  // so that a job which can start is not said to wait
+  const MasterState& state = call.state;
   const FoundJob found = TRY(find_job(call, request.job));
-  const TaskSet waiting = cluster.scheduler.waiting_among(found.job().id, found.tasks);
-  const auto running = cluster.runs.among(found.tasks, 1);
+  const TaskSet waiting = state.scheduler.waiting_among(found.job().id, found.tasks);
+  const auto running = state.runs.among(found.tasks, 1);
   const JobId task = !waiting.empty() ? waiting.front() : !running.empty() ? running.front() : found.tasks.front();
-  Explanation why = !waiting.empty()   ? cluster.scheduler.explain(found.job().id, task, call.now)
-                    : !running.empty() ? explain_running(call, *cluster.runs.find(task))
+  Explanation why = !waiting.empty()   ? state.scheduler.explain(found.job().id, task, call.now)
+                    : !running.empty() ? explain_running(call, *state.runs.find(task))
                                        : explain_finished(call, found);
-  if (const auto earlier = cluster.records.last_requeued_attempt(task)) {
+  if (const auto earlier = state.records.last_requeued_attempt(task)) {
     const std::string reason = earlier->outcome.reason();
     why.details.push_back(
         fmt::format("attempt {} was requeued{}{}", earlier->run->id.attempt, reason.empty() ? "" : ": ", reason));
@@ -93,25 +91,25 @@ Result<Explanation> answer(const Call& call, const api::Explain& request) {
 
 Result<Payload> answer(const Call& call, const api::ReadPayload& request) {
   const FoundJob found = TRY(find_own_job(call, {.id = request.job}));
-  return call.cluster.records.payload_of(found.stored);
+  return call.state.records.payload_of(found.stored);
 }
 
 Result<api::ClusterInfo> answer(const Call& call, const api::DescribeCluster& /*request*/) {
-  return api::ClusterInfo{.name = call.cluster.scheduler.site().name,
-                          .master_host = call.cluster.host.facts().name,
+  return api::ClusterInfo{.name = call.state.scheduler.site().name,
+                          .master_host = call.state.host.facts().name,
                           .caller = call.caller.user,
                           .caller_is_admin = call.caller.admin,
-                          .windows = call.cluster.calendar.windows(),
+                          .windows = call.state.maintenance.windows(),
                           .now = call.now};
 }
 
 Result<api::NodeList> answer(const Call& call, const api::ListNodes& /*request*/) {
-  const Scheduler& scheduler = call.cluster.scheduler;
+  const Scheduler& scheduler = call.state.scheduler;
   api::NodeList list{.nodes = scheduler.nodes(call.now),
                      .counted = scheduler.site().resources,
                      .free_counted = scheduler.free_counted()};
   for (NodeView& view : list.nodes) {
-    if (const Node* node = call.cluster.fleet.find(view.name)) {
+    if (const Node* node = call.state.nodes.find(view.name)) {
       view.confinement = node->stored.confinement;
     }
   }
@@ -120,14 +118,14 @@ Result<api::NodeList> answer(const Call& call, const api::ListNodes& /*request*/
 
 Result<api::ShareList> answer(const Call& call, const api::ListShares& request) {
   if (!request.what_if) {
-    return api::ShareList{call.cluster.scheduler.shares(call.now)};
+    return api::ShareList{call.state.scheduler.shares(call.now)};
   }
   const Site site = TRY(parse_site(*request.what_if));
-  return api::ShareList{call.cluster.scheduler.forecast(site, call.now)};
+  return api::ShareList{call.state.scheduler.forecast(site, call.now)};
 }
 
 Result<api::SiteText> answer(const Call& call, const api::ReadSite& /*request*/) {
-  auto site = call.cluster.records.setting<StoredSite>();
+  auto site = call.state.records.setting<StoredSite>();
   return api::SiteText{.text = std::move(site.text), .revision = site.revision};
 }
 

@@ -3,8 +3,8 @@
 #include "common/model/limits.h"
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
+#include "master/handlers/dependency_statuses.h"
 #include "master/handlers/lookup.h"
-#include "master/handlers/precedents.h"
 
 namespace allot {
 namespace {
@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t longest_request_key = 64;
 constexpr std::size_t most_warnings = 20;
 
-Result<> check_submitter(const Call& call, std::size_t new_jobs) {
+Result<> check_submitter(const JobCall& call, std::size_t new_jobs) {
   const User& user = call.caller.user;
   if (!call.caller.trusted && (user.uid == root_uid || user.gid == Gid{0})) {
     return fail(Error{.cause = fmt::format("root's jobs are not accepted from node {}", call.caller.id.via),
@@ -22,7 +22,7 @@ Result<> check_submitter(const Call& call, std::size_t new_jobs) {
   return check_queue_room(call, user.uid, new_jobs);
 }
 
-Result<api::Submitted> admit_all(const Call& call, const std::vector<JobRequest>& requests) {
+Result<api::Submitted> admit_all(const JobCall& call, const std::vector<JobRequest>& requests) {
   api::Submitted reply;
   const auto warn = [&](const std::string& text) {
     if (reply.warnings.size() < most_warnings && std::ranges::find(reply.warnings, text) == reply.warnings.end()) {
@@ -30,42 +30,41 @@ Result<api::Submitted> admit_all(const Call& call, const std::vector<JobRequest>
     }
   };
   for (const JobRequest& request : requests) {
-    const Admission admission = TRY(call.cluster.scheduler.admit(request, call.caller.user));
+    const Admission admission = TRY(call.scheduler.admit(request, call.caller.user));
     std::ranges::for_each(admission.warnings, warn);
     if (reply.queue.empty()) {
       reply.queue = admission.queue;
     }
   }
-  for (const Window& window : call.cluster.calendar.windows()) {
+  for (const Window& window : call.state.maintenance.windows()) {
     warn(window.notice());
   }
   return reply;
 }
 
-void tie_if_allocation(const Call& call, const Job& job) {
+void lease_if_allocation(const JobCall& call, const Job& job) {
   if (job.request.launch.program == Program::allocation) {
-    call.cluster.tethers.tie(job.id, call.caller.id);
+    call.leases.of(job.id).attach(call.caller.id);
   }
 }
 
-StoredJob model_for(const Call& call, const std::string& receipt_key) {
+StoredJob model_for(const JobCall& call, const std::string& receipt_key) {
   const std::string& via = call.caller.id.via;
   return {.job = {.owner = call.caller.user,
                   .submitted = call.now,
-                  .submit_host = via.empty() ? call.cluster.host.facts().name : via},
+                  .submit_host = via.empty() ? call.state.host.facts().name : via},
           .via = via,
           .receipt_key = receipt_key};
 }
 
 // The first job gets the model's id. The model is left as the next job of the submission would need it.
-std::vector<JobId> enqueue(const Call& call, StoredJob& model, Submission submission, std::size_t jobs_in_batch) {
-  Cluster& cluster = call.cluster;
+std::vector<JobId> enqueue(const JobCall& call, StoredJob& model, Submission submission, std::size_t jobs_in_batch) {
   Job& job = model.job;
   if (job.id == job.batch) {
-    model.script_hash = cluster.records.save_payload(submission.payload.script, jobs_in_batch);
-    model.context_hash = cluster.records.save_payload(encode(submission.payload.context), jobs_in_batch);
+    model.script_hash = call.records.save_payload(submission.payload.script, jobs_in_batch);
+    model.context_hash = call.records.save_payload(encode(submission.payload.context), jobs_in_batch);
   }
-  Precedents precedents;
+  DependencyStatuses statuses;
   std::vector<JobId> ids;
   for (JobRequest& request : submission.jobs) {
     job.request = std::move(request);
@@ -74,20 +73,20 @@ std::vector<JobId> enqueue(const Call& call, StoredJob& model, Submission submis
       job.request.retries = 0;
     }
     // They were there when it was checked, but the history may have been pruned between two pieces.
-    const Result<> found = precedents.read(call, job.request.dependencies);
+    const Result<> found = statuses.read(call, job.request.dependencies);
     if (!found) {
       job.request.dependencies.clear();
     }
-    cluster.records.save(model);
-    cluster.records.log({.time = call.now, .kind = EventKind::submitted, .job = job.id, .tasks = TaskSet{job.tasks()}});
+    call.records.save(model);
+    call.records.log({.time = call.now, .kind = EventKind::submitted, .job = job.id, .tasks = TaskSet{job.tasks()}});
     if (job.request.hold) {
-      cluster.records.log({.time = call.now, .kind = EventKind::held, .job = job.id, .tasks = TaskSet{job.tasks()}});
+      call.records.log({.time = call.now, .kind = EventKind::held, .job = job.id, .tasks = TaskSet{job.tasks()}});
     }
-    cluster.ledger.activate(job);
-    cluster.scheduler.submit(job, precedents.all(), call.now);
-    tie_if_allocation(call, job);
+    call.scheduler.submit(job, statuses.all(), call.now);
+    lease_if_allocation(call, job);
     if (!found) {
-      cluster.cancel({job.id, TaskSet{job.tasks()}}, found.error().cause, call.now);
+      call.scheduler.cancel(job.id, TaskSet{job.tasks()}, {.ending = Ending::cancelled, .detail = found.error().cause},
+                            call.now);
     }
     ids.push_back(std::exchange(job.id, job.tasks().end()));
     model.receipt_key.clear();
@@ -96,13 +95,13 @@ std::vector<JobId> enqueue(const Call& call, StoredJob& model, Submission submis
   return ids;
 }
 
-Result<> check_disk(const Call& call, const Submission& submission) {
+Result<> check_disk(const JobCall& call, const Submission& submission) {
   constexpr std::size_t bytes_a_job = 1024;
   std::size_t bytes = submission.payload.script.size() + (submission.jobs.size() * bytes_a_job);
   for (const std::string& variable : submission.payload.context.environment) {
     bytes += variable.size();
   }
-  if (Host& host = call.cluster.host; !host.has_room_for(bytes)) {
+  if (Host& host = call.state.host; !host.has_room_for(bytes)) {
     return fail(Error{.cause = "the master's disk is full, so it takes no new jobs",
                       .remedy = fmt::format("free some space on {} and submit again", host.facts().name)});
   }
@@ -113,7 +112,7 @@ std::uint64_t jobs_in_all(const api::Submit& request) {
   return std::uint64_t{request.jobs_before} + request.submission.jobs.size() + request.jobs_after;
 }
 
-Result<> check_piece(const api::Submit& request, const DraftedJobs* draft) {
+Result<> check_piece(const api::Submit& request, const PendingSubmission* pending) {
   if (jobs_in_all(request) > limits::jobs_per_submission) {
     return fail("a submission has at most {} jobs", limits::jobs_per_submission);
   }
@@ -121,22 +120,22 @@ Result<> check_piece(const api::Submit& request, const DraftedJobs* draft) {
   if (request.key.empty() || std::ranges::any_of(request.submission.jobs, is_allocation)) {
     return fail("a submission in pieces needs a request key, and cannot hold an allocation");
   }
-  if (!request.check_only && (request.jobs_before != (draft == nullptr ? 0 : draft->received) ||
-                              (draft != nullptr && draft->jobs != jobs_in_all(request)))) {
+  if (!request.check_only && (request.jobs_before != (pending == nullptr ? 0 : pending->received) ||
+                              (pending != nullptr && pending->jobs != jobs_in_all(request)))) {
     return fail(Error{.cause = "the submission was interrupted for too long, and none of its jobs was submitted",
                       .remedy = "submit it again"});
   }
   return {};
 }
 
-Result<api::Submitted> check(const Call& call, const api::Submit& request) {
+Result<api::Submitted> check(const JobCall& call, const api::Submit& request) {
   const Submission& submission = request.submission;
   TRY(validate(submission));
   TRY(check_submitter(call, jobs_in_all(request)));
   api::Submitted reply = TRY(admit_all(call, submission.jobs));
-  Precedents precedents;
+  DependencyStatuses statuses;
   for (const JobRequest& job : submission.jobs) {
-    TRY(precedents.read(call, job.dependencies));
+    TRY(statuses.read(call, job.dependencies));
   }
   if (!request.check_only) {
     TRY(check_disk(call, submission));
@@ -144,12 +143,12 @@ Result<api::Submitted> check(const Call& call, const api::Submit& request) {
   return reply;
 }
 
-Result<api::Submitted> take_whole(const Call& call, api::Submit request, const std::string& receipt_key) {
+Result<api::Submitted> take_whole(const JobCall& call, api::Submit request, const std::string& receipt_key) {
   api::Submitted reply = TRY(check(call, request));
   if (request.check_only) {
     return reply;
   }
-  Records& records = call.cluster.records;
+  Records& records = call.records;
   auto counters = records.setting<Counters>();
   StoredJob model = model_for(call, receipt_key);
   model.job.id = model.job.batch = counters.next_job;
@@ -163,43 +162,41 @@ Result<api::Submitted> take_whole(const Call& call, api::Submit request, const s
   return reply;
 }
 
-// The commit of the last piece accepts them all. From then on enqueue_a_piece() goes on, with or without the client.
-Result<api::Submitted> take_piece(const Call& call, const api::Submit& request, const std::string& receipt_key) {
-  Cluster& cluster = call.cluster;
-  TRY(check_piece(request, cluster.drafts.find(receipt_key)));
+// The commit of the last piece accepts them all. From then on enqueue_piece() goes on, with or without the client.
+Result<api::Submitted> take_piece(const JobCall& call, const api::Submit& request, const std::string& receipt_key) {
+  TRY(check_piece(request, call.submissions.find(receipt_key)));
   api::Submitted reply = TRY(check(call, request));
   reply.incomplete = !request.check_only || request.jobs_after > 0;
   if (request.check_only) {
     return reply;
   }
-  cluster.drafts.add_piece({.key = receipt_key,
-                            .model = model_for(call, receipt_key),
-                            .queue = reply.queue,
-                            .jobs = static_cast<std::uint32_t>(jobs_in_all(request))},
-                           request.submission, call.now);
+  call.submissions.add_piece({.key = receipt_key,
+                              .model = model_for(call, receipt_key),
+                              .queue = reply.queue,
+                              .jobs = static_cast<std::uint32_t>(jobs_in_all(request))},
+                             request.submission, call.now);
   if (request.jobs_after == 0) {
-    auto counters = cluster.records.setting<Counters>();
-    cluster.records.save_receipt(receipt_key, cluster.drafts.accept(receipt_key, counters.next_job));
-    cluster.records.save(counters);
+    auto counters = call.records.setting<Counters>();
+    call.records.save_receipt(receipt_key, call.submissions.accept(receipt_key, counters.next_job));
+    call.records.save(counters);
   }
   return reply;
 }
 
 }  // namespace
 
-Result<api::Submitted> answer(const Call& call, api::Submit request) {
-  Cluster& cluster = call.cluster;
+Result<api::Submitted> answer(const JobCall& call, api::Submit request) {
   if (request.key.size() > longest_request_key) {
     return fail("a request key has at most {} bytes", longest_request_key);
   }
   const std::string receipt_key = request.key.empty() ? "" : fmt::format("{}:{}", call.caller.user.uid, request.key);
-  const DraftedJobs* draft = cluster.drafts.find(receipt_key);
-  if (draft != nullptr && (draft->next_id || request.jobs_before < draft->received)) {
+  const PendingSubmission* pending = call.submissions.find(receipt_key);
+  if (pending != nullptr && (pending->next_id || request.jobs_before < pending->received)) {
     return api::Submitted{.incomplete = true};
   }
-  if (auto receipt = cluster.records.receipt(receipt_key)) {
-    if (const JobId first = receipt->ids.front(); cluster.ledger.active().contains(first)) {
-      tie_if_allocation(call, cluster.records.job(first).job);
+  if (auto receipt = call.records.receipt(receipt_key)) {
+    if (const JobId first = receipt->ids.front(); call.scheduler.is_active(first)) {
+      lease_if_allocation(call, call.records.job(first).job);
     }
     return api::Submitted{.ids = std::move(receipt->ids), .queue = std::move(receipt->queue)};
   }
@@ -207,11 +204,8 @@ Result<api::Submitted> answer(const Call& call, api::Submit request) {
   return is_whole ? take_whole(call, std::move(request), receipt_key) : take_piece(call, request, receipt_key);
 }
 
-void enqueue_a_piece(Cluster& cluster, Time now) {
-  cluster.drafts.take_piece([&](Drafts::Piece& piece) {
-    const Caller owner{.user = piece.model.job.owner};
-    enqueue({cluster, owner, now}, piece.model, std::move(piece.submission), piece.jobs_in_batch);
-  });
+void enqueue_piece(const JobCall& call, PendingSubmissions::Piece& piece) {
+  enqueue(call, piece.model, std::move(piece.submission), piece.jobs_in_batch);
 }
 
 }  // namespace allot

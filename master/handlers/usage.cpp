@@ -91,7 +91,8 @@ class UsageReport {
 };
 
 // Adds the ended runs of the period's first stretch, and returns where that ends.
-Time add_first_stretch(UsageReport& report, Accounts& accounts, const std::vector<Series>& series, Period period) {
+Time add_first_stretch(UsageReport& report, const Accounts& accounts, const std::vector<Series>& series,
+                       Period period) {
   for (const Series& one : series) {
     if (one.start_of(period.since) == period.since && one.end_of(period.since) <= period.until) {
       return accounts.each_total(
@@ -109,7 +110,7 @@ Time add_first_stretch(UsageReport& report, Accounts& accounts, const std::vecto
 Result<api::UsagePage> answer(const Call& call, const api::ReadUsage& request) {
   TRY(validate_time(request.since, "the start of the period"));
   TRY(validate_time(request.until, "the end of the period"));
-  Accounts& accounts = call.cluster.accounts;
+  const Accounts& accounts = call.state.accounts;
   UsageReport report{request};
   const std::vector<Series> series = report.series();
 
@@ -131,7 +132,7 @@ Result<api::UsagePage> answer(const Call& call, const api::ReadUsage& request) {
   Time reached = period.until;
   if (period.since < period.until) {
     reached = add_first_stretch(report, accounts, series, period);
-    for (const auto& [task, live] : call.cluster.runs.live()) {
+    for (const auto& [task, live] : call.state.runs.live()) {
       const RunSoFar run{live.stored.payer, live.run(), std::max(call.now, live.run().started), live.used()};
       if (run.touches({period.since, reached})) {
         report.add(run, {period.since, reached}, series.back().by_node);

@@ -124,8 +124,7 @@ void Accounts::save_totals() {
   }
 }
 
-Time Accounts::each_total(const Series& series, Period period, const TotalVisitor& visit) {
-  save_totals();
+Time Accounts::each_total(const Series& series, Period period, const TotalVisitor& visit) const {
   const std::string from = first_key_of(series, period.since);
   const std::string end = first_key_of(series, period.until);
   std::size_t read = 0;

@@ -59,12 +59,12 @@ class Accounts {
   void charge(const ChargedRun& charged);
   // Takes back the charge for a run that was given up too soon.
   void refund(const ChargedRun& charged);
-  // A total may change many times in a turn, and is staged once, at its end or before it is read.
+  // A total may change many times in a turn, and is staged once: after matching, which is before any read.
   void save_totals();
 
   // These two stop early rather than take long, and return the time before which they have visited all.
   using TotalVisitor = std::function<void(Time start, const UsageKey& key, const UsageSum& usage)>;
-  Time each_total(const Series& series, Period period, const TotalVisitor& visit);
+  Time each_total(const Series& series, Period period, const TotalVisitor& visit) const;
   Time each_run(Period period, const std::function<void(const RunSoFar&, Period reached)>& visit) const;
 
   // Forgets at most `most` runs that ended before `cutoff`, and returns how many. The totals keep them.

@@ -20,16 +20,16 @@ void Pruner::begin(Time cutoff) {
 
 // Events go first, so that those which are left can still name their jobs.
 bool Pruner::step() {
-  horizon_ = records_.setting<Horizon>();
+  mark_ = records_.setting<RetentionMark>();
   rows_left_ = rows_in_a_step;
   prune_events();
   prune_remains();
   prune_spared_jobs();
   prune_jobs();
   spend(accounts_.prune(cutoff_, rows_left_));
-  horizon_.last_charge = accounts_.pruned_until();
+  mark_.last_charge = accounts_.pruned_until();
   if (rows_left_ < rows_in_a_step) {
-    records_.save(horizon_);
+    records_.save(mark_);
   }
   return rows_left_ == 0;
 }
@@ -40,7 +40,7 @@ void Pruner::scan_tasks(Table table, TaskRange tasks, const Tables::Visitor& vis
 
 void Pruner::prune_events() {
   std::vector<Event> old;
-  records_.each_event(horizon_.last_event, [&](Event event) {
+  records_.each_event(mark_.last_event, [&](Event event) {
     if (event.time >= cutoff_) {
       return false;
     }
@@ -49,13 +49,13 @@ void Pruner::prune_events() {
   });
   for (const Event& event : old) {
     records_.erase(event);
-    horizon_.last_event = event.sequence;
+    mark_.last_event = event.sequence;
   }
   spend(old.size());
 }
 
 void Pruner::prune_remains() {
-  TaskRange& tasks = horizon_.remains;
+  TaskRange& tasks = mark_.remains;
   for (const Table table : {Table::attempts, Table::endings}) {
     if (rows_left_ == 0 || tasks.count == 0) {
       return;
@@ -127,8 +127,8 @@ Pruner::Verdict Pruner::prune(const FinishedJob& finished) {
   }
   records_.unfinish(finished);
   records_.forget(stored);
-  horizon_.highest_task = std::max(horizon_.highest_task, tasks.first + (tasks.count - 1));
-  horizon_.remains = tasks;
+  mark_.highest_task = std::max(mark_.highest_task, tasks.first + (tasks.count - 1));
+  mark_.remains = tasks;
   prune_remains();
   return Verdict::removed;
 }

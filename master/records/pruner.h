@@ -42,7 +42,7 @@ class Pruner {
   IsActive is_active_;
 
   Time cutoff_;
-  Horizon horizon_;
+  RetentionMark mark_;
   std::size_t rows_left_ = 0;  // in this step
   std::string next_finish_;    // where to go on in finish_times, past the tombstones and the spared
   std::deque<JobId> spared_;   // old, but an active job names them

@@ -15,7 +15,7 @@ struct Place {
 };
 
 Place place_of(const Counters& /*only*/) { return {Table::settings, "counters"}; }
-Place place_of(const Horizon& /*only*/) { return {Table::settings, "horizon"}; }
+Place place_of(const RetentionMark& /*only*/) { return {Table::settings, "horizon"}; }
 Place place_of(const StoredSite& /*only*/) { return {Table::settings, "site"}; }
 Place place_of(const StoredAccess& /*only*/) { return {Table::settings, "access"}; }
 Place place_of(const StoredDashboard& /*only*/) { return {Table::settings, "dashboard"}; }
@@ -60,7 +60,7 @@ constexpr auto last_number = std::numeric_limits<std::uint64_t>::max();
 
 Records::Records(Tables& tables) : tables_(tables) {
   const auto last = decoded_if_any<Event>(tables.get_floor(Table::events, key_part(last_number)));
-  last_event_ = last ? last->sequence : setting<Horizon>().last_event;
+  last_event_ = last ? last->sequence : setting<RetentionMark>().last_event;
   high_water_ = last ? last->high_water : Time{};
 }
 
@@ -316,7 +316,7 @@ void Records::log_restore(Time now, std::string detail) {
 }
 
 std::uint64_t Records::last_event_before(Time time) const {
-  std::uint64_t low = setting<Horizon>().last_event;
+  std::uint64_t low = setting<RetentionMark>().last_event;
   for (std::uint64_t high = time == Time{} ? low : last_event_; low < high;) {
     const std::uint64_t middle = low + ((high - low) / 2);
     std::optional<Event> next;
@@ -335,7 +335,7 @@ void Records::each_event(std::uint64_t after, const Visitor<Event>& visit) const
 }
 
 template Counters Records::setting() const;
-template Horizon Records::setting() const;
+template RetentionMark Records::setting() const;
 template StoredAccess Records::setting() const;
 template StoredDashboard Records::setting() const;
 template StoredOverflow Records::setting() const;
@@ -343,7 +343,7 @@ template StoredSite Records::setting() const;
 
 template void Records::save(const Counters&);
 template void Records::save(const Ended&);
-template void Records::save(const Horizon&);
+template void Records::save(const RetentionMark&);
 template void Records::save(const Progress&);
 template void Records::save(const StoredAccess&);
 template void Records::save(const StoredDashboard&);
@@ -364,6 +364,7 @@ template void Records::erase(const StoredNode&);
 template void Records::erase(const StoredRun&);
 template void Records::erase(const StoredStep&);
 template void Records::erase(const StoredToken&);
+template void Records::erase(const UsageRecord&);
 template void Records::erase(const Window&);
 
 template std::vector<StoredNode> Records::all() const;

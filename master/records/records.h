@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "master/records/stored.h"
-#include "master/scheduler/records.h"
+#include "master/scheduler/types/records.h"
 #include "master/store/tables.h"
 
 namespace allot {

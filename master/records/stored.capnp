@@ -13,7 +13,7 @@ struct Counters {
   begunWindows @2 :List(UInt32);
 }
 
-struct Horizon {
+struct RetentionMark {
   lastEvent @0 :UInt64;
   lastCharge @1 :Int64;
   highestTask @2 :UInt64;
@@ -64,16 +64,23 @@ struct ChargedRun {
   used @3 :Model.Consumption;
 }
 
+enum RunPhase {
+  running @0;
+  stopping @1;
+  completing @2;
+}
+
 struct StoredRun {
   run @0 :Model.Run;
   owner @1 :UInt32;
-  verdict @2 :Model.Outcome;
+  outcome @2 :Model.Outcome;
   reported @3 :List(Data);
   used @4 :Model.Consumption;
   lastReport @5 :Int64;
   timeLimitChanged @6 :Bool;
   stepsOpened @7 :UInt32;
   payer @8 :Payer;
+  phase @9 :RunPhase;
 }
 
 struct StoredStep {
@@ -119,7 +126,7 @@ struct StoredNode {
   restored @8 :Bool;
 }
 
-struct StoredSummons {
+struct StoredProvisionRequest {
   entry @0 :Data;
   node @1 :Data;
   tokenKey @2 :Data;
@@ -136,7 +143,7 @@ struct OverflowHistory {
 }
 
 struct StoredOverflow {
-  summonses @0 :List(StoredSummons);
+  provisionRequests @0 :List(StoredProvisionRequest);
   histories @1 :List(OverflowHistory);
 }
 

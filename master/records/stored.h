@@ -20,7 +20,7 @@ struct Counters {
 };
 
 // How far retention has got.
-struct Horizon {
+struct RetentionMark {
   std::uint64_t last_event = 0;  // it and all before it are gone
   Time last_charge;              // usage is exact from here on
   JobId highest_task{};
@@ -73,14 +73,20 @@ struct ChargedRun {
   Consumption used;
 };
 
+enum class RunPhase {
+  running,
+  stopping,    // its nodes have been told to stop it, and the first has not reported
+  completing,  // the first node has reported its end, and the others are still clearing up
+};
+
 struct StoredRun {
   Run run;
   Uid owner{};
   Payer payer;
-  // Set once its end is settled or asked for. It then only waits for its nodes to report.
-  std::optional<Outcome> verdict;
-  std::vector<std::string> reported;
-  Consumption used;  // on those nodes
+  RunPhase phase = RunPhase::running;
+  std::optional<Outcome> outcome;     // from `stopping` on
+  std::vector<std::string> reported;  // the nodes where it has ended
+  Consumption used;                   // on those nodes
   Time last_report;
   bool time_limit_changed = false;
   std::uint32_t steps_opened = 0;
@@ -130,8 +136,8 @@ struct StoredNode {
   bool restored = false;  // from a backup, and it has given no inventory since
 };
 
-// An overflow worker that has been sent for, and has not arrived.
-struct StoredSummons {
+// An overflow worker that has been requested, and has not arrived.
+struct StoredProvisionRequest {
   std::string entry;
   std::string node;
   std::string token_key;
@@ -149,7 +155,7 @@ struct OverflowHistory {
 };
 
 struct StoredOverflow {
-  std::vector<StoredSummons> summonses;
+  std::vector<StoredProvisionRequest> provision_requests;
   std::vector<OverflowHistory> histories;
 };
 

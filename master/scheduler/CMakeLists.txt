@@ -1,1 +1,1 @@
-allot_library(allot_scheduler FOLDERS . nodes queue shapes shares PUBLIC allot_model)
+allot_library(allot_scheduler FOLDERS . nodes plan policy queue shares PUBLIC allot_model)

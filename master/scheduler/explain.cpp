@@ -4,9 +4,9 @@
 
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "master/scheduler/matchmaker.h"
-#include "master/scheduler/overflow.h"
-#include "master/scheduler/shapes/refusal.h"
+#include "master/scheduler/plan/matchmaker.h"
+#include "master/scheduler/plan/provisioning.h"
+#include "master/scheduler/policy/refusal.h"
 
 namespace allot::scheduling {
 namespace {
@@ -30,17 +30,14 @@ const Window* window_hindering(const Need& need, const Inventory& inventory, Tim
   return decisive ? first : nullptr;
 }
 
-Hindrance hindrance_on(const Need& need, const Cluster& cluster, Time now) {
-  const Inventory& inventory = cluster.inventory;
-  if (cluster.planner.place_regardless(need, now)) {
+WaitReason wait_reason_on(const Need& need, const SchedulerState& state, Time now) {
+  const Inventory& inventory = state.inventory;
+  if (state.planner.place_regardless(need, now)) {
     return {Obstacle::priority, "waiting behind a job with higher priority"};
   }
   const bool has_its_nodes = place_on_empty(need, inventory.available(), inventory).has_value();
-  if (auto worker = awaited_worker(need, inventory)) {
-    return {has_its_nodes ? Obstacle::resources : Obstacle::nodes_unavailable, *std::move(worker)};
-  }
-  if (!has_its_nodes && (need.nodes - inventory.available()).within(inventory.overflow())) {
-    return {Obstacle::nodes_unavailable, "waiting for an overflow worker"};
+  if (const ProvidedNode* awaited = awaited_node(need, has_its_nodes, inventory)) {
+    return {has_its_nodes ? Obstacle::resources : Obstacle::nodes_unavailable, awaited->wait_reason};
   }
   if (!has_its_nodes) {
     return {Obstacle::nodes_unavailable, fmt::format("waiting for nodes that are down, drained or yet to join: {}",
@@ -48,7 +45,9 @@ Hindrance hindrance_on(const Need& need, const Cluster& cluster, Time now) {
   }
   if (const Window* window = window_hindering(need, inventory, now)) {
     if (window->end == never) {
-      return {Obstacle::resources, "it does not fit the remaining time of the overflow workers"};
+      const NodeSet leaving = need.nodes & inventory.provided();
+      return {Obstacle::resources,
+              "it does not fit the remaining time of the " + inventory[*leaving.begin()].provided()->kind};
     }
     return {Obstacle::maintenance,
             fmt::format("{} maintenance from {} to {}{}{}",
@@ -64,33 +63,33 @@ Hindrance hindrance_on(const Need& need, const Cluster& cluster, Time now) {
 }
 
 // The same for every job of the shape, so a listing works it out once.
-const Hindrance& hindrance_of_shape(Cluster& cluster, Shape& shape, Time now) {
-  const Inventory& inventory = cluster.inventory;
+const WaitReason& wait_reason_of_shape(SchedulerState& state, Shape& shape, Time now) {
+  const Inventory& inventory = state.inventory;
   if (std::exchange(shape.diagnosed_for, inventory.room_version()) == inventory.room_version() &&
-      inventory.windows().empty() && inventory.overflow().empty()) {
-    return shape.hindrance;
+      inventory.windows().empty() && inventory.provided().empty()) {
+    return shape.wait_reason;
   }
-  const Resolution& resolution = cluster.shapes.resolve(shape);
+  const Resolution& resolution = state.shapes.resolve(shape);
   if (resolution.refusal) {
-    return shape.hindrance = {Obstacle::impossible, fmt::format("cannot run: {}", resolution.refusal->cause)};
+    return shape.wait_reason = {Obstacle::impossible, fmt::format("cannot run: {}", resolution.refusal->cause)};
   }
-  shape.hindrance = {Obstacle::nodes_unavailable, "waiting for a node to join"};
+  shape.wait_reason = {Obstacle::nodes_unavailable, "waiting for a node to join"};
   for (const Route& route : resolution.routes) {
-    Hindrance hindrance = hindrance_on(route.need, cluster, now);
-    if (shape.hindrance.obstacle == Obstacle::nodes_unavailable || hindrance.obstacle == Obstacle::priority) {
-      shape.hindrance = std::move(hindrance);
+    WaitReason wait_reason = wait_reason_on(route.need, state, now);
+    if (shape.wait_reason.obstacle == Obstacle::nodes_unavailable || wait_reason.obstacle == Obstacle::priority) {
+      shape.wait_reason = std::move(wait_reason);
     }
   }
-  return shape.hindrance;
+  return shape.wait_reason;
 }
 
-std::optional<std::string> queue_limit_of(Cluster& cluster, const Entry& job, bool has_room, Time now) {
+std::optional<std::string> queue_limit_of(SchedulerState& state, const ActiveJob& job, bool has_room, Time now) {
   std::optional<std::string> first;
-  for (const Route& route : cluster.shapes.resolve(*job.lane->shape).routes) {
-    auto limit = limit_in_the_way(*job.account->person, route, route.least);
+  for (const Route& route : state.shapes.resolve(*job.group->shape).routes) {
+    auto limit = limit_in_the_way(*job.account->principal, route, route.least);
     if (!limit && has_room && (route.queue->max_cpus_per_user || route.queue->max_gpus_per_user)) {
-      const auto placement = cluster.planner.place_regardless(route.need, now);
-      limit = placement ? limit_in_the_way(*job.account->person, route, placement->total()) : std::nullopt;
+      const auto placement = state.planner.place_regardless(route.need, now);
+      limit = placement ? limit_in_the_way(*job.account->principal, route, placement->total()) : std::nullopt;
     }
     if (!limit) {
       return std::nullopt;
@@ -108,9 +107,9 @@ std::string dependency_reason(const Dependencies& dependencies, const TaskSet& t
       break;
     }
     std::vector<std::string> ways;
-    for (const Prospect& prospect : dependency.prospects) {
-      if (ways.size() < most_named && (prospect.hopeful & dependency.unmet).intersects(tasks)) {
-        ways.push_back(describe(prospect));
+    for (const DependencyTerm& term : dependency.terms) {
+      if (ways.size() < most_named && (term.possible_for & dependency.unmet).intersects(tasks)) {
+        ways.push_back(describe(term));
       }
     }
     if (!ways.empty()) {
@@ -121,9 +120,9 @@ std::string dependency_reason(const Dependencies& dependencies, const TaskSet& t
 }
 
 // Counts the nodes that each condition rules out, in the order in which the matchmaker applies them.
-class Funnel {
+class NodeRejections {
  public:
-  Funnel(const Inventory& inventory, std::string lead, std::vector<std::string>& lines)
+  NodeRejections(const Inventory& inventory, std::string lead, std::vector<std::string>& lines)
       : inventory_(inventory), left_(inventory.compute()), all_(left_.count()), lead_(std::move(lead)), lines_(lines) {}
 
   void keep(const NodeSet& passes, std::string_view fault) { rule_out(left_ - passes, fault); }
@@ -165,98 +164,95 @@ class Funnel {
 };
 
 std::string service_fault(const Node& node) {
-  if (!node.joined) {
-    return "not joined yet";
+  if (!node.has_joined()) {
+    return node.provided() != nullptr ? node.provided()->status : "not joined yet";
   }
-  if (const OverflowWorker* worker = node.overflow(); worker != nullptr && worker->presence != Presence::joined) {
-    return worker->status;
+  if (!node.offer->drained.empty()) {
+    return fmt::format("drained: {}", printable(node.offer->drained));
   }
-  if (!node.joined->drained.empty()) {
-    return fmt::format("drained: {}", printable(node.joined->drained));
-  }
-  return node.joined->connected ? "" : "down";
+  return node.offer->connected ? "" : "down";
 }
 
-void count_nodes(const Cluster& cluster, const Shape& shape, const Route& route, Time now,
+void count_nodes(const SchedulerState& state, const Shape& shape, const Route& route, Time now,
                  std::vector<std::string>& lines) {
-  const Inventory& inventory = cluster.inventory;
+  const Inventory& inventory = state.inventory;
   const Need& need = route.need;
   for (std::size_t index = 0; index < need.parts.size(); ++index) {
     const PartNeed& part = need.parts[index];
-    Funnel funnel(inventory, need.parts.size() == 1 ? "" : fmt::format("part {}: ", index + 1), lines);
-    for (const Sieve& sieve : cluster.shapes.rules().sieves(shape.demand, part.part, *route.queue, shape.standing,
-                                                            part.part.max_nodes != 1U)) {
-      funnel.keep(sieve.passes, sieve.fault);
+    NodeRejections rejections(inventory, need.parts.size() == 1 ? "" : fmt::format("part {}: ", index + 1), lines);
+    for (const NodeFilter& filter : state.shapes.rules().filters(shape.demand, part.part, *route.queue,
+                                                                 shape.eligibility, part.part.max_nodes != 1U)) {
+      rejections.keep(filter.passes, filter.fault);
     }
-    const auto lacking = [&](NodeIndex node, const Room& room, const char* too_small, const char* free) {
+    const auto lacking = [&](NodeIndex node, const NodeResources& room, const char* too_small, const char* free) {
       const std::uint32_t tasks = part.least_on_each_node();
       const Lack lack = lack_for(part, tasks, inventory[node], room);
       return lack == Lack::nothing ? "" : too_small + amount_asked(part, tasks, lack) + free;
     };
-    funnel.keep([&](NodeIndex node) { return lacking(node, inventory[node].capacity, "too small for ", ""); });
-    funnel.keep([&](NodeIndex node) { return service_fault(inventory[node]); });
-    funnel.keep([&](NodeIndex node) {
+    rejections.keep([&](NodeIndex node) { return lacking(node, inventory[node].capacity, "too small for ", ""); });
+    rejections.keep([&](NodeIndex node) { return service_fault(inventory[node]); });
+    rejections.keep([&](NodeIndex node) {
       const Window* window = inventory.window_in_the_way(node, now, deadline_of(now, need.time_limit));
       if (window != nullptr && window->end == never) {
         return fmt::format("too little remaining time: it leaves at {}", format_time(window->start));
       }
       return window == nullptr ? "" : fmt::format("maintenance from {}", format_time(window->start));
     });
-    funnel.keep([&](NodeIndex node) { return lacking(node, inventory[node].free, "busy, without ", " free"); });
-    funnel.conclude(part.fewest_nodes());
+    rejections.keep([&](NodeIndex node) { return lacking(node, inventory[node].free, "busy, without ", " free"); });
+    rejections.conclude(part.fewest_nodes());
   }
 }
 
-std::string why_ahead(const Cluster& cluster, const Matchmaker::Ahead& ahead, const Entry& job, Time now) {
-  const Entry& other = *ahead.job;
+std::string why_ahead(const SchedulerState& state, const Matchmaker::Ahead& ahead, const ActiveJob& job, Time now) {
+  const ActiveJob& other = *ahead.job;
   if (other.account->leaf == job.account->leaf) {
     return other.priority > job.priority ? "it has a higher priority" : "it was submitted earlier";
   }
-  const std::string& name = other.account->person->user.name;
+  const std::string& name = other.account->principal->user.name;
   if (ahead.overdue) {
     return fmt::format("it has waited {}", format_duration_roughly(now - other.seniority.since));
   }
-  const ShareTree& tree = cluster.ledger.tree();
+  const ShareTree& tree = state.usage_tracker.tree();
   const double all = tree.usage_of(ShareTree::root, now);
-  const auto standing = [&](const Entry& entry) {
+  const auto usage_of = [&](const ActiveJob& entry) {
     const BranchIndex leaf = entry.account->leaf;
     return fmt::format("{} has {:.0f} % of the usage with {:g} shares", tree[leaf].path,
                        all > 0 ? 100 * tree.usage_of(leaf, now) / all : 0.0, tree[leaf].shares);
   };
-  return fmt::format("fair share favours {}: {}, {}", name, standing(other), standing(job));
+  return fmt::format("fair share favours {}: {}, {}", name, usage_of(other), usage_of(job));
 }
 
 // Who is ahead, what they have reserved, and what that leaves.
-void look_ahead(Cluster& cluster, const Entry& job, const Route& route, Time now, Explanation& explanation) {
-  Planner planner = cluster.planner;
-  std::vector<Matchmaker::Ahead> ahead = Matchmaker(cluster, planner, now).advance_to(*job.lane);
-  if (&job.lane->head() != &job) {
-    ahead.push_back({&job.lane->head()});
+void look_ahead(SchedulerState& state, const ActiveJob& job, const Route& route, Time now, Explanation& explanation) {
+  Planner planner = state.planner;
+  std::vector<Matchmaker::Ahead> ahead = Matchmaker(state, planner, now).advance_to(*job.group);
+  if (&job.group->head() != &job) {
+    ahead.push_back({&job.group->head()});
   }
-  std::set<const Entry*> rivals;
+  std::set<const ActiveJob*> rivals;
   for (const Matchmaker::Ahead& other : ahead) {
     const auto shares_nodes = [&](const Route& theirs) { return theirs.need.nodes.intersects(route.need.nodes); };
-    if (std::ranges::any_of(cluster.shapes.resolve(*other.job->lane->shape).routes, shares_nodes) &&
+    if (std::ranges::any_of(state.shapes.resolve(*other.job->group->shape).routes, shares_nodes) &&
         rivals.insert(other.job).second && rivals.size() <= most_named) {
       explanation.details.push_back(fmt::format("job {} of {} is ahead: {}", other.job->id,
-                                                other.job->account->person->user.name,
-                                                why_ahead(cluster, other, job, now)));
+                                                other.job->account->principal->user.name,
+                                                why_ahead(state, other, job, now)));
     }
   }
-  for (const Planner::Booking* booking : planner.in_force()) {
-    const Reservation& reservation = booking->reservation;
+  for (const Planner::CachedReservation* cached : planner.in_force()) {
+    const Reservation& reservation = cached->reservation;
     if (reservation.nodes.intersects(route.need.nodes) || !route.need.shared.empty()) {
-      const std::string nodes = cluster.inventory.names_of(reservation.nodes);
-      explanation.details.push_back(reservation.start ? fmt::format("job {} has reserved {} from {}", booking->job,
+      const std::string nodes = state.inventory.names_of(reservation.nodes);
+      explanation.details.push_back(reservation.start ? fmt::format("job {} has reserved {} from {}", cached->job,
                                                                     nodes, format_time(*reservation.start))
-                                                      : fmt::format("{} must drain for job {}", nodes, booking->job));
+                                                      : fmt::format("{} must drain for job {}", nodes, cached->job));
       if (explanation.obstacle == Obstacle::priority) {
-        explanation.summary = fmt::format("waiting behind job {}, which it would delay", booking->job);
+        explanation.summary = fmt::format("waiting behind job {}, which it would delay", cached->job);
       }
     }
   }
   // With others ahead, it depends on what they do.
-  const auto search = cluster.timeline.earliest(route.need, cluster.inventory.available(), now);
+  const auto search = state.timeline.earliest(route.need, state.inventory.available(), now);
   if (search.found && rivals.empty()) {
     explanation.expected_start = search.found->start;
   } else if (search.found && search.found->start > now) {
@@ -267,34 +263,34 @@ void look_ahead(Cluster& cluster, const Entry& job, const Route& route, Time now
 
 }  // namespace
 
-Hindrance hindrance_of(Cluster& cluster, const Entry& job, Time now) {
-  const Hindrance& of_shape = hindrance_of_shape(cluster, *job.lane->shape, now);
+WaitReason wait_reason_of(SchedulerState& state, const ActiveJob& job, Time now) {
+  const WaitReason& of_shape = wait_reason_of_shape(state, *job.group->shape, now);
   if (of_shape.obstacle == Obstacle::impossible) {
     return of_shape;
   }
-  switch (cluster.jobs.gate_of(job)) {
+  switch (state.jobs.gate_of(job)) {
     case Obstacle::begin_time:
       return {Obstacle::begin_time, fmt::format("may not begin before {}", format_time(*job.extra().begin))};
     case Obstacle::dependency:
       return {Obstacle::dependency, fmt::format("dependency: waiting for job {}, which has the same name, to end",
-                                                *cluster.jobs.namesakes().ahead_of(job))};
+                                                *state.jobs.singletons().ahead_of(job))};
     case Obstacle::array_limit:
       return {Obstacle::array_limit,
               fmt::format("the array's limit is {} at a time", counted(*job.extra().array_limit, "task"))};
     default:
       break;
   }
-  const Branch& leaf = cluster.ledger.tree()[job.account->leaf];
-  if (!leaf.entitled && cluster.site.fairshare.zero_shares == ZeroShares::wait) {
+  const Branch& leaf = state.usage_tracker.tree()[job.account->leaf];
+  if (!leaf.entitled && state.site.fairshare.zero_shares == ZeroShares::wait) {
     return {Obstacle::no_shares, fmt::format("{} has no shares, and waits until an admin grants some", leaf.path)};
   }
-  if (auto limit = queue_limit_of(cluster, job, of_shape.obstacle == Obstacle::priority, now)) {
+  if (auto limit = queue_limit_of(state, job, of_shape.obstacle == Obstacle::priority, now)) {
     return {Obstacle::queue_limit, *std::move(limit)};
   }
   return of_shape;
 }
 
-std::vector<TaskView> waiting_views(Cluster& cluster, const Entry& job, Time now) {
+std::vector<TaskView> waiting_views(SchedulerState& state, const ActiveJob& job, Time now) {
   std::vector<TaskView> views;
   const Dependencies& dependencies = job.extra().dependencies;
   const TaskSet& free = job.unblocked();
@@ -303,7 +299,7 @@ std::vector<TaskView> waiting_views(Cluster& cluster, const Entry& job, Time now
     views.push_back({blocked, State::pending, Obstacle::dependency, dependency_reason(dependencies, blocked)});
   }
   if (!free.empty()) {
-    auto [obstacle, reason] = hindrance_of(cluster, job, now);
+    auto [obstacle, reason] = wait_reason_of(state, job, now);
     views.push_back({free, State::pending, obstacle, std::move(reason)});
   }
   if (!job.held.empty()) {
@@ -313,15 +309,15 @@ std::vector<TaskView> waiting_views(Cluster& cluster, const Entry& job, Time now
   return views;
 }
 
-Explanation explain(Cluster& cluster, Entry& job, JobId task, Time now) {
-  const std::vector<TaskView> views = waiting_views(cluster, job, now);
+Explanation explain(SchedulerState& state, ActiveJob& job, JobId task, Time now) {
+  const std::vector<TaskView> views = waiting_views(state, job, now);
   const auto view = std::ranges::find_if(views, [&](const TaskView& one) { return one.tasks.contains(task); });
   if (view == views.end()) {
     return {.state = State::running, .summary = "it is not waiting"};
   }
   Explanation explanation{.state = view->state, .obstacle = view->obstacle, .summary = view->reason};
-  Shape& shape = *job.lane->shape;
-  const Resolution& resolution = cluster.shapes.resolve(shape);
+  Shape& shape = *job.group->shape;
+  const Resolution& resolution = state.shapes.resolve(shape);
   switch (view->obstacle) {
     case Obstacle::held:
       explanation.details.push_back(fmt::format("`allot release {}` lets it go", job.id));
@@ -340,14 +336,14 @@ Explanation explain(Cluster& cluster, Entry& job, JobId task, Time now) {
     explanation.details.push_back(resolution.refusal->remedy);
   }
   if (!resolution.routes.empty() && view->obstacle != Obstacle::queue_limit) {
-    count_nodes(cluster, shape, resolution.routes.front(), now, explanation.details);
-    look_ahead(cluster, job, resolution.routes.front(), now, explanation);
+    count_nodes(state, shape, resolution.routes.front(), now, explanation.details);
+    look_ahead(state, job, resolution.routes.front(), now, explanation);
   }
   // An edit changes all of an array's tasks, but only its first is sure to start.
   if (task != view->tasks.front()) {
     explanation.expected_start.reset();
   } else if (job.ready) {
-    explanation.suggestion = suggest(cluster, job, now);
+    explanation.suggestion = suggest(state, job, now);
   }
   return explanation;
 }

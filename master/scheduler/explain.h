@@ -2,18 +2,18 @@
 
 #include <optional>
 
-#include "master/scheduler/cluster.h"
+#include "master/scheduler/plan/state.h"
 
 // Why jobs wait. These refresh the cluster's caches, and leave all else as it was.
 namespace allot::scheduling {
 
 // What is in the way of a job's tasks that are neither held nor blocked by a dependency.
-Hindrance hindrance_of(Cluster& cluster, const Entry& job, Time now);
+WaitReason wait_reason_of(SchedulerState& state, const ActiveJob& job, Time now);
 // Its waiting tasks, grouped by what they wait for.
-std::vector<TaskView> waiting_views(Cluster& cluster, const Entry& job, Time now);
-Explanation explain(Cluster& cluster, Entry& job, JobId task, Time now);
+std::vector<TaskView> waiting_views(SchedulerState& state, const ActiveJob& job, Time now);
+Explanation explain(SchedulerState& state, ActiveJob& job, JobId task, Time now);
 
 // The smallest change to its demand that would start a job that is ready, found by trial rounds of the matchmaker.
-std::optional<Suggestion> suggest(Cluster& cluster, Entry& job, Time now);
+std::optional<Suggestion> suggest(SchedulerState& state, ActiveJob& job, Time now);
 
 }  // namespace allot::scheduling

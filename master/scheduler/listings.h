@@ -2,15 +2,15 @@
 
 #include <vector>
 
-#include "master/scheduler/cluster.h"
+#include "master/scheduler/plan/state.h"
 
 namespace allot::scheduling {
 
-std::vector<NodeView> list_nodes(const Cluster& cluster, Time now);
-std::vector<Workload> list_workloads(const Cluster& cluster);
-std::vector<ShareView> list_shares(const Cluster& cluster, Time now);
-std::vector<ShareView> forecast_under(const Cluster& cluster, const Site& site, Time now);
+std::vector<NodeView> list_nodes(const SchedulerState& state, Time now);
+std::vector<Workload> list_workloads(const SchedulerState& state);
+std::vector<ShareView> list_shares(const SchedulerState& state, Time now);
+std::vector<ShareView> forecast_under(const SchedulerState& state, const Site& site, Time now);
 // The waiting jobs that could run today, and could not under `site`.
-std::vector<Stranded> list_stranded(const Cluster& cluster, const Site& site);
+std::vector<Stranded> list_stranded(const SchedulerState& state, const Site& site);
 
 }  // namespace allot::scheduling

@@ -5,23 +5,23 @@
 #include "common/model/try.h"
 #include "master/scheduler/explain.h"
 #include "master/scheduler/listings.h"
-#include "master/scheduler/matchmaker.h"
-#include "master/scheduler/overflow.h"
+#include "master/scheduler/plan/matchmaker.h"
+#include "master/scheduler/plan/provisioning.h"
 #include "master/scheduler/queue/regroup.h"
 
 namespace allot {
 
 using namespace scheduling;
 
-struct Scheduler::Parts : Cluster {
-  Parts(Site initial, Time start) : Cluster(std::move(initial)), now(start) {}
+struct Scheduler::Parts : SchedulerState {
+  Parts(Site initial, Time start) : SchedulerState(std::move(initial)), now(start) {}
 
   Time now;
   bool unmatched = false;  // something has happened since the last match
   Time reconsider_at = never;
 
   // Every event begins with this.
-  void happen(Time time) {
+  void begin_event(Time time) {
     pass_time(time);
     unmatched = true;
   }
@@ -38,57 +38,56 @@ struct Scheduler::Parts : Cluster {
   }
 
   void regroup() {
-    ledger.configure(site.fairshare, now);
+    usage_tracker.configure(site.fairshare, now);
     scheduling::regroup(jobs.entries(), shapes, backlog);
   }
 
   // And every event that touches jobs ends with this.
   void settle() {
-    if (ledger.outdated()) {
+    if (usage_tracker.outdated()) {
       regroup();
     }
     jobs.settle(now);
   }
 
-  Running& occupy(Entry& job, const Run& run, Placement placement) {
-    const auto [slot, added] = runs.try_emplace(run.id.task);
+  Claim& add_claim(ActiveJob& job, const Run& run, Placement placement) {
+    const auto [slot, added] = claims.try_emplace(run.id.task);
     invariant(added, "a task has one run at a time");
-    Running& running = slot->second;
-    running = {run.id, &job, job.account, run.started, run.time_limit, run.queue, std::move(placement)};
-    const Resources held = running.placement.total();
-    running.rate = charge_rate(held, inventory.total(), site.fairshare);
-    Load& load = job.account->person->loads[run.queue];
-    ++load.runs;
+    Claim& claim = slot->second;
+    claim = {run.id, &job, job.account, &job.account->principal->loads[run.queue], std::move(placement), run.started};
+    const Resources held = claim.placement.total();
+    claim.rate = charge_rate(held, inventory.total(), site.fairshare);
+    ++claim.load->runs;
     ++job.account->running;
-    load.resources += held;
-    inventory.take(running.placement);
-    schedule_release(running);
-    return running;
+    claim.load->resources += held;
+    inventory.take(claim.placement);
+    schedule_release(claim, run);
+    return claim;
   }
 
-  void vacate(const Running& running) {
-    Load& load = running.account->person->loads[running.queue];
-    --load.runs;
-    --running.account->running;
-    load.resources -= running.placement.total();
-    backlog.lift_limits(*running.account->person);
-    inventory.give(running.placement);
-    shapes.note_freed(running.placement);
-    cancel_release(running);
+  void remove_claim(const Claim& claim) {
+    --claim.load->runs;
+    --claim.account->running;
+    claim.load->resources -= claim.placement.total();
+    backlog.lift_limits(*claim.account->principal);
+    inventory.give(claim.placement);
+    shapes.note_freed(claim.placement);
+    cancel_release(claim);
+    claims.erase(JobId{claim.run.task});
   }
 
-  void schedule_release(Running& running) {
-    running.release = timeline.add(running.placement, running.deadline());
-    planner.note_taken(running.placement, running.deadline());
+  void schedule_release(Claim& claim, const Run& run) {
+    std::tie(claim.deadline, claim.release) = timeline.add(claim.placement, deadline_of(run.started, run.time_limit));
+    planner.note_taken(claim.placement, claim.deadline);
   }
 
-  void cancel_release(const Running& running) {
-    timeline.remove(running.placement, running.release);
-    planner.note_given(running.placement, running.deadline());
+  void cancel_release(const Claim& claim) {
+    timeline.remove(claim.placement, {claim.deadline, claim.release});
+    planner.note_given(claim.placement, claim.deadline);
   }
 
   void carry_out(Start start) {
-    Entry& job = *start.job;
+    ActiveJob& job = *start.job;
     planner.forget(job.id);
     const Run& run = decisions.started.emplace_back(Run{.id = jobs.start_next(job, now),
                                                         .job = job.id,
@@ -96,18 +95,18 @@ struct Scheduler::Parts : Cluster {
                                                         .time_limit = start.route->need.time_limit,
                                                         .queue = start.route->queue->name,
                                                         .placement = start.placement.allotments});
-    ledger.begin_charging(*job.account, occupy(job, run, std::move(start.placement)).rate, now, now);
+    usage_tracker.begin_charging(*job.account, add_claim(job, run, std::move(start.placement)).rate, now, now);
   }
 
-  Running* find_run(RunId id) {
-    const auto found = runs.find(id.task);
-    return found != runs.end() && found->second.id == id ? &found->second : nullptr;
+  Claim* claim_of(RunId run) {
+    const auto found = claims.find(run.task);
+    return found != claims.end() && found->second.run == run ? &found->second : nullptr;
   }
 
   // Applies `change` to an active job's waiting tasks.
-  std::uint64_t change_tasks(JobId id, Time time, const std::function<std::uint64_t(Entry&)>& change) {
-    happen(time);
-    Entry* job = jobs.find(id);
+  std::uint64_t change_tasks(JobId id, Time time, const std::function<std::uint64_t(ActiveJob&)>& change) {
+    begin_event(time);
+    ActiveJob* job = jobs.find(id);
     const std::uint64_t count = job == nullptr ? 0 : change(*job);
     settle();
     return count;
@@ -119,25 +118,25 @@ Scheduler::Scheduler(Scheduler&& other) noexcept = default;
 Scheduler& Scheduler::operator=(Scheduler&& other) noexcept = default;
 Scheduler::~Scheduler() = default;
 
-void Scheduler::restore(const UsageRecord& usage) { parts_->ledger.restore(usage, parts_->now); }
+void Scheduler::restore(const UsageRecord& usage) { parts_->usage_tracker.restore(usage, parts_->now); }
 
 // Dependencies are not looked at until the next event, when the jobs that they name are back too.
 void Scheduler::restore(const Job& job, std::span<const Progress> slices, std::span<const Run> runs) {
-  Entry& entry = parts_->jobs.restore(job, slices, runs);
+  ActiveJob& entry = parts_->jobs.restore(job, slices, static_cast<std::uint32_t>(runs.size()));
   for (const Run& run : runs) {
-    const Running& running = parts_->occupy(entry, run, parts_->inventory.placement_of(run));
-    parts_->ledger.begin_charging(*entry.account, running.rate, run.started, parts_->now);
+    const Claim& claim = parts_->add_claim(entry, run, parts_->inventory.placement_of(run));
+    parts_->usage_tracker.begin_charging(*entry.account, claim.rate, run.started, parts_->now);
   }
-  parts_->happen(parts_->now);
+  parts_->begin_event(parts_->now);
 }
 
 void Scheduler::configure(Site site, Time now) {
-  parts_->happen(now);
+  parts_->begin_event(now);
   const Site before = std::exchange(parts_->site, std::move(site));
   const std::vector<RolloutGroup> rollouts = parts_->inventory.rollouts();
   parts_->inventory.configure(parts_->site);
   parts_->backlog.lift_all_limits();
-  // This visits every job, so it is done only if their leaves or standing may have changed.
+  // This visits every job, so it is done only if their leaves or eligibility may have changed.
   if (before.fairshare != parts_->site.fairshare || before.queues != parts_->site.queues ||
       !std::ranges::equal(rollouts, parts_->inventory.rollouts(), {}, &RolloutGroup::rollout, &RolloutGroup::rollout)) {
     parts_->regroup();
@@ -160,76 +159,101 @@ void Scheduler::update_node(const NodeOffer& node, Time now) {
 }
 
 void Scheduler::remove_node(const std::string& name, Time now) {
-  parts_->happen(now);
+  parts_->begin_event(now);
   parts_->inventory.remove(name);
   parts_->backlog.lift_all_limits();
 }
 
 void Scheduler::set_windows(std::vector<Window> windows, Time now) {
   parts_->inventory.set_windows(std::move(windows));
-  parts_->happen(now);
+  parts_->begin_event(now);
 }
 
 Result<Admission> Scheduler::admit(const JobRequest& request, const User& owner) const {
   ShapeTable& shapes = parts_->shapes;
-  const Resolution& resolution =
-      shapes.resolve(shapes.intern(request.demand, shapes.rules().standing_of(owner, std::nullopt)));
+  const Resolution& resolution = shapes.resolve(
+      shapes.intern(request.demand, shapes.rules().eligibility_of(owner, needed_by(request), std::nullopt)));
   if (resolution.refusal) {
     return fail(*resolution.refusal);
   }
   Admission admission{resolution.queue, resolution.warnings};
-  if (auto warning = TRY(parts_->ledger.tree().check_account(owner, request.account))) {
+  if (auto warning = TRY(parts_->usage_tracker.tree().check_account(owner, request.account))) {
     admission.warnings.push_back(*std::move(warning));
   }
   return admission;
 }
 
-void Scheduler::submit(const Job& job, std::span<const Precedent> precedents, Time now) {
-  parts_->jobs.submit(job, precedents, now);
-  parts_->happen(now);
+void Scheduler::submit(const Job& job, std::span<const DependencyStatus> statuses, Time now) {
+  parts_->jobs.submit(job, statuses, now);
+  parts_->begin_event(now);
   parts_->settle();
 }
 
-void Scheduler::edit(const Job& job, std::span<const Precedent> precedents, Time now) {
-  parts_->change_tasks(job.id, now, [&](Entry& entry) {
+void Scheduler::edit(const Job& job, std::span<const DependencyStatus> statuses, Time now) {
+  parts_->change_tasks(job.id, now, [&](ActiveJob& entry) {
     parts_->planner.forget(job.id);
-    parts_->jobs.edit(entry, job, precedents, now);
+    parts_->jobs.edit(entry, job, statuses, now);
+    return 0;
+  });
+}
+
+void Scheduler::rename(const Job& job, Time now) {
+  parts_->change_tasks(job.id, now, [&](ActiveJob& entry) {
+    parts_->jobs.rename(entry, job, now);
     return 0;
   });
 }
 
 std::uint64_t Scheduler::hold(JobId job, const TaskSet& tasks, Time now) {
-  return parts_->change_tasks(job, now, [&](Entry& entry) { return parts_->jobs.hold(entry, tasks, now); });
+  return parts_->change_tasks(job, now, [&](ActiveJob& entry) { return parts_->jobs.hold(entry, tasks, now); });
 }
 
 std::uint64_t Scheduler::release(JobId job, const TaskSet& tasks, Time now) {
-  return parts_->change_tasks(job, now, [&](Entry& entry) { return parts_->jobs.release(entry, tasks, now); });
+  return parts_->change_tasks(job, now, [&](ActiveJob& entry) { return parts_->jobs.release(entry, tasks, now); });
 }
 
-std::uint64_t Scheduler::cancel(JobId job, const TaskSet& tasks, const Outcome& outcome, Time now) {
-  return parts_->change_tasks(job, now, [&](Entry& entry) { return parts_->jobs.cancel(entry, tasks, outcome, now); });
+Affected Scheduler::cancel(JobId job, const TaskSet& tasks, const Outcome& outcome, Time now) {
+  const auto cancel_waiting = [&](ActiveJob& entry) { return parts_->jobs.cancel(entry, tasks, outcome, now); };
+  return {.waiting = parts_->change_tasks(job, now, cancel_waiting), .running = stop(tasks, outcome)};
 }
 
-void Scheduler::end(RunId run, const Outcome& outcome, Time ended, Time now) {
-  Running* running = parts_->find_run(run);
-  if (running == nullptr) {
+std::uint64_t Scheduler::stop(const TaskSet& tasks, const Outcome& outcome) {
+  std::vector<StopOrder>& stops = parts_->decisions.stops;
+  const std::size_t before = stops.size();
+  for (const TaskRange& range : tasks) {
+    for (auto at = parts_->claims.lower_bound(range.first); at != parts_->claims.end() && at->first < range.end();
+         ++at) {
+      stops.push_back({at->second.run, outcome});
+    }
+  }
+  return stops.size() - before;
+}
+
+void Scheduler::stop_runs_in(const Window& window, const Outcome& outcome) {
+  const auto is_covered = [&](const Allotment& allotment) { return window.covers(allotment.node); };
+  for (const auto& [task, claim] : parts_->claims) {
+    if (std::ranges::any_of(claim.placement.allotments, is_covered)) {
+      parts_->decisions.stops.push_back({claim.run, outcome});
+    }
+  }
+}
+
+void Scheduler::end(Run run, const Outcome& outcome, Time ended, Time now) {
+  const Claim* claim = parts_->claim_of(run.id);
+  if (claim == nullptr) {
     return;
   }
-  parts_->happen(now);
-  parts_->vacate(*running);
-  parts_->ledger.stop_charging(*running->account, running->rate, running->started, ended, now);
-  Entry& job = *running->job;
-  parts_->jobs.end(job,
-                   {run, job.id, running->started, running->time_limit, std::move(running->queue),
-                    std::move(running->placement.allotments)},
-                   outcome, ended, now);
-  parts_->runs.erase(run.task);
+  parts_->begin_event(now);
+  ActiveJob& job = *claim->job;
+  parts_->usage_tracker.stop_charging(*claim->account, claim->rate, claim->since, ended, now);
+  parts_->remove_claim(*claim);
+  parts_->jobs.end(job, std::move(run), outcome, ended, now);
   parts_->settle();
 }
 
 bool Scheduler::adopt(const Run& run, Time now) {
   const JobId task = run.id.task;
-  Entry* job = parts_->jobs.find(run.job);
+  ActiveJob* job = parts_->jobs.find(run.job);
   if (job == nullptr || !(job->pending.contains(task) || job->held.contains(task))) {
     return false;
   }
@@ -239,34 +263,34 @@ bool Scheduler::adopt(const Run& run, Time now) {
       !parts_->inventory.has_room_for(placement)) {
     return false;
   }
-  parts_->happen(now);
+  parts_->begin_event(now);
   const Time charged_until = rerun->second.charged_until.value_or(run.started);
   parts_->jobs.start(*job, task, now);
-  const double rate = parts_->occupy(*job, run, std::move(placement)).rate;
-  parts_->ledger.resume_charging(*job->account, rate, run.started, charged_until, now);
+  parts_->decisions.adopted.push_back(job->id);
+  const double rate = parts_->add_claim(*job, run, std::move(placement)).rate;
+  parts_->usage_tracker.resume_charging(*job->account, rate, run.started, charged_until, now);
   parts_->settle();
   return true;
 }
 
-void Scheduler::set_time_limit(RunId run, std::optional<Duration> limit, Time now) {
-  if (Running* running = parts_->find_run(run)) {
-    parts_->happen(now);
-    parts_->cancel_release(*running);
-    running->time_limit = limit;
-    parts_->schedule_release(*running);
+void Scheduler::set_time_limit(const Run& run, Time now) {
+  if (Claim* claim = parts_->claim_of(run.id)) {
+    parts_->begin_event(now);
+    parts_->cancel_release(*claim);
+    parts_->schedule_release(*claim, run);
   }
 }
 
 void Scheduler::revive(const Job& job, const Tally& tally, JobId task, State ended_as, Attempt next_attempt, Time now) {
-  Entry* entry = parts_->jobs.find(job.id);
+  ActiveJob* entry = parts_->jobs.find(job.id);
   if (entry == nullptr) {
     const Progress over{
         .job = job.id, .completed = tally.completed, .failed = tally.failed, .cancelled = tally.cancelled};
-    entry = &parts_->jobs.restore(job, {&over, 1}, {});
+    entry = &parts_->jobs.restore(job, {&over, 1}, 0);
     std::erase_if(parts_->decisions.finished, [&](const JobFinished& finished) { return finished.job == job.id; });
   }
   parts_->jobs.revive(*entry, task, ended_as, next_attempt, now);
-  parts_->happen(now);
+  parts_->begin_event(now);
   parts_->settle();
 }
 
@@ -292,7 +316,8 @@ void Scheduler::match(Time now, std::size_t most_starts) {
 }
 
 std::optional<Time> Scheduler::wake_at() const {
-  Time wake = std::min(parts_->reconsider_at, parts_->jobs.next_begin().value_or(never));
+  Time wake =
+      std::min(parts_->unmatched ? parts_->now : parts_->reconsider_at, parts_->jobs.next_begin().value_or(never));
   if (!parts_->backlog.waiting_leaves().empty()) {
     for (const Window& window : parts_->inventory.windows()) {
       wake = std::min(wake, window.end);
@@ -304,59 +329,65 @@ std::optional<Time> Scheduler::wake_at() const {
 Decisions Scheduler::take_decisions() { return std::exchange(parts_->decisions, {}); }
 
 Unsaved Scheduler::take_unsaved() {
-  Unsaved unsaved{.usage = parts_->ledger.take_changes()};
+  Unsaved unsaved;
+  parts_->usage_tracker.report(unsaved);
   parts_->jobs.report_progress(unsaved);
   return unsaved;
 }
 
 const Site& Scheduler::site() const { return parts_->site; }
 
-std::uint64_t Scheduler::active_jobs_of(Uid user) const { return parts_->jobs.active_jobs_of(user); }
+std::uint64_t Scheduler::active_jobs_of(Uid user) const { return parts_->usage_tracker.active_jobs_of(user); }
+
+bool Scheduler::is_active(JobId job) const { return parts_->jobs.entries().contains(job); }
+
+void Scheduler::each_active_job(JobId from, const std::function<bool(JobId, const std::string&)>& visit) const {
+  const ActiveJobs& jobs = parts_->jobs.entries();
+  for (auto at = jobs.lower_bound(from);
+       at != jobs.end() && visit(at->first, at->second.account->principal->user.name);) {
+    ++at;
+  }
+}
 
 std::optional<Tally> Scheduler::tally(JobId job) const {
-  const Entry* entry = parts_->jobs.find(job);
+  const ActiveJob* entry = parts_->jobs.find(job);
   return entry == nullptr ? std::nullopt : std::optional(entry->tally());
 }
 
 std::string Scheduler::project_of(JobId job) const {
-  const Entry* entry = parts_->jobs.find(job);
-  const ShareTree& tree = parts_->ledger.tree();
+  const ActiveJob* entry = parts_->jobs.find(job);
+  const ShareTree& tree = parts_->usage_tracker.tree();
   return entry == nullptr ? "" : tree[tree[entry->account->leaf].parent].name;
 }
 
 TaskSet Scheduler::waiting_tasks(JobId job) const {
-  const Entry* entry = parts_->jobs.find(job);
+  const ActiveJob* entry = parts_->jobs.find(job);
   return entry == nullptr ? TaskSet{} : entry->pending | entry->held;
 }
 
 TaskSet Scheduler::waiting_among(JobId job, const TaskSet& tasks) const {
-  const Entry* entry = parts_->jobs.find(job);
+  const ActiveJob* entry = parts_->jobs.find(job);
   return entry == nullptr ? TaskSet{} : entry->waiting_among(tasks);
 }
 
 bool Scheduler::any_waiting(JobId job, const TaskSet& tasks) const {
-  const Entry* entry = parts_->jobs.find(job);
+  const ActiveJob* entry = parts_->jobs.find(job);
   return entry != nullptr && (entry->pending.intersects(tasks) || entry->held.intersects(tasks));
 }
 
 JobView Scheduler::view(JobId job, Time now) const {
-  const Entry* entry = parts_->jobs.find(job);
+  const ActiveJob* entry = parts_->jobs.find(job);
   invariant(entry != nullptr, "only an active job is viewed");
-  const Resolution& resolution = parts_->shapes.resolve(*entry->lane->shape);
-  JobView view{.queue = resolution.queue,
-               .time_limit = resolution.time_limit,
-               .tally = entry->tally(),
-               .first_started = entry->began(),
-               .tasks = waiting_views(*parts_, *entry, now)};
-  if (const auto run = parts_->runs.find(job); run != parts_->runs.end() && entry->task_count == 1) {
-    view.queue = run->second.queue;
-    view.time_limit = run->second.time_limit;
-  }
-  return view;
+  const Resolution& resolution = parts_->shapes.resolve(*entry->group->shape);
+  return {.queue = resolution.queue,
+          .time_limit = resolution.time_limit,
+          .tally = entry->tally(),
+          .first_started = entry->began(),
+          .tasks = waiting_views(*parts_, *entry, now)};
 }
 
 Explanation Scheduler::explain(JobId job, JobId waiting_task, Time now) const {
-  Entry* entry = parts_->jobs.find(job);
+  ActiveJob* entry = parts_->jobs.find(job);
   invariant(entry != nullptr, "only an active job is explained");
   return scheduling::explain(*parts_, *entry, waiting_task, now);
 }
@@ -365,9 +396,9 @@ std::vector<NodeView> Scheduler::nodes(Time now) const { return list_nodes(*part
 
 std::vector<Workload> Scheduler::workloads() const { return list_workloads(*parts_); }
 
-std::vector<std::string> Scheduler::wanted_workers(Time now) const {
+std::vector<std::string> Scheduler::wanted_nodes(Time now) const {
   std::vector<std::string> names;
-  for (const NodeIndex node : scheduling::wanted_workers(*parts_, now)) {
+  for (const NodeIndex node : scheduling::wanted_nodes(*parts_, now)) {
     names.push_back(parts_->inventory[node].name);
   }
   return names;

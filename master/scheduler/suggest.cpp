@@ -5,30 +5,31 @@
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "master/scheduler/explain.h"
-#include "master/scheduler/matchmaker.h"
+#include "master/scheduler/plan/matchmaker.h"
 
 namespace allot::scheduling {
 namespace {
 
 using namespace std::chrono_literals;
 
-// Something about a demand that can be turned down.
-struct Dial {
-  std::int64_t asked = 0;                                     // in steps
-  std::function<std::string(Demand&, std::int64_t)> turn_to;  // yields the option that says so
+// Something about a demand that can be reduced.
+struct Reducible {
+  std::int64_t asked = 0;                                    // in steps
+  std::function<std::string(Demand&, std::int64_t)> set_to;  // yields the option that says so
 };
 
 // Asks the matchmaker whether a job would be the next to start, were its demand another.
 class Trial {
  public:
-  Trial(Cluster& cluster, Entry& job, Time now) : cluster_(cluster), job_(job), shape_(*job.lane->shape), now_(now) {
-    ++shape_.lanes;
+  Trial(SchedulerState& state, ActiveJob& job, Time now)
+      : state_(state), job_(job), shape_(*job.group->shape), now_(now) {
+    ++shape_.groups;
   }
   Trial(const Trial&) = delete;
   Trial& operator=(const Trial&) = delete;
   ~Trial() {
-    cluster_.backlog.assign(job_, shape_);
-    --shape_.lanes;
+    state_.backlog.assign(job_, shape_);
+    --shape_.groups;
   }
 
   [[nodiscard]] const Demand& demand() const { return shape_.demand; }
@@ -38,19 +39,20 @@ class Trial {
     if (!validate(demand)) {
       return std::nullopt;
     }
-    // It must be admitted too, which happens before it has a lot in any rollout.
-    Standing as_new = cluster_.shapes.rules().standing_of(job_.account->person->user, std::nullopt);
-    if (cluster_.shapes.resolve(cluster_.shapes.intern(demand, std::move(as_new))).refusal) {
+    // It must be admitted too, which happens before it has the id that places it in a rollout.
+    Eligibility as_new =
+        state_.shapes.rules().eligibility_of(job_.account->principal->user, shape_.eligibility.needs, std::nullopt);
+    if (state_.shapes.resolve(state_.shapes.intern(demand, std::move(as_new))).refusal) {
       return std::nullopt;
     }
-    cluster_.backlog.assign(job_, cluster_.shapes.intern(demand, shape_.standing));
-    Planner planner = cluster_.planner;
+    state_.backlog.assign(job_, state_.shapes.intern(demand, shape_.eligibility));
+    Planner planner = state_.planner;
     planner.forget(job_.id);
-    const auto start = Matchmaker(cluster_, planner, now_).next();
+    const auto start = Matchmaker(state_, planner, now_).next();
     if (!start || start->job != &job_) {
       return std::nullopt;
     }
-    return cluster_.inventory.names_of(start->placement.node_set());
+    return state_.inventory.names_of(start->placement.node_set());
   }
 
   std::optional<Suggestion> suggestion_of(Demand demand, const std::string& change) {
@@ -62,17 +64,17 @@ class Trial {
   }
 
   // The highest setting that starts it, if any does.
-  std::optional<std::int64_t> highest(const Dial& dial) {
+  std::optional<std::int64_t> highest(const Reducible& reducible) {
     const auto works = [&](std::int64_t setting) {
       Demand changed = demand();
-      dial.turn_to(changed, setting);
+      reducible.set_to(changed, setting);
       return starts_with(changed).has_value();
     };
-    if (dial.asked <= 1 || !works(1)) {
+    if (reducible.asked <= 1 || !works(1)) {
       return std::nullopt;
     }
     std::int64_t low = 1;
-    for (std::int64_t high = dial.asked - 1; low < high;) {
+    for (std::int64_t high = reducible.asked - 1; low < high;) {
       const std::int64_t middle = low + (high - low + 1) / 2;
       works(middle) ? low = middle : high = middle - 1;
     }
@@ -80,8 +82,8 @@ class Trial {
   }
 
  private:
-  Cluster& cluster_;
-  Entry& job_;
+  SchedulerState& state_;
+  ActiveJob& job_;
   Shape& shape_;
   Time now_;
 };
@@ -93,7 +95,7 @@ Duration round_time(std::int64_t step) {
   return hours <= 0 ? short_ones[step - 1] : std::chrono::hours{hours};
 }
 
-Dial time_dial(std::optional<Duration> limit) {
+Reducible reducible_time(std::optional<Duration> limit) {
   constexpr Duration unlimited = std::chrono::days{365};
   const Duration asked = limit.value_or(unlimited);
   std::int64_t steps = std::max<std::int64_t>(asked / 1h, 1);
@@ -106,7 +108,7 @@ Dial time_dial(std::optional<Duration> limit) {
           }};
 }
 
-Dial size_dial(Megabytes asked, const char* option, const std::function<void(Part&, Megabytes)>& set) {
+Reducible reducible_size(Megabytes asked, const char* option, const std::function<void(Part&, Megabytes)>& set) {
   const std::int64_t unit = asked.value > 4096 ? 1024 : 64;
   return {(asked.value + unit - 1) / unit, [=](Demand& demand, std::int64_t step) {
             set(demand.parts.front(), {step * unit});
@@ -115,46 +117,48 @@ Dial size_dial(Megabytes asked, const char* option, const std::function<void(Par
 }
 
 // Only those that one option of `allot edit` can turn.
-std::vector<Dial> dials_of(const Part& part) {
-  std::vector<Dial> dials{{part.cpus_per_task.value, [](Demand& demand, std::int64_t cpus) {
-                             demand.parts.front().cpus_per_task = {cpus};
-                             return fmt::format("--cpus {}", cpus);
-                           }}};
+std::vector<Reducible> reducibles_of(const Part& part) {
+  std::vector<Reducible> reducibles{{part.cpus_per_task.value, [](Demand& demand, std::int64_t cpus) {
+                                       demand.parts.front().cpus_per_task = {cpus};
+                                       return fmt::format("--cpus {}", cpus);
+                                     }}};
   if (part.memory && part.memory_per == Per::node) {
-    dials.push_back(size_dial(*part.memory, "--memory", [](Part& changed, Megabytes size) { changed.memory = size; }));
+    reducibles.push_back(
+        reducible_size(*part.memory, "--memory", [](Part& changed, Megabytes size) { changed.memory = size; }));
   }
-  dials.push_back(size_dial(part.scratch, "--scratch", [](Part& changed, Megabytes size) { changed.scratch = size; }));
+  reducibles.push_back(
+      reducible_size(part.scratch, "--scratch", [](Part& changed, Megabytes size) { changed.scratch = size; }));
   if (part.gpus_per == Per::node) {
-    dials.push_back({part.gpus.value / one_gpu.value, [](Demand& demand, std::int64_t cards) {
-                       demand.parts.front().gpus = one_gpu * cards;
-                       return fmt::format("--gpus {}", cards);
-                     }});
+    reducibles.push_back({part.gpus.value / one_gpu.value, [](Demand& demand, std::int64_t cards) {
+                            demand.parts.front().gpus = one_gpu * cards;
+                            return fmt::format("--gpus {}", cards);
+                          }});
   }
   if (const std::uint32_t nodes = part.min_nodes.value_or(0); nodes > 1 && part.tasks % nodes == 0) {
-    dials.push_back({nodes, [each = part.tasks / nodes](Demand& demand, std::int64_t fewer) {
-                       Part& changed = demand.parts.front();
-                       changed.min_nodes = changed.max_nodes = fewer;
-                       changed.tasks = each * fewer;
-                       return each == 1 ? fmt::format("--nodes {}", fewer)
-                                        : fmt::format("--nodes {} --tasks {}", fewer, changed.tasks);
-                     }});
+    reducibles.push_back({nodes, [each = part.tasks / nodes](Demand& demand, std::int64_t fewer) {
+                            Part& changed = demand.parts.front();
+                            changed.min_nodes = changed.max_nodes = fewer;
+                            changed.tasks = each * fewer;
+                            return each == 1 ? fmt::format("--nodes {}", fewer)
+                                             : fmt::format("--nodes {} --tasks {}", fewer, changed.tasks);
+                          }});
   } else {
-    dials.push_back({part.tasks, [](Demand& demand, std::int64_t tasks) {
-                       demand.parts.front().tasks = tasks;
-                       return fmt::format("--tasks {}", tasks);
-                     }});
+    reducibles.push_back({part.tasks, [](Demand& demand, std::int64_t tasks) {
+                            demand.parts.front().tasks = tasks;
+                            return fmt::format("--tasks {}", tasks);
+                          }});
   }
-  return dials;
+  return reducibles;
 }
 
-// The dial that has to be turned down least.
-std::optional<Suggestion> ask_for_less(Trial& trial, const std::vector<Dial>& dials) {
-  const Dial* best = nullptr;
+// What has to be reduced least.
+std::optional<Suggestion> ask_for_less(Trial& trial, const std::vector<Reducible>& reducibles) {
+  const Reducible* best = nullptr;
   std::int64_t best_setting = 0;
-  for (const Dial& dial : dials) {
-    const auto setting = trial.highest(dial);
-    if (setting && (best == nullptr || *setting * best->asked > best_setting * dial.asked)) {
-      best = &dial;
+  for (const Reducible& reducible : reducibles) {
+    const auto setting = trial.highest(reducible);
+    if (setting && (best == nullptr || *setting * best->asked > best_setting * reducible.asked)) {
+      best = &reducible;
       best_setting = *setting;
     }
   }
@@ -162,7 +166,7 @@ std::optional<Suggestion> ask_for_less(Trial& trial, const std::vector<Dial>& di
     return std::nullopt;
   }
   Demand demand = trial.demand();
-  const std::string option = best->turn_to(demand, best_setting);
+  const std::string option = best->set_to(demand, best_setting);
   return trial.suggestion_of(std::move(demand), "with " + option);
 }
 
@@ -195,14 +199,14 @@ std::optional<Suggestion> ask_elsewhere(Trial& trial, const Site& site) {
 }  // namespace
 
 // A shorter limit often costs the user nothing, so it comes first; other nodes come last.
-std::optional<Suggestion> suggest(Cluster& cluster, Entry& job, Time now) {
-  const auto time_limit = cluster.shapes.resolve(*job.lane->shape).time_limit;
-  Trial trial(cluster, job, now);
-  auto found = ask_for_less(trial, {time_dial(time_limit)});
+std::optional<Suggestion> suggest(SchedulerState& state, ActiveJob& job, Time now) {
+  const auto time_limit = state.shapes.resolve(*job.group->shape).time_limit;
+  Trial trial(state, job, now);
+  auto found = ask_for_less(trial, {reducible_time(time_limit)});
   if (!found && trial.demand().parts.size() == 1) {
-    found = ask_for_less(trial, dials_of(trial.demand().parts.front()));
+    found = ask_for_less(trial, reducibles_of(trial.demand().parts.front()));
   }
-  return found ? found : ask_elsewhere(trial, cluster.site);
+  return found ? found : ask_elsewhere(trial, state.site);
 }
 
 }  // namespace allot::scheduling

@@ -36,7 +36,7 @@ class Replay {
     while (const auto moment = next_moment()) {
       now_ = *moment;
       for (; !ends_.empty() && ends_.top().first <= now_; ends_.pop()) {
-        scheduler_.end(ends_.top().second, {.exit_code = 0}, at_second(now_), at_second(now_));
+        scheduler_.end({.id = ends_.top().second}, {.exit_code = 0}, at_second(now_), at_second(now_));
       }
       for (; submitted_ < jobs_.size() && jobs_[submitted_].submit <= now_; ++submitted_) {
         submit(jobs_[submitted_], JobId{submitted_ + 1});

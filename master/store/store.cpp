@@ -15,7 +15,7 @@
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/log.h"
-#include "master/store/seal.h"
+#include "master/store/store_marker.h"
 
 namespace allot {
 namespace {
@@ -138,7 +138,7 @@ class StoreSnapshot final : public Snapshot {
 }  // namespace
 
 struct Store::Database {
-  explicit Database(Seal opened) : seal(std::move(opened)) {}
+  explicit Database(StoreMarker opened) : marker(std::move(opened)) {}
   ~Database() {
     for (auto* handle : handles) {
       db->DestroyColumnFamilyHandle(handle).PermitUncheckedError();
@@ -150,12 +150,12 @@ struct Store::Database {
   rocksdb::Status open(const rocksdb::DBOptions& options) {
     std::vector<rocksdb::ColumnFamilyDescriptor> at_once = families();
     std::vector<rocksdb::ColumnFamilyDescriptor> afterwards;
-    if (!path_exists(seal.store_path() + "/CURRENT")) {
+    if (!path_exists(marker.store_path() + "/CURRENT")) {
       afterwards.assign(at_once.begin() + 1, at_once.end());
       at_once.resize(1);
     }
     rocksdb::DB* opened = nullptr;
-    rocksdb::Status status = rocksdb::DB::Open(options, seal.store_path(), at_once, &handles, &opened);
+    rocksdb::Status status = rocksdb::DB::Open(options, marker.store_path(), at_once, &handles, &opened);
     db.reset(opened);
     if (status.ok() && !afterwards.empty()) {
       std::vector<rocksdb::ColumnFamilyHandle*> created;
@@ -171,7 +171,7 @@ struct Store::Database {
         staged.NewIteratorWithBase(family(table), db->NewIterator(options, family(table)))};
   }
 
-  Seal seal;
+  StoreMarker marker;
   std::unique_ptr<rocksdb::DB> db;
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
   rocksdb::WriteBatchWithIndex staged{rocksdb::BytewiseComparator(), 0, /*overwrite_key=*/true};
@@ -179,19 +179,19 @@ struct Store::Database {
 
 Result<std::unique_ptr<Store>> Store::open(const std::string& directory, StoreOptions options) {
   TRY(make_directories(directory, 0700));
-  auto database = std::make_unique<Database>(TRY(Seal::read(directory)));
-  TRY(make_directories(database->seal.store_path(), 0700));
+  auto database = std::make_unique<Database>(TRY(StoreMarker::read(directory)));
+  TRY(make_directories(database->marker.store_path(), 0700));
   if (options.salvage) {
-    TRY(database->seal.copy_store_aside());
+    TRY(database->marker.copy_store_aside());
   }
-  const auto status = database->open(database_options(options, database->seal.is_new()));
+  const auto status = database->open(database_options(options, database->marker.is_new()));
   if (status.IsNoSpace()) {
     return fail(Error{.cause = status.ToString(), .remedy = "free some space there", .fault = Fault::unavailable});
   }
   if (!status.ok()) {
-    return fail(database->seal.damaged(status.ToString()));
+    return fail(database->marker.damaged(status.ToString()));
   }
-  TRY(database->seal.accept(database->db->GetLatestSequenceNumber(), options.salvage));
+  TRY(database->marker.accept(database->db->GetLatestSequenceNumber(), options.salvage));
   return std::unique_ptr<Store>{new Store{std::move(database)}};
 }
 
@@ -260,7 +260,7 @@ bool Store::commit() {
   durably.sync = true;
   require(database_->db->Write(durably, batch));
   database_->staged.Clear();
-  database_->seal.witness(database_->db->GetLatestSequenceNumber());
+  database_->marker.record_commit(database_->db->GetLatestSequenceNumber());
   return true;
 }
 

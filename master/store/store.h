@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/model/error.h"
+#include "master/store/committer.h"
 #include "master/store/format.h"
 #include "master/store/tables.h"
 
@@ -20,7 +21,7 @@ struct StoreOptions {
 };
 
 // The tables, in RocksDB. For one thread.
-class Store final : public Tables {
+class Store final : public Tables, public Committer {
  public:
   // Refuses a newer format untouched, and a store that lacks anything it once committed.
   static Result<std::unique_ptr<Store>> open(const std::string& directory, StoreOptions options = {});
@@ -39,6 +40,7 @@ class Store final : public Tables {
   // Makes all that is staged durable, whole or not at all, with one fsync. After a StoreFailure, drop the store.
   // Returns whether anything was staged.
   bool commit();
+  void commit_then(Then then) override { then(commit()); }
 
  private:
   struct Database;

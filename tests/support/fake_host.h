@@ -4,7 +4,7 @@
 #include <string>
 
 #include "common/link/keys.h"
-#include "master/core/host.h"
+#include "master/handlers/master.h"
 
 namespace allot {
 
@@ -17,10 +17,23 @@ class FakeHost final : public Host {
   std::string random_bytes(std::size_t count) override { return digest(std::to_string(++draws_)).substr(0, count); }
   Duration stopwatch() override { return elapsed_ += cost_of_a_request; }
   bool has_room_for(std::uint64_t /*bytes*/) override { return true; }
-  Result<std::string> open_port(const std::string& address) override { return bind(address); }
+
+  // Call after the commit. Returns whether the outbox had an order, so that another turn is due.
+  bool carry_out_port_order(const Outbox& outbox, Master& master, Time now) const {
+    if (!outbox.port_order) {
+      return false;
+    }
+    const auto* port = std::get_if<OpenWorkerPort>(&*outbox.port_order);
+    const auto* gateway = std::get_if<StartGateway>(&*outbox.port_order);
+    master.on_port_order_done(port != nullptr      ? bind(port->address)
+                              : gateway != nullptr ? bind(gateway->settings.address)
+                                                   : "",
+                              now);
+    return true;
+  }
 
   Duration cost_of_a_request{};
-  std::function<std::string(const std::string&)> bind = [](const std::string& address) { return address; };
+  std::function<Result<std::string>(const std::string&)> bind = [](const std::string& address) { return address; };
 
  private:
   HostFacts facts_{.name = "head", .master_uid = root_uid, .serves_everyone = true};

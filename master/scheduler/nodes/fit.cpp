@@ -66,7 +66,7 @@ bool card_suits(const Part& part, const Node& node, std::size_t card) {
   return node.unseen || names_model(part.gpu_model, node.hardware.gpus[card].model);
 }
 
-bool has_slices(const Part& part, Slices wanted, const Node& node, const Room& room) {
+bool has_slices(const Part& part, Slices wanted, const Node& node, const NodeResources& room) {
   for (std::size_t card = 0; card < room.cards.size() && wanted.count > 0; ++card) {
     if (room.cards[card] >= wanted.size && card_suits(part, node, card)) {
       wanted.count -= room.cards[card].value / wanted.size.value;
@@ -77,7 +77,7 @@ bool has_slices(const Part& part, Slices wanted, const Node& node, const Room& r
 
 // Fractions go on the fullest card that holds them, which keeps whole cards whole. In a room of the future, cards
 // that are free already come first.
-std::vector<GpuShare> pick_cards(const Part& part, Slices wanted, const Node& node, const Room& room) {
+std::vector<GpuShare> pick_cards(const Part& part, Slices wanted, const Node& node, const NodeResources& room) {
   std::vector<std::uint32_t> order;
   for (std::uint32_t card = 0; card < room.cards.size() && wanted.count > 0; ++card) {
     if (room.cards[card] >= wanted.size && card_suits(part, node, card)) {
@@ -97,7 +97,7 @@ std::vector<GpuShare> pick_cards(const Part& part, Slices wanted, const Node& no
   return shares;
 }
 
-std::vector<GpuShare> all_whole_cards(const Part& part, const Node& node, const Room& room) {
+std::vector<GpuShare> all_whole_cards(const Part& part, const Node& node, const NodeResources& room) {
   const auto whole = std::ranges::count(room.cards, one_gpu);
   return pick_cards(part, {whole, one_gpu}, node, room);
 }
@@ -134,31 +134,32 @@ Resources asked_by(const Part& part, std::uint32_t tasks) {
   return {part.cpus_per_task * tasks, memory_for(part, tasks, gpus), gpus, part.scratch};
 }
 
-Bulk bulk_of(const PartNeed& need) {
+MinimumNeed minimum_of(const PartNeed& need) {
   const Part& part = need.part;
   const Resources one = asked_by(part, 1);
-  Bulk bulk{.tasks = part.tasks,
-            .nodes = need.fewest_nodes(),
-            .on_each_node = asked_by(part, need.least_on_each_node()),
-            .for_each_task = {.cpus = one.cpus,
-                              .memory = part.memory_per == Per::task || part.memory_per == Per::cpu ? one.memory
-                                                                                                    : Megabytes{},
-                              .gpus = part.gpus_per == Per::task ? one.gpus : Gpus{}},
-            .whole_nodes = part.whole_nodes};
+  MinimumNeed minimum{
+      .tasks = part.tasks,
+      .nodes = need.fewest_nodes(),
+      .on_each_node = asked_by(part, need.least_on_each_node()),
+      .for_each_task = {.cpus = one.cpus,
+                        .memory =
+                            part.memory_per == Per::task || part.memory_per == Per::cpu ? one.memory : Megabytes{},
+                        .gpus = part.gpus_per == Per::task ? one.gpus : Gpus{}},
+      .whole_nodes = part.whole_nodes};
   if (part.all_memory) {
-    bulk.on_each_node.memory = bulk.for_each_task.memory = {};
+    minimum.on_each_node.memory = minimum.for_each_task.memory = {};
   }
-  return bulk;
+  return minimum;
 }
 
-bool has_free_seat(const Bulk& bulk, const Node& node) {
-  Bulk rounded = bulk;
-  rounded.on_each_node.cpus = in_chunks(bulk.on_each_node.cpus, node.chunk.cpus);
-  rounded.on_each_node.memory = in_chunks(bulk.on_each_node.memory, node.chunk.memory);
+bool has_free_slot(const MinimumNeed& minimum, const Node& node) {
+  MinimumNeed rounded = minimum;
+  rounded.on_each_node.cpus = in_chunks(minimum.on_each_node.cpus, node.chunk.cpus);
+  rounded.on_each_node.memory = in_chunks(minimum.on_each_node.memory, node.chunk.memory);
   return rounded.might_use(node.vacancy_of(node.free));
 }
 
-Lack lack_for(const PartNeed& need, std::uint32_t tasks, const Node& node, const Room& room) {
+Lack lack_for(const PartNeed& need, std::uint32_t tasks, const Node& node, const NodeResources& room) {
   const Part& part = need.part;
   if (in_chunks(part.cpus_per_task * tasks, node.chunk.cpus) > room.cpus) {
     return Lack::cpus;
@@ -180,7 +181,7 @@ Lack lack_for(const PartNeed& need, std::uint32_t tasks, const Node& node, const
   return need.counted.empty() || covers(room.counted, need.counted) ? Lack::nothing : Lack::counted;
 }
 
-std::uint32_t seats_for(const PartNeed& need, const Node& node, const Room& room) {
+std::uint32_t task_slots(const PartNeed& need, const Node& node, const NodeResources& room) {
   const auto fit = [&](std::uint32_t tasks) { return lack_for(need, tasks, node, room) == Lack::nothing; };
   if (need.part.tasks == 1) {
     return fit(1) ? 1 : 0;
@@ -202,7 +203,7 @@ std::uint32_t seats_for(const PartNeed& need, const Node& node, const Room& room
 }
 
 Allotment carve(const PartNeed& need, std::uint32_t tasks, std::uint32_t earlier_tasks, const Node& node,
-                const Room& room) {
+                const NodeResources& room) {
   const Part& part = need.part;
   const Slices slices = slices_for(part, tasks, earlier_tasks);
   Allotment allotment{

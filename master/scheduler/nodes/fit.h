@@ -18,7 +18,7 @@ struct PartNeed {
   NodeSet nodes;                // those that it may use
   NodeSet required;             // those that it must use
   std::vector<NodeSet> groups;  // if there are any, it stays within one
-  Bulk bulk;
+  MinimumNeed minimum;
 
   [[nodiscard]] std::uint32_t fewest_nodes() const;
   // Bounds that hold however it is spread: for its emptiest node, its fullest one, and any.
@@ -30,19 +30,19 @@ struct PartNeed {
 enum class Lack { nothing, cpus, whole_node, memory, gpus, scratch, counted };
 
 // The first thing that `room`, on `node`, has too little of for so many tasks.
-Lack lack_for(const PartNeed& need, std::uint32_t tasks, const Node& node, const Room& room);
+Lack lack_for(const PartNeed& need, std::uint32_t tasks, const Node& node, const NodeResources& room);
 // How many tasks `room` could take; none if that is fewer than any node must.
-std::uint32_t seats_for(const PartNeed& need, const Node& node, const Room& room);
+std::uint32_t task_slots(const PartNeed& need, const Node& node, const NodeResources& room);
 
-Bulk bulk_of(const PartNeed& need);
-// Whether the node has a seat free, for a part that has no other need than its bulk.
-bool has_free_seat(const Bulk& bulk, const Node& node);
+MinimumNeed minimum_of(const PartNeed& need);
+// Whether the node has a task slot free, for a part that has no other need than its minimum.
+bool has_free_slot(const MinimumNeed& minimum, const Node& node);
 
 // Before rounding to a chunk.
 Resources asked_by(const Part& part, std::uint32_t tasks);
 // What tasks that fit take of `room`. `earlier_tasks` of the part are on other nodes.
 Allotment carve(const PartNeed& need, std::uint32_t tasks, std::uint32_t earlier_tasks, const Node& node,
-                const Room& room);
+                const NodeResources& room);
 
 // "a100" names an "NVIDIA A100-SXM4-40GB" too. An empty name is any model.
 bool names_model(std::string_view name, std::string_view model);

@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t most_cached_selectors = 4096;
 
 // Larger than any real node, and small enough that no product of it overflows.
-Room boundless_room() {
+NodeResources boundless_room() {
   constexpr std::int64_t plenty = std::int64_t{1} << 30U;
   return {.cpus = {1 << 16U}, .memory = {plenty}, .scratch = {plenty * 2}, .cards = std::vector(64, one_gpu)};
 }
@@ -45,7 +45,7 @@ Traits traits_of(const Node& node) {
 }
 
 // Makes `used` able to count everything in `allotment`.
-void widen_for(Room& used, const Allotment& allotment) {
+void widen_for(NodeResources& used, const Allotment& allotment) {
   for (const GpuShare& share : allotment.cards) {
     used.cards.resize(std::max<std::size_t>(used.cards.size(), share.card + 1));
   }
@@ -54,7 +54,7 @@ void widen_for(Room& used, const Allotment& allotment) {
   }
 }
 
-void subtract(Room& room, const Room& used) {
+void subtract(NodeResources& room, const NodeResources& used) {
   room.cpus -= used.cpus;
   room.memory -= used.memory;
   room.scratch -= used.scratch;
@@ -112,22 +112,26 @@ void Inventory::configure(const Site& site) {
 
 void Inventory::update(const NodeOffer& offer) {
   const NodeIndex index = index_of(offer.name);
-  std::optional<NodeOffer>& joined = nodes_[index].joined;
-  if (joined == offer) {
+  std::optional<NodeOffer>& known = nodes_[index].offer;
+  if (known == offer) {
     return;
   }
   const auto longest_job = [](const NodeOffer& of) {
-    return of.overflow ? std::optional{of.overflow->longest_job} : std::nullopt;
+    return of.provided ? std::optional{of.provided->longest_job} : std::nullopt;
   };
-  const bool same_node = joined && joined->hardware == offer.hardware && joined->only_user == offer.only_user &&
-                         longest_job(*joined) == longest_job(offer);
-  joined = offer;
-  same_node ? note_service(index) : describe(index);
+  const bool same_node = known && known->hardware == offer.hardware && known->only_user == offer.only_user &&
+                         known->has_joined() == offer.has_joined() && longest_job(*known) == longest_job(offer);
+  known = offer;
+  if (same_node) {
+    note_service(index);
+  } else {
+    describe(index);
+  }
 }
 
 void Inventory::remove(const std::string& name) {
   if (const auto index = find(name)) {
-    nodes_[*index].joined.reset();
+    nodes_[*index].offer.reset();
     describe(*index);
   }
 }
@@ -156,13 +160,13 @@ Placement Inventory::placement_of(const Run& run) {
 }
 
 bool Inventory::has_room_for(const Placement& placement) const {
-  const auto fits = [](Room room, const Allotment& allotment) {
+  const auto fits = [](NodeResources room, const Allotment& allotment) {
     room.take(allotment);
     return !room.overdrawn_for(allotment);
   };
   for (std::size_t i = 0; i < placement.nodes.size(); ++i) {
     // A card that is reported busy may be busy with this very run.
-    Room room = nodes_[placement.nodes[i]].capacity;
+    NodeResources room = nodes_[placement.nodes[i]].capacity;
     subtract(room, nodes_[placement.nodes[i]].used);
     if (!fits(room, placement.allotments[i])) {
       return false;
@@ -238,19 +242,18 @@ NodeIndex Inventory::index_of(const std::string& name) {
 void Inventory::describe(NodeIndex index) {
   Node& node = nodes_[index];
   const SiteNode declared = node.declared.value_or(SiteNode{});
-  const auto contribution = [&] { return node.hardware.cpus ? node.hardware.total() : Resources{}; };
-
-  total_ -= contribution();
-  node.hardware = node.joined ? node.joined->hardware : declared.hardware.value_or(Hardware{});
-  total_ += contribution();
+  node.hardware = node.offer ? node.offer->hardware : declared.hardware.value_or(Hardware{});
+  total_ -= node.in_total;
+  node.in_total = node.hardware.cpus && (!node.offer || node.has_joined()) ? node.hardware.total() : Resources{};
+  total_ += node.in_total;
   node.chunk = declared.chunk;
-  node.unseen = node.declared && !node.joined && !declared.hardware;
+  node.unseen = node.declared && !node.offer && !declared.hardware;
   node.traits = traits_of(node);
   node.capacity = node.unseen ? boundless_room()
-                              : Room{.cpus = node.hardware.cpus,
-                                     .memory = node.hardware.memory,
-                                     .scratch = node.hardware.scratch,
-                                     .cards = std::vector(node.hardware.gpus.size(), one_gpu)};
+                              : NodeResources{.cpus = node.hardware.cpus,
+                                              .memory = node.hardware.memory,
+                                              .scratch = node.hardware.scratch,
+                                              .cards = std::vector(node.hardware.gpus.size(), one_gpu)};
   node.capacity.counted = declared.resources;
   std::erase_if(node.capacity.counted, [&](const auto& own) { return shared_capacity_.counted.contains(own.first); });
 
@@ -258,12 +261,12 @@ void Inventory::describe(NodeIndex index) {
   compute_.put(index, node.capacity.cpus > Cpus{});
   unseen_.put(index, node.unseen);
   single_node_.put(index, declared.single_node);
-  overflow_.put(index, node.overflow() != nullptr);
+  provided_.put(index, node.provided() != nullptr);
   for (auto& entry : private_) {
     entry.second.erase(index);
   }
-  if (node.joined && node.joined->only_user) {
-    private_[*node.joined->only_user].insert(index);
+  if (node.offer && node.offer->only_user) {
+    private_[*node.offer->only_user].insert(index);
   }
   for (auto& entry : selections_) {
     entry.second.nodes.put(index, node.known() && entry.second.selector.matches(node.traits));
@@ -275,18 +278,18 @@ void Inventory::describe(NodeIndex index) {
 void Inventory::note_service(NodeIndex index) {
   Node& node = nodes_[index];
   node.idle = node.capacity;
-  if (node.joined) {
-    for (const std::uint32_t card : node.joined->busy_cards) {
+  if (node.offer) {
+    for (const std::uint32_t card : node.offer->busy_cards) {
       if (card < node.idle.cards.size()) {
         node.idle.cards[card] = {};
       }
     }
   }
   node.departure.reset();
-  if (const OverflowWorker* worker = node.overflow(); worker != nullptr && worker->leaves_at) {
-    node.departure = {.start = *worker->leaves_at, .end = never, .reason = "its time is up"};
+  if (const ProvidedNode* provided = node.provided(); provided != nullptr && provided->leaves_at) {
+    node.departure = {.start = *provided->leaves_at, .end = never, .reason = "its time is up"};
   }
-  available_.put(index, node.joined && node.joined->connected && node.joined->drained.empty());
+  available_.put(index, node.offer && node.offer->connected && node.offer->drained.empty());
   ++service_changes_;
   note_free(index);
 }
@@ -299,19 +302,19 @@ void Inventory::note_free(NodeIndex index) {
   const Cpus vacant = available_.contains(index) ? std::max(node.free.cpus, Cpus{}) : Cpus{};
   vacant_cpus_ += vacant - std::exchange(node.vacant_cpus, vacant);
   vacant_.put(index, vacant > Cpus{});
-  note_hole(index);
+  update_free_cpu_index(index);
 }
 
-void Inventory::note_hole(NodeIndex index) {
+void Inventory::update_free_cpu_index(NodeIndex index) {
   Node& node = nodes_[index];
-  if (const auto old = std::exchange(node.hole, std::nullopt)) {
-    holes_.erase(*old);
+  if (const auto old = std::exchange(node.indexed, std::nullopt)) {
+    free_cpu_index_.erase(*old);
   }
   if (node.vacant_cpus && node.capacity.cards.empty() && node.capacity.counted.empty()) {
-    node.hole = {node.capacity.memory, node.vacant_cpus, index};
-    holes_.insert(*node.hole, {});
+    node.indexed = {node.capacity.memory, node.vacant_cpus, index};
+    free_cpu_index_.insert(*node.indexed, {});
   }
-  with_holes_.put(index, node.hole.has_value());
+  in_free_cpu_index_.put(index, node.indexed.has_value());
 }
 
 void Inventory::note_windows(Node& node) const {
@@ -328,10 +331,14 @@ void Inventory::note_shared_free() {
   subtract(shared_free_, {.counted = shared_used_.counted});
 }
 
-void Inventory::book(const Placement& placement, bool taken) {
-  const auto note = [&](Room& used, const Allotment& allotment) {
+void Inventory::add_usage(const Placement& placement, bool taken) {
+  const auto note = [&](NodeResources& used, const Allotment& allotment) {
     widen_for(used, allotment);
-    taken ? used.give(allotment) : used.take(allotment);
+    if (taken) {
+      used.give(allotment);
+    } else {
+      used.take(allotment);
+    }
   };
   for (std::size_t i = 0; i < placement.nodes.size(); ++i) {
     note(nodes_[placement.nodes[i]].used, placement.allotments[i]);
@@ -341,7 +348,7 @@ void Inventory::book(const Placement& placement, bool taken) {
     note(shared_used_, placement.allotments.front());
     note_shared_free();
   }
-  ++bookings_;
+  ++usage_changes_;
 }
 
 }  // namespace allot::scheduling

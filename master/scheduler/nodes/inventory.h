@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "common/site/site.h"
-#include "master/scheduler/nodes/bulk.h"
 #include "master/scheduler/nodes/flat_map.h"
-#include "master/scheduler/scheduler.h"
+#include "master/scheduler/nodes/minimum_need.h"
+#include "master/scheduler/types/node_offer.h"
 
 namespace allot::scheduling {
 
@@ -20,40 +20,42 @@ inline constexpr std::string_view stable_feature = "stable";
 
 // The free cpus of a node that has no cards or counted resources. In this order like nodes stand together, the fullest
 // first.
-struct Hole {
+struct FreeCpus {
   Megabytes node_memory;
   Cpus cpus;
   NodeIndex node = 0;
 
-  auto operator<=>(const Hole&) const = default;
+  auto operator<=>(const FreeCpus&) const = default;
 };
-using Holes = FlatMap<Hole, std::monostate>;
+using FreeCpuIndex = FlatMap<FreeCpus, std::monostate>;
 
 struct Node {
   std::string name;
   std::optional<SiteNode> declared;
-  std::optional<NodeOffer> joined;
+  std::optional<NodeOffer> offer;
 
   // These follow from the two above.
   Hardware hardware;
   Chunk chunk;
   Traits traits;
   bool unseen = false;  // declared without hardware and never joined: it could be anything
-  Room capacity;
-  Room idle;  // the capacity less the cards that something else keeps busy
+  NodeResources capacity;
+  NodeResources idle;  // the capacity less the cards that something else keeps busy
   std::vector<std::size_t> windows;
-  std::optional<Window> departure;  // of an overflow worker: like maintenance that never ends
+  std::optional<Window> departure;  // of a provided node: like maintenance that never ends
 
-  Room used;
-  Room free;
-  Cpus vacant_cpus;  // free, and in service
-  std::optional<Hole> hole;
+  NodeResources used;
+  NodeResources free;
+  Resources in_total;  // its part of Inventory::total()
+  Cpus vacant_cpus;    // free, and in service
+  std::optional<FreeCpus> indexed;
 
-  [[nodiscard]] bool known() const { return declared || joined; }
-  [[nodiscard]] const OverflowWorker* overflow() const {
-    return joined && joined->overflow ? &*joined->overflow : nullptr;
+  [[nodiscard]] bool known() const { return declared || offer; }
+  [[nodiscard]] bool has_joined() const { return offer && offer->has_joined(); }
+  [[nodiscard]] const ProvidedNode* provided() const { return offer && offer->provided ? &*offer->provided : nullptr; }
+  [[nodiscard]] Vacancy vacancy_of(const NodeResources& room) const {
+    return {room.resources(), room.cpus >= capacity.cpus};
   }
-  [[nodiscard]] Vacancy vacancy_of(const Room& room) const { return {room.resources(), room.cpus >= capacity.cpus}; }
   // The site's and the worker's, without those that the scheduler derives.
   [[nodiscard]] Traits stated_traits() const;
 };
@@ -76,8 +78,8 @@ class Inventory {
 
   // Nodes that are not known get an index too, so that what runs on them is counted should they return.
   [[nodiscard]] Placement placement_of(const Run& run);
-  void take(const Placement& placement) { book(placement, true); }
-  void give(const Placement& placement) { book(placement, false); }
+  void take(const Placement& placement) { add_usage(placement, true); }
+  void give(const Placement& placement) { add_usage(placement, false); }
   [[nodiscard]] bool has_room_for(const Placement& placement) const;
 
   [[nodiscard]] const Node& operator[](NodeIndex index) const { return nodes_[index]; }
@@ -95,18 +97,19 @@ class Inventory {
   [[nodiscard]] const NodeSet& unseen() const { return unseen_; }
   [[nodiscard]] const NodeSet& available() const { return available_; }  // connected and not drained
   [[nodiscard]] const NodeSet& vacant() const { return vacant_; }        // available, with a free cpu
-  [[nodiscard]] const NodeSet& with_holes() const { return with_holes_; }
-  [[nodiscard]] const Holes& holes() const { return holes_; }
+  [[nodiscard]] const NodeSet& in_free_cpu_index() const { return in_free_cpu_index_; }
+  [[nodiscard]] const FreeCpuIndex& free_cpu_index() const { return free_cpu_index_; }
   [[nodiscard]] const NodeSet& single_node() const { return single_node_; }
-  [[nodiscard]] const NodeSet& overflow() const { return overflow_; }
+  [[nodiscard]] const NodeSet& provided() const { return provided_; }
   [[nodiscard]] const std::vector<RolloutGroup>& rollouts() const { return rollouts_; }
   // The nodes that serve one user only.
   [[nodiscard]] const std::map<Uid, NodeSet>& private_nodes() const { return private_; }
 
+  // Without the nodes that a provider has yet to start.
   [[nodiscard]] const Resources& total() const { return total_; }
   [[nodiscard]] Cpus vacant_cpus() const { return vacant_cpus_; }
-  [[nodiscard]] const Room& shared_capacity() const { return shared_capacity_; }
-  [[nodiscard]] const Room& shared_free() const { return shared_free_; }
+  [[nodiscard]] const NodeResources& shared_capacity() const { return shared_capacity_; }
+  [[nodiscard]] const NodeResources& shared_free() const { return shared_free_; }
 
   [[nodiscard]] const std::vector<Window>& windows() const { return windows_; }
   // The earliest window that a run from `start` to `end` would meet on the node.
@@ -115,7 +118,7 @@ class Inventory {
   // Each goes up when something changes, and with it those below: what nodes are, whether they take jobs, what is free.
   [[nodiscard]] std::uint64_t traits_version() const { return traits_version_; }
   [[nodiscard]] std::uint64_t service_version() const { return traits_version_ + service_changes_; }
-  [[nodiscard]] std::uint64_t room_version() const { return service_version() + bookings_; }
+  [[nodiscard]] std::uint64_t room_version() const { return service_version() + usage_changes_; }
 
  private:
   struct Selection {
@@ -127,10 +130,10 @@ class Inventory {
   void describe(NodeIndex index);
   void note_service(NodeIndex index);
   void note_free(NodeIndex index);
-  void note_hole(NodeIndex index);
+  void update_free_cpu_index(NodeIndex index);
   void note_windows(Node& node) const;
   void note_shared_free();
-  void book(const Placement& placement, bool taken);
+  void add_usage(const Placement& placement, bool taken);
 
   std::vector<Node> nodes_;
   std::vector<Vacancy> vacancies_;  // apart from the nodes, so that a look at all of them stays in the cache
@@ -142,23 +145,23 @@ class Inventory {
   NodeSet unseen_;
   NodeSet available_;
   NodeSet vacant_;
-  NodeSet with_holes_;
-  Holes holes_;
+  NodeSet in_free_cpu_index_;
+  FreeCpuIndex free_cpu_index_;
   NodeSet single_node_;
-  NodeSet overflow_;
+  NodeSet provided_;
   std::vector<RolloutGroup> rollouts_;
   std::map<Uid, NodeSet> private_;
   std::vector<Window> windows_;
 
   Resources total_;
   Cpus vacant_cpus_;
-  Room shared_capacity_;
-  Room shared_used_;
-  Room shared_free_;
+  NodeResources shared_capacity_;
+  NodeResources shared_used_;
+  NodeResources shared_free_;
 
   std::uint64_t traits_version_ = 1;
   std::uint64_t service_changes_ = 0;
-  std::uint64_t bookings_ = 0;
+  std::uint64_t usage_changes_ = 0;
 };
 
 }  // namespace allot::scheduling

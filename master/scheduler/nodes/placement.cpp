@@ -17,7 +17,7 @@ using Preference = std::array<std::int64_t, 8>;
 
 struct Candidate {
   NodeIndex node = 0;
-  std::uint32_t seats = 0;
+  std::uint32_t slots = 0;
   std::uint32_t tasks = 0;  // once it is chosen
   bool optional = true;
   Preference preference{};
@@ -34,21 +34,21 @@ bool preferred_to(const Candidate& a, const Candidate& b) {
   return std::tie(a.optional, a.preference) < std::tie(b.optional, b.preference);
 }
 
-// Seats past `enough` count for nothing.
-void sort_by_seats(Candidates& candidates, std::uint32_t enough) {
+// Task slots past `enough` count for nothing.
+void sort_by_slots(Candidates& candidates, std::uint32_t enough) {
   std::ranges::sort(candidates, [&](const Candidate& a, const Candidate& b) {
-    const auto seats_a = std::min(a.seats, enough);
-    const auto seats_b = std::min(b.seats, enough);
-    return std::tie(a.optional, seats_b, a.preference) < std::tie(b.optional, seats_a, b.preference);
+    const auto slots_a = std::min(a.slots, enough);
+    const auto slots_b = std::min(b.slots, enough);
+    return std::tie(a.optional, slots_b, a.preference) < std::tie(b.optional, slots_a, b.preference);
   });
 }
 
-std::uint64_t seats_of_first(const Candidates& candidates, std::size_t count) {
-  std::uint64_t seats = 0;
+std::uint64_t slots_of_first(const Candidates& candidates, std::size_t count) {
+  std::uint64_t slots = 0;
   for (std::size_t i = 0; i < count; ++i) {
-    seats += candidates[i].seats;
+    slots += candidates[i].slots;
   }
-  return seats;
+  return slots;
 }
 
 // `each` tasks on every node, and the rest on one more.
@@ -57,10 +57,10 @@ Candidates choose_in_blocks(Candidates candidates, std::uint32_t tasks, std::uin
   std::uint32_t rest = tasks % each;
   std::ranges::sort(candidates, preferred_to);
   for (Candidate& candidate : candidates) {
-    if (blocks > 0 && candidate.seats >= each) {
+    if (blocks > 0 && candidate.slots >= each) {
       candidate.tasks = each;
       --blocks;
-    } else if (candidate.seats >= rest) {
+    } else if (candidate.slots >= rest) {
       candidate.tasks = std::exchange(rest, 0);
     }
   }
@@ -69,27 +69,27 @@ Candidates choose_in_blocks(Candidates candidates, std::uint32_t tasks, std::uin
 }
 
 Candidates choose_fewest(Candidates candidates, std::uint32_t tasks, std::uint32_t fewest, std::uint32_t most) {
-  sort_by_seats(candidates, tasks);
+  sort_by_slots(candidates, tasks);
   std::uint32_t count = 0;
-  std::uint64_t seats = 0;
-  while (count < candidates.size() && (count < fewest || seats < tasks)) {
-    seats += candidates[count++].seats;
+  std::uint64_t slots = 0;
+  while (count < candidates.size() && (count < fewest || slots < tasks)) {
+    slots += candidates[count++].slots;
   }
-  if (count < fewest || count > most || seats < tasks) {
+  if (count < fewest || count > most || slots < tasks) {
     return {};
   }
   // The roomiest nodes settle how many it takes. As many of the preferred ones may do as well.
   Candidates modest = candidates;
-  sort_by_seats(modest, (tasks + count - 1) / count);
-  const bool even = seats_of_first(modest, count) >= tasks;
+  sort_by_slots(modest, (tasks + count - 1) / count);
+  const bool even = slots_of_first(modest, count) >= tasks;
   if (even) {
     candidates = std::move(modest);
   }
-  // Unless the tasks are to be spread evenly, the last few go in the tightest hole.
-  const auto before_last = seats_of_first(candidates, count - 1);
+  // Unless the tasks are to be spread evenly, the last few go where they fit most tightly.
+  const auto before_last = slots_of_first(candidates, count - 1);
   Candidate& last = candidates[count - 1];
   for (std::size_t i = count; i < candidates.size() && (!even || fewest == 1); ++i) {
-    if (before_last + candidates[i].seats >= tasks && preferred_to(candidates[i], last)) {
+    if (before_last + candidates[i].slots >= tasks && preferred_to(candidates[i], last)) {
       last = candidates[i];
     }
   }
@@ -97,15 +97,16 @@ Candidates choose_fewest(Candidates candidates, std::uint32_t tasks, std::uint32
   return candidates;
 }
 
-// A job that names its number of nodes is spread evenly. Any other fills its nodes, which leaves one large hole.
+// A job that names its number of nodes is spread evenly. Any other fills its nodes, which leaves the free cpus
+// together.
 void deal(Candidates& chosen, std::uint32_t tasks, bool evenly) {
-  std::ranges::stable_sort(chosen, std::greater{}, &Candidate::seats);
+  std::ranges::stable_sort(chosen, std::greater{}, &Candidate::slots);
   if (evenly) {
     std::ranges::reverse(chosen);
   }
   auto left = static_cast<std::uint32_t>(chosen.size());
   for (Candidate& candidate : chosen) {
-    candidate.tasks = std::min(candidate.seats, evenly ? tasks / left : tasks - (left - 1));
+    candidate.tasks = std::min(candidate.slots, evenly ? tasks / left : tasks - (left - 1));
     tasks -= candidate.tasks;
     --left;
   }
@@ -119,7 +120,7 @@ Candidates choose(const PartNeed& need, Candidates candidates) {
   if (fewest == 1) {
     const Candidate* best = nullptr;
     for (const Candidate& candidate : candidates) {
-      if (candidate.seats == part.tasks && (best == nullptr || preferred_to(candidate, *best))) {
+      if (candidate.slots == part.tasks && (best == nullptr || preferred_to(candidate, *best))) {
         best = &candidate;
       }
     }
@@ -144,7 +145,7 @@ Candidates choose(const PartNeed& need, Candidates candidates) {
 // Places a need's parts one after another, the most particular first.
 class Placer {
  public:
-  Placer(const Need& need, const Offer& offer, const Inventory& inventory)
+  Placer(const Need& need, const Availability& offer, const Inventory& inventory)
       : need_(need), offer_(offer), inventory_(inventory) {}
 
   std::optional<Placement> place_one(const PartNeed& part) const {
@@ -190,14 +191,14 @@ class Placer {
   }
 
  private:
-  [[nodiscard]] const Room* room_on(NodeIndex node) const {
+  [[nodiscard]] const NodeResources* room_on(NodeIndex node) const {
     if (const auto found = left_over_.find(node); found != left_over_.end()) {
       return need_.parts_share_nodes ? &found->second : nullptr;
     }
     return offer_.room_on(node);
   }
 
-  [[nodiscard]] Preference preference_for(const PartNeed& part, NodeIndex index, const Room& room) const {
+  [[nodiscard]] Preference preference_for(const PartNeed& part, NodeIndex index, const NodeResources& room) const {
     const Node& node = inventory_[index];
     const bool wants_gpus = static_cast<bool>(part.part.gpus);
     const std::int64_t rivals =
@@ -205,7 +206,7 @@ class Placer {
     if (offer_.prefer_emptiest) {
       const Resources free = node.free.resources();
       return {rivals,
-              -std::int64_t{seats_for(part, node, node.free)},
+              -std::int64_t{task_slots(part, node, node.free)},
               wants_gpus ? -free.gpus.value : 0,
               -free.cpus.value,
               -free.memory.value,
@@ -226,10 +227,10 @@ class Placer {
   [[nodiscard]] Candidates candidates_among(const PartNeed& part, const NodeSet& nodes) const {
     Candidates candidates;
     for (const NodeIndex index : nodes& offer_.nodes) {
-      const Room* room = room_on(index);
-      if (const auto seats = room == nullptr ? 0 : seats_for(part, inventory_[index], *room); seats > 0) {
+      const NodeResources* room = room_on(index);
+      if (const auto slots = room == nullptr ? 0 : task_slots(part, inventory_[index], *room); slots > 0) {
         candidates.push_back({.node = index,
-                              .seats = seats,
+                              .slots = slots,
                               .optional = !part.required.contains(index),
                               .preference = preference_for(part, index, *room)});
       }
@@ -254,7 +255,7 @@ class Placer {
 
   void set_aside(const Placement& placement) {
     for (std::size_t i = 0; i < placement.nodes.size(); ++i) {
-      Room room = *room_on(placement.nodes[i]);
+      NodeResources room = *room_on(placement.nodes[i]);
       Allotment taken = placement.allotments[i];
       taken.counted.clear();  // taken once a node, however many parts are there
       room.take(taken);
@@ -294,24 +295,24 @@ class Placer {
   }
 
   const Need& need_;
-  const Offer& offer_;
+  const Availability& offer_;
   const Inventory& inventory_;
-  std::vector<const PartNeed*> later_;   // the parts that are still to be placed
-  std::map<NodeIndex, Room> left_over_;  // by those that have been
+  std::vector<const PartNeed*> later_;            // the parts that are still to be placed
+  std::map<NodeIndex, NodeResources> left_over_;  // by those that have been
 };
 
 }  // namespace
 
-Outline outline_of(const Need& need, std::shared_ptr<const NodeSet> nodes) {
+NeedSummary summary_of(const Need& need, std::shared_ptr<const NodeSet> nodes) {
   const auto is_scarce = [](const PartNeed& part) { return part.part.gpus || !part.counted.empty(); };
   const bool scarce = !need.shared.empty() || std::ranges::any_of(need.parts, is_scarce);
-  return {.bulk = need.parts.front().bulk,
+  return {.minimum = need.parts.front().minimum,
           .nodes = std::move(nodes),
           .scarce = scarce,
           .plain = !scarce && need.parts.size() == 1 && !need.parts.front().part.all_memory};
 }
 
-std::optional<Placement> place(const Need& need, const Offer& offer, const Inventory& inventory) {
+std::optional<Placement> place(const Need& need, const Availability& offer, const Inventory& inventory) {
   if (!need.nodes.intersects(offer.nodes) || !covers(offer.shared, need.shared)) {
     return std::nullopt;
   }

@@ -11,17 +11,17 @@ namespace allot::scheduling {
 
 // A round of matching looks at every shape, and most of its time would go on cache misses. So what it takes to turn
 // a need down is kept together here, and needs with the same nodes share one set.
-struct Outline {
-  Bulk bulk;  // of the first part
+struct NeedSummary {
+  MinimumNeed minimum;  // of the first part
   std::shared_ptr<const NodeSet> nodes;
   bool scarce = false;  // it needs GPUs or counted resources
-  bool plain = false;   // it needs nothing but the bulk
+  bool plain = false;   // it needs nothing but the minimum
 };
 
 // All that one run needs at once.
 struct Need {
-  Outline outline;  // only a route's has one
-  Cpus cpus;        // at least
+  NeedSummary summary;  // only a route's has one
+  Cpus cpus;            // at least
   std::optional<Duration> time_limit;
   std::vector<PartNeed> parts;
   bool parts_share_nodes = false;
@@ -31,19 +31,19 @@ struct Need {
 };
 
 // Some state of the cluster: as it is, as it will be, or as it would be if it were empty.
-struct Offer {
+struct Availability {
   const NodeSet& nodes;
   // Null if the node is closed after all. The room need only last until the next call.
-  std::function<const Room*(NodeIndex)> room_on;
+  std::function<const NodeResources*(NodeIndex)> room_on;
   const Counts& shared;
   bool prefer_emptiest = false;  // the nodes with most free today, instead of the tightest fit
 };
 
 // `nodes` equals the need's.
-Outline outline_of(const Need& need, std::shared_ptr<const NodeSet> nodes);
+NeedSummary summary_of(const Need& need, std::shared_ptr<const NodeSet> nodes);
 
-// On as few nodes as possible. Among equals it spares GPUs and large memory, and keeps large holes.
-std::optional<Placement> place(const Need& need, const Offer& offer, const Inventory& inventory);
+// On as few nodes as possible. Among equals it spares GPUs and large memory, and keeps free cpus together.
+std::optional<Placement> place(const Need& need, const Availability& offer, const Inventory& inventory);
 
 // Were `nodes` all empty and in service.
 std::optional<Placement> place_on_empty(const Need& need, const NodeSet& nodes, const Inventory& inventory);

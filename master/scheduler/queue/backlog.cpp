@@ -4,85 +4,86 @@
 
 namespace allot::scheduling {
 
-void Backlog::assign(Entry& entry, Shape& shape) {
+void Backlog::assign(ActiveJob& entry, Shape& shape) {
   const bool ready = entry.ready;
-  if (entry.lane != nullptr) {
+  if (entry.group != nullptr) {
     remove(entry);
   }
-  Contender& contender = contenders_[entry.account->leaf];
-  contender.leaf = entry.account->leaf;
-  contender.account = entry.account;
-  Lane& lane = contender.lanes[shape.index];
-  if (lane.members++ == 0) {
-    lane.contender = &contender;
-    lane.shape = &shape;
-    lane.shape_index = shape.index;
-    ++shape.lanes;
+  UserQueue& user_queue = user_queues_[entry.account->leaf];
+  user_queue.leaf = entry.account->leaf;
+  user_queue.account = entry.account;
+  JobGroup& group = user_queue.groups[shape.index];
+  if (group.members++ == 0) {
+    group.user_queue = &user_queue;
+    group.shape = &shape;
+    group.shape_index = shape.index;
+    ++shape.groups;
   }
-  entry.lane = &lane;
+  entry.group = &group;
   count_tasks(entry, 1);
   set_ready(entry, ready);
 }
 
-void Backlog::remove(Entry& entry) {
+void Backlog::remove(ActiveJob& entry) {
   set_ready(entry, false);
   count_tasks(entry, -1);
-  Lane& lane = *std::exchange(entry.lane, nullptr);
-  if (--lane.members == 0) {
-    --lane.shape->lanes;
-    lane.contender->lanes.erase(ShapeIndex{lane.shape_index});
+  JobGroup& group = *std::exchange(entry.group, nullptr);
+  if (--group.members == 0) {
+    --group.shape->groups;
+    group.user_queue->groups.erase(ShapeIndex{group.shape_index});
   }
 }
 
-void Backlog::set_ready(Entry& entry, bool ready) {
+void Backlog::set_ready(ActiveJob& entry, bool ready) {
   const bool was_ready = std::exchange(entry.ready, ready);
   if (!was_ready && !ready) {
     return;
   }
-  Lane& lane = *entry.lane;
-  Contender& contender = *lane.contender;
-  const auto head_rank = [&] { return lane.ready.empty() ? std::nullopt : std::optional(lane.ready.front().key); };
+  JobGroup& group = *entry.group;
+  UserQueue& user_queue = *group.user_queue;
+  const auto head_rank = [&] { return group.ready.empty() ? std::nullopt : std::optional(group.ready.front().key); };
   const auto old_head = head_rank();
   if (ready != was_ready) {
-    ready ? lane.ready.insert(entry.rank(), &entry) : lane.ready.erase(entry.rank());
+    ready ? group.ready.insert(entry.rank(), &entry) : group.ready.erase(entry.rank());
   }
   const auto new_head = head_rank();
   if (new_head && (new_head != old_head || new_head == entry.rank())) {
-    const Entry& head = lane.head();
-    lane.head_since = head.seniority.since;
-    lane.head_tasks = std::min<std::uint64_t>(head.pending.task_count(), head.extra().array_limit.value_or(UINT32_MAX));
+    const ActiveJob& head = group.head();
+    group.head_since = head.seniority.since;
+    group.head_tasks =
+        std::min<std::uint64_t>(head.pending.task_count(), head.extra().array_limit.value_or(UINT32_MAX));
   }
   if (new_head == old_head) {
     return;
   }
-  const ShapeIndex shape = lane.shape_index;
+  const ShapeIndex shape = group.shape_index;
   if (old_head) {
-    contender.order.erase(*old_head);
+    user_queue.order.erase(*old_head);
   } else {
-    shapes_.add_ready_lane(*lane.shape);
-    contender.ready_shapes.insert(shape);
+    shapes_.add_ready_group(*group.shape);
+    user_queue.ready_shapes.insert(shape);
   }
   if (new_head) {
-    contender.order.insert(*new_head, {&lane, shape});
+    user_queue.order.insert(*new_head, {&group, shape});
   } else {
-    shapes_.remove_ready_lane(*lane.shape);
-    contender.ready_shapes.erase(shape);
-    contender.limited_shapes.erase(shape);
+    shapes_.remove_ready_group(*group.shape);
+    user_queue.ready_shapes.erase(shape);
+    user_queue.limited_shapes.erase(shape);
   }
-  waiting_.put(contender.leaf, !contender.order.empty());
+  waiting_.put(user_queue.leaf, !user_queue.order.empty());
 }
 
-void Backlog::count_tasks(const Entry& entry, std::int64_t sign) {
-  entry.lane->pending += sign * entry.pending.task_count();
-  entry.lane->held += sign * entry.held.task_count();
+void Backlog::count_tasks(const ActiveJob& entry, std::int64_t sign) {
+  entry.group->pending += sign * entry.pending.task_count();
+  entry.group->held += sign * entry.held.task_count();
 }
 
 Backlog::Renumbering Backlog::renumbering() const {
   Renumbering leaves;
   BitSet taken;
-  for (const auto& [leaf, contender] : contenders_) {
+  for (const auto& [leaf, user_queue] : user_queues_) {
     leaves.resize(std::max<std::size_t>(leaves.size(), leaf + 1));
-    if (const BranchIndex next = contender.account->leaf; !taken.contains(next)) {
+    if (const BranchIndex next = user_queue.account->leaf; !taken.contains(next)) {
       taken.insert(next);
       leaves[leaf] = next;
     }
@@ -91,29 +92,29 @@ Backlog::Renumbering Backlog::renumbering() const {
 }
 
 void Backlog::renumber(const Renumbering& leaves) {
-  auto before = std::exchange(contenders_, {});
+  auto before = std::exchange(user_queues_, {});
   waiting_.clear();
   for (BranchIndex leaf = 0; leaf < leaves.size(); ++leaf) {
     if (const auto next = leaves[leaf]) {
-      auto contender = before.extract(leaf);
-      contender.key() = contender.mapped().leaf = *next;
-      waiting_.put(*next, !contender.mapped().order.empty());
-      contenders_.insert(std::move(contender));
+      auto user_queue = before.extract(leaf);
+      user_queue.key() = user_queue.mapped().leaf = *next;
+      waiting_.put(*next, !user_queue.mapped().order.empty());
+      user_queues_.insert(std::move(user_queue));
     }
   }
   lift_all_limits();
 }
 
-void Backlog::lift_limits(const Person& person) {
-  for (const BranchIndex leaf : person.leaves) {
-    if (const auto found = contenders_.find(leaf); found != contenders_.end()) {
+void Backlog::lift_limits(const Principal& principal) {
+  for (const BranchIndex leaf : principal.leaves) {
+    if (const auto found = user_queues_.find(leaf); found != user_queues_.end()) {
       found->second.limited_shapes.clear();
     }
   }
 }
 
 void Backlog::lift_all_limits() {
-  for (auto& entry : contenders_) {
+  for (auto& entry : user_queues_) {
     entry.second.limited_shapes.clear();
   }
 }

@@ -7,20 +7,20 @@
 #include <vector>
 
 #include "master/scheduler/nodes/flat_map.h"
-#include "master/scheduler/queue/entry.h"
-#include "master/scheduler/shapes/shape_table.h"
-#include "master/scheduler/shares/ledger.h"
+#include "master/scheduler/policy/shape_table.h"
+#include "master/scheduler/queue/active_job.h"
+#include "master/scheduler/shares/usage_tracker.h"
 
 namespace allot::scheduling {
 
-struct Contender;
+struct UserQueue;
 
 // One user's jobs of one shape. Only the first that is ready need ever be looked at.
-struct Lane {
-  Contender* contender = nullptr;
+struct JobGroup {
+  UserQueue* user_queue = nullptr;
   ShapeIndex shape_index = 0;
   std::uint32_t head_tasks = 0;  // that could run at once
-  FlatMap<Rank, Entry*> ready;
+  FlatMap<Rank, ActiveJob*> ready;
   Shape* shape = nullptr;
   Time head_since;  // its seniority
   // Of all its jobs, ready or not.
@@ -28,41 +28,41 @@ struct Lane {
   std::uint64_t pending = 0;
   std::uint64_t held = 0;
 
-  [[nodiscard]] Entry& head() const { return *ready.front().value; }
+  [[nodiscard]] ActiveJob& head() const { return *ready.front().value; }
 };
 
 // A leaf of the share tree, with its jobs.
-struct Contender {
+struct UserQueue {
   struct Place {
-    Lane* lane = nullptr;
+    JobGroup* group = nullptr;
     ShapeIndex shape = 0;
   };
 
   BranchIndex leaf = 0;
   const Account* account = nullptr;               // one of those that lead here
-  std::pmr::unsynchronized_pool_resource memory;  // keeps its lanes on few pages, since a round may look at them all
-  std::pmr::unordered_map<ShapeIndex, Lane> lanes{&memory};
-  FlatMap<Rank, Place> order;  // the lanes with a job ready, by that job
+  std::pmr::unsynchronized_pool_resource memory;  // keeps its groups on few pages, since a round may look at them all
+  std::pmr::unordered_map<ShapeIndex, JobGroup> groups{&memory};
+  FlatMap<Rank, Place> order;  // the groups with a job ready, by that job
   ShapeSet ready_shapes;
-  ShapeSet limited_shapes;  // no route is open to them until one of the person's runs ends or the nodes change
+  ShapeSet limited_shapes;  // no route is open to them until one of the user's runs ends or the nodes change
 };
 
-// Every active job, sorted into lanes.
+// Every active job, sorted into groups.
 class Backlog {
  public:
   explicit Backlog(ShapeTable& shapes) : shapes_(shapes) {}
 
-  // Moves it to the lane for `shape` and its account's leaf.
-  void assign(Entry& entry, Shape& shape);
-  void remove(Entry& entry);
+  // Moves it to the group for `shape` and its account's leaf.
+  void assign(ActiveJob& entry, Shape& shape);
+  void remove(ActiveJob& entry);
   // Its rank must not change while it is ready.
-  void set_ready(Entry& entry, bool ready);
-  // Its tasks are counted in its lane. Call with -1 before they change, and with 1 after.
-  static void count_tasks(const Entry& entry, std::int64_t sign);
-  void lift_limits(const Person& person);
+  void set_ready(ActiveJob& entry, bool ready);
+  // Its tasks are counted in its group. Call with -1 before they change, and with 1 after.
+  static void count_tasks(const ActiveJob& entry, std::int64_t sign);
+  void lift_limits(const Principal& principal);
   void lift_all_limits();
 
-  // After the share tree has been built again: for each old leaf, the new one that its lanes can go to, if any.
+  // After the share tree has been built again: for each old leaf, the new one that its groups can go to, if any.
   using Renumbering = std::vector<std::optional<BranchIndex>>;
   [[nodiscard]] Renumbering renumbering() const;
   // The jobs that belong elsewhere have been removed.
@@ -70,12 +70,12 @@ class Backlog {
 
   // Those that have a job ready.
   [[nodiscard]] const BitSet& waiting_leaves() const { return waiting_; }
-  [[nodiscard]] Contender& contender(BranchIndex leaf) { return contenders_.at(leaf); }
-  [[nodiscard]] const std::unordered_map<BranchIndex, Contender>& contenders() const { return contenders_; }
+  [[nodiscard]] UserQueue& user_queue(BranchIndex leaf) { return user_queues_.at(leaf); }
+  [[nodiscard]] const std::unordered_map<BranchIndex, UserQueue>& user_queues() const { return user_queues_; }
 
  private:
   ShapeTable& shapes_;
-  std::unordered_map<BranchIndex, Contender> contenders_;
+  std::unordered_map<BranchIndex, UserQueue> user_queues_;
   BitSet waiting_;
 };
 

@@ -6,7 +6,7 @@
 namespace allot::scheduling {
 namespace {
 
-TaskSet tasks_referred_to(const JobRef& ref, const Precedent& job) {
+TaskSet tasks_referred_to(const JobRef& ref, const DependencyStatus& job) {
   if (ref.indices) {
     return job.indices ? job.indices->tasks_with(*ref.indices, job.job) : TaskSet{};
   }
@@ -21,42 +21,42 @@ TaskSet counterparts(const TaskSet& tasks, const Numbering& from, const Numberin
   return to.indices->tasks_with(from.indices->of_tasks(tasks, from.tasks.first), to.tasks.first);
 }
 
-Numbering numbering_of(const Precedent& job) { return {{job.job, job.task_count}, job.indices}; }
+Numbering numbering_of(const DependencyStatus& job) { return {{job.job, job.task_count}, job.indices}; }
 
-void add_prospects(OpenDependency& dependency, const Condition& condition, const Numbering& dependent,
-                   const Precedent& precedent) {
-  Prospect prospect{.after = condition.after,
-                    .job = precedent.job,
-                    .awaited = tasks_referred_to(condition.job, precedent),
-                    .hopeful = dependency.unmet};
+void add_terms(OpenDependency& dependency, const Condition& condition, const Numbering& dependent,
+               const DependencyStatus& status) {
+  DependencyTerm term{.after = condition.after,
+                      .job = status.job,
+                      .awaited = tasks_referred_to(condition.job, status),
+                      .possible_for = dependency.unmet};
   if (condition.after == After::same_task) {
     // A task that has no counterpart waits for the whole of the other job.
-    Prospect paired = prospect;
-    paired.hopeful = counterparts(prospect.awaited, numbering_of(precedent), dependent);
-    prospect.after = After::success;
-    prospect.hopeful = prospect.hopeful - paired.hopeful;
-    if (!paired.hopeful.empty()) {
-      dependency.prospects.push_back(std::move(paired));
+    DependencyTerm paired = term;
+    paired.possible_for = counterparts(term.awaited, numbering_of(status), dependent);
+    term.after = After::success;
+    term.possible_for = term.possible_for - paired.possible_for;
+    if (!paired.possible_for.empty()) {
+      dependency.terms.push_back(std::move(paired));
     }
   }
-  if (!prospect.hopeful.empty()) {
-    dependency.prospects.push_back(std::move(prospect));
+  if (!term.possible_for.empty()) {
+    dependency.terms.push_back(std::move(term));
   }
 }
 
-std::string why_hopeless(const Prospect& prospect) {
-  if (prospect.after == After::same_task) {
-    return fmt::format("its task of job {} did not succeed", prospect.job);
+std::string why_impossible(const DependencyTerm& term) {
+  if (term.after == After::same_task) {
+    return fmt::format("its task of job {} did not succeed", term.job);
   }
-  return fmt::format("job {} did not {}", prospect.job, prospect.after == After::failure ? "fail" : "succeed");
+  return fmt::format("job {} did not {}", term.job, term.after == After::failure ? "fail" : "succeed");
 }
 
 }  // namespace
 
-Dependencies open_dependencies(const Job& job, std::span<const Precedent> precedents) {
-  std::map<JobId, const Precedent*, std::greater<>> by_first_task;
-  for (const Precedent& precedent : precedents) {
-    by_first_task.emplace(precedent.job, &precedent);
+Dependencies open_dependencies(const Job& job, std::span<const DependencyStatus> statuses) {
+  std::map<JobId, const DependencyStatus*, std::greater<>> by_first_task;
+  for (const DependencyStatus& status : statuses) {
+    by_first_task.emplace(status.job, &status);
   }
   const std::optional<Indices> indices = job.request.array ? std::optional(job.request.array->indices) : std::nullopt;
   const Numbering dependent{job.tasks(), indices};
@@ -67,13 +67,13 @@ Dependencies open_dependencies(const Job& job, std::span<const Precedent> preced
       const auto found = by_first_task.lower_bound(condition.job.id);
       invariant(found != by_first_task.end() && numbering_of(*found->second).tasks.contains(condition.job.id),
                 "every job that a dependency names is among the precedents");
-      add_prospects(dependency, condition, dependent, *found->second);
+      add_terms(dependency, condition, dependent, *found->second);
     }
-    for (Prospect& prospect : dependency.prospects) {
-      const Precedent& precedent = *by_first_task.at(prospect.job);
+    for (DependencyTerm& term : dependency.terms) {
+      const DependencyStatus& status = *by_first_task.at(term.job);
       Effect unneeded;
-      note_ended(dependency, prospect, dependent, numbering_of(precedent), precedent.succeeded, true, unneeded);
-      note_ended(dependency, prospect, dependent, numbering_of(precedent), precedent.unsuccessful, false, unneeded);
+      note_ended(dependency, term, dependent, numbering_of(status), status.succeeded, true, unneeded);
+      note_ended(dependency, term, dependent, numbering_of(status), status.unsuccessful, false, unneeded);
     }
     if (wanted.any_of.empty()) {
       dependencies.pop_back();
@@ -82,47 +82,47 @@ Dependencies open_dependencies(const Job& job, std::span<const Precedent> preced
   return dependencies;
 }
 
-bool minds_failure(const Prospect& prospect) {
-  return (prospect.after == After::success || prospect.after == After::failure) && !prospect.saw_failure;
+bool minds_failure(const DependencyTerm& term) {
+  return (term.after == After::success || term.after == After::failure) && !term.saw_failure;
 }
 
-void note_ended(OpenDependency& dependency, Prospect& prospect, const Numbering& dependent, const Numbering& awaited,
+void note_ended(OpenDependency& dependency, DependencyTerm& term, const Numbering& dependent, const Numbering& awaited,
                 const TaskSet& ended, bool succeeded, Effect& effect) {
-  if (prospect.after == After::same_task) {
-    const TaskSet own = counterparts(ended & prospect.awaited, awaited, dependent) & prospect.hopeful;
-    prospect.hopeful -= own;
+  if (term.after == After::same_task) {
+    const TaskSet own = counterparts(ended & term.awaited, awaited, dependent) & term.possible_for;
+    term.possible_for -= own;
     if (succeeded) {
       dependency.unmet -= own;
     }
     effect.tasks |= own;
     effect.must_save = effect.must_save || !own.empty();
-  } else if (!succeeded && minds_failure(prospect) && ended.intersects(prospect.awaited)) {
-    prospect.saw_failure = effect.must_save = true;
-    if (prospect.after == After::success) {
-      effect.tasks |= std::exchange(prospect.hopeful, {});
+  } else if (!succeeded && minds_failure(term) && ended.intersects(term.awaited)) {
+    term.saw_failure = effect.must_save = true;
+    if (term.after == After::success) {
+      effect.tasks |= std::exchange(term.possible_for, {});
     }
   }
 }
 
-void note_nothing_outstanding(OpenDependency& dependency, Prospect& prospect, Effect& effect) {
-  if (prospect.after != After::failure || prospect.saw_failure) {
-    dependency.unmet -= prospect.hopeful;
+void note_nothing_outstanding(OpenDependency& dependency, DependencyTerm& term, Effect& effect) {
+  if (term.after != After::failure || term.saw_failure) {
+    dependency.unmet -= term.possible_for;
   }
-  effect.tasks |= std::exchange(prospect.hopeful, {});
+  effect.tasks |= std::exchange(term.possible_for, {});
 }
 
-void give_up_hopeless(OpenDependency& dependency, const TaskSet& tasks, const Prospect& last, Effect& effect) {
-  effect.doomed = dependency.unmet & tasks;
-  for (auto way = dependency.prospects.rbegin(); way != dependency.prospects.rend() && !effect.doomed.empty(); ++way) {
-    effect.doomed = effect.doomed - way->hopeful;
+void drop_impossible(OpenDependency& dependency, const TaskSet& tasks, const DependencyTerm& last, Effect& effect) {
+  effect.impossible = dependency.unmet & tasks;
+  for (auto way = dependency.terms.rbegin(); way != dependency.terms.rend() && !effect.impossible.empty(); ++way) {
+    effect.impossible = effect.impossible - way->possible_for;
   }
-  if (!effect.doomed.empty()) {
-    dependency.unmet -= effect.doomed;
-    effect.tasks |= effect.doomed;
-    effect.reason = fmt::format("dependency can never be met: {}", why_hopeless(last));
+  if (!effect.impossible.empty()) {
+    dependency.unmet -= effect.impossible;
+    effect.tasks |= effect.impossible;
+    effect.reason = fmt::format("dependency can never be met: {}", why_impossible(last));
   }
   if (dependency.unmet.empty()) {
-    dependency.prospects.clear();
+    dependency.terms.clear();
   }
 }
 
@@ -134,20 +134,20 @@ TaskSet unblocked(const Dependencies& dependencies, TaskSet tasks) {
   return tasks;
 }
 
-std::string describe(const Prospect& prospect) {
-  switch (prospect.after) {
+std::string describe(const DependencyTerm& term) {
+  switch (term.after) {
     case After::start:
-      return fmt::format("job {} to start", prospect.job);
+      return fmt::format("job {} to start", term.job);
     case After::success:
-      return fmt::format("job {} to succeed", prospect.job);
+      return fmt::format("job {} to succeed", term.job);
     case After::failure:
-      return fmt::format("job {} to fail", prospect.job);
+      return fmt::format("job {} to fail", term.job);
     case After::same_task:
-      return fmt::format("its task of job {} to succeed", prospect.job);
+      return fmt::format("its task of job {} to succeed", term.job);
     case After::end:
       break;
   }
-  return fmt::format("job {} to end", prospect.job);
+  return fmt::format("job {} to end", term.job);
 }
 
 }  // namespace allot::scheduling

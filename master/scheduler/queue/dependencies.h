@@ -4,7 +4,21 @@
 #include <string>
 #include <vector>
 
-#include "master/scheduler/scheduler.h"
+#include "master/scheduler/types/records.h"
+
+namespace allot {
+
+// What has become of the tasks that dependencies name. Only one on the same task needs to know of every end; for any
+// other, one failure among the tasks that it names is as good as all.
+struct DependencyStatus {
+  JobId job{};
+  std::uint32_t task_count = 1;
+  std::optional<Indices> indices;
+  TaskSet succeeded;
+  TaskSet unsuccessful;
+};
+
+}  // namespace allot
 
 // The logic of dependencies. Each is reduced to sets of tasks, so an array costs as much as one job.
 namespace allot::scheduling {
@@ -18,30 +32,30 @@ struct Numbering {
 };
 
 // With what has already ended taken into account.
-Dependencies open_dependencies(const Job& job, std::span<const Precedent> precedents);
+Dependencies open_dependencies(const Job& job, std::span<const DependencyStatus> statuses);
 
-// What news has done to a dependency.
+// What a change of tasks has done to a dependency.
 struct Effect {
-  TaskSet tasks;           // of the dependent, whose prospects have changed
+  TaskSet tasks;           // of the dependent, whose terms have changed
   bool must_save = false;  // it could not be told from the awaited job after a restart
-  TaskSet doomed;          // it can no longer be met for these
+  TaskSet impossible;      // it can no longer be met for these
   std::string reason;
 };
 
-// Whether it has yet to hear of a failure that would matter.
-bool minds_failure(const Prospect& prospect);
+// Whether a first failure among its tasks would change it.
+bool minds_failure(const DependencyTerm& term);
 
-void note_ended(OpenDependency& dependency, Prospect& prospect, const Numbering& dependent, const Numbering& awaited,
+void note_ended(OpenDependency& dependency, DependencyTerm& term, const Numbering& dependent, const Numbering& awaited,
                 const TaskSet& ended, bool succeeded, Effect& effect);
 // All its awaited tasks have started or ended, whichever it waits for.
-void note_nothing_outstanding(OpenDependency& dependency, Prospect& prospect, Effect& effect);
-// Dooms those of `tasks` that have no prospect left, the `last` having been the last.
-void give_up_hopeless(OpenDependency& dependency, const TaskSet& tasks, const Prospect& last, Effect& effect);
+void note_nothing_outstanding(OpenDependency& dependency, DependencyTerm& term, Effect& effect);
+// Gives up those of `tasks` that have no term left. `last` is the term that failed last.
+void drop_impossible(OpenDependency& dependency, const TaskSet& tasks, const DependencyTerm& last, Effect& effect);
 
 // Those of `tasks` that no dependency holds back.
 TaskSet unblocked(const Dependencies& dependencies, TaskSet tasks);
 
 // "job 12 to succeed"
-std::string describe(const Prospect& prospect);
+std::string describe(const DependencyTerm& term);
 
 }  // namespace allot::scheduling

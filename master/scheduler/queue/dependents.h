@@ -6,13 +6,13 @@
 #include <tuple>
 #include <vector>
 
+#include "master/scheduler/queue/claim.h"
 #include "master/scheduler/queue/dependencies.h"
-#include "master/scheduler/queue/entry.h"
 
 namespace allot::scheduling {
 
 // Tasks have started or ended.
-struct News {
+struct TaskChange {
   JobId job{};
   TaskSet tasks;
   bool ended = false;
@@ -27,31 +27,31 @@ struct Watcher {
   auto operator<=>(const Watcher&) const = default;
 };
 
-// Who must hear of what. A dependency on many tasks watches only the last that is outstanding, and then the last of
-// the rest, so the news of a task costs nothing for the jobs that it cannot yet concern.
+// Which dependencies watch which tasks. A dependency on many tasks watches only the last that is outstanding, and then
+// the last of the rest, so a change of one task costs nothing for the jobs that it cannot yet concern.
 class Dependents {
  public:
-  Dependents(const Entries& entries, const std::set<JobId>& running) : entries_(entries), running_(running) {}
+  Dependents(const ActiveJobs& entries, const Claims& claims) : entries_(entries), claims_(claims) {}
 
   [[nodiscard]] bool await_start_of(JobId task) const;
-  // They hear nothing more until they are reviewed. Some may have finished or been edited since.
-  std::vector<Watcher> take_concerned(const News& news);
-  // Brings one dependency up to date, and sets it to watch for what it still awaits. Without news, it is a new one.
-  Effect review(Entry& entry, std::uint32_t dependency, const News* news);
+  // They watch nothing more until they are reviewed. Some may have finished or been edited since.
+  std::vector<Watcher> take_concerned(const TaskChange& change);
+  // Brings one dependency up to date, and sets it to watch for what it still awaits. Without a change, it is a new one.
+  Effect review(ActiveJob& entry, std::uint32_t dependency, const TaskChange* change);
   void forget(JobId finished);
 
  private:
   // The first two are of a task, and the others of a job.
-  enum class Cue { start, end, failure, any_news };
+  enum class Trigger { start, end, failure, any_change };
 
-  void take(Cue cue, TaskRange subjects, std::vector<Watcher>& taken);
+  void take(Trigger trigger, TaskRange subjects, std::vector<Watcher>& taken);
   // False if nothing is outstanding.
-  bool watch(const Prospect& prospect, Watcher watcher);
-  [[nodiscard]] std::optional<JobId> last_outstanding(const Prospect& prospect, const Entry& awaited) const;
+  bool watch(const DependencyTerm& term, Watcher watcher);
+  [[nodiscard]] std::optional<JobId> last_outstanding(const DependencyTerm& term, const ActiveJob& awaited) const;
 
-  const Entries& entries_;
-  const std::set<JobId>& running_;
-  std::set<std::tuple<Cue, JobId, Watcher>> watchers_;
+  const ActiveJobs& entries_;
+  const Claims& claims_;
+  std::set<std::tuple<Trigger, JobId, Watcher>> watchers_;
 };
 
 }  // namespace allot::scheduling

@@ -5,7 +5,7 @@
 namespace allot::scheduling {
 namespace {
 
-std::uint32_t& counter_for(Entry& entry, State final_state) {
+std::uint32_t& counter_for(ActiveJob& entry, State final_state) {
   if (final_state == State::completed) {
     return entry.completed;
   }
@@ -14,29 +14,30 @@ std::uint32_t& counter_for(Entry& entry, State final_state) {
 
 }  // namespace
 
-Entry& JobTable::add(const Job& job) {
-  Entry& entry = entries_.try_emplace(entries_.end(), job.id)->second;
-  invariant(entry.lane == nullptr, "a job is added once");
+ActiveJob& JobTable::add(const Job& job, Principal& owner) {
+  ActiveJob& entry = entries_.try_emplace(entries_.end(), job.id)->second;
+  invariant(entry.group == nullptr, "a job is added once");
   entry.id = job.id;
-  entry.owner = job.owner.uid;
   entry.task_count = job.request.task_count();
-  ++active_by_owner_[entry.owner];
-  apply_request(entry, job);
+  entry.name_key = name_key_of(job);
+  entry.wants_mail = job.request.mail.on_begin || job.request.mail.on_end || job.request.mail.on_failure;
+  ++owner.active_jobs;
+  apply_request(entry, job, owner);
   return entry;
 }
 
-void JobTable::submit(const Job& job, std::span<const Precedent> precedents, Time now) {
-  Entry& entry = add(job);
+void JobTable::submit(const Job& job, std::span<const DependencyStatus> statuses, Time now) {
+  ActiveJob& entry = add(job, usage_tracker_.identify(job.owner, now));
   move_tasks(entry, TaskSet(entry.tasks()), job.request.hold ? &entry.held : &entry.pending);
   if (!job.request.dependencies.empty()) {
-    set_dependencies(entry, open_dependencies(job, precedents));
+    set_dependencies(entry, open_dependencies(job, statuses));
   }
   changed(entry, now);
 }
 
-Entry& JobTable::restore(const Job& job, std::span<const Progress> slices, std::span<const Run> runs) {
+ActiveJob& JobTable::restore(const Job& job, std::span<const Progress> slices, std::uint32_t running) {
   Progress progress = joined(slices);
-  Entry& entry = add(job);
+  ActiveJob& entry = add(job, usage_tracker_.recall(job.owner, job.submitted));
   entry.pending = std::move(progress.waiting -= progress.held);
   entry.held = std::move(progress.held);
   Backlog::count_tasks(entry, 1);
@@ -49,46 +50,51 @@ Entry& JobTable::restore(const Job& job, std::span<const Progress> slices, std::
   for (const Rerun& rerun : progress.reruns) {
     entry.edit_extra().reruns.emplace(rerun.task, rerun);
   }
-  for (const Run& run : runs) {
-    ++entry.running;
-    running_tasks_.insert(run.id.task);
-  }
+  entry.running = running;
   set_dependencies(entry, std::move(progress.dependencies));
   progress_.restore(slices);
   backlog_.set_ready(entry, is_ready(entry));
   return entry;
 }
 
-void JobTable::edit(Entry& entry, const Job& job, std::span<const Precedent> precedents, Time now) {
+void JobTable::edit(ActiveJob& entry, const Job& job, std::span<const DependencyStatus> statuses, Time now) {
   const bool was_ready = entry.ready;
+  rename(entry, job, now);
   backlog_.set_ready(entry, false);
-  if (entry.name_key != name_key_of(job)) {
-    namesakes_.remove(entry);
-    refresh_next_namesake(entry, now);
-  }
-  apply_request(entry, job);
-  set_dependencies(entry, open_dependencies(job, precedents));
-  refresh_next_namesake(entry, now);
+  apply_request(entry, job, *entry.account->principal);
+  set_dependencies(entry, open_dependencies(job, statuses));
   pass_time(now);
   backlog_.set_ready(entry, was_ready && is_ready(entry));  // it keeps its age
   changed(entry, now);
 }
 
-std::uint64_t JobTable::hold(Entry& entry, const TaskSet& tasks, Time now) {
+void JobTable::rename(ActiveJob& entry, const Job& job, Time now) {
+  if (entry.name_key == name_key_of(job)) {
+    return;
+  }
+  singletons_.remove(entry);
+  refresh_next_of_name(entry, now);
+  entry.name_key = name_key_of(job);
+  singletons_.add(entry);
+  refresh_next_of_name(entry, now);
+  changed(entry, now);
+}
+
+std::uint64_t JobTable::hold(ActiveJob& entry, const TaskSet& tasks, Time now) {
   const TaskSet moved = entry.pending & tasks;
   move_tasks(entry, moved, &entry.held);
   changed(entry, now);
   return moved.task_count();
 }
 
-std::uint64_t JobTable::release(Entry& entry, const TaskSet& tasks, Time now) {
+std::uint64_t JobTable::release(ActiveJob& entry, const TaskSet& tasks, Time now) {
   const TaskSet moved = entry.held & tasks;
   move_tasks(entry, moved, &entry.pending);
   changed(entry, now);
   return moved.task_count();
 }
 
-std::uint64_t JobTable::cancel(Entry& entry, const TaskSet& tasks, const Outcome& outcome, Time now) {
+std::uint64_t JobTable::cancel(ActiveJob& entry, const TaskSet& tasks, const Outcome& outcome, Time now) {
   TaskSet gone = entry.waiting_among(tasks);
   const std::uint64_t count = gone.task_count();
   if (count == 0) {
@@ -108,19 +114,19 @@ std::uint64_t JobTable::cancel(Entry& entry, const TaskSet& tasks, const Outcome
   return count;
 }
 
-void JobTable::revive(Entry& entry, JobId task, State ended_as, Attempt next_attempt, Time now) {
+void JobTable::revive(ActiveJob& entry, JobId task, State ended_as, Attempt next_attempt, Time now) {
   std::uint32_t& counter = counter_for(entry, ended_as);
-  if (counter == 0 || entry.pending.contains(task) || entry.held.contains(task) || running_tasks_.contains(task)) {
+  if (counter == 0 || entry.pending.contains(task) || entry.held.contains(task) || claims_.contains(task)) {
     return;
   }
   --counter;
   move_tasks(entry, TaskSet({task, 1}), &entry.pending);
   entry.edit_extra().reruns[task] = {.task = task, .next_attempt = next_attempt};
-  refresh_next_namesake(entry, now);
+  refresh_next_of_name(entry, now);
   changed(entry, now);
 }
 
-RunId JobTable::start_next(Entry& entry, Time now) {
+RunId JobTable::start_next(ActiveJob& entry, Time now) {
   const Extras& extra = entry.extra();
   const JobId task = entry.unblocked().front();
   const auto rerun = extra.reruns.find(task);
@@ -128,16 +134,13 @@ RunId JobTable::start_next(Entry& entry, Time now) {
   return {task, rerun == extra.reruns.end() ? first_attempt : rerun->second.next_attempt};
 }
 
-void JobTable::start(Entry& entry, JobId task, Time now) {
+void JobTable::start(ActiveJob& entry, JobId task, Time now) {
   const TaskSet tasks({task, 1});
   move_tasks(entry, tasks, nullptr);
-  decisions_.moved_on.push_back(entry.id);
   ++entry.running;
-  running_tasks_.insert(task);
   if (!entry.began()) {
     entry.first_started = now;
-    decisions_.began.push_back(entry.id);
-    decisions_.waits.push_back(std::max(now - entry.seniority.since, Duration{}));
+    decisions_.began.push_back({entry.id, std::max(now - entry.seniority.since, Duration{}), entry.wants_mail});
   }
   if (dependents_.await_start_of(task)) {
     announce(entry, {entry.id, tasks});
@@ -145,10 +148,9 @@ void JobTable::start(Entry& entry, JobId task, Time now) {
   changed(entry, now);
 }
 
-void JobTable::end(Entry& entry, Run run, const Outcome& outcome, Time ended, Time now) {
+void JobTable::end(ActiveJob& entry, Run run, const Outcome& outcome, Time ended, Time now) {
   const JobId task = run.id.task;
   --entry.running;
-  running_tasks_.erase(task);
 
   const auto earlier = entry.extra().reruns.find(task);
   const std::uint32_t failures = earlier == entry.extra().reruns.end() ? 0 : earlier->second.failures;
@@ -172,7 +174,7 @@ void JobTable::end(Entry& entry, Run run, const Outcome& outcome, Time ended, Ti
 bool JobTable::pass_time(Time now) {
   bool due = false;
   while (!begins_.empty() && begins_.begin()->first <= now) {
-    Entry& entry = entries_.at(begins_.extract(begins_.begin()).value().second);
+    ActiveJob& entry = entries_.at(begins_.extract(begins_.begin()).value().second);
     entry.extras->begin.reset();
     refresh(entry, now);
     due = true;
@@ -185,13 +187,13 @@ void JobTable::settle(Time now) {
   for (const Watcher watcher : std::exchange(unchecked_, {})) {
     review(watcher, nullptr, now);
   }
-  for (; !news_.empty(); news_.pop_front()) {
-    Entry& entry = entries_.at(news_.front().job);
-    --entry.untold;
-    for (const Watcher watcher : dependents_.take_concerned(news_.front())) {
-      review(watcher, &news_.front(), now);
+  for (; !changes_.empty(); changes_.pop_front()) {
+    ActiveJob& entry = entries_.at(changes_.front().job);
+    --entry.unannounced;
+    for (const Watcher watcher : dependents_.take_concerned(changes_.front())) {
+      review(watcher, &changes_.front(), now);
     }
-    if (!entry.waiting() && entry.running == 0 && entry.untold == 0) {
+    if (!entry.waiting() && entry.running == 0 && entry.unannounced == 0) {
       finish(entry, now);
     }
   }
@@ -201,32 +203,26 @@ std::optional<Time> JobTable::next_begin() const {
   return begins_.empty() ? std::nullopt : std::optional(begins_.begin()->first);
 }
 
-Entry* JobTable::find(JobId job) {
+ActiveJob* JobTable::find(JobId job) {
   const auto found = entries_.find(job);
   return found == entries_.end() ? nullptr : &found->second;
 }
 
-std::uint64_t JobTable::active_jobs_of(Uid user) const {
-  const auto found = active_by_owner_.find(user);
-  return found == active_by_owner_.end() ? 0 : found->second;
-}
-
-Obstacle JobTable::gate_of(const Entry& entry) const {
+Obstacle JobTable::gate_of(const ActiveJob& entry) const {
   const Extras& extra = entry.extra();
   if (extra.begin) {
     return Obstacle::begin_time;
   }
-  if (namesakes_.ahead_of(entry)) {
+  if (singletons_.ahead_of(entry)) {
     return Obstacle::dependency;
   }
   return extra.array_limit && entry.running >= *extra.array_limit ? Obstacle::array_limit : Obstacle::none;
 }
 
 // The entry must not be ready.
-void JobTable::apply_request(Entry& entry, const Job& job) {
+void JobTable::apply_request(ActiveJob& entry, const Job& job, Principal& owner) {
   const JobRequest& request = job.request;
-  entry.account = &ledger_.account_for(job.owner, request.account);
-  entry.name_key = name_key_of(job);
+  entry.account = &usage_tracker_.account_for(owner, request.account);
   entry.priority = request.priority;
   entry.requeue = request.requeue;
   entry.singleton = request.singleton;
@@ -245,11 +241,12 @@ void JobTable::apply_request(Entry& entry, const Job& job) {
   if (request.begin) {
     begins_.emplace(*request.begin, entry.id);
   }
-  namesakes_.add(entry);
-  backlog_.assign(entry, shapes_.intern(request.demand, shapes_.rules().standing_of(job.owner, job.id)));
+  singletons_.add(entry);
+  backlog_.assign(
+      entry, shapes_.intern(request.demand, shapes_.rules().eligibility_of(owner.user, needed_by(request), job.id)));
 }
 
-void JobTable::set_dependencies(Entry& entry, Dependencies dependencies) {
+void JobTable::set_dependencies(ActiveJob& entry, Dependencies dependencies) {
   if (dependencies.empty() && !entry.extras) {
     return;
   }
@@ -260,17 +257,21 @@ void JobTable::set_dependencies(Entry& entry, Dependencies dependencies) {
   touch(entry, TaskSet(entry.tasks()));
 }
 
-void JobTable::move_tasks(Entry& entry, const TaskSet& tasks, TaskSet* to) {
+void JobTable::move_tasks(ActiveJob& entry, const TaskSet& tasks, TaskSet* to) {
   Backlog::count_tasks(entry, -1);
   for (TaskSet* set : {&entry.pending, &entry.held}) {
-    set == to ? * set |= tasks : * set -= tasks;
+    if (set == to) {
+      *set |= tasks;
+    } else {
+      *set -= tasks;
+    }
   }
   Backlog::count_tasks(entry, 1);
   touch(entry, tasks);
 }
 
 // Every change to a task's state or to what holds it back comes here.
-void JobTable::touch(Entry& entry, const TaskSet& tasks) {
+void JobTable::touch(ActiveJob& entry, const TaskSet& tasks) {
   if (!entry.extras) {
     return;
   }
@@ -283,62 +284,67 @@ void JobTable::touch(Entry& entry, const TaskSet& tasks) {
   }
 }
 
-bool JobTable::is_ready(const Entry& entry) const {
+bool JobTable::is_ready(const ActiveJob& entry) const {
   return !entry.unblocked().empty() && gate_of(entry) == Obstacle::none;
 }
 
-void JobTable::refresh(Entry& entry, Time now) {
+void JobTable::refresh(ActiveJob& entry, Time now) {
   const bool ready = is_ready(entry);
   if (ready && !entry.ready) {
-    const ShareTree& tree = ledger_.tree();
+    const ShareTree& tree = usage_tracker_.tree();
     entry.seniority = {now, tree.usage_of(entry.account->leaf, now), tree.usage_of(ShareTree::root, now)};
   }
   backlog_.set_ready(entry, ready);
 }
 
-void JobTable::changed(Entry& entry, Time now) {
+void JobTable::changed(ActiveJob& entry, Time now) {
   refresh(entry, now);
   progress_.mark_unsaved(entry);
 }
 
-void JobTable::announce(Entry& entry, News news) {
-  ++entry.untold;
-  news_.push_back(std::move(news));
+void JobTable::announce(ActiveJob& entry, TaskChange change) {
+  ++entry.unannounced;
+  changes_.push_back(std::move(change));
 }
 
-void JobTable::review(Watcher watcher, const News* news, Time now) {
-  Entry* entry = find(watcher.job);
+void JobTable::review(Watcher watcher, const TaskChange* change, Time now) {
+  ActiveJob* entry = find(watcher.job);
   if (entry == nullptr || watcher.dependency >= entry->extra().dependencies.size()) {
     return;
   }
-  const Effect effect = dependents_.review(*entry, watcher.dependency, news);
+  const Effect effect = dependents_.review(*entry, watcher.dependency, change);
   Dependencies& dependencies = entry->extras->dependencies;
   while (!dependencies.empty() && dependencies.back().unmet.empty()) {
     dependencies.pop_back();
   }
   touch(*entry, effect.tasks);
-  cancel(*entry, effect.doomed, {.ending = Ending::dependency, .detail = effect.reason}, now);
+  cancel(*entry, effect.impossible, {.ending = Ending::dependency, .detail = effect.reason}, now);
   // That one of many has been met need not be saved: after a restart, the awaited job's absence says so again.
-  effect.must_save || dependencies.empty() ? changed(*entry, now) : refresh(*entry, now);
+  if (effect.must_save || dependencies.empty()) {
+    changed(*entry, now);
+  } else {
+    refresh(*entry, now);
+  }
 }
 
-void JobTable::finish(Entry& entry, Time now) {
-  decisions_.finished.push_back(
-      {entry.id, entry.tally(), shapes_.resolve(*entry.lane->shape).queue, entry.began(), now});
+void JobTable::finish(ActiveJob& entry, Time now) {
+  Principal& owner = *entry.account->principal;
+  decisions_.finished.push_back({entry.id, entry.tally(), shapes_.resolve(*entry.group->shape).queue, owner.user.name,
+                                 entry.began(), now, entry.wants_mail});
   if (entry.extra().begin) {
     begins_.erase({*entry.extra().begin, entry.id});
   }
   dependents_.forget(entry.id);
   progress_.forget(entry);
-  namesakes_.remove(entry);
-  refresh_next_namesake(entry, now);
-  --active_by_owner_[entry.owner];
+  singletons_.remove(entry);
+  refresh_next_of_name(entry, now);
+  --owner.active_jobs;
   backlog_.remove(entry);
   entries_.erase(JobId{entry.id});
 }
 
-void JobTable::refresh_next_namesake(const Entry& entry, Time now) {
-  if (const auto next = namesakes_.next_after(entry)) {
+void JobTable::refresh_next_of_name(const ActiveJob& entry, Time now) {
+  if (const auto next = singletons_.next_after(entry)) {
     refresh(entries_.at(*next), now);
   }
 }

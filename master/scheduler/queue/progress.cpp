@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::size_t most_pieces_in_a_slice = 64;
 
-Progress progress_of(const Entry& entry, TaskRange slice) {
+Progress progress_of(const ActiveJob& entry, TaskRange slice) {
   const TaskSet tasks(slice);
   const bool first = slice.first == entry.id;
   Progress progress{.job = entry.id,
@@ -27,9 +27,9 @@ Progress progress_of(const Entry& entry, TaskRange slice) {
   }
   for (const OpenDependency& dependency : entry.extra().dependencies) {
     OpenDependency& part = progress.dependencies.emplace_back(OpenDependency{.unmet = dependency.unmet & tasks});
-    for (const Prospect& prospect : dependency.prospects) {
-      part.prospects.push_back({prospect.after, prospect.job, first ? prospect.awaited : TaskSet{},
-                                prospect.hopeful & tasks, prospect.saw_failure});
+    for (const DependencyTerm& term : dependency.terms) {
+      part.terms.push_back(
+          {term.after, term.job, first ? term.awaited : TaskSet{}, term.possible_for & tasks, term.saw_failure});
     }
   }
   return progress;
@@ -41,9 +41,9 @@ bool is_too_large(const Progress& progress) {
   std::size_t allowed = most_pieces_in_a_slice;
   for (const OpenDependency& dependency : progress.dependencies) {
     pieces += dependency.unmet.range_count();
-    allowed += 4 * (1 + dependency.prospects.size());
-    for (const Prospect& prospect : dependency.prospects) {
-      pieces += prospect.hopeful.range_count();
+    allowed += 4 * (1 + dependency.terms.size());
+    for (const DependencyTerm& term : dependency.terms) {
+      pieces += term.possible_for.range_count();
     }
   }
   return pieces > allowed;
@@ -62,34 +62,34 @@ Progress joined(std::span<const Progress> slices) {
       OpenDependency& dependency = whole.dependencies[i];
       const OpenDependency& part = slice.dependencies[i];
       dependency.unmet |= part.unmet;
-      for (std::size_t way = 0; way < std::min(dependency.prospects.size(), part.prospects.size()); ++way) {
-        dependency.prospects[way].hopeful |= part.prospects[way].hopeful;
+      for (std::size_t way = 0; way < std::min(dependency.terms.size(), part.terms.size()); ++way) {
+        dependency.terms[way].possible_for |= part.terms[way].possible_for;
       }
     }
   }
   return whole;
 }
 
-void ProgressKeeper::restore(std::span<const Progress> slices) {
+void ProgressTracker::restore(std::span<const Progress> slices) {
   for (const Progress& slice : slices.subspan(1)) {
     sliced_[slice.job].cuts.insert(slice.job + slice.offset);
   }
 }
 
-void ProgressKeeper::touch(const Entry& entry, const TaskSet& tasks) {
+void ProgressTracker::touch(const ActiveJob& entry, const TaskSet& tasks) {
   if (const auto slicing = sliced_.find(entry.id); slicing != sliced_.end()) {
     slicing->second.touched |= tasks;
   }
 }
 
-void ProgressKeeper::mark_unsaved(Entry& entry) {
+void ProgressTracker::mark_unsaved(ActiveJob& entry) {
   if (entry.unsaved_place == 0) {
     unsaved_.push_back(&entry);
     entry.unsaved_place = static_cast<std::uint32_t>(unsaved_.size());
   }
 }
 
-void ProgressKeeper::forget(const Entry& entry) {
+void ProgressTracker::forget(const ActiveJob& entry) {
   if (entry.unsaved_place != 0) {
     unsaved_[entry.unsaved_place - 1] = nullptr;
   }
@@ -100,9 +100,9 @@ void ProgressKeeper::forget(const Entry& entry) {
   }
 }
 
-void ProgressKeeper::report(Unsaved& unsaved) {
+void ProgressTracker::report(Unsaved& unsaved) {
   unsaved.obsolete = std::exchange(obsolete_, {});
-  for (Entry* entry : std::exchange(unsaved_, {})) {
+  for (ActiveJob* entry : std::exchange(unsaved_, {})) {
     if (entry == nullptr) {
       continue;
     }
@@ -124,7 +124,7 @@ void ProgressKeeper::report(Unsaved& unsaved) {
   }
 }
 
-void ProgressKeeper::report(const Entry& entry, TaskRange slice, std::vector<Progress>& progress) {
+void ProgressTracker::report(const ActiveJob& entry, TaskRange slice, std::vector<Progress>& progress) {
   if (Progress whole = progress_of(entry, slice); !is_too_large(whole)) {
     progress.push_back(std::move(whole));
     return;

@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "master/scheduler/queue/entry.h"
-#include "master/scheduler/scheduler.h"
+#include "master/scheduler/queue/active_job.h"
+#include "master/scheduler/types/decisions.h"
 
 namespace allot::scheduling {
 
@@ -15,13 +15,13 @@ Progress joined(std::span<const Progress> slices);
 
 // Says what must be saved of the active jobs. An array whose state has grown into many pieces is cut into slices, so
 // that a change to one task never costs more than a small record or two.
-class ProgressKeeper {
+class ProgressTracker {
  public:
   void restore(std::span<const Progress> slices);
   // What is so of these tasks has changed. It is saved when the job next is.
-  void touch(const Entry& entry, const TaskSet& tasks);
-  void mark_unsaved(Entry& entry);
-  void forget(const Entry& entry);
+  void touch(const ActiveJob& entry, const TaskSet& tasks);
+  void mark_unsaved(ActiveJob& entry);
+  void forget(const ActiveJob& entry);
 
   void report(Unsaved& unsaved);
 
@@ -31,9 +31,9 @@ class ProgressKeeper {
     TaskSet touched;
   };
 
-  void report(const Entry& entry, TaskRange slice, std::vector<Progress>& progress);
+  void report(const ActiveJob& entry, TaskRange slice, std::vector<Progress>& progress);
 
-  std::vector<Entry*> unsaved_;  // null where the job has finished since
+  std::vector<ActiveJob*> unsaved_;  // null where the job has finished since
   std::unordered_map<JobId, Slicing> sliced_;
   std::vector<Progress> obsolete_;
 };

@@ -4,21 +4,23 @@
 
 namespace allot::scheduling {
 
-void regroup(Entries& entries, ShapeTable& shapes, Backlog& backlog) {
+void regroup(ActiveJobs& entries, ShapeTable& shapes, Backlog& backlog) {
   struct Move {
-    Entry* entry = nullptr;
+    ActiveJob* entry = nullptr;
     Shape* shape = nullptr;
     bool ready = false;
   };
   std::vector<Move> moves;
   const Backlog::Renumbering leaves = backlog.renumbering();
   for (auto& [id, entry] : entries) {
-    Shape* shape = entry.lane->shape;
-    if (Standing standing = shapes.rules().standing_of(entry.account->person->user, id); standing != shape->standing) {
-      shape = &shapes.intern(shape->demand, std::move(standing));
+    Shape* shape = entry.group->shape;
+    if (Eligibility eligibility =
+            shapes.rules().eligibility_of(entry.account->principal->user, shape->eligibility.needs, id);
+        eligibility != shape->eligibility) {
+      shape = &shapes.intern(shape->demand, std::move(eligibility));
     }
-    if (shape != entry.lane->shape || leaves[entry.lane->contender->leaf] != entry.account->leaf) {
-      ++shape->lanes;  // so that it stays meanwhile
+    if (shape != entry.group->shape || leaves[entry.group->user_queue->leaf] != entry.account->leaf) {
+      ++shape->groups;  // so that it stays meanwhile
       moves.push_back({&entry, shape, entry.ready});
       backlog.remove(entry);
     }
@@ -27,7 +29,7 @@ void regroup(Entries& entries, ShapeTable& shapes, Backlog& backlog) {
   for (const auto& [entry, shape, ready] : moves) {
     backlog.assign(*entry, *shape);
     backlog.set_ready(*entry, ready);
-    --shape->lanes;
+    --shape->groups;
   }
 }
 

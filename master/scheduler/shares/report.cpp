@@ -4,7 +4,7 @@
 #include <cmath>
 #include <functional>
 
-#include "master/scheduler/shares/turns.h"
+#include "master/scheduler/shares/fair_share_heap.h"
 
 namespace allot::scheduling {
 namespace {
@@ -89,18 +89,18 @@ std::vector<ShareView> views_of(const std::vector<Row>& rows) {
 // Divides `whole` by shares, and what one cannot use among the others.
 std::vector<double> divide(const ShareTree& tree, const std::vector<Activity>& activity, double whole) {
   std::vector<double> gets(tree.size());
-  gets[ShareTree::root] = std::min(whole, activity[ShareTree::root].appetite);
+  gets[ShareTree::root] = std::min(whole, activity[ShareTree::root].wanted_share);
   const auto weight = [&](BranchIndex branch) { return tree[branch].shares > 0 ? tree[branch].shares : 1; };
   for (BranchIndex branch = ShareTree::root; branch < tree.size(); ++branch) {
     std::vector<BranchIndex> children = tree[branch].children;
-    std::ranges::sort(children, {}, [&](BranchIndex child) { return activity[child].appetite / weight(child); });
+    std::ranges::sort(children, {}, [&](BranchIndex child) { return activity[child].wanted_share / weight(child); });
     double weights = 0;
     for (const BranchIndex child : children) {
       weights += weight(child);
     }
     double left = gets[branch];
     for (const BranchIndex child : children) {
-      gets[child] = std::min(activity[child].appetite, left * weight(child) / weights);
+      gets[child] = std::min(activity[child].wanted_share, left * weight(child) / weights);
       left = std::max(left - gets[child], 0.0);
       weights = std::max(weights - weight(child), weight(child) * 1e-9);
     }
@@ -109,9 +109,9 @@ std::vector<double> divide(const ShareTree& tree, const std::vector<Activity>& a
 }
 
 // The scheduler's own order of turns, with the cluster as a fluid.
-class Flow {
+class FluidModel {
  public:
-  Flow(ShareTree tree, std::vector<Activity> activity, Cpus cpus, Time now)
+  FluidModel(ShareTree tree, std::vector<Activity> activity, Cpus cpus, Time now)
       : tree_(std::move(tree)),
         activity_(std::move(activity)),
         owed_(tree_.size()),
@@ -130,22 +130,22 @@ class Flow {
     const double seconds = std::clamp(step_growth * tree_.usage_of(ShareTree::root, now_) / cpus_, 1.0, longest_step);
     now_ += std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds));
     for (const BranchIndex leaf : leaves_) {
-      owed_[leaf] = std::fmod(owed_[leaf], 1) + std::min(activity_[leaf].appetite, 1.0) * slices_per_step;
+      owed_[leaf] = std::fmod(owed_[leaf], 1) + std::min(activity_[leaf].wanted_share, 1.0) * slices_per_step;
     }
     int slices = slices_per_step;
     for (const bool entitled : {true, false}) {
-      Turns turns(tree_, now_, {});
+      FairShareHeap heap(tree_, now_, {});
       for (const BranchIndex leaf : leaves_) {
         if (tree_[leaf].entitled == entitled && owed_[leaf] >= 1) {
-          turns.enter(leaf, leaf);
+          heap.enter(leaf, leaf);
         }
       }
-      for (auto leaf = turns.current(); leaf && slices > 0; leaf = turns.current(), --slices) {
+      for (auto leaf = heap.current(); leaf && slices > 0; leaf = heap.current(), --slices) {
         tree_.charge(*leaf, cpus_ * seconds / slices_per_step, 0, now_);
         --owed_[*leaf];
-        turns.charged();
-        while (turns.current() && owed_[*turns.current()] < 1) {
-          turns.leave();
+        heap.charged();
+        while (heap.current() && owed_[*heap.current()] < 1) {
+          heap.leave();
         }
       }
     }
@@ -169,7 +169,7 @@ std::vector<double> long_run_division(const ShareTree& tree, const std::vector<A
   for (const bool entitled : {true, false}) {
     std::vector<Activity> activity = of_leaves;
     for (BranchIndex branch = 1; branch < tree.size(); ++branch) {
-      activity[branch].appetite *= tree[branch].entitled == entitled ? 1 : 0;
+      activity[branch].wanted_share *= tree[branch].entitled == entitled ? 1 : 0;
     }
     add_up(tree, activity);
     const std::vector<double> more = divide(tree, activity, 1 - gets[ShareTree::root]);
@@ -192,11 +192,11 @@ std::vector<ShareView> forecast_shares(const ShareTree& tree, std::vector<Activi
   add_up(tree, totals);
   std::vector<Row> rows = rows_of(tree, totals, now);
   for (const Row& row : rows) {
-    if (row.view.is_user && totals[ShareTree::root].appetite == 0) {
-      activity[row.branch].appetite = row.view.target > 0 || tree[row.branch].listed ? 1 : 0;
+    if (row.view.is_user && totals[ShareTree::root].wanted_share == 0) {
+      activity[row.branch].wanted_share = row.view.target > 0 || tree[row.branch].listed ? 1 : 0;
     }
     if (!tree[row.branch].entitled && zero_shares == ZeroShares::wait) {
-      activity[row.branch].appetite = 0;
+      activity[row.branch].wanted_share = 0;
     }
   }
   const std::vector<double> gets = long_run_division(tree, activity);
@@ -212,7 +212,7 @@ std::vector<ShareView> forecast_shares(const ShareTree& tree, std::vector<Activi
       under_way.push_back(&row);
     }
   }
-  Flow flow(tree, std::move(activity), cpus, now);
+  FluidModel flow(tree, std::move(activity), cpus, now);
   const bool unused = tree.usage_of(ShareTree::root, now) == 0;
   for (int step = 0; step < forecast_steps && !under_way.empty(); ++step, flow.step()) {
     std::erase_if(under_way, [&](Row* row) {

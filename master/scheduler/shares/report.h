@@ -12,20 +12,20 @@ namespace allot::scheduling {
 struct Activity {
   std::uint64_t running = 0;
   std::uint64_t waiting = 0;
-  double appetite = 0;  // the fraction of the cluster that it would use if it could
+  double wanted_share = 0;  // the fraction of the cluster that it would use if it could
 
   void operator+=(const Activity& other) {
     running += other.running;
     waiting += other.waiting;
-    appetite += other.appetite;
+    wanted_share += other.wanted_share;
   }
 };
 
 // `activity` is by branch.
 std::vector<ShareView> report_shares(const ShareTree& tree, std::vector<Activity> activity, Time now);
 
-// The same, with what everyone would get of `cpus` if their appetites stayed as they are. If nobody has any, everyone
-// is taken to want the whole cluster.
+// The same, with what everyone would get of `cpus` if their wanted shares stayed as they are. If nobody has any,
+// everyone is taken to want the whole cluster.
 std::vector<ShareView> forecast_shares(const ShareTree& tree, std::vector<Activity> activity, ZeroShares zero_shares,
                                        Cpus cpus, Time now);
 

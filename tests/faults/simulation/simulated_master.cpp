@@ -73,6 +73,7 @@ void SimulatedMaster::take_turn() {
     die_by_chance("after its commit, with replies to send");
     replies_.push_back(std::move(reply));
   }
+  host_.carry_out_port_order(outbox, *core_, storm_.now());
 }
 
 }  // namespace allot::faults

@@ -99,7 +99,7 @@ class FuzzedMaster {
     for (const Outbox::Reply& reply : outbox.replies) {
       invariant(decode<api::Response>(encode(reply.response)).has_value(), "a reply must be readable");
     }
-    return std::move(outbox.replies);
+    return host_.carry_out_port_order(outbox, *master_, now_) ? finish_turn() : std::move(outbox.replies);
   }
 
   static inline std::string token_;

@@ -19,25 +19,25 @@ class OverflowTest : public testing::Test {
   }
 
   // Lets every submit command succeed, until the master runs no more.
-  std::vector<Summons> queue_up() {
-    std::vector<Summons> queued;
-    for (rig.pass(1s); !rig.summonses.empty();) {
-      queued.push_back(rig.answer_summons("Submitted batch job 7"));
+  std::vector<ProvisionRequest> queue_up() {
+    std::vector<ProvisionRequest> queued;
+    for (rig.pass(1s); !rig.provision_requests.empty();) {
+      queued.push_back(rig.answer_provision_request("Submitted batch job 7"));
     }
     return queued;
   }
 
-  bool can_join(const Summons& summons, const std::string& name) {
-    Rig::Worker& worker = rig.workers[name] = {.name = name, .key = digest(name + summons.token)};
-    rig.send_raw({.name = name, .key = joining_key(summons.token)},
+  bool can_join(const ProvisionRequest& request, const std::string& name) {
+    Rig::Worker& worker = rig.workers[name] = {.name = name, .key = digest(name + request.token)};
+    rig.send_raw({.name = name, .key = joining_key(request.token)},
                  {.body = link::Join{.node = name, .key = worker.key, .uid = root_uid}});
     return !worker.take<link::Joined>().empty();
   }
 
-  Rig::Worker& arrive(const Summons& summons, std::optional<Duration> time_left = {}) {
-    EXPECT_TRUE(can_join(summons, summons.node));
-    rig.connect(rig.workers[summons.node], {.time_left = time_left});
-    return rig.workers[summons.node];
+  Rig::Worker& arrive(const ProvisionRequest& request, std::optional<Duration> time_left = {}) {
+    EXPECT_TRUE(can_join(summons, request.node));
+    rig.connect(rig.workers[request.node], {.time_left = time_left});
+    return rig.workers[request.node];
   }
 
   JobId submit_for(Duration time_limit, std::int64_t cpus = 4) {
@@ -96,10 +96,10 @@ TEST_F(OverflowTest, AllWorkersAreSentToOnePortOfANamedInterface) {
   };
   configure("listen = 'ib0'");
   submit_many(2, plain_job());
-  const std::vector<Summons> queued = queue_up();
+  const std::vector<ProvisionRequest> queued = queue_up();
   ASSERT_THAT(queued, SizeIs(2));
-  for (const Summons& summons : queued) {
-    EXPECT_EQ(must(Token::parse(summons.token)).endpoint, "tcp://192.0.2.1:4000");
+  for (const ProvisionRequest& request : queued) {
+    EXPECT_EQ(must(Token::parse(request.token)).endpoint, "tcp://192.0.2.1:4000");
   }
 }
 
@@ -142,7 +142,7 @@ TEST_F(OverflowTest, AJobTooLongForAnOldWorkerGetsANewOne) {
 TEST_F(OverflowTest, AnIdleWorkerIsDismissedAndNeitherItsKeyNorItsTokenWorksAgain) {
   configure();
   const JobId job = rig.submit(plain_job());
-  const Summons summons = queue_up().at(0);
+  const ProvisionRequest summons = queue_up().at(0);
   EXPECT_FALSE(can_join(summons, "n1"));
   Rig::Worker& worker = arrive(summons);
   rig.send(worker, rig.exit_of(job, 0));
@@ -155,13 +155,13 @@ TEST_F(OverflowTest, AnIdleWorkerIsDismissedAndNeitherItsKeyNorItsTokenWorksAgai
   rig.restart();
   rig.send_raw(worker, {.body = link::Hello{}});
   EXPECT_THAT(worker.take<link::Refused>(), SizeIs(1));
-  EXPECT_FALSE(can_join(summons, summons.node));
+  EXPECT_FALSE(can_join(summons, request.node));
 }
 
 TEST_F(OverflowTest, AnIdleWorkerStaysForAWideJobThatAwaitsItsFellow) {
   configure();
   const JobId wide = rig.submit(plain_job(4, 2));
-  const std::vector<Summons> queued = queue_up();
+  const std::vector<ProvisionRequest> queued = queue_up();
   Rig::Worker& first = arrive(queued.at(0));
   rig.pass(1h, {&first});
   arrive(queued.at(1));
@@ -186,16 +186,16 @@ TEST_F(OverflowTest, AFailingCommandIsTriedEverMoreRarelyAndTheJobSaysWhy) {
   const JobId job = rig.submit(plain_job(4, 3));
   rig.pass(1s);
   for (const Duration pause : {5s, 10s, 20s}) {
-    ASSERT_THAT(rig.summonses, SizeIs(1));
-    const Summons failed = rig.answer_summons(fail("invalid account"));
+    ASSERT_THAT(rig.provision_requests, SizeIs(1));
+    const ProvisionRequest failed = rig.answer_provision_request(fail("invalid account"));
     EXPECT_FALSE(can_join(failed, failed.node));
     rig.restart();
     rig.pass(pause - 1s);
-    EXPECT_THAT(rig.summonses, IsEmpty());
+    EXPECT_THAT(rig.provision_requests, IsEmpty());
     EXPECT_THAT(rig.task(job).reason, HasSubstr("invalid account"));
     rig.pass(2s);
   }
-  rig.answer_summons(fail("invalid account"));
+  rig.answer_provision_request(fail("invalid account"));
   configure("", 3, "sbatch --account=lab");
   EXPECT_THAT(queue_up(), SizeIs(3));
 }
@@ -204,12 +204,12 @@ TEST_F(OverflowTest, AWorkerThatNeverComesIsGivenUp) {
   configure("max_wait = '1h'", 1);
   rig.submit(plain_job());
   rig.pass(1s);
-  const Summons unconfirmed = std::exchange(rig.summonses, {}).at(0);
+  const ProvisionRequest unconfirmed = std::exchange(rig.provision_requests, {}).at(0);
   rig.restart();
   rig.pass(9min);
   EXPECT_THAT(queue_up(), IsEmpty());
   rig.pass(2min);
-  const Summons queued = queue_up().at(0);
+  const ProvisionRequest queued = queue_up().at(0);
   rig.pass(59min);
   EXPECT_THAT(queue_up(), IsEmpty());
   rig.pass(2min);
@@ -223,7 +223,7 @@ TEST_F(OverflowTest, UselessWorkersAreNotReplacedAtOnce) {
   const JobId job = submit_for(50min);
   arrive(queue_up().at(0), 10min);
   rig.pass(3s);
-  EXPECT_THAT(rig.summonses, IsEmpty());
+  EXPECT_THAT(rig.provision_requests, IsEmpty());
   EXPECT_THAT(rig.task(job).reason, HasSubstr("could run none"));
 }
 
@@ -231,7 +231,7 @@ TEST_F(OverflowTest, WorkersOfARemovedEntryFinishTheirJobsAndGo) {
   configure();
   const JobId job = rig.submit(plain_job());
   rig.submit(plain_job());
-  const std::vector<Summons> queued = queue_up();
+  const std::vector<ProvisionRequest> queued = queue_up();
   Rig::Worker& worker = arrive(queued.at(0));
   ASSERT_THAT(rig.ask(root_uid, api::ApplySite{}), IsAccepted());
   EXPECT_FALSE(can_join(queued.at(1), queued.at(1).node));

@@ -1,5 +1,5 @@
-#include "master/core/letters.h"
-#include "master/core/step_layout.h"
+#include "master/core/effects/mail.h"
+#include "master/core/steps/step_layout.h"
 #include "tests/master/core/rig.h"
 
 namespace allot {

@@ -29,7 +29,11 @@ void Rig::finish_turn() {
   for (const auto& [connection, response] : outbox.replies) {
     last_response[connection] = response;
   }
-  summonses.insert(summonses.end(), outbox.summonses.begin(), outbox.summonses.end());
+  provision_requests.insert(provision_requests.end(), outbox.provision_requests.begin(),
+                            outbox.provision_requests.end());
+  if (host.carry_out_port_order(outbox, *master_, now)) {
+    finish_turn();
+  }
 }
 
 void Rig::pass(Duration span, const std::vector<Worker*>& alive) {
@@ -69,9 +73,9 @@ JobId Rig::submit(const JobRequest& job, ConnectionId connection) {
 
 TaskView Rig::task(JobId id) { return ask(amy, api::ListJobs{.jobs = {{id}}}).value().jobs.at(0).tasks.at(0); }
 
-Summons Rig::answer_summons(const Result<std::string>& outcome) {
-  Summons oldest = summonses.at(0);
-  summonses.erase(summonses.begin());
+ProvisionRequest Rig::answer_provision_request(const Result<std::string>& outcome) {
+  ProvisionRequest oldest = provision_requests.at(0);
+  provision_requests.erase(provision_requests.begin());
   master_->on_submitted(oldest, outcome, now);
   finish_turn();
   return oldest;
@@ -96,7 +100,7 @@ void Rig::connect(Worker& worker, link::Inventory inventory) {
   worker.inbox.clear();
   send_raw(worker, {.body = link::Hello{.uid = worker.uid}});
   worker.channel.emplace(worker.inbox.at(0).session);
-  inventory.hardware = {.cpus = Cpus{4}, .memory = Megabytes{4096}};
+  inventory.hardware = {.cpus = Cpus{4}, .memory = Megabytes{4096}, .capabilities = inventory.hardware.capabilities};
   send(worker, std::move(inventory));
 }
 

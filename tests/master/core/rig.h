@@ -72,7 +72,7 @@ class Rig {
   TaskView task(JobId id);
 
   // Ends the oldest submit command that is running.
-  Summons answer_summons(const Result<std::string>& outcome);
+  ProvisionRequest answer_provision_request(const Result<std::string>& outcome);
 
   std::string token_key();
   // Joins, but does not connect.
@@ -93,7 +93,7 @@ class Rig {
   Time now{std::chrono::days{20'000}};
   std::map<std::string, Worker> workers;
   std::map<ConnectionId, api::Response> last_response;
-  std::vector<Summons> summonses;
+  std::vector<ProvisionRequest> provision_requests;
 
  private:
   TemporaryDirectory directory_;

@@ -102,6 +102,17 @@ TEST(Singleton, WaitsForItsOwnersEarlierJobsOfThatName) {
   EXPECT_THAT(cluster[third], Because("job 2, which has the same name"));
 }
 
+TEST(Singleton, FollowsTheRenamingOfARunningJob) {
+  TestCluster cluster{nodes("n1", 8)};
+  const auto first = cluster.submit(job("amy").name("sync"));
+  const auto second = cluster.submit(job("amy").name("sync").singleton());
+  const auto third = cluster.submit(job("amy").name("other").singleton().held());
+  cluster.rename(first, "other");
+  cluster.release(third);
+  EXPECT_THAT(cluster[second], Runs());
+  EXPECT_THAT(cluster[third], Because("job 1, which has the same name"));
+}
+
 TEST(BeginTime, WakesTheScheduler) {
   TestCluster cluster{nodes("n1", 8)};
   const auto id = cluster.submit(job("amy").begin(day_one + 1h));

@@ -67,7 +67,7 @@ JobId TestCluster::submit(const JobBuilder& builder) {
   }
   const Job& job = jobs_[next_id_] = {next_id_, next_id_, builder.owner, now_, "login", builder.request};
   next_id_ = job.tasks().end();
-  scheduler_.submit(job, precedents_of(job), now_);
+  scheduler_.submit(job, statuses_of(job), now_);
   step();
   return job.id;
 }
@@ -86,7 +86,13 @@ void TestCluster::edit(JobId job, const std::function<void(JobRequest&)>& change
   Job& edited = jobs_.at(job);
   change(edited.request);
   or_throw(scheduler_.admit(edited.request, edited.owner));
-  scheduler_.edit(edited, precedents_of(edited), now_);
+  scheduler_.edit(edited, statuses_of(edited), now_);
+  step();
+}
+
+void TestCluster::rename(JobId job, const std::string& name) {
+  jobs_.at(job).request.name = name;
+  scheduler_.rename(jobs_.at(job), now_);
   step();
 }
 
@@ -106,7 +112,7 @@ void TestCluster::cancel(JobId job, const std::optional<TaskSet>& tasks) {
 }
 
 void TestCluster::finish(JobId task, const Outcome& outcome) {
-  scheduler_.end(runs_.at(task).id, outcome, now_, now_);
+  scheduler_.end(runs_.at(task), outcome, now_, now_);
   step();
 }
 
@@ -130,7 +136,7 @@ void TestCluster::set_time_limit(JobId task, Duration limit) {
   Run& run = runs_.at(task);
   run.time_limit = limit;
   ends_[task] = run.started + limit;
-  scheduler_.set_time_limit(run.id, limit, now_);
+  scheduler_.set_time_limit(run, now_);
   step();
 }
 
@@ -162,7 +168,7 @@ void TestCluster::advance(Duration span) {
     now_ = std::max(now_, next);
     for (const auto& [task, end] : ends_) {
       if (end <= now_) {
-        scheduler_.end(runs_.at(task).id, success, now_, now_);
+        scheduler_.end(runs_.at(task), success, now_, now_);
       }
     }
     step();
@@ -264,6 +270,9 @@ void TestCluster::save(const Unsaved& unsaved) {
       progress_[slice.job] = scheduling::joined(slices_of(slice.job));
     }
   }
+  for (const UsageRecord& record : unsaved.obsolete_usage) {
+    usage_.erase({record.user, record.account});
+  }
   for (const UsageRecord& record : unsaved.usage) {
     usage_[{record.user, record.account}] = record;
   }
@@ -328,21 +337,21 @@ void TestCluster::check_tallies() const {
   EXPECT_THAT(unaccounted, testing::Each(testing::Pair(testing::_, testing::Each(0))));
 }
 
-std::vector<Precedent> TestCluster::precedents_of(const Job& job) const {
-  std::vector<Precedent> precedents;
+std::vector<DependencyStatus> TestCluster::statuses_of(const Job& job) const {
+  std::vector<DependencyStatus> statuses;
   for (const Dependency& dependency : job.request.dependencies) {
     for (const Condition& condition : dependency.any_of) {
       const Job& other = job_of(condition.job.id);
-      Precedent& precedent = precedents.emplace_back(Precedent{other.id, other.request.task_count()});
+      DependencyStatus& status = statuses.emplace_back(DependencyStatus{other.id, other.request.task_count()});
       if (other.request.array) {
-        precedent.indices = other.request.array->indices;
+        status.indices = other.request.array->indices;
       }
       for (auto ended = ended_.lower_bound(other.id); ended != ended_.end() && ended->second.job == other.id; ++ended) {
-        (ended->second.outcome.succeeded() ? precedent.succeeded : precedent.unsuccessful).insert(ended->second.tasks);
+        (ended->second.outcome.succeeded() ? status.succeeded : status.unsuccessful).insert(ended->second.tasks);
       }
     }
   }
-  return precedents;
+  return statuses;
 }
 
 // All but the waiting tasks.

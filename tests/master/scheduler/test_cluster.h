@@ -61,6 +61,7 @@ class TestCluster {
   [[nodiscard]] std::string refusal(const JobBuilder& builder) const;
   [[nodiscard]] std::vector<std::string> warnings(const JobBuilder& builder) const;
   void edit(JobId job, const std::function<void(JobRequest&)>& change);
+  void rename(JobId job, const std::string& name);
   // All its tasks, unless some are given.
   void hold(JobId job, const std::optional<TaskSet>& tasks = {});
   void release(JobId job, const std::optional<TaskSet>& tasks = {});
@@ -105,7 +106,7 @@ class TestCluster {
   [[nodiscard]] std::vector<Progress> slices_of(JobId job) const;
   void check_resources() const;
   void check_tallies() const;
-  [[nodiscard]] std::vector<Precedent> precedents_of(const Job& job) const;
+  [[nodiscard]] std::vector<DependencyStatus> statuses_of(const Job& job) const;
   [[nodiscard]] Tally tally_of(const Job& job) const;
 
   Time now_ = day_one;

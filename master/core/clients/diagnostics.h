@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "common/protocol/checkup.h"
+#include "master/core/clients/clients.h"
+
+namespace allot {
+
+// The checks of `allot doctor` that are under way: each waits for the nodes that it has probed, but not for long.
+// Nothing is stored.
+class Diagnostics {
+ public:
+  Diagnostics(NodeRegistry& nodes, Clients& clients) : nodes_(nodes), clients_(clients) {}
+
+  // Replies with `so_far`, once the answers of the nodes that it names are added.
+  Result<> start(const Caller& caller, const checkup::Questions& questions, checkup::Examination so_far, Time now);
+  void on_probed(const std::string& node, checkup::Probed probed, Time now);
+
+ private:
+  struct Open {
+    std::optional<ClientId> client;  // if it has gone, this still counts against its user until the nodes are done
+    Uid asker{};
+    Time started;
+    checkup::Examination examination;
+    std::size_t unanswered = 0;
+    Clients::Watch watch;
+    Clients::Timer timeout;
+  };
+
+  void finish(std::uint64_t id);
+
+  NodeRegistry& nodes_;
+  Clients& clients_;
+  std::map<std::uint64_t, Open> open_;
+  std::uint64_t last_id_ = 0;
+};
+
+}  // namespace allot

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "master/core/clients/clients.h"
+
+namespace allot {
+
+// Keeps one user from taking a turn of the master for themselves. Each has an allowance of time in a turn, and their
+// further requests wait here, in order, for the next ones. Reads wait here too, for the end of the turn.
+class RequestThrottle {
+ public:
+  struct Request {
+    Caller caller;
+    std::string frame;
+  };
+
+  explicit RequestThrottle(Clients& clients) : clients_(clients) {}
+
+  // Whether a new request of theirs may be answered at once.
+  [[nodiscard]] bool admits(Uid user) const;
+  void charge(Uid user, Duration spent) { spent_[user] += spent; }
+  // Refuses a user who has too much waiting already.
+  Result<> enqueue(Request request);
+  // The next of any user who has some allowance left.
+  std::optional<Request> take_next();
+  void end_turn() { spent_.clear(); }
+
+  [[nodiscard]] std::optional<Time> wake_at() const { return queues_.empty() ? std::nullopt : std::optional{Time{}}; }
+
+ private:
+  struct Queue {
+    std::deque<Request> requests;
+    std::size_t bytes = 0;
+  };
+  struct Client {
+    Uid user{};
+    std::size_t requests = 0;
+    Clients::Watch watch;
+  };
+
+  [[nodiscard]] bool has_allowance(Uid user) const;
+  void drop(const ClientId& client);
+
+  Clients& clients_;
+  std::map<Uid, Duration> spent_;
+  std::map<Uid, Queue> queues_;  // none is empty
+  std::map<ClientId, Client> by_client_;
+};
+
+}  // namespace allot

@@ -1,0 +1,113 @@
+#include "master/core/effects/mail.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "common/text/host_list.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+
+namespace allot {
+namespace {
+
+bool continues_letter(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
+
+// It cuts between characters only.
+std::string_view first_bytes(std::string_view text, std::size_t most) {
+  while (most > 0 && most < text.size() && continues_letter(text[most])) {
+    --most;
+  }
+  return text.substr(0, most);
+}
+
+// Mail servers refuse a line of more than 998 bytes.
+std::string within_a_line(std::string_view text, std::size_t most = 900) {
+  const std::string shown = printable(text);
+  return shown.size() <= most ? shown : fmt::format("{}...", first_bytes(shown, most));
+}
+
+// RFC 2047. Also for text that merely looks encoded, which a mail reader would decode into any bytes at all.
+std::string header_text(std::string_view text) {
+  if (!text.contains("=?") && std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80U; })) {
+    return std::string{text};
+  }
+  constexpr std::size_t bytes_in_a_word = 18;
+  std::vector<std::string> encoded;
+  while (!text.empty()) {
+    const std::string_view part = first_bytes(text, bytes_in_a_word);
+    text.remove_prefix(part.size());
+    std::string word;
+    for (const char byte : part) {
+      const auto code = static_cast<unsigned char>(byte);
+      word += code < 0x80U && std::isalnum(code) != 0 ? std::string{byte} : fmt::format("={:02X}", code);
+    }
+    encoded.push_back(fmt::format("=?utf-8?q?{}?=", word));
+  }
+  return join(encoded, "\n ");
+}
+
+Mail letter_about(const Site& site, const Job& job, std::string_view news, const std::string& facts) {
+  constexpr std::size_t name_bytes_in_subject = 100;
+  const JobRequest& request = job.request;
+  return {
+      .sendmail = site.mail.sendmail,
+      .from = site.mail.from,
+      .to = request.mail.address.empty() ? job.owner.name : request.mail.address,
+      .subject = fmt::format("[{}] {} {} ({}) {}", site.name, request.array ? "Array" : "Job", job.id,
+                             within_a_line(request.name, name_bytes_in_subject), news),
+      .body = fmt::format("Job:        {}\nName:       {}\nDirectory:  {}\nSubmitted:  {}\n{}\nMore: allot status {}\n",
+                          job.id, within_a_line(request.name), within_a_line(request.launch.directory),
+                          format_time(job.submitted), facts, job.id)};
+}
+
+Mail letter_to_list(const Site& site, std::string_view subject, std::string body) {
+  return {.sendmail = site.mail.sendmail,
+          .from = site.mail.from,
+          .to = site.mail.list,
+          .subject = fmt::format("[{}] {}", site.name, subject),
+          .body = std::move(body)};
+}
+
+}  // namespace
+
+Mail mail_of_beginning(const Site& site, const Job& job) { return letter_about(site, job, "has begun", ""); }
+
+Mail mail_of_ending(const Site& site, const Job& job, const FinishedJob& finished, const std::optional<Ended>& ended) {
+  const Tally& tally = finished.tally;
+  std::string facts = fmt::format("Ended:      {}\n", format_time(finished.time));
+  if (job.request.array) {
+    facts += fmt::format("Tasks:      {} completed, {} failed, {} cancelled\n", tally.completed, tally.failed,
+                         tally.cancelled);
+  }
+  if (ended && ended->run) {
+    facts += fmt::format("Ran:        {} on {}\n", format_duration_roughly(ended->time - ended->run->started),
+                         compress_hosts(ended->run->node_names()));
+  }
+  if (ended && !ended->outcome.succeeded()) {
+    facts += fmt::format("Reason:     {}\n", within_a_line(ended->outcome.reason()));
+  }
+  return letter_about(site, job, name_of(tally.state()), facts);
+}
+
+Mail mail_of_maintenance(const Site& site, const Window& window) {
+  return letter_to_list(site, "Maintenance on " + format_time(window.start, "%Y-%m-%d at %H:%M"),
+                        printable(window.notice()) +
+                            "\n\nJobs that would run into it wait until it is over; a shorter time limit may let one "
+                            "start.\nJobs that are still running when it begins are requeued, or ended if they do not "
+                            "allow that.\n");
+}
+
+Mail mail_of_maintenance_called_off(const Site& site, const Window& window) {
+  return letter_to_list(site, "Maintenance called off",
+                        "This no longer holds:\n\n" + printable(window.notice()) + "\n");
+}
+
+std::string as_message(const Mail& mail) {
+  return fmt::format(
+      "{}To: {}\nSubject: {}\nAuto-Submitted: auto-generated\nMIME-Version: 1.0\n"
+      "Content-Type: text/plain; charset=utf-8\nContent-Transfer-Encoding: 8bit\n\n{}",
+      mail.from.empty() ? "" : fmt::format("From: {}\n", printable(mail.from)), printable(mail.to),
+      header_text(printable(mail.subject)), mail.body);
+}
+
+}  // namespace allot

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "common/site/site.h"
+#include "master/core/effects/outbox.h"
+#include "master/records/stored.h"
+
+// The words of every mail that the master sends.
+namespace allot {
+
+Mail mail_of_beginning(const Site& site, const Job& job);
+// `ended` is a plain job's; an array is summed up.
+Mail mail_of_ending(const Site& site, const Job& job, const FinishedJob& finished, const std::optional<Ended>& ended);
+Mail mail_of_maintenance(const Site& site, const Window& window);
+Mail mail_of_maintenance_called_off(const Site& site, const Window& window);
+
+// As sendmail -t takes it. Nothing in a subject or an address can start another header.
+std::string as_message(const Mail& mail);
+
+}  // namespace allot

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "common/local/connection_id.h"
+#include "common/protocol/api.h"
+#include "common/protocol/link.h"
+
+namespace allot {
+
+struct Mail {
+  std::string sendmail;
+  std::string from;  // empty: sendmail decides
+  std::string to;
+  std::string subject;
+  std::string body;
+};
+
+// Run the entry's submit command for this worker, and give its outcome to Master::on_submitted().
+struct ProvisionRequest {
+  SiteOverflow entry;
+  std::string node;
+  std::string token;
+};
+
+// The answer to each of these goes to Master::on_port_order_done(): the address as bound, or why it failed.
+struct OpenWorkerPort {
+  std::string address;  // ADDRESS:PORT; the port moves, unless it is there already
+};
+struct StartGateway {
+  api::Dashboard settings;  // on failure, a gateway that was running goes on as it was
+};
+struct StopGateway {};
+using PortOrder = std::variant<OpenWorkerPort, StartGateway, StopGateway>;
+
+// Every effect of the core, in order. None of it may leave before the staged writes are on disk.
+struct Outbox {
+  struct Reply {
+    ConnectionId connection{};
+    api::Response response;
+  };
+  struct Order {
+    std::string address;
+    link::Down message;
+  };
+
+  std::vector<Reply> replies;
+  std::vector<Order> orders;
+  std::vector<Mail> mail;
+  std::vector<std::string> withdrawn;  // overflow workers whose token is spent or revoked
+  std::vector<ProvisionRequest> provision_requests;
+  std::optional<PortOrder> port_order;
+  std::vector<std::string> log;
+};
+
+}  // namespace allot

@@ -1,0 +1,91 @@
+#include "master/core/jobs/job_recorder.h"
+
+#include "common/text/host_list.h"
+#include "master/core/effects/mail.h"
+
+namespace allot {
+namespace {
+
+EventKind event_for(const Ended& ended) {
+  if (ended.requeued) {
+    return EventKind::requeued;
+  }
+  const State state = ended.outcome.final_state();
+  return state == State::completed ? EventKind::completed
+         : state == State::failed  ? EventKind::failed
+                                   : EventKind::cancelled;
+}
+
+}  // namespace
+
+void JobRecorder::record(const Decisions& decided) {
+  for (const Ended& ended : decided.ended) {
+    record(ended);
+  }
+  for (const Run& run : decided.started) {
+    records_.log({.time = run.started,
+                  .kind = EventKind::started,
+                  .job = run.job,
+                  .tasks = TaskSet{{run.id.task, 1}},
+                  .attempt = run.id.attempt,
+                  .node = compress_hosts(run.node_names())});
+  }
+  for (const JobBegan& began : decided.began) {
+    if (!began.wants_mail) {
+      continue;
+    }
+    if (const Job job = records_.job(began.job).job; job.request.mail.on_begin) {
+      outbox_.mail.push_back(mail_of_beginning(scheduler_.site(), job));
+    }
+  }
+  for (const JobFinished& finished : decided.finished) {
+    record(finished);
+  }
+}
+
+void JobRecorder::record(const Unsaved& unsaved) {
+  for (const UsageRecord& usage : unsaved.obsolete_usage) {
+    records_.erase(usage);
+  }
+  for (const Progress& progress : unsaved.obsolete) {
+    records_.erase(progress);
+  }
+  for (const Progress& progress : unsaved.progress) {
+    records_.save(progress);
+  }
+  for (const UsageRecord& usage : unsaved.usage) {
+    records_.save(usage);
+  }
+}
+
+void JobRecorder::record(const Ended& ended) {
+  records_.save(ended);
+  records_.log({.time = ended.time,
+                .kind = event_for(ended),
+                .job = ended.job,
+                .tasks = TaskSet{ended.tasks},
+                .attempt = ended.run ? ended.run->id.attempt : Attempt{},
+                .node = ended.run ? compress_hosts(ended.run->node_names()) : "",
+                .detail = ended.outcome.reason(),
+                .exit_code = ended.outcome.exit_code});
+}
+
+void JobRecorder::record(const JobFinished& finished) {
+  const FinishedJob record{.job = finished.job,
+                           .tally = finished.tally,
+                           .queue = finished.queue,
+                           .user = finished.user,
+                           .first_started = finished.first_started,
+                           .time = finished.time};
+  records_.finish(record);
+  if (!finished.wants_mail) {
+    return;
+  }
+  const Job job = records_.job(finished.job).job;
+  if (job.request.mail.on_end || (job.request.mail.on_failure && finished.tally.state() != State::completed)) {
+    outbox_.mail.push_back(
+        mail_of_ending(scheduler_.site(), job, record, job.request.array ? std::nullopt : records_.ending_of(job.id)));
+  }
+}
+
+}  // namespace allot

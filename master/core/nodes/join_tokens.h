@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "master/core/effects/port_orders.h"
+#include "master/core/nodes/node_registry.h"
+
+namespace allot {
+
+struct JoinToken {
+  api::IssuedToken issued;
+  std::string key;  // by which the NodeRegistry knows it
+};
+
+// Makes the tokens with which workers join, and opens the port that they lead to.
+class JoinTokens {
+ public:
+  using Issued = std::function<void(const Result<JoinToken>& token, Time now)>;
+
+  JoinTokens(Records& records, NodeRegistry& nodes, Host& host, PortOrders& ports)
+      : records_(records), nodes_(nodes), host_(host), ports_(ports) {}
+
+  // The token passes `grant` on. If it needs the port, `then` is called in a later turn.
+  void issue(const api::IssueToken& terms, const Grant& grant, Time now, const Issued& then);
+
+ private:
+  void open_port(const std::string& wanted, const PortOrders::Done& then);
+  JoinToken make(const api::IssueToken& terms, const Grant& grant, const std::string& port, Time now);
+
+  Records& records_;
+  NodeRegistry& nodes_;
+  Host& host_;
+  PortOrders& ports_;
+};
+
+}  // namespace allot

@@ -1,0 +1,95 @@
+#include "master/core/nodes/maintenance.h"
+
+#include <algorithm>
+
+#include "common/text/host_list.h"
+#include "master/core/effects/mail.h"
+
+namespace allot {
+
+Maintenance::Maintenance(Records& records, Scheduler& scheduler, Outbox& outbox, Time now)
+    : records_(records), scheduler_(scheduler), outbox_(outbox), windows_(records.all<Window>()) {
+  changed(now);
+}
+
+Window Maintenance::add(Window window, Time now) {
+  auto counters = records_.setting<Counters>();
+  window.id = counters.next_window++;
+  records_.save(counters);
+  records_.save(window);
+  note(EventKind::window_added, window, now);
+  announce(mail_of_maintenance(scheduler_.site(), window));
+  windows_.push_back(window);
+  changed(now);
+  return window;
+}
+
+bool Maintenance::remove(std::uint32_t id, Time now) {
+  const auto window = std::ranges::find(windows_, id, &Window::id);
+  if (window == windows_.end()) {
+    return false;
+  }
+  forget(*window, EventKind::window_removed, now);
+  announce(mail_of_maintenance_called_off(scheduler_.site(), *window));
+  windows_.erase(window);
+  changed(now);
+  return true;
+}
+
+void Maintenance::note(EventKind kind, const Window& window, Time now) {
+  records_.log({.time = now, .kind = kind, .node = compress_hosts(window.nodes), .detail = window.notice()});
+}
+
+void Maintenance::note_beginning(const Window& window, Time now) {
+  if (auto counters = records_.setting<Counters>(); std::ranges::count(counters.begun_windows, window.id) == 0) {
+    counters.begun_windows.push_back(window.id);
+    records_.save(counters);
+    note(EventKind::window_began, window, now);
+  }
+}
+
+void Maintenance::forget(const Window& window, EventKind why, Time now) {
+  auto counters = records_.setting<Counters>();
+  std::erase(counters.begun_windows, window.id);
+  records_.save(counters);
+  records_.erase(window);
+  note(why, window, now);
+}
+
+void Maintenance::announce(Mail mail) {
+  if (!mail.to.empty()) {
+    outbox_.mail.push_back(std::move(mail));
+  }
+}
+
+void Maintenance::changed(Time now) {
+  std::ranges::sort(windows_, {}, &Window::start);
+  scheduler_.set_windows(windows_, now);
+  next_change_ = now;
+}
+
+void Maintenance::advance(Time now) {
+  if (!next_change_ || now < *next_change_) {
+    return;
+  }
+  const auto ended = std::erase_if(windows_, [&](const Window& window) {
+    if (window.end <= now) {
+      note_beginning(window, now);
+      forget(window, EventKind::window_ended, now);
+    }
+    return window.end <= now;
+  });
+  if (ended > 0) {
+    changed(now);
+  }
+  next_change_.reset();
+  for (const Window& window : windows_) {
+    if (window.start <= now) {
+      note_beginning(window, now);
+      scheduler_.stop_runs_in(window, {.ending = Ending::maintenance, .detail = "maintenance began: " + window.reason});
+    }
+    next_change_ = sooner(next_change_, window.start <= now ? window.end : window.start);
+  }
+}
+
+}  // namespace allot

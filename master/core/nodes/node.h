@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "common/protocol/channel.h"
+#include "master/records/stored.h"
+
+namespace allot {
+
+struct Session {
+  std::string address;
+  link::Channel channel;
+  link::Settings settings;  // as last sent
+  std::optional<Time> reconciled;
+};
+
+// A node that has joined.
+struct Node {
+  StoredNode stored;
+  std::optional<Session> session;
+  link::Health health;
+  std::set<RunId> replaced_runs;  // which must end there before it takes new work
+  std::string drained;            // the reason, whoever gave it, as last logged
+  Time heard;
+  std::optional<Time> leaves_at;  // if its worker says that it has only so long
+  bool lost = false;
+
+  [[nodiscard]] const std::string& name() const { return stored.name; }
+  [[nodiscard]] bool connected() const { return session && session->reconciled; }
+  // A worker that is not root speaks for its own user alone.
+  [[nodiscard]] std::optional<Uid> only_user() const {
+    return stored.grant.only_user || stored.worker_uid == root_uid ? stored.grant.only_user : stored.worker_uid;
+  }
+};
+
+}  // namespace allot

@@ -1,0 +1,253 @@
+#include "master/core/runs/run_table.h"
+
+#include <algorithm>
+
+namespace allot {
+namespace {
+
+// Adds what the script did to an outcome that was settled before its node reported.
+void add_script_result(Outcome& settled, const Outcome& script) {
+  // Work that was done before the order to stop arrived is not thrown away, unless the user wants it done again.
+  if (script.succeeded() && settled.ending != Ending::requeued) {
+    settled = script;
+  } else if (!settled.exit_code && !settled.signal) {
+    settled.exit_code = script.exit_code;
+    settled.signal = script.signal;
+  }
+}
+
+}  // namespace
+
+bool LiveRun::has_reported(const std::string& node) const {
+  return std::ranges::find(stored.reported, node) != stored.reported.end();
+}
+
+Consumption LiveRun::used() const {
+  Consumption total = stored.used;
+  for (const auto& [node, sample] : sampled) {
+    total += sample;
+  }
+  return total;
+}
+
+RunTable::RunTable(Records& records, Accounts& accounts, Scheduler& scheduler, NodeRegistry& nodes)
+    : records_(records), accounts_(accounts), scheduler_(scheduler), nodes_(nodes) {
+  for (StoredRun& stored : records.all<StoredRun>()) {
+    LiveRun& live = track(std::move(stored));
+    if (live.stored.phase == RunPhase::running && live.stored.outcome) {  // release 0.1.0 stored no phase
+      live.stored.phase = live.has_reported(live.first_node()) ? RunPhase::completing : RunPhase::stopping;
+    }
+  }
+}
+
+LiveRun& RunTable::track(StoredRun stored) {
+  const JobId task = stored.run.id.task;
+  for (const Allotment& allotment : stored.run.placement) {
+    by_node_[allotment.node].insert(task);
+  }
+  const auto [entry, is_new] = by_task_.try_emplace(task, LiveRun{.stored = std::move(stored)});
+  invariant(is_new, "a task has two attempts under way");
+  return entry->second;
+}
+
+void RunTable::tell_unreported(const LiveRun& live, const auto& order) {
+  for (const Allotment& allotment : live.run().placement) {
+    if (!live.has_reported(allotment.node)) {
+      nodes_.send(allotment.node, order);
+    }
+  }
+}
+
+Payer RunTable::payer_for(const Job& job) const {
+  const std::string& named = job.request.account;
+  return {.user = job.owner.name,
+          .account = named.empty() ? scheduler_.project_of(job.id) : named,
+          .submitted = job.submitted};
+}
+
+link::StartRun RunTable::start_order(const Run& run) const {
+  StoredJob stored = records_.job(run.job);
+  Payload payload = records_.payload_of(stored);
+  return {.job = std::move(stored.job), .run = run, .payload = std::move(payload)};
+}
+
+void RunTable::start(const Run& run) {
+  link::StartRun order = start_order(run);
+  records_.save(track({.run = run, .owner = order.job.owner.uid, .payer = payer_for(order.job)}).stored);
+  nodes_.send(run.placement.front().node, order);
+  order.payload.script.clear();
+  for (const Allotment& other : std::span{run.placement}.subspan(1)) {
+    nodes_.send(other.node, order);
+  }
+}
+
+void RunTable::stop(const StopOrder& order, Time now) {
+  if (find(order.run) == nullptr) {
+    return;  // it has ended since
+  }
+  LiveRun& live = by_task_.at(order.run.task);
+  StoredRun& stored = live.stored;
+  Outcome outcome = order.outcome;
+  switch (stored.phase) {
+    case RunPhase::running:
+      stored.phase = RunPhase::stopping;
+      break;
+    case RunPhase::stopping:
+    case RunPhase::completing:
+      if (outcome.ending != Ending::cancelled || stored.outcome->succeeded()) {
+        return;
+      }
+      add_script_result(outcome, *stored.outcome);  // the script may have ended already, and will not say so again
+      break;
+  }
+  stored.outcome = std::move(outcome);
+  tell_unreported(live, link::StopRun{.run = order.run, .outcome = order.outcome});
+  save_or_finish(live, now);
+}
+
+void RunTable::signal(JobId task, std::uint32_t signal, api::SignalTarget target) {
+  const LiveRun& live = by_task_.at(task);
+  tell_unreported(live, link::SignalRun{.run = live.run().id, .signal = signal, .target = target});
+}
+
+void RunTable::set_time_limit(JobId task, std::optional<Duration> limit, Time now) {
+  LiveRun& live = by_task_.at(task);
+  live.stored.run.time_limit = limit;
+  live.stored.time_limit_changed = true;
+  records_.save(live.stored);
+  scheduler_.set_time_limit(live.run(), now);
+  tell_unreported(live, link::SetTimeLimit{.run = live.run().id, .time_limit = limit});
+}
+
+StepId RunTable::open_step(JobId task) {
+  StoredRun& stored = by_task_.at(task).stored;
+  const StepId step{stored.steps_opened++};
+  records_.save(stored);
+  return step;
+}
+
+LiveRun* RunTable::awaiting(RunId run, const std::string& node) {
+  const auto found = by_task_.find(run.task);
+  if (found == by_task_.end()) {
+    return nullptr;
+  }
+  LiveRun& live = found->second;
+  return live.run().id == run && live.run().on(node) != nullptr && !live.has_reported(node) ? &live : nullptr;
+}
+
+void RunTable::on_ended(Node& node, const link::RunEnded& report, Time now) {
+  if (LiveRun* live = awaiting(report.run, node.name())) {
+    take_report(*live, node.name(), report.outcome, report.time, now);
+  } else if (node.replaced_runs.erase(report.run) > 0) {
+    nodes_.offer(node, now);
+  }
+  nodes_.send(node.name(), link::Forget{report.run});
+}
+
+void RunTable::take_report(LiveRun& live, const std::string& node, const Outcome& outcome, Time ended, Time now) {
+  StoredRun& stored = live.stored;
+  stored.reported.push_back(node);
+  stored.used += outcome.used;
+  stored.last_report = std::max({stored.last_report, stored.run.started, std::min(ended, now)});
+  live.sampled.erase(node);
+  const bool is_first = node == live.first_node();
+  switch (stored.phase) {
+    case RunPhase::running:
+      stored.outcome = outcome;
+      tell_unreported(live, link::StopRun{.run = stored.run.id, .outcome = outcome});
+      stored.phase = is_first ? RunPhase::completing : RunPhase::stopping;
+      break;
+    case RunPhase::stopping:
+      if (is_first) {
+        add_script_result(*stored.outcome, outcome);
+        stored.phase = RunPhase::completing;
+      }
+      break;
+    case RunPhase::completing:
+      break;
+  }
+  save_or_finish(live, now);
+}
+
+// The first node must report or be lost. Another that is away need not: its part is killed when it comes back.
+void RunTable::save_or_finish(LiveRun& live, Time now) {
+  StoredRun& stored = live.stored;
+  const auto is_done = [&](const Allotment& part) {
+    return live.has_reported(part.node) || !nodes_.is_connected(part.node);
+  };
+  if (stored.phase != RunPhase::completing || !std::ranges::all_of(stored.run.placement, is_done)) {
+    records_.save(stored);
+    return;
+  }
+  const JobId task = stored.run.id.task;
+  stored.outcome->used = live.used();
+  accounts_.charge(
+      {.payer = stored.payer, .run = stored.run, .ended = stored.last_report, .used = stored.outcome->used});
+  records_.erase(stored);
+  for (const Allotment& allotment : stored.run.placement) {
+    by_node_[allotment.node].erase(task);
+  }
+  scheduler_.end(std::move(stored.run), *stored.outcome, stored.last_report, now);
+  by_task_.erase(task);
+}
+
+void RunTable::on_samples(const std::string& node, std::span<const link::Sample> samples) {
+  for (const link::Sample& sample : samples) {
+    if (LiveRun* live = awaiting(sample.run, node)) {
+      live->sampled[node] = sample.used;
+    }
+  }
+}
+
+void RunTable::node_departed(const std::string& node, Time now) {
+  for (const JobId task : on_node(node)) {
+    if (LiveRun& live = by_task_.at(task); live.stored.phase == RunPhase::completing) {
+      save_or_finish(live, now);
+    }
+  }
+}
+
+void RunTable::node_lost(const std::string& node, const std::string& why, Time now) {
+  for (const JobId task : on_node(node)) {
+    if (LiveRun& live = by_task_.at(task); !live.has_reported(node)) {
+      take_report(live, node, {.ending = Ending::node_lost, .detail = why}, now, now);
+    }
+  }
+}
+
+void RunTable::node_removed(const std::string& node, Time now) {
+  const Outcome why{.ending = Ending::node_lost, .detail = fmt::format("node {} was removed", node)};
+  for (const JobId task : on_node(node)) {
+    nodes_.send(node, link::StopRun{.run = by_task_.at(task).run().id, .outcome = why});
+  }
+  node_lost(node, why.detail, now);
+}
+
+const LiveRun* RunTable::find(JobId task) const {
+  const auto found = by_task_.find(task);
+  return found == by_task_.end() ? nullptr : &found->second;
+}
+
+const LiveRun* RunTable::find(RunId run) const {
+  const LiveRun* live = find(run.task);
+  return live != nullptr && live->run().id == run ? live : nullptr;
+}
+
+std::vector<JobId> RunTable::among(const TaskSet& tasks, std::size_t most) const {
+  std::vector<JobId> running;
+  for (const TaskRange& range : tasks) {
+    for (auto at = by_task_.lower_bound(range.first);
+         at != by_task_.end() && at->first < range.end() && running.size() < most; ++at) {
+      running.push_back(at->first);
+    }
+  }
+  return running;
+}
+
+std::vector<JobId> RunTable::on_node(const std::string& node) const {
+  const auto found = by_node_.find(node);
+  return found == by_node_.end() ? std::vector<JobId>{}
+                                 : std::vector<JobId>{found->second.begin(), found->second.end()};
+}
+
+}  // namespace allot

@@ -1,0 +1,141 @@
+#include "master/core/state.h"
+
+#include "common/text/units.h"
+
+namespace allot {
+namespace {
+
+// Each costs a few writes and a message, so an array that lands on a large idle cluster would hold up every client.
+constexpr std::size_t most_starts_at_once = 256;
+
+Site stored_site(const Records& records) {
+  auto site = parse_site(records.setting<StoredSite>().text);
+  if (!site) {
+    throw StoreFailure{"the stored site file cannot be read: " + site.error().line()};
+  }
+  return *std::move(site);
+}
+
+}  // namespace
+
+MasterState::MasterState(Tables& tables, Host& on_host, Time now)
+    : host(on_host),
+      records(tables),
+      accounts(tables, records.setting<RetentionMark>().last_charge),
+      submissions(tables, now),
+      scheduler(stored_site(records), now),
+      monitor(tables, scheduler, now),
+      retention(tables, records, accounts, scheduler, now),
+      maintenance(records, scheduler, outbox, now),
+      nodes(records, scheduler, host, outbox, now),
+      backups(tables, clients, outbox),
+      steps(records, nodes, runs, clients, now) {
+  nodes.add_provider(overflow);
+  nodes.offer_all(now);
+  records.log({.time = now, .kind = EventKind::master_started, .detail = "each node is down until it is heard from"});
+  for (const UsageRecord& usage : records.all<UsageRecord>()) {
+    scheduler.restore(usage);
+  }
+  records.each_active_job([&](const StoredJob& stored, std::span<const Progress> slices) {
+    std::vector<Run> under_way;
+    for (const JobId task : runs.among(TaskSet{stored.job.tasks()})) {
+      under_way.push_back(runs.find(task)->run());
+    }
+    scheduler.restore(stored.job, slices, under_way);
+    if (stored.job.request.launch.program == Program::allocation) {
+      leases.of(stored.job.id).await_return(stored.via, now);
+    }
+  });
+}
+
+void MasterState::apply_changes(Time now) {
+  for (const std::string& node : nodes.take_departed()) {
+    clients.relay_lost(node, now);
+    runs.node_departed(node, now);
+  }
+  // Stopping a run may end it, which is another decision.
+  for (Decisions decided = scheduler.take_decisions(); !decided.empty(); decided = scheduler.take_decisions()) {
+    monitor.count(decided);
+    recorder.record(decided);
+    apply_to_runs(decided, now);
+    tell_clients(decided);
+  }
+}
+
+void MasterState::apply_to_runs(const Decisions& decided, Time now) {
+  for (const Run& run : decided.started) {
+    runs.start(run);
+    for (NodeProvider* provider : nodes.providers()) {
+      provider->on_run_started(run);
+    }
+  }
+  for (const StopOrder& order : decided.stops) {
+    runs.stop(order, now);
+  }
+}
+
+void MasterState::tell_clients(const Decisions& decided) {
+  for (const Ended& ended : decided.ended) {
+    if (ended.run) {
+      steps.run_ended(ended.run->id, ended.outcome);
+    }
+    waits.job_changed(ended.job);
+  }
+  for (const Run& run : decided.started) {
+    waits.job_changed(run.job);
+  }
+  for (const JobId job : decided.adopted) {
+    waits.job_changed(job);
+  }
+  for (const JobFinished& finished : decided.finished) {
+    leases.drop(finished.job);
+  }
+}
+
+void MasterState::schedule(Time now) {
+  apply_changes(now);
+  scheduler.match(now, most_starts_at_once);
+  apply_changes(now);
+  accounts.save_totals();
+}
+
+void MasterState::advance(Time now) {
+  for (const std::string& node : nodes.check_silence(now)) {
+    const std::string silence = format_duration(scheduler.site().node_timeout);
+    runs.node_lost(node, fmt::format("node {} was lost: nothing was heard from it for {}", node, silence), now);
+    if (NodeProvider* provider = nodes.provider_of(node)) {
+      provider->release(node, "it is lost", now);
+    }
+  }
+  submissions.drop_abandoned(now);
+  maintenance.advance(now);
+  schedule(now);
+  for (NodeProvider* provider : nodes.providers()) {
+    provider->advance(now);
+  }
+  apply_changes(now);
+}
+
+void MasterState::end_turn(Time now) {
+  clients.run_timers(now);
+  apply_changes(now);
+  subscribers.check_for_events(now);
+  retention.advance(now);
+  recorder.record(scheduler.take_unsaved());
+  accounts.save_totals();
+  monitor.sample_if_due(now);
+}
+
+std::optional<Time> MasterState::wake_at() const {
+  std::optional<Time> first;
+  for (const auto due : {throttle.wake_at(), clients.wake_at(), submissions.wake_at(), scheduler.wake_at(),
+                         nodes.wake_at(), maintenance.wake_at(), retention.wake_at()}) {
+    first = sooner(first, due);
+  }
+  for (const NodeProvider* provider : nodes.providers()) {
+    first = sooner(first, provider->wake_at());
+  }
+  return first;
+}
+
+}  // namespace allot

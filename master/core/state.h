@@ -1,0 +1,68 @@
+#pragma once
+
+#include "master/core/clients/backup_readers.h"
+#include "master/core/clients/diagnostics.h"
+#include "master/core/clients/event_subscribers.h"
+#include "master/core/clients/request_throttle.h"
+#include "master/core/jobs/allocation_leases.h"
+#include "master/core/jobs/job_recorder.h"
+#include "master/core/jobs/job_waits.h"
+#include "master/core/jobs/monitor.h"
+#include "master/core/jobs/retention.h"
+#include "master/core/nodes/maintenance.h"
+#include "master/core/providers/overflow.h"
+#include "master/core/steps/step_router.h"
+#include "master/records/pending_submissions.h"
+
+namespace allot {
+
+// All that the master knows. Each part uses only those above it. What an event means for the parts below is passed on
+// by apply_changes(), and nowhere else. Handlers see this as const, plus the parts that their kind of Call names.
+struct MasterState {
+  // Restores everything from the store.
+  MasterState(Tables& tables, Host& on_host, Time now);
+  MasterState(const MasterState&) = delete;
+  MasterState& operator=(const MasterState&) = delete;
+
+  // After each event: records what the scheduler has decided, starts and stops runs, and tells those who wait.
+  void apply_changes(Time now);
+  // Starts what can start. Afterwards, reads find the state up to date.
+  void schedule(Time now);
+  // Does what is due, and schedules.
+  void advance(Time now);
+  // Stages what is saved once a turn.
+  void end_turn(Time now);
+  [[nodiscard]] std::optional<Time> wake_at() const;
+
+  Host& host;
+  Outbox outbox;
+  PortOrders ports{outbox};
+  Records records;
+  Accounts accounts;
+  PendingSubmissions submissions;
+  Scheduler scheduler;
+  JobRecorder recorder{records, scheduler, outbox};
+  Monitor monitor;
+  Retention retention;
+  Maintenance maintenance;
+
+  NodeRegistry nodes;
+  JoinTokens tokens{records, nodes, host, ports};
+  RunTable runs{records, accounts, scheduler, nodes};
+  Overflow overflow{records, scheduler, nodes, tokens, runs, host, outbox};
+
+  Clients clients{nodes, outbox};
+  RequestThrottle throttle{clients};
+  Diagnostics diagnostics{nodes, clients};
+  EventSubscribers subscribers{records, clients};
+  BackupReaders backups;
+  JobWaits waits{scheduler, runs, clients};
+  AllocationLeases leases{scheduler, clients};
+  StepRouter steps;
+
+ private:
+  void apply_to_runs(const Decisions& decided, Time now);
+  void tell_clients(const Decisions& decided);
+};
+
+}  // namespace allot

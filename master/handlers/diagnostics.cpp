@@ -1,0 +1,54 @@
+#include <algorithm>
+
+#include "common/model/limits.h"
+#include "common/model/try.h"
+#include "master/handlers/call.h"
+
+namespace allot {
+namespace {
+
+Result<> check_questions(const Caller& caller, const checkup::Questions& questions) {
+  // Each login is a look-up in the account database, during which the master serves nobody.
+  if (const std::size_t most = caller.admin ? checkup::most_logins : 1; questions.logins.size() > most) {
+    return fail("you may compare at most {} accounts at once", most);
+  }
+  const auto is_name = [](const std::string& name) {
+    return name.size() <= limits::name_bytes && !name.contains('/') && !name.contains('\0');
+  };
+  if (!std::ranges::all_of(questions.logins, is_name, &checkup::Login::name) || !is_name(questions.marker)) {
+    return fail("a name to look for is too long, or is not a name");
+  }
+  const std::string& directory = questions.directory;
+  if (!directory.starts_with('/') || directory.size() > limits::path_bytes || directory.contains('\0')) {
+    return fail("the directory must be an absolute path of at most {} bytes", limits::path_bytes);
+  }
+  return {};
+}
+
+checkup::Room room_on(Host& host) {
+  constexpr std::uint64_t ample_bytes = 1U << 30U;
+  if (host.has_room_for(ample_bytes)) {
+    return checkup::Room::ample;
+  }
+  return host.has_room_for(0) ? checkup::Room::low : checkup::Room::none;
+}
+
+}  // namespace
+
+Result<> answer(const WaitingCall& call, const checkup::Examine& request) {
+  TRY(check_questions(call.caller, request.questions));
+  checkup::Examination so_far{.release = ALLOT_VERSION, .room = room_on(call.state.host)};
+  for (const checkup::Login& login : request.questions.logins) {
+    if (const auto uid = call.state.host.uid_of(login.name); uid != login.uid) {
+      so_far.differing.push_back({login.name, uid});
+    }
+  }
+  for (NodeView& node : call.state.scheduler.nodes(call.now)) {
+    if (call.state.nodes.is_connected(node.name)) {
+      so_far.nodes.push_back({.node = std::move(node.name)});
+    }
+  }
+  return call.diagnostics.start(call.caller, request.questions, std::move(so_far), call.now);
+}
+
+}  // namespace allot

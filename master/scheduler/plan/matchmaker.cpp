@@ -1,0 +1,171 @@
+#include "master/scheduler/plan/matchmaker.h"
+
+#include <algorithm>
+
+namespace allot::scheduling {
+
+std::optional<std::string> limit_in_the_way(const Principal& principal, const Route& route, const Resources& more) {
+  const SiteQueue& queue = *route.queue;
+  if (!queue.max_running_per_user && !queue.max_cpus_per_user && !queue.max_gpus_per_user) {
+    return std::nullopt;
+  }
+  const auto load = principal.loads.find(queue.name);
+  return limit_exceeded(queue, load == principal.loads.end() ? Load{} : load->second, more);
+}
+
+Matchmaker::Matchmaker(SchedulerState& state, Planner& planner, Time now)
+    : state_(state),
+      planner_(planner),
+      now_(now),
+      candidates_(state.shapes.worth_trying()),
+      candidates_left_(candidates_.count()),
+      order_(state, now) {
+  planner.begin_round();
+}
+
+std::optional<Start> Matchmaker::next() {
+  if (std::exchange(just_started_, false)) {
+    order_.started();
+    candidates_ &= state_.shapes.ready();
+    candidates_left_ = candidates_.count();
+    last_allowance_.reset();
+  }
+  // Reservations only matter while something else might start.
+  while (candidates_left_ > 0 && !state_.inventory.vacant().empty()) {
+    JobGroup* group = order_.next([this](const UserQueue& user) { return candidates_for(user); });
+    if (group == nullptr) {
+      break;
+    }
+    if (auto start = consider(*group)) {
+      just_started_ = true;
+      return start;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<Matchmaker::Ahead> Matchmaker::advance_to(const JobGroup& group) {
+  std::vector<Ahead> ahead;
+  while (true) {
+    candidates_left_ += candidates_.contains(group.shape_index) ? 0 : 1;
+    candidates_.insert(group.shape_index);  // so that those ahead go on reserving
+    JobGroup* next = order_.next([&](const UserQueue& user) {
+      ShapeSet candidates = candidates_for(user);
+      candidates.insert(group.shape_index);
+      return candidates;
+    });
+    if (next == nullptr || next == &group) {
+      return ahead;
+    }
+    ahead.push_back({&next->head(), order_.overdue()});
+    consider(*next);
+  }
+}
+
+ShapeSet Matchmaker::candidates_for(const UserQueue& user) {
+  const auto closed = no_allowance_.empty() ? no_allowance_.end() : no_allowance_.find(allowance_of(user));
+  return closed == no_allowance_.end() ? candidates_ : candidates_ - closed->second;
+}
+
+Matchmaker::BackfillAllowance Matchmaker::allowance_of(const UserQueue& user) {
+  constexpr double well_ahead = 0.005;
+  if (!last_allowance_ || last_allowance_->first != &user) {
+    const double lead = order_.lead_of(user);
+    const bool has_share = lead > 0 || order_.runs_full_share(user);
+    last_allowance_ = {&user, lead > well_ahead ? BackfillAllowance::gap_only
+                              : has_share       ? BackfillAllowance::short_jobs
+                                                : BackfillAllowance::full};
+  }
+  return last_allowance_->second;
+}
+
+std::optional<Start> Matchmaker::consider(JobGroup& group) {
+  const ShapeIndex shape = group.shape_index;
+  const Route* blocked = nullptr;
+  Verdict best = Verdict::no_room;
+  bool all_limited = true;
+  for (const Route& route : state_.shapes.routes_of(shape)) {
+    Placement placement;
+    const Verdict verdict = try_route(group, route, placement);
+    if (verdict == Verdict::starts) {
+      return Start{&group.head(), &route, std::move(placement)};
+    }
+    best = std::min(best, verdict);
+    all_limited = all_limited && verdict == Verdict::limited;
+    blocked = blocked == nullptr && verdict >= Verdict::held_back ? &route : blocked;
+    held_back_ = held_back_ || verdict == Verdict::held_back || verdict == Verdict::no_allowance;
+  }
+  if (best == Verdict::no_allowance) {
+    no_allowance_[allowance_of(*group.user_queue)].insert(shape);
+  }
+  if (all_limited) {
+    group.user_queue->limited_shapes.insert(shape);
+  }
+  if (best >= Verdict::held_back && candidates_.contains(shape)) {
+    candidates_.erase(shape);
+    --candidates_left_;
+    if (best == Verdict::no_room) {
+      state_.shapes.note_no_room(shape);
+    }
+  }
+  if (blocked != nullptr && order_.may_reserve() && candidates_left_ > 0) {
+    wait_for(group, *blocked);
+  }
+  return std::nullopt;
+}
+
+Matchmaker::Verdict Matchmaker::try_route(const JobGroup& group, const Route& route, Placement& placement) {
+  const Principal& principal = *group.user_queue->account->principal;
+  if (limit_in_the_way(principal, route, route.least)) {
+    return Verdict::limited;
+  }
+  if (!candidates_.contains(group.shape_index)) {
+    return Verdict::no_room;
+  }
+  const Need& need = route.need;
+  const Reservation* contended = contended_reservation(need);
+  const BackfillAllowance allowance = contended == nullptr ? BackfillAllowance::full : allowance_of(*group.user_queue);
+  if (allowance != BackfillAllowance::full && contended->outlasted_by(deadline_of(now_, need.time_limit))) {
+    return planner_.might_be_hindering(need) ? Verdict::no_allowance : Verdict::no_room;
+  }
+  auto found =
+      planner_.place_now(need, allowance == BackfillAllowance::gap_only ? contended->nodes : *need.summary.nodes, now_);
+  if (!found && !planner_.might_be_hindering(need)) {
+    return Verdict::no_room;
+  }
+  if (!found) {
+    return allowance == BackfillAllowance::gap_only ? Verdict::no_allowance : Verdict::held_back;
+  }
+  if (limit_in_the_way(principal, route, found->total())) {
+    return Verdict::rounded_past_limit;
+  }
+  placement = *std::move(found);
+  return Verdict::starts;
+}
+
+const Reservation* Matchmaker::contended_reservation(const Need& need) const {
+  const auto found = contention_.empty() ? contention_.end() : contention_.find(planner_.rival_of(need));
+  return found != contention_.end() && found->second.is_heavy() ? &found->first->reservation : nullptr;
+}
+
+void Matchmaker::wait_for(const JobGroup& group, const Route& route) {
+  const Planner::CachedReservation* cached = planner_.rival_of(route.need);
+  if (cached == nullptr) {
+    planner_.reserve(group.ready.front().key.job, route.need, now_);
+    cached = planner_.rival_of(route.need);
+  }
+  if (cached == nullptr) {
+    return;
+  }
+  const auto [entry, added] = contention_.try_emplace(cached);
+  Contention& contention = entry->second;
+  for (const NodeIndex node : added ? cached->pool & state_.inventory.available() : NodeSet{}) {
+    contention.capacity += state_.inventory[node].capacity.cpus;
+    contention.free += state_.inventory[node].free.cpus;
+  }
+  const auto runs = static_cast<std::int64_t>(group.head_tasks + group.ready.size() - 1);
+  contention.waiting =
+      std::min(contention.waiting + std::min(route.least.cpus, contention.capacity) * runs, contention.capacity * 3);
+}
+
+}  // namespace allot::scheduling

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "master/scheduler/plan/job_order.h"
+
+namespace allot::scheduling {
+
+struct Start {
+  ActiveJob* job = nullptr;
+  const Route* route = nullptr;
+  Placement placement;
+};
+
+// One round of matching. It goes down the job order: a job that fits starts, unless it would delay one that is ahead of
+// it, and a job that does not fit reserves what it needs. It only chooses, so a round can be run as a trial.
+class Matchmaker {
+ public:
+  Matchmaker(SchedulerState& state, Planner& planner, Time now);
+
+  // The caller carries out each start before it asks for the next.
+  std::optional<Start> next();
+
+  // Goes down the job order as far as `group` without starting anything. Yields the jobs that were ahead.
+  struct Ahead {
+    const ActiveJob* job = nullptr;
+    bool overdue = false;
+  };
+  std::vector<Ahead> advance_to(const JobGroup& group);
+
+  // When a job that was kept from free room might get it, although nothing else happens.
+  [[nodiscard]] Time reconsider_at() const { return held_back_ ? order_.next_overdue() : never; }
+
+ private:
+  // From best to worst. The last two hold for every job of the shape.
+  enum class Verdict { starts, limited, rounded_past_limit, no_allowance, held_back, no_room };
+
+  // Only the first job in line has a reservation, so when many more wait behind it, narrow jobs could take far more
+  // than their owner's share, cpu by cpu. A user who has their share may then start only jobs that end before the
+  // reservation. One whose usage exceeds their share by 0.5 % may backfill only on the nodes that are being held free.
+  enum class BackfillAllowance { full, short_jobs, gap_only };
+
+  // What waits ahead for the nodes that a reservation competes for.
+  struct Contention {
+    Cpus waiting;
+    Cpus capacity;
+    Cpus free;
+
+    // Where half of the cpus are idle, it is waiting for something else.
+    [[nodiscard]] bool is_heavy() const { return waiting > capacity * 2 && free * 2 < capacity; }
+  };
+
+  [[nodiscard]] ShapeSet candidates_for(const UserQueue& user);
+  [[nodiscard]] BackfillAllowance allowance_of(const UserQueue& user);
+  std::optional<Start> consider(JobGroup& group);
+  Verdict try_route(const JobGroup& group, const Route& route, Placement& placement);
+  [[nodiscard]] const Reservation* contended_reservation(const Need& need) const;
+  void wait_for(const JobGroup& group, const Route& route);
+
+  SchedulerState& state_;
+  Planner& planner_;
+  Time now_;
+  ShapeSet candidates_;
+  std::uint32_t candidates_left_;
+  JobOrder order_;
+  std::map<const Planner::CachedReservation*, Contention> contention_;
+  std::map<BackfillAllowance, ShapeSet> no_allowance_;  // so that no other user with as small an allowance tries them
+  std::optional<std::pair<const UserQueue*, BackfillAllowance>> last_allowance_;  // until the next start
+  bool just_started_ = false;
+  bool held_back_ = false;
+};
+
+// The queue's limit that keeps the user from taking `more` by this route.
+std::optional<std::string> limit_in_the_way(const Principal& principal, const Route& route, const Resources& more);
+
+}  // namespace allot::scheduling

@@ -1,0 +1,296 @@
+#include "master/scheduler/plan/planner.h"
+
+#include <algorithm>
+
+namespace allot::scheduling {
+namespace {
+
+constexpr std::size_t most_reservations = 8;
+constexpr std::size_t most_remembered = 2 * most_reservations;
+// A run that ends early may allow an earlier reservation. Each start or end pays for this much of a new search, so
+// small clusters search every time, and large ones keep a reservation that is safe but perhaps late.
+constexpr std::uint64_t effort_per_change = 512;
+
+bool takes_the_tightest_of_like_nodes(const Need& need) {
+  const PartNeed& part = need.parts.front();
+  return need.summary.plain && part.part.tasks == 1 && need.preferred.empty() && part.required.empty() &&
+         part.groups.empty();
+}
+
+}  // namespace
+
+void Planner::begin_round() {
+  in_force_.clear();
+  reserved_.clear();
+  no_fit_.clear();
+  no_fit_on_any_node_.clear();
+  cache_.remove_if([](const CachedReservation& cached) { return cached.job == JobId{}; });
+  while (cache_.size() > most_remembered) {
+    cache_.pop_back();
+  }
+}
+
+void Planner::reserve(JobId job, const Need& need, Time now) {
+  if (in_force_.size() >= most_reservations || rival_of(need) != nullptr ||
+      std::ranges::count(in_force_, job, &CachedReservation::job) > 0) {
+    return;
+  }
+  const NodeSet nodes = (need.nodes & inventory_.available()) - reserved_;
+  if (nodes.empty()) {
+    return;
+  }
+  auto cached = std::ranges::find_if(cache_, [&](auto& old) { return old.job == job && old.pool == need.nodes; });
+  if (cached == cache_.end()) {
+    cached = cache_.insert(cached, {.job = job, .pool = need.nodes, .scarce = need.summary.scarce});
+  }
+  if (!renew(*cached, need, nodes, now)) {
+    cache_.erase(cached);
+    return;
+  }
+  cache_.splice(cache_.begin(), cache_, cached);
+  in_force_.push_back(&*cached);
+  reserved_ |= cached->reservation.nodes;
+}
+
+void Planner::forget(JobId job) {
+  for (CachedReservation& cached : cache_) {
+    if (cached.job == job) {
+      cached.job = {};
+    }
+  }
+}
+
+void Planner::note_taken(const Placement& run, Time deadline) {
+  for (CachedReservation& cached : cache_) {
+    cached.reservation.note_taken(run, deadline);
+    ++cached.changes;
+    for (std::size_t i = 0; i < run.nodes.size(); ++i) {
+      if (cached.pool.contains(run.nodes[i])) {
+        cached.overtaken += run.allotments[i].resources.cpus;
+      }
+    }
+  }
+}
+
+void Planner::note_given(const Placement& run, Time deadline) {
+  for (CachedReservation& cached : cache_) {
+    cached.reservation.note_given(run, deadline);
+    ++cached.changes;
+  }
+}
+
+std::optional<Placement> Planner::place_now(const Need& need, const NodeSet& nodes, Time now) {
+  const Time end = deadline_of(now, need.time_limit);
+  if (need.cpus > inventory_.vacant_cpus() || too_large(need.summary, nodes, now, end)) {
+    return std::nullopt;
+  }
+  NodeResources shared = inventory_.shared_free();
+  NodeSet open = nodes & inventory_.vacant();
+  for (const CachedReservation* cached : in_force_) {
+    if (cached->reservation.outlasted_by(end)) {
+      shared.limit_to(cached->reservation.shared_spare);
+      open -= cached->reservation.exhausted;
+    }
+  }
+  open &= *need.summary.nodes;
+  const MinimumNeed& minimum = need.summary.minimum;
+  if (takes_the_tightest_of_like_nodes(need)) {
+    keep_tightest(minimum, open, now, end);
+  }
+  for (const NodeIndex node : open) {
+    if (need.parts.size() == 1 && !minimum.might_use(inventory_.vacancy(node))) {
+      open.erase(node);
+    }
+  }
+  const auto room_on = [&](NodeIndex node) { return opening_on(node, now, end).room; };
+  return place(need, {open, std::cref(room_on), shared.counted}, inventory_);
+}
+
+// So that place() need not weigh each of a thousand like nodes for the commonest kind of job.
+void Planner::keep_tightest(const MinimumNeed& minimum, NodeSet& open, Time now, Time end) {
+  pool_ = open;
+  pool_ &= inventory_.in_free_cpu_index();
+  pool_ -= reserved_;
+  open -= pool_;
+  const FreeCpuIndex& free_cpu_index = inventory_.free_cpu_index();
+  for (auto place = pool_.empty() ? free_cpu_index.end() : free_cpu_index.begin(); place != free_cpu_index.end();) {
+    const auto [memory, cpus, node] = place->key;
+    if (cpus < minimum.on_each_node.cpus) {
+      place = free_cpu_index.lower_bound({memory, minimum.on_each_node.cpus});
+    } else if (pool_.contains(node) && minimum.might_use(inventory_.vacancy(node)) &&
+               opening_on(node, now, end).room != nullptr && has_free_slot(minimum, inventory_[node])) {
+      open.insert(node);
+      place = free_cpu_index.lower_bound({memory + Megabytes{1}});
+    } else {
+      ++place;
+    }
+  }
+}
+
+Planner::Opening Planner::opening_on(NodeIndex node, Time now, Time end) {
+  for (const CachedReservation* cached : in_force_) {
+    if (const Reservation& reservation = cached->reservation;
+        reservation.exhausted.contains(node) && reservation.outlasted_by(end)) {
+      return {nullptr, reservation.start.value_or(Time::min())};
+    }
+  }
+  if (const Window* window = inventory_.window_in_the_way(node, now, end)) {
+    return {nullptr, window->start};
+  }
+  for (const CachedReservation* cached : in_force_) {
+    if (const Reservation& reservation = cached->reservation;
+        reservation.nodes.contains(node) && reservation.outlasted_by(end)) {
+      unreserved_ = inventory_[node].free;
+      unreserved_.limit_to(reservation.spare.at(node));
+      return {&unreserved_, reservation.start.value_or(Time::min())};
+    }
+  }
+  return {&inventory_[node].free};
+}
+
+bool Planner::too_large(const NeedSummary& summary, const NodeSet& nodes, Time now, Time end) {
+  const MinimumNeed& minimum = summary.minimum;
+  pool_ = *summary.nodes;
+  pool_ &= nodes;
+  if (no_fit_.rule_out(minimum, pool_, end)) {
+    return true;
+  }
+  std::uint64_t slots = 0;
+  std::uint32_t usable = 0;
+  Time outlasting = Time::min();
+  for (const NodeIndex node : pool_& inventory_.vacant()) {
+    if (!minimum.might_use(inventory_.vacancy(node))) {
+      continue;
+    }
+    const Opening opening = opening_on(node, now, end);
+    outlasting = std::max(outlasting, opening.outlasting);
+    if (const Vacancy vacancy = opening.room == nullptr ? Vacancy{} : inventory_[node].vacancy_of(*opening.room);
+        minimum.might_use(vacancy)) {
+      slots += minimum.most_slots(vacancy);
+      if (++usable >= minimum.nodes && slots >= minimum.tasks) {
+        return false;
+      }
+    }
+  }
+  no_fit_.add(minimum, pool_, outlasting);
+  return true;
+}
+
+std::optional<Placement> Planner::place_regardless(const Need& need, Time now) const {
+  const Time end = deadline_of(now, need.time_limit);
+  const auto room_on = [&](NodeIndex node) {
+    return inventory_.window_in_the_way(node, now, end) == nullptr ? &inventory_[node].free : nullptr;
+  };
+  return place(need, {inventory_.vacant(), std::cref(room_on), inventory_.shared_free().counted}, inventory_);
+}
+
+const Planner::CachedReservation* Planner::rival_of(const Need& need) const {
+  const auto rival = std::ranges::find_if(in_force_, [&](const CachedReservation* other) {
+    return other->scarce == need.summary.scarce && other->pool == *need.summary.nodes;
+  });
+  return rival == in_force_.end() ? nullptr : *rival;
+}
+
+bool Planner::has_a_slot(const MinimumNeed& minimum, const NodeSet& nodes, const auto& has_slot_on) {
+  if (no_fit_on_any_node_.rule_out(minimum.on_one_node(), nodes)) {
+    return false;
+  }
+  bool might_have = false;
+  // Room that stands free is most likely to be reserved.
+  for (const NodeSet* among : {&std::as_const(reserved_), &nodes}) {
+    pool_ = *among;
+    pool_ &= inventory_.vacant();
+    for (const NodeIndex node : pool_) {
+      if (minimum.might_use(inventory_.vacancy(node)) && nodes.contains(node)) {
+        might_have = true;
+        if (has_slot_on(inventory_[node])) {
+          return true;
+        }
+      }
+    }
+  }
+  if (!might_have) {
+    no_fit_on_any_node_.add(minimum.on_one_node(), nodes);
+  }
+  return false;
+}
+
+bool Planner::might_be_hindering(const Need& need) {
+  const NeedSummary& summary = need.summary;
+  if (in_force_.empty() || need.cpus > inventory_.vacant_cpus() ||
+      (!summary.nodes->intersects(reserved_) && need.shared.empty())) {
+    return false;
+  }
+  if (summary.plain) {
+    return has_a_slot(summary.minimum, *summary.nodes,
+                      [&](const Node& node) { return has_free_slot(summary.minimum, node); });
+  }
+  return std::ranges::all_of(need.parts, [this](const PartNeed& part) {
+    return has_a_slot(part.minimum, part.nodes,
+                      [&](const Node& node) { return task_slots(part, node, node.free) > 0; });
+  });
+}
+
+bool Planner::still_holds(const CachedReservation& cached, const NodeSet& nodes) const {
+  return cached.service_version == inventory_.service_version() && cached.reservation.nodes.within(nodes) &&
+         !cached.reservation.broken();
+}
+
+bool Planner::renew(CachedReservation& cached, const Need& need, const NodeSet& nodes, Time now) const {
+  const bool drain = !cached.reservation.start;
+  if (still_holds(cached, nodes) && cached.changes * effort_per_change < cached.effort) {
+    return !drain || renew_drain(cached, need, nodes, now);
+  }
+  Timeline::Search search = timeline_.earliest(need, nodes, now);
+  if (search.found) {
+    cached.reservation = *std::move(search.found);
+  } else if (!renew_drain(cached, need, nodes, now)) {
+    return false;
+  }
+  cached.service_version = inventory_.service_version();
+  cached.effort = search.effort;
+  cached.changes = 0;
+  return true;
+}
+
+// Nobody knows when a run without a limit ends, and the chosen nodes may hold one that never does. So once the rest
+// of the pool has turned over twice, other nodes are drained instead, and those are given twice as long.
+bool Planner::renew_drain(CachedReservation& cached, const Need& need, const NodeSet& nodes, Time now) const {
+  Reservation& current = cached.reservation;
+  // While the nodes drained, it may have become too late to finish before they close.
+  const auto stays_open = [&](NodeIndex node) {
+    return inventory_.window_in_the_way(node, now, deadline_of(now, need.time_limit)) == nullptr;
+  };
+  const bool draining =
+      !current.start && still_holds(cached, nodes) && std::ranges::all_of(current.placement.nodes, stays_open);
+  if (draining && cached.overtaken <= cached.tolerance) {
+    return true;
+  }
+  if (draining) {
+    for (std::size_t i = 0; i < current.placement.nodes.size(); ++i) {
+      const NodeIndex node = current.placement.nodes[i];
+      if (current.spare.at(node).overdrawn_for(current.placement.allotments[i])) {
+        cached.stuck.insert(node);
+      }
+    }
+    cached.tolerance += cached.tolerance;
+    cached.overtaken = {};
+  } else if (!cached.tolerance) {
+    for (const NodeIndex node : nodes) {
+      cached.tolerance += inventory_[node].capacity.cpus * 2;
+    }
+    cached.overtaken = {};
+  }
+  auto drain = timeline_.drain(need, nodes - cached.stuck, now);
+  if (!drain && !cached.stuck.empty()) {
+    cached.stuck.clear();
+    drain = timeline_.drain(need, nodes, now);
+  }
+  if (!drain) {
+    return false;
+  }
+  current = *std::move(drain);
+  return true;
+}
+
+}  // namespace allot::scheduling

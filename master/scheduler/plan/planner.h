@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <optional>
+#include <vector>
+
+#include "master/scheduler/plan/timeline.h"
+
+namespace allot::scheduling {
+
+// Keeps the reservations of one round of matching, and says what may start in spite of them. It remembers them
+// between rounds, so that draining nodes stay the same ones and a long search is not repeated at every event.
+class Planner {
+ public:
+  struct CachedReservation {
+    JobId job{};
+    Reservation reservation;
+
+    NodeSet pool;         // the nodes that the job could use
+    bool scarce = false;  // it needs GPUs or counted resources, so its nodes are not all that it waits for
+    std::uint64_t service_version = 0;
+    std::uint64_t effort = 0;   // that the search took
+    std::uint64_t changes = 0;  // since then
+
+    // For a drain: the cpus that others have started on in the pool, how many is too many, and the nodes given up.
+    Cpus overtaken;
+    Cpus tolerance;
+    NodeSet stuck;
+  };
+
+  Planner(const Inventory& inventory, const Timeline& timeline) : inventory_(inventory), timeline_(timeline) {}
+  // For a trial, which must leave the original as it is. The round is not copied.
+  Planner(const Planner& other) : inventory_(other.inventory_), timeline_(other.timeline_), cache_(other.cache_) {}
+  Planner& operator=(const Planner&) = delete;
+
+  void begin_round();
+  // Does nothing if it has a rival, or too few nodes are left unreserved.
+  void reserve(JobId job, const Need& need, Time now);
+  // The job has started, gone or changed. Its reservation lasts until the round's end.
+  void forget(JobId job);
+
+  void note_taken(const Placement& run, Time deadline);
+  void note_given(const Placement& run, Time deadline);
+
+  // On some of `nodes`, and without delaying any reservation of this round.
+  [[nodiscard]] std::optional<Placement> place_now(const Need& need, const NodeSet& nodes, Time now);
+  [[nodiscard]] std::optional<Placement> place_regardless(const Need& need, Time now) const;
+  // The reservation of this round, if any, that competes for the very same nodes.
+  [[nodiscard]] const CachedReservation* rival_of(const Need& need) const;
+  // False only if a need that place_now() fails to place would not fit without the reservations either.
+  [[nodiscard]] bool might_be_hindering(const Need& need);
+  [[nodiscard]] const std::vector<const CachedReservation*>& in_force() const { return in_force_; }
+
+ private:
+  // What a run that lasts until `end` may take of a node. Null if the node is closed to it.
+  struct Opening {
+    const NodeResources* room = nullptr;
+    Time outlasting = Time::min();  // a run that ends after this gets no more
+  };
+
+  void keep_tightest(const MinimumNeed& minimum, NodeSet& open, Time now, Time end);
+  [[nodiscard]] Opening opening_on(NodeIndex node, Time now, Time end);
+  [[nodiscard]] bool too_large(const NeedSummary& summary, const NodeSet& nodes, Time now, Time end);
+  [[nodiscard]] bool has_a_slot(const MinimumNeed& minimum, const NodeSet& nodes, const auto& has_slot_on);
+  [[nodiscard]] bool still_holds(const CachedReservation& cached, const NodeSet& nodes) const;
+  [[nodiscard]] bool renew(CachedReservation& cached, const Need& need, const NodeSet& nodes, Time now) const;
+  [[nodiscard]] bool renew_drain(CachedReservation& cached, const Need& need, const NodeSet& nodes, Time now) const;
+
+  const Inventory& inventory_;
+  const Timeline& timeline_;
+  std::list<CachedReservation> cache_;  // the most recently used first
+  std::vector<const CachedReservation*> in_force_;
+  NodeSet reserved_;
+  NoFitCache no_fit_;              // in this round
+  NoFitCache no_fit_on_any_node_;  // on any one node, even without the reservations
+
+  // Kept only for their memory, since these are needed for every shape.
+  NodeSet pool_;
+  NodeResources unreserved_;
+};
+
+}  // namespace allot::scheduling

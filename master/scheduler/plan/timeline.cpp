@@ -1,0 +1,234 @@
+#include "master/scheduler/plan/timeline.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace allot::scheduling {
+namespace {
+
+// Placing is tried at each promising moment until it has failed this often, and then ever more rarely.
+constexpr std::uint64_t exact_attempts = 64;
+
+Reservation reservation_of(Placement placement, std::optional<Time> start,
+                           const std::function<const NodeResources&(NodeIndex)>& room_on, const NodeResources& shared) {
+  Reservation reservation{.start = start, .nodes = placement.node_set(), .shared_spare = shared};
+  for (const NodeIndex node : placement.nodes) {
+    reservation.spare.emplace(node, room_on(node));
+  }
+  reservation.note_taken(placement, never);
+  reservation.placement = std::move(placement);
+  return reservation;
+}
+
+// The cluster as runs end one by one. It counts task slots as it goes, so that hopeless moments cost nothing.
+class FutureResources {
+ public:
+  FutureResources(const Need& need, NodeSet nodes, const Inventory& inventory)
+      : need_(need),
+        nodes_(std::move(nodes)),
+        inventory_(inventory),
+        shared_(inventory.shared_free()),
+        slots_(inventory.size()),
+        slots_on_(inventory.size() * need.parts.size()),
+        slots_in_all_(need.parts.size()) {
+    for (const NodeIndex node : nodes_& inventory.vacant()) {
+      count_slots(node, inventory.vacancy(node));
+    }
+  }
+
+  void release(const Timeline::Release& release) {
+    if (release.first && release.itemised != nullptr) {
+      shared_.give(*release.itemised);
+    }
+    if (!nodes_.contains(release.node)) {
+      return;
+    }
+    Slot& slot = slots_[release.node];
+    if (slot.room == 0) {
+      rooms_.push_back(inventory_[release.node].free);
+      slot = {.room = rooms_.size(), .shortfall = least_cpus_on(inventory_[release.node]) - rooms_.back().cpus};
+    }
+    NodeResources& room = rooms_[slot.room - 1];
+    if (release.itemised == nullptr) {
+      slot.gained += release.resources;
+    } else {
+      room.give(*release.itemised);
+    }
+    slot.shortfall -= release.resources.cpus;
+    if (slot.shortfall <= Cpus{}) {
+      room.give(std::exchange(slot.gained, {}));
+      count_slots(release.node, inventory_[release.node].vacancy_of(room));
+    }
+  }
+
+  [[nodiscard]] bool promising() const {
+    for (std::size_t part = 0; part < slots_in_all_.size(); ++part) {
+      if (slots_in_all_[part] < need_.parts[part].part.tasks) {
+        return false;
+      }
+    }
+    return covers(shared_.counted, need_.shared);
+  }
+
+  [[nodiscard]] std::optional<Reservation> reserve_at(Time start) const {
+    const Time end = deadline_of(start, need_.time_limit);
+    const auto open_room = [&](NodeIndex node) {
+      return inventory_.window_in_the_way(node, start, end) == nullptr ? &room_on(node) : nullptr;
+    };
+    auto placement = place(need_, {with_slots_, open_room, shared_.counted}, inventory_);
+    if (!placement) {
+      return std::nullopt;
+    }
+    return reservation_of(
+        *std::move(placement), start, [&](NodeIndex node) -> const NodeResources& { return room_on(node); }, shared_);
+  }
+
+ private:
+  // Until a node has cpus enough for a task slot, what it gains is only added up here.
+  struct Slot {
+    std::size_t room = 0;  // its place in rooms_, from 1
+    Cpus shortfall;
+    Resources gained;
+  };
+
+  [[nodiscard]] Cpus least_cpus_on(const Node& node) const {
+    Cpus least = node.capacity.cpus;
+    for (const PartNeed& part : need_.parts) {
+      least = part.minimum.whole_nodes ? least : std::min(least, part.minimum.on_each_node.cpus);
+    }
+    return least;
+  }
+
+  [[nodiscard]] const NodeResources& room_on(NodeIndex node) const {
+    return slots_[node].room == 0 ? inventory_[node].free : rooms_[slots_[node].room - 1];
+  }
+
+  void count_slots(NodeIndex node, const Vacancy& vacancy) {
+    for (std::size_t index = 0; index < slots_in_all_.size(); ++index) {
+      if (const PartNeed& part = need_.parts[index]; part.minimum.might_use(vacancy) && part.nodes.contains(node)) {
+        const std::uint32_t slots = task_slots(part, inventory_[node], room_on(node));
+        slots_in_all_[index] +=
+            std::int64_t{slots} - std::exchange(slots_on_[(node * slots_in_all_.size()) + index], slots);
+        with_slots_.insert(node);
+      }
+    }
+  }
+
+  const Need& need_;
+  NodeSet nodes_;
+  const Inventory& inventory_;
+  NodeResources shared_;
+  std::vector<NodeResources> rooms_;        // of the nodes on which a run has ended
+  std::vector<Slot> slots_;                 // by node
+  std::vector<std::uint32_t> slots_on_;     // by node and part
+  std::vector<std::int64_t> slots_in_all_;  // by part
+  NodeSet with_slots_;                      // no other node has a task slot
+};
+
+Time next_window_end(const Inventory& inventory, Time after) {
+  Time next = never;
+  for (const Window& window : inventory.windows()) {
+    if (window.end > after) {
+      next = std::min(next, window.end);
+    }
+  }
+  return next;
+}
+
+void adjust_spare(Reservation& reservation, const Placement& run, void (NodeResources::*change)(const Allotment&)) {
+  for (std::size_t i = 0; i < run.nodes.size(); ++i) {
+    if (reservation.nodes.contains(run.nodes[i])) {
+      NodeResources& spare = reservation.spare.at(run.nodes[i]);
+      (spare.*change)(run.allotments[i]);
+      reservation.exhausted.put(run.nodes[i], spare.cpus <= Cpus{});
+    }
+  }
+  if (!run.allotments.empty()) {
+    (reservation.shared_spare.*change)(run.allotments.front());
+  }
+}
+
+}  // namespace
+
+void Reservation::note_taken(const Placement& run, Time deadline) {
+  if (outlasted_by(deadline)) {
+    adjust_spare(*this, run, &NodeResources::take);
+  }
+}
+
+void Reservation::note_given(const Placement& run, Time deadline) {
+  if (outlasted_by(deadline)) {
+    adjust_spare(*this, run, &NodeResources::give);
+  }
+}
+
+bool Reservation::broken() const {
+  for (std::size_t i = 0; start && i < placement.nodes.size(); ++i) {
+    if (spare.at(placement.nodes[i]).overdrawn_for(placement.allotments[i])) {
+      return true;
+    }
+  }
+  return start && shared_spare.overdrawn_for({.counted = placement.allotments.front().counted});
+}
+
+Timeline::Ticket Timeline::add(const Placement& placement, Time deadline) {
+  const Ticket ticket{deadline, next_number_};
+  for (std::size_t i = 0; i < placement.nodes.size(); ++i) {
+    const Allotment& allotment = placement.allotments[i];
+    const bool plain = allotment.cards.empty() && allotment.counted.empty();
+    releases_.insert({deadline, next_number_++},
+                     {placement.nodes[i], i == 0, allotment.resources, plain ? nullptr : &allotment});
+  }
+  return ticket;
+}
+
+void Timeline::remove(const Placement& placement, Ticket ticket) {
+  for (std::size_t i = 0; i < placement.nodes.size(); ++i) {
+    releases_.erase({ticket.first, ticket.second + i});
+  }
+}
+
+Timeline::Search Timeline::earliest(const Need& need, const NodeSet& nodes, Time now) const {
+  const NodeSet usable = need.nodes & nodes;
+  FutureResources future(need, usable, inventory_);
+  Search search{.effort = usable.count()};
+  std::uint64_t attempts = 0;
+  std::uint64_t to_skip = 0;
+  auto release = releases_.begin();
+  for (Time moment = now; moment != never;) {
+    for (; release != releases_.end() && release->key.first <= moment; ++release) {
+      future.release(release->value);
+      search.effort += release->value.first ? 1 : 0;
+    }
+    const Time window_end = next_window_end(inventory_, moment);
+    const Time next = std::min(release == releases_.end() ? never : release->key.first, window_end);
+    if (future.promising() && (to_skip == 0 || next == window_end)) {
+      search.effort += usable.count();
+      search.found = future.reserve_at(moment);
+      if (search.found) {
+        break;
+      }
+      to_skip =
+          std::uint64_t{1} << std::min<std::uint64_t>(++attempts > exact_attempts ? attempts - exact_attempts : 0, 32);
+    }
+    to_skip -= to_skip > 0 ? 1 : 0;
+    moment = next;
+  }
+  return search;
+}
+
+std::optional<Reservation> Timeline::drain(const Need& need, const NodeSet& nodes, Time now) const {
+  const Time end = deadline_of(now, need.time_limit);
+  const auto idle_room = [&](NodeIndex node) {
+    return inventory_.window_in_the_way(node, now, end) == nullptr ? &inventory_[node].idle : nullptr;
+  };
+  auto placement = place(need, {nodes, idle_room, inventory_.shared_capacity().counted, true}, inventory_);
+  if (!placement) {
+    return std::nullopt;
+  }
+  return reservation_of(
+      *std::move(placement), std::nullopt,
+      [&](NodeIndex node) -> const NodeResources& { return inventory_[node].free; }, inventory_.shared_free());
+}
+
+}  // namespace allot::scheduling

@@ -1,0 +1,360 @@
+#include "master/scheduler/policy/rules.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/model/try.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+#include "master/scheduler/policy/queue_limits.h"
+#include "master/scheduler/policy/refusal.h"
+
+namespace allot::scheduling {
+namespace {
+
+const SiteQueue& default_queue_of(const Site& site) {
+  static const SiteQueue implicit{.name = std::string(implicit_queue), .is_default = true};
+  const auto marked = std::ranges::find_if(site.queues, &SiteQueue::is_default);
+  if (marked != site.queues.end()) {
+    return *marked;
+  }
+  return site.queues.empty() ? implicit : site.queues.front();
+}
+
+bool applies_to(const Incompatibility& rule, const Demand& demand) {
+  return std::ranges::any_of(demand.modules, [&](const std::string& module) { return rule.concerns(module); });
+}
+
+Selector feature_selector(const std::string& name) { return {.kind = Selector::Kind::feature, .name = name}; }
+
+}  // namespace
+
+double rollout_position(JobId job) {
+  // Multiples of the golden ratio are spread evenly, so even a short run of ids holds close to the portion.
+  constexpr std::uint64_t golden = 0x9e3779b97f4a7c15;
+  return std::ldexp(static_cast<double>((std::to_underlying(job) * golden) >> 11U), -53);
+}
+
+Eligibility Rules::eligibility_of(const User& owner, Capabilities needs, std::optional<JobId> job) const {
+  Eligibility eligibility{.needs = needs};
+  for (const SiteQueue& queue : site_.queues) {
+    if (queue.users && !queue.users->include(owner)) {
+      eligibility.barred_queues.push_back(queue.name);
+    }
+  }
+  for (std::uint32_t group = 0; group < inventory_.rollouts().size(); ++group) {
+    const Rollout& rollout = inventory_.rollouts()[group].rollout;
+    if (rollout.phase == Phase::closed_beta && rollout.testers.include(owner)) {
+      eligibility.tests.push_back(group);
+    }
+    if (rollout.phase == Phase::gradual && (job ? rollout_position(*job) < rollout.portion : rollout.portion >= 1)) {
+      eligibility.drawn_for.push_back(group);
+    }
+  }
+  if (inventory_.private_nodes().contains(owner.uid)) {
+    eligibility.node_owner = owner.uid;
+  }
+  return eligibility;
+}
+
+Resolution Rules::resolve(const Demand& demand, const Eligibility& eligibility) const {
+  Resolution resolution;
+  std::vector<std::string> names = site_.queues.empty() ? std::vector<std::string>{} : demand.queues;
+  if (names.empty()) {
+    names.push_back(default_queue_of(site_).name);
+  }
+  resolution.queue = names.front();
+  resolution.time_limit = demand.time_limit;
+  bool accepted = false;
+  std::vector<const SiteQueue*> tried;  // null stands for every name that is no queue's
+  for (const std::string& name : names) {
+    const SiteQueue* named = site_.queue(name);
+    if (std::ranges::count(tried, named) > 0) {
+      continue;
+    }
+    tried.push_back(named);
+    const auto queue = queue_named(name, eligibility);
+    auto routes = queue ? routes_in(**queue, demand, eligibility) : fail(queue.error());
+    if (!routes) {
+      resolution.refusal = resolution.refusal.value_or(routes.error());
+      continue;
+    }
+    if (!std::exchange(accepted, true)) {
+      resolution.queue = (*queue)->name;
+      resolution.time_limit = time_limit_in(**queue, demand);
+    }
+    std::ranges::move(*routes, std::back_inserter(resolution.routes));
+  }
+  if (!accepted) {
+    return resolution;
+  }
+  resolution.refusal.reset();
+  if (site_.queues.empty() && !demand.queues.empty() && demand.queues.front() != implicit_queue) {
+    resolution.warnings.push_back(fmt::format("this site has no queue {}; the job goes to its only queue, {}",
+                                              in_quotes(demand.queues.front()), implicit_queue));
+  }
+  const auto fits_a_seen_node = [&](const Route& route) {
+    return place_on_empty(route.need, inventory_.compute() - inventory_.unseen(), inventory_).has_value();
+  };
+  if (resolution.routes.empty()) {
+    resolution.warnings.emplace_back("no node is known yet; the job waits for one to join");
+  } else if (!inventory_.unseen().empty() && std::ranges::none_of(resolution.routes, fits_a_seen_node)) {
+    resolution.warnings.push_back(fmt::format("no node that has joined can run this job; it waits for {}",
+                                              inventory_.names_of(inventory_.unseen())));
+  }
+  return resolution;
+}
+
+Result<const SiteQueue*> Rules::queue_named(const std::string& name, const Eligibility& eligibility) const {
+  const SiteQueue* queue = site_.queues.empty() ? &default_queue_of(site_) : site_.queue(name);
+  if (queue == nullptr) {
+    std::vector<std::string> names;
+    names.reserve(site_.queues.size());
+    for (const SiteQueue& known : site_.queues) {
+      names.push_back(known.name);
+    }
+    return fail(Error{.cause = fmt::format("there is no queue {}{}", in_quotes(name), did_you_mean(name, names)),
+                      .remedy = fmt::format("the queues are {}", join(names, ", "))});
+  }
+  if (std::ranges::count(eligibility.barred_queues, queue->name) > 0) {
+    return fail(Error{.cause = fmt::format("queue {} is only for {}", queue->name, join(queue->users->names, ", ")),
+                      .remedy = "choose another with --queue, or ask an admin",
+                      .fault = Fault::denied});
+  }
+  return queue;
+}
+
+// All but the nodes.
+Result<Need> Rules::bare_need(const Demand& demand, const SiteQueue& queue) const {
+  Need need{.time_limit = time_limit_in(queue, demand), .parts_share_nodes = demand.parts_share_nodes};
+  if (queue.max_time && need.time_limit > queue.max_time) {
+    return fail(
+        Error{.cause = fmt::format("a time limit of {} asked for; queue {} allows {}",
+                                   format_duration(*need.time_limit), queue.name, format_duration(*queue.max_time)),
+              .remedy = "ask for less with --time"});
+  }
+  need.cpus = totals_of(demand).cpus;
+  Counts on_each_node;
+  for (const auto& [name, amount] : demand.counted) {
+    TRY(check_counted(name, amount, site_));
+    if (amount > 0) {
+      (site_.resources.contains(name) ? need.shared : on_each_node).emplace(name, amount);
+    }
+  }
+  for (const Part& part : demand.parts) {
+    TRY(Selector::parse(part.selector));
+    PartNeed& added = need.parts.emplace_back(PartNeed{.part = part, .counted = on_each_node});
+    if (!part.memory && !part.all_memory && site_.default_memory_per_cpu) {
+      added.part.memory = site_.default_memory_per_cpu;
+      added.part.memory_per = Per::cpu;
+    }
+  }
+  return need;
+}
+
+Result<std::vector<Route>> Rules::routes_in(const SiteQueue& queue, const Demand& demand,
+                                            const Eligibility& eligibility) const {
+  const Need need = TRY(bare_need(demand, queue));
+  std::vector<Route> routes;
+  if (inventory_.compute().empty()) {
+    return routes;
+  }
+  // Software that only fails across certain nodes may still have one of them, or spread over the others.
+  const auto forbids_spanning = [&](const Incompatibility& rule) {
+    return rule.multi_node && applies_to(rule, demand);
+  };
+  if (need.parts.size() == 1 && need.parts.front().fewest_nodes() == 1 &&
+      std::ranges::any_of(site_.incompatible, forbids_spanning)) {
+    Need on_one_node = need;
+    on_one_node.parts.front().part.max_nodes = 1;
+    if (auto route = route_for(std::move(on_one_node), queue, demand, eligibility, false)) {
+      routes.push_back(*std::move(route));
+    }
+  }
+  auto route = route_for(need, queue, demand, eligibility, true);
+  if (route) {
+    routes.push_back(*std::move(route));
+  } else if (routes.empty()) {
+    return fail(route.error());
+  }
+  return routes;
+}
+
+Result<Route> Rules::route_for(Need need, const SiteQueue& queue, const Demand& demand, const Eligibility& eligibility,
+                               bool spans_nodes) const {
+  std::vector<std::vector<NodeFilter>> all_filters;
+  for (PartNeed& part : need.parts) {
+    TRY(check_names(part.part, inventory_));
+    narrow(part, all_filters.emplace_back(filters(demand, part.part, queue, eligibility, spans_nodes)));
+    need.nodes |= part.nodes;
+  }
+  for (const std::uint32_t group : eligibility.drawn_for) {
+    need.preferred |= inventory_.rollouts()[group].nodes;
+  }
+  const auto placement = place_on_empty(need, inventory_.compute(), inventory_);
+  if (!placement) {
+    return fail(refusal_of(need, all_filters, queue, inventory_));
+  }
+  const Totals totals = totals_of(demand);
+  const Resources least{.cpus = totals.cpus, .gpus = totals.gpus};
+  const bool guessed = placement->node_set().intersects(inventory_.unseen());
+  if (const auto limit = limit_exceeded(queue, {}, guessed ? least : placement->total())) {
+    return fail(Error{.cause = fmt::format("the job is larger than queue {} allows: {}", queue.name, *limit),
+                      .remedy = "ask for less, or choose another queue with --queue"});
+  }
+  return Route{.queue = &queue, .least = least, .need = std::move(need)};
+}
+
+void Rules::narrow(PartNeed& need, const std::vector<NodeFilter>& filters) const {
+  Part& part = need.part;
+  need.nodes = inventory_.compute();
+  for (const NodeFilter& filter : filters) {
+    need.nodes &= filter.passes;
+  }
+  need.required = inventory_.named(part.required_nodes);
+  for (const std::string& feature : part.one_feature_of) {
+    NodeSet group = inventory_.matching(feature_selector(feature)) | inventory_.unseen();
+    if (std::ranges::count(need.groups, group) == 0) {
+      need.groups.push_back(std::move(group));
+    }
+  }
+  const bool asks_for_single_nodes = need.nodes.within(inventory_.single_node());
+  bool fits_on_one = false;
+  for (const NodeIndex index : need.nodes) {
+    const auto slots = task_slots(need, inventory_[index], inventory_[index].capacity);
+    need.nodes.put(index, slots > 0);
+    fits_on_one = fits_on_one || slots == part.tasks;
+  }
+  if (asks_for_single_nodes && fits_on_one && !part.max_nodes && !part.tasks_per_node && need.required.count() <= 1) {
+    part.max_nodes = 1;
+  }
+  need.minimum = minimum_of(need);
+}
+
+std::vector<NodeFilter> Rules::filters(const Demand& demand, const Part& part, const SiteQueue& queue,
+                                       const Eligibility& eligibility, bool spans_nodes) const {
+  std::vector<NodeFilter> filters;
+  const NodeSet& all = inventory_.known();
+  const Selector selector = Selector::parse(part.selector).value_or(Selector{});
+  for (const Selector& condition : selector.conjuncts()) {
+    filters.push_back({.fault = fmt::format("not matching {}", printable(condition.text())),
+                       .passes = inventory_.matching(condition) | inventory_.unseen(),
+                       .selector = condition});
+  }
+  filters.push_back(
+      {fmt::format("not in queue {}", queue.name), inventory_.matching(queue.nodes) | inventory_.unseen()});
+  filters.push_back({"excluded by the job", all - inventory_.named(part.excluded_nodes)});
+
+  NodeSet of_others;
+  for (const auto& [owner, nodes] : inventory_.private_nodes()) {
+    if (owner != eligibility.node_owner) {
+      of_others |= nodes;
+    }
+  }
+  if (!of_others.empty()) {
+    filters.push_back(
+        {"serving another user only", all - of_others,
+         Error{.cause = fmt::format("only another user's jobs may run on {}", inventory_.names_of(of_others)),
+               .remedy = "a worker that is not started by root serves its own user only",
+               .fault = Fault::denied}});
+  }
+  add_capability_filter(eligibility.needs, filters);
+  add_rollout_filters(part, selector, queue, eligibility, filters);
+  add_lifetime_filter(time_limit_in(queue, demand), filters);
+  for (const Incompatibility& rule : site_.incompatible) {
+    if ((spans_nodes || !rule.multi_node) && applies_to(rule, demand)) {
+      filters.push_back({fmt::format("unfit for module {} ({})", rule.module, rule.message),
+                         all - inventory_.matching(rule.nodes), Error{.cause = rule.message}});
+    }
+  }
+  return filters;
+}
+
+void Rules::add_capability_filter(Capabilities needs, std::vector<NodeFilter>& filters) const {
+  NodeSet too_old;
+  Capabilities lacking;
+  for (const NodeIndex node : needs.empty() ? NodeSet{} : inventory_.compute()) {
+    if (const Capabilities missing = inventory_[node].hardware.capabilities.missing(needs); !missing.empty()) {
+      too_old.insert(node);
+      lacking |= missing;
+    }
+  }
+  if (!too_old.empty()) {
+    filters.push_back({fmt::format("running an allot too old for {}", lacking.names()), inventory_.known() - too_old,
+                       Error{.cause = fmt::format("the allot on {} does not support {}", inventory_.names_of(too_old),
+                                                  lacking.names()),
+                             .remedy = "ask an admin to upgrade it"}});
+  }
+}
+
+void Rules::add_lifetime_filter(std::optional<Duration> time_limit, std::vector<NodeFilter>& filters) const {
+  NodeSet too_brief;
+  Duration longest{};
+  std::string kind;
+  for (const NodeIndex node : inventory_.provided()) {
+    if (const auto allowed = inventory_[node].provided()->longest_job;
+        allowed && (!time_limit || time_limit > allowed)) {
+      too_brief.insert(node);
+      longest = std::max(longest, *allowed);
+      kind = inventory_[node].provided()->kind;
+    }
+  }
+  if (!too_brief.empty()) {
+    const std::string brevity = fmt::format("{} have time for jobs of {}", kind, format_duration(longest));
+    const std::string asked = time_limit ? "asks for " + format_duration(*time_limit) : "has no time limit";
+    filters.push_back({fmt::format("{}, and it {}", brevity, asked), inventory_.known() - too_brief,
+                       Error{.cause = fmt::format("{}, and this one {}", brevity, asked),
+                             .remedy = "set a limit within that with --time"}});
+  }
+}
+
+// A selector asks for special nodes when it, or one of its alternatives, matches no others.
+NodeSet Rules::asked_for(const Selector& selector, const NodeSet& special) const {
+  if (selector.kind == Selector::Kind::anything) {
+    return {};
+  }
+  NodeSet nodes = inventory_.matching(selector) & inventory_.compute();
+  if (nodes.within(special)) {
+    return nodes;
+  }
+  nodes.clear();
+  if (selector.kind != Selector::Kind::negation) {
+    for (const Selector& operand : selector.operands) {
+      nodes |= asked_for(operand, special);
+    }
+  }
+  return nodes;
+}
+
+void Rules::add_rollout_filters(const Part& part, const Selector& selector, const SiteQueue& queue,
+                                const Eligibility& eligibility, std::vector<NodeFilter>& filters) const {
+  const std::vector<RolloutGroup>& groups = inventory_.rollouts();
+  if (groups.empty()) {
+    return;
+  }
+  NodeSet special;
+  for (const RolloutGroup& group : groups) {
+    special |= group.nodes;
+  }
+  const NodeSet asked =
+      asked_for(selector, special) | asked_for(queue.nodes, special) | inventory_.named(part.required_nodes);
+  for (std::uint32_t index = 0; index < groups.size(); ++index) {
+    const auto& [rollout, nodes] = groups[index];
+    if (rollout.phase == Phase::production || std::ranges::count(eligibility.drawn_for, index) > 0) {
+      continue;
+    }
+    const std::string names = inventory_.names_of(nodes);
+    if (rollout.phase == Phase::closed_beta && std::ranges::count(eligibility.tests, index) == 0) {
+      filters.push_back({"in closed beta, for testers only", inventory_.known() - nodes,
+                         Error{.cause = fmt::format("the job needs {}, in closed beta for testers only", names),
+                               .remedy = "ask an admin to make you a tester",
+                               .fault = Fault::denied}});
+    } else {
+      filters.push_back({"in beta, which the job does not ask for", inventory_.known() - (nodes - asked),
+                         Error{.cause = fmt::format("the job needs {}, in beta for jobs that ask for it", names),
+                               .remedy = "add --on beta"}});
+    }
+  }
+}
+
+}  // namespace allot::scheduling

@@ -1,0 +1,163 @@
+#include "master/scheduler/policy/shape_table.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace allot::scheduling {
+namespace {
+
+// Shapes outlive their jobs for a while, since the next submission is likely to be the same again.
+constexpr std::size_t unused_shapes_kept = 1024;
+constexpr std::size_t recent_sets_kept = 64;
+
+class Hasher {
+ public:
+  void add(std::uint64_t value) { hash_ = std::rotl(hash_ ^ value, 23) * 0x9e3779b97f4a7c15; }
+  void add(const std::string& text) { add(text.empty() ? 0 : std::hash<std::string>{}(text)); }
+  void add(const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      add(text);
+    }
+  }
+  [[nodiscard]] std::size_t hash() const { return hash_; }
+
+ private:
+  std::uint64_t hash_ = 1;
+};
+
+// Over the fields that can take many values. Equality settles the rest.
+std::size_t hash_of(const Demand& demand, const Eligibility& eligibility) {
+  Hasher hasher;
+  for (const Part& part : demand.parts) {
+    for (const std::int64_t number :
+         {std::int64_t{part.tasks}, part.cpus_per_task.value, part.memory.value_or(Megabytes{}).value, part.gpus.value,
+          part.scratch.value, std::int64_t{part.min_nodes.value_or(0)}, std::int64_t{part.max_nodes.value_or(0)},
+          std::int64_t{part.tasks_per_node.value_or(0)}}) {
+      hasher.add(number);
+    }
+    hasher.add(part.selector);
+    hasher.add(part.gpu_model);
+    hasher.add(part.required_nodes);
+    hasher.add(part.excluded_nodes);
+    hasher.add(part.one_feature_of);
+  }
+  hasher.add(demand.time_limit.value_or(Duration{}).count());
+  hasher.add(demand.queues);
+  hasher.add(demand.modules);
+  for (const auto& [name, amount] : demand.counted) {
+    hasher.add(name);
+    hasher.add(amount);
+  }
+  hasher.add(std::to_underlying(eligibility.node_owner.value_or(Uid{})));
+  return hasher.hash();
+}
+
+}  // namespace
+
+Shape& ShapeTable::intern(const Demand& demand, Eligibility eligibility) {
+  const std::size_t hash = hash_of(demand, eligibility);
+  for (auto [entry, end] = by_hash_.equal_range(hash); entry != end; ++entry) {
+    if (entry->second->demand == demand && entry->second->eligibility == eligibility) {
+      return *entry->second;
+    }
+  }
+  auto shape = std::make_unique<Shape>(Shape{.demand = demand, .eligibility = std::move(eligibility)});
+  if (by_hash_.size() >= collect_at_) {
+    collect_unused();
+  }
+  if (unused_indices_.empty()) {
+    unused_indices_.push_back(static_cast<ShapeIndex>(by_index_.size()));
+    by_index_.emplace_back();
+  }
+  shape->index = unused_indices_.back();
+  unused_indices_.pop_back();
+  by_index_[shape->index] = {shape.get()};
+  return *by_hash_.emplace(hash, std::move(shape))->second;
+}
+
+const Resolution& ShapeTable::resolve(Shape& shape) const {
+  if (Slot& slot = by_index_[shape.index]; slot.resolved_for != inventory_.traits_version()) {
+    shape.resolution = rules_.resolve(shape.demand, shape.eligibility);
+    for (Route& route : shape.resolution.routes) {
+      route.need.summary = summary_of(route.need, shared_copy(route.need.nodes));
+    }
+    slot = {&shape, inventory_.traits_version(), shape.resolution.routes};
+  }
+  return shape.resolution;
+}
+
+void ShapeTable::add_ready_group(Shape& shape) {
+  ++shape.ready_groups;
+  ready_.insert(shape.index);
+}
+
+void ShapeTable::remove_ready_group(Shape& shape) {
+  if (--shape.ready_groups == 0) {
+    ready_.erase(shape.index);
+    roomless_.erase(shape.index);
+  }
+}
+
+void ShapeTable::note_freed(const Placement& placement) {
+  for (const NodeIndex node : placement.nodes) {
+    freed_.insert(node);
+  }
+  counted_freed_ = counted_freed_ || (!placement.allotments.empty() && !placement.allotments.front().counted.empty());
+}
+
+ShapeSet ShapeTable::worth_trying() {
+  if (std::exchange(roomless_for_, inventory_.service_version()) != inventory_.service_version()) {
+    roomless_.clear();
+  }
+  freed_ &= inventory_.vacant();
+  if (counted_freed_ || !freed_.empty()) {
+    for (const ShapeIndex index : roomless_) {
+      if (std::ranges::any_of(routes_of(index), [this](const Route& route) { return gains_from_freed(route.need); })) {
+        roomless_.erase(index);
+      }
+    }
+  }
+  freed_.clear();
+  counted_freed_ = false;
+  return ready_ - roomless_;
+}
+
+void ShapeTable::collect_unused() {
+  std::erase_if(by_hash_, [&](const auto& entry) {
+    const Shape& shape = *entry.second;
+    if (shape.groups == 0) {
+      unused_indices_.push_back(shape.index);
+      roomless_.erase(shape.index);
+    }
+    return shape.groups == 0;
+  });
+  collect_at_ = 2 * by_hash_.size() + unused_shapes_kept;
+}
+
+std::shared_ptr<const NodeSet> ShapeTable::shared_copy(const NodeSet& nodes) const {
+  const auto same = std::ranges::find_if(recent_sets_, [&](const auto& recent) { return *recent == nodes; });
+  if (same != recent_sets_.end()) {
+    return *same;
+  }
+  if (recent_sets_.size() == recent_sets_kept) {
+    recent_sets_.clear();
+  }
+  return recent_sets_.emplace_back(std::make_shared<const NodeSet>(nodes));
+}
+
+bool ShapeTable::gains_from_freed(const Need& need) const {
+  const NeedSummary& summary = need.summary;
+  for (const NodeIndex index : freed_) {
+    const Node& node = inventory_[index];
+    const auto has_slot = [&](const PartNeed& part) {
+      return part.nodes.contains(index) && task_slots(part, node, node.free) > 0;
+    };
+    if (summary.nodes->contains(index) &&
+        (summary.plain ? has_free_slot(summary.minimum, node) : std::ranges::any_of(need.parts, has_slot))) {
+      return true;
+    }
+  }
+  return counted_freed_ && !need.shared.empty();
+}
+
+}  // namespace allot::scheduling

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "master/scheduler/policy/rules.h"
+
+namespace allot::scheduling {
+
+using ShapeIndex = std::uint32_t;
+using ShapeSet = BitSet;
+
+struct WaitReason {
+  Obstacle obstacle = Obstacle::none;
+  std::string reason;
+};
+
+// What jobs have in common that are interchangeable to the matchmaker, whoever owns them.
+struct Shape {
+  ShapeIndex index = 0;
+  Demand demand;
+  Eligibility eligibility;
+  std::uint32_t groups = 0;
+  std::uint32_t ready_groups = 0;
+
+  // Two caches, each for some version of the inventory.
+  Resolution resolution;
+  std::uint64_t diagnosed_for = 0;
+  WaitReason wait_reason;
+};
+
+// One shape for each distinct request, and which of them are known not to fit.
+class ShapeTable {
+ public:
+  ShapeTable(const Site& site, const Inventory& inventory) : rules_(site, inventory), inventory_(inventory) {}
+
+  // A shape that no group uses may go at the next call.
+  Shape& intern(const Demand& demand, Eligibility eligibility);
+  const Resolution& resolve(Shape& shape) const;
+  // The same as its resolution's, without a look at the shape.
+  [[nodiscard]] std::span<const Route> routes_of(ShapeIndex index) const {
+    const Slot& slot = by_index_[index];
+    return slot.resolved_for == inventory_.traits_version() ? slot.routes : resolve(*slot.shape).routes;
+  }
+  [[nodiscard]] const Rules& rules() const { return rules_; }
+
+  void add_ready_group(Shape& shape);
+  void remove_ready_group(Shape& shape);
+  [[nodiscard]] const ShapeSet& ready() const { return ready_; }
+
+  // It is not tried again until room is made for it.
+  void note_no_room(ShapeIndex shape) { roomless_.insert(shape); }
+  void note_freed(const Placement& placement);
+  // The shapes that have jobs ready and may fit.
+  ShapeSet worth_trying();
+
+ private:
+  struct Slot {
+    Shape* shape = nullptr;
+    std::uint64_t resolved_for = 0;
+    std::span<const Route> routes;
+  };
+
+  void collect_unused();
+  [[nodiscard]] std::shared_ptr<const NodeSet> shared_copy(const NodeSet& nodes) const;
+  [[nodiscard]] bool gains_from_freed(const Need& need) const;
+
+  Rules rules_;
+  const Inventory& inventory_;
+  std::unordered_multimap<std::size_t, std::unique_ptr<Shape>> by_hash_;
+  mutable std::vector<Slot> by_index_;
+  mutable std::vector<std::shared_ptr<const NodeSet>> recent_sets_;
+  std::vector<ShapeIndex> unused_indices_;
+  std::size_t collect_at_ = 0;
+
+  ShapeSet ready_;
+  ShapeSet roomless_;
+  std::uint64_t roomless_for_ = 0;
+  NodeSet freed_;
+  bool counted_freed_ = false;
+};
+
+}  // namespace allot::scheduling

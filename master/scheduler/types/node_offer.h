@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/model/ids.h"
+#include "common/model/node.h"
+
+namespace allot {
+
+enum class Presence {
+  startable,  // its provider could start it
+  paused,     // but not just now
+  requested,  // it is on its way
+  joined,
+};
+
+// A node that a provider starts when jobs need it. Until it has joined, its offer is what can be expected of it.
+struct ProvidedNode {
+  Presence presence = Presence::startable;
+  std::string kind;                     // in the plural: "overflow workers"
+  std::string status;                   // for `allot nodes`: "submitted at 12:00"
+  std::string wait_reason;              // for a job that waits for it
+  std::optional<Duration> longest_job;  // that a new one could run
+  std::optional<Time> leaves_at;        // no job may be running then
+
+  bool operator==(const ProvidedNode&) const = default;
+};
+
+// A node that has joined, or that a provider could start. One that is only declared comes from the site file.
+struct NodeOffer {
+  std::string name;
+  Hardware hardware;
+  bool connected = false;  // and reconciled
+  std::string drained;     // the reason, if it takes no new jobs
+  std::vector<std::uint32_t> busy_cards;
+  std::optional<Uid> only_user;
+  std::optional<ProvidedNode> provided;
+
+  [[nodiscard]] bool has_joined() const { return !provided || provided->presence == Presence::joined; }
+  bool operator==(const NodeOffer&) const = default;
+};
+
+}  // namespace allot

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/model/job.h"
+#include "common/model/run.h"
+
+// What the scheduler needs back after a restart, besides its jobs and runs.
+namespace allot {
+
+// An active task that has run before.
+struct Rerun {
+  JobId task{};
+  Attempt next_attempt{};
+  std::uint32_t failures = 0;
+  std::optional<Time> charged_until;  // for the attempt before, which may yet be adopted
+};
+
+// One way in which a dependency may still be met.
+struct DependencyTerm {
+  After after = After::success;
+  JobId job{};
+  TaskSet awaited;       // of that job
+  TaskSet possible_for;  // the dependent's own tasks, for which this could do
+  bool saw_failure = false;
+};
+
+// A dependency that is not met yet.
+struct OpenDependency {
+  TaskSet unmet;  // the tasks that it holds back
+  std::vector<DependencyTerm> terms;
+};
+
+// Since when a job has been ready to start, and the usage at that moment.
+struct Seniority {
+  Time since;
+  double own_usage = 0;
+  double all_usage = 0;
+};
+
+// An active job's state. It is saved at every change, so it must stay small: an array may have several, each for a
+// slice of its tasks that ends where the next begins. What concerns the whole job is up to date in the first.
+struct Progress {
+  JobId job{};
+  std::uint32_t offset = 0;  // of the slice's first task from the job's
+  TaskSet waiting;           // neither running nor finished
+  TaskSet held;              // among those
+  std::vector<Rerun> reruns;
+  std::uint32_t completed = 0;
+  std::uint32_t failed = 0;
+  std::uint32_t cancelled = 0;
+  std::optional<Time> first_started;
+  std::vector<OpenDependency> dependencies;
+  Seniority seniority;
+};
+
+// What one user has used under one account. It does not depend on the share tree, and so survives changes to it.
+struct UsageRecord {
+  std::string user;
+  std::string account;
+  double cpu_seconds = 0;  // weighted and decayed; of ended runs only, as the others are charged again on restore
+  Time as_of;
+  std::vector<std::string> groups;  // the user's, as last seen
+  std::optional<Uid> uid;           // none from release 0.1.0
+};
+
+}  // namespace allot
