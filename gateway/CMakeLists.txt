@@ -1,4 +1,5 @@
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+find_package(Boost 1.81 CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
 file(GLOB page_files CONFIGURE_DEPENDS page/*)
@@ -11,7 +12,8 @@ foreach(path IN LISTS page_files)
 endforeach()
 configure_file(page_files.cpp.in "${PROJECT_BINARY_DIR}/generated/gateway/page_files.cpp" @ONLY)
 
-allot_library(allot_gateway FOLDERS . PUBLIC allot_client PRIVATE PkgConfig::httplib PkgConfig::sodium)
+allot_library(allot_http FOLDERS http PUBLIC allot_system PRIVATE Boost::headers ZLIB::ZLIB)
+allot_library(allot_gateway FOLDERS . PUBLIC allot_client allot_http PRIVATE PkgConfig::sodium)
 target_sources(allot_gateway PRIVATE "${PROJECT_BINARY_DIR}/generated/gateway/page_files.cpp")
 
 allot_program(allot-web main.cpp allot_gateway)

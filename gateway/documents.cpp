@@ -6,7 +6,7 @@
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 
-namespace allot::web {
+namespace allot::gateway {
 namespace {
 
 // More would be too thin to see.
@@ -186,4 +186,4 @@ Json history_json(const api::History& history) {
                        {"steps", each(history.moments, moment_json)}});
 }
 
-}  // namespace allot::web
+}  // namespace allot::gateway

@@ -6,7 +6,7 @@
 
 #include "common/text/strings.h"
 
-namespace allot::web {
+namespace allot::gateway {
 namespace {
 
 // Any port will do, since a tunnel may change it.
@@ -26,8 +26,8 @@ std::string cookie_name(const Request& request) { return "allot_token_" + host_o
 Guard::Guard(const api::Dashboard& dashboard, const std::string& host_name)
     : token_(dashboard.token), hosts_{"localhost", "127.0.0.1", "[::1]", lower(host_name), lower(dashboard.host)} {}
 
-std::optional<Reply> Guard::refusal_of(const Request& request, const Address& local) const {
-  if (const auto host = host_of(request); !host || (host->host != local.host && !hosts_.contains(host->host))) {
+std::optional<Reply> Guard::refusal_of(const Request& request) const {
+  if (const auto host = host_of(request); !host || (host->host != request.local.host && !hosts_.contains(host->host))) {
     return Reply{.status = 403, .body = "Not served under this name. See `allot dashboard --help`.\n"};
   }
   if (!has_token(request)) {
@@ -64,4 +64,4 @@ bool Guard::has_token(const Request& request) const {
   });
 }
 
-}  // namespace allot::web
+}  // namespace allot::gateway

@@ -5,10 +5,9 @@
 #include <string>
 
 #include "common/protocol/overview.h"
-#include "common/text/address.h"
-#include "gateway/http.h"
+#include "gateway/http/message.h"
 
-namespace allot::web {
+namespace allot::gateway {
 
 // Says who gets an answer. The Host is checked so that a web site cannot point a name of its own at our address.
 class Guard {
@@ -16,7 +15,7 @@ class Guard {
   Guard(const api::Dashboard& dashboard, const std::string& host_name);
 
   // None if it may pass.
-  [[nodiscard]] std::optional<Reply> refusal_of(const Request& request, const Address& local) const;
+  [[nodiscard]] std::optional<Reply> refusal_of(const Request& request) const;
   // For Set-Cookie, so that a browser need show the token in its address only once.
   [[nodiscard]] std::string cookie_for(const Request& request) const;
 
@@ -27,4 +26,4 @@ class Guard {
   std::set<std::string> hosts_;
 };
 
-}  // namespace allot::web
+}  // namespace allot::gateway

@@ -4,41 +4,32 @@
 
 #include <array>
 #include <climits>
-#include <cstdio>
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "common/model/try.h"
+#include "common/options/help.h"
 #include "common/protocol/codec.h"
 #include "common/system/daemon.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
-#include "gateway/connections.h"
 #include "gateway/routes.h"
 
-namespace allot::web {
+namespace allot::gateway {
 namespace {
-
-constexpr std::string_view usage = R"(usage: allot-web --dir DIRECTORY
-
-Serves a cluster's dashboard and metrics. It is not run by hand: `allot dashboard` has the master start it.
-
-  --dir DIRECTORY  the cluster's directory
-)";
 
 constexpr int port_descriptor = 3;
 
-// The master writes them at once, and then holds the pipe open for as long as it lives.
-Result<api::Dashboard> read_orders() {
+// The master writes them to standard input, and then holds that pipe open for as long as it lives.
+Result<api::Dashboard> read_settings() {
   std::array<char, PIPE_BUF> bytes{};
   const ssize_t count = ::read(STDIN_FILENO, bytes.data(), bytes.size());
-  auto orders = decode<api::Dashboard>({bytes.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))});
-  return orders ? orders : fail("only the master can start allot-web; use `allot dashboard`");
+  auto settings = decode<api::Dashboard>({bytes.data(), static_cast<std::size_t>(std::max<ssize_t>(count, 0))});
+  return settings ? settings : fail("only the master can start allot-web; use `allot dashboard`");
 }
 
-// It faces the network, and needs no more than any user may ask. Returns the way to the cluster from then on, which is
-// through the working directory, since the path may lead through root's home.
+// It faces the network, and asks only what any user may. Returns the cluster's directory as it can still be reached:
+// as the working directory, since the path may lead through root's home.
 ClusterDirectory give_up_root(const std::string& directory) {
   if (own_uid() != root_uid) {
     return ClusterDirectory{directory};
@@ -59,40 +50,38 @@ ClusterDirectory give_up_root(const std::string& directory) {
 }
 
 Result<> serve(const std::string& directory) {
-  const api::Dashboard orders = TRY(read_orders());
+  const api::Dashboard settings = TRY(read_settings());
   prepare_daemon();
-  Routes routes{Guard{orders, host_name()}, give_up_root(directory)};
-  EventLoop loop;
-  Connections connections{loop, Fd{port_descriptor}, std::bind_front(&Routes::answer, &routes)};
-  bool orphaned = false;
-  const auto leash = loop.watch(STDIN_FILENO, [&] { orphaned = true; });
-  while (!orphaned) {
-    loop.wait(connections.wake_at());
-    connections.drop_overdue(wall_clock());
-  }
+  Routes routes{Guard{settings, host_name()}, give_up_root(directory)};
+  serve_port(Fd{port_descriptor}, Fd{STDIN_FILENO}, routes.service());
   return {};
 }
 
-int run(const std::vector<std::string>& arguments) {
-  const std::string first = arguments.empty() ? "" : arguments.front();
-  if (first == "--help" || first == "-h" || first == "--version") {
-    fmt::print("{}", first == "--version" ? "allot-web " ALLOT_VERSION "\n" : usage);
-    return 0;
+Result<> run(const Words& arguments) {
+  std::string directory;
+  bool wants_version = false;
+  const Usage usage{.description = "It is not run by hand: `allot dashboard` has the master start it.",
+                    .options = {honoured("--dir", "DIRECTORY", "The cluster's directory", store(directory)),
+                                honoured("--version", "", "Print the version", assign(wants_version, true))}};
+  if (TRY(read_arguments("allot-web", usage, arguments)).wants_help) {
+    fmt::print("{}", help_text("allot-web", "Serve a cluster's dashboard and metrics", usage));
+    return {};
   }
-  if (first != "--dir" || arguments.size() != 2) {
-    fmt::print(stderr, "{}", usage);
-    return 2;
+  if (wants_version) {
+    fmt::print("allot-web " ALLOT_VERSION "\n");
+    return {};
   }
-  const auto served = serve(arguments.back());
-  if (!served) {
-    log::error("{}", served.error().line());
-  }
-  return served ? 0 : 1;
+  return directory.empty() ? bad_usage("--dir is missing", "see `allot-web --help`") : serve(directory);
 }
 
 }  // namespace
-}  // namespace allot::web
+}  // namespace allot::gateway
 
 int main(int count, char** words) {  // NOLINT(bugprone-exception-escape): only a bug throws, and it should abort
-  return allot::web::run({words + 1, words + count});
+  const auto outcome = allot::gateway::run({words + 1, words + count});
+  if (outcome) {
+    return 0;
+  }
+  allot::log::error("{}", outcome.error().line());
+  return outcome.error().fault == allot::Fault::usage ? 2 : 1;
 }

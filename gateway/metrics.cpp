@@ -6,7 +6,7 @@
 #include "common/model/sums.h"
 #include "common/text/strings.h"
 
-namespace allot::web {
+namespace allot::gateway {
 namespace {
 
 class Exposition {
@@ -151,4 +151,4 @@ std::string metrics_text(const api::Overview& overview) {
   return out.take();
 }
 
-}  // namespace allot::web
+}  // namespace allot::gateway

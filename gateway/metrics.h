@@ -4,9 +4,9 @@
 
 #include "common/protocol/overview.h"
 
-namespace allot::web {
+namespace allot::gateway {
 
 // In Prometheus's text format.
 std::string metrics_text(const api::Overview& overview);
 
-}  // namespace allot::web
+}  // namespace allot::gateway

@@ -9,11 +9,11 @@
 #include "gateway/metrics.h"
 #include "gateway/page_files.h"
 
-namespace allot::web {
+namespace allot::gateway {
 namespace {
 
-const std::map<std::string, std::string>& protective_headers() {
-  static const std::map<std::string, std::string> headers{
+std::map<std::string, std::string> protective_headers() {
+  return {
       {"Content-Security-Policy",
        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
        "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"},
@@ -21,7 +21,6 @@ const std::map<std::string, std::string>& protective_headers() {
       {"X-Content-Type-Options", "nosniff"},
       {"Referrer-Policy", "no-referrer"},
       {"Cache-Control", "no-store"}};
-  return headers;
 }
 
 Result<Reply> page_file(std::string_view name) {
@@ -70,14 +69,13 @@ Result<std::int64_t> number_of(const Fields& query, const std::string& name, std
 
 }  // namespace
 
-Reply Routes::answer(const Request& request, const Address& local) {
-  std::optional<Reply> reply = guard_.refusal_of(request, local);
-  if (!reply) {
-    auto routed = route(request);
-    reply = routed ? *std::move(routed) : error_reply(routed.error());
-  }
-  reply->headers.insert(protective_headers().begin(), protective_headers().end());
-  return *std::move(reply);
+Service Routes::service() {
+  const auto answer = [this](const Request& request) {
+    Result<Reply> reply = route(request);
+    return reply ? *std::move(reply) : error_reply(reply.error());
+  };
+  return {
+      .refusal_of = std::bind_front(&Guard::refusal_of, &guard_), .answer = answer, .headers = protective_headers()};
 }
 
 Result<Reply> Routes::route(const Request& request) {
@@ -148,4 +146,4 @@ Result<Json> Routes::history(const Fields& query) {
   return history_json(TRY(client_.call(api::ReadHistory{span})));
 }
 
-}  // namespace allot::web
+}  // namespace allot::gateway

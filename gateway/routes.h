@@ -6,15 +6,17 @@
 #include "common/system/stopwatch.h"
 #include "common/text/json.h"
 #include "gateway/guard.h"
+#include "gateway/http/server.h"
 
-namespace allot::web {
+namespace allot::gateway {
 
 // Answers every request, from the page's files or by asking the master.
 class Routes {
  public:
   Routes(Guard guard, ClusterDirectory directory) : guard_(std::move(guard)), client_(std::move(directory)) {}
 
-  Reply answer(const Request& request, const Address& local);
+  // It refers to this object.
+  Service service();
 
  private:
   struct RecentReply {
@@ -35,4 +37,4 @@ class Routes {
   RecentReply metrics_;
 };
 
-}  // namespace allot::web
+}  // namespace allot::gateway

@@ -13,6 +13,7 @@
 #include "common/steps/reliable_stream.h"
 #include "common/system/files.h"
 #include "gateway/guard.h"
+#include "gateway/http/server.h"
 #include "master/backup/archive.h"
 #include "master/records/stored.h"
 #include "master/simulate/replay.h"
@@ -138,14 +139,20 @@ std::string small_backup() {
 }
 
 bool accepts_http(std::string_view received) {
-  static const web::Guard guard{{.token = "s3cret"}, "head"};
+  static const gateway::Guard guard{{.token = "s3cret"}, "head"};
   bool passed = false;
-  web::respond(received, [&](const web::Request& request) {
-    const auto refusal = guard.refusal_of(request, {.host = "127.0.0.1"});
-    passed = !refusal;
-    return refusal.value_or(web::Reply{.headers = {{"Set-Cookie", guard.cookie_for(request)}}});
-  });
-  return web::is_enough(received) && passed;
+  const auto answer = [&](const gateway::Request& request) {
+    passed = true;
+    return gateway::Reply{.body = request.body, .headers = {{"Set-Cookie", guard.cookie_for(request)}}};
+  };
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends.data()) != 0) {
+    std::abort();
+  }
+  // The peer hangs up at once, so that the server never waits for it.
+  ::send(Fd{ends[0]}.get(), received.data(), received.size(), 0);
+  gateway::serve_connection(Fd{ends[1]}, {std::bind_front(&gateway::Guard::refusal_of, &guard), answer});
+  return passed;
 }
 
 Result<Figures> replay_trace(std::string_view text) {
@@ -184,7 +191,9 @@ Parsers byte_parsers() {
       {"HTTP",
        accepts_http,
        {"GET /jobs?token=s3cret&a=%20 HTTP/1.1\r\nHost: [::1]:7119\r\nCookie: a=b; c=d\r\n\r\n",
-        "HEAD / HTTP/1.1\r\nHost: head\r\nAuthorization: Bearer s3cret\r\nRange: bytes=0-1\r\n\r\n"}},
+        "HEAD / HTTP/1.1\r\nHost: head\r\nAuthorization: Bearer s3cret\r\nRange: bytes=0-1\r\n\r\n",
+        "GET /?token=s3cret HTTP/1.1\r\nHost: head\r\nAccept-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n"
+        "2;a=b\r\nhi\r\n0\r\nLast: word\r\n\r\n"}},
       {"traces",
        parses(replay_trace),
        {"; allot-user: 7 name=amy groups=amy,physics\n; allot-request: 1 queues=main part cpus=2 memory=1G\n"

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <cstddef>
-#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
 
-// HTTP as a function from bytes to bytes. No other file sees cpp-httplib.
-namespace allot::web {
+#include "common/text/address.h"
 
-inline constexpr std::size_t most_request_bytes = 16U << 10U;
+// Requests and replies, as the routes see them.
+namespace allot::gateway {
 
 // Names and values, of which a missing one is empty.
 struct Fields {
@@ -22,10 +20,15 @@ struct Fields {
 };
 
 struct Request {
+  Address local;  // where it was sent to
   std::string method;
   std::string path;
-  Fields query;
+  Fields query;    // of a repeated name, the first value
   Fields headers;  // by name in lower case; the values of a repeated one are joined with commas
+  std::string body;
+
+  // Sets the path and the query from "/api/jobs?search=a%20b".
+  void set_target(std::string_view target);
 };
 
 struct Reply {
@@ -33,11 +36,8 @@ struct Reply {
   std::string body;
   std::string_view type = "text/plain; charset=utf-8";
   std::map<std::string, std::string> headers;
+
+  void compress();  // with gzip
 };
 
-// Whether respond() needs no more of it. A body is never read.
-bool is_enough(std::string_view received);
-// A whole response, which closes the connection. `answer` sees only well-formed requests.
-std::string respond(std::string_view received, const std::function<Reply(const Request&)>& answer);
-
-}  // namespace allot::web
+}  // namespace allot::gateway
