@@ -1,12 +1,13 @@
 // The master's and the workers' real cores under lost, repeated and late messages, and crashes at any step.
-// ALLOT_SEEDS sets how many seeds run. ALLOT_SEED runs that one alone, and tells its story.
+// ALLOT_SEEDS sets how many seeds run. ALLOT_SEED runs that one alone, and prints its trace.
 
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <memory>
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "common/system/host.h"
 #include "common/text/units.h"
@@ -16,6 +17,52 @@
 
 namespace allot::faults {
 namespace {
+
+constexpr std::uint32_t usual_seeds = 300;
+
+// Each must come up, or a check that waits for it would pass without having run.
+constexpr auto cases_to_cover = std::to_array<std::string_view>({
+    // Steps
+    "allocation attended again",
+    "allocation cancelled without its client",
+    "allocation finished by its client",
+    "exclusive steps side by side",
+    "step bytes at a client",
+    "step bytes at a node",
+    "step closed after its client left",
+    "step closed after its client vanished",
+    "step ended with its run",
+    "step on several nodes",
+    "step resumed at a worker",
+    "step resumed at the master",
+    // Overflow
+    "overflow at its limit",
+    "overflow command failed",
+    "overflow command hung",
+    "overflow command not run",
+    "overflow name used again",
+    "overflow worker came too late",
+    "overflow worker dismissed",
+    "overflow worker killed outright",
+    "overflow worker out of time",
+    "run on an overflow worker",
+    "run requeued from an overflow worker",
+    // Retention
+    "crash in the middle of pruning",
+    "job pruned",
+    "old job kept for a dependent",
+    "usage checked after pruning",
+    // Restores
+    "backup in several pieces",
+    "backup interrupted",
+    "id given after a restore",
+    "restore with the later store lost",
+    "restored again",
+    "run goes on across a restore",
+    "run missed by the backup is stopped",
+    "run repeated after a restore",
+    "step resumed after a restore",
+});
 
 class RocksDisk final : public Disk {
  public:
@@ -45,7 +92,7 @@ void tell_how_to_replay(int signal) {
 }
 
 template <class KindOfDisk>
-void simulate_seeds(std::uint32_t count) {
+void simulate_seeds(std::uint32_t count, Coverage& coverage) {
   for (const int signal : {SIGABRT, SIGSEGV}) {
     std::ignore = std::signal(signal, tell_how_to_replay);
   }
@@ -55,13 +102,29 @@ void simulate_seeds(std::uint32_t count) {
     how_to_replay = fmt::format("seed {0} failed; replay it with: ALLOT_SEED={0} {1} --gtest_filter={2}.{3}\n", seed,
                                 program_invocation_name, test.test_suite_name(), test.name());
     KindOfDisk disk;
-    ASSERT_NO_THROW(simulate(seed, disk, only.has_value())) << how_to_replay;
+    ASSERT_NO_THROW(simulate(seed, disk, coverage, only.has_value())) << how_to_replay;
   }
 }
 
-TEST(Promises, HoldThroughLossAndCrashes) { simulate_seeds<MemoryDisk>(number_in("ALLOT_SEEDS").value_or(300)); }
+TEST(Promises, HoldThroughLossAndCrashes) {
+  const std::uint32_t seeds = number_in("ALLOT_SEEDS").value_or(usual_seeds);
+  Coverage coverage;
+  ASSERT_NO_FATAL_FAILURE(simulate_seeds<MemoryDisk>(seeds, coverage));
+  for (const auto& [covered, count] : coverage) {
+    fmt::print("{:8} {}\n", count, covered);
+    EXPECT_THAT(cases_to_cover, testing::Contains(covered));
+  }
+  if (seeds >= usual_seeds && !number_in("ALLOT_SEED")) {
+    for (const std::string_view wanted : cases_to_cover) {
+      EXPECT_GT(coverage[wanted], 0) << "no seed had this case: " << wanted;
+    }
+  }
+}
 
-TEST(Promises, HoldOnTheRealStore) { simulate_seeds<RocksDisk>(4); }
+TEST(Promises, HoldOnTheRealStore) {
+  Coverage coverage;
+  simulate_seeds<RocksDisk>(4, coverage);
+}
 
 }  // namespace
 }  // namespace allot::faults

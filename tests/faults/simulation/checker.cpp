@@ -4,44 +4,104 @@
 
 #include <fmt/format.h>
 
+#include "common/model/overloaded.h"
 #include "common/protocol/codec.h"
+#include "tests/faults/simulation/network.h"
 
 namespace allot::faults {
 
 using enum Promise;
 
+namespace {
+
+// Which promise is broken if the run is killed or repeated without cause.
+Promise promise_for(const Checker::KnownRun& run) {
+  if (run.is_in_backup) {
+    return restore_is_safe;
+  }
+  return run.plan->is_allocation() ? steps_follow_their_client : jobs_outlive_daemons;
+}
+
+bool is_on_overflow_worker(const Allotment& part) { return part.node.starts_with(overflow_name); }
+
+}  // namespace
+
+void Checker::add_node(const std::string& address, const std::string& name, const Hardware& hardware,
+                       std::optional<Time> outer_job_ends) {
+  nodes_[address] = {.name = name, .hardware = hardware, .outer_job_ends = outer_job_ends, .heard = env_.now()};
+}
+
 void Checker::on_master_started() {
-  for (auto& [name, node] : nodes_) {
+  for (auto& [address, node] : nodes_) {
     node.heard = env_.now();
   }
 }
 
 void Checker::on_master_awake() {
-  for (auto& [name, node] : nodes_) {
+  for (auto& [address, node] : nodes_) {
     if (env_.now() - node.heard >= node_timeout_) {
       node.troubled = env_.now();
     }
   }
 }
 
-void Checker::on_order(const std::string& node, const link::Down& order) {
-  if (!nodes_.contains(node)) {
-    require(std::holds_alternative<link::Refused>(order.body), kernel_says_who_you_are, "{} was let in", node);
-  } else if (std::holds_alternative<link::Welcome>(order.body) || std::holds_alternative<link::Heartbeat>(order.body)) {
-    nodes_.at(node).heard = env_.now();
-  } else if (const auto* start = std::get_if<link::StartRun>(&order.body)) {
-    if (!runs_.contains(start->run.id)) {
-      on_first_order(*start);
-    }
-    require(encode(runs_.at(start->run.id).run) == encode(start->run), printed_id_is_on_disk, "{} means two things",
-            start->run.id);
+void Checker::on_order(const std::string& address, const link::Down& order) {
+  if (!nodes_.contains(address)) {
+    require(std::holds_alternative<link::Refused>(order.body), kernel_says_who_you_are, "{} was let in", address);
+    return;
   }
+  KnownNode& node = nodes_.at(address);
+  std::visit(Overloaded{
+                 [&](const link::Welcome&) {
+                   node.heard = env_.now();
+                   address_of_[node.name] = address;
+                 },
+                 [&](const link::Heartbeat&) {
+                   node.heard = env_.now();
+                   node.has_had_session = true;
+                 },
+                 [&](const link::StartRun& start) { on_start_order(node, start); },
+                 [&](const link::Forget& forget) {
+                   if (node.ordered.contains(forget.run)) {
+                     node.ordered.at(forget.run)->remembered_by.erase(address);
+                   }
+                 },
+                 [&](const link::Dismissed&) {
+                   env_.count("overflow worker dismissed");
+                   node.was_dismissed = true;
+                 },
+                 [](const auto& /*concerns no run*/) {},
+             },
+             order.body);
+}
+
+void Checker::on_start_order(KnownNode& node, const link::StartRun& order) {
+  if (!runs_.contains(order.run.id)) {
+    on_first_order(order);
+  }
+  KnownRun* run = node.ordered[order.run.id] = runs_.at(order.run.id);
+  require(encode(run->run) == encode(order.run), printed_id_is_on_disk, "{} means two things", order.run.id);
 }
 
 void Checker::on_first_order(const link::StartRun& order) {
-  const RunId run = order.run.id;
+  const RunId id = order.run.id;
   const PlannedJob& plan = plans_.at(std::stoul(order.job.request.name));
-  env_.trace("the master orders {} on {}", run, fmt::join(order.run.node_names(), ","));
+  env_.trace("the master orders {} on {}", id, fmt::join(order.run.node_names(), ","));
+  check_may_start(plan, order);
+  if (KnownRun* earlier = latest(id.task)) {
+    check_succession(*earlier);
+    earlier->was_replaced = true;
+  }
+  KnownRun& run = all_runs_.emplace_back(KnownRun{.plan = &plan, .run = order.run});
+  for (const Allotment& part : order.run.placement) {
+    run.addresses.push_back(address_of_.at(part.node));
+    check_may_take(nodes_.at(run.addresses.back()), plan, order.run);
+  }
+  runs_[id] = &run;
+}
+
+void Checker::check_may_start(const PlannedJob& plan, const link::StartRun& order) const {
+  const RunId run = order.run.id;
   require(order.job.owner.uid == plan.owner, kernel_says_who_you_are, "{} runs as another user", run);
   require(encode(order.job.request) == encode(plan.job()) &&
               encode(order.payload) == encode(plan.request.submission.payload),
@@ -49,90 +109,137 @@ void Checker::on_first_order(const link::StartRun& order) {
   require(!plan.job().hold || plan.released, nothing_silently_dropped, "{} starts while it is held", run);
   require(plan.requeued || !plan.cancelled_for_sure.contains(run.task), nothing_silently_dropped,
           "{} starts after it was cancelled", run);
-  if (const RunTruth* earlier = latest(run.task)) {
-    check_succession(*earlier);
-  }
-  for (const Allotment& part : order.run.placement) {
-    for (const auto& [other, process] : nodes_.at(part.node).processes) {
-      require(other.task != run.task && latest(other.task)->run.id == other, lost_node_loses_no_job,
-              "{} gets new work while {}, which was replaced, lives there", part.node, other);
+  const bool waited_in_backup = order.job.submitted <= restored_at_ && latest(run.task) == nullptr;
+  require(!waited_in_backup || !plan.held_by_restore, restore_is_safe, "{} starts although the restore had to hold it",
+          run);
+  if (plan.after) {
+    const TaskRange needed = plans_[*plan.after].tasks();
+    for (JobId task = needed.first; task < needed.end(); task = task + 1) {
+      require(has_succeeded(task), nothing_silently_dropped, "{} starts before task {} has succeeded", run, task);
     }
   }
-  runs_[run] = {.plan = &plan, .run = order.run};
 }
 
-void Checker::check_succession(const RunTruth& earlier) const {
+void Checker::check_may_take(const KnownNode& node, const PlannedJob& plan, const Run& run) const {
+  for (const auto& [other, process] : node.processes) {
+    require(!process.run->missed_by_backup, restore_is_safe,
+            "{} gets new work while {}, which the backup missed, lives", node.name, other);
+    require(other.task != run.id.task && latest(other.task) == process.run, lost_node_loses_no_job,
+            "{} gets new work while {}, which was replaced, lives there", node.name, other);
+  }
+  if (!is_on_overflow_worker(*run.on(node.name))) {
+    require(plan.job().demand.parts.front().selector != overflow_name, overflow_keeps_its_limits,
+            "{} asked for an overflow worker, and gets {}", run.id, node.name);
+    return;
+  }
+  env_.count("run on an overflow worker");
+  // A worker says how long it has left, so a late message makes its end seem later.
+  const Duration error = env_.can_happen(Incident::late_message) ? Network::longest_delay : Duration{};
+  require(!node.outer_job_ends || (run.time_limit && run.started + *run.time_limit <= *node.outer_job_ends + error),
+          overflow_keeps_its_limits, "{} may outlast {}", run.id, node.name);
+}
+
+void Checker::check_succession(const KnownRun& earlier) const {
   const PlannedJob& plan = *earlier.plan;
   const bool is_retried = plan.job().retries > 0 && earlier.outcome && !earlier.outcome->succeeded();
   require(plan.job().requeue, lost_node_loses_no_job, "task {} may not start twice, and does", earlier.run.id.task);
-  require(plan.requeued || is_retried || met_trouble(earlier), jobs_outlive_daemons,
+  require(plan.requeued || is_retried || met_trouble(earlier), promise_for(earlier),
           "{} is replaced, although no node of it was lost", earlier.run.id);
+  if (earlier.may_be_lost_by_restore && earlier.outcome && earlier.outcome->succeeded() && !plan.requeued) {
+    env_.count("run repeated after a restore");
+  }
+  if (is_on_overflow_worker(earlier.run.placement.front()) && nodes_.at(earlier.addresses.front()).is_leaving) {
+    env_.count("run requeued from an overflow worker");
+  }
 }
 
-void Checker::on_launched(const worker::Assignment& assignment) {
-  const RunId run = assignment.record.run;
-  const auto found = runs_.find(run);
-  require(found != runs_.end(), nothing_handed_out_twice, "{} starts before it is on the master's disk", run);
-  RunTruth& truth = found->second;
-  if (assignment.node == truth.run.placement.front().node) {
-    require(!std::exchange(truth.began, true), met_trouble(truth) ? lost_node_loses_no_job : jobs_outlive_daemons,
-            "{} starts twice", run);
+void Checker::on_restore(Time backup_began) {
+  restored_at_ = env_.now();
+  for (KnownRun& run : all_runs_) {
+    run.missed_by_backup = run.run.started > backup_began;
+    run.is_in_backup = !run.missed_by_backup;
+    run.may_be_lost_by_restore = run.may_be_lost_by_restore || run.remembered_by.size() < run.addresses.size();
+    if (is_undisturbed(run)) {
+      env_.count("run goes on across a restore");
+    }
   }
-  nodes_.at(assignment.node).processes[run] = assignment.record;
-  check_capacity(assignment.node);
+  std::erase_if(runs_, [](const auto& entry) { return entry.second->missed_by_backup; });
+}
+
+void Checker::on_worker_exit(const std::string& address) const {
+  for (const auto& [id, process] : nodes_.at(address).processes) {
+    require(address != process.run->addresses.front() || met_trouble(*process.run), overflow_keeps_its_limits,
+            "{} is sent away while {} runs there", address, id);
+  }
+}
+
+void Checker::on_launched(const std::string& address, const worker::RunRecord& record) {
+  KnownNode& node = nodes_.at(address);
+  require(node.ordered.contains(record.run), nothing_handed_out_twice, "{} starts before it is on the master's disk",
+          record.run);
+  KnownRun& run = *node.ordered.at(record.run);
+  if (address == run.addresses.front()) {
+    require(!std::exchange(run.began, true),
+            met_trouble(run) && !run.is_in_backup ? lost_node_loses_no_job : promise_for(run), "{} starts twice",
+            record.run);
+  }
+  run.remembered_by.insert(address);
+  node.processes[record.run] = {record, &run};
+  check_capacity(node);
   check_licences();
 }
 
-void Checker::check_capacity(const std::string& node) const {
-  const NodeTruth& truth = nodes_.at(node);
+void Checker::check_capacity(const KnownNode& node) const {
   Resources held;
   std::set<std::uint32_t> cpus;
   std::map<std::uint32_t, Gpus> cards;
-  for (const auto& [run, process] : truth.processes) {
-    held += process.held;
-    for (const std::uint32_t cpu : process.cpus.members()) {
+  for (const auto& [run, process] : node.processes) {
+    held += process.record.held;
+    for (const std::uint32_t cpu : process.record.cpus.members()) {
       cpus.insert(cpu);
     }
-    for (const GpuShare& share : process.cards) {
+    for (const GpuShare& share : process.record.cards) {
       require((cards[share.card] += share.amount) <= one_gpu, nothing_handed_out_twice,
-              "GPU {} of {} is given out more than once", share.card, node);
+              "GPU {} of {} is given out more than once", share.card, node.name);
     }
   }
-  require(truth.hardware.total().covers(held), nothing_handed_out_twice, "{} runs more than it has room for", node);
-  require(std::ssize(cpus) == held.cpus.value, nothing_handed_out_twice, "jobs on {} share a cpu", node);
+  require(node.hardware.total().covers(held), nothing_handed_out_twice, "{} runs more than it has room for", node.name);
+  require(std::ssize(cpus) == held.cpus.value, nothing_handed_out_twice, "jobs on {} share a cpu", node.name);
 }
 
 // An attempt on a node that was lost may overlap with anything.
 void Checker::check_licences() const {
-  const auto in_use = std::ranges::count_if(runs_, [&](const auto& entry) {
-    const auto& [run, truth] = entry;
-    return truth.plan->needs_licence() && !met_trouble(truth) &&
-           nodes_.at(truth.run.placement.front().node).processes.contains(run);
-  });
+  const auto in_use = std::ranges::count_if(
+      all_runs_, [&](const KnownRun& run) { return run.plan->needs_licence() && is_undisturbed(run); });
   require(in_use <= licences, nothing_handed_out_twice, "{} licences are in use", in_use);
 }
 
-void Checker::on_told_to_stop(const std::string& node, RunId run) {
-  const RunTruth& truth = runs_.at(run);
-  const PlannedJob& plan = *truth.plan;
-  if (node != truth.run.placement.front().node || plan.requeued || plan.cancelled.contains(run.task)) {
+void Checker::on_told_to_stop(const std::string& address, RunId id) {
+  const KnownNode& node = nodes_.at(address);
+  const KnownRun& run = *node.processes.at(id).run;
+  const PlannedJob& plan = *run.plan;
+  if (run.missed_by_backup) {
+    env_.count("run missed by the backup is stopped");
     return;
   }
-  require(met_trouble(truth), jobs_outlive_daemons, "{} is killed, although no node of it was lost", run);
+  if (address != run.addresses.front() || node.is_leaving || plan.requeued || plan.cancelled.contains(id.task) ||
+      plan.client_may_be_gone) {
+    return;
+  }
+  require(met_trouble(run), promise_for(run), "{} is killed, although no node of it was lost", id);
   // The other parts of a wide run were stopped, and a licence may have gone to a job that has started since.
-  const bool lost_its_licence =
-      plan.needs_licence() && std::ranges::any_of(runs_, [&](const auto& other) {
-        return other.second.plan->needs_licence() && other.second.run.started > truth.run.started;
-      });
-  const bool is_adoptable = plan.job().requeue && truth.run.placement.size() == 1 && !lost_its_licence;
-  require(!is_adoptable || latest(run.task) != &truth, lost_node_loses_no_job, "{} is killed, and was not replaced",
-          run);
+  const bool lost_its_licence = plan.needs_licence() && std::ranges::any_of(all_runs_, [&](const KnownRun& other) {
+                                  return other.plan->needs_licence() && other.run.started > run.run.started;
+                                });
+  const bool is_adoptable = plan.job().requeue && run.addresses.size() == 1 && !lost_its_licence;
+  require(!is_adoptable || run.was_replaced, lost_node_loses_no_job, "{} is killed, and was not replaced", id);
 }
 
-void Checker::on_gone(const std::string& node, RunId run, const std::optional<Outcome>& outcome) {
-  nodes_.at(node).processes.erase(run);
-  if (RunTruth& truth = runs_.at(run); node == truth.run.placement.front().node) {
-    truth.outcome = outcome;
+void Checker::on_gone(const std::string& address, RunId id, const std::optional<Outcome>& outcome) {
+  KnownRun& run = *nodes_.at(address).processes.extract(id).mapped().run;
+  if (address == run.addresses.front()) {
+    run.outcome = outcome;
+    run.ended = env_.now();
   }
 }
 
@@ -143,7 +250,7 @@ void Checker::check(const NodeView& node) const {
   }
   require(node.hardware.total().covers(held), nothing_handed_out_twice, "the master has overfilled {}", node.name);
   require(node.state == NodeState::down || node.state == NodeState::draining || node.state == NodeState::drained ||
-              held + node.free == node.hardware.total(),
+              node.state == NodeState::expected || held + node.free == node.hardware.total(),
           nothing_handed_out_twice, "what is held and free on {} is not what it has", node.name);
 }
 
@@ -166,30 +273,103 @@ void Checker::check(const PlannedJob& plan, const JobView& job) const {
 
 void Checker::check(const PlannedJob& plan, JobId task, const TaskView& view) const {
   const Outcome& told = *view.outcome;
-  const RunTruth* last = latest(task);
+  const KnownRun* last = latest(task);
+  const Promise promise = last == nullptr ? jobs_outlive_daemons : promise_for(*last);
   require(told.succeeded() || !view.reason.empty(), nothing_silently_dropped, "task {} failed for no reason", task);
-  if (told.ending == Ending::cancelled) {
+  if (told.ending == Ending::cancelled && plan.is_allocation() && !plan.cancelled.contains(task)) {
+    require(plan.client_may_be_gone, steps_follow_their_client, "allocation {} ended: {}", task, view.reason);
+    env_.count("allocation cancelled without its client");
+  } else if (told.ending == Ending::exited && plan.is_allocation()) {
+    require(plan.finish_code && told.exit_code == plan.finish_code, steps_follow_their_client,
+            "allocation {} did not end as its client said", task);
+    env_.count("allocation finished by its client");
+  } else if (told.ending == Ending::cancelled) {
     require(plan.cancelled.contains(task), kernel_says_who_you_are, "task {} was cancelled by another", task);
   } else if (told.ending == Ending::dependency) {
-    require(plan.after && last == nullptr, nothing_silently_dropped, "task {} ended: {}", task, view.reason);
+    require(plan.after && last == nullptr && may_have_failed(plans_[*plan.after]), nothing_silently_dropped,
+            "task {} ended: {}", task, view.reason);
   } else if (told.interrupted()) {
     require(!plan.job().requeue, lost_node_loses_no_job, "task {} was not requeued: {}", task, view.reason);
-    require(last != nullptr && met_trouble(*last), jobs_outlive_daemons, "task {} ended: {}", task, view.reason);
+    require(last != nullptr && met_trouble(*last), promise, "task {} ended: {}", task, view.reason);
   } else {
     require(last != nullptr && last->outcome && view.run && view.run->id == last->run.id &&
                 last->outcome->ending == told.ending && last->outcome->exit_code == told.exit_code,
-            jobs_outlive_daemons, "task {} did not end as the master says: {}", task, view.reason);
+            promise, "task {} did not end as the master says: {}", task, view.reason);
   }
 }
 
-bool Checker::met_trouble(const RunTruth& truth) const {
-  return std::ranges::any_of(truth.run.placement,
-                             [&](const Allotment& part) { return nodes_.at(part.node).troubled >= truth.run.started; });
+// Of a run that was given up, or had parts that ended at different times, only the master knows the end.
+void Checker::check_usage(Uid user, const UsageSum& usage) const {
+  std::int64_t started = 0;
+  double least = 0;
+  double most = 0;
+  for (const auto& [id, run] : runs_) {
+    if (run->plan->owner != user) {
+      continue;
+    }
+    ++started;
+    const bool is_exact = run->outcome && run->addresses.size() == 1 && !met_trouble(*run);
+    const double cpu_seconds = in_seconds((is_exact ? run->ended : env_.now()) - run->run.started) *
+                               static_cast<double>(run->run.total().cpus.value);
+    least += is_exact ? cpu_seconds : 0;
+    most += cpu_seconds;
+  }
+  const Promise promise = env_.features().keep_finished ? retention_prunes_only_the_old : nothing_silently_dropped;
+  require(usage.started == started, promise, "user {} had {} runs, and is charged for {}", user, started,
+          usage.started);
+  require(least <= usage.cpu_seconds && usage.cpu_seconds <= most, promise,
+          "user {} used {} to {} cpu seconds, and is charged for {}", user, least, most, usage.cpu_seconds);
 }
 
-const Checker::RunTruth* Checker::latest(JobId task) const {
+bool Checker::has_succeeded(JobId task) const {
+  return std::any_of(runs_.lower_bound({task, {}}), runs_.lower_bound({task + 1, {}}),
+                     [](const auto& entry) { return entry.second->outcome && entry.second->outcome->succeeded(); });
+}
+
+bool Checker::may_have_failed(const PlannedJob& plan) const {
+  return plan.after || !plan.cancelled.empty() || std::ranges::any_of(all_runs_, [&](const KnownRun& run) {
+           return run.plan == &plan && (!run.outcome || !run.outcome->succeeded() || met_trouble(run));
+         });
+}
+
+const Checker::KnownRun* Checker::find(RunId run) const { return runs_.contains(run) ? runs_.at(run) : nullptr; }
+
+std::vector<const Checker::KnownRun*> Checker::live_runs() const {
+  std::vector<const KnownRun*> live;
+  for (const auto& [id, run] : runs_) {
+    if (is_live(*run)) {
+      live.push_back(run);
+    }
+  }
+  return live;
+}
+
+bool Checker::is_live(const KnownRun& run) const {
+  const auto& processes = nodes_.at(run.addresses.front()).processes;
+  return processes.contains(run.run.id) && processes.at(run.run.id).run == &run;
+}
+
+bool Checker::met_trouble(const KnownRun& run) const {
+  return run.missed_by_backup || run.may_be_lost_by_restore ||
+         std::ranges::any_of(run.addresses, [&](const auto& address) { return had_trouble(address, run.run.started); });
+}
+
+bool Checker::had_trouble(const std::string& address, Time since) const {
+  const KnownNode& node = nodes_.at(address);
+  return node.is_leaving || node.troubled >= since;
+}
+
+bool Checker::has_had_session(const std::string& address) const {
+  return nodes_.contains(address) && nodes_.at(address).has_had_session;
+}
+
+bool Checker::was_dismissed(const std::string& address) const {
+  return nodes_.contains(address) && nodes_.at(address).was_dismissed;
+}
+
+Checker::KnownRun* Checker::latest(JobId task) const {
   const auto found = std::make_reverse_iterator(runs_.lower_bound({task + 1, {}}));
-  return found != runs_.rend() && found->first.task == task ? &found->second : nullptr;
+  return found != runs_.rend() && found->first.task == task ? found->second : nullptr;
 }
 
 }  // namespace allot::faults

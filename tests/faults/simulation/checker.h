@@ -1,7 +1,9 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -11,57 +13,105 @@
 
 namespace allot::faults {
 
-// Sees what really happens, which neither daemon does, and throws BrokenPromise. It knows nothing of their insides.
+// Sees what really happens to every run, which neither daemon does, and throws BrokenPromise. It knows nothing of their
+// insides. Nodes go by their address, since overflow workers share names.
 class Checker {
  public:
+  struct KnownRun {
+    const PlannedJob* plan = nullptr;
+    Run run;
+    std::vector<std::string> addresses;   // in the order of the placement
+    std::set<std::string> remembered_by;  // the nodes that began it, and were not told to forget it
+    bool began = false;
+    bool was_replaced = false;
+    std::optional<Outcome> outcome;  // of its script
+    Time ended;
+
+    // After a restore, one of these two is set.
+    bool is_in_backup = false;
+    bool missed_by_backup = false;
+    bool may_be_lost_by_restore = false;
+  };
+
   Checker(const Environment& env, const std::vector<PlannedJob>& plans, Duration node_timeout)
       : env_(env), plans_(plans), node_timeout_(node_timeout) {}
 
-  void add_node(const std::string& name, const Hardware& hardware) { nodes_[name].hardware = hardware; }
+  void add_node(const std::string& address, const std::string& name, const Hardware& hardware = {},
+                std::optional<Time> outer_job_ends = std::nullopt);
 
   void on_master_started();
   void on_master_awake();
   // The master has committed the turn in which it said this, and may not live to send it.
-  void on_order(const std::string& node, const link::Down& order);
+  void on_order(const std::string& address, const link::Down& order);
+  // The store is back to what it was after the master's turn at that time.
+  void on_restore(Time backup_began);
 
   // Something has happened to the node that may cost any run on it.
-  void on_trouble(const std::string& node) { nodes_.at(node).troubled = env_.now(); }
-  void on_launched(const worker::Assignment& assignment);
-  void on_told_to_stop(const std::string& node, RunId run);
+  void on_trouble(const std::string& address) { nodes_.at(address).troubled = env_.now(); }
+  // It stops its runs unasked, or is gone.
+  void on_leaving(const std::string& address) { nodes_.at(address).is_leaving = true; }
+  void on_worker_exit(const std::string& address) const;
+  void on_launched(const std::string& address, const worker::RunRecord& record);
+  void on_told_to_stop(const std::string& address, RunId run);
   // With no outcome, its supervisor died with it.
-  void on_gone(const std::string& node, RunId run, const std::optional<Outcome>& outcome);
+  void on_gone(const std::string& address, RunId run, const std::optional<Outcome>& outcome);
 
   void check(const NodeView& node) const;
-  // Once all work is over.
+  // These two once all work is over.
   void check(const PlannedJob& plan, const JobView& job) const;
+  void check_usage(Uid user, const UsageSum& usage) const;
+
+  // Null unless the master's store has had it.
+  [[nodiscard]] const KnownRun* find(RunId run) const;
+  // Those whose script is running.
+  [[nodiscard]] std::vector<const KnownRun*> live_runs() const;
+  // Its script is running, and the master has no excuse for thinking otherwise.
+  [[nodiscard]] bool is_undisturbed(const KnownRun& run) const { return is_live(run) && !met_trouble(run); }
+  [[nodiscard]] bool had_trouble(const std::string& address, Time since) const;
+  [[nodiscard]] bool has_had_session(const std::string& address) const;
+  [[nodiscard]] bool was_dismissed(const std::string& address) const;
 
  private:
-  struct NodeTruth {
+  struct Process {
+    worker::RunRecord record;
+    KnownRun* run = nullptr;
+  };
+  struct KnownNode {
+    std::string name;
     Hardware hardware;
-    std::map<RunId, worker::RunRecord> processes;
+    std::optional<Time> outer_job_ends;
+    std::map<RunId, KnownRun*> ordered;
+    std::map<RunId, Process> processes;
     Time heard;  // by the master, or a little earlier
     std::optional<Time> troubled;
-  };
-  struct RunTruth {
-    const PlannedJob* plan = nullptr;
-    Run run;
-    bool began = false;
-    std::optional<Outcome> outcome;  // of its script
+    bool is_leaving = false;
+    bool has_had_session = false;
+    bool was_dismissed = false;
   };
 
+  void on_start_order(KnownNode& node, const link::StartRun& order);
   void on_first_order(const link::StartRun& order);
-  void check_succession(const RunTruth& earlier) const;
-  void check_capacity(const std::string& node) const;
+  void check_may_start(const PlannedJob& plan, const link::StartRun& order) const;
+  void check_may_take(const KnownNode& node, const PlannedJob& plan, const Run& run) const;
+  void check_succession(const KnownRun& earlier) const;
+  void check_capacity(const KnownNode& node) const;
   void check_licences() const;
   void check(const PlannedJob& plan, JobId task, const TaskView& view) const;
-  [[nodiscard]] bool met_trouble(const RunTruth& truth) const;
-  [[nodiscard]] const RunTruth* latest(JobId task) const;
+  [[nodiscard]] bool has_succeeded(JobId task) const;
+  [[nodiscard]] bool may_have_failed(const PlannedJob& plan) const;
+  [[nodiscard]] bool is_live(const KnownRun& run) const;
+  [[nodiscard]] bool met_trouble(const KnownRun& run) const;
+  [[nodiscard]] KnownRun* latest(JobId task) const;
 
   const Environment& env_;
   const std::vector<PlannedJob>& plans_;
   Duration node_timeout_;
-  std::map<std::string, NodeTruth> nodes_;
-  std::map<RunId, RunTruth> runs_;
+  std::map<std::string, KnownNode> nodes_;
+  std::map<std::string, std::string> address_of_;  // by name: the node that last opened a session
+  std::deque<KnownRun> all_runs_;
+  // Without those that a backup missed, whose numbers the restored master gives out again.
+  std::map<RunId, KnownRun*> runs_;
+  Time restored_at_;
 };
 
 }  // namespace allot::faults

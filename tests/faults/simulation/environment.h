@@ -3,6 +3,9 @@
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <map>
+#include <optional>
+#include <string_view>
 #include <utility>
 
 #include <fmt/core.h>
@@ -25,31 +28,54 @@ enum class Incident {
   worker_crash,
   supervisor_crash,
   reboot,
-  user_action,        // a user or an admin interferes
-  forbidden_request,  // someone tries what they may not
+  user_action,  // or an admin's
+  forbidden_request,
 };
 
-// The clock and all the chance of one run. Each seed has a climate of its own, in which some mishaps never happen and
-// others are frequent: a bug that needs one kind alone would hide in an even mix.
+// What a seed has besides batch jobs on the cluster's own nodes.
+struct Features {
+  bool steps = false;  // and allocations
+  bool overflow = false;
+  std::optional<Duration> keep_finished;
+  bool restore = false;
+};
+
+// How often each case came up, over all seeds.
+using Coverage = std::map<std::string_view, std::uint64_t>;
+
+// The clock, the random choices and the trace of one seed. Each seed has its own rates, so that some incidents never
+// happen and others are frequent: a bug that needs one kind alone would hide in an even mix.
 class Environment : public SeededRandom {
  public:
-  Environment(std::uint32_t seed, bool traces) : SeededRandom(seed), traces_(traces) {
+  static constexpr Time epoch{std::chrono::days{20'000}};
+
+  Environment(std::uint32_t seed, Coverage& coverage, bool traces)
+      : SeededRandom(seed), coverage_(coverage), traces_(traces) {
     for (std::uint32_t& odds : per_ten_thousand_) {
       odds *= one_of(std::array{0U, 0U, 1U, 1U, 2U, 5U});
     }
+    features_ = {.steps = one_in(3), .overflow = one_in(4)};
+    if (one_in(4)) {
+      features_.keep_finished = one_of(std::array<Duration, 3>{10s, 25s, 60s});
+    }
+    // A restore brings revoked keys back, so the promise about overflow workers does not hold across one.
+    features_.restore = !features_.overflow && one_in(3);
   }
 
+  [[nodiscard]] const Features& features() const { return features_; }
   [[nodiscard]] Time now() const { return epoch + elapsed_; }
   [[nodiscard]] bool injects_faults() const { return injects_faults_; }
   void start_faults() { injects_faults_ = true; }
   void stop_faults() { injects_faults_ = false; }
   void advance_clock() { elapsed_ += tick; }
 
-  bool happens(Incident incident) {
-    return injects_faults_ && below(10'000) < per_ten_thousand_.at(std::to_underlying(incident));
-  }
+  [[nodiscard]] bool can_happen(Incident incident) const { return rate_of(incident) > 0; }
+  bool happens(Incident incident) { return injects_faults_ && below(10'000) < rate_of(incident); }
   bool one_in(std::uint32_t count) { return below(count) == 0; }
   Time within(Duration span) { return now() + (tick * below(span / tick)); }
+
+  // `covered` is a literal, and is listed in promises_test.cpp.
+  void count(std::string_view covered) const { ++coverage_[covered]; }
 
   template <class... Args>
   void trace(fmt::format_string<Args...> what, Args&&... args) const {
@@ -59,10 +85,14 @@ class Environment : public SeededRandom {
   }
 
  private:
-  static constexpr Time epoch{std::chrono::days{20'000}};
+  [[nodiscard]] std::uint32_t rate_of(Incident incident) const {
+    return per_ten_thousand_.at(std::to_underlying(incident));
+  }
 
   // For each message, or each tick; in the order of Incident.
   std::array<std::uint32_t, 10> per_ten_thousand_{150, 200, 150, 25, 100, 80, 10, 12, 250, 150};
+  Features features_;
+  Coverage& coverage_;
   Duration elapsed_{};
   bool injects_faults_ = false;
   bool traces_;

@@ -10,9 +10,10 @@
 
 namespace allot::faults {
 
-// Between the master and the node that it names.
+// Between the master and the worker at an address.
 struct Packet {
-  std::string node;
+  std::string address;
+  std::string key;  // the worker's, on the way up
   std::variant<link::Up, link::Down> message;
 };
 
@@ -23,12 +24,12 @@ class Network {
 
   explicit Network(Environment& env) : env_(env) {}
 
-  void cut_off(const std::string& node, Time until) { cut_until_[node] = until; }
-  [[nodiscard]] bool reaches(const std::string& node) { return env_.now() >= cut_until_[node]; }
+  void cut_off(const std::string& address, Time until) { cut_until_[address] = until; }
+  [[nodiscard]] bool reaches(const std::string& address) { return env_.now() >= cut_until_[address]; }
 
   void post(Packet packet) {
-    if (!reaches(packet.node) || env_.happens(Incident::lost_message)) {
-      env_.trace("a message to or from {} is lost", packet.node);
+    if (!reaches(packet.address) || env_.happens(Incident::lost_message)) {
+      env_.trace("a message to or from {} is lost", packet.address);
       return;
     }
     const Time due = env_.happens(Incident::late_message) ? env_.within(longest_delay) : env_.now();

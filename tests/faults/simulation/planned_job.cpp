@@ -30,7 +30,7 @@ Part possible_part(Environment& env) {
 }
 
 Part impossible_part(Environment& env) {
-  return env.one_of(std::array{Part{.cpus_per_task = Cpus{5}}, Part{.tasks = 5, .min_nodes = 5},
+  return env.one_of(std::array{Part{.cpus_per_task = Cpus{5}}, Part{.tasks = 9, .min_nodes = 9},
                                Part{.memory = Megabytes{8192}}, Part{.gpus = one_gpu * 3}, Part{.selector = "none"}});
 }
 
@@ -54,6 +54,29 @@ JobRequest make_job(Environment& env, bool is_possible) {
   return job;
 }
 
+// It fits two workers, and the shortest lifetime.
+void restrict_to_overflow(Environment& env, JobRequest& job) {
+  Part part{.cpus_per_task = Cpus{1 + env.below(4)}, .selector = std::string{overflow_name}};
+  if (env.one_in(6)) {
+    part.tasks = 2;
+    part.min_nodes = part.max_nodes = part.tasks;
+  }
+  job.demand.parts = {part};
+  job.demand.time_limit = 20s;
+}
+
+void make_allocation(JobRequest& job) {
+  job.launch = {.program = Program::allocation, .directory = "/"};
+  job.array.reset();
+  job.requeue = false;
+  job.retries = 0;
+}
+
+// A backup comes in several pieces only if the store is large.
+std::string make_variable(Environment& env) {
+  return fmt::format("VARIANT={}{}", env.below(3), std::string(env.features().restore ? 70'000 : 0, 'x'));
+}
+
 }  // namespace
 
 std::vector<PlannedJob> plan_jobs(Environment& env, Duration submitted_within) {
@@ -63,10 +86,16 @@ std::vector<PlannedJob> plan_jobs(Environment& env, Duration submitted_within) {
     plan.is_possible = !env.one_in(12);
     plan.next_try = env.within(submitted_within);
     plan.request.key = fmt::format("key {}", index);
-    plan.request.submission.payload.context.environment = {fmt::format("VARIANT={}", env.below(3))};
-    plan.request.submission.jobs = {make_job(env, plan.is_possible)};
-    plan.request.submission.jobs.front().name = std::to_string(index);
-    if (index > 0 && plans[index - 1].is_possible && env.one_in(8)) {
+    plan.request.submission.payload.context.environment = {make_variable(env)};
+    JobRequest& job = plan.request.submission.jobs.emplace_back(make_job(env, plan.is_possible));
+    job.name = std::to_string(index);
+    if (env.features().overflow && plan.is_possible && env.one_in(3)) {
+      restrict_to_overflow(env, job);
+    }
+    if (env.features().steps && env.one_in(4)) {
+      make_allocation(job);
+    } else if (index > 0 && plans[index - 1].is_possible && !plans[index - 1].is_allocation() &&
+               env.one_in(env.features().keep_finished ? 3 : 8)) {
       plan.after = index - 1;
     }
     ++index;

@@ -7,7 +7,7 @@
 
 namespace allot::faults {
 
-// Numbered as in docs/architecture.md.
+// The first six are numbered as in docs/architecture.md, and the rest as in docs/testing.md.
 enum class Promise {
   printed_id_is_on_disk = 1,
   jobs_outlive_daemons,
@@ -15,6 +15,10 @@ enum class Promise {
   nothing_handed_out_twice,
   kernel_says_who_you_are,
   nothing_silently_dropped,
+  steps_follow_their_client,
+  overflow_keeps_its_limits,
+  retention_prunes_only_the_old,
+  restore_is_safe,
 };
 
 class BrokenPromise : public std::runtime_error {

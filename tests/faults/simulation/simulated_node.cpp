@@ -2,45 +2,73 @@
 
 #include <algorithm>
 
+#include "common/link/keys.h"
 #include "common/model/overloaded.h"
 
 namespace allot::faults {
 
-SimulatedNode::SimulatedNode(std::string name, std::uint32_t cards, Environment& env, Network& network,
-                             Checker& checker)
-    : name_(std::move(name)), env_(env), network_(network), checker_(checker) {
+SimulatedNode::SimulatedNode(Description description, Environment& env, Network& network, Checker& checker)
+    : name_(std::move(description.name)),
+      address_(std::move(description.address)),
+      outer_job_(description.outer_job),
+      env_(env),
+      network_(network),
+      checker_(checker) {
   const GpuCard card{.model = "card", .memory = Megabytes{1024}};
-  machine_.hardware = {.cpus = Cpus{4}, .memory = Megabytes{4096}, .gpus = std::vector(cards, card)};
-  machine_.cards.resize(cards, {.description = card});
+  machine_.hardware = {.cpus = Cpus{4}, .memory = Megabytes{4096}, .gpus = std::vector(description.cards, card)};
+  machine_.cards.resize(description.cards, {.description = card});
   for (std::uint32_t cpu = 0; cpu < machine_.hardware.cpus.value; ++cpu) {
     machine_.cpus.push_back({.number = cpu, .core = cpu});
   }
-  checker_.add_node(name_, machine_.hardware);
+  checker_.add_node(address_, name_, machine_.hardware, outer_job_ ? outer_job_->ends : std::nullopt);
 }
 
 void SimulatedNode::run_tick() {
+  if (is_gone()) {
+    return;
+  }
   inject_faults();
-  if (!core_ && env_.now() >= worker_due_) {
+  if (!core_ && env_.now() >= worker_due_ && (!outer_job_ || worker_starts_ == 0)) {
     start_worker();
   }
-  if (core_ && !is_connected_ && network_.reaches(name_) && env_.one_in(2)) {
+  if (core_ && !is_connected_ && network_.reaches(address_) && env_.one_in(2)) {
     is_connected_ = true;
     core_->on_connected(env_.now());
   }
   if (master_may_be_unaware_of_boot_) {
-    checker_.on_trouble(name_);
+    checker_.on_trouble(address_);
+  }
+  if (outer_job_ && outer_job_->ends && env_.now() >= *outer_job_->ends) {
+    checker_.on_leaving(address_);
   }
   supervise();
+  probe_steps();
   work();
+  if (core_ && core_->has_left()) {
+    exit_worker();
+  } else if (outer_job_ && !core_) {
+    env_.count("overflow worker killed outright");
+    die_for_good();
+  }
+}
+
+void SimulatedNode::cancel_outer_job() {
+  if (core_) {
+    env_.trace("the outer job of {} is cancelled", address_);
+    checker_.on_leaving(address_);
+    core_->leave(env_.now());
+  }
+}
+
+void SimulatedNode::exit_worker() {
+  checker_.on_worker_exit(address_);
+  die_for_good();
 }
 
 void SimulatedNode::inject_faults() {
-  if (worker_due_ == Time::max()) {
-    return;
-  }
   if (env_.happens(Incident::network_cut)) {
-    env_.trace("{} is cut off", name_);
-    network_.cut_off(name_, env_.within(60s));
+    env_.trace("{} is cut off", address_);
+    network_.cut_off(address_, env_.within(60s));
     notice_master_gone();
   } else if (env_.happens(Incident::reboot)) {
     reboot();
@@ -56,31 +84,35 @@ void SimulatedNode::notice_master_gone() {
 }
 
 void SimulatedNode::start_worker() {
-  env_.trace("the worker of {} starts", name_);
+  env_.trace("the worker of {} starts", address_);
   worker::Core::Setup setup{.node = name_, .boot_id = std::to_string(boots_), .first_nonce = ++worker_starts_ << 32U};
   for (const auto& [page, record] : journal_) {
     setup.records.push_back(record);
+  }
+  if (outer_job_) {
+    setup.stay = {.ends = outer_job_->ends, .idle_time = outer_job_->idle_time};
   }
   core_.emplace(std::move(setup));
 }
 
 void SimulatedNode::kill_worker() {
-  env_.trace("the worker of {} dies", name_);
+  env_.trace("the worker of {} dies", address_);
   core_.reset();
   is_connected_ = false;
   session_ = 0;
+  relay_session_ = 0;
   worker_due_ = env_.within(env_.one_in(6) ? 40s : 4s);
 }
 
 void SimulatedNode::kill_supervisor(RunId run) {
-  env_.trace("the supervisor of {} on {} dies", run, name_);
+  env_.trace("the supervisor of {} on {} dies", run, address_);
   processes_.erase(run);
-  checker_.on_gone(name_, run, std::nullopt);
-  checker_.on_trouble(name_);
+  checker_.on_gone(address_, run, std::nullopt);
+  checker_.on_trouble(address_);
 }
 
 void SimulatedNode::reboot() {
-  env_.trace("{} loses power", name_);
+  env_.trace("{} loses power", address_);
   ++boots_;
   master_may_be_unaware_of_boot_ = true;
   kill_worker();
@@ -94,7 +126,12 @@ void SimulatedNode::reboot() {
 }
 
 void SimulatedNode::die_for_good() {
-  reboot();
+  env_.trace("{} is gone for good", address_);
+  kill_worker();
+  while (!processes_.empty()) {
+    kill_supervisor(processes_.begin()->first);
+  }
+  checker_.on_leaving(address_);
   journal_.clear();
   worker_due_ = Time::max();
 }
@@ -115,11 +152,11 @@ void SimulatedNode::supervise() {
     if (now < process.ends) {
       return false;
     }
-    env_.trace("{} ends on {}: {}", run, name_, process.outcome.reason());
+    env_.trace("{} ends on {}: {}", run, address_, process.outcome.reason());
     worker::RunRecord record = process.record;
     record.end = {.run = run, .time = now, .outcome = process.outcome};
     write(record.page, record);
-    checker_.on_gone(name_, run, process.outcome);
+    checker_.on_gone(address_, run, process.outcome);
     if (core_) {
       core_->on_report({worker::Finished{.end = *record.end}}, now);
     }
@@ -132,8 +169,37 @@ void SimulatedNode::supervise() {
   }
 }
 
+// Like a real supervisor, which learns only so that a step was closed while its node was away.
+void SimulatedNode::probe_steps() {
+  for (const auto& [run, process] : processes_) {
+    for (const auto& [step, label] : process.steps) {
+      if (env_.one_in(8)) {
+        send_step_bytes({.run = run, .step = step, .bytes = label});
+      }
+    }
+  }
+}
+
+void SimulatedNode::send_step_bytes(link::StepBytes traffic) {
+  if (core_) {
+    core_->on_report({std::move(traffic)}, env_.now());
+  }
+}
+
+std::vector<std::string> SimulatedNode::step_labels() const {
+  std::vector<std::string> labels;
+  for (const auto& [run, process] : processes_) {
+    for (const auto& [step, label] : process.steps) {
+      labels.push_back(label);
+    }
+  }
+  return labels;
+}
+
 void SimulatedNode::receive(const link::Down& message) {
-  if (core_ && is_connected_) {
+  if (core_ && outer_job_ && std::holds_alternative<link::Refused>(message.body)) {
+    exit_worker();
+  } else if (core_ && is_connected_) {
     if (message.session == session_ && std::holds_alternative<link::Heartbeat>(message.body)) {
       master_may_be_unaware_of_boot_ = false;
     }
@@ -147,7 +213,13 @@ void SimulatedNode::relay(link::Relayed frame) {
   }
 }
 
-// The worker may die between any two of its deeds.
+void SimulatedNode::close_client(std::uint64_t connection) {
+  if (core_) {
+    core_->on_client_closed(connection);
+  }
+}
+
+// The worker may die between any two effects.
 void SimulatedNode::work() {
   while (core_ && (core_->advance(env_.now()), core_->has_effects())) {
     std::vector<worker::Effect> effects = core_->take_effects();
@@ -169,18 +241,16 @@ void SimulatedNode::carry_out(const worker::Effect& effect) {
   std::visit(Overloaded{
                  [&](const link::Up& message) {
                    session_ = message.session;
-                   network_.post({name_, message});
+                   network_.post({address_, digest(address_), message});
                  },
                  [&](const worker::DetectHardware&) { core_->on_hardware_detected(machine_, env_.now()); },
                  [&](const worker::Assign& assign) { launch(assign.assignment); },
-                 [&](const worker::Instruct& instruct) {
-                   if (const auto* order = std::get_if<link::StopRun>(&instruct.instruction.body)) {
-                     stop(*order);
-                   }
-                 },
+                 [&](const worker::Instruct& instruct) { instruct_supervisor(instruct); },
                  [&](const worker::Save& save) { write(save.record.page, save.record); },
                  [&](const worker::Erase& erase) { write(erase.page, std::nullopt); },
                  [&](const link::Relayed& frame) { replies_.push_back(frame); },
+                 [&](const worker::SessionOpened&) { relay_session_ = ++relay_sessions_; },
+                 [&](const worker::SessionEnded&) { relay_session_ = 0; },
                  [](const auto& /*concerns no promise*/) {},
              },
              effect);
@@ -188,29 +258,51 @@ void SimulatedNode::carry_out(const worker::Effect& effect) {
 
 void SimulatedNode::launch(const worker::Assignment& assignment) {
   const Run& run = assignment.order.run;
-  env_.trace("{} begins on {}", run.id, name_);
-  checker_.on_launched(assignment);
+  env_.trace("{} begins on {}", run.id, address_);
+  checker_.on_launched(address_, assignment.record);
   write(assignment.record.page, assignment.record);
   Supervised& process = processes_[run.id] = {.record = assignment.record};
   if (run.placement.front().node != name_) {
     return;
   }
-  process.ends = env_.within(env_.one_in(8) ? 90s : 15s);
-  process.outcome.exit_code = env_.one_in(3) ? env_.below(100) : 0;
+  if (assignment.order.job.request.launch.program != Program::allocation) {
+    process.ends = env_.within(env_.one_in(8) ? 90s : 15s);
+    process.outcome.exit_code = env_.one_in(3) ? env_.below(100) : 0;
+  }
   if (run.time_limit && process.ends > env_.now() + *run.time_limit) {
     process.ends = env_.now() + *run.time_limit;
     process.outcome = {.ending = Ending::time_limit};
   }
 }
 
-void SimulatedNode::stop(const link::StopRun& order) {
-  if (const auto found = processes_.find(order.run); found != processes_.end()) {
-    env_.trace("{} is told to stop on {}: {}", order.run, name_, order.outcome.reason());
-    checker_.on_told_to_stop(name_, order.run);
-    if (const Time dies = env_.within(5s); dies < found->second.ends) {
-      found->second.ends = dies;
-      found->second.outcome = order.outcome;
-    }
+void SimulatedNode::instruct_supervisor(const worker::Instruct& instruct) {
+  const auto found = processes_.find(instruct.run);
+  if (found == processes_.end()) {
+    return;
+  }
+  Supervised& process = found->second;
+  std::visit(Overloaded{
+                 [&](const link::StopRun& order) { stop(process, order); },
+                 [&](const link::StepBytes& traffic) {
+                   process.steps.emplace(traffic.step, traffic.bytes);
+                   step_events_.push_back({.traffic = traffic});
+                 },
+                 [&](const link::CloseStep& order) {
+                   if (const auto step = process.steps.extract(order.step)) {
+                     step_events_.push_back({.traffic = {order.run, order.step, step.mapped()}, .closed = true});
+                   }
+                 },
+                 [](const auto& /*concerns no promise*/) {},
+             },
+             instruct.instruction.body);
+}
+
+void SimulatedNode::stop(Supervised& process, const link::StopRun& order) {
+  env_.trace("{} is told to stop on {}: {}", order.run, address_, order.outcome.reason());
+  checker_.on_told_to_stop(address_, order.run);
+  if (const Time dies = env_.within(5s); dies < process.ends) {
+    process.ends = dies;
+    process.outcome = order.outcome;
   }
 }
 

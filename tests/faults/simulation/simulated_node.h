@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <optional>
 #include <string>
@@ -11,22 +12,48 @@
 
 namespace allot::faults {
 
-// The real worker's core, with a ledger and supervisors that exist in memory only. How long a job runs, and its exit
+// The real worker's core, with a journal and supervisors that exist in memory only. How long a job runs, and its exit
 // code, are left to chance.
 class SimulatedNode {
  public:
-  SimulatedNode(std::string name, std::uint32_t cards, Environment& env, Network& network, Checker& checker);
+  struct OuterJob {
+    std::optional<Time> ends;
+    Duration idle_time{};
+  };
+  struct Description {
+    std::string name;
+    std::string address;  // never used again, unlike an overflow worker's name; its digest is the node's key
+    std::uint32_t cards = 0;
+    std::optional<OuterJob> outer_job;  // of an overflow worker, which is never restarted
+  };
+  // A supervisor got bytes for a step, or closed the step whose first bytes these were.
+  struct StepEvent {
+    link::StepBytes traffic;
+    bool closed = false;
+  };
+
+  SimulatedNode(Description description, Environment& env, Network& network, Checker& checker);
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const std::string& address() const { return address_; }
+  [[nodiscard]] bool is_gone() const { return worker_due_ == Time::max(); }
   [[nodiscard]] bool is_clean() const { return processes_.empty() && journal_.empty(); }
 
   void run_tick();
   void receive(const link::Down& message);
   void notice_master_gone();
   void die_for_good();
+  void cancel_outer_job();
 
-  // As a local client would.
+  // A supervisor takes the first bytes of a step for its label, and sends that back now and then.
+  [[nodiscard]] std::vector<std::string> step_labels() const;
+  std::vector<StepEvent> take_step_events() { return std::exchange(step_events_, {}); }
+  void send_step_bytes(link::StepBytes traffic);
+
+  // For local clients, whose connections last as long as this number does. It is 0 while there is no session.
+  [[nodiscard]] std::uint64_t relay_session() const { return relay_session_; }
   void relay(link::Relayed frame);
+  void close_client(std::uint64_t connection);
   std::vector<link::Relayed> take_replies() { return std::exchange(replies_, {}); }
 
  private:
@@ -34,21 +61,27 @@ class SimulatedNode {
     worker::RunRecord record;
     Time ends = Time::max();
     Outcome outcome;
+    std::map<StepId, std::string> steps;
   };
 
   void inject_faults();
   void start_worker();
   void kill_worker();
+  void exit_worker();
   void reboot();
   void kill_supervisor(RunId run);
   void supervise();
+  void probe_steps();
   void work();
   void carry_out(const worker::Effect& effect);
   void launch(const worker::Assignment& assignment);
-  void stop(const link::StopRun& order);
+  void instruct_supervisor(const worker::Instruct& instruct);
+  void stop(Supervised& process, const link::StopRun& order);
   void write(std::uint32_t page, const std::optional<worker::RunRecord>& record);
 
   std::string name_;
+  std::string address_;
+  std::optional<OuterJob> outer_job_;
   Environment& env_;
   Network& network_;
   Checker& checker_;
@@ -66,7 +99,14 @@ class SimulatedNode {
   Time worker_due_;
   bool is_connected_ = false;
   std::uint64_t session_ = 0;
+  std::uint64_t relay_session_ = 0;
+  std::uint64_t relay_sessions_ = 0;
   std::vector<link::Relayed> replies_;
+  std::vector<StepEvent> step_events_;
 };
+
+// The cluster's own nodes come first, and then every overflow worker that has joined.
+using Nodes = std::deque<SimulatedNode>;
+inline constexpr std::size_t own_nodes = 4;
 
 }  // namespace allot::faults

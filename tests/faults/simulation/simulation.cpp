@@ -2,28 +2,43 @@
 
 #include <algorithm>
 
+#include "common/link/keys.h"
 #include "common/text/units.h"
+#include "tests/faults/simulation/allocation_clients.h"
+#include "tests/faults/simulation/backup_client.h"
 #include "tests/faults/simulation/forbidden_requests.h"
-#include "tests/faults/simulation/users.h"
+#include "tests/faults/simulation/outer_scheduler.h"
+#include "tests/faults/simulation/retention_checker.h"
 
 namespace allot::faults {
+
+using enum Promise;
+
 namespace {
 
 constexpr Duration fault_period = 3min;
 constexpr Duration time_to_finish = 1h;
 
+// An overflow worker that is killed is noticed only by its silence.
+Duration choose_node_timeout(Environment& env) {
+  return env.one_of(std::array<Duration, 4>{20s, 20s, 45s, env.features().overflow ? Duration{45s} : Duration{24h}});
+}
+
 class Simulation {
  public:
-  Simulation(std::uint32_t seed, Disk& disk, bool traces)
-      : env_(seed, traces), master_(disk, env_, network_, checker_) {}
+  Simulation(std::uint32_t seed, Disk& disk, Coverage& coverage, bool traces)
+      : env_(seed, coverage, traces), master_(disk, env_, network_, checker_) {}
 
   void run() {
     set_up();
     env_.start_faults();
     const Time death = env_.one_in(5) && node_timeout_ < time_to_finish ? env_.within(fault_period) : Time{};
-    for (const Time calm = env_.now() + fault_period; env_.now() < calm; step()) {
+    for (const Time end = env_.now() + fault_period; env_.now() < end; run_tick()) {
       if (env_.now() == death) {
-        nodes_.back().die_for_good();
+        nodes_[own_nodes - 1].die_for_good();
+      }
+      if (env_.features().restore) {
+        back_up_and_restore();
       }
       if (env_.happens(Incident::forbidden_request)) {
         try_forbidden_request(env_, misused_keys_, plans_, clients_, master_);
@@ -35,30 +50,39 @@ class Simulation {
     }
     env_.stop_faults();
     env_.trace("the faults stop");
-    finish();
+    finish_work();
+    check_jobs();
+    check_nodes();
   }
 
  private:
-  void step() {
+  void run_tick() {
     env_.advance_clock();
     for (SimulatedNode& node : nodes_) {
       node.run_tick();
     }
-    deliver();
-    if (master_.run_tick()) {
+    steps_.run_tick();
+    allocations_.run_tick();
+    deliver_packets();
+    retention_.run_tick();
+    master_.run_tick();
+    if (master_.take_death()) {
       std::ranges::for_each(nodes_, &SimulatedNode::notice_master_gone);
     }
-    deliver();
+    outer_scheduler_.run_tick();
+    deliver_packets();
     clients_.deliver_replies();
   }
 
-  void deliver() {
+  void deliver_packets() {
     while (const auto packet = network_.take_due()) {
       if (const auto* message = std::get_if<link::Up>(&packet->message)) {
-        master_.from_worker(packet->node, digest(packet->node), *message);
-      } else if (const auto node = std::ranges::find(nodes_, packet->node, &SimulatedNode::name);
+        master_.from_worker(packet->address, packet->key, *message);
+      } else if (const auto node = std::ranges::find(nodes_, packet->address, &SimulatedNode::address);
                  node != nodes_.end()) {
         node->receive(std::get<link::Down>(packet->message));
+      } else {
+        outer_scheduler_.receive(packet->address, std::get<link::Down>(packet->message));
       }
     }
   }
@@ -69,7 +93,7 @@ class Simulation {
     std::optional<api::Response> answer;
     while (!answer) {
       clients_.ask_at_master(root_uid, request, [&](const api::Response& response) { answer = response; });
-      step();
+      run_tick();
     }
     if (const auto* error = std::get_if<Error>(&answer->body)) {
       throw std::logic_error{error->line()};
@@ -78,98 +102,193 @@ class Simulation {
   }
 
   api::ApplySite site() {
-    return {.text = fmt::format("node_timeout = '{}'\nkill_grace = '{}s'\nresources = {{ licence = {} }}",
-                                format_duration(node_timeout_), 5 + env_.below(5), licences)};
+    std::string text = fmt::format("node_timeout = '{}'\nkill_grace = '{}s'\nresources = {{ licence = {} }}\n",
+                                   format_duration(node_timeout_), 5 + env_.below(5), licences);
+    if (const auto keep = env_.features().keep_finished) {
+      text += fmt::format("keep_finished = '{}'\n", format_duration(*keep));
+    }
+    return {.text = env_.features().overflow ? text + outer_scheduler_.site_entry() : text};
   }
 
   void set_up() {
-    ask(site());
-    misused_keys_ = {.live_token = joining_key(ask(api::IssueToken{}).token),
-                     .expired_token = joining_key(ask(api::IssueToken{.lifetime = 1s}).token),
+    const api::ApplySite first_site = site();
+    env_.trace("the site file is:\n{}", first_site.text);
+    ask(first_site);
+    misused_keys_ = {.live_token = key_of_token(ask(api::IssueToken{}).token),
+                     .expired_token = key_of_token(ask(api::IssueToken{.lifetime = 1s}).token),
                      .removed_node = digest("removed")};
     for (const std::string name : {"removed", "g1", "g2", "n1", "n2"}) {
-      checker_.add_node(name, {});
+      checker_.add_node(name, name);
       master_.from_worker(name, misused_keys_.live_token, {.body = link::Join{.node = name, .key = digest(name)}});
       if (name != "removed") {
-        nodes_.emplace_back(name, name.starts_with('g') ? 2 : 0, env_, network_, checker_);
+        nodes_.emplace_back(
+            SimulatedNode::Description{.name = name, .address = name, .cards = name.starts_with('g') ? 2U : 0U}, env_,
+            network_, checker_);
       }
     }
     ask(api::RemoveNodes{.nodes = {"removed"}});
     while (ask(api::ListNodes{}).nodes.size() < nodes_.size()) {
     }
-    step();
+    run_tick();
+    if (env_.features().keep_finished && env_.one_in(4)) {
+      finish_a_large_job();
+    }
     plans_ = plan_jobs(env_, fault_period);
+    for (PlannedJob& plan : plans_) {
+      if (plan.is_allocation()) {
+        allocations_.add(plan);
+      }
+    }
+  }
+
+  // Tasks that are cancelled apart each get a row.
+  void finish_a_large_job() {
+    const JobRequest job{.name = "large",
+                         .demand = {.parts = {Part{}}},
+                         .array = parse_array("1-1300").value(),
+                         .hold = true,
+                         .launch = {.program = Program::command, .arguments = {"work"}, .directory = "/"}};
+    const JobId id = ask(api::Submit{.submission = {.jobs = {job}}}).ids.at(0);
+    ask(api::Control{.jobs = {{id, parse_array("1-1300:2").value().indices}, {id}}});
+    retention_.watch_large_job({id + 1});
   }
 
   void administer() {
-    const std::string& node = nodes_[env_.below(nodes_.size())].name();
+    const std::string& node = clients_.any_own_node().name();
     clients_.ask_at_master(root_uid, env_.one_of(std::array<Clients::RequestBody, 3>{
                                          api::Drain{.nodes = {node}}, api::Resume{.nodes = {node}}, site()}));
   }
 
-  void finish() {
+  void back_up_and_restore() {
+    backup_client_.run_tick();
+    const Backup* backup = backup_client_.backup();
+    if (backup == nullptr || !env_.one_in(was_restored_ ? 400 : 60)) {
+      return;
+    }
+    const bool holds_all = env_.one_in(4);
+    const bool later_store_is_lost = env_.one_in(2);
+    if (std::exchange(was_restored_, true)) {
+      env_.count("restored again");
+    }
+    if (later_store_is_lost) {
+      env_.count("restore with the later store lost");
+    }
+    master_.restore(backup->file, holds_all, later_store_is_lost);
+    clients_.break_all();
+    checker_.on_restore(backup->began);
+    users_.on_restore(backup->plans, holds_all);
+    steps_.on_restore(backup->began);
+    allocations_.on_restore();
+    retention_.on_restore();
+  }
+
+  void finish_work() {
     ask(api::Resume{.nodes = {"g1", "g2", "n1", "n2"}});
     // A request that was delayed may still bring a finished job back.
     const Time soonest = env_.now() + Network::longest_delay;
-    for (const Time too_late = env_.now() + time_to_finish; env_.now() < soonest || !is_idle(); step()) {
+    for (const Time too_late = env_.now() + time_to_finish; env_.now() < soonest || !is_idle(); run_tick()) {
       if (env_.now() >= too_late) {
-        complain_of_unfinished_work();
+        report_unfinished_work();
       }
       users_.run_tick();
     }
-    check_outcomes();
   }
 
   bool is_idle() {
-    return users_.are_answered() && std::ranges::all_of(nodes_, &SimulatedNode::is_clean) &&
-           ask(api::ListJobs{}).jobs.empty();
+    const auto are_others_idle = [&] {
+      return users_.are_answered() && std::ranges::all_of(nodes_, &SimulatedNode::is_clean) && !steps_.unfinished() &&
+             !outer_scheduler_.unfinished();
+    };
+    return are_others_idle() && ask(api::ListJobs{}).jobs.empty() && are_others_idle();
   }
 
-  [[noreturn]] void complain_of_unfinished_work() {
+  [[noreturn]] void report_unfinished_work() {
     std::string left;
     for (const JobView& job : ask(api::ListJobs{}).jobs) {
       const TaskView& task = job.tasks.at(0);
       left += fmt::format("; job {} is {} ({})", job.job.id, name_of(task.state), task.reason);
     }
+    const auto step = steps_.unfinished();
+    require(!step, steps_follow_their_client, "{}{}", step.value_or(""), left);
+    for (const Checker::KnownRun* run : checker_.live_runs()) {
+      require(!run->plan->is_allocation(), steps_follow_their_client, "allocation {} outlives its client{}",
+              run->run.job, left);
+    }
+    const auto worker = outer_scheduler_.unfinished();
+    require(!worker, overflow_keeps_its_limits, "{}{}", worker.value_or(""), left);
     throw BrokenPromise{"the work does not finish after the faults" + left};
   }
 
-  void check_outcomes() {
+  std::map<std::string, JobView> list_finished_jobs() {
     std::map<std::string, JobView> jobs;
     for (const JobView& job : ask(api::ListJobs{.finished_since = Time{}}).jobs) {
-      require(jobs.emplace(job.job.request.name, job).second, Promise::printed_id_is_on_disk,
+      require(jobs.emplace(job.job.request.name, job).second, printed_id_is_on_disk,
               "a repeated submission made job {}", job.job.id);
     }
+    return jobs;
+  }
+
+  // Returns the jobs as they were last listed.
+  std::map<std::string, JobView> wait_until_pruned(Duration keep) {
+    const Time too_late = env_.now() + keep + 1min;
+    while (!retention_.are_all_pruned() || master_.incarnation() == 0 || master_.count_rows_of_jobs() > 0) {
+      require(env_.now() < too_late, retention_prunes_only_the_old, "rows of old jobs are never pruned");
+      run_tick();
+    }
+    env_.count("usage checked after pruning");
+    return retention_.last_views();
+  }
+
+  void check_jobs() {
+    const auto keep = env_.features().keep_finished;
+    const auto jobs = keep ? wait_until_pruned(*keep) : list_finished_jobs();
     for (const PlannedJob& plan : plans_) {
       const auto job = jobs.find(plan.job().name);
-      require((job != jobs.end()) == plan.id.has_value(), Promise::printed_id_is_on_disk,
-              "job '{}' is not as its user was told", plan.job().name);
+      require((job != jobs.end()) == plan.id.has_value(), printed_id_is_on_disk, "job '{}' is not as its user was told",
+              plan.job().name);
       if (plan.id) {
         checker_.check(plan, job->second);
       }
     }
+    for (const Uid user : {amy, bob}) {
+      const api::UsagePage page = ask(api::ReadUsage{
+          .since = Environment::epoch, .until = Environment::epoch + 24h, .users = {fmt::format("user{}", user)}});
+      checker_.check_usage(user, page.rows.empty() ? UsageSum{} : page.rows.front().usage);
+    }
+  }
+
+  void check_nodes() {
     const api::NodeList list = ask(api::ListNodes{});
-    require(list.free_counted == list.counted, Promise::nothing_handed_out_twice, "a licence has leaked");
+    require(list.free_counted == list.counted, nothing_handed_out_twice, "a licence has leaked");
+    require(list.nodes.size() == own_nodes, overflow_keeps_its_limits, "a worker that has left is still listed");
     for (const NodeView& node : list.nodes) {
-      require(node.tenants.empty(), Promise::nothing_handed_out_twice, "a slot of {} has leaked", node.name);
+      require(node.tenants.empty(), nothing_handed_out_twice, "a slot of {} has leaked", node.name);
       checker_.check(node);
     }
   }
 
   Environment env_;
-  Duration node_timeout_ = env_.one_of(std::array<Duration, 4>{20s, 20s, 45s, 24h});
+  Duration node_timeout_ = choose_node_timeout(env_);
   std::vector<PlannedJob> plans_;
   Checker checker_{env_, plans_, node_timeout_};
   Network network_{env_};
   SimulatedMaster master_;
-  std::deque<SimulatedNode> nodes_;
+  Nodes nodes_;
   Clients clients_{env_, master_, nodes_};
   Users users_{env_, clients_, plans_, checker_};
+  StepClients steps_{env_, clients_, nodes_, checker_};
+  AllocationClients allocations_{env_, clients_, checker_, users_, steps_};
+  OuterScheduler outer_scheduler_{env_, network_, checker_, master_, nodes_};
+  RetentionChecker retention_{env_, clients_, master_, plans_};
+  BackupClient backup_client_{env_, clients_, master_, plans_};
   MisusedKeys misused_keys_;
+  bool was_restored_ = false;
 };
 
 }  // namespace
 
-void simulate(std::uint32_t seed, Disk& disk, bool traces) { Simulation{seed, disk, traces}.run(); }
+void simulate(std::uint32_t seed, Disk& disk, Coverage& coverage, bool traces) {
+  Simulation{seed, disk, coverage, traces}.run();
+}
 
 }  // namespace allot::faults

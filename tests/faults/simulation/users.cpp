@@ -8,7 +8,7 @@ using enum Promise;
 
 void Users::run_tick() {
   for (PlannedJob& plan : plans_) {
-    if (!plan.id && !plan.refused && env_.now() >= plan.next_try) {
+    if (!plan.id && !plan.refused && !plan.is_allocation() && env_.now() >= plan.next_try) {
       submit(plan);
     }
   }
@@ -24,22 +24,42 @@ bool Users::are_answered() const {
   return std::ranges::all_of(plans_, [](const PlannedJob& plan) { return plan.id || plan.refused; });
 }
 
+void Users::on_restore(const std::vector<PlannedJob>& at_backup, bool holds_all) {
+  was_restored_ = true;
+  for (std::size_t index = 0; PlannedJob & plan : plans_) {
+    const PlannedJob& earlier = at_backup[index++];
+    plan.id = earlier.id;
+    plan.cancelled_for_sure = earlier.cancelled_for_sure;
+    plan.held_by_restore = holds_all || !plan.job().requeue;
+  }
+}
+
 void Users::submit(PlannedJob& plan) {
   if (plan.after) {
-    const std::optional<JobId> earlier = plans_[*plan.after].id;
-    if (!earlier) {
+    const PlannedJob& earlier = plans_[*plan.after];
+    if (!earlier.id) {
+      plan.refused = earlier.refused;
       return;
     }
-    plan.request.submission.jobs.front().dependencies = {{.any_of = {{.job = {*earlier}}}}};
+    plan.request.submission.jobs.front().dependencies = {{.any_of = {{.job = {*earlier.id}}}}};
   }
   plan.next_try = env_.within(8s);
-  clients_.ask_anywhere(plan.owner, plan.request, [&](const api::Response& answer) { on_submitted(plan, answer); });
+  const auto on_reply = [&](const api::Response& answer) { on_submitted(plan, answer); };
+  // A request key is pruned with its job, so a request must not be delayed for as long as keep_finished.
+  if (env_.features().keep_finished) {
+    clients_.ask_at_master(plan.owner, plan.request, on_reply);
+  } else {
+    clients_.ask_anywhere(plan.owner, plan.request, on_reply);
+  }
 }
 
 void Users::on_submitted(PlannedJob& plan, const api::Response& response) {
   const std::string& name = plan.job().name;
   if (const auto* error = std::get_if<Error>(&response.body)) {
-    require(!plan.is_possible, nothing_silently_dropped, "job '{}' could run, and is refused: {}", name, error->line());
+    const bool names_a_pruned_job =
+        env_.features().keep_finished && plan.after && error->cause.contains("no longer on record");
+    require(!plan.is_possible || names_a_pruned_job, nothing_silently_dropped, "job '{}' could run, and is refused: {}",
+            name, error->line());
     plan.refused = true;
     return;
   }
@@ -47,10 +67,17 @@ void Users::on_submitted(PlannedJob& plan, const api::Response& response) {
   env_.trace("job '{}' is printed as {}", name, id);
   require(plan.is_possible, nothing_silently_dropped, "job '{}' could never run, and is accepted", name);
   require(plan.id.value_or(id) == id, printed_id_is_on_disk, "a repeated submission made job {}", id);
+  record_id(plan, id);
+}
+
+void Users::record_id(PlannedJob& plan, JobId id) {
   plan.id = id;
-  for (const PlannedJob& other : plans_) {
-    require(&other == &plan || !other.id || !TaskSet{other.tasks()}.intersects(TaskSet{plan.tasks()}),
-            printed_id_is_on_disk, "id {} is used again", id);
+  if (was_restored_ && !printed_.contains(id)) {
+    env_.count("id given after a restore");
+  }
+  for (JobId task = id; task < plan.tasks().end(); task = task + 1) {
+    require(printed_.emplace(task, &plan).first->second == &plan,
+            was_restored_ ? restore_is_safe : printed_id_is_on_disk, "id {} is used again", task);
   }
 }
 
@@ -76,7 +103,10 @@ void Users::act_on(PlannedJob& plan) {
       control(api::Action::requeue);
       break;
     case 5:
-      submit(plan);
+      // A repeat would take an allocation from its client, or make a pruned job anew.
+      if (!plan.is_allocation() && !env_.features().keep_finished) {
+        submit(plan);
+      }
       break;
     default:
       look_up(plan);
@@ -101,12 +131,15 @@ void Users::cancel(PlannedJob& plan) {
 
 void Users::release(PlannedJob& plan) {
   plan.released = true;
+  plan.held_by_restore = false;
   clients_.ask_at_master(plan.owner, api::Control{.action = api::Action::release, .jobs = {{*plan.id}}});
 }
 
 void Users::look_up(const PlannedJob& plan) {
   clients_.ask_anywhere(plan.owner, api::ListJobs{.jobs = {{*plan.id}}}, [&](const api::Response& answer) {
-    require(std::get<api::JobPage>(answer.body).unknown.empty(), printed_id_is_on_disk, "job {} is gone", *plan.id);
+    const auto& page = std::get<api::JobPage>(answer.body);
+    require(page.unknown.empty() || (env_.features().keep_finished && page.pruned == page.unknown),
+            printed_id_is_on_disk, "job {} is gone", *plan.id);
   });
   clients_.ask_anywhere(plan.owner, api::ListNodes{}, [this](const api::Response& answer) {
     for (const NodeView& node : std::get<api::NodeList>(answer.body).nodes) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "tests/faults/simulation/clients.h"
@@ -14,10 +15,13 @@ class Users {
 
   void run_tick();
   [[nodiscard]] bool are_answered() const;
+  void on_submitted(PlannedJob& plan, const api::Response& response);
+  // They submit again whatever they had no id for when the backup began.
+  void on_restore(const std::vector<PlannedJob>& at_backup, bool holds_all);
 
  private:
   void submit(PlannedJob& plan);
-  void on_submitted(PlannedJob& plan, const api::Response& response);
+  void record_id(PlannedJob& plan, JobId id);
   void act_on(PlannedJob& plan);
   void cancel(PlannedJob& plan);
   void release(PlannedJob& plan);
@@ -27,6 +31,8 @@ class Users {
   Clients& clients_;
   std::vector<PlannedJob>& plans_;
   const Checker& checker_;
+  std::map<JobId, const PlannedJob*> printed_;  // every task's id, also from before a restore
+  bool was_restored_ = false;
 };
 
 }  // namespace allot::faults
