@@ -8,7 +8,7 @@ allot_schema(allot_protocol common/protocol/model.capnp
   common/protocol/codec.h common/site/site.h common/model/step.h common/model/views.h
   common/model/usage.h common/model/workload.h)
 allot_schema(allot_protocol common/protocol/accounting.capnp common/protocol/accounting.h)
-allot_schema(allot_protocol common/protocol/checkup.capnp common/protocol/checkup.h)
+allot_schema(allot_protocol common/protocol/diagnostics.capnp common/protocol/diagnostics.h)
 allot_schema(allot_protocol common/protocol/overview.capnp common/protocol/overview.h)
 allot_schema(allot_protocol common/protocol/api.capnp common/protocol/api.h)
 allot_schema(allot_protocol common/protocol/link.capnp common/protocol/link.h)

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "client/library/job_summary.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 
@@ -40,10 +41,10 @@ Json slices_json(const NodeView& node) {
   std::map<std::pair<std::string, std::optional<JobId>>, Slice> slices;
   for (const bool by_job : {true, false}) {
     slices.clear();
-    for (const Tenant& tenant : node.tenants) {
-      Slice& slice = slices[{tenant.user, by_job ? std::optional{tenant.job} : std::nullopt}];
+    for (const NodeTask& task : node.tasks) {
+      Slice& slice = slices[{task.user, by_job ? std::optional{task.job} : std::nullopt}];
       ++slice.tasks;
-      slice.held += tenant.resources;
+      slice.held += task.resources;
     }
     if (slices.size() <= most_slices) {
       break;
@@ -103,28 +104,20 @@ Json window_json(const Window& window) {
                        {"reason", printable(window.reason)}});
 }
 
-Json brief_json(const api::JobBrief& job) {
-  const Tally& tally = job.tally;
-  return Json::object({{"id", id_json(job.id)},
-                       {"name", printable(job.name)},
-                       {"user", printable(job.user)},
-                       {"queue", printable(job.queue)},
-                       {"state", name_of(tally.state())},
-                       {"reason", printable(job.reason)},
-                       {"tasks", Json::object({{"running", tally.running},
-                                               {"pending", tally.pending},
-                                               {"held", tally.held},
-                                               {"completed", tally.completed},
-                                               {"failed", tally.failed},
-                                               {"cancelled", tally.cancelled}})},
-                       {"cpus", job.resources.cpus.value},
-                       {"memory_mb", job.resources.memory.value},
-                       {"gpus", in_cards(job.resources.gpus)},
-                       {"host_list", compress_hosts(job.nodes)},
-                       {"time_limit_s", json_of(job.time_limit)},
-                       {"submit_time", json_of(job.submitted)},
-                       {"start_time", json_of(job.started)},
-                       {"end_time", json_of(job.ended)}});
+Json job_json(const JobView& view) {
+  JobSummary job = summary_of(view);
+  for (std::string* text : {&job.name, &job.user, &job.queue, &job.account, &job.reason}) {
+    *text = printable(*text);
+  }
+  std::vector<Json::Member> tasks;
+  tasks.reserve(all_states.size());
+  for (const State state : all_states) {
+    tasks.push_back({name_of(state), view.tally.*counter_of(state)});
+  }
+  std::vector<Json::Member> members = json_members(job);
+  members.push_back({"tasks", Json::object(tasks)});
+  members.push_back({"host_list", compress_hosts(job.nodes)});
+  return Json::object(members);
 }
 
 Json moment_json(const api::Moment& moment) {
@@ -167,8 +160,8 @@ Json overview_json(const api::Overview& overview) {
                        {"maintenance", each(overview.windows, window_json)}});
 }
 
-Json jobs_json(const api::BriefPage& page) {
-  return Json::object({{"jobs", each(page.jobs, brief_json)}, {"more_from", id_json(page.more_from)}});
+Json jobs_json(const api::JobPage& page) {
+  return Json::object({{"jobs", each(page.jobs, job_json)}, {"more_from", id_json(page.more_from)}});
 }
 
 Json why_json(const Explanation& why) {

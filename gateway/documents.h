@@ -1,13 +1,13 @@
 #pragma once
 
-#include "common/protocol/overview.h"
+#include "common/protocol/api.h"
 #include "common/text/json.h"
 
 // The JSON of the routes under /api. Text is as listings show it: controls and broken UTF-8 are spelled out.
 namespace allot::gateway {
 
 Json overview_json(const api::Overview& overview);
-Json jobs_json(const api::BriefPage& page);
+Json jobs_json(const api::JobPage& page);
 Json why_json(const Explanation& why);
 Json history_json(const api::History& history);
 

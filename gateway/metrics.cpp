@@ -59,8 +59,7 @@ constexpr std::array<Measure, 3> measures{{
 
 void add_nodes(Exposition& out, const api::Overview& overview) {
   out.metric("nodes", "Nodes in each state.");
-  for (int number = 0; number <= std::to_underlying(NodeState::expected); ++number) {
-    const auto state = static_cast<NodeState>(number);
+  for (const NodeState state : all_node_states) {
     out.sample(std::ranges::count(overview.nodes, state, &NodeView::state), {{"state", name_of(state)}});
   }
   out.metric("node_state", "1, for the state that a node is in.");

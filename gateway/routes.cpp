@@ -117,15 +117,18 @@ Result<Reply> Routes::from_overview(RecentReply& recent, Reply (*render)(const a
 // A search that takes long is cut short, so that other viewers get their turn, and its caller asks for more.
 Result<Json> Routes::jobs(const Fields& query) {
   constexpr Duration longest_search = std::chrono::milliseconds{50};
-  api::ListBriefs request{
-      .user = query["user"], .queue = query["queue"], .node = query["node"], .search = query["search"]};
+  api::ListJobs request{
+      .detail = api::Detail::summary, .queue = query["queue"], .node = query["node"], .search = query["search"]};
+  if (!query["user"].empty()) {
+    request.users = {query["user"]};
+  }
   request.stage = TRY(choice_of<api::Stage>(query, "state", {"active", "running", "pending", "held", "ended"}));
   request.from = static_cast<JobId>(TRY(number_of(query, "from", 0, INT64_MAX, 0)));
-  request.most = static_cast<std::uint32_t>(TRY(number_of(query, "limit", 1, 200, request.most)));
-  api::BriefPage found;
+  request.most = static_cast<std::uint32_t>(TRY(number_of(query, "limit", 1, 200, 50)));
+  api::JobPage found;
   const Stopwatch search;
   while (true) {
-    api::BriefPage page = TRY(client_.call(request));
+    api::JobPage page = TRY(client_.call(request));
     request.most -= static_cast<std::uint32_t>(page.jobs.size());
     std::ranges::move(page.jobs, std::back_inserter(found.jobs));
     found.more_from = page.more_from;

@@ -129,7 +129,7 @@ Result<Duration> parse_clock(std::string_view text) {
   return std::chrono::round<Duration>(std::chrono::duration<double>{seconds});
 }
 
-Result<> set_mail_events(MailWish& mail, std::string_view letters, std::string_view others) {
+Result<> set_mail_events(MailRequest& mail, std::string_view letters, std::string_view others) {
   const std::string events = lower(letters);
   if (events.empty() || events.find_first_not_of(fmt::format("aben,{}", others)) != std::string::npos) {
     return fail({.cause = fmt::format("{} is not a list of mail events", in_quotes(letters)),
@@ -276,7 +276,7 @@ std::string column_word(std::string_view text, std::size_t width) {
 
 std::string column(std::string_view text, std::size_t width) { return padded(column_word(text, width), width); }
 
-std::string mail_events_text(const MailWish& mail) {
+std::string mail_events_text(const MailRequest& mail) {
   return fmt::format("{}{}{}", mail.on_failure ? "a" : "", mail.on_begin ? "b" : "", mail.on_end ? "e" : "");
 }
 

@@ -34,7 +34,7 @@ Result<std::int32_t> parse_priority(std::string_view text);
 // overflow. Anything else is left to parse_duration().
 Result<Duration> parse_clock(std::string_view text);
 // Of -m: letters among a, b, e and n, with the `others` that mean nothing here.
-Result<> set_mail_events(MailWish& mail, std::string_view letters, std::string_view others);
+Result<> set_mail_events(MailRequest& mail, std::string_view letters, std::string_view others);
 
 // Of qhold -h and qrls -h.
 Result<> check_hold_types(const Given& given);
@@ -81,7 +81,7 @@ std::string column_word(std::string_view text, std::size_t width);
 // The same, padded to `width`.
 std::string column(std::string_view text, std::size_t width);
 // "abe", or empty.
-std::string mail_events_text(const MailWish& mail);
+std::string mail_events_text(const MailRequest& mail);
 // The path of a job's stream, with `index` for a task's, and * for whatever else only its start decides.
 std::string stream_text(const JobView& job, Stream stream, const std::string& index, std::string_view cluster = "*");
 // "100:05:00"

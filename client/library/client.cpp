@@ -26,7 +26,7 @@ bool holds_any(const auto& variant) {
 
 bool is_repeatable(const api::Request& request) {
   using namespace api;
-  return holds_any<Submit, ListJobs, Await, Explain, ReadPayload, Attend, Finish, ResumeStep, DescribeCluster,
+  return holds_any<Submit, ListJobs, Await, Explain, ReadPayload, RenewLease, Finish, ResumeStep, DescribeCluster,
                    ListNodes, ListShares, ReadSite, Drain, Resume, IssueToken, ReadUsage, ReadEvents>(request.body);
 }
 

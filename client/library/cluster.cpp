@@ -22,8 +22,8 @@ Result<api::NodeList> list_compute_nodes(Client& client) {
 
 Resources in_use(const NodeView& node) {
   Resources held;
-  for (const Tenant& tenant : node.tenants) {
-    held += tenant.resources;
+  for (const NodeTask& task : node.tasks) {
+    held += task.resources;
   }
   return held;
 }

@@ -1,7 +1,6 @@
 #include "client/library/jobs.h"
 
 #include <algorithm>
-#include <array>
 #include <iterator>
 #include <set>
 #include <utility>
@@ -12,9 +11,6 @@
 
 namespace allot {
 namespace {
-
-constexpr std::array counts_by_state{&Tally::pending,   &Tally::held,   &Tally::running,
-                                     &Tally::completed, &Tally::failed, &Tally::cancelled};
 
 Result<> turn_pages(Client& client, api::ListJobs query, const std::function<void(api::JobPage&)>& visit) {
   while (true) {
@@ -117,11 +113,11 @@ std::vector<JobRef> refs_to(std::span<const JobId> ids) {
 }
 
 void count_tasks(Tally& tally, State state, std::uint64_t count) {
-  tally.*counts_by_state.at(static_cast<std::size_t>(state)) += static_cast<std::uint32_t>(count);
+  tally.*counter_of(state) += static_cast<std::uint32_t>(count);
 }
 
 void count_tasks(Tally& tally, const Tally& more) {
-  std::ranges::for_each(counts_by_state, [&](auto count) { tally.*count += more.*count; });
+  std::ranges::for_each(all_states, [&](State state) { count_tasks(tally, state, more.*counter_of(state)); });
 }
 
 Result<Tally> tally_of(Client& client, const std::vector<JobRef>& jobs) {

@@ -27,10 +27,10 @@ namespace {
 constexpr std::size_t most_unprinted = 512U << 10U;
 constexpr std::chrono::seconds repeat_window{1};
 
-std::vector<api::Request> handshake_for(const StepLayout& layout, bool attends) {
+std::vector<api::Request> handshake_for(const StepLayout& layout, bool holds_lease) {
   std::vector<api::Request> handshake;
-  if (attends) {
-    handshake.push_back({.body = api::Attend{layout.run.task}});
+  if (holds_lease) {
+    handshake.push_back({.body = api::RenewLease{layout.run.task}});
   }
   handshake.push_back({.body = api::ResumeStep{layout}});
   return handshake;
@@ -39,7 +39,7 @@ std::vector<api::Request> handshake_for(const StepLayout& layout, bool attends) 
 // Joins a StepClient to the connection, and to this process's streams, terminal and signals.
 class Foreground {
  public:
-  Foreground(Client& client, const Step& step, const StepLayout& layout, bool attends)
+  Foreground(Client& client, const Step& step, const StepLayout& layout, bool holds_lease)
       : client_(client),
         step_(step),
         task_(layout.run.task),
@@ -47,7 +47,7 @@ class Foreground {
                  [this](int signal) { on_signal(signal); }),
         step_client_(step, layout, {.window = window_size(), .world = fmt::format("allot-{:016x}", random_number())},
                      wall_clock()),
-        connection_(client, loop_, handshake_for(layout, attends),
+        connection_(client, loop_, handshake_for(layout, holds_lease),
                     {.on_ready = [this] { step_client_.resume(); },
                      .on_refused = [this](const Error& error) { on_refused(error); },
                      .on_traffic = [this](const api::Response& response) { on_traffic(response); }}) {
@@ -189,13 +189,13 @@ Result<> check_step(const Step& step) {
 }
 
 // A job outlives the daemons, so its script must not fail just because it starts a step while one is away.
-Result<StepLayout> open_step(Client& client, JobId task, const StepRequest& request, bool attends) {
+Result<StepLayout> open_step(Client& client, JobId task, const StepRequest& request, bool holds_lease) {
   constexpr std::chrono::milliseconds pause{200};
   constexpr int tries_in_silence = 25;
   for (int tries = 0;; ++tries) {
-    const Result<api::Done> attended = attends && tries > 0 ? client.call(api::Attend{task}) : api::Done{};
+    const Result<api::Done> renewed = holds_lease && tries > 0 ? client.call(api::RenewLease{task}) : api::Done{};
     Result<StepLayout> layout =
-        attended ? client.call(api::OpenStep{.task = task, .request = request}) : fail(attended.error());
+        renewed ? client.call(api::OpenStep{.task = task, .request = request}) : fail(renewed.error());
     if (layout || layout.error().fault != Fault::unavailable) {
       return layout;
     }
@@ -208,14 +208,14 @@ Result<StepLayout> open_step(Client& client, JobId task, const StepRequest& requ
 
 }  // namespace
 
-Result<Outcome> run_in_foreground(Client& client, JobId task, const Step& step, bool attends) {
+Result<Outcome> run_in_foreground(Client& client, JobId task, const Step& step, bool holds_lease) {
   TRY(check_step(step));
-  const StepLayout layout = TRY(open_step(client, task, step.request, attends));
+  const StepLayout layout = TRY(open_step(client, task, step.request, holds_lease));
   if (const std::uint32_t tasks = steps::task_count(layout); step.feed == Feed::one && step.fed_rank >= tasks) {
     return fail("there is no task {} to give the input to: the step has {}", step.fed_rank, counted(tasks, "task"));
   }
   flush_output();
-  return Foreground{client, step, layout, attends}.run();
+  return Foreground{client, step, layout, holds_lease}.run();
 }
 
 Result<ListedTask> find_task(Client& client, JobId task) {

@@ -5,8 +5,8 @@
 
 namespace allot {
 
-// run_step() on a given connection, which has had no step yet. If it `attends` the job, it goes on doing so.
-Result<Outcome> run_in_foreground(Client& client, JobId task, const Step& step, bool attends);
+// run_step() on a given connection, which has had no step yet. If it holds the lease, it keeps it.
+Result<Outcome> run_in_foreground(Client& client, JobId task, const Step& step, bool holds_lease);
 
 // The task as the master has it now.
 struct ListedTask {

@@ -126,10 +126,10 @@ Result<Outcome> run_local_command(Client& client, const Job& job, const Run& run
     complain(fmt::format("job {} has ended: {}", job.id, task ? task->view.reason : task.error().cause));
     command->signal(SIGHUP);
   };
-  Reconnector attendance{client, loop, {{.body = api::Attend{job.id}}}, {}};
+  Reconnector lease{client, loop, {{.body = api::RenewLease{job.id}}}, {}};
   Reconnector end_watch{watcher, loop, {{.body = api::Await{.jobs = refs_to({&job.id, 1})}}}, {.on_ready = revoke}};
   while (running) {
-    loop.wait(sooner(attendance.advance(wall_clock()), end_watch.advance(wall_clock())));
+    loop.wait(sooner(lease.advance(wall_clock()), end_watch.advance(wall_clock())));
   }
   exit = {};
   return Outcome{.exit_code = command->wait()};

@@ -38,7 +38,7 @@ struct Dependency {
   std::vector<Condition> any_of;
 };
 
-struct MailWish {
+struct MailRequest {
   std::string address;  // empty: the owner
   bool on_begin = false;
   bool on_end = false;
@@ -61,7 +61,7 @@ struct JobRequest {
   std::uint32_t retries = 0;             // further attempts after a failure of its own
 
   Launch launch;
-  MailWish mail;
+  MailRequest mail;
   Labels labels;  // kept and listed, never acted on: comment, wckey, a dialect's own attributes
 
   [[nodiscard]] std::uint32_t task_count() const { return array ? array->indices.count() : 1; }

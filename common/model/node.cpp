@@ -1,7 +1,6 @@
 #include "common/model/node.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "common/text/host_list.h"
@@ -11,8 +10,25 @@
 namespace allot {
 
 std::string_view name_of(NodeState state) {
-  constexpr std::array names{"idle", "mixed", "full", "draining", "drained", "maintenance", "down", "expected"};
-  return names.at(std::to_underlying(state));
+  switch (state) {
+    case NodeState::idle:
+      return "idle";
+    case NodeState::mixed:
+      return "mixed";
+    case NodeState::full:
+      return "full";
+    case NodeState::draining:
+      return "draining";
+    case NodeState::drained:
+      return "drained";
+    case NodeState::maintenance:
+      return "maintenance";
+    case NodeState::down:
+      return "down";
+    case NodeState::expected:
+      return "expected";
+  }
+  std::unreachable();
 }
 
 bool Window::covers(std::string_view node) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -49,7 +50,15 @@ enum class NodeState {
   expected,  // declared in the site file, and has not joined
 };
 
+inline constexpr std::array all_node_states{NodeState::idle,     NodeState::mixed,   NodeState::full,
+                                            NodeState::draining, NodeState::drained, NodeState::maintenance,
+                                            NodeState::down,     NodeState::expected};
+
 std::string_view name_of(NodeState state);
+constexpr bool takes_jobs(NodeState state) {
+  return state == NodeState::idle || state == NodeState::mixed || state == NodeState::full;
+}
+constexpr bool responds(NodeState state) { return state != NodeState::down && state != NodeState::expected; }
 
 // Planned downtime.
 struct Window {

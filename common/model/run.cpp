@@ -1,7 +1,6 @@
 #include "common/model/run.h"
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "common/text/units.h"
@@ -9,8 +8,39 @@
 namespace allot {
 
 std::string_view name_of(State state) {
-  constexpr std::array names{"pending", "held", "running", "completed", "failed", "cancelled"};
-  return names.at(std::to_underlying(state));
+  switch (state) {
+    case State::pending:
+      return "pending";
+    case State::held:
+      return "held";
+    case State::running:
+      return "running";
+    case State::completed:
+      return "completed";
+    case State::failed:
+      return "failed";
+    case State::cancelled:
+      return "cancelled";
+  }
+  std::unreachable();
+}
+
+std::uint32_t Tally::* counter_of(State state) {
+  switch (state) {
+    case State::pending:
+      return &Tally::pending;
+    case State::held:
+      return &Tally::held;
+    case State::running:
+      return &Tally::running;
+    case State::completed:
+      return &Tally::completed;
+    case State::failed:
+      return &Tally::failed;
+    case State::cancelled:
+      return &Tally::cancelled;
+  }
+  std::unreachable();
 }
 
 Resources Run::total() const {
@@ -41,6 +71,25 @@ Consumption& Consumption::operator+=(const Consumption& other) {
   gpu_time += other.gpu_time;
   peak_gpu_memory += other.peak_gpu_memory;
   return *this;
+}
+
+bool Outcome::interrupted() const {
+  switch (ending) {
+    case Ending::exited:
+    case Ending::signalled:
+    case Ending::time_limit:
+    case Ending::out_of_memory:
+    case Ending::launch_failed:
+    case Ending::cancelled:
+    case Ending::dependency:
+      return false;
+    case Ending::requeued:
+    case Ending::node_fault:
+    case Ending::node_lost:
+    case Ending::maintenance:
+      return true;
+  }
+  std::unreachable();
 }
 
 State Outcome::final_state() const {
@@ -91,12 +140,8 @@ int Outcome::shell_status() const {
 }
 
 State Tally::state() const {
-  for (const auto& [count, state] : {std::pair{running, State::running},
-                                     {pending, State::pending},
-                                     {held, State::held},
-                                     {failed, State::failed},
-                                     {cancelled, State::cancelled}}) {
-    if (count > 0) {
+  for (const State state : {State::running, State::pending, State::held, State::failed, State::cancelled}) {
+    if (this->*counter_of(state) > 0) {
       return state;
     }
   }

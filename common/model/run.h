@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "common/model/ids.h"
@@ -15,8 +17,26 @@ namespace allot {
 
 enum class State { pending, held, running, completed, failed, cancelled };
 
+inline constexpr std::array all_states{State::pending,   State::held,   State::running,
+                                       State::completed, State::failed, State::cancelled};
+
 std::string_view name_of(State state);
-constexpr bool is_final(State state) { return state >= State::completed; }
+
+constexpr bool is_final(State state) {
+  switch (state) {
+    case State::pending:
+    case State::held:
+    case State::running:
+      return false;
+    case State::completed:
+    case State::failed:
+    case State::cancelled:
+      return true;
+  }
+  std::unreachable();
+}
+
+constexpr bool is_waiting(State state) { return state != State::running && !is_final(state); }
 
 struct GpuShare {
   std::uint32_t card = 0;  // its place in the node's Hardware::gpus
@@ -79,7 +99,7 @@ struct Outcome {
 
   [[nodiscard]] bool succeeded() const { return ending == Ending::exited && exit_code == 0; }
   // The job is not to blame, and runs again if it allows that.
-  [[nodiscard]] bool interrupted() const { return ending >= Ending::requeued; }
+  [[nodiscard]] bool interrupted() const;
   [[nodiscard]] State final_state() const;
   // "exited with code 3", "killed by SIGSEGV"; empty after success.
   [[nodiscard]] std::string reason() const;
@@ -110,5 +130,7 @@ struct Tally {
   // Of the whole job: the first of running, pending, held, failed, cancelled and completed that any task is in.
   [[nodiscard]] State state() const;
 };
+
+std::uint32_t Tally::* counter_of(State state);
 
 }  // namespace allot

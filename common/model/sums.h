@@ -10,8 +10,8 @@ namespace allot {
 
 inline Resources held_on(const NodeView& node) {
   Resources held;
-  for (const Tenant& tenant : node.tenants) {
-    held += tenant.resources;
+  for (const NodeTask& task : node.tasks) {
+    held += task.resources;
   }
   return held;
 }

@@ -193,7 +193,7 @@ Result<> check_notes(const std::vector<Note>& notes) {
   return check_bytes(bytes, limits::labels_bytes, "the list of log entries");
 }
 
-Result<> check_mail(const MailWish& mail) {
+Result<> check_mail(const MailRequest& mail) {
   if (mail.address.starts_with('-') || printable(mail.address) != mail.address) {
     return fail("{} is not a mail address", in_quotes(mail.address));
   }

@@ -49,7 +49,7 @@ struct JobView {
   std::vector<TaskView> tasks;  // by first task
 };
 
-struct Tenant {
+struct NodeTask {
   JobId job{};
   JobId task{};
   std::string user;
@@ -68,7 +68,7 @@ struct NodeView {
   Labels attributes;
   std::vector<std::string> queues;
   std::string confinement;  // "cgroup" or "process"; empty until it has joined
-  std::vector<Tenant> tenants;
+  std::vector<NodeTask> tasks;
 };
 
 // A branch or leaf of the share tree. Parents come before their children.

@@ -4,7 +4,7 @@
 
 using Accounting = import "/common/protocol/accounting.capnp";
 using Cxx = import "/capnp/c++.capnp";
-using Checkup = import "/common/protocol/checkup.capnp";
+using Diagnostics = import "/common/protocol/diagnostics.capnp";
 using Overview = import "/common/protocol/overview.capnp";
 using Model = import "/common/protocol/model.capnp";
 
@@ -39,6 +39,14 @@ struct JobPage {
   pruned @3 :List(Model.JobRef);
 }
 
+enum Stage {
+  active @0;
+  running @1;
+  pending @2;
+  held @3;
+  ended @4;
+}
+
 struct ListJobs {
   jobs @0 :List(Model.JobRef);
   finishedSince @1 :Model.Number;
@@ -46,6 +54,11 @@ struct ListJobs {
   names @3 :List(Data);
   detail @4 :Detail;
   from @5 :UInt64;
+  stage @6 :Stage;
+  queue @7 :Data;
+  node @8 :Data;
+  search @9 :Data;
+  most @10 :UInt32;
 }
 
 enum Action {
@@ -116,7 +129,7 @@ struct ReadPayload {
   job @0 :UInt64;
 }
 
-struct Attend {
+struct RenewLease {
   job @0 :UInt64;
 }
 
@@ -246,7 +259,7 @@ struct Request {
     await @5 :Await;
     explain @6 :Explain;
     readPayload @7 :ReadPayload;
-    attend @8 :Attend;
+    renewLease @8 :RenewLease;
     finish @9 :Finish;
     openStep @10 :OpenStep;
     resumeStep @11 :ResumeStep;
@@ -262,9 +275,9 @@ struct Request {
     addWindow @21 :AddWindow;
     removeWindow @22 :RemoveWindow;
     issueToken @23 :IssueToken;
-    examine @24 :Checkup.Examine;
+    diagnose @24 :Diagnostics.Diagnose;
     readOverview @25 :Overview.ReadOverview;
-    listBriefs @26 :Overview.ListBriefs;
+    retired @26 :Void;
     readHistory @27 :Overview.ReadHistory;
     openDashboard @28 :Overview.OpenDashboard;
     closeDashboard @29 :Overview.CloseDashboard;
@@ -295,9 +308,9 @@ struct Response {
     siteChanges @16 :SiteChanges;
     window @17 :Model.Window;
     issuedToken @18 :IssuedToken;
-    examination @19 :Checkup.Examination;
+    diagnosis @19 :Diagnostics.Diagnosis;
     overview @20 :Overview.Overview;
-    briefPage @21 :Overview.BriefPage;
+    retired @21 :Void;
     history @22 :Overview.History;
     dashboard @23 :Overview.Dashboard;
     dashboardClosed @24 :Overview.DashboardClosed;

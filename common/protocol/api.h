@@ -9,7 +9,7 @@
 #include "common/model/step.h"
 #include "common/model/views.h"
 #include "common/protocol/accounting.h"
-#include "common/protocol/checkup.h"
+#include "common/protocol/diagnostics.h"
 #include "common/protocol/overview.h"
 
 // What clients and the master say to each other. A connection has one request open at a time, and gets its `Reply`
@@ -45,6 +45,7 @@ enum class Detail {
   summary,  // of an array: its waiting tasks and at most a few others, so its size does not matter
 };
 
+// A page ends when it is full or has cost enough, so it can be empty although more follows.
 struct JobPage {
   std::vector<JobView> jobs;    // by id; a large array may go on in the next page
   std::vector<JobRef> unknown;  // on the first page
@@ -52,14 +53,29 @@ struct JobPage {
   std::optional<JobId> more_from;
 };
 
+enum class Stage {
+  active,
+  running,  // these three: some task is
+  pending,
+  held,
+  ended,  // the last few, newest first, in one page
+};
+
+// An empty filter passes every job.
 struct ListJobs {
   using Reply = JobPage;
-  std::vector<JobRef> jobs;            // these, in any state; empty: all that are active
+  std::vector<JobRef> jobs;            // these, in any state; empty: all that are at `stage`
   std::optional<Time> finished_since;  // and those that finished since
   std::vector<std::string> users;
   std::vector<std::string> names;
   Detail detail = Detail::tasks;
   JobId from{};
+  Stage stage = Stage::active;
+  std::string queue;
+  std::string node;        // where it runs or ran
+  std::string search;      // its id, or a part of its name in any letter case
+  std::uint32_t most = 0;  // jobs in a page; 0: as many as fit
+};
 };
 
 enum class Action { cancel, hold, release, requeue, signal };
@@ -127,7 +143,7 @@ struct ReadPayload {
 
 // Ties an allocation to this connection, as submitting it does: the job is cancelled when the connection closes.
 // After a daemon's restart its client has a minute to say this again.
-struct Attend {
+struct RenewLease {
   using Reply = Done;
   JobId job{};
 };
@@ -283,9 +299,9 @@ struct ReadBackup {
 
 struct Request {
   std::uint32_t version = api::version;
-  std::variant<Submit, ListJobs, Control, EditJob, Await, Explain, ReadPayload, Attend, Finish, OpenStep, ResumeStep,
-               StepTraffic, DescribeCluster, ListNodes, ListShares, ReadSite, ApplySite, Drain, Resume, RemoveNodes,
-               AddWindow, RemoveWindow, IssueToken, checkup::Examine, ReadOverview, ListBriefs, ReadHistory,
+  std::variant<Submit, ListJobs, Control, EditJob, Await, Explain, ReadPayload, RenewLease, Finish, OpenStep,
+               ResumeStep, StepTraffic, DescribeCluster, ListNodes, ListShares, ReadSite, ApplySite, Drain, Resume,
+               RemoveNodes, AddWindow, RemoveWindow, IssueToken, diagnostics::Diagnose, ReadOverview, ReadHistory,
                OpenDashboard, CloseDashboard, ReadBackup, ReadUsage, ReadEvents>
       body;
 };
@@ -293,8 +309,7 @@ struct Request {
 struct Response {
   std::variant<Error, Done, Submitted, JobPage, Verdicts, Awaited, Explanation, Payload, StepLayout, StepTraffic,
                StepNodeBack, StepEnded, ClusterInfo, NodeList, ShareList, SiteText, SiteChanges, Window, IssuedToken,
-               checkup::Examination, Overview, BriefPage, History, Dashboard, DashboardClosed, BackupPiece, UsagePage,
-               EventPage>
+               diagnostics::Diagnosis, Overview, History, Dashboard, DashboardClosed, BackupPiece, UsagePage, EventPage>
       body;
 };
 

@@ -4,7 +4,7 @@
 
 using Cxx = import "/capnp/c++.capnp";
 using Api = import "/common/protocol/api.capnp";
-using Checkup = import "/common/protocol/checkup.capnp";
+using Diagnostics = import "/common/protocol/diagnostics.capnp";
 using Model = import "/common/protocol/model.capnp";
 
 $Cxx.namespace("allot::link::schema");
@@ -145,7 +145,7 @@ struct Up {
     relayed @9 :Relayed;
     relayClosed @10 :RelayClosed;
     stepBytes @11 :StepBytes;
-    probed @12 :Checkup.Probed;
+    probed @12 :Diagnostics.Probed;
     leaving @13 :Leaving;
   }
 }
@@ -171,7 +171,7 @@ struct Down {
     relayed @16 :Relayed;
     relayClosed @17 :RelayClosed;
     stepBytes @18 :StepBytes;
-    probe @19 :Checkup.Probe;
+    probe @19 :Diagnostics.Probe;
     dismissed @20 :Dismissed;
   }
 }

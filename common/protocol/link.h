@@ -189,8 +189,8 @@ struct Up {
   std::uint32_t version = link::version;
   std::uint64_t session = 0;   // 0 with Join and Hello
   std::uint64_t sequence = 0;  // likewise
-  std::variant<Join, Hello, Inventory, RunEnded, Health, Heartbeat, Relayed, RelayClosed, StepBytes, checkup::Probed,
-               Leaving>
+  std::variant<Join, Hello, Inventory, RunEnded, Health, Heartbeat, Relayed, RelayClosed, StepBytes,
+               diagnostics::Probed, Leaving>
       body;
 };
 
@@ -199,7 +199,7 @@ struct Down {
   std::uint64_t session = 0;   // 0 with Joined and Refused
   std::uint64_t sequence = 0;  // likewise, and with Reset
   std::variant<Joined, Refused, Reset, Welcome, Settings, StartRun, StopRun, SignalRun, SetTimeLimit, Forget, CloseStep,
-               Recheck, Heartbeat, Relayed, RelayClosed, StepBytes, checkup::Probe, Dismissed>
+               Recheck, Heartbeat, Relayed, RelayClosed, StepBytes, diagnostics::Probe, Dismissed>
       body;
 };
 

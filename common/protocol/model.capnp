@@ -207,7 +207,7 @@ struct Dependency {
   anyOf @0 :List(Condition);
 }
 
-struct MailWish {
+struct MailRequest {
   address @0 :Data;
   onBegin @1 :Bool;
   onEnd @2 :Bool;
@@ -227,7 +227,7 @@ struct JobRequest {
   requeue @9 :Bool;
   retries @10 :UInt32;
   launch @11 :Launch;
-  mail @12 :MailWish;
+  mail @12 :MailRequest;
   labels @13 :List(Label);
 }
 
@@ -420,7 +420,7 @@ struct JobView {
   tasks @6 :List(TaskView);
 }
 
-struct Tenant {
+struct NodeTask {
   job @0 :UInt64;
   task @1 :UInt64;
   user @2 :Data;
@@ -439,7 +439,7 @@ struct NodeView {
   attributes @8 :List(Label);
   queues @9 :List(Data);
   confinement @10 :Data;
-  tenants @11 :List(Tenant);
+  tasks @11 :List(NodeTask);
 }
 
 struct Workload {

@@ -55,44 +55,6 @@ struct Overview {
 
 struct ReadOverview {}
 
-struct JobBrief {
-  id @0 :UInt64;
-  name @1 :Data;
-  user @2 :Data;
-  queue @3 :Data;
-  tally @4 :Model.Tally;
-  resources @5 :Model.Resources;
-  nodes @6 :List(Data);
-  submitted @7 :Int64;
-  started @8 :Model.Number;
-  ended @9 :Model.Number;
-  timeLimit @10 :Model.Number;
-  reason @11 :Data;
-}
-
-struct BriefPage {
-  jobs @0 :List(JobBrief);
-  moreFrom @1 :Model.Number;
-}
-
-enum Stage {
-  active @0;
-  running @1;
-  pending @2;
-  held @3;
-  ended @4;
-}
-
-struct ListBriefs {
-  stage @0 :Stage;
-  user @1 :Data;
-  queue @2 :Data;
-  node @3 :Data;
-  search @4 :Data;
-  from @5 :UInt64;
-  most @6 :UInt32;
-}
-
 struct SharePoint {
   path @0 :Data;
   target @1 :Float64;

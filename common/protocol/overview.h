@@ -65,50 +65,6 @@ struct ReadOverview {
   using Reply = Overview;
 };
 
-// The queue
-
-// A job in one line. An array is one job.
-struct JobBrief {
-  JobId id{};
-  std::string name;
-  std::string user;
-  std::string queue;
-  Tally tally;
-  Resources resources;             // of one task: what it holds, or else what it asks for
-  std::vector<std::string> nodes;  // of its first few tasks that run or ran
-  Time submitted;
-  std::optional<Time> started;
-  std::optional<Time> ended;
-  std::optional<Duration> time_limit;
-  std::string reason;
-};
-
-// A page ends when it is full or has cost enough, so it can be empty although more follows.
-struct BriefPage {
-  std::vector<JobBrief> jobs;
-  std::optional<JobId> more_from;
-};
-
-enum class Stage {
-  active,
-  running,  // these three: some task is
-  pending,
-  held,
-  ended,  // the last few, newest first, in one page
-};
-
-// By id. An empty filter passes every job.
-struct ListBriefs {
-  using Reply = BriefPage;
-  Stage stage = Stage::active;
-  std::string user;
-  std::string queue;
-  std::string node;
-  std::string search;  // its id, or a part of its name in any letter case
-  JobId from{};
-  std::uint32_t most = 50;
-};
-
 // The past. The master also stores Moment and SharePoint.
 
 struct SharePoint {

@@ -14,9 +14,9 @@ function report(feed, trouble) {
 }
 
 export async function get(route, query, signal) {
-  const patience = AbortSignal.timeout(15_000);
+  const timeout = AbortSignal.timeout(15_000);
   const response = await fetch(`api/${route}?${new URLSearchParams(query)}`, {
-    signal: AbortSignal.any([signal, patience]),
+    signal: AbortSignal.any([signal, timeout]),
   }).catch(() => {
     throw new Error("The master is not answering. Trying again");
   });

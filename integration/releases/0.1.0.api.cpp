@@ -23,7 +23,8 @@ static_assert(__cplusplus == 201703L);
 static_assert(std::is_same_v<allot::v1::Cluster, allot::Cluster>);
 static_assert(std::is_same_v<allot::JobStatus::TimePoint, TimePoint>);
 static_assert(std::is_base_of_v<std::runtime_error, allot::Failure>);
-static_assert(std::is_nothrow_move_constructible_v<allot::Cluster> && std::is_nothrow_move_assignable_v<allot::Cluster>);
+static_assert(std::is_nothrow_move_constructible_v<allot::Cluster> &&
+              std::is_nothrow_move_assignable_v<allot::Cluster>);
 static_assert(std::is_default_constructible_v<allot::EmbeddedCluster>);
 
 MEMBER_IS(JobSpec::nodes, std::uint32_t);
@@ -92,7 +93,8 @@ allot::JobSpec shell_job(const std::string& script) {
 
 // Members are only added at the end, so a program may give them by position.
 void check_the_order_of_members() {
-  const allot::JobSpec spec{{"c"}, "n", 1, 2, 3, 4, 5, 6, 7s, "o", "r", {"f"}, "q", "a", "d", "1", "2", {}, true, false};
+  const allot::JobSpec spec{{"c"}, "n",   1,   2,   3,   4,   5,   6,  7s,   "o",
+                            "r",   {"f"}, "q", "a", "d", "1", "2", {}, true, false};
   CHECK(spec.command == Strings{"c"} && spec.name == "n" && spec.nodes == 1 && spec.tasks == 2 && spec.cpus == 3);
   CHECK(spec.memory_mb == 4 && spec.gpus == 5 && spec.scratch_mb == 6 && spec.time_limit == 7s && spec.on == "o");
   CHECK(spec.array == "r" && spec.after == Strings{"f"} && spec.queue == "q" && spec.account == "a");

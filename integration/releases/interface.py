@@ -21,7 +21,19 @@ RENAMED = {
     "Prospect": "DependencyTerm",
     "Pulse": "Heartbeat",
     "StoredSummons": "StoredProvisionRequest",
+    "checkup": "diagnostics",
+    "Checkup": "Diagnostics",
+    "Attend": "RenewLease",
+    "Examination": "Diagnosis",
+    "Examine": "Diagnose",
+    "Greeting": "SupervisorHello",
+    "MailWish": "MailRequest",
+    "Room": "DiskSpace",
+    "Sight": "DirectoryAccess",
+    "Tenant": "NodeTask",
 }
+# Messages that were sent but never stored, and that a master now refuses.
+RETIRED = re.compile(r"overview\.(JobBrief|BriefPage|Stage|ListBriefs) @|.* Overview\.(ListBriefs|BriefPage)$")
 
 
 def options(cluster: Cluster) -> list[str]:

@@ -14,9 +14,8 @@ struct Call {
   Time now;
 };
 
-Result<api::JobPage> answer(const Call& call, const api::ListJobs& request);      // listing.cpp
-Result<api::BriefPage> answer(const Call& call, const api::ListBriefs& request);  // briefs.cpp
-Result<Explanation> answer(const Call& call, const api::Explain& request);        // queries.cpp
+Result<api::JobPage> answer(const Call& call, const api::ListJobs& request);  // listing.cpp
+Result<Explanation> answer(const Call& call, const api::Explain& request);    // queries.cpp
 Result<Payload> answer(const Call& call, const api::ReadPayload& request);
 Result<api::ClusterInfo> answer(const Call& call, const api::DescribeCluster& request);
 Result<api::NodeList> answer(const Call& call, const api::ListNodes& request);
@@ -46,7 +45,7 @@ struct WaitingCall : Call {
 
 Result<> answer(const WaitingCall& call, const api::Await& request);                       // queries.cpp
 Result<> answer(const WaitingCall& call, const api::ReadEvents& request);                  // events.cpp
-Result<> answer(const WaitingCall& call, const checkup::Examine& request);                 // diagnostics.cpp
+Result<> answer(const WaitingCall& call, const diagnostics::Diagnose& request);            // diagnostics.cpp
 Result<api::BackupPiece> answer(const WaitingCall& call, const api::ReadBackup& request);  // admin.cpp
 
 // Changes to jobs.
@@ -72,7 +71,7 @@ struct JobCall : Call {
 Result<api::Submitted> answer(const JobCall& call, api::Submit request);         // submit.cpp
 Result<api::Done> answer(const JobCall& call, const api::EditJob& request);      // edit.cpp
 Result<api::Verdicts> answer(const JobCall& call, const api::Control& request);  // control.cpp
-Result<api::Done> answer(const JobCall& call, const api::Attend& request);       // interactive.cpp
+Result<api::Done> answer(const JobCall& call, const api::RenewLease& request);   // interactive.cpp
 Result<api::Done> answer(const JobCall& call, const api::Finish& request);
 Result<> answer(const JobCall& call, const api::OpenStep& request);
 Result<api::Done> answer(const JobCall& call, const api::ResumeStep& request);

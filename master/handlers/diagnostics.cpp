@@ -7,15 +7,15 @@
 namespace allot {
 namespace {
 
-Result<> check_questions(const Caller& caller, const checkup::Questions& questions) {
+Result<> check_questions(const Caller& caller, const diagnostics::Questions& questions) {
   // Each login is a look-up in the account database, during which the master serves nobody.
-  if (const std::size_t most = caller.admin ? checkup::most_logins : 1; questions.logins.size() > most) {
+  if (const std::size_t most = caller.admin ? diagnostics::most_logins : 1; questions.logins.size() > most) {
     return fail("you may compare at most {} accounts at once", most);
   }
   const auto is_name = [](const std::string& name) {
     return name.size() <= limits::name_bytes && !name.contains('/') && !name.contains('\0');
   };
-  if (!std::ranges::all_of(questions.logins, is_name, &checkup::Login::name) || !is_name(questions.marker)) {
+  if (!std::ranges::all_of(questions.logins, is_name, &diagnostics::Login::name) || !is_name(questions.marker)) {
     return fail("a name to look for is too long, or is not a name");
   }
   const std::string& directory = questions.directory;
@@ -25,20 +25,20 @@ Result<> check_questions(const Caller& caller, const checkup::Questions& questio
   return {};
 }
 
-checkup::Room room_on(Host& host) {
+diagnostics::DiskSpace room_on(Host& host) {
   constexpr std::uint64_t ample_bytes = 1U << 30U;
   if (host.has_room_for(ample_bytes)) {
-    return checkup::Room::ample;
+    return diagnostics::DiskSpace::ample;
   }
-  return host.has_room_for(0) ? checkup::Room::low : checkup::Room::none;
+  return host.has_room_for(0) ? diagnostics::DiskSpace::low : diagnostics::DiskSpace::none;
 }
 
 }  // namespace
 
-Result<> answer(const WaitingCall& call, const checkup::Examine& request) {
+Result<> answer(const WaitingCall& call, const diagnostics::Diagnose& request) {
   TRY(check_questions(call.caller, request.questions));
-  checkup::Examination so_far{.release = ALLOT_VERSION, .room = room_on(call.state.host)};
-  for (const checkup::Login& login : request.questions.logins) {
+  diagnostics::Diagnosis so_far{.release = ALLOT_VERSION, .room = room_on(call.state.host)};
+  for (const diagnostics::Login& login : request.questions.logins) {
     if (const auto uid = call.state.host.uid_of(login.name); uid != login.uid) {
       so_far.differing.push_back({login.name, uid});
     }

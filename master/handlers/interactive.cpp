@@ -36,7 +36,7 @@ Result<const LiveRun*> find_own_run(const JobCall& call, JobId task) {
 
 }  // namespace
 
-Result<api::Done> answer(const JobCall& call, const api::Attend& request) {
+Result<api::Done> answer(const JobCall& call, const api::RenewLease& request) {
   const FoundJob found = TRY(find_own_allocation(call, request.job));
   call.leases.of(found.job().id).attach(call.caller.id);
   return api::Done{};

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/model/try.h"
+#include "common/text/strings.h"
 #include "master/handlers/job_view.h"
 #include "master/handlers/lookup.h"
 
@@ -14,42 +15,69 @@ namespace {
 
 constexpr std::size_t jobs_read_for_a_page = 200;
 constexpr std::size_t jobs_skipped_for_a_page = 10'000;
+constexpr std::size_t skips_for_an_outline = 5;
 constexpr std::size_t bytes_in_a_page = 1U << 20U;
 
-// A job to list, with the tasks that were named; none: all.
+// Jobs to read from the store, with the tasks that were named; none: all.
 using Candidates = std::map<JobId, std::optional<TaskSet>>;
 
-class NameFilter {
+// A request's filters, apart for each thing that they need: what is in memory is asked before the store is read.
+class Filter {
  public:
-  explicit NameFilter(const std::vector<std::string>& names) : names_(names.begin(), names.end()) {}
-  [[nodiscard]] bool passes(const std::string& name) const { return names_.empty() || names_.contains(name); }
+  explicit Filter(const api::ListJobs& request)
+      : request_(request),
+        users_(request.users.begin(), request.users.end()),
+        names_(request.names.begin(), request.names.end()),
+        search_(lower(trim(request.search))) {}
 
- private:
-  std::set<std::string> names_;
-};
+  [[nodiscard]] bool passes_user(const std::string& user) const { return users_.empty() || users_.contains(user); }
+  [[nodiscard]] bool passes_queue(const std::string& queue) const {
+    return request_.queue.empty() || queue == request_.queue;
+  }
+  [[nodiscard]] bool passes(const Job& job) const {
+    return passes_user(job.owner.name) && (names_.empty() || names_.contains(job.request.name)) &&
+           (search_.empty() || lower(job.request.name).contains(search_) || fmt::format("{}", job.id) == search_);
+  }
+  [[nodiscard]] bool passes(const JobView& view) const {
+    const auto ran_there = [&](const TaskView& task) { return task.run && task.run->on(request_.node) != nullptr; };
+    // A job found among the node's runs passes, though a summary may leave out the task that runs there.
+    const bool found_on_node = request_.jobs.empty() && !view.finished;
+    return passes_queue(view.queue) &&
+           (request_.node.empty() || found_on_node || std::ranges::any_of(view.tasks, ran_there));
+  }
 
-// Gathers candidates in order from one source, and says where it had to stop.
-class Gatherer {
- public:
-  Gatherer(Candidates& candidates, std::optional<JobId>& stop) : candidates_(candidates), stop_(stop) {}
-
-  bool offer(JobId job, bool wanted) {
-    if ((stop_ && job >= *stop_) || read_ == jobs_read_for_a_page || skipped_ == jobs_skipped_for_a_page) {
-      stop_ = std::min(job, stop_.value_or(job));
-      return false;
-    }
-    ++(wanted ? read_ : skipped_);
-    if (wanted) {
-      candidates_[job];
-    }
-    return true;
+  [[nodiscard]] std::size_t jobs_to_read() const {
+    const bool may_drop_some = !names_.empty() || !search_.empty() || !request_.node.empty();
+    return may_drop_some || request_.most == 0 ? jobs_read_for_a_page
+                                               : std::min<std::size_t>(request_.most, jobs_read_for_a_page);
   }
 
  private:
-  Candidates& candidates_;
-  std::optional<JobId>& stop_;
-  std::size_t read_ = 0;
-  std::size_t skipped_ = 0;
+  const api::ListJobs& request_;
+  std::set<std::string> users_;
+  std::set<std::string> names_;
+  std::string search_;
+};
+
+// Takes candidates in order from one source until it has cost enough, and says where it stopped.
+struct Scan {
+  Candidates& candidates;
+  std::optional<JobId>& stop;
+  std::size_t most_read = 0;
+  std::size_t read = 0;
+  std::size_t skipped = 0;
+
+  bool offer(JobId job, bool wanted) {
+    if ((stop && job >= *stop) || read == most_read || skipped >= jobs_skipped_for_a_page) {
+      stop = std::min(job, stop.value_or(job));
+      return false;
+    }
+    ++(wanted ? read : skipped);
+    if (wanted) {
+      candidates[job];
+    }
+    return true;
+  }
 };
 
 Candidates named_jobs(const Call& call, const api::ListJobs& request, JobId first_job, api::JobPage& page) {
@@ -97,18 +125,49 @@ std::optional<JobId> start_of_finished(const Records& records, JobId first_job, 
   return start ? std::optional{std::max(first_job, *start)} : std::nullopt;
 }
 
-Candidates all_jobs(const Call& call, const api::ListJobs& request, JobId first_job, api::JobPage& page) {
+void scan_active(const Call& call, const api::ListJobs& request, const Filter& filter, JobId first_job, Scan scan) {
   const MasterState& state = call.state;
-  const NameFilter users{request.users};
+  const auto is_at_stage = [&](JobId job) {
+    const auto tally = [&] { return state.scheduler.tally(job).value_or(Tally{}); };
+    return (request.stage != api::Stage::pending || tally().pending > 0) &&
+           (request.stage != api::Stage::held || tally().held > 0);
+  };
+  const auto is_in_queue = [&](JobId job) {
+    scan.skipped += skips_for_an_outline;
+    return filter.passes_queue(outline_of_active(call, job).queue);
+  };
+  const auto offer = [&](JobId job, const std::string& user) {
+    return scan.offer(job, filter.passes_user(user) && is_at_stage(job) && (request.queue.empty() || is_in_queue(job)));
+  };
+  if (request.stage != api::Stage::running && request.node.empty()) {
+    state.scheduler.each_active_job(first_job, offer);
+    return;
+  }
+  // Tasks are in order, and so their jobs are.
+  JobId next = first_job;
+  for (const JobId task :
+       request.node.empty() ? state.runs.among(TaskSet{{JobId{}, UINT64_MAX}}) : state.runs.on_node(request.node)) {
+    const LiveRun* live = task < next ? nullptr : state.runs.find(task);
+    if (live != nullptr && live->run().job >= next) {
+      next = live->run().job + 1;
+      if (!offer(live->run().job, live->stored.payer.user)) {
+        return;
+      }
+    }
+  }
+}
+
+Candidates all_jobs(const Call& call, const api::ListJobs& request, const Filter& filter, JobId first_job,
+                    api::JobPage& page) {
+  const Records& records = call.state.records;
   Candidates candidates;
-  Gatherer active{candidates, page.more_from};
-  state.scheduler.each_active_job(
-      first_job, [&](JobId job, const std::string& user) { return active.offer(job, users.passes(user)); });
+  const Scan unused{.candidates = candidates, .stop = page.more_from, .most_read = filter.jobs_to_read()};
+  scan_active(call, request, filter, first_job, unused);
   if (const auto since = request.finished_since) {
-    if (const auto start = start_of_finished(state.records, first_job, *since)) {
-      Gatherer finished{candidates, page.more_from};
-      state.records.each_finished(*start, [&](const FinishedJob& job) {
-        return finished.offer(job.job, job.time >= *since && users.passes(job.user));
+    if (const auto start = start_of_finished(records, first_job, *since)) {
+      Scan scan = unused;
+      records.each_finished(*start, [&](const FinishedJob& job) {
+        return scan.offer(job.job, job.time >= *since && filter.passes_user(job.user));
       });
     }
   }
@@ -116,6 +175,17 @@ Candidates all_jobs(const Call& call, const api::ListJobs& request, JobId first_
     candidates.erase(candidates.lower_bound(*page.more_from), candidates.end());
   }
   return candidates;
+}
+
+std::vector<JobId> last_ended(const Records& records, const api::ListJobs& request, const Filter& filter) {
+  const bool all_pass = request.users.empty() && request.queue.empty();
+  std::vector<JobId> ids;
+  for (const FinishedJob& job : records.last_finished(all_pass ? filter.jobs_to_read() : jobs_read_for_a_page)) {
+    if (filter.passes_user(job.user) && filter.passes_queue(job.queue)) {
+      ids.push_back(job.job);
+    }
+  }
+  return ids;
 }
 
 std::size_t rough_bytes(const JobView& view) {
@@ -146,38 +216,47 @@ Result<api::JobPage> answer(const Call& call, const api::ListJobs& request) {
   TRY(check_breadth(request.jobs));
   const auto resumed = request.from == JobId{} ? std::nullopt : call.state.records.job_with_task(request.from);
   const JobId first_job = resumed ? resumed->job.id : request.from;
+  const Filter filter{request};
+  const bool ended = request.stage == api::Stage::ended && request.jobs.empty();
   api::JobPage page;
-  const Candidates candidates = (request.jobs.empty() ? all_jobs : named_jobs)(call, request, first_job, page);
-
-  const NameFilter users{request.users};
-  const NameFilter names{request.names};
-  std::size_t bytes = 0;
+  Candidates candidates;
   std::vector<JobId> ids;
-  std::ranges::copy(std::views::keys(candidates), std::back_inserter(ids));
+  if (ended) {
+    ids = last_ended(call.state.records, request, filter);
+  } else {
+    candidates = request.jobs.empty() ? all_jobs(call, request, filter, first_job, page)
+                                      : named_jobs(call, request, first_job, page);
+    std::ranges::copy(std::views::keys(candidates), std::back_inserter(ids));
+  }
+
+  std::size_t bytes = 0;
   page.jobs.reserve(ids.size());
-  auto candidate = candidates.begin();
   call.state.records.each_job(ids, [&](StoredJob& stored) {
-    const auto& [id, named_tasks] = *candidate++;
-    if (bytes >= bytes_in_a_page) {
+    Job& job = stored.job;
+    const JobId id = job.id;
+    if (bytes >= bytes_in_a_page || (request.most > 0 && page.jobs.size() == request.most)) {
       page.more_from = id;
       return false;
     }
-    Job& job = stored.job;
-    if (!users.passes(job.owner.name) || !names.passes(job.request.name)) {
+    if (!filter.passes(job)) {
       return true;
     }
+    const std::optional<TaskSet>& named_tasks = candidates[id];
     ViewWanted wanted{.tasks = named_tasks.value_or(TaskSet{job.tasks()}),
-                      .with_finished = named_tasks || request.finished_since,
+                      .with_finished = ended || named_tasks || request.finished_since,
                       .detail = request.detail};
-    if (request.from > id) {
+    if (request.from > id && !ended) {
       wanted.tasks.erase(TaskRange{id, request.from - id});
     }
     auto [view, more_from] = view_job(call, std::move(job), std::move(wanted));
-    bytes += rough_bytes(view);
-    page.jobs.push_back(std::move(view));
+    if (filter.passes(view)) {
+      bytes += rough_bytes(view);
+      page.jobs.push_back(std::move(view));
+    }
     page.more_from = more_from ? more_from : page.more_from;
     return !more_from;
   });
+  page.more_from = ended ? std::nullopt : page.more_from;
   return page;
 }
 

@@ -168,7 +168,7 @@ void Master::take(Node& node, link::Up message, Time now) {
                    state.clients.closed({node.name(), ConnectionId{closed.connection}}, now);
                  },
                  [&](link::StepBytes& bytes) { state.steps.from_node(node.name(), std::move(bytes)); },
-                 [&](checkup::Probed& probed) { state.diagnostics.on_probed(node.name(), std::move(probed), now); },
+                 [&](diagnostics::Probed& probed) { state.diagnostics.on_probed(node.name(), std::move(probed), now); },
                  [&](link::Leaving /*leaving*/) {
                    if (NodeProvider* provider = state.nodes.provider_of(node.name())) {
                      provider->release(std::string{node.name()}, "its outer job ended", now);

@@ -7,7 +7,7 @@
 namespace allot {
 namespace {
 
-constexpr Duration patience_with_a_draft = std::chrono::minutes{2};
+constexpr Duration submission_timeout = std::chrono::minutes{2};
 constexpr std::string_view draft_prefix = "draft ";
 
 std::string row_of_draft(const std::string& key) { return std::string{draft_prefix} + key; }
@@ -141,7 +141,7 @@ void PendingSubmissions::erase_rows_of(const std::string& key) {
 
 void PendingSubmissions::drop_abandoned(Time now) {
   const auto abandoned = std::ranges::find_if(
-      unaccepted_, [&](const auto& entry) { return std::chrono::abs(now - entry.second) >= patience_with_a_draft; });
+      unaccepted_, [&](const auto& entry) { return std::chrono::abs(now - entry.second) >= submission_timeout; });
   if (abandoned != unaccepted_.end()) {
     erase_rows_of(abandoned->first);
     pending_.erase(abandoned->first);
@@ -152,7 +152,7 @@ void PendingSubmissions::drop_abandoned(Time now) {
 std::optional<Time> PendingSubmissions::wake_at() const {
   std::optional<Time> first = accepted_.empty() ? std::nullopt : std::optional{Time{}};
   for (const auto& [key, added_to] : unaccepted_) {
-    first = sooner(first, added_to + patience_with_a_draft);
+    first = sooner(first, added_to + submission_timeout);
   }
   return first;
 }

@@ -181,11 +181,11 @@ void Records::each_finished(JobId from, const Visitor<FinishedJob>& visit) const
 
 std::optional<JobId> Records::first_finished_since(Time since) const {
   // Past this many, the caller's own scan costs no more than ours would save.
-  int patience = 20'000;
+  int keys_left = 20'000;
   std::optional<JobId> first;
   tables_.scan(Table::finish_times, key_part(since), [&](std::string_view key, std::string_view /*value*/) {
-    first = --patience == 0 ? JobId{} : std::min(JobId{number_in(key, 1)}, first.value_or(JobId{last_number}));
-    return patience > 0;
+    first = --keys_left == 0 ? JobId{} : std::min(JobId{number_in(key, 1)}, first.value_or(JobId{last_number}));
+    return keys_left > 0;
   });
   return first;
 }

@@ -101,7 +101,7 @@ std::vector<NodeView> list_nodes(const SchedulerState& state, Time now) {
   for (const auto& [task, claim] : state.claims) {
     for (std::size_t i = 0; i < claim.placement.nodes.size(); ++i) {
       if (const auto view = views.find(claim.placement.nodes[i]); view != views.end()) {
-        view->second.tenants.push_back(
+        view->second.tasks.push_back(
             {claim.job->id, task, claim.account->principal->user.name, claim.placement.allotments[i].resources});
       }
     }

@@ -13,7 +13,23 @@
 namespace allot {
 namespace {
 
-static_assert(std::to_underlying(JobState::cancelled) == std::to_underlying(State::cancelled));
+JobState public_state(State state) {
+  switch (state) {
+    case State::pending:
+      return JobState::pending;
+    case State::held:
+      return JobState::held;
+    case State::running:
+      return JobState::running;
+    case State::completed:
+      return JobState::completed;
+    case State::failed:
+      return JobState::failed;
+    case State::cancelled:
+      return JobState::cancelled;
+  }
+  std::unreachable();
+}
 
 std::vector<JobRef> named(const std::string& job) { return {or_throw(parse_job_ref(job))}; }
 
@@ -32,7 +48,7 @@ JobStatus status_of(const TaskRow& row) {
   return {.id = row.id(),
           .name = row.request().name,
           .user = row.job().owner.name,
-          .state = static_cast<JobState>(row.state()),
+          .state = public_state(row.state()),
           .reason = row.reason(),
           .nodes = row.nodes(),
           .cpus = held.cpus.value,

@@ -45,7 +45,7 @@ void Core::end_session() {
 
 void Core::say_hello(Time now) {
   end_session();
-  session_ = Session::greeting;
+  session_ = Session::awaiting_welcome;
   due_ = now + hello_timeout_;
   effects_.emplace_back(link::Up{.body = link::Hello{.uid = uid_, .nonce = ++nonce_}});
 }
@@ -77,7 +77,7 @@ bool Core::send(UpBody body) {
 
 bool Core::admit(const link::Down& message, Time now) {
   const auto* welcome = std::get_if<link::Welcome>(&message.body);
-  if (session_ == Session::greeting && welcome != nullptr && welcome->nonce == nonce_) {
+  if (session_ == Session::awaiting_welcome && welcome != nullptr && welcome->nonce == nonce_) {
     session_ = Session::detecting_hardware;
     channel_.emplace(message.session);
   }
@@ -173,7 +173,7 @@ void Core::handle(link::Recheck /*order*/, Time now) {
   told_health_.reset();
 }
 
-void Core::handle(checkup::Probe probe, Time /*now*/) {
+void Core::handle(diagnostics::Probe probe, Time /*now*/) {
   effects_.emplace_back(Probe{std::move(probe), runs_.machine().scratch_directory});
 }
 
@@ -185,7 +185,7 @@ void Core::pass_on(RunId run, Instruction instruction) {
 
 void Core::on_report(Report report, Time now) {
   std::visit(Overloaded{
-                 [](const Greeting&) {},
+                 [](const SupervisorHello&) {},
                  [&](const Usage& usage) { runs_.on_usage(usage); },
                  [&](link::StepBytes& traffic) { send(std::move(traffic)); },
                  [&](const Finished& finished) {
@@ -260,7 +260,7 @@ std::optional<Time> Core::advance(Time now) {
   }
   // A clock that was set back must not silence us.
   due_ = std::min(due_, now + (session_ == Session::open ? settings_.heartbeat_interval : hello_timeout_));
-  if (session_ == Session::greeting && now >= due_) {
+  if (session_ == Session::awaiting_welcome && now >= due_) {
     hello_timeout_ = std::min(hello_timeout_ * 2, longest_hello_timeout);
     say_hello(now);
   } else if (session_ == Session::checking_health && (health_.known() || now >= due_)) {

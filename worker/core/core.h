@@ -40,7 +40,7 @@ class Core {
 
   void on_hardware_detected(Machine machine, Time now);
   void on_health_checked(std::string failure, Time now);
-  void on_probed(checkup::Probed probed) { send(std::move(probed)); }
+  void on_probed(diagnostics::Probed probed) { send(std::move(probed)); }
   void on_cards_read(std::span<const CardReading> readings, Time now);
 
   void on_report(Report report, Time now);
@@ -61,7 +61,7 @@ class Core {
   [[nodiscard]] bool has_effects() const { return !effects_.empty(); }
 
  private:
-  enum class Session { none, greeting, detecting_hardware, checking_health, open };
+  enum class Session { none, awaiting_welcome, detecting_hardware, checking_health, open };
   using UpBody = decltype(link::Up::body);
 
   bool admit(const link::Down& message, Time now);
@@ -78,7 +78,7 @@ class Core {
   void handle(const link::SetTimeLimit& order, Time now);
   void handle(const link::Forget& order, Time now);
   void handle(link::Recheck order, Time now);
-  void handle(checkup::Probe probe, Time now);
+  void handle(diagnostics::Probe probe, Time now);
   void handle(link::Dismissed order, Time now);
   void pass_on(RunId run, Instruction instruction);
 

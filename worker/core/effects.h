@@ -41,7 +41,7 @@ struct CheckHealth {
 
 // Answer with Core::on_probed().
 struct Probe {
-  checkup::Probe probe;
+  diagnostics::Probe probe;
   std::string scratch_directory;
 };
 

@@ -13,20 +13,20 @@
 namespace allot::worker {
 namespace {
 
-Result<checkup::NodeAnswers> answers_in(const Fd& file) {
+Result<diagnostics::NodeAnswers> answers_in(const Fd& file) {
   ::lseek(file.get(), 0, SEEK_SET);
-  return decode<checkup::NodeAnswers>(TRY(read_all(file.get(), "the probe's answers")));
+  return decode<diagnostics::NodeAnswers>(TRY(read_all(file.get(), "the probe's answers")));
 }
 
 }  // namespace
 
-void DoctorProbe::start(const checkup::Probe& probe, const std::string& scratch_directory) {
+void DoctorProbe::start(const diagnostics::Probe& probe, const std::string& scratch_directory) {
   if (const auto started = start_child(probe, scratch_directory); !started) {
     answer(probe.id, wall_clock(), fail(started.error()));
   }
 }
 
-Result<> DoctorProbe::start_child(const checkup::Probe& probe, const std::string& scratch_directory) {
+Result<> DoctorProbe::start_child(const diagnostics::Probe& probe, const std::string& scratch_directory) {
   constexpr std::size_t most_at_once = 16;
   if (children_.size() >= most_at_once) {
     return fail("too many checks are under way");
@@ -37,15 +37,15 @@ Result<> DoctorProbe::start_child(const checkup::Probe& probe, const std::string
       {.spawn = {.arguments = {sibling_program("allot-supervisor"), "probe", records_directory_, scratch_directory},
                  .descriptors = {input.get(), output->get(), log::descriptor()},
                  .directory = "/"},
-       .timeout = checkup::patience - std::chrono::seconds{2},
+       .timeout = diagnostics::timeout - std::chrono::seconds{2},
        .on_end = [this, output, id = probe.id, asked = wall_clock()](const Result<std::string>& ended) {
          answer(id, asked, ended ? answers_in(*output) : fail(ended.error()));
        }});
 }
 
-void DoctorProbe::answer(std::uint64_t id, Time asked, const Result<checkup::NodeAnswers>& answers) {
-  checkup::Probed probed{.id = id, .clock = asked};
-  probed.answers = answers ? *answers : checkup::NodeAnswers{.failure = answers.error().cause};
+void DoctorProbe::answer(std::uint64_t id, Time asked, const Result<diagnostics::NodeAnswers>& answers) {
+  diagnostics::Probed probed{.id = id, .clock = asked};
+  probed.answers = answers ? *answers : diagnostics::NodeAnswers{.failure = answers.error().cause};
   probed.answers.release = ALLOT_VERSION;
   on_done_(std::move(probed));
 }

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "common/protocol/checkup.h"
+#include "common/protocol/diagnostics.h"
 #include "common/system/children.h"
 
 namespace allot::worker {
@@ -12,18 +12,18 @@ namespace allot::worker {
 // is among the things that it is meant to find.
 class DoctorProbe {
  public:
-  DoctorProbe(EventLoop& loop, std::string records_directory, std::function<void(checkup::Probed)> on_done)
+  DoctorProbe(EventLoop& loop, std::string records_directory, std::function<void(diagnostics::Probed)> on_done)
       : children_(loop), records_directory_(std::move(records_directory)), on_done_(std::move(on_done)) {}
 
-  void start(const checkup::Probe& probe, const std::string& scratch_directory);
+  void start(const diagnostics::Probe& probe, const std::string& scratch_directory);
 
  private:
-  Result<> start_child(const checkup::Probe& probe, const std::string& scratch_directory);
-  void answer(std::uint64_t id, Time asked, const Result<checkup::NodeAnswers>& answers);
+  Result<> start_child(const diagnostics::Probe& probe, const std::string& scratch_directory);
+  void answer(std::uint64_t id, Time asked, const Result<diagnostics::NodeAnswers>& answers);
 
   Children children_;
   std::string records_directory_;
-  std::function<void(checkup::Probed)> on_done_;
+  std::function<void(diagnostics::Probed)> on_done_;
 };
 
 }  // namespace allot::worker

@@ -44,7 +44,7 @@ class Worker {
                  .on_failed = [this](Error error) { failure_ = std::move(error); }}),
         relay_(loop, options.cluster.relay_socket(), core_),
         doctor_(loop, options.cluster.worker_state(options.node),
-                [this](checkup::Probed probed) { core_.on_probed(std::move(probed)); }),
+                [this](diagnostics::Probed probed) { core_.on_probed(std::move(probed)); }),
         health_(loop, [this](std::string failure) { core_.on_health_checked(std::move(failure), wall_clock()); }) {}
 
   Result<> run() {

@@ -60,7 +60,7 @@ std::vector<RunRecord> Supervisors::adopt() {
   std::map<std::uint32_t, RunRecord> records;
   const auto deadline = wall_clock() + std::chrono::seconds{60};
   for (auto& entry : entries_) {
-    if (auto record = entry.socket ? await_greeting(entry, deadline) : std::nullopt) {
+    if (auto record = entry.socket ? await_hello(entry, deadline) : std::nullopt) {
       entry.assigned = {record->run, record->page};
       records[entry.assigned->page] = *std::move(record);
     }
@@ -96,15 +96,15 @@ std::vector<RunRecord> Supervisors::adopt() {
   return known;
 }
 
-std::optional<RunRecord> Supervisors::await_greeting(Entry& entry, Time deadline) {
+std::optional<RunRecord> Supervisors::await_hello(Entry& entry, Time deadline) {
   auto frame = entry.socket->receive();
   while (frame && !*frame && wait_readable(entry.socket->fd(), std::max(deadline - wall_clock(), Duration{}))) {
     frame = entry.socket->receive();
   }
   auto report = frame && *frame ? decode<Report>(**frame) : fail("it does not answer");
-  if (auto* greeting = report ? std::get_if<Greeting>(&report->body) : nullptr) {
+  if (auto* hello = report ? std::get_if<SupervisorHello>(&report->body) : nullptr) {
     entry.greeted = true;
-    return std::move(greeting->running);
+    return std::move(hello->running);
   }
   if (frame) {
     // Left alive, it might yet start a run that we are about to say was never started.

@@ -62,7 +62,7 @@ class Supervisors {
 
   Result<Entry*> spawn();
   Result<Process> start(const char* action, const std::string& name, int listener) const;
-  std::optional<RunRecord> await_greeting(Entry& entry, Time deadline);
+  std::optional<RunRecord> await_hello(Entry& entry, Time deadline);
   void listen_to(Entry& entry);
   void read_reports(Entry& entry);
   void on_report(Entry& entry, Report report);

@@ -54,7 +54,7 @@ struct Instruction {
 
 // From a supervisor
 
-struct Greeting {
+struct SupervisorHello {
   std::uint32_t version = protocol_version;
   std::optional<RunRecord> running;
   Capabilities capabilities = own_capabilities;
@@ -73,7 +73,7 @@ struct Finished {
 };
 
 struct Report {
-  std::variant<Greeting, Usage, Finished, link::StepBytes> body;
+  std::variant<SupervisorHello, Usage, Finished, link::StepBytes> body;
 };
 
 }  // namespace allot::worker

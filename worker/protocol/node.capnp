@@ -85,7 +85,7 @@ struct Instruction {
   }
 }
 
-struct Greeting {
+struct SupervisorHello {
   version @0 :UInt32;
   running @1 :RunRecord;
   capabilities @2 :UInt64 = Model.unstatedCapabilities;
@@ -104,7 +104,7 @@ struct Finished {
 
 struct Report {
   body :union {
-    greeting @0 :Greeting;
+    hello @0 :SupervisorHello;
     usage @1 :Usage;
     finished @2 :Finished;
     stepBytes @3 :Link.StepBytes;

@@ -6,8 +6,8 @@
 #include <cerrno>
 
 #include "common/model/try.h"
-#include "common/protocol/checkup.h"
 #include "common/protocol/codec.h"
+#include "common/protocol/diagnostics.h"
 #include "common/system/files.h"
 #include "worker/launch/identity.h"
 
@@ -20,8 +20,8 @@ Megabytes free_at(const std::string& path) {
   return Megabytes{static_cast<std::int64_t>(bytes >> 20U)};
 }
 
-checkup::Sight look_at(const checkup::Questions& questions) {
-  using enum checkup::Sight;
+diagnostics::DirectoryAccess look_at(const diagnostics::Questions& questions) {
+  using enum diagnostics::DirectoryAccess;
   if (::chdir(questions.directory.c_str()) != 0) {
     return errno == EACCES ? denied : missing;
   }
@@ -34,10 +34,10 @@ checkup::Sight look_at(const checkup::Questions& questions) {
 }  // namespace
 
 Result<> answer_probe(const std::string& records_directory, const std::string& scratch_directory) {
-  const auto probe = TRY(decode<checkup::Probe>(TRY(read_all(STDIN_FILENO, "the probe"))));
-  checkup::NodeAnswers answers{.free_for_records = free_at(records_directory),
-                               .free_scratch = free_at(scratch_directory)};
-  for (const checkup::Login& login : probe.questions.logins) {
+  const auto probe = TRY(decode<diagnostics::Probe>(TRY(read_all(STDIN_FILENO, "the probe"))));
+  diagnostics::NodeAnswers answers{.free_for_records = free_at(records_directory),
+                                   .free_scratch = free_at(scratch_directory)};
+  for (const diagnostics::Login& login : probe.questions.logins) {
     const auto account = find_account(login.name);
     if (const auto uid = account ? std::optional{account->uid} : std::nullopt; uid != login.uid) {
       answers.differing.push_back({login.name, uid});

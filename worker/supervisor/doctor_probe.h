@@ -6,8 +6,8 @@
 
 namespace allot::worker {
 
-// Reads a checkup::Probe from standard input, and writes this node's answers to standard output. It leaves the process
-// running as the user who asks.
+// Reads a diagnostics::Probe from standard input, and writes this node's answers to standard output. It leaves the
+// process running as the user who asks.
 Result<> answer_probe(const std::string& records_directory, const std::string& scratch_directory);
 
 }  // namespace allot::worker

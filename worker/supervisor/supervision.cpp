@@ -80,13 +80,13 @@ void Supervision::fail_with(const Error& error, Time now) {
                0s, now);
 }
 
-void Supervision::begin_ending(Outcome outcome, Duration patience, Time now) {
+void Supervision::begin_ending(Outcome outcome, Duration delay, Time now) {
   if (phase_ > Phase::running) {
     return;
   }
   phase_ = Phase::ending;
   outcome_ = std::move(outcome);
-  termination_.begin(now + patience, outcome_.ending == Ending::out_of_memory ? 0s : assignment_.kill_grace);
+  termination_.begin(now + delay, outcome_.ending == Ending::out_of_memory ? 0s : assignment_.kill_grace);
   if (prolog_) {
     prolog_->abandon();
     prolog_.reset();

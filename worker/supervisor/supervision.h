@@ -64,7 +64,7 @@ class Supervision {
   void on_exit(pid_t pid, int status, Time now);
   void signal(std::uint32_t signal, api::SignalTarget target);
   void fail_with(const Error& error, Time now);
-  void begin_ending(Outcome outcome, Duration patience, Time now);
+  void begin_ending(Outcome outcome, Duration delay, Time now);
 
   // Each returns when its phase next wants calling, or none after moving on to another.
   std::optional<Time> await_prolog(Time now);

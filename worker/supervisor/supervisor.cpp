@@ -57,7 +57,7 @@ void Supervisor::accept_worker() {
   listening_.want({.read = false});
   auto watch = loop_.watch(socket.get(), [this] { read_instructions(); });
   worker_.emplace(FrameSocket{std::move(socket)}, std::move(watch));
-  send({Greeting{.running = run_ ? std::optional{run_->record()} : std::nullopt}});
+  send({SupervisorHello{.running = run_ ? std::optional{run_->record()} : std::nullopt}});
 }
 
 void Supervisor::read_instructions() {

@@ -42,14 +42,27 @@ Json node_json(const NodeView& node) {
       {"attributes", map_json(node.attributes)},
       {"queues", node.queues},
       {"confinement", text_or_null(node.confinement)},
-      {"running", node.tenants.size()},
+      {"running", node.tasks.size()},
   });
 }
 
 Colour colour_of(NodeState state) {
-  constexpr std::array colours{Colour::green,  Colour::blue,   Colour::blue, Colour::yellow,
-                               Colour::yellow, Colour::yellow, Colour::red,  Colour::faint};
-  return colours.at(static_cast<std::size_t>(state));
+  switch (state) {
+    case NodeState::idle:
+      return Colour::green;
+    case NodeState::mixed:
+    case NodeState::full:
+      return Colour::blue;
+    case NodeState::draining:
+    case NodeState::drained:
+    case NodeState::maintenance:
+      return Colour::yellow;
+    case NodeState::down:
+      return Colour::red;
+    case NodeState::expected:
+      return Colour::faint;
+  }
+  std::unreachable();
 }
 
 // In the unit of `whole`, so that the two can be compared at a glance.
@@ -117,16 +130,16 @@ class NodesCommand : public Command {
                 size_beside(node.free.memory, total.memory),
                 gpus(total.gpus),
                 gpus(node.free.gpus),
-                std::to_string(node.tenants.size()),
+                std::to_string(node.tasks.size()),
                 counts_text(node.counted, node.free_counted),
                 node.confinement,
                 join(node.features, ","),
                 node.reason});
-    for (std::size_t at = 0; jobs_ && at < node.tenants.size(); ++at) {
-      const Tenant& tenant = node.tenants[at];
-      const std::string branch = at + 1 < node.tenants.size() ? "├─" : "└─";
-      const Resources& held = tenant.resources;
-      table_.add({fmt::format("{} job {}", branch, tenant.job), tenant.user, std::to_string(held.cpus.value), "",
+    for (std::size_t at = 0; jobs_ && at < node.tasks.size(); ++at) {
+      const NodeTask& task = node.tasks[at];
+      const std::string branch = at + 1 < node.tasks.size() ? "├─" : "└─";
+      const Resources& held = task.resources;
+      table_.add({fmt::format("{} job {}", branch, task.job), task.user, std::to_string(held.cpus.value), "",
                   held.memory ? size_beside(held.memory, total.memory) : "", "",
                   held.gpus ? format_gpus(held.gpus) : "", "", "", "", "", "", ""});
     }

@@ -76,12 +76,12 @@ class TimedClient {
 };
 
 // The accounts of people, by Debian's numbering.
-std::vector<checkup::Login> people_of_this_host() {
+std::vector<diagnostics::Login> people_of_this_host() {
   constexpr uid_t first = 1000;
   constexpr uid_t last = 59'999;
-  std::vector<checkup::Login> logins;
+  std::vector<diagnostics::Login> logins;
   ::setpwent();
-  for (const passwd* entry = nullptr; logins.size() < checkup::most_logins && (entry = ::getpwent()) != nullptr;) {
+  for (const passwd* entry = nullptr; logins.size() < diagnostics::most_logins && (entry = ::getpwent()) != nullptr;) {
     if (entry->pw_uid >= first && entry->pw_uid <= last) {
       logins.push_back({entry->pw_name, Uid{entry->pw_uid}});
     }
@@ -90,9 +90,9 @@ std::vector<checkup::Login> people_of_this_host() {
   return logins;
 }
 
-std::vector<checkup::Login> own_login() {
+std::vector<diagnostics::Login> own_login() {
   const auto account = find_account(own_uid());
-  return account ? std::vector<checkup::Login>{{account->name, account->uid}} : std::vector<checkup::Login>{};
+  return account ? std::vector<diagnostics::Login>{{account->name, account->uid}} : std::vector<diagnostics::Login>{};
 }
 
 }  // namespace
@@ -108,7 +108,7 @@ Result<Facts> gather_facts(const ClusterDirectory& cluster, const std::string& d
               .questions = {.logins = info.caller_is_admin ? people_of_this_host() : own_login(),
                             .directory = directory,
                             .marker = marker.name()}};
-  facts.examination = TRY(master.ask(checkup::Examine{facts.questions}, checkup::patience + master_timeout));
+  facts.diagnosis = TRY(master.ask(diagnostics::Diagnose{facts.questions}, diagnostics::timeout + master_timeout));
   facts.nodes = TRY(master.ask(api::ListNodes{})).nodes;
   // The site file of a later release may not parse here, which is no reason to withhold the other findings.
   const Result<Site> site = parse_site(TRY(master.ask(api::ReadSite{})).text);

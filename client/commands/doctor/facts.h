@@ -5,7 +5,7 @@
 
 #include "common/local/cluster_directory.h"
 #include "common/model/views.h"
-#include "common/protocol/checkup.h"
+#include "common/protocol/diagnostics.h"
 
 namespace allot::doctor {
 
@@ -15,8 +15,8 @@ struct Facts {
   std::string release;
   std::string cluster;
   std::string master_host;
-  checkup::Questions questions;
-  checkup::Examination examination;
+  diagnostics::Questions questions;
+  diagnostics::Diagnosis diagnosis;
   std::vector<NodeView> nodes;
   bool has_overflow = false;  // so having no nodes is how an idle cluster looks
 };

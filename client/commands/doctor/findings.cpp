@@ -12,8 +12,8 @@
 namespace allot::doctor {
 namespace {
 
-using checkup::NodeAnswers;
-using checkup::NodeReport;
+using diagnostics::NodeAnswers;
+using diagnostics::NodeReport;
 
 constexpr Duration clock_tolerance = std::chrono::seconds{2};
 constexpr Megabytes little_room{1024};
@@ -50,7 +50,7 @@ class Check {
 };
 
 void each_answer(const Facts& facts, const auto& action) {
-  for (const NodeReport& report : facts.examination.nodes) {
+  for (const NodeReport& report : facts.diagnosis.nodes) {
     if (report.answers && report.answers->failure.empty()) {
       action(report.node, *report.answers);
     }
@@ -93,7 +93,7 @@ std::vector<Finding> check_nodes(const Facts& facts) {
                "start one here with `allot up`, or elsewhere with `allot join`");
   }
   std::ranges::for_each(facts.nodes, [&](const NodeView& node) { note_state(check, node); });
-  for (const NodeReport& report : facts.examination.nodes) {
+  for (const NodeReport& report : facts.diagnosis.nodes) {
     if (!report.answers) {
       check.note(Status::problem, report.node, "connected, but does not answer",
                  "see whether its worker is stopped, its host overloaded, or the network to it cut");
@@ -108,7 +108,7 @@ std::vector<Finding> check_nodes(const Facts& facts) {
 
 std::vector<Finding> check_versions(const Facts& facts) {
   Check check{"versions"};
-  const std::string& masters = facts.examination.release;
+  const std::string& masters = facts.diagnosis.release;
   const auto compare = [&](const std::string& host, std::string_view what, const std::string& release) {
     if (release != masters) {
       check.note(Status::warning, host, fmt::format("{} is allot {}, and the master {}", what, release, masters),
@@ -123,7 +123,7 @@ std::vector<Finding> check_versions(const Facts& facts) {
 
 std::vector<Finding> check_clocks(const Facts& facts) {
   Check check{"clocks"};
-  for (const NodeReport& report : facts.examination.nodes) {
+  for (const NodeReport& report : facts.diagnosis.nodes) {
     if (const Duration gap = std::chrono::abs(report.clock_lead); gap > clock_tolerance) {
       check.note(Status::problem, report.node,
                  fmt::format("the clock is {} {} the master's",
@@ -138,9 +138,9 @@ std::vector<Finding> check_clocks(const Facts& facts) {
 std::vector<Finding> check_users(const Facts& facts) {
   Check check{"users"};
   const auto& ours = facts.questions.logins;
-  const auto compare = [&](const std::string& host, const std::vector<checkup::Login>& differing) {
-    for (const checkup::Login& theirs : differing) {
-      const auto here = std::ranges::find(ours, theirs.name, &checkup::Login::name);
+  const auto compare = [&](const std::string& host, const std::vector<diagnostics::Login>& differing) {
+    for (const diagnostics::Login& theirs : differing) {
+      const auto here = std::ranges::find(ours, theirs.name, &diagnostics::Login::name);
       if (here == ours.end()) {
         continue;
       }
@@ -157,7 +157,7 @@ std::vector<Finding> check_users(const Facts& facts) {
       }
     }
   };
-  compare(facts.master_host, facts.examination.differing);
+  compare(facts.master_host, facts.diagnosis.differing);
   each_answer(facts, [&](const std::string& node, const NodeAnswers& its) { compare(node, its.differing); });
   if (ours.size() == 1) {
     return check.or_else(ours.front().name + " has the same uid everywhere");
@@ -176,19 +176,19 @@ std::vector<Finding> check_directory(const Facts& facts) {
       return;
     }
     switch (its.directory) {
-      case checkup::Sight::separate:
+      case diagnostics::DirectoryAccess::separate:
         return check.note(Status::problem, node, fmt::format("{} is not the same directory as on {}", path, facts.host),
                           share);
-      case checkup::Sight::missing:
+      case diagnostics::DirectoryAccess::missing:
         return check.note(Status::problem, node, path + " does not exist, so jobs from it fail", share);
-      case checkup::Sight::denied:
+      case diagnostics::DirectoryAccess::denied:
         return check.note(Status::problem, node, fmt::format("you may not enter {}, so jobs from it fail", path),
                           "compare its owner and mode, and your groups, with those on this host");
-      case checkup::Sight::unchecked:
+      case diagnostics::DirectoryAccess::unchecked:
         return check.note(Status::warning, node, path + " was not checked, since you cannot run jobs there",
                           "run `allot doctor` as a user who can");
-      case checkup::Sight::shared:
-      case checkup::Sight::present:
+      case diagnostics::DirectoryAccess::shared:
+      case diagnostics::DirectoryAccess::present:
         return;
     }
   });
@@ -222,9 +222,9 @@ std::vector<Finding> check_cgroups(const Facts& facts) {
 std::vector<Finding> check_disks(const Facts& facts) {
   Check check{"disks"};
   const std::string shorten = "free some space where the master's store is";
-  if (facts.examination.room == checkup::Room::none) {
+  if (facts.diagnosis.room == diagnostics::DiskSpace::none) {
     check.note(Status::problem, facts.master_host, "the master's disk is full, so new jobs are refused", shorten);
-  } else if (facts.examination.room == checkup::Room::low) {
+  } else if (facts.diagnosis.room == diagnostics::DiskSpace::low) {
     check.note(Status::warning, facts.master_host, "the master's disk has under 1G free", shorten);
   }
   const std::set<std::string> computing = nodes_that_run_jobs(facts);

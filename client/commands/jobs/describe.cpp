@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "client/commands/json_values.h"
+#include "client/library/job_summary.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
 #include "common/model/selector.h"
@@ -158,16 +159,27 @@ Words features_of(const Demand& demand) {
 }  // namespace
 
 Colour colour_of(State state) {
-  constexpr std::array colours{Colour::yellow, Colour::yellow, Colour::blue, Colour::green, Colour::red, Colour::faint};
-  return colours.at(static_cast<std::size_t>(state));
+  switch (state) {
+    case State::pending:
+    case State::held:
+      return Colour::yellow;
+    case State::running:
+      return Colour::blue;
+    case State::completed:
+      return Colour::green;
+    case State::failed:
+      return Colour::red;
+    case State::cancelled:
+      return Colour::faint;
+  }
+  std::unreachable();
 }
 
 std::string describe(const Tally& tally) {
   Words phrases;
-  for (const auto& [count, state] :
-       {std::pair{tally.running, State::running}, std::pair{tally.pending, State::pending},
-        std::pair{tally.held, State::held}, std::pair{tally.completed, State::completed},
-        std::pair{tally.failed, State::failed}, std::pair{tally.cancelled, State::cancelled}}) {
+  for (const State state :
+       {State::running, State::pending, State::held, State::completed, State::failed, State::cancelled}) {
+    const std::uint32_t count = tally.*counter_of(state);
     add_if(phrases, count > 0, fmt::format("{} {}", count, name_of(state)));
   }
   return join(phrases, ", ");
@@ -185,37 +197,9 @@ std::string describe(const Demand& demand) {
 }
 
 Json task_json(const TaskRow& row) {
-  const Resources held = row.resources();
-  const std::optional<Outcome>& outcome = row.view->outcome;
-  const std::optional<Run>& run = row.view->run;
-  const Consumption& used = row.used();
-  return Json::object({
-      {"id", row.id()},
-      {"name", row.request().name},
-      {"user", row.job().owner.name},
-      {"state", name_of(row.state())},
-      {"reason", row.reason()},
-      {"nodes", row.nodes()},
-      {"cpus", held.cpus.value},
-      {"memory_mb", held.memory.value},
-      {"gpus", in_cards(held.gpus)},
-      {"exit_code", outcome ? outcome->exit_code : std::nullopt},
-      {"signal", outcome ? outcome->signal : std::nullopt},
-      {"submit_time", json_of(row.job().submitted)},
-      {"start_time", json_of(row.started())},
-      {"end_time", json_of(row.view->ended)},
-      {"array_index", row.index()},
-      {"attempt", run ? Json(std::to_underlying(run->id.attempt)) : Json()},
-      {"queue", row.queue()},
-      {"account", text_or_null(row.request().account)},
-      {"priority", row.request().priority},
-      {"time_limit_s", json_of(row.time_limit())},
-      {"cpu_time_s", in_seconds(used.cpu_time)},
-      {"peak_memory_mb", used.peak_memory.value},
-      {"gpu_time_s", in_seconds(used.gpu_time)},
-      {"peak_gpu_memory_mb", used.peak_gpu_memory.value},
-      {"labels", map_json(row.request().labels)},
-  });
+  std::vector<Json::Member> members = json_members(summary_of(row));
+  members.push_back({"labels", map_json(row.request().labels)});
+  return Json::object(members);
 }
 
 std::string details_text(const TaskRow& row, bool whole_array, Time now) {

@@ -56,7 +56,7 @@ Result<WarningSignal> parse_warning(std::string_view text) {
   return WarningSignal{.signal = signal, .before = before, .script_only = true};
 }
 
-Result<> set_mail_events(MailWish& mail, std::string_view list) {
+Result<> set_mail_events(MailRequest& mail, std::string_view list) {
   mail = {.address = mail.address};
   for (const std::string& event : words(lower(list), ", ")) {
     const bool all = event == "all";

@@ -12,6 +12,7 @@
 #include "common/protocol/unknown_job.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -19,17 +20,14 @@ namespace allot {
 namespace {
 
 Result<std::set<State>> parse_states(std::string_view list) {
-  Words names;
-  for (int state = 0; state <= std::to_underlying(State::cancelled); ++state) {
-    names.emplace_back(name_of(State{state}));
-  }
+  const Words names = transformed(all_states, [](State state) { return std::string{name_of(state)}; });
   std::set<State> states;
   for (const std::string& name : words(lower(list), ", ")) {
     const auto found = std::ranges::find(names, name);
     if (found == names.end()) {
       return fail({.cause = fmt::format("there is no state '{}'", name), .remedy = "choose from " + join(names, ", ")});
     }
-    states.insert(State{static_cast<int>(found - names.begin())});
+    states.insert(all_states.at(static_cast<std::size_t>(found - names.begin())));
   }
   return states;
 }

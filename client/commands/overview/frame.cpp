@@ -6,6 +6,7 @@
 #include <map>
 #include <span>
 
+#include "client/library/job_summary.h"
 #include "client/output/share_tree.h"
 #include "client/output/table.h"
 #include "common/model/sums.h"
@@ -113,16 +114,16 @@ std::string slot(const NodeView& node, std::size_t width) {
   std::size_t drawn = 0;
   std::size_t pieces = 0;
   Cpus held;
-  for (const Tenant& tenant : node.tenants) {
-    held += tenant.resources.cpus;
+  for (const NodeTask& task : node.tasks) {
+    held += task.resources.cpus;
     if (const std::size_t end = cells_for(held.value, node.hardware.cpus.value, width); end > drawn) {
-      const std::string initial = padded(clipped(printable(tenant.user), 1), 1);
+      const std::string initial = padded(clipped(printable(task.user), 1), 1);
       text += painted(upper(initial) + repeated(initial, end - drawn - 1), colours.at(pieces++ % colours.size()));
       drawn = end;
     }
   }
-  if (node.state <= NodeState::full || drawn > 0) {
-    const bool draining = node.state > NodeState::full;
+  if (takes_jobs(node.state) || drawn > 0) {
+    const bool draining = !takes_jobs(node.state);
     return text + painted(repeated(draining ? "x" : "·", width - drawn), draining ? Colour::red : Colour::faint);
   }
   return painted(padded(clipped(name_of(node.state), width), width),
@@ -150,7 +151,7 @@ Lines node_grid(const std::vector<NodeView>& nodes, Canvas canvas) {
   return lines;
 }
 
-Lines job_table(std::string title, std::span<const api::JobBrief> jobs, const Picture& picture) {
+Lines job_table(std::string title, std::span<const JobView> jobs, const Picture& picture) {
   const Time now = picture.overview.now;
   Table table{{{.title = std::move(title)},
                {.title = "NAME", .longest = 20},
@@ -160,13 +161,14 @@ Lines job_table(std::string title, std::span<const api::JobBrief> jobs, const Pi
                {.title = "GPUS", .align = Align::right, .optional = true},
                {.title = "TIME", .align = Align::right},
                {.title = "NODES OR REASON"}}};
-  for (const api::JobBrief& job : jobs.first(std::min(jobs.size(), picture.most_listed))) {
-    const Tally& tally = job.tally;
+  for (const JobView& view : jobs.first(std::min(jobs.size(), picture.most_listed))) {
+    const JobSummary job = summary_of(view);
+    const Tally& tally = view.tally;
     const std::uint32_t tasks = tally.active() + tally.finished();
     const bool waits = tally.running == 0 && !job.ended;
     const Time since = waits ? job.submitted : job.started.value_or(job.ended.value_or(now));
     const std::string state{name_of(tally.state())};
-    table.add({fmt::format("{}", job.id),
+    table.add({job.id,
                job.name,
                job.user,
                {tasks > 1 ? fmt::format("{} {}/{}", state, tasks_behind_state(tally), tasks) : state,

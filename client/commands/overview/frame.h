@@ -11,9 +11,9 @@ namespace allot::top {
 
 struct Picture {
   api::Overview overview;
-  std::vector<api::JobBrief> running;
-  std::vector<api::JobBrief> waiting;
-  std::vector<api::JobBrief> ended;
+  std::vector<JobView> running;
+  std::vector<JobView> waiting;
+  std::vector<JobView> ended;
   std::size_t most_listed = 0;  // a list that is longer is only the beginning
 };
 

@@ -38,12 +38,12 @@ class InterruptibleClient {
   Screen& screen_;
 };
 
-Result<> add_briefs(auto& client, api::ListBriefs request, api::Stage stage, std::vector<api::JobBrief>& jobs) {
+Result<> add_jobs(auto& client, api::ListJobs request, api::Stage stage, std::vector<JobView>& jobs) {
   request.stage = stage;
   for (std::optional<JobId> from = JobId{}; from && jobs.size() < request.most;) {
     request.from = *from;
-    api::BriefPage page = TRY(client.call(request));
-    for (api::JobBrief& job : page.jobs) {
+    api::JobPage page = TRY(client.call(request));
+    for (JobView& job : page.jobs) {
       // An array may be at several stages, and is shown at its first.
       const State state = job.tally.state();
       if (stage == api::Stage::pending ? state == State::pending : stage != api::Stage::held || state == State::held) {
@@ -55,22 +55,23 @@ Result<> add_briefs(auto& client, api::ListBriefs request, api::Stage stage, std
   return {};
 }
 
-Result<Picture> take_picture(auto& client, api::ListBriefs filter) {
+Result<Picture> take_picture(auto& client, api::ListJobs filter) {
   Picture picture{.most_listed = filter.most};
   ++filter.most;  // to know whether there are more
   picture.overview = TRY(client.call(api::ReadOverview{}));
   // The totals spare the master a search for what is not there.
   std::vector<Workload> workloads = picture.overview.workloads;
-  std::erase_if(workloads, [&](const Workload& some) { return !filter.user.empty() && some.user != filter.user; });
+  std::erase_if(workloads,
+                [&](const Workload& some) { return !filter.users.empty() && some.user != filter.users.front(); });
   const Workload all = sum_of(workloads);
-  TRY(add_briefs(client, filter, api::Stage::running, picture.running));
+  TRY(add_jobs(client, filter, api::Stage::running, picture.running));
   if (all.pending > 0) {
-    TRY(add_briefs(client, filter, api::Stage::pending, picture.waiting));
+    TRY(add_jobs(client, filter, api::Stage::pending, picture.waiting));
   }
   if (all.held > 0) {
-    TRY(add_briefs(client, filter, api::Stage::held, picture.waiting));
+    TRY(add_jobs(client, filter, api::Stage::held, picture.waiting));
   }
-  TRY(add_briefs(client, filter, api::Stage::ended, picture.ended));
+  TRY(add_jobs(client, filter, api::Stage::ended, picture.ended));
   return picture;
 }
 
@@ -79,7 +80,7 @@ class TopCommand : public Command {
     return {.description =
                 "A node is drawn as its cpus, with a piece for each job that begins with its owner's initial. The "
                 "keys n, s, r, w and e give the screen to one part, a brings all back, and q leaves.",
-            .options = {honoured("-u --user", "NAME", "List only this user's jobs", store(filter_.user)),
+            .options = {honoured("-u --user", "NAME", "List only this user's jobs", store(user_)),
                         honoured("--every", "DURATION", "How often it is redrawn (default: 2s)",
                                  store(interval_, parse_duration)),
                         honoured("--once", "", "Print one frame and end, as it does without a terminal",
@@ -90,6 +91,9 @@ class TopCommand : public Command {
   Result<int> run(const CommandLine& /*line*/) override {
     if (interval_ < std::chrono::milliseconds{100}) {
       return bad_usage("--every must be at least 100ms");
+    }
+    if (!user_.empty()) {
+      filter_.users = {user_};
     }
     open_standard_streams();
     Client client;
@@ -121,7 +125,8 @@ class TopCommand : public Command {
     return 0;
   }
 
-  api::ListBriefs filter_{.most = 20};
+  api::ListJobs filter_{.detail = api::Detail::summary, .most = 20};
+  std::string user_;
   Duration interval_ = std::chrono::seconds{2};
   bool once_ = false;
 };

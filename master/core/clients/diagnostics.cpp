@@ -4,8 +4,8 @@
 
 namespace allot {
 
-Result<> Diagnostics::start(const Caller& caller, const checkup::Questions& questions, checkup::Examination so_far,
-                            Time now) {
+Result<> Diagnostics::start(const Caller& caller, const diagnostics::Questions& questions,
+                            diagnostics::Diagnosis so_far, Time now) {
   // Each starts a process on every node.
   constexpr std::ptrdiff_t most_of_one_user = 2;
   if (std::ranges::count(open_, caller.user.uid, [](const auto& open) { return open.second.asker; }) >=
@@ -15,35 +15,35 @@ Result<> Diagnostics::start(const Caller& caller, const checkup::Questions& ques
   // From the clock, so that an answer meant for the master before a restart matches nothing.
   const auto id = last_id_ = std::max(last_id_ + 1, static_cast<std::uint64_t>(now.time_since_epoch().count()));
   const std::size_t probed = so_far.nodes.size();
-  checkup::Probe probe{.id = id, .asker = caller.user, .questions = questions};
+  diagnostics::Probe probe{.id = id, .asker = caller.user, .questions = questions};
   if (caller.user.uid == root_uid && !caller.trusted) {
     probe.questions.directory.clear();  // it may not have root look around on other nodes
   }
-  for (const checkup::NodeReport& report : so_far.nodes) {
+  for (const diagnostics::NodeReport& report : so_far.nodes) {
     nodes_.send(report.node, probe);
   }
   open_[id] = {.client = caller.id,
                .asker = caller.user.uid,
                .started = now,
-               .examination = std::move(so_far),
+               .diagnosis = std::move(so_far),
                .unanswered = probed,
                .watch = clients_.on_disconnect(
                    caller.id, [this, id](Disconnect /*how*/, Time /*now*/) { open_.at(id).client.reset(); }),
-               .timeout = clients_.after(checkup::patience, now, [this, id](Time /*now*/) { finish(id); })};
+               .timeout = clients_.after(diagnostics::timeout, now, [this, id](Time /*now*/) { finish(id); })};
   if (probed == 0) {
     finish(id);
   }
   return {};
 }
 
-void Diagnostics::on_probed(const std::string& node, checkup::Probed probed, Time now) {
+void Diagnostics::on_probed(const std::string& node, diagnostics::Probed probed, Time now) {
   const auto found = open_.find(probed.id);
   if (found == open_.end()) {
     return;
   }
   Open& open = found->second;
-  const auto report = std::ranges::find(open.examination.nodes, node, &checkup::NodeReport::node);
-  if (report == open.examination.nodes.end() || report->answers) {
+  const auto report = std::ranges::find(open.diagnosis.nodes, node, &diagnostics::NodeReport::node);
+  if (report == open.diagnosis.nodes.end() || report->answers) {
     return;
   }
   report->answers = std::move(probed.answers);
@@ -59,7 +59,7 @@ void Diagnostics::on_probed(const std::string& node, checkup::Probed probed, Tim
 void Diagnostics::finish(std::uint64_t id) {
   auto done = open_.extract(id);
   if (const auto& client = done.mapped().client) {
-    clients_.send(*client, {std::move(done.mapped().examination)});
+    clients_.send(*client, {std::move(done.mapped().diagnosis)});
   }
 }
 

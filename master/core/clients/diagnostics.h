@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "common/protocol/checkup.h"
+#include "common/protocol/diagnostics.h"
 #include "master/core/clients/clients.h"
 
 namespace allot {
@@ -17,15 +17,16 @@ class Diagnostics {
   Diagnostics(NodeRegistry& nodes, Clients& clients) : nodes_(nodes), clients_(clients) {}
 
   // Replies with `so_far`, once the answers of the nodes that it names are added.
-  Result<> start(const Caller& caller, const checkup::Questions& questions, checkup::Examination so_far, Time now);
-  void on_probed(const std::string& node, checkup::Probed probed, Time now);
+  Result<> start(const Caller& caller, const diagnostics::Questions& questions, diagnostics::Diagnosis so_far,
+                 Time now);
+  void on_probed(const std::string& node, diagnostics::Probed probed, Time now);
 
  private:
   struct Open {
     std::optional<ClientId> client;  // if it has gone, this still counts against its user until the nodes are done
     Uid asker{};
     Time started;
-    checkup::Examination examination;
+    diagnostics::Diagnosis diagnosis;
     std::size_t unanswered = 0;
     Clients::Watch watch;
     Clients::Timer timeout;

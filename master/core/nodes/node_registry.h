@@ -27,7 +27,7 @@ class NodeRegistry {
   void add_token(const StoredToken& token, Time now);
   void revoke_token(const std::string& key);
 
-  // Deals with joining, greeting and numbering. Returns the sender if the message is the next of its session.
+  // Deals with joining, Hello and numbering. Returns the sender if the message is the next of its session.
   Node* receive(const std::string& address, const std::string& key, const link::Up& message, Time now);
   void refuse(const std::string& address, Error why);
   void connection_lost(const std::string& address, Time now);

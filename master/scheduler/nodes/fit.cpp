@@ -156,7 +156,7 @@ bool has_free_slot(const MinimumNeed& minimum, const Node& node) {
   MinimumNeed rounded = minimum;
   rounded.on_each_node.cpus = in_chunks(minimum.on_each_node.cpus, node.chunk.cpus);
   rounded.on_each_node.memory = in_chunks(minimum.on_each_node.memory, node.chunk.memory);
-  return rounded.might_use(node.vacancy_of(node.free));
+  return rounded.might_use(node.free_resources_of(node.free));
 }
 
 Lack lack_for(const PartNeed& need, std::uint32_t tasks, const Node& node, const NodeResources& room) {

@@ -234,7 +234,7 @@ NodeIndex Inventory::index_of(const std::string& name) {
   const auto [entry, added] = indices_.try_emplace(name, static_cast<NodeIndex>(nodes_.size()));
   if (added) {
     note_windows(nodes_.emplace_back(Node{.name = name}));
-    vacancies_.emplace_back();
+    free_resources_.emplace_back();
   }
   return entry->second;
 }
@@ -298,7 +298,7 @@ void Inventory::note_free(NodeIndex index) {
   Node& node = nodes_[index];
   node.free = node.idle;
   subtract(node.free, node.used);
-  vacancies_[index] = node.vacancy_of(node.free);
+  free_resources_[index] = node.free_resources_of(node.free);
   const Cpus vacant = available_.contains(index) ? std::max(node.free.cpus, Cpus{}) : Cpus{};
   vacant_cpus_ += vacant - std::exchange(node.vacant_cpus, vacant);
   vacant_.put(index, vacant > Cpus{});

@@ -53,7 +53,7 @@ struct Node {
   [[nodiscard]] bool known() const { return declared || offer; }
   [[nodiscard]] bool has_joined() const { return offer && offer->has_joined(); }
   [[nodiscard]] const ProvidedNode* provided() const { return offer && offer->provided ? &*offer->provided : nullptr; }
-  [[nodiscard]] Vacancy vacancy_of(const NodeResources& room) const {
+  [[nodiscard]] FreeResources free_resources_of(const NodeResources& room) const {
     return {room.resources(), room.cpus >= capacity.cpus};
   }
   // The site's and the worker's, without those that the scheduler derives.
@@ -83,7 +83,7 @@ class Inventory {
   [[nodiscard]] bool has_room_for(const Placement& placement) const;
 
   [[nodiscard]] const Node& operator[](NodeIndex index) const { return nodes_[index]; }
-  [[nodiscard]] const Vacancy& vacancy(NodeIndex index) const { return vacancies_[index]; }
+  [[nodiscard]] const FreeResources& available(NodeIndex index) const { return free_resources_[index]; }
   [[nodiscard]] NodeIndex size() const { return static_cast<NodeIndex>(nodes_.size()); }
   [[nodiscard]] std::optional<NodeIndex> find(const std::string& name) const;
   [[nodiscard]] NodeSet named(const std::vector<std::string>& names) const;
@@ -136,7 +136,7 @@ class Inventory {
   void add_usage(const Placement& placement, bool taken);
 
   std::vector<Node> nodes_;
-  std::vector<Vacancy> vacancies_;  // apart from the nodes, so that a look at all of them stays in the cache
+  std::vector<FreeResources> free_resources_;  // apart from the nodes, so that a look at all of them stays in the cache
   std::unordered_map<std::string, NodeIndex> indices_;
   mutable std::unordered_map<std::string, Selection> selections_;
 

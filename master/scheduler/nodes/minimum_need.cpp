@@ -4,7 +4,7 @@
 
 namespace allot::scheduling {
 
-std::uint32_t MinimumNeed::most_slots(const Vacancy& node) const {
+std::uint32_t MinimumNeed::most_slots(const FreeResources& node) const {
   std::int64_t slots = tasks;
   const auto limit_by = [&](auto free, auto each) { slots = each ? std::min(slots, free.value / each.value) : slots; };
   limit_by(node.free.cpus, for_each_task.cpus);

@@ -9,7 +9,7 @@
 namespace allot::scheduling {
 
 // How much of a node is free, without saying which cards.
-struct Vacancy {
+struct FreeResources {
   Resources free;
   bool whole = false;  // all its cpus
 };
@@ -22,12 +22,12 @@ struct MinimumNeed {
   Resources for_each_task;
   bool whole_nodes = false;
 
-  [[nodiscard]] bool might_use(const Vacancy& node) const {
+  [[nodiscard]] bool might_use(const FreeResources& node) const {
     return node.free.covers(on_each_node) && (node.whole || !whole_nodes);
   }
   [[nodiscard]] MinimumNeed on_one_node() const { return {.on_each_node = on_each_node, .whole_nodes = whole_nodes}; }
   // At most so many tasks fit on a node that it might use.
-  [[nodiscard]] std::uint32_t most_slots(const Vacancy& node) const;
+  [[nodiscard]] std::uint32_t most_slots(const FreeResources& node) const;
   // Then it fits nowhere that `other` does not.
   [[nodiscard]] bool no_less_than(const MinimumNeed& other) const;
 };

@@ -98,7 +98,7 @@ std::optional<Placement> Planner::place_now(const Need& need, const NodeSet& nod
     keep_tightest(minimum, open, now, end);
   }
   for (const NodeIndex node : open) {
-    if (need.parts.size() == 1 && !minimum.might_use(inventory_.vacancy(node))) {
+    if (need.parts.size() == 1 && !minimum.might_use(inventory_.available(node))) {
       open.erase(node);
     }
   }
@@ -117,7 +117,7 @@ void Planner::keep_tightest(const MinimumNeed& minimum, NodeSet& open, Time now,
     const auto [memory, cpus, node] = place->key;
     if (cpus < minimum.on_each_node.cpus) {
       place = free_cpu_index.lower_bound({memory, minimum.on_each_node.cpus});
-    } else if (pool_.contains(node) && minimum.might_use(inventory_.vacancy(node)) &&
+    } else if (pool_.contains(node) && minimum.might_use(inventory_.available(node)) &&
                opening_on(node, now, end).room != nullptr && has_free_slot(minimum, inventory_[node])) {
       open.insert(node);
       place = free_cpu_index.lower_bound({memory + Megabytes{1}});
@@ -159,14 +159,15 @@ bool Planner::too_large(const NeedSummary& summary, const NodeSet& nodes, Time n
   std::uint32_t usable = 0;
   Time outlasting = Time::min();
   for (const NodeIndex node : pool_& inventory_.vacant()) {
-    if (!minimum.might_use(inventory_.vacancy(node))) {
+    if (!minimum.might_use(inventory_.available(node))) {
       continue;
     }
     const Opening opening = opening_on(node, now, end);
     outlasting = std::max(outlasting, opening.outlasting);
-    if (const Vacancy vacancy = opening.room == nullptr ? Vacancy{} : inventory_[node].vacancy_of(*opening.room);
-        minimum.might_use(vacancy)) {
-      slots += minimum.most_slots(vacancy);
+    if (const FreeResources available =
+            opening.room == nullptr ? FreeResources{} : inventory_[node].free_resources_of(*opening.room);
+        minimum.might_use(available)) {
+      slots += minimum.most_slots(available);
       if (++usable >= minimum.nodes && slots >= minimum.tasks) {
         return false;
       }
@@ -196,12 +197,12 @@ bool Planner::has_a_slot(const MinimumNeed& minimum, const NodeSet& nodes, const
     return false;
   }
   bool might_have = false;
-  // Room that stands free is most likely to be reserved.
+  // DiskSpace that stands free is most likely to be reserved.
   for (const NodeSet* among : {&std::as_const(reserved_), &nodes}) {
     pool_ = *among;
     pool_ &= inventory_.vacant();
     for (const NodeIndex node : pool_) {
-      if (minimum.might_use(inventory_.vacancy(node)) && nodes.contains(node)) {
+      if (minimum.might_use(inventory_.available(node)) && nodes.contains(node)) {
         might_have = true;
         if (has_slot_on(inventory_[node])) {
           return true;

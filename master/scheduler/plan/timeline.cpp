@@ -32,7 +32,7 @@ class FutureResources {
         slots_on_(inventory.size() * need.parts.size()),
         slots_in_all_(need.parts.size()) {
     for (const NodeIndex node : nodes_& inventory.vacant()) {
-      count_slots(node, inventory.vacancy(node));
+      count_slots(node, inventory.available(node));
     }
   }
 
@@ -57,7 +57,7 @@ class FutureResources {
     slot.shortfall -= release.resources.cpus;
     if (slot.shortfall <= Cpus{}) {
       room.give(std::exchange(slot.gained, {}));
-      count_slots(release.node, inventory_[release.node].vacancy_of(room));
+      count_slots(release.node, inventory_[release.node].free_resources_of(room));
     }
   }
 
@@ -103,9 +103,9 @@ class FutureResources {
     return slots_[node].room == 0 ? inventory_[node].free : rooms_[slots_[node].room - 1];
   }
 
-  void count_slots(NodeIndex node, const Vacancy& vacancy) {
+  void count_slots(NodeIndex node, const FreeResources& available) {
     for (std::size_t index = 0; index < slots_in_all_.size(); ++index) {
-      if (const PartNeed& part = need_.parts[index]; part.minimum.might_use(vacancy) && part.nodes.contains(node)) {
+      if (const PartNeed& part = need_.parts[index]; part.minimum.might_use(available) && part.nodes.contains(node)) {
         const std::uint32_t slots = task_slots(part, inventory_[node], room_on(node));
         slots_in_all_[index] +=
             std::int64_t{slots} - std::exchange(slots_on_[(node * slots_in_all_.size()) + index], slots);

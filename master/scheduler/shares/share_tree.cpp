@@ -46,7 +46,7 @@ BranchIndex ShareTree::leaf_for(const User& user, const std::string& account) {
     }
   }
   if (!place) {
-    place = membership(user, {root}).value_or(Membership{root, default_shares_});
+    place = membership(user, {root}).value_or(ProjectShare{root, default_shares_});
   }
   for (auto [entry, end] = by_name_.equal_range(user.name); entry != end; ++entry) {
     if (branches_[entry->second].parent == place->project && !branches_[entry->second].is_project()) {
@@ -121,12 +121,12 @@ bool ShareTree::is_within(BranchIndex branch, BranchIndex project) const {
 }
 
 // An entry with the user's own name beats one for a group, and that beats "*". Then the file's order counts.
-std::optional<ShareTree::Membership> ShareTree::membership(const User& user,
-                                                           const std::vector<BranchIndex>& within) const {
+std::optional<ShareTree::ProjectShare> ShareTree::membership(const User& user,
+                                                             const std::vector<BranchIndex>& within) const {
   const auto in_scope = [&](BranchIndex project) {
     return std::ranges::any_of(within, [&](BranchIndex scope) { return is_within(project, scope); });
   };
-  std::optional<Membership> found;
+  std::optional<ProjectShare> found;
   for (auto [entry, end] = by_name_.equal_range(user.name); entry != end; ++entry) {
     const Branch& leaf = branches_[entry->second];
     const bool directly = std::ranges::count(within, leaf.parent) > 0;

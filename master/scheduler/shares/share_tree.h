@@ -53,7 +53,7 @@ class ShareTree {
   [[nodiscard]] BranchIndex size() const { return static_cast<BranchIndex>(branches_.size()); }
 
  private:
-  struct Membership {
+  struct ProjectShare {
     BranchIndex project = 0;
     double shares = 0;
   };
@@ -61,7 +61,7 @@ class ShareTree {
   BranchIndex add(BranchIndex parent, const std::string& name, double shares, bool listed);
   [[nodiscard]] std::vector<BranchIndex> projects_named(const std::string& account) const;
   [[nodiscard]] bool is_within(BranchIndex branch, BranchIndex project) const;
-  [[nodiscard]] std::optional<Membership> membership(const User& user, const std::vector<BranchIndex>& within) const;
+  [[nodiscard]] std::optional<ProjectShare> membership(const User& user, const std::vector<BranchIndex>& within) const;
 
   std::vector<Branch> branches_;
   std::multimap<std::string, BranchIndex> by_name_;

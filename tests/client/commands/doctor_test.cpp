@@ -7,15 +7,16 @@ namespace allot::doctor {
 namespace {
 
 Facts sound_cluster() {
-  Facts facts{.host = "login", .release = "1.0", .examination = {.release = "1.0"}};
+  Facts facts{.host = "login", .release = "1.0", .diagnosis = {.release = "1.0"}};
   for (const std::string name : {"n10", "n2", "login"}) {
     const Hardware hardware{.cpus = Cpus{name == "login" ? 0 : 4}};
     facts.nodes.push_back({.name = name, .state = NodeState::idle, .hardware = hardware, .confinement = "cgroup"});
-    facts.examination.nodes.push_back({.node = name,
-                                       .answers = checkup::NodeAnswers{.release = "1.0",
-                                                                       .directory = checkup::Sight::shared,
-                                                                       .free_for_records = Megabytes{4096},
-                                                                       .free_scratch = Megabytes{4096}}});
+    facts.diagnosis.nodes.push_back(
+        {.node = name,
+         .answers = diagnostics::NodeAnswers{.release = "1.0",
+                                             .directory = diagnostics::DirectoryAccess::shared,
+                                             .free_for_records = Megabytes{4096},
+                                             .free_scratch = Megabytes{4096}}});
   }
   return facts;
 }
@@ -28,7 +29,7 @@ std::vector<Finding> complaints_about(const Facts& facts) {
 
 TEST(Doctor, WorkersOfAnotherReleaseShareOneFinding) {
   Facts facts = sound_cluster();
-  facts.examination.nodes[0].answers->release = facts.examination.nodes[1].answers->release = "0.9";
+  facts.diagnosis.nodes[0].answers->release = facts.diagnosis.nodes[1].answers->release = "0.9";
 
   const auto complaints = complaints_about(facts);
   ASSERT_THAT(complaints, testing::SizeIs(1));
@@ -39,7 +40,7 @@ TEST(Doctor, WorkersOfAnotherReleaseShareOneFinding) {
 TEST(Doctor, OnlyNodesThatRunJobsNeedCgroupsAndTheDirectory) {
   Facts facts = sound_cluster();
   facts.nodes[2].confinement = "process";
-  facts.examination.nodes[2].answers->directory = checkup::Sight::missing;
+  facts.diagnosis.nodes[2].answers->directory = diagnostics::DirectoryAccess::missing;
   EXPECT_THAT(complaints_about(facts), testing::IsEmpty());
 
   facts.nodes[1].confinement = "cgroup, sampled memory";
@@ -49,7 +50,7 @@ TEST(Doctor, OnlyNodesThatRunJobsNeedCgroupsAndTheDirectory) {
 }
 
 TEST(Doctor, AClusterThatBorrowsItsNodesMayHaveNone) {
-  Facts facts{.release = "1.0", .examination = {.release = "1.0"}};
+  Facts facts{.release = "1.0", .diagnosis = {.release = "1.0"}};
   EXPECT_THAT(complaints_about(facts), testing::SizeIs(1));
 
   facts.has_overflow = true;

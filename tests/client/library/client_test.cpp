@@ -33,7 +33,7 @@ TEST(Client, NeverRepeatsWhatMustNotHappenTwice) {
 TEST(Client, KeepsStepTrafficThatOvertakesAReply) {
   ScriptedMaster master{{{{api::StepTraffic{.node = "n1"}}, {api::Done{}}}}};
   Client client = master.client();
-  EXPECT_TRUE(client.call(api::Attend{}));
+  EXPECT_TRUE(client.call(api::RenewLease{}));
   EXPECT_EQ(std::get<api::StepTraffic>(client.receive().value().value().body).node, "n1");
 }
 

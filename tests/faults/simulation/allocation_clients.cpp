@@ -47,7 +47,7 @@ void AllocationClients::act(Client& client) {
     }
   } else if (is_new) {
     client.is_attached = false;
-    connection.send(plan.id ? Clients::RequestBody{api::Attend{*plan.id}} : plan.request);
+    connection.send(plan.id ? Clients::RequestBody{api::RenewLease{*plan.id}} : plan.request);
   } else if (client.is_attached && connection.is_open() && env_.now() >= client.leaves &&
              !(client.waits_for_steps && steps_.is_busy(*plan.id))) {
     env_.trace("the client of allocation {} leaves", *plan.id);

@@ -245,8 +245,8 @@ void Checker::on_gone(const std::string& address, RunId id, const std::optional<
 
 void Checker::check(const NodeView& node) const {
   Resources held;
-  for (const Tenant& tenant : node.tenants) {
-    held += tenant.resources;
+  for (const NodeTask& task : node.tasks) {
+    held += task.resources;
   }
   require(node.hardware.total().covers(held), nothing_handed_out_twice, "the master has overfilled {}", node.name);
   require(node.state == NodeState::down || node.state == NodeState::draining || node.state == NodeState::drained ||

@@ -25,7 +25,7 @@ void try_anothers_job(Environment& env, const PlannedJob& plan, Clients& clients
   if (env.features().steps) {
     attempt(api::OpenStep{.task = *plan.id}, "a step in another's job");
     attempt(api::ResumeStep{{.run = {*plan.id, first_attempt}}}, "taking over another's step");
-    attempt(api::Attend{*plan.id}, "taking over another's allocation");
+    attempt(api::RenewLease{*plan.id}, "taking over another's allocation");
   }
 }
 

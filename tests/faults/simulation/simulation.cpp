@@ -262,7 +262,7 @@ class Simulation {
     require(list.free_counted == list.counted, nothing_handed_out_twice, "a licence has leaked");
     require(list.nodes.size() == own_nodes, overflow_keeps_its_limits, "a worker that has left is still listed");
     for (const NodeView& node : list.nodes) {
-      require(node.tenants.empty(), nothing_handed_out_twice, "a slot of {} has leaked", node.name);
+      require(node.tasks.empty(), nothing_handed_out_twice, "a slot of {} has leaked", node.name);
       checker_.check(node);
     }
   }

@@ -174,7 +174,7 @@ Parsers byte_parsers() {
       decoder("workers' reports", sample_reports()),
       decoder("the master's orders", sample_orders()),
       decoder<worker::Instruction>("instructions", {{worker::Assignment{.order = order, .record = record}}}),
-      decoder<worker::Report>("supervisors' reports", {{worker::Greeting{.running = record}}}),
+      decoder<worker::Report>("supervisors' reports", {{worker::SupervisorHello{.running = record}}}),
       decoder<steps::Down>("steps' input", {{steps::Start{.arguments = {"true"}, .context = Context{}}}}),
       decoder<steps::Up>("steps' output", {{steps::Output{.bytes = "text"}}}),
       decoder<StoredJob>("stored jobs", {{.job = order.job}}),

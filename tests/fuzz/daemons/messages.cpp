@@ -104,13 +104,13 @@ std::vector<api::Request> sample_requests() {
       EditJob{.job = held, .demand = rich_demand(), .priority = 1, .begin = today, .labels = {{"a", "b"}}},
       EditJob{.job = {JobId{2}}, .dependencies = patient_job().dependencies, .array_limit = 1},
       EditJob{.job = {JobId{1}}, .time_limit = 1min}, Await{.jobs = {some_tasks}, .timeout = 1min}, Explain{{JobId{5}}},
-      ReadPayload{JobId{1}}, Attend{JobId{6}}, Finish{JobId{6}, {.exit_code = 0}},
+      ReadPayload{JobId{1}}, RenewLease{JobId{6}}, Finish{JobId{6}, {.exit_code = 0}},
       OpenStep{JobId{1}, {.tasks = 2, .nodes = 2, .tasks_per_node = 1, .cpus_per_task = Cpus{1}, .exclusive = true}},
       ResumeStep{{.run = first_run, .nodes = {{"n1", 1, Cpus{1}}}}}, StepTraffic{"n1", "bytes"}, ListShares{site},
       ApplySite{.text = site}, Drain{{"n1"}, "why"}, Resume{{"n1"}}, RemoveNodes{{"n2"}},
       AddWindow{{.start = today + 1min, .end = today + 1h, .nodes = {"n1"}, .reason = "why"}}, RemoveWindow{1},
-      IssueToken{.listen = "127.0.0.1:1"}, checkup::Examine{{.logins = {{"user1001", owner}}, .directory = "/"}},
-      ListBriefs{.user = "user1001", .node = "n1", .search = "jo"},
+      IssueToken{.listen = "127.0.0.1:1"}, diagnostics::Diagnose{{.logins = {{"user1001", owner}}, .directory = "/"}},
+      ListJobs{.users = {"user1001"}, .node = "n1", .search = "jo"},
       ReadUsage{.since = today - 1h, .until = today + 24h, .by = {UsageBy::user, UsageBy::node}},
       ReadEvents{.after = 1, .jobs = {some_tasks}, .wait = 1s}, ReadEvents{.since = today});
 }
@@ -123,7 +123,7 @@ std::vector<link::Up> sample_reports() {
       end_of(1, 0), end_of(2, 1), end_of(3, 0), Health{.fault = "hot", .busy_cards = {0}},
       Heartbeat{{{first_run, {.cpu_time = 1s, .peak_memory = Megabytes{1}}}}},
       Relayed{.uid = owner, .gid = Gid{100}, .frame = encode(api::Request{.body = submit(small_job())})},
-      StepBytes{.run = first_run, .bytes = "bytes"}, checkup::Probed{.id = 1, .clock = today});
+      StepBytes{.run = first_run, .bytes = "bytes"}, diagnostics::Probed{.id = 1, .clock = today});
 }
 
 std::vector<link::Down> sample_orders() {

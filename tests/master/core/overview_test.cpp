@@ -10,12 +10,12 @@ using testing::IsEmpty;
 std::vector<api::Moment> charted(Rig& rig, api::Span span) { return rig.ask(bob, api::ReadHistory{span})->moments; }
 
 // Over all pages.
-std::vector<JobId> briefed(Rig& rig, api::ListBriefs request) {
+std::vector<JobId> listed(Rig& rig, api::ListJobs request) {
   std::vector<JobId> ids;
   for (std::optional<JobId> from = JobId{}; from;) {
     request.from = *from;
-    const api::BriefPage page = rig.ask(bob, request).value();
-    std::ranges::transform(page.jobs, std::back_inserter(ids), &api::JobBrief::id);
+    const api::JobPage page = rig.ask(bob, request).value();
+    std::ranges::transform(page.jobs, std::back_inserter(ids), [](const JobView& view) { return view.job.id; });
     from = page.more_from;
   }
   return ids;
@@ -59,7 +59,7 @@ TEST(Charts, ARingForgetsItsLastRound) {
   EXPECT_GT(hour.front().time, rig.now - 1h);
 }
 
-TEST(Briefs, FiltersCombine) {
+TEST(JobFilters, FiltersCombine) {
   Rig rig;
   Rig::Worker& node = rig.add_node("n1");
   const JobId ended = rig.submit(plain_job());
@@ -73,22 +73,22 @@ TEST(Briefs, FiltersCombine) {
   request.hold = true;
   const JobId held = rig.submit(request);
 
-  EXPECT_THAT(briefed(rig, {.most = 1}), ElementsAre(array, pending, held));
-  EXPECT_THAT(briefed(rig, {.stage = api::Stage::running, .most = 1}), ElementsAre(array));
-  EXPECT_THAT(briefed(rig, {.stage = api::Stage::pending, .queue = "main"}), ElementsAre(array, pending));
-  EXPECT_THAT(briefed(rig, {.search = " fold"}), ElementsAre(array, held));
-  EXPECT_THAT(briefed(rig, {.stage = api::Stage::held, .search = "FOLD"}), ElementsAre(held));
-  EXPECT_THAT(briefed(rig, {.search = fmt::format("{}", pending)}), ElementsAre(pending));
-  EXPECT_THAT(briefed(rig, {.node = "n1"}), ElementsAre(array));
-  EXPECT_THAT(briefed(rig, {.stage = api::Stage::ended, .node = "n1"}), ElementsAre(ended));
+  EXPECT_THAT(listed(rig, {.most = 1}), ElementsAre(array, pending, held));
+  EXPECT_THAT(listed(rig, {.stage = api::Stage::running, .most = 1}), ElementsAre(array));
+  EXPECT_THAT(listed(rig, {.stage = api::Stage::pending, .queue = "main"}), ElementsAre(array, pending));
+  EXPECT_THAT(listed(rig, {.search = " fold"}), ElementsAre(array, held));
+  EXPECT_THAT(listed(rig, {.stage = api::Stage::held, .search = "FOLD"}), ElementsAre(held));
+  EXPECT_THAT(listed(rig, {.search = fmt::format("{}", pending)}), ElementsAre(pending));
+  EXPECT_THAT(listed(rig, {.node = "n1"}), ElementsAre(array));
+  EXPECT_THAT(listed(rig, {.stage = api::Stage::ended, .node = "n1"}), ElementsAre(ended));
   for (const api::Stage stage : {api::Stage::active, api::Stage::ended}) {
-    EXPECT_THAT(briefed(rig, {.stage = stage, .user = "nobody"}), IsEmpty());
-    EXPECT_THAT(briefed(rig, {.stage = stage, .queue = "gpu"}), IsEmpty());
-    EXPECT_THAT(briefed(rig, {.stage = stage, .node = "n2"}), IsEmpty());
+    EXPECT_THAT(listed(rig, {.users = {"nobody"}, .stage = stage}), IsEmpty());
+    EXPECT_THAT(listed(rig, {.stage = stage, .queue = "gpu"}), IsEmpty());
+    EXPECT_THAT(listed(rig, {.stage = stage, .node = "n2"}), IsEmpty());
   }
 }
 
-TEST(Briefs, ASearchOfALongQueueComesInPagesOfBoundedWork) {
+TEST(JobFilters, ASearchOfALongQueueComesInPagesOfBoundedWork) {
   Rig rig;
   const Submission many{.jobs = std::vector(200, plain_job())};
   for (int batch = 0; batch < 6; ++batch) {
@@ -98,10 +98,10 @@ TEST(Briefs, ASearchOfALongQueueComesInPagesOfBoundedWork) {
   needle.name = "needle";
   const JobId id = rig.submit(needle);
 
-  const api::BriefPage first = rig.ask(bob, api::ListBriefs{.search = "needle"}).value();
+  const api::JobPage first = rig.ask(bob, api::ListJobs{.search = "needle"}).value();
   EXPECT_THAT(first.jobs, IsEmpty());
   EXPECT_TRUE(first.more_from);
-  EXPECT_THAT(briefed(rig, {.search = "needle"}), ElementsAre(id));
+  EXPECT_THAT(listed(rig, {.search = "needle"}), ElementsAre(id));
 }
 
 }  // namespace

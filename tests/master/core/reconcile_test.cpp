@@ -164,7 +164,7 @@ TEST_F(Reconciling, AnAllocationGoesWithItsClientButNotWithARestart) {
   rig.restart();
   rig.connect(node, {.running = {{job, first_attempt}}});
   rig.pass(30s, {&node});
-  ASSERT_TRUE(rig.ask(amy, api::Attend{job}, ConnectionId{2}));
+  ASSERT_TRUE(rig.ask(amy, api::RenewLease{job}, ConnectionId{2}));
   rig.pass(5min, {&node});
   EXPECT_THAT(node.take<link::StopRun>(), IsEmpty());
 

@@ -114,7 +114,7 @@ TEST(Compatibility, APeerThatStatesNothingHasWhatTheFirstReleaseHad) {
   const std::string no_fields = encode(link::Joined{});
   EXPECT_EQ(decode<Hardware>(no_fields)->capabilities, first);
   EXPECT_EQ(decode<link::Welcome>(no_fields)->capabilities, first);
-  EXPECT_EQ(decode<Greeting>(no_fields)->capabilities, first);
+  EXPECT_EQ(decode<SupervisorHello>(no_fields)->capabilities, first);
 }
 
 TEST(Compatibility, ANodeHearsWhatARunNeedsEvenIfItHasNoNameForThat) {

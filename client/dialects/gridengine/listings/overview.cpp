@@ -95,7 +95,7 @@ void print_instances(const Overview& overview) {
     for (const auto& [name, value] : overview.values ? values_of(node, *overview.values) : posix_batch::Fields{}) {
       print_line("\t{}={}", printable(name), printable(value));
     }
-    for (const auto& [row, allotment] : instance.tenants) {
+    for (const auto& [row, allotment] : instance.tasks) {
       print_job(overview, *row, fmt::format("{:>5}", allotment->resources.cpus.value));
     }
   }
@@ -170,7 +170,7 @@ void write_instance(XmlWriter& xml, const Overview& overview, const QueueInstanc
   for (const auto& [name, value] : overview.values ? values_of(node, *overview.values) : posix_batch::Fields{}) {
     xml.element("resource", value, {{"name", name.substr(3)}, {"type", name.substr(0, 2)}});
   }
-  for (const auto& [row, allotment] : instance.tenants) {
+  for (const auto& [row, allotment] : instance.tasks) {
     write_job(xml, overview, *row, allotment->resources.cpus);
   }
   xml.close();

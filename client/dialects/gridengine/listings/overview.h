@@ -14,7 +14,7 @@ namespace allot::gridengine {
 struct QueueInstance {
   std::string name;  // "main@n1"
   const NodeView* node = nullptr;
-  std::vector<std::pair<const TaskRow*, const Allotment*>> tenants;
+  std::vector<std::pair<const TaskRow*, const Allotment*>> tasks;
 };
 
 struct Overview {

@@ -59,9 +59,14 @@ std::pair<std::string, int> failure_and_status(const Outcome& outcome) {
     case Ending::launch_failed:
     case Ending::node_fault:
       return {"1   : " + outcome.reason(), outcome.shell_status()};
-    default:
-      return {"100 : " + outcome.reason(), killed};
+    case Ending::cancelled:
+    case Ending::dependency:
+    case Ending::requeued:
+    case Ending::node_lost:
+    case Ending::maintenance:
+      break;
   }
+  return {"100 : " + outcome.reason(), killed};
 }
 
 void print_record(const TaskRow& row) {

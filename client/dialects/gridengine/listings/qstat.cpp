@@ -156,7 +156,7 @@ class Qstat : public Command {
     std::map<std::string, QueueInstance> occupied;
     for (const TaskRow& row : overview_.running) {
       for (const Allotment& allotment : row.view->run->placement) {
-        occupied[fmt::format("{}@{}", row.queue(), allotment.node)].tenants.emplace_back(&row, &allotment);
+        occupied[fmt::format("{}@{}", row.queue(), allotment.node)].tasks.emplace_back(&row, &allotment);
       }
     }
     std::vector<QueueInstance> instances;
@@ -164,7 +164,7 @@ class Qstat : public Command {
       for (const std::string& queue : node.queues) {
         const std::string name = fmt::format("{}@{}", queue, node.name);
         if (wants_queue(queue, node.name) && (!hide_empty_ || occupied.contains(name))) {
-          instances.push_back({.name = name, .node = &node, .tenants = std::move(occupied[name].tenants)});
+          instances.push_back({.name = name, .node = &node, .tasks = std::move(occupied[name].tasks)});
         }
       }
     }
@@ -220,7 +220,7 @@ class Qstat : public Command {
     }
     for (const JobView& job : TRY(active_jobs(client_, TRY(users_filter(client_, users_))))) {
       for_each_row(job, Rows::folded, [](const TaskRow& row) {
-        if (row.state() < State::running) {
+        if (is_waiting(row.state())) {
           print_line("scheduling info:            job {}: {}", row.job().id, printable(row.reason()));
         }
       });

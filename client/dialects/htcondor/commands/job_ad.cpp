@@ -29,7 +29,8 @@ int status_number(Row row) {
   if (!is_final(row.state())) {
     return row.state() == State::pending ? 1 : row.state() == State::running ? 2 : 5;
   }
-  return row.view->outcome && row.view->outcome->ending > Ending::signalled ? 3 : 4;
+  const Ending ending = row.view->outcome ? row.view->outcome->ending : Ending::exited;
+  return ending == Ending::exited || ending == Ending::signalled ? 4 : 3;
 }
 
 bool is_from_submit_file(Row row) { return row.request().labels.contains("+TotalSubmitProcs"); }

@@ -34,17 +34,17 @@ ListedAd ad_of(const Attributes& attributes) {
 // A node is a partitionable slot that shows what is left, and each job on it has a dynamic one.
 struct Slot {
   const NodeView* node;
-  const Tenant* tenant = nullptr;
+  const NodeTask* task = nullptr;
 
   [[nodiscard]] std::string name() const {
-    return tenant != nullptr ? dynamic_slot(tenant->task, node->name) : "slot1@" + node->name;
+    return task != nullptr ? dynamic_slot(task->task, node->name) : "slot1@" + node->name;
   }
-  [[nodiscard]] const Resources& resources() const { return tenant != nullptr ? tenant->resources : node->free; }
+  [[nodiscard]] const Resources& resources() const { return task != nullptr ? task->resources : node->free; }
   [[nodiscard]] std::string state() const {
-    return tenant != nullptr ? "Claimed" : node->state <= NodeState::full ? "Unclaimed" : "Drained";
+    return task != nullptr ? "Claimed" : takes_jobs(node->state) ? "Unclaimed" : "Drained";
   }
   [[nodiscard]] std::string activity() const {
-    return tenant != nullptr ? "Busy" : node->state == NodeState::draining ? "Retiring" : "Idle";
+    return task != nullptr ? "Busy" : node->state == NodeState::draining ? "Retiring" : "Idle";
   }
   [[nodiscard]] std::string arch() const {
     return node->attributes.contains("arch") ? printable(upper(node->attributes.at("arch"))) : "UNKNOWN";
@@ -61,8 +61,8 @@ struct Slot {
                    {"State", state()},
                    {"Activity", activity()},
                    {"SlotID", std::int64_t{1}},
-                   {"SlotType", tenant != nullptr ? "Dynamic" : "Partitionable"},
-                   {tenant != nullptr ? "DynamicSlot" : "PartitionableSlot", true},
+                   {"SlotType", task != nullptr ? "Dynamic" : "Partitionable"},
+                   {task != nullptr ? "DynamicSlot" : "PartitionableSlot", true},
                    {"Cpus", resources().cpus.value},
                    {"Memory", resources().memory.value},
                    {"Disk", resources().scratch.value * kilobytes},
@@ -73,10 +73,10 @@ struct Slot {
                    {"DetectedMemory", total.memory.value},
                    {"TotalDisk", total.scratch.value * kilobytes},
                    {"TotalGPUs", total.gpus.value / one_gpu.value},
-                   {"TotalSlotCpus", (tenant != nullptr ? resources() : total).cpus.value},
-                   {"TotalSlotMemory", (tenant != nullptr ? resources() : total).memory.value},
-                   tenant != nullptr ? Attributes::value_type{"RemoteOwner", tenant->user}
-                                     : Attributes::value_type{"NumDynamicSlots", std::ssize(node->tenants)}};
+                   {"TotalSlotCpus", (task != nullptr ? resources() : total).cpus.value},
+                   {"TotalSlotMemory", (task != nullptr ? resources() : total).memory.value},
+                   task != nullptr ? Attributes::value_type{"RemoteOwner", task->user}
+                                   : Attributes::value_type{"NumDynamicSlots", std::ssize(node->tasks)}};
     std::ranges::for_each(node->features, [&](const std::string& feature) { all.emplace_back(feature, true); });
     for (const auto& [attribute, text] : node->attributes) {
       const Result<Expression> number = Expression::parse(text);
@@ -125,13 +125,13 @@ class Status : public CondorCommand {
     for (const NodeView& node : nodes) {
       if (is_connected(node)) {
         slots.push_back({&node});
-        std::ranges::for_each(node.tenants, [&](const Tenant& tenant) { slots.push_back({&node, &tenant}); });
+        std::ranges::for_each(node.tasks, [&](const NodeTask& task) { slots.push_back({&node, &task}); });
       }
     }
     std::erase_if(slots, [&](const Slot& slot) {
       const bool named =
           names.empty() || std::ranges::count(names, slot.name()) + std::ranges::count(names, slot.node->name) > 0;
-      const bool folded = layout_ == Layout::machines && printer_.is_chosen() && slot.tenant != nullptr;
+      const bool folded = layout_ == Layout::machines && printer_.is_chosen() && slot.task != nullptr;
       return !named || folded || (!state_.empty() && slot.state() != state_) ||
              !constraints_.hold_for(ad_of(slot.attributes()).find);
     });
@@ -159,11 +159,11 @@ class Status : public CondorCommand {
     for (const Slot& slot : slots) {
       if (const NodeView& node = *slot.node; std::exchange(last, &node) != &node) {
         print_line("{} {:12} {:5} {:4} {:4} {:8.2f} {:6} {:7.2f} {}", padded(node.name, width), slot.arch() + "/LINUX",
-                   node.tenants.size(), node.hardware.cpus.value, node.hardware.gpus.size(),
+                   node.tasks.size(), node.hardware.cpus.value, node.hardware.gpus.size(),
                    gigabytes(node.hardware.memory), node.free.cpus.value, gigabytes(node.free.memory),
-                   node.state > NodeState::full    ? "Di"
+                   !takes_jobs(node.state)         ? "Di"
                    : node.state == NodeState::full ? "Cb"
-                   : node.tenants.empty()          ? "Ui"
+                   : node.tasks.empty()            ? "Ui"
                                                    : "**");
       }
     }
@@ -218,8 +218,7 @@ class Userprio : public CondorCommand {
     std::map<std::string, std::int64_t> cpus;
     const api::NodeList list = TRY(list_compute_nodes(client));
     for (const NodeView& node : list.nodes) {
-      std::ranges::for_each(node.tenants,
-                            [&](const Tenant& tenant) { cpus[tenant.user] += tenant.resources.cpus.value; });
+      std::ranges::for_each(node.tasks, [&](const NodeTask& task) { cpus[task.user] += task.resources.cpus.value; });
     }
     const std::string rule = "------------------------ ------------ --------- ------ ------------\n";
     if (!printer_.is_chosen()) {

@@ -79,7 +79,7 @@ std::string pending_time_of(Row row) {
       whole_seconds(row.started().value_or(row.view->ended.value_or(wall_clock())) - row.job().submitted));
 }
 
-std::string pending_reason_of(Row row) { return row.state() <= State::held ? row.reason() : ""; }
+std::string pending_reason_of(Row row) { return is_waiting(row.state()) ? row.reason() : ""; }
 std::string slots_of(Row row) { return row.view->run ? std::to_string(row.resources().cpus.value) : ""; }
 std::string host_count_of(Row row) { return row.view->run ? std::to_string(row.node_count()) : ""; }
 std::string hosts_of(Row row) { return join(execution_hosts(row), ":"); }

@@ -11,8 +11,20 @@
 namespace allot::lsf {
 
 std::string_view status_of(State state) {
-  static constexpr auto names = std::to_array<std::string_view>({"PEND", "PSUSP", "RUN", "DONE", "EXIT", "EXIT"});
-  return names.at(std::to_underlying(state));
+  switch (state) {
+    case State::pending:
+      return "PEND";
+    case State::held:
+      return "PSUSP";
+    case State::running:
+      return "RUN";
+    case State::completed:
+      return "DONE";
+    case State::failed:
+    case State::cancelled:
+      return "EXIT";
+  }
+  std::unreachable();
 }
 
 Result<std::vector<JobRef>> parse_job_ids(std::span<const std::string> operands) {

@@ -129,7 +129,7 @@ Record node_record(const NodeView& node) {
                   hardware.threads_per_core, hardware.scratch.value),
       "Partitions=" + join(node.queues, ","),
       "CfgTRES=" + node_tres(hardware.total(), node.counted),
-      "AllocTRES=" + (node.tenants.empty() ? "" : node_tres(allocated, counted_in_use(node))),
+      "AllocTRES=" + (node.tasks.empty() ? "" : node_tres(allocated, counted_in_use(node))),
   };
   add_if_set(record, "Reason", node.reason);
   return record;

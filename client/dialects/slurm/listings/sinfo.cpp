@@ -55,7 +55,7 @@ struct NodeGroup {
       const std::int64_t size = of_cpus ? node->hardware.cpus.value : 1;
       const std::int64_t used = std::min(in_use(*node).cpus.value, size);
       allocated += used;
-      idle += takes_jobs(*node) ? size - used : 0;
+      idle += takes_jobs(node->state) ? size - used : 0;
       total += size;
     }
     return fmt::format("{}/{}/{}/{}", allocated, idle, total - allocated - idle, total);
@@ -227,7 +227,7 @@ class Sinfo : public SlurmCommand {
   [[nodiscard]] bool admits(const NodeView& node) const {
     const auto is_in = [&](const std::string& state) { return is_in_state(node, state); };
     return allows(names_, node.name) && (states_.empty() || std::ranges::any_of(states_, is_in)) &&
-           responding_ != !responds(node) && (!reasons_ || !takes_jobs(node));
+           responding_ != !responds(node.state) && (!reasons_ || !takes_jobs(node.state));
   }
 
   [[nodiscard]] std::string default_format(const std::vector<SiteQueue>& queues,

@@ -16,7 +16,7 @@
 namespace allot::slurm {
 namespace {
 
-constexpr auto all_states = std::to_array<JobState>({
+constexpr auto slurm_states = std::to_array<JobState>({
     {"PENDING", "PD"},      {"RUNNING", "R"},    {"COMPLETED", "CD"},      {"CANCELLED", "CA"}, {"FAILED", "F"},
     {"TIMEOUT", "TO"},      {"NODE_FAIL", "NF"}, {"OUT_OF_MEMORY", "OOM"}, {"BOOT_FAIL", "BF"}, {"COMPLETING", "CG"},
     {"CONFIGURING", "CF"},  {"DEADLINE", "DL"},  {"PREEMPTED", "PR"},      {"REQUEUED", "RQ"},  {"REQUEUE_FED", "RF"},
@@ -25,42 +25,65 @@ constexpr auto all_states = std::to_array<JobState>({
 });
 
 struct EndingWords {
-  Ending ending;
   std::string_view code;
   std::string_view reason;
 };
 
-constexpr auto ending_words = std::to_array<EndingWords>({
-    {Ending::exited, "F", "NonZeroExitCode"},
-    {Ending::signalled, "F", "RaisedSignal"},
-    {Ending::time_limit, "TO", "TimeLimit"},
-    {Ending::out_of_memory, "OOM", "OutOfMemory"},
-    {Ending::launch_failed, "F", "JobLaunchFailure"},
-    {Ending::cancelled, "CA", "None"},
-    {Ending::dependency, "CA", "DependencyNeverSatisfied"},
-    {Ending::requeued, "CA", "None"},
-    {Ending::node_fault, "NF", "SystemFailure"},
-    {Ending::node_lost, "NF", "NodeDown"},
-    {Ending::maintenance, "NF", "Maintenance"},
-});
+EndingWords words_for(const std::optional<Outcome>& outcome) {
+  switch (outcome ? outcome->ending : Ending::exited) {
+    case Ending::exited:
+      return {"F", "NonZeroExitCode"};
+    case Ending::signalled:
+      return {"F", "RaisedSignal"};
+    case Ending::time_limit:
+      return {"TO", "TimeLimit"};
+    case Ending::out_of_memory:
+      return {"OOM", "OutOfMemory"};
+    case Ending::launch_failed:
+      return {"F", "JobLaunchFailure"};
+    case Ending::cancelled:
+    case Ending::requeued:
+      return {"CA", "None"};
+    case Ending::dependency:
+      return {"CA", "DependencyNeverSatisfied"};
+    case Ending::node_fault:
+      return {"NF", "SystemFailure"};
+    case Ending::node_lost:
+      return {"NF", "NodeDown"};
+    case Ending::maintenance:
+      return {"NF", "Maintenance"};
+  }
+  std::unreachable();
+}
 
-constexpr auto obstacle_words = std::to_array<std::pair<Obstacle, std::string_view>>({
-    {Obstacle::resources, "Resources"},
-    {Obstacle::priority, "Priority"},
-    {Obstacle::held, "JobHeldUser"},
-    {Obstacle::dependency, "Dependency"},
-    {Obstacle::begin_time, "BeginTime"},
-    {Obstacle::array_limit, "JobArrayTaskLimit"},
-    {Obstacle::queue_limit, "QOSResourceLimit"},
-    {Obstacle::no_shares, "AssociationResourceLimit"},
-    {Obstacle::nodes_unavailable, "ReqNodeNotAvail"},
-    {Obstacle::maintenance, "ReqNodeNotAvail, Reserved for maintenance"},
-    {Obstacle::impossible, "BadConstraints"},
-});
-
-const EndingWords& words_for(const std::optional<Outcome>& outcome) {
-  const auto* found = std::ranges::find(ending_words, outcome ? outcome->ending : Ending::exited, &EndingWords::ending);
-  return found == ending_words.end() ? ending_words.front() : *found;
+std::string_view reason_for(Obstacle obstacle) {
+  switch (obstacle) {
+    case Obstacle::none:
+      return "None";
+    case Obstacle::resources:
+      return "Resources";
+    case Obstacle::priority:
+      return "Priority";
+    case Obstacle::held:
+      return "JobHeldUser";
+    case Obstacle::dependency:
+      return "Dependency";
+    case Obstacle::begin_time:
+      return "BeginTime";
+    case Obstacle::array_limit:
+      return "JobArrayTaskLimit";
+    case Obstacle::queue_limit:
+      return "QOSResourceLimit";
+    case Obstacle::no_shares:
+      return "AssociationResourceLimit";
+    case Obstacle::nodes_unavailable:
+      return "ReqNodeNotAvail";
+    case Obstacle::maintenance:
+      return "ReqNodeNotAvail, Reserved for maintenance";
+    case Obstacle::impossible:
+      return "BadConstraints";
+  }
+  std::unreachable();
 }
 
 std::string tres_text(const JobRow& row, const Resources& resources, std::uint32_t nodes) {
@@ -75,7 +98,7 @@ std::string tres_text(const JobRow& row, const Resources& resources, std::uint32
 
 }  // namespace
 
-std::span<const JobState> job_states() { return all_states; }
+std::span<const JobState> job_states() { return slurm_states; }
 
 std::string JobRow::job_id() const {
   return (is_folded() ? fmt::format("{}_[{}]", job().id, array_tasks()) : id()) + (is_batch_step ? ".batch" : "");
@@ -112,23 +135,21 @@ std::string JobRow::command() const {
 
 const JobState& JobRow::job_state() const {
   std::string_view code = waits() ? "PD" : state() == State::running ? "R" : "CD";
-  if (state() > State::completed) {
+  if (is_final(state()) && state() != State::completed) {
     code = words_for(view->outcome).code;
   }
   // It is the job that times out. Its script is cancelled for that.
   if (is_batch_step && (code == "TO" || code == "NF")) {
     code = "CA";
   }
-  return *std::ranges::find(all_states, code, &JobState::code);
+  return *std::ranges::find(slurm_states, code, &JobState::code);
 }
 
 std::string JobRow::reason_code() const {
-  if (state() > State::completed) {
+  if (is_final(state()) && state() != State::completed) {
     return std::string{words_for(view->outcome).reason};
   }
-  const Obstacle obstacle = state() == State::held ? Obstacle::held : view->obstacle;
-  const auto* found = std::ranges::find_if(obstacle_words, [&](const auto& entry) { return entry.first == obstacle; });
-  return std::string{!waits() || found == obstacle_words.end() ? "None" : found->second};
+  return std::string{reason_for(state() == State::held ? Obstacle::held : waits() ? view->obstacle : Obstacle::none)};
 }
 
 std::string JobRow::exit_code() const {

@@ -47,7 +47,7 @@ struct JobRow : TaskRow {
   [[nodiscard]] bool has_batch_step() const { return is_batch() && view->run.has_value(); }
 
   [[nodiscard]] const JobState& job_state() const;
-  [[nodiscard]] bool waits() const { return state() < State::running; }
+  [[nodiscard]] bool waits() const { return is_waiting(state()); }
   // "Resources", "NonZeroExitCode", "None"
   [[nodiscard]] std::string reason_code() const;
   // "3:0"

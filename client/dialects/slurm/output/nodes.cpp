@@ -23,6 +23,7 @@ constexpr auto node_state_words = std::to_array<NodeStateWords>({
     {NodeState::down, "down*", "down*", "DOWN+NOT_RESPONDING", "down no_respond"},
     {NodeState::expected, "unk*", "unknown*", "UNKNOWN+NOT_RESPONDING", "unk unknown no_respond"},
 });
+static_assert(std::ranges::equal(node_state_words, all_node_states, {}, &NodeStateWords::state));
 
 // Slurm's, which no node is ever in here.
 constexpr std::string_view other_node_states =
@@ -50,8 +51,7 @@ std::string gres_list(const NodeView& node, Gpus gpus, const Counts& counted) {
 }  // namespace
 
 const NodeStateWords& words_for(const NodeView& node) {
-  const auto* found = std::ranges::find(node_state_words, node.state, &NodeStateWords::state);
-  return found == node_state_words.end() ? node_state_words.back() : *found;
+  return *std::ranges::find(node_state_words, node.state, &NodeStateWords::state);
 }
 
 bool is_node_state(std::string_view word) {

@@ -23,8 +23,6 @@ const NodeStateWords& words_for(const NodeView& node);
 // Whether `word` is a state that sinfo -t takes, and whether the node is in it.
 bool is_node_state(std::string_view word);
 bool is_in_state(const NodeView& node, std::string_view word);
-inline bool takes_jobs(const NodeView& node) { return node.state <= NodeState::full; }
-inline bool responds(const NodeView& node) { return node.state < NodeState::down; }
 
 std::uint32_t cores_per_socket(const Hardware& hardware);
 // "gpu:a100:4,fpga:1"

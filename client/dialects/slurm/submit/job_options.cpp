@@ -243,7 +243,7 @@ Options JobOptions::environment_table() {
 }
 
 Result<> JobOptions::add_mail_types(std::string_view list) {
-  MailWish& mail = job.mail;
+  MailRequest& mail = job.mail;
   for (const std::string& type : words(upper(list), ", ")) {
     if (type == "NONE") {
       mail = {.address = mail.address};

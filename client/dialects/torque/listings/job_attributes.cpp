@@ -30,9 +30,14 @@ int exit_status_of(const Outcome& outcome) {
     case Ending::cancelled:
     case Ending::dependency:
       return killed_by_signal + outcome.signal.value_or(SIGTERM);
-    default:
-      return -1;
+    case Ending::launch_failed:
+    case Ending::requeued:
+    case Ending::node_fault:
+    case Ending::node_lost:
+    case Ending::maintenance:
+      break;
   }
+  return -1;
 }
 
 std::string stream_text(const Entry& entry, Stream stream) {
@@ -82,7 +87,7 @@ posix_batch::Fields resource_list(const TaskRow& row) {
 
 posix_batch::Fields settings_of(const Entry& entry) {
   const JobRequest& request = entry.row.request();
-  const MailWish& mail = request.mail;
+  const MailRequest& mail = request.mail;
   const std::string mail_points = posix_batch::mail_events_text(mail);
   return {
       {"Account_Name", request.account},

@@ -197,9 +197,9 @@ class Pbsnodes : public TorqueCommand {
     server_ = TRY(server_name(client_));
     api::ListJobs query{.detail = api::Detail::summary};
     for (const NodeView& node : nodes) {
-      for (const Tenant& tenant : node.tenants) {
-        if (jobs_.try_emplace(tenant.job).second) {
-          query.jobs.push_back({.id = tenant.job});
+      for (const NodeTask& task : node.tasks) {
+        if (jobs_.try_emplace(task.job).second) {
+          query.jobs.push_back({.id = task.job});
         }
       }
     }
@@ -208,9 +208,9 @@ class Pbsnodes : public TorqueCommand {
                : for_each_job(client_, query, [&](const JobView& view) { jobs_[view.job.id] = view.job; });
   }
 
-  [[nodiscard]] std::string id_of(const Tenant& tenant) const {
-    const std::optional<std::uint32_t> index = jobs_.at(tenant.job).index_of(tenant.task);
-    return job_id_text(tenant.job, index.has_value(), index, server_);
+  [[nodiscard]] std::string id_of(const NodeTask& task) const {
+    const std::optional<std::uint32_t> index = jobs_.at(task.job).index_of(task.task);
+    return job_id_text(task.job, index.has_value(), index, server_);
   }
 
   void print_job_summary(const std::vector<NodeView>& nodes) const {
@@ -218,7 +218,7 @@ class Pbsnodes : public TorqueCommand {
     print_line("vnode           state           njobs   run   susp      f/t        f/t     f/t     f/t   jobs");
     print_line("--------------- --------------- ------ ----- ------ ------------ ------- ------- ------- -------");
     for (const NodeView& node : nodes) {
-      const Words jobs = transformed(node.tenants, [&](const Tenant& held) { return id_of(held); });
+      const Words jobs = transformed(node.tasks, [&](const NodeTask& held) { return id_of(held); });
       print_line("{0:<15} {1:<15} {2:>6} {2:>5}      0 {3:>12} {4:>7}     0/0 {5:>7} {6}", node.name,
                  pro_state_word(node.state), jobs.size(),
                  fmt::format("{}/{}", rough_size_text(node.free.memory), rough_size_text(node.hardware.memory)),
@@ -231,9 +231,9 @@ class Pbsnodes : public TorqueCommand {
   [[nodiscard]] posix_batch::Fields fields_of(const NodeView& node) const {
     Words jobs;
     std::int64_t first_slot = 0;
-    for (const Tenant& tenant : node.tenants) {
-      jobs.push_back(fmt::format("{}/{}", slots_text(first_slot, tenant.resources.cpus), id_of(tenant)));
-      first_slot += tenant.resources.cpus.value;
+    for (const NodeTask& task : node.tasks) {
+      jobs.push_back(fmt::format("{}/{}", slots_text(first_slot, task.resources.cpus), id_of(task)));
+      first_slot += task.resources.cpus.value;
     }
     return {{"state", node_state_word(node.state)},
             {"np", std::to_string(node.hardware.cpus.value)},

@@ -1,11 +1,11 @@
 @0x9641efd5aefcbe63;
 
-# The twin of common/protocol/checkup.h. Only ever add to it.
+# The twin of common/protocol/diagnostics.h. Only ever add to it.
 
 using Cxx = import "/capnp/c++.capnp";
 using Model = import "/common/protocol/model.capnp";
 
-$Cxx.namespace("allot::checkup::schema");
+$Cxx.namespace("allot::diagnostics::schema");
 
 struct Login {
   name @0 :Data;
@@ -18,7 +18,7 @@ struct Questions {
   marker @2 :Data;
 }
 
-enum Sight {
+enum DirectoryAccess {
   unchecked @0;
   shared @1;
   present @2;
@@ -30,7 +30,7 @@ enum Sight {
 struct NodeAnswers {
   release @0 :Data;
   differing @1 :List(Login);
-  directory @2 :Sight;
+  directory @2 :DirectoryAccess;
   freeForRecords @3 :Int64;
   freeScratch @4 :Int64;
   failure @5 :Data;
@@ -54,19 +54,19 @@ struct NodeReport {
   clockLead @2 :Int64;
 }
 
-enum Room {
+enum DiskSpace {
   ample @0;
   low @1;
   none @2;
 }
 
-struct Examination {
+struct Diagnosis {
   release @0 :Data;
   differing @1 :List(Login);
-  room @2 :Room;
+  room @2 :DiskSpace;
   nodes @3 :List(NodeReport);
 }
 
-struct Examine {
+struct Diagnose {
   questions @0 :Questions;
 }

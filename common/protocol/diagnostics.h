@@ -11,12 +11,12 @@
 
 // What `allot doctor` asks of every host, and what they answer.
 //
-//   Examine -> the master sends a Probe to each connected node, gathers the Probed, and replies with an Examination
-namespace allot::checkup {
+//   Diagnose -> the master sends a Probe to each connected node, gathers the Probed, and replies with an Diagnosis
+namespace allot::diagnostics {
 
 inline constexpr std::size_t most_logins = 1000;
 // How long the master waits for its nodes. They give up a little sooner, to be able to say so.
-inline constexpr Duration patience = std::chrono::seconds{10};
+inline constexpr Duration timeout = std::chrono::seconds{10};
 
 struct Login {
   std::string name;
@@ -31,7 +31,7 @@ struct Questions {
 };
 
 // The asker's directory, as the asker would find it on a node.
-enum class Sight {
+enum class DirectoryAccess {
   unchecked,  // the worker cannot act as that user
   shared,     // the marker is there
   present,    // there was no marker to look for
@@ -43,7 +43,7 @@ enum class Sight {
 struct NodeAnswers {
   std::string release;
   std::vector<Login> differing;  // as they are on the node
-  Sight directory = Sight::unchecked;
+  DirectoryAccess directory = DirectoryAccess::unchecked;
   Megabytes free_for_records;
   Megabytes free_scratch;
   std::string failure;  // not empty: only `release` is known
@@ -68,18 +68,18 @@ struct NodeReport {
   Duration clock_lead{};               // over the master's, as far as the messages' travel cannot explain it
 };
 
-enum class Room { ample, low, none };
+enum class DiskSpace { ample, low, none };
 
-struct Examination {
+struct Diagnosis {
   std::string release;  // this and the next two are of the master's host
   std::vector<Login> differing;
-  Room room = Room::ample;
+  DiskSpace room = DiskSpace::ample;
   std::vector<NodeReport> nodes;
 };
 
-struct Examine {
-  using Reply = Examination;
+struct Diagnose {
+  using Reply = Diagnosis;
   Questions questions;
 };
 
-}  // namespace allot::checkup
+}  // namespace allot::diagnostics

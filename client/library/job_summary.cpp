@@ -1,0 +1,96 @@
+#include "client/library/job_summary.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace allot {
+namespace {
+
+// What does not depend on the task.
+JobSummary summary_of_request(const Job& job) {
+  return {.name = job.request.name,
+          .user = job.owner.name,
+          .account = job.request.account,
+          .priority = job.request.priority,
+          .submitted = job.submitted};
+}
+
+}  // namespace
+
+JobSummary summary_of(const TaskRow& row) {
+  const TaskView& task = *row.view;
+  JobSummary summary = summary_of_request(row.job());
+  summary.id = row.id();
+  summary.queue = row.queue();
+  summary.state = task.state;
+  summary.reason = row.reason();
+  summary.resources = row.resources();
+  summary.nodes = row.nodes();
+  summary.time_limit = row.time_limit();
+  summary.started = row.started();
+  summary.ended = task.ended;
+  summary.array_index = row.index();
+  summary.attempt = task.run ? std::optional{task.run->id.attempt} : std::nullopt;
+  summary.exit_code = task.outcome ? task.outcome->exit_code : std::nullopt;
+  summary.signal = task.outcome ? task.outcome->signal : std::nullopt;
+  summary.used = row.used();
+  return summary;
+}
+
+JobSummary summary_of(const JobView& job) {
+  if (!job.job.request.array && !job.tasks.empty()) {
+    return summary_of(TaskRow{.listed = &job, .view = &job.tasks.front(), .tasks = job.tasks.front().tasks});
+  }
+  const TaskView not_started;
+  JobSummary summary = summary_of_request(job.job);
+  summary.id = fmt::format("{}", job.job.id);
+  summary.queue = job.queue;
+  summary.state = job.tally.state();
+  summary.resources = TaskRow{.listed = &job, .view = &not_started}.resources();
+  summary.time_limit = job.time_limit;
+  summary.started = job.first_started;
+  summary.ended = job.finished;
+  const auto rank = [](const TaskView& task) { return task.reason.empty() ? 2 : is_final(task.state) ? 1 : 0; };
+  summary.reason = job.tasks.empty() ? "" : std::ranges::min_element(job.tasks, {}, rank)->reason;
+  for (const TaskView& task : job.tasks) {
+    if (!task.run) {
+      continue;
+    }
+    summary.resources = task.run->total();
+    for (const Allotment& allotment : task.run->placement) {
+      if (std::ranges::find(summary.nodes, allotment.node) == summary.nodes.end()) {
+        summary.nodes.push_back(allotment.node);
+      }
+    }
+  }
+  return summary;
+}
+
+std::vector<Json::Member> json_members(const JobSummary& job) {
+  return {{"id", job.id},
+          {"name", job.name},
+          {"user", job.user},
+          {"state", name_of(job.state)},
+          {"reason", job.reason},
+          {"nodes", job.nodes},
+          {"cpus", job.resources.cpus.value},
+          {"memory_mb", job.resources.memory.value},
+          {"gpus", in_cards(job.resources.gpus)},
+          {"exit_code", job.exit_code},
+          {"signal", job.signal},
+          {"submit_time", json_of(job.submitted)},
+          {"start_time", json_of(job.started)},
+          {"end_time", json_of(job.ended)},
+          {"array_index", job.array_index},
+          {"attempt", job.attempt ? Json(std::to_underlying(*job.attempt)) : Json()},
+          {"queue", job.queue},
+          {"account", job.account.empty() ? Json() : Json(job.account)},
+          {"priority", job.priority},
+          {"time_limit_s", json_of(job.time_limit)},
+          {"cpu_time_s", in_seconds(job.used.cpu_time)},
+          {"peak_memory_mb", job.used.peak_memory.value},
+          {"gpu_time_s", in_seconds(job.used.gpu_time)},
+          {"peak_gpu_memory_mb", job.used.peak_gpu_memory.value}};
+}
+
+}  // namespace allot
