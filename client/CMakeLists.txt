@@ -14,7 +14,6 @@ allot_library(allot_terminal FOLDERS options output PUBLIC allot_client)
 allot_source_folders(folders commands dialects program steps)
 find_library(RE2_ARCHIVE libre2.a REQUIRED)  # static, so that no command pays for loading it
 allot_library(allot_commands FOLDERS ${folders} PUBLIC allot_terminal allot_steps PRIVATE "${RE2_ARCHIVE}")
-target_compile_definitions(allot_commands PRIVATE ALLOT_VERSION="${PROJECT_VERSION}")
 
 # Every folder directly under dialects/ is a dialect.
 list(FILTER folders INCLUDE REGEX "^dialects/[^/]+$")

@@ -1,5 +1,6 @@
 # No I/O: all that the scheduler may use.
 allot_library(allot_model FOLDERS model options text text/json site site/toml swf PUBLIC fmt::fmt)
+target_compile_definitions(allot_model PUBLIC ALLOT_VERSION="${PROJECT_VERSION}")
 
 allot_library(allot_system FOLDERS system PUBLIC allot_model)
 

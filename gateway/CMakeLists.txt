@@ -17,4 +17,3 @@ allot_library(allot_gateway FOLDERS . PUBLIC allot_client allot_http PRIVATE Pkg
 target_sources(allot_gateway PRIVATE "${PROJECT_BINARY_DIR}/generated/gateway/page_files.cpp")
 
 allot_program(allot-web main.cpp allot_gateway)
-target_compile_definitions(allot-web PRIVATE ALLOT_VERSION="${PROJECT_VERSION}")

@@ -57,31 +57,21 @@ Result<> serve(const std::string& directory) {
   return {};
 }
 
-Result<> run(const Words& arguments) {
-  std::string directory;
-  bool wants_version = false;
-  const Usage usage{.description = "It is not run by hand: `allot dashboard` has the master start it.",
-                    .options = {honoured("--dir", "DIRECTORY", "The cluster's directory", store(directory)),
-                                honoured("--version", "", "Print the version", assign(wants_version, true))}};
-  if (TRY(read_arguments("allot-web", usage, arguments)).wants_help) {
-    fmt::print("{}", help_text("allot-web", "Serve a cluster's dashboard and metrics", usage));
-    return {};
-  }
-  if (wants_version) {
-    fmt::print("allot-web " ALLOT_VERSION "\n");
-    return {};
-  }
-  return directory.empty() ? bad_usage("--dir is missing", "see `allot-web --help`") : serve(directory);
-}
-
 }  // namespace
 }  // namespace allot::gateway
 
 int main(int count, char** words) {  // NOLINT(bugprone-exception-escape): only a bug throws, and it should abort
-  const auto outcome = allot::gateway::run({words + 1, words + count});
-  if (outcome) {
-    return 0;
+  using namespace allot;
+  std::string directory = ".";
+  Usage usage{.description = "It is not run by hand: `allot dashboard` has the master start it.",
+              .options = {honoured("--dir", "DIRECTORY", "The cluster's directory", store(directory))}};
+  if (const auto status = read_program_arguments("allot-web", "Serve a cluster's dashboard and metrics",
+                                                 std::move(usage), Words{words + 1, words + count})) {
+    return *status;
   }
-  allot::log::error("{}", outcome.error().line());
-  return outcome.error().fault == allot::Fault::usage ? 2 : 1;
+  const auto served = gateway::serve(directory);
+  if (!served) {
+    log::error("{}", served.error().line());
+  }
+  return served ? 0 : 1;
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "client/library/client.h"
 #include "common/system/stopwatch.h"
 #include "common/text/json.h"

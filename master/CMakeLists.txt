@@ -9,7 +9,6 @@ allot_library(allot_store FOLDERS store PUBLIC allot_system PRIVATE PkgConfig::r
 allot_library(allot_master_core FOLDERS records backup handlers
   core core/clients core/effects core/jobs core/nodes core/providers core/runs core/steps
   PUBLIC allot_scheduler allot_protocol PRIVATE allot_link)
-target_compile_definitions(allot_master_core PRIVATE ALLOT_VERSION="${PROJECT_VERSION}")
 allot_schema(allot_master_core master/scheduler/types/records.capnp master/scheduler/types/records.h)
 allot_schema(allot_master_core master/records/stored.capnp master/records/stored.h)
 allot_schema(allot_master_core master/records/pending_submission.capnp master/records/pending_submission.h)
@@ -18,4 +17,3 @@ allot_schema(allot_master_core master/backup/archive.capnp master/backup/archive
 allot_library(allot_master FOLDERS daemon PUBLIC allot_local PRIVATE allot_master_core allot_store allot_link)
 
 allot_program(allot-master main.cpp allot_master allot_simulate)
-target_compile_definitions(allot-master PRIVATE ALLOT_VERSION="${PROJECT_VERSION}")

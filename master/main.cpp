@@ -4,7 +4,6 @@
 
 #include "common/model/try.h"
 #include "common/options/help.h"
-#include "common/system/files.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "master/daemon/daemon.h"
@@ -14,10 +13,8 @@
 namespace allot {
 namespace {
 
-constexpr std::string_view summary = "Run a cluster's master in the foreground";
-
 struct Invocation {
-  enum class Task { serve, salvage, restore, help, version };
+  enum class Task { serve, salvage, restore };
 
   Task task = Task::serve;
   MasterOptions options;
@@ -29,9 +26,6 @@ struct Invocation {
 Usage usage_of(Invocation& invocation) {
   using Task = Invocation::Task;
   MasterOptions& options = invocation.options;
-  const auto as_directory = [](const std::string& path) -> Result<ClusterDirectory> {
-    return ClusterDirectory{path_from(current_directory().value_or("."), path)};
-  };
   const auto as_descriptor = [](const std::string& text) -> Result<Fd> {
     return Fd{static_cast<int>(TRY(parse_count(text)))};
   };
@@ -44,7 +38,7 @@ Usage usage_of(Invocation& invocation) {
       .description = "`allot up` starts one in the background. `allot-master simulate --help` describes the simulator.",
       .options = {
           honoured("--dir", "DIRECTORY", "The cluster's directory; by default as for every command, from ALLOT_DIR",
-                   store(options.directory, as_directory)),
+                   store(options.directory, ClusterDirectory::parse)),
           honoured("--config", "FILE", "Apply this site file before serving", store(options.site_file)),
           honoured("--shared", "", "Serve every user although not started by root", assign(options.shared, true)),
           honoured("--sendmail", "FILE", "Run this in place of /usr/sbin/sendmail, which a sandbox disables",
@@ -55,19 +49,7 @@ Usage usage_of(Invocation& invocation) {
                    assign(invocation.task, Task::salvage)),
           honoured("--restore", "FILE", "As `allot restore`", restore),
           honoured("--hold", "", "As in `allot restore`", assign(invocation.hold, true)),
-          honoured("--version", "", "Print the version", assign(invocation.task, Task::version)),
       }};
-}
-
-Result<Invocation> parse_arguments(const Words& words) {
-  Invocation invocation;
-  if (TRY(read_arguments("allot-master", usage_of(invocation), words)).wants_help) {
-    invocation.task = Invocation::Task::help;
-  }
-  if (invocation.hold && invocation.task != Invocation::Task::restore) {
-    return fail("--hold goes with --restore");
-  }
-  return invocation;
 }
 
 Result<> carry_out(const Invocation& invocation, ServiceControl& service_control) {
@@ -79,12 +61,15 @@ Result<> carry_out(const Invocation& invocation, ServiceControl& service_control
                                                       : run_master(invocation.options, service_control);
 }
 
-int run(Invocation invocation) {
-  if (invocation.task == Invocation::Task::help || invocation.task == Invocation::Task::version) {
-    fmt::print("{}", invocation.task == Invocation::Task::help
-                         ? help_text("allot-master", summary, usage_of(invocation))
-                         : "allot-master " ALLOT_VERSION "\n");
-    return 0;
+int run(const Words& words) {
+  Invocation invocation;
+  if (const auto status = read_program_arguments("allot-master", "Run a cluster's master in the foreground",
+                                                 usage_of(invocation), words)) {
+    return *status;
+  }
+  if (invocation.hold && invocation.task != Invocation::Task::restore) {
+    fmt::print(stderr, "allot-master: --hold goes with --restore\n");
+    return 2;
   }
   auto service_control = ServiceControl::of_process(std::move(invocation.ready_pipe));
   const auto outcome = carry_out(invocation, service_control);
@@ -103,10 +88,5 @@ int main(int count, char** words) {  // NOLINT(bugprone-exception-escape): only 
   if (count > 1 && std::string_view{words[1]} == "simulate") {
     return allot::simulate_main(std::vector<std::string>{words + 2, words + count});
   }
-  auto invocation = allot::parse_arguments({words + 1, words + count});
-  if (!invocation) {
-    std::fprintf(stderr, "allot-master: %s\n", allot::printable(invocation.error().line()).c_str());
-    return 2;
-  }
-  return allot::run(*std::move(invocation));
+  return allot::run({words + 1, words + count});
 }

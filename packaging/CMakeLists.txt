@@ -14,7 +14,6 @@ allot_targets_under(targets "${PROJECT_SOURCE_DIR}")
 add_executable(make-manuals manuals/main.cpp)
 allot_compile_settings(make-manuals)
 target_compile_options(make-manuals PRIVATE -O0)  # it runs once
-target_compile_definitions(make-manuals PRIVATE ALLOT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(make-manuals PRIVATE allot_commands)
 add_custom_command(
   OUTPUT man/man1/allot.1.gz

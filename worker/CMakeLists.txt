@@ -9,9 +9,7 @@ allot_schema(allot_node worker/protocol/node.capnp worker/protocol/messages.h)
 
 allot_library(allot_worker FOLDERS hardware daemon PUBLIC allot_worker_core allot_node allot_link
               PRIVATE PkgConfig::hwloc ${CMAKE_DL_LIBS})
-target_compile_definitions(allot_worker PRIVATE ALLOT_VERSION="${PROJECT_VERSION}")
 allot_program(allot-worker main.cpp allot_worker)
-target_compile_definitions(allot-worker PRIVATE ALLOT_VERSION="${PROJECT_VERSION}")
 
 # Neither ZeroMQ nor hwloc: there is a supervisor for each running job, and each start of a job copies it.
 allot_library(allot_supervisor FOLDERS launch steps supervisor PUBLIC allot_node allot_steps)

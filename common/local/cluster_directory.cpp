@@ -21,12 +21,19 @@ std::string state_home() {
 
 ClusterDirectory ClusterDirectory::locate() {
   if (const auto named = environment_variable("ALLOT_DIR")) {
-    return ClusterDirectory{named->starts_with('/') ? *named : path_from(current_directory().value_or("."), *named)};
+    return *parse(*named);
   }
   if (const std::string system = "/run/allot"; path_exists(system)) {
     return ClusterDirectory{system};
   }
   return ClusterDirectory{state_home() + "/allot"};
+}
+
+Result<ClusterDirectory> ClusterDirectory::parse(const std::string& path) {
+  if (path.empty()) {
+    return fail("the name is empty");
+  }
+  return ClusterDirectory{path.starts_with('/') ? path : path_from(current_directory().value_or("."), path)};
 }
 
 Result<> ClusterDirectory::create() const { return make_directories(path_, own_uid() == root_uid ? 0755 : 0700); }

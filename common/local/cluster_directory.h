@@ -14,6 +14,8 @@ class ClusterDirectory {
 
   // $ALLOT_DIR; else the system's cluster, where one is installed; else the user's own.
   static ClusterDirectory locate();
+  // As typed after --dir.
+  static Result<ClusterDirectory> parse(const std::string& path);
 
   // Open to every user if root makes it, and otherwise closed to them.
   [[nodiscard]] Result<> create() const;

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <limits>
 #include <queue>
-#include <tuple>
 
 #include "common/model/limits.h"
 #include "common/model/try.h"

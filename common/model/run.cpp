@@ -1,7 +1,6 @@
 #include "common/model/run.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "common/text/units.h"
 

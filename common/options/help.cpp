@@ -97,4 +97,20 @@ std::string help_markdown(std::string_view title, std::string_view summary, cons
   return text;
 }
 
+std::optional<int> read_program_arguments(std::string_view title, std::string_view summary, Usage usage,
+                                          std::span<const std::string> arguments) {
+  bool wants_version = false;
+  usage.options.push_back(honoured("--version", "", "Print the version", assign(wants_version, true)));
+  const auto line = read_arguments(title, usage, arguments);
+  if (!line) {
+    fmt::print(stderr, "{}: {}\n", title, printable(line.error().line()));
+    return 2;
+  }
+  if (!line->wants_help && !wants_version) {
+    return std::nullopt;
+  }
+  fmt::print("{}", line->wants_help ? help_text(title, summary, usage) : fmt::format("{} {}\n", title, ALLOT_VERSION));
+  return 0;
+}
+
 }  // namespace allot

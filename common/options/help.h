@@ -19,6 +19,10 @@ using Painter = std::string (*)(std::string_view text, Emphasis emphasis);
 
 // What --help prints. Without a painter it is plain text.
 std::string help_text(std::string_view title, std::string_view summary, const Usage& usage, Painter painter = nullptr);
+// For a program that is not a command of `allot`. Applies the options, and adds --help and --version. Gives the exit
+// status if that was all there was to do, or if the arguments are wrong.
+std::optional<int> read_program_arguments(std::string_view title, std::string_view summary, Usage usage,
+                                          std::span<const std::string> arguments);
 // A section for the docs, with a table of every option and what becomes of it.
 std::string help_markdown(std::string_view title, std::string_view summary, const Usage& usage);
 

@@ -76,7 +76,6 @@ struct ListJobs {
   std::string search;      // its id, or a part of its name in any letter case
   std::uint32_t most = 0;  // jobs in a page; 0: as many as fit
 };
-};
 
 enum class Action { cancel, hold, release, requeue, signal };
 enum class SignalTarget { everything, script, steps };

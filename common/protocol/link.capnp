@@ -31,6 +31,11 @@ struct Health {
   busyCards @1 :List(UInt32);
 }
 
+struct OlderRun {
+  run @0 :Model.RunId;
+  capabilities @1 :UInt64;
+}
+
 struct Inventory {
   bootId @0 :Data;
   hardware @1 :Model.Hardware;
@@ -39,6 +44,7 @@ struct Inventory {
   running @4 :List(Model.RunId);
   ended @5 :List(RunEnded);
   timeLeft @6 :Model.Number;
+  older @7 :List(OlderRun);
 }
 
 struct Sample {

@@ -51,6 +51,12 @@ struct Health {
   bool operator==(const Health&) const = default;
 };
 
+// A run whose supervisor is older than its worker, and can do less.
+struct OlderRun {
+  RunId run;
+  Capabilities capabilities;
+};
+
 struct Inventory {
   // While this stays the same, the worker vouches that a run which it does not list never started here, or was
   // forgotten on the master's word. It changes at boot, and when the worker's records are lost.
@@ -61,6 +67,7 @@ struct Inventory {
   std::vector<RunId> running;
   std::vector<RunEnded> ended;
   std::optional<Duration> time_left;  // of an overflow worker, until its outer job is ended
+  std::vector<OlderRun> older;
 };
 
 struct Sample {

@@ -43,6 +43,16 @@ std::expected<std::vector<typename One::value_type>, typename One::error_type> t
   return all;
 }
 
+// Of what `function` gives for each item. Name `Sum` to add up in a wider type.
+template <class Sum = void, class Range, class Function>
+auto summed(Range&& items, Function function) {
+  std::conditional_t<std::is_void_v<Sum>, Transformed<Range, Function>, Sum> sum{};
+  for (auto&& item : items) {
+    sum += std::invoke(function, item);
+  }
+  return sum;
+}
+
 template <class Range, class Function>
 std::string join(Range&& items, std::string_view separator, Function text_of) {
   return join(transformed<std::string>(items, text_of), separator);

@@ -3,7 +3,6 @@
 #include <functional>
 #include <map>
 #include <span>
-#include <vector>
 
 #include "master/handlers/call.h"
 

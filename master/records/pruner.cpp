@@ -1,6 +1,5 @@
 #include "master/records/pruner.h"
 
-#include <optional>
 #include <vector>
 
 #include "master/records/encoding.h"

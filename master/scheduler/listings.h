@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "common/model/workload.h"
 #include "master/scheduler/plan/state.h"
 
 namespace allot::scheduling {

@@ -24,6 +24,7 @@ Core::Core(Setup setup)
       uid_(setup.uid),
       boot_id_(std::move(setup.boot_id)),
       runs_(std::move(setup.node), std::move(setup.records), effects_),
+      older_(std::move(setup.older)),
       nonce_(setup.first_nonce),
       lease_(setup.lease) {
   runs_.forget(trial_run);
@@ -63,7 +64,8 @@ void Core::open_session(Time now) {
                        .health = *told_health_,
                        .running = std::move(running),
                        .ended = runs_.ended(),
-                       .time_left = lease_ && lease_->ends ? std::optional{*lease_->ends - now} : std::nullopt});
+                       .time_left = lease_ && lease_->ends ? std::optional{*lease_->ends - now} : std::nullopt,
+                       .older = older_});
   effects_.emplace_back(SessionOpened{});
 }
 
@@ -138,8 +140,11 @@ void Core::on_hardware_detected(Machine machine, Time now) {
 }
 
 void Core::handle(link::StartRun order, Time now) {
-  if (order.run.on(node_) == nullptr || order.run.id == trial_run) {
-    const Outcome outcome{.ending = Ending::node_fault, .detail = fmt::format("it has no part on {}", node_)};
+  const Capabilities lacking = own_capabilities.missing(order.needs);
+  if (order.run.on(node_) == nullptr || order.run.id == trial_run || !lacking.empty()) {
+    const Outcome outcome{.ending = Ending::node_fault,
+                          .detail = lacking.empty() ? fmt::format("it has no part on {}", node_)
+                                                    : fmt::format("{} does not support {}", node_, lacking.names())};
     send(link::RunEnded{.run = order.run.id, .time = now, .outcome = outcome});
     return;
   }

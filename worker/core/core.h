@@ -26,6 +26,7 @@ class Core {
     std::uint64_t first_nonce = 0;  // different at each start
     // From the journal. One without an end has a supervisor, or on_abandoned() will follow.
     std::vector<RunRecord> records;
+    std::vector<link::OlderRun> older;
     std::optional<OverflowLease> lease;  // of an overflow worker
   };
 
@@ -91,6 +92,7 @@ class Core {
   std::string boot_id_;
   std::vector<Effect> effects_;
   RunTable runs_;
+  std::vector<link::OlderRun> older_;
   NodeHealth health_;
   link::Settings settings_;
 

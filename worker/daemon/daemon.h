@@ -16,7 +16,7 @@ Result<> enrol(const Options& options);
 Result<std::string> token_for(const Options& options);
 
 // The whole life of an overflow worker, in a directory of its own. Nothing of it is left afterwards, jobs included.
-Result<> visit(Options options, ServiceControl& service_control);
+Result<> serve_as_overflow(Options options, ServiceControl& service_control);
 
 // Ends the node's worker, jobs and supervisors, and returns when nothing is left.
 Result<> evict(const Options& options);

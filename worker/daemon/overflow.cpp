@@ -12,7 +12,7 @@
 
 namespace allot::worker {
 
-Result<> visit(Options options, ServiceControl& service_control) {
+Result<> serve_as_overflow(Options options, ServiceControl& service_control) {
   const auto token = read_file(options.token_file);
   if (!token) {
     return fail({.cause = token.error().cause,

@@ -36,6 +36,7 @@ class Worker {
                .boot_id = fmt::format("{}/{:x}", boot_identity(), journal_.identity()),
                .first_nonce = random_number(),
                .records = supervisors_.adopt(),
+               .older = supervisors_.older_runs(),
                .lease = options.lease}),
         master_(loop, state_, options.node,
                 {.on_connected = [this] { core_.on_connected(wall_clock()); },

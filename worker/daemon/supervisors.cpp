@@ -11,6 +11,7 @@
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "worker/host/process_tree.h"
 
@@ -85,15 +86,10 @@ std::vector<RunRecord> Supervisors::adopt() {
     if (entry.assigned) {
       busy_[entry.assigned->run] = &entry;
     } else {
-      idle_.push_back(&entry);
+      on_idle(entry);
     }
   }
-  std::vector<RunRecord> known;
-  known.reserve(records.size());
-  for (auto& [page, record] : records) {
-    known.push_back(std::move(record));
-  }
-  return known;
+  return transformed(records, [](const auto& entry) { return entry.second; });
 }
 
 std::optional<RunRecord> Supervisors::await_hello(Entry& entry, Time deadline) {
@@ -104,6 +100,9 @@ std::optional<RunRecord> Supervisors::await_hello(Entry& entry, Time deadline) {
   auto report = frame && *frame ? decode<Report>(**frame) : fail("it does not answer");
   if (auto* hello = report ? std::get_if<SupervisorHello>(&report->body) : nullptr) {
     entry.greeted = true;
+    if (hello->running && !hello->capabilities.covers(own_capabilities)) {
+      older_runs_.push_back({hello->running->run, hello->capabilities});
+    }
     return std::move(hello->running);
   }
   if (frame) {
@@ -211,11 +210,20 @@ void Supervisors::on_report(Entry& entry, Report report) {
     busy_.erase(finished->end.run);
     entry.assigned.reset();
     if (finished->reusable) {
-      entry.idle_since = wall_clock();
-      idle_.push_back(&entry);
+      on_idle(entry);
     }
   }
   handlers_.on_report(std::move(report));
+}
+
+// One that an earlier worker started may be of an earlier release, so it gets no further run.
+void Supervisors::on_idle(Entry& entry) {
+  if (entry.process) {
+    entry.idle_since = wall_clock();
+    idle_.push_back(&entry);
+  } else {
+    ::shutdown(entry.socket->fd(), SHUT_WR);
+  }
 }
 
 void Supervisors::on_gone(Entry& entry) {

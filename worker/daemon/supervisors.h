@@ -34,6 +34,7 @@ class Supervisors {
 
   // Call it first. It waits for what earlier workers left, and returns every run that the node knows.
   std::vector<RunRecord> adopt();
+  [[nodiscard]] const std::vector<link::OlderRun>& older_runs() const { return older_runs_; }
 
   void assign(Assignment assignment);
   void instruct(RunId run, const Instruction& instruction);
@@ -69,6 +70,7 @@ class Supervisors {
   void send(Entry& entry, const Instruction& instruction);
   void exchange_frames(Entry& entry);
   std::optional<Time> stop_idle(Time now);
+  void on_idle(Entry& entry);
   void on_gone(Entry& entry);
   void remove(Entry& entry);
 
@@ -81,6 +83,7 @@ class Supervisors {
   Handlers handlers_;
   bool keeps_no_idle_ = false;
   std::list<Entry> entries_;
+  std::vector<link::OlderRun> older_runs_;
   std::map<RunId, Entry*> busy_;
   std::vector<Entry*> idle_;  // the longest idle first
   std::vector<Entry*> due_;   // those that the next advance() attends to

@@ -4,7 +4,6 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
-#include <array>
 
 #include "common/system/files.h"
 #include "common/text/strings.h"

@@ -5,7 +5,6 @@
 #include <csignal>
 #include <cstdlib>
 #include <ctime>
-#include <unordered_map>
 
 #include "common/system/files.h"
 #include "common/text/strings.h"

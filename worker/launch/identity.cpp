@@ -3,8 +3,6 @@
 #include <grp.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "common/model/try.h"
 
 namespace allot::worker {

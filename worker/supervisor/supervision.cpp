@@ -37,6 +37,10 @@ Supervision::Supervision(SupervisorContext& context, Assignment assignment, Time
 
 Result<> Supervision::prepare(Time now) {
   TRY(context_.journal.write(record()));
+  // The program on disk may have been replaced by an older one since the worker started.
+  if (const Capabilities lacking = own_capabilities.missing(assignment_.order.needs); !lacking.empty()) {
+    return fail("its allot-supervisor does not support {}", lacking.names());
+  }
   auto identity = context_.identities.find(assignment_.order.job.owner, now);
   if (!identity) {
     return fail({.cause = identity.error().cause, .fault = Fault::usage});

@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "client/commands/entries.h"
 #include "client/commands/overview/screen.h"

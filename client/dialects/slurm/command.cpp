@@ -1,7 +1,5 @@
 #include "client/dialects/slurm/command.h"
 
-#include <cerrno>
-
 #include "client/output/console.h"
 
 namespace allot::slurm {
@@ -27,9 +25,9 @@ int SlurmCommand::report(const Error& error) {
   return 1;
 }
 
-Options SlurmCommand::about() {};
-return section("This command",
-               {always("-V --version", "", "Print the version"), always("--usage", "", "The same as --help")});
+Options SlurmCommand::about() {
+  return section("This command",
+                 {always("-V --version", "", "Print the version"), always("--usage", "", "The same as --help")});
 }
 
 void print_version() { print_line("slurm {} (allot {})", release, ALLOT_VERSION); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <string>
@@ -22,13 +23,19 @@ struct Node {
   std::optional<Session> session;
   link::Health health;
   std::set<RunId> replaced_runs;  // which must end there before it takes new work
-  std::string drained;            // the reason, whoever gave it, as last logged
+  std::vector<link::OlderRun> older_runs;
+  std::string drained;  // the reason, whoever gave it, as last logged
   Time heard;
   std::optional<Time> leaves_at;  // if its worker says that it has only so long
   bool lost = false;
 
   [[nodiscard]] const std::string& name() const { return stored.name; }
   [[nodiscard]] bool connected() const { return session && session->reconciled; }
+  [[nodiscard]] Capabilities capabilities_for(RunId run) const {
+    const auto older = std::ranges::find(older_runs, run, &link::OlderRun::run);
+    const Capabilities of_worker = stored.hardware ? stored.hardware->capabilities : own_capabilities;
+    return older == older_runs.end() ? of_worker : of_worker & older->capabilities;
+  }
   // A worker that is not root speaks for its own user alone.
   [[nodiscard]] std::optional<Uid> only_user() const {
     return stored.grant.only_user || stored.worker_uid == root_uid ? stored.grant.only_user : stored.worker_uid;

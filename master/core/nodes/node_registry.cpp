@@ -184,6 +184,7 @@ void NodeRegistry::take_inventory(Node& node, const link::Inventory& inventory, 
     node.leaves_at = now + std::clamp<Duration>(*inventory.time_left, {}, std::chrono::days{limits::duration_days});
   }
   node.health = inventory.health;
+  node.older_runs = inventory.older;
   node.replaced_runs.clear();
   node.lost = false;
   node.session->reconciled = now;
@@ -314,10 +315,10 @@ bool NodeRegistry::is_trusted(const Node& node) const {
 Result<> NodeRegistry::check_capabilities(const Run& run, Capabilities needed) const {
   for (const Allotment& allotment : run.placement) {
     const Node* node = find(allotment.node);
-    if (node != nullptr && node->stored.hardware && !node->stored.hardware->capabilities.covers(needed)) {
-      return fail(Error{.cause = fmt::format("the allot on {} does not support {}", allotment.node,
-                                             node->stored.hardware->capabilities.missing(needed).names()),
-                        .remedy = "ask an admin to upgrade it"});
+    if (node != nullptr && !node->capabilities_for(run.id).covers(needed)) {
+      return fail(Error{.cause = fmt::format("the allot that runs the job on {} does not support {}", allotment.node,
+                                             node->capabilities_for(run.id).missing(needed).names()),
+                        .remedy = "jobs that start after the node is upgraded will"});
     }
   }
   return {};

@@ -1,6 +1,5 @@
 #include "master/scheduler/plan/provisioning.h"
 
-#include <algorithm>
 #include <unordered_map>
 
 namespace allot::scheduling {

@@ -1,6 +1,5 @@
 #include "master/scheduler/queue/dependencies.h"
 
-#include <algorithm>
 #include <map>
 
 namespace allot::scheduling {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/model/ids.h"
-#include "common/model/node.h"
+#include "common/model/views.h"
 
 namespace allot {
 

@@ -1,5 +1,7 @@
 #include "tests/faults/simulation/forbidden_requests.h"
 
+#include "common/link/keys.h"
+
 namespace allot::faults {
 namespace {
 

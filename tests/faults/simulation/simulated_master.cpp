@@ -113,7 +113,7 @@ void SimulatedMaster::take_turn() {
   for (const auto& [address, message] : outbox.orders) {
     checker_.on_order(address, message);
   }
-  for (const auto& request : outbox.summonses) {
+  for (const auto& request : outbox.provision_requests) {
     const auto report = [this, request, asker = incarnation()](Result<std::string> outcome) {
       if (asker == incarnation()) {
         events_.emplace_back(
@@ -147,7 +147,7 @@ void SimulatedMaster::take_turn() {
     }
     request.command_runs = true;
   }
-  host_.carry_out_port_order(outbox, *core_, storm_.now());
+  host_->carry_out_port_order(outbox, *core_, env_.now());
 }
 
 bool SimulatedMaster::admits(const std::string& key) const { return core_->admits(key, env_.now()); }

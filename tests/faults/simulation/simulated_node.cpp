@@ -90,7 +90,7 @@ void SimulatedNode::start_worker() {
     setup.records.push_back(record);
   }
   if (outer_job_) {
-    setup.stay = {.ends = outer_job_->ends, .idle_time = outer_job_->idle_time};
+    setup.lease = {.ends = outer_job_->ends, .idle_time = outer_job_->idle_time};
   }
   core_.emplace(std::move(setup));
 }

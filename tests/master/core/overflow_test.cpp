@@ -35,7 +35,7 @@ class OverflowTest : public testing::Test {
   }
 
   Rig::Worker& arrive(const ProvisionRequest& request, std::optional<Duration> time_left = {}) {
-    EXPECT_TRUE(can_join(summons, request.node));
+    EXPECT_TRUE(can_join(request, request.node));
     rig.connect(rig.workers[request.node], {.time_left = time_left});
     return rig.workers[request.node];
   }
@@ -142,9 +142,9 @@ TEST_F(OverflowTest, AJobTooLongForAnOldWorkerGetsANewOne) {
 TEST_F(OverflowTest, AnIdleWorkerIsDismissedAndNeitherItsKeyNorItsTokenWorksAgain) {
   configure();
   const JobId job = rig.submit(plain_job());
-  const ProvisionRequest summons = queue_up().at(0);
-  EXPECT_FALSE(can_join(summons, "n1"));
-  Rig::Worker& worker = arrive(summons);
+  const ProvisionRequest request = queue_up().at(0);
+  EXPECT_FALSE(can_join(request, "n1"));
+  Rig::Worker& worker = arrive(request);
   rig.send(worker, rig.exit_of(job, 0));
   rig.pass(119s, {&worker});
   EXPECT_THAT(nodes(), SizeIs(1));
@@ -155,7 +155,7 @@ TEST_F(OverflowTest, AnIdleWorkerIsDismissedAndNeitherItsKeyNorItsTokenWorksAgai
   rig.restart();
   rig.send_raw(worker, {.body = link::Hello{}});
   EXPECT_THAT(worker.take<link::Refused>(), SizeIs(1));
-  EXPECT_FALSE(can_join(summons, request.node));
+  EXPECT_FALSE(can_join(request, request.node));
 }
 
 TEST_F(OverflowTest, AnIdleWorkerStaysForAWideJobThatAwaitsItsFellow) {

@@ -134,7 +134,7 @@ TEST(Letters, AJobsNameCannotAddAHeader) {
   Job job{.owner = {.name = "amy"}, .request = plain_job()};
   job.request.name = "x\nBcc: bob\n\n.";
 
-  EXPECT_THAT(as_message(letter_of_beginning({}, job)), testing::Not(testing::HasSubstr("\nBcc")));
+  EXPECT_THAT(as_message(mail_of_beginning({}, job)), testing::Not(testing::HasSubstr("\nBcc")));
 }
 
 }  // namespace

@@ -78,13 +78,27 @@ TEST(RunningJobs, AnOrderThatANodeWouldIgnoreIsRefused) {
   rig.connect(node, {.hardware = {.capabilities = {}}});
   const JobId job = rig.submit(plain_job());
   const auto signalled = rig.ask(amy, api::Control{.action = api::Action::signal, .jobs = {{job}}, .signal = 10});
-  EXPECT_EQ(signalled.value().verdicts.at(0).error.value().cause, "the allot on n1 does not support signalling a job");
+  EXPECT_EQ(signalled.value().verdicts.at(0).error.value().cause,
+            "the allot that runs the job on n1 does not support signalling a job");
   EXPECT_EQ(rig.ask(amy, api::EditJob{.job = {job}, .time_limit = std::chrono::hours{1}}).error().cause,
-            "the allot on n1 does not support changing a time limit");
+            "the allot that runs the job on n1 does not support changing a time limit");
   EXPECT_EQ(rig.ask(amy, api::OpenStep{.task = job}).error().cause,
-            "the allot on n1 does not support steps and allocations");
+            "the allot that runs the job on n1 does not support steps and allocations");
   EXPECT_THAT(node.take<link::SignalRun>(), testing::IsEmpty());
   EXPECT_THAT(node.take<link::SetTimeLimit>(), testing::IsEmpty());
+}
+
+TEST(RunningJobs, OneUnderAnOlderSupervisorGetsOnlyWhatThatUnderstands) {
+  Rig rig;
+  Rig::Worker& node = rig.add_node("n1");
+  const JobId older = rig.submit(plain_job(1));
+  const JobId newer = rig.submit(plain_job(1));
+  const RunId run{older, first_attempt};
+  rig.connect(node, {.running = {run, {newer, first_attempt}}, .older = {{run, {Capability::signals}}}});
+  EXPECT_FALSE(rig.ask(amy, api::EditJob{.job = {older}, .time_limit = std::chrono::hours{1}}));
+  EXPECT_TRUE(rig.ask(amy, api::EditJob{.job = {newer}, .time_limit = std::chrono::hours{1}}));
+  ASSERT_TRUE(rig.ask(amy, api::Control{.action = api::Action::signal, .jobs = {{older}}, .signal = 10}));
+  EXPECT_THAT(node.take<link::SignalRun>(), testing::SizeIs(1));
 }
 
 }  // namespace

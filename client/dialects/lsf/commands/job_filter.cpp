@@ -1,7 +1,6 @@
 #include "client/dialects/lsf/commands/job_filter.h"
 
 #include <algorithm>
-#include <array>
 
 #include "client/dialects/lsf/request/values.h"
 #include "client/library/cluster.h"

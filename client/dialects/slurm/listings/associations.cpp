@@ -4,6 +4,7 @@
 
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/values.h"
+#include "client/library/cluster.h"
 #include "common/model/try.h"
 #include "common/text/strings.h"
 
