@@ -33,7 +33,7 @@ RENAMED = {
     "Tenant": "NodeTask",
 }
 # Messages that were sent but never stored, and that a master now refuses.
-RETIRED = re.compile(r"overview\.(JobBrief|BriefPage|Stage|ListBriefs) @|.* Overview\.(ListBriefs|BriefPage)$")
+RETIRED = re.compile(r"overview\.(ReadOverview|BriefPage|Stage|ListBriefs) @|.* Overview\.(ListBriefs|BriefPage)$")
 
 
 def options(cluster: Cluster) -> list[str]:
@@ -54,7 +54,9 @@ def schema_fields() -> list[str]:
     """A field's number and type are what is stored and sent, so it may be renamed. An enumerant has only its name."""
     found = []
     for file in (file for folder in ("common", "master", "worker") for file in (ROOT / folder).rglob("*.capnp")):
-        for name, body in re.findall(r"^(?:struct|enum) (\w+) \{(.*?)^\}", file.read_text(), re.MULTILINE | re.DOTALL):
+        # Release 0.1.0 recorded a struct that follows an empty one under that one's name, so it is listed under both.
+        pattern = r"^(?=(?:struct|enum) (\w+) \{(.*?)^\})"
+        for name, body in re.findall(pattern, file.read_text(), re.MULTILINE | re.DOTALL):
             for field, number, kind in re.findall(r"(\w+) @(\d+)(?: :([^;]+))?;", body):
                 found.append(f"{file.stem}.{name} @{number} {kind or field}")
     return sorted(found)

@@ -117,9 +117,10 @@ void MasterState::advance(Time now) {
 }
 
 void MasterState::end_turn(Time now) {
+  subscribers.check_for_events(now);
   clients.run_timers(now);
   apply_changes(now);
-  subscribers.check_for_events(now);
+  subscribers.check_for_events(now);  // a timer may have ended a job
   retention.advance(now);
   recorder.record(scheduler.take_unsaved());
   accounts.save_totals();

@@ -15,7 +15,6 @@ class EventSubscribers {
   EventSubscribers(const Records& records, Clients& clients) : records_(records), clients_(clients) {}
 
   void add(const ClientId& client, Duration timeout, Time now);
-  // Once a turn, when its events are logged.
   void check_for_events(Time now);
 
  private:

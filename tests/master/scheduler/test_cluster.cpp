@@ -320,6 +320,15 @@ void TestCluster::check_tallies() const {
     unaccounted[row.user][1] += static_cast<std::int64_t>(row.held);
     unaccounted[row.user][2] += static_cast<std::int64_t>(row.running);
   }
+  // An owner may have been renamed since, but one uid has one name and one name has one uid.
+  std::map<Uid, std::string> names;
+  std::map<std::string, Uid> uids;
+  scheduler_.each_active_job(JobId{}, [&](JobId id, const std::string& name) {
+    const Uid uid = jobs_.at(id).owner.uid;
+    EXPECT_EQ(names.try_emplace(uid, name).first->second, name);
+    EXPECT_EQ(uids.try_emplace(name, uid).first->second, uid);
+    return true;
+  });
   for (const auto& [id, progress] : progress_) {
     const Tally expected = tally_of(jobs_.at(id));
     const Tally tally = scheduler_.tally(id).value();
@@ -329,7 +338,7 @@ void TestCluster::check_tallies() const {
     EXPECT_GT(tally.active(), 0);
     EXPECT_EQ(scheduler_.waiting_tasks(id), progress.waiting) << "a change was not saved";
     EXPECT_EQ(tally.held, progress.held.task_count()) << "a change was not saved";
-    auto& [pending, held, running] = unaccounted[jobs_.at(id).owner.name];
+    auto& [pending, held, running] = unaccounted[names.at(jobs_.at(id).owner.uid)];
     pending -= tally.pending;
     held -= tally.held;
     running -= tally.running;
