@@ -67,13 +67,14 @@ void SimulatedMaster::run_tick() {
       core_->access();
       checker_.on_master_started();
     }
-    if (core_) {
-      checker_.on_master_awake();
+    if (!core_) {
+      events_.clear();
+      return;
     }
-    if (core_ && (!events_.empty() || core_->wake_at().value_or(Time::max()) <= env_.now())) {
+    checker_.on_master_awake();
+    if (!events_.empty() || core_->wake_at().value_or(Time::max()) <= env_.now()) {
       take_turn();
     }
-    events_.clear();
   } catch (const StoreFailure& failure) {
     require(std::string_view{failure.what()}.contains("disk failed"), Promise::printed_id_is_on_disk,
             "the store is damaged: {}", failure.what());
@@ -100,7 +101,7 @@ void SimulatedMaster::take_turn() {
   if (env_.happens(Incident::master_crash) && env_.one_in(3)) {
     disk_.fail_after(env_.below(12));
   }
-  for (const auto& event : events_) {
+  for (const auto& event : std::exchange(events_, {})) {
     event();
   }
   Outbox outbox = core_->conclude(env_.now());
@@ -147,7 +148,11 @@ void SimulatedMaster::take_turn() {
     }
     request.command_runs = true;
   }
-  host_->carry_out_port_order(outbox, *core_, env_.now());
+  if (outbox.port_order) {
+    events_.emplace_back([this, order = *outbox.port_order] {
+      host_->carry_out_port_order({.port_order = order}, *core_, env_.now());
+    });
+  }
 }
 
 bool SimulatedMaster::admits(const std::string& key) const { return core_->admits(key, env_.now()); }

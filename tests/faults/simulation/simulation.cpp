@@ -91,10 +91,17 @@ class Simulation {
   template <class Request>
   Request::Reply ask(const Request& request) {
     std::optional<api::Response> answer;
+    std::optional<Clients::Id> connection;
     while (!answer) {
-      clients_.ask_at_master(root_uid, request, [&](const api::Response& response) { answer = response; });
+      if (!clients_.is_open(connection)) {
+        connection = clients_.connect(nullptr, root_uid, [&](const api::Response& response) { answer = response; });
+        if (connection) {
+          clients_.send(*connection, request);
+        }
+      }
       run_tick();
     }
+    clients_.close(*connection);
     if (const auto* error = std::get_if<Error>(&answer->body)) {
       throw std::logic_error{error->line()};
     }
