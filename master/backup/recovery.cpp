@@ -4,6 +4,7 @@
 
 #include "common/text/units.h"
 #include "master/records/pending_submissions.h"
+#include "master/records/step_numbers.h"
 
 namespace allot {
 namespace {
@@ -64,6 +65,10 @@ Recovered mend_history(Tables& tables, JobId reached, bool hold_all, std::string
   for (StoredNode& node : records.all<StoredNode>()) {
     node.restored = true;
     records.save(node);
+  }
+  for (StoredRun& run : records.all<StoredRun>()) {
+    skip_used_step_numbers(run, now);
+    records.save(run);
   }
   hold_what_may_have_run(records, hold_all, now, recovered);
   hold_what_was_promised(tables, hold_all, now, recovered);

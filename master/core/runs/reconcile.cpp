@@ -11,14 +11,9 @@
 #include <set>
 
 #include "master/core/runs/run_table.h"
+#include "master/records/step_numbers.h"
 
 namespace allot {
-namespace {
-
-// The count of its steps went with the run's record, and a new step must not take an old one's number.
-constexpr std::uint32_t steps_skipped_on_adoption = 1'000'000;
-
-}  // namespace
 
 void RunTable::reconcile(Node& node, const link::Inventory& inventory, Time now) {
   const std::string& name = node.name();
@@ -83,12 +78,9 @@ bool RunTable::adopt(RunId run, const std::string& node, Time now) {
   const Job job = records_.job(given_up->job).job;
   const Payer payer = payer_for(job);
   accounts_.refund({.payer = payer, .run = *given_up->run, .ended = given_up->time, .used = given_up->outcome.used});
-  records_.save(track({.run = *given_up->run,
-                       .owner = job.owner.uid,
-                       .payer = payer,
-                       .time_limit_changed = true,
-                       .steps_opened = steps_skipped_on_adoption})
-                    .stored);
+  LiveRun& live = track({.run = *given_up->run, .owner = job.owner.uid, .payer = payer, .time_limit_changed = true});
+  skip_used_step_numbers(live.stored, now);
+  records_.save(live.stored);
   records_.log({.time = now,
                 .kind = EventKind::adopted,
                 .job = given_up->job,

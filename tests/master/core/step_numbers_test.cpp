@@ -1,0 +1,55 @@
+#include "master/backup/recovery.h"
+#include "master/records/records.h"
+#include "tests/master/core/rig.h"
+
+namespace allot {
+namespace {
+
+using namespace std::chrono_literals;
+
+StepId number_of_a_new_step(Rig& rig, JobId job) {
+  return std::get<StepLayout>(rig.request(amy, {.body = api::OpenStep{.task = job}}).body).step;
+}
+
+TEST(StepNumbers, NoneIsUsedAgainAfterARestoreNorAfterAnotherOfTheSameBackup) {
+  Rig rig;
+  Rig::Worker& node = rig.add_node("n1");
+  const JobId job = rig.submit(plain_job());
+  StoredRun in_backup;
+  rig.restart([&](Tables& tables) { in_backup = Records{tables}.all<StoredRun>().at(0); });
+  const Time taken = rig.now;
+  rig.connect(node, {.running = {{job, first_attempt}}});
+  StepId last = number_of_a_new_step(rig, job);
+
+  for (int restores = 0; restores < 2; ++restores) {
+    rig.pass(1s, {&node});
+    rig.restart([&](Tables& tables) {
+      Records{tables}.save(in_backup);
+      recover(tables, {.taken = taken}, rig.now);
+    });
+    rig.connect(node, {.running = {{job, first_attempt}}});
+    const StepId next = number_of_a_new_step(rig, job);
+    EXPECT_GT(next, last);
+    last = next;
+  }
+}
+
+TEST(StepNumbers, NoneIsUsedAgainInARunThatIsAdoptedTwice) {
+  Rig rig;
+  ASSERT_TRUE(rig.ask(root_uid, api::ApplySite{.text = "node_timeout = '20s'"}));
+  Rig::Worker& node = rig.add_node("n1");
+  const JobId job = rig.submit(plain_job());
+  StepId last = number_of_a_new_step(rig, job);
+
+  for (int adoptions = 0; adoptions < 2; ++adoptions) {
+    rig.pass(1min);
+    ASSERT_EQ(rig.task(job).state, State::pending);
+    rig.connect(node, {.running = {{job, first_attempt}}});
+    const StepId next = number_of_a_new_step(rig, job);
+    EXPECT_GT(next, last);
+    last = next;
+  }
+}
+
+}  // namespace
+}  // namespace allot
