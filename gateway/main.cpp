@@ -62,16 +62,16 @@ Result<> serve(const std::string& directory) {
 
 int main(int count, char** words) {  // NOLINT(bugprone-exception-escape): only a bug throws, and it should abort
   using namespace allot;
-  std::string directory = ".";
+  std::string directory;
   Usage usage{.description = "It is not run by hand: `allot dashboard` has the master start it.",
               .options = {honoured("--dir", "DIRECTORY", "The cluster's directory", store(directory))}};
   if (const auto status = read_program_arguments("allot-web", "Serve a cluster's dashboard and metrics",
                                                  std::move(usage), Words{words + 1, words + count})) {
     return *status;
   }
-  const auto served = gateway::serve(directory);
+  const auto served = directory.empty() ? bad_usage("--dir is missing") : gateway::serve(directory);
   if (!served) {
     log::error("{}", served.error().line());
   }
-  return served ? 0 : 1;
+  return served ? 0 : served.error().fault == Fault::usage ? 2 : 1;
 }

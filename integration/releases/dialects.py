@@ -68,7 +68,7 @@ gridengine: qhost -q
 gridengine: qhost -xml -q  # keyed
 gridengine: qconf -sql -sel -spl -sstree
 lsf: bjobs -w 1 2 3 6 7 8 10
-lsf: bjobs -noheader -o "jobid jobindex stat user queue job_name exit_code exec_host dependency delimiter='|'" 1 2 3 8 10
+lsf: bjobs -noheader -o "id jobindex stat user queue job_name exit_code exec_host dependency delimiter='|'" 1 2 3 8 10
 lsf: bjobs -json -o 'jobid stat proj_name slots memlimit runtimelimit submit_time start_time finish_time' 1 7 999
 lsf: bjobs -A 3 8
 lsf: bjobs -l 2
