@@ -5,6 +5,7 @@
 
 #include "client/library/job_summary.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::gateway {
@@ -12,15 +13,6 @@ namespace {
 
 // More would be too thin to see.
 constexpr std::size_t most_slices = 32;
-
-Json each(const auto& items, const auto& as_json) {
-  std::vector<Json> values;
-  values.reserve(items.size());
-  for (const auto& item : items) {
-    values.push_back(as_json(item));
-  }
-  return Json::array(values);
-}
 
 Json id_json(std::optional<JobId> id) { return id ? Json(fmt::format("{}", *id)) : Json(); }
 
@@ -50,7 +42,7 @@ Json slices_json(const NodeView& node) {
       break;
     }
   }
-  return each(slices, [](const auto& entry) {
+  return transformed(slices, [](const auto& entry) {
     const auto& [key, slice] = entry;
     return Json::object({{"user", printable(key.first)},
                          {"job", id_json(key.second)},
@@ -92,7 +84,7 @@ Json rollout_json(const api::RolloutView& rollout) {
   return Json::object({{"nodes", rollout.nodes},
                        {"host_list", compress_hosts(rollout.nodes)},
                        {"phase", rollout.phase},
-                       {"testers", each(rollout.testers, printable)},
+                       {"testers", transformed(rollout.testers, printable)},
                        {"portion", rollout.portion}});
 }
 
@@ -109,11 +101,8 @@ Json job_json(const JobView& view) {
   for (std::string* text : {&job.name, &job.user, &job.queue, &job.account, &job.reason}) {
     *text = printable(*text);
   }
-  std::vector<Json::Member> tasks;
-  tasks.reserve(all_states.size());
-  for (const State state : all_states) {
-    tasks.push_back({name_of(state), view.tally.*counter_of(state)});
-  }
+  const auto tasks =
+      transformed(all_states, [&](State state) { return Json::Member{name_of(state), view.tally.*counter_of(state)}; });
   std::vector<Json::Member> members = json_members(job);
   members.push_back({"tasks", Json::object(tasks)});
   members.push_back({"host_list", compress_hosts(job.nodes)});
@@ -132,7 +121,7 @@ Json moment_json(const api::Moment& moment) {
        {"started", moment.waits},
        {"mean_wait_s", any_started ? rounded(moment.wait_seconds / static_cast<double>(moment.waits)) : Json()},
        {"longest_wait_s", any_started ? json_of(moment.longest_wait) : Json()},
-       {"shares", each(moment.shares, [](const api::SharePoint& share) {
+       {"shares", transformed(moment.shares, [](const api::SharePoint& share) {
           return Json::object(
               {{"path", printable(share.path)}, {"target", rounded(share.target)}, {"usage", rounded(share.usage)}});
         })}});
@@ -151,23 +140,23 @@ Json overview_json(const api::Overview& overview) {
                        {"time", json_of(overview.now)},
                        {"capacity", resources_json(overview.capacity)},
                        {"allocated", resources_json(overview.allocated)},
-                       {"resources", each(overview.counted, counted_json)},
-                       {"nodes", each(overview.nodes, node_json)},
-                       {"queues", each(overview.queues, printable)},
-                       {"workloads", each(overview.workloads, workload_json)},
-                       {"shares", each(overview.shares, share_json)},
-                       {"rollouts", each(overview.rollouts, rollout_json)},
-                       {"maintenance", each(overview.windows, window_json)}});
+                       {"resources", transformed(overview.counted, counted_json)},
+                       {"nodes", transformed(overview.nodes, node_json)},
+                       {"queues", transformed(overview.queues, printable)},
+                       {"workloads", transformed(overview.workloads, workload_json)},
+                       {"shares", transformed(overview.shares, share_json)},
+                       {"rollouts", transformed(overview.rollouts, rollout_json)},
+                       {"maintenance", transformed(overview.windows, window_json)}});
 }
 
 Json jobs_json(const api::JobPage& page) {
-  return Json::object({{"jobs", each(page.jobs, job_json)}, {"more_from", id_json(page.more_from)}});
+  return Json::object({{"jobs", transformed(page.jobs, job_json)}, {"more_from", id_json(page.more_from)}});
 }
 
 Json why_json(const Explanation& why) {
   return Json::object({{"state", name_of(why.state)},
                        {"summary", printable(why.summary)},
-                       {"details", each(why.details, printable)},
+                       {"details", transformed(why.details, printable)},
                        {"expected_start_time", json_of(why.expected_start)},
                        {"suggestion", why.suggestion ? Json(printable(why.suggestion->text)) : Json()}});
 }
@@ -176,7 +165,7 @@ Json history_json(const api::History& history) {
   return Json::object({{"from", json_of(history.from)},
                        {"to", json_of(history.to)},
                        {"step_s", json_of(history.step)},
-                       {"steps", each(history.moments, moment_json)}});
+                       {"steps", transformed(history.moments, moment_json)}});
 }
 
 }  // namespace allot::gateway

@@ -30,7 +30,7 @@ Result<api::Dashboard> read_settings() {
 
 // It faces the network, and asks only what any user may. Returns the cluster's directory as it can still be reached:
 // as the working directory, since the path may lead through root's home.
-ClusterDirectory give_up_root(const std::string& directory) {
+ClusterDirectory drop_root_privileges(const std::string& directory) {
   if (own_uid() != root_uid) {
     return ClusterDirectory{directory};
   }
@@ -52,7 +52,7 @@ ClusterDirectory give_up_root(const std::string& directory) {
 Result<> serve(const std::string& directory) {
   const api::Dashboard settings = TRY(read_settings());
   prepare_daemon();
-  Routes routes{Guard{settings, host_name()}, give_up_root(directory)};
+  Routes routes{Guard{settings, host_name()}, drop_root_privileges(directory)};
   serve_port(Fd{port_descriptor}, Fd{STDIN_FILENO}, routes.service());
   return {};
 }

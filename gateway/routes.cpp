@@ -95,10 +95,12 @@ Result<Reply> Routes::route(const Request& request) {
     return json_reply(TRY(jobs(request.query)));
   }
   if (path == "/api/why") {
-    return json_reply(TRY(why(request.query)));
+    const JobRef job = TRY(parse_job_ref(request.query["job"]));
+    return json_reply(why_json(TRY(client_.call(api::Explain{job}))));
   }
   if (path == "/api/history") {
-    return json_reply(TRY(history(request.query)));
+    const auto span = TRY(choice_of<api::Span>(request.query, "span", {"hour", "day", "week", "month"}));
+    return json_reply(history_json(TRY(client_.call(api::ReadHistory{span}))));
   }
   return page_file(path.starts_with('/') ? path.substr(1) : "");
 }
@@ -137,16 +139,6 @@ Result<Json> Routes::jobs(const Fields& query) {
     }
     request.from = *page.more_from;
   }
-}
-
-Result<Json> Routes::why(const Fields& query) {
-  const JobRef job = TRY(parse_job_ref(query["job"]));
-  return why_json(TRY(client_.call(api::Explain{job})));
-}
-
-Result<Json> Routes::history(const Fields& query) {
-  const auto span = TRY(choice_of<api::Span>(query, "span", {"hour", "day", "week", "month"}));
-  return history_json(TRY(client_.call(api::ReadHistory{span})));
 }
 
 }  // namespace allot::gateway

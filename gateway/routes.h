@@ -26,8 +26,6 @@ class Routes {
   Result<Reply> route(const Request& request);
   Result<Reply> from_overview(RecentReply& recent, Reply (*render)(const api::Overview&));
   Result<Json> jobs(const Fields& query);
-  Result<Json> why(const Fields& query);
-  Result<Json> history(const Fields& query);
 
   Guard guard_;
   Client client_;

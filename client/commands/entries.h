@@ -25,8 +25,8 @@ CommandEntry events_command();
 std::vector<CommandEntry> config_commands();
 std::vector<CommandEntry> node_commands();
 std::vector<CommandEntry> maintenance_commands();
-std::vector<CommandEntry> backup_commands();
-CommandEntry simulate_command();
+CommandEntry backup_command();
+std::vector<CommandEntry> master_program_commands();
 
 CommandEntry doctor_command();
 CommandEntry up_command();

@@ -4,19 +4,14 @@
 #include <vector>
 
 #include "common/text/json.h"
+#include "common/text/lists.h"
 
 namespace allot {
 
 inline Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-template <class Map>
-Json map_json(const Map& map) {
-  std::vector<Json::Member> members;
-  members.reserve(map.size());
-  for (const auto& [name, value] : map) {
-    members.push_back({name, value});
-  }
-  return Json::object(members);
+Json map_json(const auto& map) {
+  return Json::object(transformed(map, [](const auto& entry) { return Json::Member{entry.first, entry.second}; }));
 }
 
 }  // namespace allot

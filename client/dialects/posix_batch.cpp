@@ -141,10 +141,12 @@ Result<> set_mail_events(MailRequest& mail, std::string_view letters, std::strin
   return {};
 }
 
-Result<> check_hold_types(const Given& given) {
-  const std::string types = given.value();
-  const bool known = !types.empty() && types.find_first_not_of("uos,") == std::string::npos;
-  return known ? Result<>{} : fail("{} is not made of u, o and s", in_quotes(types));
+Option hold_types_option() {
+  return honoured("-h", "TYPES", "The hold: u, o and s are all the same here", [](const Given& given) {
+    const std::string types = given.value();
+    const bool known = !types.empty() && types.find_first_not_of("uos,") == std::string::npos;
+    return known ? Result<>{} : fail("{} is not made of u, o and s", in_quotes(types));
+  });
 }
 
 Words list_items(std::string_view list) {
@@ -281,8 +283,8 @@ std::string mail_events_text(const MailRequest& mail) {
 }
 
 std::string stream_text(const JobView& job, Stream stream, const std::string& index, std::string_view cluster) {
-  const Run stand_in{.id = {job.job.id, first_attempt}, .queue = job.queue, .placement = {{.node = "*"}}};
-  PatternValues values = pattern_values(job.job, stand_in, "*");
+  const Run placeholder{.id = {job.job.id, first_attempt}, .queue = job.queue, .placement = {{.node = "*"}}};
+  PatternValues values = pattern_values(job.job, placeholder, "*");
   values.values["cluster"] = cluster;
   if (job.job.request.array) {
     values.values["index"] = index;

@@ -36,8 +36,8 @@ Result<Duration> parse_clock(std::string_view text);
 // Of -m: letters among a, b, e and n, with the `others` that mean nothing here.
 Result<> set_mail_events(MailRequest& mail, std::string_view letters, std::string_view others);
 
-// Of qhold -h and qrls -h.
-Result<> check_hold_types(const Given& given);
+// The -h of qhold and qrls.
+Option hold_types_option();
 
 // The items of "a=1,b='x,y'", without blanks around them or quotes in them.
 Words list_items(std::string_view list);

@@ -2,7 +2,6 @@
 // takes it a few milliseconds.
 
 #include <algorithm>
-#include <chrono>
 #include <iterator>
 
 #include "client/library/client.h"
@@ -10,6 +9,7 @@
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
 #include "common/system/host.h"
+#include "common/system/stopwatch.h"
 
 namespace allot {
 namespace {
@@ -72,18 +72,17 @@ Result<api::Verdicts> Client::call(api::Control request) {
 }
 
 Result<api::Awaited> Client::call(api::Await request) {
-  using Clock = std::chrono::steady_clock;
   const std::vector<JobRef> jobs = std::move(request.jobs);
   std::span<const JobRef> left{jobs};
   while (true) {
     request.jobs = take_refs(left);
-    const auto asked = Clock::now();
+    const Stopwatch waited;
     const api::Awaited reply = TRY(call<api::Await>(request));
     if (!reply.reached || left.empty()) {
       return reply;
     }
     if (request.timeout) {
-      *request.timeout -= std::min(*request.timeout, std::chrono::duration_cast<Duration>(Clock::now() - asked));
+      *request.timeout -= std::min(*request.timeout, waited.elapsed());
     }
   }
 }

@@ -10,6 +10,7 @@
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
 #include "common/system/host.h"
+#include "common/system/stopwatch.h"
 
 namespace allot {
 namespace {
@@ -41,7 +42,7 @@ bool is_unasked(const api::Response& response) {
   return holds_any<api::StepTraffic, api::StepNodeBack, api::StepEnded>(response.body);
 }
 
-Error unknown_fate(const api::Request& request, const Error& error) {
+Error unknown_outcome(const api::Request& request, const Error& error) {
   const bool submits = std::holds_alternative<api::Submit>(request.body);
   return {.cause = fmt::format("lost the master before it answered, so {} ({})",
                                submits ? "the job may or may not have been submitted"
@@ -63,13 +64,12 @@ Result<std::string> frame_of(const api::Request& request) {
 }  // namespace
 
 Result<api::Response> Client::exchange(const api::Request& request) {
-  using Clock = std::chrono::steady_clock;
   const std::string frame = TRY(frame_of(request));
   if (!has_connected_) {
     TRY(connect());
   }
   const Duration longest_absence = persistent_ ? Duration::max() : timeout_for(request);
-  std::optional<Clock::time_point> lost_at;
+  std::optional<Stopwatch> since_lost;
   bool delivered = false;
   bool told = false;
   for (auto pause = first_pause;; pause = std::min(pause * 2, longest_pause)) {
@@ -79,11 +79,10 @@ Result<api::Response> Client::exchange(const api::Request& request) {
     if (response || response.error().fault != Fault::unavailable) {
       return response;
     }
-    lost_at = lost_at.value_or(Clock::now());
-    const Duration absence = std::chrono::floor<Duration>(Clock::now() - *lost_at);
+    const Duration absence = (since_lost ? *since_lost : since_lost.emplace()).elapsed();
     if (!is_repeatable(request) || absence > longest_absence) {
       const bool changes = !is_repeatable(request) || std::holds_alternative<api::Submit>(request.body);
-      return fail(delivered && changes ? unknown_fate(request, response.error()) : response.error());
+      return fail(delivered && changes ? unknown_outcome(request, response.error()) : response.error());
     }
     if (absence > noticeable_absence && on_absence_ && !std::exchange(told, true)) {
       on_absence_();

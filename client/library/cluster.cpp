@@ -20,12 +20,4 @@ Result<api::NodeList> list_compute_nodes(Client& client) {
   return list;
 }
 
-Resources in_use(const NodeView& node) {
-  Resources held;
-  for (const NodeTask& task : node.tasks) {
-    held += task.resources;
-  }
-  return held;
-}
-
 }  // namespace allot

@@ -16,10 +16,5 @@ std::vector<SiteQueue> queues_of(const Site& site);
 
 // The nodes, without those that only submit: no other scheduler lists a login node among its execution hosts.
 Result<api::NodeList> list_compute_nodes(Client& client);
-inline bool is_connected(const NodeView& node) {
-  return node.state != NodeState::down && node.state != NodeState::expected;
-}
-// What a node's jobs hold.
-Resources in_use(const NodeView& node);
 
 }  // namespace allot

@@ -12,7 +12,7 @@
 namespace allot {
 namespace {
 
-Result<> turn_pages(Client& client, api::ListJobs query, const std::function<void(api::JobPage&)>& visit) {
+Result<> read_pages(Client& client, api::ListJobs query, const std::function<void(api::JobPage&)>& visit) {
   while (true) {
     api::JobPage page = TRY(client.call(query));
     const auto more_from = page.more_from;
@@ -61,7 +61,7 @@ Result<> for_each_page(Client& client, api::ListJobs query, const std::function<
       query.jobs.push_back(*next++);
     }
     TaskRange last_job;
-    TRY(turn_pages(client, query, [&](api::JobPage& page) {
+    TRY(read_pages(client, query, [&](api::JobPage& page) {
       last_job = page.jobs.empty() ? last_job : page.jobs.back().job.tasks();
       visit(page);
     }));
@@ -85,8 +85,8 @@ Result<> for_each_row(Client& client, api::ListJobs query, Rows rows,
 Result<api::JobPage> list_jobs(Client& client, api::ListJobs query) {
   api::JobPage all;
   TRY(for_each_page(client, std::move(query), [&](api::JobPage& page) {
-    std::ranges::move(page.unknown, std::back_inserter(all.unknown));
-    std::ranges::move(page.pruned, std::back_inserter(all.pruned));
+    extend(all.unknown, std::move(page.unknown));
+    extend(all.pruned, std::move(page.pruned));
     for (JobView& job : page.jobs) {
       if (!all.jobs.empty() && all.jobs.back().job.id == job.job.id) {
         std::ranges::move(job.tasks, std::back_inserter(all.jobs.back().tasks));

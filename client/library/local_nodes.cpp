@@ -7,6 +7,7 @@
 #include "common/model/try.h"
 #include "common/site/site.h"
 #include "common/system/host.h"
+#include "common/system/stopwatch.h"
 #include "common/text/host_list.h"
 
 namespace allot {
@@ -25,19 +26,19 @@ Result<LocalNodes> local_nodes_of(Client& client) {
 
 Result<std::vector<NodeView>> await_connections(Client& client, const std::vector<std::string>& names,
                                                 const std::function<bool(const std::string&)>& is_coming) {
-  const auto deadline = std::chrono::steady_clock::now() + daemon_timeout;
+  const Stopwatch waited;
   while (true) {
     std::vector<NodeView> nodes = TRY(client.call(api::ListNodes{})).nodes;
     std::set<std::string> missing{names.begin(), names.end()};
     for (const NodeView& node : nodes) {
-      if (is_connected(node)) {
+      if (responds(node.state)) {
         missing.erase(node.name);
       }
     }
     if (missing.empty()) {
       return nodes;
     }
-    if (std::chrono::steady_clock::now() > deadline || !is_coming(*missing.begin())) {
+    if (waited.elapsed() > daemon_timeout || !is_coming(*missing.begin())) {
       const std::vector<std::string> late{missing.begin(), missing.end()};
       return fail({.cause = fmt::format("{} did not connect to the master", compress_hosts(late)),
                    .remedy = "see " + client.directory().worker_log(late.front())});

@@ -61,7 +61,7 @@ class ModuleUse {
     std::copy_if(program + 1, command.end(), std::back_inserter(operands), [&](const std::string& word) {
       return !word.starts_with(*program == "ml" ? "--" : "-") && word.find_first_of("<>$") == std::string::npos;
     });
-    if (!operands.empty() && !obey(operands.front(), std::span{operands}.subspan(1)) && *program == "ml") {
+    if (!operands.empty() && !apply_verb(operands.front(), std::span{operands}.subspan(1)) && *program == "ml") {
       for (const std::string& module : operands) {
         module.starts_with('-') ? unload(module.substr(1)) : load(module);
       }
@@ -75,15 +75,13 @@ class ModuleUse {
   }
 
  private:
-  static bool leads_a_command(const std::string& word) {
-    return word == "then" || word == "else" || word == "do" || word == "if" || word == "{";
-  }
+  static bool leads_a_command(const std::string& word) { return is_among(word, "then else do if {"); }
   static bool is_among(const std::string& word, std::string_view choices) {
     const std::vector<std::string> list = words(choices);
     return std::ranges::find(list, word) != list.end();
   }
 
-  bool obey(const std::string& verb, std::span<const std::string> modules) {
+  bool apply_verb(const std::string& verb, std::span<const std::string> modules) {
     if (is_among(verb, "load add try-load try-add")) {
       std::ranges::for_each(modules, [&](const std::string& module) { load(module); });
     } else if (is_among(verb, "unload rm del")) {

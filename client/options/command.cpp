@@ -5,6 +5,7 @@
 #include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/options/help.h"
+#include "common/text/lists.h"
 
 namespace allot {
 namespace {
@@ -26,6 +27,14 @@ Result<int> parse_and_run(Command& command, const CommandEntry& entry, std::stri
 }
 
 }  // namespace
+
+std::vector<CommandEntry> concatenated(std::initializer_list<std::vector<CommandEntry>> lists) {
+  std::vector<CommandEntry> all;
+  for (const std::vector<CommandEntry>& list : lists) {
+    extend(all, list);
+  }
+  return all;
+}
 
 void print_help(std::string_view title, std::string_view summary, const Usage& usage) {
   print_text(help_text(title, summary, usage, in_colour));

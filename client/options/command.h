@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "common/options/usage.h"
 
@@ -24,13 +26,16 @@ class Command {
 struct CommandEntry {
   std::string_view name;     // "sbatch", "config apply"
   std::string_view summary;  // empty: it is left out of help and docs
-  std::unique_ptr<Command> (*make)();
+  std::function<std::unique_ptr<Command>()> make;
 };
 
+// The arguments are for Kind's constructor.
 template <class Kind>
-constexpr CommandEntry command(std::string_view name, std::string_view summary) {
-  return {name, summary, []() -> std::unique_ptr<Command> { return std::make_unique<Kind>(); }};
+CommandEntry command(std::string_view name, std::string_view summary, auto... arguments) {
+  return {name, summary, [... kept = std::move(arguments)] { return std::make_unique<Kind>(kept...); }};
 }
+
+std::vector<CommandEntry> concatenated(std::initializer_list<std::vector<CommandEntry>> lists);
 
 void print_help(std::string_view title, std::string_view summary, const Usage& usage);
 

@@ -41,7 +41,7 @@ std::optional<DirectiveLine> as_directive(std::string_view line, const Directive
     return std::nullopt;
   }
   const std::string_view text = bare.substr(rules.prefix.size());
-  if (!rules.any_text_follows && !text.empty() && !text.starts_with('-') && blank_length(text) == 0) {
+  if (!text.empty() && !text.starts_with('-') && blank_length(text) == 0) {
     return std::nullopt;
   }
   DirectiveLine directive{.text = std::string{text}};

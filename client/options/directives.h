@@ -15,11 +15,10 @@ enum class Comments { at_word_start, anywhere };
 // How one scheduler reads the options in a script. In all of them quotes of both kinds group and are removed, nothing
 // is expanded, and a backslash makes a quote, a blank, '#' or itself literal.
 struct DirectiveRules {
-  std::string_view prefix;  // "#SBATCH"
+  std::string_view prefix;  // "#SBATCH"; a blank, a dash or nothing must follow it
   bool may_be_indented = false;
-  bool in_whole_file = false;     // else the first command ends them
-  bool any_text_follows = false;  // else the prefix must be followed by a blank, a dash or nothing
-  bool continues_lines = false;   // after a final backslash
+  bool in_whole_file = false;    // else the first command ends them
+  bool continues_lines = false;  // after a final backslash
   Comments comments = Comments::at_word_start;
 };
 

@@ -25,8 +25,6 @@ void write_to_stderr(const std::string& line) { std::fputs((line + '\n').c_str()
   std::_Exit(EXIT_FAILURE);
 }
 
-bool takes_colour(std::FILE* stream) { return !environment_variable("NO_COLOR") && is_terminal(stream); }
-
 }  // namespace
 
 void print_text(std::string_view text) {
@@ -59,9 +57,9 @@ std::size_t terminal_width(std::FILE* stream) {
   return ::ioctl(::fileno(stream), TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
 }
 
-std::string painted(std::string_view text, Colour colour, std::FILE* stream) {
-  static const bool on_stdout = takes_colour(stdout);
-  if (colour == Colour::plain || text.empty() || !(stream == stdout ? on_stdout : takes_colour(stream))) {
+std::string painted(std::string_view text, Colour colour) {
+  static const bool takes_colour = !environment_variable("NO_COLOR") && is_terminal(stdout);
+  if (colour == Colour::plain || text.empty() || !takes_colour) {
     return std::string{text};
   }
   constexpr std::array codes{0, 1, 2, 31, 32, 33, 34};

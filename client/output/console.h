@@ -34,7 +34,7 @@ enum class Colour { plain, bold, faint, red, green, yellow, blue };
 bool is_terminal(std::FILE* stream);
 // 0 if it is no terminal.
 std::size_t terminal_width(std::FILE* stream);
-// Coloured only if the stream is a terminal, and NO_COLOR is not set.
-std::string painted(std::string_view text, Colour colour, std::FILE* stream = stdout);
+// Coloured only if stdout is a terminal, and NO_COLOR is not set.
+std::string painted(std::string_view text, Colour colour);
 
 }  // namespace allot

@@ -16,11 +16,9 @@ std::string start_tag(std::string_view tag, const Labels& attributes) {
 
 }  // namespace
 
-XmlWriter XmlWriter::document(std::string_view root, std::string_view indent) {
-  XmlWriter xml{indent};
-  xml.print("<?xml version='1.0'?>");
-  xml.open(root);
-  return xml;
+XmlWriter::XmlWriter(std::string_view root, std::string_view indent) : indent_(indent) {
+  print("<?xml version='1.0'?>");
+  open(root);
 }
 
 void XmlWriter::open(std::string_view tag, const Labels& attributes) {
@@ -30,6 +28,14 @@ void XmlWriter::open(std::string_view tag, const Labels& attributes) {
 
 void XmlWriter::element(std::string_view tag, std::string_view value, const Labels& attributes) {
   print(fmt::format("{}{}</{}>", start_tag(tag, attributes), markup_escaped(value), tag));
+}
+
+void XmlWriter::record(std::string_view tag, const std::vector<std::pair<std::string, std::string>>& fields) {
+  open(tag);
+  for (const auto& [name, value] : fields) {
+    element(name, value);
+  }
+  close();
 }
 
 void XmlWriter::close() {

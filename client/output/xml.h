@@ -11,16 +11,17 @@ namespace allot {
 // Prints XML as it comes. Values and attributes may be any bytes, and stay text.
 class XmlWriter {
  public:
-  // Begins one, and opens its root. With an empty `indent`, the whole document is one line.
-  static XmlWriter document(std::string_view root, std::string_view indent);
+  // Begins a document, and opens its root. With an empty `indent`, the whole document is one line.
+  XmlWriter(std::string_view root, std::string_view indent);
 
   void open(std::string_view tag, const Labels& attributes = {});
   void element(std::string_view tag, std::string_view value, const Labels& attributes = {});
+  // An element that holds one for each name and value.
+  void record(std::string_view tag, const std::vector<std::pair<std::string, std::string>>& fields);
   // The innermost open element.
   void close();
 
  private:
-  explicit XmlWriter(std::string_view indent) : indent_(indent) {}
   void print(std::string_view markup) const;
 
   std::string indent_;

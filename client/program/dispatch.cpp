@@ -11,6 +11,7 @@
 #include "client/dialects/dialect.h"
 #include "client/output/console.h"
 #include "common/system/files.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot {
@@ -87,7 +88,7 @@ int run_native_command(std::span<const std::string> arguments) {
   }
   std::vector<CommandEntry> commands;
   for (const CommandGroup& group : native_commands()) {
-    commands.insert(commands.end(), group.commands.begin(), group.commands.end());
+    extend(commands, group.commands);
   }
   for (std::size_t length = std::min<std::size_t>(arguments.size(), 2); length > 0; --length) {
     const std::string name = arguments.front() == "--version" ? "version" : join(arguments.first(length), " ");
@@ -98,28 +99,23 @@ int run_native_command(std::span<const std::string> arguments) {
   return refuse_command(arguments.front(), commands, arguments.back() == "--help" || arguments.back() == "-h");
 }
 
-CommandGroup group(std::string_view title, std::initializer_list<std::vector<CommandEntry>> lists) {
-  CommandGroup joined{.title = title};
-  for (const std::vector<CommandEntry>& list : lists) {
-    joined.commands.insert(joined.commands.end(), list.begin(), list.end());
-  }
-  return joined;
-}
-
 }  // namespace
 
 std::vector<CommandGroup> native_commands() {
   return {
-      group("Running jobs", {{submit_command()}, step_commands()}),
-      group("Watching them", {{status_command(), why_command(), logs_command(), wait_command(), events_command()}}),
-      group("Changing them", {control_commands(), {edit_command()}}),
-      group("The cluster", {{top_command(), dashboard_command(), nodes_command(), shares_command(), usage_command(),
-                             up_command(), down_command()},
-                            join_commands(),
-                            {doctor_command()}}),
-      group("For admins",
-            {config_commands(), node_commands(), maintenance_commands(), backup_commands(), {simulate_command()}}),
-      group("This program", {program_commands()}),
+      {"Running jobs", concatenated({{submit_command()}, step_commands()})},
+      {"Watching them", {status_command(), why_command(), logs_command(), wait_command(), events_command()}},
+      {"Changing them", concatenated({control_commands(), {edit_command()}})},
+      {"The cluster", concatenated({{top_command(), dashboard_command(), nodes_command(), shares_command(),
+                                     usage_command(), up_command(), down_command()},
+                                    join_commands(),
+                                    {doctor_command()}})},
+      {"For admins", concatenated({config_commands(),
+                                   node_commands(),
+                                   maintenance_commands(),
+                                   {backup_command()},
+                                   master_program_commands()})},
+      {"This program", program_commands()},
   };
 }
 

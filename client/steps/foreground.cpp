@@ -219,14 +219,14 @@ Result<Outcome> run_in_foreground(Client& client, JobId task, const Step& step, 
 }
 
 Result<ListedTask> find_task(Client& client, JobId task) {
-  for (JobView& listed : TRY(find_jobs(client, refs_to({&task, 1})))) {
+  for (JobView& listed : TRY(find_jobs(client, {JobRef{.id = task}}))) {
     for (TaskView& view : listed.tasks) {
       if (view.tasks.contains(task)) {
         return ListedTask{.job = std::move(listed.job), .view = std::move(view)};
       }
     }
   }
-  return fail(unknown_job(refs_to({&task, 1}).front()));
+  return fail(unknown_job({.id = task}));
 }
 
 }  // namespace allot

@@ -86,8 +86,8 @@ class SwfWriter {
     queues_.each([](std::size_t number, const std::string& name) { print_line("; Queue: {} {}", number, name); });
     users_.each([](std::size_t number, const std::string& name) {
       const auto account = find_account(name);
-      print_text(SwfLegend::line_for(
-          number, SwfUser{name, account ? describe_user(account->uid, account->gid).groups : Words{}}));
+      print_text(SwfLegend::line_for(number, SwfUser{name, account ? describe_user(account->uid, account->gid).groups
+                                                                   : std::vector<std::string>{}}));
     });
     requests_.each(
         [](std::size_t number, const SwfRequest& request) { print_text(SwfLegend::line_for(number, request)); });
@@ -97,8 +97,6 @@ class SwfWriter {
   }
 
  private:
-  using Words = std::vector<std::string>;
-
   struct Line {
     std::int64_t submitted = 0;
     JobId task{};

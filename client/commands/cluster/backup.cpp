@@ -3,7 +3,6 @@
 
 #include <csignal>
 
-#include "client/commands/cluster/master_program.h"
 #include "client/commands/entries.h"
 #include "client/library/client.h"
 #include "client/output/console.h"
@@ -79,37 +78,8 @@ class BackupCommand : public Command {
   }
 };
 
-// The store's code is in allot-master.
-class RestoreCommand : public Command {
-  Usage usage() override {
-    return {.operands = "FILE",
-            .description =
-                "Run it on the master's host, with the master stopped. A backup that is cut short or damaged is "
-                "refused before anything changes, and the store that was there is kept. Jobs that were waiting or "
-                "running at the time of the backup can run again, unless they were submitted with --no-requeue.",
-            .options = {honoured("--hold", "", "Hold every waiting job, so that you can choose", assign(hold_, true))},
-            .examples = {{"allot down && allot restore /backup/allot-2027-01-05 && allot up"}}};
-  }
-
-  Result<int> run(const CommandLine& line) override {
-    if (line.operands.size() != 1) {
-      return bad_usage("name one file that `allot backup` wrote");
-    }
-    Words arguments{"--restore", line.operands.front()};
-    if (hold_) {
-      arguments.emplace_back("--hold");
-    }
-    return exec_master(std::move(arguments));
-  }
-
-  bool hold_ = false;
-};
-
 }  // namespace
 
-std::vector<CommandEntry> backup_commands() {
-  return {command<BackupCommand>("backup", "Save the running master's state to a file"),
-          command<RestoreCommand>("restore", "Put a backup in the place of the master's state")};
-}
+CommandEntry backup_command() { return command<BackupCommand>("backup", "Save the running master's state to a file"); }
 
 }  // namespace allot

@@ -49,7 +49,15 @@ struct StartingDaemon {
   std::string log;
   Fd report;
 
-  [[nodiscard]] Result<> await_ready() const;
+  [[nodiscard]] Result<> await_ready() const {
+    Result<> ready = wait_readable(report.get(), daemon_timeout)
+                         ? ServiceControl::await(report.get(), title)
+                         : fail("{} is not ready after {} s, and goes on trying", title, daemon_timeout.count());
+    if (!ready && ready.error().remedy.empty()) {
+      ready.error().remedy = "its log is " + log;
+    }
+    return ready;
+  }
 };
 
 Result<StartingDaemon> start_daemon(std::string title, std::string log_path, Words arguments, const Words& options,
@@ -69,16 +77,6 @@ Result<StartingDaemon> start_daemon(std::string title, std::string log_path, Wor
                     .own_session = true};
   TRY(Process::start(spawn)).detach();
   return StartingDaemon{std::move(title), std::move(log_path), std::move(report.read)};
-}
-
-Result<> StartingDaemon::await_ready() const {
-  Result<> ready = wait_readable(report.get(), daemon_timeout)
-                       ? ServiceControl::await(report.get(), title)
-                       : fail("{} is not ready after {} s, and goes on trying", title, daemon_timeout.count());
-  if (!ready && ready.error().remedy.empty()) {
-    ready.error().remedy = "its log is " + log;
-  }
-  return ready;
 }
 
 // Killing a master that does not stop loses nothing: all that it acknowledged is on disk.

@@ -8,6 +8,7 @@
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/process.h"
+#include "common/system/stopwatch.h"
 #include "common/text/strings.h"
 
 namespace allot {
@@ -97,8 +98,7 @@ class SystemServices final : public Launcher {
                    .remedy = "to move it to another cluster, follow \"Removing allot\" in the admin's guide first"});
     }
     TRY(start_workers({node}, token, options));
-    const auto deadline = std::chrono::steady_clock::now() + daemon_timeout;
-    while (std::chrono::steady_clock::now() < deadline) {
+    for (const Stopwatch waited; waited.elapsed() < daemon_timeout;) {
       // Even a refusal has come from the master.
       if (const auto answer = Client{directory()}.call(api::DescribeCluster{});
           answer || answer.error().fault != Fault::unavailable) {

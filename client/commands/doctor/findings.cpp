@@ -4,7 +4,6 @@
 #include <map>
 #include <set>
 
-#include "client/library/cluster.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -60,7 +59,7 @@ void each_answer(const Facts& facts, const auto& action) {
 std::set<std::string> nodes_that_run_jobs(const Facts& facts) {
   std::set<std::string> names;
   for (const NodeView& node : facts.nodes) {
-    if (node.hardware.cpus && is_connected(node)) {
+    if (node.hardware.cpus && responds(node.state)) {
       names.insert(node.name);
     }
   }
@@ -228,7 +227,7 @@ std::vector<Finding> check_disks(const Facts& facts) {
     check.note(Status::warning, facts.master_host, "the master's disk has under 1G free", shorten);
   }
   const std::set<std::string> computing = nodes_that_run_jobs(facts);
-  const auto weigh = [&](const std::string& node, std::string_view what, Megabytes free) {
+  const auto check_space = [&](const std::string& node, std::string_view what, Megabytes free) {
     if (computing.contains(node) && free < little_room) {
       check.note(free < no_room ? Status::problem : Status::warning, node,
                  fmt::format("{} has under {} free", what, format_size(free < no_room ? no_room : little_room)),
@@ -236,8 +235,8 @@ std::vector<Finding> check_disks(const Facts& facts) {
     }
   };
   each_answer(facts, [&](const std::string& node, const NodeAnswers& its) {
-    weigh(node, "the worker's directory", its.free_for_records);
-    weigh(node, "the scratch directory", its.free_scratch);
+    check_space(node, "the worker's directory", its.free_for_records);
+    check_space(node, "the scratch directory", its.free_scratch);
   });
   return check.or_else("each has 1G or more free");
 }

@@ -11,26 +11,28 @@ namespace {
 
 // Does one thing to several jobs, says nothing of those where it worked, and a line for each of the others.
 class ControlCommand : public Command {
- protected:
-  explicit ControlCommand(api::Action action) : control_{.action = action} {}
-
-  Usage control_usage(std::string_view description, std::vector<Example> examples, Options own = {}) {
-    return {.operands = "JOB...",
-            .description = description,
-            .options =
-                std::move(own) + Options{honoured("--mine", "", "All your jobs that wait or run", assign(mine_, true))},
-            .examples = std::move(examples)};
-  }
-
-  Handler signal_instead() {
-    return [this](const Given& given) -> Result<> {
-      control_.signal = static_cast<std::uint32_t>(TRY(parse_signal(given.value())));
-      control_.action = api::Action::signal;
-      return {};
-    };
-  }
+ public:
+  // `help` has the description and the examples.
+  ControlCommand(api::Action action, Usage help) : control_{.action = action}, help_(std::move(help)) {}
 
  private:
+  Usage usage() override {
+    Usage usage = help_;
+    usage.operands = "JOB...";
+    if (control_.action == api::Action::cancel) {
+      usage.options = {
+          honoured("-s --signal", "SIGNAL", "Only send this signal", call(*this, &ControlCommand::set_signal))};
+    }
+    usage.options.push_back(honoured("--mine", "", "All your jobs that wait or run", assign(mine_, true)));
+    return usage;
+  }
+
+  Result<> set_signal(std::string_view name) {
+    control_.signal = static_cast<std::uint32_t>(TRY(parse_signal(name)));
+    control_.action = api::Action::signal;
+    return {};
+  }
+
   Result<int> run(const CommandLine& line) override {
     if (mine_ && !line.operands.empty()) {
       return bad_usage("--mine takes the place of job ids");
@@ -76,45 +78,27 @@ class ControlCommand : public Command {
 
   Client client_;
   api::Control control_;
+  Usage help_;
   bool mine_ = false;
-};
-
-struct CancelCommand : ControlCommand {
-  CancelCommand() : ControlCommand(api::Action::cancel) {}
-  Usage usage() override {
-    return control_usage("Every process of a running job gets SIGTERM, and after a grace period SIGKILL.",
-                         {{"allot cancel 12 13"},
-                          {"allot cancel 12_[50-100]", "Part of an array"},
-                          {"allot cancel --signal USR1 12", "Ask for a checkpoint"}},
-                         {honoured("-s --signal", "SIGNAL", "Only send this signal", signal_instead())});
-  }
-};
-
-struct HoldCommand : ControlCommand {
-  HoldCommand() : ControlCommand(api::Action::hold) {}
-  Usage usage() override { return control_usage("Tasks that run already go on.", {{"allot hold 12"}}); }
-};
-
-struct ReleaseCommand : ControlCommand {
-  ReleaseCommand() : ControlCommand(api::Action::release) {}
-  Usage usage() override { return control_usage("", {{"allot release 12"}}); }
-};
-
-struct RequeueCommand : ControlCommand {
-  RequeueCommand() : ControlCommand(api::Action::requeue) {}
-  Usage usage() override {
-    return control_usage("A job keeps its id, and its new output is added to the old.", {{"allot requeue 12"}});
-  }
 };
 
 }  // namespace
 
 std::vector<CommandEntry> control_commands() {
+  using enum api::Action;
   return {
-      command<CancelCommand>("cancel", "End jobs, or take them out of the queue"),
-      command<HoldCommand>("hold", "Keep waiting jobs from starting"),
-      command<ReleaseCommand>("release", "Let held jobs start"),
-      command<RequeueCommand>("requeue", "Stop jobs and queue them again"),
+      command<ControlCommand>(
+          "cancel", "End jobs, or take them out of the queue", cancel,
+          Usage{.description = "Every process of a running job gets SIGTERM, and after a grace period SIGKILL.",
+                .examples = {{"allot cancel 12 13"},
+                             {"allot cancel 12_[50-100]", "Part of an array"},
+                             {"allot cancel --signal USR1 12", "Ask for a checkpoint"}}}),
+      command<ControlCommand>("hold", "Keep waiting jobs from starting", hold,
+                              Usage{.description = "Tasks that run already go on.", .examples = {{"allot hold 12"}}}),
+      command<ControlCommand>("release", "Let held jobs start", release, Usage{.examples = {{"allot release 12"}}}),
+      command<ControlCommand>("requeue", "Stop jobs and queue them again", requeue,
+                              Usage{.description = "A job keeps its id, and its new output is added to the old.",
+                                    .examples = {{"allot requeue 12"}}}),
   };
 }
 

@@ -6,11 +6,11 @@
 
 #include "client/commands/json_values.h"
 #include "client/library/job_summary.h"
-#include "client/output/json_array.h"
 #include "client/output/table.h"
 #include "common/model/selector.h"
 #include "common/options/option.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -106,12 +106,9 @@ void add_use(Facts& facts, const TaskRow& row, Time now) {
 
 std::string describe_dependency(const Dependency& dependency) {
   constexpr std::array moments{"start", "success", "failure", "end", "same task"};
-  Words conditions;
-  for (const Condition& condition : dependency.any_of) {
-    conditions.push_back(
-        fmt::format("the {} of {}", moments.at(static_cast<std::size_t>(condition.after)), condition.job.text()));
-  }
-  return join(conditions, " or ");
+  return join(dependency.any_of, " or ", [&](const Condition& condition) {
+    return fmt::format("the {} of {}", moments.at(static_cast<std::size_t>(condition.after)), condition.job.text());
+  });
 }
 
 void add_request(Facts& facts, const JobRequest& request) {
@@ -128,22 +125,12 @@ void add_request(Facts& facts, const JobRequest& request) {
   }
   Words command;
   add_if(command, !request.launch.script_path.empty(), shell_quoted(request.launch.script_path));
-  for (const std::string& argument : request.launch.arguments) {
-    command.push_back(shell_quoted(argument));
-  }
+  extend(command, transformed(request.launch.arguments, shell_quoted));
   facts.add("Command", join(command, " "));
   facts.add("Directory", request.launch.directory);
   for (const auto& [name, value] : request.labels) {
     facts.add("Label", fmt::format("{}={}", name, value));
   }
-}
-
-std::uint64_t task_total(const Submission& submission) {
-  std::uint64_t total = 0;
-  for (const JobRequest& job : submission.jobs) {
-    total += job.task_count();
-  }
-  return total;
 }
 
 Words features_of(const Demand& demand) {
@@ -186,10 +173,7 @@ std::string describe(const Tally& tally) {
 }
 
 std::string describe(const Demand& demand) {
-  Words phrases;
-  for (const Part& part : demand.parts) {
-    phrases.push_back(describe_part(part));
-  }
+  Words phrases = transformed(demand.parts, describe_part);
   for (const auto& [name, count] : demand.counted) {
     phrases.push_back(fmt::format("{} of {}", count, name));
   }
@@ -236,7 +220,7 @@ Json request_json(const Submission& submission) {
   const Totals totals = totals_of(job.demand);
   return Json::object({
       {"name", text_or_null(job.name)},
-      {"jobs", task_total(submission)},
+      {"jobs", summed<std::uint64_t>(submission.jobs, &JobRequest::task_count)},
       {"nodes", totals.nodes},
       {"cpus", totals.cpus.value},
       {"memory_mb", totals.memory ? Json(totals.memory->value) : Json()},
@@ -251,7 +235,7 @@ Json request_json(const Submission& submission) {
 
 std::string request_text(const Submission& submission) {
   Facts facts;
-  facts.add("Jobs", std::to_string(task_total(submission)));
+  facts.add("Jobs", std::to_string(summed<std::uint64_t>(submission.jobs, &JobRequest::task_count)));
   if (!submission.jobs.empty()) {
     const JobRequest& job = submission.jobs.front();
     facts.add("Name", job.name);

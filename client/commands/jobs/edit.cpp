@@ -65,7 +65,7 @@ class EditCommand : public Command {
                       .begin = before.begin == after.begin ? std::nullopt : after.begin,
                       .array_limit = array_limit_,
                       .labels = after.labels};
-    // The time limit travels by itself, since it is the one part of a demand that can change while a job runs.
+    // The time limit is sent separately, since it is the one part of a demand that can change while a job runs.
     if (line.find("-t --time") != nullptr) {
       edit.time_limit = after.demand.time_limit.value_or(Duration{});
     }

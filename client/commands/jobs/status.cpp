@@ -135,7 +135,7 @@ class StatusCommand : public Command {
 
   Result<> for_each_job(const std::function<void(const JobView&)>& visit) {
     return for_each_page(client_, query_, [&](const api::JobPage& page) {
-      unknown_.insert(unknown_.end(), page.unknown.begin(), page.unknown.end());
+      extend(unknown_, page.unknown);
       pruned_.insert(page.pruned.begin(), page.pruned.end());
       std::ranges::for_each(page.jobs, visit);
     });

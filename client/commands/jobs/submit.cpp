@@ -5,7 +5,7 @@
 #include "client/commands/entries.h"
 #include "client/commands/jobs/describe.h"
 #include "client/commands/jobs/request_options.h"
-#include "client/commands/jobs/watch.h"
+#include "client/commands/jobs/wait.h"
 #include "client/dialects/dialect.h"
 #include "client/library/jobs.h"
 #include "client/library/submission.h"
@@ -46,7 +46,7 @@ Result<Script> read_operand(const Words& operands) {
   return script;
 }
 
-// Directives that will not be read deserve a word, since whoever wrote them expects them to count.
+// Directives that will not be read get a warning, since whoever wrote them expects them to count.
 Words unread_directives(const Script& script, const Dialect* chosen) {
   Words warnings;
   for (const Dialect* dialect : all_dialects()) {

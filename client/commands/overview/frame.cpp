@@ -11,6 +11,7 @@
 #include "client/output/table.h"
 #include "common/model/sums.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -57,7 +58,7 @@ std::string meters(const Resources& held, const Resources& all) {
   return text;
 }
 
-// How many tasks an array's state speaks for. Held tasks wait along with pending ones.
+// How many of an array's tasks are in the state shown for it. Held tasks wait along with pending ones.
 std::uint32_t tasks_behind_state(const Tally& tally) {
   for (const std::uint32_t count : {tally.running, tally.active(), tally.failed, tally.cancelled}) {
     if (count > 0) {
@@ -76,10 +77,8 @@ Lines summary(const api::Overview& overview) {
   for (const NodeView& node : overview.nodes) {
     ++by_state[node.state];
   }
-  Lines states;
-  for (const auto& [state, count] : by_state) {
-    states.push_back(fmt::format("{} {}", count, name_of(state)));
-  }
+  const std::string states =
+      join(by_state, ", ", [](const auto& each) { return fmt::format("{} {}", each.second, name_of(each.first)); });
   const Workload all = sum_of(overview.workloads);
   std::string jobs = fmt::format("{} running, {} pending, {} held", all.running, all.pending, all.held);
   if (all.ready_since) {
@@ -90,15 +89,13 @@ Lines summary(const api::Overview& overview) {
     jobs += "; mean wait to start " + span_text(std::chrono::floor<Duration>(mean));
   }
   return {fmt::format("{}  {}  {}{}{}", painted(printable(overview.name), Colour::bold), format_time(overview.now),
-                      counted(overview.nodes.size(), "node"), states.empty() ? "" : ": ", join(states, ", ")),
+                      counted(overview.nodes.size(), "node"), states.empty() ? "" : ": ", states),
           meters(overview.allocated, overview.capacity), jobs};
 }
 
 Lines notices(const api::Overview& overview) {
-  Lines lines;
-  for (const Window& window : overview.windows) {
-    lines.push_back(painted(printable(window.notice()), Colour::yellow));
-  }
+  Lines lines = transformed(overview.windows,
+                            [](const Window& window) { return painted(printable(window.notice()), Colour::yellow); });
   for (const api::RolloutView& rollout : overview.rollouts) {
     lines.push_back(
         fmt::format("Rollout of {}: {}{}", compress_hosts(rollout.nodes), rollout.phase,
@@ -130,7 +127,7 @@ std::string slot(const NodeView& node, std::size_t width) {
                  node.state == NodeState::down ? Colour::red : Colour::yellow);
 }
 
-// The slots are as wide as lets all of them fit.
+// The slots get the greatest width at which all of them fit.
 Lines node_grid(const std::vector<NodeView>& nodes, Canvas canvas) {
   std::size_t name_width = 0;
   for (const NodeView& node : nodes) {
@@ -237,7 +234,7 @@ std::vector<std::string> draw(const Picture& picture, Pane pane, Canvas canvas) 
         section.back() += painted(" …", Colour::faint);
       }
       lines.emplace_back();
-      std::ranges::move(section, std::back_inserter(lines));
+      extend(lines, std::move(section));
     }
   }
   lines.resize(std::min(lines.size(), canvas.rows));

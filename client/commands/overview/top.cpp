@@ -115,8 +115,8 @@ class TopCommand : public Command {
   }
 
   Result<int> print_once(Client& client) const {
-    constexpr Canvas paper{.rows = 1000, .columns = 160};
-    const Canvas canvas{paper.rows, is_terminal(stdout) ? terminal_canvas().columns : paper.columns};
+    constexpr Canvas largest{.rows = 1000, .columns = 160};
+    const Canvas canvas{largest.rows, is_terminal(stdout) ? terminal_canvas().columns : largest.columns};
     const Picture picture = TRY(take_picture(client, filter_));
     for (const std::string& line : draw(picture, Pane::all, canvas)) {
       print_line("{}", line);

@@ -9,7 +9,6 @@ inline constexpr Syntax word_syntax{.style = Style::words};
 inline constexpr DirectiveRules directive_rules{.prefix = "#$", .in_whole_file = true, .comments = Comments::anywhere};
 
 const Dialect& dialect();
-Result<Translation> translate_job(const Script& script, const CommandLine& line);
 
 CommandEntry qsub_command();
 CommandEntry qrsh_command();

@@ -22,18 +22,18 @@ std::string subject_of(const JobRef& job) {
 }
 
 class ControlCommand : public Command {
- protected:
-  explicit ControlCommand(api::Action action) : control_{.action = action} {}
+ public:
+  ControlCommand(api::Action action, Option own) : control_{.action = action}, own_option_(std::move(own)) {}
 
-  Usage usage_with(Option own) {
+ private:
+  Usage usage() override {
     return {.operands = "[JOB[.TASKS] | NAME | all],...",
             .syntax = word_syntax,
             .options = {honoured("-u", "USER,...", "These users' jobs; * is everyone", append(users_)),
                         honoured("-t", "TASKS", "Only these tasks of an array", store(tasks_, parse_task_range)),
-                        std::move(own)}};
+                        own_option_}};
   }
 
- private:
   Result<int> run(const CommandLine& line) override {
     const Words items = words(join(line.operands, ","), ",");
     // Were a blank operand none, `qdel -u amy "$UNSET"` would take all of her jobs.
@@ -100,6 +100,7 @@ class ControlCommand : public Command {
 
   Client client_;
   api::Control control_;
+  Option own_option_;
   Words users_;
   std::optional<Array> tasks_;
   std::string caller_;
@@ -107,28 +108,18 @@ class ControlCommand : public Command {
   int status_ = 0;
 };
 
-struct Qdel : ControlCommand {
-  Qdel() : ControlCommand(api::Action::cancel) {}
-
-  Usage usage() override { return usage_with(warned("-f", "", "a job is cancelled even if its nodes are down")); }
-};
-
-template <api::Action action>
-struct HoldCommand : ControlCommand {
-  HoldCommand() : ControlCommand(action) {}
-
-  Usage usage() override {
-    return usage_with(
-        honoured("-h", "TYPES", "The hold: u, o and s are all the same here", posix_batch::check_hold_types));
-  }
-};
-
 }  // namespace
 
-CommandEntry qdel_command() { return command<Qdel>("qdel", "Cancel jobs"); }
-CommandEntry qhold_command() {
-  return command<HoldCommand<api::Action::hold>>("qhold", "Keep waiting jobs from starting");
+CommandEntry qdel_command() {
+  return command<ControlCommand>("qdel", "Cancel jobs", api::Action::cancel,
+                                 warned("-f", "", "a job is cancelled even if its nodes are down"));
 }
-CommandEntry qrls_command() { return command<HoldCommand<api::Action::release>>("qrls", "Release held jobs"); }
+CommandEntry qhold_command() {
+  return command<ControlCommand>("qhold", "Keep waiting jobs from starting", api::Action::hold,
+                                 posix_batch::hold_types_option());
+}
+CommandEntry qrls_command() {
+  return command<ControlCommand>("qrls", "Release held jobs", api::Action::release, posix_batch::hold_types_option());
+}
 
 }  // namespace allot::gridengine

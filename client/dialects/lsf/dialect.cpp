@@ -21,9 +21,7 @@ const Dialect& dialect() {
   static const Dialect lsf{
       .name = "lsf",
       .title = "LSF",
-      .commands = {bsub_command(), bjobs_command(), bkill_command(), bstop_command(), bresume_command(),
-                   brequeue_command(), bpeek_command(), bhosts_command(), bqueues_command(), bparams_command(),
-                   lsid_command()},
+      .commands = concatenated({{bsub_command(), bjobs_command()}, control_commands(), cluster_commands()}),
       .directives = directive_rules,
       .translate = [](const Script& script, const CommandLine& line) { return Request{}.of_script(script, line); },
       .environment = [](const std::string& folder) { return Labels{{"LSF_ENVDIR", folder}}; },

@@ -1,11 +1,11 @@
 #include "client/dialects/slurm/shape.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "common/model/limits.h"
 #include "common/model/selector.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -87,9 +87,7 @@ class Resolver {
       nodes = {count, count};
     }
     if (const auto& quotas = shape_.constraint.quotas; !quotas.empty()) {
-      const auto add = [](std::int64_t sum, const Constraint::Quota& quota) { return sum + quota.nodes; };
-      const std::uint32_t count =
-          TRY(bounded(std::accumulate(quotas.begin(), quotas.end(), std::int64_t{}, add), "nodes"));
+      const std::uint32_t count = TRY(bounded(summed<std::int64_t>(quotas, &Constraint::Quota::nodes), "nodes"));
       if (nodes && count > nodes->most) {
         return fail("--constraint counts {} nodes, and --nodes allows {}", count, nodes->most);
       }

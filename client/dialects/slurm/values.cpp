@@ -40,7 +40,7 @@ std::string iso_date(std::string_view date, Time now) {
   return fmt::format("{}{}-{}-{}", year.size() == 2 ? "20" : "", year, fields[0], fields[1]);
 }
 
-// "4pm" and Slurm's meals as "16:00". Anything else stays.
+// "4pm" and Slurm's named times, such as teatime, as "16:00". Anything else stays.
 std::string clock_of(std::string_view text) {
   using Named = std::pair<std::string_view, std::string_view>;
   constexpr auto names = std::to_array<Named>(
@@ -166,7 +166,7 @@ Result<Prerequisites> parse_dependencies(std::string_view text) {
       if (split_list(item).size() > 1 || equal_ignoring_case(item, "singleton")) {
         return fail("{} joins with '?' what can only be joined with ','", in_quotes(text));
       }
-      std::ranges::move(TRY(parse_conditions(item)), std::back_inserter(any.any_of));
+      extend(any.any_of, TRY(parse_conditions(item)));
     }
     wanted.dependencies.push_back(std::move(any));
     return wanted;
@@ -260,7 +260,7 @@ Result<Words> parse_node_list(const std::string& text) {
   const std::string lists = text.contains('/') ? TRY(read_file(text, limits::command_bytes)) : text;
   Words items;
   for (const std::string_view line : lines_of(lists)) {
-    std::ranges::move(split_list(line.substr(0, line.find('#'))), std::back_inserter(items));
+    extend(items, split_list(line.substr(0, line.find('#'))));
   }
   Words names = items.empty() ? Words{} : TRY(expand_hosts(join(items, ",")));
   std::set<std::string> seen;

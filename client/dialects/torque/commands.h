@@ -17,7 +17,6 @@ class TorqueCommand : public Command {
 inline constexpr DirectiveRules directive_rules{.prefix = "#PBS", .may_be_indented = true, .continues_lines = true};
 
 const Dialect& dialect();
-Result<Translation> translate_job(const Script& script, const CommandLine& line);
 
 Option version_option();
 // Prints the version if the line asks for it.

@@ -14,12 +14,13 @@ namespace allot::torque {
 namespace {
 
 class ControlCommand : public TorqueCommand {
- protected:
-  explicit ControlCommand(api::Action action) : control_{.action = action} {}
+ public:
+  ControlCommand(api::Action action, Options own) : control_{.action = action}, own_options_(std::move(own)) {}
 
-  Usage usage_with(Options options) {
-    options.push_back(honoured("-t", "INDICES", "Only these tasks of an array", store(tasks_, parse_array)));
-    return {.operands = "JOB... | all", .options = std::move(options)};
+ protected:
+  Usage usage() override {
+    const Option tasks = honoured("-t", "INDICES", "Only these tasks of an array", store(tasks_, parse_array));
+    return {.operands = "JOB... | all", .options = own_options_ + Options{tasks}};
   }
 
   Result<int> run(const CommandLine& line) override {
@@ -57,6 +58,7 @@ class ControlCommand : public TorqueCommand {
   }
 
   api::Control control_;
+  Options own_options_;
 
  private:
   Result<> add_own_jobs() {
@@ -73,56 +75,31 @@ class ControlCommand : public TorqueCommand {
   std::optional<Array> tasks_;
 };
 
-class Qdel : public ControlCommand {
- public:
-  Qdel() : ControlCommand(api::Action::cancel) {}
-
-  Usage usage() override {
-    return usage_with({
-        warned("-a", "", "qdel never waits for a job to end"),
-        warned("-b", "SECONDS", "qdel waits by itself for a master that is restarting"),
-        warned("-m", "TEXT", "a job's reason says only who cancelled it"),
-        warned("-p", "", "a job is cancelled even if its nodes are down"),
-        warned("-W", "DELAY", "the site's kill_grace is the time between SIGTERM and SIGKILL"),
-        refused("-c", "", "finished jobs stay in the accounts"),
-    });
-  }
-};
-
-template <api::Action action>
-struct HoldCommand : ControlCommand {
-  HoldCommand() : ControlCommand(action) {}
-
-  Usage usage() override {
-    return usage_with(
-        {honoured("-h", "TYPES", "The hold: u, o and s are all the same here", posix_batch::check_hold_types)});
-  }
-};
-
-class Qrerun : public ControlCommand {
- public:
-  Qrerun() : ControlCommand(api::Action::requeue) {}
-
-  Usage usage() override { return usage_with({warned("-f", "", "a job is requeued even if its nodes are down")}); }
-};
-
-class Qsig : public ControlCommand {
- public:
-  Qsig() : ControlCommand(api::Action::signal) { control_.signal = SIGTERM; }
-
-  Usage usage() override {
-    return usage_with({honoured("-s", "SIGNAL", "The signal (default: TERM)", store(control_.signal, parse_signal))});
+struct Qsig : ControlCommand {
+  Qsig() : ControlCommand(api::Action::signal, {}) {
+    control_.signal = SIGTERM;
+    own_options_ = {honoured("-s", "SIGNAL", "The signal (default: TERM)", store(control_.signal, parse_signal))};
   }
 };
 
 }  // namespace
 
 std::vector<CommandEntry> control_commands() {
+  const Options of_qdel{
+      warned("-a", "", "qdel never waits for a job to end"),
+      warned("-b", "SECONDS", "qdel waits by itself for a master that is restarting"),
+      warned("-m", "TEXT", "a job's reason says only who cancelled it"),
+      warned("-p", "", "a job is cancelled even if its nodes are down"),
+      warned("-W", "DELAY", "the site's kill_grace is the time between SIGTERM and SIGKILL"),
+      refused("-c", "", "finished jobs stay in the accounts"),
+  };
+  const Options of_holds{posix_batch::hold_types_option()};
+  const Options of_qrerun{warned("-f", "", "a job is requeued even if its nodes are down")};
   return {
-      command<Qdel>("qdel", "Cancel jobs"),
-      command<HoldCommand<api::Action::hold>>("qhold", "Keep waiting jobs from starting"),
-      command<HoldCommand<api::Action::release>>("qrls", "Release held jobs"),
-      command<Qrerun>("qrerun", "Stop running jobs and queue them again"),
+      command<ControlCommand>("qdel", "Cancel jobs", api::Action::cancel, of_qdel),
+      command<ControlCommand>("qhold", "Keep waiting jobs from starting", api::Action::hold, of_holds),
+      command<ControlCommand>("qrls", "Release held jobs", api::Action::release, of_holds),
+      command<ControlCommand>("qrerun", "Stop running jobs and queue them again", api::Action::requeue, of_qrerun),
       command<Qsig>("qsig", "Send a signal to running jobs"),
   };
 }

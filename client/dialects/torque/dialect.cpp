@@ -1,6 +1,7 @@
 #include "client/dialects/dialect.h"
 
 #include "client/dialects/torque/commands.h"
+#include "client/dialects/torque/submit/request.h"
 #include "client/output/console.h"
 
 namespace allot::torque {
@@ -35,15 +36,11 @@ const Dialect& dialect() {
   static const Dialect torque{
       .name = "torque",
       .title = "TORQUE",
-      .commands =
-          [] {
-            std::vector<CommandEntry> commands = control_commands();
-            commands.insert(commands.begin(), {qsub_command(), qstat_command(), qselect_command()});
-            commands.insert(commands.end(), {pbsnodes_command(), pbsdsh_command()});
-            return commands;
-          }(),
+      .commands = concatenated({{qsub_command(), qstat_command(), qselect_command()},
+                                control_commands(),
+                                {pbsnodes_command(), pbsdsh_command()}}),
       .directives = directive_rules,
-      .translate = translate_job,
+      .translate = [](const Script& script, const CommandLine& line) { return Request{}.translate(script, line); },
   };
   return torque;
 }

@@ -76,13 +76,11 @@ void write_running_task(XmlWriter& xml, const TaskRow& row) {
   xml.element("JAT_status", running_status);
   xml.element("JAT_task_number", std::to_string(row.index().value_or(1)));
   xml.open("JAT_scaled_usage_list");
-  for (const auto& [name, amount] : {std::pair{"cpu", in_seconds(row.used().cpu_time)},
-                                     std::pair{"maxvmem", static_cast<double>(row.used().peak_memory.value << 20U)}}) {
-    xml.open("scaled");
-    xml.element("UA_name", name);
-    xml.element("UA_value", fmt::format("{:.6f}", amount));
-    xml.close();
-  }
+  const auto usage = [&](const char* name, double amount) {
+    xml.record("scaled", {{"UA_name", name}, {"UA_value", fmt::format("{:.6f}", amount)}});
+  };
+  usage("cpu", in_seconds(row.used().cpu_time));
+  usage("maxvmem", static_cast<double>(row.used().peak_memory.value << 20U));
   xml.close();
   xml.element("JAT_start_time", epoch_text(shown_time(row)));
   xml.close();
@@ -96,10 +94,7 @@ void write_details(XmlWriter& xml, const JobView& job) {
   }
   xml.open("JB_hard_resource_list");
   for (const auto& [name, value] : hard_resources(job)) {
-    xml.open("qstat_l_requests");
-    xml.element("CE_name", name);
-    xml.element("CE_stringval", value);
-    xml.close();
+    xml.record("qstat_l_requests", {{"CE_name", name}, {"CE_stringval", value}});
   }
   xml.close();
   xml.open("JB_ja_tasks");
@@ -139,7 +134,7 @@ void print_details(const JobView& job) {
 }
 
 void print_details_xml(const std::vector<JobView>& jobs) {
-  XmlWriter xml = XmlWriter::document("detailed_job_info", "  ");
+  XmlWriter xml{"detailed_job_info", "  "};
   xml.open("djob_info");
   for (const JobView& job : jobs) {
     xml.open("element");

@@ -1,9 +1,9 @@
 #include "client/dialects/gridengine/listings/overview.h"
 
 #include "client/dialects/gridengine/listings/rows.h"
-#include "client/library/cluster.h"
 #include "client/output/console.h"
 #include "client/output/xml.h"
+#include "common/model/sums.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -157,7 +157,7 @@ void write_instance(XmlWriter& xml, const Overview& overview, const QueueInstanc
   xml.open("Queue-List");
   xml.element("name", instance.name);
   xml.element("qtype", "BIP");
-  xml.element("slots_used", std::to_string(in_use(node).cpus.value));
+  xml.element("slots_used", std::to_string(held_on(node).cpus.value));
   xml.element("slots_resv", "0");
   xml.element("slots_total", std::to_string(node.hardware.cpus.value));
   xml.element("arch", architecture_of(node));
@@ -181,7 +181,7 @@ void write_instance(XmlWriter& xml, const Overview& overview, const QueueInstanc
 void print_overview(const Overview& overview) { (overview.instances ? print_instances : print_jobs)(overview); }
 
 void print_overview_xml(const Overview& overview) {
-  XmlWriter xml = XmlWriter::document("job_info", "  ");
+  XmlWriter xml{"job_info", "  "};
   xml.open("queue_info");
   if (overview.instances) {
     for (const QueueInstance& instance : *overview.instances) {

@@ -9,6 +9,7 @@
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "client/output/xml.h"
+#include "common/model/sums.h"
 #include "common/model/try.h"
 #include "common/text/lists.h"
 #include "common/text/strings.h"
@@ -33,7 +34,7 @@ HostValues host_values(const NodeView* node) {
               std::to_string(hardware.cpus.value),
               "-",
               memory_text(hardware.memory),
-              memory_text(in_use(*node).memory),
+              memory_text(held_on(*node).memory),
               "-",
               "-"};
   }
@@ -131,7 +132,7 @@ class Qhost : public Command {
   }
 
   void print_xml(const std::vector<NodeView>& nodes) {
-    XmlWriter xml = XmlWriter::document("qhost", " ");
+    XmlWriter xml{"qhost", " "};
     open_host(xml, "global", host_values(nullptr));
     xml.close();
     for (const NodeView& node : nodes) {
@@ -142,7 +143,7 @@ class Qhost : public Command {
       for (const std::string& queue : queues_ ? node.queues : Words{}) {
         write_values(xml, "queue", "qname", queue,
                      {{"qtype_string", "BIP"},
-                      {"slots_used", std::to_string(in_use(node).cpus.value)},
+                      {"slots_used", std::to_string(held_on(node).cpus.value)},
                       {"slots", std::to_string(node.hardware.cpus.value)},
                       {"slots_resv", "0"},
                       {"state_string", state_letters(node)}});

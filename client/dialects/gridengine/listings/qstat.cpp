@@ -10,6 +10,7 @@
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "client/output/xml.h"
+#include "common/model/sums.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/lists.h"
@@ -177,7 +178,7 @@ class Qstat : public Command {
       for (const std::string& queue : node.queues) {
         if (wants_queue(queue, node.name)) {
           QueueSlots& sum = sums[queue];
-          const Cpus used = in_use(node).cpus;
+          const Cpus used = held_on(node).cpus;
           sum.used += used;
           sum.total += node.hardware.cpus;
           (state_letters(node).empty() ? sum.available : sum.unusable) += node.hardware.cpus - used;
@@ -197,7 +198,7 @@ class Qstat : public Command {
   }
 
   static void print_sums_xml(const std::map<std::string, QueueSlots>& sums) {
-    XmlWriter xml = XmlWriter::document("job_info", "  ");
+    XmlWriter xml{"job_info", "  "};
     for (const auto& [queue, sum] : sums) {
       xml.open("cluster_queue_summary");
       xml.element("name", queue);
@@ -253,7 +254,7 @@ class Qstat : public Command {
       tell(join(*jobs_, ", "));
       return 1;
     }
-    XmlWriter xml = XmlWriter::document("unknown_jobs", "  ");
+    XmlWriter xml{"unknown_jobs", "  "};
     std::ranges::for_each(*jobs_, [&](const std::string& item) { xml.element("ST_name", item); });
     xml.close();
     return 0;

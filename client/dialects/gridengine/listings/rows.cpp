@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "client/dialects/gridengine/job_lists.h"
-#include "client/library/cluster.h"
+#include "common/model/sums.h"
 #include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -104,7 +104,7 @@ std::string state_letters(const NodeView& node) {
 }
 
 std::string slots_text(const NodeView& node) {
-  return fmt::format("0/{}/{}", in_use(node).cpus.value, node.hardware.cpus.value);
+  return fmt::format("0/{}/{}", held_on(node).cpus.value, node.hardware.cpus.value);
 }
 
 posix_batch::Fields values_of(const NodeView& node, const Words& wanted) {

@@ -19,8 +19,7 @@ namespace {
 // What an option does, given its value.
 using Verb = std::function<Result<>(Session& session, const std::string& value)>;
 
-template <class Names>
-void print_names(const Names& names) {
+void print_names(const auto& names) {
   std::ranges::for_each(names, [](const std::string& name) { print_line("{}", printable(name)); });
 }
 

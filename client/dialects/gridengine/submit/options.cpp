@@ -29,7 +29,7 @@ Result<std::string> parse_path(std::string_view text) {
   return posix_batch::without_host(text);
 }
 
-// Blanks part these too. Taken for one name, "1 2" would match no job, and nothing would be waited for.
+// Blanks separate these too. Taken for one name, "1 2" would match no job, and nothing would be waited for.
 Handler append_jobs(Words& target) {
   return effect([&target](const Given& given) { extend(target, words(given.value(), ", \t\n")); });
 }

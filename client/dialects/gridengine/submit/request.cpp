@@ -78,8 +78,7 @@ WarningSignal notification(std::optional<Duration> limit) {
 }  // namespace
 
 Result<Translation> Request::translate(const Script& script, const CommandLine& line) {
-  const Sources sources = TRY(sources_of(line));
-  return translate_script(script, sources, line.operands);
+  return translate_script(script, TRY(sources_of(line)), line.operands);
 }
 
 Result<Translation> Request::translate_operands(const CommandLine& line) {
@@ -102,8 +101,7 @@ Result<Translation> Request::translate_operands(const CommandLine& line) {
 }
 
 Result<Translation> Request::translate_session(const CommandLine& line, std::string default_name) {
-  const Sources sources = TRY(sources_of(line));
-  TRY(apply(sources, {}));
+  TRY(apply(TRY(sources_of(line)), {}));
   input_ = output_ = error_ = "/dev/null";
   return finish("", std::move(default_name));
 }
@@ -213,10 +211,6 @@ Labels Request::variables() const {
     set.insert({{"PE", pattern_literal(environment)}, {"PE_HOSTFILE", "{run_dir}/pe_hostfile"}});
   }
   return set;
-}
-
-Result<Translation> translate_job(const Script& script, const CommandLine& line) {
-  return Request{}.translate(script, line);
 }
 
 }  // namespace allot::gridengine

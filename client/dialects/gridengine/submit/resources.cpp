@@ -93,7 +93,7 @@ Result<std::pair<Words, std::string>> queues_and_hosts(const Words& items) {
                    std::ranges::count(hosts, "") > 0 ? "" : join(hosts, " | ")};
 }
 
-// Blanks part "h_rt=60 h_vmem=1G" as a comma would, but not "h=n1 | n2".
+// Blanks separate "h_rt=60 h_vmem=1G" as a comma would, but not "h=n1 | n2".
 Words resource_items(std::string_view list) {
   Words items;
   for (const std::string& item : posix_batch::list_items(list)) {

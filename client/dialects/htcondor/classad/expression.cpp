@@ -59,7 +59,7 @@ class ExpressionParser {
                 in_.done() ? "at its end" : "before " + in_quotes(in_.rest()));
   }
 
-  static Result<> adopt(Expression& parent, Expression child) {
+  static Result<> add_operand(Expression& parent, Expression child) {
     parent.height = std::max(parent.height, child.height + 1);
     parent.operands.push_back(std::move(child));
     if (parent.height > expression_height) {
@@ -74,14 +74,14 @@ class ExpressionParser {
       return condition;
     }
     Expression choice{.kind = Kind::operation, .name = "?:"};
-    TRY(adopt(choice, std::move(condition)));
+    TRY(add_operand(choice, std::move(condition)));
     if (!take(":")) {
-      TRY(adopt(choice, TRY(conditional(depth + 1))));
+      TRY(add_operand(choice, TRY(conditional(depth + 1))));
       if (!take(":")) {
         return expected("a colon");
       }
     }
-    TRY(adopt(choice, TRY(conditional(depth + 1))));
+    TRY(add_operand(choice, TRY(conditional(depth + 1))));
     return choice;
   }
 
@@ -103,8 +103,8 @@ class ExpressionParser {
     Expression left = TRY(unary(depth));
     while (const std::optional<Infix> infix = take_infix(least_binding)) {
       Expression operation{.kind = Kind::operation, .name = std::string{infix->sign}};
-      TRY(adopt(operation, std::move(left)));
-      TRY(adopt(operation, TRY(binary(infix->binding + 1, depth))));
+      TRY(add_operand(operation, std::move(left)));
+      TRY(add_operand(operation, TRY(binary(infix->binding + 1, depth))));
       left = std::move(operation);
     }
     return left;
@@ -117,7 +117,7 @@ class ExpressionParser {
     for (const char* sign : {"!", "-", "+"}) {
       if (take(sign)) {
         Expression operation{.kind = Kind::operation, .name = sign};
-        TRY(adopt(operation, TRY(unary(depth + 1))));
+        TRY(add_operand(operation, TRY(unary(depth + 1))));
         return operation;
       }
     }
@@ -139,7 +139,7 @@ class ExpressionParser {
       if (!parent.operands.empty() && !take(",")) {
         return expected(closing);
       }
-      TRY(adopt(parent, TRY(conditional(depth + 1))));
+      TRY(add_operand(parent, TRY(conditional(depth + 1))));
     }
     return parent;
   }

@@ -7,6 +7,7 @@
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::htcondor {
@@ -37,7 +38,7 @@ class Control : public CondorCommand {
   }
 
   Result<int> run(const CommandLine& line) override {
-    const std::vector<Restriction> restrictions = TRY(Restriction::parse_all(line.operands));
+    const std::vector<Restriction> restrictions = TRY(try_transformed(line.operands, Restriction::parse));
     if (restrictions.empty() && !all_ && constraints_.empty()) {
       return bad_usage("no job is named", "give an id, a user, -constraint or -all");
     }

@@ -97,68 +97,65 @@ struct JobAttribute {
   Value (*value)(Row);
 };
 
-const std::vector<JobAttribute>& job_attributes() {
-  static const std::vector<JobAttribute> attributes{
-      {"ClusterId", [](Row row) { return whole(row.job().batch); }},
-      {"ProcId", [](Row row) { return whole(process_of(row)); }},
-      {"JobStatus", [](Row row) { return whole(status_number(row)); }},
-      {"Owner", [](Row row) -> Value { return row.job().owner.name; }},
-      {"User", [](Row row) -> Value { return row.job().owner.name + "@" + row.job().submit_host; }},
-      {"MyType", [](Row /*row*/) -> Value { return "Job"; }},
-      {"GlobalJobId",
-       [](Row row) -> Value {
-         return fmt::format("{}#{}#{}", row.job().submit_host, proc_id(row), moment(row.job().submitted).text());
-       }},
-      {"AllotId", [](Row row) -> Value { return row.id(); }},
-      {"JobBatchName", batch_name},
-      {"AcctGroup", [](Row row) { return unless_empty(row.request().account); }},
-      {"JobUniverse", [](Row row) { return whole(row.node_count() > 1 ? 11 : 5); }},
-      {"JobPrio", [](Row row) { return whole(row.request().priority); }},
-      {"Cmd", [](Row row) -> Value { return program_of(row); }},
-      {"Args", [](Row row) -> Value { return arguments_of(row); }},
-      {"Arguments", [](Row row) -> Value { return arguments_of(row); }},
-      {"Iwd", [](Row row) -> Value { return row.request().launch.directory; }},
-      {"Out", [](Row row) { return stream_path(row, Stream::output); }},
-      {"Err", [](Row row) { return stream_path(row, Stream::error); }},
-      {"MinHosts", [](Row row) { return whole(row.node_count()); }},
-      {"MaxHosts", [](Row row) { return whole(row.node_count()); }},
-      {"RequestCpus", [](Row row) { return whole(asked_for_a_node(row).cpus.value); }},
-      {"RequestMemory", [](Row row) { return whole(asked_for_a_node(row).memory.value); }},
-      {"RequestDisk", [](Row row) { return whole(asked_for_a_node(row).scratch.value * kilobytes_in_a_megabyte); }},
-      {"RequestGPUs", [](Row row) { return whole(std::ceil(in_cards(asked_for_a_node(row).gpus))); }},
-      {"CpusProvisioned", [](Row row) { return given(row, [](const Resources& has) { return has.cpus.value; }); }},
-      {"MemoryProvisioned", [](Row row) { return given(row, [](const Resources& has) { return has.memory.value; }); }},
-      {"AllowedExecuteDuration",
-       [](Row row) { return row.time_limit() ? whole(whole_seconds(*row.time_limit())) : Value{}; }},
-      {"QDate", [](Row row) { return moment(row.job().submitted); }},
-      {"JobStartDate", [](Row row) { return moment(row.started()); }},
-      {"JobCurrentStartDate", [](Row row) { return moment(row.started()); }},
-      {"CompletionDate", [](Row row) { return moment(row.view->ended); }},
-      {"EnteredCurrentStatus",
-       [](Row row) { return moment(row.view->ended.value_or(row.started().value_or(row.job().submitted))); }},
-      {"ServerTime", [](Row /*row*/) { return moment(wall_clock()); }},
-      {"NumJobStarts", starts_of},
-      {"JobRunCount", starts_of},
-      {"RemoteHost", [](Row row) { return slot_if(row.state() == State::running, row); }},
-      {"LastRemoteHost", [](Row row) { return slot_if(is_final(row.state()), row); }},
-      {"RemoteWallClockTime", [](Row row) -> Value { return std::floor(in_seconds(row.elapsed(wall_clock()))); }},
-      {"RemoteUserCpu", [](Row row) -> Value { return in_seconds(row.used().cpu_time); }},
-      {"MemoryUsage", [](Row row) { return row.view->run ? whole(row.used().peak_memory.value) : Value{}; }},
-      {"ResidentSetSize", [](Row row) { return whole(row.used().peak_memory.value * kilobytes_in_a_megabyte); }},
-      {"ExitCode", [](Row row) { return of_outcome(row, &Outcome::exit_code); }},
-      {"ExitSignal", [](Row row) { return of_outcome(row, &Outcome::signal); }},
-      {"ExitBySignal", [](Row row) -> Value { return row.view->outcome && row.view->outcome->signal; }},
-      {"HoldReason", [](Row row) { return row.state() == State::held ? Value{row.reason()} : Value{}; }},
-      {"HoldReasonCode", [](Row row) { return row.state() == State::held ? whole(1) : Value{}; }},
-      {"RemoveReason", [](Row row) { return status_number(row) == 3 ? Value{row.reason()} : Value{}; }},
-  };
-  return attributes;
-}
+constexpr auto job_attributes = std::to_array<JobAttribute>({
+    {"ClusterId", [](Row row) { return whole(row.job().batch); }},
+    {"ProcId", [](Row row) { return whole(process_of(row)); }},
+    {"JobStatus", [](Row row) { return whole(status_number(row)); }},
+    {"Owner", [](Row row) -> Value { return row.job().owner.name; }},
+    {"User", [](Row row) -> Value { return row.job().owner.name + "@" + row.job().submit_host; }},
+    {"MyType", [](Row /*row*/) -> Value { return "Job"; }},
+    {"GlobalJobId",
+     [](Row row) -> Value {
+       return fmt::format("{}#{}#{}", row.job().submit_host, proc_id(row), moment(row.job().submitted).text());
+     }},
+    {"AllotId", [](Row row) -> Value { return row.id(); }},
+    {"JobBatchName", batch_name},
+    {"AcctGroup", [](Row row) { return unless_empty(row.request().account); }},
+    {"JobUniverse", [](Row row) { return whole(row.node_count() > 1 ? 11 : 5); }},
+    {"JobPrio", [](Row row) { return whole(row.request().priority); }},
+    {"Cmd", [](Row row) -> Value { return program_of(row); }},
+    {"Args", [](Row row) -> Value { return arguments_of(row); }},
+    {"Arguments", [](Row row) -> Value { return arguments_of(row); }},
+    {"Iwd", [](Row row) -> Value { return row.request().launch.directory; }},
+    {"Out", [](Row row) { return stream_path(row, Stream::output); }},
+    {"Err", [](Row row) { return stream_path(row, Stream::error); }},
+    {"MinHosts", [](Row row) { return whole(row.node_count()); }},
+    {"MaxHosts", [](Row row) { return whole(row.node_count()); }},
+    {"RequestCpus", [](Row row) { return whole(asked_for_a_node(row).cpus.value); }},
+    {"RequestMemory", [](Row row) { return whole(asked_for_a_node(row).memory.value); }},
+    {"RequestDisk", [](Row row) { return whole(asked_for_a_node(row).scratch.value * kilobytes_in_a_megabyte); }},
+    {"RequestGPUs", [](Row row) { return whole(std::ceil(in_cards(asked_for_a_node(row).gpus))); }},
+    {"CpusProvisioned", [](Row row) { return given(row, [](const Resources& has) { return has.cpus.value; }); }},
+    {"MemoryProvisioned", [](Row row) { return given(row, [](const Resources& has) { return has.memory.value; }); }},
+    {"AllowedExecuteDuration",
+     [](Row row) { return row.time_limit() ? whole(whole_seconds(*row.time_limit())) : Value{}; }},
+    {"QDate", [](Row row) { return moment(row.job().submitted); }},
+    {"JobStartDate", [](Row row) { return moment(row.started()); }},
+    {"JobCurrentStartDate", [](Row row) { return moment(row.started()); }},
+    {"CompletionDate", [](Row row) { return moment(row.view->ended); }},
+    {"EnteredCurrentStatus",
+     [](Row row) { return moment(row.view->ended.value_or(row.started().value_or(row.job().submitted))); }},
+    {"ServerTime", [](Row /*row*/) { return moment(wall_clock()); }},
+    {"NumJobStarts", starts_of},
+    {"JobRunCount", starts_of},
+    {"RemoteHost", [](Row row) { return slot_if(row.state() == State::running, row); }},
+    {"LastRemoteHost", [](Row row) { return slot_if(is_final(row.state()), row); }},
+    {"RemoteWallClockTime", [](Row row) -> Value { return std::floor(in_seconds(row.elapsed(wall_clock()))); }},
+    {"RemoteUserCpu", [](Row row) -> Value { return in_seconds(row.used().cpu_time); }},
+    {"MemoryUsage", [](Row row) { return row.view->run ? whole(row.used().peak_memory.value) : Value{}; }},
+    {"ResidentSetSize", [](Row row) { return whole(row.used().peak_memory.value * kilobytes_in_a_megabyte); }},
+    {"ExitCode", [](Row row) { return of_outcome(row, &Outcome::exit_code); }},
+    {"ExitSignal", [](Row row) { return of_outcome(row, &Outcome::signal); }},
+    {"ExitBySignal", [](Row row) -> Value { return row.view->outcome && row.view->outcome->signal; }},
+    {"HoldReason", [](Row row) { return row.state() == State::held ? Value{row.reason()} : Value{}; }},
+    {"HoldReasonCode", [](Row row) { return row.state() == State::held ? whole(1) : Value{}; }},
+    {"RemoveReason", [](Row row) { return status_number(row) == 3 ? Value{row.reason()} : Value{}; }},
+});
 
 const JobAttribute* find_job_attribute(std::string_view name) {
-  const auto found =
-      std::ranges::find_if(job_attributes(), [&](const auto& each) { return equal_ignoring_case(each.name, name); });
-  return found == job_attributes().end() ? nullptr : &*found;
+  const auto* found =
+      std::ranges::find_if(job_attributes, [&](const auto& each) { return equal_ignoring_case(each.name, name); });
+  return found == job_attributes.end() ? nullptr : found;
 }
 
 }  // namespace
@@ -179,7 +176,7 @@ ListedAd job_ad(const TaskRow& row) {
     return std::nullopt;
   };
   const auto names = [&row] {
-    Words all = transformed<std::string>(job_attributes(), &JobAttribute::name);
+    Words all = transformed<std::string>(job_attributes, &JobAttribute::name);
     for (const auto& [label, text] : row.request().labels) {
       if (std::string name = label.substr(label.starts_with(attribute_mark) ? 1 : 0);
           find_job_attribute(name) == nullptr) {

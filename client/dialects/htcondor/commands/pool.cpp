@@ -123,7 +123,7 @@ class Status : public CondorCommand {
   [[nodiscard]] std::vector<Slot> slots_of(const std::vector<NodeView>& nodes, const Words& names) const {
     std::vector<Slot> slots;
     for (const NodeView& node : nodes) {
-      if (is_connected(node)) {
+      if (responds(node.state)) {
         slots.push_back({&node});
         std::ranges::for_each(node.tasks, [&](const NodeTask& task) { slots.push_back({&node, &task}); });
       }

@@ -8,6 +8,7 @@
 #include "client/output/table.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -129,8 +130,8 @@ class Queue : public CondorCommand {
 
   Result<int> run(const CommandLine& line) override {
     layout_ = layout_ == Layout::batches && unbatched_ ? Layout::procs : layout_;
-    users_.insert(users_.end(), line.operands.begin(), line.operands.end());
-    restrictions_ = TRY(Restriction::parse_all(users_));
+    extend(users_, line.operands);
+    restrictions_ = TRY(try_transformed(users_, Restriction::parse));
     const api::ClusterInfo cluster = TRY(client_.call(api::DescribeCluster{}));
     caller_ = cluster.caller.name;
     if (restrictions_.empty() && !all_users_ && !cluster.caller_is_admin) {
@@ -259,7 +260,7 @@ class History : public CondorCommand {
   }
 
   Result<int> run(const CommandLine& line) override {
-    const std::vector<Restriction> restrictions = TRY(Restriction::parse_all(line.operands));
+    const std::vector<Restriction> restrictions = TRY(try_transformed(line.operands, Restriction::parse));
     api::ListJobs query = query_for(restrictions);
     query.finished_since = since_;
     Client client;

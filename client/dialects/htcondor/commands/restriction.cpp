@@ -5,7 +5,6 @@
 #include "client/dialects/htcondor/request/proc.h"
 #include "client/library/jobs.h"
 #include "common/model/try.h"
-#include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -25,10 +24,6 @@ Result<Restriction> Restriction::parse(std::string_view text) {
   }
   return Restriction{.cluster = static_cast<JobId>(*cluster),
                      .process = has_process ? std::optional{*process} : std::nullopt};
-}
-
-Result<std::vector<Restriction>> Restriction::parse_all(std::span<const std::string> operands) {
-  return try_transformed(operands, parse);
 }
 
 TaskSet Restriction::tasks_of(const TaskRow& row) const {

@@ -21,7 +21,6 @@ struct Restriction {
   std::string user;
 
   static Result<Restriction> parse(std::string_view text);
-  static Result<std::vector<Restriction>> parse_all(std::span<const std::string> operands);
 
   // Those of the row's tasks that it picks.
   [[nodiscard]] TaskSet tasks_of(const TaskRow& row) const;

@@ -11,16 +11,16 @@
 #include "common/options/help.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::htcondor {
 namespace {
 
 Job own_job(JobId id, JobId cluster, JobRequest request) {
-  const std::optional<Account> account = find_account(own_uid());
   return {.id = id,
           .batch = cluster,
-          .owner = {.uid = own_uid(), .name = account ? account->name : ""},
+          .owner = {.uid = own_uid(), .name = find_account(own_uid()).value_or(Account{}).name},
           .submitted = wall_clock(),
           .submit_host = host_name(),
           .request = std::move(request)};
@@ -89,8 +89,7 @@ class Submit : public CondorCommand {
     const Script script = needs_no_file ? Script{.name = "the command line"} : TRY(read_script(file_.value_or("-")));
     Submission submission =
         complete_translation(TRY(find_dialect("htcondor")), TRY(translate(script, additions_, checks_files_)));
-    std::uint64_t count = 0;
-    std::ranges::for_each(submission.jobs, [&](const JobRequest& job) { count += job.task_count(); });
+    const auto count = summed<std::uint64_t>(submission.jobs, &JobRequest::task_count);
     if (most_jobs_ > 0 && count > most_jobs_) {
       return fail("{} jobs are more than -maxjobs allows", count);
     }

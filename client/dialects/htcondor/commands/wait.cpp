@@ -9,6 +9,7 @@
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -32,7 +33,7 @@ class Wait : public CondorCommand {
     if (line.operands.empty() || line.operands.size() > 2) {
       return bad_usage("name one log, and perhaps a job");
     }
-    restrictions_ = TRY(Restriction::parse_all(std::span{line.operands}.subspan(1)));
+    restrictions_ = TRY(try_transformed(std::span{line.operands}.subspan(1), Restriction::parse));
     const Time start = wall_clock();
     if (!timeout_) {
       client_.persist();

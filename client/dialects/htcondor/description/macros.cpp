@@ -98,7 +98,7 @@ Result<> Macros::define(std::string_view name, std::string_view text, std::strin
     const std::string_view rest = text.substr(at + 2 + key.size());
     const std::size_t close =
         rest.starts_with(':') || rest.starts_with(')') ? closing_bracket(rest) : std::string::npos;
-    TRY(spend(rest.starts_with(':') ? std::min(close, rest.size()) : 0));
+    TRY(count_work(rest.starts_with(':') ? std::min(close, rest.size()) : 0));
     if (close != std::string::npos) {
       definition.text += text.substr(done, at - done);
       definition.text += before != definitions_.end() ? before->second.text
@@ -110,7 +110,7 @@ Result<> Macros::define(std::string_view name, std::string_view text, std::strin
     }
   }
   definition.text += text.substr(done);
-  TRY(spend(definition.text.size()));
+  TRY(count_work(definition.text.size()));
   definitions_[key] = std::move(definition);
   return {};
 }
@@ -136,7 +136,7 @@ Result<Value> evaluate_text(std::string_view text) {
   return evaluate(expression, [](std::string_view /*name*/) { return std::optional<Expression>{}; });
 }
 
-Result<> Macros::spend(std::size_t work) {
+Result<> Macros::count_work(std::size_t work) {
   work_ += work;
   total_work_ += work;
   if (work_ > most_work_for_a_value || total_work_ > most_work_for_a_file) {
@@ -166,7 +166,7 @@ Result<std::string> Macros::expand(std::string_view text, int depth) {
       if (close == std::string_view::npos) {
         return fail("$$( has no closing bracket");
       }
-      TRY(spend(work_of_a_use + close));
+      TRY(count_work(work_of_a_use + close));
       result += TRY(deferred(in.rest().substr(0, close), depth));
       in.take(in.rest().substr(0, close + 1));
       continue;
@@ -176,7 +176,7 @@ Result<std::string> Macros::expand(std::string_view text, int depth) {
     }
     const std::string function{in.take_while([](char c) { return is_letter(c) || c == '_'; })};
     const std::size_t close = in.peek() == '(' ? closing_bracket(in.rest().substr(1)) : std::string_view::npos;
-    TRY(spend(work_of_a_use + (in.peek() == '(' ? std::min(close, in.rest().size()) : 0)));
+    TRY(count_work(work_of_a_use + (in.peek() == '(' ? std::min(close, in.rest().size()) : 0)));
     const auto value =
         close == std::string_view::npos ? std::nullopt : TRY(call(function, in.rest().substr(1, close), depth));
     result += value.value_or("$" + function);
@@ -185,7 +185,7 @@ Result<std::string> Macros::expand(std::string_view text, int depth) {
   if (result.size() > macro_bytes) {
     return fail("a macro may expand to at most {} bytes", macro_bytes);
   }
-  TRY(spend(result.size()));
+  TRY(count_work(result.size()));
   return result;
 }
 

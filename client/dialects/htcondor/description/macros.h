@@ -36,7 +36,7 @@ class Macros {
   Result<std::string> expand(std::string_view text);
 
  private:
-  Result<> spend(std::size_t work);
+  Result<> count_work(std::size_t work);
   Result<std::string> expand(std::string_view text, int depth);
   Result<std::optional<std::string>> lookup(std::string_view name, int depth);
   // None if `$function(body)` is not a macro.

@@ -140,7 +140,7 @@ class DescriptionReader {
       if (is_keyword && statement->name == "queue") {
         TRY(queue(statement->text, origin));
       } else {
-        TRY(within(origin, branching ? branch(*statement, branches) : obey(*statement, origin, depth)));
+        TRY(within(origin, branching ? branch(*statement, branches) : execute(*statement, origin, depth)));
       }
     }
     return branches.empty() ? Result<>{} : fail("{}: an if has no endif", name);
@@ -157,7 +157,7 @@ class DescriptionReader {
     return {};
   }
 
-  Result<> obey(const Statement& statement, const std::string& origin, int depth) {
+  Result<> execute(const Statement& statement, const std::string& origin, int depth) {
     if (statement.kind == Statement::Kind::assignment) {
       first_since_queue_ = first_since_queue_.empty() ? origin : first_since_queue_;
       return macros_.define(statement.name, statement.text, origin);

@@ -37,7 +37,7 @@ Selector joined(Selector::Kind kind, std::vector<Selector> operands) {
       return operand;
     }
     if (operand.kind == kind) {
-      std::ranges::move(operand.operands, std::back_inserter(all.operands));
+      extend(all.operands, std::move(operand.operands));
     } else if (operand != constant(neutral)) {
       all.operands.push_back(std::move(operand));
     }
@@ -215,13 +215,10 @@ class RequirementCompiler {
         choices.push_back(equal_to(attribute, *glob));
       }
     } else if (function.starts_with("stringlist") && function.ends_with("member") && machine_first) {
-      for (const std::string& item : words(value.text(), ", ")) {
-        choices.push_back(equal_to(attribute, item));
-      }
+      choices =
+          transformed(words(value.text(), ", "), [&](const std::string& item) { return equal_to(attribute, item); });
     } else if (const auto* list = value.as<std::vector<Value>>(); function == "member" && list != nullptr) {
-      for (const Value& item : *list) {
-        choices.push_back(equal_to(attribute, item.text()));
-      }
+      choices = transformed(*list, [&](const Value& item) { return equal_to(attribute, item.text()); });
     } else {
       return std::nullopt;
     }

@@ -8,6 +8,7 @@
 #include "client/dialects/lsf/request/values.h"
 #include "client/library/jobs.h"
 #include "client/library/task_rows.h"
+#include "common/model/sums.h"
 #include "common/model/try.h"
 #include "common/site/site.h"
 #include "common/text/lists.h"
@@ -59,7 +60,7 @@ struct Host {
   std::string status;
   const NodeView* node;
 
-  [[nodiscard]] std::string busy() const { return std::to_string(in_use(*node).cpus.value); }
+  [[nodiscard]] std::string busy() const { return std::to_string(held_on(*node).cpus.value); }
 };
 
 const std::vector<Field<Host>>& host_fields() {
@@ -225,9 +226,11 @@ class Lsid : public LsfCommand {
 
 }  // namespace
 
-CommandEntry bhosts_command() { return command<Bhosts>("bhosts", "List hosts and their slots"); }
-CommandEntry bqueues_command() { return command<Bqueues>("bqueues", "List queues and their slots"); }
-CommandEntry bparams_command() { return command<Bparams>("bparams", "Print the default queue and other settings"); }
-CommandEntry lsid_command() { return command<Lsid>("lsid", "Name the cluster and its master"); }
+std::vector<CommandEntry> cluster_commands() {
+  return {command<Bhosts>("bhosts", "List hosts and their slots"),
+          command<Bqueues>("bqueues", "List queues and their slots"),
+          command<Bparams>("bparams", "Print the default queue and other settings"),
+          command<Lsid>("lsid", "Name the cluster and its master")};
+}
 
 }  // namespace allot::lsf

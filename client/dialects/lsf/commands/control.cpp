@@ -113,18 +113,6 @@ class Bkill : public ControlCommand {
   }
 };
 
-struct Bstop : ControlCommand {
-  Bstop() : ControlCommand(api::Action::hold, "stopped") {}
-};
-
-struct Bresume : ControlCommand {
-  Bresume() : ControlCommand(api::Action::release, "resumed") {}
-};
-
-struct Brequeue : ControlCommand {
-  Brequeue() : ControlCommand(api::Action::requeue, "requeued") {}
-};
-
 class Bpeek : public PickingCommand {
   Usage usage() override {
     return {
@@ -165,10 +153,13 @@ class Bpeek : public PickingCommand {
 
 }  // namespace
 
-CommandEntry bkill_command() { return command<Bkill>("bkill", "End or signal jobs"); }
-CommandEntry bstop_command() { return command<Bstop>("bstop", "Hold jobs that wait"); }
-CommandEntry bresume_command() { return command<Bresume>("bresume", "Release held jobs"); }
-CommandEntry brequeue_command() { return command<Brequeue>("brequeue", "End running jobs and queue them again"); }
-CommandEntry bpeek_command() { return command<Bpeek>("bpeek", "Print a job's output so far"); }
+std::vector<CommandEntry> control_commands() {
+  return {
+      command<Bkill>("bkill", "End or signal jobs"),
+      command<ControlCommand>("bstop", "Hold jobs that wait", api::Action::hold, "stopped"),
+      command<ControlCommand>("bresume", "Release held jobs", api::Action::release, "resumed"),
+      command<ControlCommand>("brequeue", "End running jobs and queue them again", api::Action::requeue, "requeued"),
+      command<Bpeek>("bpeek", "Print a job's output so far")};
+}
 
 }  // namespace allot::lsf

@@ -14,14 +14,7 @@ class LsfCommand : public Command {
 
 CommandEntry bsub_command();
 CommandEntry bjobs_command();
-CommandEntry bkill_command();
-CommandEntry bstop_command();
-CommandEntry bresume_command();
-CommandEntry brequeue_command();
-CommandEntry bpeek_command();
-CommandEntry bhosts_command();
-CommandEntry bqueues_command();
-CommandEntry bparams_command();
-CommandEntry lsid_command();
+std::vector<CommandEntry> control_commands();
+std::vector<CommandEntry> cluster_commands();
 
 }  // namespace allot::lsf

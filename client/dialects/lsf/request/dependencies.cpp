@@ -72,11 +72,7 @@ Result<AllOf> dependencies_of_term(std::string_view term, const NameLookup& jobs
 }
 
 std::size_t conditions_in(const AllOf& all) {
-  std::size_t count = 0;
-  for (const Dependency& dependency : all) {
-    count += dependency.any_of.size();
-  }
-  return count;
+  return summed(all, [](const Dependency& dependency) { return dependency.any_of.size(); });
 }
 
 std::unexpected<Error> too_many_conditions() {
@@ -110,7 +106,7 @@ Result<AllOf> dependencies_of(const Formula& formula, const NameLookup& jobs_nam
     if (formula.kind == Formula::Kind::any_of && !all.empty()) {
       all = TRY(either_of(all, next));
     } else {
-      std::ranges::move(next, std::back_inserter(all));
+      extend(all, std::move(next));
     }
     if (all.size() > limits::dependencies) {
       return too_many_conditions();

@@ -182,10 +182,7 @@ class PartBuilder {
 
 // A term without a count takes the tasks that the others leave.
 Result<std::vector<std::uint32_t>> tasks_of_terms(const std::vector<Term>& terms, std::optional<std::uint32_t> all) {
-  std::int64_t named = 0;
-  for (const Term& term : terms) {
-    named += term.tasks.value_or(0);
-  }
+  const auto named = summed<std::int64_t>(terms, [](const Term& term) { return term.tasks.value_or(0); });
   const auto open = std::ranges::count(terms, std::optional<std::uint32_t>{}, &Term::tasks);
   const std::int64_t rest = all ? *all - named : open;
   if (open > 1 || (open == 1 ? rest < 1 : rest != 0)) {

@@ -4,8 +4,8 @@
 #include "client/dialects/slurm/constraint.h"
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/output/text.h"
-#include "client/library/cluster.h"
 #include "common/model/limits.h"
+#include "common/model/sums.h"
 #include "common/system/files.h"
 #include "common/text/host_list.h"
 #include "common/text/lists.h"
@@ -112,7 +112,7 @@ Record job_record(const JobRow& row, bool details) {
 
 Record node_record(const NodeView& node) {
   const Hardware& hardware = node.hardware;
-  const Resources allocated = in_use(node);
+  const Resources allocated = held_on(node);
   const auto arch = node.attributes.find("arch");
   const std::string features = or_null(join(node.features, ","));
   Record record{

@@ -84,7 +84,7 @@ class Scancel : public SlurmCommand {
                                       .target = target_}));
     int status = 0;
     for (const api::Verdict& verdict : verdicts.verdicts) {
-      status = std::max(status, relay(verdict, cancels));
+      status = std::max(status, report_verdict(verdict, cancels));
     }
     return status;
   }
@@ -124,7 +124,7 @@ class Scancel : public SlurmCommand {
     return std::fgets(answer.data(), answer.size(), stdin) != nullptr && parse_boolean(answer.data()).value_or(false);
   }
 
-  [[nodiscard]] int relay(const api::Verdict& verdict, bool cancels) const {
+  [[nodiscard]] int report_verdict(const api::Verdict& verdict, bool cancels) const {
     if (!verdict.error) {
       if (verbose_) {
         complain(fmt::format("{} job {}", cancels ? "Terminating" : "Signalling", verdict.job.text()));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/values.h"
 #include "client/library/cluster.h"
 #include "common/model/try.h"

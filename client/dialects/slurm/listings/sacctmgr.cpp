@@ -133,7 +133,7 @@ class Sacctmgr : public SlurmCommand {
         return fail(
             {.cause = fmt::format("Unknown condition: {}", word), .remedy = "use users=, accounts= or clusters="});
       }
-      std::ranges::move(words(value, ","), std::back_inserter(*list));
+      extend(*list, words(value, ","));
     }
     return {};
   }

@@ -10,6 +10,7 @@
 #include "client/dialects/slurm/output/text.h"
 #include "client/dialects/slurm/values.h"
 #include "client/library/cluster.h"
+#include "common/model/sums.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
@@ -53,7 +54,7 @@ struct NodeGroup {
     std::int64_t total = 0;
     for (const NodeView* node : nodes) {
       const std::int64_t size = of_cpus ? node->hardware.cpus.value : 1;
-      const std::int64_t used = std::min(in_use(*node).cpus.value, size);
+      const std::int64_t used = std::min(held_on(*node).cpus.value, size);
       allocated += used;
       idle += takes_jobs(node->state) ? size - used : 0;
       total += size;
@@ -129,7 +130,7 @@ const Fields<NodeGroup>& sinfo_fields() {
       {{"SocketCoreThread", 0, "S:C:T", 'z'}, [](G g) { return sockets_of(g) + ":" + cores_of(g) + ":" + threads_of(g); }},
       {{"Memory", 0, "MEMORY", 'm'}, [](G g) { return g.least([](N n) { return n.hardware.memory.value; }); }},
       {{"FreeMem", 0, "FREE_MEM", 'e'}, [](G g) { return g.least([](N n) { return n.free.memory.value; }); }},
-      {{"AllocMem", 0, "ALLOCMEM"}, [](G g) { return g.least([](N n) { return in_use(n).memory.value; }); }},
+      {{"AllocMem", 0, "ALLOCMEM"}, [](G g) { return g.least([](N n) { return held_on(n).memory.value; }); }},
       {{"Disk", 0, "TMP_DISK", 'd'}, [](G g) { return g.least([](N n) { return n.hardware.scratch.value; }); }},
       {{"Features", 0, "AVAIL_FEATURES", 'f'}, features_of},
       {{"features_act", 0, "ACTIVE_FEATURES", 'b'}, features_of},

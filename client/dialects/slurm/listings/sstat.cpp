@@ -34,7 +34,7 @@ class Sstat : public SlurmCommand {
       print_field_names(headings);
       return 0;
     }
-    jobs_.insert(jobs_.end(), line.operands.begin(), line.operands.end());
+    extend(jobs_, line.operands);
     const auto without_step = [](const std::string& item) { return parse_job_id(item.substr(0, item.find('.'))); };
     std::vector<JobRef> named = TRY(try_transformed(split_list(join(jobs_, ",")), without_step));
     if (named.empty()) {

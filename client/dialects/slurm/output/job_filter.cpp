@@ -45,7 +45,7 @@ Result<> JobFilter::add_states(std::string_view list) {
 }
 
 Result<> JobFilter::add_nodes(const std::string& list) {
-  std::ranges::move(TRY(parse_node_list(list)), std::back_inserter(nodes));
+  extend(nodes, TRY(parse_node_list(list)));
   return {};
 }
 

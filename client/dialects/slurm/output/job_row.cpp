@@ -241,8 +241,8 @@ std::string JobRow::file(Stream stream) const {
   }
   const Launch& launch = request().launch;
   const std::string& pattern = launch.file_for(stream);
-  const Run foreseen{.id = {task(), first_attempt}, .job = job().id, .queue = queue(), .placement = {{.node = "%N"}}};
-  return path_from(launch.directory, expand_pattern(pattern, pattern_values(job(), foreseen, "%N")).value_or(pattern));
+  const Run expected{.id = {task(), first_attempt}, .job = job().id, .queue = queue(), .placement = {{.node = "%N"}}};
+  return path_from(launch.directory, expand_pattern(pattern, pattern_values(job(), expected, "%N")).value_or(pattern));
 }
 
 }  // namespace allot::slurm

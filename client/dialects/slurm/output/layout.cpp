@@ -35,9 +35,14 @@ Result<std::size_t> field_with_letter(char letter, const Headings& headings) {
   return static_cast<std::size_t>(found - headings.begin());
 }
 
+// The field of that name, in any case, or else the first that it abbreviates.
 Result<std::size_t> field_with_name(std::string_view name, const Headings& headings) {
-  if (const auto found = find_field(name, headings)) {
-    return *found;
+  for (const auto matches : {equal_ignoring_case, abbreviates}) {
+    for (std::size_t field = 0; field < headings.size(); ++field) {
+      if (std::ranges::any_of(words(headings[field].names), std::bind_front(matches, name))) {
+        return field;
+      }
+    }
   }
   const Words known = transformed(headings, [](const Heading& heading) { return lower(first_name(heading)); });
   return bad_usage(fmt::format("Invalid field requested: {}{}", in_quotes(name), did_you_mean(lower(name), known)));
@@ -228,21 +233,6 @@ Result<Layout> FormatChoice::layout(std::string_view default_letters, const Head
     return Layout::by_names(*format_, headings);
   }
   return Layout::by_letters(format_ ? *format_ : default_letters, headings);
-}
-
-std::optional<std::size_t> find_field(std::string_view word, const Headings& headings) {
-  std::optional<std::size_t> abbreviated;
-  for (std::size_t field = 0; field < headings.size() && !word.empty(); ++field) {
-    for (const std::string& name : words(headings[field].names)) {
-      if (equal_ignoring_case(name, word)) {
-        return field;
-      }
-      if (!abbreviated && abbreviates(word, name)) {
-        abbreviated = field;
-      }
-    }
-  }
-  return abbreviated;
 }
 
 void print_field_names(const Headings& headings) {

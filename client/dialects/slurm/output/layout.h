@@ -101,8 +101,6 @@ class FormatChoice {
   bool by_names_ = false;
 };
 
-// The field that `word` names, in any case, or else the first that it abbreviates.
-std::optional<std::size_t> find_field(std::string_view word, const Headings& headings);
 // For --helpformat.
 void print_field_names(const Headings& headings);
 

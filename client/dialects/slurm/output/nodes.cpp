@@ -5,6 +5,7 @@
 
 #include "client/dialects/slurm/output/text.h"
 #include "client/library/cluster.h"
+#include "common/model/sums.h"
 #include "common/model/try.h"
 #include "common/options/option.h"
 #include "common/text/lists.h"
@@ -67,7 +68,7 @@ std::uint32_t cores_per_socket(const Hardware& hardware) {
 
 std::string gres_of(const NodeView& node) { return gres_list(node, node.hardware.total().gpus, node.counted); }
 
-std::string gres_used_on(const NodeView& node) { return gres_list(node, in_use(node).gpus, counted_in_use(node)); }
+std::string gres_used_on(const NodeView& node) { return gres_list(node, held_on(node).gpus, counted_in_use(node)); }
 
 Counts counted_in_use(const NodeView& node) {
   Counts used = node.counted;

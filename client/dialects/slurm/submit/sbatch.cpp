@@ -119,7 +119,7 @@ class Sbatch : public SlurmCommand {
            about();
   }
 
-  // The other dialect reads its own lines. What they ask for is the ground that sbatch's options change.
+  // The other dialect reads its own lines. sbatch's options then override what those ask for.
   Result<> adopt_foreign_directives(const Script& script, const Options& options) {
     const Dialect* other = std::exchange(foreign_, nullptr);
     Translation theirs = TRY(other->translate(script, {}));

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <iterator>
-#include <numeric>
 
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/submit/file_names.h"
@@ -15,6 +14,7 @@
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -166,7 +166,7 @@ class Srun : public SlurmCommand {
     if (skipped_nodes_ > 0) {
       Words nodes = TRY(find_task(client_, task)).view.run.value_or(Run{}).node_names();
       nodes.resize(std::min<std::size_t>(nodes.size(), skipped_nodes_));
-      std::ranges::move(nodes, std::back_inserter(step_.request.excluded_nodes));
+      extend(step_.request.excluded_nodes, std::move(nodes));
     }
     return {};
   }
@@ -182,8 +182,7 @@ class Srun : public SlurmCommand {
     }
     const Run run = TRY(find_task(client_, task)).view.run.value_or(Run{});
     if (inherits_tasks && *request.nodes <= run.placement.size()) {
-      const auto add = [](std::uint64_t sum, const Allotment& held) { return sum + held.tasks; };
-      const std::uint64_t tasks = std::accumulate(run.placement.begin(), run.placement.end(), std::uint64_t{}, add);
+      const auto tasks = summed<std::uint64_t>(run.placement, &Allotment::tasks);
       request.tasks = static_cast<std::uint32_t>(tasks * *request.nodes / run.placement.size());
     }
     // A step may also cut the cpus of the job's tasks into more tasks of its own.

@@ -3,6 +3,7 @@
 #include "client/options/directives.h"
 #include "common/model/array.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::slurm {
@@ -10,7 +11,7 @@ namespace {
 
 Words through_shell(std::string script, const Words& arguments) {
   Words command{"/bin/sh", "-c", std::move(script), "srun"};
-  command.insert(command.end(), arguments.begin(), arguments.end());
+  extend(command, arguments);
   return command;
 }
 
@@ -31,19 +32,16 @@ Result<std::string> shell_lines(const Words& line) {
   if (line.size() < 2) {
     return fail("there is no program after the ranks");
   }
-  std::string command;
-  for (const std::string& word : std::span{line}.subspan(1)) {
-    command += " " + shell_word(word);
-  }
+  const std::string command = join(std::span{line}.subspan(1), " ", shell_word);
   if (line.front() == "*") {
-    return fmt::format("offset=$rank; exec{} \"$@\"\n", command);
+    return fmt::format("offset=$rank; exec {} \"$@\"\n", command);
   }
   const Array ranks = TRY(parse_array(line.front()));
   std::string lines;
   for (std::uint32_t before = 0; const Stride& stride : ranks.indices.strides) {
     lines += fmt::format(
         "[ $((rank >= {0} && rank <= {1} && (rank - {0}) % {2} == 0)) = 1 ] && "
-        "offset=$(({3} + (rank - {0}) / {2})) && exec{4} \"$@\"\n",
+        "offset=$(({3} + (rank - {0}) / {2})) && exec {4} \"$@\"\n",
         stride.first, stride.last, stride.step, before, command);
     before += (stride.last - stride.first) / stride.step + 1;
   }

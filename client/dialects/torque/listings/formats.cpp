@@ -91,23 +91,17 @@ class FullFormat : public JobFormat {
 
 class XmlFormat : public JobFormat {
   void add(const Entry& entry) override {
-    XmlWriter& xml = xml_ ? *xml_ : xml_.emplace(XmlWriter::document("Data", ""));
+    XmlWriter& xml = xml_ ? *xml_ : xml_.emplace("Data", "");
     const Grouped attributes{entry};
     xml.open("Job");
     xml.element("Job_Id", entry.id());
-    add_elements(attributes.plain);
+    for (const auto& [name, value] : attributes.plain) {
+      xml.element(name, value);
+    }
     for (const auto& [group, members] : attributes.groups) {
-      xml.open(group);
-      add_elements(members);
-      xml.close();
+      xml.record(group, members);
     }
     xml.close();
-  }
-
-  void add_elements(const posix_batch::Fields& fields) {
-    for (const auto& [name, value] : fields) {
-      xml_->element(name, value);
-    }
   }
 
   void finish() override {

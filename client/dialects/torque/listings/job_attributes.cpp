@@ -42,9 +42,9 @@ int exit_status_of(const Outcome& outcome) {
 
 std::string stream_text(const Entry& entry, Stream stream) {
   const std::string index = entry.whole_array ? "*" : std::to_string(entry.row.index().value_or(0));
-  const std::string foreseen = posix_batch::stream_text(*entry.row.listed, stream, index, entry.server);
+  const std::string expected = posix_batch::stream_text(*entry.row.listed, stream, index, entry.server);
   return fmt::format("{}:{}", entry.row.job().submit_host,
-                     entry.has_run() ? output_path(entry.row, stream).value_or(foreseen) : foreseen);
+                     entry.has_run() ? output_path(entry.row, stream).value_or(expected) : expected);
 }
 
 std::string dependencies_text(const Entry& entry) {

@@ -177,16 +177,12 @@ class Pbsnodes : public TorqueCommand {
       std::ranges::for_each(nodes, [&](const NodeView& node) { print_in_full(node.name, fields_of(node), "     "); });
       return {};
     }
-    XmlWriter xml = XmlWriter::document("Data", "");
+    XmlWriter xml{"Data", ""};
     for (const NodeView& node : nodes) {
-      xml.open("Node");
-      xml.element("name", node.name);
-      for (const auto& [name, value] : fields_of(node)) {
-        if (!value.empty()) {
-          xml.element(name, value);
-        }
-      }
-      xml.close();
+      posix_batch::Fields fields = fields_of(node);
+      std::erase_if(fields, [](const auto& field) { return field.second.empty(); });
+      fields.emplace(fields.begin(), "name", node.name);
+      xml.record("Node", fields);
     }
     xml.close();
     return {};

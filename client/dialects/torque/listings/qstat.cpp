@@ -167,9 +167,9 @@ class Qstat : public TorqueCommand {
       for_each_row(job, Rows::per_task, show_row);
       return;
     }
-    const TaskView stand_in{.tasks = TaskSet{job.job.tasks()}, .state = job.tally.state()};
-    const auto typical = std::ranges::find(job.tasks, stand_in.state, &TaskView::state);
-    const TaskView& view = typical == job.tasks.end() ? stand_in : *typical;
+    const TaskView placeholder{.tasks = TaskSet{job.job.tasks()}, .state = job.tally.state()};
+    const auto typical = std::ranges::find(job.tasks, placeholder.state, &TaskView::state);
+    const TaskView& view = typical == job.tasks.end() ? placeholder : *typical;
     show_row({.listed = &job, .view = &view, .tasks = view.tasks});
   }
 

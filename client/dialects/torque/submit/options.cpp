@@ -201,7 +201,7 @@ Result<> Request::add_resources(const Given& given) {
 }
 
 Result<> Request::add_attributes(const Given& given) {
-  // A comma also parts the items of depend=, so only one before another NAME= ends a value.
+  // A comma also separates the items of depend=, so only one before another NAME= ends a value.
   Words settings;
   for (const std::string& item : posix_batch::list_items(given.value())) {
     if (settings.empty() || item.contains('=')) {

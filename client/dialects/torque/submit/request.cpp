@@ -143,8 +143,4 @@ void Request::set_launch(const Script& script, const Words& arguments, const Lab
   launch.error = join_ == Join::none && error != output ? error : "";
 }
 
-Result<Translation> translate_job(const Script& script, const CommandLine& line) {
-  return Request{}.translate(script, line);
-}
-
 }  // namespace allot::torque

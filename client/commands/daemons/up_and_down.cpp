@@ -4,7 +4,6 @@
 #include "client/commands/daemons/daemons.h"
 #include "client/commands/daemons/launcher.h"
 #include "client/commands/entries.h"
-#include "client/library/cluster.h"
 #include "client/library/local_nodes.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
@@ -18,7 +17,7 @@ std::string capacity_text(const std::vector<NodeView>& nodes) {
   Resources total;
   std::uint64_t count = 0;
   for (const NodeView& node : nodes) {
-    if (is_connected(node)) {
+    if (responds(node.state)) {
       total += node.hardware.total();
       ++count;
     }
@@ -85,8 +84,23 @@ class UpCommand : public Command {
   bool master_only_ = false;
 };
 
+class DownCommand : public Command {
+  Usage usage() override {
+    return {.description =
+                "Running jobs end as if their nodes were lost. The queue stays, and goes on at the next `allot up`. "
+                "Daemons that systemd runs also start again at the next boot.",
+            .examples = {{"allot down"}}};
+  }
+
+  Result<int> run(const CommandLine& /*line*/) override {
+    TRY(choose_launcher()->stop());
+    return 0;
+  }
+};
+
 }  // namespace
 
 CommandEntry up_command() { return command<UpCommand>("up", "Start a cluster on this host"); }
+CommandEntry down_command() { return command<DownCommand>("down", "Stop the daemons on this host, and their jobs"); }
 
 }  // namespace allot
