@@ -39,6 +39,9 @@ void BackupClient::on_piece(const api::BackupPiece& piece) {
   backup_.file += piece.bytes;
   is_whole_ = piece.last;
   if (!is_whole_) {
+    if (env_.injects_faults() && env_.can_happen(Incident::master_crash) && env_.one_in(6)) {
+      master_.kill("it is killed in the middle of a backup");
+    }
     return;
   }
   require(SimulatedMaster::read_backup(backup_.file) == backup_.rows, restore_is_safe,

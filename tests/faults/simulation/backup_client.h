@@ -20,7 +20,7 @@ struct Backup {
 // store of one instant, and that anything less is refused.
 class BackupClient {
  public:
-  BackupClient(Environment& env, Clients& clients, const SimulatedMaster& master, const std::vector<PlannedJob>& plans)
+  BackupClient(Environment& env, Clients& clients, SimulatedMaster& master, const std::vector<PlannedJob>& plans)
       : env_(env), clients_(clients), master_(master), plans_(plans), next_request_(env.within(100s)) {}
 
   // Before the master's tick.
@@ -34,7 +34,7 @@ class BackupClient {
 
   Environment& env_;
   Clients& clients_;
-  const SimulatedMaster& master_;
+  SimulatedMaster& master_;
   const std::vector<PlannedJob>& plans_;
   Time next_request_;
   std::optional<Clients::Id> connection_;

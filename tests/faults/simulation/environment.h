@@ -60,6 +60,7 @@ class Environment : public SeededRandom {
     }
     // A restore brings revoked keys back, so the promise about overflow workers does not hold across one.
     features_.restore = !features_.overflow && one_in(3);
+    features_.steps = features_.steps || (features_.restore && one_in(3));
   }
 
   [[nodiscard]] const Features& features() const { return features_; }

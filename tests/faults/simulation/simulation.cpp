@@ -152,11 +152,11 @@ class Simulation {
   void finish_a_large_job() {
     const JobRequest job{.name = "large",
                          .demand = {.parts = {Part{}}},
-                         .array = parse_array("1-1300").value(),
+                         .array = parse_array("1-2000").value(),
                          .hold = true,
                          .launch = {.program = Program::command, .arguments = {"work"}, .directory = "/"}};
     const JobId id = ask(api::Submit{.submission = {.jobs = {job}}}).ids.at(0);
-    ask(api::Control{.jobs = {{id, parse_array("1-1300:2").value().indices}, {id}}});
+    ask(api::Control{.jobs = {{id, parse_array("1-2000:2").value().indices}, {id}}});
     retention_.watch_large_job({id + 1});
   }
 
@@ -169,7 +169,7 @@ class Simulation {
   void back_up_and_restore() {
     backup_client_.run_tick();
     const Backup* backup = backup_client_.backup();
-    if (backup == nullptr || !env_.one_in(was_restored_ ? 400 : 60)) {
+    if (backup == nullptr || !env_.one_in(was_restored_ ? 400 : ticks_until_restore_)) {
       return;
     }
     const bool holds_all = env_.one_in(4);
@@ -289,6 +289,8 @@ class Simulation {
   RetentionChecker retention_{env_, clients_, master_, plans_};
   BackupClient backup_client_{env_, clients_, master_, plans_};
   MisusedKeys misused_keys_;
+  // On average. Only a recent backup has steps that are still open.
+  std::uint32_t ticks_until_restore_ = env_.one_in(2) ? 4 : 60;
   bool was_restored_ = false;
 };
 
