@@ -114,6 +114,11 @@ struct StoredToken {
   grant @2 :Grant;
 }
 
+struct IgnoredEnd {
+  run @0 :Model.RunId;
+  time @1 :Int64;
+}
+
 struct StoredNode {
   name @0 :Data;
   key @1 :Data;
@@ -124,6 +129,7 @@ struct StoredNode {
   bootId @6 :Data;
   drained @7 :Data;
   restored @8 :Bool;
+  ignoredEnds @9 :List(IgnoredEnd);
 }
 
 struct StoredProvisionRequest {

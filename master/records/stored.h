@@ -124,6 +124,15 @@ struct StoredToken {
   Grant grant;
 };
 
+// The end of a run that the master did not have. A restored master gives such a run's number out again, and if the node
+// misses the order to forget the old one, only the time tells the two apart.
+struct IgnoredEnd {
+  RunId run;
+  Time time;  // by the node's clock
+
+  bool operator==(const IgnoredEnd&) const = default;
+};
+
 struct StoredNode {
   std::string name;
   std::string key;
@@ -132,8 +141,9 @@ struct StoredNode {
   std::optional<Hardware> hardware;  // from its first inventory on
   std::string confinement;
   std::string boot_id;
-  std::string drained;    // by an admin, for this reason
-  bool restored = false;  // from a backup, and it has given no inventory since
+  std::string drained;                   // by an admin, for this reason
+  bool restored = false;                 // from a backup, and it has given no inventory since
+  std::vector<IgnoredEnd> ignored_ends;  // until an inventory no longer has them
 };
 
 // An overflow worker that has been requested, and has not arrived.

@@ -31,6 +31,9 @@ struct Node {
 
   [[nodiscard]] const std::string& name() const { return stored.name; }
   [[nodiscard]] bool connected() const { return session && session->reconciled; }
+  [[nodiscard]] bool is_ignored(const link::RunEnded& end) const {
+    return std::ranges::count(stored.ignored_ends, IgnoredEnd{end.run, end.time}) > 0;
+  }
   [[nodiscard]] Capabilities capabilities_for(RunId run) const {
     const auto older = std::ranges::find(older_runs, run, &link::OlderRun::run);
     const Capabilities of_worker = stored.hardware ? stored.hardware->capabilities : own_capabilities;

@@ -21,12 +21,7 @@ void RunTable::reconcile(Node& node, const link::Inventory& inventory, Time now)
   const bool same_boot = node.stored.boot_id == inventory.boot_id;
   nodes_.take_inventory(node, inventory, now);
 
-  for (const link::RunEnded& report : inventory.ended) {
-    if (awaiting(report.run, name) == nullptr && !report.outcome.interrupted()) {
-      adopt(report.run, name, now);
-    }
-    on_ended(node, report, now);
-  }
+  take_ends(node, inventory.ended, now);
   for (const RunId run : inventory.running) {
     if (awaiting(run, name) != nullptr || adopt(run, name, now)) {
       repeat_orders(by_task_.at(run.task), name);
@@ -51,6 +46,23 @@ void RunTable::reconcile(Node& node, const link::Inventory& inventory, Time now)
     }
   }
   nodes_.offer(node, now);
+}
+
+void RunTable::take_ends(Node& node, std::span<const link::RunEnded> ends, Time now) {
+  std::vector<IgnoredEnd> ignored;
+  for (const link::RunEnded& report : ends) {
+    const bool is_wanted =
+        !node.is_ignored(report) && (awaiting(report.run, node.name()) != nullptr ||
+                                     (!report.outcome.interrupted() && adopt(report.run, node.name(), now)));
+    if (!is_wanted) {
+      ignored.push_back({report.run, report.time});
+    }
+    on_ended(node, report, now);
+  }
+  if (ignored != node.stored.ignored_ends) {
+    node.stored.ignored_ends = std::move(ignored);
+    records_.save(node.stored);
+  }
 }
 
 void RunTable::repeat_orders(LiveRun& live, const std::string& node) {

@@ -136,9 +136,11 @@ LiveRun* RunTable::awaiting(RunId run, const std::string& node) {
 }
 
 void RunTable::on_ended(Node& node, const link::RunEnded& report, Time now) {
-  if (LiveRun* live = awaiting(report.run, node.name())) {
+  if (LiveRun* live = awaiting(report.run, node.name()); live != nullptr && !node.is_ignored(report)) {
     take_report(*live, node.name(), report.outcome, report.time, now);
   } else if (node.replaced_runs.erase(report.run) > 0) {
+    node.stored.ignored_ends.push_back({report.run, report.time});
+    records_.save(node.stored);
     nodes_.offer(node, now);
   }
   nodes_.send(node.name(), link::Forget{report.run});

@@ -60,6 +60,7 @@ class RunTable {
   void tell_unreported(const LiveRun& live, const auto& order);
   void take_report(LiveRun& live, const std::string& node, const Outcome& outcome, Time ended, Time now);
   void save_or_finish(LiveRun& live, Time now);
+  void take_ends(Node& node, std::span<const link::RunEnded> ends, Time now);
   bool adopt(RunId run, const std::string& node, Time now);
   void repeat_orders(LiveRun& live, const std::string& node);
 

@@ -51,5 +51,32 @@ TEST(StepNumbers, NoneIsUsedAgainInARunThatIsAdoptedTwice) {
   }
 }
 
+// The master has never started the job, as after a restore, and the node misses the orders to forget and to start it.
+TEST(AttemptNumbers, TheEndOfARunThatTheBackupMissedIsNotTakenForThatOfTheNextWithItsNumber) {
+  for (const bool was_still_running : {false, true}) {
+    Rig rig;
+    Rig::Worker& node = rig.add_node("n1");
+    rig.disconnect(node);
+    const JobId job = rig.submit(plain_job());
+    const link::RunEnded missed = rig.exit_of(job, 1);
+    if (was_still_running) {
+      rig.connect(node, {.running = {missed.run}});
+      rig.send(node, missed);
+    } else {
+      rig.connect(node, {.ended = {missed}});
+    }
+    ASSERT_EQ(node.take<link::StartRun>().size(), 1);
+
+    rig.restart();
+    rig.pass(1s);
+    rig.connect(node, {.ended = {missed}});
+    EXPECT_EQ(rig.task(job).state, State::running);
+    EXPECT_EQ(node.take<link::StartRun>().size(), 1);
+
+    rig.send(node, rig.exit_of(job, 0));
+    EXPECT_EQ(rig.task(job).state, State::completed);
+  }
+}
+
 }  // namespace
 }  // namespace allot
