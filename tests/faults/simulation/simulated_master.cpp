@@ -149,9 +149,8 @@ void SimulatedMaster::take_turn() {
     request.command_runs = true;
   }
   if (outbox.port_order) {
-    events_.emplace_back([this, order = *outbox.port_order] {
-      host_->carry_out_port_order({.port_order = order}, *core_, env_.now());
-    });
+    events_.emplace_back(
+        [this, order = *outbox.port_order] { host_->carry_out_port_order({.port_order = order}, *core_, env_.now()); });
   }
 }
 

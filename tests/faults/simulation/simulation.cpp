@@ -267,6 +267,7 @@ class Simulation {
   void check_nodes() {
     const api::NodeList list = ask(api::ListNodes{});
     require(list.free_counted == list.counted, nothing_handed_out_twice, "a licence has leaked");
+    require(list.nodes.size() >= own_nodes, nothing_silently_dropped, "a node is no longer listed");
     require(list.nodes.size() == own_nodes, overflow_keeps_its_limits, "a worker that has left is still listed");
     for (const NodeView& node : list.nodes) {
       require(node.tasks.empty(), nothing_handed_out_twice, "a slot of {} has leaked", node.name);
