@@ -18,7 +18,7 @@ struct Invocation {
 
   Task task = Task::serve;
   MasterOptions options;
-  Fd ready_pipe;
+  int ready_fd = -1;
   std::string backup;
   bool hold = false;
 };
@@ -26,9 +26,6 @@ struct Invocation {
 Usage usage_of(Invocation& invocation) {
   using Task = Invocation::Task;
   MasterOptions& options = invocation.options;
-  const auto as_descriptor = [](const std::string& text) -> Result<Fd> {
-    return Fd{static_cast<int>(TRY(parse_count(text)))};
-  };
   const auto restore = [&](const Given& given) -> Result<> {
     invocation.task = Task::restore;
     invocation.backup = given.value();
@@ -44,7 +41,7 @@ Usage usage_of(Invocation& invocation) {
           honoured("--sendmail", "FILE", "Run this in place of /usr/sbin/sendmail, which a sandbox disables",
                    store(options.sendmail)),
           honoured("--ready-fd", "N", "Report on this descriptor whether the start went well",
-                   store(invocation.ready_pipe, as_descriptor)),
+                   store_count(invocation.ready_fd)),
           honoured("--salvage", "", "Keep what is whole of a damaged store, and exit",
                    assign(invocation.task, Task::salvage)),
           honoured("--restore", "FILE", "As `allot restore`", restore),
@@ -71,7 +68,7 @@ int run(const Words& words) {
     fmt::print(stderr, "allot-master: --hold goes with --restore\n");
     return 2;
   }
-  auto service_control = ServiceControl::of_process(std::move(invocation.ready_pipe));
+  auto service_control = ServiceControl::of_process(Fd{invocation.ready_fd});
   const auto outcome = carry_out(invocation, service_control);
   if (!outcome) {
     service_control.failed(outcome.error());

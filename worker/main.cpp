@@ -3,7 +3,6 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "common/model/try.h"
 #include "common/options/help.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"

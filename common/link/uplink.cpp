@@ -87,7 +87,7 @@ void Uplink::send(std::string_view frame) {
 }
 
 void Uplink::pump() {
-  // Frames go before events, so that the master's last words come before the news that it has gone.
+  // Frames go before events, so that the master's last messages come before the notice that it has gone.
   do {
     for (auto frames = receive_message(sockets_->connection->dealer); !frames.empty();
          frames = receive_message(sockets_->connection->dealer)) {

@@ -7,6 +7,7 @@
 #include "common/model/limits.h"
 #include "common/model/try.h"
 #include "common/model/validate.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -20,11 +21,7 @@ std::uint64_t length_of(const Stride& stride) {
 }
 
 std::uint64_t length_of(const std::vector<Stride>& strides) {
-  std::uint64_t length = 0;
-  for (const Stride& stride : strides) {
-    length += length_of(stride);
-  }
-  return length;
+  return summed(strides, [](const Stride& stride) { return length_of(stride); });
 }
 
 bool is_single(const Stride& stride) { return stride.first == stride.last; }
@@ -267,14 +264,10 @@ Indices Indices::of_tasks(const TaskSet& tasks, JobId array) const {
 }
 
 std::string Indices::text() const {
-  std::string text;
-  for (const Stride& stride : strides) {
-    text += fmt::format("{}{}", text.empty() ? "" : ",", stride.first);
-    if (!is_single(stride)) {
-      text += stride.step == 1 ? fmt::format("-{}", stride.last) : fmt::format("-{}:{}", stride.last, stride.step);
-    }
-  }
-  return text;
+  return join(strides, ",", [](const Stride& stride) {
+    const std::string step = stride.step == 1 ? "" : fmt::format(":{}", stride.step);
+    return is_single(stride) ? std::to_string(stride.first) : fmt::format("{}-{}{}", stride.first, stride.last, step);
+  });
 }
 
 Result<Array> parse_array(std::string_view text) {
@@ -282,12 +275,9 @@ Result<Array> parse_array(std::string_view text) {
   Array array;
   array.indices = TRY(parse_indices(trim(text.substr(0, percent))));
   if (percent != std::string_view::npos) {
-    const auto limit = parse_count(text.substr(percent + 1));
-    if (!limit) {
-      return fail(limit.error().within("the limit after %"));
-    }
-    if (*limit > 0) {
-      array.limit = *limit;
+    const std::uint32_t limit = TRY(within("the limit after %", parse_count(text.substr(percent + 1))));
+    if (limit > 0) {
+      array.limit = limit;
     }
   }
   return array;

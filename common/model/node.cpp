@@ -1,9 +1,9 @@
 #include "common/model/node.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -31,9 +31,7 @@ std::string_view name_of(NodeState state) {
   std::unreachable();
 }
 
-bool Window::covers(std::string_view node) const {
-  return nodes.empty() || std::ranges::find(nodes, node) != nodes.end();
-}
+bool Window::covers(std::string_view node) const { return allows(nodes, node); }
 
 std::string Window::notice() const {
   return fmt::format("Maintenance of {} from {} until {}{}{}", nodes.empty() ? "all nodes" : compress_hosts(nodes),

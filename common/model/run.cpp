@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/text/lists.h"
 #include "common/text/units.h"
 
 namespace allot {
@@ -42,22 +43,9 @@ std::uint32_t Tally::* counter_of(State state) {
   std::unreachable();
 }
 
-Resources Run::total() const {
-  Resources sum;
-  for (const Allotment& allotment : placement) {
-    sum += allotment.resources;
-  }
-  return sum;
-}
+Resources Run::total() const { return summed(placement, &Allotment::resources); }
 
-std::vector<std::string> Run::node_names() const {
-  std::vector<std::string> names;
-  names.reserve(placement.size());
-  for (const Allotment& allotment : placement) {
-    names.push_back(allotment.node);
-  }
-  return names;
-}
+std::vector<std::string> Run::node_names() const { return transformed(placement, &Allotment::node); }
 
 const Allotment* Run::on(std::string_view node) const {
   const auto found = std::ranges::find(placement, node, &Allotment::node);

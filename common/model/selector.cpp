@@ -6,6 +6,7 @@
 
 #include "common/model/limits.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -235,11 +236,9 @@ std::string Selector::text() const {
     const auto* sign = std::ranges::find(comparison_signs, comparison, [](const auto& entry) { return entry.second; });
     return fmt::format("{}{}{}", name, sign->first, value_text(value));
   }
-  std::vector<std::string> texts;
-  texts.reserve(operands.size());
-  for (const Selector& operand : operands) {
-    texts.push_back(needs_brackets(operand, kind) ? '(' + operand.text() + ')' : operand.text());
-  }
+  const auto texts = transformed(operands, [&](const Selector& operand) {
+    return needs_brackets(operand, kind) ? '(' + operand.text() + ')' : operand.text();
+  });
   return (kind == Kind::negation ? "!" : "") + join(texts, kind == Kind::all_of ? " & " : " | ");
 }
 

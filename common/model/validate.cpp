@@ -151,10 +151,7 @@ Result<> check_part(const Part& part) {
 
 Result<> check_pattern_text(std::string_view pattern, std::size_t most, std::string_view what) {
   TRY(check_text(pattern, most, what));
-  if (const auto checked = check_pattern(pattern); !checked) {
-    return fail(checked.error().within(what));
-  }
-  return {};
+  return within(what, check_pattern(pattern));
 }
 
 Result<> check_variables(const Labels& variables) {

@@ -71,9 +71,9 @@ std::vector<Packet> ReliableStream::take_packets(Time now) {
     add().message = message;
   }
   if (owes_probe_ || owes_repeat_ || (owes_acknowledgement_ && packets.empty())) {
-    Packet& news = add();
-    news.probe = std::exchange(owes_probe_, false);
-    news.repeat = std::exchange(owes_repeat_, false);
+    Packet& status = add();
+    status.probe = std::exchange(owes_probe_, false);
+    status.repeat = std::exchange(owes_repeat_, false);
   }
   owes_acknowledgement_ = false;
   return packets;

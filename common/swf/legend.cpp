@@ -8,6 +8,7 @@
 
 #include "common/model/limits.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -83,11 +84,7 @@ std::string spelt(const std::optional<T>& value) {
 template <class Items>
   requires std::same_as<Items, Counts> || std::same_as<Items, std::vector<std::string>>
 std::string spelt(const Items& items) {
-  std::string list;
-  for (const auto& item : items) {
-    list += (list.empty() ? "" : ",") + spelt(item);
-  }
-  return list;
+  return join(items, ",", [](const auto& item) { return spelt(item); });
 }
 
 template <class Record>

@@ -10,27 +10,28 @@
 #include <climits>
 #include <cstdlib>
 
+#include "common/model/try.h"
 #include "common/text/lists.h"
 
 namespace allot {
 namespace {
 
-// Calls one of the getpwuid_r family with ever more room. The entry's strings point into `room`.
+// Calls one of the getpwuid_r family with an ever larger buffer. The entry's strings point into `buffer`.
 template <class Entry, class Key, class Lookup>
-std::optional<Entry> look_up(Lookup lookup, Key key, std::vector<char>& room) {
+std::optional<Entry> look_up(Lookup lookup, Key key, std::vector<char>& buffer) {
   Entry entry{};
   Entry* found = nullptr;
-  room.resize(4096);
-  while (lookup(key, &entry, room.data(), room.size(), &found) == ERANGE) {
-    room.resize(2 * room.size());
+  buffer.resize(4096);
+  while (lookup(key, &entry, buffer.data(), buffer.size(), &found) == ERANGE) {
+    buffer.resize(2 * buffer.size());
   }
   return found == nullptr ? std::nullopt : std::optional{entry};
 }
 
 template <class Key, class Lookup>
 std::optional<Account> account_by(Lookup lookup, Key key) {
-  std::vector<char> room;
-  const auto entry = look_up<passwd>(lookup, key, room);
+  std::vector<char> buffer;
+  const auto entry = look_up<passwd>(lookup, key, buffer);
   if (!entry) {
     return std::nullopt;
   }
@@ -90,9 +91,9 @@ std::vector<Gid> groups_of(const Account& account) {
 User describe_user(Uid uid, Gid gid) {
   const auto account = find_account(uid);
   User user{.uid = uid, .gid = gid, .name = account ? account->name : fmt::format("{}", uid)};
-  std::vector<char> room;
+  std::vector<char> buffer;
   for (const Gid member_of : account ? groups_of(*account) : std::vector<Gid>{}) {
-    if (const auto entry = look_up<group>(::getgrgid_r, std::to_underlying(member_of), room)) {
+    if (const auto entry = look_up<group>(::getgrgid_r, std::to_underlying(member_of), buffer)) {
       user.groups.emplace_back(entry->gr_name);
     }
   }

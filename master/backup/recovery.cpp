@@ -50,17 +50,13 @@ void hold_what_was_promised(Tables& tables, bool all, Time now, Recovered& recov
   });
 }
 
-// Moves job ids on, far past `reached` and the store's own. Returns the next.
-JobId leap_job_ids(Records& records, JobId reached) {
-  auto counters = records.setting<Counters>();
-  counters.next_job = JobId{std::to_underlying(std::max(counters.next_job, reached)) + id_leap};
-  records.save(counters);
-  return counters.next_job;
-}
-
+// Job ids move on, far past `reached` and the store's own.
 Recovered mend_history(Tables& tables, JobId reached, bool hold_all, std::string how, Time now) {
   Records records{tables};
-  Recovered recovered{.next_job = leap_job_ids(records, reached)};
+  auto counters = records.setting<Counters>();
+  counters.next_job = std::max(counters.next_job, reached) + id_leap;
+  records.save(counters);
+  Recovered recovered{.next_job = counters.next_job};
   records.log_restore(now, std::move(how));
   for (StoredNode& node : records.all<StoredNode>()) {
     node.restored = true;

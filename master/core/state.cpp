@@ -1,5 +1,6 @@
 #include "master/core/state.h"
 
+#include "common/text/lists.h"
 #include "common/text/units.h"
 
 namespace allot {
@@ -37,11 +38,8 @@ MasterState::MasterState(Tables& tables, Host& on_host, Time now)
     scheduler.restore(usage);
   }
   records.each_active_job([&](const StoredJob& stored, std::span<const Progress> slices) {
-    std::vector<Run> under_way;
-    for (const JobId task : runs.among(TaskSet{stored.job.tasks()})) {
-      under_way.push_back(runs.find(task)->run());
-    }
-    scheduler.restore(stored.job, slices, under_way);
+    const auto run_of = [&](JobId task) { return runs.find(task)->run(); };
+    scheduler.restore(stored.job, slices, transformed(runs.among(TaskSet{stored.job.tasks()}), run_of));
     if (stored.job.request.launch.program == Program::allocation) {
       leases.of(stored.job.id).await_return(stored.via, now);
     }

@@ -14,9 +14,10 @@ namespace {
 
 constexpr Duration reopen_interval = std::chrono::seconds{1};
 
-Result<std::unique_ptr<Store>> open_store_in(const std::string& state, DiskReserve& room, StoreOptions options = {}) {
+Result<std::unique_ptr<Store>> open_store_in(const std::string& state, DiskReserve& reserve,
+                                             StoreOptions options = {}) {
   TRY(make_directories(state, 0700));
-  if (!room.make_room_to_open()) {
+  if (!reserve.free_space_to_open()) {
     return fail(
         Error{.cause = fmt::format("the master's disk is full at {}", state), .remedy = "free some space there"});
   }
@@ -153,9 +154,7 @@ Result<PidFile> claim(const ClusterDirectory& directory) {
 
 Result<> run_master(const MasterOptions& options, ServiceControl& service_control) {
   const std::string site = options.site_file ? TRY(read_file(*options.site_file, limits::site_file_bytes)) : "";
-  if (const auto parsed = parse_site(site); !parsed) {
-    return fail(parsed.error().within(*options.site_file));
-  }
+  TRY(within(options.site_file.value_or(""), parse_site(site)));
   const PidFile pid_file = TRY(claim(options.directory));
   MasterDaemon daemon{options};
   TRY(daemon.open());
@@ -172,9 +171,9 @@ Result<> run_master(const MasterOptions& options, ServiceControl& service_contro
 Result<> salvage_store(const MasterOptions& options) {
   const PidFile pid_file = TRY(claim(options.directory));
   const std::string state = options.directory.master_state();
-  DiskReserve room{state};
+  DiskReserve reserve{state};
   const StoreOptions as_far_as_whole{.salvage = true};
-  const auto store = TRY(open_store_in(state, room, as_far_as_whole));
+  const auto store = TRY(open_store_in(state, reserve, as_far_as_whole));
   try {
     const Recovered recovered = recover_salvaged(*store, wall_clock());
     store->commit();

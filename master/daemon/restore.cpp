@@ -125,10 +125,7 @@ std::string account_of(const Recovery& recovery, const Recovered& recovered, con
 
 Result<std::string> restore_backup(const ClusterDirectory& directory, const std::string& file, bool hold_all) {
   const Fd backup = TRY(open_file(file, O_RDONLY | O_NONBLOCK));
-  const auto taken = read_archive(from_start_of(backup), check_tables);
-  if (!taken) {
-    return fail(taken.error().within(file));
-  }
+  const Time taken = TRY(within(file, read_archive(from_start_of(backup), check_tables)));
   TRY(become_owner_of(directory));
   TRY(directory.create());
   if (const auto master = PidFile::holder(directory.master_pid())) {
@@ -139,7 +136,7 @@ Result<std::string> restore_backup(const ClusterDirectory& directory, const std:
   const std::string state = directory.master_state();
   TRY(make_directories(state, 0700));
 
-  const Recovery recovery{.taken = *taken, .next_job = next_job_in(state), .hold_all = hold_all};
+  const Recovery recovery{.taken = taken, .next_job = next_job_in(state), .hold_all = hold_all};
   const ScratchDirectory scratch{state + "/restoring"};
   const Recovered recovered = TRY(load(backup, scratch.path(), recovery));
   return account_of(recovery, recovered, TRY(replace_store(state, scratch.path())));

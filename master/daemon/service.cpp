@@ -14,10 +14,10 @@ constexpr std::string_view tcp_scheme = "tcp://";
 
 }  // namespace
 
-Service::Service(EventLoop& loop, std::unique_ptr<Store> store, DiskReserve& room, HostFacts facts,
+Service::Service(EventLoop& loop, std::unique_ptr<Store> store, DiskReserve& reserve, HostFacts facts,
                  const ClusterDirectory& directory)
     : store_(std::move(store)),
-      reserve_(room),
+      reserve_(reserve),
       facts_(std::move(facts)),
       gateway_(loop, directory.path()),
       submitter_(loop, directory.path() + "/overflow"),

@@ -21,7 +21,7 @@ namespace allot {
 class Service final : private Host {
  public:
   // Throws StoreFailure, as every method may.
-  Service(EventLoop& loop, std::unique_ptr<Store> store, DiskReserve& room, HostFacts facts,
+  Service(EventLoop& loop, std::unique_ptr<Store> store, DiskReserve& reserve, HostFacts facts,
           const ClusterDirectory& directory);
 
   // Opens the workers' socket, and the TCP port and the dashboard if the cluster has them.
@@ -43,7 +43,7 @@ class Service final : private Host {
   std::optional<Uid> uid_of(const std::string& name) override;
   std::string random_bytes(std::size_t count) override;
   Duration stopwatch() override;
-  bool has_room_for(std::uint64_t bytes) override { return reserve_.admits(bytes); }
+  bool has_disk_space_for(std::uint64_t bytes) override { return reserve_.admits(bytes); }
 
   void carry_out(Outbox& outbox, Listener& clients, Mailer& mailer);
   Result<std::string> carry_out(const PortOrder& order);

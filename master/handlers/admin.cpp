@@ -3,6 +3,7 @@
 
 #include "common/model/try.h"
 #include "common/model/validate.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "master/handlers/lookup.h"
@@ -11,10 +12,7 @@ namespace allot {
 namespace {
 
 std::unexpected<Error> no_such_node(const AdminCall& call, const std::string& name) {
-  std::vector<std::string> known;
-  for (const NodeView& node : call.scheduler.nodes(call.now)) {
-    known.push_back(node.name);
-  }
+  const auto known = transformed(call.scheduler.nodes(call.now), &NodeView::name);
   const bool declared = std::ranges::find(known, name) != known.end();
   return fail(Error{.cause = declared ? fmt::format("node {} has not joined", name)
                                       : fmt::format("there is no node '{}'{}", name, did_you_mean(name, known)),

@@ -25,22 +25,25 @@ Result<api::Overview> answer(const Call& call, const api::ReadOverview& request)
 Result<api::History> answer(const Call& call, const api::ReadHistory& request);
 Result<api::UsagePage> answer(const Call& call, const api::ReadUsage& request);  // usage.cpp
 
+// Each kind of call below opens some parts of the state to its handlers.
+class ChangingCall : public Call {
+ public:
+  ChangingCall(MasterState& all, const Caller& from, Time at) : Call{all, from, at}, all_(all) {}
+
+ protected:
+  MasterState& all_;
+};
+
 // Reads that stay open, and so change what is kept for their client.
 
-struct WaitingCall : Call {
-  WaitingCall(MasterState& all, const Caller& from, Time at)
-      : Call{all, from, at},
-        clients(all.clients),
-        waits(all.waits),
-        subscribers(all.subscribers),
-        backups(all.backups),
-        diagnostics(all.diagnostics) {}
+struct WaitingCall : ChangingCall {
+  using ChangingCall::ChangingCall;
 
-  Clients& clients;
-  JobWaits& waits;
-  EventSubscribers& subscribers;
-  BackupReaders& backups;
-  Diagnostics& diagnostics;
+  Clients& clients = all_.clients;
+  JobWaits& waits = all_.waits;
+  EventSubscribers& subscribers = all_.subscribers;
+  BackupReaders& backups = all_.backups;
+  Diagnostics& diagnostics = all_.diagnostics;
 };
 
 Result<> answer(const WaitingCall& call, const api::Await& request);                       // queries.cpp
@@ -50,22 +53,15 @@ Result<api::BackupPiece> answer(const WaitingCall& call, const api::ReadBackup& 
 
 // Changes to jobs.
 
-struct JobCall : Call {
-  JobCall(MasterState& all, const Caller& from, Time at)
-      : Call{all, from, at},
-        records(all.records),
-        scheduler(all.scheduler),
-        submissions(all.submissions),
-        runs(all.runs),
-        leases(all.leases),
-        steps(all.steps) {}
+struct JobCall : ChangingCall {
+  using ChangingCall::ChangingCall;
 
-  Records& records;
-  Scheduler& scheduler;
-  PendingSubmissions& submissions;
-  RunTable& runs;
-  AllocationLeases& leases;
-  StepRouter& steps;
+  Records& records = all_.records;
+  Scheduler& scheduler = all_.scheduler;
+  PendingSubmissions& submissions = all_.submissions;
+  RunTable& runs = all_.runs;
+  AllocationLeases& leases = all_.leases;
+  StepRouter& steps = all_.steps;
 };
 
 Result<api::Submitted> answer(const JobCall& call, api::Submit request);         // submit.cpp
@@ -81,26 +77,17 @@ void enqueue_piece(const JobCall& call, PendingSubmissions::Piece& piece);
 
 // Changes to the cluster.
 
-struct AdminCall : Call {
-  AdminCall(MasterState& all, const Caller& from, Time at)
-      : Call{all, from, at},
-        records(all.records),
-        scheduler(all.scheduler),
-        nodes(all.nodes),
-        runs(all.runs),
-        maintenance(all.maintenance),
-        tokens(all.tokens),
-        ports(all.ports),
-        clients(all.clients) {}
+struct AdminCall : ChangingCall {
+  using ChangingCall::ChangingCall;
 
-  Records& records;
-  Scheduler& scheduler;
-  NodeRegistry& nodes;
-  RunTable& runs;
-  Maintenance& maintenance;
-  JoinTokens& tokens;
-  PortOrders& ports;
-  Clients& clients;
+  Records& records = all_.records;
+  Scheduler& scheduler = all_.scheduler;
+  NodeRegistry& nodes = all_.nodes;
+  RunTable& runs = all_.runs;
+  Maintenance& maintenance = all_.maintenance;
+  JoinTokens& tokens = all_.tokens;
+  PortOrders& ports = all_.ports;
+  Clients& clients = all_.clients;
 };
 
 Result<api::SiteChanges> answer(const AdminCall& call, const api::ApplySite& request);  // admin.cpp

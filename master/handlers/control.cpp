@@ -86,7 +86,7 @@ Result<Affected> requeue(const JobCall& call, const FoundJob& found, const JobRe
     return fail("at most {} finished tasks can be requeued at once", most_revived_at_once);
   }
   if (!finished.empty()) {
-    TRY(check_queue_room(call, job.owner.uid, call.scheduler.is_active(job.id) ? 0 : 1));
+    TRY(check_queue_limit(call, job.owner.uid, call.scheduler.is_active(job.id) ? 0 : 1));
     TRY(call.scheduler.admit(job.request, job.owner));
   }
   call.scheduler.stop(found.tasks, {.ending = Ending::requeued, .detail = "requeued by " + call.caller.user.name});

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "master/handlers/lookup.h"
 
 namespace allot {
@@ -52,21 +53,15 @@ Result<> DependencyStatuses::read(const Call& call, const std::vector<Dependency
   JobFinder finder(call);
   std::map<JobId, DependencyStatus> by_job;
   for (const auto& [after, ref] : conditions) {
-    const auto found = finder.find(ref);
-    if (!found) {
-      return fail(found.error().within("bad dependency"));
-    }
-    const Job& job = (*found)->job();
+    const FoundJob& found = *TRY(within("bad dependency", finder.find(ref)));
+    const Job& job = found.job();
     const auto [status, is_new] = by_job.try_emplace(job.id, DependencyStatus{job.id, job.request.task_count()});
     if (is_new && job.request.array) {
       status->second.indices = job.request.array->indices;
     }
-    add_outcomes(call.state, **found, after, status->second);
+    add_outcomes(call.state, found, after, status->second);
   }
-  all_.clear();
-  for (auto& [job, status] : by_job) {
-    all_.push_back(std::move(status));
-  }
+  all_ = transformed(by_job, [](auto& entry) { return std::move(entry.second); });
   conditions_ = std::move(conditions);
   return {};
 }

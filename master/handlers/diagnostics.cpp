@@ -25,19 +25,19 @@ Result<> check_questions(const Caller& caller, const diagnostics::Questions& que
   return {};
 }
 
-diagnostics::DiskSpace room_on(Host& host) {
+diagnostics::DiskSpace disk_space_of(Host& host) {
   constexpr std::uint64_t ample_bytes = 1U << 30U;
-  if (host.has_room_for(ample_bytes)) {
+  if (host.has_disk_space_for(ample_bytes)) {
     return diagnostics::DiskSpace::ample;
   }
-  return host.has_room_for(0) ? diagnostics::DiskSpace::low : diagnostics::DiskSpace::none;
+  return host.has_disk_space_for(0) ? diagnostics::DiskSpace::low : diagnostics::DiskSpace::none;
 }
 
 }  // namespace
 
 Result<> answer(const WaitingCall& call, const diagnostics::Diagnose& request) {
   TRY(check_questions(call.caller, request.questions));
-  diagnostics::Diagnosis so_far{.release = ALLOT_VERSION, .room = room_on(call.state.host)};
+  diagnostics::Diagnosis so_far{.release = ALLOT_VERSION, .room = disk_space_of(call.state.host)};
   for (const diagnostics::Login& login : request.questions.logins) {
     if (const auto uid = call.state.host.uid_of(login.name); uid != login.uid) {
       so_far.differing.push_back({login.name, uid});

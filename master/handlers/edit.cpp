@@ -69,7 +69,7 @@ Result<> check_may_set_limit(const JobCall& call, const std::vector<JobId>& runn
 Result<api::Done> answer(const JobCall& call, const api::EditJob& request) {
   FoundJob found = TRY(find_own_job(call, request.job));
   Job& job = found.stored.job;
-  const TaskSet all_waiting = call.scheduler.waiting_tasks(job.id);
+  const TaskSet all_waiting = call.scheduler.waiting_among(job.id, TaskSet{job.tasks()});
   const TaskSet waiting = all_waiting & found.tasks;
   const std::vector<JobId> running = call.runs.among(found.tasks);
   if (waiting.empty() && running.empty()) {

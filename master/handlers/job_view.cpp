@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/text/lists.h"
+
 namespace allot {
 namespace {
 
@@ -35,11 +37,8 @@ JobView outline_of(const Call& call, const Job& job) {
 
 // At most `most` + 1 of each, so that the caller can tell where to cut.
 std::vector<TaskView> running_views(const MasterState& state, const TaskSet& tasks, std::size_t most) {
-  std::vector<TaskView> views;
-  for (const JobId task : state.runs.among(tasks, most + 1)) {
-    views.push_back(view_of(state, *state.runs.find(task)));
-  }
-  return views;
+  return transformed(state.runs.among(tasks, most + 1),
+                     [&](JobId task) { return view_of(state, *state.runs.find(task)); });
 }
 
 std::vector<TaskView> finished_views(const MasterState& state, const TaskSet& tasks, std::size_t most) {
@@ -103,7 +102,7 @@ PartialView view_job(const Call& call, Job job, ViewWanted wanted) {
         result.more_from = cut;
       }
     }
-    std::ranges::move(views, std::back_inserter(view.tasks));
+    extend(view.tasks, std::move(views));
   };
   if (view.tally.running > 0) {
     add(running_views(call.state, wanted.tasks, most));

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "master/handlers/job_view.h"
 #include "master/handlers/lookup.h"
@@ -193,13 +194,9 @@ std::size_t rough_bytes(const JobView& view) {
   const JobRequest& request = view.job.request;
   std::size_t bytes =
       per_item * (8 + request.dependencies.size() + (request.array ? request.array->indices.strides.size() : 0));
-  for (const std::string& argument : request.launch.arguments) {
-    bytes += argument.size();
-  }
+  bytes += summed(request.launch.arguments, std::ranges::size);
   for (const Labels* labels : {&request.labels, &request.launch.variables}) {
-    for (const auto& [name, value] : *labels) {
-      bytes += name.size() + value.size();
-    }
+    bytes += summed(*labels, [](const auto& label) { return label.first.size() + label.second.size(); });
   }
   for (const Part& part : request.demand.parts) {
     bytes += part.selector.size() + (per_item * (part.required_nodes.size() + part.excluded_nodes.size()));

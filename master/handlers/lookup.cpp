@@ -66,7 +66,7 @@ Result<> require_admin(const Caller& caller, std::string_view action) {
                     .fault = Fault::denied});
 }
 
-Result<> check_queue_room(const Call& call, Uid owner, std::size_t new_jobs) {
+Result<> check_queue_limit(const Call& call, Uid owner, std::size_t new_jobs) {
   const auto limit = static_cast<std::uint64_t>(call.state.scheduler.site().max_queued_per_user);
   if (call.state.scheduler.active_jobs_of(owner) + call.state.submissions.promised_to(owner) + new_jobs > limit) {
     return fail(Error{.cause = fmt::format("that would give you more than {} queued jobs, which is the limit", limit),

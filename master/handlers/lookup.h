@@ -14,7 +14,6 @@ struct FoundJob {
   TaskSet tasks;  // never empty
 
   [[nodiscard]] const Job& job() const { return stored.job; }
-  [[nodiscard]] NamedTasks named() const { return {stored.job.id, tasks}; }
 };
 
 // Refuses, before any is looked up, more names than one request may hold. Each index of a range with a step counts.
@@ -30,7 +29,7 @@ Result<> check_is_own(const Call& call, const FoundJob& found, const JobRef& ref
 
 // `action` completes "only an admin may".
 Result<> require_admin(const Caller& caller, std::string_view action);
-Result<> check_queue_room(const Call& call, Uid owner, std::size_t new_jobs);
+Result<> check_queue_limit(const Call& call, Uid owner, std::size_t new_jobs);
 
 std::unexpected<Error> has_finished(const JobRef& ref);
 Outcome cancelled_by(const Caller& caller);

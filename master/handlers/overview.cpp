@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "common/site/sections.h"
+#include "common/text/lists.h"
 #include "master/handlers/call.h"
 
 namespace allot {
@@ -27,12 +28,7 @@ std::vector<api::RolloutView> rollouts_of(const Site& site) {
 }
 
 std::vector<std::string> queue_names_of(const Site& site) {
-  std::vector<std::string> names;
-  std::ranges::transform(site.queues, std::back_inserter(names), &SiteQueue::name);
-  if (names.empty()) {
-    names.emplace_back(implicit_queue);
-  }
-  return names;
+  return site.queues.empty() ? std::vector{std::string{implicit_queue}} : transformed(site.queues, &SiteQueue::name);
 }
 
 }  // namespace

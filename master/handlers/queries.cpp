@@ -66,7 +66,7 @@ Result<> answer(const WaitingCall& call, const api::Await& request) {
   JobFinder finder(call);
   for (const JobRef& ref : request.jobs) {
     const FoundJob* found = TRY(finder.find(ref));
-    wanted.push_back(found->named());
+    wanted.push_back({found->job().id, found->tasks});
   }
   call.waits.add(call.caller.id, std::move(wanted), request, call.now);
   return {};

@@ -3,6 +3,7 @@
 #include "common/model/limits.h"
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
+#include "common/text/lists.h"
 #include "master/handlers/dependency_statuses.h"
 #include "master/handlers/lookup.h"
 
@@ -19,7 +20,7 @@ Result<> check_submitter(const JobCall& call, std::size_t new_jobs) {
                       .remedy = "submit on the master's host, or mark the node 'trusted' in the site file",
                       .fault = Fault::denied});
   }
-  return check_queue_room(call, user.uid, new_jobs);
+  return check_queue_limit(call, user.uid, new_jobs);
 }
 
 Result<api::Submitted> admit_all(const JobCall& call, const std::vector<JobRequest>& requests) {
@@ -97,11 +98,9 @@ std::vector<JobId> enqueue(const JobCall& call, StoredJob& model, Submission sub
 
 Result<> check_disk(const JobCall& call, const Submission& submission) {
   constexpr std::size_t bytes_a_job = 1024;
-  std::size_t bytes = submission.payload.script.size() + (submission.jobs.size() * bytes_a_job);
-  for (const std::string& variable : submission.payload.context.environment) {
-    bytes += variable.size();
-  }
-  if (Host& host = call.state.host; !host.has_room_for(bytes)) {
+  const std::size_t bytes = submission.payload.script.size() + (submission.jobs.size() * bytes_a_job) +
+                            summed(submission.payload.context.environment, std::ranges::size);
+  if (Host& host = call.state.host; !host.has_disk_space_for(bytes)) {
     return fail(Error{.cause = "the master's disk is full, so it takes no new jobs",
                       .remedy = fmt::format("free some space on {} and submit again", host.facts().name)});
   }

@@ -7,6 +7,7 @@
 
 #include "common/model/try.h"
 #include "common/model/validate.h"
+#include "common/text/lists.h"
 #include "master/handlers/call.h"
 
 namespace allot {
@@ -64,12 +65,7 @@ class UsageReport {
   }
 
   [[nodiscard]] std::vector<api::UsageRow> rows() const {
-    std::vector<api::UsageRow> rows;
-    rows.reserve(sums_.size());
-    for (const auto& [key, usage] : sums_) {
-      rows.push_back({key, usage});
-    }
-    return rows;
+    return transformed(sums_, [](const auto& sum) { return api::UsageRow{sum.first, sum.second}; });
   }
 
  private:

@@ -12,9 +12,10 @@
 #include "common/model/ids.h"
 #include "common/model/time.h"
 #include "common/protocol/codec.h"
+#include "master/records/stored.h"
 #include "master/store/tables.h"
 
-// Between records and the bytes of the tables. Only this folder includes it.
+// Between records and the bytes of the tables.
 namespace allot {
 
 // Big-endian, so that keys sort as their numbers do.
@@ -40,6 +41,35 @@ inline std::uint64_t number_in(std::string_view key, std::size_t part) {
 }
 
 inline Time time_in(std::string_view key, std::size_t part) { return Time{Duration{number_in(key, part)}}; }
+
+// Where each kind of record is stored.
+struct RowKey {
+  Table table;
+  std::string key;
+};
+
+inline RowKey row_of(const Counters& /*only*/) { return {Table::settings, "counters"}; }
+inline RowKey row_of(const RetentionMark& /*only*/) { return {Table::settings, "horizon"}; }
+inline RowKey row_of(const StoredSite& /*only*/) { return {Table::settings, "site"}; }
+inline RowKey row_of(const StoredAccess& /*only*/) { return {Table::settings, "access"}; }
+inline RowKey row_of(const StoredDashboard& /*only*/) { return {Table::settings, "dashboard"}; }
+inline RowKey row_of(const StoredOverflow& /*only*/) { return {Table::settings, "overflow"}; }
+inline RowKey row_of(const StoredJob& stored) { return {Table::jobs, key_part(stored.job.id)}; }
+inline RowKey row_of(const Progress& progress) { return {Table::progress, key_part(progress.job + progress.offset)}; }
+inline RowKey row_of(const StoredRun& stored) { return {Table::runs, key_part(stored.run.id.task)}; }
+inline RowKey row_of(const StoredStep& step) {
+  return {Table::steps, key_part(step.layout.run) + key_part(step.layout.step)};
+}
+inline RowKey row_of(const FinishedJob& finished) { return {Table::finished, key_part(finished.job)}; }
+inline RowKey row_of(const StoredNode& node) { return {Table::nodes, node.name}; }
+inline RowKey row_of(const StoredToken& token) { return {Table::tokens, token.key}; }
+inline RowKey row_of(const Window& window) { return {Table::windows, key_part(window.id)}; }
+inline RowKey row_of(const UsageRecord& usage) { return {Table::usage, usage.user + '\0' + usage.account}; }
+inline RowKey row_of(const Event& event) { return {Table::events, key_part(event.sequence)}; }
+inline RowKey row_of(const Ended& ended) {
+  return ended.requeued && ended.run ? RowKey{Table::attempts, key_part(ended.run->id)}
+                                     : RowKey{Table::endings, key_part(ended.tasks.first)};
+}
 
 template <class Record>
 Record decoded(std::string_view bytes) {

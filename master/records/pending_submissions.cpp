@@ -8,9 +8,9 @@ namespace allot {
 namespace {
 
 constexpr Duration submission_timeout = std::chrono::minutes{2};
-constexpr std::string_view draft_prefix = "draft ";
+constexpr std::string_view submission_prefix = "draft ";
 
-std::string row_of_draft(const std::string& key) { return std::string{draft_prefix} + key; }
+std::string row_of_submission(const std::string& key) { return std::string{submission_prefix} + key; }
 // A key may hold any bytes, so its length says where it ends.
 std::string rows_of_pieces(const std::string& key) { return fmt::format("piece {} {} ", key.size(), key); }
 std::string row_of_piece(const std::string& key, std::uint32_t jobs_before) {
@@ -20,8 +20,8 @@ std::string row_of_piece(const std::string& key, std::uint32_t jobs_before) {
 }  // namespace
 
 PendingSubmissions::PendingSubmissions(Tables& tables, Time now) : tables_(tables) {
-  tables.scan(Table::drafts, draft_prefix, [&](std::string_view row, std::string_view bytes) {
-    if (!row.starts_with(draft_prefix)) {
+  tables.scan(Table::submissions, submission_prefix, [&](std::string_view row, std::string_view bytes) {
+    if (!row.starts_with(submission_prefix)) {
       return false;
     }
     const auto pending = decoded<PendingSubmission>(bytes);
@@ -47,7 +47,7 @@ void PendingSubmissions::add_piece(PendingSubmission begun, const Submission& pi
   if (is_new) {
     pending = std::move(begun);
   }
-  tables_.put(Table::drafts, row_of_piece(key, pending.received), encode(piece));
+  tables_.put(Table::submissions, row_of_piece(key, pending.received), encode(piece));
   for (const JobRequest& job : piece.jobs) {
     if (pending.sizes.empty() || pending.sizes.back().tasks_each != job.task_count()) {
       pending.sizes.push_back({.tasks_each = job.task_count()});
@@ -89,9 +89,9 @@ void PendingSubmissions::revise_promised(const std::function<void(JobRequest&)>&
     const PendingSubmission& pending = pending_.at(key);
     for (std::uint32_t jobs_before = pending.enqueued; jobs_before < pending.jobs;) {
       const std::string row = row_of_piece(key, jobs_before);
-      auto piece = decoded<Submission>(tables_.get(Table::drafts, row).value_or(""));
+      auto piece = decoded<Submission>(tables_.get(Table::submissions, row).value_or(""));
       std::ranges::for_each(piece.jobs, revise);
-      tables_.put(Table::drafts, row, encode(piece));
+      tables_.put(Table::submissions, row, encode(piece));
       jobs_before += static_cast<std::uint32_t>(piece.jobs.size());
     }
   }
@@ -105,9 +105,9 @@ void PendingSubmissions::take_piece(const std::function<void(Piece&)>& enqueue) 
   accepted_.pop_front();
   const std::string row = row_of_piece(pending.key, pending.enqueued);
   Piece piece{.model = pending.model,
-              .submission = decoded<Submission>(tables_.get(Table::drafts, row).value_or("")),
+              .submission = decoded<Submission>(tables_.get(Table::submissions, row).value_or("")),
               .jobs_in_batch = pending.jobs};
-  tables_.erase(Table::drafts, row);
+  tables_.erase(Table::submissions, row);
   piece.model.job.id = *pending.next_id;
   for (const JobRequest& job : piece.submission.jobs) {
     pending.next_id = *pending.next_id + job.task_count();
@@ -115,7 +115,7 @@ void PendingSubmissions::take_piece(const std::function<void(Piece&)>& enqueue) 
   }
   enqueue(piece);
   if (pending.enqueued == pending.jobs) {
-    tables_.erase(Table::drafts, row_of_draft(pending.key));
+    tables_.erase(Table::submissions, row_of_submission(pending.key));
     pending_.erase(std::string{pending.key});
     return;
   }
@@ -125,17 +125,17 @@ void PendingSubmissions::take_piece(const std::function<void(Piece&)>& enqueue) 
 }
 
 void PendingSubmissions::save(const PendingSubmission& pending) {
-  tables_.put(Table::drafts, row_of_draft(pending.key), encode(pending));
+  tables_.put(Table::submissions, row_of_submission(pending.key), encode(pending));
 }
 
 void PendingSubmissions::erase_rows_of(const std::string& key) {
-  std::vector<std::string> rows{row_of_draft(key)};
+  std::vector<std::string> rows{row_of_submission(key)};
   const std::string pieces = rows_of_pieces(key);
-  tables_.scan(Table::drafts, pieces, [&](std::string_view row, std::string_view /*piece*/) {
+  tables_.scan(Table::submissions, pieces, [&](std::string_view row, std::string_view /*piece*/) {
     return row.starts_with(pieces) && (rows.emplace_back(row), true);
   });
   for (const std::string& row : rows) {
-    tables_.erase(Table::drafts, row);
+    tables_.erase(Table::submissions, row);
   }
 }
 

@@ -9,34 +9,6 @@
 namespace allot {
 namespace {
 
-struct Place {
-  Table table;
-  std::string key;
-};
-
-Place place_of(const Counters& /*only*/) { return {Table::settings, "counters"}; }
-Place place_of(const RetentionMark& /*only*/) { return {Table::settings, "horizon"}; }
-Place place_of(const StoredSite& /*only*/) { return {Table::settings, "site"}; }
-Place place_of(const StoredAccess& /*only*/) { return {Table::settings, "access"}; }
-Place place_of(const StoredDashboard& /*only*/) { return {Table::settings, "dashboard"}; }
-Place place_of(const StoredOverflow& /*only*/) { return {Table::settings, "overflow"}; }
-Place place_of(const StoredJob& stored) { return {Table::jobs, key_part(stored.job.id)}; }
-Place place_of(const Progress& progress) { return {Table::progress, key_part(progress.job + progress.offset)}; }
-Place place_of(const StoredRun& stored) { return {Table::runs, key_part(stored.run.id.task)}; }
-Place place_of(const StoredStep& step) {
-  return {Table::steps, key_part(step.layout.run) + key_part(step.layout.step)};
-}
-Place place_of(const FinishedJob& finished) { return {Table::finished, key_part(finished.job)}; }
-Place place_of(const StoredNode& node) { return {Table::nodes, node.name}; }
-Place place_of(const StoredToken& token) { return {Table::tokens, token.key}; }
-Place place_of(const Window& window) { return {Table::windows, key_part(window.id)}; }
-Place place_of(const UsageRecord& usage) { return {Table::usage, usage.user + '\0' + usage.account}; }
-Place place_of(const Event& event) { return {Table::events, key_part(event.sequence)}; }
-Place place_of(const Ended& ended) {
-  return ended.requeued && ended.run ? Place{Table::attempts, key_part(ended.run->id)}
-                                     : Place{Table::endings, key_part(ended.tasks.first)};
-}
-
 // each_failure() reads a job's first ending itself, so plain jobs need no index.
 bool is_indexed_failure(const Ended& ended) {
   return !ended.requeued && !ended.outcome.succeeded() && ended.tasks.first != ended.job;
@@ -64,44 +36,28 @@ Records::Records(Tables& tables) : tables_(tables) {
   high_water_ = last ? last->high_water : Time{};
 }
 
-template <class Setting>
-Setting Records::setting() const {
-  const Place place = place_of(Setting{});
-  return decoded_if_any<Setting>(tables_.get(place.table, place.key)).value_or(Setting{});
-}
-
-template <class Record>
-void Records::save(const Record& record) {
-  const Place place = place_of(record);
-  tables_.put(place.table, place.key, encode(record));
-  if constexpr (std::is_same_v<Record, StoredJob>) {
-    index_dependencies(record.job);
-  } else if constexpr (std::is_same_v<Record, Ended>) {
-    if (is_indexed_failure(record)) {
-      tables_.put(Table::failures, place.key, key_part(record.tasks.count));
+void Records::save(const StoredJob& stored) {
+  save<StoredJob>(stored);
+  // So that retention spares the jobs that this one names.
+  for (const Dependency& dependency : stored.job.request.dependencies) {
+    for (const Condition& condition : dependency.any_of) {
+      tables_.put(Table::dependents, key_part(condition.job.id) + key_part(stored.job.id), {});
     }
   }
 }
 
-template <class Record>
-void Records::erase(const Record& record) {
-  const Place place = place_of(record);
-  tables_.erase(place.table, place.key);
-  if constexpr (std::is_same_v<Record, Ended>) {
-    if (is_indexed_failure(record)) {
-      tables_.erase(Table::failures, place.key);
-    }
+void Records::save(const Ended& ended) {
+  save<Ended>(ended);
+  if (is_indexed_failure(ended)) {
+    tables_.put(Table::failures, key_part(ended.tasks.first), key_part(ended.tasks.count));
   }
 }
 
-template <class Record>
-std::vector<Record> Records::all() const {
-  std::vector<Record> records;
-  tables_.scan(place_of(Record{}).table, {}, [&](std::string_view /*key*/, std::string_view value) {
-    records.push_back(decoded<Record>(value));
-    return true;
-  });
-  return records;
+void Records::erase(const Ended& ended) {
+  erase<Ended>(ended);
+  if (is_indexed_failure(ended)) {
+    tables_.erase(Table::failures, key_part(ended.tasks.first));
+  }
 }
 
 StoredJob Records::job(JobId id) const {
@@ -225,14 +181,6 @@ void Records::forget(const StoredJob& stored) {
   }
 }
 
-void Records::index_dependencies(const Job& job) {
-  for (const Dependency& dependency : job.request.dependencies) {
-    for (const Condition& condition : dependency.any_of) {
-      tables_.put(Table::dependents, key_part(condition.job.id) + key_part(job.id), {});
-    }
-  }
-}
-
 std::uint64_t Records::uses_of_payload(const std::string& hash) const {
   const auto count = tables_.get(Table::payload_uses, hash);
   return count ? number_in(*count, 0) : 0;
@@ -333,45 +281,5 @@ std::uint64_t Records::last_event_before(Time time) const {
 void Records::each_event(std::uint64_t after, const Visitor<Event>& visit) const {
   tables_.scan(Table::events, key_part(after + 1), decoding(visit));
 }
-
-template Counters Records::setting() const;
-template RetentionMark Records::setting() const;
-template StoredAccess Records::setting() const;
-template StoredDashboard Records::setting() const;
-template StoredOverflow Records::setting() const;
-template StoredSite Records::setting() const;
-
-template void Records::save(const Counters&);
-template void Records::save(const Ended&);
-template void Records::save(const RetentionMark&);
-template void Records::save(const Progress&);
-template void Records::save(const StoredAccess&);
-template void Records::save(const StoredDashboard&);
-template void Records::save(const StoredJob&);
-template void Records::save(const StoredNode&);
-template void Records::save(const StoredOverflow&);
-template void Records::save(const StoredRun&);
-template void Records::save(const StoredSite&);
-template void Records::save(const StoredStep&);
-template void Records::save(const StoredToken&);
-template void Records::save(const UsageRecord&);
-template void Records::save(const Window&);
-
-template void Records::erase(const Ended&);
-template void Records::erase(const Event&);
-template void Records::erase(const Progress&);
-template void Records::erase(const StoredNode&);
-template void Records::erase(const StoredRun&);
-template void Records::erase(const StoredStep&);
-template void Records::erase(const StoredToken&);
-template void Records::erase(const UsageRecord&);
-template void Records::erase(const Window&);
-
-template std::vector<StoredNode> Records::all() const;
-template std::vector<StoredRun> Records::all() const;
-template std::vector<StoredStep> Records::all() const;
-template std::vector<StoredToken> Records::all() const;
-template std::vector<UsageRecord> Records::all() const;
-template std::vector<Window> Records::all() const;
 
 }  // namespace allot

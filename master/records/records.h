@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "master/records/encoding.h"
 #include "master/records/stored.h"
 #include "master/scheduler/types/records.h"
 #include "master/store/tables.h"
@@ -25,15 +26,35 @@ class Records {
 
   // Counters, or any other record that is one of a kind; as constructed if never saved.
   template <class Setting>
-  [[nodiscard]] Setting setting() const;
+  [[nodiscard]] Setting setting() const {
+    const RowKey row = row_of(Setting{});
+    return decoded_if_any<Setting>(tables_.get(row.table, row.key)).value_or(Setting{});
+  }
 
   // A setting, or any record that holds its own key.
   template <class Record>
-  void save(const Record& record);
+  void save(const Record& record) {
+    const RowKey row = row_of(record);
+    tables_.put(row.table, row.key, encode(record));
+  }
   template <class Record>
-  void erase(const Record& record);
+  void erase(const Record& record) {
+    const RowKey row = row_of(record);
+    tables_.erase(row.table, row.key);
+  }
   template <class Record>
-  [[nodiscard]] std::vector<Record> all() const;
+  [[nodiscard]] std::vector<Record> all() const {
+    std::vector<Record> records;
+    tables_.scan(row_of(Record{}).table, {}, [&](std::string_view /*key*/, std::string_view value) {
+      records.push_back(decoded<Record>(value));
+      return true;
+    });
+    return records;
+  }
+  // These keep an index too.
+  void save(const StoredJob& stored);
+  void save(const Ended& ended);
+  void erase(const Ended& ended);
 
   // Jobs
   [[nodiscard]] StoredJob job(JobId id) const;
@@ -79,8 +100,6 @@ class Records {
   void each_event(std::uint64_t after, const Visitor<Event>& visit) const;
 
  private:
-  // So that retention spares the jobs that this one names.
-  void index_dependencies(const Job& job);
   [[nodiscard]] std::uint64_t uses_of_payload(const std::string& hash) const;
   void release_payload(const std::string& hash);
 

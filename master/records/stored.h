@@ -9,6 +9,7 @@
 #include "common/model/node.h"
 #include "common/model/run.h"
 #include "common/model/step.h"
+#include "master/scheduler/types/records.h"
 
 // What the master stores, besides the scheduler's records. Every later release must read these: see stored.capnp.
 namespace allot {
@@ -95,15 +96,6 @@ struct StoredRun {
 struct StoredStep {
   StepLayout layout;
   std::string via;
-};
-
-struct FinishedJob {
-  JobId job{};
-  Tally tally;
-  std::string queue;
-  std::string user;
-  std::optional<Time> first_started;
-  Time time;
 };
 
 struct OverflowGrant {

@@ -23,10 +23,10 @@ const Window* window_hindering(const Need& need, const Inventory& inventory, Tim
       first = first == nullptr || window->start < first->start ? window : first;
     }
   }
-  const auto free_room = [&](NodeIndex node) { return &inventory[node].free; };
+  const auto free_on = [&](NodeIndex node) { return &inventory[node].free; };
   const bool decisive =
       first != nullptr && (!place_on_empty(need, clear, inventory) ||
-                           place(need, {inventory.vacant(), free_room, inventory.shared_free().counted}, inventory));
+                           place(need, {inventory.vacant(), free_on, inventory.shared_free().counted}, inventory));
   return decisive ? first : nullptr;
 }
 
@@ -65,7 +65,7 @@ WaitReason wait_reason_on(const Need& need, const SchedulerState& state, Time no
 // The same for every job of the shape, so a listing works it out once.
 const WaitReason& wait_reason_of_shape(SchedulerState& state, Shape& shape, Time now) {
   const Inventory& inventory = state.inventory;
-  if (std::exchange(shape.diagnosed_for, inventory.room_version()) == inventory.room_version() &&
+  if (std::exchange(shape.diagnosed_for, inventory.usage_version()) == inventory.usage_version() &&
       inventory.windows().empty() && inventory.provided().empty()) {
     return shape.wait_reason;
   }
@@ -83,11 +83,11 @@ const WaitReason& wait_reason_of_shape(SchedulerState& state, Shape& shape, Time
   return shape.wait_reason;
 }
 
-std::optional<std::string> queue_limit_of(SchedulerState& state, const ActiveJob& job, bool has_room, Time now) {
+std::optional<std::string> queue_limit_of(SchedulerState& state, const ActiveJob& job, bool fits, Time now) {
   std::optional<std::string> first;
   for (const Route& route : state.shapes.resolve(*job.group->shape).routes) {
     auto limit = limit_in_the_way(*job.account->principal, route, route.least);
-    if (!limit && has_room && (route.queue->max_cpus_per_user || route.queue->max_gpus_per_user)) {
+    if (!limit && fits && (route.queue->max_cpus_per_user || route.queue->max_gpus_per_user)) {
       const auto placement = state.planner.place_regardless(route.need, now);
       limit = placement ? limit_in_the_way(*job.account->principal, route, placement->total()) : std::nullopt;
     }
@@ -117,6 +117,34 @@ std::string dependency_reason(const Dependencies& dependencies, const TaskSet& t
     }
   }
   return fmt::format("dependency: waiting for {}", join(awaited, " and "));
+}
+
+// What is in the way of a job's tasks that are neither held nor blocked by a dependency.
+WaitReason wait_reason_of(SchedulerState& state, const ActiveJob& job, Time now) {
+  const WaitReason& of_shape = wait_reason_of_shape(state, *job.group->shape, now);
+  if (of_shape.obstacle == Obstacle::impossible) {
+    return of_shape;
+  }
+  switch (state.jobs.gate_of(job)) {
+    case Obstacle::begin_time:
+      return {Obstacle::begin_time, fmt::format("may not begin before {}", format_time(*job.extra().begin))};
+    case Obstacle::dependency:
+      return {Obstacle::dependency, fmt::format("dependency: waiting for job {}, which has the same name, to end",
+                                                *state.jobs.singletons().ahead_of(job))};
+    case Obstacle::array_limit:
+      return {Obstacle::array_limit,
+              fmt::format("the array's limit is {} at a time", counted(*job.extra().array_limit, "task"))};
+    default:
+      break;
+  }
+  const Branch& leaf = state.usage_tracker.tree()[job.account->leaf];
+  if (!leaf.entitled && state.site.fairshare.zero_shares == ZeroShares::wait) {
+    return {Obstacle::no_shares, fmt::format("{} has no shares, and waits until an admin grants some", leaf.path)};
+  }
+  if (auto limit = queue_limit_of(state, job, of_shape.obstacle == Obstacle::priority, now)) {
+    return {Obstacle::queue_limit, *std::move(limit)};
+  }
+  return of_shape;
 }
 
 // Counts the nodes that each condition rules out, in the order in which the matchmaker applies them.
@@ -184,9 +212,9 @@ void count_nodes(const SchedulerState& state, const Shape& shape, const Route& r
                                                                  shape.eligibility, part.part.max_nodes != 1U)) {
       rejections.keep(filter.passes, filter.fault);
     }
-    const auto lacking = [&](NodeIndex node, const NodeResources& room, const char* too_small, const char* free) {
+    const auto lacking = [&](NodeIndex node, const NodeResources& available, const char* too_small, const char* free) {
       const std::uint32_t tasks = part.least_on_each_node();
-      const Lack lack = lack_for(part, tasks, inventory[node], room);
+      const Lack lack = lack_for(part, tasks, inventory[node], available);
       return lack == Lack::nothing ? "" : too_small + amount_asked(part, tasks, lack) + free;
     };
     rejections.keep([&](NodeIndex node) { return lacking(node, inventory[node].capacity, "too small for ", ""); });
@@ -262,33 +290,6 @@ void look_ahead(SchedulerState& state, const ActiveJob& job, const Route& route,
 }
 
 }  // namespace
-
-WaitReason wait_reason_of(SchedulerState& state, const ActiveJob& job, Time now) {
-  const WaitReason& of_shape = wait_reason_of_shape(state, *job.group->shape, now);
-  if (of_shape.obstacle == Obstacle::impossible) {
-    return of_shape;
-  }
-  switch (state.jobs.gate_of(job)) {
-    case Obstacle::begin_time:
-      return {Obstacle::begin_time, fmt::format("may not begin before {}", format_time(*job.extra().begin))};
-    case Obstacle::dependency:
-      return {Obstacle::dependency, fmt::format("dependency: waiting for job {}, which has the same name, to end",
-                                                *state.jobs.singletons().ahead_of(job))};
-    case Obstacle::array_limit:
-      return {Obstacle::array_limit,
-              fmt::format("the array's limit is {} at a time", counted(*job.extra().array_limit, "task"))};
-    default:
-      break;
-  }
-  const Branch& leaf = state.usage_tracker.tree()[job.account->leaf];
-  if (!leaf.entitled && state.site.fairshare.zero_shares == ZeroShares::wait) {
-    return {Obstacle::no_shares, fmt::format("{} has no shares, and waits until an admin grants some", leaf.path)};
-  }
-  if (auto limit = queue_limit_of(state, job, of_shape.obstacle == Obstacle::priority, now)) {
-    return {Obstacle::queue_limit, *std::move(limit)};
-  }
-  return of_shape;
-}
 
 std::vector<TaskView> waiting_views(SchedulerState& state, const ActiveJob& job, Time now) {
   std::vector<TaskView> views;

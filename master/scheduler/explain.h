@@ -7,8 +7,6 @@
 // Why jobs wait. These refresh the cluster's caches, and leave all else as it was.
 namespace allot::scheduling {
 
-// What is in the way of a job's tasks that are neither held nor blocked by a dependency.
-WaitReason wait_reason_of(SchedulerState& state, const ActiveJob& job, Time now);
 // Its waiting tasks, grouped by what they wait for.
 std::vector<TaskView> waiting_views(SchedulerState& state, const ActiveJob& job, Time now);
 Explanation explain(SchedulerState& state, ActiveJob& job, JobId task, Time now);

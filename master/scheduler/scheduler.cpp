@@ -7,7 +7,6 @@
 #include "master/scheduler/listings.h"
 #include "master/scheduler/plan/matchmaker.h"
 #include "master/scheduler/plan/provisioning.h"
-#include "master/scheduler/queue/regroup.h"
 
 namespace allot {
 
@@ -39,7 +38,7 @@ struct Scheduler::Parts : SchedulerState {
 
   void regroup() {
     usage_tracker.configure(site.fairshare, now);
-    scheduling::regroup(jobs.entries(), shapes, backlog);
+    backlog.regroup(jobs.entries());
   }
 
   // And every event that touches jobs ends with this.
@@ -260,7 +259,7 @@ bool Scheduler::adopt(const Run& run, Time now) {
   const auto rerun = job->extra().reruns.find(task);
   Placement placement = parts_->inventory.placement_of(run);
   if (rerun == job->extra().reruns.end() || rerun->second.next_attempt != next(run.id.attempt) ||
-      !parts_->inventory.has_room_for(placement)) {
+      !parts_->inventory.can_hold(placement)) {
     return false;
   }
   parts_->begin_event(now);
@@ -360,11 +359,6 @@ std::string Scheduler::project_of(JobId job) const {
   return entry == nullptr ? "" : tree[tree[entry->account->leaf].parent].name;
 }
 
-TaskSet Scheduler::waiting_tasks(JobId job) const {
-  const ActiveJob* entry = parts_->jobs.find(job);
-  return entry == nullptr ? TaskSet{} : entry->pending | entry->held;
-}
-
 TaskSet Scheduler::waiting_among(JobId job, const TaskSet& tasks) const {
   const ActiveJob* entry = parts_->jobs.find(job);
   return entry == nullptr ? TaskSet{} : entry->waiting_among(tasks);
@@ -397,11 +391,7 @@ std::vector<NodeView> Scheduler::nodes(Time now) const { return list_nodes(*part
 std::vector<Workload> Scheduler::workloads() const { return list_workloads(*parts_); }
 
 std::vector<std::string> Scheduler::wanted_nodes(Time now) const {
-  std::vector<std::string> names;
-  for (const NodeIndex node : scheduling::wanted_nodes(*parts_, now)) {
-    names.push_back(parts_->inventory[node].name);
-  }
-  return names;
+  return parts_->inventory.names(scheduling::wanted_nodes(*parts_, now));
 }
 
 Counts Scheduler::free_counted() const { return parts_->inventory.shared_free().counted; }

@@ -92,7 +92,6 @@ class Scheduler {
   [[nodiscard]] std::optional<Tally> tally(JobId job) const;
   // The project in the share tree that an active job counts against; empty if its owner stands at the top.
   [[nodiscard]] std::string project_of(JobId job) const;
-  [[nodiscard]] TaskSet waiting_tasks(JobId job) const;
   [[nodiscard]] TaskSet waiting_among(JobId job, const TaskSet& tasks) const;
   [[nodiscard]] bool any_waiting(JobId job, const TaskSet& tasks) const;
   // Of an active job: its tally, its waiting tasks, and their queue and time limit. Cheap enough for a listing.

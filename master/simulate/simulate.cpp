@@ -13,6 +13,7 @@
 #include "common/system/files.h"
 #include "common/text/csv.h"
 #include "common/text/json.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "master/simulate/replay.h"
@@ -92,17 +93,14 @@ std::string as_csv(const Schedule& schedule) {
 
 Result<> write_output(const std::string& path, std::string_view text) {
   const Fd file = TRY(open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0666));
-  const auto written = write_all(file.get(), text);
-  return written ? written : fail(written.error().within(printable(path)));
+  return within(printable(path), write_all(file.get(), text));
 }
 
 std::string as_json(const Trace& trace, const Schedule& schedule, const Figures& figures) {
-  std::vector<Json> users;
-  users.reserve(figures.users.size());
-  for (const UserFigures& user : figures.users) {
-    users.push_back(Json::object(
-        {{"name", user.user}, {"jobs", user.jobs}, {"share", user.share}, {"mean_wait_s", user.mean_wait}}));
-  }
+  const auto users = transformed(figures.users, [](const UserFigures& user) {
+    return Json::object(
+        {{"name", user.user}, {"jobs", user.jobs}, {"share", user.share}, {"mean_wait_s", user.mean_wait}});
+  });
   const Json object = Json::object({{"jobs", schedule.jobs.size()},
                                     {"skipped", trace.skipped},
                                     {"refused", schedule.refused},
@@ -149,24 +147,18 @@ Result<> simulate(std::span<const std::string> arguments) {
     return write_all(STDOUT_FILENO, simulate_help);
   }
   const std::string site_text = TRY(read_file(options.config, limits::site_file_bytes));
-  const auto site = parse_site(site_text);
-  if (!site) {
-    return fail(site.error().within(printable(options.config)));
-  }
+  const Site site = TRY(within(printable(options.config), parse_site(site_text)));
   const Trace trace = TRY(read_trace(options.swf));
-  const auto schedule = replay(*site, trace);
-  if (!schedule) {
-    return fail(schedule.error().within(printable(options.config)));
-  }
+  const Schedule schedule = TRY(within(printable(options.config), replay(site, trace)));
   if (!options.schedule.empty()) {
-    TRY(write_output(options.schedule, as_csv(*schedule)));
+    TRY(write_output(options.schedule, as_csv(schedule)));
   }
-  const Figures figures = figures_of(*schedule);
+  const Figures figures = figures_of(schedule);
   if (!options.report.empty()) {
     const std::string title = fmt::format("{} on {}", base_name(options.swf), base_name(options.config));
-    TRY(write_output(options.report, report_page(title, trace, *schedule, figures)));
+    TRY(write_output(options.report, report_page(title, trace, schedule, figures)));
   }
-  return write_all(STDOUT_FILENO, (options.json ? as_json : as_text)(trace, *schedule, figures));
+  return write_all(STDOUT_FILENO, (options.json ? as_json : as_text)(trace, schedule, figures));
 }
 
 }  // namespace

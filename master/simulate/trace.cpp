@@ -126,8 +126,7 @@ Result<Trace> parse_trace(std::string_view text) {
 
 Result<Trace> read_trace(const std::string& path) {
   const std::string text = TRY(read_unzipped(path));
-  auto trace = parse_trace(text);
-  return trace ? std::move(trace) : fail(trace.error().within(printable(path)));
+  return within(printable(path), parse_trace(text));
 }
 
 }  // namespace allot

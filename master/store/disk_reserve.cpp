@@ -28,7 +28,7 @@ bool DiskReserve::admits(std::uint64_t bytes) {
   return ballasted_ && free_bytes() >= bytes_kept_from_new_jobs + bytes;
 }
 
-bool DiskReserve::make_room_to_open() {
+bool DiskReserve::free_space_to_open() {
   if (free_bytes() < bytes_to_open) {
     ::unlink(ballast().c_str());
     ballasted_ = false;

@@ -14,7 +14,7 @@ class DiskReserve {
   // Takes the ballast back on first, if it was given up.
   [[nodiscard]] bool admits(std::uint64_t bytes);
   // Opening writes, and RocksDB does not survive every failure to. Gives up the ballast if need be.
-  [[nodiscard]] bool make_room_to_open();
+  [[nodiscard]] bool free_space_to_open();
 
  private:
   [[nodiscard]] std::uint64_t free_bytes() const;

@@ -15,6 +15,7 @@
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/log.h"
+#include "common/text/lists.h"
 #include "master/store/store_marker.h"
 
 namespace allot {
@@ -25,7 +26,7 @@ constexpr std::array family_names{"default",    "jobs",     "payloads",     "rec
                                   "steps",      "finished", "finish_times", "endings",  "attempts", "nodes",
                                   "tokens",     "windows",  "usage",        "events",   "failures", "payload_uses",
                                   "dependents", "charges",  "totals",       "history",  "drafts"};
-static_assert(family_names.size() == std::to_underlying(Table::drafts) + 1);
+static_assert(family_names.size() == std::to_underlying(Table::submissions) + 1);
 
 // RocksDB's own LOG file aborts the process when the disk is full.
 class ErrorsToOurLog final : public rocksdb::Logger {
@@ -87,12 +88,7 @@ std::vector<rocksdb::ColumnFamilyDescriptor> families() {
   options.arena_block_size = 64U << 10U;
   options.target_file_size_base = 8U << 20U;
   options.compression = rocksdb::kLZ4Compression;
-  std::vector<rocksdb::ColumnFamilyDescriptor> descriptors;
-  descriptors.reserve(family_names.size());
-  for (const char* name : family_names) {
-    descriptors.emplace_back(name, options);
-  }
-  return descriptors;
+  return transformed(family_names, [&](const char* name) { return rocksdb::ColumnFamilyDescriptor{name, options}; });
 }
 
 // Debian's build asserts that a slice's pointer is not null, as an empty view's may be.

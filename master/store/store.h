@@ -5,7 +5,6 @@
 
 #include "common/model/error.h"
 #include "master/store/committer.h"
-#include "master/store/format.h"
 #include "master/store/tables.h"
 
 namespace rocksdb {

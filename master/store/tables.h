@@ -10,6 +10,9 @@
 
 namespace allot {
 
+// Of a store, and of a backup of it. It goes up with any change that old data cannot be read under.
+inline constexpr int store_format = 1;
+
 // Each is a column family, so that the tombstones of the busy ones never slow the others. Only ever append.
 enum class Table : std::uint8_t {
   settings,      // name -> one of a kind: counters, the site file, the master's key
@@ -34,7 +37,7 @@ enum class Table : std::uint8_t {
   charges,       // length, end, task, attempt -> an attempt that has ended
   totals,        // series, time, user, queue, node, account -> the charges, rolled up
   history,       // slot -> a sample for the dashboard's charts
-  drafts,        // user, request key -> a large submission and its pieces, until they are in the queue
+  submissions,   // user, request key -> a large submission and its pieces, until they are in the queue
 };
 
 // The one exception of the master. What is in memory may now be ahead of the disk, so it is all built again.

@@ -16,7 +16,7 @@ class FakeHost final : public Host {
   std::optional<Uid> uid_of(const std::string& /*name*/) override { return std::nullopt; }
   std::string random_bytes(std::size_t count) override { return digest(std::to_string(++draws_)).substr(0, count); }
   Duration stopwatch() override { return elapsed_ += cost_of_a_request; }
-  bool has_room_for(std::uint64_t /*bytes*/) override { return true; }
+  bool has_disk_space_for(std::uint64_t /*bytes*/) override { return true; }
 
   // Call after the commit. Returns whether the outbox had an order, so that another turn is due.
   bool carry_out_port_order(const Outbox& outbox, Master& master, Time now) const {

@@ -29,10 +29,10 @@ void prefer(std::vector<Cpu>& pool, std::size_t count, Preference preferred) {
 
 void narrow_to_tightest_domain(std::vector<Cpu>& pool, std::size_t count) {
   for (const Level level : {&Cpu::core, &Cpu::cache, &Cpu::numa_node, &Cpu::socket}) {
-    auto roomy = tally(pool, level);
-    std::erase_if(roomy, [&](const auto& domain) { return domain.second < count; });
-    if (!roomy.empty()) {
-      const auto tightest = std::ranges::min_element(roomy, {}, &Tallies::value_type::second)->first;
+    auto large_enough = tally(pool, level);
+    std::erase_if(large_enough, [&](const auto& domain) { return domain.second < count; });
+    if (!large_enough.empty()) {
+      const auto tightest = std::ranges::min_element(large_enough, {}, &Tallies::value_type::second)->first;
       std::erase_if(pool, [&](const Cpu& cpu) { return cpu.*level != tightest; });
       return;
     }

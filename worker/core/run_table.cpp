@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/text/lists.h"
 #include "common/text/units.h"
 #include "worker/core/binding.h"
 
@@ -199,24 +200,13 @@ std::vector<std::uint32_t> RunTable::on_cards(std::span<const CardReading> readi
 }
 
 std::vector<RunId> RunTable::unfinished() const {
-  std::vector<RunId> runs;
-  runs.reserve(running_.size() + waiting_.size());
-  for (const auto& [run, running] : running_) {
-    runs.push_back(run);
-  }
-  for (const auto& order : waiting_) {
-    runs.push_back(order.run.id);
-  }
+  auto runs = transformed(running_, [](const auto& entry) { return entry.first; });
+  extend(runs, transformed(waiting_, [](const auto& order) { return order.run.id; }));
   return runs;
 }
 
 std::vector<link::RunEnded> RunTable::ended() const {
-  std::vector<link::RunEnded> ends;
-  ends.reserve(ended_.size());
-  for (const auto& [run, record] : ended_) {
-    ends.push_back(*record.end);
-  }
-  return ends;
+  return transformed(ended_, [](const auto& entry) { return *entry.second.end; });
 }
 
 std::vector<link::Sample> RunTable::samples() const {

@@ -1,9 +1,25 @@
 #pragma once
 
+#include <optional>
+#include <string>
+
+#include "common/local/cluster_directory.h"
 #include "common/system/daemon.h"
-#include "worker/daemon/options.h"
+#include "worker/core/overflow_lease.h"
+#include "worker/hardware/hardware_probe.h"
 
 namespace allot::worker {
+
+struct Options {
+  ClusterDirectory cluster{""};
+  std::string node;
+  std::string token;
+  std::string cgroup;
+  Role role = Role::compute;
+  // Of an overflow worker:
+  std::string token_file;
+  std::optional<OverflowLease> lease;
+};
 
 // Runs the worker until it is told to end, or the master refuses it. Its jobs run on. Fault::finished means that
 // the node's key is revoked, so that starting again will not help.

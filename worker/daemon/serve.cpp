@@ -17,7 +17,7 @@ namespace {
 
 constexpr Duration card_interval = std::chrono::seconds{2};
 
-// The shell around the core: it turns what happens into events, and effects into deeds.
+// The shell around the core: it turns what happens into events, and carries out its effects.
 class Worker {
  public:
   Worker(const Options& options, ServiceControl& service_control, RunJournal journal, HardwareProbe hardware,
@@ -82,7 +82,7 @@ class Worker {
       health_.advance(now);
       core_.advance(now);
       for (auto& effect : core_.take_effects()) {
-        std::visit([this](auto& deed) { carry_out(std::move(deed)); }, effect);
+        std::visit([this](auto& order) { carry_out(std::move(order)); }, effect);
       }
       wake_at = sooner(wake_at, supervisors_.advance(now));
     } while (core_.has_effects());

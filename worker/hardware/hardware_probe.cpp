@@ -6,6 +6,7 @@
 #include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
+#include "common/text/lists.h"
 #include "worker/hardware/host_facts.h"
 #include "worker/hardware/outer_job.h"
 #include "worker/host/device_filter.h"
@@ -18,7 +19,7 @@ void add_visible(std::vector<Gpu>& all, std::vector<Gpu> found, const char* vari
   if (const char* list = std::getenv(variable)) {
     found = keep_visible(std::move(found), list);
   }
-  std::ranges::move(found, std::back_inserter(all));
+  extend(all, std::move(found));
 }
 
 Result<Machine> pretend_machine(const Hardware& declared) {
@@ -140,12 +141,7 @@ void HardwareProbe::repair_cgroup() {
 }
 
 std::vector<CardReading> HardwareProbe::read_cards() const {
-  std::vector<CardReading> readings;
-  readings.reserve(gpus_.size());
-  for (const auto& gpu : gpus_) {
-    readings.push_back(gpu.read());
-  }
-  return readings;
+  return transformed(gpus_, [](const Gpu& gpu) { return gpu.read(); });
 }
 
 std::string HardwareProbe::supervisor_cgroup() const { return delegation_ ? delegation_->supervisor_cgroup() : ""; }

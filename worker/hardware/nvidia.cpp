@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "common/system/log.h"
-#include "common/text/strings.h"
+#include "common/text/lists.h"
 #include "worker/hardware/gpus.h"
 
 namespace allot::worker {
@@ -111,12 +111,7 @@ std::vector<Gpu> find_nvidia_gpus(const std::string& library, const std::string&
     }
     by_address.emplace(address, Gpu{std::move(card), [nvml, device] { return read_nvidia(*nvml, device); }});
   }
-  std::vector<Gpu> gpus;
-  gpus.reserve(by_address.size());
-  for (auto& [address, gpu] : by_address) {
-    gpus.push_back(std::move(gpu));
-  }
-  return gpus;
+  return transformed(by_address, [](auto& entry) { return std::move(entry.second); });
 }
 
 }  // namespace allot::worker

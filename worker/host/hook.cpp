@@ -24,15 +24,13 @@ Result<Hook> Hook::start(std::string title, const std::string& command, const La
   for (const auto& [name, value] : variables) {
     environment.push_back(fmt::format("{}={}", name, value));
   }
-  auto process = Process::start({.arguments = {"/bin/sh", "-c", command},
-                                 .environment = std::move(environment),
-                                 .descriptors = {-1, output.get(), output.get()},
-                                 .directory = "/",
-                                 .own_session = true});
-  if (!process) {
-    return fail(process.error().within(title));
-  }
-  return Hook{std::move(title), std::move(output), *std::move(process)};
+  const Spawn spawn{.arguments = {"/bin/sh", "-c", command},
+                    .environment = std::move(environment),
+                    .descriptors = {-1, output.get(), output.get()},
+                    .directory = "/",
+                    .own_session = true};
+  Process process = TRY(within(title, Process::start(spawn)));
+  return Hook{std::move(title), std::move(output), std::move(process)};
 }
 
 std::string Hook::failure(int status) const {

@@ -7,6 +7,7 @@
 #include <ctime>
 
 #include "common/system/files.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "worker/host/cgroup.h"
 
@@ -134,21 +135,15 @@ void Descendants::signal(int signal) {
 }
 
 std::int64_t quick_memory_bytes(std::span<const ProcessStatus> processes) {
-  std::int64_t bytes = 0;
-  for (const auto& process : processes) {
-    bytes += quick_memory_of(process.pid);
-  }
-  return bytes;
+  return summed(processes, [](const ProcessStatus& process) { return quick_memory_of(process.pid); });
 }
 
 std::int64_t exact_memory_bytes(std::span<const ProcessStatus> processes) {
-  std::int64_t bytes = 0;
-  for (const auto& process : processes) {
+  return summed(processes, [](const ProcessStatus& process) {
     // A process can close this file to us, but not the other.
     const auto exact = memory_in(process.pid, "smaps_rollup", "Pss_Anon:", "Pss_Shmem:");
-    bytes += exact ? *exact : quick_memory_of(process.pid);
-  }
-  return bytes;
+    return exact ? *exact : quick_memory_of(process.pid);
+  });
 }
 
 }  // namespace allot::worker

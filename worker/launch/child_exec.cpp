@@ -51,11 +51,11 @@ enum class SpawnMode {
   copy,
   clone_into_cgroup,
   // By vfork, which saves a fifth of all that an empty job costs but halts the supervisor until the exec. So the child
-  // sets a fuse that kills it if it blocks, and is then born again as a copy.
+  // arms a timer that kills it if it blocks, and is then started again as a copy.
   vfork,
 };
 
-// A timer that kills its own process. An exec puts it out.
+// A timer that kills its own process. An exec cancels it.
 class KillTimer {
  public:
   bool arm(std::chrono::milliseconds length) {
@@ -108,7 +108,7 @@ class ChildExec {
     execute();
   }
 
-  // Whether a child with borrowed memory got so far that it must not be born again.
+  // Whether a child with borrowed memory got so far that it must not be started again.
   [[nodiscard]] bool committed() const { return committed_; }
 
  private:
@@ -267,7 +267,7 @@ pid_t start_in_cgroup(ChildExec child, const Cgroup& cgroup) {
 }
 
 [[gnu::noinline]] pid_t start_by_vfork(ChildExec& child) {
-  // NOLINTNEXTLINE(bugprone-unsafe-functions, clang-analyzer-security.insecureAPI.vfork): the fuse bounds the wait
+  // NOLINTNEXTLINE(bugprone-unsafe-functions, clang-analyzer-security.insecureAPI.vfork): the timer bounds the wait
   const pid_t pid = ::vfork();
   if (pid == 0) {
     child.run(SpawnMode::vfork);

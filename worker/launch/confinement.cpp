@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "worker/host/device_filter.h"
@@ -46,11 +47,7 @@ Result<> Confinement::enter_limits(const Assignment& assignment) {
   }
   cgroup_->set("pids.max", std::to_string(most_threads(record.held.cpus)));
   if (!record.cpus.empty()) {
-    std::vector<std::string> cpus;
-    for (const auto cpu : record.cpus.members()) {
-      cpus.push_back(std::to_string(cpu));
-    }
-    cgroup_->set("cpuset.cpus", join(cpus, ","));
+    cgroup_->set("cpuset.cpus", join(record.cpus.members(), ",", [](auto cpu) { return std::to_string(cpu); }));
   }
   return assignment.denied_devices.empty() ? Result<>{} : deny_devices(*cgroup_, assignment.denied_devices);
 }
@@ -66,11 +63,7 @@ void Confinement::sample() {
     if (processes.size() > 1 && memory_now_ > sampled_peak_) {
       memory_now_ = megabytes_holding(exact_memory_bytes(processes));
     }
-    auto cpu_time = reaped_cpu_time_;
-    for (const auto& process : processes) {
-      cpu_time += process.cpu_time;
-    }
-    used_.cpu_time = std::max(used_.cpu_time, cpu_time);
+    used_.cpu_time = std::max(used_.cpu_time, reaped_cpu_time_ + summed(processes, &ProcessStatus::cpu_time));
   }
   sampled_peak_ = std::max(sampled_peak_, memory_now_);
   used_.peak_memory = std::max(used_.peak_memory, sampled_peak_);

@@ -4,6 +4,7 @@
 #include "common/steps/mpi.h"
 #include "common/system/files.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "worker/host/hook.h"
@@ -64,10 +65,7 @@ bool JobEnvironment::release_tmp_directory() {
 void JobEnvironment::name_variables(const std::string& node_file) {
   const auto& [job, run, payload, needs] = assignment_.order;
   const auto& held = assignment_.record.held;
-  std::uint64_t tasks = 0;
-  for (const auto& allotment : run.placement) {
-    tasks += allotment.tasks;
-  }
+  const auto tasks = summed<std::uint64_t>(run.placement, &Allotment::tasks);
   variables_ = {
       {"ALLOT_ATTEMPT", fmt::format("{}", run.id.attempt)},
       {"ALLOT_CPUS", std::to_string(held.cpus.value)},

@@ -76,9 +76,7 @@ Result<std::string> Workspace::put(const std::string& name, std::string_view con
   if (!created || !hand_over(directory_.get(), name, owner)) {
     return fail_errno("write", path);
   }
-  if (auto written = write_all(created.get(), contents); !written) {
-    return fail(written.error().within(path));
-  }
+  TRY(within(path, write_all(created.get(), contents)));
   // Backdated, so that a change shows even within the same tick of the clock.
   const timespec earlier{.tv_sec = ::time(nullptr) - 2};
   ::futimens(created.get(), std::array{earlier, earlier}.data());

@@ -12,6 +12,7 @@
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
+#include "worker/host/process_tree.h"
 
 namespace allot::worker {
 namespace {
@@ -130,11 +131,9 @@ const std::string& boot_identity() {
     // A new container may get an old namespace's number, but it was not made at the same time.
     struct stat space{};
     ::stat("/proc/self/ns/pid", &space);
-    const auto init = read_file("/proc/1/stat").value_or("");
-    const auto fields = words(std::string_view{init}.substr(init.rfind(')') + 1));
-    constexpr std::size_t start_time = 19;
+    const auto init = process_status(1);
     return fmt::format("{}/{}/{}", trim(read_file("/proc/sys/kernel/random/boot_id").value_or("")), space.st_ino,
-                       fields.size() > start_time ? fields[start_time] : "");
+                       init ? std::to_string(init->start_ticks) : "");
   }();
   return identity;
 }

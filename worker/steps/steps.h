@@ -4,7 +4,6 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -12,10 +11,9 @@
 
 #include "common/system/event_loop.h"
 #include "worker/launch/job_environment.h"
+#include "worker/steps/local_step.h"
 
 namespace allot::worker {
-
-class LocalStep;
 
 // The steps of one run on this node. The supervisor makes it when the run's first step traffic comes, and never
 // before the prolog has passed.
@@ -27,20 +25,19 @@ class Steps {
   // To the step's client. Never blocks, and drops the bytes while the worker or the master is away.
   using Send = std::function<void(StepId step, std::string bytes)>;
 
-  Steps(JobEnvironment& job, EventLoop& loop, Send send);
+  Steps(JobEnvironment& job, EventLoop& loop, Send send) : job_(job), loop_(loop), send_(std::move(send)) {}
   Steps(const Steps&) = delete;
   Steps& operator=(const Steps&) = delete;
-  ~Steps();
 
   void on_bytes(StepId step, std::string_view bytes, Time now);
   // The step's client has gone: end its tasks.
   void on_closed(StepId step, Time now);
   // Of a process from JobEnvironment::start().
-  void on_exit(pid_t pid, const Outcome& outcome, Time now);
+  void on_exit(pid_t pid, const Outcome& outcome);
   // For the tasks of all steps.
   void signal(int signal);
   // The run is ending: start nothing more. The supervisor ends every process, and their exits are still told.
-  void on_stop(const Outcome& why, Time now);
+  void on_stop(const Outcome& why);
 
   // Called before each wait of the loop. Returns when it next wants calling.
   std::optional<Time> advance(Time now);
@@ -51,7 +48,7 @@ class Steps {
   JobEnvironment& job_;
   EventLoop& loop_;
   Send send_;
-  std::map<StepId, std::unique_ptr<LocalStep>> open_;
+  std::map<StepId, LocalStep> open_;
   std::set<StepId> closed_;  // so that a late packet cannot start one again
   std::optional<Outcome> stopping_;
 };

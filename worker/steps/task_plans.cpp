@@ -5,6 +5,7 @@
 
 #include "common/steps/ranks.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::worker {
@@ -58,12 +59,8 @@ Context context_of_step(const steps::Start& start, const Assignment& assignment)
 }
 
 Labels values_of_step(const StepLayout& layout, std::uint32_t node) {
-  std::vector<std::string> names;
-  std::vector<std::int64_t> tasks;
-  for (const auto& share : layout.nodes) {
-    names.push_back(share.node);
-    tasks.push_back(share.tasks);
-  }
+  const auto names = transformed(layout.nodes, &StepShare::node);
+  const auto tasks = transformed<std::int64_t>(layout.nodes, &StepShare::tasks);
   const auto& share = layout.nodes[node];
   const auto first = steps::first_rank(layout, node);
   std::vector<std::string> ranks;

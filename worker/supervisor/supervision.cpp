@@ -96,7 +96,7 @@ void Supervision::begin_ending(Outcome outcome, Duration delay, Time now) {
     prolog_.reset();
   }
   if (steps_) {
-    steps_->on_stop(outcome_, now);
+    steps_->on_stop(outcome_);
   }
 }
 
@@ -181,7 +181,7 @@ void Supervision::on_exit(pid_t pid, int status, Time now) {
     }
   }
   if (pid != program_) {
-    steps_->on_exit(pid, *outcome, now);
+    steps_->on_exit(pid, *outcome);
     return;
   }
   program_ = 0;

@@ -32,22 +32,6 @@ namespace {
 
 constexpr int most_key_dots = 32;
 
-void skip_toml_string(Scanner& in) {
-  const bool escapes = in.peek() == '"';
-  const std::string_view triple = escapes ? R"(""")" : "'''";
-  const bool multiline = in.rest().starts_with(triple);
-  const std::string_view quote = multiline ? triple : triple.substr(0, 1);
-  in.take(quote);
-  while (!in.done() && !in.take(quote) && (multiline || in.peek() != '\n')) {
-    if (in.next() == '\\' && escapes) {
-      in.next();
-    }
-  }
-  if (multiline) {
-    in.take_while([&](char c) { return c == quote.front(); });
-  }
-}
-
 // Refuses what toml++ handles badly. It recurses once for each dot of a key, without a limit, and has no advice for a
 // word processor's quotes and spaces.
 Result<> check_outside_strings(std::string_view text) {
@@ -110,6 +94,22 @@ Setting setting_of(const toml::node& node, std::string_view key, std::uint32_t l
 }
 
 }  // namespace
+
+void skip_toml_string(Scanner& in) {
+  const bool escapes = in.peek() == '"';
+  const std::string_view triple = escapes ? R"(""")" : "'''";
+  const bool multiline = in.rest().starts_with(triple);
+  const std::string_view quote = multiline ? triple : triple.substr(0, 1);
+  in.take(quote);
+  while (!in.done() && !in.take(quote) && (multiline || in.peek() != '\n')) {
+    if (in.next() == '\\' && escapes) {
+      in.next();
+    }
+  }
+  if (multiline) {
+    in.take_while([&](char c) { return c == quote.front(); });
+  }
+}
 
 Result<Setting> parse_toml(std::string_view text) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {

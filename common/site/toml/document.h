@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/model/error.h"
+#include "common/text/scanner.h"
 
 // TOML as a small tree of our own, so that only this folder pays for compiling toml++.
 namespace allot {
@@ -22,5 +23,7 @@ struct Setting {
 
 // An error is led by its line.
 Result<Setting> parse_toml(std::string_view text);
+// From its opening quote, to just past its closing one.
+void skip_toml_string(Scanner& in);
 
 }  // namespace allot

@@ -28,7 +28,7 @@ KeyPath first_keys(const KeyPath& path, std::size_t count) {
 // Finds where things are. The TOML library has accepted the text, so nothing is checked again.
 class TomlEditor::Reader {
  public:
-  explicit Reader(TomlEditor& draft) : draft_(draft), in_(draft.text_) {}
+  explicit Reader(TomlEditor& editor) : editor_(editor), in_(editor.text_) {}
 
   void read() {
     in_.take("\xef\xbb\xbf");
@@ -55,7 +55,7 @@ class TomlEditor::Reader {
   }
 
  private:
-  [[nodiscard]] std::size_t at() const { return draft_.text_.size() - in_.rest().size(); }
+  [[nodiscard]] std::size_t at() const { return editor_.text_.size() - in_.rest().size(); }
   void skip_spaces() {
     in_.take_while([](char c) { return c == ' ' || c == '\t'; });
   }
@@ -65,21 +65,21 @@ class TomlEditor::Reader {
   }
 
   std::size_t add_holder(const KeyPath& path, bool is_inline) {
-    draft_.holders_.push_back({.path = path, .is_inline = is_inline, .begin = at()});
+    editor_.holders_.push_back({.path = path, .is_inline = is_inline, .begin = at()});
     for (std::size_t length = 0; length <= path.size(); ++length) {
-      draft_.tables_.insert(first_keys(path, length));
+      editor_.tables_.insert(first_keys(path, length));
     }
-    return draft_.defined_in_[path] = draft_.holders_.size() - 1;
+    return editor_.defined_in_[path] = editor_.holders_.size() - 1;
   }
 
   void add_member(std::size_t index, Member member) {
-    Holder& holder = draft_.holders_[index];
+    Holder& holder = editor_.holders_[index];
     for (std::size_t length = holder.path.size() + 1; length < member.path.size(); ++length) {
-      draft_.tables_.insert(first_keys(member.path, length));
-      draft_.defined_in_[first_keys(member.path, length)] = index;
+      editor_.tables_.insert(first_keys(member.path, length));
+      editor_.defined_in_[first_keys(member.path, length)] = index;
     }
-    if (!draft_.tables_.contains(member.path)) {
-      draft_.members_[member.path] = {index, holder.members.size()};
+    if (!editor_.tables_.contains(member.path)) {
+      editor_.members_[member.path] = {index, holder.members.size()};
     }
     holder.members.push_back(std::move(member));
   }
@@ -89,8 +89,8 @@ class TomlEditor::Reader {
       skip_spaces();
       const std::size_t begin = at();
       if (in_.peek() == '"' || in_.peek() == '\'') {
-        skip_string();
-        const Result<Setting> unquoted = parse_toml(fmt::format("{} = 0", draft_.text_.substr(begin, at() - begin)));
+        skip_toml_string(in_);
+        const Result<Setting> unquoted = parse_toml(fmt::format("{} = 0", editor_.text_.substr(begin, at() - begin)));
         path.push_back(unquoted ? unquoted->children.front().key : "");
       } else {
         path.emplace_back(in_.take_while(is_bare_key_character));
@@ -102,7 +102,7 @@ class TomlEditor::Reader {
 
   Member read_member(std::size_t holder) {
     Member member{.begin = at()};
-    member.path = read_key(draft_.holders_[holder].path);
+    member.path = read_key(editor_.holders_[holder].path);
     in_.take("=");
     skip_spaces();
     member.value_begin = at();
@@ -123,7 +123,7 @@ class TomlEditor::Reader {
         add_member(holder, read_member(holder));
       }
     }
-    draft_.holders_[holder].closing = at() - 1;
+    editor_.holders_[holder].closing = at() - 1;
   }
 
   // Gives where it ends, without the blanks after it.
@@ -132,7 +132,7 @@ class TomlEditor::Reader {
     for (int depth = 0; !in_.done() && (depth > 0 || !std::string_view{",}#\r\n"}.contains(in_.peek()));) {
       const char c = in_.peek();
       if (c == '"' || c == '\'') {
-        skip_string();
+        skip_toml_string(in_);
       } else if (c == '#') {
         skip_line();
       } else {
@@ -143,18 +143,7 @@ class TomlEditor::Reader {
     return end;
   }
 
-  void skip_string() {
-    const char mark = in_.peek();
-    const std::string quote(in_.rest().starts_with(std::string(3, mark)) ? 3 : 1, mark);
-    for (in_.take(quote); !in_.done() && !in_.take(quote);) {
-      if (in_.next() == '\\' && mark == '"') {
-        in_.next();
-      }
-    }
-    in_.take_while([&](char c) { return quote.size() > 1 && c == mark; });  // the text may end in a quote or two
-  }
-
-  TomlEditor& draft_;
+  TomlEditor& editor_;
   Scanner in_;
 };
 

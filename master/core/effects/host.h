@@ -26,7 +26,7 @@ class Host {
   virtual std::string random_bytes(std::size_t count) = 0;
   // Only to weigh what a request has cost. Where it stands still, no request ever waits for a later turn.
   virtual Duration stopwatch() { return {}; }
-  virtual bool has_room_for(std::uint64_t bytes) = 0;
+  virtual bool has_disk_space_for(std::uint64_t bytes) = 0;
 };
 
 }  // namespace allot

@@ -10,11 +10,11 @@
 namespace allot {
 namespace {
 
-bool continues_letter(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
+bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
 
 // It cuts between characters only.
 std::string_view first_bytes(std::string_view text, std::size_t most) {
-  while (most > 0 && most < text.size() && continues_letter(text[most])) {
+  while (most > 0 && most < text.size() && continues_character(text[most])) {
     --most;
   }
   return text.substr(0, most);
@@ -46,31 +46,29 @@ std::string header_text(std::string_view text) {
   return join(encoded, "\n ");
 }
 
-Mail letter_about(const Site& site, const Job& job, std::string_view news, const std::string& facts) {
-  constexpr std::size_t name_bytes_in_subject = 100;
-  const JobRequest& request = job.request;
-  return {
-      .sendmail = site.mail.sendmail,
-      .from = site.mail.from,
-      .to = request.mail.address.empty() ? job.owner.name : request.mail.address,
-      .subject = fmt::format("[{}] {} {} ({}) {}", site.name, request.array ? "Array" : "Job", job.id,
-                             within_a_line(request.name, name_bytes_in_subject), news),
-      .body = fmt::format("Job:        {}\nName:       {}\nDirectory:  {}\nSubmitted:  {}\n{}\nMore: allot status {}\n",
-                          job.id, within_a_line(request.name), within_a_line(request.launch.directory),
-                          format_time(job.submitted), facts, job.id)};
-}
-
-Mail letter_to_list(const Site& site, std::string_view subject, std::string body) {
+Mail compose(const Site& site, const std::string& to, std::string_view subject, std::string body) {
   return {.sendmail = site.mail.sendmail,
           .from = site.mail.from,
-          .to = site.mail.list,
+          .to = to,
           .subject = fmt::format("[{}] {}", site.name, subject),
           .body = std::move(body)};
 }
 
+Mail mail_about(const Site& site, const Job& job, std::string_view event, const std::string& facts) {
+  constexpr std::size_t name_bytes_in_subject = 100;
+  const JobRequest& request = job.request;
+  const std::string subject = fmt::format("{} {} ({}) {}", request.array ? "Array" : "Job", job.id,
+                                          within_a_line(request.name, name_bytes_in_subject), event);
+  return compose(
+      site, request.mail.address.empty() ? job.owner.name : request.mail.address, subject,
+      fmt::format("Job:        {}\nName:       {}\nDirectory:  {}\nSubmitted:  {}\n{}\nMore: allot status {}\n", job.id,
+                  within_a_line(request.name), within_a_line(request.launch.directory), format_time(job.submitted),
+                  facts, job.id));
+}
+
 }  // namespace
 
-Mail mail_of_beginning(const Site& site, const Job& job) { return letter_about(site, job, "has begun", ""); }
+Mail mail_of_beginning(const Site& site, const Job& job) { return mail_about(site, job, "has begun", ""); }
 
 Mail mail_of_ending(const Site& site, const Job& job, const FinishedJob& finished, const std::optional<Ended>& ended) {
   const Tally& tally = finished.tally;
@@ -86,20 +84,20 @@ Mail mail_of_ending(const Site& site, const Job& job, const FinishedJob& finishe
   if (ended && !ended->outcome.succeeded()) {
     facts += fmt::format("Reason:     {}\n", within_a_line(ended->outcome.reason()));
   }
-  return letter_about(site, job, name_of(tally.state()), facts);
+  return mail_about(site, job, name_of(tally.state()), facts);
 }
 
 Mail mail_of_maintenance(const Site& site, const Window& window) {
-  return letter_to_list(site, "Maintenance on " + format_time(window.start, "%Y-%m-%d at %H:%M"),
-                        printable(window.notice()) +
-                            "\n\nJobs that would run into it wait until it is over; a shorter time limit may let one "
-                            "start.\nJobs that are still running when it begins are requeued, or ended if they do not "
-                            "allow that.\n");
+  return compose(site, site.mail.list, "Maintenance on " + format_time(window.start, "%Y-%m-%d at %H:%M"),
+                 printable(window.notice()) +
+                     "\n\nJobs that would run into it wait until it is over; a shorter time limit may let one "
+                     "start.\nJobs that are still running when it begins are requeued, or ended if they do not "
+                     "allow that.\n");
 }
 
 Mail mail_of_maintenance_called_off(const Site& site, const Window& window) {
-  return letter_to_list(site, "Maintenance called off",
-                        "This no longer holds:\n\n" + printable(window.notice()) + "\n");
+  return compose(site, site.mail.list, "Maintenance called off",
+                 "This no longer holds:\n\n" + printable(window.notice()) + "\n");
 }
 
 std::string as_message(const Mail& mail) {

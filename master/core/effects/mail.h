@@ -4,7 +4,7 @@
 
 #include "common/site/site.h"
 #include "master/core/effects/outbox.h"
-#include "master/records/stored.h"
+#include "master/scheduler/types/records.h"
 
 // The words of every mail that the master sends.
 namespace allot {

@@ -71,20 +71,14 @@ void JobRecorder::record(const Ended& ended) {
 }
 
 void JobRecorder::record(const JobFinished& finished) {
-  const FinishedJob record{.job = finished.job,
-                           .tally = finished.tally,
-                           .queue = finished.queue,
-                           .user = finished.user,
-                           .first_started = finished.first_started,
-                           .time = finished.time};
-  records_.finish(record);
+  records_.finish(finished);
   if (!finished.wants_mail) {
     return;
   }
   const Job job = records_.job(finished.job).job;
   if (job.request.mail.on_end || (job.request.mail.on_failure && finished.tally.state() != State::completed)) {
-    outbox_.mail.push_back(
-        mail_of_ending(scheduler_.site(), job, record, job.request.array ? std::nullopt : records_.ending_of(job.id)));
+    outbox_.mail.push_back(mail_of_ending(scheduler_.site(), job, finished,
+                                          job.request.array ? std::nullopt : records_.ending_of(job.id)));
   }
 }
 

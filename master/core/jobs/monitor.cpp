@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "common/model/sums.h"
+#include "common/text/lists.h"
 
 namespace allot {
 namespace {
@@ -15,11 +16,7 @@ constexpr std::size_t most_charted_shares = 64;
 constexpr Duration idle_saving_interval = 10min;
 
 api::Histogram histogram_with(std::initializer_list<Duration> bounds) {
-  api::Histogram histogram;
-  for (const Duration bound : bounds) {
-    histogram.buckets.push_back({.up_to = bound});
-  }
-  return histogram;
+  return {.buckets = transformed(bounds, [](Duration bound) { return api::Bucket{.up_to = bound}; })};
 }
 
 api::Histogram latency_histogram() {
@@ -43,12 +40,9 @@ std::vector<api::SharePoint> largest_shares(std::vector<ShareView> shares) {
   std::ranges::stable_sort(shares, std::greater{},
                            [](const ShareView& share) { return std::max(share.target, share.usage); });
   shares.resize(std::min(shares.size(), most_charted_shares));
-  std::vector<api::SharePoint> points;
-  points.reserve(shares.size());
-  for (ShareView& share : shares) {
-    points.push_back({.path = std::move(share.path), .target = share.target, .usage = share.usage});
-  }
-  return points;
+  return transformed(shares, [](ShareView& share) {
+    return api::SharePoint{.path = std::move(share.path), .target = share.target, .usage = share.usage};
+  });
 }
 
 }  // namespace
@@ -56,7 +50,7 @@ std::vector<api::SharePoint> largest_shares(std::vector<ShareView> shares) {
 Occupancy occupancy_of(std::span<const NodeView> nodes) {
   Occupancy occupancy;
   for (const NodeView& node : nodes) {
-    if (node.state != NodeState::down && node.state != NodeState::expected) {
+    if (responds(node.state)) {
       occupancy.capacity += node.hardware.total();
       occupancy.allocated += held_on(node);
     }

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "common/text/lists.h"
+
 namespace allot::scheduling {
 
 // A set of small numbers. It grows as needed, so sets of different ages combine freely.
@@ -52,11 +54,7 @@ class BitSet {
   [[nodiscard]] bool contains(std::uint32_t member) const { return (word(member / width) & bit(member)) != 0; }
   [[nodiscard]] bool empty() const { return !intersects(*this); }
   [[nodiscard]] std::uint32_t count() const {
-    std::uint32_t members = 0;
-    for (const auto bits : words_) {
-      members += std::popcount(bits);
-    }
-    return members;
+    return summed<std::uint32_t>(words_, [](std::uint64_t bits) { return std::popcount(bits); });
   }
   [[nodiscard]] bool intersects(const BitSet& other) const {
     for (std::size_t i = 0; i < words_.size(); ++i) {

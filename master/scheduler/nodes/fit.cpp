@@ -4,6 +4,7 @@
 #include <cctype>
 #include <tuple>
 
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::scheduling {
@@ -66,29 +67,29 @@ bool card_suits(const Part& part, const Node& node, std::size_t card) {
   return node.unseen || names_model(part.gpu_model, node.hardware.gpus[card].model);
 }
 
-bool has_slices(const Part& part, Slices wanted, const Node& node, const NodeResources& room) {
-  for (std::size_t card = 0; card < room.cards.size() && wanted.count > 0; ++card) {
-    if (room.cards[card] >= wanted.size && card_suits(part, node, card)) {
-      wanted.count -= room.cards[card].value / wanted.size.value;
+bool has_slices(const Part& part, Slices wanted, const Node& node, const NodeResources& available) {
+  for (std::size_t card = 0; card < available.cards.size() && wanted.count > 0; ++card) {
+    if (available.cards[card] >= wanted.size && card_suits(part, node, card)) {
+      wanted.count -= available.cards[card].value / wanted.size.value;
     }
   }
   return wanted.count <= 0;
 }
 
-// Fractions go on the fullest card that holds them, which keeps whole cards whole. In a room of the future, cards
+// Fractions go on the fullest card that holds them, which keeps whole cards whole. When planning a later start, cards
 // that are free already come first.
-std::vector<GpuShare> pick_cards(const Part& part, Slices wanted, const Node& node, const NodeResources& room) {
+std::vector<GpuShare> pick_cards(const Part& part, Slices wanted, const Node& node, const NodeResources& available) {
   std::vector<std::uint32_t> order;
-  for (std::uint32_t card = 0; card < room.cards.size() && wanted.count > 0; ++card) {
-    if (room.cards[card] >= wanted.size && card_suits(part, node, card)) {
+  for (std::uint32_t card = 0; card < available.cards.size() && wanted.count > 0; ++card) {
+    if (available.cards[card] >= wanted.size && card_suits(part, node, card)) {
       order.push_back(card);
     }
   }
   std::ranges::sort(order, {},
-                    [&](auto card) { return std::tuple(room.cards[card], -node.free.cards[card].value, card); });
+                    [&](auto card) { return std::tuple(available.cards[card], -node.free.cards[card].value, card); });
   std::vector<GpuShare> shares;
   for (const std::uint32_t card : order) {
-    if (const auto count = std::min(wanted.count, room.cards[card].value / wanted.size.value); count > 0) {
+    if (const auto count = std::min(wanted.count, available.cards[card].value / wanted.size.value); count > 0) {
       shares.push_back({card, wanted.size * count});
       wanted.count -= count;
     }
@@ -97,9 +98,9 @@ std::vector<GpuShare> pick_cards(const Part& part, Slices wanted, const Node& no
   return shares;
 }
 
-std::vector<GpuShare> all_whole_cards(const Part& part, const Node& node, const NodeResources& room) {
-  const auto whole = std::ranges::count(room.cards, one_gpu);
-  return pick_cards(part, {whole, one_gpu}, node, room);
+std::vector<GpuShare> all_whole_cards(const Part& part, const Node& node, const NodeResources& available) {
+  const auto whole = std::ranges::count(available.cards, one_gpu);
+  return pick_cards(part, {whole, one_gpu}, node, available);
 }
 
 Megabytes memory_taken(const Part& part, Megabytes asked, const Node& node) {
@@ -159,30 +160,30 @@ bool has_free_slot(const MinimumNeed& minimum, const Node& node) {
   return rounded.might_use(node.free_resources_of(node.free));
 }
 
-Lack lack_for(const PartNeed& need, std::uint32_t tasks, const Node& node, const NodeResources& room) {
+Lack lack_for(const PartNeed& need, std::uint32_t tasks, const Node& node, const NodeResources& available) {
   const Part& part = need.part;
-  if (in_chunks(part.cpus_per_task * tasks, node.chunk.cpus) > room.cpus) {
+  if (in_chunks(part.cpus_per_task * tasks, node.chunk.cpus) > available.cpus) {
     return Lack::cpus;
   }
-  if (part.whole_nodes && room.cpus < node.capacity.cpus) {
+  if (part.whole_nodes && available.cpus < node.capacity.cpus) {
     return Lack::whole_node;
   }
   const Slices slices = slices_for(part, tasks, 0);
   const Megabytes memory = memory_taken(part, memory_for(part, tasks, slices.total()), node);
-  if (memory && memory > room.memory) {
+  if (memory && memory > available.memory) {
     return Lack::memory;
   }
-  if (!has_slices(part, slices, node, room)) {
+  if (!has_slices(part, slices, node, available)) {
     return Lack::gpus;
   }
-  if (part.scratch && part.scratch > room.scratch) {
+  if (part.scratch && part.scratch > available.scratch) {
     return Lack::scratch;
   }
-  return need.counted.empty() || covers(room.counted, need.counted) ? Lack::nothing : Lack::counted;
+  return need.counted.empty() || covers(available.counted, need.counted) ? Lack::nothing : Lack::counted;
 }
 
-std::uint32_t task_slots(const PartNeed& need, const Node& node, const NodeResources& room) {
-  const auto fit = [&](std::uint32_t tasks) { return lack_for(need, tasks, node, room) == Lack::nothing; };
+std::uint32_t task_slots(const PartNeed& need, const Node& node, const NodeResources& available) {
+  const auto fit = [&](std::uint32_t tasks) { return lack_for(need, tasks, node, available) == Lack::nothing; };
   if (need.part.tasks == 1) {
     return fit(1) ? 1 : 0;
   }
@@ -190,7 +191,7 @@ std::uint32_t task_slots(const PartNeed& need, const Node& node, const NodeResou
   if (!fit(known)) {
     return 0;
   }
-  const std::int64_t by_cpus = room.cpus.value / std::max<std::int64_t>(need.part.cpus_per_task.value, 1);
+  const std::int64_t by_cpus = available.cpus.value / std::max<std::int64_t>(need.part.cpus_per_task.value, 1);
   auto possible = static_cast<std::uint32_t>(std::min<std::int64_t>(need.most_on_a_node(), by_cpus));
   if (fit(possible)) {
     return possible;
@@ -203,7 +204,7 @@ std::uint32_t task_slots(const PartNeed& need, const Node& node, const NodeResou
 }
 
 Allotment carve(const PartNeed& need, std::uint32_t tasks, std::uint32_t earlier_tasks, const Node& node,
-                const NodeResources& room) {
+                const NodeResources& available) {
   const Part& part = need.part;
   const Slices slices = slices_for(part, tasks, earlier_tasks);
   Allotment allotment{
@@ -213,16 +214,14 @@ Allotment carve(const PartNeed& need, std::uint32_t tasks, std::uint32_t earlier
                         part.whole_nodes ? node.capacity.cpus : in_chunks(part.cpus_per_task * tasks, node.chunk.cpus),
                     .memory = memory_taken(part, memory_for(part, tasks, slices.total()), node),
                     .scratch = part.scratch},
-      .cards = pick_cards(part, slices, node, room),
+      .cards = pick_cards(part, slices, node, available),
       .counted = need.counted,
   };
   allotment.memory_limited = (part.memory || part.all_memory) && allotment.resources.memory;
   if (part.whole_nodes && (!part.gpus || slices.size == one_gpu)) {
-    allotment.cards = all_whole_cards(part, node, room);
+    allotment.cards = all_whole_cards(part, node, available);
   }
-  for (const GpuShare& share : allotment.cards) {
-    allotment.resources.gpus += share.amount;
-  }
+  allotment.resources.gpus = summed(allotment.cards, &GpuShare::amount);
   return allotment;
 }
 

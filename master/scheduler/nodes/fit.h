@@ -28,10 +28,10 @@ struct PartNeed {
 
 enum class Lack { nothing, cpus, whole_node, memory, gpus, scratch, counted };
 
-// The first thing that `room`, on `node`, has too little of for so many tasks.
-Lack lack_for(const PartNeed& need, std::uint32_t tasks, const Node& node, const NodeResources& room);
-// How many tasks `room` could take; none if that is fewer than any node must.
-std::uint32_t task_slots(const PartNeed& need, const Node& node, const NodeResources& room);
+// The first thing that `available`, on `node`, has too little of for so many tasks.
+Lack lack_for(const PartNeed& need, std::uint32_t tasks, const Node& node, const NodeResources& available);
+// How many tasks `available` could take; none if that is fewer than any node must.
+std::uint32_t task_slots(const PartNeed& need, const Node& node, const NodeResources& available);
 
 MinimumNeed minimum_of(const PartNeed& need);
 // Whether the node has a task slot free, for a part that has no other need than its minimum.
@@ -39,9 +39,9 @@ bool has_free_slot(const MinimumNeed& minimum, const Node& node);
 
 // Before rounding to a chunk.
 Resources asked_by(const Part& part, std::uint32_t tasks);
-// What tasks that fit take of `room`. `earlier_tasks` of the part are on other nodes.
+// What tasks that fit take of `available`. `earlier_tasks` of the part are on other nodes.
 Allotment carve(const PartNeed& need, std::uint32_t tasks, std::uint32_t earlier_tasks, const Node& node,
-                const NodeResources& room);
+                const NodeResources& available);
 
 // "a100" names an "NVIDIA A100-SXM4-40GB" too. An empty name is any model.
 bool names_model(std::string_view name, std::string_view model);

@@ -48,8 +48,8 @@ class FlatMap {
   void insert(const Key& key, const Value& value) {
     ++size_;
     if (chunks_.empty() || last_key(chunks_.back()) < key) {
-      const bool has_room = !chunks_.empty() && chunks_.back().size() < longest_chunk;
-      (has_room ? chunks_.back() : chunks_.emplace_back()).push_back({key, value});
+      const bool fits = !chunks_.empty() && chunks_.back().size() < longest_chunk;
+      (fits ? chunks_.back() : chunks_.emplace_back()).push_back({key, value});
       return;
     }
     auto chunk = std::ranges::lower_bound(chunks_, key, {}, last_key);

@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t most_cached_selectors = 4096;
 
 // Larger than any real node, and small enough that no product of it overflows.
-NodeResources boundless_room() {
+NodeResources unlimited_resources() {
   constexpr std::int64_t plenty = std::int64_t{1} << 30U;
   return {.cpus = {1 << 16U}, .memory = {plenty}, .scratch = {plenty * 2}, .cards = std::vector(64, one_gpu)};
 }
@@ -54,14 +54,14 @@ void widen_for(NodeResources& used, const Allotment& allotment) {
   }
 }
 
-void subtract(NodeResources& room, const NodeResources& used) {
-  room.cpus -= used.cpus;
-  room.memory -= used.memory;
-  room.scratch -= used.scratch;
-  for (std::size_t card = 0; card < std::min(room.cards.size(), used.cards.size()); ++card) {
-    room.cards[card] -= used.cards[card];
+void subtract(NodeResources& available, const NodeResources& used) {
+  available.cpus -= used.cpus;
+  available.memory -= used.memory;
+  available.scratch -= used.scratch;
+  for (std::size_t card = 0; card < std::min(available.cards.size(), used.cards.size()); ++card) {
+    available.cards[card] -= used.cards[card];
   }
-  for (auto& [name, amount] : room.counted) {
+  for (auto& [name, amount] : available.counted) {
     amount -= count_of(used.counted, name);
   }
 }
@@ -159,16 +159,16 @@ Placement Inventory::placement_of(const Run& run) {
   return placement;
 }
 
-bool Inventory::has_room_for(const Placement& placement) const {
-  const auto fits = [](NodeResources room, const Allotment& allotment) {
-    room.take(allotment);
-    return !room.overdrawn_for(allotment);
+bool Inventory::can_hold(const Placement& placement) const {
+  const auto fits = [](NodeResources available, const Allotment& allotment) {
+    available.take(allotment);
+    return !available.overdrawn_for(allotment);
   };
   for (std::size_t i = 0; i < placement.nodes.size(); ++i) {
     // A card that is reported busy may be busy with this very run.
-    NodeResources room = nodes_[placement.nodes[i]].capacity;
-    subtract(room, nodes_[placement.nodes[i]].used);
-    if (!fits(room, placement.allotments[i])) {
+    NodeResources available = nodes_[placement.nodes[i]].capacity;
+    subtract(available, nodes_[placement.nodes[i]].used);
+    if (!fits(available, placement.allotments[i])) {
       return false;
     }
   }
@@ -193,13 +193,18 @@ NodeSet Inventory::named(const std::vector<std::string>& names) const {
   return nodes;
 }
 
-std::string Inventory::names_of(const NodeSet& nodes) const {
-  std::vector<std::string> names;
+std::vector<std::string> Inventory::names(const NodeSet& nodes) const {
+  std::vector<std::string> all;
   for (const NodeIndex index : nodes) {
-    names.push_back(nodes_[index].name);
+    all.push_back(nodes_[index].name);
   }
-  std::ranges::sort(names, host_order);
-  return compress_hosts(names);
+  return all;
+}
+
+std::string Inventory::names_of(const NodeSet& nodes) const {
+  std::vector<std::string> sorted = names(nodes);
+  std::ranges::sort(sorted, host_order);
+  return compress_hosts(sorted);
 }
 
 NodeSet Inventory::matching(const Selector& selector) const {
@@ -249,7 +254,7 @@ void Inventory::describe(NodeIndex index) {
   node.chunk = declared.chunk;
   node.unseen = node.declared && !node.offer && !declared.hardware;
   node.traits = traits_of(node);
-  node.capacity = node.unseen ? boundless_room()
+  node.capacity = node.unseen ? unlimited_resources()
                               : NodeResources{.cpus = node.hardware.cpus,
                                               .memory = node.hardware.memory,
                                               .scratch = node.hardware.scratch,

@@ -53,8 +53,8 @@ struct Node {
   [[nodiscard]] bool known() const { return declared || offer; }
   [[nodiscard]] bool has_joined() const { return offer && offer->has_joined(); }
   [[nodiscard]] const ProvidedNode* provided() const { return offer && offer->provided ? &*offer->provided : nullptr; }
-  [[nodiscard]] FreeResources free_resources_of(const NodeResources& room) const {
-    return {room.resources(), room.cpus >= capacity.cpus};
+  [[nodiscard]] FreeResources free_resources_of(const NodeResources& available) const {
+    return {available.resources(), available.cpus >= capacity.cpus};
   }
   // The site's and the worker's, without those that the scheduler derives.
   [[nodiscard]] Traits stated_traits() const;
@@ -80,13 +80,14 @@ class Inventory {
   [[nodiscard]] Placement placement_of(const Run& run);
   void take(const Placement& placement) { add_usage(placement, true); }
   void give(const Placement& placement) { add_usage(placement, false); }
-  [[nodiscard]] bool has_room_for(const Placement& placement) const;
+  [[nodiscard]] bool can_hold(const Placement& placement) const;
 
   [[nodiscard]] const Node& operator[](NodeIndex index) const { return nodes_[index]; }
   [[nodiscard]] const FreeResources& available(NodeIndex index) const { return free_resources_[index]; }
   [[nodiscard]] NodeIndex size() const { return static_cast<NodeIndex>(nodes_.size()); }
   [[nodiscard]] std::optional<NodeIndex> find(const std::string& name) const;
   [[nodiscard]] NodeSet named(const std::vector<std::string>& names) const;
+  [[nodiscard]] std::vector<std::string> names(const NodeSet& nodes) const;
   // "n[1-4]"
   [[nodiscard]] std::string names_of(const NodeSet& nodes) const;
   // Evaluated once for each distinct selector, and again for a node that changes.
@@ -118,7 +119,7 @@ class Inventory {
   // Each goes up when something changes, and with it those below: what nodes are, whether they take jobs, what is free.
   [[nodiscard]] std::uint64_t traits_version() const { return traits_version_; }
   [[nodiscard]] std::uint64_t service_version() const { return traits_version_ + service_changes_; }
-  [[nodiscard]] std::uint64_t room_version() const { return service_version() + usage_changes_; }
+  [[nodiscard]] std::uint64_t usage_version() const { return service_version() + usage_changes_; }
 
  private:
   struct Selection {

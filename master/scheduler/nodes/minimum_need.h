@@ -32,7 +32,7 @@ struct MinimumNeed {
   [[nodiscard]] bool no_less_than(const MinimumNeed& other) const;
 };
 
-// What has been found too large while room only shrinks. A few failures then answer for a thousand shapes.
+// What has been found too large while free resources only shrink. A few failures then answer for a thousand shapes.
 class NoFitCache {
  public:
   // For a run that ends after `outlasting`.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/text/lists.h"
+
 namespace allot::scheduling {
 
 void NodeResources::add(const Allotment& allotment, std::int64_t sign) {
@@ -44,20 +46,11 @@ bool NodeResources::overdrawn_for(const Allotment& allotment) const {
 }
 
 Resources NodeResources::resources() const {
-  Gpus gpus;
-  for (const Gpus card : cards) {
-    gpus += std::max(card, Gpus{});
-  }
+  const Gpus gpus = summed(cards, [](Gpus card) { return std::max(card, Gpus{}); });
   return {std::max(cpus, Cpus{}), std::max(memory, Megabytes{}), gpus, std::max(scratch, Megabytes{})};
 }
 
-Resources Placement::total() const {
-  Resources sum;
-  for (const Allotment& allotment : allotments) {
-    sum += allotment.resources;
-  }
-  return sum;
-}
+Resources Placement::total() const { return summed(allotments, &Allotment::resources); }
 
 NodeSet Placement::node_set() const {
   NodeSet set;

@@ -24,7 +24,7 @@ struct NodeResources {
   std::vector<Gpus> cards;
   Counts counted;
 
-  // Both pass over the cards and counted resources that this room does not have.
+  // Both pass over the cards and counted resources that this does not have.
   void take(const Allotment& allotment) { add(allotment, -1); }
   void give(const Allotment& allotment) { add(allotment, 1); }
   // All but its GPUs.
@@ -33,7 +33,7 @@ struct NodeResources {
     memory += more.memory;
     scratch += more.scratch;
   }
-  // Keeps no more of anything than `other`, a room of the same node, has.
+  // Keeps no more of anything than `other`, of the same node, has.
   void limit_to(const NodeResources& other);
 
   // Whether any resource that `allotment` uses is overdrawn.

@@ -5,9 +5,11 @@
 #include <bit>
 #include <map>
 #include <numeric>
+#include <span>
 #include <tuple>
 
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 
 namespace allot::scheduling {
 namespace {
@@ -44,11 +46,7 @@ void sort_by_slots(Candidates& candidates, std::uint32_t enough) {
 }
 
 std::uint64_t slots_of_first(const Candidates& candidates, std::size_t count) {
-  std::uint64_t slots = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    slots += candidates[i].slots;
-  }
-  return slots;
+  return summed<std::uint64_t>(std::span{candidates}.first(count), &Candidate::slots);
 }
 
 // `each` tasks on every node, and the rest on one more.
@@ -78,7 +76,7 @@ Candidates choose_fewest(Candidates candidates, std::uint32_t tasks, std::uint32
   if (count < fewest || count > most || slots < tasks) {
     return {};
   }
-  // The roomiest nodes settle how many it takes. As many of the preferred ones may do as well.
+  // The nodes with the most slots settle how many it takes. As many of the preferred ones may do as well.
   Candidates modest = candidates;
   sort_by_slots(modest, (tasks + count - 1) / count);
   const bool even = slots_of_first(modest, count) >= tasks;
@@ -160,7 +158,8 @@ class Placer {
     std::uint32_t earlier_tasks = 0;
     for (const Candidate& one : chosen) {
       placement.nodes.push_back(one.node);
-      placement.allotments.push_back(carve(part, one.tasks, earlier_tasks, inventory_[one.node], *room_on(one.node)));
+      placement.allotments.push_back(
+          carve(part, one.tasks, earlier_tasks, inventory_[one.node], *available_on(one.node)));
       earlier_tasks += one.tasks;
     }
     return placement;
@@ -191,14 +190,14 @@ class Placer {
   }
 
  private:
-  [[nodiscard]] const NodeResources* room_on(NodeIndex node) const {
+  [[nodiscard]] const NodeResources* available_on(NodeIndex node) const {
     if (const auto found = left_over_.find(node); found != left_over_.end()) {
       return need_.parts_share_nodes ? &found->second : nullptr;
     }
-    return offer_.room_on(node);
+    return offer_.available_on(node);
   }
 
-  [[nodiscard]] Preference preference_for(const PartNeed& part, NodeIndex index, const NodeResources& room) const {
+  [[nodiscard]] Preference preference_for(const PartNeed& part, NodeIndex index, const NodeResources& available) const {
     const Node& node = inventory_[index];
     const bool wants_gpus = static_cast<bool>(part.part.gpus);
     const std::int64_t rivals =
@@ -219,20 +218,20 @@ class Placer {
             unneeded_extras ? 1 : 0,
             has_gpus ? size_class(node.hardware.gpus.front().memory) : 0,
             size_class(node.capacity.memory),
-            wants_gpus ? room.resources().gpus.value : 0,
-            room.cpus.value,
+            wants_gpus ? available.resources().gpus.value : 0,
+            available.cpus.value,
             index};
   }
 
   [[nodiscard]] Candidates candidates_among(const PartNeed& part, const NodeSet& nodes) const {
     Candidates candidates;
     for (const NodeIndex index : nodes& offer_.nodes) {
-      const NodeResources* room = room_on(index);
-      if (const auto slots = room == nullptr ? 0 : task_slots(part, inventory_[index], *room); slots > 0) {
+      const NodeResources* available = available_on(index);
+      if (const auto slots = available == nullptr ? 0 : task_slots(part, inventory_[index], *available); slots > 0) {
         candidates.push_back({.node = index,
                               .slots = slots,
                               .optional = !part.required.contains(index),
-                              .preference = preference_for(part, index, *room)});
+                              .preference = preference_for(part, index, *available)});
       }
     }
     return candidates;
@@ -255,11 +254,11 @@ class Placer {
 
   void set_aside(const Placement& placement) {
     for (std::size_t i = 0; i < placement.nodes.size(); ++i) {
-      NodeResources room = *room_on(placement.nodes[i]);
+      NodeResources available = *available_on(placement.nodes[i]);
       Allotment taken = placement.allotments[i];
       taken.counted.clear();  // taken once a node, however many parts are there
-      room.take(taken);
-      left_over_[placement.nodes[i]] = std::move(room);
+      available.take(taken);
+      left_over_[placement.nodes[i]] = std::move(available);
     }
   }
 

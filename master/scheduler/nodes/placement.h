@@ -33,8 +33,8 @@ struct Need {
 // Some state of the cluster: as it is, as it will be, or as it would be if it were empty.
 struct Availability {
   const NodeSet& nodes;
-  // Null if the node is closed after all. The room need only last until the next call.
-  std::function<const NodeResources*(NodeIndex)> room_on;
+  // Null if the node is closed after all. The result need only last until the next call.
+  std::function<const NodeResources*(NodeIndex)> available_on;
   const Counts& shared;
   bool prefer_emptiest = false;  // the nodes with most free today, instead of the tightest fit
 };

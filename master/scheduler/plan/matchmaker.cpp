@@ -82,7 +82,7 @@ Matchmaker::BackfillAllowance Matchmaker::allowance_of(const UserQueue& user) {
 std::optional<Start> Matchmaker::consider(JobGroup& group) {
   const ShapeIndex shape = group.shape_index;
   const Route* blocked = nullptr;
-  Verdict best = Verdict::no_room;
+  Verdict best = Verdict::no_fit;
   bool all_limited = true;
   for (const Route& route : state_.shapes.routes_of(shape)) {
     Placement placement;
@@ -104,8 +104,8 @@ std::optional<Start> Matchmaker::consider(JobGroup& group) {
   if (best >= Verdict::held_back && candidates_.contains(shape)) {
     candidates_.erase(shape);
     --candidates_left_;
-    if (best == Verdict::no_room) {
-      state_.shapes.note_no_room(shape);
+    if (best == Verdict::no_fit) {
+      state_.shapes.note_no_fit(shape);
     }
   }
   if (blocked != nullptr && order_.may_reserve() && candidates_left_ > 0) {
@@ -120,18 +120,18 @@ Matchmaker::Verdict Matchmaker::try_route(const JobGroup& group, const Route& ro
     return Verdict::limited;
   }
   if (!candidates_.contains(group.shape_index)) {
-    return Verdict::no_room;
+    return Verdict::no_fit;
   }
   const Need& need = route.need;
   const Reservation* contended = contended_reservation(need);
   const BackfillAllowance allowance = contended == nullptr ? BackfillAllowance::full : allowance_of(*group.user_queue);
   if (allowance != BackfillAllowance::full && contended->outlasted_by(deadline_of(now_, need.time_limit))) {
-    return planner_.might_be_hindering(need) ? Verdict::no_allowance : Verdict::no_room;
+    return planner_.might_be_hindering(need) ? Verdict::no_allowance : Verdict::no_fit;
   }
   auto found =
       planner_.place_now(need, allowance == BackfillAllowance::gap_only ? contended->nodes : *need.summary.nodes, now_);
   if (!found && !planner_.might_be_hindering(need)) {
-    return Verdict::no_room;
+    return Verdict::no_fit;
   }
   if (!found) {
     return allowance == BackfillAllowance::gap_only ? Verdict::no_allowance : Verdict::held_back;

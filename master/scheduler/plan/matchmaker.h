@@ -31,12 +31,12 @@ class Matchmaker {
   };
   std::vector<Ahead> advance_to(const JobGroup& group);
 
-  // When a job that was kept from free room might get it, although nothing else happens.
+  // When a job that was kept from free resources might get them, although nothing else happens.
   [[nodiscard]] Time reconsider_at() const { return held_back_ ? order_.next_overdue() : never; }
 
  private:
   // From best to worst. The last two hold for every job of the shape.
-  enum class Verdict { starts, limited, rounded_past_limit, no_allowance, held_back, no_room };
+  enum class Verdict { starts, limited, rounded_past_limit, no_allowance, held_back, no_fit };
 
   // Only the first job in line has a reservation, so when many more wait behind it, narrow jobs could take far more
   // than their owner's share, cpu by cpu. A user who has their share may then start only jobs that end before the

@@ -102,8 +102,8 @@ std::optional<Placement> Planner::place_now(const Need& need, const NodeSet& nod
       open.erase(node);
     }
   }
-  const auto room_on = [&](NodeIndex node) { return opening_on(node, now, end).room; };
-  return place(need, {open, std::cref(room_on), shared.counted}, inventory_);
+  const auto available_on = [&](NodeIndex node) { return opening_on(node, now, end).available; };
+  return place(need, {open, std::cref(available_on), shared.counted}, inventory_);
 }
 
 // So that place() need not weigh each of a thousand like nodes for the commonest kind of job.
@@ -118,7 +118,7 @@ void Planner::keep_tightest(const MinimumNeed& minimum, NodeSet& open, Time now,
     if (cpus < minimum.on_each_node.cpus) {
       place = free_cpu_index.lower_bound({memory, minimum.on_each_node.cpus});
     } else if (pool_.contains(node) && minimum.might_use(inventory_.available(node)) &&
-               opening_on(node, now, end).room != nullptr && has_free_slot(minimum, inventory_[node])) {
+               opening_on(node, now, end).available != nullptr && has_free_slot(minimum, inventory_[node])) {
       open.insert(node);
       place = free_cpu_index.lower_bound({memory + Megabytes{1}});
     } else {
@@ -165,7 +165,7 @@ bool Planner::too_large(const NeedSummary& summary, const NodeSet& nodes, Time n
     const Opening opening = opening_on(node, now, end);
     outlasting = std::max(outlasting, opening.outlasting);
     if (const FreeResources available =
-            opening.room == nullptr ? FreeResources{} : inventory_[node].free_resources_of(*opening.room);
+            opening.available == nullptr ? FreeResources{} : inventory_[node].free_resources_of(*opening.available);
         minimum.might_use(available)) {
       slots += minimum.most_slots(available);
       if (++usable >= minimum.nodes && slots >= minimum.tasks) {
@@ -179,10 +179,10 @@ bool Planner::too_large(const NeedSummary& summary, const NodeSet& nodes, Time n
 
 std::optional<Placement> Planner::place_regardless(const Need& need, Time now) const {
   const Time end = deadline_of(now, need.time_limit);
-  const auto room_on = [&](NodeIndex node) {
+  const auto available_on = [&](NodeIndex node) {
     return inventory_.window_in_the_way(node, now, end) == nullptr ? &inventory_[node].free : nullptr;
   };
-  return place(need, {inventory_.vacant(), std::cref(room_on), inventory_.shared_free().counted}, inventory_);
+  return place(need, {inventory_.vacant(), std::cref(available_on), inventory_.shared_free().counted}, inventory_);
 }
 
 const Planner::CachedReservation* Planner::rival_of(const Need& need) const {
@@ -197,7 +197,7 @@ bool Planner::has_a_slot(const MinimumNeed& minimum, const NodeSet& nodes, const
     return false;
   }
   bool might_have = false;
-  // DiskSpace that stands free is most likely to be reserved.
+  // What stands free is most likely reserved, so those nodes are tried first.
   for (const NodeSet* among : {&std::as_const(reserved_), &nodes}) {
     pool_ = *among;
     pool_ &= inventory_.vacant();

@@ -55,7 +55,7 @@ class Planner {
  private:
   // What a run that lasts until `end` may take of a node. Null if the node is closed to it.
   struct Opening {
-    const NodeResources* room = nullptr;
+    const NodeResources* available = nullptr;
     Time outlasting = Time::min();  // a run that ends after this gets no more
   };
 

@@ -42,7 +42,7 @@ class TrialPlacement {
 
   void take(const Placement& placement) {
     for (std::size_t i = 0; i < placement.nodes.size(); ++i) {
-      room_on(placement.nodes[i]).take(placement.allotments[i]);
+      available_on(placement.nodes[i]).take(placement.allotments[i]);
     }
     shared_.take(placement.allotments.front());
     filling_ = placement.node_set() & inventory_.provided();
@@ -56,14 +56,16 @@ class TrialPlacement {
  private:
   std::optional<Placement> try_place_on(const Need& need, const NodeSet& nodes) {
     const Time end = deadline_of(now_, need.time_limit);
-    const auto open_room = [&](NodeIndex node) {
-      return inventory_.window_in_the_way(node, now_, end) == nullptr ? &room_on(node) : nullptr;
+    const auto open_on = [&](NodeIndex node) {
+      return inventory_.window_in_the_way(node, now_, end) == nullptr ? &available_on(node) : nullptr;
     };
-    auto placement = place(need, {nodes, std::cref(open_room), shared_.counted}, inventory_);
+    auto placement = place(need, {nodes, std::cref(open_on), shared_.counted}, inventory_);
     return placement && placement->node_set().intersects(inventory_.provided()) ? placement : std::nullopt;
   }
 
-  NodeResources& room_on(NodeIndex node) { return rooms_.try_emplace(node, inventory_[node].free).first->second; }
+  NodeResources& available_on(NodeIndex node) {
+    return available_.try_emplace(node, inventory_[node].free).first->second;
+  }
 
   const Inventory& inventory_;
   Time now_;
@@ -72,7 +74,7 @@ class TrialPlacement {
   NodeSet startable_;
   NodeSet filling_;
   NodeSet used_;
-  std::unordered_map<NodeIndex, NodeResources> rooms_;
+  std::unordered_map<NodeIndex, NodeResources> available_;
 };
 
 using Loads = decltype(Principal::loads);

@@ -10,10 +10,11 @@ namespace {
 constexpr std::uint64_t exact_attempts = 64;
 
 Reservation reservation_of(Placement placement, std::optional<Time> start,
-                           const std::function<const NodeResources&(NodeIndex)>& room_on, const NodeResources& shared) {
+                           const std::function<const NodeResources&(NodeIndex)>& available_on,
+                           const NodeResources& shared) {
   Reservation reservation{.start = start, .nodes = placement.node_set(), .shared_spare = shared};
   for (const NodeIndex node : placement.nodes) {
-    reservation.spare.emplace(node, room_on(node));
+    reservation.spare.emplace(node, available_on(node));
   }
   reservation.note_taken(placement, never);
   reservation.placement = std::move(placement);
@@ -44,20 +45,21 @@ class FutureResources {
       return;
     }
     Slot& slot = slots_[release.node];
-    if (slot.room == 0) {
-      rooms_.push_back(inventory_[release.node].free);
-      slot = {.room = rooms_.size(), .shortfall = least_cpus_on(inventory_[release.node]) - rooms_.back().cpus};
+    if (slot.place == 0) {
+      available_.push_back(inventory_[release.node].free);
+      slot = {.place = available_.size(),
+              .shortfall = least_cpus_on(inventory_[release.node]) - available_.back().cpus};
     }
-    NodeResources& room = rooms_[slot.room - 1];
+    NodeResources& available = available_[slot.place - 1];
     if (release.itemised == nullptr) {
       slot.gained += release.resources;
     } else {
-      room.give(*release.itemised);
+      available.give(*release.itemised);
     }
     slot.shortfall -= release.resources.cpus;
     if (slot.shortfall <= Cpus{}) {
-      room.give(std::exchange(slot.gained, {}));
-      count_slots(release.node, inventory_[release.node].free_resources_of(room));
+      available.give(std::exchange(slot.gained, {}));
+      count_slots(release.node, inventory_[release.node].free_resources_of(available));
     }
   }
 
@@ -72,21 +74,22 @@ class FutureResources {
 
   [[nodiscard]] std::optional<Reservation> reserve_at(Time start) const {
     const Time end = deadline_of(start, need_.time_limit);
-    const auto open_room = [&](NodeIndex node) {
-      return inventory_.window_in_the_way(node, start, end) == nullptr ? &room_on(node) : nullptr;
+    const auto open_on = [&](NodeIndex node) {
+      return inventory_.window_in_the_way(node, start, end) == nullptr ? &available_on(node) : nullptr;
     };
-    auto placement = place(need_, {with_slots_, open_room, shared_.counted}, inventory_);
+    auto placement = place(need_, {with_slots_, open_on, shared_.counted}, inventory_);
     if (!placement) {
       return std::nullopt;
     }
     return reservation_of(
-        *std::move(placement), start, [&](NodeIndex node) -> const NodeResources& { return room_on(node); }, shared_);
+        *std::move(placement), start, [&](NodeIndex node) -> const NodeResources& { return available_on(node); },
+        shared_);
   }
 
  private:
   // Until a node has cpus enough for a task slot, what it gains is only added up here.
   struct Slot {
-    std::size_t room = 0;  // its place in rooms_, from 1
+    std::size_t place = 0;  // its place in available_, from 1
     Cpus shortfall;
     Resources gained;
   };
@@ -99,14 +102,14 @@ class FutureResources {
     return least;
   }
 
-  [[nodiscard]] const NodeResources& room_on(NodeIndex node) const {
-    return slots_[node].room == 0 ? inventory_[node].free : rooms_[slots_[node].room - 1];
+  [[nodiscard]] const NodeResources& available_on(NodeIndex node) const {
+    return slots_[node].place == 0 ? inventory_[node].free : available_[slots_[node].place - 1];
   }
 
   void count_slots(NodeIndex node, const FreeResources& available) {
     for (std::size_t index = 0; index < slots_in_all_.size(); ++index) {
       if (const PartNeed& part = need_.parts[index]; part.minimum.might_use(available) && part.nodes.contains(node)) {
-        const std::uint32_t slots = task_slots(part, inventory_[node], room_on(node));
+        const std::uint32_t slots = task_slots(part, inventory_[node], available_on(node));
         slots_in_all_[index] +=
             std::int64_t{slots} - std::exchange(slots_on_[(node * slots_in_all_.size()) + index], slots);
         with_slots_.insert(node);
@@ -118,7 +121,7 @@ class FutureResources {
   NodeSet nodes_;
   const Inventory& inventory_;
   NodeResources shared_;
-  std::vector<NodeResources> rooms_;        // of the nodes on which a run has ended
+  std::vector<NodeResources> available_;    // of the nodes on which a run has ended
   std::vector<Slot> slots_;                 // by node
   std::vector<std::uint32_t> slots_on_;     // by node and part
   std::vector<std::int64_t> slots_in_all_;  // by part
@@ -219,10 +222,10 @@ Timeline::Search Timeline::earliest(const Need& need, const NodeSet& nodes, Time
 
 std::optional<Reservation> Timeline::drain(const Need& need, const NodeSet& nodes, Time now) const {
   const Time end = deadline_of(now, need.time_limit);
-  const auto idle_room = [&](NodeIndex node) {
+  const auto idle_on = [&](NodeIndex node) {
     return inventory_.window_in_the_way(node, now, end) == nullptr ? &inventory_[node].idle : nullptr;
   };
-  auto placement = place(need, {nodes, idle_room, inventory_.shared_capacity().counted, true}, inventory_);
+  auto placement = place(need, {nodes, idle_on, inventory_.shared_capacity().counted, true}, inventory_);
   if (!placement) {
     return std::nullopt;
   }

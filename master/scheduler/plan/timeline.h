@@ -53,9 +53,9 @@ class Timeline {
   Ticket add(const Placement& placement, Time deadline);
   void remove(const Placement& placement, Ticket ticket);
 
-  // The first time at which `nodes` are sure to have room, outside any maintenance window.
+  // The first time at which `nodes` are sure to have enough free, outside any maintenance window.
   [[nodiscard]] Search earliest(const Need& need, const NodeSet& nodes, Time now) const;
-  // The nodes that are closest to having room, to be kept until they do.
+  // The nodes that are closest to having enough free, to be kept until they do.
   [[nodiscard]] std::optional<Reservation> drain(const Need& need, const NodeSet& nodes, Time now) const;
 
  private:

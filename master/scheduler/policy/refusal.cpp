@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -191,9 +192,7 @@ class UnfittingPart {
     if (lack == Lack::gpus && most == 0) {
       std::vector<std::string> models;
       for (const NodeIndex index : nodes) {
-        for (const GpuCard& card : inventory_[index].hardware.gpus) {
-          models.push_back(card.model);
-        }
+        extend(models, transformed(inventory_[index].hardware.gpus, &GpuCard::model));
       }
       return {models.empty() ? fmt::format("no node{} has a GPU", scope_)
                              : fmt::format("no node{} has a GPU of model {}{}", scope_, in_quotes(model),
@@ -234,12 +233,7 @@ class UnfittingPart {
   }
 
   [[nodiscard]] std::string amounts(std::uint32_t tasks, const std::set<Lack>& lacks) const {
-    std::vector<std::string> words;
-    words.reserve(lacks.size());
-    for (const Lack lack : lacks) {
-      words.push_back(amount_asked(need_, tasks, lack));
-    }
-    return join(words, " and ");
+    return join(lacks, " and ", [&](Lack lack) { return amount_asked(need_, tasks, lack); });
   }
 
   PartNeed need_;
@@ -257,17 +251,12 @@ Result<> check_counted(const std::string& name, std::int64_t amount, const Site&
     }
     return {};
   }
-  std::vector<std::string> names;
-  for (const auto& entry : site.resources) {
-    names.push_back(entry.first);
-  }
+  auto names = transformed(site.resources, &Counts::value_type::first);
   for (const SiteNode& node : site.nodes) {
     if (node.resources.contains(name)) {
       return {};
     }
-    for (const auto& entry : node.resources) {
-      names.push_back(entry.first);
-    }
+    extend(names, transformed(node.resources, &Counts::value_type::first));
   }
   names = distinct(names);
   return fail(Error{fmt::format("the site has no resource {}{}", in_quotes(name), did_you_mean(name, names)),
@@ -278,10 +267,7 @@ Result<> check_counted(const std::string& name, std::int64_t amount, const Site&
 Result<> check_names(const Part& part, const Inventory& inventory) {
   for (const std::string& name : part.required_nodes) {
     if (!inventory.find(name)) {
-      std::vector<std::string> names;
-      for (const NodeIndex index : inventory.known()) {
-        names.push_back(inventory[index].name);
-      }
+      const std::vector<std::string> names = inventory.names(inventory.known());
       return fail(Error{fmt::format("there is no node {}{}", in_quotes(name), did_you_mean(name, names)),
                         std::string(see_nodes)});
     }
@@ -333,13 +319,8 @@ std::string amount_asked(const PartNeed& need, std::uint32_t tasks, Lack lack) {
       return gpus_in_words(asked.gpus, need.part.gpu_model);
     case Lack::scratch:
       return fmt::format("{} of scratch", format_size(asked.scratch));
-    case Lack::counted: {
-      std::vector<std::string> words;
-      for (const auto& [name, amount] : need.counted) {
-        words.push_back(fmt::format("{} {}", amount, name));
-      }
-      return join(words, " and ");
-    }
+    case Lack::counted:
+      return join(need.counted, " and ", [](const auto& one) { return fmt::format("{} {}", one.second, one.first); });
     default:
       return counted(asked.cpus.value, "cpu");
   }

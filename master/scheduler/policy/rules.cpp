@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "master/scheduler/policy/queue_limits.h"
@@ -25,15 +26,16 @@ bool applies_to(const Incompatibility& rule, const Demand& demand) {
   return std::ranges::any_of(demand.modules, [&](const std::string& module) { return rule.concerns(module); });
 }
 
-Selector feature_selector(const std::string& name) { return {.kind = Selector::Kind::feature, .name = name}; }
-
-}  // namespace
-
+// Where a job stands among all jobs, from 0 to 1. A gradual rollout takes those below its portion.
 double rollout_position(JobId job) {
   // Multiples of the golden ratio are spread evenly, so even a short run of ids holds close to the portion.
   constexpr std::uint64_t golden = 0x9e3779b97f4a7c15;
   return std::ldexp(static_cast<double>((std::to_underlying(job) * golden) >> 11U), -53);
 }
+
+Selector feature_selector(const std::string& name) { return {.kind = Selector::Kind::feature, .name = name}; }
+
+}  // namespace
 
 Eligibility Rules::eligibility_of(const User& owner, Capabilities needs, std::optional<JobId> job) const {
   Eligibility eligibility{.needs = needs};
@@ -108,11 +110,7 @@ Resolution Rules::resolve(const Demand& demand, const Eligibility& eligibility) 
 Result<const SiteQueue*> Rules::queue_named(const std::string& name, const Eligibility& eligibility) const {
   const SiteQueue* queue = site_.queues.empty() ? &default_queue_of(site_) : site_.queue(name);
   if (queue == nullptr) {
-    std::vector<std::string> names;
-    names.reserve(site_.queues.size());
-    for (const SiteQueue& known : site_.queues) {
-      names.push_back(known.name);
-    }
+    const auto names = transformed(site_.queues, &SiteQueue::name);
     return fail(Error{.cause = fmt::format("there is no queue {}{}", in_quotes(name), did_you_mean(name, names)),
                       .remedy = fmt::format("the queues are {}", join(names, ", "))});
   }

@@ -45,9 +45,6 @@ struct NodeFilter {
   std::optional<Selector> selector;   // set if it is a piece of the job's selector
 };
 
-// Where a job stands among all jobs, from 0 to 1. A gradual rollout takes those below its portion.
-double rollout_position(JobId job);
-
 // Valid for as long as the site and the inventory stay as they are.
 class Rules {
  public:

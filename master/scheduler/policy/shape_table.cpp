@@ -94,7 +94,7 @@ void ShapeTable::add_ready_group(Shape& shape) {
 void ShapeTable::remove_ready_group(Shape& shape) {
   if (--shape.ready_groups == 0) {
     ready_.erase(shape.index);
-    roomless_.erase(shape.index);
+    unfitting_.erase(shape.index);
   }
 }
 
@@ -106,20 +106,20 @@ void ShapeTable::note_freed(const Placement& placement) {
 }
 
 ShapeSet ShapeTable::worth_trying() {
-  if (std::exchange(roomless_for_, inventory_.service_version()) != inventory_.service_version()) {
-    roomless_.clear();
+  if (std::exchange(unfitting_for_, inventory_.service_version()) != inventory_.service_version()) {
+    unfitting_.clear();
   }
   freed_ &= inventory_.vacant();
   if (counted_freed_ || !freed_.empty()) {
-    for (const ShapeIndex index : roomless_) {
+    for (const ShapeIndex index : unfitting_) {
       if (std::ranges::any_of(routes_of(index), [this](const Route& route) { return gains_from_freed(route.need); })) {
-        roomless_.erase(index);
+        unfitting_.erase(index);
       }
     }
   }
   freed_.clear();
   counted_freed_ = false;
-  return ready_ - roomless_;
+  return ready_ - unfitting_;
 }
 
 void ShapeTable::collect_unused() {
@@ -127,7 +127,7 @@ void ShapeTable::collect_unused() {
     const Shape& shape = *entry.second;
     if (shape.groups == 0) {
       unused_indices_.push_back(shape.index);
-      roomless_.erase(shape.index);
+      unfitting_.erase(shape.index);
     }
     return shape.groups == 0;
   });

@@ -51,8 +51,8 @@ class ShapeTable {
   void remove_ready_group(Shape& shape);
   [[nodiscard]] const ShapeSet& ready() const { return ready_; }
 
-  // It is not tried again until room is made for it.
-  void note_no_room(ShapeIndex shape) { roomless_.insert(shape); }
+  // It is not tried again until something that it could use is freed.
+  void note_no_fit(ShapeIndex shape) { unfitting_.insert(shape); }
   void note_freed(const Placement& placement);
   // The shapes that have jobs ready and may fit.
   ShapeSet worth_trying();
@@ -77,8 +77,8 @@ class ShapeTable {
   std::size_t collect_at_ = 0;
 
   ShapeSet ready_;
-  ShapeSet roomless_;
-  std::uint64_t roomless_for_ = 0;
+  ShapeSet unfitting_;
+  std::uint64_t unfitting_for_ = 0;
   NodeSet freed_;
   bool counted_freed_ = false;
 };

@@ -57,7 +57,7 @@ struct ActiveJob {
   bool requeue = true;
   bool singleton = false;
   bool wants_mail = false;
-  bool ready = false;  // some task waits for nothing but its turn and room
+  bool ready = false;  // some task waits for nothing but its turn and resources
 
   [[nodiscard]] Rank rank() const { return {-std::int64_t{priority}, id}; }
   [[nodiscard]] TaskRange tasks() const { return {id, task_count}; }
@@ -67,7 +67,7 @@ struct ActiveJob {
   [[nodiscard]] bool waiting() const { return !pending.empty() || !held.empty(); }
   [[nodiscard]] TaskSet waiting_among(const TaskSet& some) const { return (pending & some) | (held & some); }
   [[nodiscard]] const TaskSet& unblocked() const { return extra().dependencies.empty() ? pending : extras->unblocked; }
-  // How many more of its tasks could run now, were there room.
+  // How many more of its tasks could run now, given the resources.
   [[nodiscard]] std::uint64_t startable(const TaskSet& tasks) const {
     return std::min<std::uint64_t>(tasks.task_count(),
                                    std::max(extra().array_limit.value_or(task_count), running) - running);

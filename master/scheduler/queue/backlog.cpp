@@ -78,6 +78,35 @@ void Backlog::count_tasks(const ActiveJob& entry, std::int64_t sign) {
   entry.group->held += sign * entry.held.task_count();
 }
 
+void Backlog::regroup(ActiveJobs& entries) {
+  struct Move {
+    ActiveJob* entry = nullptr;
+    Shape* shape = nullptr;
+    bool ready = false;
+  };
+  std::vector<Move> moves;
+  const Renumbering leaves = renumbering();
+  for (auto& [id, entry] : entries) {
+    Shape* shape = entry.group->shape;
+    if (Eligibility eligibility =
+            shapes_.rules().eligibility_of(entry.account->principal->user, shape->eligibility.needs, id);
+        eligibility != shape->eligibility) {
+      shape = &shapes_.intern(shape->demand, std::move(eligibility));
+    }
+    if (shape != entry.group->shape || leaves[entry.group->user_queue->leaf] != entry.account->leaf) {
+      ++shape->groups;  // so that it stays meanwhile
+      moves.push_back({&entry, shape, entry.ready});
+      remove(entry);
+    }
+  }
+  renumber(leaves);
+  for (const auto& [entry, shape, ready] : moves) {
+    assign(*entry, *shape);
+    set_ready(*entry, ready);
+    --shape->groups;
+  }
+}
+
 Backlog::Renumbering Backlog::renumbering() const {
   Renumbering leaves;
   BitSet taken;

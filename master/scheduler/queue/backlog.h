@@ -62,11 +62,9 @@ class Backlog {
   void lift_limits(const Principal& principal);
   void lift_all_limits();
 
-  // After the share tree has been built again: for each old leaf, the new one that its groups can go to, if any.
-  using Renumbering = std::vector<std::optional<BranchIndex>>;
-  [[nodiscard]] Renumbering renumbering() const;
-  // The jobs that belong elsewhere have been removed.
-  void renumber(const Renumbering& leaves);
+  // Sorts the jobs into their groups again, after a change to the share tree or the site's rules. It looks at every
+  // job, but moves only those that now have another leaf or another eligibility.
+  void regroup(ActiveJobs& entries);
 
   // Those that have a job ready.
   [[nodiscard]] const BitSet& waiting_leaves() const { return waiting_; }
@@ -74,6 +72,12 @@ class Backlog {
   [[nodiscard]] const std::unordered_map<BranchIndex, UserQueue>& user_queues() const { return user_queues_; }
 
  private:
+  // After the share tree has been built again: for each old leaf, the new one that its groups can go to, if any.
+  using Renumbering = std::vector<std::optional<BranchIndex>>;
+  [[nodiscard]] Renumbering renumbering() const;
+  // The jobs that belong elsewhere have been removed.
+  void renumber(const Renumbering& leaves);
+
   ShapeTable& shapes_;
   std::unordered_map<BranchIndex, UserQueue> user_queues_;
   BitSet waiting_;

@@ -65,7 +65,7 @@ Dependencies open_dependencies(const Job& job, std::span<const DependencyStatus>
     for (const Condition& condition : wanted.any_of) {
       const auto found = by_first_task.lower_bound(condition.job.id);
       invariant(found != by_first_task.end() && numbering_of(*found->second).tasks.contains(condition.job.id),
-                "every job that a dependency names is among the precedents");
+                "every job that a dependency names has a status");
       add_terms(dependency, condition, dependent, *found->second);
     }
     for (DependencyTerm& term : dependency.terms) {

@@ -329,8 +329,9 @@ void JobTable::review(Watcher watcher, const TaskChange* change, Time now) {
 
 void JobTable::finish(ActiveJob& entry, Time now) {
   Principal& owner = *entry.account->principal;
-  decisions_.finished.push_back({entry.id, entry.tally(), shapes_.resolve(*entry.group->shape).queue, owner.user.name,
-                                 entry.began(), now, entry.wants_mail});
+  const std::string& queue = shapes_.resolve(*entry.group->shape).queue;
+  decisions_.finished.push_back(
+      {{entry.id, entry.tally(), queue, owner.user.name, entry.began(), now}, entry.wants_mail});
   if (entry.extra().begin) {
     begins_.erase({*entry.extra().begin, entry.id});
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 
+#include "common/text/lists.h"
 #include "master/scheduler/shares/fair_share_heap.h"
 
 namespace allot::scheduling {
@@ -52,10 +53,7 @@ std::vector<Row> rows_of(const ShareTree& tree, const std::vector<Activity>& act
     // Beside those that the site lists, a passer-by has a target only while they have jobs.
     const bool any_listed = std::ranges::any_of(children, [&](BranchIndex child) { return tree[child].listed; });
     const auto claim = [&](BranchIndex child) { return any_listed && !in_play(child) ? 0 : tree[child].shares; };
-    double shares = 0;
-    for (const BranchIndex child : children) {
-      shares += claim(child);
-    }
+    const double shares = summed(children, claim);
     std::ranges::reverse(children);
     for (const BranchIndex child : children) {
       stack.push_back({child,
@@ -77,15 +75,6 @@ std::vector<Row> rows_of(const ShareTree& tree, const std::vector<Activity>& act
   return rows;
 }
 
-std::vector<ShareView> views_of(const std::vector<Row>& rows) {
-  std::vector<ShareView> views;
-  views.reserve(rows.size());
-  for (const Row& row : rows) {
-    views.push_back(row.view);
-  }
-  return views;
-}
-
 // Divides `whole` by shares, and what one cannot use among the others.
 std::vector<double> divide(const ShareTree& tree, const std::vector<Activity>& activity, double whole) {
   std::vector<double> gets(tree.size());
@@ -94,10 +83,7 @@ std::vector<double> divide(const ShareTree& tree, const std::vector<Activity>& a
   for (BranchIndex branch = ShareTree::root; branch < tree.size(); ++branch) {
     std::vector<BranchIndex> children = tree[branch].children;
     std::ranges::sort(children, {}, [&](BranchIndex child) { return activity[child].wanted_share / weight(child); });
-    double weights = 0;
-    for (const BranchIndex child : children) {
-      weights += weight(child);
-    }
+    double weights = summed(children, weight);
     double left = gets[branch];
     for (const BranchIndex child : children) {
       gets[child] = std::min(activity[child].wanted_share, left * weight(child) / weights);
@@ -182,7 +168,7 @@ std::vector<double> long_run_division(const ShareTree& tree, const std::vector<A
 
 std::vector<ShareView> report_shares(const ShareTree& tree, std::vector<Activity> activity, Time now) {
   add_up(tree, activity);
-  return views_of(rows_of(tree, activity, now));
+  return transformed(rows_of(tree, activity, now), &Row::view);
 }
 
 std::vector<ShareView> forecast_shares(const ShareTree& tree, std::vector<Activity> activity, ZeroShares zero_shares,
@@ -223,7 +209,7 @@ std::vector<ShareView> forecast_shares(const ShareTree& tree, std::vector<Activi
       return row->view.reaches_target_in.has_value();
     });
   }
-  return views_of(rows);
+  return transformed(rows, &Row::view);
 }
 
 }  // namespace allot::scheduling

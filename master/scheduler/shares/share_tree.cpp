@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::scheduling {
@@ -62,11 +63,7 @@ Result<std::optional<std::string>> ShareTree::check_account(const User& user, co
   }
   const auto projects = projects_named(account);
   if (projects.empty()) {
-    std::vector<std::string> names;
-    names.reserve(projects_.size());
-    for (const BranchIndex project : projects_) {
-      names.push_back(branches_[project].name);
-    }
+    const auto names = transformed(projects_, [&](BranchIndex project) { return branches_[project].name; });
     return fmt::format("there is no project {}{}; the job counts against your usual share", in_quotes(account),
                        did_you_mean(account, names));
   }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
 #include <vector>
 
 #include "master/scheduler/types/records.h"
@@ -15,13 +13,7 @@ struct JobBegan {
   bool wants_mail = false;
 };
 
-struct JobFinished {
-  JobId job{};
-  Tally tally;
-  std::string queue;
-  std::string user;
-  std::optional<Time> first_started;
-  Time time;
+struct JobFinished : FinishedJob {
   bool wants_mail = false;
 };
 

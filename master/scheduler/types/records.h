@@ -57,6 +57,16 @@ struct Progress {
   Seniority seniority;
 };
 
+// What is kept of a job once all its tasks have ended. Its twin is in master/records/stored.capnp.
+struct FinishedJob {
+  JobId job{};
+  Tally tally;
+  std::string queue;
+  std::string user;
+  std::optional<Time> first_started;
+  Time time;
+};
+
 // What one user has used under one account. It does not depend on the share tree, and so survives changes to it.
 struct UsageRecord {
   std::string user;

@@ -336,7 +336,8 @@ void TestCluster::check_tallies() const {
               std::tie(expected.running, expected.completed, expected.failed, expected.cancelled));
     EXPECT_EQ(tally.active() + tally.finished(), jobs_.at(id).request.task_count());
     EXPECT_GT(tally.active(), 0);
-    EXPECT_EQ(scheduler_.waiting_tasks(id), progress.waiting) << "a change was not saved";
+    EXPECT_EQ(scheduler_.waiting_among(id, TaskSet({JobId{}, UINT64_MAX})), progress.waiting)
+        << "a change was not saved";
     EXPECT_EQ(tally.held, progress.held.task_count()) << "a change was not saved";
     auto& [pending, held, running] = unaccounted[names.at(jobs_.at(id).owner.uid)];
     pending -= tally.pending;

@@ -133,11 +133,11 @@ TEST_F(StoreTest, AFailedCommitThrowsAndLosesNothingBeforeIt) {
 TEST_F(StoreTest, ANewOneDoesNotWriteItsOptionsOnceForEachTable) {
   {
     const auto store = open({.environment = &disk}).value();
-    store->put(Table::drafts, "key", "in the last table");
+    store->put(Table::submissions, "key", "in the last table");
     store->commit();
   }
   EXPECT_EQ(disk.options_files, 2);
-  EXPECT_EQ(open().value()->get(Table::drafts, "key"), "in the last table");
+  EXPECT_EQ(open().value()->get(Table::submissions, "key"), "in the last table");
 }
 
 TEST_F(StoreTest, OneWhoseMakingWasInterruptedIsCompleted) {

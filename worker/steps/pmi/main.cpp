@@ -57,7 +57,7 @@ class Server {
   void read_supervisor() {
     do {
       const auto frame = supervisor_.receive();
-      const auto event = frame && *frame ? decode<steps::MpiEvent>(**frame) : fail("no news");
+      const auto event = frame && *frame ? decode<steps::MpiEvent>(**frame) : fail("no message");
       if (!event) {
         std::_Exit(EXIT_SUCCESS);
       }

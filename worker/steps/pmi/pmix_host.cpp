@@ -11,7 +11,6 @@
 
 #include "common/model/try.h"
 #include "common/steps/ranks.h"
-#include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
