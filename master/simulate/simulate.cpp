@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
-#include <map>
 
 #include "common/model/limits.h"
 #include "common/model/try.h"
+#include "common/options/help.h"
 #include "common/system/files.h"
 #include "common/text/csv.h"
 #include "common/text/json.h"
@@ -22,64 +22,29 @@
 namespace allot {
 namespace {
 
-constexpr std::string_view simulate_help =
-    R"(usage: allot simulate --config FILE --swf TRACE [--schedule OUT.csv] [--report OUT.html] [--json]
-
-Runs a workload through the scheduler in virtual time, and prints utilisation, waits, bounded slowdown and each
-user's share. It needs no cluster.
-
-  --config FILE       the site file; its nodes are those with `hardware`
-  --swf TRACE         jobs in the Standard Workload Format, plain or gzipped; a user's number is their name,
-                      unless `allot usage --swf` wrote it
-  --schedule OUT.csv  also write id,user,submit,start,end,cpus for each job, in the trace's seconds
-  --report OUT.html   also draw the result, as one page that needs nothing else
-  --json              print the figures as one object
-
-example:
-  allot simulate --config site.toml --swf last-year.swf.gz --schedule schedule.csv
-)";
-
 struct SimulateOptions {
   std::string config;
   std::string swf;
   std::string schedule;
   std::string report;
   bool json = false;
-  bool help = false;
 };
 
-std::unexpected<Error> bad_usage(std::string cause) {
-  return fail(Error{std::move(cause), "see `allot simulate --help`", Fault::usage});
-}
-
-Result<SimulateOptions> options_of(std::span<const std::string> arguments) {
-  SimulateOptions options;
-  const std::map<std::string, std::string*> files{{"--config", &options.config},
-                                                  {"--swf", &options.swf},
-                                                  {"--schedule", &options.schedule},
-                                                  {"--report", &options.report}};
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const std::string& argument = arguments[i];
-    const std::string name = argument.substr(0, argument.find('='));
-    if (argument == "--json") {
-      options.json = true;
-    } else if (argument == "--help" || argument == "-h") {
-      return SimulateOptions{.help = true};
-    } else if (!files.contains(name)) {
-      const std::vector<std::string> known{"--config", "--swf", "--schedule", "--report", "--json", "--help"};
-      return bad_usage(fmt::format("unknown argument {}{}", in_quotes(argument), did_you_mean(name, known)));
-    } else if (name != argument) {
-      *files.at(name) = argument.substr(name.size() + 1);
-    } else if (i + 1 < arguments.size()) {
-      *files.at(name) = arguments[++i];
-    } else {
-      return bad_usage(fmt::format("{} needs a file", name));
-    }
-  }
-  if (options.config.empty() || options.swf.empty()) {
-    return bad_usage(fmt::format("{} is missing", options.config.empty() ? "--config FILE" : "--swf TRACE"));
-  }
-  return options;
+Usage usage_of(SimulateOptions& options) {
+  return {.description = "It needs no cluster, and prints utilisation, waits, bounded slowdown and each user's share.",
+          .options = {honoured("--config", "FILE", "The site file; its nodes are those with `hardware`",
+                               store(options.config)),
+                      honoured("--swf", "TRACE",
+                               "Jobs in the Standard Workload Format, plain or gzipped. A user's number is their name, "
+                               "unless `allot usage --swf` wrote it",
+                               store(options.swf)),
+                      honoured("--schedule", "OUT.csv",
+                               "Also write id,user,submit,start,end,cpus for each job, in the trace's seconds",
+                               store(options.schedule)),
+                      honoured("--report", "OUT.html", "Also draw the result, as one page that needs nothing else",
+                               store(options.report)),
+                      honoured("--json", "", "Print the figures as one object", assign(options.json, true))},
+          .examples = {{"allot simulate --config site.toml --swf last-year.swf.gz --schedule schedule.csv"}}};
 }
 
 std::string as_csv(const Schedule& schedule) {
@@ -141,10 +106,10 @@ std::string as_text(const Trace& trace, const Schedule& schedule, const Figures&
   return text;
 }
 
-Result<> simulate(std::span<const std::string> arguments) {
-  const SimulateOptions options = TRY(options_of(arguments));
-  if (options.help) {
-    return write_all(STDOUT_FILENO, simulate_help);
+Result<> simulate(const SimulateOptions& options) {
+  if (options.config.empty() || options.swf.empty()) {
+    return bad_usage(fmt::format("{} is missing", options.config.empty() ? "--config FILE" : "--swf TRACE"),
+                     "see `allot simulate --help`");
   }
   const std::string site_text = TRY(read_file(options.config, limits::site_file_bytes));
   const Site site = TRY(within(printable(options.config), parse_site(site_text)));
@@ -164,7 +129,12 @@ Result<> simulate(std::span<const std::string> arguments) {
 }  // namespace
 
 int simulate_main(std::span<const std::string> arguments) {
-  const auto done = simulate(arguments);
+  SimulateOptions options;
+  if (const auto status = read_program_arguments("allot simulate", "Replay a workload trace through the scheduler",
+                                                 usage_of(options), arguments)) {
+    return *status;
+  }
+  const auto done = simulate(options);
   if (done) {
     return 0;
   }
