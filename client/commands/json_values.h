@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "common/text/json.h"
 #include "common/text/lists.h"

@@ -41,10 +41,14 @@ Result<api::Submitted> Client::submit(Submission submission, bool check_only) {
   declare_job_variables(submission);
   TRY(validate(submission));
   const std::string key = random_bytes(key_bytes);
+  Capabilities needs;
+  for (const JobRequest& job : submission.jobs) {
+    needs |= needed_by(job);
+  }
   std::span<JobRequest> left{submission.jobs};
   api::Submitted all{.incomplete = true};
   while (all.incomplete) {
-    api::Submit chunk{.key = key, .check_only = check_only};
+    api::Submit chunk{.key = key, .check_only = check_only, .needs = needs};
     chunk.jobs_before = static_cast<std::uint32_t>(submission.jobs.size() - left.size());
     chunk.submission = {.payload = std::exchange(submission.payload, {}), .jobs = take_jobs(left)};
     chunk.jobs_after = static_cast<std::uint32_t>(left.size());

@@ -25,6 +25,7 @@ struct Submit {
   checkOnly @2 :Bool;
   jobsBefore @3 :UInt32;
   jobsAfter @4 :UInt32;
+  needs @5 :UInt64;
 }
 
 enum Detail {

@@ -38,6 +38,7 @@ struct Submit {
   bool check_only = false;
   std::uint32_t jobs_before = 0;  // in the earlier pieces
   std::uint32_t jobs_after = 0;
+  Capabilities needs;  // of all the pieces; stated, since an older master cannot see all of a request
 };
 
 enum class Detail {

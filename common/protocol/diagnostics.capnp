@@ -63,7 +63,7 @@ enum DiskSpace {
 struct Diagnosis {
   release @0 :Data;
   differing @1 :List(Login);
-  room @2 :DiskSpace;
+  diskSpace @2 :DiskSpace;
   nodes @3 :List(NodeReport);
 }
 

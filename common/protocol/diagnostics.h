@@ -73,7 +73,7 @@ enum class DiskSpace { ample, low, none };
 struct Diagnosis {
   std::string release;  // this and the next two are of the master's host
   std::vector<Login> differing;
-  DiskSpace room = DiskSpace::ample;
+  DiskSpace disk_space = DiskSpace::ample;
   std::vector<NodeReport> nodes;
 };
 

@@ -135,7 +135,7 @@ struct Settings {
 struct Welcome {
   std::uint64_t nonce = 0;
   Settings settings;
-  Capabilities capabilities = own_capabilities;  // the master's
+  Capabilities capabilities = own_capabilities;  // the master's, for later workers to act on
 };
 
 // Goes to each of the run's nodes. The first runs the program; the others hold their part until StopRun.

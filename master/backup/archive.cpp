@@ -8,7 +8,6 @@
 #include "common/model/limits.h"
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
-#include "master/store/tables.h"
 
 namespace allot {
 namespace {

@@ -16,8 +16,9 @@
 
 namespace allot {
 
-// All that the master knows. Each part uses only those above it. What an event means for the parts below is passed on
-// by apply_changes(), and nowhere else. Handlers see this as const, plus the parts that their kind of Call names.
+// All that the master knows. Each part uses only those above it, but that the nodes ask their providers. What an event
+// means for the parts below is passed on by apply_changes(), and nowhere else. Handlers see this as const, plus the
+// parts that their kind of Call names.
 struct MasterState {
   // Restores everything from the store.
   MasterState(Tables& tables, Host& on_host, Time now);

@@ -33,8 +33,8 @@ Result<Affected> send_signal(const JobCall& call, const FoundJob& found, const J
   }
   for (const JobId task : running) {
     const Run& run = call.runs.find(task)->run();
-    if (const std::string& head = run.placement.front().node; !call.state.nodes.is_connected(head)) {
-      return fail("job {} cannot take a signal while node {} is down", ref.text(), head);
+    if (const std::string& first = run.placement.front().node; !call.state.nodes.is_connected(first)) {
+      return fail("job {} cannot take a signal while node {} is down", ref.text(), first);
     }
     TRY(call.state.nodes.check_capabilities(run, link::needed_for<link::SignalRun>));
   }

@@ -37,7 +37,7 @@ diagnostics::DiskSpace disk_space_of(Host& host) {
 
 Result<> answer(const WaitingCall& call, const diagnostics::Diagnose& request) {
   TRY(check_questions(call.caller, request.questions));
-  diagnostics::Diagnosis so_far{.release = ALLOT_VERSION, .room = disk_space_of(call.state.host)};
+  diagnostics::Diagnosis so_far{.release = ALLOT_VERSION, .disk_space = disk_space_of(call.state.host)};
   for (const diagnostics::Login& login : request.questions.logins) {
     if (const auto uid = call.state.host.uid_of(login.name); uid != login.uid) {
       so_far.differing.push_back({login.name, uid});

@@ -81,8 +81,8 @@ TaskView view_of(const MasterState& state, const LiveRun& live) {
       view.reason = live.stored.outcome->succeeded() ? "" : "stopping: " + live.stored.outcome->reason();
       break;
   }
-  if (const std::string& head = live.first_node(); !state.nodes.is_connected(head)) {
-    view.reason += fmt::format("{}node {} is not answering", view.reason.empty() ? "" : "; ", head);
+  if (const std::string& first = live.first_node(); !state.nodes.is_connected(first)) {
+    view.reason += fmt::format("{}node {} is not answering", view.reason.empty() ? "" : "; ", first);
   }
   return view;
 }

@@ -36,7 +36,9 @@ class Filter {
     return request_.queue.empty() || queue == request_.queue;
   }
   [[nodiscard]] bool passes(const Job& job) const {
-    return passes_user(job.owner.name) && (names_.empty() || names_.contains(job.request.name)) &&
+    // The others were chosen by their principal, whose login may have been renamed since.
+    return (request_.jobs.empty() || passes_user(job.owner.name)) &&
+           (names_.empty() || names_.contains(job.request.name)) &&
            (search_.empty() || lower(job.request.name).contains(search_) || fmt::format("{}", job.id) == search_);
   }
   [[nodiscard]] bool passes(const JobView& view) const {
@@ -146,14 +148,13 @@ void scan_active(const Call& call, const api::ListJobs& request, const Filter& f
   }
   // Tasks are in order, and so their jobs are.
   JobId next = first_job;
+  bool goes_on = true;
   for (const JobId task :
        request.node.empty() ? state.runs.among(TaskSet{{JobId{}, UINT64_MAX}}) : state.runs.on_node(request.node)) {
-    const LiveRun* live = task < next ? nullptr : state.runs.find(task);
+    const LiveRun* live = goes_on && task >= next ? state.runs.find(task) : nullptr;
     if (live != nullptr && live->run().job >= next) {
       next = live->run().job + 1;
-      if (!offer(live->run().job, live->stored.payer.user)) {
-        return;
-      }
+      goes_on = offer(live->run().job, state.scheduler.user_of(live->run().job));
     }
   }
 }
@@ -162,11 +163,11 @@ Candidates all_jobs(const Call& call, const api::ListJobs& request, const Filter
                     api::JobPage& page) {
   const Records& records = call.state.records;
   Candidates candidates;
-  const Scan unused{.candidates = candidates, .stop = page.more_from, .most_read = filter.jobs_to_read()};
-  scan_active(call, request, filter, first_job, unused);
+  const Scan fresh{.candidates = candidates, .stop = page.more_from, .most_read = filter.jobs_to_read()};
+  scan_active(call, request, filter, first_job, fresh);
   if (const auto since = request.finished_since) {
     if (const auto start = start_of_finished(records, first_job, *since)) {
-      Scan scan = unused;
+      Scan scan = fresh;
       records.each_finished(*start, [&](const FinishedJob& job) {
         return scan.offer(job.job, job.time >= *since && filter.passes_user(job.user));
       });

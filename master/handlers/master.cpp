@@ -121,7 +121,7 @@ Result<Caller> Master::identify(const Node* relay, ConnectionId connection, Uid 
 
 void Master::serve(const Node* relay, ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now) {
   const auto caller = identify(relay, connection, uid, gid);
-  if (caller && state_->throttle.admits(uid) && try_answer(*state_, *caller, frame, Timing::before_matching, now)) {
+  if (caller && state_->throttle.admits(*caller) && try_answer(*state_, *caller, frame, Timing::before_matching, now)) {
     return;
   }
   if (const auto queued = caller ? state_->throttle.enqueue({*caller, std::string{frame}}) : fail(caller.error());

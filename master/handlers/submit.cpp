@@ -188,6 +188,9 @@ Result<api::Submitted> answer(const JobCall& call, api::Submit request) {
   if (request.key.size() > longest_request_key) {
     return fail("a request key has at most {} bytes", longest_request_key);
   }
+  if (const Capabilities lacking = own_capabilities.missing(request.needs); !lacking.empty()) {
+    return fail(Error{.cause = "the master does not support " + lacking.names(), .remedy = "upgrade its host"});
+  }
   const std::string receipt_key = request.key.empty() ? "" : fmt::format("{}:{}", call.caller.user.uid, request.key);
   const PendingSubmission* pending = call.submissions.find(receipt_key);
   if (pending != nullptr && (pending->next_id || request.jobs_before < pending->received)) {

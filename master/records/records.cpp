@@ -4,7 +4,6 @@
 #include <limits>
 
 #include "common/link/keys.h"
-#include "master/records/encoding.h"
 
 namespace allot {
 namespace {
@@ -80,8 +79,8 @@ void Records::each_job(std::span<const JobId> ids, const std::function<bool(Stor
     const JobId first = ids.front();
     int skipped = 0;
     tables_.scan(Table::jobs, key_part(first), [&](std::string_view key, std::string_view value) {
-      if (JobId{number_in(key, 0)} != ids.front()) {
-        return ++skipped < most_skipped;
+      if (const JobId id{number_in(key, 0)}; id != ids.front()) {
+        return id < ids.front() && ++skipped < most_skipped;
       }
       auto stored = decoded<StoredJob>(value);
       ids = ids.subspan(visit(stored) ? 1 : ids.size());

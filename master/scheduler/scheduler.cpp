@@ -348,6 +348,10 @@ void Scheduler::each_active_job(JobId from, const std::function<bool(JobId, cons
   }
 }
 
+const std::string& Scheduler::user_of(JobId active_job) const {
+  return parts_->jobs.entries().at(active_job).account->principal->user.name;
+}
+
 std::optional<Tally> Scheduler::tally(JobId job) const {
   const ActiveJob* entry = parts_->jobs.find(job);
   return entry == nullptr ? std::nullopt : std::optional(entry->tally());

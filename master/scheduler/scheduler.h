@@ -88,6 +88,7 @@ class Scheduler {
   [[nodiscard]] bool is_active(JobId job) const;
   // By id, with its owner's present name. `visit` returns whether to go on.
   void each_active_job(JobId from, const std::function<bool(JobId job, const std::string& user)>& visit) const;
+  [[nodiscard]] const std::string& user_of(JobId active_job) const;
   // None if the job is not active.
   [[nodiscard]] std::optional<Tally> tally(JobId job) const;
   // The project in the share tree that an active job counts against; empty if its owner stands at the top.

@@ -1,19 +1,63 @@
 #include <allot/embedded.h>
+#include <fcntl.h>
 
+#include <csignal>
+#include <functional>
 #include <list>
+#include <string>
+#include <thread>
 
 #include "client/library/local_nodes.h"
+#include "common/system/daemon.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
+#include "common/system/log.h"
 #include "common/system/process.h"
 #include "master/daemon/daemon.h"
 #include "sdk/client/failure.h"
-#include "sdk/embedded/daemon_thread.h"
 #include "worker/daemon/daemon.h"
 #include "worker/host/remove_tree.h"
 
 namespace allot {
 namespace {
+
+// A daemon in a thread of its own, which takes no signals and logs to a file. It is stopped when this is dropped.
+class DaemonThread {
+ public:
+  using Body = std::function<Result<>(ServiceControl&)>;
+
+  // Returns when the daemon is ready, and throws Failure if it does not get there.
+  DaemonThread(const std::string& title, const std::string& log_file, Body body);
+
+ private:
+  std::jthread thread_;
+  Fd keep_running_;  // closes before the thread is joined
+};
+
+void run_daemon(const DaemonThread::Body& body, ServiceControl service_control, const Fd& log_file) {
+  log::direct_to(log_file.get());
+  if (const Result<> served = body(service_control); !served) {
+    log::error("{}", served.error().line());
+    service_control.failed(served.error());
+  }
+}
+
+DaemonThread::DaemonThread(const std::string& title, const std::string& log_file, Body body) {
+  Fd log = or_throw(open_file(log_file, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW));
+  Pipe ready = or_throw(make_pipe());
+  Pipe stop = or_throw(make_pipe());
+  keep_running_ = std::move(stop.write);
+  {
+    // A new thread inherits its starter's mask, so there is no moment at which it could take the program's signals.
+    const SignalMaskKeeper mask;
+    sigset_t all;
+    sigfillset(&all);
+    ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    thread_ = std::jthread{run_daemon, std::move(body), ServiceControl{std::move(ready.write), std::move(stop.read)},
+                           std::move(log)};
+  }
+  or_throw(ServiceControl::await(ready.read.get(), title));
+}
 
 // The directory that was asked for, or else a temporary one, which goes with this.
 class OwnedDirectory {

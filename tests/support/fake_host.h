@@ -12,7 +12,9 @@ namespace allot {
 class FakeHost final : public Host {
  public:
   [[nodiscard]] const HostFacts& facts() const override { return facts_; }
-  User user(Uid uid, Gid gid) override { return {.uid = uid, .gid = gid, .name = fmt::format("user{}", uid)}; }
+  User user(Uid uid, Gid gid) override {
+    return {.uid = uid, .gid = gid, .name = fmt::format("{}{}", login_prefix, uid)};
+  }
   std::optional<Uid> uid_of(const std::string& /*name*/) override { return std::nullopt; }
   std::string random_bytes(std::size_t count) override { return digest(std::to_string(++draws_)).substr(0, count); }
   Duration stopwatch() override { return elapsed_ += cost_of_a_request; }
@@ -32,6 +34,7 @@ class FakeHost final : public Host {
     return true;
   }
 
+  std::string login_prefix = "user";
   Duration cost_of_a_request{};
   std::function<Result<std::string>(const std::string&)> bind = [](const std::string& address) { return address; };
 

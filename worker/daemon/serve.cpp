@@ -11,6 +11,7 @@
 #include "worker/daemon/master_link.h"
 #include "worker/daemon/relay.h"
 #include "worker/daemon/supervisors.h"
+#include "worker/host/process_tree.h"
 
 namespace allot::worker {
 namespace {

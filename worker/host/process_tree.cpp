@@ -1,5 +1,6 @@
 #include "worker/host/process_tree.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -78,6 +79,18 @@ std::optional<ProcessStatus> process_status(pid_t pid) {
                        .zombie = fields[0] == "Z" && field(20) <= 1,
                        .start_ticks = static_cast<std::uint64_t>(field(22)),
                        .cpu_time = Duration{std::chrono::seconds{cpu_ticks}} / ::sysconf(_SC_CLK_TCK)};
+}
+
+const std::string& boot_identity() {
+  static const std::string identity = [] {
+    // A new container may get an old namespace's number, but it was not made at the same time.
+    struct stat space{};
+    ::stat("/proc/self/ns/pid", &space);
+    const auto init = process_status(1);
+    return fmt::format("{}/{}/{}", trim(read_file("/proc/sys/kernel/random/boot_id").value_or("")), space.st_ino,
+                       init ? std::to_string(init->start_ticks) : "");
+  }();
+  return identity;
 }
 
 std::vector<pid_t> all_pids() {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <span>
+#include <string>
 #include <unordered_set>
 #include <vector>
 
@@ -24,6 +25,8 @@ struct ProcessStatus {
 
 std::optional<ProcessStatus> process_status(pid_t pid);
 std::uint64_t ticks_since_boot();
+// Changes when all process ids lose their meaning: at boot, and when a container restarts.
+const std::string& boot_identity();
 
 std::vector<pid_t> all_pids();
 // The processes that `chosen` accepts, and their descendants.

@@ -12,7 +12,6 @@
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
-#include "worker/host/process_tree.h"
 
 namespace allot::worker {
 namespace {
@@ -29,13 +28,13 @@ Result<> write_page(int file, off_t offset, std::string_view bytes) {
   std::array<char, page_bytes> page{};
   const auto length = static_cast<PageLength>(bytes.size());
   if (sizeof length + length > page.size()) {
-    return fail("a run's record of {} bytes does not fit the ledger", length);
+    return fail("a run's record of {} bytes does not fit the journal", length);
   }
   std::memcpy(page.data(), &length, sizeof length);
   bytes.copy(page.data() + sizeof length, length);
   const auto written = ::pwrite(file, page.data(), page.size(), offset);
   if (written != static_cast<ssize_t>(page.size())) {
-    return fail_errno("write", "the ledger of runs", written < 0 ? errno : ENOSPC);
+    return fail_errno("write", "the journal of runs", written < 0 ? errno : ENOSPC);
   }
   return {};
 }
@@ -124,18 +123,6 @@ Result<> RunJournal::write(const RunRecord& record) const {
 void RunJournal::erase(std::uint32_t page) const {
   // If this fails the run is reported once more, which is harmless.
   std::ignore = write_page(file_.get(), offset_of(page), {});
-}
-
-const std::string& boot_identity() {
-  static const std::string identity = [] {
-    // A new container may get an old namespace's number, but it was not made at the same time.
-    struct stat space{};
-    ::stat("/proc/self/ns/pid", &space);
-    const auto init = process_status(1);
-    return fmt::format("{}/{}/{}", trim(read_file("/proc/sys/kernel/random/boot_id").value_or("")), space.st_ino,
-                       init ? std::to_string(init->start_ticks) : "");
-  }();
-  return identity;
 }
 
 }  // namespace allot::worker

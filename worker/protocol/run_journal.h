@@ -36,7 +36,4 @@ class RunJournal {
   Fd file_;
 };
 
-// Changes when all process ids lose their meaning: at boot, and when a container restarts.
-const std::string& boot_identity();
-
 }  // namespace allot::worker

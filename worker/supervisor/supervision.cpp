@@ -8,6 +8,7 @@
 #include "common/model/try.h"
 #include "common/system/log.h"
 #include "common/text/units.h"
+#include "worker/host/process_tree.h"
 
 namespace allot::worker {
 namespace {

@@ -221,9 +221,9 @@ std::vector<Finding> check_cgroups(const Facts& facts) {
 std::vector<Finding> check_disks(const Facts& facts) {
   Check check{"disks"};
   const std::string shorten = "free some space where the master's store is";
-  if (facts.diagnosis.room == diagnostics::DiskSpace::none) {
+  if (facts.diagnosis.disk_space == diagnostics::DiskSpace::none) {
     check.note(Status::problem, facts.master_host, "the master's disk is full, so new jobs are refused", shorten);
-  } else if (facts.diagnosis.room == diagnostics::DiskSpace::low) {
+  } else if (facts.diagnosis.disk_space == diagnostics::DiskSpace::low) {
     check.note(Status::warning, facts.master_host, "the master's disk has under 1G free", shorten);
   }
   const std::set<std::string> computing = nodes_that_run_jobs(facts);

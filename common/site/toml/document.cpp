@@ -23,7 +23,6 @@
 #include <toml++/toml.h>
 
 #include "common/model/try.h"
-#include "common/text/scanner.h"
 #include "common/text/strings.h"
 
 namespace allot {

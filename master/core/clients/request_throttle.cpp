@@ -17,7 +17,18 @@ bool RequestThrottle::has_allowance(Uid user) const {
   return spent == spent_.end() || spent->second < allowance_in_a_turn;
 }
 
-bool RequestThrottle::admits(Uid user) const { return has_allowance(user) && !queues_.contains(user); }
+bool RequestThrottle::admits(const Caller& caller) const {
+  const auto queue = queues_.find(caller.user.uid);
+  return has_allowance(caller.user.uid) &&
+         (queue == queues_.end() || !(queue->second.overdue || by_client_.contains(caller.id)));
+}
+
+void RequestThrottle::end_turn() {
+  spent_.clear();
+  for (auto& [user, queue] : queues_) {
+    queue.overdue = true;
+  }
+}
 
 Result<> RequestThrottle::enqueue(Request request) {
   const Uid user = request.caller.user.uid;

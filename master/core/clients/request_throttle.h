@@ -20,14 +20,14 @@ class RequestThrottle {
 
   explicit RequestThrottle(Clients& clients) : clients_(clients) {}
 
-  // Whether a new request of theirs may be answered at once.
-  [[nodiscard]] bool admits(Uid user) const;
+  // Whether a new request may be answered at once: not before its connection's others, or its user's of earlier turns.
+  [[nodiscard]] bool admits(const Caller& caller) const;
   void charge(Uid user, Duration spent) { spent_[user] += spent; }
   // Refuses a user who has too much waiting already.
   Result<> enqueue(Request request);
   // The next of any user who has some allowance left.
   std::optional<Request> take_next();
-  void end_turn() { spent_.clear(); }
+  void end_turn();
 
   [[nodiscard]] std::optional<Time> wake_at() const { return queues_.empty() ? std::nullopt : std::optional{Time{}}; }
 
@@ -35,6 +35,7 @@ class RequestThrottle {
   struct Queue {
     std::deque<Request> requests;
     std::size_t bytes = 0;
+    bool overdue = false;  // it has outlasted a turn
   };
   struct Client {
     Uid user{};

@@ -255,7 +255,7 @@ void NodeRegistry::site_changed(const Site& before, Time now) {
     provider->on_site_changed(before, now);
   }
   for (auto& [name, node] : nodes_) {
-    node.heard = now;  // it may have been pulsing too slowly for a shorter timeout
+    node.heard = now;  // its heartbeats may have been too far apart for a shorter timeout
     if (auto settings = settings_for(name); node.session && settings != node.session->settings) {
       node.session->settings = settings;
       send_in_session(*node.session, std::move(settings));

@@ -40,7 +40,9 @@ class RunTable {
   void on_ended(Node& node, const link::RunEnded& report, Time now);
   void on_samples(const std::string& node, std::span<const link::Sample> samples);
   void reconcile(Node& node, const link::Inventory& inventory, Time now);
+  // Its session has ended, so completing runs stop waiting for it.
   void node_departed(const std::string& node, Time now);
+  // It has been silent for node_timeout.
   void node_lost(const std::string& node, const std::string& why, Time now);
   // Tells it to stop its runs, and gives them up without waiting.
   void node_removed(const std::string& node, Time now);

@@ -286,22 +286,22 @@ void Rules::add_capability_filter(Capabilities needs, std::vector<NodeFilter>& f
 }
 
 void Rules::add_lifetime_filter(std::optional<Duration> time_limit, std::vector<NodeFilter>& filters) const {
-  NodeSet too_brief;
+  NodeSet ending_soon;
   Duration longest{};
   std::string kind;
   for (const NodeIndex node : inventory_.provided()) {
     if (const auto allowed = inventory_[node].provided()->longest_job;
         allowed && (!time_limit || time_limit > allowed)) {
-      too_brief.insert(node);
+      ending_soon.insert(node);
       longest = std::max(longest, *allowed);
       kind = inventory_[node].provided()->kind;
     }
   }
-  if (!too_brief.empty()) {
-    const std::string brevity = fmt::format("{} have time for jobs of {}", kind, format_duration(longest));
+  if (!ending_soon.empty()) {
+    const std::string time_left = fmt::format("{} have time for jobs of {}", kind, format_duration(longest));
     const std::string asked = time_limit ? "asks for " + format_duration(*time_limit) : "has no time limit";
-    filters.push_back({fmt::format("{}, and it {}", brevity, asked), inventory_.known() - too_brief,
-                       Error{.cause = fmt::format("{}, and this one {}", brevity, asked),
+    filters.push_back({fmt::format("{}, and it {}", time_left, asked), inventory_.known() - ending_soon,
+                       Error{.cause = fmt::format("{}, and this one {}", time_left, asked),
                              .remedy = "set a limit within that with --time"}});
   }
 }

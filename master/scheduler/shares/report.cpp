@@ -50,7 +50,7 @@ std::vector<Row> rows_of(const ShareTree& tree, const std::vector<Activity>& act
     stack.pop_back();
     std::vector<BranchIndex> children = tree[row.branch].children;
     std::erase_if(children, std::not_fn(present));
-    // Beside those that the site lists, a passer-by has a target only while they have jobs.
+    // Beside those that the site lists, any other user has a target only while they have jobs.
     const bool any_listed = std::ranges::any_of(children, [&](BranchIndex child) { return tree[child].listed; });
     const auto claim = [&](BranchIndex child) { return any_listed && !in_play(child) ? 0 : tree[child].shares; };
     const double shares = summed(children, claim);

@@ -49,6 +49,17 @@ TEST(Identity, AnotherUserSeesAJobButNotWhatItRuns) {
   EXPECT_EQ(rig.ask(bob, api::Control{.jobs = {{job}}})->verdicts.at(0).error->fault, Fault::denied);
 }
 
+TEST(Identity, JobsFromBeforeALoginWasRenamedAreListedUnderItsNewName) {
+  Rig rig;
+  rig.add_node("n1");
+  rig.submit(plain_job());
+  rig.host.login_prefix = "renamed";
+  rig.submit(plain_job());
+
+  EXPECT_EQ(rig.ask(amy, api::ListJobs{.users = {"renamed1001"}})->jobs.size(), 2);
+  EXPECT_EQ(rig.ask(amy, api::ListJobs{.users = {"renamed1001"}, .stage = api::Stage::running})->jobs.size(), 1);
+}
+
 TEST(Identity, ATokenExpiresAndNeverTakesANodeOver) {
   Rig rig;
   rig.add_node("n1");

@@ -51,7 +51,7 @@ class Rig {
 
   // `meanwhile` may change the store while no master runs.
   void restart(const std::function<void(Tables&)>& meanwhile = {});
-  // Only the workers named keep pulsing meanwhile.
+  // Only the workers named send heartbeats meanwhile.
   void pass(Duration span, const std::vector<Worker*>& alive = {});
 
   api::Response request(Uid uid, const api::Request& request, ConnectionId connection = {});

@@ -31,6 +31,21 @@ TEST(Turn, AReadSeesWhatTheSchedulerMadeOfTheEventsBeforeIt) {
   EXPECT_EQ(reply_on<Explanation>(rig, 4).state, State::running);
 }
 
+TEST(Turn, AReadHoldsBackNoWriteOnAnotherConnection) {
+  Rig rig;
+  rig.arrive(amy, {.body = api::ListJobs{}}, ConnectionId{1});
+  rig.arrive(amy, {.body = api::Submit{.submission = {.jobs = {plain_job()}}}}, ConnectionId{2});
+  rig.hang_up(ConnectionId{2});
+  EXPECT_EQ(rig.ask(amy, api::ListJobs{}).value().jobs.size(), 1);
+}
+
+TEST(Turn, ASubmissionThatNeedsALaterMasterIsRefused) {
+  Rig rig;
+  const api::Submit later{.submission = {.jobs = {plain_job()}}, .needs = Capabilities::from_bits(1ULL << 63U)};
+  EXPECT_EQ(rig.ask(amy, later).error().cause, "the master does not support capability 63 of a later release");
+  EXPECT_TRUE(rig.ask(amy, api::ListJobs{}).value().jobs.empty());
+}
+
 TEST(Turn, TokensAskedForTogetherLeadToOnePort) {
   Rig rig;
   bind_fresh_ports(rig);

@@ -6,6 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/support/temporary_directory.h"
+#include "worker/host/process_tree.h"
 
 namespace allot::worker {
 namespace {
