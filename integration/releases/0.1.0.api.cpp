@@ -139,7 +139,7 @@ void check_a_job_that_asks_for_everything(allot::Cluster& cluster, const std::st
                                : cluster.events(events.front().position, 60s);
   }
   const allot::ClusterEvent& end = events.front();
-  CHECK(end.position > 0 && end.time >= job.submit_time && end.kind == "ended" && end.id == id && end.name == "all");
+  CHECK(end.position > 0 && end.time >= job.submit_time && end.kind == "failed" && end.id == id && end.name == "all");
   CHECK(end.user == job.user && end.state == "failed" && end.attempt == 1U && end.nodes == job.nodes);
   CHECK(end.detail == job.reason);
 }
