@@ -101,7 +101,7 @@ Handler store(Target& target, Parse parse) {
 // For a function that cannot fail.
 template <class Function>
 Handler effect(Function function) {
-  return [function](const Given& given) { return function(given), Result<>{}; };
+  return [function = std::move(function)](const Given& given) { return function(given), Result<>{}; };
 }
 
 // Gives the value to a member function that gives a Result.

@@ -40,7 +40,7 @@ class Confinement {
 // For a function of text that gives a Result.
 template <class Parse>
 auto parses(Parse parse) {
-  return [parse](std::string_view text) {
+  return [parse = std::move(parse)](std::string_view text) {
     const Confinement confinement;
     return parse(text).has_value();
   };
