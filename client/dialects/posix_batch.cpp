@@ -234,7 +234,7 @@ std::string name_in_file(std::string_view name) {
 
 std::string home_directory() {
   const std::string named = environment_variable("HOME").value_or("/");
-  const std::optional<Account> account = find_account(own_uid());
+  const Result<Account> account = find_account(own_uid());
   // After su or sudo, $HOME may still be another user's.
   const bool is_own = named.starts_with('/') && named != "/" && owner_of_directory(named) == own_uid();
   return is_own || !account ? named : account->home;

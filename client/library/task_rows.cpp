@@ -92,7 +92,7 @@ Result<std::string> output_path(const TaskRow& row, Stream stream) {
   const Run& run = *row.view->run;
   const Launch& launch = row.request().launch;
   PatternValues values = pattern_values(row.job(), run, run.placement.front().node);
-  if (const std::optional<Account> owner = find_account(row.job().owner.uid)) {
+  if (const Result<Account> owner = find_account(row.job().owner.uid)) {
     values.values["home"] = owner->home;
   }
   const std::string& pattern = launch.file_for(stream);

@@ -25,7 +25,7 @@ Result<Step> step_from_here(std::vector<std::string> arguments) {
 }
 
 std::vector<std::string> interactive_shell() {
-  const std::optional<Account> account = find_account(own_uid());
+  const Result<Account> account = find_account(own_uid());
   return {environment_variable("SHELL").value_or(account && !account->shell.empty() ? account->shell : "/bin/sh")};
 }
 

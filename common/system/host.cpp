@@ -9,8 +9,11 @@
 #include <cerrno>
 #include <climits>
 #include <cstdlib>
+#include <system_error>
+#include <type_traits>
 
 #include "common/model/try.h"
+#include "common/system/files.h"
 #include "common/text/lists.h"
 
 namespace allot {
@@ -18,28 +21,39 @@ namespace {
 
 // Calls one of the getpwuid_r family with an ever larger buffer. The entry's strings point into `buffer`.
 template <class Entry, class Key, class Lookup>
-std::optional<Entry> look_up(Lookup lookup, Key key, std::vector<char>& buffer) {
+Result<Entry> look_up(Lookup lookup, Key key, std::vector<char>& buffer) {
+  constexpr bool is_group = std::is_same_v<Entry, group>;
+  constexpr std::size_t largest_entry = 256U << 20U;
   Entry entry{};
   Entry* found = nullptr;
-  buffer.resize(4096);
-  while (lookup(key, &entry, buffer.data(), buffer.size(), &found) == ERANGE) {
-    buffer.resize(2 * buffer.size());
+  int code = ERANGE;
+  for (std::size_t size = 4096; code == ERANGE && size <= largest_entry; size *= 2) {
+    buffer.resize(size);
+    code = lookup(key, &entry, buffer.data(), buffer.size(), &found);
   }
-  return found == nullptr ? std::nullopt : std::optional{entry};
+  if (code == 0 && found != nullptr) {
+    return entry;
+  }
+  const std::string subject = fmt::format("{} {}", is_group ? "group" : "user", key);
+  // ENOENT is also what glibc says when the daemon behind a source, such as nslcd, is down.
+  if (code == 0 || (code == ENOENT && !path_exists(is_group ? "/etc/group" : "/etc/passwd"))) {
+    return fail(Error{.cause = "there is no " + subject, .fault = Fault::not_found});
+  }
+  return fail(Error{.cause = fmt::format("the account database did not answer about {}: {}", subject,
+                                         std::generic_category().message(code)),
+                    .remedy = "try again when it does",
+                    .fault = Fault::unavailable});
 }
 
 template <class Key, class Lookup>
-std::optional<Account> account_by(Lookup lookup, Key key) {
+Result<Account> account_by(Lookup lookup, Key key) {
   std::vector<char> buffer;
-  const auto entry = look_up<passwd>(lookup, key, buffer);
-  if (!entry) {
-    return std::nullopt;
-  }
-  return Account{.uid = Uid{entry->pw_uid},
-                 .gid = Gid{entry->pw_gid},
-                 .name = entry->pw_name,
-                 .home = entry->pw_dir,
-                 .shell = entry->pw_shell};
+  const passwd entry = TRY(look_up<passwd>(lookup, key, buffer));
+  return Account{.uid = Uid{entry.pw_uid},
+                 .gid = Gid{entry.pw_gid},
+                 .name = entry.pw_name,
+                 .home = entry.pw_dir,
+                 .shell = entry.pw_shell};
 }
 
 void fill_randomly(void* bytes, std::size_t count) {
@@ -74,9 +88,9 @@ std::uint64_t random_number() {
   return number;
 }
 
-std::optional<Account> find_account(Uid uid) { return account_by(::getpwuid_r, std::to_underlying(uid)); }
+Result<Account> find_account(Uid uid) { return account_by(::getpwuid_r, std::to_underlying(uid)); }
 
-std::optional<Account> find_account(const std::string& name) { return account_by(::getpwnam_r, name.c_str()); }
+Result<Account> find_account(const std::string& name) { return account_by(::getpwnam_r, name.c_str()); }
 
 std::vector<Gid> groups_of(const Account& account) {
   int count = 32;
@@ -88,16 +102,26 @@ std::vector<Gid> groups_of(const Account& account) {
   return transformed(found, [](gid_t gid) { return Gid{gid}; });
 }
 
-User describe_user(Uid uid, Gid gid) {
-  const auto account = find_account(uid);
+Result<User> describe_user(Uid uid, Gid gid) {
+  const Result<Account> account = find_account(uid);
+  if (!account && account.error().fault != Fault::not_found) {
+    return fail(account.error());
+  }
   User user{.uid = uid, .gid = gid, .name = account ? account->name : fmt::format("{}", uid)};
   std::vector<char> buffer;
   for (const Gid member_of : account ? groups_of(*account) : std::vector<Gid>{}) {
     if (const auto entry = look_up<group>(::getgrgid_r, std::to_underlying(member_of), buffer)) {
       user.groups.emplace_back(entry->gr_name);
+    } else if (entry.error().fault != Fault::not_found) {
+      return fail(entry.error());
     }
   }
   return user;
+}
+
+std::string user_name(Uid uid) {
+  const Result<Account> account = find_account(uid);
+  return account ? account->name : fmt::format("{}", uid);
 }
 
 Uid own_uid() { return Uid{::geteuid()}; }

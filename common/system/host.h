@@ -29,11 +29,17 @@ struct Account {
   std::string shell;
 };
 
-std::optional<Account> find_account(Uid uid);
-std::optional<Account> find_account(const std::string& name);
-// Includes its primary group.
+// The account database may be across the network. So each of these can hang, and has no place in a daemon's loop.
+// Fault::unavailable means that it did not answer, and only Fault::not_found that there is no such account.
+Result<Account> find_account(Uid uid);
+Result<Account> find_account(const std::string& name);
+// Includes its primary group. The system reports no failure here, so ask right after find_account() has succeeded.
 std::vector<Gid> groups_of(const Account& account);
-User describe_user(Uid uid, Gid gid);
+// One without an account is named by its number.
+Result<User> describe_user(Uid uid, Gid gid);
+// For a message: the number, if there is no name to be had.
+std::string user_name(Uid uid);
+
 Uid own_uid();
 
 }  // namespace allot

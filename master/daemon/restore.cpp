@@ -53,9 +53,9 @@ Result<> become_owner_of(const ClusterDirectory& directory) {
     return {};
   }
   if (::setgroups(0, nullptr) != 0 || ::setgid(facts.st_gid) != 0 || ::setuid(facts.st_uid) != 0) {
-    return fail(Error{.cause = fmt::format("the cluster in {} belongs to {}", directory.path(),
-                                           describe_user(Uid{facts.st_uid}, Gid{facts.st_gid}).name),
-                      .remedy = "restore it as that user or as root"});
+    return fail(
+        Error{.cause = fmt::format("the cluster in {} belongs to {}", directory.path(), user_name(Uid{facts.st_uid})),
+              .remedy = "restore it as that user or as root"});
   }
   return {};
 }

@@ -106,7 +106,7 @@ User Service::user(Uid uid, Gid gid) {
   constexpr Duration kept_for = std::chrono::seconds{2};
   KnownUser& known = users_[uid];
   if (now >= known.until || now + kept_for < known.until) {
-    known = {.user = describe_user(uid, gid), .until = now + kept_for};
+    known = {.user = describe_user(uid, gid).value_or(User{uid, gid, fmt::format("{}", uid)}), .until = now + kept_for};
   }
   known.user.gid = gid;
   return known.user;

@@ -76,11 +76,10 @@ int run(const std::vector<std::string>& arguments) {
   const auto account = find_account(*name);
   const auto cluster = values["--dir"].empty() ? ClusterDirectory::locate() : ClusterDirectory{values["--dir"]};
   const auto& node = values["--name"];
-  const auto admitted =
-      account ? admit(describe_user(account->uid, account->gid), StateDirectory{cluster.worker_state(node)}, node)
-              : fail("there is no user {}", in_quotes(*name));
+  const Result<User> user = account ? describe_user(account->uid, account->gid) : fail(account.error());
+  const auto admitted = user ? admit(*user, StateDirectory{cluster.worker_state(node)}, node) : fail(user.error());
   if (!admitted) {
-    fmt::print(stderr, "allot-access: {}\n", admitted.error().line());
+    fmt::print(stderr, "allot-access: {}\n", printable(admitted.error().line()));
   }
   return admitted ? 0 : 1;
 }

@@ -12,6 +12,9 @@ Result<Identity> Identity::of(const User& owner) {
     return fail("its worker is not root, and runs only the jobs of uid {}", own_uid());
   }
   auto account = find_account(owner.uid);
+  if (!account && account.error().fault != Fault::not_found) {
+    return fail(account.error());
+  }
   if (!account) {
     // Nothing here vouches for the group, so it must at least not be root's.
     constexpr Gid nogroup{65534};

@@ -86,8 +86,8 @@ class SwfWriter {
     queues_.each([](std::size_t number, const std::string& name) { print_line("; Queue: {} {}", number, name); });
     users_.each([](std::size_t number, const std::string& name) {
       const auto account = find_account(name);
-      print_text(SwfLegend::line_for(number, SwfUser{name, account ? describe_user(account->uid, account->gid).groups
-                                                                   : std::vector<std::string>{}}));
+      const Result<User> user = account ? describe_user(account->uid, account->gid) : fail(account.error());
+      print_text(SwfLegend::line_for(number, SwfUser{name, user.value_or(User{}).groups}));
     });
     requests_.each(
         [](std::size_t number, const SwfRequest& request) { print_text(SwfLegend::line_for(number, request)); });

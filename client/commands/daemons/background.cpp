@@ -34,7 +34,7 @@ Result<> check_owner(const ClusterDirectory& directory) {
     if (Uid{facts.st_uid} == own_uid() || is_free) {
       return {};
     }
-    const std::string owner = describe_user(Uid{facts.st_uid}, Gid{facts.st_gid}).name;
+    const std::string owner = user_name(Uid{facts.st_uid});
     return fail({.cause = fmt::format("the cluster in {} belongs to {}, who alone may start and stop it",
                                       directory.path(), owner),
                  .remedy = "for one of your own, set ALLOT_DIR",

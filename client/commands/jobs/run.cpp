@@ -232,7 +232,7 @@ class RshCommand : public Command {
 
   // Open MPI writes its command for the account's shell, and takes one that it does not know for a Bourne shell.
   static std::string login_shell() {
-    const std::optional<Account> account = find_account(own_uid());
+    const Result<Account> account = find_account(own_uid());
     return account && account->shell.ends_with("sh") ? account->shell : "/bin/sh";
   }
 

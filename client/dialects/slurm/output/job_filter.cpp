@@ -22,7 +22,10 @@ bool allows_any(const Words& wanted, const Words& values) {
 Result<> JobFilter::add_users(std::string_view list) {
   for (const std::string& user : words(list, ", ")) {
     const Result<std::uint32_t> number = parse_count(user);
-    const std::optional<Account> account = number ? find_account(Uid{*number}) : std::nullopt;
+    const Result<Account> account = number ? find_account(Uid{*number}) : fail(number.error());
+    if (!account && account.error().fault == Fault::unavailable) {
+      return fail(account.error());
+    }
     users.push_back(account ? account->name : user);
   }
   return {};
