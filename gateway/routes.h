@@ -11,7 +11,9 @@ namespace allot::gateway {
 // Answers every request, from the page's files or by asking the master.
 class Routes {
  public:
-  Routes(Guard guard, ClusterDirectory directory) : guard_(std::move(guard)), client_(std::move(directory)) {}
+  Routes(Guard guard, ClusterDirectory directory) : guard_(std::move(guard)), client_(std::move(directory)) {
+    client_.patience().limit = std::chrono::seconds{10};  // all other viewers wait too
+  }
 
   // It refers to this object.
   Service service();

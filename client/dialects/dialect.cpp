@@ -78,10 +78,14 @@ Submission complete_translation(const Dialect* dialect, Translation translation)
 }
 
 Result<api::Submitted> submit_translation(Client& client, const Dialect* dialect, Translation translation,
-                                          bool check_only) {
-  api::Submitted submitted = TRY(client.submit(complete_translation(dialect, std::move(translation)), check_only));
-  std::ranges::for_each(submitted.warnings, warn);
-  return submitted;
+                                          const OnSubmitted& announce) {
+  return submit_and_announce(client, complete_translation(dialect, std::move(translation)), announce);
+}
+
+Result<api::Submitted> check_translation(Client& client, const Dialect* dialect, Translation translation) {
+  api::Submitted checked = TRY(client.submit(complete_translation(dialect, std::move(translation)), true));
+  std::ranges::for_each(checked.warnings, warn);
+  return checked;
 }
 
 Result<Allocation> submit_allocation(const Dialect* dialect, Translation translation) {
@@ -97,8 +101,10 @@ Result<Allocation> submit_allocation(const Dialect* dialect, Translation transla
   job.launch.error.clear();
   open_standard_streams();
   Client client;
-  const JobId id = TRY(submit_translation(client, dialect, std::move(translation))).ids.front();
-  return Allocation{std::move(client), id};
+  // A signal needs no care here: the job ends with its client.
+  const api::Submitted submitted = TRY(client.submit(complete_translation(dialect, std::move(translation))));
+  std::ranges::for_each(submitted.warnings, warn);
+  return Allocation{std::move(client), submitted.ids.front()};
 }
 
 }  // namespace allot

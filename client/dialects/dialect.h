@@ -9,6 +9,7 @@
 #include "client/library/script.h"
 #include "client/options/command.h"
 #include "client/options/directives.h"
+#include "client/output/submitting.h"
 #include "client/steps/allocation.h"
 #include "common/text/pattern.h"
 
@@ -57,10 +58,12 @@ Result<> install_commands(const Dialect& dialect);
 // Adds what every job gets: its default name, its modules and, in a dialect, that dialect's commands on PATH, its
 // environment and the label "dialect". Prints the translation's warnings.
 Submission complete_translation(const Dialect* dialect, Translation translation);
-// Completes and submits it, and prints the master's warnings.
+// Completes it, and submits it with submit_and_announce().
 Result<api::Submitted> submit_translation(Client& client, const Dialect* dialect, Translation translation,
-                                          bool check_only = false);
-// The same for one job, and no array, that runs in the foreground. Its program and its files are not used, and it is
+                                          const OnSubmitted& announce);
+// Only asks whether it would be accepted, and prints the master's warnings.
+Result<api::Submitted> check_translation(Client& client, const Dialect* dialect, Translation translation);
+// Submits one job, and no array, that runs in the foreground. Its program and its files are not used, and it is
 // never requeued.
 Result<Allocation> submit_allocation(const Dialect* dialect, Translation translation);
 

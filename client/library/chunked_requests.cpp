@@ -69,8 +69,12 @@ Result<api::Verdicts> Client::call(api::Control request) {
   api::Verdicts all;
   do {
     request.jobs = take_refs(left);
-    api::Verdicts reply = TRY(call<api::Control>(request));
-    std::ranges::move(reply.verdicts, std::back_inserter(all.verdicts));
+    Result<api::Verdicts> reply = call<api::Control>(request);
+    if (!reply) {
+      const std::size_t done = all.verdicts.size();
+      return done == 0 ? reply : fail(reply.error().within(fmt::format("after {} of {} jobs", done, jobs.size())));
+    }
+    std::ranges::move(reply->verdicts, std::back_inserter(all.verdicts));
   } while (!left.empty());
   return all;
 }

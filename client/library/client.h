@@ -1,15 +1,16 @@
 #pragma once
 
 #include <deque>
-#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
 #include <variant>
 
+#include "client/library/patience.h"
 #include "common/local/cluster_directory.h"
 #include "common/local/frame_socket.h"
 #include "common/protocol/api.h"
+#include "common/system/stopwatch.h"
 
 namespace allot {
 
@@ -28,8 +29,8 @@ Result<typename Request::Reply> unpack_reply(Result<api::Response> response) {
 
 // A connection to a cluster, made on first use. For one thread.
 //
-// With no cluster to reach, a call fails at once as Fault::unavailable. Once there has been a connection, a request
-// that is safe to repeat is repeated until the master is back: Await up to its timeout, and others for a few seconds.
+// With no cluster to reach, a call fails at once as Fault::unavailable. If the master is only away, or silent, the call
+// waits as its Patience says, and is repeated where that is safe. Its error then says what became of it.
 class Client {
  public:
   explicit Client(ClusterDirectory directory = ClusterDirectory::locate()) : directory_(std::move(directory)) {}
@@ -48,11 +49,14 @@ class Client {
   // Validates the submission, and sends it under a key, so that a repeat cannot submit it twice.
   Result<api::Submitted> submit(Submission submission, bool check_only = false);
 
-  // From now on, every request that is safe to repeat waits for the master for as long as it takes.
+  Patience& patience() { return patience_; }
+  // From now on, every request waits for the master for as long as it takes.
   void persist(bool persistent = true) { persistent_ = persistent; }
   [[nodiscard]] bool is_persistent() const { return persistent_; }
-  // Called once for each absence of the master that lasts more than a moment.
-  void on_absence(std::function<void()> handler) { on_absence_ = std::move(handler); }
+  // For a caller that knows of a cluster: even one that looks shut down is waited for.
+  void expect_cluster() { expects_cluster_ = true; }
+  // For an allocation that this connection has submitted. A call that has to connect anew first renews its lease.
+  void hold_lease(JobId allocation);
 
   [[nodiscard]] const ClusterDirectory& directory() const { return directory_; }
 
@@ -69,21 +73,37 @@ class Client {
   [[nodiscard]] std::size_t unsent_bytes() const { return socket_ ? socket_->unsent_bytes() : 0; }
   // A reply or step traffic, led by the traffic that arrived during call(). Call it until it gives none.
   Result<std::optional<api::Response>> receive();
+  // Asks whether the master is there. receive() keeps the answer to itself, and is_probing() is then false.
+  Result<> probe();
+  [[nodiscard]] bool is_probing() const { return probing_; }
+  // Why there is no answer, on a connection that is open.
+  [[nodiscard]] Error explain_silence() const;
 
  private:
   Result<api::Response> exchange(const api::Request& request);
-  Result<api::Response> attempt(const std::string& frame);
-  Result<api::Response> await_reply();
+  Result<> prepare(const api::Request& request, Absence& absence);
+  std::optional<api::Response> glance(const api::Request& request, Absence& absence);
+  // These two give an Error that the daemon sent as a response, and fail only if none came.
+  Result<api::Response> attempt(const std::string& frame, Absence& absence);
+  Result<api::Response> await_reply(Absence& absence);
+  Result<std::optional<api::Response>> read_reply();
   Result<std::optional<api::Response>> read_response();
+  [[nodiscard]] Duration limit_for(const api::Request& request) const;
   [[nodiscard]] Error explain_absence(const Error& error) const;
 
   ClusterDirectory directory_;
+  Patience patience_;
+  std::optional<JobId> lease_;
+  bool expects_cluster_ = false;
+  bool persistent_ = false;
+  std::deque<api::Response> unasked_;
+
+  // Of the present connection.
   std::optional<FrameSocket> socket_;
   std::string asked_ahead_;  // the frame, while its reply is unread
-  std::deque<api::Response> unasked_;
-  std::function<void()> on_absence_;
-  bool has_connected_ = false;
-  bool persistent_ = false;
+  std::optional<Stopwatch> since_heard_;
+  bool probing_ = false;
+  bool has_lease_ = false;
 };
 
 }  // namespace allot

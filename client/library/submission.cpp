@@ -6,6 +6,7 @@
 #include "client/library/script.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
+#include "common/text/program_name.h"
 
 namespace allot {
 namespace {
@@ -23,6 +24,10 @@ Result<Submission> native_submission(Program program, std::vector<std::string> a
   job.launch.directory = TRY(current_directory());
   job.launch.output = native_file_pattern(native_output_name, "");
   return Submission{.payload = {.context = capture_context()}, .jobs = {std::move(job)}};
+}
+
+std::string job_name_for_program(const std::string& program) {
+  return !program.ends_with('/') && path_exists(program) ? base_name(program) : job_name_for(program);
 }
 
 void declare_modules(Submission& submission) {

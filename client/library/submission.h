@@ -13,6 +13,9 @@ namespace allot {
 // One job that behaves as its command would in this process's shell. It has no name yet.
 Result<Submission> native_submission(Program program, std::vector<std::string> arguments);
 
+// The same as job_name_for(), but the path of a file may hold any character.
+std::string job_name_for_program(const std::string& program);
+
 // Adds to each job's demand the modules that its environment has loaded, and those that its script loads.
 void declare_modules(Submission& submission);
 

@@ -17,15 +17,20 @@ namespace {
 
 void write_to_stderr(const std::string& line) { std::fputs((line + '\n').c_str(), stderr); }
 
+std::string last_words;
+
 [[noreturn]] void end_after_failed_write() {
-  if (errno == EPIPE) {
-    std::_Exit(128 + SIGPIPE);
+  const int code = errno;
+  if (code != EPIPE || !last_words.empty()) {
+    write_to_stderr(fmt::format("{}: cannot write the output: {}{}{}", program_invocation_short_name,
+                                std::strerror(code), last_words.empty() ? "" : "; ", last_words));
   }
-  write_to_stderr(fmt::format("{}: cannot write the output: {}", program_invocation_short_name, std::strerror(errno)));
-  std::_Exit(EXIT_FAILURE);
+  std::_Exit(code == EPIPE ? 128 + SIGPIPE : EXIT_FAILURE);
 }
 
 }  // namespace
+
+void set_last_words(std::string line) { last_words = std::move(line); }
 
 void print_text(std::string_view text) {
   if (!text.empty() && std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) {

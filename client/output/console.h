@@ -15,6 +15,8 @@ namespace allot {
 // As it is: pass users' text through printable() first.
 void print_text(std::string_view text);
 void flush_output();
+// What the user must be told if the process ends for a failed write. Empty: nothing.
+void set_last_words(std::string line);
 
 template <class... Args>
 void print_line(fmt::format_string<Args...> text, Args&&... args) {

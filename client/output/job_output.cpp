@@ -9,7 +9,6 @@
 
 #include "client/library/jobs.h"
 #include "client/library/task_rows.h"
-#include "client/output/absent_master.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
@@ -98,7 +97,7 @@ Result<int> print_job_output(Client& client, const std::vector<JobRef>& named, S
   const std::vector<TaskRow> folded = rows_of(jobs, Rows::folded);
   const bool several = folded.size() > 1 || (folded.size() == 1 && folded.front().is_folded());
   if (follow) {
-    keep_waiting_for_master(client);
+    client.persist();
   }
   int status = 0;
   for (const JobView& job : jobs) {

@@ -13,6 +13,13 @@
 namespace allot {
 namespace {
 
+// The user's shell hangs meanwhile.
+Client impatient_client() {
+  Client client;
+  client.patience() = {.limit = std::chrono::seconds{1}, .probe_after = std::chrono::seconds{1}};
+  return client;
+}
+
 class CompleteCommand : public Command {
   Usage usage() override { return {.operands = "WORD...", .syntax = {.style = Style::operands_only}}; }
 
@@ -106,13 +113,13 @@ class CompleteCommand : public Command {
     if (const auto account = find_account(own_uid()); account && account->uid != root_uid) {
       query.users = {account->name};
     }
-    for (const JobView& view : Client{}.call(query).value_or(api::JobPage{}).jobs) {
+    for (const JobView& view : impatient_client().call(query).value_or(api::JobPage{}).jobs) {
       offer(fmt::format("{}", view.job.id), view.job.request.name);
     }
   }
 
   void offer_from_nodes(bool their_queues) {
-    for (const NodeView& node : Client{}.call(api::ListNodes{}).value_or(api::ListNodes::Reply{}).nodes) {
+    for (const NodeView& node : impatient_client().call(api::ListNodes{}).value_or(api::ListNodes::Reply{}).nodes) {
       for (const std::string& name : their_queues ? node.queues : Words{node.name}) {
         offer(name, "");
       }

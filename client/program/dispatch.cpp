@@ -120,6 +120,7 @@ std::vector<CommandGroup> native_commands() {
 }
 
 int dispatch(std::string_view program, const std::string& executed, std::span<const std::string> arguments) {
+  Patience::usual_tell = complain;
   std::vector<Candidate> candidates;
   if (const std::string name = base_name(program); name != "allot") {
     for (const Dialect* dialect : all_dialects()) {

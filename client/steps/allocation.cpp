@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "client/library/jobs.h"
-#include "client/output/absent_master.h"
 #include "client/output/console.h"
 #include "client/steps/foreground.h"
 #include "client/steps/local_command.h"
@@ -16,26 +15,25 @@ namespace allot {
 namespace {
 
 constexpr Duration first_wait = std::chrono::seconds{1};
-// A wait carries on over a new connection by itself, but the job must then be renewed again within a minute.
-constexpr Duration lease_renewal_interval = std::chrono::seconds{10};
+constexpr Duration later_wait = std::chrono::seconds{10};
 
 }  // namespace
 
 Allocation::Allocation(Client client, JobId id) : client_(std::move(client)), id_(id) {
-  keep_waiting_for_master(client_);
+  client_.persist();
+  client_.hold_lease(id);
 }
 
 Result<> Allocation::await_start(std::optional<Duration> timeout) {
   const std::vector<JobRef> job = refs_to({&id_, 1});
   const Time began = wall_clock();
   std::string told;
-  for (Duration turn = first_wait;; turn = lease_renewal_interval) {
+  for (Duration turn = first_wait;; turn = later_wait) {
     const Duration left = timeout ? std::max(began + *timeout - wall_clock(), Duration{}) : turn;
     if (TRY(client_.call(api::Await{.jobs = job, .until = api::Until::started, .timeout = std::min(turn, left)}))
             .reached) {
       break;
     }
-    std::ignore = client_.call(api::RenewLease{id_});  // if the job has gone, the wait will tell
     const bool gives_up = timeout && left <= turn;
     if (!gives_up && !is_terminal(stderr)) {
       continue;  // an explanation is work for the master, and nobody would see it
@@ -49,7 +47,6 @@ Result<> Allocation::await_start(std::optional<Duration> timeout) {
       complain(fmt::format("job {} waits (Ctrl-C cancels it): {}", id_, why));
     }
   }
-  std::ignore = client_.call(api::RenewLease{id_});
   ListedTask task = TRY(find_task(client_, id_));
   if (task.view.state != State::running || !task.view.run) {
     return fail("job {} did not start: {}", id_, task.view.outcome ? task.view.outcome->reason() : task.view.reason);
@@ -69,7 +66,7 @@ Result<Outcome> Allocation::finish(Result<Outcome> outcome) {
   const Outcome last = outcome ? *outcome : Outcome{.ending = Ending::launch_failed, .detail = outcome.error().cause};
   // It may have ended already. Otherwise wait, so that whatever the user does next finds it finished.
   if (client_.call(api::Finish{.job = id_, .outcome = last})) {
-    std::ignore = client_.call(api::Await{.jobs = refs_to({&id_, 1}), .timeout = lease_renewal_interval});
+    std::ignore = client_.call(api::Await{.jobs = refs_to({&id_, 1}), .timeout = later_wait});
   }
   return outcome;
 }

@@ -5,7 +5,6 @@
 #include <cerrno>
 #include <chrono>
 #include <cstring>
-#include <thread>
 #include <utility>
 
 #include "client/library/jobs.h"
@@ -50,7 +49,8 @@ class Foreground {
         connection_(client, loop_, handshake_for(layout, holds_lease),
                     {.on_ready = [this] { step_client_.resume(); },
                      .on_refused = [this](const Error& error) { on_refused(error); },
-                     .on_traffic = [this](const api::Response& response) { on_traffic(response); }}) {
+                     .on_traffic = [this](const api::Response& response) { on_traffic(response); },
+                     .on_absence = [this](const Error& why) { on_absence(why); }}) {
     if (step.terminal) {
       raw_.emplace();
     }
@@ -131,6 +131,12 @@ class Foreground {
                response.body);
   }
 
+  // Also on a screen that a task is drawing on, since that has frozen.
+  void on_absence(const Error& why) {
+    writer_.print(STDERR_FILENO, fmt::format("{}: {}; waiting{}", program_invocation_short_name, printable(why.cause),
+                                             raw_ ? "\r\n" : "\n"));
+  }
+
   void on_refused(const Error& error) {
     Client asker{client_.directory()};
     const Result<ListedTask> task = find_task(asker, task_);
@@ -188,29 +194,14 @@ Result<> check_step(const Step& step) {
   return {};
 }
 
-// A job outlives the daemons, so its script must not fail just because it starts a step while one is away.
-Result<StepLayout> open_step(Client& client, JobId task, const StepRequest& request, bool holds_lease) {
-  constexpr std::chrono::milliseconds pause{200};
-  constexpr int tries_in_silence = 25;
-  for (int tries = 0;; ++tries) {
-    const Result<api::Done> renewed = holds_lease && tries > 0 ? client.call(api::RenewLease{task}) : api::Done{};
-    Result<StepLayout> layout =
-        renewed ? client.call(api::OpenStep{.task = task, .request = request}) : fail(renewed.error());
-    if (layout || layout.error().fault != Fault::unavailable) {
-      return layout;
-    }
-    if (tries == tries_in_silence) {
-      complain("the master is away; waiting for it to come back");
-    }
-    std::this_thread::sleep_for(pause);
-  }
-}
-
 }  // namespace
 
 Result<Outcome> run_in_foreground(Client& client, JobId task, const Step& step, bool holds_lease) {
   TRY(check_step(step));
-  const StepLayout layout = TRY(open_step(client, task, step.request, holds_lease));
+  // A job outlives the daemons, so its script must not fail just because it starts a step while one is away.
+  client.expect_cluster();
+  client.persist();
+  const StepLayout layout = TRY(client.call(api::OpenStep{.task = task, .request = step.request}));
   if (const std::uint32_t tasks = steps::task_count(layout); step.feed == Feed::one && step.fed_rank >= tasks) {
     return fail("there is no task {} to give the input to: the step has {}", step.fed_rank, counted(tasks, "task"));
   }

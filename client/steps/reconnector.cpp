@@ -45,8 +45,28 @@ std::optional<Time> Reconnector::advance(Time now) {
       continue_handshake();
     }
   }
+  const std::optional<Time> look_at = handlers_.on_absence ? watch_for_absence(now) : std::nullopt;
   watch_.want({.write = client_.unsent_bytes() > 0});
-  return client_.fd() < 0 ? std::optional{retry_at_} : std::nullopt;
+  return sooner(look_at, client_.fd() < 0 ? std::optional{retry_at_} : std::nullopt);
+}
+
+std::optional<Time> Reconnector::watch_for_absence(Time now) {
+  const Patience& patience = client_.patience();
+  if (is_ready() && !client_.is_probing()) {
+    tell_at_.reset();
+    told_ = false;
+    probe_at_ = probe_at_.value_or(now + patience.probe_after);
+    if (now < *probe_at_) {
+      return probe_at_;
+    }
+    check(client_.probe());
+  }
+  probe_at_.reset();
+  tell_at_ = tell_at_.value_or(now + patience.tell_after - (is_ready() ? patience.probe_after : Duration{}));
+  if (now >= *tell_at_ && !std::exchange(told_, true)) {
+    handlers_.on_absence(is_ready() ? client_.explain_silence() : last_loss_);
+  }
+  return told_ ? std::nullopt : tell_at_;
 }
 
 void Reconnector::serve() {
@@ -74,6 +94,7 @@ void Reconnector::handle(api::Response response) {
     ++answered_;
     continue_handshake();
   } else if (handlers_.on_traffic) {
+    probe_at_ = tell_at_ = std::nullopt;  // a sign of life, though a probe may be stuck behind it
     handlers_.on_traffic(std::move(response));
   }
 }
@@ -88,6 +109,7 @@ void Reconnector::continue_handshake() {
 
 void Reconnector::check(const Result<>& result) {
   if (!result) {
+    last_loss_ = result.error();
     watch_ = {};
     watched_.reset();
     client_.disconnect();

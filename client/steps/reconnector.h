@@ -18,6 +18,7 @@ class Reconnector {
     std::function<void()> on_ready;
     std::function<void(const Error&)> on_refused;  // and the reconnector does nothing more
     std::function<void(api::Response)> on_traffic;
+    std::function<void(const Error&)> on_absence;  // once, when the master has been away or silent for a while
   };
 
   // A client that is connected has done the handshake already.
@@ -34,6 +35,7 @@ class Reconnector {
 
  private:
   void watch();
+  std::optional<Time> watch_for_absence(Time now);
   void serve();
   void handle(api::Response response);
   void continue_handshake();
@@ -46,6 +48,10 @@ class Reconnector {
   std::size_t answered_ = 0;
   bool refused_ = false;
   Time retry_at_;
+  Error last_loss_;
+  std::optional<Time> probe_at_;
+  std::optional<Time> tell_at_;
+  bool told_ = false;
   Fd watched_;  // a duplicate, since the client closes its own before we can stop watching that
   EventLoop::Watch watch_;
 };

@@ -1,5 +1,8 @@
 #include "common/local/cluster_directory.h"
 
+#include <unistd.h>
+
+#include "common/local/frame_socket.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
@@ -46,6 +49,14 @@ std::string ClusterDirectory::master_host() const {
 
 std::string ClusterDirectory::client_socket() const {
   return master_host() == host_name() ? master_socket() : relay_socket();
+}
+
+bool ClusterDirectory::is_up() const { return path_exists(client_socket()); }
+
+void ClusterDirectory::mark_down() const {
+  if (const std::string socket = client_socket(); !connect_unix(socket)) {
+    ::unlink(socket.c_str());
+  }
 }
 
 }  // namespace allot

@@ -39,6 +39,11 @@ class ClusterDirectory {
   [[nodiscard]] std::string master_host() const;
   // The master's socket on its own host, and elsewhere the relay's.
   [[nodiscard]] std::string client_socket() const;
+  // Whether the daemon behind that socket runs or can be expected back. A daemon leaves its socket when it ends, and
+  // only a shutdown, through mark_down(), takes it away.
+  [[nodiscard]] bool is_up() const;
+  // Does nothing while a daemon listens.
+  void mark_down() const;
 
  private:
   std::string path_;

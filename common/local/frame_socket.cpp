@@ -42,9 +42,9 @@ void discard_front(std::string& buffer, std::size_t& used) {
   }
 }
 
-Result<Fd> try_connecting(const std::string& path) {
+Result<Fd> try_connecting(const std::string& path, int flags) {
   const auto reachable = TRY(SocketPath::to(path));
-  Fd socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+  Fd socket{::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0)};
   if (!socket || with_address(::connect, socket, reachable) != 0) {
     return fail_errno("connect to", path);
   }
@@ -53,8 +53,8 @@ Result<Fd> try_connecting(const std::string& path) {
 
 }  // namespace
 
-Result<Fd> connect_unix(const std::string& path) {
-  auto socket = try_connecting(path);
+Result<Fd> connect_unix(const std::string& path, int flags) {
+  auto socket = try_connecting(path, flags);
   if (!socket && socket.error().fault != Fault::denied) {
     socket.error().fault = Fault::unavailable;
   }

@@ -20,7 +20,8 @@ struct Peer {
 };
 
 // A path of any length will do. Nobody listening is Fault::unavailable, and no permission is Fault::denied.
-Result<Fd> connect_unix(const std::string& path);
+// With SOCK_NONBLOCK among the flags, a listener whose queue is full is unavailable too.
+Result<Fd> connect_unix(const std::string& path, int flags = 0);
 // Replaces a socket that was left there, so hold the pid file first. The result does not block.
 Result<Fd> listen_unix(const std::string& path, mode_t mode);
 Result<Peer> peer_of(int socket);

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <unistd.h>
+
+#include <algorithm>
 
 #include "common/model/limits.h"
+#include "common/model/overloaded.h"
 #include "common/model/try.h"
 #include "common/protocol/api.h"
 #include "common/protocol/codec.h"
@@ -24,25 +26,50 @@ Fd accept_from(const Fd& listening) {
 
 void turn_away(FrameSocket& client, Error why) { std::ignore = client.send(encode(api::Response{std::move(why)})); }
 
+Error too_many_connections() {
+  return {.cause = fmt::format("you have {} connections to the cluster from this host, which is the limit",
+                               limits::connections_per_user),
+          .remedy = "let some of your commands end first",
+          .fault = Fault::unavailable};
+}
+
+// For a request that keeps its connection, the number of a user's connections at which it is turned away. Running jobs
+// depend on allocations and steps, and those who wait depend on running jobs, so waits cannot take all the room.
+std::optional<std::uint32_t> limit_on(const api::Request& request) {
+  using Limit = std::optional<std::uint32_t>;
+  constexpr Limit for_waits = limits::connections_per_user;
+  constexpr Limit for_work = limits::connections_per_user + limits::further_connections_for_work;
+  const auto is_allocation = [](const JobRequest& job) { return job.launch.program == Program::allocation; };
+  return std::visit(
+      Overloaded{[&](const api::Await& body) { return body.timeout == Duration{} ? Limit{} : for_waits; },
+                 [&](const api::ReadEvents& body) { return body.wait == Duration{} ? Limit{} : for_waits; },
+                 [&](const api::Submit& body) {
+                   return std::ranges::any_of(body.submission.jobs, is_allocation) ? for_work : Limit{};
+                 },
+                 [&](const api::RenewLease& /*body*/) { return for_work; },
+                 [&](const api::OpenStep& /*body*/) { return for_work; },
+                 [&](const api::ResumeStep& /*body*/) { return for_work; },
+                 [&](const api::ReadBackup& /*body*/) { return for_work; },
+                 [](const auto& /*other*/) { return Limit{}; }},
+      request.body);
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Listener>> Listener::open(EventLoop& loop, const std::string& path, bool serve_everyone,
                                                  Handlers handlers) {
   serve_everyone = serve_everyone || own_uid() == root_uid;
   Fd socket = TRY(listen_unix(path, serve_everyone ? 0666 : 0600));
-  return std::unique_ptr<Listener>{new Listener{loop, path, std::move(socket), serve_everyone, std::move(handlers)}};
+  return std::unique_ptr<Listener>{new Listener{loop, std::move(socket), serve_everyone, std::move(handlers)}};
 }
 
-Listener::Listener(EventLoop& loop, std::string path, Fd socket, bool serve_everyone, Handlers handlers)
+Listener::Listener(EventLoop& loop, Fd socket, bool serve_everyone, Handlers handlers)
     : loop_(loop),
-      path_(std::move(path)),
       socket_(std::move(socket)),
       spare_(spare_descriptor()),
       serve_everyone_(serve_everyone),
       handlers_(std::move(handlers)),
       watch_(loop.watch(socket_.get(), [this] { accept_waiting(); })) {}
-
-Listener::~Listener() { ::unlink(path_.c_str()); }
 
 void Listener::accept_waiting() {
   constexpr int most_in_a_turn = 64;
@@ -52,7 +79,9 @@ void Listener::accept_waiting() {
       if (errno == EMFILE || errno == ENFILE) {
         spare_.reset();
         client = FrameSocket{accept_from(socket_)};
-        turn_away(client, {.cause = "the cluster has too many connections", .remedy = "try again shortly"});
+        turn_away(client, {.cause = "the cluster has too many connections",
+                           .remedy = "try again shortly",
+                           .fault = Fault::unavailable});
         client = FrameSocket{Fd{}};
         spare_ = spare_descriptor();
       }
@@ -65,8 +94,15 @@ void Listener::accept_waiting() {
     }
     const ConnectionId id{++last_id_};
     auto watch = loop_.watch(client.fd(), [this, id] { serve(id); });
-    connections_.emplace(id, Connection{.socket = std::move(client), .peer = *peer, .watch = std::move(watch)});
-    ++loads_[peer->uid].connections;
+    Load& load = loads_[peer->uid];
+    const bool is_spare = load.connections >= limits::connections_per_user;
+    connections_.emplace(
+        id, Connection{.socket = std::move(client), .peer = *peer, .watch = std::move(watch), .is_spare = is_spare});
+    if (is_spare) {
+      load.spares.insert(id);
+    } else {
+      ++load.connections;
+    }
     serve(id);  // its request is usually there already
   }
 }
@@ -77,12 +113,43 @@ std::optional<Error> Listener::objection_to(const Peer& peer) {
                  .remedy = "start your own with `allot up` and another ALLOT_DIR",
                  .fault = Fault::denied};
   }
-  if (loads_[peer.uid].connections >= limits::connections_per_user) {
-    return Error{.cause = fmt::format("you have {} connections to the cluster from this host, which is the limit",
-                                      limits::connections_per_user),
-                 .remedy = "let some of your commands end first"};
+  if (const Load& load = loads_[peer.uid]; load.connections >= limits::connections_per_user &&
+                                           load.spares.size() >= limits::spare_connections && !make_room(load)) {
+    return too_many_connections();
   }
   return std::nullopt;
+}
+
+// Closes an idle spare connection. Its client makes another when it needs one.
+bool Listener::make_room(const Load& load) {
+  const auto idle = std::ranges::find_if(load.spares, [&](ConnectionId id) {
+    const Connection& connection = connections_.at(id);
+    return connection.unanswered == 0 && connection.since_answer.elapsed() >= std::chrono::seconds{1};
+  });
+  if (idle == load.spares.end()) {
+    return false;
+  }
+  turn_away(connections_.at(*idle).socket, too_many_connections());
+  drop(*idle);
+  return true;
+}
+
+// A request that keeps its connection makes it an ordinary one, if there is room for that.
+bool Listener::admit_on_spare(ConnectionId id, Connection& connection, std::string_view frame) {
+  const Result<api::Request> request = decode<api::Request>(frame);
+  const std::optional<std::uint32_t> limit = request ? limit_on(*request) : std::nullopt;
+  if (!limit) {
+    ++connection.unanswered;
+    return true;
+  }
+  Load& load = loads_[connection.peer.uid];
+  if (load.connections >= *limit) {
+    return false;
+  }
+  connection.is_spare = false;
+  load.spares.erase(id);
+  ++load.connections;
+  return true;
 }
 
 void Listener::serve(ConnectionId id) {
@@ -105,6 +172,11 @@ void Listener::serve(ConnectionId id) {
     if (!*frame) {
       return;
     }
+    if (connection.is_spare && !admit_on_spare(id, connection, **frame)) {
+      turn_away(connection.socket, too_many_connections());
+      drop(id);
+      return;
+    }
     const Peer peer = connection.peer;
     handlers_.on_frame(id, peer, **std::move(frame));
   }
@@ -123,6 +195,10 @@ void Listener::send(ConnectionId id, std::string_view frame) {
     return;
   }
   Connection& connection = found->second;
+  if (connection.unanswered > 0) {
+    --connection.unanswered;
+    connection.since_answer = {};
+  }
   if (!connection.socket.send(frame) || !charge(connection)) {
     ::shutdown(connection.socket.fd(), SHUT_RDWR);  // serve() then drops it, outside our caller
   }
@@ -138,7 +214,9 @@ void Listener::close(ConnectionId id) {
   if (const auto gone = connections_.extract(id)) {
     Load& load = loads_[gone.mapped().peer.uid];
     load.bytes -= gone.mapped().charged_bytes;
-    --load.connections;
+    if (load.spares.erase(id) == 0) {
+      --load.connections;
+    }
   }
 }
 

@@ -5,16 +5,19 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "common/local/connection_id.h"
 #include "common/local/frame_socket.h"
 #include "common/system/event_loop.h"
+#include "common/system/stopwatch.h"
 
 namespace allot {
 
 // Serves the clients on this host, for the master and for a worker's relay. It caps each user's connections and
-// buffered bytes, and tells a client that it turns away why.
+// buffered bytes, and tells a client that it turns away why. Past the cap a user has a few spare connections, on which
+// nothing may wait, so there is always room to cancel.
 class Listener {
  public:
   struct Handlers {
@@ -23,12 +26,12 @@ class Listener {
     std::function<void(ConnectionId)> on_closed;
   };
 
-  // Run by root, or with `serve_everyone`, it serves every user; otherwise only its own and root.
+  // Run by root, or with `serve_everyone`, it serves every user; otherwise only its own and root. The socket
+  // stays in its folder afterwards, which tells clients to wait for the next daemon.
   static Result<std::unique_ptr<Listener>> open(EventLoop& loop, const std::string& path, bool serve_everyone,
                                                 Handlers handlers);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
-  ~Listener();
 
   // Never blocks. Does nothing if the connection has gone.
   void send(ConnectionId id, std::string_view frame);
@@ -41,21 +44,26 @@ class Listener {
     Peer peer;
     EventLoop::Watch watch;
     std::size_t charged_bytes = 0;
+    bool is_spare = false;
+    std::size_t unanswered = 0;  // these two matter only while it is spare
+    Stopwatch since_answer;
   };
   struct Load {
-    std::uint32_t connections = 0;
+    std::uint32_t connections = 0;  // without the spare ones
+    std::set<ConnectionId> spares;
     std::size_t bytes = 0;
   };
 
-  Listener(EventLoop& loop, std::string path, Fd socket, bool serve_everyone, Handlers handlers);
+  Listener(EventLoop& loop, Fd socket, bool serve_everyone, Handlers handlers);
   void accept_waiting();
   [[nodiscard]] std::optional<Error> objection_to(const Peer& peer);
+  bool make_room(const Load& load);
+  bool admit_on_spare(ConnectionId id, Connection& connection, std::string_view frame);
   void serve(ConnectionId id);
   bool charge(Connection& connection);
   void drop(ConnectionId id);
 
   EventLoop& loop_;
-  std::string path_;
   Fd socket_;
   Fd spare_;  // given up to turn a client away when descriptors run out
   bool serve_everyone_;

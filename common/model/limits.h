@@ -24,6 +24,8 @@ inline constexpr std::uint32_t parts = 256;
 inline constexpr std::uint32_t dependencies = 10'000;
 inline constexpr std::uint32_t host_names = 100'000;
 inline constexpr std::uint32_t connections_per_user = 512;
+inline constexpr std::uint32_t further_connections_for_work = 512;  // allocations, steps and backups
+inline constexpr std::uint32_t spare_connections = 64;              // requests that are answered at once
 
 // With these two, no total of a job's resources can overflow.
 inline constexpr std::uint32_t tasks_per_part = 1'000'000;

@@ -15,6 +15,7 @@
 
 #include "common/system/files.h"
 #include "common/text/lists.h"
+#include "common/text/program_name.h"
 
 namespace allot {
 namespace {
@@ -100,7 +101,7 @@ Result<Process> Process::start(const Spawn& spawn) {
   pid_t pid = 0;
   if (const int code = ::posix_spawnp(&pid, arguments.front(), &plan.actions, &plan.attributes, arguments.data(),
                                       spawn.environment ? environment.data() : environ)) {
-    return fail_errno("run", spawn.arguments.front(), code);
+    return fail_errno("run", without_arguments(spawn.arguments.front()), code);
   }
   Fd handle = open_process(pid);
   if (!handle) {

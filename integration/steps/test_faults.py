@@ -56,6 +56,13 @@ def test_a_gigabyte_reaches_a_slow_reader_and_fills_no_daemon(cluster):
     assert client.returncode == 42
 
 
+def expect_only_waits(client):
+    """A slow restart draws a line on stderr."""
+    output, errors = client.communicate(timeout=PATIENCE)
+    assert output == ""
+    assert all(line.endswith("; waiting") for line in errors.splitlines()), errors
+
+
 def restart(cluster, daemon):
     cluster.kill(cluster.master_pid() if daemon == "master" else cluster.worker_pid(daemon))
     cluster.up()
@@ -70,7 +77,7 @@ def test_no_byte_is_lost_when_a_daemon_is_killed_in_mid_stream(cluster, daemon):
         expect_megabytes(client, range(start, start + 15))
         if start < 45:
             restart(cluster, daemon)
-    assert client.communicate(timeout=PATIENCE) == ("", "")
+    expect_only_waits(client)
     assert client.returncode == 42
     assert cluster.job(1)["exit_code"] == 42
 
@@ -103,7 +110,7 @@ def test_a_client_on_another_host_outlasts_the_daemons_too(cluster, start_cluste
         login.kill(login.worker_pid("front"))
         login.allot("join", "--login", "--name", "front")
     expect_megabytes(client, range(5, 20))
-    assert client.communicate(timeout=PATIENCE) == ("", "")
+    expect_only_waits(client)
     assert client.returncode == 42
 
 

@@ -56,7 +56,7 @@ Result<Submission> submission_of(const JobSpec& spec) {
   }
   Submission submission = TRY(native_submission(Program::command, spec.command));
   JobRequest& job = submission.jobs.front();
-  job.name = spec.name.empty() ? base_name(spec.command.front()) : spec.name;
+  job.name = spec.name.empty() ? job_name_for_program(spec.command.front()) : spec.name;
   job.account = spec.account;
   job.demand = TRY(demand_of(spec));
   job.hold = spec.hold;

@@ -68,6 +68,7 @@ class OwnedDirectory {
   OwnedDirectory(const OwnedDirectory&) = delete;
   OwnedDirectory& operator=(const OwnedDirectory&) = delete;
   ~OwnedDirectory() {
+    directory_.mark_down();
     if (is_temporary_) {
       std::ignore = worker::remove_tree(directory_.path());
     }

@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "common/text/program_name.h"
 #include "common/text/strings.h"
 
 namespace allot::worker {
@@ -63,7 +64,7 @@ Outcome Child::outcome(int status, std::string_view node) const {
       case Stage::program:
         break;
     }
-    return "run " + program_;
+    return "run " + without_arguments(program_);
   }();
   const bool missing = failure.stage == Stage::program && failure.code == ENOENT;
   Outcome outcome{.ending = blames_node(failure) ? Ending::node_fault : Ending::launch_failed,

@@ -101,7 +101,6 @@ class EventsCommand : public Command {
   Result<> follow() {
     query_.wait = std::chrono::minutes{10};
     client_.persist();
-    client_.on_absence([] { complain("waiting for the master to come back"); });
     while (true) {
       for (const api::EventView& event : TRY(next_events(client_, query_))) {
         print_line("{}", json_ ? event_json(event).text() : event_line(event));

@@ -73,7 +73,10 @@ class JoinCommand : public Command {
     if (token.empty() && !path_exists(directory.worker_state(node_)) && directory.master_host() != host_name()) {
       return bad_usage("joining takes a token", "get one with `allot token` on the master's host");
     }
-    TRY(launcher->join_as(node_, token, worker_options()));
+    if (const Result<> joined = launcher->join_as(node_, token, worker_options()); !joined) {
+      directory.mark_down();
+      return fail(joined.error());
+    }
     print_line("Joined as {}{}.", node_, login_ ? ", a login node" : "");
     // Whoever adds a worker to a cluster of their own expects no more.
     const bool joined_own_master = token.empty() && directory.master_host() == host_name();

@@ -93,7 +93,9 @@ class DownCommand : public Command {
   }
 
   Result<int> run(const CommandLine& /*line*/) override {
-    TRY(choose_launcher()->stop());
+    const std::unique_ptr<Launcher> launcher = choose_launcher();
+    TRY(launcher->stop());
+    launcher->directory().mark_down();
     return 0;
   }
 };

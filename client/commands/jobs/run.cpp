@@ -125,7 +125,7 @@ class RunCommand : public Command {
     }
     Allocation allocation =
         TRY(submit_allocation(nullptr, {.submission = {.payload = {.context = std::move(context)}, .jobs = {job}},
-                                        .default_name = base_name(step_.arguments.front())}));
+                                        .default_name = job_name_for_program(step_.arguments.front())}));
     TRY(allocation.await_start());
     return allocation.run_step(step_);
   }

@@ -135,7 +135,7 @@ class SubmitCommand : public Command {
     if (line.after_dashes) {
       return line.operands.empty()
                  ? bad_usage("no command follows --")
-                 : native_translation(Program::command, line.operands, base_name(line.operands.front()));
+                 : native_translation(Program::command, line.operands, job_name_for_program(line.operands.front()));
     }
     const Script script = TRY(read_operand(line.operands));
     Translation translation =
@@ -177,16 +177,19 @@ class SubmitCommand : public Command {
 
   [[nodiscard]] Result<int> send(Translation translation) const {
     Client client;
-    const api::Submitted submitted = TRY(submit_translation(client, dialect_, std::move(translation), check_));
     if (check_) {
-      complain(fmt::format("the job would be accepted, in queue {}", submitted.queue));
+      const api::Submitted checked = TRY(check_translation(client, dialect_, std::move(translation)));
+      complain(fmt::format("the job would be accepted, in queue {}", checked.queue));
       return 0;
     }
-    if (json_) {
-      print_json_array(submitted.ids, [](JobId id) { return Json::object({{"id", fmt::format("{}", id)}}); });
-    } else {
-      std::ranges::for_each(submitted.ids, [](JobId id) { print_line("{}", id); });
-    }
+    const auto announce = [&](const api::Submitted& accepted) {
+      if (json_) {
+        print_json_array(accepted.ids, [](JobId id) { return Json::object({{"id", fmt::format("{}", id)}}); });
+      } else {
+        std::ranges::for_each(accepted.ids, [](JobId id) { print_line("{}", id); });
+      }
+    };
+    const api::Submitted submitted = TRY(submit_translation(client, dialect_, std::move(translation), announce));
     return wait_ ? watch_jobs(client, refs_to(submitted.ids)) : 0;
   }
 

@@ -6,7 +6,7 @@
 #include "client/commands/jobs/describe.h"
 #include "client/library/jobs.h"
 #include "client/options/job_refs.h"
-#include "client/output/absent_master.h"
+#include "client/output/console.h"
 #include "client/output/table.h"
 #include "common/model/try.h"
 
@@ -76,7 +76,7 @@ class WaitCommand : public Command {
 }  // namespace
 
 Result<int> watch_jobs(Client& client, const std::vector<JobRef>& jobs) {
-  keep_waiting_for_master(client);
+  client.persist();
   flush_output();
   const bool shown = is_terminal(stderr) && TRY(show_progress(client, jobs));
   const int status = TRY(wait_for_jobs(client, jobs));

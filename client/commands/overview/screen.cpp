@@ -50,12 +50,13 @@ void Screen::pause(Duration span) {
   }
 }
 
-void Screen::await_readable(int fd) {
+bool Screen::await_readable(int fd, Duration timeout) {
   bool readable = false;
   const auto watch = loop_.watch(fd, [&] { readable = true; });
-  while (!left_ && !readable) {
-    wait(std::nullopt);
+  for (const Stopwatch waited; !left_ && !readable && waited.elapsed() < timeout;) {
+    wait(wall_clock() + timeout - waited.elapsed());
   }
+  return readable;
 }
 
 void Screen::wait(std::optional<Time> deadline) {

@@ -26,7 +26,7 @@ class Screen {
 
   // Both follow keys and resizes meanwhile, and end early once the user has left.
   void pause(Duration span);
-  void await_readable(int fd);
+  bool await_readable(int fd, Duration timeout);
   [[nodiscard]] bool left() const { return left_; }
 
  private:

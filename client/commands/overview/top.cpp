@@ -28,7 +28,9 @@ class InterruptibleClient {
       if (auto response = TRY(client_.receive())) {
         return *std::move(response);
       }
-      screen_.await_readable(client_.fd());
+      if (!screen_.await_readable(client_.fd(), client_.patience().tell_after) && !screen_.left()) {
+        screen_.complain("Out of date: " + client_.explain_silence().cause);
+      }
     }
     return fail("interrupted");
   }
@@ -96,9 +98,11 @@ class TopCommand : public Command {
     }
     open_standard_streams();
     Client client;
-    TRY(client.connect());
     if (once_ || !is_terminal(stdout)) {
       return print_once(client);
+    }
+    if (const Result<> connected = client.connect(); !connected && !client.directory().is_up()) {
+      return fail(connected.error());
     }
     Screen screen;
     InterruptibleClient interruptible{client, screen};

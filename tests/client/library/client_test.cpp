@@ -3,12 +3,19 @@
 #include <gmock/gmock.h>
 
 #include "client/library/jobs.h"
+#include "common/system/files.h"
+#include "common/system/host.h"
 #include "tests/client/library/scripted_master.h"
+#include "tests/support/temporary_directory.h"
 
 namespace allot {
 namespace {
 
+using namespace std::chrono_literals;
 using testing::HasSubstr;
+
+const JobRequest some_job{.name = "j",
+                          .launch = {.program = Program::command, .arguments = {"true"}, .directory = "/"}};
 
 TEST(Client, WithNoClusterSaysHowToStartOne) {
   const Error error = Client{ClusterDirectory{"/nonexistent"}}.call(api::ListNodes{}).error();
@@ -18,8 +25,7 @@ TEST(Client, WithNoClusterSaysHowToStartOne) {
 
 TEST(Client, RepeatsALostSubmissionUnderTheSameKey) {
   ScriptedMaster master{{{}, {}, {{api::Submitted{.ids = {JobId{7}}}}}}};
-  const JobRequest job{.name = "j", .launch = {.program = Program::command, .arguments = {"true"}, .directory = "/"}};
-  EXPECT_THAT(master.client().submit({.jobs = {job}}).value().ids, testing::ElementsAre(JobId{7}));
+  EXPECT_THAT(master.client().submit({.jobs = {some_job}}).value().ids, testing::ElementsAre(JobId{7}));
   EXPECT_EQ(master.heard<api::Submit>(0).key.size(), 16);
   EXPECT_EQ(master.heard<api::Submit>(0).key, master.heard<api::Submit>(2).key);
 }
@@ -28,6 +34,80 @@ TEST(Client, NeverRepeatsWhatMustNotHappenTwice) {
   ScriptedMaster master{{{}}};
   EXPECT_THAT(master.client().call(api::Control{.action = api::Action::requeue}).error().cause,
               HasSubstr("may or may not"));
+}
+
+TEST(Client, RepeatsReadsAndCancels) {
+  ScriptedMaster master{{{}, {{api::Overview{.name = "lab"}}}, {}, {{api::Verdicts{}}}}};
+  Client client = master.client();
+  EXPECT_EQ(client.call(api::ReadOverview{}).value().name, "lab");
+  EXPECT_TRUE(client.call(api::Control{.action = api::Action::cancel}));
+}
+
+TEST(Client, RepeatsAnythingThatWasTurnedAway) {
+  ScriptedMaster master{{{{Error{.cause = "busy", .fault = Fault::unavailable}}}, {{api::Verdicts{}}}}};
+  EXPECT_TRUE(master.client().call(api::Control{.action = api::Action::requeue}));
+}
+
+TEST(Client, AWaitThatIsTurnedAwayStillSeesTheEnd) {
+  const std::vector<api::Response> busy{{Error{.cause = "busy", .fault = Fault::unavailable}}};
+  ScriptedMaster master{{busy, {{api::Awaited{}}}, busy, {{api::Awaited{.reached = true}}}}};
+  EXPECT_TRUE(master.client().call(api::Await{}).value().reached);
+  EXPECT_EQ(master.heard<api::Await>(2).timeout, std::nullopt);
+  EXPECT_EQ(master.heard<api::Await>(3).timeout, Duration{});
+}
+
+TEST(Client, AnInterruptionBeforeTheLastPieceSubmitsNothing) {
+  ScriptedMaster master{{{{api::Submitted{.incomplete = true}}}, {{api::NodeList{}}}}};
+  Client client = master.client();
+  client.patience() = {.probe_after = 1h, .is_interrupted = [pieces = 0]() mutable { return ++pieces > 1; }};
+  EXPECT_EQ(client.submit({.jobs = std::vector(300, some_job)}).error().cause, "interrupted, so nothing was submitted");
+  EXPECT_TRUE(client.call(api::ListNodes{}));  // the next thing that the master hears
+}
+
+// A socket that nobody serves, as that of a stopped master.
+class WithoutAnswer : public testing::Test {
+ protected:
+  WithoutAnswer() {
+    EXPECT_TRUE(replace_file(directory.master_host_file(), host_name(), 0644));
+    socket = listen_unix(directory.client_socket(), 0600).value();
+    client.patience() = {.limit = 300ms, .probe_after = 10ms, .tell_after = 20ms};
+    client.patience().tell = [this](std::string_view line) { told.emplace_back(line); };
+  }
+
+  TemporaryDirectory files;
+  ClusterDirectory directory{files.path()};
+  Fd socket;
+  Client client{directory};
+  std::vector<std::string> told;
+};
+
+TEST_F(WithoutAnswer, ItSaysOnceThatItWaitsAndThenGivesUp) {
+  const Error error = client.call(api::ListNodes{}).error();
+  EXPECT_EQ(error.cause, "the master does not answer");
+  EXPECT_EQ(error.fault, Fault::unavailable);
+  EXPECT_THAT(told, testing::ElementsAre(HasSubstr("does not answer; waiting for up to")));
+}
+
+TEST_F(WithoutAnswer, NoChangeIsLeftInTheSocket) {
+  EXPECT_THAT(client.submit({.jobs = {some_job}}).error().cause, HasSubstr("nothing was submitted"));
+  FrameSocket left{Fd{::accept(socket.get(), nullptr, nullptr)}};
+  int frames = 0;
+  for (auto frame = left.receive(); frame; frame = left.receive(), ++frames) {
+    EXPECT_TRUE(std::holds_alternative<api::DescribeCluster>(decode<api::Request>(**frame).value().body));
+  }
+  EXPECT_GT(frames, 0);
+}
+
+TEST_F(WithoutAnswer, ADeadMasterIsWaitedForUnlessTheClusterWasShutDown) {
+  socket.reset();
+  EXPECT_EQ(client.call(api::ListNodes{}).error().cause, "the master is away");
+  EXPECT_EQ(told.size(), 1);
+
+  directory.mark_down();
+  Client later{directory};
+  later.patience() = client.patience();
+  EXPECT_THAT(later.call(api::ListNodes{}).error().cause, HasSubstr("no cluster is running"));
+  EXPECT_EQ(told.size(), 1);
 }
 
 TEST(Client, KeepsStepTrafficThatOvertakesAReply) {

@@ -15,7 +15,7 @@
 namespace allot {
 
 // Stands where a master would, to lose connections at chosen moments. For each request it sends the next list of
-// responses, and hangs up if that is empty.
+// responses, and hangs up if that is empty. Probes are answered outside the script.
 class ScriptedMaster {
  public:
   explicit ScriptedMaster(std::vector<std::vector<api::Response>> script)
@@ -42,6 +42,16 @@ class ScriptedMaster {
     return ::mkdtemp(path.data());
   }
 
+  static api::Request next_request(FrameSocket& connection) {
+    while (true) {
+      api::Request request = decode<api::Request>(connection.receive().value().value()).value();
+      if (!std::holds_alternative<api::DescribeCluster>(request.body)) {
+        return request;
+      }
+      EXPECT_TRUE(connection.send(encode(api::Response{api::ClusterInfo{}})));
+    }
+  }
+
   void serve(const std::vector<std::vector<api::Response>>& script) {
     std::optional<FrameSocket> connection;
     for (const std::vector<api::Response>& responses : script) {
@@ -49,7 +59,7 @@ class ScriptedMaster {
         ASSERT_TRUE(wait_readable(listener_.get(), std::chrono::minutes{1}));
         connection.emplace(Fd{::accept(listener_.get(), nullptr, nullptr)});
       }
-      heard_.push_back(decode<api::Request>(connection->receive().value().value()).value());
+      heard_.push_back(next_request(*connection));
       for (const api::Response& response : responses) {
         EXPECT_TRUE(connection->send(encode(response)));
       }

@@ -46,12 +46,18 @@ class AllocationWithoutTerminal : public testing::Test {
 };
 
 TEST_F(AllocationWithoutTerminal, DoesNotAskWhyItWaits) {
-  ScriptedMaster master{{submitted, not_yet, attended, not_yet, attended, {{Error{.cause = "enough"}}}}};
+  ScriptedMaster master{{submitted, not_yet, not_yet, {{Error{.cause = "enough"}}}}};
   EXPECT_EQ(wait_on(master, std::nullopt), "enough");
 }
 
+TEST_F(AllocationWithoutTerminal, RenewsItsLeaseBeforeAnythingElseOnANewConnection) {
+  ScriptedMaster master{{submitted, {}, attended, {{Error{.cause = "enough"}}}}};
+  EXPECT_EQ(wait_on(master, std::nullopt), "enough");
+  EXPECT_EQ(master.heard<api::RenewLease>(2).job, JobId{7});
+}
+
 TEST_F(AllocationWithoutTerminal, StillSaysWhyItGivesUp) {
-  ScriptedMaster master{{submitted, not_yet, attended, {{Explanation{.summary = "it is held"}}}, {{api::Verdicts{}}}}};
+  ScriptedMaster master{{submitted, not_yet, {{Explanation{.summary = "it is held"}}}, {{api::Verdicts{}}}}};
   EXPECT_EQ(wait_on(master, Duration{}), "job 7 could not start in time: it is held");
 }
 

@@ -42,6 +42,24 @@ class ListenerTest : public testing::Test {
     return std::get<Error>(decode<api::Response>(reply_to(client)).value().body).cause;
   }
 
+  // Opens connections and has each send the frame, which must be served.
+  void hold(std::size_t count, const std::string& frame) {
+    for (std::size_t made = 0; made < count; ++made) {
+      ASSERT_TRUE(held.emplace_back(connect()).send(frame));
+      ASSERT_EQ(reply_to(held.back()), "re " + frame);
+    }
+  }
+
+  std::string refusal_of(const std::string& frame) {
+    FrameSocket client = connect();
+    EXPECT_TRUE(client.send(frame));
+    return refusal_of(client);
+  }
+
+  const std::string wait = encode(api::Request{.body = api::Await{}});
+  const std::string step = encode(api::Request{.body = api::OpenStep{}});
+  const std::string cancel = encode(api::Request{.body = api::Control{}});
+  std::vector<FrameSocket> held;
   TemporaryDirectory directory;
   std::string path = directory.path() + "/" + std::string(200, 'd') + "/socket";  // too long for an address
   EventLoop loop;
@@ -68,22 +86,33 @@ TEST_F(ListenerTest, RefusesAnOversizedFrameFromItsLengthAlone) {
   EXPECT_EQ(closed, 1);
 }
 
-TEST_F(ListenerTest, CapsAUsersConnectionsAndFreesThemOnClose) {
-  std::vector<FrameSocket> held;
-  while (held.size() < limits::connections_per_user) {
-    ASSERT_TRUE(held.emplace_back(connect()).send("hello"));
-    reply_to(held.back());
-  }
-  FrameSocket one_more = connect();
-  EXPECT_THAT(refusal_of(one_more), testing::HasSubstr("which is the limit"));
+TEST_F(ListenerTest, CapsAUsersWaitsAndFreesThemOnClose) {
+  hold(limits::connections_per_user, wait);
+  EXPECT_THAT(refusal_of(wait), testing::HasSubstr("which is the limit"));
 
   held.pop_back();
-  while (closed == 0) {
+  while (closed < 2) {
     loop.wait();
   }
-  FrameSocket next = connect();
-  ASSERT_TRUE(next.send("again"));
-  EXPECT_EQ(reply_to(next), "re again");
+  hold(1, wait);
+}
+
+TEST_F(ListenerTest, WaitsLeaveRoomForStepsAndBothForACancel) {
+  hold(limits::connections_per_user, wait);
+  hold(limits::further_connections_for_work, step);
+  EXPECT_THAT(refusal_of(step), testing::HasSubstr("which is the limit"));
+  hold(1, cancel);
+}
+
+TEST_F(ListenerTest, AnIdleSpareConnectionMakesRoomForTheNext) {
+  hold(limits::connections_per_user, wait);
+  hold(limits::spare_connections, cancel);
+  for (std::string reply; reply != "re " + cancel;) {
+    FrameSocket next = connect();
+    ASSERT_TRUE(next.send(cancel));
+    reply = reply_to(next);
+  }
+  EXPECT_THAT(refusal_of(held.at(limits::connections_per_user)), testing::HasSubstr("which is the limit"));
 }
 
 }  // namespace

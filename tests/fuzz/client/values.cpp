@@ -20,6 +20,7 @@
 #include "common/model/try.h"
 #include "common/text/host_list.h"
 #include "common/text/pattern.h"
+#include "common/text/program_name.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "tests/fuzz/client/fuzzers.h"
@@ -47,6 +48,8 @@ bool accepts_pattern(std::string_view text) {
 bool accepts_any_text(std::string_view text) {
   const std::string line = printable(text);
   invariant(!line.contains('\n') && !line.contains('\x1b') && printable(line) == line, "it must be safe to print");
+  const std::string name = job_name_for(text);
+  invariant(!name.empty() && name.find_first_of(" \t\n/") == std::string::npos, "a name is one word");
   const std::string_view half = text.substr(0, text.size() / 2);
   invariant(compare_versions(text, text) == 0 && !(host_order(half, text) && host_order(text, half)), "it must order");
   std::ignore = glob_matches(half, text.substr(half.size()));

@@ -34,7 +34,10 @@ class Qsub : public Command {
     const JobRequest job = translation.submission.jobs.front();
     const std::string name = job.name.empty() ? translation.default_name : job.name;
     const Result<api::Submitted> submitted =
-        submit_translation(client_, &dialect(), std::move(translation), request_.verify);
+        request_.verify
+            ? check_translation(client_, &dialect(), std::move(translation))
+            : submit_translation(client_, &dialect(), std::move(translation),
+                                 [&](const api::Submitted& accepted) { announce(accepted.ids.front(), job, name); });
     if (!submitted) {
       tell("Unable to run job: " + submitted.error().line());
       tell("Exiting.");
@@ -44,7 +47,6 @@ class Qsub : public Command {
       print_line("verification: found suitable queue(s)");
       return 0;
     }
-    announce(submitted->ids.front(), job, name);
     const std::vector<JobRef> jobs = refs_to(submitted->ids);
     client_.persist();  // or the job would be left queued
     if (request_.now &&
@@ -67,7 +69,6 @@ class Qsub : public Command {
     } else {
       print_line("Your job{} {}{} (\"{}\") has been submitted", job.array ? "-array" : "", id, tasks, printable(name));
     }
-    flush_output();
   }
 
   // The status is that of the first task that failed.

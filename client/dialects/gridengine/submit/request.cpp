@@ -12,6 +12,7 @@
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/pattern.h"
+#include "common/text/program_name.h"
 #include "common/text/strings.h"
 
 namespace allot::gridengine {
@@ -97,7 +98,7 @@ Result<Translation> Request::translate_operands(const CommandLine& line) {
   launch.program = Program::command;
   const std::string shell = std::exchange(launch.shell, "");
   launch.arguments = through_shell_ ? Words{shell.empty() ? "/bin/sh" : shell, "-c", command} : line.operands;
-  return finish("", base_name(words(command).front()));
+  return finish("", job_name_for(command));
 }
 
 Result<Translation> Request::translate_session(const CommandLine& line, std::string default_name) {

@@ -9,6 +9,7 @@
 #include "client/steps/allocation.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
+#include "common/text/program_name.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -93,7 +94,7 @@ class Qrsh : public Foreground {
     if (has_command) {
       step.arguments = through_shell_ ? Words{"/bin/sh", "-c", command} : line.operands;
     }
-    return run_in_job(request, has_command ? base_name(words(command).front()) : "QRLOGIN", std::move(step));
+    return run_in_job(request, has_command ? job_name_for(command) : "QRLOGIN", std::move(step));
   }
 
   std::optional<bool> terminal_;

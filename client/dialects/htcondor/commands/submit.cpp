@@ -115,8 +115,21 @@ class Submit : public CondorCommand {
     const std::vector<JobRequest> requests = submission.jobs;
     std::ranges::for_each(submission.jobs, [](JobRequest& job) { job.hold = job.hold || !job.launch.notes.empty(); });
     Client client;
-    const api::Submitted submitted = TRY(client.submit(std::move(submission)));
-    std::ranges::for_each(submitted.warnings, warn);
+    const auto complete = [&](const api::Submitted& accepted) { return log_and_release(client, requests, accepted); };
+    const auto announce = [&](const api::Submitted& accepted) {
+      const JobId cluster = accepted.ids.front();
+      if (terse_) {
+        print_line("{0}.0 - {0}.{1}", cluster, count - 1);
+      } else {
+        print_line("Submitting job(s){}\n{} job(s) submitted to cluster {}.", std::string(count, '.'), count, cluster);
+      }
+    };
+    TRY(submit_and_announce(client, std::move(submission), announce, complete));
+    return {};
+  }
+
+  static Result<> log_and_release(Client& client, const std::vector<JobRequest>& requests,
+                                  const api::Submitted& submitted) {
     const JobId cluster = submitted.ids.front();
     api::Control release{.action = api::Action::release};
     Result<> logged;
@@ -138,11 +151,6 @@ class Submit : public CondorCommand {
       return fail(
           {.cause = fmt::format("cluster {} is submitted, but may still be held: {}", cluster, released.error().cause),
            .remedy = fmt::format("run condor_release {}", cluster)});
-    }
-    if (terse_) {
-      print_line("{0}.0 - {0}.{1}", cluster, count - 1);
-    } else {
-      print_line("Submitting job(s){}\n{} job(s) submitted to cluster {}.", std::string(count, '.'), count, cluster);
     }
     return {};
   }

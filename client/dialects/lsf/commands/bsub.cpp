@@ -27,7 +27,8 @@ class Bsub : public Command {
   }
 
   int report(const Error& error) override {
-    tell(accepted_ ? error.line() : error.line() + ". Job not submitted.");
+    // If the master went away, the error itself says what is known.
+    tell(accepted_ || error.fault == Fault::unavailable ? error.line() : error.line() + ". Job not submitted.");
     return failure_status;
   }
 
@@ -36,8 +37,9 @@ class Bsub : public Command {
     if (request_.run_mode() >= RunMode::interactive) {
       return run_in_foreground(std::move(translation));
     }
-    const api::Submitted submitted = TRY(submit_translation(client_, TRY(find_dialect("lsf")), std::move(translation)));
-    announce(submitted.ids.front(), submitted.queue);
+    const api::Submitted submitted = TRY(
+        submit_translation(client_, TRY(find_dialect("lsf")), std::move(translation),
+                           [this](const api::Submitted& accepted) { announce(accepted.ids.front(), accepted.queue); }));
     if (request_.run_mode() == RunMode::batch) {
       return 0;
     }

@@ -123,12 +123,12 @@ Result<std::vector<Dependency>> parse_dependencies(std::string_view text, const 
 
 Result<std::vector<JobId>> own_jobs_named(const std::string& name) {
   Client client;
-  if (!client.connect()) {
-    return std::vector{JobId{}};
+  const Result<std::string> user = caller_name(client);
+  if (!user) {
+    return std::vector{JobId{}};  // for a dry run, which needs no cluster; no master accepts it
   }
-  const std::string user = TRY(caller_name(client));
   const api::ListJobs query{
-      .finished_since = wall_clock() - clean_period, .users = {user}, .detail = api::Detail::summary};
+      .finished_since = wall_clock() - clean_period, .users = {*user}, .detail = api::Detail::summary};
   const api::JobPage recent = TRY(list_jobs(client, query));
   std::vector<JobId> found;
   std::vector<JobId> latest;

@@ -13,13 +13,13 @@
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/pattern.h"
+#include "common/text/program_name.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 
 namespace allot::lsf {
 namespace {
 
-constexpr std::size_t longest_default_name = 255;
 constexpr std::size_t longest_listed_command = 1000;
 // A variable of more than 128 kB would keep the job from starting. LSF leaves LSB_HOSTS out of wide jobs too.
 constexpr std::uint64_t most_tasks_in_host_variable = 2000;
@@ -87,15 +87,16 @@ Result<Translation> Request::of_script(const Script& script, const CommandLine& 
   job_.launch.script_path = script.path;
   Words command = line.operands;
   command.insert(command.begin(), script.path);
-  const std::string name = set_listed_command(script.path.empty() ? script.text : command_text(command));
-  return translate(directives, line.given, script.path.empty() ? name : script.name);
+  set_listed_command(script.path.empty() ? script.text : command_text(command));
+  return translate(directives, line.given, script.name);
 }
 
 Result<Translation> Request::of_command(const CommandLine& line) {
   const std::string text = command_text(line.operands);
   job_.launch.program = Program::command;
   job_.launch.arguments = {"/bin/sh", "-c", text};
-  return translate({}, line.given, set_listed_command(text));
+  set_listed_command(text);
+  return translate({}, line.given, job_name_for(text));
 }
 
 Result<Translation> Request::translate(std::span<const Given> directives, std::span<const Given> given,
@@ -129,10 +130,8 @@ Result<Translation> Request::translate(std::span<const Given> directives, std::s
                      .warnings = std::move(remarks_.warnings)};
 }
 
-std::string Request::set_listed_command(std::string_view text) {
-  const std::string commands = commands_in(text);
-  job_.launch.variables[command_variable] = pattern_literal(commands);
-  return commands.empty() ? "NONAME" : commands.substr(0, longest_default_name);
+void Request::set_listed_command(std::string_view text) {
+  job_.launch.variables[command_variable] = pattern_literal(commands_in(text));
 }
 
 Result<> Request::set_files() {

@@ -59,8 +59,7 @@ class Request {
   Handler limit(std::uint32_t resource, SizeUnit bare);
 
   Result<Translation> translate(std::span<const Given> directives, std::span<const Given> given, std::string name);
-  // Gives the name that a job has from its commands.
-  std::string set_listed_command(std::string_view text);
+  void set_listed_command(std::string_view text);
   Result<> set_files();
   Result<> set_context();
   void set_variables(const std::string& submitted_from);

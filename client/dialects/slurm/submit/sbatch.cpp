@@ -184,23 +184,29 @@ class Sbatch : public SlurmCommand {
                        script.name, foreign_->directives->prefix));
     }
     Client client;
-    const Result<api::Submitted> submitted = submit_translation(client, &dialect(), std::move(translation), test_only_);
+    const Result<api::Submitted> submitted =
+        test_only_ ? check_translation(client, &dialect(), std::move(translation))
+                   : submit_translation(client, &dialect(), std::move(translation),
+                                        [this](const api::Submitted& accepted) { announce(accepted); });
     if (!submitted) {
       Error error = submitted.error().within("Batch job submission failed");
       error.fault = Fault::refused;
       return fail(std::move(error));
     }
-    if (test_only_ || verbose_) {
-      complain(fmt::format("the job {} accepted in partition {}", test_only_ ? "would be" : "is", submitted->queue));
-    }
     if (test_only_) {
+      complain(fmt::format("the job would be accepted in partition {}", submitted->queue));
       return 0;
     }
-    if (parsable_ || !quiet_) {
-      print_line("{}{}", parsable_ ? "" : "Submitted batch job ", submitted->ids.front());
-      flush_output();
-    }
     return wait_ ? wait_for_jobs(client, refs_to(submitted->ids)) : 0;
+  }
+
+  void announce(const api::Submitted& submitted) const {
+    if (verbose_) {
+      complain(fmt::format("the job is accepted in partition {}", submitted.queue));
+    }
+    if (parsable_ || !quiet_) {
+      print_line("{}{}", parsable_ ? "" : "Submitted batch job ", submitted.ids.front());
+    }
   }
 
   int report(const Error& error) override {

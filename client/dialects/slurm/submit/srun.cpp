@@ -7,6 +7,7 @@
 #include "client/dialects/slurm/submit/task_wrappers.h"
 #include "client/dialects/slurm/submit/variables.h"
 #include "client/library/jobs.h"
+#include "client/library/submission.h"
 #include "client/output/console.h"
 #include "client/steps/allocation.h"
 #include "client/steps/foreground.h"
@@ -111,9 +112,9 @@ class Srun : public SlurmCommand {
     Launch& launch = job_.job.launch;
     launch.program = Program::allocation;
     launch.arguments = command;
-    Translation translation = TRY(job_.translate(command.empty() ? "srun" : base_name(command.front())));
+    Translation translation = TRY(job_.translate(command.empty() ? "srun" : job_name_for_program(command.front())));
     if (test_only_) {
-      const api::Submitted checked = TRY(submit_translation(client_, &dialect(), std::move(translation), true));
+      const api::Submitted checked = TRY(check_translation(client_, &dialect(), std::move(translation)));
       complain(fmt::format("the job would be accepted in partition {}", checked.queue));
       return 0;
     }

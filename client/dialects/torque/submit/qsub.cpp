@@ -50,13 +50,14 @@ class Qsub : public Command {
     }
 
     const bool is_array = translation.submission.jobs.front().array.has_value();
-    const Result<api::Submitted> submitted = submit_translation(client, &dialect(), std::move(translation));
+    const auto announce = [&](const api::Submitted& accepted) {
+      if (!request_.quiet) {
+        print_line("{}", job_id_text(accepted.ids.front(), is_array, std::nullopt, *server));
+      }
+    };
+    const Result<api::Submitted> submitted = submit_translation(client, &dialect(), std::move(translation), announce);
     if (!submitted) {
       return fail("submit error ({})", submitted.error().line());
-    }
-    if (!request_.quiet) {
-      print_line("{}", job_id_text(submitted->ids.front(), is_array, std::nullopt, *server));
-      flush_output();
     }
     return request_.block ? wait_for_jobs(client, refs_to(submitted->ids)) : 0;
   }
