@@ -24,6 +24,7 @@ struct RunEnded {
   run @0 :Model.RunId;
   time @1 :Int64;
   outcome @2 :Model.Outcome;
+  ranFor @3 :Int64;
 }
 
 struct Health {

@@ -40,8 +40,9 @@ struct Hello {
 // Repeated in each Inventory until the master says Forget.
 struct RunEnded {
   RunId run;
-  Time time;
+  Time time;  // by the node's clock, which may be wrong
   Outcome outcome;
+  Duration ran_for{};  // zero if that is not known
 };
 
 struct Health {

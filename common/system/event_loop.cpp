@@ -19,7 +19,7 @@ int milliseconds_until(std::optional<Time> deadline) {
   if (!deadline) {
     return -1;
   }
-  // Deadlines are on the wall clock, which can be set, so a long wait is taken in pieces.
+  // epoll does not count the time for which the host is suspended, so a long wait is taken in pieces.
   constexpr Duration longest = std::chrono::minutes{1};
   const Time now = wall_clock();
   return static_cast<int>(

@@ -5,10 +5,13 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <climits>
 #include <cstdlib>
+#include <ctime>
 #include <system_error>
 #include <type_traits>
 
@@ -60,9 +63,37 @@ void fill_randomly(void* bytes, std::size_t count) {
   invariant(TEMP_FAILURE_RETRY(::getrandom(bytes, count, 0)) == static_cast<ssize_t>(count), "getrandom failed");
 }
 
+Duration read_clock(clockid_t clock) {
+  timespec now{};
+  ::clock_gettime(clock, &now);
+  return std::chrono::seconds{now.tv_sec} + std::chrono::floor<Duration>(std::chrono::nanoseconds{now.tv_nsec});
+}
+
+// By the system's clock. A pause between the two readings makes it too early, so the latest of a few is taken.
+Time boot_time() {
+  Time latest = Time::min();
+  for (int tries = 0; tries < 3; ++tries) {
+    const Time now{read_clock(CLOCK_REALTIME)};
+    latest = std::max(latest, now - read_clock(CLOCK_BOOTTIME));
+  }
+  return latest;
+}
+
+std::atomic<Time>& assumed_boot_time() {
+  static std::atomic<Time> assumed{boot_time()};
+  return assumed;
+}
+
 }  // namespace
 
-Time wall_clock() { return std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now()); }
+Time wall_clock() {
+  const Time boot = assumed_boot_time().load();
+  return boot + read_clock(CLOCK_BOOTTIME);
+}
+
+Duration clock_step() { return boot_time() - assumed_boot_time().load(); }
+
+void follow_clock_step(Duration step) { assumed_boot_time().store(assumed_boot_time().load() + step); }
 
 std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};

@@ -12,7 +12,16 @@
 // What this host knows: its clock, name, accounts and randomness.
 namespace allot {
 
+// The time of day, except that it never jumps: once a process has read it, setting the system's clock does not move
+// it. So the difference of two readings is the time that has passed, in suspension too.
 Time wall_clock();
+// How far the system's clock has been set ahead of wall_clock(); negative if back.
+Duration clock_step();
+// Moves wall_clock(), for a caller that has dropped or moved every time that it held.
+void follow_clock_step(Duration step);
+// What `date` says now, for people to read.
+inline Time system_time() { return wall_clock() + clock_step(); }
+
 // Without its domain.
 std::string host_name();
 // None if unset or empty.

@@ -31,7 +31,7 @@ void write(Level level, std::string_view text) {
   const bool to_journal = has_journal && destination == STDERR_FILENO;
   const std::string_view word = level == Level::error ? "error: " : level == Level::warning ? "warning: " : "";
   const std::string lead = to_journal ? fmt::format("<{}>", std::to_underlying(level))
-                                      : fmt::format("{} {}", format_time(wall_clock()), word);
+                                      : fmt::format("{} {}", format_time(system_time()), word);
   std::ignore = write_all(destination, lead + printable(text) + "\n");
 }
 

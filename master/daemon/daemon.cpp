@@ -8,11 +8,14 @@
 #include "common/system/log.h"
 #include "master/backup/recovery.h"
 #include "master/daemon/service.h"
+#include "master/records/clock_step.h"
 
 namespace allot {
 namespace {
 
 constexpr Duration reopen_interval = std::chrono::seconds{1};
+// More than a leap second.
+constexpr Duration least_clock_step = std::chrono::milliseconds{1500};
 
 Result<std::unique_ptr<Store>> open_store_in(const std::string& state, DiskReserve& reserve,
                                              StoreOptions options = {}) {
@@ -37,6 +40,7 @@ class MasterDaemon {
  private:
   void on_frame(ConnectionId connection, const Peer& peer, std::string_view frame);
   void guarded(const auto& action);
+  void close_if_clock_was_set();
   void reopen_if_due(const ServiceControl& service_control);
 
   const MasterOptions& options_;
@@ -57,6 +61,12 @@ Result<> MasterDaemon::open() {
                   .serves_everyone = options_.shared || own_uid() == root_uid,
                   .local_endpoint = "ipc://" + state + "/workers.sock"};
   try {
+    if (const Duration step = clock_step(); std::chrono::abs(step) >= least_clock_step) {
+      carry_over_clock_step(*store, step);
+      store->commit();
+      follow_clock_step(step);
+      reopen_at_ += step;
+    }
     auto service = std::make_unique<Service>(loop_, std::move(store), reserve_, std::move(facts), options_.directory);
     TRY(service->listen());
     service_ = std::move(service);
@@ -112,6 +122,16 @@ void MasterDaemon::guarded(const auto& action) {
   }
 }
 
+// Our own clock has not moved, so every span that we hold is right, but our times of day are not. Building the state
+// again from the store leaves no time in memory that the step could make wrong.
+void MasterDaemon::close_if_clock_was_set() {
+  if (const Duration step = clock_step(); service_ && std::chrono::abs(step) >= least_clock_step) {
+    log::warning("the clock was set by {:+.0f} s; jobs run on, and are not charged for that", in_seconds(step));
+    service_.reset();
+    clients_->close_all();
+  }
+}
+
 void MasterDaemon::reopen_if_due(const ServiceControl& service_control) {
   if (service_ || wall_clock() < reopen_at_) {
     return;
@@ -135,6 +155,7 @@ void MasterDaemon::run(ServiceControl& service_control) {
   while (!stopping) {
     loop_.wait(service_ ? service_->wake_at() : reopen_at_);
     guarded([&] { service_->finish_turn(*clients_, mailer_); });
+    close_if_clock_was_set();
     reopen_if_due(service_control);
   }
 }

@@ -22,7 +22,7 @@ Result<diagnostics::NodeAnswers> answers_in(const Fd& file) {
 
 void DoctorProbe::start(const diagnostics::Probe& probe, const std::string& scratch_directory) {
   if (const auto started = start_child(probe, scratch_directory); !started) {
-    answer(probe.id, wall_clock(), fail(started.error()));
+    answer(probe.id, system_time(), fail(started.error()));
   }
 }
 
@@ -38,7 +38,7 @@ Result<> DoctorProbe::start_child(const diagnostics::Probe& probe, const std::st
                  .descriptors = {input.get(), output->get(), log::descriptor()},
                  .directory = "/"},
        .timeout = diagnostics::timeout - std::chrono::seconds{2},
-       .on_end = [this, output, id = probe.id, asked = wall_clock()](const Result<std::string>& ended) {
+       .on_end = [this, output, id = probe.id, asked = system_time()](const Result<std::string>& ended) {
          answer(id, asked, ended ? answers_in(*output) : fail(ended.error()));
        }});
 }

@@ -16,6 +16,11 @@ void add_script_result(Outcome& settled, const Outcome& script) {
   }
 }
 
+// The node's clock may be wrong, but how long the run took is not.
+Time end_time_of(const Run& run, const link::RunEnded& report, Time now) {
+  return std::max(report.time, run.started + std::min(std::max(report.ran_for, Duration{}), now - run.started));
+}
+
 }  // namespace
 
 bool LiveRun::has_reported(const std::string& node) const {
@@ -137,7 +142,7 @@ LiveRun* RunTable::awaiting(RunId run, const std::string& node) {
 
 void RunTable::on_ended(Node& node, const link::RunEnded& report, Time now) {
   if (LiveRun* live = awaiting(report.run, node.name()); live != nullptr && !node.is_ignored(report)) {
-    take_report(*live, node.name(), report.outcome, report.time, now);
+    take_report(*live, node.name(), report.outcome, end_time_of(live->run(), report, now), now);
   } else if (node.replaced_runs.erase(report.run) > 0) {
     node.stored.ignored_ends.push_back({report.run, report.time});
     records_.save(node.stored);
