@@ -109,7 +109,7 @@ struct EditJob {
   std::optional<Demand> demand;
   std::optional<Duration> time_limit;  // zero: none
   std::optional<std::int32_t> priority;
-  std::optional<Time> begin;
+  std::optional<Time> begin;  // zero: none
   std::optional<std::vector<Dependency>> dependencies;
   std::optional<std::uint32_t> array_limit;  // zero: none
   Labels labels;

@@ -1,6 +1,9 @@
 """What an HTCondor job sees, and what becomes of its files."""
 
+import os
 import re
+
+from harness import wait_until
 
 
 def events(path):
@@ -53,6 +56,15 @@ def test_the_command_line_adds_to_the_file(pool):
     assert (refused.returncode, refused.stderr[:7]) == (1, "ERROR: ")
     assert "ProcId = 1\n" in pool.shell("condor_submit -dry-run - job.sub -queue 2").stdout
     assert len(pool.jobs()) == 2
+
+
+def test_a_job_with_a_log_runs_though_condor_submit_is_killed_before_it_writes_there(pool):
+    os.mkfifo(pool.work / "log")
+    command = pool.spawn("condor_submit", "executable=/bin/true", "log=log", "-queue", "1")
+    [job] = wait_until(pool.jobs, "the submission")
+    pool.kill(command.pid)
+    (pool.work / "log").unlink()
+    pool.wait_for(job["id"], "completed")
 
 
 def test_the_event_log_tells_each_jobs_story(pool, submit):

@@ -22,7 +22,7 @@ Result<JobRequest> edited(JobRequest request, const api::EditJob& edit) {
   request.priority = edit.priority.value_or(request.priority);
   request.dependencies = edit.dependencies.value_or(request.dependencies);
   if (edit.begin) {
-    request.begin = edit.begin;
+    request.begin = unless_zero(*edit.begin);
   }
   if (edit.time_limit) {
     request.demand.time_limit = unless_zero(*edit.time_limit);

@@ -110,10 +110,17 @@ class Submit : public CondorCommand {
     return {};
   }
 
-  // Readers of a log expect a job's submission before its start, so a job with a log is held until that is written.
+  // Readers of a log expect a job's submission before its start. So a job with a log is put off until that is written,
+  // but only for a while: it must run even if this command gets no further.
   Result<> submit(Submission submission, std::uint64_t count) const {
     const std::vector<JobRequest> requests = submission.jobs;
-    std::ranges::for_each(submission.jobs, [](JobRequest& job) { job.hold = job.hold || !job.launch.notes.empty(); });
+    const Time put_off_until = wall_clock() + std::chrono::seconds{10} + std::chrono::milliseconds{requests.size()};
+    const auto is_put_off = [&](const JobRequest& job) {
+      return !job.launch.notes.empty() && !job.hold && job.begin.value_or(Time{}) < put_off_until;
+    };
+    for (JobRequest& job : submission.jobs) {
+      job.begin = is_put_off(job) ? put_off_until : job.begin;
+    }
     Client client;
     const auto complete = [&](const api::Submitted& accepted) { return log_and_release(client, requests, accepted); };
     const auto announce = [&](const api::Submitted& accepted) {
@@ -131,26 +138,19 @@ class Submit : public CondorCommand {
   static Result<> log_and_release(Client& client, const std::vector<JobRequest>& requests,
                                   const api::Submitted& submitted) {
     const JobId cluster = submitted.ids.front();
-    api::Control release{.action = api::Action::release};
     Result<> logged;
-    for (std::size_t at = 0; at < requests.size(); ++at) {
-      if (!requests[at].launch.notes.empty()) {
-        const Job job = own_job(submitted.ids.at(at), cluster, requests[at]);
-        logged = logged ? log_event(job, TaskSet{job.tasks()},
-                                    {0, fmt::format("Job submitted from host: <{}>", job.submit_host)})
-                        : logged;
-        if (!job.request.hold) {
-          release.jobs.push_back({job.id});
-        }
-      }
+    for (std::size_t at = 0; at < requests.size() && logged; ++at) {
+      const Job job = own_job(submitted.ids.at(at), cluster, requests[at]);
+      logged = log_event(job, TaskSet{job.tasks()}, {0, fmt::format("Job submitted from host: <{}>", job.submit_host)});
     }
     if (!logged) {
       warn(logged.error().line());
     }
-    if (const auto released = release.jobs.empty() ? api::Verdicts{} : client.call(release); !released) {
-      return fail(
-          {.cause = fmt::format("cluster {} is submitted, but may still be held: {}", cluster, released.error().cause),
-           .remedy = fmt::format("run condor_release {}", cluster)});
+    for (std::size_t at = 0; at < requests.size() && wall_clock() < put_off_until; ++at) {
+      if (is_put_off(requests[at]) &&
+          !client.call(api::EditJob{.job = {submitted.ids.at(at)}, .begin = requests[at].begin.value_or(Time{})})) {
+        break;
+      }
     }
     return {};
   }
