@@ -6,6 +6,7 @@
 
 #include "client/library/client.h"
 #include "client/library/context.h"
+#include "client/library/shared_files.h"
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
 #include "common/system/host.h"
@@ -40,6 +41,7 @@ std::vector<JobRef> take_refs(std::span<const JobRef>& left) {
 Result<api::Submitted> Client::submit(Submission submission, bool check_only) {
   declare_job_variables(submission);
   TRY(validate(submission));
+  share_output_files(submission);
   const std::string key = random_bytes(key_bytes);
   Capabilities needs;
   for (const JobRequest& job : submission.jobs) {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "client/library/jobs.h"
+#include "client/library/shared_files.h"
 #include "client/output/console.h"
 #include "client/steps/output_writer.h"
 #include "client/steps/reconnector.h"
@@ -16,6 +17,7 @@
 #include "common/model/overloaded.h"
 #include "common/model/try.h"
 #include "common/steps/ranks.h"
+#include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
@@ -190,6 +192,14 @@ Result<> check_step(const Step& step) {
   }
   for (const std::string* pattern : {&step.input, &step.output, &step.error}) {
     TRY(check_pattern(*pattern));
+  }
+  // The nodes check the files that they open themselves.
+  for (const std::string* pattern : {&step.output, &step.error}) {
+    const Result<std::string> path = expand_pattern(*pattern, {});
+    if (step.input.empty() && step.feed != Feed::none && path &&
+        is_standard_input(step.directory.empty() ? *path : path_from(step.directory, *path))) {
+      return fail({.cause = fmt::format("the output {} is also the input", *path), .remedy = "write to another file"});
+    }
   }
   return {};
 }

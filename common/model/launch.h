@@ -57,6 +57,13 @@ struct Note {
 
 enum class Stream { output, error };
 
+// What an output file holds from before its job.
+struct OldContents {
+  // When that was written. If the file has been written since, it holds another task's lines, and is kept. None: no
+  // other task has the file.
+  std::optional<Time> written;
+};
+
 struct Launch {
   Program program = Program::script;
   std::vector<std::string> arguments;
@@ -70,7 +77,17 @@ struct Launch {
   Labels variables;                  // patterns, set over the context's
   std::optional<WarningSignal> warning;
   std::vector<Note> notes;
+  // Removed in spite of `append`, which is set wherever tasks share a file.
+  std::optional<OldContents> old_output;
+  std::optional<OldContents> old_error;
 
+  // What a first attempt removes from the file, if anything.
+  [[nodiscard]] std::optional<OldContents> replaced_in(Stream stream) const {
+    if (!append) {
+      return OldContents{};
+    }
+    return stream == Stream::error ? old_error : old_output;
+  }
   [[nodiscard]] const std::string& file_for(Stream stream) const {
     return stream == Stream::error && !error.empty() ? error : output;
   }

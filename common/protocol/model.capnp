@@ -168,6 +168,10 @@ struct Note {
   text @2 :Data;
 }
 
+struct OldContents {
+  written @0 :Number;
+}
+
 struct Launch {
   program @0 :Program;
   arguments @1 :List(Data);
@@ -181,6 +185,8 @@ struct Launch {
   variables @9 :List(Label);
   warning @10 :WarningSignal;
   notes @11 :List(Note);
+  oldOutput @12 :OldContents;
+  oldError @13 :OldContents;
 }
 
 struct User {

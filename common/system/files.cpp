@@ -44,6 +44,11 @@ Result<Fd> open_file(const std::string& path, int flags, mode_t mode) {
 
 bool path_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
+Time modification_time(const struct stat& status) {
+  return Time{std::chrono::seconds{status.st_mtim.tv_sec} +
+              std::chrono::floor<Duration>(std::chrono::nanoseconds{status.st_mtim.tv_nsec})};
+}
+
 Result<std::string> read_file(const std::string& path, std::size_t limit) {
   const Fd file = TRY(open_file(path, O_RDONLY));
   return read_all(file.get(), path, limit);

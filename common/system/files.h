@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include <cstddef>
@@ -7,12 +8,14 @@
 #include <string_view>
 #include <vector>
 
+#include "common/model/time.h"
 #include "common/system/fd.h"
 
 namespace allot {
 
 Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0600);
 bool path_exists(const std::string& path);
+Time modification_time(const struct stat& status);
 
 // Refuses more than `limit` bytes without reading on. A missing file is Fault::not_found.
 Result<std::string> read_file(const std::string& path, std::size_t limit = 64U << 20U);

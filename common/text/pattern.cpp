@@ -188,6 +188,16 @@ Result<> check_pattern(std::string_view pattern) {
   return {};
 }
 
+std::set<std::string> names_in_pattern(std::string_view pattern) {
+  std::set<std::string> names;
+  for (const Piece& piece : parse_pattern(pattern).value_or(std::vector<Piece>{})) {
+    if (piece.kind == Piece::Kind::value) {
+      names.insert(piece.text);
+    }
+  }
+  return names;
+}
+
 std::string pattern_literal(std::string_view text) { return backslashed(text, pattern_specials); }
 
 std::string pattern_from_percents(std::string_view text, std::span<const PercentCode> codes) {
@@ -236,6 +246,10 @@ PatternValues pattern_values(const Job& job, const Run& run, std::string_view no
                        {"tasks_per_node", run_lengths(tasks)},
                        {"cpus_per_node", run_lengths(cpus)}});
   return known;
+}
+
+bool names_a_task(const std::set<std::string>& names) {
+  return names.contains("task") || names.contains("id") || names.contains("batch_index") || names.contains("tmp_dir");
 }
 
 std::string run_lengths(const std::vector<std::int64_t>& counts) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -31,6 +32,8 @@ struct PatternValues {
 Result<std::string> expand_pattern(std::string_view pattern, const PatternValues& values);
 // Checks its form only: which names are known depends on where it is expanded.
 Result<> check_pattern(std::string_view pattern);
+// The values that it uses outside lists. None if it is malformed.
+std::set<std::string> names_in_pattern(std::string_view pattern);
 // A pattern that expands to exactly `text`.
 std::string pattern_literal(std::string_view text);
 
@@ -53,6 +56,9 @@ std::string pattern_from_percents(std::string_view text, std::span<const Percent
 // The node adds cluster, run_dir, tmp_dir, home, gpu_ids and the list `gpu` (node, gpu); for a Note also now
 // ("2027-01-05 08:00:00"), exit_code, signal and reason; for a step's task also step, rank and local_rank.
 PatternValues pattern_values(const Job& job, const Run& run, std::string_view node);
+
+// Whether one of these names has another value for every task of a submission.
+bool names_a_task(const std::set<std::string>& names);
 
 // "4(x2),1"
 std::string run_lengths(const std::vector<std::int64_t>& counts);

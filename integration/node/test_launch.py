@@ -54,6 +54,18 @@ def test_a_job_sees_its_own_variables_and_none_of_the_daemons(cluster):
     assert "DAEMONS_SECRET=1" not in lines
 
 
+def test_a_job_gets_nothing_of_a_login_session_that_is_gone(cluster):
+    gone, there = cluster.work / "session", cluster.write("ticket", "")
+    stale = {"XDG_RUNTIME_DIR": str(gone), "SSH_AUTH_SOCK": f"{gone}/agent", "KRB5CCNAME": f"FILE:{gone}/ticket"}
+    stale["DBUS_SESSION_BUS_ADDRESS"] = f"unix:path={gone}/bus,guid=1"
+    assert str(gone) not in cluster.output(cluster.submit("--", "env", env=stale))
+    assert str(gone) not in cluster.allot("run", "--", "env", env=stale).stdout
+    usable = {"XDG_RUNTIME_DIR": str(cluster.work), "KRB5CCNAME": f"FILE:{there}"}
+    assert cluster.output(cluster.submit("--", "printenv", *usable, env=usable)).split() == list(usable.values())
+    at_logout = {"XDG_RUNTIME_DIR": "/run/user/.."}
+    assert "XDG_RUNTIME_DIR" not in cluster.output(cluster.submit("--", "env", env=at_logout))
+
+
 @pytest.mark.parametrize("first_line", ["#!/bin/bash", "#!/usr/bin/env sh", "# no interpreter"])
 def test_a_script_runs_from_a_copy_whatever_its_mode(cluster, first_line):
     script = cluster.write("job.sh", f'{first_line}\necho "$1"\n', mode=0o400)

@@ -39,6 +39,9 @@ void NodeHealth::on_checked(std::string failure, Time now) {
 void NodeHealth::on_job_ended(const Outcome& outcome, const std::optional<NodeFault>& fault, Time now) {
   if (!fault) {
     faults_in_a_row_ = outcome.ending == Ending::exited ? 0 : faults_in_a_row_;
+    if (trial_at_) {  // the job may have been the cause, as by filling the scratch disk
+      trial_at_ = now;
+    }
     return;
   }
   if (drained_for_.empty() && (fault->drains_at_once || ++faults_in_a_row_ >= faults_that_drain)) {

@@ -44,8 +44,9 @@ Result<> evict(const Options& options) {
     supervisors.instruct(record.run, {link::StopRun{record.run, lost}});
   }
   supervisors.keep_no_idle();
-  for (supervisors.advance(wall_clock()); !supervisors.empty(); supervisors.advance(wall_clock())) {
-    loop.wait();
+  for (auto wake_at = supervisors.advance(wall_clock()); !supervisors.empty();
+       wake_at = supervisors.advance(wall_clock())) {
+    loop.wait(wake_at);
   }
   return {};
 }

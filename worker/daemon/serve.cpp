@@ -79,6 +79,9 @@ class Worker {
     const bool relays = !master_.endpoint().starts_with("ipc://");
     auto wake_at = sooner(read_cards(now), relays ? relay_.open(now) : std::nullopt);
     master_.pump(now);
+    if (hardware_.take_news()) {
+      detect_hardware();
+    }
     do {
       health_.advance(now);
       core_.advance(now);
@@ -97,7 +100,7 @@ class Worker {
     if (!hardware_.has_gpus()) {
       return std::nullopt;
     }
-    if (std::chrono::abs(now - cards_read_at_) >= card_interval) {
+    if (now - cards_read_at_ >= card_interval) {
       cards_read_at_ = now;
       core_.on_cards_read(hardware_.read_cards(), now);
     }
@@ -120,13 +123,17 @@ class Worker {
   }
 
   void carry_out(const DetectHardware& order) {
-    const auto& settings = order.settings;
-    const LoginPolicy policy{.node_login = options_.role == Role::login ? NodeLogin::always : settings.node_login,
-                             .admins = settings.admins};
+    settings_ = order.settings;
+    const LoginPolicy policy{.node_login = options_.role == Role::login ? NodeLogin::always : settings_.node_login,
+                             .admins = settings_.admins};
     if (const auto saved = replace_file(state_.login_policy(), encode(policy), 0600); !saved) {
       log::error("{}", saved.error().line());
     }
-    if (auto machine = hardware_.detect(settings)) {
+    detect_hardware();
+  }
+
+  void detect_hardware() {
+    if (auto machine = hardware_.detect(settings_)) {
       offer_ = fmt::format("{} cpus, {} and {} GPUs; confinement: {}", machine->hardware.cpus.value,
                            format_size(machine->hardware.memory), machine->cards.size(), machine->confinement);
       core_.on_hardware_detected(*std::move(machine), wall_clock());
@@ -179,6 +186,7 @@ class Worker {
   Relay relay_;
   DoctorProbe doctor_;
   HealthCheck health_;
+  link::Settings settings_;
   Time cards_read_at_;
   std::string offer_;
   std::string fault_;

@@ -12,20 +12,17 @@
 #include "common/system/host.h"
 #include "common/system/log.h"
 #include "common/text/lists.h"
-#include "common/text/strings.h"
-#include "worker/host/process_tree.h"
 
 namespace allot::worker {
 namespace {
 
 constexpr Duration idle_time = std::chrono::seconds{2};
 
-void kill_supervisor(const std::string& name) {
-  for (const auto pid : all_pids()) {
-    const auto arguments = split(read_file(fmt::format("/proc/{}/cmdline", pid)).value_or(""), '\0');
-    if (arguments.size() > 4 && arguments[1] == "serve" && arguments[4] == name) {
-      ::kill(pid, SIGKILL);
-    }
+// One that is stuck on a mount may not die, and must never be waited for.
+void drop_stuck(Process& supervisor) {
+  supervisor.signal(SIGKILL);
+  if (!wait_readable(supervisor.fd(), Duration{})) {
+    supervisor.detach();
   }
 }
 
@@ -47,6 +44,9 @@ Supervisors::~Supervisors() {
     if (entry.process) {
       entry.process->detach();
     }
+    if (entry.stuck) {
+      entry.stuck->detach();
+    }
   }
 }
 
@@ -59,10 +59,10 @@ std::vector<RunRecord> Supervisors::adopt() {
     }
   }
   std::map<std::uint32_t, RunRecord> records;
-  const auto deadline = wall_clock() + std::chrono::seconds{60};
+  const auto deadline = wall_clock() + std::chrono::seconds{5};
   for (auto& entry : entries_) {
     if (auto record = entry.socket ? await_hello(entry, deadline) : std::nullopt) {
-      entry.assigned = {record->run, record->page};
+      entry.assigned = AssignedRun{.run = record->run, .page = record->page};
       records[entry.assigned->page] = *std::move(record);
     }
   }
@@ -73,7 +73,7 @@ std::vector<RunRecord> Supervisors::adopt() {
         return entry.name == record.supervisor && !entry.socket && !entry.assigned;
       });
       auto& entry = dead != entries_.end() ? *dead : entries_.emplace_back(record.supervisor);
-      entry.assigned = {record.run, record.page};
+      entry.assigned = AssignedRun{.run = record.run, .page = record.page};
       entry.greeted = true;
     }
   }
@@ -94,7 +94,10 @@ std::vector<RunRecord> Supervisors::adopt() {
 
 std::optional<RunRecord> Supervisors::await_hello(Entry& entry, Time deadline) {
   auto frame = entry.socket->receive();
-  while (frame && !*frame && wait_readable(entry.socket->fd(), std::max(deadline - wall_clock(), Duration{}))) {
+  while (frame && !*frame && wall_clock() < deadline) {
+    if (!wait_readable(entry.socket->fd(), std::chrono::milliseconds{100})) {
+      signal(entry, SIGCONT);
+    }
     frame = entry.socket->receive();
   }
   auto report = frame && *frame ? decode<Report>(**frame) : fail("it does not answer");
@@ -106,9 +109,16 @@ std::optional<RunRecord> Supervisors::await_hello(Entry& entry, Time deadline) {
     return std::move(hello->running);
   }
   if (frame) {
+    // One that has a run can have been given no other.
+    for (RunRecord& record : journal_.records()) {
+      if (record.supervisor == entry.name && !record.end) {
+        entry.greeted = true;
+        return std::move(record);
+      }
+    }
     // Left alive, it might yet start a run that we are about to say was never started.
     log::error("supervisor {} does not answer, and is killed", entry.name);
-    kill_supervisor(entry.name);
+    signal(entry, SIGKILL);
   }
   entry.socket.reset();
   return std::nullopt;
@@ -153,7 +163,7 @@ void Supervisors::listen_to(Entry& entry) {
 }
 
 void Supervisors::assign(Assignment assignment) {
-  const AssignedRun assigned{assignment.record.run, assignment.record.page};
+  const AssignedRun assigned{.run = assignment.record.run, .page = assignment.record.page};
   const auto spawned = idle_.empty() ? spawn() : idle_.back();
   if (!spawned) {
     handlers_.on_abandoned(
@@ -173,9 +183,18 @@ void Supervisors::instruct(RunId run, const Instruction& instruction) {
   // The two ends of a step repeat what is lost, and that must not pile up behind a supervisor that is stuck.
   constexpr std::size_t most_unsent = 32U << 20U;
   const auto busy = busy_.find(run);
-  if (busy != busy_.end() && (busy->second->socket->unsent_bytes() < most_unsent ||
-                              !std::holds_alternative<link::StepBytes>(instruction.body))) {
-    send(*busy->second, instruction);
+  if (busy == busy_.end()) {
+    return;
+  }
+  Entry& entry = *busy->second;
+  if (const auto* stop = std::get_if<link::StopRun>(&instruction.body)) {
+    entry.assigned->stop = entry.assigned->stop.value_or(stop->outcome);
+    entry.assigned->stop->used = {};  // another node's
+  } else if (const auto* limit = std::get_if<link::SetTimeLimit>(&instruction.body)) {
+    entry.assigned->new_limit = *limit;
+  }
+  if (entry.socket->unsent_bytes() < most_unsent || !std::holds_alternative<link::StepBytes>(instruction.body)) {
+    send(entry, instruction);
   }
 }
 
@@ -206,6 +225,9 @@ void Supervisors::read_reports(Entry& entry) {
 
 void Supervisors::on_report(Entry& entry, Report report) {
   entry.greeted = true;
+  if (entry.assigned) {
+    entry.assigned->heard = true;
+  }
   if (const auto* finished = std::get_if<Finished>(&report.body)) {
     busy_.erase(finished->end.run);
     entry.assigned.reset();
@@ -251,6 +273,9 @@ void Supervisors::on_gone(Entry& entry) {
 void Supervisors::remove(Entry& entry) {
   const auto assigned = entry.assigned;
   const bool greeted = entry.greeted;
+  if (entry.stuck) {
+    drop_stuck(*entry.stuck);
+  }
   ::unlink(state_.socket(entry.name).c_str());
   entries_.remove_if([&](const Entry& other) { return &other == &entry; });
   if (!assigned) {
@@ -259,6 +284,8 @@ void Supervisors::remove(Entry& entry) {
   const auto record = journal_.read(assigned->page);
   if (record && record->run == assigned->run && record->end) {
     handlers_.on_report({Finished{.end = *record->end, .fault = record->fault}});
+  } else if (assigned->killed_for) {
+    handlers_.on_abandoned(assigned->run, *assigned->killed_for);
   } else if (record && record->boot != boot_identity()) {
     handlers_.on_abandoned(assigned->run, {.ending = Ending::node_lost, .detail = fmt::format("{} restarted", node_)});
   } else if (greeted || record) {
@@ -285,12 +312,13 @@ void Supervisors::exchange_frames(Entry& entry) {
 }
 
 std::optional<Time> Supervisors::advance(Time now) {
+  const auto next_check = check_busy(now);
   while (!due_.empty()) {
     auto& entry = *due_.back();
     due_.pop_back();
     exchange_frames(entry);
   }
-  return stop_idle(now);
+  return sooner(next_check, stop_idle(now));
 }
 
 // The last to leave is replaced by a new one, which holds nothing of any job and spares the next its start-up.
@@ -300,10 +328,11 @@ std::optional<Time> Supervisors::stop_idle(Time now) {
     if (!keeps_no_idle_ && oldest.is_spare && idle_.size() == 1) {
       break;
     }
-    if (!keeps_no_idle_ && std::chrono::abs(now - oldest.idle_since) < idle_time) {
+    if (!keeps_no_idle_ && now - oldest.idle_since < idle_time) {
       return oldest.idle_since + idle_time;
     }
     ::shutdown(oldest.socket->fd(), SHUT_WR);
+    signal(oldest, SIGCONT);
     idle_.erase(idle_.begin());
     if (!idle_.empty() || keeps_no_idle_) {
       continue;

@@ -32,7 +32,7 @@ class Supervisors {
   Supervisors& operator=(const Supervisors&) = delete;
   ~Supervisors();
 
-  // Call it first. It waits for what earlier workers left, and returns every run that the node knows.
+  // Call it first. It waits a moment for what earlier workers left, and returns every run that the node knows.
   std::vector<RunRecord> adopt();
   [[nodiscard]] const std::vector<link::OlderRun>& older_runs() const { return older_runs_; }
 
@@ -41,7 +41,7 @@ class Supervisors {
   // Idle ones leave at once from now on.
   void keep_no_idle() { keeps_no_idle_ = true; }
 
-  // Sends what is queued and retires the idle. Returns when it next wants calling.
+  // Sends what is queued, retires the idle and deals with the stuck. Returns when it next wants calling.
   std::optional<Time> advance(Time now);
   [[nodiscard]] bool empty() const { return entries_.empty(); }
 
@@ -49,6 +49,12 @@ class Supervisors {
   struct AssignedRun {
     RunId run;
     std::uint32_t page = 0;
+    // The orders that it may not have read.
+    std::optional<Outcome> stop;
+    std::optional<link::SetTimeLimit> new_limit;
+    bool heard = true;  // since the last check
+    int missed_checks = 0;
+    std::optional<Outcome> killed_for;
   };
   struct Entry {
     std::string name;
@@ -59,6 +65,7 @@ class Supervisors {
     bool greeted = false;
     bool is_spare = false;  // it has had no run yet
     Time idle_since;
+    std::optional<Process> stuck;  // the supervisor, while `process` ends it
   };
 
   Result<Entry*> spawn();
@@ -74,6 +81,12 @@ class Supervisors {
   void on_gone(Entry& entry);
   void remove(Entry& entry);
 
+  // In stuck_supervisors.cpp
+  std::optional<Time> check_busy(Time now);
+  void check(Entry& entry);
+  [[nodiscard]] std::optional<Outcome> overdue_ending(const AssignedRun& assigned) const;
+  static void signal(const Entry& entry, int number);
+
   EventLoop& loop_;
   ClusterDirectory cluster_;
   std::string node_;
@@ -82,6 +95,7 @@ class Supervisors {
   std::string cgroup_;
   Handlers handlers_;
   bool keeps_no_idle_ = false;
+  std::optional<Time> check_at_;
   std::list<Entry> entries_;
   std::vector<link::OlderRun> older_runs_;
   std::map<RunId, Entry*> busy_;

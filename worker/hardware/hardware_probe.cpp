@@ -79,7 +79,7 @@ Result<Machine> HardwareProbe::detect(const link::Settings& settings) {
     gpus_.erase(gpus_.begin() + std::ssize(machine.cards), gpus_.end());
   }
   if (role_ != Role::login && !machine.hardware.scratch) {
-    machine.hardware.scratch = capacity_of(scratch);
+    machine.hardware.scratch = scratch_size_.of(scratch);
   }
   machine.scratch_directory = scratch;
   describe_system(machine.hardware, "");

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "worker/hardware/delegation.h"
+#include "worker/hardware/disk_size.h"
 #include "worker/hardware/gpus.h"
 #include "worker/hardware/topology.h"
 
@@ -20,6 +21,8 @@ class HardwareProbe {
 
   // Also holds the jobs' cgroup to the memory that is offered.
   Result<Machine> detect(const link::Settings& settings);
+  // Whether detect() would now know more than it did.
+  bool take_news() { return scratch_size_.take_late_answer(); }
   // Before each job: makes that cgroup again if it has gone.
   void repair_cgroup();
   [[nodiscard]] bool has_gpus() const { return !gpus_.empty(); }
@@ -37,6 +40,7 @@ class HardwareProbe {
   std::optional<Topology> topology_;
   std::vector<Gpu> gpus_;
   Megabytes offered_memory_;
+  DiskSize scratch_size_;
 };
 
 // What a node that is not told keeps for the system: 5 %, at least 512M and at most 8G, and never above a quarter.

@@ -103,6 +103,24 @@ std::vector<pid_t> all_pids() {
   return pids;
 }
 
+std::optional<pid_t> find_supervisor(std::string_view name) {
+  const auto has_its_arguments = [&](pid_t pid) {
+    // The program first, since reading the arguments of a process that is stuck on a mount can block.
+    if (!proc_file(pid, "comm").starts_with("allot-supervis")) {
+      return false;
+    }
+    const auto arguments = split(proc_file(pid, "cmdline"), '\0');
+    return arguments.size() > 4 && arguments[1] == "serve" && arguments[4] == name;
+  };
+  for (const auto pid : all_pids()) {
+    const auto status = has_its_arguments(pid) ? process_status(pid) : std::nullopt;
+    if (status && !has_its_arguments(status->parent)) {  // its children have them too, until they exec
+      return pid;
+    }
+  }
+  return std::nullopt;
+}
+
 std::uint64_t ticks_since_boot() {
   timespec now{};
   ::clock_gettime(CLOCK_BOOTTIME, &now);

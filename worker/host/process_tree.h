@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <unordered_set>
 #include <vector>
 
@@ -29,6 +30,8 @@ std::uint64_t ticks_since_boot();
 const std::string& boot_identity();
 
 std::vector<pid_t> all_pids();
+// The one that serves under this name.
+std::optional<pid_t> find_supervisor(std::string_view name);
 // The processes that `chosen` accepts, and their descendants.
 std::vector<ProcessStatus> find_processes(const std::function<bool(const ProcessStatus&)>& chosen);
 

@@ -16,6 +16,7 @@ class Child {
   static Result<Child> launch(Command command);
 
   [[nodiscard]] pid_t pid() const { return pid_; }
+  [[nodiscard]] const std::array<Stream, 3>& streams() const { return streams_; }
   // From its wait status.
   [[nodiscard]] Outcome outcome(int status, std::string_view node) const;
 

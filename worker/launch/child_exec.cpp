@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <climits>
 #include <csignal>
 #include <cstring>
 #include <ctime>
@@ -21,21 +20,6 @@ namespace allot::worker {
 namespace {
 
 void write_text(int fd, std::string_view text) { std::ignore = ::write(fd, text.data(), text.size()); }
-
-int open_output(const std::string& path, int flags) {
-  flags |= O_WRONLY | O_CREAT | O_NOCTTY | O_CLOEXEC;
-  if (const int fd = ::open(path.c_str(), flags, 0666); fd >= 0 || errno != ENOENT) {
-    return fd;
-  }
-  std::array<char, PATH_MAX> parent{};
-  for (auto slash = path.find('/', 1); slash < parent.size(); slash = path.find('/', slash + 1)) {
-    path.copy(parent.data(), slash);
-    if (::access(parent.data(), F_OK) != 0 && ::mkdir(parent.data(), 0777) != 0 && errno != EEXIST) {
-      return -1;
-    }
-  }
-  return ::open(path.c_str(), flags, 0666);
-}
 
 std::vector<char*> pointers_to(std::vector<std::string>& strings) {
   std::vector<char*> pointers;
@@ -77,6 +61,7 @@ class ChildExec {
       : command_(command),
         failure_(failure),
         places_(places_of(command.arguments.front(), command.environment)),
+        session_files_(session_files_in(command.environment)),
         arguments_(pointers_to(command.arguments)),
         environment_(pointers_to(command.environment)) {
     arguments_.insert(arguments_.begin(), shell_.data());
@@ -103,7 +88,9 @@ class ChildExec {
     require(::chdir(command_.directory.c_str()) == 0, Stage::directory);
     leave_if_a_stream_could_block();
     open_streams();
-    append_notes(command_.notes);
+    empty_outputs();
+    append_notes(command_.notes, command_.inputs, MissingDirectory::make);
+    drop_stale_variables();
     set_soft_limits();
     execute();
   }
@@ -170,8 +157,6 @@ class ChildExec {
   }
 
   void open_streams() {
-    // Stdout and stderr may be one file under two names, and several tasks may share it.
-    const int flags = command_.append ? O_APPEND : O_APPEND | O_TRUNC;
     for (const int target : {STDOUT_FILENO, STDERR_FILENO, STDIN_FILENO}) {
       const auto* path = std::get_if<std::string>(&command_.streams[target]);
       if (path == nullptr) {
@@ -181,9 +166,30 @@ class ChildExec {
         require(::dup2(STDOUT_FILENO, target) >= 0, Stage::error);
         continue;
       }
-      const Fd file{target == STDIN_FILENO ? ::open(path->c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC)
-                                           : open_output(*path, flags)};
+      const Fd file = target == STDIN_FILENO ? Fd{::open(path->c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC)}
+                                             : open_output(*path, MissingDirectory::make);
       require(file && ::dup2(file.get(), target) >= 0, Stage{target});
+      if (target != STDIN_FILENO && holds_an_input(target, command_.inputs)) {
+        give_up({Stage{target}, Failure::is_an_input});
+      }
+    }
+  }
+
+  void empty_outputs() {
+    for (const int target : {STDOUT_FILENO, STDERR_FILENO}) {
+      const auto* path = std::get_if<std::string>(&command_.streams[target]);
+      if (const auto& stale = command_.stale[target]; stale && path != nullptr && !path->empty()) {
+        require(empty_if_stale(target, *stale), Stage{target});
+      }
+    }
+  }
+
+  // Only the job's owner can tell whether they are there for the job.
+  void drop_stale_variables() {
+    for (const SessionFile& file : session_files_) {
+      if (::access(file.path.c_str(), R_OK) != 0) {
+        std::erase(environment_, command_.environment[file.variable].data());
+      }
     }
   }
 
@@ -248,6 +254,7 @@ class ChildExec {
   int failure_;
   std::string shell_ = "/bin/sh";
   std::vector<std::string> places_;
+  std::vector<SessionFile> session_files_;
   std::vector<char*> arguments_;  // led by the shell, in case that is needed
   std::vector<char*> environment_;
   std::vector<int> sources_;
@@ -307,13 +314,6 @@ pid_t spawn_child(Command& command, int failure) {
     pid = start_by_vfork(child);
   }
   return pid > 0 ? pid : start_by_fork({command, failure});
-}
-
-void append_notes(const std::vector<FileAppend>& notes) {
-  for (const auto& note : notes) {
-    const Fd file{open_output(note.path, O_APPEND)};
-    write_text(file.get(), note.text);
-  }
 }
 
 }  // namespace allot::worker

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <array>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -10,17 +11,13 @@
 #include "common/model/launch.h"
 #include "worker/host/cgroup.h"
 #include "worker/launch/identity.h"
+#include "worker/launch/output_files.h"
 #include "worker/protocol/cpu_set.h"
 
 namespace allot::worker {
 
 // One of our descriptors, or a file that the process opens for itself. An empty path for stderr joins stdout.
 using Stream = std::variant<int, std::string>;
-
-struct FileAppend {
-  std::string path;  // absolute
-  std::string text;
-};
 
 // A process to start, with nothing left to work out.
 struct Command {
@@ -32,7 +29,8 @@ struct Command {
   std::vector<SoftLimit> limits;
   std::string directory;
   std::array<Stream, 3> streams;
-  bool append = false;
+  std::array<std::optional<StaleTimes>, 3> stale;  // of each stream's file; none: it is appended to
+  std::vector<std::string> inputs;                 // files that no output may be
   std::vector<int> more_descriptors;
   bool terminal = false;
   std::vector<FileAppend> notes;  // written just before the program starts
@@ -44,6 +42,8 @@ struct Command {
 enum class Stage { input, output, error, descriptors, confinement, identity, directory, program };
 
 struct Failure {
+  static constexpr int is_an_input = -1;  // a code, besides those of errno
+
   Stage stage = Stage::program;
   int code = 0;
 
@@ -54,8 +54,5 @@ struct Failure {
 // Starts a child in a session of its own, or returns -1 and sets errno. Whatever can block, from the directory to the
 // program, is done by the child, which any signal ends. If it fails, it writes a Failure to `failure` and exits.
 pid_t spawn_child(Command& command, int failure);
-
-// As a shell's >> would, making a missing directory. It does not allocate.
-void append_notes(const std::vector<FileAppend>& notes);
 
 }  // namespace allot::worker

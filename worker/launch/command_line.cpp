@@ -1,6 +1,7 @@
 #include "worker/launch/command_line.h"
 
 #include <algorithm>
+#include <array>
 
 #include "common/text/strings.h"
 #include "worker/host/hook.h"
@@ -44,6 +45,23 @@ std::vector<std::string> places_of(const std::string& program, const std::vector
     place = fmt::format("{}/{}", place.empty() ? "." : place, program);
   }
   return places;
+}
+
+std::vector<SessionFile> session_files_in(const std::vector<std::string>& environment) {
+  static constexpr auto before_path =
+      std::to_array<std::string_view>({"XDG_RUNTIME_DIR=", "DBUS_SESSION_BUS_ADDRESS=unix:path=", "SSH_AUTH_SOCK=",
+                                       "XAUTHORITY=", "KRB5CCNAME=FILE:", "KRB5CCNAME=", "TMP=", "TEMP=", "TEMPDIR="});
+  std::vector<SessionFile> files;
+  for (std::size_t at = 0; at < environment.size(); ++at) {
+    for (const std::string_view prefix : before_path) {
+      const std::string& entry = environment[at];
+      if (entry.starts_with(prefix) && entry[prefix.size()] == '/') {
+        const std::size_t end = prefix.starts_with("DBUS") ? entry.find_first_of(",;") : std::string::npos;
+        files.push_back({.variable = at, .path = entry.substr(0, end).substr(prefix.size())});
+      }
+    }
+  }
+  return files;
 }
 
 std::vector<std::string> merge_environment(const std::vector<std::string>& environment, const Labels& overrides,

@@ -14,6 +14,14 @@ std::vector<std::string> script_command(const Launch& launch, std::string_view s
 // Where a shell with this environment would look for the program, in order.
 std::vector<std::string> places_of(const std::string& program, const std::vector<std::string>& environment);
 
+// A variable that names something of the submitter's login session, which may have ended or be on another host.
+struct SessionFile {
+  std::size_t variable = 0;  // its place in the environment
+  std::string path;
+};
+
+std::vector<SessionFile> session_files_in(const std::vector<std::string>& environment);
+
 // `environment` with `overrides` set over it, and `defaults` where it has no such name.
 std::vector<std::string> merge_environment(const std::vector<std::string>& environment, const Labels& overrides,
                                            Labels defaults);

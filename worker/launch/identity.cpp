@@ -3,9 +3,30 @@
 #include <grp.h>
 #include <unistd.h>
 
+#include <array>
+#include <cerrno>
+
 #include "common/model/try.h"
 
 namespace allot::worker {
+namespace {
+
+// A user's list of groups silently lacks those whose source is down. Only asking for one by name shows that.
+Result<> check_groups_answer(const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    group entry{};
+    group* found = nullptr;
+    std::array<char, 4096> buffer{};
+    const int code = ::getgrnam_r(name.c_str(), &entry, buffer.data(), buffer.size(), &found);
+    if (code != 0 && code != ERANGE) {
+      return fail({.cause = fmt::format("the account database did not answer about group {}", name),
+                   .fault = Fault::unavailable});
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 Result<Identity> Identity::of(const User& owner) {
   if (own_uid() != root_uid && own_uid() != owner.uid) {
@@ -28,6 +49,9 @@ Result<Identity> Identity::of(const User& owner) {
     if (gid == owner.gid) {  // as after newgrp
       identity.account.gid = gid;
     }
+  }
+  if (own_uid() == root_uid && identity.groups.size() < owner.groups.size()) {
+    TRY(check_groups_answer(owner.groups));
   }
   return identity;
 }

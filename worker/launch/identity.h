@@ -14,7 +14,8 @@ struct Identity {
   Account account;
   std::vector<gid_t> groups;
 
-  // From this node's account database. Refused if we are neither root nor the owner.
+  // From this node's account database. Refused if we are neither root nor the owner, and
+  // Fault::unavailable if the database does not answer.
   static Result<Identity> of(const User& owner);
 
   // For good, so call it in a child. It does not allocate, and sets errno if it fails.

@@ -1,5 +1,7 @@
 #include "worker/launch/job_environment.h"
 
+#include <unistd.h>
+
 #include "common/model/try.h"
 #include "common/steps/mpi.h"
 #include "common/system/files.h"
@@ -33,6 +35,24 @@ void set_over(Labels& labels, const Labels& overrides) {
 std::unexpected<Error> users_mistake(Error error) {
   error.fault = Fault::usage;
   return fail(std::move(error));
+}
+
+std::optional<StaleTimes> stale_times_of(const link::StartRun& order, allot::Stream stream) {
+  const auto old = order.job.request.launch.replaced_in(stream);
+  if (!old || order.run.id.attempt != first_attempt) {
+    return std::nullopt;
+  }
+  return old->written ? StaleTimes{.from = *old->written, .until = *old->written} : StaleTimes{};
+}
+
+std::vector<std::string> files_written_by(const Child& child) {
+  std::vector<std::string> paths;
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (const auto* path = std::get_if<std::string>(&child.streams()[stream])) {
+      paths.push_back(*path);
+    }
+  }
+  return paths;
 }
 
 }  // namespace
@@ -152,7 +172,7 @@ std::vector<FileAppend> JobEnvironment::notes_at(Moment moment, const Outcome& o
     if (note.moment != moment) {
       continue;
     }
-    const Labels values{{"now", format_time(wall_clock())},
+    const Labels values{{"now", format_time(system_time())},
                         {"exit_code", outcome.exit_code ? std::to_string(*outcome.exit_code) : ""},
                         {"signal", outcome.signal ? std::to_string(*outcome.signal) : ""},
                         {"reason", moment == Moment::started ? "" : outcome.reason()}};
@@ -177,8 +197,34 @@ ProcessPlan JobEnvironment::program_plan() {
           .arguments = launch.program == Program::script ? script_command(launch, payload.script, script_path_)
                                                          : launch.arguments,
           .streams = {launch.input, launch.output, launch.error},
-          .append = launch.append || run.id.attempt != first_attempt,
+          .stale = {std::nullopt, stale_times_of(assignment_.order, allot::Stream::output),
+                    stale_times_of(assignment_.order, allot::Stream::error)},
+          .inputs = {launch.input, pattern_literal(launch.script_path)},
           .notes = notes_at(Moment::started, {})};
+}
+
+Result<std::string> JobEnvironment::path_for(const ProcessPlan& plan, const std::string& pattern) {
+  const std::string path = TRY(expand(pattern, plan.values));
+  return path_from(plan.directory, path);
+}
+
+std::vector<std::string> JobEnvironment::inputs_of(const ProcessPlan& plan) {
+  std::vector<std::string> paths;
+  for (const std::string& pattern : plan.inputs) {
+    if (auto path = path_for(plan, pattern); path && !pattern.empty() && pattern != "/dev/null") {
+      paths.push_back(*std::move(path));
+    }
+  }
+  return paths;
+}
+
+// By a process on this node, or by the job's program on any.
+bool JobEnvironment::is_being_written(const std::string& path) {
+  const auto& launch = assignment_.order.job.request.launch;
+  const auto names_it = [&](const std::string& pattern) {
+    return path_from(launch.directory, expand(pattern).value_or("")) == path;
+  };
+  return outputs_.contains(path) || names_it(launch.output) || names_it(launch.error);
 }
 
 Result<std::vector<std::string>> JobEnvironment::environment_for(const ProcessPlan& plan) {
@@ -205,7 +251,12 @@ Result<std::vector<std::string>> JobEnvironment::environment_for(const ProcessPl
   }
   set_over(overrides, assignment_.gpu_variables);
   set_over(overrides, plan.variables);
-  return merge_environment(context.environment, overrides, std::move(defaults));
+  auto environment = merge_environment(context.environment, overrides, std::move(defaults));
+  if (plan.context == nullptr) {  // it goes at logout, which may come at any moment of a batch job
+    std::erase_if(environment,
+                  [](const std::string& entry) { return entry.starts_with("XDG_RUNTIME_DIR=/run/user/"); });
+  }
+  return environment;
 }
 
 Result<pid_t> JobEnvironment::start(const ProcessPlan& plan) {
@@ -222,15 +273,19 @@ Result<pid_t> JobEnvironment::start(const ProcessPlan& plan) {
                   .limits = context.limits,
                   .directory = plan.directory,
                   .streams = plan.streams,
-                  .append = plan.append,
+                  .stale = plan.stale,
+                  .inputs = inputs_of(plan),
                   .more_descriptors = plan.more_descriptors,
                   .terminal = plan.terminal,
                   .notes = plan.notes,
                   .arguments = plan.arguments};
   command.environment = TRY(environment_for(plan));
-  for (auto& stream : command.streams) {
-    if (auto* path = std::get_if<std::string>(&stream); path != nullptr && !path->empty()) {
-      *path = path_from(plan.directory, TRY(expand(*path, plan.values)));
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (auto* path = std::get_if<std::string>(&command.streams[stream]); path != nullptr && !path->empty()) {
+      *path = TRY(path_for(plan, *path));
+      if (plan.context != nullptr && command.stale[stream] && is_being_written(*path)) {
+        command.stale[stream].reset();
+      }
     }
   }
   if (plan.context != nullptr) {
@@ -238,6 +293,9 @@ Result<pid_t> JobEnvironment::start(const ProcessPlan& plan) {
   }
   auto child = TRY(Child::launch(std::move(command)));
   const auto pid = child.pid();
+  for (std::string& path : files_written_by(child)) {
+    outputs_.insert(std::move(path));
+  }
   children_.emplace(pid, std::move(child));
   return pid;
 }
@@ -246,6 +304,9 @@ std::optional<Outcome> JobEnvironment::reaped(pid_t pid, int status) {
   const auto child = children_.extract(pid);
   if (!child) {
     return std::nullopt;
+  }
+  for (const std::string& path : files_written_by(child.mapped())) {
+    outputs_.erase(outputs_.find(path));
   }
   return child.mapped().outcome(status, assignment_.node);
 }

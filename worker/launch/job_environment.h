@@ -5,6 +5,7 @@
 #include <array>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,12 +25,13 @@ struct ProcessPlan {
   std::vector<std::string> arguments;  // the first is looked up on the context's PATH
   // Descriptors stay the caller's. Paths are patterns, relative to `directory`.
   std::array<Stream, 3> streams{"/dev/null", "/dev/null", ""};
-  bool append = false;
-  std::vector<int> more_descriptors;  // become 3, 4...
-  bool terminal = false;              // its stdin becomes its controlling terminal
-  Labels values;                      // for patterns, besides the job's: step, rank, local_rank
-  Labels variables;                   // plain text, set over all others
-  CpuSet cpus;                        // some of the job's; empty: all of them
+  std::array<std::optional<StaleTimes>, 3> stale;  // of each stream's file; none: it is appended to
+  std::vector<std::string> inputs;                 // patterns, of files that no output may be
+  std::vector<int> more_descriptors;               // become 3, 4...
+  bool terminal = false;                           // its stdin becomes its controlling terminal
+  Labels values;                                   // for patterns, besides the job's: step, rank, local_rank
+  Labels variables;                                // plain text, set over all others
+  CpuSet cpus;                                     // some of the job's; empty: all of them
   std::vector<FileAppend> notes;
 };
 
@@ -59,6 +61,8 @@ class JobEnvironment {
   // Whether the job has a script or command, and this is the node for it.
   [[nodiscard]] bool runs_program() const;
   ProcessPlan program_plan();
+  // The files that a process of this plan is to read, and so must not write.
+  std::vector<std::string> inputs_of(const ProcessPlan& plan);
 
   // Never blocks. The process leads a session of its own; a failure to get as far as its program is in its outcome.
   Result<pid_t> start(const ProcessPlan& plan);
@@ -70,6 +74,8 @@ class JobEnvironment {
   PatternValues& pattern_context();
   Result<> expand_into(Labels& expanded, const Labels& patterns, const Labels& more_values);
   Result<> put_files(const Context& context, const Labels& more_values);
+  Result<std::string> path_for(const ProcessPlan& plan, const std::string& pattern);
+  bool is_being_written(const std::string& path);
   Result<std::vector<std::string>> environment_for(const ProcessPlan& plan);
 
   const Assignment& assignment_;
@@ -82,6 +88,7 @@ class JobEnvironment {
   Labels variables_;
   std::optional<PatternValues> pattern_values_;  // most short jobs never need them
   std::map<pid_t, Child> children_;
+  std::multiset<std::string> outputs_;  // the files that those write
 };
 
 }  // namespace allot::worker

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/protocol/link.h"
+#include "common/text/units.h"
 #include "worker/protocol/records.h"
 
 // What a worker and its supervisors say to each other.
@@ -64,6 +65,10 @@ struct Usage {
   link::Sample sample;
   Megabytes memory;  // now
 };
+
+inline Outcome time_limit_reached(Duration limit) {
+  return {.ending = Ending::time_limit, .detail = fmt::format("reached its time limit of {}", format_duration(limit))};
+}
 
 // Nothing of the run is left, its record in the journal says so, and the supervisor is free.
 struct Finished {

@@ -32,6 +32,8 @@ struct RunRecord {
   leaderTicks @11 :UInt64;
   end @12 :Link.RunEnded;
   fault @13 :NodeFault;
+  runningSince @14 :UInt64;
+  timeLimit @15 :Model.Number;
 }
 
 struct JournalHeader {

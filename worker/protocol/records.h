@@ -32,6 +32,9 @@ struct RunRecord {
   std::string boot;                // see boot_identity()
   std::int32_t leader = 0;         // the pid, and so the session, of its program
   std::uint64_t leader_ticks = 0;  // that process began no later, in clock ticks since boot
+  // By which the worker ends a run whose supervisor is stuck.
+  std::uint64_t running_since = 0;  // in those ticks; 0 before its processes start, and once they have ended
+  std::optional<Duration> time_limit;
 
   std::optional<link::RunEnded> end;
   std::optional<NodeFault> fault;

@@ -58,11 +58,8 @@ Result<> LocalStep::empty_shared_files() {
   const auto& start = plans_->start();
   std::set<std::string> seen;
   for (auto rank = plans_->first_rank(); rank < plans_->end_rank(); ++rank) {
-    auto plan = plans_->plan_for(rank);
+    const auto plan = plans_->emptying_plan_for(rank);
     if (seen.insert(TRY(job_.expand(start.output + '\n' + start.error, plan.values))).second) {
-      plan.arguments = {"/bin/sh", "-c", ":"};
-      plan.streams[STDIN_FILENO] = "/dev/null";
-      plan.append = false;
       const auto pid = TRY(job_.start(plan));
       truncators_.insert(pid);
       sessions_.insert(pid);

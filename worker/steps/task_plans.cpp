@@ -79,6 +79,14 @@ Labels values_of_step(const StepLayout& layout, std::uint32_t node) {
           {"step_ranks", join(ranks, ",")}};
 }
 
+// Where the steps of a submission's other tasks may have the same file, what is newer than the submission stays.
+StaleTimes stale_times_in(const Job& job, const std::string& pattern) {
+  const auto names = names_in_pattern(pattern);
+  const bool has_siblings = job.request.task_count() > 1 || job.id > job.batch;
+  return has_siblings && !names_a_task(names) && !names.contains("index") ? StaleTimes{.until = job.submitted}
+                                                                          : StaleTimes{};
+}
+
 }  // namespace
 
 Result<TaskPlans> TaskPlans::of(steps::Start start, const Assignment& assignment) {
@@ -101,7 +109,9 @@ TaskPlans::TaskPlans(steps::Start start, std::uint32_t node, const Assignment& a
       node_(node),
       first_rank_(steps::first_rank(start_.layout, node)),
       context_(context_of_step(start_, assignment)),
-      values_(values_of_step(start_.layout, node)) {
+      values_(values_of_step(start_.layout, node)),
+      stale_{std::nullopt, stale_times_in(assignment.order.job, start_.output),
+             stale_times_in(assignment.order.job, start_.error)} {
   if (start_.directory.empty()) {
     start_.directory = assignment.order.job.request.launch.directory;
   }
@@ -119,8 +129,11 @@ ProcessPlan TaskPlans::plan_for(std::uint32_t rank) const {
       .directory = start_.directory,
       .arguments = start_.arguments,
       .streams = {file(start_.input), file(start_.output), start_.error_joins_output ? "" : file(start_.error)},
-      .append = start_.append || must_empty_shared_files(),
+      .inputs = {start_.input},
       .values = values_};
+  if (!start_.append && !must_empty_shared_files()) {
+    plan.stale = stale_;
+  }
   plan.values["rank"] = std::to_string(rank);
   plan.values["local_rank"] = std::to_string(rank - first_rank_);
   for (const auto& [variable, value] : {std::pair{"ALLOT_STEP", "step"},
@@ -132,6 +145,14 @@ ProcessPlan TaskPlans::plan_for(std::uint32_t rank) const {
                                         {"ALLOT_STEP_NODELIST", "step_node_list"}}) {
     plan.variables[variable] = plan.values[value];
   }
+  return plan;
+}
+
+ProcessPlan TaskPlans::emptying_plan_for(std::uint32_t rank) const {
+  ProcessPlan plan = plan_for(rank);
+  plan.arguments = {"/bin/sh", "-c", ":"};
+  plan.streams.front() = "/dev/null";
+  plan.stale = stale_;
   return plan;
 }
 

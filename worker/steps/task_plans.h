@@ -23,6 +23,8 @@ class TaskPlans {
 
   // Streams that are not files are left as /dev/null. It points into this.
   [[nodiscard]] ProcessPlan plan_for(std::uint32_t rank) const;
+  // Of a process that only empties that task's files.
+  [[nodiscard]] ProcessPlan emptying_plan_for(std::uint32_t rank) const;
 
  private:
   TaskPlans(steps::Start start, std::uint32_t node, const Assignment& assignment);
@@ -32,6 +34,7 @@ class TaskPlans {
   std::uint32_t first_rank_;
   Context context_;
   Labels values_;
+  std::array<std::optional<StaleTimes>, 3> stale_;  // as in ProcessPlan
 };
 
 }  // namespace allot::worker

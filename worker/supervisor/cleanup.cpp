@@ -29,7 +29,12 @@ std::optional<HelperProcess> write_notes(JobEnvironment& job, const Outcome& out
   }
   const auto write = [&] {
     ::umask(job.assignment().order.payload.context.umask);
-    return job.identity().assume() && (append_notes(notes), true);
+    if (!job.identity().assume()) {
+      return false;
+    }
+    // A directory that is missing by now may be the working directory, where the next job must not start either.
+    append_notes(notes, job.inputs_of(job.program_plan()), MissingDirectory::fail);
+    return true;
   };
   return HelperProcess::forked("cannot write its notes", write, note_timeout, now);
 }

@@ -7,6 +7,7 @@
 
 #include "common/model/try.h"
 #include "common/system/log.h"
+#include "common/system/stopwatch.h"
 #include "common/text/units.h"
 #include "worker/host/process_tree.h"
 
@@ -17,41 +18,67 @@ using namespace std::chrono_literals;
 
 // When a script ends, a `tee` behind its output needs a moment to write the rest.
 constexpr Duration leftover_timeout = 500ms;
+constexpr Duration lookup_interval = 1s;
 
 }  // namespace
 
 Supervision::Supervision(SupervisorContext& context, Assignment assignment, Time now)
-    : context_(context),
-      assignment_(std::move(assignment)),
-      started_(now),
-      time_limit_(assignment_.order.run.time_limit) {
+    : context_(context), assignment_(std::move(assignment)), started_(now) {
   assignment_.record.supervisor = context.name;
   assignment_.record.boot = boot_identity();
-  if (const auto prepared = prepare(now); !prepared) {
-    fail_with(prepared.error(), now);
-  } else if (const auto& hooks = assignment_.hooks; !hooks.prolog.empty()) {
-    prolog_ = HelperProcess::hook("the prolog", hooks.prolog, hook_variables(*job_), hooks.timeout, now);
+  assignment_.record.time_limit = assignment_.order.run.time_limit;
+  if (const auto accepted = accept(); !accepted) {
+    fail_with(accepted.error(), now);
   } else {
-    launch(now);
+    await_account(now);
   }
 }
 
-Result<> Supervision::prepare(Time now) {
+Result<> Supervision::accept() {
   TRY(context_.journal.write(record()));
   // The program on disk may have been replaced by an older one since the worker started.
   if (const Capabilities lacking = own_capabilities.missing(assignment_.order.needs); !lacking.empty()) {
     return fail("its allot-supervisor does not support {}", lacking.names());
   }
-  auto identity = context_.identities.find(assignment_.order.job.owner, now);
-  if (!identity) {
-    return fail({.cause = identity.error().cause, .fault = Fault::usage});
+  return {};
+}
+
+// After as long as a prolog may take, the job goes back to the queue through the node's fault.
+std::optional<Time> Supervision::await_account(Time now) {
+  if (next_lookup_ && now < *next_lookup_) {
+    return next_lookup_;
   }
+  const Stopwatch lookup;
+  auto identity = context_.identities.find(assignment_.order.job.owner, now);
+  now += std::chrono::floor<std::chrono::seconds>(lookup.elapsed());  // a slow answer is not the job's time
+  const auto& hooks = assignment_.hooks;
+  const bool unanswered = !identity && identity.error().fault == Fault::unavailable;
+  if (unanswered && now < started_ + hooks.timeout) {
+    if (!std::exchange(next_lookup_, now + lookup_interval)) {
+      log::warning("job {} waits: {}", record().run.task, identity.error().cause);
+    }
+    return next_lookup_;
+  }
+  if (!identity) {
+    fail_with({.cause = identity.error().cause, .fault = unanswered ? Fault::unavailable : Fault::usage}, now);
+  } else if (const auto prepared = prepare(*std::move(identity)); !prepared) {
+    fail_with(prepared.error(), now);
+  } else if (!hooks.prolog.empty()) {
+    phase_ = Phase::prolog;
+    prolog_ = HelperProcess::hook("the prolog", hooks.prolog, hook_variables(*job_), hooks.timeout, now);
+  } else {
+    launch(now);
+  }
+  return std::nullopt;
+}
+
+Result<> Supervision::prepare(Identity identity) {
   if (!context_.workspace || !context_.workspace->usable_in(assignment_.scratch_directory)) {
     context_.workspace.reset();
     context_.workspace = TRY(Workspace::create(assignment_.scratch_directory, context_.workspace_note));
   }
   auto confinement = TRY(Confinement::create(assignment_));
-  job_.emplace(assignment_, context_.cluster_directory, *std::move(identity), *context_.workspace,
+  job_.emplace(assignment_, context_.cluster_directory, std::move(identity), *context_.workspace,
                std::move(confinement));
   cleanup_.add(Cleanup::Action::scratch);
   TRY(job_->create_files());
@@ -72,8 +99,9 @@ void Supervision::launch(Time now) {
     cleanup_.add(Cleanup::Action::notes);
     program_ = assignment_.record.leader = *pid;
     assignment_.record.leader_ticks = ticks_since_boot();
-    std::ignore = context_.journal.write(record());
   }
+  assignment_.record.running_since = ticks_since_boot();
+  std::ignore = context_.journal.write(record());
   for (const auto& traffic : std::exchange(early_traffic_, {})) {
     on(traffic, now);
   }
@@ -125,10 +153,19 @@ void Supervision::signal(std::uint32_t signal, api::SignalTarget target) {
 }
 
 void Supervision::on(const link::SetTimeLimit& order, Time /*now*/) {
-  if (!order.time_limit || (time_limit_ && *order.time_limit > *time_limit_)) {
+  auto& time_limit = assignment_.record.time_limit;
+  if (!order.time_limit || (time_limit && *order.time_limit > *time_limit)) {
     warned_ = false;
   }
-  time_limit_ = order.time_limit;
+  time_limit = order.time_limit;
+  std::ignore = context_.journal.write(record());
+}
+
+std::optional<Time> Supervision::limit_time() const {
+  if (record().running_since == 0) {
+    return std::nullopt;
+  }
+  return record().time_limit.transform([&](Duration limit) { return started_ + limit; });
 }
 
 void Supervision::on(const link::CloseStep& order, Time now) {
@@ -140,7 +177,7 @@ void Supervision::on(const link::CloseStep& order, Time now) {
 
 void Supervision::on(const link::StepBytes& traffic, Time now) {
   constexpr std::size_t most_early = 1024;  // its client repeats what is dropped
-  if (phase_ == Phase::prolog && early_traffic_.size() < most_early) {
+  if (phase_ < Phase::running && early_traffic_.size() < most_early) {
     early_traffic_.push_back(traffic);
   }
   if (phase_ == Phase::running && !steps_) {
@@ -199,7 +236,9 @@ std::optional<Time> Supervision::advance(Time now) {
   while (phase_ != Phase::finished) {
     const auto before = phase_;
     std::optional<Time> wake_at;
-    if (phase_ == Phase::prolog) {
+    if (phase_ == Phase::identifying) {
+      wake_at = await_account(now);
+    } else if (phase_ == Phase::prolog) {
       wake_at = await_prolog(now);
     } else if (phase_ == Phase::running) {
       wake_at = watch(now);
@@ -240,14 +279,15 @@ std::optional<Time> Supervision::watch(Time now) {
   if (now >= next_sample_) {
     sample(now);
   }
-  if (!time_limit_) {
+  const auto time_limit = record().time_limit;
+  if (!time_limit) {
     return next_sample_;
   }
-  const auto limit_at = started_ + *time_limit_;
+  const auto limit_at = started_ + *time_limit;
   const auto& warning = assignment_.order.job.request.launch.warning;
   // Never in its first moments, when it has had no time to set a handler.
   const auto warn_at = warning && !warned_
-                           ? std::max(limit_at - warning->before, started_ + std::min<Duration>(*time_limit_ / 2, 1s))
+                           ? std::max(limit_at - warning->before, started_ + std::min<Duration>(*time_limit / 2, 1s))
                            : Time::max();
   const bool warns = now >= warn_at;
   if (warns) {
@@ -256,9 +296,7 @@ std::optional<Time> Supervision::watch(Time now) {
   }
   if (now >= limit_at) {
     // A warning at the limit itself still gets a moment before SIGTERM.
-    begin_ending({.ending = Ending::time_limit,
-                  .detail = fmt::format("reached its time limit of {}", format_duration(*time_limit_))},
-                 warns ? 1s : 0s, now);
+    begin_ending(time_limit_reached(*time_limit), warns ? 1s : 0s, now);
   }
   return std::min({limit_at, next_sample_, warns ? limit_at : warn_at});
 }
@@ -303,6 +341,9 @@ std::optional<Time> Supervision::await_end(Time now) {
     outcome_.used = job_->confinement().used();
     outcome_.used.peak_memory = std::max(outcome_.used.peak_memory, known_peak);
   }
+  if (std::exchange(assignment_.record.running_since, 0) != 0 && record().time_limit) {
+    std::ignore = context_.journal.write(record());
+  }
   phase_ = Phase::cleaning_up;
   return std::nullopt;
 }
@@ -328,7 +369,7 @@ std::optional<Time> Supervision::finish(Time now) {
   if (outcome_.ending == Ending::node_fault && !record.fault) {
     record.fault = {.reason = outcome_.detail};
   }
-  record.end = {.run = record.run, .time = now, .outcome = outcome_};
+  record.end = {.run = record.run, .time = now, .outcome = outcome_, .ran_for = now - started_};
   if (const auto written = context_.journal.write(record); !written) {
     log::error("job {}: {}", record.run.task, written.error().line());
   }

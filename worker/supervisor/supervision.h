@@ -35,6 +35,8 @@ class Supervision {
   Supervision& operator=(const Supervision&) = delete;
 
   [[nodiscard]] const RunRecord& record() const { return assignment_.record; }
+  // When it reaches its time limit. None while it has no processes.
+  [[nodiscard]] std::optional<Time> limit_time() const;
 
   void on(const link::StopRun& stop, Time now);
   void on(const link::SignalRun& order, Time now);
@@ -51,6 +53,7 @@ class Supervision {
 
  private:
   enum class Phase {
+    identifying,  // its owner, while the account database does not answer
     prolog,
     running,
     ending,       // its processes are being ended
@@ -59,7 +62,8 @@ class Supervision {
     finished,
   };
 
-  Result<> prepare(Time now);
+  Result<> accept();
+  Result<> prepare(Identity identity);
   void launch(Time now);
   void on_exit(pid_t pid, int status, Time now);
   void signal(std::uint32_t signal, api::SignalTarget target);
@@ -67,6 +71,7 @@ class Supervision {
   void begin_ending(Outcome outcome, Duration delay, Time now);
 
   // Each returns when its phase next wants calling, or none after moving on to another.
+  std::optional<Time> await_account(Time now);
   std::optional<Time> await_prolog(Time now);
   std::optional<Time> watch(Time now);
   std::optional<Time> await_end(Time now);
@@ -79,15 +84,15 @@ class Supervision {
 
   SupervisorContext& context_;
   Assignment assignment_;
-  Phase phase_ = Phase::prolog;
+  Phase phase_ = Phase::identifying;
   Time started_;
-  std::optional<Duration> time_limit_;
+  std::optional<Time> next_lookup_;
   bool warned_ = false;
   Time next_sample_;
 
   std::optional<JobEnvironment> job_;
   std::unique_ptr<Steps> steps_;
-  std::vector<link::StepBytes> early_traffic_;  // from during the prolog
+  std::vector<link::StepBytes> early_traffic_;  // from before the launch
   pid_t program_ = 0;
   std::optional<HelperProcess> prolog_;
 

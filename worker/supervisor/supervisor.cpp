@@ -16,7 +16,8 @@ Supervisor::Supervisor(const ClusterDirectory& cluster, std::string node, const 
                        Fd listener)
     : node_(std::move(node)),
       socket_path_(StateDirectory{cluster.worker_state(node_)}.socket(name)),
-      signals_(loop_, {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGXFSZ}, [this](int signal) { on_signal(signal); }),
+      signals_(loop_, {SIGCHLD, SIGCONT, SIGTERM, SIGINT, SIGHUP, SIGPIPE, SIGXFSZ},
+               [this](int signal) { on_signal(signal); }),
       listener_(std::move(listener)),
       listening_(loop_.watch(listener_.get(), [this] { accept_worker(); })),
       context_{.name = name,
@@ -45,6 +46,7 @@ void Supervisor::serve() {
     if (!run_ && (!worker_ || leaving_)) {
       return;
     }
+    at_limit_.set(run_ ? run_->limit_time() : std::nullopt);
     loop_.wait(wake_at);
   }
 }

@@ -5,6 +5,7 @@
 
 #include "common/local/cluster_directory.h"
 #include "common/local/frame_socket.h"
+#include "worker/supervisor/continue_timer.h"
 #include "worker/supervisor/supervision.h"
 
 namespace allot::worker {
@@ -43,6 +44,7 @@ class Supervisor {
   std::optional<Connection> worker_;
   SupervisorContext context_;
   std::optional<Supervision> run_;
+  ContinueTimer at_limit_;
   bool leaving_ = false;
 };
 

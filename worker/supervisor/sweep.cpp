@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "common/system/files.h"
+#include "common/system/process.h"
 #include "common/text/strings.h"
 #include "worker/host/cgroup.h"
 #include "worker/host/process_tree.h"
@@ -76,9 +77,21 @@ void end_orphans(const RunRecord& record, const std::string& workspace) {
   }
 }
 
+// While it lives, all of its job's processes are still known by their descent.
+void end_stuck(pid_t supervisor) {
+  const Fd handle = open_process(supervisor);
+  for (const auto& process : find_processes([&](const ProcessStatus& each) { return each.pid == supervisor; })) {
+    ::kill(process.pid, SIGKILL);
+  }
+  wait_readable(handle.get(), std::chrono::seconds{5});
+}
+
 }  // namespace
 
 void sweep(const StateDirectory& state, const RunJournal& journal, const std::string& supervisor) {
+  if (const auto stuck = find_supervisor(supervisor)) {
+    end_stuck(*stuck);
+  }
   const auto note = state.workspace_note(supervisor);
   const auto workspace = read_file(note).value_or("");
   for (const auto& record : journal.records()) {

@@ -48,6 +48,19 @@ TEST(NodeHealth, ThreeFaultsInARowDrainItUntilATrialPasses) {
   EXPECT_THAT(worker.sent<link::RunEnded>(), IsEmpty());
 }
 
+TEST(NodeHealth, TheEndOfAJobThatMayHaveCausedTheFaultsBringsATrialAtOnce) {
+  TestWorker worker;
+  worker.connect();
+  worker.tell(order_for(1));
+  for (std::uint64_t job = 2; job <= 4; ++job) {
+    fail_to_launch(worker, job);
+  }
+  worker.did<Assign>();
+  worker.finish(run_of(1));
+  worker.pass(1ms);
+  EXPECT_THAT(worker.did<Assign>(), SizeIs(1));
+}
+
 TEST(NodeHealth, TheMasterHearsOfAFailedPrologBeforeItCanPlaceTheJobAgain) {
   TestWorker worker;
   worker.connect();

@@ -27,6 +27,12 @@ const std::map<std::string, Capabilities> tied_to_a_capability{
 // With why the job runs just the same on a node that skips it.
 const std::map<std::string, std::string> safe_to_ignore{
     {"Link.StartRun.needs", "it only repeats a check that the master has made"},
+    {"Link.RunEnded.ranFor", "only the master reads it"},
+    {"Model.Launch.oldError", "the job appends, and so loses nothing"},
+    {"Model.Launch.oldOutput", "the job appends, and so loses nothing"},
+    {"Model.OldContents.written", "only those two hold it"},
+    {"Node.RunRecord.runningSince", "a supervisor only writes it"},
+    {"Node.RunRecord.timeLimit", "a supervisor only writes it"},
 };
 
 // How many fields each type had in release 0.1.0. Never raise a number, and add no row.

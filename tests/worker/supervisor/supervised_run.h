@@ -37,7 +37,8 @@ class SupervisedRun {
                  .report = [this](const Report& report) { reports.push_back(report); }} {
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     set_program_directory(ALLOT_PROGRAMS);
-    assignment.order.job = {.id = id.task, .owner = describe_user(own_uid(), Gid{::getgid()}).value()};
+    assignment.order.job = {
+        .id = id.task, .batch = id.task, .owner = describe_user(own_uid(), Gid{::getgid()}).value()};
     assignment.order.run = {.id = id, .job = id.task, .placement = {{.node = "n1", .tasks = 1}}};
     assignment.order.payload = {.script = std::move(script), .context = {.login_basics = true}};
     launch() = {.directory = root.path(), .output = "out"};
