@@ -43,17 +43,19 @@ Result<> Supervision::accept() {
   return {};
 }
 
-// After as long as a prolog may take, the job goes back to the queue through the node's fault.
+// The wait counts against the time limit, by which a master that cannot reach the node knows the run to be over. So it
+// takes only a small part of that, and then the job goes back to the queue through the node's fault.
 std::optional<Time> Supervision::await_account(Time now) {
   if (next_lookup_ && now < *next_lookup_) {
     return next_lookup_;
   }
+  waited_ = now - started_;
   const Stopwatch lookup;
   auto identity = context_.identities.find(assignment_.order.job.owner, now);
   now += std::chrono::floor<std::chrono::seconds>(lookup.elapsed());  // a slow answer is not the job's time
   const auto& hooks = assignment_.hooks;
   const bool unanswered = !identity && identity.error().fault == Fault::unavailable;
-  if (unanswered && now < started_ + hooks.timeout) {
+  if (unanswered && waited_ < std::min(hooks.timeout, record().time_limit.value_or(Duration::max()) / 10)) {
     if (!std::exchange(next_lookup_, now + lookup_interval)) {
       log::warning("job {} waits: {}", record().run.task, identity.error().cause);
     }
@@ -88,7 +90,7 @@ Result<> Supervision::prepare(Identity identity) {
 
 void Supervision::launch(Time now) {
   phase_ = Phase::running;
-  started_ = now;
+  started_ = now - waited_;
   next_sample_ = now + 100ms;
   if (job_->runs_program()) {
     const auto pid = job_->start(job_->program_plan());

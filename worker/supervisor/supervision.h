@@ -87,6 +87,7 @@ class Supervision {
   Phase phase_ = Phase::identifying;
   Time started_;
   std::optional<Time> next_lookup_;
+  Duration waited_{};  // for the account database
   bool warned_ = false;
   Time next_sample_;
 
