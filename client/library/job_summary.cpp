@@ -8,11 +8,8 @@ namespace {
 
 // What does not depend on the task.
 JobSummary summary_of_request(const Job& job) {
-  return {.name = job.request.name,
-          .user = job.owner.name,
-          .account = job.request.account,
-          .priority = job.request.priority,
-          .submitted = job.submitted};
+  return {
+      .name = job.request.name, .user = job.owner.name, .priority = job.request.priority, .submitted = job.submitted};
 }
 
 }  // namespace
@@ -22,6 +19,7 @@ JobSummary summary_of(const TaskRow& row) {
   JobSummary summary = summary_of_request(row.job());
   summary.id = row.id();
   summary.queue = row.queue();
+  summary.account = row.account();
   summary.state = task.state;
   summary.reason = row.reason();
   summary.resources = row.resources();
@@ -46,7 +44,9 @@ JobSummary summary_of(const JobView& job) {
   summary.id = fmt::format("{}", job.job.id);
   summary.queue = job.queue;
   summary.state = job.tally.state();
-  summary.resources = TaskRow{.listed = &job, .view = &not_started}.resources();
+  const TaskRow asked{.listed = &job, .view = &not_started};
+  summary.account = asked.account();
+  summary.resources = asked.resources();
   summary.time_limit = job.time_limit;
   summary.started = job.first_started;
   summary.ended = job.finished;

@@ -12,7 +12,7 @@
 namespace allot {
 namespace {
 
-Result<> read_pages(Client& client, api::ListJobs query, const std::function<void(api::JobPage&)>& visit) {
+Result<> read_pages(Client& client, api::ListJobs query, const std::function<Result<>(api::JobPage&)>& visit) {
   while (true) {
     api::JobPage page = TRY(client.call(query));
     const auto more_from = page.more_from;
@@ -20,7 +20,7 @@ Result<> read_pages(Client& client, api::ListJobs query, const std::function<voi
       query.from = *more_from;
       client.ask_ahead({.body = query});
     }
-    visit(page);
+    TRY(visit(page));
     if (!more_from) {
       return {};
     }
@@ -50,7 +50,7 @@ Result<int> await_exit_status(Client& client, const std::vector<JobRef>& jobs) {
 }  // namespace
 
 // Many named jobs are asked for a few at a time, or each page would cost the master all the names.
-Result<> for_each_page(Client& client, api::ListJobs query, const std::function<void(api::JobPage&)>& visit) {
+Result<> for_each_page(Client& client, api::ListJobs query, const std::function<Result<>(api::JobPage&)>& visit) {
   constexpr std::size_t names_at_once = 200;
   std::vector<JobRef> named = std::move(query.jobs);
   std::ranges::stable_sort(named, {}, &JobRef::id);
@@ -63,7 +63,7 @@ Result<> for_each_page(Client& client, api::ListJobs query, const std::function<
     TaskRange last_job;
     TRY(read_pages(client, query, [&](api::JobPage& page) {
       last_job = page.jobs.empty() ? last_job : page.jobs.back().job.tasks();
-      visit(page);
+      return visit(page);
     }));
     // An array that was named whole has been listed with the tasks that follow under numbers of their own.
     if (std::ranges::any_of(query.jobs, [&](const JobRef& ref) { return ref.id == last_job.first && !ref.indices; })) {
@@ -74,12 +74,47 @@ Result<> for_each_page(Client& client, api::ListJobs query, const std::function<
 }
 
 Result<> for_each_job(Client& client, api::ListJobs query, const std::function<void(const JobView&)>& visit) {
-  return for_each_page(client, std::move(query), [&](api::JobPage& page) { std::ranges::for_each(page.jobs, visit); });
+  return for_each_page(client, std::move(query), [&](api::JobPage& page) {
+    std::ranges::for_each(page.jobs, visit);
+    return Result<>{};
+  });
 }
 
 Result<> for_each_row(Client& client, api::ListJobs query, Rows rows,
                       const std::function<void(const TaskRow&)>& visit) {
   return for_each_job(client, std::move(query), [&](const JobView& job) { for_each_row(job, rows, visit); });
+}
+
+Result<> for_each_job_with(Client& client, api::ListJobs query, const std::function<bool(const TaskRow&)>& wanted,
+                           const std::function<void(JobView)>& visit) {
+  JobView whole;
+  const auto pass_on = [&](JobView next) {
+    if (JobView last = std::exchange(whole, std::move(next)); !last.tasks.empty()) {
+      visit(std::move(last));
+    }
+  };
+  TRY(for_each_page(client, std::move(query), [&](api::JobPage& page) {
+    for (JobView& job : page.jobs) {
+      std::erase_if(job.tasks, [&](const TaskView& view) {
+        return !wanted({.listed = &job, .view = &view, .tasks = view.tasks});
+      });
+      if (job.job.id == whole.job.id) {
+        extend(whole.tasks, std::move(job.tasks));
+      } else {
+        pass_on(std::move(job));
+      }
+    }
+    return Result<>{};
+  }));
+  pass_on({});
+  return {};
+}
+
+Result<> check_all_known(const api::JobPage& page) {
+  if (page.unknown.empty()) {
+    return {};
+  }
+  return fail(unknown_job(page.unknown.front(), std::ranges::count(page.pruned, page.unknown.front()) > 0));
 }
 
 Result<api::JobPage> list_jobs(Client& client, api::ListJobs query) {
@@ -94,6 +129,7 @@ Result<api::JobPage> list_jobs(Client& client, api::ListJobs query) {
         all.jobs.push_back(std::move(job));
       }
     }
+    return Result<>{};
   }));
   return all;
 }
@@ -102,9 +138,7 @@ Error unknown_job(const JobRef& job) { return unknown_job(job, false); }
 
 Result<std::vector<JobView>> find_jobs(Client& client, std::vector<JobRef> jobs, api::Detail detail) {
   api::JobPage page = TRY(list_jobs(client, {.jobs = std::move(jobs), .detail = detail}));
-  if (!page.unknown.empty()) {
-    return fail(unknown_job(page.unknown.front(), std::ranges::count(page.pruned, page.unknown.front()) > 0));
-  }
+  TRY(check_all_known(page));
   return std::move(page.jobs);
 }
 
@@ -127,21 +161,23 @@ Result<Tally> tally_of(Client& client, const std::vector<JobRef>& jobs) {
       whole.insert(ref.id);
     }
   }
-  const auto is_whole = [&](const JobView& view) { return whole.contains(view.job.id); };
-  // A job's own tally answers for a whole array, however large. Only a part of one needs its tasks listed.
-  std::vector<JobView> views = TRY(find_jobs(client, jobs, api::Detail::summary));
-  if (!std::ranges::all_of(views, is_whole)) {
-    views = TRY(find_jobs(client, jobs));
-  }
   Tally total;
-  for (const JobView& view : views) {
-    if (is_whole(view)) {
-      count_tasks(total, view.tally);
-      continue;
+  JobId counted{};
+  bool has_parts = false;
+  // A job's own tally answers for a whole array, however large. Only a part of one needs its tasks listed.
+  TRY(for_each_page(client, {.jobs = jobs, .detail = api::Detail::summary}, [&](const api::JobPage& page) {
+    for (const JobView& view : page.jobs) {
+      if (whole.contains(view.job.id) && std::exchange(counted, view.job.id) != view.job.id) {
+        count_tasks(total, view.tally);
+      }
+      has_parts = has_parts || !whole.contains(view.job.id);
     }
-    for (const TaskView& task : view.tasks) {
-      count_tasks(total, task.state, task.tasks.task_count());
-    }
+    return check_all_known(page);
+  }));
+  if (has_parts) {
+    TRY(for_each_row(client, {.jobs = jobs}, Rows::folded, [&](const TaskRow& row) {
+      count_tasks(total, row.state(), whole.contains(row.job().id) ? 0 : row.tasks.task_count());
+    }));
   }
   return total;
 }

@@ -27,7 +27,7 @@ Repeating repeating_of_body(const Body& /*request*/) {
   using namespace api;
   if constexpr (is_one_of<Body, ListJobs, Await, Explain, ReadPayload, RenewLease, OpenStep, ResumeStep,
                           DescribeCluster, ListNodes, ListShares, ReadSite, diagnostics::Diagnose, ReadOverview,
-                          ReadHistory, ReadBackup, ReadUsage, ReadEvents>) {
+                          ReadHistory, ReadBackup, ReadUsage, ReadEvents, ListAttempts>) {
     return Repeating::harmless;
   } else if constexpr (is_one_of<Body, EditJob, Finish, Drain, Resume, IssueToken, OpenDashboard, CloseDashboard>) {
     return Repeating::idempotent;

@@ -26,11 +26,42 @@ JobRef TaskRow::ref() const {
   return {.id = job().id, .indices = request().array ? std::optional{indices()} : std::nullopt};
 }
 
+const std::string& TaskRow::account() const {
+  return view->account ? *view->account : request().account.empty() ? listed->project : request().account;
+}
+
+std::uint32_t TaskRow::restarts() const {
+  return view->run ? std::to_underlying(view->run->id.attempt) - 1 : view->restarts;
+}
+
+std::optional<Megabytes> TaskRow::default_memory_of(const Part& part) const {
+  if (part.memory || part.all_memory || (view->run && !view->run->placement.front().memory_limited)) {
+    return std::nullopt;
+  }
+  if (!view->run) {
+    return listed->default_memory_per_cpu;
+  }
+  // The site may have changed since it started.
+  const Resources held = view->run->total();
+  const Megabytes given{held.memory.value / std::max<std::int64_t>(held.cpus.value, 1)};
+  return std::min(given, listed->default_memory_per_cpu.value_or(given));
+}
+
+Totals TaskRow::asked() const {
+  Totals totals = totals_of(request().demand);
+  for (const Part& part : request().demand.parts) {
+    if (const std::optional<Megabytes> each = default_memory_of(part)) {
+      totals.memory = totals.memory.value_or(Megabytes{}) + (*each * (part.cpus_per_task.value * part.tasks));
+    }
+  }
+  return totals;
+}
+
 Resources TaskRow::resources() const {
   if (view->run) {
     return view->run->total();
   }
-  const Totals totals = totals_of(request().demand);
+  const Totals totals = asked();
   return {.cpus = totals.cpus, .memory = totals.memory.value_or(Megabytes{}), .gpus = totals.gpus};
 }
 

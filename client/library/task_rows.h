@@ -35,6 +35,13 @@ struct TaskRow {
   // Names exactly these tasks.
   [[nodiscard]] JobRef ref() const;
 
+  // The one that is charged: as named, or else its owner's project.
+  [[nodiscard]] const std::string& account() const;
+  [[nodiscard]] std::uint32_t restarts() const;
+  // What the site gives each cpu of a part that names no memory.
+  [[nodiscard]] std::optional<Megabytes> default_memory_of(const Part& part) const;
+  // What one task asks for, with that memory.
+  [[nodiscard]] Totals asked() const;
   // For one task: as allocated once it has run, and as asked for until then.
   [[nodiscard]] Resources resources() const;
   [[nodiscard]] std::uint32_t node_count() const;

@@ -8,12 +8,18 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 
 #include "common/system/host.h"
 #include "common/text/strings.h"
 
 namespace allot {
 namespace {
+
+std::optional<std::string>& diverted_output() {
+  static std::optional<std::string> text;
+  return text;
+}
 
 void write_to_stderr(const std::string& line) { std::fputs((line + '\n').c_str(), stderr); }
 
@@ -33,7 +39,9 @@ std::string last_words;
 void set_last_words(std::string line) { last_words = std::move(line); }
 
 void print_text(std::string_view text) {
-  if (!text.empty() && std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) {
+  if (std::optional<std::string>& diverted = diverted_output()) {
+    *diverted += text;
+  } else if (!text.empty() && std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) {
     end_after_failed_write();
   }
 }
@@ -42,6 +50,12 @@ void flush_output() {
   if (std::fflush(stdout) != 0) {
     end_after_failed_write();
   }
+}
+
+std::string text_printed_by(const std::function<void()>& print) {
+  std::optional<std::string> outer = std::exchange(diverted_output(), std::string{});
+  print();
+  return std::exchange(diverted_output(), std::move(outer)).value_or("");
 }
 
 void tell(std::string_view line) {

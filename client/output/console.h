@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdio>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -17,6 +18,8 @@ void print_text(std::string_view text);
 void flush_output();
 // What the user must be told if the process ends for a failed write. Empty: nothing.
 void set_last_words(std::string line);
+// What `print` prints, which then does not reach stdout.
+std::string text_printed_by(const std::function<void()>& print);
 
 template <class... Args>
 void print_line(fmt::format_string<Args...> text, Args&&... args) {

@@ -46,6 +46,18 @@ Glyph measure(std::string_view text, std::size_t width) {
   return total;
 }
 
+// One user's long cell must not pad everyone's rows.
+constexpr std::size_t widest_padding = 200;
+
+// Each cell as its colour, its text and a newline, which printable text lacks.
+std::string packed(const std::vector<Cell>& row) {
+  std::string bytes;
+  for (const Cell& cell : row) {
+    bytes.append(1, static_cast<char>(cell.colour)).append(cell.text) += '\n';
+  }
+  return bytes;
+}
+
 }  // namespace
 
 std::size_t display_width(std::string_view text) { return measure(text, std::string_view::npos).width; }
@@ -70,38 +82,42 @@ void Table::add(std::vector<Cell> row) {
     if (const std::size_t longest = columns_[at].longest; clips_ && longest > 0 && display_width(text) > longest) {
       text = clipped(text, longest - 1) + "…";
     }
-    widths_[at] = std::max(widths_[at], display_width(text));
+    widths_[at] = std::max(widths_[at], std::min(display_width(text), widest_padding));
   }
-  rows_.push_back(std::move(row));
+  rows_.add(packed(row));
 }
 
-std::string Table::line(const std::vector<Cell>& row) const {
+std::string Table::line(std::string_view packed_row) const {
   std::string text;
   std::size_t blanks = 0;  // held back, so that no line ends in them
-  for (std::size_t at = 0; at < row.size(); ++at) {
+  for (std::size_t at = 0; at < columns_.size(); ++at) {
     const Column& column = columns_[at];
+    const auto colour = static_cast<Colour>(packed_row.front());
+    const std::string_view cell = packed_row.substr(1, packed_row.find('\n', 1) - 1);
+    packed_row.remove_prefix(cell.size() + 2);
     if (column.optional && widths_[at] == 0) {
       continue;
     }
-    const std::size_t slack = std::max(widths_[at], column.title.size()) - display_width(row[at].text);
+    const std::size_t width = std::max(widths_[at], column.title.size());
+    const std::size_t slack = width - std::min(width, display_width(cell));
     blanks += column.align == Align::right ? slack : 0;
-    if (!row[at].text.empty()) {
-      text.append(std::exchange(blanks, 0), ' ').append(painted(row[at].text, row[at].colour));
+    if (!cell.empty()) {
+      text.append(std::exchange(blanks, 0), ' ').append(painted(cell, colour));
     }
     blanks += 2 + (column.align == Align::left ? slack : 0);
   }
   return text + '\n';
 }
 
-std::string Table::text() const {
-  std::string text;
+void Table::print() const {
   if (std::ranges::any_of(columns_, [](const Column& column) { return !column.title.empty(); })) {
-    text = line(transformed(columns_, [](const Column& column) { return Cell{column.title, Colour::bold}; }));
+    print_text(line(packed(transformed(columns_, [](const Column& one) { return Cell{one.title, Colour::bold}; }))));
   }
-  for (const std::vector<Cell>& row : rows_) {
-    text += line(row);
-  }
-  return text;
+  rows_.for_each([this](const std::string& row) { print_text(line(row)); });
+}
+
+std::string Table::text() const {
+  return text_printed_by([this] { print(); });
 }
 
 }  // namespace allot

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/output/console.h"
+#include "client/output/spool.h"
 
 namespace allot {
 
@@ -33,21 +34,23 @@ struct Cell {
   Colour colour;
 };
 
-// Columns as wide as their cells, two blanks apart. If no column has a title there is no header.
+// Columns as wide as their cells, two blanks apart. If no column has a title there is no header. It may have any number
+// of rows.
 class Table {
  public:
   explicit Table(std::vector<Column> columns);
 
   void add(std::vector<Cell> row);
-  [[nodiscard]] bool empty() const { return rows_.empty(); }
+  [[nodiscard]] bool empty() const { return rows_.size() == 0; }
+  void print() const;
   [[nodiscard]] std::string text() const;
 
  private:
-  [[nodiscard]] std::string line(const std::vector<Cell>& row) const;
+  [[nodiscard]] std::string line(std::string_view packed_row) const;
 
   std::vector<Column> columns_;
   std::vector<std::size_t> widths_;  // of the cells alone
-  std::vector<std::vector<Cell>> rows_;
+  Spool rows_;
   bool clips_ = is_terminal(stdout);
 };
 

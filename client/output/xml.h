@@ -13,6 +13,8 @@ class XmlWriter {
  public:
   // Begins a document, and opens its root. With an empty `indent`, the whole document is one line.
   XmlWriter(std::string_view root, std::string_view indent);
+  // For elements that belong so many levels deep in a document.
+  XmlWriter(std::size_t depth, std::string_view indent) : indent_(indent), open_(depth) {}
 
   void open(std::string_view tag, const Labels& attributes = {});
   void element(std::string_view tag, std::string_view value, const Labels& attributes = {});

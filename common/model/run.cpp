@@ -87,6 +87,12 @@ State Outcome::final_state() const {
 }
 
 std::string Outcome::reason() const {
+  // A node names the peak that it had seen by then. The last samples and the other nodes come later.
+  constexpr std::string_view peak = "its peak was ";
+  if (const std::size_t at = detail.find(peak);
+      ending == Ending::out_of_memory && at != std::string::npos && used.peak_memory) {
+    return detail.substr(0, at + peak.size()) + format_size(used.peak_memory);
+  }
   if (!detail.empty() || succeeded()) {
     return detail;
   }

@@ -36,7 +36,9 @@ struct TaskView {
   std::optional<Run> run;
   std::optional<Time> ended;
   std::optional<Outcome> outcome;
-  Consumption used;  // so far, while it runs
+  Consumption used;                    // so far, while it runs
+  std::optional<std::string> account;  // that its run is charged to
+  std::uint32_t restarts = 0;          // of one task without a run: the attempts that it has had
 };
 
 struct JobView {
@@ -47,6 +49,9 @@ struct JobView {
   std::optional<Time> first_started;
   std::optional<Time> finished;
   std::vector<TaskView> tasks;  // by first task
+  // What stands in where the request names no account, or no memory.
+  std::string project;
+  std::optional<Megabytes> default_memory_per_cpu;
 };
 
 struct NodeTask {

@@ -35,6 +35,14 @@ Option warned(std::string_view names, std::string_view value, std::string_view w
   return {.names = names, .value = value, .help = why, .disposition = Disposition::warned};
 }
 
+Option unheeded(std::string_view names, std::string_view value, std::string_view why, std::string_view label,
+                std::string_view harmless) {
+  Option option = warned(names, value, why);
+  option.label = label;
+  option.harmless = harmless;
+  return option;
+}
+
 Option refused(std::string_view names, std::string_view value, std::string_view why) {
   return {.names = names, .value = value, .help = why, .disposition = Disposition::refused};
 }
@@ -93,13 +101,17 @@ Result<> apply_options(const Options& options, std::span<const Given> given, Rem
         }
         break;
       case Disposition::labelled:
-        remarks.labels[std::string{option->label}] = use.values.empty() ? "yes" : join(use.values, " ");
         break;
       case Disposition::warned:
-        remarks.warnings.push_back(fmt::format("{} has no effect: {}", use.place(), option->help));
+        if (std::ranges::count(words(option->harmless), lower(use.value())) == 0) {
+          remarks.warnings.push_back(fmt::format("{} has no effect: {}", use.place(), option->help));
+        }
         break;
       case Disposition::refused:
         return fail("{} is not supported: {}", use.place(), option->help);
+    }
+    if (!option->label.empty()) {
+      remarks.labels[std::string{option->label}] = use.values.empty() ? "yes" : join(use.values, " ");
     }
   }
   return {};

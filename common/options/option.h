@@ -56,6 +56,7 @@ struct Option {
   Handler handler;
   std::string_view label;
   std::string_view section;
+  std::string_view harmless;  // the values of a warned option that ask for what is done anyway
 
   [[nodiscard]] bool is_called(std::string_view name) const;
 };
@@ -66,9 +67,12 @@ using Options = std::vector<Option>;
 Option honoured(std::string_view names, std::string_view value, std::string_view help, Handler handler);
 // For an option that asks for what is done anyway, or that the command looks for itself.
 Option always(std::string_view names, std::string_view value, std::string_view help);
-// Kept with the job under `label`; a flag is kept as "yes".
+// Kept with the job under `label`; a flag is kept as "yes". Only for an option that asks for nothing more.
 Option labelled(std::string_view names, std::string_view value, std::string_view help, std::string_view label);
 Option warned(std::string_view names, std::string_view value, std::string_view why);
+// Kept under `label` too. `harmless` has blanks between its values, which draw no warning.
+Option unheeded(std::string_view names, std::string_view value, std::string_view why, std::string_view label,
+                std::string_view harmless = {});
 Option refused(std::string_view names, std::string_view value, std::string_view why);
 
 // Gives rows a heading in --help.

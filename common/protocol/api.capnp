@@ -62,6 +62,16 @@ struct ListJobs {
   most @10 :UInt32;
 }
 
+struct AttemptPage {
+  attempts @0 :List(Model.TaskView);
+  moreFrom @1 :Model.RunId;
+}
+
+struct ListAttempts {
+  from @0 :Model.RunId;
+  end @1 :UInt64;
+}
+
 enum Action {
   cancel @0;
   hold @1;
@@ -285,6 +295,7 @@ struct Request {
     readBackup @30 :ReadBackup;
     readUsage @31 :Accounting.ReadUsage;
     readEvents @32 :Accounting.ReadEvents;
+    listAttempts @33 :ListAttempts;
   }
 }
 
@@ -318,5 +329,6 @@ struct Response {
     backupPiece @25 :BackupPiece;
     usagePage @26 :Accounting.UsagePage;
     eventPage @27 :Accounting.EventPage;
+    attemptPage @28 :AttemptPage;
   }
 }

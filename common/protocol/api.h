@@ -78,6 +78,18 @@ struct ListJobs {
   std::uint32_t most = 0;  // jobs in a page; 0: as many as fit
 };
 
+struct AttemptPage {
+  std::vector<TaskView> attempts;  // by task, then by number
+  std::optional<RunId> more_from;
+};
+
+// The attempts after which a task was queued again, of the tasks from `from` up to but not including `end`.
+struct ListAttempts {
+  using Reply = AttemptPage;
+  RunId from;
+  JobId end{};
+};
+
 enum class Action { cancel, hold, release, requeue, signal };
 enum class SignalTarget { everything, script, steps };
 
@@ -302,14 +314,15 @@ struct Request {
   std::variant<Submit, ListJobs, Control, EditJob, Await, Explain, ReadPayload, RenewLease, Finish, OpenStep,
                ResumeStep, StepTraffic, DescribeCluster, ListNodes, ListShares, ReadSite, ApplySite, Drain, Resume,
                RemoveNodes, AddWindow, RemoveWindow, IssueToken, diagnostics::Diagnose, ReadOverview, ReadHistory,
-               OpenDashboard, CloseDashboard, ReadBackup, ReadUsage, ReadEvents>
+               OpenDashboard, CloseDashboard, ReadBackup, ReadUsage, ReadEvents, ListAttempts>
       body;
 };
 
 struct Response {
   std::variant<Error, Done, Submitted, JobPage, Verdicts, Awaited, Explanation, Payload, StepLayout, StepTraffic,
                StepNodeBack, StepEnded, ClusterInfo, NodeList, ShareList, SiteText, SiteChanges, Window, IssuedToken,
-               diagnostics::Diagnosis, Overview, History, Dashboard, DashboardClosed, BackupPiece, UsagePage, EventPage>
+               diagnostics::Diagnosis, Overview, History, Dashboard, DashboardClosed, BackupPiece, UsagePage, EventPage,
+               AttemptPage>
       body;
 };
 

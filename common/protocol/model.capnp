@@ -414,6 +414,8 @@ struct TaskView {
   ended @5 :Number;
   outcome @6 :Outcome;
   used @7 :Consumption;
+  account @8 :Data;
+  restarts @9 :UInt32;
 }
 
 struct JobView {
@@ -424,6 +426,8 @@ struct JobView {
   firstStarted @4 :Number;
   finished @5 :Number;
   tasks @6 :List(TaskView);
+  project @7 :Data;
+  defaultMemoryPerCpu @8 :Number;
 }
 
 struct NodeTask {

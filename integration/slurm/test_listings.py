@@ -163,7 +163,7 @@ def test_sstat_and_seff_tell_what_a_job_uses(slurm):
 
 
 def test_a_job_that_names_no_qos_is_in_normal(slurm):
-    plain, high = slurm.sbatch("-H"), slurm.sbatch("-H --qos=high")
+    plain, high = slurm.sbatch("-H"), slurm.sbatch("-H --qos=high 2>/dev/null")
     assert slurm("sacct -nP -q normal -o jobid,qos") == slurm("squeue -h -q normal -o '%i|%q'") == f"{plain}|normal\n"
     assert slurm("sacct -nP -q high -o jobid") == f"{high}\n"
     slurm("scancel -q normal")

@@ -14,8 +14,9 @@ struct Call {
   Time now;
 };
 
-Result<api::JobPage> answer(const Call& call, const api::ListJobs& request);  // listing.cpp
-Result<Explanation> answer(const Call& call, const api::Explain& request);    // queries.cpp
+Result<api::JobPage> answer(const Call& call, const api::ListJobs& request);          // listing.cpp
+Result<api::AttemptPage> answer(const Call& call, const api::ListAttempts& request);  // job_view.cpp
+Result<Explanation> answer(const Call& call, const api::Explain& request);            // queries.cpp
 Result<Payload> answer(const Call& call, const api::ReadPayload& request);
 Result<api::ClusterInfo> answer(const Call& call, const api::DescribeCluster& request);
 Result<api::NodeList> answer(const Call& call, const api::ListNodes& request);

@@ -10,14 +10,16 @@ namespace {
 constexpr std::size_t tasks_in_a_page = 1000;
 constexpr std::size_t tasks_in_a_summary = 20;
 
-TaskView view_of(Ended ended, const TaskSet& wanted) {
+TaskView view_of(const MasterState& state, Ended ended, const TaskSet& wanted) {
+  auto account = ended.run ? state.accounts.account_charged(*ended.run, ended.time) : std::nullopt;
   return {.tasks = TaskSet{ended.tasks} & wanted,
           .state = ended.outcome.final_state(),
           .reason = ended.outcome.reason(),
           .run = std::move(ended.run),
           .ended = ended.time,
           .outcome = ended.outcome,
-          .used = ended.outcome.used};
+          .used = ended.outcome.used,
+          .account = std::move(account)};
 }
 
 JobView outline_of(const Call& call, const Job& job) {
@@ -29,10 +31,11 @@ JobView outline_of(const Call& call, const Job& job) {
     throw StoreFailure{fmt::format("job {} is neither active nor finished", job.id)};
   }
   return {.queue = finished->queue,
-          .time_limit = job.request.demand.time_limit,
+          .time_limit = finished->time_limit ? finished->time_limit : job.request.demand.time_limit,
           .tally = finished->tally,
           .first_started = finished->first_started,
-          .finished = finished->time};
+          .finished = finished->time,
+          .project = finished->project};
 }
 
 // At most `most` + 1 of each, so that the caller can tell where to cut.
@@ -45,11 +48,18 @@ std::vector<TaskView> finished_views(const MasterState& state, const TaskSet& ta
   std::vector<TaskView> views;
   for (auto range = tasks.begin(); range != tasks.end() && views.size() <= most; ++range) {
     state.records.each_ending(*range, [&](Ended ended) {
-      views.push_back(view_of(std::move(ended), TaskSet{*range}));
+      views.push_back(view_of(state, std::move(ended), TaskSet{*range}));
       return views.size() <= most;
     });
   }
   return views;
+}
+
+void count_restarts(const Records& records, TaskView& task) {
+  if (!task.run && task.tasks.task_count() == 1) {
+    const auto last = records.last_requeued_attempt(task.tasks.front());
+    task.restarts = last ? std::to_underlying(last->run->id.attempt) : 0;
+  }
 }
 
 void keep_private(Job& job) {
@@ -62,6 +72,7 @@ void keep_private(Job& job) {
 
 JobView outline_of_active(const Call& call, JobId job) {
   JobView view = call.state.scheduler.view(job, call.now);
+  view.project = call.state.scheduler.project_of(job);
   if (view.tally.running == 1 && view.tally.active() + view.tally.finished() == 1) {
     const Run& run = call.state.runs.find(job)->run();
     view.queue = run.queue;
@@ -71,8 +82,11 @@ JobView outline_of_active(const Call& call, JobId job) {
 }
 
 TaskView view_of(const MasterState& state, const LiveRun& live) {
-  TaskView view{
-      .tasks = TaskSet{{live.run().id.task, 1}}, .state = State::running, .run = live.run(), .used = live.used()};
+  TaskView view{.tasks = TaskSet{{live.run().id.task, 1}},
+                .state = State::running,
+                .run = live.run(),
+                .used = live.used(),
+                .account = live.stored.payer.account};
   switch (live.stored.phase) {
     case RunPhase::running:
       break;
@@ -115,6 +129,10 @@ PartialView view_job(const Call& call, Job job, ViewWanted wanted) {
   }
   std::erase_if(view.tasks, [](const TaskView& task) { return task.tasks.empty(); });
   std::ranges::sort(view.tasks, {}, [](const TaskView& task) { return task.tasks.front(); });
+  if (view.first_started) {
+    std::ranges::for_each(view.tasks, [&](TaskView& task) { count_restarts(call.state.records, task); });
+  }
+  view.default_memory_per_cpu = call.state.scheduler.site().default_memory_per_cpu;
 
   if (!call.caller.may_manage_jobs_of(job.owner.uid)) {
     keep_private(job);
@@ -122,6 +140,22 @@ PartialView view_job(const Call& call, Job job, ViewWanted wanted) {
   job.owner.groups.clear();
   view.job = std::move(job);
   return result;
+}
+
+Result<api::AttemptPage> answer(const Call& call, const api::ListAttempts& request) {
+  api::AttemptPage page;
+  std::size_t allotments = 0;
+  call.state.records.each_requeued_attempt(request.from, request.end, [&](Ended ended) {
+    if (allotments >= tasks_in_a_page) {
+      page.more_from = ended.run->id;
+      return false;
+    }
+    allotments += ended.run->placement.size();
+    const TaskSet task{ended.tasks};
+    page.attempts.push_back(view_of(call.state, std::move(ended), task));
+    return true;
+  });
+  return page;
 }
 
 }  // namespace allot

@@ -93,6 +93,12 @@ void Accounts::refund(const ChargedRun& charged) {
   tables_.erase(Table::charges, key);
 }
 
+std::optional<std::string> Accounts::account_charged(const Run& run, Time ended) const {
+  const std::string key = key_of({.run = {.id = run.id, .started = run.started}, .ended = ended});
+  const auto charged = decoded_if_any<ChargedRun>(tables_.get(Table::charges, key));
+  return charged ? std::optional{charged->payer.account} : std::nullopt;
+}
+
 void Accounts::add_to_totals(const ChargedRun& charged, bool refunded) {
   const RunSoFar run = whole_of(charged);
   const auto add = [&](const Series& series, const std::string& node, const Resources& held) {

@@ -58,6 +58,8 @@ class Accounts {
   void charge(const ChargedRun& charged);
   // Takes back the charge for a run that was given up too soon.
   void refund(const ChargedRun& charged);
+  // None once retention has taken the charge.
+  [[nodiscard]] std::optional<std::string> account_charged(const Run& run, Time ended) const;
   // A total may change many times in a turn, and is staged once: after matching, which is before any read.
   void save_totals();
 

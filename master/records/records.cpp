@@ -249,6 +249,10 @@ std::optional<Ended> Records::last_requeued_attempt(JobId task) const {
   return ended && ended->tasks.first == task ? std::move(ended) : std::nullopt;
 }
 
+void Records::each_requeued_attempt(RunId from, JobId end, const Visitor<Ended>& visit) const {
+  tables_.scan_between(Table::attempts, key_part(from), key_part(end), decoding(visit));
+}
+
 void Records::log(Event event) {
   event.sequence = ++last_event_;
   high_water_ = std::max(high_water_, event.time);

@@ -89,6 +89,7 @@ class Records {
   [[nodiscard]] std::optional<Ended> ending_of(JobId task) const;
   [[nodiscard]] std::optional<Ended> requeued_attempt(RunId run) const;
   [[nodiscard]] std::optional<Ended> last_requeued_attempt(JobId task) const;
+  void each_requeued_attempt(RunId from, JobId end, const Visitor<Ended>& visit) const;
 
   // Numbers the event and appends it to the log.
   void log(Event event);

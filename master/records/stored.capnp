@@ -95,6 +95,8 @@ struct FinishedJob {
   user @3 :Data;
   firstStarted @4 :Model.Number;
   time @5 :Int64;
+  timeLimit @6 :Model.Number;
+  project @7 :Data;
 }
 
 struct OverflowGrant {

@@ -344,7 +344,7 @@ Explanation explain(SchedulerState& state, ActiveJob& job, JobId task, Time now)
   if (task != view->tasks.front()) {
     explanation.expected_start.reset();
   } else if (job.ready) {
-    explanation.suggestion = suggest(state, job, now);
+    explanation.suggestion = suggest(state, job, view->obstacle, now);
   }
   return explanation;
 }

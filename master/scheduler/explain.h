@@ -12,6 +12,6 @@ std::vector<TaskView> waiting_views(SchedulerState& state, const ActiveJob& job,
 Explanation explain(SchedulerState& state, ActiveJob& job, JobId task, Time now);
 
 // The smallest change to its demand that would start a job that is ready, found by trial rounds of the matchmaker.
-std::optional<Suggestion> suggest(SchedulerState& state, ActiveJob& job, Time now);
+std::optional<Suggestion> suggest(SchedulerState& state, ActiveJob& job, Obstacle obstacle, Time now);
 
 }  // namespace allot::scheduling

@@ -359,8 +359,7 @@ std::optional<Tally> Scheduler::tally(JobId job) const {
 
 std::string Scheduler::project_of(JobId job) const {
   const ActiveJob* entry = parts_->jobs.find(job);
-  const ShareTree& tree = parts_->usage_tracker.tree();
-  return entry == nullptr ? "" : tree[tree[entry->account->leaf].parent].name;
+  return entry == nullptr ? "" : parts_->usage_tracker.tree().project_of(entry->account->leaf);
 }
 
 TaskSet Scheduler::waiting_among(JobId job, const TaskSet& tasks) const {

@@ -199,14 +199,15 @@ std::optional<Suggestion> ask_elsewhere(Trial& trial, const Site& site) {
 }  // namespace
 
 // A shorter limit often costs the user nothing, so it comes first; other nodes come last.
-std::optional<Suggestion> suggest(SchedulerState& state, ActiveJob& job, Time now) {
+std::optional<Suggestion> suggest(SchedulerState& state, ActiveJob& job, Obstacle obstacle, Time now) {
   const auto time_limit = state.shapes.resolve(*job.group->shape).time_limit;
   Trial trial(state, job, now);
   auto found = ask_for_less(trial, {reducible_time(time_limit)});
   if (!found && trial.demand().parts.size() == 1) {
     found = ask_for_less(trial, reducibles_of(trial.demand().parts.front()));
   }
-  return found ? found : ask_elsewhere(trial, state.site);
+  // A site caps what one user holds on purpose, so another queue is not offered as a way round that.
+  return found || obstacle == Obstacle::queue_limit ? found : ask_elsewhere(trial, state.site);
 }
 
 }  // namespace allot::scheduling

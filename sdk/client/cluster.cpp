@@ -191,7 +191,11 @@ bool Cluster::wait_for(const std::string& job, std::chrono::milliseconds timeout
   return or_throw(connection_->call(request)).reached;
 }
 
-std::vector<JobStatus> Cluster::status() { return statuses_of(or_throw(list_jobs(*connection_, {})).jobs); }
+std::vector<JobStatus> Cluster::status() {
+  std::vector<JobStatus> all;
+  or_throw(for_each_row(*connection_, {}, Rows::per_task, [&](const TaskRow& row) { all.push_back(status_of(row)); }));
+  return all;
+}
 
 std::vector<JobStatus> Cluster::status(const std::string& job) {
   return statuses_of(or_throw(find_jobs(*connection_, named(job))));

@@ -8,6 +8,7 @@
 #include "client/library/jobs.h"
 #include "client/library/task_rows.h"
 #include "client/output/console.h"
+#include "client/output/spool.h"
 #include "common/model/try.h"
 #include "common/swf/legend.h"
 #include "common/system/host.h"
@@ -66,22 +67,20 @@ class SwfWriter {
     SwfRequest request{.account = row.request().account, .demand = row.request().demand};
     request.demand.time_limit.reset();
     const std::int64_t second = whole_seconds(submitted.time_since_epoch());
-    lines_.push_back(
-        {.submitted = second,
-         .task = row.task(),
-         .rest = fmt::format(
-             "{} {} {} {} {} {} {} {} {} {} -1 {} {} -1 -1 -1", whole_seconds(run.started.time_since_epoch()) - second,
-             std::max<std::int64_t>(seconds_holding(row.elapsed({})), 1), held.cpus.value,
-             whole_seconds(row.used().cpu_time / std::max<std::int64_t>(held.cpus.value, 1)),
-             kilobytes_a_cpu(row.used().peak_memory, held.cpus), totals_of(request.demand).cpus.value,
-             run.time_limit ? seconds_holding(*run.time_limit) : swf_unknown, kilobytes_a_cpu(held.memory, held.cpus),
-             swf_status(row.state()), users_(row.job().owner.name), requests_(request), queues_(run.queue))});
+    origin_ = lines_.size() == 0 ? second : std::min(origin_, second);
+    lines_.add(fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} -1 {} {} -1 -1 -1", row.task(), second,
+                           whole_seconds(run.started.time_since_epoch()) - second,
+                           std::max<std::int64_t>(seconds_holding(row.elapsed({})), 1), held.cpus.value,
+                           whole_seconds(row.used().cpu_time / std::max<std::int64_t>(held.cpus.value, 1)),
+                           kilobytes_a_cpu(row.used().peak_memory, held.cpus), totals_of(request.demand).cpus.value,
+                           run.time_limit ? seconds_holding(*run.time_limit) : swf_unknown,
+                           kilobytes_a_cpu(held.memory, held.cpus), swf_status(row.state()),
+                           users_(row.job().owner.name), requests_(request), queues_(run.queue)),
+               key_of_number(second));
   }
 
   void print(const std::string& cluster) {
-    std::ranges::stable_sort(lines_, {}, &Line::submitted);
-    const std::int64_t origin = lines_.empty() ? 0 : lines_.front().submitted;
-    print_line("; Version: 2.2\n; Computer: {}\n; UnixStartTime: {}\n; MaxJobs: {}", printable(cluster), origin,
+    print_line("; Version: 2.2\n; Computer: {}\n; UnixStartTime: {}\n; MaxJobs: {}", printable(cluster), origin_,
                lines_.size());
     queues_.each([](std::size_t number, const std::string& name) { print_line("; Queue: {} {}", number, name); });
     users_.each([](std::size_t number, const std::string& name) {
@@ -91,18 +90,14 @@ class SwfWriter {
     });
     requests_.each(
         [](std::size_t number, const SwfRequest& request) { print_text(SwfLegend::line_for(number, request)); });
-    for (const Line& line : lines_) {
-      print_line("{} {} {}", line.task, line.submitted - origin, line.rest);
-    }
+    lines_.for_each([this](const std::string& line) {
+      Words fields = words(line);
+      fields.at(1) = std::to_string(std::stoll(fields.at(1)) - origin_);
+      print_line("{}", join(fields, " "));
+    });
   }
 
  private:
-  struct Line {
-    std::int64_t submitted = 0;
-    JobId task{};
-    std::string rest;  // from the third field on
-  };
-
   [[nodiscard]] bool is_wanted(const Job& job, const Run& run) const {
     const auto on_wanted_node = [&](const Allotment& allotment) { return nodes_.contains(allotment.node); };
     return job.submitted >= query_.since && job.submitted < query_.until && allows(query_.queues, run.queue) &&
@@ -114,7 +109,8 @@ class SwfWriter {
   Numbering<std::string> users_;
   Numbering<std::string> queues_;
   Numbering<SwfRequest> requests_;
-  std::vector<Line> lines_;
+  Spool lines_;  // with Unix times, since the trace's origin is known only at the end
+  std::int64_t origin_ = 0;
 };
 
 }  // namespace

@@ -92,7 +92,9 @@ void add_use(Facts& facts, const TaskRow& row, Time now) {
                                          cpus_text(held.cpus)));
   }
   if (used.peak_memory) {
-    facts.add("Peak memory", format_size_roughly(used.peak_memory) +
+    // To the megabyte where the reason has it too.
+    const bool is_exact = row.view->outcome && row.view->outcome->ending == Ending::out_of_memory;
+    facts.add("Peak memory", (is_exact ? format_size(used.peak_memory) : format_size_roughly(used.peak_memory)) +
                                  percent_of(static_cast<double>(used.peak_memory.value),
                                             static_cast<double>(held.memory.value), format_size(held.memory)));
   }
@@ -112,7 +114,6 @@ std::string describe_dependency(const Dependency& dependency) {
 }
 
 void add_request(Facts& facts, const JobRequest& request) {
-  facts.add("Account", request.account);
   facts.add("Asks for", describe(request.demand));
   if (request.array) {
     const std::optional<std::uint32_t> limit = request.array->limit;
@@ -186,7 +187,7 @@ Json task_json(const TaskRow& row) {
   return Json::object(members);
 }
 
-std::string details_text(const TaskRow& row, bool whole_array, Time now) {
+std::string details_text(const TaskRow& row, bool whole_array, const AttemptTotals& attempts, Time now) {
   const State state = whole_array ? row.listed->tally.state() : row.state();
   const bool has_run = !whole_array && row.view->run;
   Facts facts;
@@ -197,6 +198,7 @@ std::string details_text(const TaskRow& row, bool whole_array, Time now) {
   facts.add("Reason", whole_array ? "" : row.reason());
   facts.add("User", row.job().owner.name);
   facts.add("Queue", row.queue());
+  facts.add("Account", row.account());
   add_request(facts, row.request());
   facts.add("Time limit", row.time_limit() ? format_duration(*row.time_limit()) : "none");
   if (has_run) {
@@ -211,6 +213,11 @@ std::string details_text(const TaskRow& row, bool whole_array, Time now) {
   facts.add("Ended", time_text(whole_array ? row.listed->finished : row.view->ended));
   if (has_run) {
     add_use(facts, row, now);
+  }
+  if (attempts.count > (has_run ? 1U : 0U)) {
+    facts.add("In all",
+              fmt::format("{}, with a run time of {} and a cpu time of {}", counted(attempts.count, "attempt"),
+                          format_duration_roughly(attempts.run_time), format_duration_roughly(attempts.cpu_time)));
   }
   return facts.text();
 }
@@ -240,6 +247,7 @@ std::string request_text(const Submission& submission) {
     const JobRequest& job = submission.jobs.front();
     facts.add("Name", job.name);
     facts.add("Queue", join(job.demand.queues, " or "));
+    facts.add("Account", job.account);
     add_request(facts, job);
     facts.add("Time limit", job.demand.time_limit ? format_duration(*job.demand.time_limit) : "");
     facts.add("Modules", join(job.demand.modules, " "));

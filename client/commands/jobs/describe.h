@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "client/library/attempts.h"
 #include "client/library/task_rows.h"
 #include "client/output/console.h"
 #include "common/text/json.h"
@@ -18,7 +19,7 @@ std::string describe(const Demand& demand);
 // One task, as `allot status --json` lists it.
 Json task_json(const TaskRow& row);
 // Everything about a task, or about an array given its first row, a line each.
-std::string details_text(const TaskRow& row, bool whole_array, Time now);
+std::string details_text(const TaskRow& row, bool whole_array, const AttemptTotals& attempts, Time now);
 
 // What a submission asks for, as `allot submit --dry-run` prints it.
 Json request_json(const Submission& submission);

@@ -133,11 +133,14 @@ class StatusCommand : public Command {
     return !is_final(state) || query_.finished_since || !query_.jobs.empty();
   }
 
-  Result<> for_each_job(const std::function<void(const JobView&)>& visit) {
-    return for_each_page(client_, query_, [&](const api::JobPage& page) {
+  Result<> for_each_job(const std::function<Result<>(const JobView&)>& visit) {
+    return for_each_page(client_, query_, [&](const api::JobPage& page) -> Result<> {
       extend(unknown_, page.unknown);
       pruned_.insert(page.pruned.begin(), page.pruned.end());
-      std::ranges::for_each(page.jobs, visit);
+      for (const JobView& job : page.jobs) {
+        TRY(visit(job));
+      }
+      return {};
     });
   }
 
@@ -153,6 +156,7 @@ class StatusCommand : public Command {
     JsonArray array;
     TRY(for_each_job([&](const JobView& job) {
       for_each_wanted(job, Rows::per_task, [&](const TaskRow& row) { array.add(task_json(row)); });
+      return Result<>{};
     }));
     array.finish();
     return {};
@@ -168,22 +172,25 @@ class StatusCommand : public Command {
     std::ranges::transform(query_.jobs, std::inserter(named, named.end()), &JobRef::id);
 
     JobTable jobs{cluster.now};
-    TRY(for_each_job([&](const JobView& job) {
+    TRY(for_each_job([&](const JobView& job) -> Result<> {
       const bool whole_array = job.job.request.array && !by_task && (named.empty() || named.contains(job.job.id));
       const bool one_task = job.tasks.size() == 1 && job.tasks.front().tasks.task_count() == 1;
       if (in_detail && whole_array) {
         const TaskView asked;
-        print_text(details_text({.listed = &job, .view = &asked}, true, cluster.now));
+        print_text(details_text({.listed = &job, .view = &asked}, true, {}, cluster.now));
       } else if (in_detail && one_task) {
-        for_each_row(job, Rows::folded, [&](const TaskRow& row) { print_text(details_text(row, false, cluster.now)); });
+        const TaskRow row{.listed = &job, .view = &job.tasks.front(), .tasks = job.tasks.front().tasks};
+        const AttemptTotals attempts = TRY(EarlierAttempts{client_}.totals_with(row, cluster.now));
+        print_text(details_text(row, false, attempts, cluster.now));
       } else if (whole_array) {
         jobs.add_array(job);
       } else {
         for_each_wanted(job, Rows::folded, [&](const TaskRow& row) { jobs.add_task(row); });
       }
+      return {};
     }));
     if (!jobs.table().empty()) {
-      print_text(jobs.table().text());
+      jobs.table().print();
     } else if (query_.jobs.empty() && is_terminal(stdout)) {
       print_line("No jobs{}.", query_.finished_since ? "" : " wait or run; --all lists the finished ones");
     }

@@ -35,15 +35,21 @@ class ControlCommand : public Command {
   }
 
   Result<int> run(const CommandLine& line) override {
-    const Words items = words(join(line.operands, ","), ",");
+    Words items = words(join(line.operands, ","), ",");
     // Were a blank operand none, `qdel -u amy "$UNSET"` would take all of her jobs.
     if (items.empty() && (users_.empty() || !line.operands.empty())) {
       complain(line.operands.empty() ? "name a job, or a user with -u" : "the list of jobs is empty");
       return 1;
     }
     caller_ = TRY(caller_name(client_));
-    for (const std::string& item : items.empty() ? Words{"*"} : items) {
-      TRY(choose(item == "all" ? "*" : item));
+    items = items.empty() ? Words{"*"} : items;
+    std::ranges::replace(items, std::string{"all"}, std::string{"*"});
+    Words patterns = items;
+    std::erase_if(patterns, is_job_id);
+    const Words users = users_.empty() ? Words{caller_} : TRY(users_filter(client_, users_));
+    named_ = TRY(jobs_named(client_, users, patterns, tasks_ ? std::optional{tasks_->indices} : std::nullopt));
+    for (const std::string& item : items) {
+      TRY(choose(item));
     }
     for (JobRef& job : control_.jobs) {
       job.indices = tasks_ ? tasks_->indices : job.indices;
@@ -63,19 +69,13 @@ class ControlCommand : public Command {
       }
       return {};
     }
-    if (!candidates_) {
-      candidates_ = TRY(active_jobs(client_, TRY(users_filter(client_, users_))));
-      std::erase_if(*candidates_, [this](const JobView& view) {
-        return tasks_ && view.job.tasks_named({.id = view.job.id, .indices = tasks_->indices}).empty();
-      });
-    }
-    std::vector<JobRef> named = jobs_named(*candidates_, item);
+    const std::vector<JobRef>& named = named_.at(item);
     const std::string owners = users_.empty() ? caller_ : join(users_, ",");
     if (named.empty()) {
       refuse(item == "*" ? "There is no job registered for the following users: " + owners
                          : fmt::format("The job {} of user(s) {} does not exist", item, owners));
     }
-    std::ranges::move(named, std::back_inserter(control_.jobs));
+    std::ranges::copy(named, std::back_inserter(control_.jobs));
     return {};
   }
 
@@ -104,7 +104,7 @@ class ControlCommand : public Command {
   Words users_;
   std::optional<Array> tasks_;
   std::string caller_;
-  std::optional<std::vector<JobView>> candidates_;
+  std::map<std::string, std::vector<JobRef>> named_;
   int status_ = 0;
 };
 

@@ -59,17 +59,23 @@ Result<Words> queues_filter(Client& client, Words queues) {
   return queues;
 }
 
-Result<std::vector<JobView>> active_jobs(Client& client, const Words& users) {
-  return TRY(list_jobs(client, {.users = users, .detail = api::Detail::summary})).jobs;
-}
-
-std::vector<JobRef> jobs_named(const std::vector<JobView>& jobs, std::string_view pattern) {
-  std::vector<JobRef> named;
-  for (const JobView& view : jobs) {
-    if (glob_matches(pattern, view.job.request.name)) {
-      named.push_back({.id = view.job.id});
-    }
+Result<std::map<std::string, std::vector<JobRef>>> jobs_named(Client& client, const Words& users, const Words& patterns,
+                                                              const std::optional<Indices>& tasks) {
+  std::map<std::string, std::vector<JobRef>> named;
+  std::ranges::for_each(patterns, [&](const std::string& pattern) { named.try_emplace(pattern); });
+  if (named.empty()) {
+    return named;
   }
+  TRY(for_each_job(client, {.users = users, .detail = api::Detail::summary}, [&](const JobView& view) {
+    if (tasks && view.job.tasks_named({.id = view.job.id, .indices = tasks}).empty()) {
+      return;
+    }
+    for (auto& [pattern, jobs] : named) {
+      if (glob_matches(pattern, view.job.request.name)) {
+        jobs.push_back({.id = view.job.id});
+      }
+    }
+  }));
   return named;
 }
 

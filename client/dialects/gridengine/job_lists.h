@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,9 +25,9 @@ Result<Words> users_filter(Client& client, const Words& users);
 // The patterns for a listing, given the items of -q. If the site lists no queues, every name stands for its only one.
 Result<Words> queues_filter(Client& client, Words queues);
 
-// The active jobs of these users, or with none of all, each with a summary of its tasks.
-Result<std::vector<JobView>> active_jobs(Client& client, const Words& users);
-// Those whose names match a pattern with * and ?.
-std::vector<JobRef> jobs_named(const std::vector<JobView>& jobs, std::string_view pattern);
+// For each pattern with * and ?, the active jobs whose names match it: of these users, or with none of all. With
+// `tasks`, only arrays that have some of them.
+Result<std::map<std::string, std::vector<JobRef>>> jobs_named(Client& client, const Words& users, const Words& patterns,
+                                                              const std::optional<Indices>& tasks = {});
 
 }  // namespace allot::gridengine

@@ -198,7 +198,7 @@ Result<Route> Rules::route_for(Need need, const SiteQueue& queue, const Demand& 
   const bool guessed = placement->node_set().intersects(inventory_.unseen());
   if (const auto limit = limit_exceeded(queue, {}, guessed ? least : placement->total())) {
     return fail(Error{.cause = fmt::format("the job is larger than queue {} allows: {}", queue.name, *limit),
-                      .remedy = "ask for less, or choose another queue with --queue"});
+                      .remedy = "ask for less"});
   }
   return Route{.queue = &queue, .least = least, .need = std::move(need)};
 }

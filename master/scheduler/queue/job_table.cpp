@@ -329,9 +329,10 @@ void JobTable::review(Watcher watcher, const TaskChange* change, Time now) {
 
 void JobTable::finish(ActiveJob& entry, Time now) {
   Principal& owner = *entry.account->principal;
-  const std::string& queue = shapes_.resolve(*entry.group->shape).queue;
-  decisions_.finished.push_back(
-      {{entry.id, entry.tally(), queue, owner.user.name, entry.began(), now}, entry.wants_mail});
+  const Resolution& resolution = shapes_.resolve(*entry.group->shape);
+  decisions_.finished.push_back({{entry.id, entry.tally(), resolution.queue, owner.user.name, entry.began(), now,
+                                  resolution.time_limit, usage_tracker_.tree().project_of(entry.account->leaf)},
+                                 entry.wants_mail});
   if (entry.extra().begin) {
     begins_.erase({*entry.extra().begin, entry.id});
   }

@@ -38,6 +38,7 @@ class ShareTree {
 
   // An account that is no project of the user's counts as none.
   BranchIndex leaf_for(const User& user, const std::string& account);
+  [[nodiscard]] const std::string& project_of(BranchIndex leaf) const { return branches_[branches_[leaf].parent].name; }
   // Refuses a project that the user is not in, and yields a warning if there are projects and this is not one.
   [[nodiscard]] Result<std::optional<std::string>> check_account(const User& user, const std::string& account) const;
 

@@ -65,6 +65,8 @@ struct FinishedJob {
   std::string user;
   std::optional<Time> first_started;
   Time time;
+  std::optional<Duration> time_limit;  // with the site's defaults; release 0.1.0 kept neither of these
+  std::string project;
 };
 
 // What one user has used under one account. It does not depend on the share tree, and so survives changes to it.

@@ -29,7 +29,7 @@ TEST(OptionTables, EveryOptionIsActedOnKeptOrSpokenOf) {
       SCOPED_TRACE(fmt::format("{} {}", entry.name, option.names));
       EXPECT_FALSE(option.help.empty());
       EXPECT_EQ(option.disposition == Disposition::honoured, static_cast<bool>(option.handler));
-      if (option.disposition == Disposition::labelled) {
+      if (!option.label.empty()) {
         EXPECT_TRUE(usage.reads_directives) << "only a command that applies its own options gets to see their labels";
       }
     }

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "client/library/attempts.h"
 #include "client/library/jobs.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
@@ -125,6 +126,24 @@ TEST(Client, JoinsAnArrayThatIsSplitBetweenPages) {
   ASSERT_EQ(all.jobs.size(), 1);
   EXPECT_EQ(all.jobs.front().tasks.size(), 2);
   EXPECT_EQ(master.heard<api::ListJobs>(1).from, JobId{500});
+}
+
+TEST(Client, ReadsEarlierAttemptsAcrossPagesAndOnlyOnce) {
+  const auto attempt = [](std::uint64_t task, std::uint32_t number) {
+    return TaskView{.tasks = TaskSet{{JobId{task}, 1}}, .run = allot::Run{.id = {JobId{task}, Attempt{number}}}};
+  };
+  ScriptedMaster master{{{{api::AttemptPage{.attempts = {attempt(1, 1)}, .more_from = RunId{JobId{1}, Attempt{2}}}}},
+                         {{api::AttemptPage{.attempts = {attempt(1, 2), attempt(2, 1), attempt(2, 2)}}}}}};
+  const JobView job{.job = {.id = JobId{1}, .request = {.array = parse_array("1-2").value()}},
+                    .tasks = {attempt(1, 3), attempt(2, 2)}};
+  Client client = master.client();
+  EarlierAttempts earlier{client};
+  std::vector<std::string> seen;
+  for_each_row(job, Rows::folded, [&](const TaskRow& row) {
+    EXPECT_TRUE(earlier.for_each(
+        row, [&](const TaskRow& one) { seen.push_back(fmt::format("{}#{}", one.id(), one.view->run->id.attempt)); }));
+  });
+  EXPECT_THAT(seen, testing::ElementsAre("1_1#1", "1_1#2", "1_2#1"));
 }
 
 TEST(Client, IsAsPersistentAfterWaitingForJobsAsBefore) {

@@ -110,7 +110,7 @@ std::vector<api::Request> sample_requests() {
       ApplySite{.text = site}, Drain{{"n1"}, "why"}, Resume{{"n1"}}, RemoveNodes{{"n2"}},
       AddWindow{{.start = today + 1min, .end = today + 1h, .nodes = {"n1"}, .reason = "why"}}, RemoveWindow{1},
       IssueToken{.listen = "127.0.0.1:1"}, diagnostics::Diagnose{{.logins = {{"user1001", owner}}, .directory = "/"}},
-      ListJobs{.users = {"user1001"}, .node = "n1", .search = "jo"},
+      ListAttempts{.from = first_run, .end = JobId{9}}, ListJobs{.users = {"user1001"}, .node = "n1", .search = "jo"},
       ReadUsage{.since = today - 1h, .until = today + 24h, .by = {UsageBy::user, UsageBy::node}},
       ReadEvents{.after = 1, .jobs = {some_tasks}, .wait = 1s}, ReadEvents{.since = today});
 }

@@ -24,6 +24,17 @@ std::string euler_with(const std::string& rollout) {
   return text.replace(start, text.find('\n', start) - start, rollout.empty() ? "" : "rollout = { " + rollout + " }");
 }
 
+TEST(Queues, NoOtherIsSuggestedAsAWayRoundACap) {
+  TestCluster cluster{nodes("g1", 8, "memory = '32G', gpus = 4") +
+                      "[[queues]]\nname = 'capped'\nmax_gpus_per_user = 1\n[[queues]]\nname = 'open'\n"};
+  cluster.submit(job("amy").queue("capped").gpus("1"));
+  const auto second = cluster.submit(job("amy").queue("capped").gpus("1"));
+
+  EXPECT_THAT(cluster[second], WaitsFor(Obstacle::queue_limit));
+  EXPECT_FALSE(cluster.why(second).suggestion);
+  EXPECT_THAT(cluster.refusal(job("amy").queue("capped").gpus("2")), testing::EndsWith("ask for less"));
+}
+
 TEST(Queues, GiveNodesTimesAndUsers) {
   TestCluster cluster{with_queues};
   const auto id = cluster.submit(job("amy"));

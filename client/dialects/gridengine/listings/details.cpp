@@ -62,7 +62,7 @@ std::vector<Attribute> attributes_of(const JobView& view) {
        environment.empty() ? "" : fmt::format("{} range: {}", environment, slot_range(request))},
       {"", "JB_pe", environment},
       {"jid_predecessor_list", "", predecessors_text(request)},
-      {"project", "JB_project", request.account},
+      {"project", "JB_project", request.account.empty() ? view.project : request.account},
       {"job-array tasks", "", request.array ? task_range_text(request.array->indices) : ""},
       {"maximum concurrency", "JB_ja_task_concurrency",
        request.array && request.array->limit ? std::to_string(*request.array->limit) : ""},
@@ -133,15 +133,9 @@ void print_details(const JobView& job) {
   }
 }
 
-void print_details_xml(const std::vector<JobView>& jobs) {
-  XmlWriter xml{"detailed_job_info", "  "};
-  xml.open("djob_info");
-  for (const JobView& job : jobs) {
-    xml.open("element");
-    write_details(xml, job);
-    xml.close();
-  }
-  xml.close();
+void write_details_element(XmlWriter& xml, const JobView& job) {
+  xml.open("element");
+  write_details(xml, job);
   xml.close();
 }
 

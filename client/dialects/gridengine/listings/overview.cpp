@@ -40,20 +40,20 @@ void print_requests(const TaskRow& row) {
 }
 
 // `middle` is what lies between the time and the tasks.
-void print_job(const Overview& overview, const TaskRow& row, std::string_view middle) {
+void print_job(const OverviewStyle& style, const TaskRow& row, std::string_view middle) {
   const std::string tasks = tasks_text(row);
   print_line("{} {} {}", line_start(row), middle, tasks.empty() ? "       " : tasks);
-  if (overview.requests) {
+  if (style.requests) {
     print_requests(row);
   }
 }
 
-void print_job_by_node(const Overview& overview, const TaskRow& row) {
+void print_job_by_node(const OverviewStyle& style, const TaskRow& row) {
   if (!row.view->run) {
-    print_job(overview, row, fmt::format("{:37}", ""));
+    print_job(style, row, fmt::format("{:37}", ""));
     return;
   }
-  print_job(overview, row, fmt::format("{:<30} MASTER", queue_instance(row)));
+  print_job(style, row, fmt::format("{:<30} MASTER", queue_instance(row)));
   std::int64_t master = 1;
   for (const Allotment& allotment : row.view->run->placement) {
     for (std::int64_t slot = std::exchange(master, 0); slot < allotment.resources.cpus.value; ++slot) {
@@ -62,48 +62,22 @@ void print_job_by_node(const Overview& overview, const TaskRow& row) {
   }
 }
 
-void print_jobs(const Overview& overview) {
-  if (overview.running.empty() && overview.waiting.empty()) {
-    return;
-  }
+void print_header(const OverviewStyle& style) {
   const std::string header = fmt::format(
       "job-ID  prior   name       user         state submit/start at     queue                          {} ja-task-ID ",
-      overview.each_node ? "master" : "slots");
+      style.each_node ? "master" : "slots");
   print_line("{}\n{}", header, std::string(header.size() - 1, '-'));
-  for (const std::vector<TaskRow>* rows : {&overview.running, &overview.waiting}) {
-    for (const TaskRow& row : *rows) {
-      if (overview.each_node) {
-        print_job_by_node(overview, row);
-      } else {
-        print_job(overview, row, fmt::format("{:<30} {:>5}", queue_instance(row), row.resources().cpus.value));
-      }
-    }
-  }
 }
 
-void print_instances(const Overview& overview) {
-  if (!overview.instances->empty()) {
-    print_line("queuename                      qtype resv/used/tot. load_avg arch          states");
+void print_instance(const OverviewStyle& style, const QueueInstance& instance) {
+  const NodeView& node = *instance.node;
+  print_line("{:-<81}\n{:<30} BIP   {:<14} -NA-     {:<13} {}", "", instance.name, slots_text(node),
+             architecture_of(node), state_letters(node));
+  if (style.reasons && !node.reason.empty()) {
+    print_line("\t{}", printable(node.reason));
   }
-  for (const QueueInstance& instance : *overview.instances) {
-    const NodeView& node = *instance.node;
-    print_line("{:-<81}\n{:<30} BIP   {:<14} -NA-     {:<13} {}", "", instance.name, slots_text(node),
-               architecture_of(node), state_letters(node));
-    if (overview.reasons && !node.reason.empty()) {
-      print_line("\t{}", printable(node.reason));
-    }
-    for (const auto& [name, value] : overview.values ? values_of(node, *overview.values) : posix_batch::Fields{}) {
-      print_line("\t{}={}", printable(name), printable(value));
-    }
-    for (const auto& [row, allotment] : instance.tasks) {
-      print_job(overview, *row, fmt::format("{:>5}", allotment->resources.cpus.value));
-    }
-  }
-  if (!overview.waiting.empty()) {
-    print_line("\n{0:#<76}\n - PENDING JOBS - PENDING JOBS - PENDING JOBS - PENDING JOBS - PENDING JOBS\n{0:#<76}", "");
-  }
-  for (const TaskRow& row : overview.waiting) {
-    print_job(overview, row, fmt::format("{:>5}", row.resources().cpus.value));
+  for (const auto& [name, value] : style.values ? values_of(node, *style.values) : posix_batch::Fields{}) {
+    print_line("\t{}={}", printable(name), printable(value));
   }
 }
 
@@ -129,7 +103,7 @@ void write_requests(XmlWriter& xml, const TaskRow& row) {
   }
 }
 
-void write_job(XmlWriter& xml, const Overview& overview, const TaskRow& row, Cpus slots) {
+void write_job(XmlWriter& xml, const OverviewStyle& style, const TaskRow& row, Cpus slots, bool with_queue) {
   const bool running = row.state() == State::running;
   xml.open("job_list", {{"state", running ? "running" : is_final(row.state()) ? "zombie" : "pending"}});
   xml.element("JB_job_number", fmt::format("{}", row.job().id));
@@ -139,20 +113,20 @@ void write_job(XmlWriter& xml, const Overview& overview, const TaskRow& row, Cpu
   xml.element("state", state_word(row));
   xml.element(row.started() ? "JAT_start_time" : "JB_submission_time",
               format_time(shown_time(row), "%Y-%m-%dT%H:%M:%S"));
-  if (!overview.instances) {
+  if (with_queue) {
     xml.element("queue_name", queue_instance(row));
   }
   xml.element("slots", std::to_string(slots.value));
   if (row.request().array) {
     xml.element("tasks", tasks_text(row));
   }
-  if (overview.requests) {
+  if (style.requests) {
     write_requests(xml, row);
   }
   xml.close();
 }
 
-void write_instance(XmlWriter& xml, const Overview& overview, const QueueInstance& instance) {
+void open_instance(XmlWriter& xml, const OverviewStyle& style, const QueueInstance& instance) {
   const NodeView& node = *instance.node;
   xml.open("Queue-List");
   xml.element("name", instance.name);
@@ -164,41 +138,100 @@ void write_instance(XmlWriter& xml, const Overview& overview, const QueueInstanc
   if (const std::string state = state_letters(node); !state.empty()) {
     xml.element("state", state);
   }
-  if (overview.reasons && !node.reason.empty()) {
+  if (style.reasons && !node.reason.empty()) {
     xml.element("message", node.reason);
   }
-  for (const auto& [name, value] : overview.values ? values_of(node, *overview.values) : posix_batch::Fields{}) {
+  for (const auto& [name, value] : style.values ? values_of(node, *style.values) : posix_batch::Fields{}) {
     xml.element("resource", value, {{"name", name.substr(3)}, {"type", name.substr(0, 2)}});
   }
-  for (const auto& [row, allotment] : instance.tasks) {
-    write_job(xml, overview, *row, allotment->resources.cpus);
-  }
-  xml.close();
 }
 
 }  // namespace
 
-void print_overview(const Overview& overview) { (overview.instances ? print_instances : print_jobs)(overview); }
+Overview::Overview(OverviewStyle style, std::optional<std::vector<QueueInstance>> instances)
+    : style_(std::move(style)), instances_(std::move(instances)), filled_((instances_ ? instances_->size() : 1) + 2) {
+  for (std::size_t at = 0; instances_ && at < instances_->size(); ++at) {
+    sections_.emplace((*instances_)[at].name, at);
+  }
+}
 
-void print_overview_xml(const Overview& overview) {
-  XmlWriter xml{"job_info", "  "};
-  xml.open("queue_info");
-  if (overview.instances) {
-    for (const QueueInstance& instance : *overview.instances) {
-      write_instance(xml, overview, instance);
-    }
+void Overview::put(std::size_t section, Place place, const std::function<void()>& print_it) {
+  text_.add(text_printed_by(print_it), key_of_number(static_cast<std::int64_t>(section)) + std::to_underlying(place));
+}
+
+void Overview::add(const TaskRow& row) {
+  if (row.state() != State::running) {
+    add_job(is_final(row.state()) ? finished_section() : waiting_section(), row, row.resources().cpus);
+  } else if (!instances_) {
+    add_job(0, row, row.resources().cpus);
   } else {
-    for (const TaskRow& row : overview.running) {
-      write_job(xml, overview, row, row.resources().cpus);
+    for (const Allotment& allotment : row.placement()) {
+      if (const auto found = sections_.find(row.queue() + '@' + allotment.node); found != sections_.end()) {
+        add_job(found->second, row, allotment.resources.cpus);
+      }
     }
   }
-  xml.close();
-  xml.open("job_info");
-  for (const TaskRow& row : overview.waiting) {
-    write_job(xml, overview, row, row.resources().cpus);
+}
+
+void Overview::add_job(std::size_t section, const TaskRow& row, Cpus slots) {
+  filled_[section] = true;
+  put(section, Place::body, [&] {
+    if (style_.xml) {
+      XmlWriter xml{std::size_t{instances_ && section < waiting_section() ? 3U : 2U}, "  "};
+      write_job(xml, style_, row, slots, !instances_);
+    } else if (instances_) {
+      print_job(style_, row, fmt::format("{:>5}", slots.value));
+    } else if (style_.each_node) {
+      print_job_by_node(style_, row);
+    } else {
+      print_job(style_, row, fmt::format("{:<30} {:>5}", queue_instance(row), slots.value));
+    }
+  });
+}
+
+void Overview::add_instances(XmlWriter* xml) {
+  bool titled = false;
+  for (std::size_t at = 0; instances_ && at < instances_->size(); ++at) {
+    const QueueInstance& instance = (*instances_)[at];
+    if (style_.hide_empty && !filled_[at]) {
+      continue;
+    }
+    if (xml != nullptr) {
+      put(at, Place::heading, [&] { open_instance(*xml, style_, instance); });
+      put(at, Place::footer, [&] { xml->close(); });
+      continue;
+    }
+    if (!std::exchange(titled, true)) {
+      print_line("queuename                      qtype resv/used/tot. load_avg arch          states");
+    }
+    put(at, Place::heading, [&] { print_instance(style_, instance); });
   }
-  xml.close();
-  xml.close();
+}
+
+void Overview::print() {
+  if (style_.xml) {
+    XmlWriter xml{"job_info", "  "};
+    xml.open("queue_info");
+    add_instances(&xml);
+    put(waiting_section(), Place::heading, [&] {
+      xml.close();
+      xml.open("job_info");
+    });
+    text_.print();
+    xml.close();
+    xml.close();
+    return;
+  }
+  add_instances(nullptr);
+  if (!instances_ && text_.size() > 0) {
+    print_header(style_);
+  } else if (filled_[waiting_section()] || filled_[finished_section()]) {
+    put(waiting_section(), Place::heading, [] {
+      print_line("\n{0:#<76}\n - PENDING JOBS - PENDING JOBS - PENDING JOBS - PENDING JOBS - PENDING JOBS\n{0:#<76}",
+                 "");
+    });
+  }
+  text_.print();
 }
 
 }  // namespace allot::gridengine

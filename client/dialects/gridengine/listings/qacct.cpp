@@ -6,6 +6,7 @@
 #include "client/dialects/gridengine/commands.h"
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/gridengine/listings/rows.h"
+#include "client/library/attempts.h"
 #include "client/library/jobs.h"
 #include "client/library/task_rows.h"
 #include "client/output/console.h"
@@ -36,7 +37,7 @@ constexpr auto headings = std::to_array<Heading>({
      [](const TaskRow& row) { return row.nodes().front(); }},
     {"-o -u", "By owner, or only this one", "OWNER", "owner", [](const TaskRow& row) { return row.job().owner.name; }},
     {"-P", "By project, or only this one", "PROJECT", "project",
-     [](const TaskRow& row) { return or_none(row.request().account); }},
+     [](const TaskRow& row) { return or_none(row.account()); }},
     {"-A", "By account, or only this one", "ACCOUNT", "account",
      [](const TaskRow& row) { return label_of(row.request(), "gridengine.account", "sge"); }},
     {"-pe", "By parallel environment, or only this one", "PE", "granted_pe",
@@ -108,7 +109,8 @@ class Qacct : public Command {
       return wall_clock() - std::chrono::days{TRY(parse_integer(text, 0, 20'000))};
     };
     Options options{
-        honoured("-j", "[JOB]", "A record for each task of this job, by id, name or pattern, or of all", store(job_)),
+        honoured("-j", "[JOB]", "A record for each attempt of this job, by id, name or pattern, or of all",
+                 store(job_)),
         honoured("-t", "TASKS", "With -j, only these tasks", store(tasks_, parse_task_range)),
         honoured("-b", "TIME", "Only those that started since", store(begin_, posix_batch::parse_date_time_now)),
         honoured("-e", "TIME", "Only those that started until", store(end_, posix_batch::parse_date_time_now)),
@@ -142,11 +144,22 @@ class Qacct : public Command {
       query.finished_since = begin_.value_or(Time{});
     }
     bool found = false;
-    TRY(for_each_row(client_, query, Rows::folded, [&](const TaskRow& row) {
-      if (wants(row) && (by_id || job_.value_or("").empty() || glob_matches(*job_, row.request().name))) {
+    const auto take = [&](const TaskRow& row) {
+      if (wants(row)) {
         found = true;
         job_ ? print_record(row) : add_to_sums(row);
       }
+    };
+    EarlierAttempts earlier{client_};
+    TRY(for_each_page(client_, query, [&](const api::JobPage& page) -> Result<> {
+      for (const TaskRow& row : rows_of(page.jobs, Rows::folded)) {
+        // Scripts take a record to mean that the task is over.
+        if (!job_ || (is_final(row.state()) && (by_id || job_->empty() || glob_matches(*job_, row.request().name)))) {
+          TRY(earlier.for_each(row, take));
+          take(row);
+        }
+      }
+      return {};
     }));
     if (!job_) {
       print_sums();

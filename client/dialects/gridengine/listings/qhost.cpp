@@ -65,15 +65,13 @@ class Qhost : public Command {
       }
     }
     std::erase_if(nodes, [&](const NodeView& node) { return !allows(hosts_, node.name); });
-    api::JobPage page;
     if (jobs_ || !users_.empty()) {
       const Words users = users_.empty() ? Words{} : TRY(users_filter(client_, users_));
-      page = TRY(list_jobs(client_, {.users = users}));
-    }
-    for (const TaskRow& row : rows_of(page.jobs, Rows::folded)) {
-      for (const std::string& node : row.state() == State::running ? row.nodes() : Words{}) {
-        running_on_[node].push_back(row);
-      }
+      TRY(for_each_row(client_, {.users = users, .stage = api::Stage::running}, Rows::folded, [&](const TaskRow& row) {
+        for (const std::string& node : row.state() == State::running ? row.nodes() : Words{}) {
+          jobs_on_[node] += text_printed_by([&] { xml_ ? write_job_on(row, node) : print_job_on(row, node); });
+        }
+      }));
     }
     xml_ ? print_xml(nodes) : print_table(nodes);
     return 0;
@@ -97,21 +95,35 @@ class Qhost : public Command {
       for (const std::string& queue : queues_ ? node.queues : Words{}) {
         print_line("   {:<20} BIP   {:<13} {}", queue, slots_text(node), state_letters(node));
       }
-      for (const TaskRow& row : running_on_[node.name]) {
-        if (!std::exchange(titled, true)) {
-          print_line(
-              "   job-ID  prior   name       user         state submit/start at     queue      master ja-task-ID \n   "
-              "{:-<94}",
-              "");
-        }
-        print_line("   {} {} {:<6} {}", line_start(row), posix_batch::column(row.queue() + '@' + node.name, 10),
-                   role_on(row, node), tasks_text(row));
+      if (jobs_on_.contains(node.name) && !std::exchange(titled, true)) {
+        print_line(
+            "   job-ID  prior   name       user         state submit/start at     queue      master ja-task-ID \n   "
+            "{:-<94}",
+            "");
       }
+      print_text(jobs_on_[node.name]);
     }
   }
 
-  static const char* role_on(const TaskRow& row, const NodeView& node) {
-    return row.view->run->placement.front().node == node.name ? "MASTER" : "SLAVE";
+  static const char* role_on(const TaskRow& row, const std::string& node) {
+    return row.view->run->placement.front().node == node ? "MASTER" : "SLAVE";
+  }
+
+  static void print_job_on(const TaskRow& row, const std::string& node) {
+    print_line("   {} {} {:<6} {}", line_start(row), posix_batch::column(row.queue() + '@' + node, 10),
+               role_on(row, node), tasks_text(row));
+  }
+
+  static void write_job_on(const TaskRow& row, const std::string& node) {
+    XmlWriter xml{std::size_t{2}, " "};
+    write_values(xml, "job", "jobid", fmt::format("{}", row.job().id),
+                 {{"job_name", row.request().name},
+                  {"job_owner", row.job().owner.name},
+                  {"job_state", state_word(row)},
+                  {"start_time", std::to_string(whole_seconds(shown_time(row).time_since_epoch()))},
+                  {"qinstance_name", row.queue() + '@' + node},
+                  {"pe_master", role_on(row, node)},
+                  {"taskid", tasks_text(row)}});
   }
 
   static void open_host(XmlWriter& xml, const std::string& name, const HostValues& values) {
@@ -148,23 +160,14 @@ class Qhost : public Command {
                       {"slots_resv", "0"},
                       {"state_string", state_letters(node)}});
       }
-      for (const TaskRow& row : running_on_[node.name]) {
-        write_values(xml, "job", "jobid", fmt::format("{}", row.job().id),
-                     {{"job_name", row.request().name},
-                      {"job_owner", row.job().owner.name},
-                      {"job_state", state_word(row)},
-                      {"start_time", std::to_string(whole_seconds(shown_time(row).time_since_epoch()))},
-                      {"qinstance_name", row.queue() + '@' + node.name},
-                      {"pe_master", role_on(row, node)},
-                      {"taskid", tasks_text(row)}});
-      }
+      print_text(jobs_on_[node.name]);
       xml.close();
     }
     xml.close();
   }
 
   Client client_;
-  std::map<std::string, std::vector<TaskRow>> running_on_;
+  std::map<std::string, std::string> jobs_on_;  // as they are printed under each node
   Words hosts_;
   Words users_;
   std::optional<Words> values_;

@@ -79,7 +79,7 @@ class Qstat : public Command {
                  store(states_, parse_states)),
         honoured("-q", "QUEUE[@HOST],...", "Those in these queues", append(queues_)),
         honoured("-pe", "ENVIRONMENT,...", "Those in these parallel environments", append(environments_)),
-        honoured("-ne", "", "With -f, only nodes that have jobs", assign(hide_empty_, true)),
+        honoured("-ne", "", "With -f, only nodes that have jobs", assign(style_.hide_empty, true)),
         refused("-l -qs -U", "FILTER", "choose queues and nodes with -q"),
     };
   }
@@ -89,13 +89,13 @@ class Qstat : public Command {
         honoured("-j", "[JOB,...]", "All about these jobs, by id, name or pattern; with none, why jobs wait",
                  append(jobs_)),
         honoured("-f", "", "By node", assign(full_, true)),
-        honoured("-F", "[NAME,...]", "As -f, with the nodes' resources", append(overview_.values)),
-        honoured("-explain", "STATES", "As -f, with why nodes are out of service", assign(overview_.reasons, true)),
-        honoured("-r", "", "With what they ask for", assign(overview_.requests, true)),
+        honoured("-F", "[NAME,...]", "As -f, with the nodes' resources", append(style_.values)),
+        honoured("-explain", "STATES", "As -f, with why nodes are out of service", assign(style_.reasons, true)),
+        honoured("-r", "", "With what they ask for", assign(style_.requests, true)),
         honoured("-g", "c|d|t", "Sum up by queue (c), list each task of an array (d) or each slot (t)",
                  store(grouping_)),
         honoured("-t", "", "The same as -g t", assign(grouping_, "t")),
-        honoured("-xml", "", "Print XML", assign(xml_, true)),
+        honoured("-xml", "", "Print XML", assign(style_.xml, true)),
         warned("-ext -pri -urg", "", "there are no tickets; `allot shares` and `allot why` explain the order"),
         warned("-ncb", "", "binding is never shown"),
     };
@@ -134,38 +134,25 @@ class Qstat : public Command {
     api::ListJobs query;
     query.users = TRY(users_filter(client_, users_));
     query.finished_since = states_.contains('z') ? std::optional{wall_clock() - zombies_kept} : std::nullopt;
-    const api::JobPage page = TRY(list_jobs(client_, query));
-    for (const JobView& job : page.jobs) {
-      for_each_row(job, grouping_.contains('d') ? Rows::per_task : Rows::folded, [&](const TaskRow& row) {
-        if (wants(row)) {
-          (row.state() == State::running ? overview_.running : overview_.waiting).push_back(row);
-        }
-      });
-    }
-    std::ranges::stable_partition(overview_.waiting, [](const TaskRow& row) { return !is_final(row.state()); });
-    overview_.each_node = grouping_.contains('t');
-    std::vector<NodeView> nodes;
-    if (full_ || overview_.values || overview_.reasons) {
-      nodes = TRY(list_compute_nodes(client_)).nodes;
-      overview_.instances = instances_of(nodes);
-    }
-    (xml_ ? print_overview_xml : print_overview)(overview_);
+    style_.each_node = grouping_.contains('t');
+    const bool by_node = full_ || style_.values || style_.reasons;
+    const api::NodeList nodes = by_node ? TRY(list_compute_nodes(client_)) : api::NodeList{};
+    Overview overview{style_, by_node ? std::optional{instances_of(nodes.nodes)} : std::nullopt};
+    TRY(for_each_row(client_, query, grouping_.contains('d') ? Rows::per_task : Rows::folded, [&](const TaskRow& row) {
+      if (wants(row)) {
+        overview.add(row);
+      }
+    }));
+    overview.print();
     return {};
   }
 
   [[nodiscard]] std::vector<QueueInstance> instances_of(const std::vector<NodeView>& nodes) const {
-    std::map<std::string, QueueInstance> occupied;
-    for (const TaskRow& row : overview_.running) {
-      for (const Allotment& allotment : row.view->run->placement) {
-        occupied[fmt::format("{}@{}", row.queue(), allotment.node)].tasks.emplace_back(&row, &allotment);
-      }
-    }
     std::vector<QueueInstance> instances;
     for (const NodeView& node : nodes) {
       for (const std::string& queue : node.queues) {
-        const std::string name = fmt::format("{}@{}", queue, node.name);
-        if (wants_queue(queue, node.name) && (!hide_empty_ || occupied.contains(name))) {
-          instances.push_back({.name = name, .node = &node, .tasks = std::move(occupied[name].tasks)});
+        if (wants_queue(queue, node.name)) {
+          instances.push_back({.name = fmt::format("{}@{}", queue, node.name), .node = &node});
         }
       }
     }
@@ -185,7 +172,7 @@ class Qstat : public Command {
         }
       }
     }
-    (xml_ ? print_sums_xml : print_sums)(sums);
+    (style_.xml ? print_sums_xml : print_sums)(sums);
     return {};
   }
 
@@ -216,40 +203,47 @@ class Qstat : public Command {
   }
 
   Result<int> explain_waiting() {
-    if (xml_) {
+    if (style_.xml) {
       return bad_usage("-xml -j needs a job");
     }
-    for (const JobView& job : TRY(active_jobs(client_, TRY(users_filter(client_, users_))))) {
-      for_each_row(job, Rows::folded, [](const TaskRow& row) {
-        if (is_waiting(row.state())) {
-          print_line("scheduling info:            job {}: {}", row.job().id, printable(row.reason()));
-        }
-      });
-    }
+    const Words users = TRY(users_filter(client_, users_));
+    TRY(for_each_row(client_, {.users = users, .detail = api::Detail::summary}, Rows::folded, [](const TaskRow& row) {
+      if (is_waiting(row.state())) {
+        print_line("scheduling info:            job {}: {}", row.job().id, printable(row.reason()));
+      }
+    }));
     return 0;
   }
 
   Result<int> describe_jobs() {
+    Words patterns = *jobs_;
+    std::erase_if(patterns, is_job_id);
+    const auto named = TRY(jobs_named(client_, {}, patterns));
     std::vector<JobRef> refs;
     for (const std::string& item : *jobs_) {
-      extend(refs, is_job_id(item) ? std::vector(1, TRY(parse_job_id(item)))
-                                   : jobs_named(TRY(active_jobs(client_, {})), item));
+      extend(refs, is_job_id(item) ? std::vector(1, TRY(parse_job_id(item))) : named.at(item));
     }
-    std::vector<JobView> jobs = refs.empty() ? std::vector<JobView>{} : TRY(list_jobs(client_, {.jobs = refs})).jobs;
-    std::erase_if(jobs, [](const JobView& job) { return job.tally.active() == 0; });
-    if (jobs.empty()) {
-      return report_unknown();
+    bool found = false;
+    std::optional<XmlWriter> xml;
+    const auto describe = [&](const JobView& job) {
+      if (!std::exchange(found, true) && style_.xml) {
+        xml.emplace("detailed_job_info", "  ").open("djob_info");
+      }
+      xml ? write_details_element(*xml, job) : print_details(job);
+    };
+    if (!refs.empty()) {
+      const auto is_active = [](const TaskRow& row) { return !is_final(row.state()); };
+      TRY(for_each_job_with(client_, {.jobs = refs}, is_active, describe));
     }
-    if (xml_) {
-      print_details_xml(jobs);
-    } else {
-      std::ranges::for_each(jobs, print_details);
+    if (xml) {
+      xml->close();
+      xml->close();
     }
-    return 0;
+    return found ? 0 : report_unknown();
   }
 
   [[nodiscard]] int report_unknown() const {
-    if (!xml_) {
+    if (!style_.xml) {
       tell("Following jobs do not exist: ");
       tell(join(*jobs_, ", "));
       return 1;
@@ -261,16 +255,14 @@ class Qstat : public Command {
   }
 
   Client client_;
-  Overview overview_;
+  OverviewStyle style_;
   Words users_;
   Words queues_;
   Words environments_;
   std::string states_ = "pujtr";
   std::string grouping_;
   std::optional<Words> jobs_;
-  bool hide_empty_ = false;
   bool full_ = false;
-  bool xml_ = false;
 };
 
 }  // namespace

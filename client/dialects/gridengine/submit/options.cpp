@@ -46,6 +46,7 @@ Handler Request::unless_soft(const char* label, Handler hard) {
     if (soft_line_ != given.origin) {
       return hard(given);
     }
+    remarks_.warnings.push_back(given.place() + " has no effect after -soft: wishes do not affect the choice of nodes");
     std::string& wishes = remarks_.labels[label];
     wishes += (wishes.empty() ? "" : ",") + given.value();
     return {};
@@ -70,7 +71,7 @@ Options Request::resource_options() {
       honoured(
           "-q", "QUEUE[@HOST],...", "Submit to any of these queues",
           unless_soft("gridengine.soft_queues", [this](const Given& given) { return requests_.add_queues(given); })),
-      honoured("-soft", "", "The -l and -q that follow on this line are wishes, and only kept with the job",
+      honoured("-soft", "", "The -l and -q that follow on this line are wishes, which draw a warning",
                effect([this](const Given& given) { soft_line_ = given.origin; })),
       honoured("-hard", "", "They are requirements again", assign(soft_line_, std::nullopt)),
       honoured("-P", "PROJECT", "Charge this project of the share tree", store(job_.account)),

@@ -34,9 +34,10 @@ Result<std::vector<JobRef>> look_up(Predecessors wanted, Words& warnings) {
     }
   }
   if (!wanted.names.empty()) {
-    const std::vector<JobView> own = TRY(active_jobs(client, TRY(users_filter(client, {}))));
+    const Words own = TRY(users_filter(client, {}));
+    const auto named = TRY(jobs_named(client, own, wanted.names));
     for (const std::string& name : wanted.names) {
-      std::ranges::move(jobs_named(own, name), std::back_inserter(wanted.ids));
+      std::ranges::copy(named.at(name), std::back_inserter(wanted.ids));
     }
   }
   return wanted.ids;

@@ -103,26 +103,36 @@ Result<> AdPrinter::add_formatted(const Given& given) {
   return {};
 }
 
-void AdPrinter::print(const ListedAd& ad, const std::string& id) {
+std::string AdPrinter::entry_for(const ListedAd& ad, const std::string& id) const {
   if (form_ == Form::automatic) {
-    print_automatic(ad.find, id);
-  } else if (form_ == Form::long_lines) {
-    print_line("{}", long_form(ad, attributes_));
-  } else if (form_ == Form::json) {
-    print_text((printed_ == 0 ? "[\n" : ",\n") + json_form(ad, attributes_));
-  } else {
-    for (const Column& column : columns_) {
-      Value value = evaluate(column.expression, ad.find);
-      value = value.as<std::string>() != nullptr ? Value{printable(value.text())} : value;
-      if (value.as<Undefined>() == nullptr || lower(column.format).contains("%v")) {
-        print_text(format_value(column.format, value).value_or(""));
-      }
+    const Words cells = cells_of(ad.find, id);
+    return has_headings() ? join(cells, "\n") : fmt::format("{}{}\n", flags_.contains('g') ? "\n" : "", joined(cells));
+  }
+  if (form_ != Form::formatted) {
+    return form_ == Form::json ? json_form(ad, attributes_) : long_form(ad, attributes_) + '\n';
+  }
+  std::string text;
+  for (const Column& column : columns_) {
+    Value value = evaluate(column.expression, ad.find);
+    value = value.as<std::string>() != nullptr ? Value{printable(value.text())} : value;
+    if (value.as<Undefined>() == nullptr || lower(column.format).contains("%v")) {
+      text += format_value(column.format, value).value_or("");
     }
+  }
+  return text;
+}
+
+void AdPrinter::print_entry(const std::string& entry) {
+  if (has_headings()) {
+    headed_rows_.add(entry);
+  } else {
+    print_text(form_ != Form::json ? "" : printed_ == 0 ? "[\n" : ",\n");
+    print_text(entry);
   }
   ++printed_;
 }
 
-void AdPrinter::print_automatic(const Ad& ad, const std::string& id) {
+Words AdPrinter::cells_of(const Ad& ad, const std::string& id) const {
   Words cells = flags_.contains('j') ? Words{id} : Words{};
   for (const Column& column : columns_) {
     const Value value = evaluate(column.expression, ad);
@@ -132,11 +142,7 @@ void AdPrinter::print_automatic(const Ad& ad, const std::string& id) {
                                                     : value.text();
     cells.push_back((flags_.contains('l') ? column.heading + " = " : "") + printable(text));
   }
-  if (flags_.contains('h')) {
-    headed_rows_.push_back(std::move(cells));
-  } else {
-    print_line("{}{}", flags_.contains('g') ? "\n" : "", joined(cells));
-  }
+  return cells;
 }
 
 std::string AdPrinter::joined(const Words& cells) const {
@@ -148,7 +154,7 @@ void AdPrinter::finish() const {
   if (form_ == Form::json && printed_ > 0) {
     print_line("]");
   }
-  if (headed_rows_.empty()) {
+  if (headed_rows_.size() == 0) {
     return;
   }
   Words headings = flags_.contains('j') ? Words{"ID"} : Words{};
@@ -165,9 +171,9 @@ void AdPrinter::finish() const {
     print_line("{}", joined(cells));
   };
   measure(headings);
-  std::ranges::for_each(headed_rows_, measure);
+  headed_rows_.for_each([&](const std::string& row) { measure(split(row, '\n')); });
   show(headings);
-  std::ranges::for_each(headed_rows_, show);
+  headed_rows_.for_each([&](const std::string& row) { show(split(row, '\n')); });
 }
 
 }  // namespace allot::htcondor

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/dialects/htcondor/classad/expression.h"
+#include "client/output/spool.h"
 #include "common/model/time.h"
 #include "common/options/option.h"
 
@@ -44,7 +45,10 @@ class AdPrinter {
   [[nodiscard]] bool is_chosen() const { return form_ != Form::none; }
 
   // `id` is for -af:j.
-  void print(const ListedAd& ad, const std::string& id = {});
+  void print(const ListedAd& ad, const std::string& id = {}) { print_entry(entry_for(ad, id)); }
+  // The same in two steps, so that entries can be sorted in between.
+  [[nodiscard]] std::string entry_for(const ListedAd& ad, const std::string& id) const;
+  void print_entry(const std::string& entry);
   void finish() const;
 
  private:
@@ -57,14 +61,15 @@ class AdPrinter {
 
   Result<> add_automatic(const Given& given);
   Result<> add_formatted(const Given& given);
-  void print_automatic(const Ad& ad, const std::string& id);
+  [[nodiscard]] Words cells_of(const Ad& ad, const std::string& id) const;
+  [[nodiscard]] bool has_headings() const { return form_ == Form::automatic && flags_.contains('h'); }
   [[nodiscard]] std::string joined(const Words& cells) const;
 
   Form form_ = Form::none;
   std::vector<Column> columns_;
   std::string flags_;
   Words attributes_;
-  std::vector<Words> headed_rows_;
+  Spool headed_rows_;  // a cell a line
   std::uint64_t printed_ = 0;
 };
 

@@ -45,12 +45,14 @@ class Control : public CondorCommand {
     const api::ClusterInfo cluster = TRY(client_.call(api::DescribeCluster{}));
     caller_ = cluster.caller.name;
     const api::ListJobs query = TRY(query_for_queue(client_, restrictions));
-    const api::JobPage page = TRY(list_jobs(client_, query));
-    std::vector<TaskRow> rows = rows_of(page.jobs, Rows::folded);
-    std::erase_if(rows, [&](const TaskRow& row) {
-      return (operation.action == api::Action::cancel ? !is_in_queue(restrictions, row) : is_final(row.state())) ||
-             (restrictions.empty() && !cluster.caller_is_admin && row.job().owner.name != caller_);
-    });
+    const auto is_candidate = [&](const TaskRow& row) {
+      return (operation.action == api::Action::cancel ? is_in_queue(restrictions, row) : !is_final(row.state())) &&
+             (!restrictions.empty() || cluster.caller_is_admin || row.job().owner.name == caller_) &&
+             !wanted_tasks(row, restrictions).empty();
+    };
+    std::vector<JobView> jobs;
+    TRY(for_each_job_with(client_, query, is_candidate, [&](JobView job) { jobs.push_back(std::move(job)); }));
+    const std::vector<TaskRow> rows = rows_of(jobs, Rows::folded);
     bool all_done = true;
     for (const Restriction& restriction : restrictions) {
       const Result<> done = act(rows, {&restriction, 1});

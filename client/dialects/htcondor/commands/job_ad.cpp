@@ -70,7 +70,7 @@ Value stream_path(Row row, Stream stream) {
 
 Resources asked_for_a_node(Row row) {
   const Demand& demand = row.request().demand;
-  const Totals totals = totals_of(demand);
+  const Totals totals = row.asked();
   const std::int64_t nodes = totals.fewest_nodes;
   return {{totals.cpus.value / nodes},
           {totals.memory.value_or(Megabytes{}).value / nodes},
@@ -90,7 +90,7 @@ Value of_outcome(Row row, std::optional<std::int32_t> Outcome::* field) {
   return row.view->outcome && *row.view->outcome.*field ? whole(*(*row.view->outcome.*field)) : Value{};
 }
 
-Value starts_of(Row row) { return whole(row.view->run ? std::to_underlying(row.view->run->id.attempt) : 0); }
+Value starts_of(Row row) { return whole(row.restarts() + (row.view->run ? 1 : 0)); }
 
 struct JobAttribute {
   std::string_view name;
@@ -110,7 +110,7 @@ constexpr auto job_attributes = std::to_array<JobAttribute>({
      }},
     {"AllotId", [](Row row) -> Value { return row.id(); }},
     {"JobBatchName", batch_name},
-    {"AcctGroup", [](Row row) { return unless_empty(row.request().account); }},
+    {"AcctGroup", [](Row row) { return unless_empty(row.account()); }},
     {"JobUniverse", [](Row row) { return whole(row.node_count() > 1 ? 11 : 5); }},
     {"JobPrio", [](Row row) { return whole(row.request().priority); }},
     {"Cmd", [](Row row) -> Value { return program_of(row); }},

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <map>
+#include <queue>
 
 #include "client/dialects/htcondor/commands/entries.h"
 #include "client/dialects/htcondor/commands/job_ad.h"
 #include "client/dialects/htcondor/commands/restriction.h"
 #include "client/library/jobs.h"
+#include "client/output/spool.h"
 #include "client/output/table.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
@@ -23,7 +25,16 @@ void print_totals(std::string_view whose, const Tally& tally) {
 // The clusters of one owner that have one name, or a cluster that has none.
 class Batches {
  public:
+  // For every active task, shown or not. The jobs of a cluster come together, and only shown clusters are remembered.
+  void count_active(JobId cluster, std::uint64_t tasks) {
+    if (!active_.empty() && active_.rbegin()->first != cluster && active_.rbegin()->first != last_shown_) {
+      active_.erase(std::prev(active_.end()));
+    }
+    active_[cluster] += tasks;
+  }
+
   void add(const TaskRow& row) {
+    last_shown_ = row.job().batch;
     const Ad ad = job_ad(row).find;
     const Job& job = row.job();
     const std::optional<Expression> name = ad("JobBatchName");
@@ -44,8 +55,7 @@ class Batches {
     batch.sizes[procs > 0 ? job.batch : job.id] = procs > 0 ? procs : job.request.task_count();
   }
 
-  // `active` has each cluster's active tasks, whether they are shown or not.
-  void print(const std::map<JobId, std::uint64_t>& active) const {
+  void print() const {
     std::size_t owners = 5;
     std::size_t names = 11;
     bool any_held = false;
@@ -65,7 +75,7 @@ class Batches {
       std::uint64_t unfinished = 0;
       for (const auto& [cluster, size] : batch.sizes) {
         total += size;
-        unfinished += active.contains(cluster) ? active.at(cluster) : 0;
+        unfinished += active_.contains(cluster) ? active_.at(cluster) : 0;
       }
       print_line("{} {} {:11}{}{}{}{}{} {}", padded(batch.owner, owners), padded(batch.name, names),
                  day_and_minute(batch.submitted), figure(total - std::min(total, unfinished)),
@@ -96,6 +106,8 @@ class Batches {
 
   std::vector<Batch> batches_;
   std::map<std::pair<std::string, std::string>, std::size_t> places_;
+  std::map<JobId, std::uint64_t> active_;
+  JobId last_shown_{};
 };
 
 class Queue : public CondorCommand {
@@ -150,7 +162,7 @@ class Queue : public CondorCommand {
       return 0;
     }
     if (layout_ == Layout::batches) {
-      batches_.print(active_);
+      batches_.print();
     }
     print_text(layout_ == Layout::totals ? "" : "\n");
     print_totals("query", shown_);
@@ -170,12 +182,13 @@ class Queue : public CondorCommand {
   void visit(const JobView& job) {
     const bool summarised = !printer_.is_chosen() && constraints_.empty() && !limit_ &&
                             (layout_ == Layout::batches || layout_ >= Layout::totals);
-    for_each_row(job, summarised ? Rows::folded : Rows::per_task, [&](TaskRow row) {
+    const bool is_picked = !picked_tasks(restrictions_, {.listed = &job, .tasks = TaskSet{job.job.tasks()}}).empty();
+    for_each_row(job, summarised || !is_picked ? Rows::folded : Rows::per_task, [&](TaskRow row) {
       if (printer_.is_chosen() ? !is_in_queue(restrictions_, row) : is_final(row.state())) {
         return;
       }
       const std::uint64_t count = row.tasks.task_count();
-      active_[job.job.batch] += count;
+      batches_.count_active(job.job.batch, count);
       count_tasks(everyones_, row.state(), count);
       count_tasks(own_, row.state(), job.job.owner.name == caller_ ? count : 0);
       row.tasks = picked_tasks(restrictions_, row);
@@ -238,7 +251,6 @@ class Queue : public CondorCommand {
   Time now_ = wall_clock();
   std::string caller_;
   Batches batches_;
-  std::map<JobId, std::uint64_t> active_;
   Tally shown_;
   Tally own_;
   Tally everyones_;
@@ -264,35 +276,46 @@ class History : public CondorCommand {
     api::ListJobs query = query_for(restrictions);
     query.finished_since = since_;
     Client client;
-    const api::JobPage page = TRY(list_jobs(client, query));
-    std::vector<TaskRow> rows = rows_of(page.jobs, Rows::folded);
-    std::ranges::for_each(rows, [&](TaskRow& row) { row.tasks = picked_tasks(restrictions, row); });
-    std::erase_if(rows, [&](const TaskRow& row) { return row.tasks.empty() || row.view->ended < since_; });
-    std::ranges::stable_sort(rows, [&](const TaskRow& a, const TaskRow& b) {
-      return forwards_ ? a.view->ended < b.view->ended : b.view->ended < a.view->ended;
-    });
+    TRY(for_each_row(client, query, Rows::folded, [&](TaskRow row) {
+      row.tasks = picked_tasks(restrictions, row);
+      if (row.view->ended >= since_) {
+        for_each_task(row, [&](const TaskRow& task) { add(task); });
+      }
+    }));
     print_text(printer_.is_chosen() ? "" : " ID     OWNER          SUBMITTED   RUN_TIME     ST COMPLETED   CMD\n");
-    for (const TaskRow& row : rows) {
-      for_each_task(row, [&](const TaskRow& task) { show(task); });
-    }
+    std::uint64_t shown = 0;
+    entries_.for_each([&](const std::string& entry) {
+      if (!limit_ || shown++ < *limit_) {
+        printer_.is_chosen() ? printer_.print_entry(entry) : print_line("{}", entry);
+      }
+    });
     printer_.finish();
     return 0;
   }
 
-  void show(const TaskRow& row) {
-    if (shown_ == limit_ || !constraints_.hold_for(job_ad(row).find)) {
+  void add(const TaskRow& row) {
+    const std::int64_t place = row.view->ended->time_since_epoch().count() * (forwards_ ? 1 : -1);
+    const bool is_full = limit_ && first_places_.size() == *limit_;
+    if ((is_full && (first_places_.empty() || place >= first_places_.top())) ||
+        !constraints_.hold_for(job_ad(row).find)) {
       return;
     }
-    ++shown_;
-    if (printer_.is_chosen()) {
-      printer_.print(job_ad(row), proc_id(row));
-      return;
+    if (is_full) {
+      first_places_.pop();
     }
+    if (limit_) {
+      first_places_.push(place);
+    }
+    entries_.add(printer_.is_chosen() ? printer_.entry_for(job_ad(row), proc_id(row)) : line_for(row),
+                 key_of_number(place));
+  }
+
+  [[nodiscard]] std::string line_for(const TaskRow& row) const {
     const std::string text = fmt::format(
         "{} {} {:11} {:>12} {}  {:11} {}", aligned_proc_id(row), padded(printable(row.job().owner.name), 14),
         day_and_minute(row.job().submitted), days_and_time(row.elapsed(*row.view->ended)), status_letter(row),
         day_and_minute(*row.view->ended), command_summary(row));
-    print_line("{}", width_ > 0 ? clipped(text, width_) : text);
+    return width_ > 0 ? clipped(text, width_) : text;
   }
 
   AdPrinter printer_;
@@ -301,7 +324,8 @@ class History : public CondorCommand {
   Time since_;
   bool forwards_ = false;
   std::size_t width_ = terminal_width(stdout);
-  std::uint32_t shown_ = 0;
+  Spool entries_;
+  std::priority_queue<std::int64_t> first_places_;  // so far, with -limit
 };
 
 }  // namespace

@@ -87,11 +87,10 @@ class Wait : public CondorCommand {
 
   // With a log, since an old file's ids may be another pool's.
   Result<std::vector<JobRef>> active_jobs(std::uint64_t& count) {
-    const api::JobPage page = TRY(list_jobs(client_, {.from = logged_.begin()->cluster}));
     std::vector<JobRef> active;
-    for (TaskRow& row : rows_of(page.jobs, Rows::folded)) {
+    TRY(for_each_row(client_, {.from = logged_.begin()->cluster}, Rows::folded, [&](TaskRow row) {
       if (is_final(row.state()) || !row.request().labels.contains("+UserLog")) {
-        continue;
+        return;
       }
       TaskSet tasks;
       for_each_task(row, [&](const TaskRow& task) {
@@ -103,7 +102,7 @@ class Wait : public CondorCommand {
       if (row.tasks = tasks; !tasks.empty()) {
         active.push_back(row.ref());
       }
-    }
+    }));
     return active;
   }
 

@@ -123,7 +123,7 @@ Options ProcBuilder::resource_commands() {
       honoured("allowed_execute_duration", "SECONDS", "The time limit; of several, the least counts", time_limit),
       honoured("allowed_job_duration", "SECONDS", "Likewise", time_limit),
       honoured("my.maxruntime", "SECONDS", "Likewise", time_limit),
-      labelled("rank", "EXPRESSION", "A preference among nodes, which does not affect the choice", "rank"),
+      unheeded("rank", "EXPRESSION", "preferences do not affect the choice of nodes; requirements do", "rank", "0 0.0"),
       labelled("image_size", "SIZE", "An estimate of the program's size", "image_size"),
       warned("gpus_minimum_runtime cuda_version", "VERSION", "the CUDA version of a node is not known"),
       refused("concurrency_limits_expr", "EXPRESSION", "use concurrency_limits"),
@@ -158,7 +158,7 @@ Options ProcBuilder::job_commands() {
                         job.account = name->substr(0, name->rfind('.'));
                       }
                     })),
-      labelled("accounting_group_user", "NAME", "A name; the submitter is charged", "accounting_group_user"),
+      unheeded("accounting_group_user", "NAME", "the submitter is charged", "accounting_group_user"),
       honoured("priority prio", "N", "Its place among your jobs", store(job.priority, priority)),
       honoured("hold", "BOOLEAN", "Submit it held",
                store(job.hold, [this](const std::string& text) { return truth_of(text); })),

@@ -66,6 +66,7 @@ class Bjobs : public LsfCommand {
         for_each_row(job, layout_ == Layout::arrays ? Rows::folded : Rows::per_task,
                      [&](const TaskRow& row) { show(row); });
       }
+      return Result<>{};
     }));
     for (const JobRef& job : unknown) {
       const std::string id = job_id_text(job);

@@ -23,21 +23,16 @@ class PickingCommand : public LsfCommand {
     if (!named.empty() && !all) {
       return named;
     }
-    const api::JobPage page = TRY(list_jobs(client, TRY(filter.query(client, {}))));
+    const api::ListJobs query = TRY(filter.query(client, {}));
+    const auto wanted = [&](const TaskRow& row) { return !is_final(row.state()) && filter.passes(row); };
     std::vector<JobRef> picked;
-    for (const JobView& job : page.jobs) {
+    TRY(for_each_job_with(client, query, wanted, [&](const JobView& job) {
       TaskSet tasks;
-      for_each_row(job, Rows::folded, [&](const TaskRow& row) {
-        if (!is_final(row.state()) && filter.passes(row)) {
-          std::ranges::for_each(filter.narrowed(row).tasks, [&](TaskRange range) { tasks.insert(range); });
-        }
-      });
-      if (!tasks.empty()) {
-        picked.resize(all || filter.name() ? picked.size() : 0);
-        const bool whole = tasks.task_count() == job.tally.active();
-        picked.push_back(whole ? JobRef{job.job.id} : TaskRow{.listed = &job, .tasks = tasks}.ref());
-      }
-    }
+      for_each_row(job, Rows::folded, [&](const TaskRow& row) { tasks |= filter.narrowed(row).tasks; });
+      picked.resize(all || filter.name() ? picked.size() : 0);
+      const bool whole = tasks.task_count() == job.tally.active();
+      picked.push_back(whole ? JobRef{job.job.id} : TaskRow{.listed = &job, .tasks = tasks}.ref());
+    }));
     if (picked.empty()) {
       return fail("No {} job found", filter.is_set() ? "matching" : "unfinished");
     }

@@ -25,7 +25,7 @@ std::string command_of(Row row) {
   return launch.program == Program::command ? join(launch.arguments, " ") : launch.script_path;
 }
 
-std::string project_of(Row row) { return row.request().account.empty() ? "default" : row.request().account; }
+std::string project_of(Row row) { return row.account().empty() ? "default" : row.account(); }
 std::string time_or_nothing(std::optional<Time> time) { return time ? short_time(*time) : ""; }
 std::string exact_time(std::optional<Time> time) { return time ? format_time(*time, "%m/%d-%H:%M:%S") : "-"; }
 std::string megabytes_text(Megabytes size) { return size ? fmt::format("{} Mbytes", size.value) : ""; }

@@ -74,8 +74,8 @@ bool JobFilter::passes(const TaskRow& row) const {
     return std::ranges::find_first_of(used, words(*hosts_)) != used.end();
   };
   return (!name_ || glob_matches(*name_, request.name)) && (!queue_ || *queue_ == "all" || *queue_ == row.queue()) &&
-         (!project_ || *project_ == request.account) && (!group_ || in_group()) && (!hosts_ || on_hosts()) &&
-         (!indices_ || !narrowed(row).tasks.empty());
+         (!project_ || *project_ == (row.account().empty() ? "default" : row.account())) && (!group_ || in_group()) &&
+         (!hosts_ || on_hosts()) && (!indices_ || !narrowed(row).tasks.empty());
 }
 
 TaskRow JobFilter::narrowed(TaskRow row) const {

@@ -71,7 +71,7 @@ void Listing::add(const Words& cells) {
     for (std::size_t at = 0; at < cells.size(); ++at) {
       members.push_back({columns_[at].heading, cells[at]});
     }
-    records_.push_back(Json::object(members));
+    add_json(Json::object(members));
     return;
   }
   if (!std::exchange(started_, true) && header_) {
@@ -95,8 +95,10 @@ void Listing::print(const Words& cells) const {
 
 void Listing::finish(std::string_view command, std::string_view noun) const {
   if (json_) {
-    print_line(
-        "{}", Json::object({{"COMMAND", command}, {noun, records_.size()}, {"RECORDS", Json::array(records_)}}).text());
+    print_text(
+        fmt::format(R"({{"COMMAND":{},{}:{},"RECORDS":[)", Json(command).text(), Json(noun).text(), records_.size()));
+    records_.print();
+    print_text("]}\n");
   }
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "client/output/spool.h"
 #include "client/output/table.h"
 #include "common/options/option.h"
 #include "common/text/json.h"
@@ -48,7 +49,7 @@ class Listing {
     };
   }
   // Among the records, in place of one that was asked for.
-  void add_json(Json record) { records_.push_back(std::move(record)); }
+  void add_json(const Json& record) { records_.add((records_.size() == 0 ? "" : ",") + record.text()); }
   // `noun` is what JSON counts: "JOBS".
   void finish(std::string_view command, std::string_view noun) const;
 
@@ -75,7 +76,7 @@ class Listing {
   std::vector<Chosen> columns_;
   std::string delimiter_ = " ";
   bool started_ = false;
-  std::vector<Json> records_;
+  Spool records_;  // their number comes first
 };
 
 }  // namespace allot::lsf

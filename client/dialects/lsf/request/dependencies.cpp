@@ -129,17 +129,16 @@ Result<std::vector<JobId>> own_jobs_named(const std::string& name) {
   }
   const api::ListJobs query{
       .finished_since = wall_clock() - clean_period, .users = {*user}, .detail = api::Detail::summary};
-  const api::JobPage recent = TRY(list_jobs(client, query));
   std::vector<JobId> found;
   std::vector<JobId> latest;
-  for (const JobView& view : recent.jobs) {
+  TRY(for_each_job(client, query, [&](const JobView& view) {
     if (glob_matches(name, view.job.request.name)) {
       latest = {view.job.id};
       if (name.contains('*') || view.tally.active() > 0) {
         found.push_back(view.job.id);
       }
     }
-  }
+  }));
   if (latest.empty()) {
     return fail("{}: No matching job found", printable(name));
   }

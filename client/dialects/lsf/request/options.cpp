@@ -120,7 +120,7 @@ Options Request::job_options() {
       honoured("-P", "PROJECT", "The account to charge", store(job_.account)),
       labelled("-Jd", "TEXT", "A description", "comment"),
       labelled("-g", "GROUP", "A job group, by which bjobs and bkill can pick", "job_group"),
-      labelled("-G", "GROUP", "A user group", "user_group"),
+      unheeded("-G", "GROUP", "the share that pays is chosen with -P", "user_group"),
       labelled("-Lp", "PROJECT", "A licence project", "licence_project"),
       honoured("-H", "", "Submit it held, until bresume", assign(job_.hold, true)),
       honoured("-b", "[[[Y:]M:]D:]H:M", "Start no earlier",

@@ -55,9 +55,10 @@ void add_placement(Record& record, const JobRow& row, bool details) {
                                    held.resources.memory.value, gres));
     }
   }
-  record.push_back(fmt::format("MinCPUsNode={} MinMemory{}={} MinTmpDiskNode={}", row.cpus_per_node(),
-                               part.memory && part.memory_per == Per::cpu ? "CPU" : "Node", row.memory_asked(),
-                               size_text(part.scratch)));
+  record.push_back(
+      fmt::format("MinCPUsNode={} MinMemory{}={} MinTmpDiskNode={}", row.cpus_per_node(),
+                  (part.memory && part.memory_per == Per::cpu) || row.default_memory_of(part) ? "CPU" : "Node",
+                  row.memory_asked(), size_text(part.scratch)));
   record.push_back(fmt::format("Features={} DelayBoot=00:00:00", or_null(constraint_text(request.demand))));
   record.push_back(fmt::format("OverSubscribe={} Contiguous=0 Licenses={} Network={}", part.whole_nodes ? "NO" : "OK",
                                or_null(counts_text(row.licenses())), or_null(row.label("network"))));
@@ -80,7 +81,7 @@ Record job_record(const JobRow& row, bool details) {
       fmt::format("UserId={}({}) GroupId={}({}) MCS_label={}", owner.name, owner.uid, row.group(), owner.gid,
                   or_else(row.label("mcs_label"), "N/A")),
       fmt::format("Priority={} Nice={} Account={} QOS={}", row.priority(), -std::int64_t{request.priority},
-                  or_null(request.account), row.qos()),
+                  or_null(row.account()), row.qos()),
       fmt::format("JobState={} Reason={} Dependency={}", row.job_state().name, join(words(row.reason_code()), "_"),
                   or_null(row.dependency())),
       fmt::format("Requeue={:d} Restarts={} BatchFlag={:d} Reboot=0 ExitCode={}", request.requeue, row.restarts(),

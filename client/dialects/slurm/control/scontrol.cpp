@@ -114,16 +114,20 @@ class Scontrol : public SlurmCommand {
     api::ListJobs query;
     query.jobs = TRY(parse_job_ids(ids));
     query.finished_since = query.jobs.empty() ? std::optional{cluster.now - min_job_age} : std::nullopt;
-    const api::JobPage page = TRY(list_jobs(client_, query));
-    if (!page.unknown.empty()) {
-      return invalid_job_id();
-    }
     SiteLicenses licenses;
-    TRY(licenses.read_for(client_, page.jobs));
-    for (const TaskRow& task : rows_of(page.jobs, Rows::folded)) {
-      print(job_record({task, &cluster, &licenses}, details_));
-    }
-    print_text(page.jobs.empty() ? "No jobs in the system\n" : "");
+    bool any = false;
+    TRY(for_each_page(client_, query, [&](const api::JobPage& page) -> Result<> {
+      if (!page.unknown.empty()) {
+        return invalid_job_id();
+      }
+      TRY(licenses.read_for(client_, page.jobs));
+      for (const TaskRow& task : rows_of(page.jobs, Rows::folded)) {
+        print(job_record({task, &cluster, &licenses}, details_));
+      }
+      any = any || !page.jobs.empty();
+      return {};
+    }));
+    print_text(any ? "" : "No jobs in the system\n");
     return {};
   }
 
@@ -236,8 +240,7 @@ class Scontrol : public SlurmCommand {
       const api::ListJobs query{.users = cluster.caller_is_admin ? Words{} : Words{cluster.caller.name},
                                 .names = {word.substr(equals + 1)},
                                 .detail = api::Detail::summary};
-      const api::JobPage page = TRY(list_jobs(client_, query));
-      std::ranges::for_each(page.jobs, [&](const JobView& view) { ids.push_back(fmt::format("{}", view.job.id)); });
+      TRY(for_each_job(client_, query, [&](const JobView& view) { ids.push_back(fmt::format("{}", view.job.id)); }));
     }
     std::vector<JobRef> jobs = TRY(parse_job_ids(ids));
     if (jobs.empty()) {

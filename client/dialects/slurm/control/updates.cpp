@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/dialects/slurm/output/job_row.h"
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/shape.h"
 #include "client/library/jobs.h"
@@ -79,13 +80,14 @@ Result<Words> parse_some_names(const std::string& text) { return at_least_one(pa
 // The edit that a list of settings means for one job.
 class JobUpdate {
  public:
-  JobUpdate(JobRef job, const TaskRow& row, const SiteLicenses& site)
+  JobUpdate(JobRef job, const TaskRow& row, const SiteLicenses& site, bool by_admin)
       : edit_{.job = std::move(job)},
         demand_(row.request().demand),
         shape_(shape_of(demand_.parts.front())),
         licenses_(site.licenses_in(demand_.counted)),
         gres_(site.gres_in(demand_.counted)),
-        limit_(row.time_limit()) {}
+        limit_(row.time_limit()),
+        by_admin_(by_admin) {}
 
   Result<api::EditJob> edit(const Settings& settings) {
     const Demand before = demand_;
@@ -126,11 +128,11 @@ class JobUpdate {
         {"StartTime", store(edit_.begin, parse_start)},
         {"EligibleTime", store(edit_.begin, parse_start)},
         {"Dependency", call(*this, &JobUpdate::set_dependencies)},
-        {"Nice", store(edit_.priority, parse_nice)},
-        {"Priority", store(edit_.priority, parse_priority)},
+        {"Nice", call(*this, &JobUpdate::set_nice)},
+        {"Priority", call(*this, &JobUpdate::set_priority)},
         {"ArrayTaskThrottle", store_count(edit_.array_limit)},
         {"Comment", label("comment")},
-        {"QOS", label("qos")},
+        {"QOS", call(*this, &JobUpdate::set_qos)},
         {"WCKey", label("wckey")},
         {"NumNodes", store(shape_.nodes, parse_count_range)},
         {"NumTasks", store(shape_.tasks, parse_positive)},
@@ -147,6 +149,31 @@ class JobUpdate {
         {"ReqNodeList", store(shape_.node_list, parse_node_list)},
         {"ExcNodeList", store(shape_.excluded, parse_node_list)},
     };
+  }
+
+  // In Slurm this is how an admin lets a job pass other users' jobs.
+  static Result<> no_passing() {
+    return fail({.cause = "no number puts a job ahead of other users' jobs; fair share orders users",
+                 .remedy = "`scontrol hold` keeps others back, and `allot edit --priority` orders one user's jobs"});
+  }
+
+  Result<> set_priority(std::string_view text) {
+    edit_.priority = TRY(parse_priority(text));
+    return by_admin_ ? no_passing() : Result<>{};
+  }
+
+  Result<> set_nice(std::string_view text) {
+    edit_.priority = TRY(parse_nice(text));
+    return by_admin_ && edit_.priority > 0 ? no_passing() : Result<>{};
+  }
+
+  Result<> set_qos(std::string_view text) {
+    if (text != default_qos) {
+      return fail({.cause = fmt::format("every job is scheduled as {}", default_qos),
+                   .remedy = "limits belong to partitions; change it with Partition="});
+    }
+    edit_.labels["qos"] = text;
+    return {};
   }
 
   Result<> set_time_limit(std::string_view text) {
@@ -188,6 +215,7 @@ class JobUpdate {
   Counts licenses_;
   Counts gres_;
   std::optional<Duration> limit_;
+  bool by_admin_;
 };
 
 Result<> update_jobs(Client& client, const Given& ids, const Settings& settings) {
@@ -195,6 +223,7 @@ Result<> update_jobs(Client& client, const Given& ids, const Settings& settings)
   if (jobs.empty() || settings.size() == 1) {
     return fail({.cause = "No changes specified", .remedy = "for example: scontrol update JobId=12 TimeLimit=2:00:00"});
   }
+  const bool by_admin = TRY(client.call(api::DescribeCluster{})).caller_is_admin;
   SiteLicenses licenses;
   for (const JobRef& job : jobs) {
     const std::vector<JobView> views = TRY(find_jobs(client, {job}, api::Detail::summary));
@@ -203,7 +232,7 @@ Result<> update_jobs(Client& client, const Given& ids, const Settings& settings)
       return fail(unknown_job(job));
     }
     TRY(licenses.read_for(client, views));
-    TRY(client.call(TRY(JobUpdate{job, rows.front(), licenses}.edit(settings))));
+    TRY(client.call(TRY(JobUpdate{job, rows.front(), licenses, by_admin}.edit(settings))));
   }
   return {};
 }
@@ -269,6 +298,12 @@ Result<std::string> create_reservation(Client& client, std::span<const std::stri
                      settings));
   if (!upper(flags).contains("MAINT")) {
     return fail({.cause = "only a reservation for maintenance can be created", .remedy = "add Flags=MAINT"});
+  }
+  for (const std::string& flag : split_list(upper(flags))) {
+    if (!flag.starts_with("MAINT") && flag != "IGNORE_JOBS" && flag != "OVERLAP") {
+      return fail({.cause = fmt::format("the flag {} is not supported", in_quotes(flag)),
+                   .remedy = "choose from MAINT, IGNORE_JOBS and OVERLAP"});
+    }
   }
   if (!length && window.end == Time{}) {
     return fail("give the reservation a Duration or an EndTime");

@@ -2,6 +2,7 @@
 
 #include "client/dialects/slurm/output/job_row.h"
 #include "client/dialects/slurm/output/layout.h"
+#include "client/library/attempts.h"
 
 namespace allot::slurm {
 
@@ -11,9 +12,13 @@ struct AccountingRow : JobRow {
   bool shows_usage = false;  // on the batch step, as Slurm has it, or on the job where no step is listed
   Time since{};              // --truncate cuts its times to these
   Time until = Time::max();
+  AttemptTotals counted;      // the attempts that its amounts cover
+  bool was_requeued = false;  // it is an earlier attempt
 
   [[nodiscard]] std::optional<Time> truncated(std::optional<Time> time) const;
-  [[nodiscard]] std::chrono::seconds counted_time() const;
+  // Adds to `counted`, as far as `since` and `until` let it.
+  void count(const TaskRow& attempt);
+  [[nodiscard]] JobState listed_state() const;
 };
 
 const Fields<AccountingRow>& sacct_fields();

@@ -38,6 +38,18 @@ bool within(const std::optional<CountRange>& range, std::int64_t count) {
   return !range || (count >= range->least && count <= range->most);
 }
 
+struct JobAndStep {
+  AccountingRow job;
+  std::optional<AccountingRow> step;
+
+  void count(const TaskRow& attempt) {
+    job.count(attempt);
+    if (step) {
+      step->count(attempt);
+    }
+  }
+};
+
 class Sacct : public SlurmCommand {
   Usage usage() override {
     return {
@@ -76,7 +88,8 @@ class Sacct : public SlurmCommand {
         always("-c --completion", "", "From the record of completed jobs; there is only one record"),
         always("--use-local-uid", "", "With users as this host knows them"),
         always("--whole-hetjob", "[yes|no]", "With all parts of a job"),
-        warned("-D --duplicates", "", "only a job's last attempt is listed"),
+        honoured("-D --duplicates", "", "A line for each attempt, rather than one that sums them up",
+                 assign(duplicates_, true)),
         refused("-x --associations", "ID,...", "associations have no ids; use -A and -u"),
         refused("-F --flags", "FLAG,...", "jobs have no flags"),
         refused("-f --file", "FILE", "the records are in the master's store"),
@@ -134,21 +147,56 @@ class Sacct : public SlurmCommand {
     if (names_jobs_ && jobs_.empty()) {
       return 0;
     }
-    Result<> printed;
-    TRY(for_each_page(client_, query, [&](const api::JobPage& page) {
-      printed = printed ? print_jobs(page.jobs, cluster, layout) : printed;
-    }));
-    TRY(printed);
+    TRY(for_each_page(client_, query,
+                      [&](const api::JobPage& page) { return print_jobs(page.jobs, cluster, layout); }));
     return 0;
   }
 
   Result<> print_jobs(const std::vector<JobView>& jobs, const api::ClusterInfo& cluster, const Layout& layout) {
     TRY(licenses_.read_for(client_, jobs));
+    Result<> printed;
     for (const JobView& job : jobs) {
       for_each_row(job, rows_,
-                   [&](const TaskRow& task) { print_rows({{task, &cluster, &licenses_, false, unit_}}, layout); });
+                   [&](const TaskRow& task) { printed = printed ? print_task(task, cluster, layout) : printed; });
     }
+    return printed;
+  }
+
+  Result<> print_task(const TaskRow& task, const api::ClusterInfo& cluster, const Layout& layout) {
+    JobAndStep last = rows_for(task, cluster);
+    if (duplicates_) {
+      TRY(earlier_.for_each(task, [&](const TaskRow& attempt) {
+        JobAndStep rows = rows_for(attempt, cluster);
+        rows.job.was_requeued = true;
+        if (admits(rows.job)) {
+          print_rows(rows, layout);
+        }
+      }));
+    }
+    if (!admits(last.job)) {
+      return {};
+    }
+    if (!duplicates_) {
+      TRY(earlier_.for_each(task, [&](const TaskRow& attempt) { last.count(attempt); }));
+    }
+    print_rows(last, layout);
     return {};
+  }
+
+  [[nodiscard]] JobAndStep rows_for(const TaskRow& task, const api::ClusterInfo& cluster) const {
+    AccountingRow row{{task, &cluster, &licenses_, false, unit_}};
+    if (truncates_) {
+      row.since = since_.value_or(row.since);
+      row.until = until_.value_or(row.until);
+    }
+    JobAndStep rows{.job = std::move(row)};
+    if (steps_ && rows.job.has_batch_step()) {
+      rows.step = rows.job;
+      rows.step->is_batch_step = true;
+    }
+    (rows.step ? *rows.step : rows.job).shows_usage = task.view->run.has_value();
+    rows.count(task);
+    return rows;
   }
 
   Result<api::ListJobs> query_for(const api::ClusterInfo& cluster) {
@@ -169,29 +217,20 @@ class Sacct : public SlurmCommand {
     return query;
   }
 
-  void print_rows(AccountingRow row, const Layout& layout) const {
-    if (!admits(row)) {
-      return;
-    }
-    if (truncates_) {
-      row.since = since_.value_or(row.since);
-      row.until = until_.value_or(row.until);
-    }
-    const bool with_step = steps_ && row.has_batch_step();
-    row.shows_usage = !with_step && row.view->run;
+  void print_rows(const JobAndStep& rows, const Layout& layout) const {
     if (!only_steps_ || !steps_) {
-      print_text(layout.line(sacct_fields(), row));
+      print_text(layout.line(sacct_fields(), rows.job));
     }
-    if (with_step) {
-      row.is_batch_step = row.shows_usage = true;
-      print_text(layout.line(sacct_fields(), row));
+    if (rows.step) {
+      print_text(layout.line(sacct_fields(), *rows.step));
     }
   }
 
   // The codes that -s finds it under.
-  [[nodiscard]] Words states_of(const JobRow& row) const {
+  [[nodiscard]] Words states_of(const AccountingRow& row) const {
+    const std::string_view code = row.listed_state().code;
     if (!until_) {
-      return {std::string{row.job_state().code}};
+      return {std::string{code}};
     }
     Words codes;
     const Time waited_until = row.job().submitted + row.wait_time();
@@ -202,12 +241,12 @@ class Sacct : public SlurmCommand {
       codes.emplace_back("R");
     }
     if (is_final(row.state()) && row.view->ended <= until_) {
-      codes.emplace_back(row.job_state().code);
+      codes.emplace_back(code);
     }
     return codes;
   }
 
-  [[nodiscard]] bool admits(const JobRow& row) const {
+  [[nodiscard]] bool admits(const AccountingRow& row) const {
     const auto any_of = [](const Words& wanted, const auto& values) {
       return wanted.empty() || std::ranges::find_first_of(wanted, values()) != wanted.end();
     };
@@ -236,6 +275,7 @@ class Sacct : public SlurmCommand {
   }
 
   Client client_;
+  EarlierAttempts earlier_{client_};
   ClusterChoice clusters_;
   SiteLicenses licenses_;
   JobFilter filter_;
@@ -257,6 +297,7 @@ class Sacct : public SlurmCommand {
   Rows rows_ = Rows::folded;
   char unit_ = 0;
   bool truncates_ = false;
+  bool duplicates_ = false;
   bool steps_ = true;
   bool only_steps_ = false;
   bool lists_fields_ = false;

@@ -12,22 +12,22 @@ namespace {
 std::string of_job(const AccountingRow& row, std::string text) { return row.is_batch_step ? "" : std::move(text); }
 std::string of_step(const AccountingRow& row, std::string text) { return row.shows_usage ? std::move(text) : ""; }
 
-std::int64_t cpus_held(const AccountingRow& row) {
-  return (row.is_batch_step ? row.view->run->placement.front().resources : row.resources()).cpus.value;
+std::int64_t cpus_held(const TaskRow& row, bool by_batch_step) {
+  return (by_batch_step && row.view->run ? row.view->run->placement.front().resources : row.resources()).cpus.value;
 }
 
 std::string nodes_held(const AccountingRow& row) { return std::to_string(row.is_batch_step ? 1 : row.node_count()); }
 
 std::string peak_memory(const AccountingRow& row) {
-  return of_step(row, size_text(row.used().peak_memory, row.unit == 0 ? 'K' : row.unit));
+  return of_step(row, size_text(row.counted.peak_memory, row.unit == 0 ? 'K' : row.unit));
 }
 
 std::string usage_tres(const AccountingRow& row) {
-  return of_step(row, fmt::format("cpu={},mem={}", full_span(row.used().cpu_time), peak_memory(row)));
+  return of_step(row, fmt::format("cpu={},mem={}", full_span(row.counted.cpu_time), peak_memory(row)));
 }
 
 std::string memory_requested(const AccountingRow& row) {
-  return of_job(row, size_text(totals_of(row.request().demand).memory.value_or(Megabytes{}), row.unit));
+  return of_job(row, size_text(row.asked().memory.value_or(Megabytes{}), row.unit));
 }
 
 std::string limit_in_minutes(const AccountingRow& row) {
@@ -41,10 +41,19 @@ std::optional<Time> AccountingRow::truncated(std::optional<Time> time) const {
   return time ? std::optional{std::clamp(*time, since, until)} : std::nullopt;
 }
 
-std::chrono::seconds AccountingRow::counted_time() const {
-  const Time start = started().value_or(Time{});
-  return std::chrono::seconds{
-      whole_seconds(std::clamp(start + run_time(), since, until) - std::clamp(start, since, until))};
+// In whole seconds for each attempt, so that the lines of --duplicates add up to the one line without it.
+void AccountingRow::count(const TaskRow& attempt) {
+  const Time start = attempt.started().value_or(Time{});
+  const Duration span = std::chrono::floor<std::chrono::seconds>(
+      std::clamp(start + attempt.elapsed(cluster->now), since, until) - std::clamp(start, since, until));
+  counted.run_time += span;
+  counted.core_time += span * cpus_held(attempt, is_batch_step);
+  counted.cpu_time += attempt.used().cpu_time;
+  counted.peak_memory = std::max(counted.peak_memory, attempt.used().peak_memory);
+}
+
+JobState AccountingRow::listed_state() const {
+  return was_requeued && job_state().code != "NF" ? JobState{"REQUEUED", "RQ"} : job_state();
 }
 
 // An abbreviation means the first field that it fits, so the order is Slurm's own.
@@ -53,20 +62,20 @@ const Fields<AccountingRow>& sacct_fields() {
   using std::to_string;
   // clang-format off
   static const Fields<AccountingRow> fields{
-      {{"Account", 10}, [](R r) { return r.request().account; }},
-      {{"AllocCPUS", 10}, [](R r) { return to_string(cpus_held(r)); }},
+      {{"Account", 10}, [](R r) { return r.account(); }},
+      {{"AllocCPUS", 10}, [](R r) { return to_string(cpus_held(r, r.is_batch_step)); }},
       {{"AllocNodes", 10}, [](R r) { return r.view->run ? nodes_held(r) : "0"; }},
       {{"AllocTRES", 10}, [](R r) { return r.view->run ? r.tres() : ""; }},
-      {{"AveCPU", 10}, [](R r) { return of_step(r, full_span(r.used().cpu_time)); }},
+      {{"AveCPU", 10}, [](R r) { return of_step(r, full_span(r.counted.cpu_time)); }},
       {{"AveRSS", 10}, peak_memory},
       {{"Cluster", 10}, [](R r) { return r.cluster->name; }},
       {{"Comment", 14}, [](R r) { return of_job(r, r.label("comment")); }},
       {{"Constraints", 19}, [](R r) { return of_job(r, constraint_text(r.request().demand)); }},
-      {{"CPUTime", 10}, [](R r) { return full_span(r.counted_time() * cpus_held(r)); }},
-      {{"CPUTimeRAW", 10}, [](R r) { return to_string(r.counted_time().count() * cpus_held(r)); }},
+      {{"CPUTime", 10}, [](R r) { return full_span(r.counted.core_time); }},
+      {{"CPUTimeRAW", 10}, [](R r) { return to_string(whole_seconds(r.counted.core_time)); }},
       {{"DerivedExitCode", 15}, [](R r) { return of_job(r, r.exit_code()); }},
-      {{"Elapsed", 10}, [](R r) { return full_span(r.counted_time()); }},
-      {{"ElapsedRaw", 10}, [](R r) { return to_string(r.counted_time().count()); }},
+      {{"Elapsed", 10}, [](R r) { return full_span(r.counted.run_time); }},
+      {{"ElapsedRaw", 10}, [](R r) { return to_string(whole_seconds(r.counted.run_time)); }},
       {{"Eligible", 19}, [](R r) { return stamp(r.eligible()); }},
       {{"End", 19}, [](R r) { return stamp(r.truncated(r.view->ended)); }},
       {{"ExitCode", 8}, [](R r) { return r.exit_code(); }},
@@ -81,8 +90,8 @@ const Fields<AccountingRow>& sacct_fields() {
       {{"MaxRSSNode", 10}, [](R r) { return of_step(r, r.node_list()); }},
       {{"MaxRSSTask", 10}, [](R r) { return of_step(r, "0"); }},
       {{"McsLabel", 12}, [](R r) { return of_job(r, r.label("mcs_label")); }},
-      {{"MinCPU", 10}, [](R r) { return of_step(r, full_span(r.used().cpu_time)); }},
-      {{"NCPUS", 10}, [](R r) { return to_string(cpus_held(r)); }},
+      {{"MinCPU", 10}, [](R r) { return of_step(r, full_span(r.counted.cpu_time)); }},
+      {{"NCPUS", 10}, [](R r) { return to_string(cpus_held(r, r.is_batch_step)); }},
       {{"NNodes", 8}, nodes_held},
       {{"NodeList", 15}, [](R r) { return or_else(r.node_list(), "None assigned"); }},
       {{"NTasks", 8}, [](R r) { return of_step(r, r.is_batch_step ? "1" : to_string(totals_of(r.request().demand).tasks)); }},
@@ -98,7 +107,7 @@ const Fields<AccountingRow>& sacct_fields() {
       {{"Reserved", 10}, [](R r) { return of_job(r, full_span(r.wait_time())); }},
       {{"Restarts", 8}, [](R r) { return of_job(r, to_string(r.restarts())); }},
       {{"Start", 19}, [](R r) { return stamp(r.truncated(r.started()), is_final(r.state()) ? "None" : "Unknown"); }},
-      {{"State", 10}, [](R r) { return std::string{r.job_state().name}; }},
+      {{"State", 10}, [](R r) { return std::string{r.listed_state().name}; }},
       {{"StdErr", 20}, [](R r) { return of_job(r, r.file(Stream::error)); }},
       {{"StdIn", 20}, [](R r) { return of_job(r, path_from(r.request().launch.directory, r.request().launch.input)); }},
       {{"StdOut", 20}, [](R r) { return of_job(r, r.file(Stream::output)); }},
@@ -108,7 +117,7 @@ const Fields<AccountingRow>& sacct_fields() {
       {{"SystemComment", 15}, [](R r) { return of_job(r, r.reason()); }},
       {{"Timelimit", 10}, [](R r) { return of_job(r, r.time_limit() ? full_span(*r.time_limit()) : "UNLIMITED"); }},
       {{"TimelimitRaw", 10}, limit_in_minutes},
-      {{"TotalCPU", 10}, [](R r) { return precise_span(r.used().cpu_time); }},
+      {{"TotalCPU", 10}, [](R r) { return precise_span(r.counted.cpu_time); }},
       {{"TRESUsageInAve", 14}, usage_tres},
       {{"TRESUsageInMax", 14}, usage_tres},
       {{"TRESUsageInTot", 14}, usage_tres},

@@ -5,6 +5,7 @@
 #include "client/dialects/slurm/output/job_row.h"
 #include "client/dialects/slurm/output/text.h"
 #include "client/dialects/slurm/values.h"
+#include "client/library/attempts.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
@@ -28,7 +29,7 @@ std::string rounded_size(Megabytes size) {
   return fmt::format("{:.2f} {}B", amount, units[power]);
 }
 
-void print_efficiency(const JobRow& row) {
+void print_efficiency(const JobRow& row, const AttemptTotals& used) {
   print_line("Job ID: {}", row.task());
   if (row.index()) {
     print_line("Array Job ID: {}", row.job_id());
@@ -43,16 +44,17 @@ void print_efficiency(const JobRow& row) {
   } else {
     print_line("Nodes: {}\nCores per node: {}", row.node_count(), held.cpus.value / std::max(1U, row.node_count()));
   }
-  if (!row.started()) {
+  if (used.count == 0) {
     print_line("It has not run, so it has used nothing.");
     return;
   }
-  const Consumption& used = row.used();
-  const Duration core_time = row.run_time() * held.cpus.value;
+  if (used.count > 1 || !row.started()) {
+    print_line("Attempts: {}", used.count);
+  }
   print_line("CPU Utilized: {}", full_span(used.cpu_time));
-  print_line("CPU Efficiency: {} of {} core-walltime", percentage(used.cpu_time.count(), core_time.count()),
-             full_span(core_time));
-  print_line("Job Wall-clock time: {}", full_span(row.run_time()));
+  print_line("CPU Efficiency: {} of {} core-walltime", percentage(used.cpu_time.count(), used.core_time.count()),
+             full_span(used.core_time));
+  print_line("Job Wall-clock time: {}", full_span(used.run_time));
   print_line("Memory Utilized: {}", rounded_size(used.peak_memory));
   print_line("Memory Efficiency: {} of {}", percentage(used.peak_memory.value, held.memory.value),
              rounded_size(held.memory));
@@ -61,23 +63,31 @@ void print_efficiency(const JobRow& row) {
 class Seff : public SlurmCommand {
   Usage usage() override {
     return {.operands = "JOB...",
-            .description = "An array gets a report for each task. Of a running job it tells the usage so far.",
+            .description =
+                "An array gets a report for each task, which sums up its attempts. Of a running job it tells the usage "
+                "so far.",
             .options = about(),
             .examples = {{"seff 12"}}};
   }
 
   Result<int> execute(const CommandLine& line) override {
-    std::vector<JobRef> named = TRY(parse_job_ids(line.operands));
+    const std::vector<JobRef> named = TRY(parse_job_ids(line.operands));
     if (named.empty()) {
       return bad_usage("no job is named", "`sacct` lists them");
     }
     Client client;
     const api::ClusterInfo cluster = TRY(client.call(api::DescribeCluster{}));
-    const std::vector<JobView> jobs = TRY(find_jobs(client, std::move(named)));
-    for (std::string_view gap; const TaskRow& task : rows_of(jobs, Rows::folded)) {
-      print_text(std::exchange(gap, "\n"));
-      print_efficiency({task, &cluster});
-    }
+    EarlierAttempts earlier{client};
+    std::string_view gap;
+    TRY(for_each_page(client, {.jobs = named}, [&](const api::JobPage& page) -> Result<> {
+      TRY(check_all_known(page));
+      for (const TaskRow& task : rows_of(page.jobs, Rows::folded)) {
+        const AttemptTotals used = TRY(earlier.totals_with(task, cluster.now));
+        print_text(std::exchange(gap, "\n"));
+        print_efficiency({task, &cluster}, used);
+      }
+      return {};
+    }));
     return 0;
   }
 };

@@ -10,6 +10,7 @@
 #include "client/dialects/slurm/output/text.h"
 #include "client/dialects/slurm/values.h"
 #include "client/library/cluster.h"
+#include "client/output/spool.h"
 #include "common/model/sums.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
@@ -214,14 +215,13 @@ class Sinfo : public SlurmCommand {
     const Fields<NodeGroup>& fields = sinfo_fields();
     const Headings headings = headings_of(fields);
     const Layout layout = TRY(format_.layout(default_format(queues, nodes), headings));
-    const std::vector<NodeGroup> groups = group(queues, nodes, layout);
-    const auto value = [&](std::size_t row, std::size_t field) { return fields[field].of(groups[row]); };
-    const std::string sort = sort_.value_or(by_node_ ? "N" : "");
-    const std::vector<std::size_t> order = TRY(sorted_order(sort, headings, groups.size(), value));
-    print_text(report_.header ? layout.header() : "");
-    for (const std::size_t row : order) {
-      print_text(layout.line(fields, groups[row]));
+    const SortOrder order = TRY(SortOrder::parse(sort_.value_or(by_node_ ? "N" : ""), headings));
+    Spool lines;
+    for (const NodeGroup& one : group(queues, nodes, layout)) {
+      lines.add(layout.line(fields, one), order.key(fields, one));
     }
+    print_text(report_.header ? layout.header() : "");
+    lines.print();
     return {};
   }
 

@@ -8,6 +8,7 @@
 #include "client/dialects/slurm/values.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
+#include "client/output/spool.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
 
@@ -110,59 +111,45 @@ class Squeue : public SlurmCommand {
     if (filter_.wants_finished() && query.jobs.empty()) {
       query.finished_since = cluster.now - min_job_age;
     }
-    api::JobPage page = TRY(list_jobs(client_, query));
-    // Cromwell and many scripts take a job to be alive for as long as `squeue -j` succeeds.
-    const std::size_t too_old = std::erase_if(
-        page.jobs, [&](const JobView& job) { return job.finished && *job.finished < cluster.now - min_job_age; });
-    if (query.jobs.size() == 1 && (too_old > 0 || !page.unknown.empty())) {
-      return invalid_job_id();
-    }
+    const SortOrder order = TRY(SortOrder::parse(sort_, headings));
+    // Each estimate is a question to the master, so only the oldest jobs get one.
+    constexpr int most_estimates = 200;
+    int estimates = layout.shows('S') || layout.shows('e') ? most_estimates : 0;
     SiteLicenses site_licenses;
-    TRY(site_licenses.read_for(client_, page.jobs));
-    std::vector<JobRow> rows = select(page.jobs, cluster, site_licenses);
-    if (layout.shows('S') || layout.shows('e')) {
-      estimate_starts(rows);
-    }
-    const Fields<JobRow>& fields = squeue_fields();
-    const auto value = [&](std::size_t row, std::size_t field) { return fields[field].of(rows[row]); };
-    const std::vector<std::size_t> order = TRY(sorted_order(sort_, headings, rows.size(), value));
+    Spool lines;
+    const auto add = [&](const TaskRow& task) {
+      JobRow row{task, &cluster, &site_licenses, steps_, unit_};
+      if (!admits(row)) {
+        return;
+      }
+      if (row.state() == State::pending && estimates > 0) {
+        --estimates;
+        row.expected_start = client_.call(api::Explain{.job = row.ref()}).value_or(Explanation{}).expected_start;
+      }
+      lines.add(layout.line(squeue_fields(), row), order.key(squeue_fields(), row));
+    };
+    TRY(for_each_page(client_, query, [&](api::JobPage& page) -> Result<> {
+      // Cromwell and many scripts take a job to be alive for as long as `squeue -j` succeeds.
+      const std::size_t too_old = std::erase_if(
+          page.jobs, [&](const JobView& job) { return job.finished && *job.finished < cluster.now - min_job_age; });
+      if (query.jobs.size() == 1 && (too_old > 0 || !page.unknown.empty())) {
+        return invalid_job_id();
+      }
+      TRY(site_licenses.read_for(client_, page.jobs));
+      std::ranges::for_each(page.jobs, [&](const JobView& job) { for_each_row(job, rows_, add); });
+      return {};
+    }));
     if (report_.header) {
       print_text(steps_ ? with_step_title(layout.header()) : layout.header());
     }
-    for (const std::size_t row : order) {
-      print_text(layout.line(fields, rows[row]));
-    }
+    lines.print();
     return {};
   }
 
-  [[nodiscard]] std::vector<JobRow> select(const std::vector<JobView>& jobs, const api::ClusterInfo& cluster,
-                                           const SiteLicenses& site_licenses) const {
-    std::vector<JobRow> rows;
-    for (const JobView& job : jobs) {
-      const auto asks_for = [&](const std::string& name) {
-        return site_licenses.licenses_in(job.job.request.demand.counted).contains(name);
-      };
-      if (!licenses_.empty() && std::ranges::none_of(licenses_, asks_for)) {
-        continue;
-      }
-      for_each_row(job, rows_, [&](const TaskRow& task) {
-        JobRow row{task, &cluster, &site_licenses, steps_, unit_};
-        if ((!steps_ || row.has_batch_step()) && filter_.admits(row)) {
-          rows.push_back(std::move(row));
-        }
-      });
-    }
-    return rows;
-  }
-
-  // Each estimate is a question to the master, so only the oldest jobs get one.
-  void estimate_starts(std::vector<JobRow>& rows) {
-    constexpr int most_estimates = 200;
-    for (int asked = 0; JobRow & row : rows) {
-      if (row.state() == State::pending && asked++ < most_estimates) {
-        row.expected_start = client_.call(api::Explain{.job = row.ref()}).value_or(Explanation{}).expected_start;
-      }
-    }
+  [[nodiscard]] bool admits(const JobRow& row) const {
+    const auto asks_for = [&](const std::string& name) { return row.licenses().contains(name); };
+    return (licenses_.empty() || std::ranges::any_of(licenses_, asks_for)) && (!steps_ || row.has_batch_step()) &&
+           filter_.admits(row);
   }
 
   static std::string with_step_title(std::string header) {

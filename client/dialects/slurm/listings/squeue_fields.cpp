@@ -50,7 +50,7 @@ const Fields<JobRow>& squeue_fields() {
       {{"UserID", 0, "UID", 'U'}, [](R r) { return fmt::format("{}", r.job().owner.uid); }},
       {{"GroupName", 0, "GROUP", 'g'}, [](R r) { return r.group(); }},
       {{"GroupID", 0, "GROUP", 'G'}, [](R r) { return fmt::format("{}", r.job().owner.gid); }},
-      {{"Account", 0, "ACCOUNT", 'a'}, [](R r) { return or_null(r.request().account); }},
+      {{"Account", 0, "ACCOUNT", 'a'}, [](R r) { return or_null(r.account()); }},
       {{"Partition", 0, "PARTITION", 'P'}, [](R r) { return r.partition(); }},
       {{"Cluster", 0, "CLUSTER"}, [](R r) { return r.cluster->name; }},
       {{"QOS", 0, "QOS", 'q'}, [](R r) { return r.qos(); }},

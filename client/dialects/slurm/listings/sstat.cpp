@@ -36,7 +36,7 @@ class Sstat : public SlurmCommand {
     }
     extend(jobs_, line.operands);
     const auto without_step = [](const std::string& item) { return parse_job_id(item.substr(0, item.find('.'))); };
-    std::vector<JobRef> named = TRY(try_transformed(split_list(join(jobs_, ",")), without_step));
+    const std::vector<JobRef> named = TRY(try_transformed(split_list(join(jobs_, ",")), without_step));
     if (named.empty()) {
       return bad_usage("no job is named", "give one with -j");
     }
@@ -45,20 +45,25 @@ class Sstat : public SlurmCommand {
 
     Client client;
     const api::ClusterInfo cluster = TRY(client.call(api::DescribeCluster{}));
-    const std::vector<JobView> jobs = TRY(find_jobs(client, std::move(named)));
     SiteLicenses licenses;
-    TRY(licenses.read_for(client, jobs));
-    print_text(style_.header ? layout.header() : "");
-    for (const JobView& job : jobs) {
-      if (job.tally.running == 0) {
-        warn(fmt::format("job {} is not running; `sacct` lists it", job.job.id));
+    JobId last{};
+    TRY(for_each_page(client, {.jobs = named}, [&](const api::JobPage& page) -> Result<> {
+      TRY(check_all_known(page));
+      TRY(licenses.read_for(client, page.jobs));
+      for (const JobView& job : page.jobs) {
+        print_text(style_.header && last == JobId{} ? layout.header() : "");
+        if (std::exchange(last, job.job.id) != job.job.id && job.tally.running == 0) {
+          warn(fmt::format("job {} is not running; `sacct` lists it", job.job.id));
+        }
+        for_each_row(job, Rows::folded, [&](const TaskRow& task) {
+          AccountingRow row{{task, &cluster, &licenses, false, unit_}, true};
+          row.is_batch_step = row.has_batch_step();
+          row.count(task);
+          print_text(row.state() == State::running ? layout.line(sacct_fields(), row) : "");
+        });
       }
-      for_each_row(job, Rows::folded, [&](const TaskRow& task) {
-        AccountingRow row{{task, &cluster, &licenses, false, unit_}, true};
-        row.is_batch_step = row.has_batch_step();
-        print_text(row.state() == State::running ? layout.line(sacct_fields(), row) : "");
-      });
-    }
+      return {};
+    }));
     return 0;
   }
 

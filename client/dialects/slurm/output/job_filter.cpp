@@ -53,7 +53,7 @@ Result<> JobFilter::add_nodes(const std::string& list) {
 }
 
 bool JobFilter::admits(const JobRow& row, const Words& codes) const {
-  const std::string& account = row.request().account;
+  const std::string& account = row.account();
   return (states.empty() || allows_any(states, codes)) && allows(accounts, account.empty() ? root_account : account) &&
          allows(qos_names, row.qos()) && allows(keys, row.label("wckey")) &&
          (partitions.empty() || allows_any(partitions, split(row.partition(), ','))) &&

@@ -172,8 +172,6 @@ std::int64_t JobRow::priority() const {
   return state() == State::held ? 0 : std::max<std::int64_t>(1, ordinary + request().priority);
 }
 
-std::uint32_t JobRow::restarts() const { return view->run ? std::to_underlying(view->run->id.attempt) - 1 : 0; }
-
 std::string JobRow::partition() const {
   const Words& asked = request().demand.queues;
   return waits() && asked.size() > 1 ? join(asked, ",") : queue();
@@ -186,7 +184,9 @@ std::string JobRow::node_list() const {
 
 std::int64_t JobRow::cpus_per_node() const { return part().cpus_per_task.value * part().tasks_per_node.value_or(1); }
 
-std::string JobRow::memory_asked() const { return size_text(part().memory.value_or(Megabytes{}), unit); }
+std::string JobRow::memory_asked() const {
+  return size_text(part().memory.value_or(default_memory_of(part()).value_or(Megabytes{})), unit);
+}
 
 std::string JobRow::gpus_per(Per per) const {
   return part().gpus && part().gpus_per == per ? "gres:" + gres_text(part().gpu_model, part().gpus) : "";
@@ -206,7 +206,7 @@ std::string JobRow::tres() const {
 }
 
 std::string JobRow::tres_asked() const {
-  const Totals totals = totals_of(request().demand);
+  const Totals totals = asked();
   return tres_text(*this, {totals.cpus, totals.memory.value_or(Megabytes{}), totals.gpus}, totals.fewest_nodes);
 }
 

@@ -54,7 +54,6 @@ struct JobRow : TaskRow {
   [[nodiscard]] std::string exit_code() const;
   [[nodiscard]] std::string dependency() const;
   [[nodiscard]] std::int64_t priority() const;
-  [[nodiscard]] std::uint32_t restarts() const;
 
   [[nodiscard]] std::string partition() const;
   [[nodiscard]] const Part& part() const { return request().demand.parts.front(); }

@@ -1,7 +1,7 @@
 #include "client/dialects/slurm/output/layout.h"
 
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 #include "client/dialects/delimited.h"
 #include "client/dialects/slurm/values.h"
@@ -60,29 +60,16 @@ std::string take_literal(Scanner& in) {
   }
 }
 
-// Sizes and spans of time sort by their amounts, and numbers inside names by their values.
-struct SortKey {
-  explicit SortKey(std::string value) : text(std::move(value)) {
-    if (text.empty() || !is_digit(text.front())) {
-      return;
-    }
-    if (is_letter(text.back())) {
-      amount = parse_size(text).value_or(Megabytes{}).value;
-    } else if (text.contains(':') && text.find_first_not_of("0123456789:-") == std::string::npos) {
-      amount = std::ssize(text);
-    }
+// What a size or a span of time sorts by before its text; 0 for anything else.
+std::int64_t amount_in(const std::string& text) {
+  if (text.empty() || !is_digit(text.front())) {
+    return 0;
   }
-
-  [[nodiscard]] int compare(const SortKey& other) const {
-    if (amount != 0 && other.amount != 0 && amount != other.amount) {
-      return amount < other.amount ? -1 : 1;
-    }
-    return compare_versions(text, other.text);
+  if (is_letter(text.back())) {
+    return parse_size(text).value_or(Megabytes{}).value;
   }
-
-  std::string text;
-  std::int64_t amount = 0;
-};
+  return text.contains(':') && text.find_first_not_of("0123456789:-") == std::string::npos ? std::ssize(text) : 0;
+}
 
 }  // namespace
 
@@ -243,29 +230,40 @@ void print_field_names(const Headings& headings) {
   }
 }
 
-Result<std::vector<std::size_t>> sorted_order(
-    std::string_view keys, const Headings& headings, std::size_t count,
-    const std::function<std::string(std::size_t row, std::size_t field)>& value) {
-  std::vector<std::size_t> order(count);
-  std::iota(order.begin(), order.end(), 0);
-  std::string letters{keys};
-  std::erase_if(letters, [](char c) { return c == ',' || c == '+' || c == '#' || is_blank(c); });
-  // A stable sort by each key in turn, from the last.
-  while (!letters.empty()) {
-    const std::size_t field = TRY(field_with_letter(letters.back(), headings));
-    letters.pop_back();
-    const bool descending = letters.ends_with('-');
-    letters.resize(letters.size() - (descending ? 1 : 0));
-    std::vector<SortKey> values;
-    values.reserve(count);
-    for (std::size_t row = 0; row < count; ++row) {
-      values.emplace_back(value(row, field));
+Result<SortOrder> SortOrder::parse(std::string_view letters, const Headings& headings) {
+  SortOrder order;
+  bool descending = false;
+  for (const char letter : letters) {
+    if (letter == '-' && !descending) {
+      descending = true;
+    } else if (letter != ',' && letter != '+' && letter != '#' && !is_blank(letter)) {
+      const std::size_t field = TRY(field_with_letter(letter, headings));
+      order.by_.push_back({field, std::exchange(descending, false)});
     }
-    std::ranges::stable_sort(order, [&](std::size_t a, std::size_t b) {
-      return (descending ? values[b].compare(values[a]) : values[a].compare(values[b])) < 0;
-    });
   }
-  return order;
+  return descending ? Result<SortOrder>{bad_usage("a field must follow the - of a sort order")} : order;
+}
+
+// Numbers inside names sort by their values, since each is led by its length.
+std::string SortOrder::key_of(const std::string& value, bool descending) {
+  constexpr std::size_t longest_number = 255;
+  const std::int64_t amount = amount_in(value);
+  const std::string text = amount == 0 ? value : fmt::format("{} {}", amount, value);
+  std::string key;
+  for (Scanner in{text}; !in.done();) {
+    if (!is_digit(in.peek())) {
+      key += in.next();
+      continue;
+    }
+    in.take_while([](char c) { return c == '0'; });
+    const std::string_view digits = in.take_while(is_digit);
+    key.append(1, '0').append(1, static_cast<char>(std::min(digits.size(), longest_number))).append(digits);
+  }
+  key += '\0';
+  if (descending) {
+    std::ranges::for_each(key, [](char& byte) { byte = static_cast<char>(0xff - static_cast<unsigned char>(byte)); });
+  }
+  return key;
 }
 
 }  // namespace allot::slurm

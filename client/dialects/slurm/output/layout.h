@@ -104,9 +104,30 @@ class FormatChoice {
 // For --helpformat.
 void print_field_names(const Headings& headings);
 
-// "P,-t": the order of `count` rows, by their fields with those letters. Equal rows keep theirs.
-Result<std::vector<std::size_t>> sorted_order(
-    std::string_view keys, const Headings& headings, std::size_t count,
-    const std::function<std::string(std::size_t row, std::size_t field)>& value);
+// "P,-t": rows go by their fields with those letters.
+class SortOrder {
+ public:
+  static Result<SortOrder> parse(std::string_view letters, const Headings& headings);
+
+  // For a Spool.
+  template <class Row>
+  [[nodiscard]] std::string key(const Fields<Row>& all, const Row& row) const {
+    std::string whole;
+    for (const By& by : by_) {
+      whole += key_of(all[by.field].of(row), by.descending);
+    }
+    return whole;
+  }
+
+ private:
+  struct By {
+    std::size_t field = 0;
+    bool descending = false;
+  };
+
+  static std::string key_of(const std::string& value, bool descending);
+
+  std::vector<By> by_;
+};
 
 }  // namespace allot::slurm

@@ -70,7 +70,7 @@ std::string nodes_text(const JobRequest& request) {
 
 posix_batch::Fields resource_list(const TaskRow& row) {
   const JobRequest& request = row.request();
-  const Totals totals = totals_of(request.demand);
+  const Totals totals = row.asked();
   return {
       {"Resource_List.mem", totals.memory ? size_text(*totals.memory) : ""},
       {"Resource_List.ncpus", std::to_string(totals.cpus.value)},
@@ -90,7 +90,7 @@ posix_batch::Fields settings_of(const Entry& entry) {
   const MailRequest& mail = request.mail;
   const std::string mail_points = posix_batch::mail_events_text(mail);
   return {
-      {"Account_Name", request.account},
+      {"Account_Name", entry.row.account()},
       {"ctime", posix_batch::date_text(entry.row.job().submitted)},
       {"depend", dependencies_text(entry)},
       {"Error_Path", stream_text(entry, Stream::error)},

@@ -199,9 +199,9 @@ class Pbsnodes : public TorqueCommand {
         }
       }
     }
-    return query.jobs.empty()
-               ? Result<>{}
-               : for_each_job(client_, query, [&](const JobView& view) { jobs_[view.job.id] = view.job; });
+    return query.jobs.empty() ? Result<>{} : for_each_job(client_, query, [&](const JobView& view) {
+      jobs_[view.job.id] = {.id = view.job.id, .request = {.array = view.job.request.array}};
+    });
   }
 
   [[nodiscard]] std::string id_of(const NodeTask& task) const {

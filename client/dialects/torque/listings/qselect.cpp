@@ -56,7 +56,7 @@ class Qselect : public TorqueCommand {
   [[nodiscard]] bool passes(const Entry& entry) const {
     const JobRequest& request = entry.row.request();
     return states_.contains(entry.state_letter()) && (!name_ || *name_ == request.name || *name_ == entry.name()) &&
-           (!account_ || *account_ == request.account);
+           (!account_ || *account_ == entry.row.account());
   }
 
   Words users_;

@@ -182,7 +182,7 @@ Options Request::attributes() {
       honoured("depend", "TYPE:JOB", "Wait for other jobs", store(job_.dependencies, parse_dependencies)),
       honoured("block", "true", "Wait for the job, and exit with its code", store(block, parse_boolean)),
       honoured("umask", "MASK", "The job's umask", store(umask_, parse_umask)),
-      labelled("group_list", "GROUP", "A job has all of its owner's groups", "torque.group_list"),
+      unheeded("group_list", "GROUP", "a job has all of its owner's groups", "torque.group_list"),
       refused("stagein stageout sandbox", "FILES", "copy files in the script"),
       refused("x", "EXTENSION", "of Moab's extensions, -l takes feature, gres, naccesspolicy and signal"),
   };

@@ -105,7 +105,7 @@ Options ResourceList::choice_rows() {
       honoured("host", "NODE", "The node", store(selectors_["host"], parse_host)),
       honoured("arch", "NAME", "The nodes' attribute arch", store(selectors_["arch"], attribute("arch"))),
       honoured("opsys", "NAME", "The nodes' attribute os", store(selectors_["opsys"], attribute("os"))),
-      labelled("qos", "NAME", "Moab's quality of service", "qos"),
+      unheeded("qos", "NAME", "every job is scheduled alike; limits belong to queues", "qos", "normal"),
       labelled("other", "TEXT", "A site's own remark", "torque.other"),
       refused("partition", "NAME", "choose a queue with -q, or nodes by a property"),
       refused("advres", "NAME", "there are no advance reservations"),
