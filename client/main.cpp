@@ -4,8 +4,10 @@
 #include <vector>
 
 #include "client/program/dispatch.h"
+#include "common/system/fd.h"
 
 int main(int argc, char** argv) {
+  allot::open_standard_streams();
   if (argc < 1) {
     return 2;
   }

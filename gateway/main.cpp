@@ -1,5 +1,4 @@
 #include <grp.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -11,6 +10,7 @@
 #include "common/options/help.h"
 #include "common/protocol/codec.h"
 #include "common/system/daemon.h"
+#include "common/system/fd.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
 #include "gateway/routes.h"
@@ -30,29 +30,25 @@ Result<api::Dashboard> read_settings() {
 
 // It faces the network, and asks only what any user may. Returns the cluster's directory as it can still be reached:
 // as the working directory, since the path may lead through root's home.
-ClusterDirectory drop_root_privileges(const std::string& directory) {
+Result<ClusterDirectory> drop_root_privileges(const std::string& directory) {
   if (own_uid() != root_uid) {
     return ClusterDirectory{directory};
   }
-  const auto nobody = find_account(std::string{"nobody"});
-  struct stat facts{};
-  if (!nobody) {
-    log::warning("the dashboard runs as root, since there is no user nobody");
-  } else if (::chdir(directory.c_str()) != 0 || ::stat(".", &facts) != 0 || (facts.st_mode & S_IXOTH) == 0) {
-    log::warning("the dashboard runs as root, since {} is closed to other users", directory);
-  } else if (::setgroups(0, nullptr) != 0 || ::setgid(std::to_underlying(nobody->gid)) != 0 ||
-             ::setuid(std::to_underlying(nobody->uid)) != 0) {
-    log::warning("the dashboard runs as root: {}", fail_errno("become nobody").error().cause);
-  } else {
-    return ClusterDirectory{"."};
+  constexpr uid_t nobody = 65534;  // the kernel's, so that no account is needed
+  if (::chdir(directory.c_str()) != 0) {
+    return fail_errno("enter", directory);
   }
-  return ClusterDirectory{directory};
+  if (::setgroups(0, nullptr) != 0 || ::setgid(nobody) != 0 || ::setuid(nobody) != 0) {
+    return fail_errno("become nobody, and the dashboard never runs as root");
+  }
+  return ClusterDirectory{"."};
 }
 
 Result<> serve(const std::string& directory) {
   const api::Dashboard settings = TRY(read_settings());
   prepare_daemon();
-  Routes routes{Guard{settings, host_name()}, drop_root_privileges(directory)};
+  const ClusterDirectory cluster = TRY(drop_root_privileges(directory));
+  Routes routes{Guard{settings, host_name()}, cluster};
   serve_port(Fd{port_descriptor}, Fd{STDIN_FILENO}, routes.service());
   return {};
 }
@@ -61,6 +57,7 @@ Result<> serve(const std::string& directory) {
 }  // namespace allot::gateway
 
 int main(int count, char** words) {  // NOLINT(bugprone-exception-escape): only a bug throws, and it should abort
+  allot::open_standard_streams();
   using namespace allot;
   std::string directory;
   Usage usage{.description = "It is not run by hand: `allot dashboard` has the master start it.",

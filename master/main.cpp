@@ -4,6 +4,7 @@
 
 #include "common/model/try.h"
 #include "common/options/help.h"
+#include "common/system/fd.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "master/daemon/daemon.h"
@@ -82,6 +83,7 @@ int run(const Words& words) {
 }  // namespace allot
 
 int main(int count, char** words) {  // NOLINT(bugprone-exception-escape): only a bug throws, and it should abort
+  allot::open_standard_streams();
   if (count > 1 && std::string_view{words[1]} == "simulate") {
     return allot::simulate_main(std::vector<std::string>{words + 2, words + count});
   }

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "common/options/help.h"
+#include "common/system/fd.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
@@ -115,5 +116,6 @@ int run(const Words& words) {
 }  // namespace allot::worker
 
 int main(int count, char** words) {  // NOLINT(bugprone-exception-escape): only a bug throws, and it should abort
+  allot::open_standard_streams();
   return allot::worker::run({words + 1, words + count});
 }

@@ -31,6 +31,7 @@ std::vector<CommandEntry> master_program_commands();
 CommandEntry doctor_command();
 CommandEntry up_command();
 CommandEntry down_command();
-std::vector<CommandEntry> join_commands();
+std::vector<CommandEntry> token_commands();
+CommandEntry join_command();
 
 }  // namespace allot

@@ -99,7 +99,6 @@ Result<Allocation> submit_allocation(const Dialect* dialect, Translation transla
   job.launch.program = Program::allocation;
   job.launch.input = job.launch.output = "/dev/null";  // any other name would only mislead in listings
   job.launch.error.clear();
-  open_standard_streams();
   Client client;
   // A signal needs no care here: the job ends with its client.
   const api::Submitted submitted = TRY(client.submit(complete_translation(dialect, std::move(translation))));

@@ -78,6 +78,10 @@ std::string as_known_now(const std::string& pattern) {
 }  // namespace
 
 Result<Script> read_script_operand(const Words& operands) {
+  // The job's shell, directory and file names come from the account, and must not change because a lookup fails.
+  if (const auto account = find_account(own_uid()); !account && account.error().fault != Fault::not_found) {
+    return fail(account.error());
+  }
   return read_script(operands.empty() ? "-" : operands.front());
 }
 

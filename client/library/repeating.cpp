@@ -27,9 +27,10 @@ Repeating repeating_of_body(const Body& /*request*/) {
   using namespace api;
   if constexpr (is_one_of<Body, ListJobs, Await, Explain, ReadPayload, RenewLease, OpenStep, ResumeStep,
                           DescribeCluster, ListNodes, ListShares, ReadSite, diagnostics::Diagnose, ReadOverview,
-                          ReadHistory, ReadBackup, ReadUsage, ReadEvents, ListAttempts>) {
+                          ReadHistory, ReadBackup, ReadUsage, ReadEvents, ListAttempts, ListTokens>) {
     return Repeating::harmless;
-  } else if constexpr (is_one_of<Body, EditJob, Finish, Drain, Resume, IssueToken, OpenDashboard, CloseDashboard>) {
+  } else if constexpr (is_one_of<Body, EditJob, Finish, Drain, Resume, IssueToken, ClosePort, OpenDashboard,
+                                 CloseDashboard>) {
     return Repeating::idempotent;
   } else {
     return Repeating::forbidden;

@@ -30,7 +30,6 @@ std::vector<std::string> interactive_shell() {
 }
 
 Result<Outcome> run_step(JobId task, const Step& step) {
-  open_standard_streams();
   Client client;
   return run_in_foreground(client, task, step, false);
 }

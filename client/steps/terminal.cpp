@@ -30,14 +30,6 @@ bool in_background() {
 
 }  // namespace
 
-void open_standard_streams() {
-  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (::fcntl(fd, F_GETFD) < 0) {
-      std::ignore = ::open("/dev/null", O_RDWR);
-    }
-  }
-}
-
 steps::Resize window_size() {
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (winsize size{}; ::ioctl(fd, TIOCGWINSZ, &size) == 0) {

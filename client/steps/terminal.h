@@ -12,9 +12,6 @@
 // This process's side of a step: its input, terminal and signals.
 namespace allot {
 
-// Else a socket would take the place of one that is closed.
-void open_standard_streams();
-
 // 24 by 80 without a terminal.
 steps::Resize window_size();
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "common/local/daemon_lock.h"
 #include "common/local/frame_socket.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
@@ -47,11 +48,33 @@ std::string ClusterDirectory::master_host() const {
   return std::string{trim(read_file(master_host_file()).value_or(""))};
 }
 
+Result<> ClusterDirectory::check_master_is_local() const {
+  const auto is_another = [](const std::string& host) { return !host.empty() && host != host_name(); };
+  if (const std::string host = master_host(); is_another(host) && DaemonLock::holder(master_files())) {
+    return fail({.cause = fmt::format("the master of {} is running on {}", path_, host),
+                 .remedy = "start and stop it there; to add this host to it, use `allot join`"});
+  }
+  // A mount may keep locks to its own host, and a server drops those of a host that is only cut off.
+  if (const std::string host{trim(read_file(master_claim_file()).value_or(""))}; is_another(host)) {
+    return fail(
+        {.cause = fmt::format("the master of {} was started on {}, and has not been stopped", path_, host),
+         .remedy = fmt::format("start and stop it there; only if that host is down, remove {}", master_claim_file())});
+  }
+  return {};
+}
+
 std::string ClusterDirectory::client_socket() const {
   return master_host() == host_name() ? master_socket() : relay_socket();
 }
 
-bool ClusterDirectory::is_up() const { return path_exists(client_socket()); }
+bool ClusterDirectory::is_up() const {
+  if (path_exists(client_socket())) {
+    return true;
+  }
+  // A master that lives is about to make its socket and its host's file, or to make them again.
+  const std::string host = master_host();
+  return (host.empty() || host == host_name()) && DaemonLock::holder(master_files());
+}
 
 void ClusterDirectory::mark_down() const {
   if (const std::string socket = client_socket(); !connect_unix(socket)) {

@@ -7,6 +7,11 @@
 
 namespace allot {
 
+struct DaemonFiles {
+  std::string pid_file;
+  std::string state;
+};
+
 // Where a cluster keeps its sockets, pids, logs and state. Several hosts may share one.
 class ClusterDirectory {
  public:
@@ -27,16 +32,22 @@ class ClusterDirectory {
   [[nodiscard]] std::string master_socket() const { return path_ + "/master.sock"; }
   // 0700: the store, and the socket for workers on this host.
   [[nodiscard]] std::string master_state() const { return path_ + "/state"; }
+  [[nodiscard]] DaemonFiles master_files() const { return {master_pid(), master_state()}; }
+  // Names the host on which the master runs, while it does, where the directory is on a network file system.
+  [[nodiscard]] std::string master_claim_file() const { return master_state() + "/running-on"; }
 
   [[nodiscard]] std::string workers() const { return path_ + "/workers"; }
   [[nodiscard]] std::string worker_state(std::string_view node) const { return workers() + "/" + std::string{node}; }
   [[nodiscard]] std::string worker_pid(std::string_view node) const { return worker_state(node) + ".pid"; }
   [[nodiscard]] std::string worker_log(std::string_view node) const { return worker_state(node) + ".log"; }
+  [[nodiscard]] DaemonFiles worker_files(std::string_view node) const { return {worker_pid(node), worker_state(node)}; }
   // Where a worker on this host relays for its clients.
   [[nodiscard]] std::string relay_socket() const;
 
   // Empty if no master has run here.
   [[nodiscard]] std::string master_host() const;
+  // Refuses if the master is, or may be, alive on another host.
+  [[nodiscard]] Result<> check_master_is_local() const;
   // The master's socket on its own host, and elsewhere the relay's.
   [[nodiscard]] std::string client_socket() const;
   // Whether the daemon behind that socket runs or can be expected back. A daemon leaves its socket when it ends, and

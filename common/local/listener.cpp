@@ -59,17 +59,32 @@ std::optional<std::uint32_t> limit_on(const api::Request& request) {
 Result<std::unique_ptr<Listener>> Listener::open(EventLoop& loop, const std::string& path, bool serve_everyone,
                                                  Handlers handlers) {
   serve_everyone = serve_everyone || own_uid() == root_uid;
-  Fd socket = TRY(listen_unix(path, serve_everyone ? 0666 : 0600));
-  return std::unique_ptr<Listener>{new Listener{loop, std::move(socket), serve_everyone, std::move(handlers)}};
+  std::unique_ptr<Listener> listener{new Listener{loop, path, serve_everyone, std::move(handlers)}};
+  TRY(listener->listen());
+  return listener;
 }
 
-Listener::Listener(EventLoop& loop, Fd socket, bool serve_everyone, Handlers handlers)
+Listener::Listener(EventLoop& loop, std::string path, bool serve_everyone, Handlers handlers)
     : loop_(loop),
-      socket_(std::move(socket)),
+      path_(std::move(path)),
       spare_(spare_descriptor()),
       serve_everyone_(serve_everyone),
-      handlers_(std::move(handlers)),
-      watch_(loop.watch(socket_.get(), [this] { accept_waiting(); })) {}
+      handlers_(std::move(handlers)) {}
+
+Result<> Listener::listen() {
+  Fd socket = TRY(listen_unix(path_, serve_everyone_ ? 0666 : 0600));
+  watch_ = loop_.watch(socket.get(), [this] { accept_waiting(); });
+  socket_ = std::move(socket);
+  return {};
+}
+
+Result<bool> Listener::mend() {
+  if (path_exists(path_)) {
+    return false;
+  }
+  TRY(listen());
+  return true;
+}
 
 void Listener::accept_waiting() {
   constexpr int most_in_a_turn = 64;

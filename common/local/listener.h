@@ -33,6 +33,9 @@ class Listener {
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
 
+  // Makes its socket again if that has been removed, and returns whether it did. Connections stay.
+  Result<bool> mend();
+
   // Never blocks. Does nothing if the connection has gone.
   void send(ConnectionId id, std::string_view frame);
   void close(ConnectionId id);
@@ -54,7 +57,8 @@ class Listener {
     std::size_t bytes = 0;
   };
 
-  Listener(EventLoop& loop, Fd socket, bool serve_everyone, Handlers handlers);
+  Listener(EventLoop& loop, std::string path, bool serve_everyone, Handlers handlers);
+  Result<> listen();
   void accept_waiting();
   [[nodiscard]] std::optional<Error> objection_to(const Peer& peer);
   bool make_room(const Load& load);
@@ -64,6 +68,7 @@ class Listener {
   void drop(ConnectionId id);
 
   EventLoop& loop_;
+  std::string path_;
   Fd socket_;
   Fd spare_;  // given up to turn a client away when descriptors run out
   bool serve_everyone_;

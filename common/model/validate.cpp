@@ -190,17 +190,30 @@ Result<> check_notes(const std::vector<Note>& notes) {
   return check_bytes(bytes, limits::labels_bytes, "the list of log entries");
 }
 
-Result<> check_mail(const MailRequest& mail) {
-  if (mail.address.starts_with('-') || printable(mail.address) != mail.address) {
-    return fail("{} is not a mail address", in_quotes(mail.address));
+// A mail server may take what has a bar, a slash, a colon or a backquote for a command or a file.
+bool is_mail_address(std::string_view word) {
+  if (word.starts_with('<') && word.ends_with('>')) {
+    word = word.substr(1, word.size() - 2);
   }
-  return validate_name(mail.address, "the mail address");
+  const auto is_plain = [](std::string_view part) {
+    return !part.empty() && !part.starts_with('-') && part.find_first_of("|/\\:;`!\"()<>[]@") == std::string_view::npos;
+  };
+  const std::size_t at = word.find('@');
+  return is_plain(word.substr(0, at)) && (at == std::string_view::npos || is_plain(word.substr(at + 1)));
 }
 
 }  // namespace
 
 Result<> validate_name(std::string_view name, std::string_view what) {
   return check_text(name, limits::name_bytes, what);
+}
+
+Result<> validate_mail_addresses(std::string_view list) {
+  if (printable(list) != list || !std::ranges::all_of(words(list, ", "), is_mail_address)) {
+    return fail(Error{.cause = fmt::format("{} is not a mail address", in_quotes(list)),
+                      .remedy = "write it like amy or amy@example.org, with commas between several"});
+  }
+  return validate_name(list, "the mail address");
 }
 
 Result<> validate_labels(const Labels& labels, std::string_view what) {
@@ -325,7 +338,7 @@ Result<> validate(const JobRequest& request) {
   TRY(validate(request.dependencies));
   TRY(check_range(request.retries, 0, limits::tasks_per_part, "the number of retries"));
   TRY(validate(request.launch));
-  TRY(check_mail(request.mail));
+  TRY(validate_mail_addresses(request.mail.address));
   return validate_labels(request.labels, "the list of the job's labels");
 }
 

@@ -19,6 +19,7 @@ Result<> validate(const StepRequest& step);
 
 // `what` names the field in the error: "the job's name".
 Result<> validate_name(std::string_view name, std::string_view what);
+Result<> validate_mail_addresses(std::string_view list);
 Result<> validate_labels(const Labels& labels, std::string_view what);
 Result<> validate_span(Duration span, std::string_view what);
 Result<> validate_time(Time time, std::string_view what);

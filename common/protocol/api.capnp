@@ -241,6 +241,7 @@ struct IssuedToken {
   token @0 :Data;
   expires @1 :Int64;
   listeningOn @2 :Data;
+  id @3 :Data;
 }
 
 struct IssueToken {
@@ -250,6 +251,28 @@ struct IssueToken {
   host @3 :Data;
   forUser @4 :Data;
 }
+
+struct TokenView {
+  id @0 :Data;
+  expires @1 :Int64;
+  local @2 :Bool;
+  onlyUser @3 :Model.Number;
+  onlyNode @4 :Data;
+}
+
+struct TokenList {
+  tokens @0 :List(TokenView);
+  listeningOn @1 :Data;
+}
+
+struct ListTokens {}
+
+struct RevokeTokens {
+  ids @0 :List(Data);
+  all @1 :Bool;
+}
+
+struct ClosePort {}
 
 struct BackupPiece {
   bytes @0 :Data;
@@ -296,6 +319,9 @@ struct Request {
     readUsage @31 :Accounting.ReadUsage;
     readEvents @32 :Accounting.ReadEvents;
     listAttempts @33 :ListAttempts;
+    listTokens @34 :ListTokens;
+    revokeTokens @35 :RevokeTokens;
+    closePort @36 :ClosePort;
   }
 }
 
@@ -330,5 +356,6 @@ struct Response {
     usagePage @26 :Accounting.UsagePage;
     eventPage @27 :Accounting.EventPage;
     attemptPage @28 :AttemptPage;
+    tokenList @29 :TokenList;
   }
 }

@@ -266,7 +266,7 @@ struct Resume {
   std::vector<std::string> nodes;
 };
 
-// Forgets nodes and revokes their keys. Their jobs are requeued.
+// Forgets nodes, and revokes their keys and the tokens that they could use. Their jobs are requeued.
 struct RemoveNodes {
   using Reply = Done;
   std::vector<std::string> nodes;
@@ -286,6 +286,7 @@ struct IssuedToken {
   std::string token;
   Time expires;
   std::string listening_on;  // "0.0.0.0:7118"; empty for a local token
+  std::string id;
 };
 
 // Unless the token is local, the master opens its TCP port if it has none, and keeps it across restarts.
@@ -296,6 +297,35 @@ struct IssueToken {
   std::string listen;    // ADDRESS[:PORT], where port 0 picks one; empty: as before, or every address
   std::string host;      // by which workers reach the master; empty: the address listened on, or its host name
   std::string for_user;  // its nodes speak for this user alone, and run only their jobs
+};
+
+struct TokenView {
+  std::string id;
+  Time expires;
+  bool local = false;
+  std::optional<Uid> only_user;
+  std::string only_node;  // an overflow worker's
+};
+
+struct TokenList {
+  std::vector<TokenView> tokens;  // that are still good, by expiry
+  std::string listening_on;       // empty: the port is closed
+};
+
+struct ListTokens {
+  using Reply = TokenList;
+};
+
+// Nodes that have joined keep their keys.
+struct RevokeTokens {
+  using Reply = Done;
+  std::vector<std::string> ids;
+  bool all = false;
+};
+
+// Revokes the tokens that lead to it. Refused while a node needs it.
+struct ClosePort {
+  using Reply = Done;
 };
 
 struct BackupPiece {
@@ -314,7 +344,8 @@ struct Request {
   std::variant<Submit, ListJobs, Control, EditJob, Await, Explain, ReadPayload, RenewLease, Finish, OpenStep,
                ResumeStep, StepTraffic, DescribeCluster, ListNodes, ListShares, ReadSite, ApplySite, Drain, Resume,
                RemoveNodes, AddWindow, RemoveWindow, IssueToken, diagnostics::Diagnose, ReadOverview, ReadHistory,
-               OpenDashboard, CloseDashboard, ReadBackup, ReadUsage, ReadEvents, ListAttempts>
+               OpenDashboard, CloseDashboard, ReadBackup, ReadUsage, ReadEvents, ListAttempts, ListTokens, RevokeTokens,
+               ClosePort>
       body;
 };
 
@@ -322,7 +353,7 @@ struct Response {
   std::variant<Error, Done, Submitted, JobPage, Verdicts, Awaited, Explanation, Payload, StepLayout, StepTraffic,
                StepNodeBack, StepEnded, ClusterInfo, NodeList, ShareList, SiteText, SiteChanges, Window, IssuedToken,
                diagnostics::Diagnosis, Overview, History, Dashboard, DashboardClosed, BackupPiece, UsagePage, EventPage,
-               AttemptPage>
+               AttemptPage, TokenList>
       body;
 };
 

@@ -65,6 +65,7 @@ struct Diagnosis {
   differing @1 :List(Login);
   diskSpace @2 :DiskSpace;
   nodes @3 :List(NodeReport);
+  accountsFailure @4 :Data;
 }
 
 struct Diagnose {

@@ -75,6 +75,7 @@ struct Diagnosis {
   std::vector<Login> differing;
   DiskSpace disk_space = DiskSpace::ample;
   std::vector<NodeReport> nodes;
+  std::string accounts_failure;  // not empty: `differing` is not known
 };
 
 struct Diagnose {

@@ -61,8 +61,9 @@ Result<> Children::start(BackgroundCommand command) {
   Fd timer = command.timeout ? TRY(timer_for(*command.timeout)) : Fd{};
   command.spawn.own_session = true;
   Process process = TRY(Process::start(command.spawn));
+  std::string name = command.name.empty() ? base_name(command.spawn.arguments.front()) : command.name;
   const auto child = running_.insert(running_.end(), {.process = std::move(process),
-                                                      .name = base_name(command.spawn.arguments.front()),
+                                                      .name = std::move(name),
                                                       .output = std::move(output),
                                                       .timer = std::move(timer),
                                                       .on_end = std::move(command.on_end)});
@@ -75,6 +76,14 @@ Result<> Children::start(BackgroundCommand command) {
     });
   }
   return {};
+}
+
+void Children::clear() {
+  for (Child& child : running_) {
+    child.end_watch = {};
+    kill_or_abandon(child.process);
+  }
+  running_.clear();
 }
 
 void Children::reap(Place child) {

@@ -22,6 +22,7 @@ struct BackgroundCommand {
   // gets spawn.descriptors.
   std::optional<std::string> input;
   std::optional<Duration> timeout;
+  std::string name;  // in errors; empty: the program's
   // What it printed; or, unless it exited with 0, an error that quotes that. It may start other commands.
   std::function<void(Result<std::string>)> on_end;
 };
@@ -33,10 +34,11 @@ class Children {
   explicit Children(EventLoop& loop) : loop_(loop) {}
   Children(const Children&) = delete;
   Children& operator=(const Children&) = delete;
+  ~Children() { clear(); }
 
   Result<> start(BackgroundCommand command);
   [[nodiscard]] std::size_t size() const { return running_.size(); }
-  void clear() { running_.clear(); }
+  void clear();
 
  private:
   struct Child {

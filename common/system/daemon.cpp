@@ -5,7 +5,6 @@
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/timerfd.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -46,7 +45,16 @@ Result<PidFile> PidFile::take(const std::string& path) {
   if (::ftruncate(file.get(), static_cast<off_t>(text.size())) != 0 || ::fchmod(file.get(), 0644) != 0) {
     return fail_errno("write", path);
   }
-  return PidFile{std::move(file)};
+  return PidFile{path, std::move(file)};
+}
+
+Result<> PidFile::mend() {
+  if (has_left(fd_, path_)) {
+    *this = TRY(take(path_));
+  } else if (flock lock = whole_file_lock(); ::fcntl(fd_.get(), F_SETLK, &lock) != 0) {
+    return fail_errno("lock", path_);
+  }
+  return {};
 }
 
 std::optional<pid_t> PidFile::holder(const std::string& path) {
@@ -94,21 +102,11 @@ Result<> ServiceControl::await(int ready_pipe, std::string_view daemon) {
 
 void ServiceControl::announce(std::string_view status) const { notify_systemd("READY=1\nSTATUS=" + printable(status)); }
 
-EventLoop::Watch ServiceControl::feed_watchdog(EventLoop& loop) {
+std::optional<Ticker> ServiceControl::feed_watchdog(EventLoop& loop) const {
   if (watchdog_ == Duration::zero()) {
-    return {};
+    return std::nullopt;
   }
-  const Duration interval = watchdog_ / 4;
-  const timespec period{.tv_sec = whole_seconds(interval),
-                        .tv_nsec = std::chrono::nanoseconds{interval % std::chrono::seconds{1}}.count()};
-  const itimerspec setting{.it_interval = period, .it_value = period};
-  feeding_timer_.reset(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
-  ::timerfd_settime(feeding_timer_.get(), 0, &setting, nullptr);
-  return loop.watch(feeding_timer_.get(), [this] {
-    if (std::uint64_t ticks = 0; ::read(feeding_timer_.get(), &ticks, sizeof ticks) > 0) {
-      notify_systemd("WATCHDOG=1");
-    }
-  });
+  return Ticker{loop, watchdog_ / 4, [this] { notify_systemd("WATCHDOG=1"); }};
 }
 
 void ServiceControl::without_watchdog(const std::function<void()>& work) const {

@@ -18,8 +18,13 @@ class PidFile {
   static Result<PidFile> take(const std::string& path);
   static std::optional<pid_t> holder(const std::string& path);
 
+  // Makes it again if it has been removed, and locks it again, since holder() in this very process unlocks it.
+  Result<> mend();
+
  private:
-  explicit PidFile(Fd fd) : fd_(std::move(fd)) {}
+  PidFile(std::string path, Fd fd) : path_(std::move(path)), fd_(std::move(fd)) {}
+
+  std::string path_;
   Fd fd_;
 };
 
@@ -45,7 +50,7 @@ class ServiceControl {
   // Tells systemd that the daemon has started, ready or not, and what `systemctl status` is to show.
   void announce(std::string_view status) const;
   // Feeds systemd's watchdog from the loop, so that a daemon whose loop is stuck is restarted.
-  [[nodiscard]] EventLoop::Watch feed_watchdog(EventLoop& loop);
+  [[nodiscard]] std::optional<Ticker> feed_watchdog(EventLoop& loop) const;
   // For work that rightly keeps the loop waiting, such as reading a large store.
   void without_watchdog(const std::function<void()>& work) const;
 
@@ -57,7 +62,6 @@ class ServiceControl {
   Fd stop_;
   std::optional<std::string> systemd_socket_;
   Duration watchdog_{};  // zero: there is none
-  Fd feeding_timer_;
 };
 
 // Ignores SIGPIPE, SIGHUP and SIGXFSZ, and raises the limit on open files as far as allowed.

@@ -2,6 +2,7 @@
 
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -82,6 +83,19 @@ void EventLoop::wait(std::optional<Time> deadline) {
       (*kept_alive)();
     }
   }
+}
+
+Ticker::Ticker(EventLoop& loop, Duration interval, std::function<void()> on_tick)
+    : timer_(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK)) {
+  const timespec period{.tv_sec = whole_seconds(interval),
+                        .tv_nsec = std::chrono::nanoseconds{interval % std::chrono::seconds{1}}.count()};
+  const itimerspec setting{.it_interval = period, .it_value = period};
+  ::timerfd_settime(timer_.get(), 0, &setting, nullptr);
+  watch_ = loop.watch(timer_.get(), [fd = timer_.get(), on_tick = std::move(on_tick)] {
+    if (std::uint64_t ticks = 0; ::read(fd, &ticks, sizeof ticks) > 0) {
+      on_tick();
+    }
+  });
 }
 
 SignalWatch::SignalWatch(EventLoop& loop, std::initializer_list<int> signals, std::function<void(int)> on_signal) {

@@ -58,6 +58,16 @@ class EventLoop {
   std::unordered_map<std::uint64_t, std::shared_ptr<std::function<void()>>> handlers_;
 };
 
+// Calls a function from the loop at every interval, whatever is done to the clock.
+class Ticker {
+ public:
+  Ticker(EventLoop& loop, Duration interval, std::function<void()> on_tick);
+
+ private:
+  Fd timer_;
+  EventLoop::Watch watch_;
+};
+
 // Blocks the signals and takes them through the loop. Make it before any thread.
 class SignalWatch {
  public:

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <system_error>
+#include <tuple>
 
 namespace allot {
 
@@ -35,5 +36,13 @@ Result<Pipe> make_pipe() {
 }
 
 void set_nonblocking(int fd) { ::fcntl(fd, F_SETFL, ::fcntl(fd, F_GETFL) | O_NONBLOCK); }
+
+void open_standard_streams() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(fd, F_GETFD) < 0) {
+      std::ignore = ::open("/dev/null", O_RDWR);
+    }
+  }
+}
 
 }  // namespace allot

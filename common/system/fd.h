@@ -41,4 +41,7 @@ struct Pipe {
 Result<Pipe> make_pipe();
 void set_nonblocking(int fd);
 
+// Opens /dev/null for each that is closed. Else a socket or the store would take its number, and what is printed.
+void open_standard_streams();
+
 }  // namespace allot

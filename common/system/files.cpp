@@ -3,11 +3,13 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <cstdint>
 #include <cstdlib>
 #include <memory>
 
@@ -47,6 +49,34 @@ bool path_exists(const std::string& path) { return ::access(path.c_str(), F_OK) 
 Time modification_time(const struct stat& status) {
   return Time{std::chrono::seconds{status.st_mtim.tv_sec} +
               std::chrono::floor<Duration>(std::chrono::nanoseconds{status.st_mtim.tv_nsec})};
+}
+
+bool has_left(const Fd& file, const std::string& path) {
+  struct stat ours{};
+  struct stat there{};
+  if (::stat(path.c_str(), &there) != 0) {
+    return errno == ENOENT;
+  }
+  return ::fstat(file.get(), &ours) == 0 ? ours.st_dev != there.st_dev || ours.st_ino != there.st_ino : errno == ESTALE;
+}
+
+bool is_on_network_file_system(const std::string& path) {
+  constexpr std::array<std::uint32_t, 12> kinds{
+      0x6969,      // NFS
+      0x517B,      // SMB
+      0xFF534D42,  // CIFS
+      0xFE534D42,  // SMB 2
+      0x0BD00BD0,  // Lustre
+      0x47504653,  // GPFS
+      0x19830326,  // BeeGFS
+      0x00C36400,  // Ceph
+      0xAAD7AAEA,  // PanFS
+      0x5346414F,  // OpenAFS
+      0x6B414653,  // kAFS
+      0x65735546,  // FUSE: sshfs, GlusterFS and others
+  };
+  struct statfs facts{};
+  return ::statfs(path.c_str(), &facts) == 0 && std::ranges::count(kinds, static_cast<std::uint32_t>(facts.f_type)) > 0;
 }
 
 Result<std::string> read_file(const std::string& path, std::size_t limit) {

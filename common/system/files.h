@@ -16,6 +16,10 @@ namespace allot {
 Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0600);
 bool path_exists(const std::string& path);
 Time modification_time(const struct stat& status);
+// Whether the path surely no longer leads to this open file: it was removed, moved or replaced.
+bool has_left(const Fd& file, const std::string& path);
+// Such as NFS, where other hosts may have the same files open, and may not see our locks.
+bool is_on_network_file_system(const std::string& path);
 
 // Refuses more than `limit` bytes without reading on. A missing file is Fault::not_found.
 Result<std::string> read_file(const std::string& path, std::size_t limit = 64U << 20U);

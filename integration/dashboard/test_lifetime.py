@@ -60,7 +60,23 @@ def test_it_still_serves_a_cluster_that_root_keeps_closed(cluster):
     require_root("to start a master as root")
     cluster.directory.chmod(0o700)
     assert len(Dashboard.of(cluster).api("overview")["nodes"]) == 2
-    assert "the dashboard runs as root" in cluster.logs()
+    (server,) = web_servers(cluster.master_pid())
+    assert "\nUid:\t65534\t65534\t65534\t65534\n" in Path(f"/proc/{server}/status").read_text()
+
+
+def test_it_is_refused_where_root_cannot_become_another_user(start_cluster):
+    require_root("to start a master as root")
+    cluster = start_cluster(up=False)
+    cluster.run("setpriv", "--bounding-set=-setuid", "allot", "up", "--master-only")
+    assert "never runs as root" in cluster.refused("dashboard")
+    assert not web_servers(cluster.master_pid())
+
+
+def test_it_finds_the_master_after_its_socket_was_made_again(cluster):
+    dashboard = Dashboard.of(cluster)
+    (cluster.directory / "master.sock").unlink()
+    cluster.up()
+    assert len(dashboard.api("overview")["nodes"]) == 2
 
 
 def test_a_second_cluster_finds_a_free_port(start_cluster):

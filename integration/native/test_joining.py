@@ -103,6 +103,43 @@ def test_a_removed_node_cannot_come_back_with_its_key(cluster, host):
     assert "far" not in cluster.nodes()
 
 
+def test_tokens_are_listed_and_revoked_one_by_one(cluster, host):
+    cluster.allot("token", "revoke", "--all")
+    brief, lasting = token_of(cluster), token_of(cluster, "--for", "2h")
+    first, second = cluster.listing("token", "list")
+    assert "no token" in cluster.refused("token", "revoke", second["id"], "nonsense")
+    cluster.allot("token", "revoke", first["id"])
+
+    assert cluster.listing("token", "list") == [second]
+    assert "revoked" in host.refused("join", brief, "--name", "far")
+    host.allot("join", lasting, "--name", "far")
+
+
+def test_the_port_closes_for_good_once_no_node_needs_it(cluster, host):
+    host.allot("join", token_of(cluster), "--name", "far")
+    assert "still needed by far" in cluster.refused("token", "close")
+    cluster.allot("nodes", "remove", "far")
+    token_of(cluster)
+    cluster.allot("token", "close")
+    wait_until(lambda: not listening_ports(cluster.master_pid()), "the port to close")
+
+    cluster.kill(cluster.master_pid())
+    cluster.up()
+    assert listening_ports(cluster.master_pid()) == []
+    assert all(token["local"] for token in cluster.listing("token", "list"))
+    assert "closed" in cluster.allot("token", "list").stderr
+
+
+def test_a_restore_brings_no_revoked_token_back(cluster):
+    token_of(cluster)
+    cluster.allot("backup", "copy")
+    cluster.allot("token", "revoke", "--all")
+    cluster.allot("down")
+    cluster.allot("restore", "copy")
+    cluster.up()
+    assert all(token["local"] for token in cluster.listing("token", "list"))
+
+
 def test_noise_on_the_port_harms_nothing(cluster, host):
     token = token_of(cluster)
     (port,) = listening_ports(cluster.master_pid())

@@ -37,7 +37,8 @@ def test_removing_a_live_node_requeues_its_job_and_revokes_its_key(cluster, star
     assert "far" not in cluster.nodes()
 
     key = (far.directory / "workers/far/membership").read_bytes()
-    far.allot("join", "--name", "far", token)
+    assert "revoked" in far.refused("join", "--name", "far", token)
+    far.allot("join", "--name", "far", cluster.allot("token").stdout.strip())
     assert (far.directory / "workers/far/membership").read_bytes() != key
     assert cluster.wait_for(job, "running")["nodes"] == ["far"]
 

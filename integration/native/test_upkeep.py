@@ -29,6 +29,37 @@ def mails(cluster, at_least):
     return [email.message_from_bytes(file.read_bytes(), policy=email.policy.default) for file in folder.glob("*.eml")]
 
 
+def test_mail_outlasts_a_failing_sendmail_and_a_restart(start_cluster):
+    cluster = start_with_mailer(start_cluster, SMALL_SITE, before_sending="test -e ../mended || exit 75")
+    for _ in range(6):
+        cluster.allot("submit", "--wait", "--mail", "end", "--", "true")
+    wait_until(lambda: "will be tried again: sendmail ended with status 75" in cluster.logs(), "a failure")
+    cluster.allot("down")
+    cluster.write("mended", "")
+    cluster.up()
+    assert len({mail["Subject"] for mail in mails(cluster, 6)}) == 6
+
+
+@pytest.mark.parametrize(
+    ("dialect", "command"),
+    [
+        ("", "allot submit --mail-to '|/bin/id' -- true"),
+        ("slurm", "sbatch --mail-user '|/bin/id' --wrap true"),
+        ("torque", "echo true | qsub -M '|/bin/id'"),
+        ("gridengine", "echo true | qsub -M '|/bin/id'"),
+        ("lsf", "bsub -u '|/bin/id' true"),
+        ("htcondor", "printf 'executable = /bin/true\\nnotify_user = |/bin/id\\nqueue\\n' >s; condor_submit s"),
+    ],
+)
+def test_a_command_is_no_mail_address(cluster, dialect, command):
+    if dialect:
+        cluster.use_dialect(dialect)
+    result = cluster.shell(command, check=False)
+    assert result.returncode != 0
+    assert "is not a mail address" in result.stderr
+    assert cluster.jobs() == []
+
+
 def test_a_drained_node_finishes_its_jobs_and_takes_no_more(cluster):
     gate = cluster.gate()
     running = cluster.start(gate, "--include", "n1")["id"]

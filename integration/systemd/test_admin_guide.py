@@ -88,7 +88,7 @@ def test_mail_leaves_the_sandbox_and_a_jobs_name_stays_text(host):
 def test_a_failure_of_sendmail_is_logged(host):
     host.root("mv /usr/sbin/sendmail{,.away}")
     host.follow("Mail", user="amy")
-    host.until("journalctl -p warning -u allot-master | grep -q 'mail to amy was dropped.*status 127'")
+    host.until("journalctl -p warning -u allot-master | grep -q 'mail to amy will be tried again.*status 127'")
     host.root("mv /usr/sbin/sendmail{.away,}")
 
 

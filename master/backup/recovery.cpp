@@ -62,6 +62,11 @@ Recovered mend_history(Tables& tables, JobId reached, bool hold_all, std::string
     node.restored = true;
     records.save(node);
   }
+  for (const StoredToken& token : records.all<StoredToken>()) {
+    if (!token.grant.overflow) {
+      records.erase(token);  // it may have been revoked since
+    }
+  }
   for (StoredRun& run : records.all<StoredRun>()) {
     skip_used_step_numbers(run, now);
     records.save(run);

@@ -123,6 +123,7 @@ void MasterState::end_turn(Time now) {
   recorder.record(scheduler.take_unsaved());
   accounts.save_totals();
   monitor.sample_if_due(now);
+  deliveries.advance(scheduler.site().mail, now);
 }
 
 std::optional<Time> MasterState::wake_at() const {
@@ -131,6 +132,7 @@ std::optional<Time> MasterState::wake_at() const {
                          nodes.wake_at(), maintenance.wake_at(), retention.wake_at()}) {
     first = sooner(first, due);
   }
+  first = sooner(first, sooner(users.wake_at(), deliveries.wake_at()));
   for (const NodeProvider* provider : nodes.providers()) {
     first = sooner(first, provider->wake_at());
   }

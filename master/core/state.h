@@ -3,7 +3,9 @@
 #include "master/core/clients/backup_readers.h"
 #include "master/core/clients/diagnostics.h"
 #include "master/core/clients/event_subscribers.h"
+#include "master/core/clients/known_users.h"
 #include "master/core/clients/request_throttle.h"
+#include "master/core/effects/deliveries.h"
 #include "master/core/jobs/allocation_leases.h"
 #include "master/core/jobs/job_recorder.h"
 #include "master/core/jobs/job_waits.h"
@@ -42,6 +44,7 @@ struct MasterState {
   Accounts accounts;
   PendingSubmissions submissions;
   Scheduler scheduler;
+  Deliveries deliveries{records, outbox};
   JobRecorder recorder{records, scheduler, outbox};
   Monitor monitor;
   Retention retention;
@@ -53,8 +56,9 @@ struct MasterState {
   Overflow overflow{records, scheduler, nodes, tokens, runs, host, outbox};
 
   Clients clients{nodes, outbox};
+  KnownUsers users{host, scheduler, clients};
   RequestThrottle throttle{clients};
-  Diagnostics diagnostics{nodes, clients};
+  Diagnostics diagnostics{nodes, clients, host};
   EventSubscribers subscribers{records, clients};
   BackupReaders backups;
   JobWaits waits{scheduler, runs, clients};

@@ -7,6 +7,7 @@
 #include "common/system/host.h"
 #include "common/system/log.h"
 #include "master/backup/recovery.h"
+#include "master/daemon/claim.h"
 #include "master/daemon/service.h"
 #include "master/records/clock_step.h"
 
@@ -16,6 +17,7 @@ namespace {
 constexpr Duration reopen_interval = std::chrono::seconds{1};
 // More than a leap second.
 constexpr Duration least_clock_step = std::chrono::milliseconds{1500};
+constexpr Duration mending_interval = std::chrono::seconds{1};
 
 Result<std::unique_ptr<Store>> open_store_in(const std::string& state, DiskReserve& reserve,
                                              StoreOptions options = {}) {
@@ -29,24 +31,27 @@ Result<std::unique_ptr<Store>> open_store_in(const std::string& state, DiskReser
 
 class MasterDaemon {
  public:
-  explicit MasterDaemon(const MasterOptions& options) : options_(options), reserve_(options.directory.master_state()) {}
+  MasterDaemon(const MasterOptions& options, StoreClaim& claim)
+      : options_(options), claim_(claim), reserve_(options.directory.master_state()) {}
 
   Result<> open();
   Result<> serve_clients();
   // Runs one action on the core, and commits it.
   Result<> transact(const auto& action);
-  void run(ServiceControl& service_control);
+  Result<> run(ServiceControl& service_control);
 
  private:
   void on_frame(ConnectionId connection, const Peer& peer, std::string_view frame);
   void guarded(const auto& action);
   void close_if_clock_was_set();
   void reopen_if_due(const ServiceControl& service_control);
+  Result<> note_host() const;
+  Result<> mend_files();
 
   const MasterOptions& options_;
+  StoreClaim& claim_;
   EventLoop loop_;
   DiskReserve reserve_;
-  Mailer mailer_{loop_, options_.sendmail};
   std::unique_ptr<Listener> clients_;
   std::unique_ptr<Service> service_;
   Error outage_;  // why there is no service
@@ -67,7 +72,7 @@ Result<> MasterDaemon::open() {
       follow_clock_step(step);
       reopen_at_ += step;
     }
-    auto service = std::make_unique<Service>(loop_, std::move(store), reserve_, std::move(facts), options_.directory);
+    auto service = std::make_unique<Service>(loop_, std::move(store), reserve_, std::move(facts), options_);
     TRY(service->listen());
     service_ = std::move(service);
     return {};
@@ -85,17 +90,31 @@ Result<> MasterDaemon::serve_clients() {
                                     guarded([&] { service_->master().on_client_closed(connection, wall_clock()); });
                                   }};
   clients_ = TRY(Listener::open(loop_, options_.directory.master_socket(), options_.shared, std::move(handlers)));
+  return note_host();
+}
+
+Result<> MasterDaemon::note_host() const {
   if (options_.directory.master_host() != host_name()) {
     TRY(replace_file(options_.directory.master_host_file(), host_name() + "\n", 0644));
   }
   return {};
 }
 
+// Cleaners of temporary files, and people, remove what looks left over.
+Result<> MasterDaemon::mend_files() {
+  TRY(claim_.mend());
+  TRY(note_host());
+  if (TRY(clients_->mend()) && service_) {
+    service_->on_new_client_socket();
+  }
+  return service_ ? service_->mend_local_socket() : Result<>{};
+}
+
 Result<> MasterDaemon::transact(const auto& action) {
   Result<> outcome;
   guarded([&] {
     outcome = action(service_->master());
-    service_->finish_turn(*clients_, mailer_);
+    service_->finish_turn(*clients_);
   });
   return service_ ? outcome : fail(outage_);
 }
@@ -148,27 +167,31 @@ void MasterDaemon::reopen_if_due(const ServiceControl& service_control) {
   }
 }
 
-void MasterDaemon::run(ServiceControl& service_control) {
+Result<> MasterDaemon::run(ServiceControl& service_control) {
   bool stopping = false;
+  Result<> claimed;
+  std::string last_complaint;
   const auto stop = loop_.watch(service_control.stop_fd(), [&] { stopping = true; });
   const auto watchdog = service_control.feed_watchdog(loop_);
+  const auto look_at_files = [&] {
+    claimed = claim_.check();
+    const Result<> mended = claimed ? mend_files() : Result<>{};
+    const std::string complaint = mended ? "" : mended.error().cause;
+    if (std::exchange(last_complaint, complaint) != complaint && !mended) {
+      log::error("{}", complaint);
+    }
+  };
+  const Ticker mending{loop_, mending_interval, look_at_files};
   while (!stopping) {
     loop_.wait(service_ ? service_->wake_at() : reopen_at_);
-    guarded([&] { service_->finish_turn(*clients_, mailer_); });
+    if (!claimed) {
+      return claimed;
+    }
+    guarded([&] { service_->finish_turn(*clients_); });
     close_if_clock_was_set();
     reopen_if_due(service_control);
   }
-}
-
-Result<PidFile> claim(const ClusterDirectory& directory) {
-  TRY(directory.create());
-  auto pid_file = PidFile::take(directory.master_pid());
-  if (!pid_file && pid_file.error().fault == Fault::refused && PidFile::holder(directory.master_pid())) {
-    return fail(
-        Error{.cause = fmt::format("a master is already running in {}: {}", directory.path(), pid_file.error().cause),
-              .remedy = "stop it with `allot down`, or choose another ALLOT_DIR"});
-  }
-  return pid_file;
+  return {};
 }
 
 }  // namespace
@@ -176,21 +199,22 @@ Result<PidFile> claim(const ClusterDirectory& directory) {
 Result<> run_master(const MasterOptions& options, ServiceControl& service_control) {
   const std::string site = options.site_file ? TRY(read_file(*options.site_file, limits::site_file_bytes)) : "";
   TRY(within(options.site_file.value_or(""), parse_site(site)));
-  const PidFile pid_file = TRY(claim(options.directory));
-  MasterDaemon daemon{options};
+  const std::string starter = options.site_file ? user_name(own_uid()) : "";
+  StoreClaim claim = TRY(StoreClaim::take(options.directory));
+  MasterDaemon daemon{options, claim};
   TRY(daemon.open());
   TRY(daemon.serve_clients());
   TRY(daemon.transact(
-      [&](Master& master) { return options.site_file ? master.apply_site(site, wall_clock()) : Result<>{}; }));
+      [&](Master& master) { return options.site_file ? master.apply_site(site, wall_clock(), starter) : Result<>{}; }));
   log::info("serving {}", options.directory.path());
   service_control.ready();
-  daemon.run(service_control);
+  TRY(daemon.run(service_control));
   log::info("stopped");
   return {};
 }
 
 Result<> salvage_store(const MasterOptions& options) {
-  const PidFile pid_file = TRY(claim(options.directory));
+  const StoreClaim claim = TRY(StoreClaim::take(options.directory));
   const std::string state = options.directory.master_state();
   DiskReserve reserve{state};
   const StoreOptions as_far_as_whole{.salvage = true};

@@ -15,7 +15,7 @@ struct MasterOptions {
   bool shared = false;                  // serves every user although it is not root
 };
 
-// Serves until `service_control` says to stop. It fails only while starting.
+// Serves until `service_control` says to stop. Once started, it fails only if its store is taken from it.
 Result<> run_master(const MasterOptions& options, ServiceControl& service_control);
 
 // Keeps what is whole of a damaged store, and moves job ids on past any that were lost.

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "common/local/cluster_directory.h"
 #include "common/protocol/overview.h"
 #include "common/system/children.h"
 
@@ -12,12 +13,13 @@ namespace allot {
 // known at once, and a browser that comes while allot-web is starting just waits.
 class GatewayProcess {
  public:
-  GatewayProcess(EventLoop& loop, std::string directory) : directory_(std::move(directory)), server_(loop) {}
+  GatewayProcess(EventLoop& loop, ClusterDirectory directory) : directory_(std::move(directory)), server_(loop) {}
 
   // Returns its address as bound. On failure, one that was running goes on as it was.
   Result<std::string> open(const api::Dashboard& wanted);
-  // The same, but it goes on trying.
+  // The same at the next advance(), and it goes on trying.
   void resume(api::Dashboard wanted);
+  void restart();
   void close();
 
   void advance(Time now);
@@ -26,7 +28,7 @@ class GatewayProcess {
  private:
   Result<> start(api::Dashboard wanted);
 
-  std::string directory_;
+  ClusterDirectory directory_;
   std::optional<api::Dashboard> wanted_;
   std::optional<Time> retry_at_;
   std::string last_complaint_;

@@ -1,29 +1,35 @@
 #pragma once
 
-#include <deque>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "common/system/children.h"
 #include "master/core/effects/outbox.h"
 
 namespace allot {
 
-// Hands mail to sendmail in the background, so that a slow one never stalls the master. Mail is not stored: what is
-// still queued when the master stops is lost.
+// Runs sendmail in the background, so that a slow one never stalls the master.
 class Mailer {
  public:
-  // `stand_in` is run in place of the system's sendmail, but not of one that the site file names.
-  Mailer(EventLoop& loop, std::optional<std::string> stand_in) : stand_in_(std::move(stand_in)), deliveries_(loop) {}
+  struct Answer {
+    std::uint64_t id = 0;
+    Result<std::string> outcome;
+  };
 
-  void post(Mail mail);
+  // `stand_in` is run in place of the system's sendmail, but not of one that the site file names.
+  Mailer(EventLoop& loop, std::optional<std::string> stand_in) : stand_in_(std::move(stand_in)), commands_(loop) {}
+
+  void deliver(Delivery delivery);
+
+  [[nodiscard]] bool has_answers() const { return !answers_.empty(); }
+  std::vector<Answer> take_answers() { return std::exchange(answers_, {}); }
 
  private:
-  void deliver_queued();
-
   std::optional<std::string> stand_in_;
-  std::deque<Mail> queue_;
-  Children deliveries_;
+  Children commands_;
+  std::vector<Answer> answers_;
 };
 
 }  // namespace allot

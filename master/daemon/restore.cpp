@@ -8,13 +8,13 @@
 #include <filesystem>
 
 #include "common/model/try.h"
-#include "common/system/daemon.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "master/backup/archive.h"
 #include "master/backup/recovery.h"
+#include "master/daemon/claim.h"
 #include "master/store/replace.h"
 #include "master/store/store.h"
 
@@ -60,12 +60,16 @@ Result<> become_owner_of(const ClusterDirectory& directory) {
   return {};
 }
 
-JobId next_job_in(const std::string& state) {
+// A damaged store is what a restore is for, but one that is open is not to be replaced.
+Result<JobId> next_job_in(const std::string& state) {
   try {
     const auto store = holds_store(state) ? Store::open(state) : fail("there is none");
+    if (!store && store.error().fault == Fault::denied) {
+      return fail(store.error());
+    }
     return store ? Records{**store}.setting<Counters>().next_job : JobId{};
   } catch (const StoreFailure&) {
-    return {};
+    return JobId{};
   }
 }
 
@@ -127,16 +131,11 @@ Result<std::string> restore_backup(const ClusterDirectory& directory, const std:
   const Fd backup = TRY(open_file(file, O_RDONLY | O_NONBLOCK));
   const Time taken = TRY(within(file, read_archive(from_start_of(backup), check_tables)));
   TRY(become_owner_of(directory));
-  TRY(directory.create());
-  if (const auto master = PidFile::holder(directory.master_pid())) {
-    return fail(Error{.cause = fmt::format("the master of {} is running (pid {})", directory.path(), *master),
-                      .remedy = "stop it first, with `allot down` or `systemctl stop allot-master`"});
-  }
-  const PidFile keeps_masters_out = TRY(PidFile::take(directory.master_pid()));
+  const StoreClaim keeps_masters_out = TRY(StoreClaim::take(directory));
   const std::string state = directory.master_state();
-  TRY(make_directories(state, 0700));
+  const JobId next_job = TRY(next_job_in(state));
 
-  const Recovery recovery{.taken = taken, .next_job = next_job_in(state), .hold_all = hold_all};
+  const Recovery recovery{.taken = taken, .next_job = next_job, .hold_all = hold_all};
   const ScratchDirectory scratch{state + "/restoring"};
   const Recovered recovered = TRY(load(backup, scratch.path(), recovery));
   return account_of(recovery, recovered, TRY(replace_store(state, scratch.path())));

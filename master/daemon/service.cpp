@@ -3,6 +3,7 @@
 #include "common/model/overloaded.h"
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
+#include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
 #include "common/system/stopwatch.h"
@@ -11,16 +12,19 @@ namespace allot {
 namespace {
 
 constexpr std::string_view tcp_scheme = "tcp://";
+constexpr std::string_view ipc_scheme = "ipc://";
 
 }  // namespace
 
 Service::Service(EventLoop& loop, std::unique_ptr<Store> store, DiskReserve& reserve, HostFacts facts,
-                 const ClusterDirectory& directory)
+                 const MasterOptions& options)
     : store_(std::move(store)),
       reserve_(reserve),
       facts_(std::move(facts)),
-      gateway_(loop, directory.path()),
-      submitter_(loop, directory.path() + "/overflow"),
+      accounts_(loop),
+      mailer_(loop, options.sendmail),
+      gateway_(loop, options.directory),
+      submitter_(loop, options.directory.path() + "/overflow"),
       master_(*store_, *this, wall_clock()),
       hub_(loop, KeyPair::from_secret(master_.access().secret_key),
            {.admits = [this](const std::string& key) { return master_.admits(key, wall_clock()); },
@@ -42,25 +46,35 @@ Result<> Service::listen() {
   return {};
 }
 
-void Service::finish_turn(Listener& clients, Mailer& mailer) {
+Result<> Service::mend_local_socket() {
+  if (!path_exists(facts_.local_endpoint.substr(ipc_scheme.size()))) {
+    TRY(hub_.bind(facts_.local_endpoint));
+  }
+  return {};
+}
+
+void Service::finish_turn(Listener& clients) {
+  accounts_.take_answers();
   hub_.pump();
+  for (const auto& [id, outcome] : mailer_.take_answers()) {
+    master_.on_delivered(id, outcome, wall_clock());
+  }
   for (const auto& [request, outcome] : submitter_.take_answers()) {
     master_.on_submitted(request, outcome, wall_clock());
   }
   Stopwatch stopwatch;
   Outbox outbox = master_.conclude(wall_clock());
   const Duration deciding = stopwatch.lap();
-  committer_.commit_then(
-      [this, &clients, &mailer, stopwatch, deciding, outbox = std::move(outbox)](bool wrote) mutable {
-        if (wrote) {
-          master_.count_turn(deciding, stopwatch.lap());
-        }
-        carry_out(outbox, clients, mailer);
-      });
+  committer_.commit_then([this, &clients, stopwatch, deciding, outbox = std::move(outbox)](bool wrote) mutable {
+    if (wrote) {
+      master_.count_turn(deciding, stopwatch.lap());
+    }
+    carry_out(outbox, clients);
+  });
   gateway_.advance(wall_clock());
 }
 
-void Service::carry_out(Outbox& outbox, Listener& clients, Mailer& mailer) {
+void Service::carry_out(Outbox& outbox, Listener& clients) {
   for (const auto& [address, message] : outbox.orders) {
     if (!hub_.send(address, encode(message))) {
       master_.on_worker_gone(address, wall_clock());
@@ -69,8 +83,8 @@ void Service::carry_out(Outbox& outbox, Listener& clients, Mailer& mailer) {
   for (const auto& [connection, response] : outbox.replies) {
     clients.send(connection, encode(response));
   }
-  for (Mail& mail : outbox.mail) {
-    mailer.post(std::move(mail));
+  for (Delivery& delivery : outbox.deliveries) {
+    mailer_.deliver(std::move(delivery));
   }
   for (const std::string& node : outbox.withdrawn) {
     submitter_.withdraw(node);
@@ -81,6 +95,9 @@ void Service::carry_out(Outbox& outbox, Listener& clients, Mailer& mailer) {
   for (const std::string& line : outbox.log) {
     log::info("{}", line);
   }
+  for (const std::string& line : outbox.warnings) {
+    log::warning("{}", line);
+  }
   if (outbox.port_order) {
     master_.on_port_order_done(carry_out(*outbox.port_order), wall_clock());
   }
@@ -88,6 +105,10 @@ void Service::carry_out(Outbox& outbox, Listener& clients, Mailer& mailer) {
 
 Result<std::string> Service::carry_out(const PortOrder& order) {
   return std::visit(Overloaded{[&](const OpenWorkerPort& port) { return open_port(port.address); },
+                               [&](CloseWorkerPort /*close*/) -> Result<std::string> {
+                                 close_port();
+                                 return "";
+                               },
                                [&](const StartGateway& start) { return gateway_.open(start.settings); },
                                [&](StopGateway /*stop*/) -> Result<std::string> {
                                  gateway_.close();
@@ -97,24 +118,9 @@ Result<std::string> Service::carry_out(const PortOrder& order) {
 }
 
 std::optional<Time> Service::wake_at() {
-  return hub_.has_input() || submitter_.has_answers() ? Time{} : sooner(master_.wake_at(), gateway_.wake_at());
-}
-
-// The account database may be across the network, so an answer is kept for a moment.
-User Service::user(Uid uid, Gid gid) {
-  const Time now = wall_clock();
-  constexpr Duration kept_for = std::chrono::seconds{2};
-  KnownUser& known = users_[uid];
-  if (now >= known.until || now + kept_for < known.until) {
-    known = {.user = describe_user(uid, gid).value_or(User{uid, gid, fmt::format("{}", uid)}), .until = now + kept_for};
-  }
-  known.user.gid = gid;
-  return known.user;
-}
-
-std::optional<Uid> Service::uid_of(const std::string& name) {
-  const auto account = find_account(name);
-  return account ? std::optional{account->uid} : std::nullopt;
+  return hub_.has_input() || submitter_.has_answers() || mailer_.has_answers()
+             ? Time{}
+             : sooner(master_.wake_at(), gateway_.wake_at());
 }
 
 Duration Service::stopwatch() {
@@ -133,12 +139,17 @@ Result<std::string> Service::open_port(const std::string& address) {
     return fail(Error{.cause = bound.error().cause,
                       .remedy = "free it, or choose another with `allot token --listen ADDRESS:PORT`"});
   }
-  if (!tcp_endpoint_.empty()) {
-    hub_.unbind(tcp_endpoint_);
-  }
+  close_port();
   tcp_endpoint_ = *std::move(bound);
   log::info("listening for workers on {}", tcp_endpoint_);
   return tcp_endpoint_.substr(tcp_scheme.size());
+}
+
+void Service::close_port() {
+  if (!tcp_endpoint_.empty()) {
+    log::info("no longer listening on {}", tcp_endpoint_);
+    hub_.unbind(std::exchange(tcp_endpoint_, {}));
+  }
 }
 
 }  // namespace allot

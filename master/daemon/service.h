@@ -1,12 +1,12 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 
 #include "common/link/hub.h"
-#include "common/local/cluster_directory.h"
 #include "common/local/listener.h"
+#include "master/daemon/account_lookups.h"
+#include "master/daemon/daemon.h"
 #include "master/daemon/gateway_process.h"
 #include "master/daemon/mailer.h"
 #include "master/daemon/overflow_submitter.h"
@@ -22,38 +22,41 @@ class Service final : private Host {
  public:
   // Throws StoreFailure, as every method may.
   Service(EventLoop& loop, std::unique_ptr<Store> store, DiskReserve& reserve, HostFacts facts,
-          const ClusterDirectory& directory);
+          const MasterOptions& options);
 
   // Opens the workers' socket, and the TCP port and the dashboard if the cluster has them.
   Result<> listen();
   Master& master() { return master_; }
 
+  // Makes the workers' socket again if it has been removed.
+  Result<> mend_local_socket();
+  void on_new_client_socket() { gateway_.restart(); }
+
   // Takes in what the workers sent, decides, commits once, and then carries out the outbox.
-  void finish_turn(Listener& clients, Mailer& mailer);
+  void finish_turn(Listener& clients);
   [[nodiscard]] std::optional<Time> wake_at();
 
  private:
-  struct KnownUser {
-    User user;
-    Time until;
-  };
-
   [[nodiscard]] const HostFacts& facts() const override { return facts_; }
-  User user(Uid uid, Gid gid) override;
-  std::optional<Uid> uid_of(const std::string& name) override;
+  std::optional<Result<User>> user(Uid uid) override { return accounts_.user(uid); }
+  void find_uids(std::vector<std::string> names, Time /*now*/, UidsFound then) override {
+    accounts_.find_uids(std::move(names), std::move(then));
+  }
   std::string random_bytes(std::size_t count) override;
   Duration stopwatch() override;
   bool has_disk_space_for(std::uint64_t bytes) override { return reserve_.admits(bytes); }
 
-  void carry_out(Outbox& outbox, Listener& clients, Mailer& mailer);
+  void carry_out(Outbox& outbox, Listener& clients);
   Result<std::string> carry_out(const PortOrder& order);
   Result<std::string> open_port(const std::string& address);
+  void close_port();
 
   std::unique_ptr<Store> store_;
   Committer& committer_ = *store_;
   DiskReserve& reserve_;
   HostFacts facts_;
-  std::map<Uid, KnownUser> users_;
+  AccountLookups accounts_;
+  Mailer mailer_;
   GatewayProcess gateway_;
   OverflowSubmitter submitter_;
   Master master_;

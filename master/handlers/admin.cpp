@@ -80,6 +80,7 @@ Result<api::Done> answer(const AdminCall& call, const api::RemoveNodes& request)
   std::erase_if(unprovided, [&](const std::string& name) { return call.nodes.provider_of(name) != nullptr; });
   for (const Node* node : TRY(joined_nodes(call, unprovided))) {
     const std::string name = node->name();
+    call.tokens.revoke_those_of(*node);
     call.runs.node_removed(name, call.now);
     call.nodes.remove(name, call.now);
   }
@@ -120,23 +121,6 @@ Result<api::Done> answer(const AdminCall& call, const api::RemoveWindow& request
                       .fault = Fault::not_found});
   }
   return api::Done{};
-}
-
-Result<> answer(const AdminCall& call, const api::IssueToken& request) {
-  TRY(require_admin(call.caller, "let nodes join"));
-  TRY(validate_span(request.lifetime, "the token's lifetime"));
-  Grant grant{.local = request.local};
-  if (!request.for_user.empty()) {
-    grant.only_user = call.state.host.uid_of(request.for_user);
-    if (!grant.only_user) {
-      return fail("there is no user '{}'", request.for_user);
-    }
-  }
-  call.tokens.issue(request, grant, call.now,
-                    [&clients = call.clients, client = call.caller.id](const Result<JoinToken>& token, Time /*now*/) {
-                      clients.send(client, token ? api::Response{token->issued} : api::Response{token.error()});
-                    });
-  return {};
 }
 
 Result<api::BackupPiece> answer(const WaitingCall& call, const api::ReadBackup& request) {

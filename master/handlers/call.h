@@ -24,7 +24,8 @@ Result<api::ShareList> answer(const Call& call, const api::ListShares& request);
 Result<api::SiteText> answer(const Call& call, const api::ReadSite& request);
 Result<api::Overview> answer(const Call& call, const api::ReadOverview& request);  // overview.cpp
 Result<api::History> answer(const Call& call, const api::ReadHistory& request);
-Result<api::UsagePage> answer(const Call& call, const api::ReadUsage& request);  // usage.cpp
+Result<api::UsagePage> answer(const Call& call, const api::ReadUsage& request);   // usage.cpp
+Result<api::TokenList> answer(const Call& call, const api::ListTokens& request);  // tokens.cpp
 
 // Each kind of call below opens some parts of the state to its handlers.
 class ChangingCall : public Call {
@@ -97,7 +98,9 @@ Result<api::Done> answer(const AdminCall& call, const api::Resume& request);
 Result<api::Done> answer(const AdminCall& call, const api::RemoveNodes& request);
 Result<Window> answer(const AdminCall& call, const api::AddWindow& request);
 Result<api::Done> answer(const AdminCall& call, const api::RemoveWindow& request);
-Result<> answer(const AdminCall& call, const api::IssueToken& request);
+Result<> answer(const AdminCall& call, const api::IssueToken& request);  // tokens.cpp
+Result<api::Done> answer(const AdminCall& call, const api::RevokeTokens& request);
+Result<> answer(const AdminCall& call, const api::ClosePort& request);
 Result<> answer(const AdminCall& call, const api::OpenDashboard& request);  // dashboard.cpp
 Result<> answer(const AdminCall& call, const api::CloseDashboard& request);
 

@@ -8,7 +8,7 @@ namespace allot {
 namespace {
 
 Result<> check_questions(const Caller& caller, const diagnostics::Questions& questions) {
-  // Each login is a look-up in the account database, during which the master serves nobody.
+  // Each login is a look-up in the account database, on every host.
   if (const std::size_t most = caller.admin ? diagnostics::most_logins : 1; questions.logins.size() > most) {
     return fail("you may compare at most {} accounts at once", most);
   }
@@ -38,11 +38,6 @@ diagnostics::DiskSpace disk_space_of(Host& host) {
 Result<> answer(const WaitingCall& call, const diagnostics::Diagnose& request) {
   TRY(check_questions(call.caller, request.questions));
   diagnostics::Diagnosis so_far{.release = ALLOT_VERSION, .disk_space = disk_space_of(call.state.host)};
-  for (const diagnostics::Login& login : request.questions.logins) {
-    if (const auto uid = call.state.host.uid_of(login.name); uid != login.uid) {
-      so_far.differing.push_back({login.name, uid});
-    }
-  }
   for (NodeView& node : call.state.scheduler.nodes(call.now)) {
     if (call.state.nodes.is_connected(node.name)) {
       so_far.nodes.push_back({.node = std::move(node.name)});

@@ -93,8 +93,8 @@ std::optional<api::Dashboard> Master::dashboard() const {
   return stored.token.empty() ? std::nullopt : std::optional{api::Dashboard{stored.address, stored.host, stored.token}};
 }
 
-Result<> Master::apply_site(const std::string& text, Time now) {
-  const Caller self{.user = state_->host.user(state_->host.facts().master_uid, {}), .trusted = true, .admin = true};
+Result<> Master::apply_site(const std::string& text, Time now, const std::string& admin) {
+  const Caller self{.user = {.uid = state_->host.facts().master_uid, .name = admin}, .trusted = true, .admin = true};
   TRY(answer({*state_, self, now}, api::ApplySite{.text = text}));
   end_event(now);
   return {};
@@ -102,31 +102,45 @@ Result<> Master::apply_site(const std::string& text, Time now) {
 
 bool Master::admits(const std::string& key, Time now) const { return state_->nodes.admits(key, now); }
 
-Result<Caller> Master::identify(const Node* relay, ConnectionId connection, Uid uid, Gid gid) const {
+std::optional<Result<Caller>> Master::identify(const Node* relay, const ClientId& client, Uid uid, Gid gid, Time now) {
+  const auto refusal = [](Error error) { return Result<Caller>{fail(std::move(error))}; };
   const HostFacts& facts = state_->host.facts();
   if (relay != nullptr && relay->only_user().value_or(uid) != uid) {
-    return fail(Error{.cause = fmt::format("the worker on {} speaks only for its own user", relay->name()),
-                      .fault = Fault::denied});
+    return refusal(
+        {.cause = fmt::format("the worker on {} speaks only for its own user", relay->name()), .fault = Fault::denied});
   }
   if (!facts.serves_everyone && uid != facts.master_uid && uid != root_uid) {
-    return fail(Error{.cause = "this cluster belongs to another user", .fault = Fault::denied});
+    return refusal({.cause = "this cluster belongs to another user", .fault = Fault::denied});
   }
-  Caller caller{.id = {.via = relay == nullptr ? "" : relay->name(), .connection = connection},
-                .user = state_->host.user(uid, gid),
+  auto identity = state_->users.identify(uid, now);
+  if (!identity) {
+    return std::nullopt;
+  }
+  if (!*identity) {
+    return refusal(identity->error());
+  }
+  Caller caller{.id = client,
+                .user = std::move((*identity)->user),
                 .trusted = relay == nullptr || state_->nodes.is_trusted(*relay)};
-  caller.admin = caller.trusted &&
-                 (uid == root_uid || uid == facts.master_uid || state_->scheduler.site().admins.include(caller.user));
-  return caller;
+  caller.user.gid = gid;
+  const bool is_listed = (*identity)->confirmed && state_->scheduler.site().admins.include(caller.user);
+  caller.admin = caller.trusted && (uid == root_uid || uid == facts.master_uid || is_listed);
+  return Result<Caller>{std::move(caller)};
 }
 
 void Master::serve(const Node* relay, ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now) {
-  const auto caller = identify(relay, connection, uid, gid);
-  if (caller && state_->throttle.admits(*caller) && try_answer(*state_, *caller, frame, Timing::before_matching, now)) {
-    return;
+  const ClientId client{.via = relay == nullptr ? "" : relay->name(), .connection = connection};
+  const std::optional<Result<Caller>> caller = identify(relay, client, uid, gid, now);
+  Result<> taken;
+  if (!caller) {
+    taken = state_->users.hold({client, uid, gid, std::string{frame}});
+  } else if (!*caller) {
+    taken = fail(caller->error());
+  } else if (!state_->throttle.admits(**caller) || !try_answer(*state_, **caller, frame, Timing::before_matching, now)) {
+    taken = state_->throttle.enqueue({**caller, std::string{frame}});
   }
-  if (const auto queued = caller ? state_->throttle.enqueue({*caller, std::string{frame}}) : fail(caller.error());
-      !queued) {
-    state_->clients.send({.via = relay == nullptr ? "" : relay->name(), .connection = connection}, {queued.error()});
+  if (!taken) {
+    state_->clients.send(client, {taken.error()});
   }
 }
 
@@ -207,6 +221,11 @@ void Master::on_submitted(const ProvisionRequest& request, const Result<std::str
   end_event(now);
 }
 
+void Master::on_delivered(std::uint64_t id, const Result<std::string>& outcome, Time now) {
+  state_->deliveries.on_delivered(id, outcome, now);
+  end_event(now);
+}
+
 void Master::end_event(Time now) {
   state_->apply_changes(now);
   turn_is_due_ = true;
@@ -214,6 +233,11 @@ void Master::end_event(Time now) {
 
 Outbox Master::conclude(Time now) {
   MasterState& state = *state_;
+  for (const auto& [client, uid, gid, frame] : state.users.take_ready(now)) {
+    if (const Node* relay = state.clients.relay(client.via); relay != nullptr || client.via.empty()) {
+      serve(relay, client.connection, uid, gid, frame, now);
+    }
+  }
   state.submissions.take_piece([&](PendingSubmissions::Piece& piece) {
     const Caller owner{.user = piece.model.job.owner};
     enqueue_piece({state, owner, now}, piece);

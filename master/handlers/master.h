@@ -13,6 +13,7 @@
 namespace allot {
 
 struct Caller;
+struct ClientId;
 struct MasterState;
 struct Node;
 
@@ -30,7 +31,7 @@ class Master {
   // None unless someone has asked for it.
   [[nodiscard]] std::optional<api::Dashboard> dashboard() const;
   // As if an admin had asked.
-  Result<> apply_site(const std::string& text, Time now);
+  Result<> apply_site(const std::string& text, Time now, const std::string& admin = "root");
 
   [[nodiscard]] bool admits(const std::string& key, Time now) const;
   void on_client_frame(ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now);
@@ -39,6 +40,7 @@ class Master {
   void on_worker_gone(const std::string& address, Time now);
   void on_port_order_done(const Result<std::string>& bound, Time now);
   void on_submitted(const ProvisionRequest& request, const Result<std::string>& outcome, Time now);
+  void on_delivered(std::uint64_t id, const Result<std::string>& outcome, Time now);
 
   [[nodiscard]] Outbox conclude(Time now);
   // How long conclude() and the commit took, in a turn that changed something.
@@ -46,7 +48,8 @@ class Master {
   [[nodiscard]] std::optional<Time> wake_at() const;
 
  private:
-  [[nodiscard]] Result<Caller> identify(const Node* relay, ConnectionId connection, Uid uid, Gid gid) const;
+  // None: it is not known yet.
+  std::optional<Result<Caller>> identify(const Node* relay, const ClientId& client, Uid uid, Gid gid, Time now);
   void serve(const Node* relay, ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now);
   void take(Node& node, link::Up message, Time now);
   void take_inventory(Node& node, const link::Inventory& inventory, Time now);

@@ -51,6 +51,12 @@ class Records {
     });
     return records;
   }
+  // The stored record with the key of `like`.
+  template <class Record>
+  [[nodiscard]] Record load(const Record& like) const {
+    const RowKey row = row_of(like);
+    return decoded<Record>(tables_.get(row.table, row.key).value_or(""));
+  }
   // These keep an index too.
   void save(const StoredJob& stored);
   void save(const Ended& ended);

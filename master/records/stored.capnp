@@ -155,6 +155,14 @@ struct StoredOverflow {
   histories @1 :List(OverflowHistory);
 }
 
+struct StoredDelivery {
+  id @0 :UInt64;
+  sender @1 :UInt32;
+  posted @2 :Int64;
+  to @3 :Data;
+  message @4 :Data;
+}
+
 enum EventKind {
   submitted @0;
   held @1;

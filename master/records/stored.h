@@ -161,6 +161,15 @@ struct StoredOverflow {
   std::vector<OverflowHistory> histories;
 };
 
+// A mail, until it has been sent.
+struct StoredDelivery {
+  std::uint64_t id = 0;
+  Uid sender{};
+  Time posted;
+  std::string to;
+  std::string message;
+};
+
 enum class EventKind {
   submitted,
   held,

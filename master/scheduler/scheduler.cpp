@@ -336,6 +336,8 @@ Unsaved Scheduler::take_unsaved() {
 
 const Site& Scheduler::site() const { return parts_->site; }
 
+const User* Scheduler::last_seen(Uid uid) const { return parts_->usage_tracker.last_seen(uid); }
+
 std::uint64_t Scheduler::active_jobs_of(Uid user) const { return parts_->usage_tracker.active_jobs_of(user); }
 
 bool Scheduler::is_active(JobId job) const { return parts_->jobs.entries().contains(job); }

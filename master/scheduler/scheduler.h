@@ -84,6 +84,8 @@ class Scheduler {
   [[nodiscard]] Unsaved take_unsaved();
 
   [[nodiscard]] const Site& site() const;
+  // As at their last submission. Null if they have no jobs and no usage.
+  [[nodiscard]] const User* last_seen(Uid uid) const;
   [[nodiscard]] std::uint64_t active_jobs_of(Uid user) const;
   [[nodiscard]] bool is_active(JobId job) const;
   // By id, with its owner's present name. `visit` returns whether to go on.

@@ -25,8 +25,8 @@ namespace {
 constexpr std::array family_names{"default",    "jobs",     "payloads",     "receipts", "progress", "runs",
                                   "steps",      "finished", "finish_times", "endings",  "attempts", "nodes",
                                   "tokens",     "windows",  "usage",        "events",   "failures", "payload_uses",
-                                  "dependents", "charges",  "totals",       "history",  "drafts"};
-static_assert(family_names.size() == std::to_underlying(Table::submissions) + 1);
+                                  "dependents", "charges",  "totals",       "history",  "drafts",   "deliveries"};
+static_assert(family_names.size() == std::to_underlying(Table::deliveries) + 1);
 
 // RocksDB's own LOG file aborts the process when the disk is full.
 class ErrorsToOurLog final : public rocksdb::Logger {
@@ -183,6 +183,12 @@ Result<std::unique_ptr<Store>> Store::open(const std::string& directory, StoreOp
   const auto status = database->open(database_options(options, database->marker.is_new()));
   if (status.IsNoSpace()) {
     return fail(Error{.cause = status.ToString(), .remedy = "free some space there", .fault = Fault::unavailable});
+  }
+  if (const std::string text = status.ToString();
+      status.IsIOError() && (text.contains("While lock file") || text.contains("lock hold by current process"))) {
+    return fail(Error{.cause = fmt::format("cannot lock the store in {}: {}", directory, text),
+                      .remedy = "stop the master that has it open, or use a file system that has locks",
+                      .fault = Fault::denied});
   }
   if (!status.ok()) {
     return fail(database->marker.damaged(status.ToString()));

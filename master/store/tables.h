@@ -38,6 +38,7 @@ enum class Table : std::uint8_t {
   totals,        // series, time, user, queue, node, account -> the charges, rolled up
   history,       // slot -> a sample for the dashboard's charts
   submissions,   // user, request key -> a large submission and its pieces, until they are in the queue
+  deliveries,    // id -> a message that has not been sent yet
 };
 
 // The one exception of the master. What is in memory may now be ahead of the disk, so it is all built again.

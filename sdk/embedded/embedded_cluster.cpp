@@ -135,6 +135,7 @@ struct EmbeddedCluster::Daemons {
 };
 
 EmbeddedCluster::EmbeddedCluster(const EmbeddedOptions& options) {
+  open_standard_streams();
   set_program_directory(options.programs);
   if (const std::string supervisor = sibling_program("allot-supervisor"); !path_exists(supervisor)) {
     throw_failure({.cause = "there is no " + supervisor,

@@ -8,6 +8,7 @@
 
 #include "common/local/frame_socket.h"
 #include "common/model/try.h"
+#include "common/system/fd.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
 
@@ -40,6 +41,7 @@ Result<> hand_over() {
 }  // namespace allot
 
 int main(int count, char** words) {  // NOLINT(bugprone-exception-escape): only a bug throws, and it should abort
+  allot::open_standard_streams();
   if (count > 1 && std::string_view{words[1]} == "--help") {
     fmt::print("{}", allot::usage);
     return 0;

@@ -12,10 +12,12 @@ namespace allot {
 class FakeHost final : public Host {
  public:
   [[nodiscard]] const HostFacts& facts() const override { return facts_; }
-  User user(Uid uid, Gid gid) override {
-    return {.uid = uid, .gid = gid, .name = fmt::format("{}{}", login_prefix, uid)};
+  std::optional<Result<User>> user(Uid uid) override { return account_of(uid); }
+  void find_uids(std::vector<std::string> names, Time now, UidsFound then) override {
+    if (finds_names) {
+      then(Uids(names.size()), now);
+    }
   }
-  std::optional<Uid> uid_of(const std::string& /*name*/) override { return std::nullopt; }
   std::string random_bytes(std::size_t count) override { return digest(std::to_string(++draws_)).substr(0, count); }
   Duration stopwatch() override { return elapsed_ += cost_of_a_request; }
   bool has_disk_space_for(std::uint64_t /*bytes*/) override { return true; }
@@ -36,6 +38,10 @@ class FakeHost final : public Host {
 
   std::string login_prefix = "user";
   Duration cost_of_a_request{};
+  std::function<std::optional<Result<User>>(Uid)> account_of = [this](Uid uid) {
+    return Result<User>{User{.uid = uid, .name = fmt::format("{}{}", login_prefix, uid)}};
+  };
+  bool finds_names = true;  // false: that hangs
   std::function<Result<std::string>(const std::string&)> bind = [](const std::string& address) { return address; };
 
  private:

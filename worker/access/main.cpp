@@ -5,6 +5,7 @@
 #include "common/local/cluster_directory.h"
 #include "common/model/job.h"
 #include "common/protocol/codec.h"
+#include "common/system/fd.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
@@ -87,4 +88,7 @@ int run(const std::vector<std::string>& arguments) {
 }  // namespace
 }  // namespace allot::worker
 
-int main(int argc, char** argv) { return allot::worker::run({argv + 1, argv + argc}); }
+int main(int argc, char** argv) {
+  allot::open_standard_streams();
+  return allot::worker::run({argv + 1, argv + argc});
+}

@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "common/local/daemon_lock.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
@@ -9,9 +10,9 @@
 namespace allot::worker {
 namespace {
 
-void end_worker(const std::string& pid_file) {
+void end_worker(const DaemonFiles& files) {
   for (const int signal : {SIGTERM, SIGKILL}) {
-    const auto pid = PidFile::holder(pid_file);
+    const auto pid = DaemonLock::holder(files);
     if (const Fd process = pid ? open_process(*pid) : Fd{}) {
       ::kill(*pid, SIGCONT);
       ::kill(*pid, signal);
@@ -28,11 +29,11 @@ Result<> evict(const Options& options) {
   }
   const auto& cluster = options.cluster;
   const StateDirectory state{cluster.worker_state(options.node)};
-  end_worker(cluster.worker_pid(options.node));
+  end_worker(cluster.worker_files(options.node));
   if (!path_exists(state.journal())) {
     return {};
   }
-  const auto pid_file = TRY(PidFile::take(cluster.worker_pid(options.node)));
+  const auto lock = TRY(DaemonLock::take(cluster.worker_files(options.node)));
   const auto journal = TRY(RunJournal::open(state.journal()));
   EventLoop loop;
   // Supervisors write their own ends, and the next worker takes a record without one for lost.

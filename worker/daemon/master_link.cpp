@@ -91,7 +91,7 @@ void MasterLink::on_rejected() {
     return;
   }
   if (joining_) {
-    handlers_.on_failed({.cause = "the master does not accept the token, which may have expired",
+    handlers_.on_failed({.cause = "the master does not accept the token, which may have expired or been revoked",
                          .remedy = std::string{join_remedy},
                          .fault = Fault::denied});
     return;

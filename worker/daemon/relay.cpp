@@ -6,10 +6,16 @@
 namespace allot::worker {
 
 std::optional<Time> Relay::open(Time now) {
-  if (listener_ || now < try_at_) {
-    return listener_ ? std::nullopt : std::optional{try_at_};
+  if (now < try_at_) {
+    return try_at_;
   }
   try_at_ = now + std::chrono::seconds{5};
+  if (lock_ && listener_) {
+    if (lock_->mend()) {
+      std::ignore = listener_->mend();
+    }
+    return try_at_;
+  }
   auto lock = PidFile::take(path_ + ".pid");
   if (!lock) {
     return try_at_;
@@ -25,7 +31,7 @@ std::optional<Time> Relay::open(Time now) {
   }
   lock_ = *std::move(lock);
   listener_ = *std::move(listener);
-  return std::nullopt;
+  return try_at_;
 }
 
 void Relay::on_frame(ConnectionId id, const Peer& peer, std::string frame) {

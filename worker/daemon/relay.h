@@ -15,7 +15,7 @@ class Relay {
  public:
   Relay(EventLoop& loop, std::string path, Core& core) : loop_(loop), path_(std::move(path)), core_(core) {}
 
-  // Does nothing if it is open. Returns when to try again, if another worker has the socket.
+  // Unless another worker has the socket. Once open, it makes again what has been removed. Returns when to call again.
   std::optional<Time> open(Time now);
 
   void deliver(const link::Relayed& frame);

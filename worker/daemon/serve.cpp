@@ -1,3 +1,4 @@
+#include "common/local/daemon_lock.h"
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
 #include "common/system/files.h"
@@ -202,7 +203,8 @@ Result<> serve(const Options& options, ServiceControl& service_control) {
   TRY(cluster.create());
   TRY(make_directories(cluster.worker_state(options.node), 0700));
   TRY(make_directories(state.sockets(), 0700));
-  const auto pid_file = TRY(PidFile::take(cluster.worker_pid(options.node)));
+  auto lock = TRY(DaemonLock::take(cluster.worker_files(options.node)));
+  const Ticker mending{loop, std::chrono::seconds{5}, [&] { std::ignore = lock.mend(); }};
   if (read_file(host_note(options)).value_or("") != host_name()) {
     TRY(replace_file(host_note(options), host_name(), 0600));
   }

@@ -39,6 +39,9 @@ Result<> answer_probe(const std::string& records_directory, const std::string& s
                                    .free_scratch = free_at(scratch_directory)};
   for (const diagnostics::Login& login : probe.questions.logins) {
     const auto account = find_account(login.name);
+    if (!account && account.error().fault != Fault::not_found) {
+      return fail(account.error());
+    }
     if (const auto uid = account ? std::optional{account->uid} : std::nullopt; uid != login.uid) {
       answers.differing.push_back({login.name, uid});
     }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "common/model/try.h"
+#include "common/system/fd.h"
 #include "common/system/log.h"
 #include "worker/supervisor/doctor_probe.h"
 #include "worker/supervisor/supervisor.h"
@@ -57,6 +58,7 @@ Result<> run(const std::vector<std::string>& arguments) {
 }  // namespace allot::worker
 
 int main(int argc, char** argv) {
+  allot::open_standard_streams();
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   const bool probes = arguments.size() == 3 && arguments[0] == "probe";
   if (!probes && (arguments.size() < 4 || (arguments[0] != "serve" && arguments[0] != "sweep"))) {

@@ -36,7 +36,7 @@ class ResumeCommand : public Command {
 class RemoveNodesCommand : public Command {
   Usage usage() override {
     return {.operands = "NODE...",
-            .description = "Their jobs are requeued. To come back, a node needs a new token.",
+            .description = "Their jobs are requeued. Every token that would let them back in is revoked.",
             .examples = {{"allot nodes remove old[1-4]"}}};
   }
   Result<int> run(const CommandLine& line) override { return act_on_nodes(api::RemoveNodes{}, line); }

@@ -149,7 +149,7 @@ class Background final : public Launcher {
   [[nodiscard]] Result<> join_as(const std::string& node, const std::string& token,
                                  const Words& options) const override {
     const Fd lock = TRY(lock_directory());
-    if (const std::optional<pid_t> worker = live_daemon(directory().worker_pid(node))) {
+    if (const std::optional<pid_t> worker = live_daemon(directory().worker_files(node))) {
       return fail({.cause = fmt::format("the worker {} is running already (pid {})", node, *worker),
                    .remedy = "`allot down` stops it"});
     }
@@ -167,17 +167,17 @@ class Background final : public Launcher {
   [[nodiscard]] Result<bool> stop_all() const {
     const Fd lock = TRY(lock_directory());
     // A node that shares the master's directory stops its own worker, and leaves the master alone.
-    const Result<> is_local = check_master_is_local(directory());
+    const Result<> is_local = directory().check_master_is_local();
     if (!is_local && !path_exists(directory().relay_socket())) {
       return fail(is_local.error());
     }
-    const std::optional<pid_t> master = is_local ? live_daemon(directory().master_pid()) : std::nullopt;
+    const std::optional<pid_t> master = is_local ? live_daemon(directory().master_files()) : std::nullopt;
     if (master) {
       TRY(stop_master(*master));
     }
     const Words nodes = nodes_with_state(directory());
     const bool had_workers = std::ranges::any_of(
-        nodes, [&](const std::string& node) { return live_daemon(directory().worker_pid(node)).has_value(); });
+        nodes, [&](const std::string& node) { return live_daemon(directory().worker_files(node)).has_value(); });
     TRY(evict(directory(), nodes));
     return master || had_workers;
   }

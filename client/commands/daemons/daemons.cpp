@@ -1,13 +1,15 @@
 #include "client/commands/daemons/daemons.h"
 
 #include <csignal>
+#include <thread>
 
 #include "client/library/local_nodes.h"
+#include "common/local/daemon_lock.h"
 #include "common/model/try.h"
-#include "common/system/daemon.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/process.h"
+#include "common/system/stopwatch.h"
 #include "common/text/host_list.h"
 #include "common/text/lists.h"
 
@@ -21,24 +23,26 @@ bool is_being_killed(pid_t pid) {
 
 }  // namespace
 
-Result<> check_master_is_local(const ClusterDirectory& directory) {
-  const std::string host = directory.master_host();
-  if (host.empty() || host == host_name() || !PidFile::holder(directory.master_pid())) {
-    return {};
-  }
-  return fail({.cause = fmt::format("the master of {} is running on {}", directory.path(), host),
-               .remedy = "start and stop it there; to add this host to it, use `allot join`"});
-}
-
-std::optional<pid_t> live_daemon(const std::string& pid_file) {
-  const std::optional<pid_t> holder = PidFile::holder(pid_file);
+std::optional<pid_t> live_daemon(const DaemonFiles& files) {
+  const std::optional<pid_t> holder = DaemonLock::holder(files);
   if (!holder || !is_being_killed(*holder)) {
     return holder;
   }
   if (const Fd process = open_process(*holder)) {
     wait_readable(process.get(), daemon_timeout);
   }
-  return PidFile::holder(pid_file);
+  return DaemonLock::holder(files);
+}
+
+void await_master_files(const ClusterDirectory& directory) {
+  const auto is_whole = [&] {
+    return PidFile::holder(directory.master_pid()) && path_exists(directory.master_socket()) &&
+           path_exists(directory.master_host_file());
+  };
+  const Stopwatch waited;
+  while (!is_whole() && DaemonLock::holder(directory.master_files()) && waited.elapsed() < daemon_timeout) {
+    std::this_thread::sleep_for(connection_check_interval);
+  }
 }
 
 Words nodes_with_state(const ClusterDirectory& directory) {

@@ -11,11 +11,10 @@
 // Finding and evicting the daemons of a cluster directory on this host.
 namespace allot {
 
-// Refuses a directory whose master is alive on another host.
-Result<> check_master_is_local(const ClusterDirectory& directory);
-
-// Who holds a pid file. A process that has been killed but is not gone yet is waited for.
-std::optional<pid_t> live_daemon(const std::string& pid_file);
+// Who holds a daemon's lock. A process that has been killed but is not gone yet is waited for.
+std::optional<pid_t> live_daemon(const DaemonFiles& files);
+// Gives a live master the moment that it needs to make its pid file and socket again, if they were removed.
+void await_master_files(const ClusterDirectory& directory);
 
 Words nodes_with_state(const ClusterDirectory& directory);
 // Ends these nodes' workers and jobs. Also where the worker is dead, since its jobs outlive it.

@@ -2,45 +2,17 @@
 
 #include "client/commands/daemons/launcher.h"
 #include "client/commands/entries.h"
-#include "client/library/client.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
-#include "common/text/units.h"
 
 namespace allot {
 namespace {
 
 constexpr std::size_t token_bytes = 4096;
-
-class TokenCommand : public Command {
-  Usage usage() override {
-    return {
-        .description =
-            "The master opens its TCP port for this, if it has none yet. Until the token expires, any "
-            "number of hosts can join with it, so keep it secret.",
-        .options = {honoured("--for", "DURATION", "How long it is good for (default: 1h)",
-                             store(request_.lifetime, parse_duration)),
-                    honoured("--listen", "ADDRESS[:PORT]", "Where the master listens (default: on every address)",
-                             store(request_.listen)),
-                    honoured("--host", "NAME", "The name by which other hosts reach the master", store(request_.host)),
-                    honoured("--user", "NAME", "Its nodes run only this user's jobs", store(request_.for_user))},
-        .examples = {{"allot token | ssh node2 allot join -"}}};
-  }
-
-  Result<int> run(const CommandLine& /*line*/) override {
-    const api::IssuedToken issued = TRY(Client{}.call(request_));
-    print_line("{}", issued.token);
-    tell(fmt::format("Run `allot join TOKEN` on each new host by {}. The master listens on {}.",
-                     format_time(issued.expires), issued.listening_on));
-    return 0;
-  }
-
-  api::IssueToken request_;
-};
 
 class JoinCommand : public Command {
   Usage usage() override {
@@ -111,11 +83,6 @@ class JoinCommand : public Command {
 
 }  // namespace
 
-std::vector<CommandEntry> join_commands() {
-  return {
-      command<TokenCommand>("token", "Print a token with which other hosts can join"),
-      command<JoinCommand>("join", "Add this host to a cluster"),
-  };
-}
+CommandEntry join_command() { return command<JoinCommand>("join", "Add this host to a cluster"); }
 
 }  // namespace allot

@@ -52,8 +52,11 @@ class UpCommand : public Command {
       site_text = TRY(read_site_file(*config_));
     }
     const Fd lock = TRY(launcher->lock_directory());
-    TRY(check_master_is_local(directory));
-    const bool was_running = live_daemon(directory.master_pid()).has_value();
+    TRY(directory.check_master_is_local());
+    const bool was_running = live_daemon(directory.master_files()).has_value();
+    if (was_running) {
+      await_master_files(directory);
+    }
     const bool has_site = TRY(launcher->ensure_master(was_running, site_text));
     if (site_text && !has_site) {
       print_site_changes(TRY(client.call(api::ApplySite{.text = *site_text})));
@@ -61,7 +64,7 @@ class UpCommand : public Command {
 
     const LocalNodes local = master_only_ ? LocalNodes{} : TRY(launcher->local_nodes(client));
     const auto has_worker = [&](const std::string& node) {
-      return live_daemon(directory.worker_pid(node)).has_value();
+      return live_daemon(directory.worker_files(node)).has_value();
     };
     Words absent = local.names;
     std::erase_if(absent, has_worker);

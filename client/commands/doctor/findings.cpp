@@ -156,6 +156,10 @@ std::vector<Finding> check_users(const Facts& facts) {
       }
     }
   };
+  if (!facts.diagnosis.accounts_failure.empty()) {
+    check.note(Status::problem, facts.master_host, facts.diagnosis.accounts_failure,
+               "try `getent passwd USER` there; until it answers, users new to the master are refused");
+  }
   compare(facts.master_host, facts.diagnosis.differing);
   each_answer(facts, [&](const std::string& node, const NodeAnswers& its) { compare(node, its.differing); });
   if (ours.size() == 1) {

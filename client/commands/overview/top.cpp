@@ -96,7 +96,6 @@ class TopCommand : public Command {
     if (!user_.empty()) {
       filter_.users = {user_};
     }
-    open_standard_streams();
     Client client;
     if (once_ || !is_terminal(stdout)) {
       return print_once(client);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/text/lists.h"
+
 namespace allot {
 
 Result<> Diagnostics::start(const Caller& caller, const diagnostics::Questions& questions,
@@ -22,18 +24,38 @@ Result<> Diagnostics::start(const Caller& caller, const diagnostics::Questions& 
   for (const diagnostics::NodeReport& report : so_far.nodes) {
     nodes_.send(report.node, probe);
   }
+  so_far.accounts_failure = "the account database did not answer in time";
   open_[id] = {.client = caller.id,
                .asker = caller.user.uid,
                .started = now,
                .diagnosis = std::move(so_far),
-               .unanswered = probed,
+               .unanswered = probed + 1,
                .watch = clients_.on_disconnect(
                    caller.id, [this, id](Disconnect /*how*/, Time /*now*/) { open_.at(id).client.reset(); }),
                .timeout = clients_.after(diagnostics::timeout, now, [this, id](Time /*now*/) { finish(id); })};
-  if (probed == 0) {
+  host_.find_uids(transformed(questions.logins, &diagnostics::Login::name), now,
+                  [this, id, logins = questions.logins](const Result<Host::Uids>& uids, Time /*now*/) {
+                    on_uids_found(id, logins, uids);
+                  });
+  return {};
+}
+
+void Diagnostics::on_uids_found(std::uint64_t id, const std::vector<diagnostics::Login>& logins,
+                                const Result<Host::Uids>& uids) {
+  const auto found = open_.find(id);
+  if (found == open_.end()) {
+    return;
+  }
+  diagnostics::Diagnosis& diagnosis = found->second.diagnosis;
+  diagnosis.accounts_failure = uids ? "" : uids.error().cause;
+  for (std::size_t at = 0; uids && at < logins.size(); ++at) {
+    if (uids->at(at) != logins[at].uid) {
+      diagnosis.differing.push_back({logins[at].name, uids->at(at)});
+    }
+  }
+  if (--found->second.unanswered == 0) {
     finish(id);
   }
-  return {};
 }
 
 void Diagnostics::on_probed(const std::string& node, diagnostics::Probed probed, Time now) {

@@ -14,9 +14,9 @@ namespace allot {
 // Nothing is stored.
 class Diagnostics {
  public:
-  Diagnostics(NodeRegistry& nodes, Clients& clients) : nodes_(nodes), clients_(clients) {}
+  Diagnostics(NodeRegistry& nodes, Clients& clients, Host& host) : nodes_(nodes), clients_(clients), host_(host) {}
 
-  // Replies with `so_far`, once the answers of the nodes that it names are added.
+  // Replies with `so_far`, once the answers of this host's account database and of the nodes that it names are added.
   Result<> start(const Caller& caller, const diagnostics::Questions& questions, diagnostics::Diagnosis so_far,
                  Time now);
   void on_probed(const std::string& node, diagnostics::Probed probed, Time now);
@@ -32,10 +32,12 @@ class Diagnostics {
     Clients::Timer timeout;
   };
 
+  void on_uids_found(std::uint64_t id, const std::vector<diagnostics::Login>& logins, const Result<Host::Uids>& uids);
   void finish(std::uint64_t id);
 
   NodeRegistry& nodes_;
   Clients& clients_;
+  Host& host_;
   std::map<std::uint64_t, Open> open_;
   std::uint64_t last_id_ = 0;
 };

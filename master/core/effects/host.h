@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "common/model/job.h"
 
@@ -15,14 +17,20 @@ struct HostFacts {
   std::string local_endpoint;  // for workers on this host
 };
 
-// The few things that the core must ask of the machine it runs on. None has an effect: those leave through the Outbox.
+// The few things that the core must ask of the machine it runs on. None waits, and none has an effect: those leave
+// through the Outbox.
 class Host {
  public:
+  using Uids = std::vector<std::optional<Uid>>;  // none: there is no such user
+  using UidsFound = std::function<void(const Result<Uids>& uids, Time now)>;
+
   virtual ~Host() = default;
 
   [[nodiscard]] virtual const HostFacts& facts() const = 0;
-  virtual User user(Uid uid, Gid gid) = 0;
-  virtual std::optional<Uid> uid_of(const std::string& name) = 0;
+  // What the account database has said just now, but for the gid. None: it is being asked, and a turn will follow.
+  virtual std::optional<Result<User>> user(Uid uid) = 0;
+  // Calls `then` at once, or at the start of a later turn.
+  virtual void find_uids(std::vector<std::string> names, Time now, UidsFound then) = 0;
   virtual std::string random_bytes(std::size_t count) = 0;
   // Only to weigh what a request has cost. Where it stands still, no request ever waits for a later turn.
   virtual Duration stopwatch() { return {}; }

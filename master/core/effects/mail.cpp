@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "common/model/validate.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -47,11 +48,8 @@ std::string header_text(std::string_view text) {
 }
 
 Mail compose(const Site& site, const std::string& to, std::string_view subject, std::string body) {
-  return {.sendmail = site.mail.sendmail,
-          .from = site.mail.from,
-          .to = to,
-          .subject = fmt::format("[{}] {}", site.name, subject),
-          .body = std::move(body)};
+  return {
+      .from = site.mail.from, .to = to, .subject = fmt::format("[{}] {}", site.name, subject), .body = std::move(body)};
 }
 
 Mail mail_about(const Site& site, const Job& job, std::string_view event, const std::string& facts) {
@@ -59,11 +57,15 @@ Mail mail_about(const Site& site, const Job& job, std::string_view event, const 
   const JobRequest& request = job.request;
   const std::string subject = fmt::format("{} {} ({}) {}", request.array ? "Array" : "Job", job.id,
                                           within_a_line(request.name, name_bytes_in_subject), event);
-  return compose(
-      site, request.mail.address.empty() ? job.owner.name : request.mail.address, subject,
-      fmt::format("Job:        {}\nName:       {}\nDirectory:  {}\nSubmitted:  {}\n{}\nMore: allot status {}\n", job.id,
-                  within_a_line(request.name), within_a_line(request.launch.directory), format_time(job.submitted),
-                  facts, job.id));
+  // Release 0.1.0 stored addresses that are refused today.
+  const bool has_address = !trim(request.mail.address).empty() && validate_mail_addresses(request.mail.address);
+  Mail mail =
+      compose(site, has_address ? request.mail.address : job.owner.name, subject,
+              fmt::format("Job:        {}\nName:       {}\nDirectory:  {}\nSubmitted:  {}\n{}\nMore: allot status {}\n",
+                          job.id, within_a_line(request.name), within_a_line(request.launch.directory),
+                          format_time(job.submitted), facts, job.id));
+  mail.sender = job.owner.uid;
+  return mail;
 }
 
 }  // namespace

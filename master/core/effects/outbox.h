@@ -12,11 +12,18 @@
 namespace allot {
 
 struct Mail {
-  std::string sendmail;
-  std::string from;  // empty: sendmail decides
+  Uid sender = root_uid;  // on whose account it waits
+  std::string from;       // empty: sendmail decides
   std::string to;
   std::string subject;
   std::string body;
+};
+
+// Give the message to this sendmail, and its outcome to Master::on_delivered().
+struct Delivery {
+  std::uint64_t id = 0;
+  std::string sendmail;
+  std::string message;
 };
 
 // Run the entry's submit command for this worker, and give its outcome to Master::on_submitted().
@@ -30,11 +37,12 @@ struct ProvisionRequest {
 struct OpenWorkerPort {
   std::string address;  // ADDRESS:PORT; the port moves, unless it is there already
 };
+struct CloseWorkerPort {};
 struct StartGateway {
   api::Dashboard settings;  // on failure, a gateway that was running goes on as it was
 };
 struct StopGateway {};
-using PortOrder = std::variant<OpenWorkerPort, StartGateway, StopGateway>;
+using PortOrder = std::variant<OpenWorkerPort, CloseWorkerPort, StartGateway, StopGateway>;
 
 // Every effect of the core, in order. None of it may leave before the staged writes are on disk.
 struct Outbox {
@@ -49,11 +57,13 @@ struct Outbox {
 
   std::vector<Reply> replies;
   std::vector<Order> orders;
-  std::vector<Mail> mail;
+  std::vector<Mail> mail;  // written in this turn; at its end Deliveries stores it
+  std::vector<Delivery> deliveries;
   std::vector<std::string> withdrawn;  // overflow workers whose token is spent or revoked
   std::vector<ProvisionRequest> provision_requests;
   std::optional<PortOrder> port_order;
   std::vector<std::string> log;
+  std::vector<std::string> warnings;  // for the log too
 };
 
 }  // namespace allot

@@ -1,13 +1,27 @@
 #include "master/core/nodes/join_tokens.h"
 
+#include <algorithm>
+#include <set>
+
 #include "common/link/keys.h"
 #include "common/text/address.h"
+#include "common/text/host_list.h"
+#include "common/text/strings.h"
 #include "common/text/units.h"
 
 namespace allot {
 namespace {
 
 constexpr std::string_view default_port = "7118";
+
+// Of the public key, so it gives nothing away.
+std::string id_of_token(const std::string& key) {
+  std::string id;
+  for (const char byte : key.substr(0, 5)) {
+    id += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  }
+  return id;
+}
 
 }  // namespace
 
@@ -24,6 +38,76 @@ void JoinTokens::issue(const api::IssueToken& terms, const Grant& grant, Time no
     open_port(terms.listen, [this, terms, grant, then](const Result<std::string>& bound, Time later) {
       then(bound ? Result<JoinToken>{make(terms, grant, *bound, later)} : fail(bound.error()), later);
     });
+  });
+}
+
+api::TokenList JoinTokens::list(Time now) const {
+  api::TokenList list{.listening_on = records_.setting<StoredAccess>().port};
+  for (const auto& [key, token] : nodes_.tokens()) {
+    if (now < token.expires) {
+      list.tokens.push_back({.id = id_of_token(key),
+                             .expires = token.expires,
+                             .local = token.grant.local,
+                             .only_user = token.grant.only_user,
+                             .only_node = token.grant.overflow ? token.grant.overflow->node : ""});
+    }
+  }
+  std::ranges::sort(list.tokens, {}, &api::TokenView::expires);
+  return list;
+}
+
+Result<> JoinTokens::revoke(const api::RevokeTokens& request) {
+  std::set<std::string> known;
+  for (const auto& [key, token] : nodes_.tokens()) {
+    known.insert(id_of_token(key));
+  }
+  for (const std::string& id : request.ids) {
+    if (!known.contains(id)) {
+      return fail(Error{.cause = fmt::format("no token has the id {}", in_quotes(id)),
+                        .remedy = "`allot token list` shows them",
+                        .fault = Fault::not_found});
+    }
+  }
+  const std::set<std::string> named{request.ids.begin(), request.ids.end()};
+  revoke_if([&](const StoredToken& token) { return request.all || named.contains(id_of_token(token.key)); });
+  return {};
+}
+
+void JoinTokens::revoke_those_of(const Node& node) {
+  // An overflow worker's token admits one name, and a local one never leaves the master's host.
+  revoke_if([&](const StoredToken& token) {
+    return !token.grant.overflow && (!token.grant.local || node.stored.grant.local);
+  });
+}
+
+void JoinTokens::revoke_if(const std::function<bool(const StoredToken&)>& test) {
+  std::vector<std::string> keys;
+  for (const auto& [key, token] : nodes_.tokens()) {
+    if (test(token)) {
+      keys.push_back(key);
+    }
+  }
+  for (const std::string& key : keys) {
+    nodes_.revoke_token(key);
+  }
+}
+
+void JoinTokens::close_port(const std::function<void(const Result<>&)>& then) {
+  ports_.enqueue([this, then] {
+    std::vector<std::string> remote;
+    for (const StoredNode& node : records_.all<StoredNode>()) {
+      if (!node.grant.local) {
+        remote.push_back(node.name);
+      }
+    }
+    if (!remote.empty()) {
+      then(fail(Error{.cause = fmt::format("the port is still needed by {}", compress_hosts(remote)),
+                      .remedy = "first `allot nodes remove` them; `allot token revoke --all` keeps new hosts out"}));
+      return;
+    }
+    revoke_if([](const StoredToken& token) { return !token.grant.local; });
+    records_.save(StoredAccess{.secret_key = records_.setting<StoredAccess>().secret_key});
+    ports_.order(CloseWorkerPort{}, [then](const Result<std::string>& /*closed*/, Time /*now*/) { then({}); });
   });
 }
 
@@ -58,7 +142,11 @@ JoinToken JoinTokens::make(const api::IssueToken& terms, const Grant& grant, con
                     .secret_key = keys.secret_key,
                     .expires = now + terms.lifetime};
   nodes_.add_token({.key = keys.public_key, .expires = token.expires, .grant = grant}, now);
-  return {.issued = {.token = token.text(), .expires = token.expires, .listening_on = port}, .key = keys.public_key};
+  return {.issued = {.token = token.text(),
+                     .expires = token.expires,
+                     .listening_on = port,
+                     .id = id_of_token(keys.public_key)},
+          .key = keys.public_key};
 }
 
 }  // namespace allot

@@ -13,7 +13,7 @@ struct JoinToken {
   std::string key;  // by which the NodeRegistry knows it
 };
 
-// Makes the tokens with which workers join, and opens the port that they lead to.
+// Makes and revokes the tokens with which workers join, and opens and closes the port that they lead to.
 class JoinTokens {
  public:
   using Issued = std::function<void(const Result<JoinToken>& token, Time now)>;
@@ -23,8 +23,16 @@ class JoinTokens {
 
   // The token passes `grant` on. If it needs the port, `then` is called in a later turn.
   void issue(const api::IssueToken& terms, const Grant& grant, Time now, const Issued& then);
+  [[nodiscard]] api::TokenList list(Time now) const;
+  // All that are named, or none.
+  Result<> revoke(const api::RevokeTokens& request);
+  // Nothing says which tokens a host has seen, so these are all that would let it back in.
+  void revoke_those_of(const Node& node);
+  // `then` may be called in a later turn.
+  void close_port(const std::function<void(const Result<>&)>& then);
 
  private:
+  void revoke_if(const std::function<bool(const StoredToken&)>& test);
   void open_port(const std::string& wanted, const PortOrders::Done& then);
   JoinToken make(const api::IssueToken& terms, const Grant& grant, const std::string& port, Time now);
 

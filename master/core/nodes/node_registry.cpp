@@ -106,7 +106,7 @@ void NodeRegistry::refuse(const std::string& address, Error why) {
 Result<> NodeRegistry::join(const std::string& token_key, const link::Join& join, Time now) {
   const auto token = tokens_.find(token_key);
   if (token == tokens_.end() || token->second.expires <= now) {
-    return fail(Error{.cause = "the token has expired", .remedy = "get a new one with `allot token`"});
+    return fail(Error{.cause = "the token has expired, or was revoked", .remedy = "get a new one with `allot token`"});
   }
   TRY(check_node_name(join.node));
   const Grant& grant = token->second.grant;

@@ -26,6 +26,8 @@ class NodeRegistry {
   [[nodiscard]] bool admits(const std::string& key, Time now) const;
   void add_token(const StoredToken& token, Time now);
   void revoke_token(const std::string& key);
+  // By key. Some may have expired.
+  [[nodiscard]] const std::map<std::string, StoredToken>& tokens() const { return tokens_; }
 
   // Deals with joining, Hello and numbering. Returns the sender if the message is the next of its session.
   Node* receive(const std::string& address, const std::string& key, const link::Up& message, Time now);

@@ -50,6 +50,10 @@ class UsageTracker {
   Principal& recall(const User& user, Time as_of);
   Account& account_for(Principal& principal, const std::string& name);
   [[nodiscard]] std::uint64_t active_jobs_of(Uid user) const;
+  [[nodiscard]] const User* last_seen(Uid uid) const {
+    const auto known = by_uid_.find(uid);
+    return known == by_uid_.end() ? nullptr : &known->second->user;
+  }
   // Whether a change of someone's name or groups has moved them, so that configure() is due.
   [[nodiscard]] bool outdated() const { return outdated_; }
 

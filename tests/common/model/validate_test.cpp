@@ -62,6 +62,16 @@ TEST(Validate, TakesAnyBytesButNul) {
   EXPECT_THAT(validate_payload({.context = {.environment = {"A=\0"s}}}), IsRefusedWith("NUL"));
 }
 
+TEST(Validate, TakesMailAddressesButNothingThatAMailServerWouldRunOrWrite) {
+  for (const char* good : {"amy", "a.b+c@example.org", "a@x.org,b@y.org", "Amy O'Neil <a@x.org>", "$USER@x.org"}) {
+    EXPECT_TRUE(validate_request({.mail = {.address = good}})) << good;
+  }
+  for (const char* bad : {"|/bin/id", "\"|id\"", "/tmp/mbox", ":include:list", "a@x.org,|id", "<|id>", "a, -oQ", "`id`",
+                          "a@", "@x.org", "a@b@c", "<>", "a@x.org;b", "\\amy"}) {
+    EXPECT_THAT(validate_request({.mail = {.address = bad}}), IsRefusedWith("mail address")) << bad;
+  }
+}
+
 TEST(Validate, RefusesALaunchThatCannotWork) {
   EXPECT_THAT(validate(Launch{.directory = "here"}), IsRefusedWith("absolute"));
   EXPECT_THAT(validate_request({.launch = {.program = Program::command}}), IsRefusedWith("no command"));

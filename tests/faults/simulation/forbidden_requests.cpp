@@ -60,6 +60,7 @@ void try_forbidden_request(Environment& env, const MisusedKeys& keys, const std:
       break;
     case 6:
       master.from_worker("a removed node", keys.removed_node, {.body = link::Hello{}});
+      master.from_worker("a removed node", keys.revoked_token, {.body = link::Join{.node = "back", .key = new_key}});
       break;
     default:
       master.from_worker("a token's holder", keys.live_token, {.body = link::Hello{}});

@@ -11,6 +11,7 @@ namespace allot::faults {
 struct MisusedKeys {
   std::string live_token;
   std::string expired_token;
+  std::string revoked_token;  // with which the removed node had joined
   std::string removed_node;
 };
 

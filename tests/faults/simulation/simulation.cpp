@@ -121,12 +121,10 @@ class Simulation {
     const api::ApplySite first_site = site();
     env_.trace("the site file is:\n{}", first_site.text);
     ask(first_site);
-    misused_keys_ = {.live_token = key_of_token(ask(api::IssueToken{}).token),
-                     .expired_token = key_of_token(ask(api::IssueToken{.lifetime = 1s}).token),
-                     .removed_node = digest("removed")};
+    misused_keys_ = {.revoked_token = key_of_token(ask(api::IssueToken{}).token), .removed_node = digest("removed")};
     for (const std::string name : {"removed", "g1", "g2", "n1", "n2"}) {
       checker_.add_node(name, name);
-      master_.from_worker(name, misused_keys_.live_token, {.body = link::Join{.node = name, .key = digest(name)}});
+      master_.from_worker(name, misused_keys_.revoked_token, {.body = link::Join{.node = name, .key = digest(name)}});
       if (name != "removed") {
         nodes_.emplace_back(
             SimulatedNode::Description{.name = name, .address = name, .cards = name.starts_with('g') ? 2U : 0U}, env_,
@@ -134,6 +132,8 @@ class Simulation {
       }
     }
     ask(api::RemoveNodes{.nodes = {"removed"}});
+    misused_keys_.live_token = key_of_token(ask(api::IssueToken{}).token);
+    misused_keys_.expired_token = key_of_token(ask(api::IssueToken{.lifetime = 1s}).token);
     while (ask(api::ListNodes{}).nodes.size() < nodes_.size()) {
     }
     run_tick();

@@ -45,6 +45,16 @@ TEST(Diagnostics, ASilentNodeDelaysTheReplyOnlySoLong) {
   EXPECT_FALSE(diagnosis_in(rig).nodes.at(1).answers);
 }
 
+TEST(Diagnostics, AnAccountDatabaseThatHangsIsReportedAndNoAccountIsCalledMissing) {
+  Rig rig;
+  rig.host.finds_names = false;
+  rig.request(amy, diagnose(), doctors_line);
+  rig.pass(diagnostics::timeout);
+
+  EXPECT_THAT(diagnosis_in(rig).accounts_failure, testing::HasSubstr("did not answer"));
+  EXPECT_THAT(diagnosis_in(rig).differing, testing::IsEmpty());
+}
+
 TEST(Diagnostics, AUserCannotFloodTheNodesEvenByHangingUp) {
   Rig rig;
   auto& node = rig.add_node("n1");

@@ -71,6 +71,26 @@ TEST(Identity, ATokenExpiresAndNeverTakesANodeOver) {
   EXPECT_THAT(refusal_of_join(rig, token, "n2"), testing::HasSubstr("expired"));
 }
 
+TEST(Identity, RemovingANodeRevokesEveryTokenThatWouldLetItBackIn) {
+  Rig rig;
+  rig.add_node("n1");
+  const std::string unused = rig.token_key();
+  const auto local = rig.ask(root_uid, api::IssueToken{.local = true}).value();
+  ASSERT_TRUE(rig.ask(root_uid, api::RemoveNodes{{"n1"}}));
+  rig.restart();
+
+  EXPECT_THAT(refusal_of_join(rig, unused, "n1"), testing::HasSubstr("revoked"));
+  EXPECT_THAT(rig.ask(root_uid, api::ListTokens{})->tokens,
+              testing::ElementsAre(testing::Field(&api::TokenView::id, local.id)));
+}
+
+TEST(Identity, OnlyAnAdminListsOrRevokesTokensOrClosesThePort) {
+  Rig rig;
+  EXPECT_EQ(rig.ask(amy, api::ListTokens{}).error().fault, Fault::denied);
+  EXPECT_EQ(rig.ask(amy, api::RevokeTokens{.all = true}).error().fault, Fault::denied);
+  EXPECT_EQ(rig.ask(amy, api::ClosePort{}).error().fault, Fault::denied);
+}
+
 TEST(Identity, ARemovedNodeIsRefusedOnTheConnectionThatItStillHas) {
   Rig rig;
   auto& node = rig.add_node("n1");

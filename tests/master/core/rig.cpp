@@ -11,6 +11,7 @@ JobRequest plain_job(std::int64_t cpus, std::uint32_t nodes) {
 void Rig::restart(const std::function<void(Tables&)>& meanwhile) {
   master_.reset();
   store_.reset();
+  deliveries.clear();
   store_ = Store::open(directory_.path()).value();
   if (meanwhile) {
     meanwhile(*store_);
@@ -31,6 +32,7 @@ void Rig::finish_turn() {
   }
   provision_requests.insert(provision_requests.end(), outbox.provision_requests.begin(),
                             outbox.provision_requests.end());
+  deliveries.insert(deliveries.end(), outbox.deliveries.begin(), outbox.deliveries.end());
   if (host.carry_out_port_order(outbox, *master_, now)) {
     finish_turn();
   }
@@ -77,6 +79,14 @@ ProvisionRequest Rig::answer_provision_request(const Result<std::string>& outcom
   ProvisionRequest oldest = provision_requests.at(0);
   provision_requests.erase(provision_requests.begin());
   master_->on_submitted(oldest, outcome, now);
+  finish_turn();
+  return oldest;
+}
+
+Delivery Rig::answer_delivery(const Result<std::string>& outcome) {
+  Delivery oldest = deliveries.at(0);
+  deliveries.erase(deliveries.begin());
+  master_->on_delivered(oldest.id, outcome, now);
   finish_turn();
   return oldest;
 }

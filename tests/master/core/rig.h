@@ -73,6 +73,8 @@ class Rig {
 
   // Ends the oldest submit command that is running.
   ProvisionRequest answer_provision_request(const Result<std::string>& outcome);
+  // The same for sendmail.
+  Delivery answer_delivery(const Result<std::string>& outcome);
 
   std::string token_key();
   // Joins, but does not connect.
@@ -94,6 +96,7 @@ class Rig {
   std::map<std::string, Worker> workers;
   std::map<ConnectionId, api::Response> last_response;
   std::vector<ProvisionRequest> provision_requests;
+  std::vector<Delivery> deliveries;  // under way
 
  private:
   TemporaryDirectory directory_;
