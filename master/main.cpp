@@ -52,7 +52,7 @@ Usage usage_of(Invocation& invocation) {
 
 Result<> carry_out(const Invocation& invocation, ServiceControl& service_control) {
   if (invocation.task == Invocation::Task::restore) {
-    fmt::print("{}", TRY(restore_backup(invocation.options.directory, invocation.backup, invocation.hold)));
+    fmt::print("{}", TRY(restore_backup(invocation.options.directory, invocation.backup)));
     return {};
   }
   return invocation.task == Invocation::Task::salvage ? salvage_store(invocation.options)

@@ -126,7 +126,13 @@ class Foreground {
   void on_traffic(const api::Response& response) {
     std::visit(Overloaded{
                    [&](const api::StepTraffic& traffic) { step_client_.on_traffic(traffic, wall_clock()); },
-                   [&](const api::StepNodeBack& back) { step_client_.resume(back.node); },
+                   [&](const api::StepNodeBack& back) {
+                     if (back.absence.empty()) {
+                       step_client_.resume(back.node);
+                     } else {
+                       print({.kind = StepClient::Text::Kind::remark, .bytes = back.absence});
+                     }
+                   },
                    [&](const api::StepEnded& ended) { step_client_.on_job_ended(ended.outcome); },
                    [](const auto& /*other*/) {},
                },

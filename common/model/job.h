@@ -59,6 +59,7 @@ struct JobRequest {
   bool singleton = false;                // waits for the owner's earlier jobs of the same name
   bool requeue = true;                   // false: it never starts twice
   std::uint32_t retries = 0;             // further attempts after a failure of its own
+  bool requeue_on_silence = false;       // it may start again while an attempt that is out of reach still runs
 
   Launch launch;
   MailRequest mail;

@@ -100,6 +100,8 @@ struct Outcome {
   [[nodiscard]] bool succeeded() const { return ending == Ending::exited && exit_code == 0; }
   // The job is not to blame, and runs again if it allows that.
   [[nodiscard]] bool interrupted() const;
+  // Its script was never run, so this does not count as a start.
+  [[nodiscard]] bool never_began() const { return ending == Ending::node_fault && !exit_code && !signal; }
   [[nodiscard]] State final_state() const;
   // "exited with code 3", "killed by SIGSEGV"; empty after success.
   [[nodiscard]] std::string reason() const;

@@ -337,6 +337,9 @@ Result<> validate(const JobRequest& request) {
   }
   TRY(validate(request.dependencies));
   TRY(check_range(request.retries, 0, limits::tasks_per_part, "the number of retries"));
+  if (request.requeue_on_silence && !request.requeue) {
+    return fail("a job that may not start twice cannot be requeued on silence");
+  }
   TRY(validate(request.launch));
   TRY(validate_mail_addresses(request.mail.address));
   return validate_labels(request.labels, "the list of the job's labels");

@@ -91,6 +91,7 @@ struct Verdict {
   error @1 :Model.Error;
   waiting @2 :UInt64;
   running @3 :UInt64;
+  delay @4 :Data;
 }
 
 struct Verdicts {
@@ -102,6 +103,7 @@ struct Control {
   jobs @1 :List(Model.JobRef);
   signal @2 :UInt32;
   target @3 :SignalTarget;
+  force @4 :Bool;
 }
 
 struct EditJob {
@@ -165,6 +167,7 @@ struct StepTraffic {
 
 struct StepNodeBack {
   node @0 :Data;
+  absence @1 :Data;
 }
 
 struct StepEnded {

@@ -98,6 +98,7 @@ struct Verdict {
   std::optional<Error> error;  // not_found, denied, finished or refused
   std::uint64_t waiting = 0;   // tasks affected
   std::uint64_t running = 0;
+  std::string delay;  // why the order has not taken effect yet, if a node is in the way
 };
 
 struct Verdicts {
@@ -110,6 +111,7 @@ struct Control {
   std::vector<JobRef> jobs;
   std::uint32_t signal = 0;
   SignalTarget target = SignalTarget::everything;
+  bool force = false;  // a cancel or a requeue does not wait for nodes that are down
 };
 
 // Sets what is given. Of a running task only the time limit can change.
@@ -191,6 +193,7 @@ struct StepTraffic {
 // To a step's client: traffic with this node may have been lost, and flows again.
 struct StepNodeBack {
   std::string node;
+  std::string absence;  // if set, the node is unreachable instead, and this is for the user
 };
 
 // To a step's client: its run is over on every node.

@@ -235,6 +235,7 @@ struct JobRequest {
   launch @11 :Launch;
   mail @12 :MailRequest;
   labels @13 :List(Label);
+  requeueOnSilence @14 :Bool;
 }
 
 struct Submission {
@@ -506,6 +507,7 @@ struct Hooks {
   health @2 :Data;
   healthInterval @3 :Int64;
   timeout @4 :Int64;
+  fence @5 :Data;
 }
 
 enum NodeLogin {

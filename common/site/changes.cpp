@@ -149,6 +149,7 @@ Labels flat_site(const Site& site) {
   flat.add("name", site.name);
   flat.add("admins", site.admins);
   flat.add("node_timeout", site.node_timeout);
+  flat.add("requeue_on_silence", site.requeue_on_silence);
   flat.add("kill_grace", site.kill_grace);
   flat.add("default_memory_per_cpu", site.default_memory_per_cpu);
   flat.add("max_queued_per_user", site.max_queued_per_user);
@@ -163,6 +164,7 @@ Labels flat_site(const Site& site) {
   flat.add("hooks.prolog", site.hooks.prolog);
   flat.add("hooks.epilog", site.hooks.epilog);
   flat.add("hooks.health", site.hooks.health);
+  flat.add("hooks.fence", site.hooks.fence);
   flat.add("hooks.health_interval", site.hooks.health_interval);
   flat.add("hooks.timeout", site.hooks.timeout);
   for (const SiteQueue& queue : site.queues) {

@@ -92,6 +92,7 @@ Result<Hooks> hooks(const Setting& table) {
                             {"prolog", read.prolog, text},
                             {"epilog", read.epilog, text},
                             {"health", read.health, text},
+                            {"fence", read.fence, text},
                             {"health_interval", read.health_interval, positive_duration},
                             {"timeout", read.timeout, positive_duration},
                         }));
@@ -145,6 +146,7 @@ Result<Site> site(const Setting& table) {
                             {"name", read.name, cluster_name},
                             {"admins", read.admins, people},
                             {"node_timeout", read.node_timeout, positive_duration},
+                            {"requeue_on_silence", read.requeue_on_silence, boolean},
                             {"kill_grace", read.kill_grace, duration},
                             {"default_memory_per_cpu", read.default_memory_per_cpu, positive_size},
                             {"max_queued_per_user", read.max_queued_per_user, count},

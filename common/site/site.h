@@ -129,6 +129,7 @@ struct Hooks {
   std::string prolog;
   std::string epilog;
   std::string health;
+  std::string fence;  // the master runs this one, to cut the power of a node that is lost
   Duration health_interval = std::chrono::minutes{1};
   Duration timeout = std::chrono::minutes{1};
 
@@ -157,6 +158,7 @@ struct Site {
   std::string name = "allot";
   People admins;  // besides root and the master's own user
   Duration node_timeout = std::chrono::minutes{5};
+  bool requeue_on_silence = false;
   Duration kill_grace = std::chrono::seconds{5};
   std::optional<Megabytes> default_memory_per_cpu;
   std::int64_t max_queued_per_user = 1'000'000;                    // an array counts once

@@ -12,6 +12,7 @@ from harness import SMALL_SITE, wait_until
 
 SITE = """
 node_timeout = "5s"
+requeue_on_silence = true
 [[nodes]]
 names = "n[1-2]"
 hardware = { cpus = 4, memory = "8G", gpus = 1 }

@@ -105,7 +105,7 @@ def test_a_damaged_store_is_replaced(cluster: Cluster) -> None:
     assert cluster.job(job)["state"] == "held"
 
 
-def test_a_salvage_holds_what_may_not_start_twice(cluster: Cluster) -> None:
+def test_a_salvage_holds_what_may_have_run(cluster: Cluster) -> None:
     cluster.allot("drain", "n[1-2]")
     once = cluster.submit("--no-requeue", "--", "true")
     other = cluster.submit("--", "true")
@@ -114,7 +114,7 @@ def test_a_salvage_holds_what_may_not_start_twice(cluster: Cluster) -> None:
     assert "damaged" in cluster.refused("up")
     cluster.run("allot-master", "--dir", cluster.directory, "--salvage")
     cluster.allot("up")
-    assert [cluster.job(job)["state"] for job in (once, other)] == ["held", "pending"]
+    assert [cluster.job(job)["state"] for job in (once, other)] == ["held", "held"]
     assert int(cluster.submit("--", "true")) > 100_000_000
 
 
@@ -193,6 +193,8 @@ def test_workers_are_reconciled_with_the_past(cluster: Cluster) -> None:
     assert "Held 1 job" in cluster.allot("restore", saved).stdout
     cluster.allot("up")
     wait_until(lambda: not is_alive(unknown), "the job that the backup does not know to be ended")
+    cluster.wait_for(again, "held")
+    cluster.allot("release", again)
     cluster.wait_for(again, "completed")
     assert "backup" in cluster.wait_for(once, "failed")["reason"]
     cluster.wait_for(follower, "held", "cancelled")
@@ -203,14 +205,20 @@ def test_workers_are_reconciled_with_the_past(cluster: Cluster) -> None:
     cluster.wait_for(cluster.submit("--nodes", 2, "--cpus", 4, "--", "true"), "completed")
 
 
-def test_every_waiting_job_can_be_held(cluster: Cluster) -> None:
+@pytest.mark.parametrize("options", [[], ["--hold"]])
+def test_waiting_jobs_are_held_and_keep_their_output(cluster: Cluster, options: list[str]) -> None:
     cluster.allot("drain", "n[1-2]")
-    job = cluster.submit("--", "true")
+    job = cluster.submit("--", "echo", "result")
     saved = backup_of(cluster)
+    cluster.allot("resume", "n1")
+    assert cluster.output(job) == "result\n"
     cluster.allot("down")
-    cluster.allot("restore", "--hold", saved)
+    cluster.allot("restore", *options, saved)
     cluster.allot("up")
+    cluster.allot("resume", "n1")
     assert cluster.job(job)["state"] == "held"
+    cluster.allot("release", job)
+    assert cluster.output(job) == "result\n" * 2
 
 
 def test_only_an_admin_may_read_a_backup(cluster: Cluster, amy: User) -> None:

@@ -35,10 +35,12 @@ hardware = {{ cpus = {CPUS}, memory = "8G" }}
 FAULT_LENGTHS = (1, 2, 5, 6)
 # In jobs accepted between two faults.
 FAULT_GAPS = [step * math.isqrt(JOBS) for step in range(4)]
-# It holds one of its node's locks, of which there is one for each cpu, and writes down what becomes of it.
+# It holds a lock of its own that all hosts share, and one of its node's, of which there is one for each cpu. It writes
+# down what becomes of it.
 JOB = f"""#!/bin/bash
 note() {{ echo "$1 $ALLOT_JOB_NAME $ALLOT_JOB_ID $ALLOT_ATTEMPT" >>evidence; }}
 note began
+exec 8>>locks/$ALLOT_JOB_ID && flock --nonblock 8 || note twice
 tries=0
 until exec 9</var/tmp/cpu$(((ALLOT_JOB_ID + tries) % {CPUS})) && flock --nonblock 9; do
   ((++tries == 2 * {CPUS})) && note crowded && break
@@ -125,6 +127,17 @@ def read_evidence(cluster):
     return evidence
 
 
+def find_overlaps(cluster):
+    """The lines that an attempt wrote after a later one had begun. All hosts append to the one file."""
+    latest, late = Counter(), []
+    for line in (cluster.work / "evidence").read_text().splitlines():
+        _, _, job, attempt = line.split()
+        latest[job] = max(latest[job], int(attempt))
+        if int(attempt) < latest[job]:
+            late.append(line)
+    return late
+
+
 def check_job(call, job, began, ended):
     assert len(began) == len(set(began)), "an attempt started twice"
     assert {job_id for job_id, _ in began} <= {job["id"]}, "it ran under another id"
@@ -142,6 +155,8 @@ def check_jobs(cluster, calls):
     assert len(by_name) == len(jobs), "a submission was taken twice"
     assert set(evidence["began"]) <= set(by_name), "a job ran that the master does not know"
     assert not evidence["crowded"], "a node ran more jobs than it has cpus"
+    assert not evidence["twice"], "an attempt began while another held the job's lock"
+    assert not find_overlaps(cluster), "two attempts of a job ran at once"
     fates = Counter()
     for name, call in calls.items():
         job = by_name.get(name)
@@ -188,9 +203,11 @@ def check_nothing_leaked(cluster):
     wait_until(lambda: full.exists() and full.stat().st_size == every_cpu, "a job on every cpu")
 
 
-def test_no_job_is_lost_none_starts_twice_unless_it_may_and_no_slot_leaks(cluster, disk, amy, bob, john, karen):
+def test_no_job_is_lost_none_runs_twice_at_once_and_no_slot_leaks(cluster, disk, amy, bob, john, karen):
     cluster.write("job.sh", JOB)
     cluster.write("evidence", "", 0o666)
+    (cluster.work / "locks").mkdir()
+    (cluster.work / "locks").chmod(0o777)
     for node in NODES:
         cluster.on(f"node-{node}", f"touch /var/tmp/cpu{{0..{CPUS - 1}}}")
 

@@ -60,6 +60,19 @@ def test_a_command_is_no_mail_address(cluster, dialect, command):
     assert cluster.jobs() == []
 
 
+def test_the_owner_and_the_admins_hear_of_jobs_on_an_unreachable_node(start_cluster, amy):
+    cluster = start_with_mailer(start_cluster, 'node_timeout = "5s"\nadmins = ["bob", "@staff"]\n' + SMALL_SITE)
+    array = cluster.submit_shell(cluster.gate().wait, "--array", "1-2", "--include", "n1", user=amy)
+    cluster.wait_for_count(array, "running", 2)
+    cluster.kill(cluster.worker_pid("n1"))
+    received = mails(cluster, 3)
+    assert sorted(mail["To"] for mail in received) == ["amy", "bob", "root"]
+    for mail in received:
+        assert "n1 is unreachable" in mail["Subject"]
+        assert f"{array}_1 {array}_2" in mail.get_content()
+        assert ("allot requeue" if mail["To"] == "amy" else "allot nodes remove n1") in mail.get_content()
+
+
 def test_a_drained_node_finishes_its_jobs_and_takes_no_more(cluster):
     gate = cluster.gate()
     running = cluster.start(gate, "--include", "n1")["id"]

@@ -52,6 +52,8 @@ def test_its_backup_restores_whole(old, start_cluster):
     cluster = start_cluster(up=False)
     cluster.allot("restore", recorded.root / "backup")
     cluster.up()
+    assert cluster.job(notes["ids"]["dependent"])["state"] == "held"
+    cluster.allot("release", notes["ids"]["dependent"])
     assert cut_to(notes["facts"], stored_facts(cluster)) == notes["facts"]
     run_what_is_left(cluster, notes["ids"])
 

@@ -143,6 +143,9 @@ def test_one_failed_node_ends_the_job_on_all(start_cluster):
     cluster.kill(cluster.worker_pid("n2"))
     for pid in reversed(pids["n2"]):
         os.kill(pid, signal.SIGKILL)
+    assert "n2, which is unreachable" in client.stderr.readline()
+    assert is_alive(pids["n1"][0])
+    cluster.allot("nodes", "remove", "n2")
     assert "n2" in client.communicate(timeout=PATIENCE)[1]
     assert client.returncode != 0
     assert not is_alive(pids["n1"][0])

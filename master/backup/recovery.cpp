@@ -17,15 +17,14 @@ JobId advanced(JobId id, Duration passed) {
   return JobId{std::to_underlying(id) + static_cast<std::uint64_t>(std::max(passed, Duration{}) / time_per_id)};
 }
 
-// A job that was waiting may have run since, and --no-requeue promises that it never starts twice.
-void hold_what_may_have_run(Records& records, bool all, Time now, Recovered& recovered) {
+// A job that was waiting may since have run, or have been cancelled.
+void hold_what_may_have_run(Records& records, Time now, Recovered& recovered) {
   std::vector<Progress> to_hold;
-  records.each_active_job([&](const StoredJob& stored, std::span<const Progress> slices) {
+  records.each_active_job([&](const StoredJob& /*stored*/, std::span<const Progress> slices) {
     ++recovered.active_jobs;
     const std::size_t before = to_hold.size();
-    std::ranges::copy_if(slices, std::back_inserter(to_hold), [&](const Progress& slice) {
-      return (all || !stored.job.request.requeue) && slice.held != slice.waiting;
-    });
+    std::ranges::copy_if(slices, std::back_inserter(to_hold),
+                         [](const Progress& slice) { return slice.held != slice.waiting; });
     recovered.held_jobs += to_hold.size() > before ? 1 : 0;
   });
   for (Progress& progress : to_hold) {
@@ -33,17 +32,17 @@ void hold_what_may_have_run(Records& records, bool all, Time now, Recovered& rec
                  .kind = EventKind::held,
                  .job = progress.job,
                  .tasks = progress.waiting - progress.held,
-                 .detail = "it may have run since the state that was restored"});
+                 .detail = std::string{may_have_run_since}});
     progress.held = progress.waiting;
     records.save(progress);
   }
 }
 
 // So may the jobs of a large submission that were accepted, and still on their way into the queue.
-void hold_what_was_promised(Tables& tables, bool all, Time now, Recovered& recovered) {
+void hold_what_was_promised(Tables& tables, Time now, Recovered& recovered) {
   PendingSubmissions{tables, now}.revise_promised([&](JobRequest& job) {
     ++recovered.active_jobs;
-    if (!job.hold && (all || !job.requeue)) {
+    if (!job.hold) {
       job.hold = true;
       ++recovered.held_jobs;
     }
@@ -51,10 +50,11 @@ void hold_what_was_promised(Tables& tables, bool all, Time now, Recovered& recov
 }
 
 // Job ids move on, far past `reached` and the store's own.
-Recovered mend_history(Tables& tables, JobId reached, bool hold_all, std::string how, Time now) {
+Recovered mend_history(Tables& tables, JobId reached, std::string how, Time now) {
   Records records{tables};
   auto counters = records.setting<Counters>();
   counters.next_job = std::max(counters.next_job, reached) + id_leap;
+  counters.first_job_since_restore = counters.next_job;
   records.save(counters);
   Recovered recovered{.next_job = counters.next_job};
   records.log_restore(now, std::move(how));
@@ -69,10 +69,11 @@ Recovered mend_history(Tables& tables, JobId reached, bool hold_all, std::string
   }
   for (StoredRun& run : records.all<StoredRun>()) {
     skip_used_step_numbers(run, now);
+    run.from_backup = true;
     records.save(run);
   }
-  hold_what_may_have_run(records, hold_all, now, recovered);
-  hold_what_was_promised(tables, hold_all, now, recovered);
+  hold_what_may_have_run(records, now, recovered);
+  hold_what_was_promised(tables, now, recovered);
   return recovered;
 }
 
@@ -80,10 +81,10 @@ Recovered mend_history(Tables& tables, JobId reached, bool hold_all, std::string
 
 Recovered recover(Tables& tables, const Recovery& recovery, Time now) {
   const JobId by_the_clock = advanced(Records{tables}.setting<Counters>().next_job, now - recovery.taken);
-  return mend_history(tables, std::max(by_the_clock, recovery.next_job), recovery.hold_all,
+  return mend_history(tables, std::max(by_the_clock, recovery.next_job),
                       "from the backup of " + format_time(recovery.taken), now);
 }
 
-Recovered recover_salvaged(Tables& tables, Time now) { return mend_history(tables, JobId{}, false, "by salvage", now); }
+Recovered recover_salvaged(Tables& tables, Time now) { return mend_history(tables, JobId{}, "by salvage", now); }
 
 }  // namespace allot

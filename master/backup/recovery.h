@@ -10,7 +10,6 @@ namespace allot {
 struct Recovery {
   Time taken;      // the backup
   JobId next_job;  // of the store that it replaces, if that can be read
-  bool hold_all = false;
 };
 
 struct Recovered {

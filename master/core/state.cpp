@@ -1,7 +1,6 @@
 #include "master/core/state.h"
 
 #include "common/text/lists.h"
-#include "common/text/units.h"
 
 namespace allot {
 namespace {
@@ -61,6 +60,11 @@ void MasterState::apply_changes(Time now) {
 }
 
 void MasterState::apply_to_runs(const Decisions& decided, Time now) {
+  for (const Ended& ended : decided.ended) {
+    if (ended.requeued) {
+      runs.on_requeued(ended, now);
+    }
+  }
   for (const Run& run : decided.started) {
     runs.start(run);
     for (NodeProvider* provider : nodes.providers()) {
@@ -99,12 +103,10 @@ void MasterState::schedule(Time now) {
 
 void MasterState::advance(Time now) {
   for (const std::string& node : nodes.check_silence(now)) {
-    const std::string silence = format_duration(scheduler.site().node_timeout);
-    runs.node_lost(node, fmt::format("node {} was lost: nothing was heard from it for {}", node, silence), now);
-    if (NodeProvider* provider = nodes.provider_of(node)) {
-      provider->release(node, "it is lost", now);
-    }
+    lost_nodes.on_lost(node, now);
+    steps.node_unreachable(node);
   }
+  lost_nodes.advance(now);
   submissions.drop_abandoned(now);
   maintenance.advance(now);
   schedule(now);
@@ -129,7 +131,7 @@ void MasterState::end_turn(Time now) {
 std::optional<Time> MasterState::wake_at() const {
   std::optional<Time> first;
   for (const auto due : {throttle.wake_at(), clients.wake_at(), submissions.wake_at(), scheduler.wake_at(),
-                         nodes.wake_at(), maintenance.wake_at(), retention.wake_at()}) {
+                         nodes.wake_at(), lost_nodes.wake_at(), maintenance.wake_at(), retention.wake_at()}) {
     first = sooner(first, due);
   }
   first = sooner(first, sooner(users.wake_at(), deliveries.wake_at()));

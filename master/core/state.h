@@ -13,6 +13,7 @@
 #include "master/core/jobs/retention.h"
 #include "master/core/nodes/maintenance.h"
 #include "master/core/providers/overflow.h"
+#include "master/core/runs/lost_nodes.h"
 #include "master/core/steps/step_router.h"
 #include "master/records/pending_submissions.h"
 
@@ -54,6 +55,7 @@ struct MasterState {
   JoinTokens tokens{records, nodes, host, ports};
   RunTable runs{records, accounts, scheduler, nodes};
   Overflow overflow{records, scheduler, nodes, tokens, runs, host, outbox};
+  LostNodes lost_nodes{records, scheduler, nodes, runs, host, outbox};
 
   Clients clients{nodes, outbox};
   KnownUsers users{host, scheduler, clients};

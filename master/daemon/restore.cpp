@@ -127,7 +127,7 @@ std::string account_of(const Recovery& recovery, const Recovered& recovered, con
 
 }  // namespace
 
-Result<std::string> restore_backup(const ClusterDirectory& directory, const std::string& file, bool hold_all) {
+Result<std::string> restore_backup(const ClusterDirectory& directory, const std::string& file) {
   const Fd backup = TRY(open_file(file, O_RDONLY | O_NONBLOCK));
   const Time taken = TRY(within(file, read_archive(from_start_of(backup), check_tables)));
   TRY(become_owner_of(directory));
@@ -135,7 +135,7 @@ Result<std::string> restore_backup(const ClusterDirectory& directory, const std:
   const std::string state = directory.master_state();
   const JobId next_job = TRY(next_job_in(state));
 
-  const Recovery recovery{.taken = taken, .next_job = next_job, .hold_all = hold_all};
+  const Recovery recovery{.taken = taken, .next_job = next_job};
   const ScratchDirectory scratch{state + "/restoring"};
   const Recovered recovered = TRY(load(backup, scratch.path(), recovery));
   return account_of(recovery, recovered, TRY(replace_store(state, scratch.path())));

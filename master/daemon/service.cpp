@@ -25,6 +25,7 @@ Service::Service(EventLoop& loop, std::unique_ptr<Store> store, DiskReserve& res
       mailer_(loop, options.sendmail),
       gateway_(loop, options.directory),
       submitter_(loop, options.directory.path() + "/overflow"),
+      fencer_(loop),
       master_(*store_, *this, wall_clock()),
       hub_(loop, KeyPair::from_secret(master_.access().secret_key),
            {.admits = [this](const std::string& key) { return master_.admits(key, wall_clock()); },
@@ -62,6 +63,9 @@ void Service::finish_turn(Listener& clients) {
   for (const auto& [request, outcome] : submitter_.take_answers()) {
     master_.on_submitted(request, outcome, wall_clock());
   }
+  for (const auto& [order, outcome] : fencer_.take_answers()) {
+    master_.on_fenced(order, outcome, wall_clock());
+  }
   Stopwatch stopwatch;
   Outbox outbox = master_.conclude(wall_clock());
   const Duration deciding = stopwatch.lap();
@@ -92,6 +96,9 @@ void Service::carry_out(Outbox& outbox, Listener& clients) {
   for (const ProvisionRequest& request : outbox.provision_requests) {
     submitter_.submit(request);
   }
+  for (const FenceOrder& order : outbox.fences) {
+    fencer_.fence(order);
+  }
   for (const std::string& line : outbox.log) {
     log::info("{}", line);
   }
@@ -118,7 +125,7 @@ Result<std::string> Service::carry_out(const PortOrder& order) {
 }
 
 std::optional<Time> Service::wake_at() {
-  return hub_.has_input() || submitter_.has_answers() || mailer_.has_answers()
+  return hub_.has_input() || submitter_.has_answers() || mailer_.has_answers() || fencer_.has_answers()
              ? Time{}
              : sooner(master_.wake_at(), gateway_.wake_at());
 }

@@ -7,6 +7,7 @@
 #include "common/local/listener.h"
 #include "master/daemon/account_lookups.h"
 #include "master/daemon/daemon.h"
+#include "master/daemon/fencer.h"
 #include "master/daemon/gateway_process.h"
 #include "master/daemon/mailer.h"
 #include "master/daemon/overflow_submitter.h"
@@ -59,6 +60,7 @@ class Service final : private Host {
   Mailer mailer_;
   GatewayProcess gateway_;
   OverflowSubmitter submitter_;
+  Fencer fencer_;
   Master master_;
   Hub hub_;
   std::string tcp_endpoint_;

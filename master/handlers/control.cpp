@@ -1,11 +1,39 @@
 #include "common/model/try.h"
 #include "common/model/validate.h"
+#include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "master/handlers/lookup.h"
 
 namespace allot {
 namespace {
 
 constexpr std::size_t most_revived_at_once = 10'000;
+
+Affected cancel(const JobCall& call, const FoundJob& found, bool force) {
+  const Outcome outcome = cancelled_by(call.caller);
+  const Affected affected = call.scheduler.cancel(found.job().id, found.tasks, outcome, call.now);
+  for (const JobId task : force ? call.runs.among(found.tasks) : std::vector<JobId>{}) {
+    const LiveRun& live = *call.runs.find(task);
+    const std::vector<std::string> absent = call.runs.absent_nodes(live);
+    call.runs.stop({live.run().id, outcome}, call.now);  // first, or it would be requeued
+    call.runs.give_up_on_request(task, absent, outcome.detail, call.now);
+  }
+  return affected;
+}
+
+// An order to stop is kept for a node that is away, and until then the job goes on.
+std::string delay_of(const JobCall& call, const FoundJob& found, api::Action action) {
+  for (const JobId task : call.runs.among(found.tasks)) {
+    const LiveRun& live = *call.runs.find(task);
+    if (const auto absent = call.runs.absent_nodes(live); !absent.empty()) {
+      return fmt::format(
+          "job {0} may run on until node {1} answers; if you know that it does not: `allot {2} --force {0}`",
+          found.job().task_name(task), compress_hosts(absent),
+          action == api::Action::cancel || live.is_cancelled() ? "cancel" : "requeue");
+    }
+  }
+  return "";
+}
 
 Result<Affected> hold_or_release(const JobCall& call, const FoundJob& found, const JobRef& ref, bool hold) {
   const JobId job = found.job().id;
@@ -64,7 +92,7 @@ void revive(const JobCall& call, const Job& job, Ended ended) {
                     .detail = "requeued by " + call.caller.user.name});
 }
 
-Result<Affected> requeue(const JobCall& call, const FoundJob& found, const JobRef& ref) {
+Result<Affected> requeue(const JobCall& call, const FoundJob& found, const JobRef& ref, bool force) {
   const Job& job = found.job();
   if (!job.request.requeue) {
     return fail(Error{.cause = fmt::format("job {} may not start twice", ref.text()), .remedy = "submit it again"});
@@ -89,7 +117,18 @@ Result<Affected> requeue(const JobCall& call, const FoundJob& found, const JobRe
     TRY(check_queue_limit(call, job.owner.uid, call.scheduler.is_active(job.id) ? 0 : 1));
     TRY(call.scheduler.admit(job.request, job.owner));
   }
-  call.scheduler.stop(found.tasks, {.ending = Ending::requeued, .detail = "requeued by " + call.caller.user.name});
+  const std::string why = "requeued by " + call.caller.user.name;
+  call.scheduler.stop(found.tasks, {.ending = Ending::requeued, .detail = why});
+  // Unless forced, not on a node that may be merely reconnecting, as all are after a restart of the master.
+  for (const JobId task : running) {
+    const LiveRun& live = *call.runs.find(task);
+    if (live.is_cancelled()) {
+      continue;  // which overrules a requeue
+    }
+    const std::vector<std::string> nodes =
+        force ? call.runs.absent_nodes(live) : transformed(live.stored.unreachable, &UnreachablePart::node);
+    call.runs.give_up_on_request(task, nodes, why + " while its node was unreachable", call.now);
+  }
   for (const Ended& ended : finished) {
     revive(call, job, ended);
   }
@@ -105,12 +144,12 @@ Result<Affected> control_one(const JobCall& call, const api::Control& control, c
   }
   switch (control.action) {
     case api::Action::cancel:
-      return call.scheduler.cancel(found.job().id, found.tasks, cancelled_by(call.caller), call.now);
+      return cancel(call, found, control.force);
     case api::Action::hold:
     case api::Action::release:
       return hold_or_release(call, found, ref, control.action == api::Action::hold);
     case api::Action::requeue:
-      return requeue(call, found, ref);
+      return requeue(call, found, ref, control.force);
     case api::Action::signal:
       return send_signal(call, found, ref, control);
   }
@@ -131,6 +170,9 @@ Result<api::Verdicts> answer(const JobCall& call, const api::Control& request) {
     if (const auto affected = control_one(call, request, ref, finder)) {
       verdict.waiting = affected->waiting;
       verdict.running = affected->running;
+      if (verdict.running > 0 && request.action != api::Action::signal) {
+        verdict.delay = delay_of(call, **finder.find(ref), request.action);
+      }
     } else {
       verdict.error = affected.error();
     }

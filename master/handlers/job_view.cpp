@@ -95,8 +95,8 @@ TaskView view_of(const MasterState& state, const LiveRun& live) {
       view.reason = live.stored.outcome->succeeded() ? "" : "stopping: " + live.stored.outcome->reason();
       break;
   }
-  if (const std::string& first = live.first_node(); !state.nodes.is_connected(first)) {
-    view.reason += fmt::format("{}node {} is not answering", view.reason.empty() ? "" : "; ", first);
+  if (const std::string absence = state.lost_nodes.reason_of(live); !absence.empty()) {
+    view.reason += (view.reason.empty() ? "" : "; ") + absence;
   }
   return view;
 }

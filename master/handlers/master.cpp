@@ -170,7 +170,7 @@ void Master::take(Node& node, link::Up message, Time now) {
                  [&](const link::RunEnded& report) { state.runs.on_ended(node, report, now); },
                  [&](link::Health& health) { state.nodes.set_health(node, std::move(health), now); },
                  [&](const link::Heartbeat& heartbeat) {
-                   state.runs.on_samples(node.name(), heartbeat.samples);
+                   state.runs.on_samples(node.name(), heartbeat.samples, now);
                    state.nodes.send(node.name(), link::Heartbeat{});
                  },
                  [&](const link::Relayed& relayed) {
@@ -223,6 +223,11 @@ void Master::on_submitted(const ProvisionRequest& request, const Result<std::str
 
 void Master::on_delivered(std::uint64_t id, const Result<std::string>& outcome, Time now) {
   state_->deliveries.on_delivered(id, outcome, now);
+  end_event(now);
+}
+
+void Master::on_fenced(const FenceOrder& order, const Result<std::string>& outcome, Time now) {
+  state_->lost_nodes.on_fenced(order, outcome, now);
   end_event(now);
 }
 

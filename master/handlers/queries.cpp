@@ -1,6 +1,7 @@
 #include "common/model/try.h"
 #include "common/model/validate.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/units.h"
 #include "master/handlers/job_view.h"
 #include "master/handlers/lookup.h"
@@ -16,6 +17,7 @@ Explanation explain_running(const Call& call, const LiveRun& live) {
   if (const std::string reason = view_of(call.state, live).reason; !reason.empty()) {
     why.details.push_back(reason);
   }
+  extend(why.details, call.state.lost_nodes.prospects_of(live));
   if (run.time_limit) {
     why.details.push_back(fmt::format("its time limit of {} ends at {}", format_duration(*run.time_limit),
                                       format_time(run.started + *run.time_limit)));

@@ -11,6 +11,7 @@ struct Counters {
   nextJob @0 :UInt64;
   nextWindow @1 :UInt32;
   begunWindows @2 :List(UInt32);
+  firstJobSinceRestore @3 :UInt64;
 }
 
 struct RetentionMark {
@@ -70,6 +71,11 @@ enum RunPhase {
   completing @2;
 }
 
+struct UnreachablePart {
+  node @0 :Data;
+  since @1 :Int64;
+}
+
 struct StoredRun {
   run @0 :Model.Run;
   owner @1 :UInt32;
@@ -81,6 +87,10 @@ struct StoredRun {
   stepsOpened @7 :UInt32;
   payer @8 :Payer;
   phase @9 :RunPhase;
+  longestLimit @10 :Model.Number;
+  beganBy @11 :Model.Number;
+  unreachable @12 :List(UnreachablePart);
+  fromBackup @13 :Bool;
 }
 
 struct StoredStep {
@@ -132,6 +142,7 @@ struct StoredNode {
   drained @7 :Data;
   restored @8 :Bool;
   ignoredEnds @9 :List(IgnoredEnd);
+  leavesAt @10 :Model.Number;
 }
 
 struct StoredProvisionRequest {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/model/job.h"
@@ -18,6 +19,7 @@ struct Counters {
   JobId next_job{1};
   std::uint32_t next_window = 1;
   std::vector<std::uint32_t> begun_windows;  // so that a restart does not log their beginning again
+  JobId first_job_since_restore{};           // an earlier one may have run in history that was lost
 };
 
 // How far retention has got.
@@ -80,6 +82,12 @@ enum class RunPhase {
   completing,  // the first node has reported its end, and the others are still clearing up
 };
 
+// A node that has been silent for node_timeout, and may still be running its part.
+struct UnreachablePart {
+  std::string node;
+  Time since;
+};
+
 struct StoredRun {
   Run run;
   Uid owner{};
@@ -90,6 +98,10 @@ struct StoredRun {
   Consumption used;                   // on those nodes
   Time last_report;
   bool time_limit_changed = false;
+  std::optional<Duration> longest_limit;  // once it has changed: of all that a node may be enforcing
+  std::optional<Time> began_by;           // with a time limit: all its nodes had begun it by then
+  std::vector<UnreachablePart> unreachable;
+  bool from_backup = false;  // and not seen running since, so a later attempt may have run too
   std::uint32_t steps_opened = 0;
 };
 
@@ -136,6 +148,7 @@ struct StoredNode {
   std::string drained;                   // by an admin, for this reason
   bool restored = false;                 // from a backup, and it has given no inventory since
   std::vector<IgnoredEnd> ignored_ends;  // until an inventory no longer has them
+  std::optional<Time> leaves_at;         // if its worker says that it has only so long
 };
 
 // An overflow worker that has been requested, and has not arrived.
@@ -196,6 +209,9 @@ enum class EventKind {
   master_started,
   store_restored,
 };
+
+// The detail of a `held` event that a restore has caused.
+inline constexpr std::string_view may_have_run_since = "it may have run since the state that was restored";
 
 // An entry of the event log.
 struct Event {

@@ -295,8 +295,15 @@ std::vector<TaskView> waiting_views(SchedulerState& state, const ActiveJob& job,
   std::vector<TaskView> views;
   const Dependencies& dependencies = job.extra().dependencies;
   const TaskSet& free = job.unblocked();
-  if (free.task_count() < job.pending.task_count()) {
-    const TaskSet blocked = job.pending - free;
+  const TaskSet paused = job.pending & job.extra().backing_off;
+  if (!paused.empty()) {
+    const Time due = job.extra().reruns.at(paused.front()).not_before.value_or(now);
+    views.push_back({paused, State::pending, Obstacle::begin_time,
+                     paused.task_count() == 1 ? "waiting to be retried at " + format_time(due)
+                                              : std::string{"waiting to be retried"}});
+  }
+  if (free.task_count() + paused.task_count() < job.pending.task_count()) {
+    const TaskSet blocked = job.pending - free - paused;
     views.push_back({blocked, State::pending, Obstacle::dependency, dependency_reason(dependencies, blocked)});
   }
   if (!free.empty()) {
@@ -324,7 +331,8 @@ Explanation explain(SchedulerState& state, ActiveJob& job, JobId task, Time now)
       explanation.details.push_back(fmt::format("`allot release {}` lets it go", job.id));
       return explanation;
     case Obstacle::begin_time:
-      explanation.expected_start = job.extra().begin;
+      explanation.expected_start =
+          job.extra().backing_off.contains(task) ? job.extra().reruns.at(task).not_before : job.extra().begin;
       return explanation;
     case Obstacle::dependency:
     case Obstacle::array_limit:

@@ -97,6 +97,14 @@ struct Scheduler::Parts : SchedulerState {
     usage_tracker.begin_charging(*job.account, add_claim(job, run, std::move(start.placement)).rate, now, now);
   }
 
+  void resume(ActiveJob& job, const Run& run, Placement placement, Time charged_until) {
+    jobs.start(job, run.id.task, now);
+    decisions.adopted.push_back(job.id);
+    const double rate = add_claim(job, run, std::move(placement)).rate;
+    usage_tracker.resume_charging(*job.account, rate, run.started, charged_until, now);
+    settle();
+  }
+
   Claim* claim_of(RunId run) {
     const auto found = claims.find(run.task);
     return found != claims.end() && found->second.run == run ? &found->second : nullptr;
@@ -263,13 +271,16 @@ bool Scheduler::adopt(const Run& run, Time now) {
     return false;
   }
   parts_->begin_event(now);
-  const Time charged_until = rerun->second.charged_until.value_or(run.started);
-  parts_->jobs.start(*job, task, now);
-  parts_->decisions.adopted.push_back(job->id);
-  const double rate = parts_->add_claim(*job, run, std::move(placement)).rate;
-  parts_->usage_tracker.resume_charging(*job->account, rate, run.started, charged_until, now);
-  parts_->settle();
+  parts_->resume(*job, run, std::move(placement), rerun->second.charged_until.value_or(run.started));
   return true;
+}
+
+void Scheduler::reopen(const Job& job, const Tally& tally, const Ended& given_up, Time now) {
+  const Run& run = *given_up.run;
+  revive(job, tally, run.id.task, given_up.outcome.final_state(), next(run.id.attempt), now);
+  ActiveJob& entry = *parts_->jobs.find(job.id);
+  entry.first_started = std::min(entry.first_started, run.started);
+  parts_->resume(entry, run, parts_->inventory.placement_of(run), given_up.time);
 }
 
 void Scheduler::set_time_limit(const Run& run, Time now) {

@@ -66,11 +66,13 @@ class Scheduler {
   std::uint64_t stop(const TaskSet& tasks, const Outcome& outcome);
   void stop_runs_in(const Window& window, const Outcome& outcome);
 
-  // Frees the run's resources. The task waits again if it was interrupted and allows that, or failed and has retries
-  // left. It is charged until `ended`. An unknown run is ignored.
+  // Frees the run's resources. The task waits again if it never began, was interrupted and allows that, or failed and
+  // has retries left. It is charged until `ended`. An unknown run is ignored.
   void end(Run run, const Outcome& outcome, Time ended, Time now);
   // Takes back a run that was given up as lost. False if its task has moved on, or its resources are taken.
   bool adopt(const Run& run, Time now);
+  // Likewise for one that failed its task, only so that end() can give it its real outcome. `tally` is as in revive().
+  void reopen(const Job& job, const Tally& tally, const Ended& given_up, Time now);
   // The run has its new limit.
   void set_time_limit(const Run& run, Time now);
   // Makes a finished task wait again, reviving its job if need be. `tally` is the job's, with the task as it ended.

@@ -62,6 +62,12 @@ constexpr auto cases_to_cover = std::to_array<std::string_view>({
     "run missed by the backup is stopped",
     "run repeated after a restore",
     "step resumed after a restore",
+    // Silence
+    "attempts overlap with consent",
+    "fence failed",
+    "node fenced",
+    "stranded run cancelled by its owner",
+    "stranded run requeued by its owner",
 });
 
 class RocksDisk final : public Disk {

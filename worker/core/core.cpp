@@ -14,6 +14,8 @@ constexpr Duration first_hello_timeout = 2s;
 constexpr Duration longest_hello_timeout = 30s;
 // A quick health command finishes before the first job comes. A slow one must not keep the node from joining.
 constexpr Duration first_check_timeout = 2s;
+// Fewer than it takes the master to end a session.
+constexpr int missed_echoes = 3;
 // No job has this number, and the master never hears of it.
 constexpr RunId trial_run{JobId{0}, first_attempt};
 
@@ -55,6 +57,8 @@ void Core::open_session(Time now) {
   session_ = Session::open;
   hello_timeout_ = first_hello_timeout;
   due_ = now + settings_.heartbeat_interval;
+  heard_ = now;
+  had_long_silence_ = false;
   told_health_ = health();
   auto running = runs_.unfinished();
   std::erase(running, trial_run);
@@ -98,6 +102,8 @@ void Core::on_message(link::Down message, Time now) {
   if (!admit(message, now)) {
     return;
   }
+  had_long_silence_ = had_long_silence_ || now - heard_ > missed_echoes * settings_.heartbeat_interval;
+  heard_ = now;
   std::visit(Overloaded{
                  [&](link::Welcome& welcome) { handle(std::move(welcome.settings), now); },
                  [&](link::SignalRun& order) { pass_on(order.run, {order}); },
@@ -140,6 +146,11 @@ void Core::on_hardware_detected(Machine machine, Time now) {
 }
 
 void Core::handle(link::StartRun order, Time now) {
+  // The order may be so old that the job has started elsewhere. If not, the next session brings it again.
+  if (had_long_silence_) {
+    say_hello(now);
+    return;
+  }
   const Capabilities lacking = own_capabilities.missing(order.needs);
   if (order.run.on(node_) == nullptr || order.run.id == trial_run || !lacking.empty()) {
     const Outcome outcome{.ending = Ending::node_fault,
@@ -149,7 +160,7 @@ void Core::handle(link::StartRun order, Time now) {
     return;
   }
   if (lease_ && lease_->leaving_since) {  // sent before the master heard that we take no more
-    const Outcome why{.ending = Ending::node_lost, .detail = fmt::format("the outer job of {} is ending", node_)};
+    const Outcome why{.ending = Ending::node_fault, .detail = fmt::format("the outer job of {} is ending", node_)};
     handle(link::StopRun{.run = order.run.id, .outcome = why}, now);
     return;
   }

@@ -101,6 +101,8 @@ class Core {
   std::uint64_t nonce_;
   Duration hello_timeout_{};
   Time due_;  // of the next Hello, of the Inventory, or of the next Heartbeat
+  Time heard_;
+  bool had_long_silence_ = false;  // in this session
 
   std::vector<std::uint32_t> busy_cards_;
   std::optional<Time> cards_read_at_;

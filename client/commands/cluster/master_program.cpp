@@ -24,9 +24,9 @@ class RestoreCommand : public Command {
     return {.operands = "FILE",
             .description =
                 "Run it on the master's host, with the master stopped. A backup that is cut short or damaged is "
-                "refused before anything changes, and the store that was there is kept. Jobs that were waiting or "
-                "running at the time of the backup can run again, unless they were submitted with --no-requeue.",
-            .options = {honoured("--hold", "", "Hold every waiting job, so that you can choose", assign(hold_, true))},
+                "refused before anything changes, and the store that was there is kept. Jobs that may have run since "
+                "the backup are held, and add to their output once they are released.",
+            .options = {always("--hold", "", "Hold every waiting job (the default)")},
             .examples = {{"allot down && allot restore /backup/allot-2027-01-05 && allot up"}}};
   }
 
@@ -34,14 +34,8 @@ class RestoreCommand : public Command {
     if (line.operands.size() != 1) {
       return bad_usage("name one file that `allot backup` wrote");
     }
-    Words arguments{"--restore", line.operands.front()};
-    if (hold_) {
-      arguments.emplace_back("--hold");
-    }
-    return exec_master(std::move(arguments));
+    return exec_master({"--restore", line.operands.front()});
   }
-
-  bool hold_ = false;
 };
 
 // allot-master also has this command's options and its --help.

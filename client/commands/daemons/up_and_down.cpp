@@ -90,7 +90,7 @@ class UpCommand : public Command {
 class DownCommand : public Command {
   Usage usage() override {
     return {.description =
-                "Running jobs end as if their nodes were lost. The queue stays, and goes on at the next `allot up`. "
+                "The queue stays. At the next `allot up` it goes on, and those jobs are requeued. "
                 "Daemons that systemd runs also start again at the next boot.",
             .examples = {{"allot down"}}};
   }

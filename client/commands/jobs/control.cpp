@@ -23,6 +23,10 @@ class ControlCommand : public Command {
       usage.options = {
           honoured("-s --signal", "SIGNAL", "Only send this signal", call(*this, &ControlCommand::set_signal))};
     }
+    if (control_.action == api::Action::cancel || control_.action == api::Action::requeue) {
+      usage.options.push_back(
+          honoured("--force", "", "Do not wait for a node that is down", assign(control_.force, true)));
+    }
     usage.options.push_back(honoured("--mine", "", "All your jobs that wait or run", assign(mine_, true)));
     return usage;
   }
@@ -47,6 +51,8 @@ class ControlCommand : public Command {
       if (verdict.error && (!mine_ || verdict.error->fault != Fault::finished)) {
         complain(verdict.error->line());
         status = 1;
+      } else if (!verdict.delay.empty()) {
+        complain(verdict.delay);
       }
     }
     return status;
@@ -96,9 +102,11 @@ std::vector<CommandEntry> control_commands() {
       command<ControlCommand>("hold", "Keep waiting jobs from starting", hold,
                               Usage{.description = "Tasks that run already go on.", .examples = {{"allot hold 12"}}}),
       command<ControlCommand>("release", "Let held jobs start", release, Usage{.examples = {{"allot release 12"}}}),
-      command<ControlCommand>("requeue", "Stop jobs and queue them again", requeue,
-                              Usage{.description = "A job keeps its id, and its new output is added to the old.",
-                                    .examples = {{"allot requeue 12"}}}),
+      command<ControlCommand>(
+          "requeue", "Stop jobs and queue them again", requeue,
+          Usage{.description = "A job keeps its id, and its new output is added to the old. If its node is "
+                               "unreachable, this is your word that it no longer runs there.",
+                .examples = {{"allot requeue 12"}}}),
   };
 }
 

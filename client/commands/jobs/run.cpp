@@ -62,7 +62,7 @@ class RunCommand : public Command {
   // --label is the tasks' here, and nobody could tell a job in the foreground to start again.
   Options job_options() {
     return request_.resources() + request_.placement() + without(request_.ordering(), {"--label"}) +
-           without(request_.batch(), {"--array", "--retries"});
+           without(request_.batch(), {"--array", "--retries", "--requeue-on-silence"});
   }
 
   Options task_options() {

@@ -24,6 +24,9 @@ std::string subject_of(const JobRef& job) {
 class ControlCommand : public Command {
  public:
   ControlCommand(api::Action action, Option own) : control_{.action = action}, own_option_(std::move(own)) {}
+  // qdel
+  ControlCommand()
+      : own_option_(honoured("-f", "", "Do not wait for a node that is down", assign(control_.force, true))) {}
 
  private:
   Usage usage() override {
@@ -110,10 +113,7 @@ class ControlCommand : public Command {
 
 }  // namespace
 
-CommandEntry qdel_command() {
-  return command<ControlCommand>("qdel", "Cancel jobs", api::Action::cancel,
-                                 warned("-f", "", "a job is cancelled even if its nodes are down"));
-}
+CommandEntry qdel_command() { return command<ControlCommand>("qdel", "Cancel jobs"); }
 CommandEntry qhold_command() {
   return command<ControlCommand>("qhold", "Keep waiting jobs from starting", api::Action::hold,
                                  posix_batch::hold_types_option());

@@ -15,7 +15,13 @@ namespace {
 
 class ControlCommand : public TorqueCommand {
  public:
-  ControlCommand(api::Action action, Options own) : control_{.action = action}, own_options_(std::move(own)) {}
+  ControlCommand(api::Action action, Options own, std::string_view force_option = {})
+      : control_{.action = action}, own_options_(std::move(own)) {
+    if (!force_option.empty()) {
+      own_options_.push_back(
+          honoured(force_option, "", "Do not wait for a node that is down", assign(control_.force, true)));
+    }
+  }
 
  protected:
   Usage usage() override {
@@ -89,17 +95,16 @@ std::vector<CommandEntry> control_commands() {
       warned("-a", "", "qdel never waits for a job to end"),
       warned("-b", "SECONDS", "qdel waits by itself for a master that is restarting"),
       warned("-m", "TEXT", "a job's reason says only who cancelled it"),
-      warned("-p", "", "a job is cancelled even if its nodes are down"),
       warned("-W", "DELAY", "the site's kill_grace is the time between SIGTERM and SIGKILL"),
       refused("-c", "", "finished jobs stay in the accounts"),
   };
   const Options of_holds{posix_batch::hold_types_option()};
-  const Options of_qrerun{warned("-f", "", "a job is requeued even if its nodes are down")};
   return {
-      command<ControlCommand>("qdel", "Cancel jobs", api::Action::cancel, of_qdel),
+      command<ControlCommand>("qdel", "Cancel jobs", api::Action::cancel, of_qdel, std::string_view{"-p"}),
       command<ControlCommand>("qhold", "Keep waiting jobs from starting", api::Action::hold, of_holds),
       command<ControlCommand>("qrls", "Release held jobs", api::Action::release, of_holds),
-      command<ControlCommand>("qrerun", "Stop running jobs and queue them again", api::Action::requeue, of_qrerun),
+      command<ControlCommand>("qrerun", "Stop running jobs and queue them again", api::Action::requeue, Options{},
+                              std::string_view{"-f"}),
       command<Qsig>("qsig", "Send a signal to running jobs"),
   };
 }

@@ -57,10 +57,8 @@ Mail mail_about(const Site& site, const Job& job, std::string_view event, const 
   const JobRequest& request = job.request;
   const std::string subject = fmt::format("{} {} ({}) {}", request.array ? "Array" : "Job", job.id,
                                           within_a_line(request.name, name_bytes_in_subject), event);
-  // Release 0.1.0 stored addresses that are refused today.
-  const bool has_address = !trim(request.mail.address).empty() && validate_mail_addresses(request.mail.address);
   Mail mail =
-      compose(site, has_address ? request.mail.address : job.owner.name, subject,
+      compose(site, mail_address_of(job), subject,
               fmt::format("Job:        {}\nName:       {}\nDirectory:  {}\nSubmitted:  {}\n{}\nMore: allot status {}\n",
                           job.id, within_a_line(request.name), within_a_line(request.launch.directory),
                           format_time(job.submitted), facts, job.id));
@@ -68,7 +66,21 @@ Mail mail_about(const Site& site, const Job& job, std::string_view event, const 
   return mail;
 }
 
+std::string unreachable_facts(const Site& site, const std::string& node, const std::vector<std::string>& jobs) {
+  return fmt::format(
+      "Nothing has been heard from node {} for {}. These jobs may still be running there:\n\n{}\n\n"
+      "They keep their resources, and do not start again until it is known that they are over.\n"
+      "If the node comes back, their real outcome counts.\n\n",
+      node, format_duration(site.node_timeout), within_a_line(join(jobs, " ")));
+}
+
 }  // namespace
+
+std::string mail_address_of(const Job& job) {
+  const std::string& address = job.request.mail.address;
+  // Release 0.1.0 stored addresses that are refused today.
+  return !trim(address).empty() && validate_mail_addresses(address) ? address : job.owner.name;
+}
 
 Mail mail_of_beginning(const Site& site, const Job& job) { return mail_about(site, job, "has begun", ""); }
 
@@ -87,6 +99,22 @@ Mail mail_of_ending(const Site& site, const Job& job, const FinishedJob& finishe
     facts += fmt::format("Reason:     {}\n", within_a_line(ended->outcome.reason()));
   }
   return mail_about(site, job, name_of(tally.state()), facts);
+}
+
+Mail mail_of_unreachable_jobs(const Site& site, const std::string& to, const std::string& node,
+                              const std::vector<std::string>& jobs) {
+  return compose(site, to, fmt::format("Node {} is unreachable, with {} of yours", node, counted(jobs.size(), "job")),
+                 unreachable_facts(site, node, jobs) +
+                     "If you know that a job no longer runs, `allot requeue JOB` starts it again, and\n"
+                     "`allot cancel --force JOB` ends it. More: allot why JOB\n");
+}
+
+Mail mail_of_unreachable_node(const Site& site, const std::string& to, const std::string& node,
+                              const std::vector<std::string>& jobs) {
+  return compose(
+      site, to, fmt::format("Node {} is unreachable", node),
+      unreachable_facts(site, node, jobs) +
+          fmt::format("Restart its worker or reboot it. If it is off for good: allot nodes remove {}\n", node));
 }
 
 Mail mail_of_maintenance(const Site& site, const Window& window) {

@@ -9,9 +9,16 @@
 // The words of every mail that the master sends.
 namespace allot {
 
+std::string mail_address_of(const Job& job);
+
 Mail mail_of_beginning(const Site& site, const Job& job);
 // `ended` is a plain job's; an array is summed up.
 Mail mail_of_ending(const Site& site, const Job& job, const FinishedJob& finished, const std::optional<Ended>& ended);
+// The first is for the owner of the jobs, and the second for an admin.
+Mail mail_of_unreachable_jobs(const Site& site, const std::string& to, const std::string& node,
+                              const std::vector<std::string>& jobs);
+Mail mail_of_unreachable_node(const Site& site, const std::string& to, const std::string& node,
+                              const std::vector<std::string>& jobs);
 Mail mail_of_maintenance(const Site& site, const Window& window);
 Mail mail_of_maintenance_called_off(const Site& site, const Window& window);
 

@@ -33,6 +33,14 @@ struct ProvisionRequest {
   std::string token;
 };
 
+// Run the site's fence command for this node, and give its outcome to Master::on_fenced().
+struct FenceOrder {
+  std::string node;
+  Time lost;  // tells one loss of the node from the next
+  std::string command;
+  Duration timeout{};
+};
+
 // The answer to each of these goes to Master::on_port_order_done(): the address as bound, or why it failed.
 struct OpenWorkerPort {
   std::string address;  // ADDRESS:PORT; the port moves, unless it is there already
@@ -61,6 +69,7 @@ struct Outbox {
   std::vector<Delivery> deliveries;
   std::vector<std::string> withdrawn;  // overflow workers whose token is spent or revoked
   std::vector<ProvisionRequest> provision_requests;
+  std::vector<FenceOrder> fences;
   std::optional<PortOrder> port_order;
   std::vector<std::string> log;
   std::vector<std::string> warnings;  // for the log too

@@ -26,8 +26,7 @@ struct Node {
   std::vector<link::OlderRun> older_runs;
   std::string drained;  // the reason, whoever gave it, as last logged
   Time heard;
-  std::optional<Time> leaves_at;  // if its worker says that it has only so long
-  bool lost = false;
+  bool lost = false;  // silent for node_timeout
 
   [[nodiscard]] const std::string& name() const { return stored.name; }
   [[nodiscard]] bool connected() const { return session && session->reconciled; }

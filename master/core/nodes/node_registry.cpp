@@ -13,7 +13,7 @@ namespace allot {
 namespace {
 
 constexpr Duration longest_heartbeat_interval = std::chrono::seconds{10};
-// After this a node gets no new work. Its jobs are left alone until the site's node_timeout.
+// After this a node gets no new work. It counts as lost only after the site's node_timeout.
 constexpr Duration longest_silence_in_session = std::chrono::seconds{35};
 
 }  // namespace
@@ -179,9 +179,10 @@ void NodeRegistry::take_inventory(Node& node, const link::Inventory& inventory, 
   node.stored.confinement = inventory.confinement;
   node.stored.boot_id = inventory.boot_id;
   node.stored.restored = false;
-  node.leaves_at.reset();
+  node.stored.leaves_at.reset();
   if (inventory.time_left) {
-    node.leaves_at = now + std::clamp<Duration>(*inventory.time_left, {}, std::chrono::days{limits::duration_days});
+    node.stored.leaves_at =
+        now + std::clamp<Duration>(*inventory.time_left, {}, std::chrono::days{limits::duration_days});
   }
   node.health = inventory.health;
   node.older_runs = inventory.older;

@@ -54,6 +54,7 @@ class NodeRegistry {
 
   // Ends the sessions that have fallen silent, and returns the nodes that now count as lost.
   std::vector<std::string> check_silence(Time now);
+  [[nodiscard]] Duration heartbeat_interval() const;
   [[nodiscard]] std::optional<Time> wake_at() const { return next_check_; }
   // The nodes whose session has ended since the last call.
   std::vector<std::string> take_departed() { return std::exchange(departed_, {}); }
@@ -80,7 +81,6 @@ class NodeRegistry {
   void end_session(Node& node, std::string_view why, Time now);
   void note(EventKind kind, const std::string& node, std::string_view what, Time now);
   [[nodiscard]] link::Settings settings_for(const std::string& name) const;
-  [[nodiscard]] Duration heartbeat_interval() const;
 
   Records& records_;
   Scheduler& scheduler_;

@@ -22,7 +22,7 @@ class NodeProvider {
   virtual void complete_offer(const Node& node, NodeOffer& offer) const = 0;
   [[nodiscard]] virtual std::optional<Hardware> declared_hardware(const Node& node) const = 0;
   virtual void offer_absent_nodes(Time now) = 0;
-  // The node is lost, leaving or removed. Its jobs are requeued, and it can be started afresh.
+  // The node is leaving, removed, or lost with nothing on it. Its jobs are requeued, and it can be started afresh.
   virtual void release(const std::string& name, std::string_view why, Time now) = 0;
 
   virtual void on_site_changed(const Site& before, Time now) = 0;

@@ -145,7 +145,7 @@ bool Overflow::provides(const std::string& name) const {
 }
 
 void Overflow::complete_offer(const Node& node, NodeOffer& offer) const {
-  apply_terms(scheduler_.site(), node.stored.grant.overflow->entry, node.leaves_at, offer);
+  apply_terms(scheduler_.site(), node.stored.grant.overflow->entry, node.stored.leaves_at, offer);
 }
 
 std::optional<Hardware> Overflow::declared_hardware(const Node& node) const {
@@ -162,7 +162,7 @@ void Overflow::release(const std::string& name, std::string_view why, Time now) 
   outbox_.log.push_back(fmt::format("overflow worker {} is released: {}", name, why));
   withdraw(name);
   if (has_joined) {
-    runs_.node_lost(name, fmt::format("overflow worker {} has gone: {}", name, why), now);
+    runs_.node_gone(name, fmt::format("overflow worker {} has gone: {}", name, why), now);
     nodes_.send(name, link::Dismissed{});
     nodes_.remove(name, now);
     present_.erase(name);

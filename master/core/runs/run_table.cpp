@@ -14,6 +14,12 @@ void add_script_result(Outcome& settled, const Outcome& script) {
     settled.exit_code = script.exit_code;
     settled.signal = script.signal;
   }
+  // Only the first node can say that the script never ran.
+  if (settled.interrupted() && script.never_began()) {
+    settled.ending = Ending::node_fault;
+  } else if (settled.never_began()) {
+    settled.ending = Ending::node_lost;
+  }
 }
 
 // The node's clock may be wrong, but how long the run took is not.
@@ -35,8 +41,21 @@ Consumption LiveRun::used() const {
   return total;
 }
 
+std::optional<Duration> LiveRun::enforced_limit() const {
+  return stored.time_limit_changed ? stored.longest_limit : run().time_limit;
+}
+
+std::optional<Time> LiveRun::unreachable_since(const std::string& node) const {
+  const auto part = std::ranges::find(stored.unreachable, node, &UnreachablePart::node);
+  return part == stored.unreachable.end() ? std::nullopt : std::optional{part->since};
+}
+
 RunTable::RunTable(Records& records, Accounts& accounts, Scheduler& scheduler, NodeRegistry& nodes)
-    : records_(records), accounts_(accounts), scheduler_(scheduler), nodes_(nodes) {
+    : records_(records),
+      accounts_(accounts),
+      scheduler_(scheduler),
+      nodes_(nodes),
+      first_job_since_restore_(records.setting<Counters>().first_job_since_restore) {
   for (StoredRun& stored : records.all<StoredRun>()) {
     LiveRun& live = track(std::move(stored));
     if (live.stored.phase == RunPhase::running && live.stored.outcome) {  // release 0.1.0 stored no phase
@@ -73,6 +92,9 @@ Payer RunTable::payer_for(const Job& job) const {
 link::StartRun RunTable::start_order(const Run& run) const {
   StoredJob stored = records_.job(run.job);
   Payload payload = records_.payload_of(stored);
+  if (run.job < first_job_since_restore_) {
+    stored.job.request.launch.append = true;  // its files may hold the results of a run that the store has missed
+  }
   return {.job = std::move(stored.job), .run = run, .payload = std::move(payload)};
 }
 
@@ -110,6 +132,16 @@ void RunTable::stop(const StopOrder& order, Time now) {
   save_or_finish(live, now);
 }
 
+void RunTable::on_requeued(const Ended& ended, Time now) {
+  if (to_hold_.erase(ended.run->id) > 0 && scheduler_.hold(ended.job, TaskSet{ended.tasks}, now) > 0) {
+    records_.log({.time = now,
+                  .kind = EventKind::held,
+                  .job = ended.job,
+                  .tasks = TaskSet{ended.tasks},
+                  .detail = std::string{may_have_run_since}});
+  }
+}
+
 void RunTable::signal(JobId task, std::uint32_t signal, api::SignalTarget target) {
   const LiveRun& live = by_task_.at(task);
   tell_unreported(live, link::SignalRun{.run = live.run().id, .signal = signal, .target = target});
@@ -117,6 +149,8 @@ void RunTable::signal(JobId task, std::uint32_t signal, api::SignalTarget target
 
 void RunTable::set_time_limit(JobId task, std::optional<Duration> limit, Time now) {
   LiveRun& live = by_task_.at(task);
+  const auto before = live.enforced_limit();
+  live.stored.longest_limit = before && limit ? std::max(before, limit) : std::nullopt;
   live.stored.run.time_limit = limit;
   live.stored.time_limit_changed = true;
   records_.save(live.stored);
@@ -157,6 +191,7 @@ void RunTable::take_report(LiveRun& live, const std::string& node, const Outcome
   stored.used += outcome.used;
   stored.last_report = std::max({stored.last_report, stored.run.started, std::min(ended, now)});
   live.sampled.erase(node);
+  std::erase_if(stored.unreachable, [&](const UnreachablePart& part) { return part.node == node; });
   const bool is_first = node == live.first_node();
   switch (stored.phase) {
     case RunPhase::running:
@@ -176,11 +211,12 @@ void RunTable::take_report(LiveRun& live, const std::string& node, const Outcome
   save_or_finish(live, now);
 }
 
-// The first node must report or be lost. Another that is away need not: its part is killed when it comes back.
+// Every node must report or be given up, since what still runs there may meet another attempt. Only a script that
+// has succeeded does not wait for a node that is away, whose part is killed when it comes back.
 void RunTable::save_or_finish(LiveRun& live, Time now) {
   StoredRun& stored = live.stored;
   const auto is_done = [&](const Allotment& part) {
-    return live.has_reported(part.node) || !nodes_.is_connected(part.node);
+    return live.has_reported(part.node) || (stored.outcome->succeeded() && !nodes_.is_connected(part.node));
   };
   if (stored.phase != RunPhase::completing || !std::ranges::all_of(stored.run.placement, is_done)) {
     records_.save(stored);
@@ -194,14 +230,25 @@ void RunTable::save_or_finish(LiveRun& live, Time now) {
   for (const Allotment& allotment : stored.run.placement) {
     by_node_[allotment.node].erase(task);
   }
+  const RunId id = stored.run.id;
+  const JobId job = stored.run.job;
   scheduler_.end(std::move(stored.run), *stored.outcome, stored.last_report, now);
+  if (stored.from_backup && scheduler_.any_waiting(job, TaskSet{{task, 1}})) {
+    to_hold_.insert(id);
+  }
   by_task_.erase(task);
 }
 
-void RunTable::on_samples(const std::string& node, std::span<const link::Sample> samples) {
+void RunTable::on_samples(const std::string& node, std::span<const link::Sample> samples, Time now) {
   for (const link::Sample& sample : samples) {
     if (LiveRun* live = awaiting(sample.run, node)) {
       live->sampled[node] = sample.used;
+      StoredRun& stored = live->stored;
+      if (!stored.began_by && stored.run.time_limit &&
+          live->sampled.size() + stored.reported.size() == stored.run.placement.size()) {
+        stored.began_by = now;
+        records_.save(stored);
+      }
     }
   }
 }
@@ -214,11 +261,40 @@ void RunTable::node_departed(const std::string& node, Time now) {
   }
 }
 
-void RunTable::node_lost(const std::string& node, const std::string& why, Time now) {
-  for (const JobId task : on_node(node)) {
-    if (LiveRun& live = by_task_.at(task); !live.has_reported(node)) {
-      take_report(live, node, {.ending = Ending::node_lost, .detail = why}, now, now);
+bool RunTable::mark_unreachable(JobId task, const std::string& node, Time now) {
+  LiveRun& live = by_task_.at(task);
+  if (live.unreachable_since(node)) {
+    return false;
+  }
+  live.stored.unreachable.push_back({node, now});
+  records_.save(live.stored);
+  return true;
+}
+
+// Its owner is not charged for the wait.
+void RunTable::give_up(JobId task, const std::string& node, const std::string& why, Time now) {
+  LiveRun& live = by_task_.at(task);
+  take_report(live, node, {.ending = Ending::node_lost, .detail = why}, live.unreachable_since(node).value_or(now),
+              now);
+}
+
+void RunTable::give_up_on_request(JobId task, const std::vector<std::string>& nodes, const std::string& why, Time now) {
+  for (const std::string& node : nodes) {
+    if (const auto live = by_task_.find(task); live != by_task_.end()) {
+      StoredRun& stored = live->second.stored;
+      stored.from_backup = false;
+      if (stored.outcome && stored.outcome->final_state() == State::failed) {
+        stored.outcome->ending = Ending::node_lost;
+        stored.outcome->detail = why;
+      }
+      give_up(task, node, why, now);
     }
+  }
+}
+
+void RunTable::node_gone(const std::string& node, const std::string& why, Time now) {
+  for (const JobId task : awaited_from(node)) {
+    give_up(task, node, why, now);
   }
 }
 
@@ -227,7 +303,7 @@ void RunTable::node_removed(const std::string& node, Time now) {
   for (const JobId task : on_node(node)) {
     nodes_.send(node, link::StopRun{.run = by_task_.at(task).run().id, .outcome = why});
   }
-  node_lost(node, why.detail, now);
+  node_gone(node, why.detail, now);
 }
 
 const LiveRun* RunTable::find(JobId task) const {
@@ -249,6 +325,22 @@ std::vector<JobId> RunTable::among(const TaskSet& tasks, std::size_t most) const
     }
   }
   return running;
+}
+
+std::vector<JobId> RunTable::awaited_from(const std::string& node) const {
+  std::vector<JobId> tasks = on_node(node);
+  std::erase_if(tasks, [&](JobId task) { return by_task_.at(task).has_reported(node); });
+  return tasks;
+}
+
+std::vector<std::string> RunTable::absent_nodes(const LiveRun& live) const {
+  std::vector<std::string> absent;
+  for (const Allotment& part : live.run().placement) {
+    if (!nodes_.is_connected(part.node) && !live.has_reported(part.node)) {
+      absent.push_back(part.node);
+    }
+  }
+  return absent;
 }
 
 std::vector<JobId> RunTable::on_node(const std::string& node) const {

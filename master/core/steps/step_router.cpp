@@ -146,6 +146,16 @@ void StepRouter::node_back(const std::string& node) {
   }
 }
 
+void StepRouter::node_unreachable(const std::string& node) {
+  for (const auto& [client, attachment] : by_client_) {
+    if (runs_on(steps_.at(attachment.key).stored.layout, node)) {
+      const std::string absence = fmt::format("waiting for node {}, which is unreachable; `allot why {}` says more",
+                                              node, attachment.key.run.task);
+      clients_.send(client, {api::StepNodeBack{.node = node, .absence = absence}});
+    }
+  }
+}
+
 void StepRouter::run_ended(RunId run, const Outcome& outcome) {
   for (auto at = steps_.lower_bound({run, {}}); at != steps_.end() && at->first.run == run; at = steps_.erase(at)) {
     if (const auto& client = at->second.lease.client()) {

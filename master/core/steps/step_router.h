@@ -23,6 +23,7 @@ class StepRouter {
   void from_node(const std::string& node, link::StepBytes bytes);
 
   void node_back(const std::string& node);
+  void node_unreachable(const std::string& node);
   void run_ended(RunId run, const Outcome& outcome);
 
  private:

@@ -23,7 +23,10 @@ struct Extras {
   std::uint32_t retries = 0;
   std::map<JobId, Rerun> reruns;
   std::vector<OpenDependency> dependencies;  // one that is met stays, empty, until it is the last
-  TaskSet unblocked;                         // the pending tasks that none of them holds back, while there are any
+  TaskSet backing_off;                       // whose retry is not due yet
+  TaskSet unblocked;                         // the pending tasks that neither holds back, while may_block()
+
+  [[nodiscard]] bool may_block() const { return !dependencies.empty() || retries > 0; }
 };
 
 // A job's place among its owner's.
@@ -55,6 +58,7 @@ struct ActiveJob {
   std::uint32_t unannounced = 0;    // starts and ends that its dependents have not been told of yet
   std::uint32_t unsaved_place = 0;  // from 1, if it has changes to save
   bool requeue = true;
+  bool is_allocation = false;
   bool singleton = false;
   bool wants_mail = false;
   bool ready = false;  // some task waits for nothing but its turn and resources
@@ -66,7 +70,7 @@ struct ActiveJob {
   }
   [[nodiscard]] bool waiting() const { return !pending.empty() || !held.empty(); }
   [[nodiscard]] TaskSet waiting_among(const TaskSet& some) const { return (pending & some) | (held & some); }
-  [[nodiscard]] const TaskSet& unblocked() const { return extra().dependencies.empty() ? pending : extras->unblocked; }
+  [[nodiscard]] const TaskSet& unblocked() const { return extra().may_block() ? extras->unblocked : pending; }
   // How many more of its tasks could run now, given the resources.
   [[nodiscard]] std::uint64_t startable(const TaskSet& tasks) const {
     return std::min<std::uint64_t>(tasks.task_count(),

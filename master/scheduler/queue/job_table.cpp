@@ -12,6 +12,14 @@ std::uint32_t& counter_for(ActiveJob& entry, State final_state) {
   return final_state == State::cancelled ? entry.cancelled : entry.failed;
 }
 
+constexpr Duration longest_pause = std::chrono::minutes{10};
+
+// A job that fails at once would otherwise use up its retries before the cause could pass.
+Duration pause_after(std::uint32_t failures) {
+  constexpr Duration first = std::chrono::seconds{1};
+  return std::min(first * (1U << std::min(failures - 1, 16U)), longest_pause);
+}
+
 }  // namespace
 
 ActiveJob& JobTable::add(const Job& job, Principal& owner) {
@@ -49,6 +57,9 @@ ActiveJob& JobTable::restore(const Job& job, std::span<const Progress> slices, s
   entry.first_started = progress.first_started.value_or(Time::max());
   for (const Rerun& rerun : progress.reruns) {
     entry.edit_extra().reruns.emplace(rerun.task, rerun);
+    if (rerun.not_before) {
+      back_off(entry, rerun.task, *rerun.not_before);
+    }
   }
   entry.running = running;
   set_dependencies(entry, std::move(progress.dependencies));
@@ -104,6 +115,11 @@ std::uint64_t JobTable::cancel(ActiveJob& entry, const TaskSet& tasks, const Out
   for (const TaskRange& range : gone) {
     decisions_.ended.push_back({.job = entry.id, .tasks = range, .time = now, .outcome = outcome});
     if (entry.extras) {
+      for (const TaskRange& paused : entry.extras->backing_off& TaskSet{range}) {
+        for (JobId task = paused.first; task < paused.end(); task = task + 1) {
+          end_back_off(entry, task);
+        }
+      }
       auto& reruns = entry.extras->reruns;
       reruns.erase(reruns.lower_bound(range.first), reruns.lower_bound(range.end()));
     }
@@ -155,12 +171,18 @@ void JobTable::end(ActiveJob& entry, Run run, const Outcome& outcome, Time ended
   const auto earlier = entry.extra().reruns.find(task);
   const std::uint32_t failures = earlier == entry.extra().reruns.end() ? 0 : earlier->second.failures;
   const bool own_failure = !outcome.interrupted() && outcome.final_state() == State::failed;
-  const bool again = entry.requeue && (outcome.interrupted() || (own_failure && failures < entry.extra().retries));
-  TaskSet tasks({task, 1});
-  move_tasks(entry, tasks, again ? &entry.pending : nullptr);
+  // The client of an allocation could not follow it to another attempt.
+  const bool may_start = entry.requeue || (outcome.never_began() && !entry.is_allocation);
+  const bool again = may_start && (outcome.interrupted() || (own_failure && failures < entry.extra().retries));
   if (again) {
     entry.edit_extra().reruns[task] = {task, next(run.id.attempt), failures + (own_failure ? 1 : 0), ended};
-  } else {
+    if (own_failure) {
+      back_off(entry, task, now + pause_after(failures + 1));
+    }
+  }
+  TaskSet tasks({task, 1});
+  move_tasks(entry, tasks, again ? &entry.pending : nullptr);
+  if (!again) {
     if (entry.extras) {
       entry.extras->reruns.erase(task);
     }
@@ -177,6 +199,17 @@ bool JobTable::pass_time(Time now) {
     ActiveJob& entry = entries_.at(begins_.extract(begins_.begin()).value().second);
     entry.extras->begin.reset();
     refresh(entry, now);
+    due = true;
+  }
+  while (!retries_.empty()) {
+    const auto [time, job, task] = *retries_.begin();
+    if (now < time && time <= now + longest_pause) {  // if it is further off, the clock was set back
+      break;
+    }
+    ActiveJob& entry = entries_.at(job);
+    end_back_off(entry, task);
+    touch(entry, TaskSet({task, 1}));
+    changed(entry, now);
     due = true;
   }
   return due;
@@ -200,7 +233,8 @@ void JobTable::settle(Time now) {
 }
 
 std::optional<Time> JobTable::next_begin() const {
-  return begins_.empty() ? std::nullopt : std::optional(begins_.begin()->first);
+  return sooner(begins_.empty() ? std::nullopt : std::optional(begins_.begin()->first),
+                retries_.empty() ? std::nullopt : std::optional(std::get<Time>(*retries_.begin())));
 }
 
 ActiveJob* JobTable::find(JobId job) {
@@ -225,6 +259,7 @@ void JobTable::apply_request(ActiveJob& entry, const Job& job, Principal& owner)
   entry.account = &usage_tracker_.account_for(owner, request.account);
   entry.priority = request.priority;
   entry.requeue = request.requeue;
+  entry.is_allocation = request.launch.program == Program::allocation;
   entry.singleton = request.singleton;
   if (entry.extras || request.array || request.begin || request.retries > 0) {
     Extras& extras = entry.edit_extra();
@@ -270,17 +305,31 @@ void JobTable::move_tasks(ActiveJob& entry, const TaskSet& tasks, TaskSet* to) {
   touch(entry, tasks);
 }
 
+// For a task that has a rerun. After either of these, the caller touches it.
+void JobTable::back_off(ActiveJob& entry, JobId task, Time until) {
+  entry.extras->reruns.at(task).not_before = until;
+  entry.extras->backing_off.insert(task);
+  retries_.emplace(until, entry.id, task);
+}
+
+void JobTable::end_back_off(ActiveJob& entry, JobId task) {
+  if (const auto until = std::exchange(entry.extras->reruns.at(task).not_before, std::nullopt)) {
+    entry.extras->backing_off.erase(task);
+    retries_.erase({*until, entry.id, task});
+  }
+}
+
 // Every change to a task's state or to what holds it back comes here.
 void JobTable::touch(ActiveJob& entry, const TaskSet& tasks) {
   if (!entry.extras) {
     return;
   }
   progress_.touch(entry, tasks);
-  if (Extras& extras = *entry.extras; extras.dependencies.empty()) {
+  if (Extras& extras = *entry.extras; !extras.may_block()) {
     extras.unblocked = {};
   } else {
     extras.unblocked -= tasks;
-    extras.unblocked |= unblocked(extras.dependencies, entry.pending & tasks);
+    extras.unblocked |= unblocked(extras.dependencies, (entry.pending & tasks) - extras.backing_off);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "master/scheduler/queue/backlog.h"
@@ -37,7 +38,7 @@ class JobTable {
   void start(ActiveJob& entry, JobId task, Time now);
   void end(ActiveJob& entry, Run run, const Outcome& outcome, Time ended, Time now);
 
-  // Whether some job's time to begin has come.
+  // Whether some job's time to begin, or some task's time to be retried, has come.
   bool pass_time(Time now);
   void settle(Time now);
   [[nodiscard]] bool settled() const { return changes_.empty() && unchecked_.empty(); }
@@ -58,6 +59,8 @@ class JobTable {
   void set_dependencies(ActiveJob& entry, Dependencies dependencies);
   // To the entry's pending or held tasks, or to neither.
   void move_tasks(ActiveJob& entry, const TaskSet& tasks, TaskSet* to);
+  void back_off(ActiveJob& entry, JobId task, Time until);
+  void end_back_off(ActiveJob& entry, JobId task);
   void touch(ActiveJob& entry, const TaskSet& tasks);
   [[nodiscard]] bool is_ready(const ActiveJob& entry) const;
   void refresh(ActiveJob& entry, Time now);
@@ -75,6 +78,7 @@ class JobTable {
 
   ActiveJobs entries_;
   std::set<std::pair<Time, JobId>> begins_;
+  std::set<std::tuple<Time, JobId, JobId>> retries_;  // with the job and its task
   Dependents dependents_{entries_, claims_};
   SingletonIndex singletons_{entries_};
   ProgressTracker progress_;

@@ -12,6 +12,7 @@ struct Rerun {
   nextAttempt @1 :UInt32;
   failures @2 :UInt32;
   chargedUntil @3 :Model.Number;
+  notBefore @4 :Model.Number;
 }
 
 struct DependencyTerm {

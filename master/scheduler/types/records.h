@@ -17,6 +17,7 @@ struct Rerun {
   Attempt next_attempt{};
   std::uint32_t failures = 0;
   std::optional<Time> charged_until;  // for the attempt before, which may yet be adopted
+  std::optional<Time> not_before;     // of a retry
 };
 
 // One way in which a dependency may still be met.

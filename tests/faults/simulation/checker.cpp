@@ -103,14 +103,20 @@ void Checker::on_first_order(const link::StartRun& order) {
 void Checker::check_may_start(const PlannedJob& plan, const link::StartRun& order) const {
   const RunId run = order.run.id;
   require(order.job.owner.uid == plan.owner, kernel_says_who_you_are, "{} runs as another user", run);
-  require(encode(order.job.request) == encode(plan.job()) &&
-              encode(order.payload) == encode(plan.request.submission.payload),
-          nothing_silently_dropped, "{} is not what was submitted", run);
+  const bool is_from_backup = order.job.submitted <= restored_at_;
+  require(order.job.request.launch.append == is_from_backup, restore_is_safe, "{} opens its output wrongly", run);
+  JobRequest expected = plan.job();
+  expected.launch.append = is_from_backup;
+  require(
+      encode(order.job.request) == encode(expected) && encode(order.payload) == encode(plan.request.submission.payload),
+      nothing_silently_dropped, "{} is not what was submitted", run);
   require(!plan.job().hold || plan.released, nothing_silently_dropped, "{} starts while it is held", run);
   require(plan.requeued || !plan.cancelled_for_sure.contains(run.task), nothing_silently_dropped,
           "{} starts after it was cancelled", run);
-  const bool waited_in_backup = order.job.submitted <= restored_at_ && latest(run.task) == nullptr;
-  require(!waited_in_backup || !plan.held_by_restore, restore_is_safe, "{} starts although the restore had to hold it",
+  const KnownRun* earlier = latest(run.task);
+  const bool may_have_run =
+      is_from_backup && (earlier == nullptr || (earlier->was_forgotten_at_restore && !plan.requeued));
+  require(!may_have_run || !plan.held_by_restore, restore_is_safe, "{} starts although the restore had to hold it",
           run);
   if (plan.after) {
     const TaskRange needed = plans_[*plan.after].tasks();
@@ -142,7 +148,8 @@ void Checker::check_may_take(const KnownNode& node, const PlannedJob& plan, cons
 void Checker::check_succession(const KnownRun& earlier) const {
   const PlannedJob& plan = *earlier.plan;
   const bool is_retried = plan.job().retries > 0 && earlier.outcome && !earlier.outcome->succeeded();
-  require(plan.job().requeue, lost_node_loses_no_job, "task {} may not start twice, and does", earlier.run.id.task);
+  require(plan.job().requeue || !earlier.began, lost_node_loses_no_job, "task {} may not start twice, and does",
+          earlier.run.id.task);
   require(plan.requeued || is_retried || met_trouble(earlier), promise_for(earlier),
           "{} is replaced, although no node of it was lost", earlier.run.id);
   if (earlier.may_be_lost_by_restore && earlier.outcome && earlier.outcome->succeeded() && !plan.requeued) {
@@ -159,6 +166,7 @@ void Checker::on_restore(Time backup_began) {
     run.missed_by_backup = run.run.started > backup_began;
     run.is_in_backup = !run.missed_by_backup;
     run.may_be_lost_by_restore = run.may_be_lost_by_restore || run.remembered_by.size() < run.addresses.size();
+    run.was_forgotten_at_restore = run.began && !run.remembered_by.contains(run.addresses.front());
     if (is_undisturbed(run)) {
       env_.count("run goes on across a restore");
     }
@@ -183,10 +191,27 @@ void Checker::on_launched(const std::string& address, const worker::RunRecord& r
             met_trouble(run) && !run.is_in_backup ? lost_node_loses_no_job : promise_for(run), "{} starts twice",
             record.run);
   }
+  check_is_only_attempt(run);
   run.remembered_by.insert(address);
-  node.processes[record.run] = {record, &run};
+  node.processes[record.run] = {record, &run, env_.now()};
   check_capacity(node);
   check_licences();
+}
+
+// A real supervisor ends every part at its time limit, and the simulated one only the script.
+void Checker::check_is_only_attempt(const KnownRun& run) const {
+  for (const auto& [address, node] : nodes_) {
+    for (const auto& [id, process] : node.processes) {
+      const KnownRun& other = *process.run;
+      const bool is_out_of_time = other.run.time_limit && process.began + *other.run.time_limit < env_.now();
+      if (id.task != run.run.id.task || &other == &run || is_out_of_time) {
+        continue;
+      }
+      require(may_be_given_up_alive(other) || may_be_given_up_alive(run), never_two_attempts_at_once,
+              "{} starts while {} runs on {}", run.run.id, id, address);
+      env_.count("attempts overlap with consent");
+    }
+  }
 }
 
 void Checker::check_capacity(const KnownNode& node) const {
@@ -207,11 +232,14 @@ void Checker::check_capacity(const KnownNode& node) const {
   require(std::ssize(cpus) == held.cpus.value, nothing_handed_out_twice, "jobs on {} share a cpu", node.name);
 }
 
-// An attempt on a node that was lost may overlap with anything.
 void Checker::check_licences() const {
   const auto in_use = std::ranges::count_if(
       all_runs_, [&](const KnownRun& run) { return run.plan->needs_licence() && is_undisturbed(run); });
   require(in_use <= licences, nothing_handed_out_twice, "{} licences are in use", in_use);
+  const auto with_silent = std::ranges::count_if(all_runs_, [&](const KnownRun& run) {
+    return run.plan->needs_licence() && is_live(run) && !may_be_given_up_alive(run);
+  });
+  require(with_silent <= licences, never_two_attempts_at_once, "the licence of a silent run is handed out again");
 }
 
 void Checker::on_told_to_stop(const std::string& address, RunId id) {
@@ -349,6 +377,14 @@ bool Checker::is_live(const KnownRun& run) const {
   return processes.contains(run.run.id) && processes.at(run.run.id).run == &run;
 }
 
+// Only with someone's consent, or if a restore has taken it from the master's memory.
+bool Checker::may_be_given_up_alive(const KnownRun& run) const {
+  const PlannedJob& plan = *run.plan;
+  const bool may_run_twice =
+      plan.job().requeue && (plan.job().requeue_on_silence || env_.features().requeue_on_silence);
+  return find(run.run.id) != &run || (met_trouble(run) && (may_run_twice || plan.requeued || plan.was_forced));
+}
+
 bool Checker::met_trouble(const KnownRun& run) const {
   return run.missed_by_backup || run.may_be_lost_by_restore ||
          std::ranges::any_of(run.addresses, [&](const auto& address) { return had_trouble(address, run.run.started); });
@@ -357,6 +393,13 @@ bool Checker::met_trouble(const KnownRun& run) const {
 bool Checker::had_trouble(const std::string& address, Time since) const {
   const KnownNode& node = nodes_.at(address);
   return node.is_leaving || node.troubled >= since;
+}
+
+bool Checker::has_lost_a_node(const PlannedJob& plan) const {
+  const auto has_left = [&](const std::string& address) { return nodes_.at(address).is_leaving; };
+  return std::ranges::any_of(all_runs_, [&](const KnownRun& run) {
+    return run.plan == &plan && std::ranges::any_of(run.addresses, has_left);
+  });
 }
 
 bool Checker::has_had_session(const std::string& address) const {

@@ -31,6 +31,7 @@ class Checker {
     bool is_in_backup = false;
     bool missed_by_backup = false;
     bool may_be_lost_by_restore = false;
+    bool was_forgotten_at_restore = false;  // by the node of its script
   };
 
   Checker(const Environment& env, const std::vector<PlannedJob>& plans, Duration node_timeout)
@@ -68,6 +69,8 @@ class Checker {
   // Its script is running, and the master has no excuse for thinking otherwise.
   [[nodiscard]] bool is_undisturbed(const KnownRun& run) const { return is_live(run) && !met_trouble(run); }
   [[nodiscard]] bool had_trouble(const std::string& address, Time since) const;
+  // Some run of it was on a node that has gone for good.
+  [[nodiscard]] bool has_lost_a_node(const PlannedJob& plan) const;
   [[nodiscard]] bool has_had_session(const std::string& address) const;
   [[nodiscard]] bool was_dismissed(const std::string& address) const;
 
@@ -75,6 +78,7 @@ class Checker {
   struct Process {
     worker::RunRecord record;
     KnownRun* run = nullptr;
+    Time began;
   };
   struct KnownNode {
     std::string name;
@@ -95,11 +99,13 @@ class Checker {
   void check_may_take(const KnownNode& node, const PlannedJob& plan, const Run& run) const;
   void check_succession(const KnownRun& earlier) const;
   void check_capacity(const KnownNode& node) const;
+  void check_is_only_attempt(const KnownRun& run) const;
   void check_licences() const;
   void check(const PlannedJob& plan, JobId task, const TaskView& view) const;
   [[nodiscard]] bool has_succeeded(JobId task) const;
   [[nodiscard]] bool may_have_failed(const PlannedJob& plan) const;
   [[nodiscard]] bool is_live(const KnownRun& run) const;
+  [[nodiscard]] bool may_be_given_up_alive(const KnownRun& run) const;
   [[nodiscard]] bool met_trouble(const KnownRun& run) const;
   [[nodiscard]] KnownRun* latest(JobId task) const;
 

@@ -38,6 +38,8 @@ struct Features {
   bool overflow = false;
   std::optional<Duration> keep_finished;
   bool restore = false;
+  bool fence = false;
+  bool requeue_on_silence = false;  // for the whole site
 };
 
 // How often each case came up, over all seeds.
@@ -61,6 +63,8 @@ class Environment : public SeededRandom {
     // A restore brings revoked keys back, so the promise about overflow workers does not hold across one.
     features_.restore = !features_.overflow && one_in(3);
     features_.steps = features_.steps || (features_.restore && one_in(3));
+    features_.fence = one_in(3);
+    features_.requeue_on_silence = one_in(6);
   }
 
   [[nodiscard]] const Features& features() const { return features_; }

@@ -51,6 +51,7 @@ JobRequest make_job(Environment& env, bool is_possible) {
   if (job.requeue && env.one_in(8)) {
     job.retries = 1;
   }
+  job.requeue_on_silence = job.requeue && env.one_in(4);
   return job;
 }
 
@@ -69,6 +70,7 @@ void make_allocation(JobRequest& job) {
   job.launch = {.program = Program::allocation, .directory = "/"};
   job.array.reset();
   job.requeue = false;
+  job.requeue_on_silence = false;
   job.retries = 0;
 }
 

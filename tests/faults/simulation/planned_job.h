@@ -32,6 +32,7 @@ struct PlannedJob {
   // Asked for, whether or not the master heard.
   bool released = false;
   bool requeued = false;
+  bool was_forced = false;  // to end, whatever its nodes may be doing
   std::set<JobId> cancelled;
   // The master said that it had.
   std::set<JobId> cancelled_for_sure;

@@ -19,6 +19,7 @@ enum class Promise {
   overflow_keeps_its_limits,
   retention_prunes_only_the_old,
   restore_is_safe,
+  never_two_attempts_at_once,
 };
 
 class BrokenPromise : public std::runtime_error {

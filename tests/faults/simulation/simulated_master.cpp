@@ -124,6 +124,15 @@ void SimulatedMaster::take_turn() {
     };
     worker_requests_.push_back({.node = request.node, .token_key = key_of_token(request.token), .report = report});
   }
+  for (const FenceOrder& order : outbox.fences) {
+    const auto report = [this, order, asker = incarnation()](Result<std::string> outcome) {
+      if (asker == incarnation()) {
+        events_.emplace_back(
+            [this, order, outcome = std::move(outcome)] { core_->on_fenced(order, outcome, env_.now()); });
+      }
+    };
+    fences_.push_back({.node = order.node, .report = report});
+  }
 
   const auto send_replies = [&](bool may_die) {
     for (auto& [connection, response] : std::exchange(outbox.replies, {})) {
@@ -173,13 +182,12 @@ std::optional<SimulatedMaster::Rows> SimulatedMaster::read_backup(std::string_vi
   return read_rows(file, rows) ? std::optional{std::move(rows)} : std::nullopt;
 }
 
-void SimulatedMaster::restore(std::string_view file, bool holds_all, bool later_store_is_lost) {
+void SimulatedMaster::restore(std::string_view file, bool later_store_is_lost) {
   kill("it is stopped for a restore");
   Tables& tables = disk_.tables();
   Rows rows;
   const Recovery recovery{.taken = read_rows(file, rows).value(),
-                          .next_job = later_store_is_lost ? JobId{} : Records{tables}.setting<Counters>().next_job,
-                          .hold_all = holds_all};
+                          .next_job = later_store_is_lost ? JobId{} : Records{tables}.setting<Counters>().next_job};
   for (const auto& [table, key, value] : rows_in(tables)) {
     tables.erase(table, key);
   }

@@ -35,6 +35,10 @@ class SimulatedMaster {
     // Takes the command's outcome. Returns false if the master has restarted since, and so never learns it.
     std::function<bool(Result<std::string>)> report;
   };
+  struct Fence {
+    std::string node;
+    std::function<void(Result<std::string>)> report;  // lost if the master has restarted since
+  };
   using Rows = std::vector<std::tuple<Table, std::string, std::string>>;
 
   SimulatedMaster(Disk& disk, Environment& env, Network& network, Checker& checker);
@@ -51,6 +55,7 @@ class SimulatedMaster {
   bool take_death() { return std::exchange(has_died_, false); }
   std::vector<Reply> take_replies() { return std::exchange(replies_, {}); }
   std::vector<WorkerRequest> take_worker_requests() { return std::exchange(worker_requests_, {}); }
+  std::vector<Fence> take_fences() { return std::exchange(fences_, {}); }
 
   // Different after each start, and 0 while it is down.
   [[nodiscard]] std::uint64_t incarnation() const { return core_ ? starts_ : 0; }
@@ -62,7 +67,7 @@ class SimulatedMaster {
   // None if the file is refused.
   static std::optional<Rows> read_backup(std::string_view file);
   // Stops the master, and does what `allot restore` does.
-  void restore(std::string_view file, bool holds_all, bool later_store_is_lost);
+  void restore(std::string_view file, bool later_store_is_lost);
 
  private:
   void take_turn();
@@ -81,6 +86,7 @@ class SimulatedMaster {
   std::vector<std::function<void()>> events_;
   std::vector<Reply> replies_;
   std::vector<WorkerRequest> worker_requests_;
+  std::vector<Fence> fences_;
 };
 
 // The public key with which a worker uses a token.

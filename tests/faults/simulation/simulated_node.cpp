@@ -1,6 +1,7 @@
 #include "tests/faults/simulation/simulated_node.h"
 
 #include <algorithm>
+#include <csignal>
 
 #include "common/link/keys.h"
 #include "common/model/overloaded.h"
@@ -150,6 +151,9 @@ void SimulatedNode::supervise() {
   std::erase_if(processes_, [&](auto& entry) {
     auto [run, process] = std::tie(entry.first, entry.second);
     if (now < process.ends) {
+      if (core_ && env_.one_in(8)) {
+        core_->on_report({worker::Usage{.sample = {.run = run}}}, now);
+      }
       return false;
     }
     env_.trace("{} ends on {}: {}", run, address_, process.outcome.reason());
@@ -303,6 +307,9 @@ void SimulatedNode::stop(Supervised& process, const link::StopRun& order) {
   if (const Time dies = env_.within(5s); dies < process.ends) {
     process.ends = dies;
     process.outcome = order.outcome;
+    if (!process.outcome.exit_code) {
+      process.outcome.signal = SIGTERM;
+    }
   }
 }
 

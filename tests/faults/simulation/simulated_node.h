@@ -42,6 +42,7 @@ class SimulatedNode {
   void run_tick();
   void receive(const link::Down& message);
   void notice_master_gone();
+  void reboot();
   void die_for_good();
   void cancel_outer_job();
 
@@ -68,7 +69,6 @@ class SimulatedNode {
   void start_worker();
   void kill_worker();
   void exit_worker();
-  void reboot();
   void kill_supervisor(RunId run);
   void supervise();
   void probe_steps();

@@ -8,6 +8,7 @@
 #include "tests/faults/simulation/backup_client.h"
 #include "tests/faults/simulation/forbidden_requests.h"
 #include "tests/faults/simulation/outer_scheduler.h"
+#include "tests/faults/simulation/power_switch.h"
 #include "tests/faults/simulation/retention_checker.h"
 
 namespace allot::faults {
@@ -70,6 +71,7 @@ class Simulation {
       std::ranges::for_each(nodes_, &SimulatedNode::notice_master_gone);
     }
     outer_scheduler_.run_tick();
+    power_switch_.run_tick();
     deliver_packets();
     clients_.deliver_replies();
   }
@@ -111,6 +113,8 @@ class Simulation {
   api::ApplySite site() {
     std::string text = fmt::format("node_timeout = '{}'\nkill_grace = '{}s'\nresources = {{ licence = {} }}\n",
                                    format_duration(node_timeout_), 5 + env_.below(5), licences);
+    text += fmt::format("requeue_on_silence = {}\nhooks.fence = '{}'\n", env_.features().requeue_on_silence,
+                        env_.features().fence ? "cut-power" : "");
     if (const auto keep = env_.features().keep_finished) {
       text += fmt::format("keep_finished = '{}'\n", format_duration(*keep));
     }
@@ -172,7 +176,6 @@ class Simulation {
     if (backup == nullptr || !env_.one_in(was_restored_ ? 400 : ticks_until_restore_)) {
       return;
     }
-    const bool holds_all = env_.one_in(4);
     const bool later_store_is_lost = env_.one_in(2);
     if (std::exchange(was_restored_, true)) {
       env_.count("restored again");
@@ -180,10 +183,10 @@ class Simulation {
     if (later_store_is_lost) {
       env_.count("restore with the later store lost");
     }
-    master_.restore(backup->file, holds_all, later_store_is_lost);
+    master_.restore(backup->file, later_store_is_lost);
     clients_.break_all();
     checker_.on_restore(backup->began);
-    users_.on_restore(backup->plans, holds_all);
+    users_.on_restore(backup->plans);
     steps_.on_restore(backup->began);
     allocations_.on_restore();
     retention_.on_restore();
@@ -287,6 +290,7 @@ class Simulation {
   StepClients steps_{env_, clients_, nodes_, checker_};
   AllocationClients allocations_{env_, clients_, checker_, users_, steps_};
   OuterScheduler outer_scheduler_{env_, network_, checker_, master_, nodes_};
+  PowerSwitch power_switch_{env_, master_, nodes_};
   RetentionChecker retention_{env_, clients_, master_, plans_};
   BackupClient backup_client_{env_, clients_, master_, plans_};
   MisusedKeys misused_keys_;

@@ -17,6 +17,7 @@ void Users::run_tick() {
     act_on(plan);
   } else if (plan.id && !env_.injects_faults()) {
     release(plan);
+    give_up_stranded(plan);
   }
 }
 
@@ -24,13 +25,13 @@ bool Users::are_answered() const {
   return std::ranges::all_of(plans_, [](const PlannedJob& plan) { return plan.id || plan.refused; });
 }
 
-void Users::on_restore(const std::vector<PlannedJob>& at_backup, bool holds_all) {
+void Users::on_restore(const std::vector<PlannedJob>& at_backup) {
   was_restored_ = true;
   for (std::size_t index = 0; PlannedJob & plan : plans_) {
     const PlannedJob& earlier = at_backup[index++];
     plan.id = earlier.id;
     plan.cancelled_for_sure = earlier.cancelled_for_sure;
-    plan.held_by_restore = holds_all || !plan.job().requeue;
+    plan.held_by_restore = true;
   }
 }
 
@@ -133,6 +134,32 @@ void Users::release(PlannedJob& plan) {
   plan.released = true;
   plan.held_by_restore = false;
   clients_.ask_at_master(plan.owner, api::Control{.action = api::Action::release, .jobs = {{*plan.id}}});
+}
+
+// They do what the job's reason tells them, once they have seen for themselves that a node of it is gone.
+void Users::give_up_stranded(PlannedJob& plan) {
+  if (!checker_.has_lost_a_node(plan)) {
+    return;
+  }
+  clients_.ask_at_master(plan.owner, api::ListJobs{.jobs = {{*plan.id}}}, [this, &plan](const api::Response& answer) {
+    for (const JobView& job : std::get<api::JobPage>(answer.body).jobs) {
+      const auto says = [&](std::string_view advice) {
+        return std::ranges::any_of(job.tasks, [&](const TaskView& task) { return task.reason.contains(advice); });
+      };
+      if (says("`allot requeue")) {
+        plan.requeued = true;
+        clients_.ask_at_master(plan.owner, api::Control{.action = api::Action::requeue, .jobs = {{*plan.id}}});
+        env_.count("stranded run requeued by its owner");
+      } else if (says("`allot cancel --force")) {
+        for (JobId task = *plan.id; task < plan.tasks().end(); task = task + 1) {
+          plan.cancelled.insert(task);
+        }
+        plan.was_forced = true;
+        clients_.ask_at_master(plan.owner, api::Control{.jobs = {{*plan.id}}, .force = true});
+        env_.count("stranded run cancelled by its owner");
+      }
+    }
+  });
 }
 
 void Users::look_up(const PlannedJob& plan) {

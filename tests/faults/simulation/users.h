@@ -17,7 +17,7 @@ class Users {
   [[nodiscard]] bool are_answered() const;
   void on_submitted(PlannedJob& plan, const api::Response& response);
   // They submit again whatever they had no id for when the backup began.
-  void on_restore(const std::vector<PlannedJob>& at_backup, bool holds_all);
+  void on_restore(const std::vector<PlannedJob>& at_backup);
 
  private:
   void submit(PlannedJob& plan);
@@ -25,6 +25,7 @@ class Users {
   void act_on(PlannedJob& plan);
   void cancel(PlannedJob& plan);
   void release(PlannedJob& plan);
+  void give_up_stranded(PlannedJob& plan);
   void look_up(const PlannedJob& plan);
 
   Environment& env_;

@@ -86,24 +86,18 @@ TEST(Pieces, JobsThatAreStillOnTheirWayCountAgainstTheLimit) {
 }
 
 TEST(Pieces, ARestoreHoldsJobsThatAreStillOnTheirWayAsItDoesThoseInTheQueue) {
-  JobRequest only_once = plain_job();
-  only_once.requeue = false;
-  for (const bool hold_all : {false, true}) {
-    Rig rig;
-    ASSERT_TRUE(rig.ask(amy, piece_of_three(0, only_once)));
-    ASSERT_TRUE(rig.ask(amy, piece_of_three(1)));
-    ASSERT_TRUE(rig.ask(amy, piece_of_three(2, only_once)));
-    Recovered recovered;
-    rig.restart(
-        [&](Tables& tables) { recovered = recover(tables, {.taken = rig.now, .hold_all = hold_all}, rig.now); });
-
-    EXPECT_EQ(recovered.active_jobs, 6);
-    EXPECT_EQ(recovered.held_jobs, hold_all ? 6 : 4);
-    const std::vector<JobId> ids = ask_until_complete(rig).ids;
-    EXPECT_EQ(rig.task(ids.at(0)).state, State::held);
-    EXPECT_EQ(rig.task(ids.at(2)).state, hold_all ? State::held : State::pending);
-    EXPECT_EQ(rig.task(ids.at(5)).state, State::held);
+  Rig rig;
+  for (const std::uint32_t piece : {0U, 1U, 2U}) {
+    ASSERT_TRUE(rig.ask(amy, piece_of_three(piece)));
   }
+  Recovered recovered;
+  rig.restart([&](Tables& tables) { recovered = recover(tables, {.taken = rig.now}, rig.now); });
+
+  EXPECT_EQ(recovered.active_jobs, 6);
+  EXPECT_EQ(recovered.held_jobs, 6);
+  const std::vector<JobId> ids = ask_until_complete(rig).ids;
+  EXPECT_EQ(rig.task(ids.at(0)).state, State::held);
+  EXPECT_EQ(rig.task(ids.at(5)).state, State::held);
 }
 
 TEST(Turns, AUserWhoHasHadTheirShareWaitsInOrderWhileAnotherIsServed) {

@@ -170,7 +170,9 @@ TEST_F(OverflowTest, AnIdleWorkerStaysForAWideJobThatAwaitsItsFellow) {
 
 TEST_F(OverflowTest, AWorkerThatLeavesOrIsLostIsReplaced) {
   configure("", 1);
-  const JobId job = rig.submit(plain_job());
+  JobRequest request = plain_job();
+  request.requeue_on_silence = true;
+  const JobId job = rig.submit(request);
   rig.send(arrive(queue_up().at(0)), link::Leaving{});
   arrive(queue_up().at(0));
   rig.restart();
@@ -179,6 +181,20 @@ TEST_F(OverflowTest, AWorkerThatLeavesOrIsLostIsReplaced) {
   rig.pass(2min);
   arrive(queue_up().at(0));
   EXPECT_EQ(rig.task(job).run->id.attempt, next(next(first_attempt)));
+}
+
+TEST_F(OverflowTest, ASilentWorkerKeepsItsJobUntilItsLifetimeIsOver) {
+  configure("lifetime = '1h'\n[hooks]\nfence = 'off'", 1);
+  const JobId job = submit_for(58min);
+  arrive(queue_up().at(0), 1h);
+  rig.restart();
+  rig.pass(59min);
+  EXPECT_EQ(rig.task(job).state, State::running);
+  EXPECT_THAT(queue_up(), IsEmpty());
+  rig.pass(2min);
+  arrive(queue_up().at(0), 1h);
+  EXPECT_EQ(rig.task(job).run->id.attempt, next(first_attempt));
+  EXPECT_THAT(rig.fences, IsEmpty());
 }
 
 TEST_F(OverflowTest, AFailingCommandIsTriedEverMoreRarelyAndTheJobSaysWhy) {

@@ -15,6 +15,12 @@ class Reconciling : public testing::Test {
     return node.take<link::StartRun>().at(0).run.id;
   }
 
+  RunId start_one_that_may_run_twice() {
+    JobRequest job = plain_job();
+    job.requeue_on_silence = true;
+    return start(job);
+  }
+
   Rig rig;
   Rig::Worker& node = rig.add_node("n1");
 };
@@ -60,7 +66,7 @@ TEST_F(Reconciling, ARebootRequeuesAJobAndFailsOneThatMayNotStartTwice) {
 }
 
 TEST_F(Reconciling, TheNodeTimeoutCountsAfreshWhenTheMasterRestarts) {
-  const RunId run = start();
+  const RunId run = start_one_that_may_run_twice();
   rig.pass(4min);
   rig.restart();
   rig.pass(4min);
@@ -71,7 +77,7 @@ TEST_F(Reconciling, TheNodeTimeoutCountsAfreshWhenTheMasterRestarts) {
 }
 
 TEST_F(Reconciling, AMasterThatWasPausedBlamesNoNode) {
-  const RunId run = start();
+  const RunId run = start_one_that_may_run_twice();
   rig.now += 1h;
   rig.pass(1s);
 
@@ -79,7 +85,7 @@ TEST_F(Reconciling, AMasterThatWasPausedBlamesNoNode) {
 }
 
 TEST_F(Reconciling, ALostAttemptThatWasNotReplacedIsAdopted) {
-  const RunId run = start();
+  const RunId run = start_one_that_may_run_twice();
   rig.pass(6min);
   rig.restart();
   rig.connect(node, {.running = {run}});
@@ -90,7 +96,7 @@ TEST_F(Reconciling, ALostAttemptThatWasNotReplacedIsAdopted) {
 }
 
 TEST_F(Reconciling, AReplacedAttemptDiesBeforeItsNodeTakesWork) {
-  const RunId run = start();
+  const RunId run = start_one_that_may_run_twice();
   auto& other = rig.add_node("n2");
   rig.pass(6min, {&other});
   ASSERT_EQ(other.take<link::StartRun>().at(0).run.id.attempt, Attempt{2});
@@ -106,7 +112,7 @@ TEST_F(Reconciling, AReplacedAttemptDiesBeforeItsNodeTakesWork) {
 }
 
 TEST_F(Reconciling, ACancellationOutlivesARestartAndIsNotUndoneByLosingTheNode) {
-  const RunId run = start();
+  const RunId run = start_one_that_may_run_twice();
   rig.disconnect(node);
   ASSERT_TRUE(rig.ask(amy, api::Control{.jobs = {{run.task}}}));
   rig.restart();

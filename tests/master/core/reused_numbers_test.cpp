@@ -36,7 +36,7 @@ TEST(StepNumbers, NoneIsUsedAgainAfterARestoreNorAfterAnotherOfTheSameBackup) {
 
 TEST(StepNumbers, NoneIsUsedAgainInARunThatIsAdoptedTwice) {
   Rig rig;
-  ASSERT_TRUE(rig.ask(root_uid, api::ApplySite{.text = "node_timeout = '20s'"}));
+  ASSERT_TRUE(rig.ask(root_uid, api::ApplySite{.text = "node_timeout = '20s'\nrequeue_on_silence = true"}));
   Rig::Worker& node = rig.add_node("n1");
   const JobId job = rig.submit(plain_job());
   StepId last = number_of_a_new_step(rig, job);

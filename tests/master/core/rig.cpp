@@ -33,6 +33,7 @@ void Rig::finish_turn() {
   provision_requests.insert(provision_requests.end(), outbox.provision_requests.begin(),
                             outbox.provision_requests.end());
   deliveries.insert(deliveries.end(), outbox.deliveries.begin(), outbox.deliveries.end());
+  fences.insert(fences.end(), outbox.fences.begin(), outbox.fences.end());
   if (host.carry_out_port_order(outbox, *master_, now)) {
     finish_turn();
   }
@@ -89,6 +90,13 @@ Delivery Rig::answer_delivery(const Result<std::string>& outcome) {
   master_->on_delivered(oldest.id, outcome, now);
   finish_turn();
   return oldest;
+}
+
+void Rig::answer_fence(const Result<std::string>& outcome) {
+  const FenceOrder oldest = fences.at(0);
+  fences.erase(fences.begin());
+  master_->on_fenced(oldest, outcome, now);
+  finish_turn();
 }
 
 std::string Rig::token_key() { return joining_key(ask(root_uid, api::IssueToken{}).value().token); }

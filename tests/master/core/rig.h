@@ -75,6 +75,8 @@ class Rig {
   ProvisionRequest answer_provision_request(const Result<std::string>& outcome);
   // The same for sendmail.
   Delivery answer_delivery(const Result<std::string>& outcome);
+  // Likewise for the fence command.
+  void answer_fence(const Result<std::string>& outcome);
 
   std::string token_key();
   // Joins, but does not connect.
@@ -97,6 +99,7 @@ class Rig {
   std::map<ConnectionId, api::Response> last_response;
   std::vector<ProvisionRequest> provision_requests;
   std::vector<Delivery> deliveries;  // under way
+  std::vector<FenceOrder> fences;
 
  private:
   TemporaryDirectory directory_;

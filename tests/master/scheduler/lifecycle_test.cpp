@@ -149,10 +149,35 @@ TEST(Retries, CountOwnFailuresOnlyAndSurviveARestart) {
   const auto id = cluster.submit(job("amy").retries(1));
   cluster.finish(id, lost);
   cluster.finish(id, failure);
+  cluster.advance(1s);
   EXPECT_EQ(cluster.run(id).id.attempt, Attempt{3});
   cluster.restart();
   cluster.finish(id, failure);
   EXPECT_THAT(cluster[id], Is(State::failed));
+}
+
+TEST(Retries, ComeEverMoreRarelyAlsoAcrossARestart) {
+  TestCluster cluster{nodes("n1", 1)};
+  const auto id = cluster.submit(job("amy").retries(20));
+  for (const int pause : {1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 600, 600}) {
+    const Time failed = cluster.now();
+    cluster.finish(id, failure);
+    cluster.restart();
+    EXPECT_THAT(cluster[id], AllOf(WaitsFor(Obstacle::begin_time), Because("to be retried")));
+    cluster.advance(1h);
+    EXPECT_EQ(cluster.run(id).started, failed + std::chrono::seconds{pause});
+  }
+}
+
+TEST(Retries, APauseHoldsUpNoOtherTaskAndEndsWithACancellation) {
+  TestCluster cluster{nodes("n1", 1)};
+  const auto array = cluster.submit(job("amy").array("1-2").retries(1));
+  cluster.finish(array, failure);
+  EXPECT_THAT(cluster[array + 1], Runs());
+  cluster.finish(array + 1);
+  cluster.cancel(array);
+  cluster.advance(1h);
+  EXPECT_THAT(cluster[array], Is(State::cancelled));
 }
 
 TEST(Requeue, ANoRequeueJobNeverStartsTwice) {

@@ -33,7 +33,7 @@ TEST(OverflowLease, AJobThatComesWhileItLeavesIsHandedBack) {
   worker.core.leave(worker.now);
   worker.tell(order_for(2));
   EXPECT_THAT(worker.did<Assign>(), IsEmpty());
-  EXPECT_EQ(worker.sent<link::RunEnded>().at(0).outcome.ending, Ending::node_lost);
+  EXPECT_EQ(worker.sent<link::RunEnded>().at(0).outcome.ending, Ending::node_fault);
 
   worker.finish(run_of(1), {.ending = Ending::node_lost});
   EXPECT_THAT(worker.sent<link::Leaving>(), SizeIs(1));

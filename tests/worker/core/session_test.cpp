@@ -68,6 +68,18 @@ TEST(Session, HelloIsRepeatedAndALateWelcomeIsIgnored) {
   EXPECT_THAT(worker.sent<link::Inventory>(), SizeIs(1));
 }
 
+TEST(Session, AStartThatComesAfterALongSilenceMustBeRepeatedInANewOne) {
+  TestWorker worker;
+  worker.connect();
+  worker.pass(1min);
+  worker.tell(link::Heartbeat{});
+  worker.tell(order_for(1));
+  EXPECT_THAT(worker.did<Assign>(), IsEmpty());
+  worker.welcome();
+  worker.tell(order_for(1));
+  EXPECT_THAT(worker.did<Assign>(), SizeIs(1));
+}
+
 TEST(Session, OtherHardwareOpensANewOne) {
   TestWorker worker;
   worker.connect();

@@ -33,6 +33,8 @@ const std::map<std::string, std::string> safe_to_ignore{
     {"Model.OldContents.written", "only those two hold it"},
     {"Node.RunRecord.runningSince", "a supervisor only writes it"},
     {"Node.RunRecord.timeLimit", "a supervisor only writes it"},
+    {"Model.Hooks.fence", "the master runs it"},
+    {"Model.JobRequest.requeueOnSilence", "the master acts on it"},
 };
 
 // How many fields each type had in release 0.1.0. Never raise a number, and add no row.

@@ -29,12 +29,13 @@ constexpr Operation releasing{api::Action::release, "condor_release", "release",
 template <const Operation& operation>
 class Control : public CondorCommand {
   Usage usage() override {
-    return {.operands = "[CLUSTER[.PROCESS] | USER]...",
-            .syntax = condor_syntax,
-            .options = {honoured("-all", "", "All your jobs; an admin's is everyone's", assign(all_, true)),
-                        constraints_.option(), honoured("-reason", "TEXT", "For the event log", store(reason_)),
-                        warned("-forcex", "", "a job that is removed is gone at once"),
-                        warned("-subcode", "N", "holds have no codes"), other_pools()}};
+    return {
+        .operands = "[CLUSTER[.PROCESS] | USER]...",
+        .syntax = condor_syntax,
+        .options = {honoured("-all", "", "All your jobs; an admin's is everyone's", assign(all_, true)),
+                    constraints_.option(), honoured("-reason", "TEXT", "For the event log", store(reason_)),
+                    honoured("-forcex", "", "In condor_rm, do not wait for a node that is down", assign(force_, true)),
+                    warned("-subcode", "N", "holds have no codes"), other_pools()}};
   }
 
   Result<int> run(const CommandLine& line) override {
@@ -82,7 +83,7 @@ class Control : public CondorCommand {
   Result<> act(const std::vector<TaskRow>& rows, std::span<const Restriction> restrictions) {
     Error nothing{.cause = "not found", .fault = Fault::not_found};
     std::vector<TaskRow> chosen;
-    api::Control control{.action = operation.action};
+    api::Control control{.action = operation.action, .force = force_};
     for (TaskRow row : rows) {
       row.tasks = wanted_tasks(row, restrictions);
       if (row.tasks.empty()) {
@@ -151,6 +152,7 @@ class Control : public CondorCommand {
   std::optional<std::string> reason_;
   std::string caller_;
   bool all_ = false;
+  bool force_ = false;
 };
 
 }  // namespace

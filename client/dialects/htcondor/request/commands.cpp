@@ -298,7 +298,7 @@ Options ProcBuilder::policy_commands() {
       warned("periodic_hold_reason periodic_hold_subcode on_exit_hold_reason on_exit_hold_subcode", "EXPRESSION",
              "a job is only held on request"),
       warned("retry_until success_exit_code next_job_start_delay", "VALUE",
-             "max_retries repeats at once, after any code but 0"),
+             "max_retries repeats after a growing pause, on any code but 0"),
       warned("retry_request_memory retry_request_memory_increase retry_request_memory_max", "SIZE",
              "every attempt has the same memory"),
       warned("job_lease_duration keep_claim_idle max_job_retirement_time", "SECONDS",

@@ -100,10 +100,12 @@ class Bkill : public ControlCommand {
       return {};
     };
     Usage usage = ControlCommand::usage();
-    usage.options = usage.options + Options{honoured("-s", "SIGNAL", "Send this signal instead", send),
-                                            honoured("-r -b -d", "", "End it, as without these; it is listed as EXIT",
-                                                     assign(control.action, api::Action::cancel)),
-                                            warned("-C", "REASON", "only who ended a job is recorded")};
+    usage.options =
+        usage.options + Options{honoured("-s", "SIGNAL", "Send this signal instead", send),
+                                honoured("-r", "", "Do not wait for a node that is down", assign(control.force, true)),
+                                honoured("-b -d", "", "End it, as without these; it is listed as EXIT",
+                                         assign(control.action, api::Action::cancel)),
+                                warned("-C", "REASON", "only who ended a job is recorded")};
     return usage;
   }
 };

@@ -60,6 +60,7 @@ class RandomHistory : public testing::TestWithParam<std::uint32_t> {
     job.array = rng.below(4) == 0 ? std::optional{parse_array("3-7:2").value()} : std::nullopt;
     job.hold = rng.below(8) == 0;
     job.requeue = rng.below(8) != 0;
+    job.requeue_on_silence = job.requeue && rng.below(4) != 0;
     job.retries = rng.below(2);
     const Uid user = rng.one_of(std::array{amy, bob});
     jobs.push_back(rig.ask(user, api::Submit{.submission = {.jobs = {job}}}).value().ids.at(0));

@@ -52,6 +52,7 @@ TEST_F(Retaining, NothingOfAnOldJobIsLeftButItsUsage) {
   submit(next, "#!/bin/bash\n");
   rig.now += 1s;
   rig.send(node, rig.exit_of(first, 1));
+  rig.pass(1s);
   rig.send(node, rig.exit_of(first, 1, Attempt{2}));
   run_all(rig, node);
   const UsageSum before = usage_of(rig).sums.at({});

@@ -24,6 +24,7 @@ TEST_F(Accounting, AJobWithoutAnAccountCountsForItsOwnersProject) {
 }
 
 TEST_F(Accounting, ARunThatEndedWhileItsNodeWasLostIsChargedOnlyUntilThen) {
+  configure(rig, "requeue_on_silence = true");
   const JobId job = rig.submit(plain_job(2));
   rig.disconnect(node);
   rig.now += 1min;

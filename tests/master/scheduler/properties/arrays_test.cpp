@@ -25,6 +25,9 @@ void run_out_at_random(TestCluster& cluster, std::mt19937& random) {
     if (random() % 60 == 0) {
       cluster.restart();
     }
+    if (cluster.runs().empty()) {
+      cluster.advance(1s);  // for the retries
+    }
   }
 }
 
