@@ -4,11 +4,20 @@ namespace allot {
 
 void carry_over_clock_step(Tables& tables, Duration step) {
   Records records{tables};
+  const auto moved = [&](Time time) { return time + step; };
   for (StoredRun& stored : records.all<StoredRun>()) {
     stored.run.started += step;
     stored.payer.submitted += step;
     stored.last_report += step;
+    stored.began_by = stored.began_by.transform(moved);
+    for (UnreachablePart& part : stored.unreachable) {
+      part.since += step;
+    }
     records.save(stored);
+  }
+  for (StoredNode& node : records.all<StoredNode>()) {
+    node.leaves_at = node.leaves_at.transform(moved);
+    records.save(node);
   }
   for (UsageRecord& usage : records.all<UsageRecord>()) {
     usage.as_of += step;
@@ -23,7 +32,7 @@ void carry_over_clock_step(Tables& tables, Duration step) {
     request.time += step;
   }
   for (OverflowHistory& history : overflow.histories) {
-    history.paused_until = history.paused_until.transform([&](Time until) { return until + step; });
+    history.paused_until = history.paused_until.transform(moved);
   }
   records.save(overflow);
 }

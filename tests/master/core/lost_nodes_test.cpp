@@ -1,4 +1,5 @@
 #include "master/backup/recovery.h"
+#include "master/records/clock_step.h"
 #include "tests/master/core/rig.h"
 
 namespace allot {
@@ -149,11 +150,12 @@ TEST_F(SilentNode, TheSiteMayRequeueAllThatCanStartTwice) {
   EXPECT_EQ(attempt_of(fragile), 1);
 }
 
-TEST_F(SilentNode, TheTimeLimitCountsFromWhenTheJobWasSeenRunning) {
+TEST_F(SilentNode, TheTimeLimitCountsFromWhenTheJobWasSeenRunningWhateverTheClockSays) {
   const RunId run = start(limited());
   rig.pass(1min, {&node, spare});
   rig.send(node, link::Heartbeat{{{.run = run}}});
-  rig.restart();
+  rig.now += 24h;
+  rig.restart([](Tables& tables) { carry_over_clock_step(tables, 24h); });
   rig.connect(*spare);
   pass(1h);
   EXPECT_EQ(attempt_of(run), 1);
