@@ -11,6 +11,7 @@
 #include "common/model/limits.h"
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
+#include "common/system/files.h"
 #include "common/system/host.h"
 
 namespace allot {
@@ -226,7 +227,7 @@ Error Client::explain_absence(const Error& error) const {
     return error;
   }
   const std::string host = directory_.master_host();
-  if (directory_.is_up() && host == host_name()) {
+  if (directory_.is_up() && (host == host_name() || !path_exists(directory_.relay_socket()))) {
     return {.cause = "the master is away",
             .remedy = "unless it is restarting, `allot up` by the cluster's owner starts it",
             .fault = Fault::unavailable};
