@@ -81,13 +81,9 @@ std::string what_was_submitted(const std::vector<JobId>& ids) {
 
 }  // namespace
 
-Result<api::Submitted> submit_and_announce(Client& client, Submission submission, const OnSubmitted& announce,
-                                           const std::function<Result<>(const api::Submitted&)>& complete) {
+Result<api::Submitted> submit_and_announce(Client& client, Submission submission, const OnSubmitted& announce) {
   Interruptions interruptions{client};
   Result<api::Submitted> submitted = client.submit(std::move(submission));
-  if (const Result<> completed = submitted && complete ? complete(*submitted) : Result<>{}; !completed) {
-    submitted = fail(completed.error());
-  }
   if (submitted) {
     interruptions.end_with(what_was_submitted(submitted->ids));
     std::ranges::for_each(submitted->warnings, warn);

@@ -9,9 +9,7 @@ namespace allot {
 using OnSubmitted = std::function<void(const api::Submitted&)>;
 
 // Submits, prints the master's warnings, and has `announce` print the ids. If a signal or a failed write ends the
-// process meanwhile, it first says on stderr what was submitted, if anything. No signal cuts `complete` short, which
-// comes before `announce`; its error must name the jobs.
-Result<api::Submitted> submit_and_announce(Client& client, Submission submission, const OnSubmitted& announce,
-                                           const std::function<Result<>(const api::Submitted&)>& complete = {});
+// process meanwhile, it first says on stderr what was submitted, if anything.
+Result<api::Submitted> submit_and_announce(Client& client, Submission submission, const OnSubmitted& announce);
 
 }  // namespace allot

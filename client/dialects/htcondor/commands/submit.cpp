@@ -122,8 +122,14 @@ class Submit : public CondorCommand {
       job.begin = is_put_off(job) ? put_off_until : job.begin;
     }
     Client client;
-    const auto complete = [&](const api::Submitted& accepted) { return log_and_release(client, requests, accepted); };
     const auto announce = [&](const api::Submitted& accepted) {
+      log_submission(requests, accepted);
+      for (std::size_t at = 0; at < requests.size() && wall_clock() < put_off_until; ++at) {
+        const api::EditJob resume{.job = {accepted.ids.at(at)}, .begin = requests[at].begin.value_or(Time{})};
+        if (is_put_off(requests[at]) && !client.call(resume)) {
+          break;
+        }
+      }
       const JobId cluster = accepted.ids.front();
       if (terse_) {
         print_line("{0}.0 - {0}.{1}", cluster, count - 1);
@@ -131,12 +137,11 @@ class Submit : public CondorCommand {
         print_line("Submitting job(s){}\n{} job(s) submitted to cluster {}.", std::string(count, '.'), count, cluster);
       }
     };
-    TRY(submit_and_announce(client, std::move(submission), announce, complete));
+    TRY(submit_and_announce(client, std::move(submission), announce));
     return {};
   }
 
-  static Result<> log_and_release(Client& client, const std::vector<JobRequest>& requests,
-                                  const api::Submitted& submitted) {
+  static void log_submission(const std::vector<JobRequest>& requests, const api::Submitted& submitted) {
     const JobId cluster = submitted.ids.front();
     Result<> logged;
     for (std::size_t at = 0; at < requests.size() && logged; ++at) {
@@ -146,13 +151,6 @@ class Submit : public CondorCommand {
     if (!logged) {
       warn(logged.error().line());
     }
-    for (std::size_t at = 0; at < requests.size() && wall_clock() < put_off_until; ++at) {
-      if (is_put_off(requests[at]) &&
-          !client.call(api::EditJob{.job = {submitted.ids.at(at)}, .begin = requests[at].begin.value_or(Time{})})) {
-        break;
-      }
-    }
-    return {};
   }
 
   Additions additions_;
