@@ -93,7 +93,10 @@ link::StartRun RunTable::start_order(const Run& run) const {
   StoredJob stored = records_.job(run.job);
   Payload payload = records_.payload_of(stored);
   if (run.job < first_job_since_restore_) {
-    stored.job.request.launch.append = true;  // its files may hold the results of a run that the store has missed
+    // Its files may hold the results of a run that the store has missed.
+    Launch& launch = stored.job.request.launch;
+    launch.append = true;
+    launch.old_output = launch.old_error = std::nullopt;
   }
   return {.job = std::move(stored.job), .run = run, .payload = std::move(payload)};
 }

@@ -298,14 +298,16 @@ TEST_F(RestoredJob, IsHeldIfItsNodeHasForgottenIt) {
 
 TEST_F(RestoredJob, ThatWaitedAppendsInItsFirstAttemptAndANewOneDoesNot) {
   rig.disconnect(node);
-  const JobId waiting = rig.submit(plain_job(1));
+  JobRequest replacing = plain_job(1);
+  replacing.launch.old_output = OldContents{};
+  const JobId waiting = rig.submit(replacing);
   restore();
   rig.connect(node);
   EXPECT_EQ(rig.task(waiting).state, State::held);
   order(api::Action::release, waiting);
-  EXPECT_TRUE(node.take<link::StartRun>().at(0).job.request.launch.append);
+  EXPECT_FALSE(node.take<link::StartRun>().at(0).job.request.launch.replaced_in(Stream::output));
   rig.submit(plain_job(1));
-  EXPECT_FALSE(node.take<link::StartRun>().at(0).job.request.launch.append);
+  EXPECT_TRUE(node.take<link::StartRun>().at(0).job.request.launch.replaced_in(Stream::output));
 }
 
 TEST_F(RestoredJob, ThatWasSeenRunningIsRequeuedAsUsual) {
