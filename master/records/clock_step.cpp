@@ -15,6 +15,14 @@ void carry_over_clock_step(Tables& tables, Duration step) {
     }
     records.save(stored);
   }
+  for (Progress& progress : records.all<Progress>()) {
+    for (Rerun& rerun : progress.reruns) {
+      rerun.not_before = rerun.not_before.transform(moved);
+    }
+    if (!progress.reruns.empty()) {
+      records.save(progress);
+    }
+  }
   for (StoredNode& node : records.all<StoredNode>()) {
     node.leaves_at = node.leaves_at.transform(moved);
     records.save(node);
