@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <cstdio>
 #include <string>
 #include <vector>
@@ -50,6 +52,12 @@ Usage usage_of(Invocation& invocation) {
       }};
 }
 
+// Left to itself, glibc keeps blocks as large as the largest request that there has ever been.
+void return_large_blocks() {
+  ::mallopt(M_MMAP_THRESHOLD, 1 << 20);
+  ::mallopt(M_TRIM_THRESHOLD, 4 << 20);
+}
+
 Result<> carry_out(const Invocation& invocation, ServiceControl& service_control) {
   if (invocation.task == Invocation::Task::restore) {
     fmt::print("{}", TRY(restore_backup(invocation.options.directory, invocation.backup)));
@@ -69,6 +77,7 @@ int run(const Words& words) {
     fmt::print(stderr, "allot-master: --hold goes with --restore\n");
     return 2;
   }
+  return_large_blocks();
   auto service_control = ServiceControl::of_process(Fd{invocation.ready_fd});
   const auto outcome = carry_out(invocation, service_control);
   if (!outcome) {

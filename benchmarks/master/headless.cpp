@@ -1,5 +1,11 @@
 #include "benchmarks/master/headless.h"
 
+#include <algorithm>
+
+#include "common/model/footprint.h"
+#include "common/system/children.h"
+#include "common/system/files.h"
+
 namespace allot::bench {
 
 Headless::Headless() {
@@ -20,10 +26,71 @@ void Headless::restart() {
   master_.emplace(*store_, host_, first_day);
 }
 
+Turns Headless::measure(const std::string& frame, Uid uid) {
+  constexpr ConnectionId connection{1};
+  host_.with_long_reads = true;
+  host_.clock = [] {
+    return std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now().time_since_epoch());
+  };
+  response_ = {};
+  Turns turns;
+  std::function<void()> event = [&] { master_->on_client_frame(connection, uid, Gid{100}, frame, first_day); };
+  while (event) {
+    std::optional<Process> copy;
+    std::uint64_t long_read = 0;
+    const Fd answer = memory_file("").value();
+    const Seconds time = cpu_time_of([&] {
+      std::exchange(event, {})();
+      const Outbox outbox = finish_turn();
+      for (const auto& [address, message] : outbox.orders) {
+        encode(message);
+      }
+      if (!outbox.replies.empty()) {
+        encode(response_);
+      }
+      for (const LongRead& read : outbox.long_reads) {
+        copy = Process::copy_for([&] { return write_all(1, read.answer()) ? 0 : 1; }, answer.get()).value();
+        long_read = read.id;
+      }
+    });
+    ++turns.count;
+    turns.in_all += time;
+    turns.longest = std::max(turns.longest, time);
+    if (copy) {
+      copy->wait();
+      auto reply = read_file(fmt::format("/proc/self/fd/{}", answer.get())).value();
+      response_ = decode<api::Response>(reply).value();
+      event = [this, long_read, reply] { master_->on_long_read_done(long_read, reply, first_day); };
+    } else if (const auto due = master_->wake_at(); due && *due <= first_day) {
+      event = [] {};
+    }
+  }
+  if (const auto* error = std::get_if<Error>(&response_.body)) {
+    turns.refusal = error->cause;
+  }
+  response_ = {};
+  host_.with_long_reads = false;
+  host_.clock = {};
+  master_->on_client_closed(connection, first_day);
+  finish_turn();
+  return turns;
+}
+
 JobId Headless::submit(JobRequest request, std::size_t copies) {
   request.name = "job";
   request.launch = {.program = Program::command, .arguments = {"true"}, .directory = "/"};
-  return ask(api::Submit{.submission = {.jobs = std::vector(copies, request)}}).ids.front();
+  // As the client cuts them.
+  const std::size_t in_a_piece = std::min<std::size_t>(200, 1 + ((256U << 10U) / footprint_of(request)));
+  api::Submit piece{.key = std::to_string(++submissions_)};
+  while (true) {
+    const std::size_t count = std::min<std::size_t>(in_a_piece, copies - piece.jobs_before);
+    piece.submission.jobs.assign(count, request);
+    piece.jobs_after = static_cast<std::uint32_t>(copies - piece.jobs_before - count);
+    if (const api::Submitted reply = ask(piece); !reply.incomplete) {
+      return reply.ids.front();
+    }
+    piece.jobs_before += static_cast<std::uint32_t>(count);
+  }
 }
 
 void Headless::run_tasks(std::size_t count) {
@@ -43,7 +110,7 @@ void Headless::send(const link::Up& message, const std::string& key) {
   master_->on_worker_frame("n1", key, encode(message), first_day);
 }
 
-void Headless::finish_turn() {
+Outbox Headless::finish_turn() {
   Outbox outbox = master_->conclude(first_day);
   store_->commit();
   for (const auto& [address, message] : outbox.orders) {
@@ -59,6 +126,7 @@ void Headless::finish_turn() {
   if (host_.carry_out_port_order(outbox, *master_, first_day)) {
     finish_turn();
   }
+  return outbox;
 }
 
 }  // namespace allot::bench

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "benchmarks/support/measure.h"
 #include "benchmarks/support/workload.h"
 #include "common/protocol/channel.h"
 #include "common/protocol/codec.h"
@@ -13,6 +14,14 @@
 #include "tests/support/temporary_directory.h"
 
 namespace allot::bench {
+
+// What one request cost the master's thread.
+struct Turns {
+  std::size_t count = 0;
+  Seconds longest{};
+  Seconds in_all{};
+  std::string refusal;
+};
 
 // The master's core on a real store, with no sockets. Its one node runs 1,000 tasks at a time, which take no time.
 class Headless {
@@ -28,14 +37,16 @@ class Headless {
     finish_turn();
     return std::get<typename Body::Reply>(std::move(response_.body));
   }
-  // So many copies. Yields the first one's id.
+  // With the turns that the daemon would take over it, its forks and the encoding of what it sends included.
+  Turns measure(const std::string& frame, Uid uid);
+  // So many copies, in pieces. Yields the first one's id.
   JobId submit(JobRequest request, std::size_t copies = 1);
   // One in a hundred fails.
   void run_tasks(std::size_t count);
 
  private:
   void send(const link::Up& message, const std::string& key);
-  void finish_turn();
+  Outbox finish_turn();
 
   FakeHost host_;
   TemporaryDirectory directory_;
@@ -45,6 +56,7 @@ class Headless {
   std::string node_key_ = host_.random_bytes(key_bytes);
   std::optional<link::Channel> channel_;
   std::vector<RunId> running_;
+  std::uint64_t submissions_ = 0;
 };
 
 }  // namespace allot::bench

@@ -1,5 +1,10 @@
 // What requests cost the master's own thread, store included, when they concern a great many jobs or tasks.
 
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+#include <random>
+
 #include "benchmarks/master/headless.h"
 #include "benchmarks/support/measure.h"
 
@@ -30,7 +35,7 @@ void half_run_array(benchmark::State& state) {
 
 BENCHMARK(half_run_array)->Iterations(1)->Unit(benchmark::kSecond);
 
-// Holds, releases and cancels them, naming each.
+// Holds, releases and cancels them, naming each, in the chunks that a client sends.
 Seconds control_each(Headless& master, JobId first, std::size_t count, std::size_t step) {
   std::vector<JobRef> names;
   names.reserve(count);
@@ -39,7 +44,10 @@ Seconds control_each(Headless& master, JobId first, std::size_t count, std::size
   }
   return cpu_time_of([&] {
     for (const api::Action action : {api::Action::hold, api::Action::release, api::Action::cancel}) {
-      master.ask(api::Control{.action = action, .jobs = names});
+      for (std::size_t done = 0; done < count; done += 200) {
+        const auto some = std::span{names}.subspan(done, std::min<std::size_t>(200, count - done));
+        master.ask(api::Control{.action = action, .jobs = {some.begin(), some.end()}});
+      }
     }
   });
 }
@@ -59,8 +67,66 @@ Cost control_of_tasks(std::size_t tasks) {
   return {control_each(master, master.submit(for_tomorrow(array_of(2 * tasks))) + 1, tasks, 2)};
 }
 
-const bool master_growth =
-    growth("control_of_jobs", 10'000, control_of_jobs) && growth("control_of_tasks", 10'000, control_of_tasks);
+// Of all threads, since the store's compaction is where large records would cost more than their share.
+Seconds process_time_of(const std::function<void()>& work) {
+  const std::clock_t before = std::clock();
+  work();
+  return Seconds{static_cast<double>(std::clock() - before) / CLOCKS_PER_SEC};
+}
+
+// 10 kB that do not compress.
+std::string noise(std::uint32_t seed) {
+  std::mt19937 random{seed};
+  std::string text(10'000, ' ');
+  std::ranges::generate(text, [&] { return static_cast<char>('0' + (random() % 64)); });
+  return text;
+}
+
+Cost intake_of_large_jobs(std::size_t jobs) {
+  Headless master;
+  return {process_time_of([&] { master.submit(for_tomorrow({.labels = {{"note", noise(1)}}}), jobs); })};
+}
+
+Cost intake_of_large_scripts(std::size_t jobs) {
+  Headless master;
+  api::Submit submit{
+      .submission = {.payload = {.script = noise(1)}, .jobs = {for_tomorrow({.launch = {.directory = "/"}})}}};
+  return {process_time_of([&] {
+    for (std::size_t job = 0; job < jobs; ++job) {
+      submit.submission.payload.script.replace(0, 8, fmt::format("{:8}", job));
+      master.ask(submit);
+    }
+  })};
+}
+
+Cost listing_of_large_jobs(std::size_t jobs) {
+  Headless master;
+  master.submit(for_tomorrow({.labels = {{"note", noise(1)}}}), jobs);
+  return {process_time_of([&] {
+    for (std::optional<JobId> from = JobId{}; from;) {
+      from = master.ask(api::ListJobs{.from = *from}).more_from;
+    }
+  })};
+}
+
+// Ten times the dependencies, which is about three times the jobs.
+Cost many_after_many(std::size_t dependencies) {
+  const auto jobs = static_cast<std::size_t>(std::sqrt(dependencies));
+  Headless master;
+  const JobId first = master.submit(for_tomorrow(), jobs);
+  JobRequest request;
+  for (std::size_t i = 0; i < jobs; ++i) {
+    request = after(After::success, first + i, std::move(request));
+  }
+  return {process_time_of([&] { master.submit(request, jobs); })};
+}
+
+const bool master_growth = growth("control_of_jobs", 10'000, control_of_jobs) &&
+                           growth("control_of_tasks", 10'000, control_of_tasks) &&
+                           growth("intake_of_large_jobs", 10'000, intake_of_large_jobs) &&
+                           growth("intake_of_large_scripts", 10'000, intake_of_large_scripts) &&
+                           growth("listing_of_large_jobs", 10'000, listing_of_large_jobs) &&
+                           growth("many_after_many", 100'000, many_after_many);
 
 }  // namespace
 }  // namespace allot::bench

@@ -20,7 +20,7 @@ void queries(benchmark::State& state) {
     state.counters[name] = 1000 * cpu_time_of([&] { benchmark::DoNotOptimize(query()); }).count();
   };
   while (state.KeepRunning()) {
-    measure("status_ms", [&] { return scheduler.view(last, now); });
+    measure("status_ms", [&] { return scheduler.view(last, TaskSet{{last, 1}}, now); });
     measure("why_ms", [&] { return scheduler.explain(last, last, now); });
     measure("shares_ms", [&] { return scheduler.shares(now); });
     measure("workloads_ms", [&] { return scheduler.workloads(); });

@@ -117,15 +117,12 @@ class SelectorParser {
   Scanner in_;
 };
 
-int order_of_values(std::string_view a, std::string_view b) {
+int order_of_values(const Comparand& a, const Comparand& b) {
   const auto order = [](auto x, auto y) { return x < y ? -1 : static_cast<int>(x > y); };
-  if (const auto x = parse_number(a), y = parse_number(b); x && y) {
-    return order(*x, *y);
+  if (a.number && b.number) {
+    return order(*a.number, *b.number);
   }
-  if (const auto x = parse_bytes(a, SizeUnit::megabytes), y = parse_bytes(b, SizeUnit::megabytes); x && y) {
-    return order(*x, *y);
-  }
-  return compare_versions(lower(a), lower(b));
+  return a.bytes && b.bytes ? order(*a.bytes, *b.bytes) : compare_versions(a.text, b.text);
 }
 
 bool comparison_holds(const Selector& selector, const Labels& attributes) {
@@ -134,22 +131,7 @@ bool comparison_holds(const Selector& selector, const Labels& attributes) {
   if (found == attributes.end()) {
     return selector.comparison == Comparison::not_equal;
   }
-  const int order = order_of_values(found->second, selector.value);
-  switch (selector.comparison) {
-    case Comparison::equal:
-    case Comparison::not_equal:
-      return (order == 0 || glob_matches(lower(selector.value), lower(found->second))) ==
-             (selector.comparison == Comparison::equal);
-    case Comparison::less:
-      return order < 0;
-    case Comparison::less_or_equal:
-      return order <= 0;
-    case Comparison::greater:
-      return order > 0;
-    case Comparison::greater_or_equal:
-      return order >= 0;
-  }
-  std::unreachable();
+  return Comparand{found->second}.satisfies(selector.comparison, Comparand{selector.value});
 }
 
 void collect_names(const Selector& selector, Selector::Kind kind, std::vector<std::string>& names) {
@@ -185,6 +167,37 @@ bool needs_brackets(const Selector& operand, Selector::Kind parent) {
 }
 
 }  // namespace
+
+Comparand::Comparand(std::string_view spelt) : text(lower(spelt)) {
+  // Most words are names, and putting into words why one is no number costs more than all the rest.
+  if (text.empty() || is_letter(text.front())) {
+    return;
+  }
+  if (const auto parsed = parse_number(spelt)) {
+    number = *parsed;
+  }
+  if (const auto parsed = parse_bytes(spelt, SizeUnit::megabytes)) {
+    bytes = *parsed;
+  }
+}
+
+bool Comparand::satisfies(Comparison comparison, const Comparand& asked) const {
+  const int order = order_of_values(*this, asked);
+  switch (comparison) {
+    case Comparison::equal:
+    case Comparison::not_equal:
+      return (order == 0 || glob_matches(asked.text, text)) == (comparison == Comparison::equal);
+    case Comparison::less:
+      return order < 0;
+    case Comparison::less_or_equal:
+      return order <= 0;
+    case Comparison::greater:
+      return order > 0;
+    case Comparison::greater_or_equal:
+      return order >= 0;
+  }
+  std::unreachable();
+}
 
 Result<Selector> Selector::parse(std::string_view text) {
   if (text.size() > limits::selector_bytes) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +18,18 @@ struct Traits {
 };
 
 enum class Comparison { equal, not_equal, less, less_or_equal, greater, greater_or_equal };
+
+// One side of a comparison, read once so that it can be compared often.
+struct Comparand {
+  explicit Comparand(std::string_view spelt);
+
+  // As a node's value, against a selector's.
+  [[nodiscard]] bool satisfies(Comparison comparison, const Comparand& asked) const;
+
+  std::string text;  // in lower case
+  std::optional<double> number;
+  std::optional<std::int64_t> bytes;
+};
 
 // `x5672 & ib01`, `model==EPYC_7742`, `!(gpu_memory>=24G | rtx_8000)`; `&&`, `||` and `=` are also taken.
 // Letter case never matters. Values compare as sizes or numbers where both sides are, else as versions or text;

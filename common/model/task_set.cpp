@@ -8,7 +8,7 @@ namespace allot {
 
 namespace {
 
-// Past so many changes in place, each of which may move half the ranges, it is quicker to build a new set.
+// Past so many changes in place, each of which may move half the ranges, it is quicker to make them as one.
 constexpr std::size_t most_changes_in_place = 16;
 
 TaskRange range_between(JobId first, JobId end) { return {first, end - first}; }
@@ -65,10 +65,20 @@ bool TaskSet::intersects(const TaskSet& other) const {
   });
 }
 
+JobId TaskSet::cut_after(JobId from, std::size_t ranges) const {
+  const auto* first = first_ending_after(from);
+  return std::cmp_greater(end() - first, ranges) ? first[ranges].first : past_every_task;
+}
+
+TaskSet TaskSet::between(JobId from, JobId before) const {
+  return from < before ? *this & TaskSet{range_between(from, before)} : TaskSet{};
+}
+
 TaskSet& TaskSet::operator|=(const TaskSet& other) {
   const bool follows = empty() || other.empty() || slots_.back().first <= other.front();
   if (&other == this || (!follows && other.range_count() > most_changes_in_place)) {
-    return *this = *this | other;
+    combine(other, [](const TaskSet& a, const TaskSet& b) { return a | b; });
+    return *this;
   }
   for (const TaskRange& range : other) {
     insert(range);
@@ -78,7 +88,8 @@ TaskSet& TaskSet::operator|=(const TaskSet& other) {
 
 TaskSet& TaskSet::operator-=(const TaskSet& other) {
   if (&other == this || other.range_count() > most_changes_in_place) {
-    return *this = *this - other;
+    combine(other, [](const TaskSet& a, const TaskSet& b) { return a - b; });
+    return *this;
   }
   for (const TaskRange& range : other) {
     erase(range);
@@ -139,6 +150,21 @@ void TaskSet::append(TaskRange range) {
     task_count_ += range.end() - last.end();
     last.count = range.end() - last.first;
   }
+}
+
+// Only the ranges that lie among `other`'s, or touch them, are built again.
+void TaskSet::combine(const TaskSet& other, TaskSet (*operation)(const TaskSet&, const TaskSet&)) {
+  if (other.empty()) {
+    return;
+  }
+  const auto* from = std::ranges::lower_bound(*this, other.front(), {}, &TaskRange::end);
+  const auto* to = std::ranges::upper_bound(from, end(), other.slots_.back().end(), {}, &TaskRange::first);
+  TaskSet concerned;
+  for (const TaskRange& range : std::span{from, to}) {
+    concerned.append(range);
+  }
+  const TaskSet combined = operation(concerned, other);
+  replace(from, to, {combined.begin(), combined.end()});
 }
 
 // Makes or closes the room for `ranges` by moving whichever side has fewer.

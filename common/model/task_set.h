@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -18,6 +19,8 @@ struct TaskRange {
   [[nodiscard]] bool contains(JobId task) const { return task >= first && task < end(); }
   bool operator==(const TaskRange&) const = default;
 };
+
+inline constexpr JobId past_every_task{UINT64_MAX};
 
 // Task numbers as sorted ranges that neither touch nor overlap, so a million waiting tasks cost as much as one. Tasks
 // mostly leave from the front and come back near it, so a change near either end takes constant time.
@@ -41,6 +44,11 @@ class TaskSet {
   [[nodiscard]] bool empty() const { return begin() == end(); }
   [[nodiscard]] bool contains(JobId task) const;
   [[nodiscard]] bool intersects(const TaskSet& other) const;
+  // Where the tasks from `from` on must be cut to leave at most `ranges` ranges. Past every task if they need not be.
+  [[nodiscard]] JobId cut_after(JobId from, std::size_t ranges) const;
+  // Its first task that is not before `from`, or else past every task.
+  [[nodiscard]] JobId first_from(JobId from) const { return std::max(cut_after(from, 0), from); }
+  [[nodiscard]] TaskSet between(JobId from, JobId before) const;
   [[nodiscard]] JobId front() const { return begin()->first; }
   [[nodiscard]] std::uint64_t task_count() const { return task_count_; }
   [[nodiscard]] std::size_t range_count() const { return slots_.size() - spare_; }
@@ -48,7 +56,7 @@ class TaskSet {
   [[nodiscard]] const TaskRange* begin() const { return slots_.data() + spare_; }
   [[nodiscard]] const TaskRange* end() const { return slots_.data() + slots_.size(); }
 
-  // These two cost little when `other` is small, however large this is.
+  // These two cost little when `other` is small or lies close together, however large this is.
   TaskSet& operator|=(const TaskSet& other);
   TaskSet& operator-=(const TaskSet& other);
 
@@ -65,6 +73,7 @@ class TaskSet {
   }
   [[nodiscard]] const TaskRange* first_ending_after(JobId task) const;
   void append(TaskRange range);
+  void combine(const TaskSet& other, TaskSet (*operation)(const TaskSet&, const TaskSet&));
   void replace(const TaskRange* from, const TaskRange* to, std::span<const TaskRange> ranges);
 
   std::vector<TaskRange> slots_;

@@ -10,6 +10,7 @@
 #include "common/model/selector.h"
 #include "common/model/try.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -147,6 +148,21 @@ Result<> check_part(const Part& part) {
   TRY(check_range(part.scratch.value, 0, limits::quantity, "scratch space, in megabytes,"));
   TRY(Selector::parse(part.selector));
   return check_names(part.one_feature_of, "the list of features");
+}
+
+// Each part may be as large as these limits allow, but not all of them at once.
+Result<> check_parts_together(const std::vector<Part>& parts) {
+  std::size_t selectors = 0;
+  std::size_t features = 0;
+  std::int64_t nodes = 0;
+  for (const Part& part : parts) {
+    selectors += part.selector.size();
+    features += summed(part.one_feature_of, [](const std::string& feature) { return feature.size() + 1; });
+    nodes += std::ssize(part.required_nodes) + std::ssize(part.excluded_nodes);
+  }
+  TRY(check_bytes(selectors, limits::selector_bytes, "the text of the selectors of all parts"));
+  TRY(check_bytes(features, limits::labels_bytes, "the list of the features of all parts"));
+  return check_range(nodes, 0, limits::host_names, "the number of nodes named by all parts");
 }
 
 Result<> check_pattern_text(std::string_view pattern, std::size_t most, std::string_view what) {
@@ -303,6 +319,9 @@ Result<> validate(const StepRequest& step) {
 
 Result<> validate(const Demand& demand) {
   TRY(check_range(std::ssize(demand.parts), 1, limits::parts, "the number of parts of a job"));
+  if (demand.parts.size() > 1) {
+    TRY(check_parts_together(demand.parts));
+  }
   for (const Part& part : demand.parts) {
     TRY(check_part(part));
   }

@@ -211,6 +211,7 @@ struct ReadSite {}
 struct SiteChanges {
   changes @0 :List(Data);
   stranded @1 :List(Model.Stranded);
+  moreStranded @2 :UInt64;
 }
 
 struct ApplySite {

@@ -43,7 +43,7 @@ struct Submit {
 
 enum class Detail {
   tasks,    // every task asked for
-  summary,  // of an array: its waiting tasks and at most a few others, so its size does not matter
+  summary,  // of an array: its first waiting ranges and a few other tasks, so its size does not matter
 };
 
 // A page ends when it is full or has cost enough, so it can be empty although more follows.
@@ -248,7 +248,8 @@ struct ReadSite {
 
 struct SiteChanges {
   std::vector<std::string> changes;
-  std::vector<Stranded> stranded;
+  std::vector<Stranded> stranded;  // the first of them
+  std::uint64_t more_stranded = 0;
 };
 
 struct ApplySite {

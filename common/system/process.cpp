@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -103,14 +104,42 @@ Result<Process> Process::start(const Spawn& spawn) {
                                       spawn.environment ? environment.data() : environ)) {
     return fail_errno("run", without_arguments(spawn.arguments.front()), code);
   }
+  return watch(pid, spawn.arguments.front(), spawn.own_session);
+}
+
+Result<Process> Process::copy_for(const std::function<int()>& work, int output) {
+  const pid_t parent = ::getpid();
+  const pid_t pid = ::fork();
+  if (pid < 0) {
+    return fail_errno("fork");
+  }
+  if (pid > 0) {
+    return watch(pid, "a child", false);
+  }
+  ::dup2(output, STDOUT_FILENO);
+  ::close(STDIN_FILENO);
+  ::closefrom(STDERR_FILENO + 1);
+  sigset_t none;
+  sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // Nothing may unwind into the caller's code, and no destructor may run.
+  try {
+    ::_exit(::getppid() == parent ? work() : EXIT_FAILURE);
+  } catch (...) {
+    ::_exit(EXIT_FAILURE);
+  }
+}
+
+Result<Process> Process::watch(pid_t pid, const std::string& name, bool leads_group) {
   Fd handle = open_process(pid);
   if (!handle) {
-    auto error = fail_errno("watch", spawn.arguments.front());
+    auto error = fail_errno("watch", name);
     ::kill(pid, SIGKILL);
     reap(pid);
     return error;
   }
-  return Process{pid, std::move(handle), spawn.own_session};
+  return Process{pid, std::move(handle), leads_group};
 }
 
 Process& Process::operator=(Process&& other) noexcept {

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +26,9 @@ struct Spawn {
 class Process {
  public:
   static Result<Process> start(const Spawn& spawn);
+  // A copy of this process that calls `work` and exits with what it returns. It has only the calling thread, which it
+  // does not outlive, and of the descriptors only standard error, and `output` as its standard output.
+  static Result<Process> copy_for(const std::function<int()>& work, int output);
 
   Process(Process&& other) noexcept = default;
   Process& operator=(Process&& other) noexcept;
@@ -41,6 +45,7 @@ class Process {
 
  private:
   Process(pid_t pid, Fd handle, bool leads_group) : pid_(pid), handle_(std::move(handle)), leads_group_(leads_group) {}
+  static Result<Process> watch(pid_t pid, const std::string& name, bool leads_group);
   void finish();
 
   pid_t pid_;

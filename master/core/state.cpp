@@ -7,6 +7,8 @@ namespace {
 
 // Each costs a few writes and a message, so an array that lands on a large idle cluster would hold up every client.
 constexpr std::size_t most_starts_at_once = 256;
+constexpr std::size_t most_settled_in_a_turn = 1500;
+constexpr std::size_t most_bytes_started_at_once = 4U << 20U;
 
 Site stored_site(const Records& records) {
   auto site = parse_site(records.setting<StoredSite>().text);
@@ -30,6 +32,7 @@ MasterState::MasterState(Tables& tables, Host& on_host, Time now)
       nodes(records, scheduler, host, outbox, now),
       backups(tables, clients, outbox),
       steps(records, nodes, runs, clients, now) {
+  scheduler.allow_settling(most_settled_in_a_turn);
   nodes.add_provider(overflow);
   nodes.offer_all(now);
   records.log({.time = now, .kind = EventKind::master_started, .detail = "each node is down until it is heard from"});
@@ -96,7 +99,16 @@ void MasterState::tell_clients(const Decisions& decided) {
 
 void MasterState::schedule(Time now) {
   apply_changes(now);
-  scheduler.match(now, most_starts_at_once);
+  std::size_t starts = 0;
+  std::size_t bytes = 0;
+  std::pair<JobId, std::size_t> last_weighed;
+  scheduler.match(now, [&](JobId job) {
+    if (job != last_weighed.first) {
+      last_weighed = {job, records.launch_bytes(job)};
+    }
+    bytes += last_weighed.second;
+    return ++starts < most_starts_at_once && bytes < most_bytes_started_at_once;
+  });
   apply_changes(now);
   accounts.save_totals();
 }
@@ -123,9 +135,11 @@ void MasterState::end_turn(Time now) {
   subscribers.check_for_events(now);  // a timer may have ended a job
   retention.advance(now);
   recorder.record(scheduler.take_unsaved());
+  scheduler.allow_settling(most_settled_in_a_turn);
   accounts.save_totals();
   monitor.sample_if_due(now);
   deliveries.advance(scheduler.site().mail, now);
+  long_reads.start_due(now);
 }
 
 std::optional<Time> MasterState::wake_at() const {

@@ -4,6 +4,7 @@
 #include "master/core/clients/diagnostics.h"
 #include "master/core/clients/event_subscribers.h"
 #include "master/core/clients/known_users.h"
+#include "master/core/clients/long_reads.h"
 #include "master/core/clients/request_throttle.h"
 #include "master/core/effects/deliveries.h"
 #include "master/core/jobs/allocation_leases.h"
@@ -60,6 +61,7 @@ struct MasterState {
   Clients clients{nodes, outbox};
   KnownUsers users{host, scheduler, clients};
   RequestThrottle throttle{clients};
+  LongReads long_reads{clients, outbox};
   Diagnostics diagnostics{nodes, clients, host};
   EventSubscribers subscribers{records, clients};
   BackupReaders backups;

@@ -27,6 +27,10 @@ Service::Service(EventLoop& loop, std::unique_ptr<Store> store, DiskReserve& res
       submitter_(loop, options.directory.path() + "/overflow"),
       fencer_(loop),
       master_(*store_, *this, wall_clock()),
+      long_reads_(loop,
+                  [this](std::uint64_t id, Result<std::string> frame) {
+                    master_.on_long_read_done(id, std::move(frame), wall_clock());
+                  }),
       hub_(loop, KeyPair::from_secret(master_.access().secret_key),
            {.admits = [this](const std::string& key) { return master_.admits(key, wall_clock()); },
             .on_frame = [this](const std::string& address, const std::string& key,
@@ -86,6 +90,15 @@ void Service::carry_out(Outbox& outbox, Listener& clients) {
   }
   for (const auto& [connection, response] : outbox.replies) {
     clients.send(connection, encode(response));
+  }
+  for (const auto& [connection, frame] : outbox.encoded_replies) {
+    clients.send(connection, frame);
+  }
+  for (const LongRead& read : outbox.long_reads) {
+    long_reads_.start(read);
+  }
+  for (const std::uint64_t id : outbox.abandoned_reads) {
+    long_reads_.stop(id);
   }
   for (Delivery& delivery : outbox.deliveries) {
     mailer_.deliver(std::move(delivery));

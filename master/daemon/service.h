@@ -9,6 +9,7 @@
 #include "master/daemon/daemon.h"
 #include "master/daemon/fencer.h"
 #include "master/daemon/gateway_process.h"
+#include "master/daemon/long_read_processes.h"
 #include "master/daemon/mailer.h"
 #include "master/daemon/overflow_submitter.h"
 #include "master/handlers/master.h"
@@ -45,6 +46,7 @@ class Service final : private Host {
   }
   std::string random_bytes(std::size_t count) override;
   Duration stopwatch() override;
+  [[nodiscard]] bool takes_long_reads() const override { return true; }
   bool has_disk_space_for(std::uint64_t bytes) override { return reserve_.admits(bytes); }
 
   void carry_out(Outbox& outbox, Listener& clients);
@@ -62,6 +64,7 @@ class Service final : private Host {
   OverflowSubmitter submitter_;
   Fencer fencer_;
   Master master_;
+  LongReadProcesses long_reads_;
   Hub hub_;
   std::string tcp_endpoint_;
 };

@@ -30,13 +30,19 @@ Result<std::vector<Node*>> joined_nodes(const AdminCall& call, const std::vector
   return nodes;
 }
 
+api::SiteChanges changes_under(const Scheduler& scheduler, const Site& site) {
+  StrandedJobs stranded = scheduler.stranded_under(site);
+  return {.changes = describe_changes(scheduler.site(), site),
+          .stranded = std::move(stranded.first),
+          .more_stranded = stranded.more};
+}
+
 }  // namespace
 
-Result<api::SiteChanges> answer(const AdminCall& call, const api::ApplySite& request) {
+Result<NowOrAside<api::SiteChanges>> answer(const AdminCall& call, const api::ApplySite& request) {
   if (!request.dry_run) {
     TRY(require_admin(call.caller, "change the site file"));
   }
-  Site site = TRY(parse_site(request.text));
   const auto present = call.records.setting<StoredSite>();
   if (request.based_on && *request.based_on != present.revision) {
     return fail(Error{.cause = "someone else changed the site file meanwhile", .remedy = "make your change again"});
@@ -44,15 +50,20 @@ Result<api::SiteChanges> answer(const AdminCall& call, const api::ApplySite& req
   if (request.text == present.text) {
     return api::SiteChanges{};
   }
-  api::SiteChanges reply{.changes = describe_changes(call.scheduler.site(), site),
-                         .stranded = call.scheduler.stranded_under(site)};
-  if (!request.dry_run) {
-    call.records.save(StoredSite{.text = request.text, .revision = present.revision + 1});
-    call.records.log({.time = call.now, .kind = EventKind::site_changed, .detail = "by " + call.caller.user.name});
-    const Site before = call.scheduler.site();
-    call.scheduler.configure(std::move(site), call.now);
-    call.nodes.site_changed(before, call.now);
+  if (request.dry_run) {
+    const auto compare = [text = request.text](const Call& later) -> Result<api::SiteChanges> {
+      const Site site = TRY(parse_site(text));
+      return changes_under(later.state.scheduler, site);
+    };
+    return Aside<api::SiteChanges>{compare, request.text.size()};
   }
+  Site site = TRY(parse_site(request.text));
+  api::SiteChanges reply = changes_under(call.scheduler, site);
+  call.records.save(StoredSite{.text = request.text, .revision = present.revision + 1});
+  call.records.log({.time = call.now, .kind = EventKind::site_changed, .detail = "by " + call.caller.user.name});
+  const Site before = call.scheduler.site();
+  call.scheduler.configure(std::move(site), call.now);
+  call.nodes.site_changed(before, call.now);
   return reply;
 }
 

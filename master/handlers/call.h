@@ -1,5 +1,8 @@
 #pragma once
 
+#include <functional>
+#include <variant>
+
 #include "master/core/state.h"
 
 // An `answer` for each request of common/protocol/api.h. Its first parameter says what it may change. One that returns
@@ -14,15 +17,35 @@ struct Call {
   Time now;
 };
 
-Result<api::JobPage> answer(const Call& call, const api::ListJobs& request);          // listing.cpp
-Result<api::AttemptPage> answer(const Call& call, const api::ListAttempts& request);  // job_view.cpp
-Result<Explanation> answer(const Call& call, const api::Explain& request);            // queries.cpp
+// For an answer that may take long to work out: see LongReads. `work` is called later, and must not read the store.
+template <class Reply>
+struct Aside {
+  std::function<Result<Reply>(const Call& call)> work;
+  std::size_t bytes = 0;  // that it holds
+};
+template <class Reply>
+using NowOrAside = std::variant<Reply, Aside<Reply>>;
+
+template <class Reply>
+Result<NowOrAside<Reply>> aside_if(bool is_long, const Call& call, Aside<Reply> aside) {
+  return is_long ? Result<NowOrAside<Reply>>{std::move(aside)} : Result<NowOrAside<Reply>>{aside.work(call)};
+}
+
+// Whether a list of the nodes, with what runs on them, takes long.
+inline bool is_large_cluster(const MasterState& state) {
+  constexpr std::size_t most_rows = 5000;
+  return state.scheduler.rows_in_node_list() > most_rows;
+}
+
+Result<api::JobPage> answer(const Call& call, const api::ListJobs& request);            // listing.cpp
+Result<api::AttemptPage> answer(const Call& call, const api::ListAttempts& request);    // job_view.cpp
+Result<NowOrAside<Explanation>> answer(const Call& call, const api::Explain& request);  // queries.cpp
 Result<Payload> answer(const Call& call, const api::ReadPayload& request);
 Result<api::ClusterInfo> answer(const Call& call, const api::DescribeCluster& request);
-Result<api::NodeList> answer(const Call& call, const api::ListNodes& request);
-Result<api::ShareList> answer(const Call& call, const api::ListShares& request);
+Result<NowOrAside<api::NodeList>> answer(const Call& call, const api::ListNodes& request);
+Result<NowOrAside<api::ShareList>> answer(const Call& call, const api::ListShares& request);
 Result<api::SiteText> answer(const Call& call, const api::ReadSite& request);
-Result<api::Overview> answer(const Call& call, const api::ReadOverview& request);  // overview.cpp
+Result<NowOrAside<api::Overview>> answer(const Call& call, const api::ReadOverview& request);  // overview.cpp
 Result<api::History> answer(const Call& call, const api::ReadHistory& request);
 Result<api::UsagePage> answer(const Call& call, const api::ReadUsage& request);   // usage.cpp
 Result<api::TokenList> answer(const Call& call, const api::ListTokens& request);  // tokens.cpp
@@ -66,10 +89,15 @@ struct JobCall : ChangingCall {
   StepRouter& steps = all_.steps;
 };
 
-Result<api::Submitted> answer(const JobCall& call, api::Submit request);         // submit.cpp
-Result<api::Done> answer(const JobCall& call, const api::EditJob& request);      // edit.cpp
-Result<api::Verdicts> answer(const JobCall& call, const api::Control& request);  // control.cpp
-Result<api::Done> answer(const JobCall& call, const api::RenewLease& request);   // interactive.cpp
+// A request whose work grows with its size. This does a little of it, and is called again until it has an answer: in
+// the same turn while its user's allowance lasts, and then in later ones. If the client goes, the rest is not done.
+template <class Reply>
+using InSteps = std::function<std::optional<Result<Reply>>(const JobCall& call)>;
+
+Result<InSteps<api::Submitted>> answer(const JobCall& call, api::Submit request);  // submit.cpp
+Result<api::Done> answer(const JobCall& call, const api::EditJob& request);        // edit.cpp
+Result<InSteps<api::Verdicts>> answer(const JobCall& call, api::Control request);  // control.cpp
+Result<api::Done> answer(const JobCall& call, const api::RenewLease& request);     // interactive.cpp
 Result<api::Done> answer(const JobCall& call, const api::Finish& request);
 Result<> answer(const JobCall& call, const api::OpenStep& request);
 Result<api::Done> answer(const JobCall& call, const api::ResumeStep& request);
@@ -92,7 +120,7 @@ struct AdminCall : ChangingCall {
   Clients& clients = all_.clients;
 };
 
-Result<api::SiteChanges> answer(const AdminCall& call, const api::ApplySite& request);  // admin.cpp
+Result<NowOrAside<api::SiteChanges>> answer(const AdminCall& call, const api::ApplySite& request);  // admin.cpp
 Result<api::Done> answer(const AdminCall& call, const api::Drain& request);
 Result<api::Done> answer(const AdminCall& call, const api::Resume& request);
 Result<api::Done> answer(const AdminCall& call, const api::RemoveNodes& request);

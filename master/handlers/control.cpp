@@ -7,12 +7,33 @@
 namespace allot {
 namespace {
 
-constexpr std::size_t most_revived_at_once = 10'000;
+// A step deals with so many ranges of tasks, runs or endings at most.
+constexpr std::size_t pieces_in_a_slice = 500;
 
-Affected cancel(const JobCall& call, const FoundJob& found, bool force) {
+// The tasks that one step acts on: those named, from some task up to `end`.
+struct Slice {
+  TaskSet tasks;
+  JobId end{};
+
+  void cut_at(JobId task) {
+    tasks = tasks.between(JobId{}, task);
+    end = task;
+  }
+};
+
+void leave_later_runs(const JobCall& call, Slice& slice) {
+  if (const auto running = call.runs.among(slice.tasks, pieces_in_a_slice + 1); running.size() > pieces_in_a_slice) {
+    slice.cut_at(running.back());
+  }
+}
+
+// All the waiting tasks go at once, or they would start as fast as the runs before them were stopped.
+Affected cancel_slice(const JobCall& call, JobId job, Slice& slice, bool force) {
   const Outcome outcome = cancelled_by(call.caller);
-  const Affected affected = call.scheduler.cancel(found.job().id, found.tasks, outcome, call.now);
-  for (const JobId task : force ? call.runs.among(found.tasks) : std::vector<JobId>{}) {
+  const TaskSet waiting = call.scheduler.waiting_among(job, slice.tasks);
+  leave_later_runs(call, slice);
+  const Affected affected = call.scheduler.cancel(job, slice.tasks | waiting, outcome, call.now);
+  for (const JobId task : force ? call.runs.among(slice.tasks) : std::vector<JobId>{}) {
     const LiveRun& live = *call.runs.find(task);
     const std::vector<std::string> absent = call.runs.absent_nodes(live);
     call.runs.stop({live.run().id, outcome}, call.now);  // first, or it would be requeued
@@ -22,25 +43,21 @@ Affected cancel(const JobCall& call, const FoundJob& found, bool force) {
 }
 
 // An order to stop is kept for a node that is away, and until then the job goes on.
-std::string delay_of(const JobCall& call, const FoundJob& found, api::Action action) {
-  for (const JobId task : call.runs.among(found.tasks)) {
+std::string delay_of(const JobCall& call, const Job& job, const Slice& slice, api::Action action) {
+  for (const JobId task : call.runs.among(slice.tasks)) {
     const LiveRun& live = *call.runs.find(task);
     if (const auto absent = call.runs.absent_nodes(live); !absent.empty()) {
       return fmt::format(
           "job {0} may run on until node {1} answers; if you know that it does not: `allot {2} --force {0}`",
-          found.job().task_name(task), compress_hosts(absent),
+          job.task_name(task), compress_hosts(absent),
           action == api::Action::cancel || live.is_cancelled() ? "cancel" : "requeue");
     }
   }
   return "";
 }
 
-Result<Affected> hold_or_release(const JobCall& call, const FoundJob& found, const JobRef& ref, bool hold) {
-  const JobId job = found.job().id;
-  const TaskSet waiting = call.scheduler.waiting_among(job, found.tasks);
-  if (waiting.empty()) {
-    return fail("job {} is already running", ref.text());
-  }
+Affected hold_or_release(const JobCall& call, JobId job, const TaskSet& tasks, bool hold) {
+  const TaskSet waiting = call.scheduler.waiting_among(job, tasks);
   const std::uint64_t changed =
       hold ? call.scheduler.hold(job, waiting, call.now) : call.scheduler.release(job, waiting, call.now);
   if (changed > 0) {
@@ -92,33 +109,38 @@ void revive(const JobCall& call, const Job& job, Ended ended) {
                     .detail = "requeued by " + call.caller.user.name});
 }
 
-Result<Affected> requeue(const JobCall& call, const FoundJob& found, const JobRef& ref, bool force) {
-  const Job& job = found.job();
-  if (!job.request.requeue) {
-    return fail(Error{.cause = fmt::format("job {} may not start twice", ref.text()), .remedy = "submit it again"});
+Result<Affected> requeue(const JobCall& call, const Job& job, Slice& slice, bool force) {
+  if (!job_known_by(call, job.id)) {
+    return Affected{};  // retention has taken it since the last step
   }
+  leave_later_runs(call, slice);
   std::vector<Ended> finished;
-  for (const TaskRange& range : found.tasks) {
-    call.records.each_ending(range, [&](Ended ended) {
-      if (ended.run) {
+  std::size_t read = 0;
+  std::optional<JobId> unread;
+  for (const auto* range = slice.tasks.begin(); range != slice.tasks.end() && !unread; ++range) {
+    call.records.each_ending(*range, [&](Ended ended) {
+      if (++read > pieces_in_a_slice) {
+        unread = std::max(ended.tasks.first, range->first);
+      } else if (ended.run) {
         finished.push_back(std::move(ended));
       }
-      return finished.size() <= most_revived_at_once;
+      return !unread;
     });
   }
-  const auto running = call.runs.among(found.tasks);
-  if (running.empty() && finished.empty()) {
-    return fail("job {} has not run, so there is nothing to requeue", ref.text());
+  if (unread) {
+    slice.cut_at(*unread);
   }
-  if (finished.size() > most_revived_at_once) {
-    return fail("at most {} finished tasks can be requeued at once", most_revived_at_once);
-  }
+  const auto running = call.runs.among(slice.tasks);
   if (!finished.empty()) {
+    if (call.scheduler.is_settling(job.id)) {
+      return fail(Error{.cause = fmt::format("the jobs that depend on job {} are still being told of its end", job.id),
+                        .remedy = "try again in a moment"});
+    }
     TRY(check_queue_limit(call, job.owner.uid, call.scheduler.is_active(job.id) ? 0 : 1));
     TRY(call.scheduler.admit(job.request, job.owner));
   }
   const std::string why = "requeued by " + call.caller.user.name;
-  call.scheduler.stop(found.tasks, {.ending = Ending::requeued, .detail = why});
+  call.scheduler.stop(slice.tasks, {.ending = Ending::requeued, .detail = why});
   // Unless forced, not on a node that may be merely reconnecting, as all are after a restart of the master.
   for (const JobId task : running) {
     const LiveRun& live = *call.runs.find(task);
@@ -135,49 +157,115 @@ Result<Affected> requeue(const JobCall& call, const FoundJob& found, const JobRe
   return Affected{.waiting = finished.size(), .running = running.size()};
 }
 
-Result<Affected> control_one(const JobCall& call, const api::Control& control, const JobRef& ref, JobFinder& finder) {
-  const FoundJob& found = *TRY(finder.find(ref));
+Result<> check_action(const JobCall& call, api::Action action, const FoundJob& found, const JobRef& ref) {
   TRY(check_is_own(call, found, ref));
-  if (control.action != api::Action::requeue && call.runs.among(found.tasks, 1).empty() &&
-      !call.scheduler.any_waiting(found.job().id, found.tasks)) {
+  if (action == api::Action::requeue) {
+    if (!found.job().request.requeue) {
+      return fail(Error{.cause = fmt::format("job {} may not start twice", ref.text()), .remedy = "submit it again"});
+    }
+    return {};
+  }
+  if (call.scheduler.any_waiting(found.job().id, found.tasks)) {
+    return {};
+  }
+  if (call.runs.among(found.tasks, 1).empty()) {
     return has_finished(ref);
   }
-  switch (control.action) {
-    case api::Action::cancel:
-      return cancel(call, found, control.force);
-    case api::Action::hold:
-    case api::Action::release:
-      return hold_or_release(call, found, ref, control.action == api::Action::hold);
-    case api::Action::requeue:
-      return requeue(call, found, ref, control.force);
-    case api::Action::signal:
-      return send_signal(call, found, ref, control);
+  if (action == api::Action::hold || action == api::Action::release) {
+    return fail("job {} is already running", ref.text());
   }
-  std::unreachable();
+  return {};
 }
+
+// Each step acts on one job, or on one slice of an array.
+class ControlSteps {
+ public:
+  explicit ControlSteps(api::Control request) : request_(std::move(request)) {}
+
+  std::optional<Result<api::Verdicts>> operator()(const JobCall& call) {
+    if (!is_done()) {
+      if (const Result<> outcome = step(call); !outcome) {
+        reply_.verdicts.back().error = outcome.error();
+        next_task_ = past_every_task;
+      }
+    }
+    return is_done() ? std::optional{Result<api::Verdicts>{std::move(reply_)}} : std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] bool is_done() const {
+    return next_task_ == past_every_task && reply_.verdicts.size() == request_.jobs.size();
+  }
+
+  Result<> step(const JobCall& call) {
+    if (next_task_ == past_every_task) {
+      const JobRef& ref = request_.jobs[reply_.verdicts.size()];
+      reply_.verdicts.push_back({.job = ref});
+      TRY(find(call, ref));
+      TRY(check_action(call, request_.action, *found_, ref));
+      next_task_ = found_->tasks.front();
+    }
+    api::Verdict& verdict = reply_.verdicts.back();
+    Slice slice{.end = std::min(found_->tasks.cut_after(next_task_, pieces_in_a_slice),
+                                call.scheduler.cut_waiting_after(found_->job().id, next_task_, pieces_in_a_slice))};
+    slice.tasks = found_->tasks.between(next_task_, slice.end);
+    const Affected affected = TRY(act_on(call, slice, verdict.job));
+    verdict.waiting += affected.waiting;
+    verdict.running += affected.running;
+    if (affected.running > 0 && request_.action != api::Action::signal && verdict.delay.empty()) {
+      verdict.delay = delay_of(call, found_->job(), slice, request_.action);
+    }
+    next_task_ = found_->tasks.first_from(slice.end);
+    if (request_.action == api::Action::requeue && next_task_ == past_every_task &&
+        verdict.waiting + verdict.running == 0) {
+      return fail("job {} has not run, so there is nothing to requeue", verdict.job.text());
+    }
+    return {};
+  }
+
+  // An array, whose record may be large, is read once for all the names of its tasks that follow each other.
+  Result<> find(const JobCall& call, const JobRef& ref) {
+    if (found_ && found_->job().request.array && found_->job().tasks().contains(ref.id) && validate(ref)) {
+      if (found_->tasks = found_->job().tasks_named(ref); !found_->tasks.empty()) {
+        return {};
+      }
+    }
+    found_ = TRY(find_job(call, ref));
+    return {};
+  }
+
+  // It may cut the slice shorter.
+  Result<Affected> act_on(const JobCall& call, Slice& slice, const JobRef& ref) const {
+    const Job& job = found_->job();
+    switch (request_.action) {
+      case api::Action::cancel:
+        return cancel_slice(call, job.id, slice, request_.force);
+      case api::Action::hold:
+      case api::Action::release:
+        return hold_or_release(call, job.id, slice.tasks, request_.action == api::Action::hold);
+      case api::Action::requeue:
+        return requeue(call, job, slice, request_.force);
+      case api::Action::signal:
+        slice.end = past_every_task;  // it reaches all the runs or none, and stores nothing
+        return send_signal(call, *found_, ref, request_);
+    }
+    std::unreachable();
+  }
+
+  api::Control request_;
+  api::Verdicts reply_;
+  std::optional<FoundJob> found_;
+  JobId next_task_ = past_every_task;  // of the last verdict's job, while that is under way
+};
 
 }  // namespace
 
-Result<api::Verdicts> answer(const JobCall& call, const api::Control& request) {
+Result<InSteps<api::Verdicts>> answer(const JobCall& /*call*/, api::Control request) {
   if (request.action == api::Action::signal) {
     TRY(validate_signal(request.signal));
   }
   TRY(check_breadth(request.jobs));
-  api::Verdicts reply;
-  JobFinder finder(call);
-  for (const JobRef& ref : request.jobs) {
-    api::Verdict& verdict = reply.verdicts.emplace_back(api::Verdict{.job = ref});
-    if (const auto affected = control_one(call, request, ref, finder)) {
-      verdict.waiting = affected->waiting;
-      verdict.running = affected->running;
-      if (verdict.running > 0 && request.action != api::Action::signal) {
-        verdict.delay = delay_of(call, **finder.find(ref), request.action);
-      }
-    } else {
-      verdict.error = affected.error();
-    }
-  }
-  return reply;
+  return InSteps<api::Verdicts>{ControlSteps{std::move(request)}};
 }
 
 }  // namespace allot

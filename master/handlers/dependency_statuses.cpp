@@ -15,24 +15,28 @@ bool has_failures(const MasterState& state, JobId job) {
   return tally.failed + tally.cancelled > 0;
 }
 
-void add_outcomes(const MasterState& state, const FoundJob& found, After after, DependencyStatus& status) {
-  const bool each_task = after == After::same_task;
-  if (after != After::start && after != After::end && has_failures(state, status.job)) {
-    TaskSet failures;
-    for (const auto* range = found.tasks.begin(); range != found.tasks.end() && (each_task || failures.empty());
-         ++range) {
-      state.records.each_failure(*range, [&](TaskRange tasks) { return failures.insert(tasks), each_task; });
-    }
-    status.unsuccessful |= failures;
+void add_outcomes(const MasterState& state, const TaskSet& tasks, After after, DependencyStatus& status) {
+  if (after == After::start || after == After::end) {
+    return;
   }
-  if (each_task) {
-    TaskSet running;
-    for (const JobId task : state.runs.among(found.tasks)) {
-      running.insert(task);
+  const bool any_failed = has_failures(state, status.job);
+  if (after != After::same_task) {
+    if (const auto failed = any_failed ? first_failure(state.records, tasks) : std::nullopt) {
+      status.unsuccessful.insert(*failed);
     }
-    status.succeeded |=
-        found.tasks - state.scheduler.waiting_among(status.job, found.tasks) - running - status.unsuccessful;
+    return;
   }
+  TaskSet failures;
+  if (any_failed) {
+    state.records.each_failure({tasks.front(), std::prev(tasks.end())->end() - tasks.front()},
+                               [&](TaskRange range) { return failures.insert(range), true; });
+  }
+  status.unsuccessful |= failures;
+  TaskSet running;
+  for (const JobId task : state.runs.among(tasks)) {
+    running.insert(task);
+  }
+  status.succeeded |= tasks - state.scheduler.waiting_among(status.job, tasks) - running - status.unsuccessful;
 }
 
 }  // namespace
@@ -53,13 +57,21 @@ Result<> DependencyStatuses::read(const Call& call, const std::vector<Dependency
   JobFinder finder(call);
   std::map<JobId, DependencyStatus> by_job;
   for (const auto& [after, ref] : conditions) {
+    // Only indices, or a dependency task by task, need the job's record.
+    if (const auto job = ref.indices || after == After::same_task ? std::nullopt : job_known_by(call, ref.id)) {
+      const DependencyStatus fresh{job->first, static_cast<std::uint32_t>(job->count)};
+      add_outcomes(call.state, TaskSet{ref.id == job->first ? *job : TaskRange{ref.id, 1}}, after,
+                   by_job.try_emplace(job->first, fresh).first->second);
+      continue;
+    }
     const FoundJob& found = *TRY(within("bad dependency", finder.find(ref)));
     const Job& job = found.job();
-    const auto [status, is_new] = by_job.try_emplace(job.id, DependencyStatus{job.id, job.request.task_count()});
-    if (is_new && job.request.array) {
-      status->second.indices = job.request.array->indices;
+    DependencyStatus& status =
+        by_job.try_emplace(job.id, DependencyStatus{job.id, job.request.task_count()}).first->second;
+    if (!status.indices && job.request.array) {
+      status.indices = job.request.array->indices;
     }
-    add_outcomes(call.state, found, after, status->second);
+    add_outcomes(call.state, found.tasks, after, status);
   }
   all_ = transformed(by_job, [](auto& entry) { return std::move(entry.second); });
   conditions_ = std::move(conditions);

@@ -38,10 +38,8 @@ diagnostics::DiskSpace disk_space_of(Host& host) {
 Result<> answer(const WaitingCall& call, const diagnostics::Diagnose& request) {
   TRY(check_questions(call.caller, request.questions));
   diagnostics::Diagnosis so_far{.release = ALLOT_VERSION, .disk_space = disk_space_of(call.state.host)};
-  for (NodeView& node : call.state.scheduler.nodes(call.now)) {
-    if (call.state.nodes.is_connected(node.name)) {
-      so_far.nodes.push_back({.node = std::move(node.name)});
-    }
+  for (std::string& name : call.state.nodes.connected_names()) {
+    so_far.nodes.push_back({.node = std::move(name)});
   }
   return call.diagnostics.start(call.caller, request.questions, std::move(so_far), call.now);
 }

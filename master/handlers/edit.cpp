@@ -69,16 +69,15 @@ Result<> check_may_set_limit(const JobCall& call, const std::vector<JobId>& runn
 Result<api::Done> answer(const JobCall& call, const api::EditJob& request) {
   FoundJob found = TRY(find_own_job(call, request.job));
   Job& job = found.stored.job;
-  const TaskSet all_waiting = call.scheduler.waiting_among(job.id, TaskSet{job.tasks()});
-  const TaskSet waiting = all_waiting & found.tasks;
+  const bool waits = call.scheduler.any_waiting(job.id, found.tasks);
   const std::vector<JobId> running = call.runs.among(found.tasks);
-  if (waiting.empty() && running.empty()) {
+  if (!waits && running.empty()) {
     return has_finished(request.job);
   }
-  if (waiting.empty() && changes_how_it_waits(request)) {
+  if (!waits && changes_how_it_waits(request)) {
     return fail("job {} is running, so only its time limit and its name can change", request.job.text());
   }
-  if (!waiting.empty() && waiting != all_waiting) {
+  if (waits && call.scheduler.any_waiting(job.id, TaskSet{job.tasks()} - found.tasks)) {
     return fail(Error{.cause = "the waiting tasks of an array share one request",
                       .remedy = fmt::format("edit the whole array, {}", job.id)});
   }
@@ -89,7 +88,7 @@ Result<api::Done> answer(const JobCall& call, const api::EditJob& request) {
   if (request.time_limit) {
     TRY(check_may_set_limit(call, running, time_limit));
   }
-  if (waiting.empty()) {
+  if (!waits) {
     job.request.demand = demand_before;  // a later attempt gets what was admitted
     call.scheduler.rename(job, call.now);
   } else {
@@ -103,6 +102,11 @@ Result<api::Done> answer(const JobCall& call, const api::EditJob& request) {
     call.runs.set_time_limit(task, time_limit, call.now);
   }
   call.records.save(found.stored);
+  if (request.dependencies) {
+    NewDependents dependents;
+    dependents.add(job);
+    call.records.save(dependents);
+  }
   call.records.log({.time = call.now,
                     .kind = EventKind::edited,
                     .job = job.id,

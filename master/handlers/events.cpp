@@ -2,6 +2,7 @@
 #include <map>
 #include <set>
 
+#include "common/model/footprint.h"
 #include "common/model/try.h"
 #include "common/model/validate.h"
 #include "common/text/host_list.h"
@@ -13,6 +14,7 @@ namespace {
 constexpr std::size_t events_read_for_a_page = 5000;
 constexpr std::size_t events_in_a_page = 1000;
 constexpr std::size_t jobs_named_in_a_page = 500;
+constexpr std::size_t bytes_read_for_events = 2U << 20U;
 
 struct Meaning {
   std::string_view name;
@@ -63,11 +65,14 @@ class EventReader {
     std::size_t read = 0;
     records_.each_event(position, [&](Event event) {
       page.position = event.sequence;
+      bytes_ += (event.tasks.range_count() * sizeof(TaskRange)) + event.node.size() + event.detail.size();
       if (auto view = view_if_wanted(std::move(event))) {
+        bytes_ += (view->nodes.size() * sizeof(std::string)) +
+                  (view->job && view->job->indices ? view->job->indices->strides.size() * sizeof(Stride) : 0);
         page.events.push_back(*std::move(view));
       }
       return ++read < events_read_for_a_page && page.events.size() < events_in_a_page &&
-             jobs_.size() < jobs_named_in_a_page;
+             jobs_.size() < jobs_named_in_a_page && bytes_ < bytes_read_for_events;
     });
     page.more = page.position < records_.last_event();
     return page;
@@ -110,6 +115,7 @@ class EventReader {
     const auto [entry, is_new] = jobs_.try_emplace(event.job);
     if (is_new) {
       entry->second = records_.find_job(event.job);
+      bytes_ += entry->second ? footprint_of(entry->second->job.request) : 0;
     }
     return entry->second ? &entry->second->job : nullptr;
   }
@@ -118,6 +124,7 @@ class EventReader {
   TaskSet only_tasks_;
   std::set<std::string> only_users_;
   std::map<JobId, std::optional<StoredJob>> jobs_;
+  std::size_t bytes_ = 0;
 };
 
 Result<> check_position(const WaitingCall& call, std::uint64_t after) {
@@ -146,14 +153,17 @@ Result<> answer(const WaitingCall& call, const api::ReadEvents& request) {
     TRY(check_position(call, *request.after));
   }
   TRY(check_breadth(request.jobs));
+  TRY(check_breadth(request.users));
   TaskSet tasks;
-  Time earliest = request.jobs.empty() ? Time{} : call.now;
   JobFinder finder(call);
   for (const JobRef& ref : request.jobs) {
-    const FoundJob* found = TRY(finder.find(ref));
-    tasks |= found->tasks;
+    tasks |= TRY(finder.find_tasks(ref)).tasks;
+  }
+  Time earliest;
+  if (!tasks.empty()) {
     // Nothing happens to a job before it is submitted. The hour allows for a clock that was set back.
-    earliest = std::min(earliest, found->job().submitted - std::chrono::hours{1});
+    const FoundJob* first = TRY(finder.find({.id = tasks.front()}));
+    earliest = std::min(call.now, first->job().submitted - std::chrono::hours{1});
   }
   const std::uint64_t after =
       request.after ? *request.after

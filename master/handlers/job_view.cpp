@@ -9,6 +9,26 @@ namespace {
 
 constexpr std::size_t tasks_in_a_page = 1000;
 constexpr std::size_t tasks_in_a_summary = 20;
+constexpr std::size_t named_ranges_in_a_page = 200;
+constexpr std::size_t waiting_ranges_in_a_page = 5000;
+constexpr std::size_t allotments_in_a_page = 10'000;
+
+// Takes views until it has one too many, so that the caller can tell where to cut.
+struct SomeViews {
+  std::size_t most = 0;
+  std::vector<TaskView> views;
+  std::size_t allotments = 0;
+
+  [[nodiscard]] bool is_overfull() const {
+    return views.size() > most || (views.size() > 1 && allotments > allotments_in_a_page);
+  }
+  // Returns whether it takes more.
+  bool add(TaskView view) {
+    allotments += view.run ? view.run->placement.size() : 0;
+    views.push_back(std::move(view));
+    return !is_overfull();
+  }
+};
 
 TaskView view_of(const MasterState& state, Ended ended, const TaskSet& wanted) {
   auto account = ended.run ? state.accounts.account_charged(*ended.run, ended.time) : std::nullopt;
@@ -22,9 +42,9 @@ TaskView view_of(const MasterState& state, Ended ended, const TaskSet& wanted) {
           .account = std::move(account)};
 }
 
-JobView outline_of(const Call& call, const Job& job) {
+JobView outline_of(const Call& call, const Job& job, const TaskSet& tasks) {
   if (call.state.scheduler.is_active(job.id)) {
-    return outline_of_active(call, job.id);
+    return outline_of_active(call, job.id, tasks);
   }
   const auto finished = call.state.records.finished(job.id);
   if (!finished) {
@@ -38,21 +58,23 @@ JobView outline_of(const Call& call, const Job& job) {
           .project = finished->project};
 }
 
-// At most `most` + 1 of each, so that the caller can tell where to cut.
-std::vector<TaskView> running_views(const MasterState& state, const TaskSet& tasks, std::size_t most) {
-  return transformed(state.runs.among(tasks, most + 1),
-                     [&](JobId task) { return view_of(state, *state.runs.find(task)); });
+SomeViews running_views(const MasterState& state, const TaskSet& tasks, std::size_t most) {
+  SomeViews some{most};
+  for (const JobId task : state.runs.among(tasks, most + 1)) {
+    if (!some.add(view_of(state, *state.runs.find(task)))) {
+      break;
+    }
+  }
+  return some;
 }
 
-std::vector<TaskView> finished_views(const MasterState& state, const TaskSet& tasks, std::size_t most) {
-  std::vector<TaskView> views;
-  for (auto range = tasks.begin(); range != tasks.end() && views.size() <= most; ++range) {
-    state.records.each_ending(*range, [&](Ended ended) {
-      views.push_back(view_of(state, std::move(ended), TaskSet{*range}));
-      return views.size() <= most;
-    });
+SomeViews finished_views(const MasterState& state, const TaskSet& tasks, std::size_t most) {
+  SomeViews some{most};
+  for (const auto* range = tasks.begin(); range != tasks.end() && !some.is_overfull(); ++range) {
+    state.records.each_ending(*range,
+                              [&](Ended ended) { return some.add(view_of(state, std::move(ended), TaskSet{*range})); });
   }
-  return views;
+  return some;
 }
 
 void count_restarts(const Records& records, TaskView& task) {
@@ -70,8 +92,8 @@ void keep_private(Job& job) {
 
 }  // namespace
 
-JobView outline_of_active(const Call& call, JobId job) {
-  JobView view = call.state.scheduler.view(job, call.now);
+JobView outline_of_active(const Call& call, JobId job, const TaskSet& tasks) {
+  JobView view = call.state.scheduler.view(job, tasks, call.now);
   view.project = call.state.scheduler.project_of(job);
   if (view.tally.running == 1 && view.tally.active() + view.tally.finished() == 1) {
     const Run& run = call.state.runs.find(job)->run();
@@ -104,19 +126,28 @@ TaskView view_of(const MasterState& state, const LiveRun& live) {
 PartialView view_job(const Call& call, Job job, ViewWanted wanted) {
   const bool summary = wanted.detail == api::Detail::summary;
   const std::size_t most = summary ? tasks_in_a_summary : tasks_in_a_page;
-  PartialView result{.view = outline_of(call, job)};
-  JobView& view = result.view;
-
-  const auto add = [&](std::vector<TaskView> views) {
-    if (views.size() > most) {
-      const JobId cut = views.back().tasks.front();
-      views.pop_back();
-      if (!summary) {
-        wanted.tasks.erase(TaskRange{cut, job.tasks().end() - cut});
-        result.more_from = cut;
-      }
+  PartialView result;
+  const auto cut_at = [&](JobId cut) {
+    if (const JobId next = wanted.tasks.first_from(cut); next != past_every_task) {
+      wanted.tasks = wanted.tasks.between(job.id, cut);
+      result.more_from = summary ? std::nullopt : std::optional{next};
     }
-    extend(view.tasks, std::move(views));
+  };
+  const JobId from = wanted.tasks.first_from(job.id);
+  cut_at(wanted.tasks.cut_after(from, named_ranges_in_a_page));
+  const JobId end_of_waiting = call.state.scheduler.cut_waiting_after(job.id, from, waiting_ranges_in_a_page);
+  if (!summary) {
+    cut_at(end_of_waiting);
+  }
+  JobView& view = result.view = outline_of(call, job, wanted.tasks.between(from, end_of_waiting));
+  const auto add = [&](SomeViews some) {
+    if (some.is_overfull()) {
+      if (!summary) {
+        cut_at(some.views.back().tasks.front());
+      }
+      some.views.pop_back();
+    }
+    extend(view.tasks, std::move(some.views));
   };
   if (view.tally.running > 0) {
     add(running_views(call.state, wanted.tasks, most));

@@ -20,8 +20,8 @@ struct PartialView {
 // Puts a job's waiting, running and finished tasks together, from the scheduler, the runs and the store.
 PartialView view_job(const Call& call, Job job, ViewWanted wanted);
 
-// All but the job itself and the tasks that are running or finished.
-JobView outline_of_active(const Call& call, JobId job);
+// All but the job itself. Of its tasks, it has those of `tasks` that wait.
+JobView outline_of_active(const Call& call, JobId job, const TaskSet& tasks = {});
 TaskView view_of(const MasterState& state, const LiveRun& live);
 
 }  // namespace allot

@@ -17,7 +17,8 @@ namespace {
 constexpr std::size_t jobs_read_for_a_page = 200;
 constexpr std::size_t jobs_skipped_for_a_page = 10'000;
 constexpr std::size_t skips_for_an_outline = 5;
-constexpr std::size_t bytes_in_a_page = 1U << 20U;
+constexpr std::size_t bytes_in_a_page = 1U << 20U;        // of the tasks' views
+constexpr std::size_t bytes_read_for_a_page = 1U << 20U;  // of the jobs' records, listed or not
 
 // Jobs to read from the store, with the tasks that were named; none: all.
 using Candidates = std::map<JobId, std::optional<TaskSet>>;
@@ -98,7 +99,7 @@ Candidates named_jobs(const Call& call, const api::ListJobs& request, JobId firs
     if (page.more_from && !first_page) {
       break;
     }
-    const auto found = finder.find(*ref);
+    const auto found = finder.find_tasks(*ref);
     if (!found) {
       if (first_page) {
         page.unknown.push_back(*ref);
@@ -106,10 +107,9 @@ Candidates named_jobs(const Call& call, const api::ListJobs& request, JobId firs
           page.pruned.push_back(*ref);
         }
       }
-    } else if (const JobId job = (*found)->job().id;
-               candidates.size() < jobs_read_for_a_page || candidates.contains(job)) {
+    } else if (const JobId job = found->job; candidates.size() < jobs_read_for_a_page || candidates.contains(job)) {
       auto& tasks = candidates.try_emplace(job, TaskSet{}).first->second;
-      *tasks |= (*found)->tasks;
+      *tasks |= found->tasks;
     } else if (!page.more_from) {
       page.more_from = job;
     }
@@ -190,30 +190,22 @@ std::vector<JobId> last_ended(const Records& records, const api::ListJobs& reque
   return ids;
 }
 
-std::size_t rough_bytes(const JobView& view) {
+std::size_t rough_bytes(const TaskView& task) {
   constexpr std::size_t per_item = 128;
-  const JobRequest& request = view.job.request;
-  std::size_t bytes =
-      per_item * (8 + request.dependencies.size() + (request.array ? request.array->indices.strides.size() : 0));
-  bytes += summed(request.launch.arguments, std::ranges::size);
-  for (const Labels* labels : {&request.labels, &request.launch.variables}) {
-    bytes += summed(*labels, [](const auto& label) { return label.first.size() + label.second.size(); });
-  }
-  for (const Part& part : request.demand.parts) {
-    bytes += part.selector.size() + (per_item * (part.required_nodes.size() + part.excluded_nodes.size()));
-  }
-  for (const TaskView& task : view.tasks) {
-    bytes += per_item * (2 + (task.run ? task.run->placement.size() : 0));
-  }
-  return bytes;
+  return (per_item * (2 + (task.run ? task.run->placement.size() : 0))) + task.reason.size() +
+         (task.tasks.range_count() * sizeof(TaskRange));
 }
 
 }  // namespace
 
 Result<api::JobPage> answer(const Call& call, const api::ListJobs& request) {
   TRY(check_breadth(request.jobs));
-  const auto resumed = request.from == JobId{} ? std::nullopt : call.state.records.job_with_task(request.from);
-  const JobId first_job = resumed ? resumed->job.id : request.from;
+  TRY(check_breadth(request.users));
+  TRY(check_breadth(request.names));
+  // A page may begin in the middle of an array.
+  const JobId first_job = request.from == JobId{}
+                              ? request.from
+                              : JobFinder(call).find_tasks({.id = request.from}).value_or(NamedTasks{request.from}).job;
   const Filter filter{request};
   const bool ended = request.stage == api::Stage::ended && request.jobs.empty();
   api::JobPage page;
@@ -229,7 +221,7 @@ Result<api::JobPage> answer(const Call& call, const api::ListJobs& request) {
 
   std::size_t bytes = 0;
   page.jobs.reserve(ids.size());
-  call.state.records.each_job(ids, [&](StoredJob& stored) {
+  const auto add_to_page = [&](StoredJob& stored) {
     Job& job = stored.job;
     const JobId id = job.id;
     if (bytes >= bytes_in_a_page || (request.most > 0 && page.jobs.size() == request.most)) {
@@ -248,12 +240,15 @@ Result<api::JobPage> answer(const Call& call, const api::ListJobs& request) {
     }
     auto [view, more_from] = view_job(call, std::move(job), std::move(wanted));
     if (filter.passes(view)) {
-      bytes += rough_bytes(view);
+      bytes += summed(view.tasks, rough_bytes);
       page.jobs.push_back(std::move(view));
     }
     page.more_from = more_from ? more_from : page.more_from;
     return !more_from;
-  });
+  };
+  if (const auto unread = call.state.records.each_job(ids, add_to_page, bytes_read_for_a_page)) {
+    page.more_from = unread;
+  }
   page.more_from = ended ? std::nullopt : page.more_from;
   return page;
 }

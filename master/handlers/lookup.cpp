@@ -9,7 +9,10 @@ namespace allot {
 
 Result<> check_breadth(std::span<const JobRef> refs) {
   std::uint64_t pieces = 0;
+  std::uint64_t jobs = 0;
+  std::optional<JobId> last;
   for (const JobRef& ref : refs) {
+    jobs += std::exchange(last, ref.id) == ref.id ? 0 : 1;
     pieces += ref.indices ? 0 : 1;
     for (const Stride& stride : ref.indices ? std::span{ref.indices->strides} : std::span<const Stride>{}) {
       pieces += 1 + (stride.step > 1 ? std::uint64_t{stride.last - stride.first} / stride.step : 0);
@@ -20,7 +23,25 @@ Result<> check_breadth(std::span<const JobRef> refs) {
         Error{.cause = fmt::format("one request can name at most {} separate jobs or tasks", limits::array_strides),
               .remedy = "name whole arrays, or ranges without a step"});
   }
+  if (jobs > limits::names_per_request) {
+    return fail("one request can name at most {} jobs", limits::names_per_request);
+  }
   return {};
+}
+
+Result<> check_breadth(std::span<const std::string> names) {
+  if (names.size() > limits::names_per_request) {
+    return fail("one request can filter by at most {} names", limits::names_per_request);
+  }
+  return {};
+}
+
+std::optional<TaskRange> job_known_by(const Call& call, JobId task) {
+  if (const auto active = call.state.scheduler.job_with_task(task)) {
+    return active;
+  }
+  const auto finished = call.state.records.finished(task);
+  return finished ? std::optional{TaskRange{task, finished->tally.finished()}} : std::nullopt;
 }
 
 bool was_pruned(const Call& call, const JobRef& ref) {
@@ -29,7 +50,7 @@ bool was_pruned(const Call& call, const JobRef& ref) {
 }
 
 Result<FoundJob> find_job(const Call& call, const JobRef& ref) {
-  TRY(check_breadth({&ref, 1}));
+  TRY(check_breadth(std::span{&ref, 1}));
   TRY(validate(ref));
   const Records& records = call.state.records;
   // A look-up costs a fraction of a seek.
@@ -81,6 +102,26 @@ std::unexpected<Error> has_finished(const JobRef& ref) {
 
 Outcome cancelled_by(const Caller& caller) {
   return {.ending = Ending::cancelled, .detail = "cancelled by " + caller.user.name};
+}
+
+// One scan from the first to the last costs less than a seek for each range.
+std::optional<JobId> first_failure(const Records& records, const TaskSet& tasks) {
+  std::optional<JobId> failed;
+  records.each_failure({tasks.front(), std::prev(tasks.end())->end() - tasks.front()}, [&](TaskRange range) {
+    if (const JobId task = tasks.first_from(range.first); range.contains(task)) {
+      failed = task;
+    }
+    return !failed;
+  });
+  return failed;
+}
+
+Result<NamedTasks> JobFinder::find_tasks(const JobRef& ref) {
+  if (const auto job = ref.indices ? std::nullopt : job_known_by(call_, ref.id)) {
+    return NamedTasks{job->first, TaskSet{ref.id == job->first ? *job : TaskRange{ref.id, 1}}};
+  }
+  const FoundJob* found = TRY(find(ref));
+  return NamedTasks{found->job().id, found->tasks};
 }
 
 Result<const FoundJob*> JobFinder::find(const JobRef& ref) {

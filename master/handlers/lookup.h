@@ -19,6 +19,11 @@ struct FoundJob {
 // Refuses, before any is looked up, more names than one request may hold. Each index of a range with a step counts.
 Result<> check_breadth(std::span<const JobRef> refs);
 
+// The same for a list of names to filter by.
+Result<> check_breadth(std::span<const std::string> names);
+// All the tasks of an active job with this task, or of a finished one with this id. Unlike find_job(), it does not
+// read the job's record, which may be megabytes.
+std::optional<TaskRange> job_known_by(const Call& call, JobId task);
 // Of a job that cannot be found.
 bool was_pruned(const Call& call, const JobRef& ref);
 
@@ -34,6 +39,9 @@ Result<> check_queue_limit(const Call& call, Uid owner, std::size_t new_jobs);
 std::unexpected<Error> has_finished(const JobRef& ref);
 Outcome cancelled_by(const Caller& caller);
 
+// The first of `tasks` that has ended without success.
+std::optional<JobId> first_failure(const Records& records, const TaskSet& tasks);
+
 // For a request that names many: an array, whose record may be large, is read once.
 class JobFinder {
  public:
@@ -41,6 +49,8 @@ class JobFinder {
 
   // Valid until the next call.
   Result<const FoundJob*> find(const JobRef& ref);
+  // For less, it seldom has to read anything.
+  Result<NamedTasks> find_tasks(const JobRef& ref);
 
  private:
   const Call& call_;

@@ -28,20 +28,71 @@ bool only_reads(const api::Request& request) {
   return std::visit([]<class Body>(const Body& /*body*/) { return is_read<Body>; }, request.body);
 }
 
-void dispatch(MasterState& state, const Caller& caller, Result<api::Request> request, Time now) {
-  const auto answer_body = [&](auto& body) {
+template <class Reply>
+api::Response response_of(Result<Reply> reply) {
+  return reply ? api::Response{*std::move(reply)} : api::Response{std::move(reply).error()};
+}
+
+// These three take what a handler has returned, and return what is left to do in steps.
+template <class Reply>
+RequestThrottle::Step deliver(MasterState& state, const Caller& caller, Reply reply, Time /*now*/) {
+  state.clients.send(caller.id, {std::move(reply)});
+  return {};
+}
+
+template <class Reply>
+RequestThrottle::Step deliver(MasterState& state, const Caller& caller, NowOrAside<Reply> reply, Time now) {
+  auto* aside = std::get_if<Aside<Reply>>(&reply);
+  if (aside == nullptr) {
+    return deliver(state, caller, std::get<Reply>(std::move(reply)), now);
+  }
+  auto work = [&state, caller, work = std::move(aside->work)](Time then) {
+    return response_of(work({state, caller, then}));
+  };
+  if (!state.host.takes_long_reads()) {
+    state.clients.send(caller.id, work(now));
+  } else if (const auto added = state.long_reads.add(caller, aside->bytes, std::move(work)); !added) {
+    state.clients.send(caller.id, {added.error()});
+  }
+  return {};
+}
+
+template <class Reply>
+RequestThrottle::Step deliver(MasterState& state, const Caller& /*caller*/, InSteps<Reply> steps, Time /*now*/) {
+  return [&state, step = std::move(steps)](const Caller& caller, Time now) {
+    auto reply = step({state, caller, now});
+    if (reply) {
+      state.clients.send(caller.id, response_of(*std::move(reply)));
+    }
+    return reply.has_value();
+  };
+}
+
+RequestThrottle::Step dispatch(MasterState& state, const Caller& caller, Result<api::Request> request, Time now) {
+  const auto answer_body = [&](auto& body) -> RequestThrottle::Step {
     auto reply = answer({state, caller, now}, std::move(body));
     if (!reply) {
-      state.clients.send(caller.id, {std::move(reply).error()});
-    } else if constexpr (!std::is_same_v<decltype(reply), Result<>>) {
-      state.clients.send(caller.id, {*std::move(reply)});
+      return deliver(state, caller, std::move(reply).error(), now);
+    }
+    if constexpr (std::is_same_v<decltype(reply), Result<>>) {
+      return {};
+    } else {
+      return deliver(state, caller, *std::move(reply), now);
     }
   };
-  if (request) {
-    std::visit(answer_body, request->body);
-  } else {
-    state.clients.send(caller.id, {request.error()});
-  }
+  return request ? std::visit(answer_body, request->body) : deliver(state, caller, request.error(), now);
+}
+
+// Takes at least one step, and then as many as the user's allowance covers. Returns whether the last was among them.
+bool take_steps(MasterState& state, const Caller& caller, const RequestThrottle::Step& step, Time now) {
+  bool done = false;
+  do {
+    const Duration before = state.host.stopwatch();
+    done = step(caller, now);
+    state.apply_changes(now);
+    state.throttle.charge(caller.user.uid, state.host.stopwatch() - before);
+  } while (!done && state.throttle.has_allowance(caller.user.uid));
+  return done;
 }
 
 enum class Timing { before_matching, after_matching };
@@ -54,13 +105,18 @@ bool try_answer(MasterState& state, const Caller& caller, std::string_view frame
   if (reads && timing == Timing::before_matching) {
     return false;
   }
-  dispatch(state, caller, std::move(request), now);
+  RequestThrottle::Step rest = dispatch(state, caller, std::move(request), now);
+  state.throttle.charge(caller.user.uid, state.host.stopwatch() - before);
+  if (rest && !take_steps(state, caller, rest, now)) {
+    state.throttle.put_back({caller, std::string{frame}, std::move(rest)});
+  }
+  const Duration answered = state.host.stopwatch();
   if (timing == Timing::before_matching) {
     state.apply_changes(now);
   } else if (!reads) {
     state.schedule(now);  // for the reads that follow it
   }
-  state.throttle.charge(caller.user.uid, state.host.stopwatch() - before);
+  state.throttle.charge(caller.user.uid, state.host.stopwatch() - answered);
   return true;
 }
 
@@ -216,6 +272,11 @@ void Master::on_port_order_done(const Result<std::string>& bound, Time now) {
   end_event(now);
 }
 
+void Master::on_long_read_done(std::uint64_t id, Result<std::string> frame, Time now) {
+  state_->long_reads.on_done(id, std::move(frame));
+  end_event(now);
+}
+
 void Master::on_submitted(const ProvisionRequest& request, const Result<std::string>& outcome, Time now) {
   state_->overflow.on_submitted(request, outcome, now);
   end_event(now);
@@ -248,8 +309,15 @@ Outbox Master::conclude(Time now) {
     enqueue_piece({state, owner, now}, piece);
   });
   state.advance(now);
-  while (const auto request = state.throttle.take_next()) {
-    try_answer(state, request->caller, request->frame, Timing::after_matching, now);
+  while (auto request = state.throttle.take_next()) {
+    if (!request->rest) {
+      try_answer(state, request->caller, request->frame, Timing::after_matching, now);
+      continue;
+    }
+    if (!take_steps(state, request->caller, request->rest, now)) {
+      state.throttle.put_back(*std::move(request));
+    }
+    state.schedule(now);
   }
   state.throttle.end_turn();
   state.end_turn(now);

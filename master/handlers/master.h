@@ -39,6 +39,7 @@ class Master {
   void on_worker_frame(const std::string& address, const std::string& key, std::string_view frame, Time now);
   void on_worker_gone(const std::string& address, Time now);
   void on_port_order_done(const Result<std::string>& bound, Time now);
+  void on_long_read_done(std::uint64_t id, Result<std::string> frame, Time now);
   void on_submitted(const ProvisionRequest& request, const Result<std::string>& outcome, Time now);
   void on_delivered(std::uint64_t id, const Result<std::string>& outcome, Time now);
   void on_fenced(const FenceOrder& order, const Result<std::string>& outcome, Time now);

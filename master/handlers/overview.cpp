@@ -31,9 +31,7 @@ std::vector<std::string> queue_names_of(const Site& site) {
   return site.queues.empty() ? std::vector{std::string{implicit_queue}} : transformed(site.queues, &SiteQueue::name);
 }
 
-}  // namespace
-
-Result<api::Overview> answer(const Call& call, const api::ReadOverview& /*request*/) {
+Result<api::Overview> overview_of(const Call& call) {
   const MasterState& state = call.state;
   const Site& site = state.scheduler.site();
   std::vector<NodeView> nodes = state.scheduler.nodes(call.now);
@@ -51,6 +49,12 @@ Result<api::Overview> answer(const Call& call, const api::ReadOverview& /*reques
                        .rollouts = rollouts_of(site),
                        .windows = state.maintenance.windows(),
                        .statistics = state.monitor.statistics()};
+}
+
+}  // namespace
+
+Result<NowOrAside<api::Overview>> answer(const Call& call, const api::ReadOverview& /*request*/) {
+  return aside_if<api::Overview>(is_large_cluster(call.state), call, {overview_of});
 }
 
 Result<api::History> answer(const Call& call, const api::ReadHistory& request) {

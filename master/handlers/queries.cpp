@@ -1,3 +1,4 @@
+#include "common/model/footprint.h"
 #include "common/model/try.h"
 #include "common/model/validate.h"
 #include "common/text/host_list.h"
@@ -37,11 +38,7 @@ std::string account_of_run(const Ended& ended) {
 Explanation explain_finished(const Call& call, const FoundJob& found) {
   const Records& records = call.state.records;
   const Job& job = found.job();
-  std::optional<JobId> failed;
-  for (const auto* range = found.tasks.begin(); range != found.tasks.end() && !failed; ++range) {
-    records.each_failure(*range, [&](TaskRange tasks) { return failed = tasks.first, false; });
-  }
-  const auto shown = records.ending_of(failed.value_or(found.tasks.front()));
+  const auto shown = records.ending_of(first_failure(records, found.tasks).value_or(found.tasks.front()));
   if (!shown) {
     throw StoreFailure{fmt::format("job {} has a task in no state", job.id)};
   }
@@ -57,6 +54,19 @@ Explanation explain_finished(const Call& call, const FoundJob& found) {
   return why;
 }
 
+Result<api::NodeList> node_list(const Call& call) {
+  const Scheduler& scheduler = call.state.scheduler;
+  api::NodeList list{.nodes = scheduler.nodes(call.now),
+                     .counted = scheduler.site().resources,
+                     .free_counted = scheduler.free_counted()};
+  for (NodeView& view : list.nodes) {
+    if (const Node* node = call.state.nodes.find(view.name)) {
+      view.confinement = node->stored.confinement;
+    }
+  }
+  return list;
+}
+
 }  // namespace
 
 Result<> answer(const WaitingCall& call, const api::Await& request) {
@@ -67,28 +77,42 @@ Result<> answer(const WaitingCall& call, const api::Await& request) {
   std::vector<NamedTasks> wanted;
   JobFinder finder(call);
   for (const JobRef& ref : request.jobs) {
-    const FoundJob* found = TRY(finder.find(ref));
-    wanted.push_back({found->job().id, found->tasks});
+    wanted.push_back(TRY(finder.find_tasks(ref)));
   }
   call.waits.add(call.caller.id, std::move(wanted), request, call.now);
   return {};
 }
 
-Result<Explanation> answer(const Call& call, const api::Explain& request) {
+Result<NowOrAside<Explanation>> answer(const Call& call, const api::Explain& request) {
   const MasterState& state = call.state;
   const FoundJob found = TRY(find_job(call, request.job));
-  const TaskSet waiting = state.scheduler.waiting_among(found.job().id, found.tasks);
+  const JobId job = found.job().id;
+  const auto waiting = state.scheduler.first_waiting(job, found.tasks);
   const auto running = state.runs.among(found.tasks, 1);
-  const JobId task = !waiting.empty() ? waiting.front() : !running.empty() ? running.front() : found.tasks.front();
-  Explanation why = !waiting.empty()   ? state.scheduler.explain(found.job().id, task, call.now)
-                    : !running.empty() ? explain_running(call, *state.runs.find(task))
-                                       : explain_finished(call, found);
+  const JobId task = waiting ? *waiting : !running.empty() ? running.front() : found.tasks.front();
+  std::vector<std::string> history;
   if (const auto earlier = state.records.last_requeued_attempt(task)) {
     const std::string reason = earlier->outcome.reason();
-    why.details.push_back(
+    history.push_back(
         fmt::format("attempt {} was requeued{}{}", earlier->run->id.attempt, reason.empty() ? "" : ": ", reason));
   }
-  return why;
+  if (!waiting) {
+    Explanation why = running.empty() ? explain_finished(call, found) : explain_running(call, *state.runs.find(task));
+    extend(why.details, history);
+    return why;
+  }
+  const auto explain_waiting = [job, task, history](const Call& later) -> Result<Explanation> {
+    if (!later.state.scheduler.is_active(job)) {
+      return has_finished({.id = job});
+    }
+    Explanation why = later.state.scheduler.explain(job, task, later.now);
+    extend(why.details, history);
+    return why;
+  };
+  // A suggestion is found by trying the demand in a hundred or so variations.
+  constexpr std::size_t bytes_of_a_usual_demand = 512;
+  const bool is_long = footprint_of(found.job().request.demand) > bytes_of_a_usual_demand || is_large_cluster(state);
+  return aside_if<Explanation>(is_long, call, {explain_waiting});
 }
 
 Result<Payload> answer(const Call& call, const api::ReadPayload& request) {
@@ -105,25 +129,19 @@ Result<api::ClusterInfo> answer(const Call& call, const api::DescribeCluster& /*
                           .now = call.now};
 }
 
-Result<api::NodeList> answer(const Call& call, const api::ListNodes& /*request*/) {
-  const Scheduler& scheduler = call.state.scheduler;
-  api::NodeList list{.nodes = scheduler.nodes(call.now),
-                     .counted = scheduler.site().resources,
-                     .free_counted = scheduler.free_counted()};
-  for (NodeView& view : list.nodes) {
-    if (const Node* node = call.state.nodes.find(view.name)) {
-      view.confinement = node->stored.confinement;
-    }
-  }
-  return list;
+Result<NowOrAside<api::NodeList>> answer(const Call& call, const api::ListNodes& /*request*/) {
+  return aside_if<api::NodeList>(is_large_cluster(call.state), call, {node_list});
 }
 
-Result<api::ShareList> answer(const Call& call, const api::ListShares& request) {
+Result<NowOrAside<api::ShareList>> answer(const Call& call, const api::ListShares& request) {
   if (!request.what_if) {
     return api::ShareList{call.state.scheduler.shares(call.now)};
   }
-  const Site site = TRY(parse_site(*request.what_if));
-  return api::ShareList{call.state.scheduler.forecast(site, call.now)};
+  const auto forecast = [text = *request.what_if](const Call& later) -> Result<api::ShareList> {
+    const Site site = TRY(parse_site(text));
+    return api::ShareList{later.state.scheduler.forecast(site, later.now)};
+  };
+  return Aside<api::ShareList>{forecast, request.what_if->size()};
 }
 
 Result<api::SiteText> answer(const Call& call, const api::ReadSite& /*request*/) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "common/model/footprint.h"
 #include "common/model/limits.h"
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
@@ -12,6 +13,7 @@ namespace {
 
 constexpr std::size_t longest_request_key = 64;
 constexpr std::size_t most_warnings = 20;
+constexpr std::size_t most_bytes_of_a_piece = 2U << 20U;
 
 Result<> check_submitter(const JobCall& call, std::size_t new_jobs) {
   const User& user = call.caller.user;
@@ -23,24 +25,10 @@ Result<> check_submitter(const JobCall& call, std::size_t new_jobs) {
   return check_queue_limit(call, user.uid, new_jobs);
 }
 
-Result<api::Submitted> admit_all(const JobCall& call, const std::vector<JobRequest>& requests) {
-  api::Submitted reply;
-  const auto warn = [&](const std::string& text) {
-    if (reply.warnings.size() < most_warnings && std::ranges::find(reply.warnings, text) == reply.warnings.end()) {
-      reply.warnings.push_back(text);
-    }
-  };
-  for (const JobRequest& request : requests) {
-    const Admission admission = TRY(call.scheduler.admit(request, call.caller.user));
-    std::ranges::for_each(admission.warnings, warn);
-    if (reply.queue.empty()) {
-      reply.queue = admission.queue;
-    }
+void add_warning(api::Submitted& reply, const std::string& text) {
+  if (reply.warnings.size() < most_warnings && std::ranges::find(reply.warnings, text) == reply.warnings.end()) {
+    reply.warnings.push_back(text);
   }
-  for (const Window& window : call.state.maintenance.windows()) {
-    warn(window.notice());
-  }
-  return reply;
 }
 
 void lease_if_allocation(const JobCall& call, const Job& job) {
@@ -66,6 +54,7 @@ std::vector<JobId> enqueue(const JobCall& call, StoredJob& model, Submission sub
     model.context_hash = call.records.save_payload(encode(submission.payload.context), jobs_in_batch);
   }
   DependencyStatuses statuses;
+  NewDependents dependents;
   std::vector<JobId> ids;
   for (JobRequest& request : submission.jobs) {
     job.request = std::move(request);
@@ -79,6 +68,7 @@ std::vector<JobId> enqueue(const JobCall& call, StoredJob& model, Submission sub
       job.request.dependencies.clear();
     }
     call.records.save(model);
+    dependents.add(job);
     call.records.log({.time = call.now, .kind = EventKind::submitted, .job = job.id, .tasks = TaskSet{job.tasks()}});
     if (job.request.hold) {
       call.records.log({.time = call.now, .kind = EventKind::held, .job = job.id, .tasks = TaskSet{job.tasks()}});
@@ -92,6 +82,7 @@ std::vector<JobId> enqueue(const JobCall& call, StoredJob& model, Submission sub
     ids.push_back(std::exchange(job.id, job.tasks().end()));
     model.receipt_key.clear();
   }
+  call.records.save(dependents);
   job.request = {};
   return ids;
 }
@@ -127,23 +118,31 @@ Result<> check_piece(const api::Submit& request, const PendingSubmission* pendin
   return {};
 }
 
-Result<api::Submitted> check(const JobCall& call, const api::Submit& request) {
-  const Submission& submission = request.submission;
-  TRY(validate(submission));
-  TRY(check_submitter(call, jobs_in_all(request)));
-  api::Submitted reply = TRY(admit_all(call, submission.jobs));
-  DependencyStatuses statuses;
-  for (const JobRequest& job : submission.jobs) {
-    TRY(statuses.read(call, job.dependencies));
+bool is_whole(const api::Submit& request) { return request.jobs_before == 0 && request.jobs_after == 0; }
+
+// The jobs of one request enter the queue in one turn. The last may be as large as any job.
+Result<> check_size(std::span<const JobRequest> jobs) {
+  const auto footprint = [](const JobRequest& job) { return footprint_of(job); };
+  if (jobs.size() > limits::jobs_per_request ||
+      (jobs.size() > 1 && summed(jobs.first(jobs.size() - 1), footprint) > most_bytes_of_a_piece)) {
+    return fail(Error{.cause = fmt::format("one request holds at most {} jobs, and {} MB of them before the last",
+                                           limits::jobs_per_request, most_bytes_of_a_piece >> 20U),
+                      .remedy = "send the submission in pieces"});
   }
-  if (!request.check_only) {
-    TRY(check_disk(call, submission));
-  }
-  return reply;
+  return {};
 }
 
-Result<api::Submitted> take_whole(const JobCall& call, api::Submit request, const std::string& receipt_key) {
-  api::Submitted reply = TRY(check(call, request));
+// Of all that does not concern one job.
+Result<> check_request(const JobCall& call, const api::Submit& request, const std::string& receipt_key) {
+  if (!is_whole(request)) {
+    TRY(check_piece(request, call.submissions.find(receipt_key)));
+  }
+  TRY(check_submitter(call, jobs_in_all(request)));
+  return request.check_only ? Result<>{} : check_disk(call, request.submission);
+}
+
+api::Submitted take_whole(const JobCall& call, api::Submit request, const std::string& receipt_key,
+                          api::Submitted reply) {
   if (request.check_only) {
     return reply;
   }
@@ -162,9 +161,8 @@ Result<api::Submitted> take_whole(const JobCall& call, api::Submit request, cons
 }
 
 // The commit of the last piece accepts them all. From then on enqueue_piece() goes on, with or without the client.
-Result<api::Submitted> take_piece(const JobCall& call, const api::Submit& request, const std::string& receipt_key) {
-  TRY(check_piece(request, call.submissions.find(receipt_key)));
-  api::Submitted reply = TRY(check(call, request));
+api::Submitted take_piece(const JobCall& call, const api::Submit& request, const std::string& receipt_key,
+                          api::Submitted reply) {
   reply.incomplete = !request.check_only || request.jobs_after > 0;
   if (request.check_only) {
     return reply;
@@ -182,28 +180,83 @@ Result<api::Submitted> take_piece(const JobCall& call, const api::Submit& reques
   return reply;
 }
 
+std::optional<api::Submitted> answer_to_repeat(const JobCall& call, const api::Submit& request,
+                                               const std::string& receipt_key) {
+  const PendingSubmission* pending = call.submissions.find(receipt_key);
+  if (pending != nullptr && (pending->next_id || request.jobs_before < pending->received)) {
+    return api::Submitted{.incomplete = true};
+  }
+  auto receipt = call.records.receipt(receipt_key);
+  if (!receipt) {
+    return std::nullopt;
+  }
+  if (const JobId first = receipt->ids.front(); call.scheduler.is_active(first)) {
+    lease_if_allocation(call, call.records.job(first).job);
+  }
+  return api::Submitted{.ids = std::move(receipt->ids), .queue = std::move(receipt->queue)};
+}
+
+// Checks one job in each step, and takes them all in the last.
+class SubmitSteps {
+ public:
+  SubmitSteps(api::Submit request, std::string receipt_key)
+      : request_(std::move(request)), receipt_key_(std::move(receipt_key)) {}
+
+  std::optional<Result<api::Submitted>> operator()(const JobCall& call) {
+    const std::vector<JobRequest>& jobs = request_.submission.jobs;
+    const bool is_last = checked_ + 1 >= jobs.size();
+    // Other requests may have come in between, a repeat of this one among them.
+    if (checked_ == 0 || is_last) {
+      if (auto repeated = answer_to_repeat(call, request_, receipt_key_)) {
+        return Result<api::Submitted>{*std::move(repeated)};
+      }
+      TRY(check_request(call, request_, receipt_key_));
+    }
+    if (checked_ == 0) {
+      TRY(check_size(jobs));
+      TRY(validate(request_.submission));
+    }
+    TRY(check_job(call, jobs[checked_++]));
+    if (!is_last) {
+      return std::nullopt;
+    }
+    for (const Window& window : call.state.maintenance.windows()) {
+      add_warning(reply_, window.notice());
+    }
+    return Result<api::Submitted>{is_whole(request_) ? take_whole(call, std::move(request_), receipt_key_, reply_)
+                                                     : take_piece(call, request_, receipt_key_, reply_)};
+  }
+
+ private:
+  Result<> check_job(const JobCall& call, const JobRequest& job) {
+    const Admission admission = TRY(call.scheduler.admit(job, call.caller.user));
+    for (const std::string& warning : admission.warnings) {
+      add_warning(reply_, warning);
+    }
+    if (reply_.queue.empty()) {
+      reply_.queue = admission.queue;
+    }
+    return statuses_.read(call, job.dependencies);
+  }
+
+  api::Submit request_;
+  std::string receipt_key_;
+  std::size_t checked_ = 0;
+  DependencyStatuses statuses_;
+  api::Submitted reply_;
+};
+
 }  // namespace
 
-Result<api::Submitted> answer(const JobCall& call, api::Submit request) {
+Result<InSteps<api::Submitted>> answer(const JobCall& call, api::Submit request) {
   if (request.key.size() > longest_request_key) {
     return fail("a request key has at most {} bytes", longest_request_key);
   }
   if (const Capabilities lacking = own_capabilities.missing(request.needs); !lacking.empty()) {
     return fail(Error{.cause = "the master does not support " + lacking.names(), .remedy = "upgrade its host"});
   }
-  const std::string receipt_key = request.key.empty() ? "" : fmt::format("{}:{}", call.caller.user.uid, request.key);
-  const PendingSubmission* pending = call.submissions.find(receipt_key);
-  if (pending != nullptr && (pending->next_id || request.jobs_before < pending->received)) {
-    return api::Submitted{.incomplete = true};
-  }
-  if (auto receipt = call.records.receipt(receipt_key)) {
-    if (const JobId first = receipt->ids.front(); call.scheduler.is_active(first)) {
-      lease_if_allocation(call, call.records.job(first).job);
-    }
-    return api::Submitted{.ids = std::move(receipt->ids), .queue = std::move(receipt->queue)};
-  }
-  const bool is_whole = request.jobs_before == 0 && request.jobs_after == 0;
-  return is_whole ? take_whole(call, std::move(request), receipt_key) : take_piece(call, request, receipt_key);
+  std::string receipt_key = request.key.empty() ? "" : fmt::format("{}:{}", call.caller.user.uid, request.key);
+  return InSteps<api::Submitted>{SubmitSteps{std::move(request), std::move(receipt_key)}};
 }
 
 void enqueue_piece(const JobCall& call, PendingSubmissions::Piece& piece) {

@@ -8,7 +8,7 @@
 #include "common/model/try.h"
 #include "common/model/validate.h"
 #include "common/text/lists.h"
-#include "master/handlers/call.h"
+#include "master/handlers/lookup.h"
 
 namespace allot {
 namespace {
@@ -106,6 +106,9 @@ Time add_first_stretch(UsageReport& report, const Accounts& accounts, const std:
 Result<api::UsagePage> answer(const Call& call, const api::ReadUsage& request) {
   TRY(validate_time(request.since, "the start of the period"));
   TRY(validate_time(request.until, "the end of the period"));
+  for (const auto* names : {&request.users, &request.accounts, &request.queues, &request.nodes}) {
+    TRY(check_breadth(*names));
+  }
   const Accounts& accounts = call.state.accounts;
   UsageReport report{request};
   const std::vector<Series> series = report.series();

@@ -55,6 +55,17 @@ void Pruner::prune_events() {
 
 void Pruner::prune_remains() {
   TaskRange& tasks = mark_.remains;
+  if (rows_left_ > 0 && tasks.count > 1) {
+    std::vector<std::string> scattered;
+    scan_tasks(Table::scattered_endings, tasks, [&](std::string_view key, std::string_view /*value*/) {
+      scattered.emplace_back(key);
+      return scattered.size() < rows_left_;
+    });
+    for (const std::string& key : scattered) {
+      tables_.erase(Table::scattered_endings, key);
+    }
+    spend(scattered.size());
+  }
   for (const Table table : {Table::attempts, Table::endings}) {
     if (rows_left_ == 0 || tasks.count == 0) {
       return;
@@ -137,7 +148,9 @@ bool Pruner::has_active_dependent(TaskRange tasks) {
   bool found = false;
   std::vector<std::string> lapsed;
   scan_tasks(Table::dependents, tasks, [&](std::string_view key, std::string_view /*value*/) {
-    found = is_active_(JobId{number_in(key, 1)});
+    for (std::size_t part = 1; !found && part < key.size() / key_part_bytes; ++part) {
+      found = is_active_(JobId{number_in(key, part)});
+    }
     if (!found) {
       lapsed.emplace_back(key);
     }

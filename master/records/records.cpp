@@ -4,6 +4,8 @@
 #include <limits>
 
 #include "common/link/keys.h"
+#include "master/records/encoding.h"
+#include "master/records/scattered_endings.h"
 
 namespace allot {
 namespace {
@@ -25,6 +27,30 @@ Tables::Visitor decoding(const Records::Visitor<Record>& visit) {
   return [&visit](std::string_view /*key*/, std::string_view value) { return visit(decoded<Record>(value)); };
 }
 
+// Visits, in order, the rows of `table` and the scattered endings that begin among `tasks`. Those are all failures.
+void merge_scattered(const Tables& tables, Table table, TaskRange tasks,
+                     const std::function<Ended(std::string_view key, std::string_view value)>& in_row,
+                     const Records::Visitor<Ended>& visit) {
+  ScatteredEndings scattered{tables, tasks};
+  bool goes_on = true;
+  const auto visit_scattered_before = [&](JobId task) {
+    while (goes_on) {
+      auto ended = scattered.take_before(task);
+      if (!ended) {
+        break;
+      }
+      goes_on = visit(*std::move(ended));
+    }
+  };
+  tables.scan_between(table, key_part(tasks.first), key_part(tasks.end()),
+                      [&](std::string_view key, std::string_view value) {
+                        visit_scattered_before(JobId{number_in(key, 0)});
+                        goes_on = goes_on && visit(in_row(key, value));
+                        return goes_on;
+                      });
+  visit_scattered_before(tasks.end());
+}
+
 constexpr auto last_number = std::numeric_limits<std::uint64_t>::max();
 
 }  // namespace
@@ -35,13 +61,23 @@ Records::Records(Tables& tables) : tables_(tables) {
   high_water_ = last ? last->high_water : Time{};
 }
 
-void Records::save(const StoredJob& stored) {
-  save<StoredJob>(stored);
-  // So that retention spares the jobs that this one names.
-  for (const Dependency& dependency : stored.job.request.dependencies) {
+void NewDependents::add(const Job& job) {
+  for (const Dependency& dependency : job.request.dependencies) {
     for (const Condition& condition : dependency.any_of) {
-      tables_.put(Table::dependents, key_part(condition.job.id) + key_part(stored.job.id), {});
+      if (std::vector<JobId>& jobs = by_task[condition.job.id]; jobs.empty() || jobs.back() != job.id) {
+        jobs.push_back(job.id);
+      }
     }
+  }
+}
+
+void Records::save(const NewDependents& dependents) {
+  for (const auto& [task, jobs] : dependents.by_task) {
+    std::string key = key_part(task);
+    for (const JobId job : jobs) {
+      key += key_part(job);
+    }
+    tables_.put(Table::dependents, key, {});
   }
 }
 
@@ -49,6 +85,16 @@ void Records::save(const Ended& ended) {
   save<Ended>(ended);
   if (is_indexed_failure(ended)) {
     tables_.put(Table::failures, key_part(ended.tasks.first), key_part(ended.tasks.count));
+  }
+}
+
+void Records::save_alike(std::span<const Ended> endings) {
+  if (endings.size() == 1) {
+    save(endings.front());
+    return;
+  }
+  for (const Ended& ended : save_scattered(tables_, endings)) {
+    save(ended);
   }
 }
 
@@ -73,24 +119,29 @@ std::optional<StoredJob> Records::job_with_task(JobId task) const {
 }
 
 // A scan costs a fraction of a look-up for each. It starts afresh wherever many other jobs lie in between.
-void Records::each_job(std::span<const JobId> ids, const std::function<bool(StoredJob&)>& visit) const {
+std::optional<JobId> Records::each_job(std::span<const JobId> ids, const std::function<bool(StoredJob&)>& visit,
+                                       std::size_t most_bytes) const {
   constexpr int most_skipped = 32;
-  while (!ids.empty()) {
+  constexpr std::size_t largest_skipped = 4096;
+  std::size_t bytes = 0;
+  while (!ids.empty() && bytes < most_bytes) {
     const JobId first = ids.front();
     int skipped = 0;
     tables_.scan(Table::jobs, key_part(first), [&](std::string_view key, std::string_view value) {
+      bytes += value.size();
       if (const JobId id{number_in(key, 0)}; id != ids.front()) {
-        return id < ids.front() && ++skipped < most_skipped;
+        return id < ids.front() && ++skipped < most_skipped && value.size() <= largest_skipped;
       }
       auto stored = decoded<StoredJob>(value);
       ids = ids.subspan(visit(stored) ? 1 : ids.size());
       skipped = 0;
-      return !ids.empty();
+      return !ids.empty() && bytes < most_bytes;
     });
     if (!ids.empty() && ids.front() == first) {
       throw StoreFailure{fmt::format("the record of job {} is missing", first)};
     }
   }
+  return ids.empty() ? std::nullopt : std::optional{ids.front()};
 }
 
 void Records::each_active_job(const std::function<void(const StoredJob&, std::span<const Progress>)>& visit) const {
@@ -210,6 +261,13 @@ Payload Records::payload_of(const StoredJob& job) const {
   return {.script = std::move(script), .context = decoded<Context>(context)};
 }
 
+std::size_t Records::launch_bytes(JobId job) const {
+  const std::string bytes = required(tables_.get(Table::jobs, key_part(job)), "record", job);
+  const auto stored = decoded<StoredJob>(bytes);
+  return bytes.size() + required(tables_.get(Table::payloads, stored.script_hash), "script", job).size() +
+         required(tables_.get(Table::payloads, stored.context_hash), "environment", job).size();
+}
+
 std::optional<Receipt> Records::receipt(std::string_view key) const {
   return decoded_if_any<Receipt>(tables_.get(Table::receipts, key));
 }
@@ -219,25 +277,34 @@ void Records::save_receipt(std::string_view key, const Receipt& receipt) {
 }
 
 void Records::each_ending(TaskRange tasks, const Visitor<Ended>& visit) const {
-  const auto first = ending_of(tasks.first);
-  const Visitor<Ended> within = [&](Ended ended) { return ended.tasks.first < tasks.end() && visit(std::move(ended)); };
-  tables_.scan(Table::endings, key_part(first ? first->tasks.first : tasks.first), decoding(within));
+  auto first = ending_of(tasks.first);
+  const JobId rest = first ? first->tasks.end() : tasks.first + 1;
+  if ((first && !visit(*std::move(first))) || rest >= tasks.end()) {
+    return;
+  }
+  const auto in_row = [](std::string_view /*key*/, std::string_view value) { return decoded<Ended>(value); };
+  merge_scattered(tables_, Table::endings, {rest, tasks.end() - rest}, in_row, visit);
 }
 
 void Records::each_failure(TaskRange tasks, const Visitor<TaskRange>& visit) const {
   const auto first = ending_of(tasks.first);
-  if ((first && !first->outcome.succeeded() && !visit(first->tasks)) || tasks.count == 1) {
+  const JobId rest = first ? first->tasks.end() : tasks.first + 1;
+  if ((first && !first->outcome.succeeded() && !visit(first->tasks)) || rest >= tasks.end()) {
     return;
   }
-  tables_.scan_between(Table::failures, key_part(tasks.first + 1), key_part(tasks.end()),
-                       [&](std::string_view key, std::string_view value) {
-                         return visit({JobId{number_in(key, 0)}, number_in(value, 0)});
-                       });
+  const auto in_row = [](std::string_view key, std::string_view value) {
+    return Ended{.tasks = {JobId{number_in(key, 0)}, number_in(value, 0)}};
+  };
+  merge_scattered(tables_, Table::failures, {rest, tasks.end() - rest}, in_row,
+                  [&](const Ended& ended) { return visit(ended.tasks); });
 }
 
 std::optional<Ended> Records::ending_of(JobId task) const {
   auto ended = decoded_if_any<Ended>(tables_.get_floor(Table::endings, key_part(task)));
-  return ended && ended->tasks.contains(task) ? std::move(ended) : std::nullopt;
+  if (ended && ended->tasks.contains(task)) {
+    return ended;
+  }
+  return ScatteredEndings{tables_, {task, 1}}.take_before(task + 1);
 }
 
 std::optional<Ended> Records::requeued_attempt(RunId run) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,6 +14,13 @@
 #include "master/store/tables.h"
 
 namespace allot {
+
+// The jobs whose dependencies name each task, so that retention spares what they name.
+struct NewDependents {
+  void add(const Job& job);
+
+  std::map<JobId, std::vector<JobId>> by_task;
+};
 
 // The store's tables with their types and keys. Writes are staged, as Tables says. A record that cannot be decoded,
 // or is missing where another refers to it, throws StoreFailure.
@@ -58,16 +66,21 @@ class Records {
     return decoded<Record>(tables_.get(row.table, row.key).value_or(""));
   }
   // These keep an index too.
-  void save(const StoredJob& stored);
   void save(const Ended& ended);
   void erase(const Ended& ended);
+  // They ascend, and differ only in their tasks. If there are several, none has run.
+  void save_alike(std::span<const Ended> endings);
 
   // Jobs
   [[nodiscard]] StoredJob job(JobId id) const;
   [[nodiscard]] std::optional<StoredJob> find_job(JobId id) const;
   [[nodiscard]] std::optional<StoredJob> job_with_task(JobId task) const;
-  // The ids ascend. `visit` returns whether to go on, and must not write.
-  void each_job(std::span<const JobId> ids, const std::function<bool(StoredJob&)>& visit) const;
+  // Goes with each job that is saved with new dependencies.
+  void save(const NewDependents& dependents);
+  // The ids ascend. `visit` returns whether to go on, and must not write. Once it has read `most_bytes` it stops, and
+  // returns the next id.
+  std::optional<JobId> each_job(std::span<const JobId> ids, const std::function<bool(StoredJob&)>& visit,
+                                std::size_t most_bytes = SIZE_MAX) const;
   void each_active_job(const std::function<void(const StoredJob&, std::span<const Progress>)>& visit) const;
   [[nodiscard]] std::optional<FinishedJob> finished(JobId job) const;
   [[nodiscard]] FinishedJob required_finished(JobId job) const;
@@ -85,6 +98,8 @@ class Records {
   std::string save_payload(std::string_view bytes, std::size_t jobs);
   [[nodiscard]] Payload payload_of(const StoredJob& job) const;
 
+  // Of the job with its script and environment, all of which each of its starts sends.
+  [[nodiscard]] std::size_t launch_bytes(JobId job) const;
   [[nodiscard]] std::optional<Receipt> receipt(std::string_view key) const;
   void save_receipt(std::string_view key, const Receipt& receipt);
 

@@ -47,6 +47,13 @@ struct StoredJob {
   receiptKey @4 :Data;
 }
 
+struct ScatteredEnding {
+  job @0 :UInt64;
+  tasks @1 :List(Model.TaskRange);
+  time @2 :Int64;
+  outcome @3 :Model.Outcome;
+}
+
 struct Receipt {
   ids @0 :List(UInt64);
   queue @1 :Data;

@@ -56,6 +56,14 @@ struct StoredJob {
   std::string receipt_key;  // on the first job of a submission
 };
 
+// In place of an Ended for each range of `tasks`.
+struct ScatteredEnding {
+  JobId job{};
+  TaskSet tasks;
+  Time time;
+  Outcome outcome;
+};
+
 struct Receipt {
   std::vector<JobId> ids;
   std::string queue;

@@ -208,7 +208,7 @@ void count_nodes(const SchedulerState& state, const Shape& shape, const Route& r
   for (std::size_t index = 0; index < need.parts.size(); ++index) {
     const PartNeed& part = need.parts[index];
     NodeRejections rejections(inventory, need.parts.size() == 1 ? "" : fmt::format("part {}: ", index + 1), lines);
-    for (const NodeFilter& filter : state.shapes.rules().filters(shape.demand, part.part, *route.queue,
+    for (const NodeFilter& filter : state.shapes.rules().filters(shape.demand, shape.demand.parts[index], *route.queue,
                                                                  shape.eligibility, part.part.max_nodes != 1U)) {
       rejections.keep(filter.passes, filter.fault);
     }
@@ -291,38 +291,39 @@ void look_ahead(SchedulerState& state, const ActiveJob& job, const Route& route,
 
 }  // namespace
 
-std::vector<TaskView> waiting_views(SchedulerState& state, const ActiveJob& job, Time now) {
+std::vector<TaskView> waiting_views(SchedulerState& state, const ActiveJob& job, const TaskSet& tasks, Time now) {
   std::vector<TaskView> views;
-  const Dependencies& dependencies = job.extra().dependencies;
-  const TaskSet& free = job.unblocked();
-  const TaskSet paused = job.pending & job.extra().backing_off;
+  TaskSet free = job.unblocked() & tasks;
+  const TaskSet pending = job.pending & tasks;
+  const TaskSet paused = pending & job.extra().backing_off;
   if (!paused.empty()) {
     const Time due = job.extra().reruns.at(paused.front()).not_before.value_or(now);
     views.push_back({paused, State::pending, Obstacle::begin_time,
                      paused.task_count() == 1 ? "waiting to be retried at " + format_time(due)
                                               : std::string{"waiting to be retried"}});
   }
-  if (free.task_count() + paused.task_count() < job.pending.task_count()) {
-    const TaskSet blocked = job.pending - free - paused;
-    views.push_back({blocked, State::pending, Obstacle::dependency, dependency_reason(dependencies, blocked)});
+  if (free.task_count() + paused.task_count() < pending.task_count()) {
+    const TaskSet blocked = pending - free - paused;
+    views.push_back(
+        {blocked, State::pending, Obstacle::dependency, dependency_reason(job.extra().dependencies, blocked)});
   }
   if (!free.empty()) {
     auto [obstacle, reason] = wait_reason_of(state, job, now);
-    views.push_back({free, State::pending, obstacle, std::move(reason)});
+    views.push_back({std::move(free), State::pending, obstacle, std::move(reason)});
   }
-  if (!job.held.empty()) {
-    views.push_back({job.held, State::held, Obstacle::held, "held until it is released"});
+  if (TaskSet held = job.held & tasks; !held.empty()) {
+    views.push_back({std::move(held), State::held, Obstacle::held, "held until it is released"});
   }
   std::ranges::sort(views, {}, [](const TaskView& view) { return view.tasks.front(); });
   return views;
 }
 
 Explanation explain(SchedulerState& state, ActiveJob& job, JobId task, Time now) {
-  const std::vector<TaskView> views = waiting_views(state, job, now);
-  const auto view = std::ranges::find_if(views, [&](const TaskView& one) { return one.tasks.contains(task); });
-  if (view == views.end()) {
+  const std::vector<TaskView> views = waiting_views(state, job, TaskSet{{task, 1}}, now);
+  if (views.empty()) {
     return {.state = State::running, .summary = "it is not waiting"};
   }
+  const TaskView* view = &views.front();
   Explanation explanation{.state = view->state, .obstacle = view->obstacle, .summary = view->reason};
   Shape& shape = *job.group->shape;
   const Resolution& resolution = state.shapes.resolve(shape);
@@ -349,7 +350,7 @@ Explanation explain(SchedulerState& state, ActiveJob& job, JobId task, Time now)
     look_ahead(state, job, resolution.routes.front(), now, explanation);
   }
   // An edit changes all of an array's tasks, but only its first is sure to start.
-  if (task != view->tasks.front()) {
+  if (task != job.unblocked().front()) {
     explanation.expected_start.reset();
   } else if (job.ready) {
     explanation.suggestion = suggest(state, job, view->obstacle, now);

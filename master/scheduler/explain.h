@@ -7,8 +7,8 @@
 // Why jobs wait. These refresh the cluster's caches, and leave all else as it was.
 namespace allot::scheduling {
 
-// Its waiting tasks, grouped by what they wait for.
-std::vector<TaskView> waiting_views(SchedulerState& state, const ActiveJob& job, Time now);
+// Its waiting tasks that are among `tasks`, grouped by what they wait for.
+std::vector<TaskView> waiting_views(SchedulerState& state, const ActiveJob& job, const TaskSet& tasks, Time now);
 Explanation explain(SchedulerState& state, ActiveJob& job, JobId task, Time now);
 
 // The smallest change to its demand that would start a job that is ready, found by trial rounds of the matchmaker.

@@ -159,7 +159,7 @@ std::vector<ShareView> forecast_under(const SchedulerState& state, const Site& s
   return forecast_shares(tree, std::move(activity), site.fairshare.zero_shares, state.inventory.total().cpus, now);
 }
 
-std::vector<Stranded> list_stranded(const SchedulerState& state, const Site& site) {
+StrandedJobs list_stranded(const SchedulerState& state, const Site& site) {
   Inventory inventory = state.inventory;
   inventory.configure(site);
   ShapeTable shapes(site, inventory);
@@ -170,7 +170,16 @@ std::vector<Stranded> list_stranded(const SchedulerState& state, const Site& sit
   // By shape and by account, since many jobs have the same.
   std::unordered_map<ShapeIndex, std::vector<std::pair<Eligibility, std::optional<Error>>>> refusals;
   std::unordered_map<const Account*, BranchIndex> leaves;
-  std::vector<Stranded> stranded;
+  StrandedJobs stranded;
+  std::size_t room = 256U << 10U;
+  const auto add = [&](JobId job, const std::string& user, const std::string& reason) {
+    if (room == 0) {
+      ++stranded.more;
+    } else {
+      stranded.first.push_back({job, user, reason});
+      room -= std::min(room, sizeof(Stranded) + reason.size());
+    }
+  };
   for (const auto& [id, job] : state.jobs.entries()) {
     Shape& today = *job.group->shape;
     if (!job.waiting() || state.shapes.resolve(today).refusal) {
@@ -188,10 +197,10 @@ std::vector<Stranded> list_stranded(const SchedulerState& state, const Site& sit
       leaf->second = tree.leaf_for(owner, job.account->name);
     }
     if (const auto& refusal = verdict->second) {
-      stranded.push_back({id, owner.name, refusal->cause});
+      add(id, owner.name, refusal->cause);
     } else if (shut_out(site, tree[leaf->second]) &&
                !shut_out(state.site, state.usage_tracker.tree()[job.account->leaf])) {
-      stranded.push_back({id, owner.name, fmt::format("{} would have no shares", tree[leaf->second].path)});
+      add(id, owner.name, fmt::format("{} would have no shares", tree[leaf->second].path));
     }
   }
   return stranded;

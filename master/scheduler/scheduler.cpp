@@ -18,6 +18,7 @@ struct Scheduler::Parts : SchedulerState {
   Time now;
   bool unmatched = false;  // something has happened since the last match
   Time reconsider_at = never;
+  std::size_t allotments = 0;  // of all claims
 
   // Every event begins with this.
   void begin_event(Time time) {
@@ -60,6 +61,7 @@ struct Scheduler::Parts : SchedulerState {
     ++job.account->running;
     claim.load->resources += held;
     inventory.take(claim.placement);
+    allotments += claim.placement.nodes.size();
     schedule_release(claim, run);
     return claim;
   }
@@ -70,6 +72,7 @@ struct Scheduler::Parts : SchedulerState {
     claim.load->resources -= claim.placement.total();
     backlog.lift_limits(*claim.account->principal);
     inventory.give(claim.placement);
+    allotments -= claim.placement.nodes.size();
     shapes.note_freed(claim.placement);
     cancel_release(claim);
     claims.erase(JobId{claim.run.task});
@@ -178,8 +181,11 @@ void Scheduler::set_windows(std::vector<Window> windows, Time now) {
 
 Result<Admission> Scheduler::admit(const JobRequest& request, const User& owner) const {
   ShapeTable& shapes = parts_->shapes;
-  const Resolution& resolution = shapes.resolve(
-      shapes.intern(request.demand, shapes.rules().eligibility_of(owner, needed_by(request), std::nullopt)));
+  Shape& shape = shapes.intern(request.demand, shapes.rules().eligibility_of(owner, needed_by(request), std::nullopt));
+  if (!shapes.is_resolved(shape)) {
+    TRY(shapes.rules().check_effort(request.demand));
+  }
+  const Resolution& resolution = shapes.resolve(shape);
   if (resolution.refusal) {
     return fail(*resolution.refusal);
   }
@@ -304,25 +310,36 @@ void Scheduler::revive(const Job& job, const Tally& tally, JobId task, State end
   parts_->settle();
 }
 
-void Scheduler::match(Time now, std::size_t most_starts) {
+void Scheduler::match(Time now, const std::function<bool(JobId)>& has_room_after) {
   Parts& parts = *parts_;
   parts.pass_time(now);
   if (!std::exchange(parts.unmatched, false)) {
     return;
   }
+  bool has_room = true;
   // A start may meet another job's dependency.
   do {
     parts.settle();
     Matchmaker matchmaker(parts, parts.planner, now);
-    for (; most_starts > 0; --most_starts) {
+    while (has_room) {
       auto start = matchmaker.next();
       if (!start) {
         break;
       }
+      const JobId job = start->job->id;
       parts.carry_out(*std::move(start));
+      has_room = !has_room_after || has_room_after(job);
     }
-    parts.reconsider_at = most_starts == 0 ? now : matchmaker.reconsider_at();
-  } while (!parts.jobs.settled());
+    parts.reconsider_at = has_room ? matchmaker.reconsider_at() : now;
+  } while (!parts.jobs.settled() && parts.jobs.has_allowance());
+  parts.unmatched = !parts.jobs.settled();
+}
+
+void Scheduler::allow_settling(std::size_t steps) { parts_->jobs.set_allowance(steps); }
+
+bool Scheduler::is_settling(JobId job) const {
+  const ActiveJob* entry = parts_->jobs.find(job);
+  return entry != nullptr && parts_->jobs.is_settling(*entry);
 }
 
 std::optional<Time> Scheduler::wake_at() const {
@@ -342,6 +359,7 @@ Unsaved Scheduler::take_unsaved() {
   Unsaved unsaved;
   parts_->usage_tracker.report(unsaved);
   parts_->jobs.report_progress(unsaved);
+  parts_->shapes.drop_unused_large();
   return unsaved;
 }
 
@@ -352,6 +370,15 @@ const User* Scheduler::last_seen(Uid uid) const { return parts_->usage_tracker.l
 std::uint64_t Scheduler::active_jobs_of(Uid user) const { return parts_->usage_tracker.active_jobs_of(user); }
 
 bool Scheduler::is_active(JobId job) const { return parts_->jobs.entries().contains(job); }
+
+std::optional<TaskRange> Scheduler::job_with_task(JobId task) const {
+  const ActiveJobs& jobs = parts_->jobs.entries();
+  const auto after = jobs.upper_bound(task);
+  if (after == jobs.begin() || !std::prev(after)->second.tasks().contains(task)) {
+    return std::nullopt;
+  }
+  return std::prev(after)->second.tasks();
+}
 
 void Scheduler::each_active_job(JobId from, const std::function<bool(JobId, const std::string&)>& visit) const {
   const ActiveJobs& jobs = parts_->jobs.entries();
@@ -385,7 +412,25 @@ bool Scheduler::any_waiting(JobId job, const TaskSet& tasks) const {
   return entry != nullptr && (entry->pending.intersects(tasks) || entry->held.intersects(tasks));
 }
 
-JobView Scheduler::view(JobId job, Time now) const {
+JobId Scheduler::cut_waiting_after(JobId job, JobId from, std::size_t ranges) const {
+  const ActiveJob* entry = parts_->jobs.find(job);
+  return entry == nullptr ? past_every_task
+                          : std::min({entry->pending.cut_after(from, ranges), entry->held.cut_after(from, ranges),
+                                      entry->unblocked().cut_after(from, ranges)});
+}
+
+std::optional<JobId> Scheduler::first_waiting(JobId job, const TaskSet& tasks) const {
+  const ActiveJob* entry = parts_->jobs.find(job);
+  for (const auto* range = tasks.begin(); entry != nullptr && range != tasks.end(); ++range) {
+    const JobId first = std::min(entry->pending.first_from(range->first), entry->held.first_from(range->first));
+    if (range->contains(first)) {
+      return first;
+    }
+  }
+  return std::nullopt;
+}
+
+JobView Scheduler::view(JobId job, const TaskSet& tasks, Time now) const {
   const ActiveJob* entry = parts_->jobs.find(job);
   invariant(entry != nullptr, "only an active job is viewed");
   const Resolution& resolution = parts_->shapes.resolve(*entry->group->shape);
@@ -393,7 +438,7 @@ JobView Scheduler::view(JobId job, Time now) const {
           .time_limit = resolution.time_limit,
           .tally = entry->tally(),
           .first_started = entry->began(),
-          .tasks = waiting_views(*parts_, *entry, now)};
+          .tasks = waiting_views(*parts_, *entry, tasks, now)};
 }
 
 Explanation Scheduler::explain(JobId job, JobId waiting_task, Time now) const {
@@ -403,6 +448,8 @@ Explanation Scheduler::explain(JobId job, JobId waiting_task, Time now) const {
 }
 
 std::vector<NodeView> Scheduler::nodes(Time now) const { return list_nodes(*parts_, now); }
+
+std::size_t Scheduler::rows_in_node_list() const { return parts_->inventory.size() + parts_->allotments; }
 
 std::vector<Workload> Scheduler::workloads() const { return list_workloads(*parts_); }
 
@@ -418,6 +465,6 @@ std::vector<ShareView> Scheduler::forecast(const Site& site, Time now) const {
   return forecast_under(*parts_, site, now);
 }
 
-std::vector<Stranded> Scheduler::stranded_under(const Site& site) const { return list_stranded(*parts_, site); }
+StrandedJobs Scheduler::stranded_under(const Site& site) const { return list_stranded(*parts_, site); }
 
 }  // namespace allot

@@ -28,6 +28,12 @@ struct Affected {
   std::uint64_t running = 0;
 };
 
+// There may be millions, so most are only counted.
+struct StrandedJobs {
+  std::vector<Stranded> first;
+  std::uint64_t more = 0;
+};
+
 // Decides which job runs where and when. It has no I/O, clock, thread or randomness: the master and `allot simulate`
 // drive the same code. It holds the one table of active jobs. Of a run it keeps only the claim on resources. Events
 // only change its state; match() starts jobs. Time may step backwards.
@@ -78,8 +84,14 @@ class Scheduler {
   // Makes a finished task wait again, reviving its job if need be. `tally` is the job's, with the task as it ended.
   void revive(const Job& job, const Tally& tally, JobId task, State ended_as, Attempt next_attempt, Time now);
 
-  // Starts what can start. Nearly free when nothing has changed. If it stops at `most_starts`, it asks to be woken.
-  void match(Time now, std::size_t most_starts = SIZE_MAX);
+  // Starts what can start. Nearly free when nothing has changed. After each start it asks the caller, if that wants to
+  // know. Told that there is no room for another, it stops and asks to be woken.
+  void match(Time now, const std::function<bool(JobId job)>& has_room_after = {});
+  // One failure may cancel a million jobs. From now on only so many ends and dependencies are dealt with, and the rest
+  // wait for the next call and for match(). A job stays active until those that depend on it have been told.
+  void allow_settling(std::size_t steps);
+  // Whether some end of its tasks has yet to be told. None of them may be revived meanwhile.
+  [[nodiscard]] bool is_settling(JobId job) const;
   // When match() could next decide anything, if no further event comes.
   [[nodiscard]] std::optional<Time> wake_at() const;
   [[nodiscard]] Decisions take_decisions();
@@ -90,6 +102,8 @@ class Scheduler {
   [[nodiscard]] const User* last_seen(Uid uid) const;
   [[nodiscard]] std::uint64_t active_jobs_of(Uid user) const;
   [[nodiscard]] bool is_active(JobId job) const;
+  // All the tasks of the active job that has this one. The first is the job's id.
+  [[nodiscard]] std::optional<TaskRange> job_with_task(JobId task) const;
   // By id, with its owner's present name. `visit` returns whether to go on.
   void each_active_job(JobId from, const std::function<bool(JobId job, const std::string& user)>& visit) const;
   [[nodiscard]] const std::string& user_of(JobId active_job) const;
@@ -99,11 +113,17 @@ class Scheduler {
   [[nodiscard]] std::string project_of(JobId job) const;
   [[nodiscard]] TaskSet waiting_among(JobId job, const TaskSet& tasks) const;
   [[nodiscard]] bool any_waiting(JobId job, const TaskSet& tasks) const;
-  // Of an active job: its tally, its waiting tasks, and their queue and time limit. Cheap enough for a listing.
-  [[nodiscard]] JobView view(JobId job, Time now) const;
+  // An array's waiting tasks may lie in millions of ranges, so requests deal with them a few at a time. This is
+  // TaskSet::cut_after() for those of each state.
+  [[nodiscard]] JobId cut_waiting_after(JobId job, JobId from, std::size_t ranges) const;
+  [[nodiscard]] std::optional<JobId> first_waiting(JobId job, const TaskSet& tasks) const;
+  // Of an active job: its tally, its queue and time limit, and those of `tasks` that wait. Cheap enough for a listing.
+  [[nodiscard]] JobView view(JobId job, const TaskSet& tasks, Time now) const;
   [[nodiscard]] Explanation explain(JobId job, JobId waiting_task, Time now) const;
   // All but `confinement`.
   [[nodiscard]] std::vector<NodeView> nodes(Time now) const;
+  // The nodes, and each run once for each of its nodes.
+  [[nodiscard]] std::size_t rows_in_node_list() const;
   // By user and queue. Its cost does not grow with the jobs that wait.
   [[nodiscard]] std::vector<Workload> workloads() const;
   // The provided nodes, present or not, that could run jobs which wait only for resources.
@@ -112,7 +132,7 @@ class Scheduler {
   [[nodiscard]] std::vector<ShareView> shares(Time now) const;
   // Today's usage and queue run forward under another site file, with bounded work.
   [[nodiscard]] std::vector<ShareView> forecast(const Site& site, Time now) const;
-  [[nodiscard]] std::vector<Stranded> stranded_under(const Site& site) const;
+  [[nodiscard]] StrandedJobs stranded_under(const Site& site) const;
 
  private:
   struct Parts;

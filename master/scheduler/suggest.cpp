@@ -184,10 +184,10 @@ std::optional<Suggestion> ask_elsewhere(Trial& trial, const Site& site) {
   const auto conditions = Selector::parse(trial.demand().parts.front().selector).value_or(Selector{}).conjuncts();
   for (std::size_t dropped = 0; dropped < std::min<std::size_t>(conditions.size(), 8); ++dropped) {
     Demand demand = trial.demand();
-    std::string& selector = demand.parts.front().selector = "";
-    for (std::size_t kept = 0; kept < conditions.size(); ++kept) {
-      selector = kept == dropped ? selector : both_selectors(selector, conditions[kept].text());
-    }
+    Selector rest{.kind = Selector::Kind::all_of, .operands = conditions};
+    rest.operands.erase(rest.operands.begin() + static_cast<std::ptrdiff_t>(dropped));
+    const std::string& selector = demand.parts.front().selector =
+        rest.operands.size() == 1 ? rest.operands.front().text() : rest.text();
     const std::string change = selector.empty() ? "without --on" : "with --on " + printable(shell_quoted(selector));
     if (auto found = trial.suggestion_of(std::move(demand), change)) {
       return found;

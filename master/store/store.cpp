@@ -22,11 +22,12 @@ namespace allot {
 namespace {
 
 // In the order of Table.
-constexpr std::array family_names{"default",    "jobs",     "payloads",     "receipts", "progress", "runs",
-                                  "steps",      "finished", "finish_times", "endings",  "attempts", "nodes",
-                                  "tokens",     "windows",  "usage",        "events",   "failures", "payload_uses",
-                                  "dependents", "charges",  "totals",       "history",  "drafts",   "deliveries"};
-static_assert(family_names.size() == std::to_underlying(Table::deliveries) + 1);
+constexpr std::array family_names{"default",  "jobs",     "payloads",     "receipts",     "progress",
+                                  "runs",     "steps",    "finished",     "finish_times", "endings",
+                                  "attempts", "nodes",    "tokens",       "windows",      "usage",
+                                  "events",   "failures", "payload_uses", "dependents",   "charges",
+                                  "totals",   "history",  "drafts",       "deliveries",   "scattered_endings"};
+static_assert(family_names.size() == std::to_underlying(Table::scattered_endings) + 1);
 
 // RocksDB's own LOG file aborts the process when the disk is full.
 class ErrorsToOurLog final : public rocksdb::Logger {
@@ -88,7 +89,21 @@ std::vector<rocksdb::ColumnFamilyDescriptor> families() {
   options.arena_block_size = 64U << 10U;
   options.target_file_size_base = 8U << 20U;
   options.compression = rocksdb::kLZ4Compression;
-  return transformed(family_names, [&](const char* name) { return rocksdb::ColumnFamilyDescriptor{name, options}; });
+  auto all =
+      transformed(family_names, [&](const char* name) { return rocksdb::ColumnFamilyDescriptor{name, options}; });
+  // Their keys come in no order, so compaction would write their large values over and over. These go to files of their
+  // own instead, each of which is deleted once all in it is. Rows mostly go in the order in which they came.
+  for (const Table table : {Table::payloads, Table::submissions}) {
+    rocksdb::ColumnFamilyOptions& bulky = all[std::to_underlying(table)].options;
+    bulky.enable_blob_files = true;
+    bulky.min_blob_size = 8U << 10U;
+    bulky.blob_compression_type = rocksdb::kLZ4Compression;
+  }
+  return all;
+}
+
+rocksdb::WriteBatchWithIndex empty_batch() {
+  return rocksdb::WriteBatchWithIndex{rocksdb::BytewiseComparator(), 0, /*overwrite_key=*/true};
 }
 
 // Debian's build asserts that a slice's pointer is not null, as an empty view's may be.
@@ -170,7 +185,7 @@ struct Store::Database {
   StoreMarker marker;
   std::unique_ptr<rocksdb::DB> db;
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
-  rocksdb::WriteBatchWithIndex staged{rocksdb::BytewiseComparator(), 0, /*overwrite_key=*/true};
+  rocksdb::WriteBatchWithIndex staged = empty_batch();
 };
 
 Result<std::unique_ptr<Store>> Store::open(const std::string& directory, StoreOptions options) {
@@ -261,7 +276,13 @@ bool Store::commit() {
   rocksdb::WriteOptions durably;
   durably.sync = true;
   require(database_->db->Write(durably, batch));
-  database_->staged.Clear();
+  // A batch keeps its buffer when it is cleared.
+  constexpr std::size_t worth_keeping = 1U << 20U;
+  if (batch->GetDataSize() > worth_keeping) {
+    database_->staged = empty_batch();
+  } else {
+    database_->staged.Clear();
+  }
   database_->marker.record_commit(database_->db->GetLatestSequenceNumber());
   return true;
 }

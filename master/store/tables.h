@@ -15,30 +15,31 @@ inline constexpr int store_format = 1;
 
 // Each is a column family, so that the tombstones of the busy ones never slow the others. Only ever append.
 enum class Table : std::uint8_t {
-  settings,      // name -> one of a kind: counters, the site file, the master's key
-  jobs,          // id -> what was submitted
-  payloads,      // hash -> a script, or an environment
-  receipts,      // user, request key -> the ids it was given
-  progress,      // id -> an active job's state
-  runs,          // task -> its attempt under way
-  steps,         // task, step -> a step under way
-  finished,      // id -> a finished job's tally
-  finish_times,  // time, id -> the same
-  endings,       // first task -> how it ended for good
-  attempts,      // task, attempt -> how one that was requeued ended
-  nodes,         // name
-  tokens,        // public key
-  windows,       // id
-  usage,         // user, account
-  events,        // sequence number -> a change of state
-  failures,      // first task -> how many tasks: the endings that are not a success, but for a job's first
-  payload_uses,  // hash -> how many jobs refer to it
-  dependents,    // task, id -> nothing: that job's request names the task
-  charges,       // length, end, task, attempt -> an attempt that has ended
-  totals,        // series, time, user, queue, node, account -> the charges, rolled up
-  history,       // slot -> a sample for the dashboard's charts
-  submissions,   // user, request key -> a large submission and its pieces, until they are in the queue
-  deliveries,    // id -> a message that has not been sent yet
+  settings,           // name -> one of a kind: counters, the site file, the master's key
+  jobs,               // id -> what was submitted
+  payloads,           // hash -> a script, or an environment
+  receipts,           // user, request key -> the ids it was given
+  progress,           // id -> an active job's state
+  runs,               // task -> its attempt under way
+  steps,              // task, step -> a step under way
+  finished,           // id -> a finished job's tally
+  finish_times,       // time, id -> the same
+  endings,            // first task -> how it ended for good
+  attempts,           // task, attempt -> how one that was requeued ended
+  nodes,              // name
+  tokens,             // public key
+  windows,            // id
+  usage,              // user, account
+  events,             // sequence number -> a change of state
+  failures,           // first task -> how many tasks: the endings that are not a success, but for a job's first
+  payload_uses,       // hash -> how many jobs refer to it
+  dependents,         // task, id... -> nothing: those jobs' requests name the task
+  charges,            // length, end, task, attempt -> an attempt that has ended
+  totals,             // series, time, user, queue, node, account -> the charges, rolled up
+  history,            // slot -> a sample for the dashboard's charts
+  submissions,        // user, request key -> a large submission and its pieces, until they are in the queue
+  deliveries,         // id -> a message that has not been sent yet
+  scattered_endings,  // first task -> how many ranges of tasks, which lie close together, ended without running
 };
 
 // The one exception of the master. What is in memory may now be ahead of the disk, so it is all built again.

@@ -30,7 +30,9 @@ void print_site_changes(const api::SiteChanges& changes) {
   for (const Stranded& job : changes.stranded) {
     table.add({fmt::format("{}", job.job), job.user, job.reason});
   }
-  const std::string heading = counted(changes.stranded.size(), "queued job") + " could then never run:";
+  const std::string heading =
+      counted(changes.stranded.size() + changes.more_stranded, "queued job") +
+      (changes.more_stranded == 0 ? " could then never run:" : " could then never run, of which these are the first:");
   print_text(fmt::format("\n{}\n{}\n", painted(heading, Colour::yellow), table.text()));
 }
 

@@ -8,8 +8,16 @@ void Clients::send(const ClientId& client, api::Response response) {
   if (client.via.empty()) {
     outbox_.replies.push_back({client.connection, std::move(response)});
   } else {
+    send_encoded(client, encode(response));
+  }
+}
+
+void Clients::send_encoded(const ClientId& client, std::string frame) {
+  if (client.via.empty()) {
+    outbox_.encoded_replies.push_back({client.connection, std::move(frame)});
+  } else {
     nodes_.send(client.via,
-                link::Relayed{.connection = std::to_underlying(client.connection), .frame = encode(response)});
+                link::Relayed{.connection = std::to_underlying(client.connection), .frame = std::move(frame)});
   }
 }
 

@@ -45,6 +45,7 @@ class Clients {
   Clients(NodeRegistry& nodes, Outbox& outbox) : nodes_(nodes), outbox_(outbox) {}
 
   void send(const ClientId& client, api::Response response);
+  void send_encoded(const ClientId& client, std::string frame);
 
   [[nodiscard]] Watch on_disconnect(const ClientId& client, Watches::Function function);
   void closed(const ClientId& client, Time now);

@@ -31,13 +31,19 @@ void RequestThrottle::end_turn() {
 }
 
 Result<> RequestThrottle::enqueue(Request request) {
-  const Uid user = request.caller.user.uid;
-  Queue& queue = queues_[user];
-  if (queue.bytes > most_bytes_queued) {
+  if (const auto queue = queues_.find(request.caller.user.uid);
+      queue != queues_.end() && queue->second.bytes > most_bytes_queued) {
     return fail(Error{.cause = fmt::format("you have {} MB of requests waiting at the master, which is the limit",
                                            most_bytes_queued >> 20U),
                       .remedy = "let some of your commands end first"});
   }
+  put_back(std::move(request));
+  return {};
+}
+
+void RequestThrottle::put_back(Request request) {
+  const Uid user = request.caller.user.uid;
+  Queue& queue = queues_[user];
   queue.bytes += bytes_of(request);
   const ClientId& id = request.caller.id;
   if (Client& client = by_client_[id]; client.requests++ == 0) {
@@ -45,7 +51,6 @@ Result<> RequestThrottle::enqueue(Request request) {
     client.watch = clients_.on_disconnect(id, [this, id](Disconnect /*how*/, Time /*now*/) { drop(id); });
   }
   queue.requests.push_back(std::move(request));
-  return {};
 }
 
 std::optional<RequestThrottle::Request> RequestThrottle::take_next() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -13,18 +14,24 @@ namespace allot {
 // further requests wait here, in order, for the next ones. Reads wait here too, for the end of the turn.
 class RequestThrottle {
  public:
+  // Does a little more of a request that has begun, and returns whether that was the last.
+  using Step = std::function<bool(const Caller& caller, Time now)>;
   struct Request {
     Caller caller;
     std::string frame;
+    Step rest;  // if it has begun
   };
 
   explicit RequestThrottle(Clients& clients) : clients_(clients) {}
 
   // Whether a new request may be answered at once: not before its connection's others, or its user's of earlier turns.
   [[nodiscard]] bool admits(const Caller& caller) const;
+  [[nodiscard]] bool has_allowance(Uid user) const;
   void charge(Uid user, Duration spent) { spent_[user] += spent; }
   // Refuses a user who has too much waiting already.
   Result<> enqueue(Request request);
+  // For one that has begun. It goes behind the user's others, so that a long one does not keep them from cancelling.
+  void put_back(Request request);
   // The next of any user who has some allowance left.
   std::optional<Request> take_next();
   void end_turn();
@@ -43,7 +50,6 @@ class RequestThrottle {
     Clients::Watch watch;
   };
 
-  [[nodiscard]] bool has_allowance(Uid user) const;
   void drop(const ClientId& client);
 
   Clients& clients_;

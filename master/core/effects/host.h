@@ -34,6 +34,8 @@ class Host {
   virtual std::string random_bytes(std::size_t count) = 0;
   // Only to weigh what a request has cost. Where it stands still, no request ever waits for a later turn.
   virtual Duration stopwatch() { return {}; }
+  // Whether it carries out the outbox's long reads. Otherwise they are answered at once, like any other.
+  [[nodiscard]] virtual bool takes_long_reads() const { return false; }
   virtual bool has_disk_space_for(std::uint64_t bytes) = 0;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <variant>
@@ -52,11 +53,22 @@ struct StartGateway {
 struct StopGateway {};
 using PortOrder = std::variant<OpenWorkerPort, CloseWorkerPort, StartGateway, StopGateway>;
 
+// Call `answer` in a copy of this process, and give what it returns to Master::on_long_read_done(). The copy has all of
+// the master's memory as it is now, and none of its descriptors.
+struct LongRead {
+  std::uint64_t id = 0;
+  std::function<std::string()> answer;
+};
+
 // Every effect of the core, in order. None of it may leave before the staged writes are on disk.
 struct Outbox {
   struct Reply {
     ConnectionId connection{};
     api::Response response;
+  };
+  struct EncodedReply {
+    ConnectionId connection{};
+    std::string frame;
   };
   struct Order {
     std::string address;
@@ -64,6 +76,9 @@ struct Outbox {
   };
 
   std::vector<Reply> replies;
+  std::vector<EncodedReply> encoded_replies;
+  std::vector<LongRead> long_reads;
+  std::vector<std::uint64_t> abandoned_reads;  // to be stopped, and reported all the same
   std::vector<Order> orders;
   std::vector<Mail> mail;  // written in this turn; at its end Deliveries stores it
   std::vector<Delivery> deliveries;

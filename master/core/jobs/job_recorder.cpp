@@ -6,6 +6,12 @@
 namespace allot {
 namespace {
 
+// Whether one order ended `b` after `a`, before either ran.
+bool ended_together(const Ended& a, const Ended& b) {
+  return !a.run && !b.run && a.job == b.job && a.tasks.end() <= b.tasks.first && a.time == b.time &&
+         a.outcome.ending == b.outcome.ending && a.outcome.detail == b.outcome.detail;
+}
+
 EventKind event_for(const Ended& ended) {
   if (ended.requeued) {
     return EventKind::requeued;
@@ -19,8 +25,13 @@ EventKind event_for(const Ended& ended) {
 }  // namespace
 
 void JobRecorder::record(const Decisions& decided) {
-  for (const Ended& ended : decided.ended) {
-    record(ended);
+  for (auto first = decided.ended.begin(); first != decided.ended.end();) {
+    auto end = first + 1;
+    while (end != decided.ended.end() && ended_together(*(end - 1), *end)) {
+      ++end;
+    }
+    record(std::span{first, end});
+    first = end;
   }
   for (const Run& run : decided.started) {
     records_.log({.time = run.started,
@@ -58,12 +69,17 @@ void JobRecorder::record(const Unsaved& unsaved) {
   }
 }
 
-void JobRecorder::record(const Ended& ended) {
-  records_.save(ended);
+void JobRecorder::record(std::span<const Ended> endings) {
+  records_.save_alike(endings);
+  TaskSet tasks;
+  for (const Ended& ended : endings) {
+    tasks.insert(ended.tasks);
+  }
+  const Ended& ended = endings.front();
   records_.log({.time = ended.time,
                 .kind = event_for(ended),
                 .job = ended.job,
-                .tasks = TaskSet{ended.tasks},
+                .tasks = std::move(tasks),
                 .attempt = ended.run ? ended.run->id.attempt : Attempt{},
                 .node = ended.run ? compress_hosts(ended.run->node_names()) : "",
                 .detail = ended.outcome.reason(),

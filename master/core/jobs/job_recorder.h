@@ -17,7 +17,8 @@ class JobRecorder {
   void record(const Unsaved& unsaved);
 
  private:
-  void record(const Ended& ended);
+  // They are alike, and are logged as one.
+  void record(std::span<const Ended> endings);
   void record(const JobFinished& finished);
 
   Records& records_;

@@ -308,6 +308,17 @@ bool NodeRegistry::is_connected(const std::string& name) const {
   return node != nullptr && node->connected();
 }
 
+std::vector<std::string> NodeRegistry::connected_names() const {
+  std::vector<std::string> names;
+  for (const auto& [name, node] : nodes_) {
+    if (node.connected()) {
+      names.push_back(name);
+    }
+  }
+  std::ranges::sort(names, host_order);
+  return names;
+}
+
 bool NodeRegistry::is_trusted(const Node& node) const {
   const SiteNode* entry = scheduler_.site().node(node.name());
   return node.stored.grant.local || (entry != nullptr && entry->trusted);

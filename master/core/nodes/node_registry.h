@@ -62,6 +62,8 @@ class NodeRegistry {
   Node* find(const std::string& name);
   [[nodiscard]] const Node* find(const std::string& name) const;
   [[nodiscard]] bool is_connected(const std::string& name) const;
+  // In host_order.
+  [[nodiscard]] std::vector<std::string> connected_names() const;
   [[nodiscard]] bool is_trusted(const Node& node) const;
   // Refuses an order that some node of the run would ignore.
   [[nodiscard]] Result<> check_capabilities(const Run& run, Capabilities needed) const;

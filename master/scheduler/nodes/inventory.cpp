@@ -7,8 +7,6 @@
 namespace allot::scheduling {
 namespace {
 
-constexpr std::size_t most_cached_selectors = 4096;
-
 // Larger than any real node, and small enough that no product of it overflows.
 NodeResources unlimited_resources() {
   constexpr std::int64_t plenty = std::int64_t{1} << 30U;
@@ -86,7 +84,6 @@ Traits Node::stated_traits() const {
 }
 
 void Inventory::configure(const Site& site) {
-  selections_.clear();
   rollouts_.clear();
   shared_capacity_.counted = site.resources;
   note_shared_free();
@@ -208,21 +205,17 @@ std::string Inventory::names_of(const NodeSet& nodes) const {
 }
 
 NodeSet Inventory::matching(const Selector& selector) const {
-  if (selector.kind == Selector::Kind::anything) {
-    return known_;
-  }
-  if (selections_.size() >= most_cached_selectors) {
-    selections_.clear();
-  }
-  const auto [entry, added] = selections_.try_emplace(selector.text());
-  Selection& selection = entry->second;
-  if (added) {
-    selection.selector = selector;
+  return selector.kind == Selector::Kind::anything ? known_ : trait_index().matching(selector);
+}
+
+const TraitIndex& Inventory::trait_index() const {
+  if (!trait_index_) {
+    trait_index_ = TraitIndex{};
     for (const NodeIndex index : known_) {
-      selection.nodes.put(index, selector.matches(nodes_[index].traits));
+      trait_index_->add(index, nodes_[index].traits);
     }
   }
-  return selection.nodes;
+  return *trait_index_;
 }
 
 const Window* Inventory::window_in_the_way(NodeIndex index, Time start, Time end) const {
@@ -273,9 +266,7 @@ void Inventory::describe(NodeIndex index) {
   if (node.offer && node.offer->only_user) {
     private_[*node.offer->only_user].insert(index);
   }
-  for (auto& entry : selections_) {
-    entry.second.nodes.put(index, node.known() && entry.second.selector.matches(node.traits));
-  }
+  trait_index_.reset();
   ++traits_version_;
   note_service(index);
 }

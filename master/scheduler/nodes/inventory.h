@@ -11,6 +11,7 @@
 #include "common/site/site.h"
 #include "master/scheduler/nodes/flat_map.h"
 #include "master/scheduler/nodes/minimum_need.h"
+#include "master/scheduler/nodes/trait_index.h"
 #include "master/scheduler/types/node_offer.h"
 
 namespace allot::scheduling {
@@ -90,8 +91,9 @@ class Inventory {
   [[nodiscard]] std::vector<std::string> names(const NodeSet& nodes) const;
   // "n[1-4]"
   [[nodiscard]] std::string names_of(const NodeSet& nodes) const;
-  // Evaluated once for each distinct selector, and again for a node that changes.
   [[nodiscard]] NodeSet matching(const Selector& selector) const;
+  // Of the known nodes. It is built when first needed after one of them has changed.
+  [[nodiscard]] const TraitIndex& trait_index() const;
 
   [[nodiscard]] const NodeSet& known() const { return known_; }
   [[nodiscard]] const NodeSet& compute() const { return compute_; }  // known, and not a login node
@@ -122,11 +124,6 @@ class Inventory {
   [[nodiscard]] std::uint64_t usage_version() const { return service_version() + usage_changes_; }
 
  private:
-  struct Selection {
-    Selector selector;
-    NodeSet nodes;
-  };
-
   NodeIndex index_of(const std::string& name);
   void describe(NodeIndex index);
   void note_service(NodeIndex index);
@@ -139,7 +136,7 @@ class Inventory {
   std::vector<Node> nodes_;
   std::vector<FreeResources> free_resources_;  // apart from the nodes, so that a look at all of them stays in the cache
   std::unordered_map<std::string, NodeIndex> indices_;
-  mutable std::unordered_map<std::string, Selection> selections_;
+  mutable std::optional<TraitIndex> trait_index_;
 
   NodeSet known_;
   NodeSet compute_;

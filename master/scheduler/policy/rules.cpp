@@ -33,6 +33,14 @@ double rollout_position(JobId job) {
   return std::ldexp(static_cast<double>((std::to_underlying(job) * golden) >> 11U), -53);
 }
 
+std::uint64_t depth_of(const Selector& selector) {
+  std::uint64_t deepest = 0;
+  for (const Selector& operand : selector.operands) {
+    deepest = std::max(deepest, depth_of(operand));
+  }
+  return deepest + 1;
+}
+
 Selector feature_selector(const std::string& name) { return {.kind = Selector::Kind::feature, .name = name}; }
 
 }  // namespace
@@ -57,6 +65,29 @@ Eligibility Rules::eligibility_of(const User& owner, Capabilities needs, std::op
     eligibility.node_owner = owner.uid;
   }
   return eligibility;
+}
+
+Result<> Rules::check_effort(const Demand& demand) const {
+  constexpr std::uint64_t most_effort = 400'000;
+  std::uint64_t effort = 0;
+  for (const Part& part : demand.parts) {
+    if (!part.selector.empty()) {
+      const Selector selector = TRY(Selector::parse(part.selector));
+      // asked_for() matches each level again.
+      effort += inventory_.trait_index().effort_of(selector) * (inventory_.rollouts().empty() ? 1 : depth_of(selector));
+    }
+    for (const std::string& feature : part.one_feature_of) {
+      effort += inventory_.trait_index().effort_of(feature_selector(feature));
+    }
+  }
+  effort *= std::max<std::size_t>(std::min(demand.queues.size(), site_.queues.size()), 1);
+  if (effort > most_effort) {
+    return fail(
+        Error{.cause = fmt::format("the job's selector takes {} comparisons on these nodes, and the limit is {}",
+                                   effort, most_effort),
+              .remedy = "write fewer conditions, or ask an admin to give those nodes a feature"});
+  }
+  return {};
 }
 
 Resolution Rules::resolve(const Demand& demand, const Eligibility& eligibility) const {

@@ -52,6 +52,8 @@ class Rules {
 
   // A job that has no id yet is in no rollout's portion.
   [[nodiscard]] Eligibility eligibility_of(const User& owner, Capabilities needs, std::optional<JobId> job) const;
+  // Refuses a demand that resolve() would take long over.
+  [[nodiscard]] Result<> check_effort(const Demand& demand) const;
   [[nodiscard]] Resolution resolve(const Demand& demand, const Eligibility& eligibility) const;
   // The job's own conditions, and then the site's.
   [[nodiscard]] std::vector<NodeFilter> filters(const Demand& demand, const Part& part, const SiteQueue& queue,

@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <functional>
 
+#include "common/model/footprint.h"
+
 namespace allot::scheduling {
 namespace {
 
 // Shapes outlive their jobs for a while, since the next submission is likely to be the same again.
 constexpr std::size_t unused_shapes_kept = 1024;
+constexpr std::size_t bytes_of_a_large_shape = 4096;
 constexpr std::size_t recent_sets_kept = 64;
 
 class Hasher {
@@ -72,7 +75,23 @@ Shape& ShapeTable::intern(const Demand& demand, Eligibility eligibility) {
   shape->index = unused_indices_.back();
   unused_indices_.pop_back();
   by_index_[shape->index] = {shape.get()};
+  if (footprint_of(demand) >= bytes_of_a_large_shape) {
+    large_.emplace_back(hash, shape.get());
+  }
   return *by_hash_.emplace(hash, std::move(shape))->second;
+}
+
+void ShapeTable::drop_unused_large() {
+  std::erase_if(large_, [this](const auto& large) {
+    if (large.second->groups > 0) {
+      return false;
+    }
+    free_index(large.second->index);
+    const auto alike = by_hash_.equal_range(large.first);
+    by_hash_.erase(
+        std::find_if(alike.first, alike.second, [&](const auto& entry) { return entry.second.get() == large.second; }));
+    return true;
+  });
 }
 
 const Resolution& ShapeTable::resolve(Shape& shape) const {
@@ -80,6 +99,9 @@ const Resolution& ShapeTable::resolve(Shape& shape) const {
     shape.resolution = rules_.resolve(shape.demand, shape.eligibility);
     for (Route& route : shape.resolution.routes) {
       route.need.summary = summary_of(route.need, shared_copy(route.need.nodes));
+      for (PartNeed& part : route.need.parts) {
+        part.part.excluded_nodes = std::vector<std::string>{};  // its set of nodes says as much, in a bit each
+      }
     }
     slot = {&shape, inventory_.traits_version(), shape.resolution.routes};
   }
@@ -122,12 +144,17 @@ ShapeSet ShapeTable::worth_trying() {
   return ready_ - unfitting_;
 }
 
+void ShapeTable::free_index(ShapeIndex index) {
+  unused_indices_.push_back(index);
+  unfitting_.erase(index);
+}
+
 void ShapeTable::collect_unused() {
+  drop_unused_large();
   std::erase_if(by_hash_, [&](const auto& entry) {
     const Shape& shape = *entry.second;
     if (shape.groups == 0) {
-      unused_indices_.push_back(shape.index);
-      unfitting_.erase(shape.index);
+      free_index(shape.index);
     }
     return shape.groups == 0;
   });

@@ -39,7 +39,13 @@ class ShapeTable {
 
   // A shape that no group uses may go at the next call.
   Shape& intern(const Demand& demand, Eligibility eligibility);
+  // Small shapes are kept for a while in case they are asked for again. Large ones go here as soon as nothing uses
+  // them.
+  void drop_unused_large();
   const Resolution& resolve(Shape& shape) const;
+  [[nodiscard]] bool is_resolved(const Shape& shape) const {
+    return by_index_[shape.index].resolved_for == inventory_.traits_version();
+  }
   // The same as its resolution's, without a look at the shape.
   [[nodiscard]] std::span<const Route> routes_of(ShapeIndex index) const {
     const Slot& slot = by_index_[index];
@@ -65,6 +71,7 @@ class ShapeTable {
   };
 
   void collect_unused();
+  void free_index(ShapeIndex index);
   [[nodiscard]] std::shared_ptr<const NodeSet> shared_copy(const NodeSet& nodes) const;
   [[nodiscard]] bool gains_from_freed(const Need& need) const;
 
@@ -75,6 +82,7 @@ class ShapeTable {
   mutable std::vector<std::shared_ptr<const NodeSet>> recent_sets_;
   std::vector<ShapeIndex> unused_indices_;
   std::size_t collect_at_ = 0;
+  std::vector<std::pair<std::size_t, const Shape*>> large_;  // with their hashes
 
   ShapeSet ready_;
   ShapeSet unfitting_;

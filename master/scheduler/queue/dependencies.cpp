@@ -1,9 +1,47 @@
 #include "master/scheduler/queue/dependencies.h"
 
-#include <map>
+#include <algorithm>
+
+#include "common/text/lists.h"
 
 namespace allot::scheduling {
 namespace {
+
+// So many of a job's dependencies stay apart, so that the reason for its waiting can name the first few.
+constexpr std::size_t dependencies_kept_apart = 4;
+
+// Dependencies on the success, or the end, of jobs of one task each. N jobs that each wait for the same N would
+// otherwise be N squared of everything, where this makes it one set each, and mostly of one range.
+class SeveralJobs {
+ public:
+  // False for a dependency that must stay apart.
+  bool take(const Condition& condition, const DependencyStatus& status) {
+    if ((condition.after != After::success && condition.after != After::end) || condition.job.indices ||
+        status.task_count > 1 || !status.unsuccessful.empty()) {
+      return false;
+    }
+    (condition.after == After::success ? to_succeed_ : to_end_).push_back(status.job);
+    return true;
+  }
+
+  void add_to(Dependencies& dependencies, const TaskSet& dependent) {
+    for (const auto& [after, jobs] : {std::pair{After::success, &to_succeed_}, {After::end, &to_end_}}) {
+      if (jobs->empty()) {
+        continue;
+      }
+      std::ranges::sort(*jobs);
+      DependencyTerm term{.after = after, .job = jobs->back(), .possible_for = dependent, .of_several = true};
+      for (const JobId job : *jobs) {
+        term.awaited.insert(job);
+      }
+      dependencies.push_back({.unmet = dependent, .terms = {std::move(term)}});
+    }
+  }
+
+ private:
+  std::vector<JobId> to_succeed_;
+  std::vector<JobId> to_end_;
+};
 
 TaskSet tasks_referred_to(const JobRef& ref, const DependencyStatus& job) {
   if (ref.indices) {
@@ -53,23 +91,29 @@ std::string why_impossible(const DependencyTerm& term) {
 }  // namespace
 
 Dependencies open_dependencies(const Job& job, std::span<const DependencyStatus> statuses) {
-  std::map<JobId, const DependencyStatus*, std::greater<>> by_first_task;
-  for (const DependencyStatus& status : statuses) {
-    by_first_task.emplace(status.job, &status);
-  }
+  auto in_order = transformed(statuses, [](const DependencyStatus& status) { return &status; });
+  std::ranges::sort(in_order, {}, &DependencyStatus::job);
+  const auto status_of = [&](JobId task) -> const DependencyStatus& {
+    const auto after = std::ranges::upper_bound(in_order, task, {}, &DependencyStatus::job);
+    invariant(after != in_order.begin() && numbering_of(**std::prev(after)).tasks.contains(task),
+              "every job that a dependency names has a status");
+    return **std::prev(after);
+  };
   const std::optional<Indices> indices = job.request.array ? std::optional(job.request.array->indices) : std::nullopt;
   const Numbering dependent{job.tasks(), indices};
   Dependencies dependencies;
+  SeveralJobs several;
   for (const Dependency& wanted : job.request.dependencies) {
+    if (dependencies.size() >= dependencies_kept_apart && wanted.any_of.size() == 1 &&
+        several.take(wanted.any_of.front(), status_of(wanted.any_of.front().job.id))) {
+      continue;
+    }
     OpenDependency& dependency = dependencies.emplace_back(OpenDependency{.unmet = TaskSet(job.tasks())});
     for (const Condition& condition : wanted.any_of) {
-      const auto found = by_first_task.lower_bound(condition.job.id);
-      invariant(found != by_first_task.end() && numbering_of(*found->second).tasks.contains(condition.job.id),
-                "every job that a dependency names has a status");
-      add_terms(dependency, condition, dependent, *found->second);
+      add_terms(dependency, condition, dependent, status_of(condition.job.id));
     }
     for (DependencyTerm& term : dependency.terms) {
-      const DependencyStatus& status = *by_first_task.at(term.job);
+      const DependencyStatus& status = status_of(term.job);
       Effect unneeded;
       note_ended(dependency, term, dependent, numbering_of(status), status.succeeded, true, unneeded);
       note_ended(dependency, term, dependent, numbering_of(status), status.unsuccessful, false, unneeded);
@@ -78,6 +122,7 @@ Dependencies open_dependencies(const Job& job, std::span<const DependencyStatus>
       dependencies.pop_back();
     }
   }
+  several.add_to(dependencies, TaskSet(job.tasks()));
   return dependencies;
 }
 

@@ -6,6 +6,12 @@
 namespace allot::scheduling {
 namespace {
 
+constexpr std::uint64_t ids_in_a_block = 64;
+
+TaskRange block_of(JobId job) {
+  return {JobId{std::to_underlying(job) / ids_in_a_block * ids_in_a_block}, ids_in_a_block};
+}
+
 std::optional<JobId> last_before(const TaskSet& tasks, JobId end) {
   const auto* after = std::ranges::lower_bound(tasks, end, {}, &TaskRange::first);
   if (after == tasks.begin()) {
@@ -34,6 +40,14 @@ std::vector<Watcher> Dependents::take_concerned(const TaskChange& change) {
   }
   if (change.ended && !change.succeeded) {
     take(Trigger::failure, {change.job, 1}, concerned);
+    if (entries_.at(change.job).task_count == 1) {
+      // These go on watching, since the failure may be of a job that they do not await.
+      const TaskRange block = block_of(change.job);
+      const auto end = watchers_.lower_bound({Trigger::failure_in_block, block.end(), {}});
+      for (auto at = watchers_.lower_bound({Trigger::failure_in_block, block.first, {}}); at != end; ++at) {
+        concerned.push_back(std::get<Watcher>(*at));
+      }
+    }
   }
   take(Trigger::any_change, {change.job, 1}, concerned);
   std::ranges::sort(concerned);
@@ -46,15 +60,21 @@ Effect Dependents::review(ActiveJob& entry, std::uint32_t dependency, const Task
   Effect effect;
   const DependencyTerm* concerned = nullptr;
   for (DependencyTerm& term : open.terms) {
-    if (change != nullptr && term.job != change->job) {
+    if (change != nullptr && !(term.of_several ? term.awaited.contains(change->job) : term.job == change->job)) {
       continue;
     }
     concerned = &term;
+    if (change != nullptr) {
+      term.job = change->job;
+    } else if (term.of_several && minds_failure(term)) {
+      watch_for_failures(term, {entry.id, dependency});
+    }
     if (change != nullptr && change->ended) {
       note_ended(open, term, numbering_of(entry), numbering_of(entries_.at(change->job)), change->tasks,
                  change->succeeded, effect);
     }
-    if (!term.possible_for.empty() && !watch(term, {entry.id, dependency})) {
+    const Watcher watcher{entry.id, dependency};
+    if (!term.possible_for.empty() && !(term.of_several ? watch_several(term, watcher) : watch(term, watcher))) {
       note_nothing_outstanding(open, term, effect);
     }
   }
@@ -68,6 +88,12 @@ void Dependents::forget(JobId finished) {
   std::vector<Watcher> dropped;
   take(Trigger::failure, {finished, 1}, dropped);
   take(Trigger::any_change, {finished, 1}, dropped);
+  const TaskRange block = block_of(finished);
+  const auto first = watchers_.lower_bound({Trigger::failure_in_block, block.first, {}});
+  if (first != watchers_.end() && block.contains(std::get<JobId>(*first)) &&
+      std::distance(entries_.lower_bound(block.first), entries_.lower_bound(block.end())) == 1) {
+    take(Trigger::failure_in_block, block, dropped);
+  }
 }
 
 void Dependents::take(Trigger trigger, TaskRange subjects, std::vector<Watcher>& taken) {
@@ -96,6 +122,32 @@ bool Dependents::watch(const DependencyTerm& term, Watcher watcher) {
     return true;
   }
   return false;
+}
+
+bool Dependents::watch_several(DependencyTerm& term, Watcher watcher) {
+  for (auto job = last_before(term.awaited, past_every_task); job; job = last_before(term.awaited, *job)) {
+    const auto found = entries_.find(*job);
+    // An end that has yet to be told may be a failure.
+    if (found != entries_.end() &&
+        (found->second.waiting() || found->second.running > 0 || found->second.unannounced > 0)) {
+      term.job = *job;
+      term.awaited.erase(TaskRange{*job + 1, past_every_task - (*job + 1)});
+      watchers_.emplace(Trigger::end, *job, watcher);
+      return true;
+    }
+  }
+  return false;
+}
+
+void Dependents::watch_for_failures(const DependencyTerm& term, Watcher watcher) {
+  auto job = last_before(term.awaited, past_every_task);
+  while (job) {
+    const bool is_active = entries_.contains(*job);
+    if (is_active) {
+      watchers_.emplace(Trigger::failure_in_block, block_of(*job).first, watcher);
+    }
+    job = last_before(term.awaited, is_active ? block_of(*job).first : *job);
+  }
 }
 
 std::optional<JobId> Dependents::last_outstanding(const DependencyTerm& term, const ActiveJob& awaited) const {

@@ -38,15 +38,19 @@ class Dependents {
   std::vector<Watcher> take_concerned(const TaskChange& change);
   // Brings one dependency up to date, and sets it to watch for what it still awaits. Without a change, it is a new one.
   Effect review(ActiveJob& entry, std::uint32_t dependency, const TaskChange* change);
+  // While it is still among the entries.
   void forget(JobId finished);
 
  private:
-  // The first two are of a task, and the others of a job.
-  enum class Trigger { start, end, failure, any_change };
+  // The first two are of a task, the next two of a job, and the last of a block of ids: any job of one task in it.
+  enum class Trigger { start, end, failure, any_change, failure_in_block };
 
   void take(Trigger trigger, TaskRange subjects, std::vector<Watcher>& taken);
   // False if nothing is outstanding.
   bool watch(const DependencyTerm& term, Watcher watcher);
+  // The same for a term of several jobs, from which it drops the last ones as they end.
+  bool watch_several(DependencyTerm& term, Watcher watcher);
+  void watch_for_failures(const DependencyTerm& term, Watcher watcher);
   [[nodiscard]] std::optional<JobId> last_outstanding(const DependencyTerm& term, const ActiveJob& awaited) const;
 
   const ActiveJobs& entries_;

@@ -63,6 +63,9 @@ ActiveJob& JobTable::restore(const Job& job, std::span<const Progress> slices, s
   }
   entry.running = running;
   set_dependencies(entry, std::move(progress.dependencies));
+  for (UntoldEnd& end : progress.untold) {
+    announce(entry, {entry.id, std::move(end.tasks), true, end.succeeded});
+  }
   progress_.restore(slices);
   backlog_.set_ready(entry, is_ready(entry));
   return entry;
@@ -220,14 +223,44 @@ void JobTable::settle(Time now) {
   for (const Watcher watcher : std::exchange(unchecked_, {})) {
     review(watcher, nullptr, now);
   }
-  for (; !changes_.empty(); changes_.pop_front()) {
-    ActiveJob& entry = entries_.at(changes_.front().job);
-    --entry.unannounced;
-    for (const Watcher watcher : dependents_.take_concerned(changes_.front())) {
-      review(watcher, &changes_.front(), now);
+  for (; !changes_.empty() && allowance_ > 0; --allowance_) {
+    const TaskChange& change = changes_.front();
+    ActiveJob& entry = entries_.at(change.job);
+    if (!untold_) {
+      --entry.unannounced;
+      untold_ = dependents_.take_concerned(change);
+      std::ranges::reverse(*untold_);
     }
+    if (!untold_->empty()) {
+      review(untold_->back(), &change, now);
+      untold_->pop_back();
+      continue;
+    }
+    untold_.reset();
+    changes_.pop_front();
     if (!entry.waiting() && entry.running == 0 && entry.unannounced == 0) {
       finish(entry, now);
+    }
+  }
+}
+
+bool JobTable::is_settling(const ActiveJob& entry) const {
+  return entry.unannounced > 0 || (untold_ && changes_.front().job == entry.id);
+}
+
+// To a restarted master, a job with nothing outstanding would look as if its dependents had been told of any failure.
+void JobTable::report_progress(Unsaved& unsaved) {
+  progress_.report(unsaved);
+  if (changes_.empty()) {
+    return;
+  }
+  std::unordered_map<JobId, Progress*> first_slices;
+  for (Progress& slice : unsaved.progress) {
+    first_slices.try_emplace(slice.job, &slice);
+  }
+  for (const TaskChange& change : changes_) {
+    if (const auto slice = first_slices.find(change.job); change.ended && slice != first_slices.end()) {
+      slice->second->untold.push_back({change.tasks, change.succeeded});
     }
   }
 }
@@ -282,7 +315,7 @@ void JobTable::apply_request(ActiveJob& entry, const Job& job, Principal& owner)
 }
 
 void JobTable::set_dependencies(ActiveJob& entry, Dependencies dependencies) {
-  if (dependencies.empty() && !entry.extras) {
+  if (dependencies.empty() && !entry.extra().may_block()) {
     return;
   }
   for (std::uint32_t index = 0; index < dependencies.size(); ++index) {

@@ -40,10 +40,14 @@ class JobTable {
 
   // Whether some job's time to begin, or some task's time to be retried, has come.
   bool pass_time(Time now);
+  // It stops when its allowance is spent, which goes down by one for each change and for each dependency concerned.
   void settle(Time now);
+  void set_allowance(std::size_t allowance) { allowance_ = allowance; }
+  [[nodiscard]] bool has_allowance() const { return allowance_ > 0; }
+  [[nodiscard]] bool is_settling(const ActiveJob& entry) const;
   [[nodiscard]] bool settled() const { return changes_.empty() && unchecked_.empty(); }
   [[nodiscard]] std::optional<Time> next_begin() const;
-  void report_progress(Unsaved& unsaved) { progress_.report(unsaved); }
+  void report_progress(Unsaved& unsaved);
 
   [[nodiscard]] ActiveJob* find(JobId job);
   [[nodiscard]] ActiveJobs& entries() { return entries_; }
@@ -84,6 +88,8 @@ class JobTable {
   ProgressTracker progress_;
 
   std::deque<TaskChange> changes_;
+  std::optional<std::vector<Watcher>> untold_;  // of the first of them, once that has begun to be told; the next last
+  std::size_t allowance_ = SIZE_MAX;
   std::vector<Watcher> unchecked_;  // new dependencies
 };
 

@@ -28,8 +28,8 @@ Progress progress_of(const ActiveJob& entry, TaskRange slice) {
   for (const OpenDependency& dependency : entry.extra().dependencies) {
     OpenDependency& part = progress.dependencies.emplace_back(OpenDependency{.unmet = dependency.unmet & tasks});
     for (const DependencyTerm& term : dependency.terms) {
-      part.terms.push_back(
-          {term.after, term.job, first ? term.awaited : TaskSet{}, term.possible_for & tasks, term.saw_failure});
+      part.terms.push_back({term.after, term.job, first ? term.awaited : TaskSet{}, term.possible_for & tasks,
+                            term.saw_failure, term.of_several});
     }
   }
   return progress;
@@ -120,6 +120,14 @@ void ProgressTracker::report(Unsaved& unsaved) {
       const TaskRange slice{first, (next == cuts.end() ? entry->tasks().end() : *next) - first};
       touched.erase(slice);
       report(*entry, slice, unsaved.progress);
+      // An empty slice joins the one before it, or the end of a scattered array would have them all to erase at once.
+      if (const Progress& last = unsaved.progress.back(); first != entry->id && last.job + last.offset == first &&
+                                                          last.waiting.empty() && last.reruns.empty() &&
+                                                          last.dependencies.empty()) {
+        unsaved.obsolete.push_back({.job = last.job, .offset = last.offset});
+        unsaved.progress.pop_back();
+        cuts.erase(first);
+      }
     }
   }
 }

@@ -8,6 +8,9 @@ namespace {
 constexpr Duration least_horizon = std::chrono::milliseconds{500};
 constexpr Duration most_horizon = std::chrono::hours{12};
 
+// Usage is kept by name so that it follows an account that later becomes a project. But anyone can make names up.
+constexpr std::size_t most_account_names = 100;
+
 double used_between(Time started, Time ended, Time now, const Decay& decay) {
   return decay.accrued_over(ended - started) * decay.left_after(now - ended);
 }
@@ -39,7 +42,7 @@ void UsageTracker::restore(const UsageRecord& record, Time now) {
   if (record.uid && !principal.has_uid && !by_uid_.contains(*record.uid)) {
     bind(principal, *record.uid);
   }
-  Account& account = account_for(principal, record.account);
+  Account& account = account_named(principal, record.account);
   const double usage = record.cpu_seconds * tree_.decay().left_after(now - record.as_of);
   account.of_ended_runs.add(usage, 0, now, tree_.decay());
   charge(account, usage, 0, now);
@@ -113,6 +116,15 @@ void UsageTracker::check_leaves(const Principal& principal) {
 }
 
 Account& UsageTracker::account_for(Principal& principal, const std::string& name) {
+  if (principal.accounts.size() < most_account_names || principal.accounts.contains(name)) {
+    return account_named(principal, name);
+  }
+  const BranchIndex leaf = tree_.leaf_for(principal.user, name);
+  const bool is_usual = leaf == tree_.leaf_for(principal.user, "");
+  return account_named(principal, is_usual ? std::string{} : tree_[tree_[leaf].parent].path);
+}
+
+Account& UsageTracker::account_named(Principal& principal, const std::string& name) {
   const auto [entry, added] = principal.accounts.try_emplace(name);
   if (added) {
     entry->second = {.principal = &principal, .name = name};

@@ -48,6 +48,7 @@ class UsageTracker {
   Principal& identify(const User& user, Time now);
   // The same for a stored record, unless the principal has been seen since it was made.
   Principal& recall(const User& user, Time as_of);
+  // Once a user has many, a new name stands for the project that it leads to, or for no account.
   Account& account_for(Principal& principal, const std::string& name);
   [[nodiscard]] std::uint64_t active_jobs_of(Uid user) const;
   [[nodiscard]] const User* last_seen(Uid uid) const {
@@ -75,6 +76,7 @@ class UsageTracker {
   void bind(Principal& principal, Uid uid);
   void rename(Principal& principal, const std::string& name);
   void free_name(const std::string& name);
+  Account& account_named(Principal& principal, const std::string& name);
   void check_leaves(const Principal& principal);
   void place_in_tree(Account& account);
   void charge(Account& account, double usage, double rate, Time now);

@@ -41,7 +41,7 @@ struct Decisions {
 // What a restart would need, as it stands after all the decisions so far. The caller saves it along with them.
 struct Unsaved {
   // These two are erased first.
-  std::vector<Progress> obsolete;           // where finished jobs had slices past their first
+  std::vector<Progress> obsolete;           // slices past the first, of finished jobs or left empty
   std::vector<UsageRecord> obsolete_usage;  // under names that users no longer have
   std::vector<Progress> progress;
   std::vector<UsageRecord> usage;

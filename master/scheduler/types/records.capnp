@@ -21,6 +21,7 @@ struct DependencyTerm {
   awaited @2 :List(Model.TaskRange);
   possibleFor @3 :List(Model.TaskRange);
   sawFailure @4 :Bool;
+  ofSeveral @5 :Bool;
 }
 
 struct OpenDependency {
@@ -32,6 +33,11 @@ struct Seniority {
   since @0 :Int64;
   ownUsage @1 :Float64;
   allUsage @2 :Float64;
+}
+
+struct UntoldEnd {
+  tasks @0 :List(Model.TaskRange);
+  succeeded @1 :Bool;
 }
 
 struct Progress {
@@ -46,6 +52,7 @@ struct Progress {
   dependencies @8 :List(OpenDependency);
   seniority @9 :Seniority;
   offset @10 :UInt32;
+  untold @11 :List(UntoldEnd);
 }
 
 struct UsageRecord {

@@ -27,6 +27,8 @@ struct DependencyTerm {
   TaskSet awaited;       // of that job
   TaskSet possible_for;  // the dependent's own tasks, for which this could do
   bool saw_failure = false;
+  // Each awaited task is a job of its own, and `job` is the one that it waits for just now.
+  bool of_several = false;
 };
 
 // A dependency that is not met yet.
@@ -40,6 +42,12 @@ struct Seniority {
   Time since;
   double own_usage = 0;
   double all_usage = 0;
+};
+
+// Tasks have ended, and not all the jobs that depend on them have been told.
+struct UntoldEnd {
+  TaskSet tasks;
+  bool succeeded = false;
 };
 
 // An active job's state. It is saved at every change, so it must stay small: an array may have several, each for a
@@ -56,6 +64,7 @@ struct Progress {
   std::optional<Time> first_started;
   std::vector<OpenDependency> dependencies;
   Seniority seniority;
+  std::vector<UntoldEnd> untold;
 };
 
 // What is kept of a job once all its tasks have ended. Its twin is in master/records/stored.capnp.

@@ -63,6 +63,33 @@ TEST(TaskSet, BehavesAsASetOfNumbers) {
   }
 }
 
+TEST(TaskSet, ManyRangesComeAndGoInTheMiddle) {
+  TaskSet evens;
+  TaskSet some_odds;
+  for (std::uint64_t half = 1; half <= 200; ++half) {
+    evens.insert(JobId{2 * half});
+    some_odds.insert(JobId{(2 * half) + 1});
+  }
+  for (const std::uint64_t from : {0, 20, 300}) {
+    const TaskSet odds = some_odds.between(JobId{from}, JobId{from + 60});
+    TaskSet changed = evens;
+    EXPECT_EQ(changed |= odds, evens | odds);
+    EXPECT_EQ(changed.task_count(), evens.task_count() + odds.task_count());
+    EXPECT_EQ(changed -= odds, evens);
+    EXPECT_EQ(changed.task_count(), evens.task_count());
+  }
+}
+
+TEST(TaskSet, IsCutAfterSoManyRanges) {
+  const TaskSet tasks = TaskSet{{JobId{2}, 3}} | TaskSet{{JobId{10}, 1}} | TaskSet{{JobId{20}, 5}};
+  EXPECT_EQ(tasks.cut_after(JobId{3}, 2), JobId{20});
+  EXPECT_EQ(tasks.cut_after(JobId{5}, 2), past_every_task);
+  EXPECT_EQ(tasks.first_from(JobId{3}), JobId{3});
+  EXPECT_EQ(tasks.first_from(JobId{5}), JobId{10});
+  EXPECT_EQ(tasks.first_from(JobId{25}), past_every_task);
+  EXPECT_EQ(tasks.between(JobId{4}, JobId{21}).task_count(), 3);
+}
+
 TEST(TaskSet, ManyRangesComeAndGoAtEitherEnd) {
   constexpr std::uint64_t count = 1000;
   TaskSet evens;

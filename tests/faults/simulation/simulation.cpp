@@ -152,7 +152,7 @@ class Simulation {
     }
   }
 
-  // Tasks that are cancelled apart each get a row.
+  // Tasks that are cancelled one by one each get a row.
   void finish_a_large_job() {
     const JobRequest job{.name = "large",
                          .demand = {.parts = {Part{}}},
@@ -160,7 +160,12 @@ class Simulation {
                          .hold = true,
                          .launch = {.program = Program::command, .arguments = {"work"}, .directory = "/"}};
     const JobId id = ask(api::Submit{.submission = {.jobs = {job}}}).ids.at(0);
-    ask(api::Control{.jobs = {{id, parse_array("1-2000:2").value().indices}, {id}}});
+    api::Control cancel;
+    for (std::uint64_t offset = 1; offset < 2000; offset += 2) {
+      cancel.jobs.push_back({id + offset});
+    }
+    cancel.jobs.push_back({id});
+    ask(cancel);
     retention_.watch_large_job({id + 1});
   }
 

@@ -50,7 +50,7 @@ TEST(Listing, PagesHoldEveryTaskExactlyOnce) {
   const JobId first = rig.submit(array);
   api::Control cancel{.jobs = {*parse_job_ref("1_[1-2400:2]")}};
   std::vector<JobRef> all{{first}};
-  const auto many = rig.ask(amy, api::Submit{.submission = {.jobs = std::vector(1200, plain_job())}});
+  const auto many = rig.ask(amy, api::Submit{.submission = {.jobs = std::vector(1000, plain_job())}});
   for (const JobId id : many->ids) {
     all.push_back({id});
     if (std::to_underlying(id) % 2 == 0) {
@@ -62,9 +62,9 @@ TEST(Listing, PagesHoldEveryTaskExactlyOnce) {
   const auto once_each = [](std::size_t tasks) {
     return testing::AllOf(testing::SizeIs(tasks), testing::Each(testing::Pair(testing::_, 1)));
   };
-  EXPECT_THAT(times_listed(rig, {}), once_each(1800));
-  EXPECT_THAT(times_listed(rig, {.finished_since = Time{}}), once_each(3600));
-  EXPECT_THAT(times_listed(rig, {.jobs = all}), once_each(3600));
+  EXPECT_THAT(times_listed(rig, {}), once_each(1700));
+  EXPECT_THAT(times_listed(rig, {.finished_since = Time{}}), once_each(3400));
+  EXPECT_THAT(times_listed(rig, {.jobs = all}), once_each(3400));
 }
 
 TEST(Naming, MillionsOfSeparateTasksAreRefusedAtOnce) {

@@ -1,5 +1,7 @@
 #include "tests/master/core/rig.h"
 
+#include "common/text/lists.h"
+
 namespace allot {
 
 JobRequest plain_job(std::int64_t cpus, std::uint32_t nodes) {
@@ -30,6 +32,11 @@ void Rig::finish_turn() {
   for (const auto& [connection, response] : outbox.replies) {
     last_response[connection] = response;
   }
+  for (const auto& [connection, frame] : outbox.encoded_replies) {
+    last_response[connection] = decode<api::Response>(frame).value();
+  }
+  extend(long_reads, outbox.long_reads);
+  extend(abandoned_reads, outbox.abandoned_reads);
   provision_requests.insert(provision_requests.end(), outbox.provision_requests.begin(),
                             outbox.provision_requests.end());
   deliveries.insert(deliveries.end(), outbox.deliveries.begin(), outbox.deliveries.end());
@@ -96,6 +103,13 @@ void Rig::answer_fence(const Result<std::string>& outcome) {
   const FenceOrder oldest = fences.at(0);
   fences.erase(fences.begin());
   master_->on_fenced(oldest, outcome, now);
+  finish_turn();
+}
+
+void Rig::answer_long_read() {
+  const LongRead oldest = long_reads.at(0);
+  long_reads.erase(long_reads.begin());
+  master_->on_long_read_done(oldest.id, oldest.answer(), now);
   finish_turn();
 }
 

@@ -78,6 +78,9 @@ class Rig {
   // Likewise for the fence command.
   void answer_fence(const Result<std::string>& outcome);
 
+  // Answers the oldest long read that is under way.
+  void answer_long_read();
+
   std::string token_key();
   // Joins, but does not connect.
   Worker& join(const std::string& name, Uid uid = root_uid);
@@ -100,6 +103,8 @@ class Rig {
   std::vector<ProvisionRequest> provision_requests;
   std::vector<Delivery> deliveries;  // under way
   std::vector<FenceOrder> fences;
+  std::vector<LongRead> long_reads;
+  std::vector<std::uint64_t> abandoned_reads;
 
  private:
   TemporaryDirectory directory_;

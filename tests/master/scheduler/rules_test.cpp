@@ -118,7 +118,7 @@ TEST(Rollouts, OnceOverBetaJobsAreToldWhy) {
   TestCluster cluster{site_file("euler")};
   const auto beta = cluster.submit(job("amy").on("beta").held());
   cluster.submit(job("amy").held());
-  const auto stranded = cluster.scheduler().stranded_under(parse_site(euler_with("")).value());
+  const auto stranded = cluster.scheduler().stranded_under(parse_site(euler_with("")).value()).first;
   ASSERT_EQ(stranded.size(), 1);
   EXPECT_EQ(stranded.front().job, beta);
 

@@ -203,7 +203,7 @@ TEST(Forecast, SaysWhatEachWouldGetAndWhenAsTheSchedulerThenDoes) {
   ASSERT_EQ(forecast.size(), 4);
   EXPECT_NEAR(forecast[0].would_get.value(), 0.45, 1e-9);
   EXPECT_EQ(forecast[1].would_get, 0);
-  EXPECT_THAT(cluster.scheduler().stranded_under(next), ElementsAre(testing::Field(&Stranded::user, "bob")));
+  EXPECT_THAT(cluster.scheduler().stranded_under(next).first, ElementsAre(testing::Field(&Stranded::user, "bob")));
 
   cluster.configure(without_bob("wait"));
   const Duration promised = forecast[0].reaches_target_in.value();

@@ -206,7 +206,7 @@ Seen TestCluster::operator[](JobId task) const {
     return {.state = State::running, .nodes = run->second.node_names()};
   }
   if (const JobId job = job_of(task).id; progress_.contains(job)) {
-    for (const TaskView& view : scheduler_.view(job, now_).tasks) {
+    for (const TaskView& view : scheduler_.view(job, TaskSet{{task, 1}}, now_).tasks) {
       if (view.tasks.contains(task)) {
         return {view.state, view.obstacle, view.reason};
       }

@@ -87,6 +87,7 @@ class TestCluster {
   [[nodiscard]] const Job& job_of(JobId task) const { return std::prev(jobs_.upper_bound(task))->second; }
   [[nodiscard]] const std::map<JobId, Progress>& active() const { return progress_; }
   [[nodiscard]] std::size_t slices_saved() const { return slices_.size(); }
+  [[nodiscard]] std::size_t usage_records_saved() const { return usage_.size(); }
   [[nodiscard]] std::uint32_t running(JobId job) const { return scheduler_.tally(job).value_or(Tally{}).running; }
   [[nodiscard]] Explanation why(JobId task) const { return scheduler_.explain(job_of(task).id, task, now_); }
   [[nodiscard]] ShareView share(const std::string& path) const;

@@ -59,6 +59,9 @@ Result<> Session::commit() {
   for (const Stranded& job : changes.stranded) {
     warn(fmt::format("job {} of {} can then never run: {}", job.job, job.user, job.reason));
   }
+  if (changes.more_stranded > 0) {
+    warn(fmt::format("nor can {}", counted(changes.more_stranded, "other job")));
+  }
   const Words announced = std::exchange(announcements_, {});
   for (const std::string& line : dry_run ? changes.changes : announced) {
     print_line("{}", printable(line));
