@@ -60,6 +60,14 @@ Consumption& Consumption::operator+=(const Consumption& other) {
   return *this;
 }
 
+Outcome Outcome::if_begun(bool has_begun) const {
+  Outcome outcome = *this;
+  if (ending == Ending::node_fault || ending == Ending::node_lost) {
+    outcome.ending = has_begun ? Ending::node_lost : Ending::node_fault;
+  }
+  return outcome;
+}
+
 bool Outcome::interrupted() const {
   switch (ending) {
     case Ending::exited:

@@ -102,6 +102,8 @@ struct Outcome {
   [[nodiscard]] bool interrupted() const;
   // Its script was never run, so this does not count as a start.
   [[nodiscard]] bool never_began() const { return ending == Ending::node_fault && !exit_code && !signal; }
+  // For a run that ends on an order with this outcome, and had begun or not. Whoever gave the order could not know.
+  [[nodiscard]] Outcome if_begun(bool has_begun) const;
   [[nodiscard]] State final_state() const;
   // "exited with code 3", "killed by SIGSEGV"; empty after success.
   [[nodiscard]] std::string reason() const;

@@ -105,6 +105,7 @@ struct StartRun {
   run @1 :Model.Run;
   payload @2 :Model.Payload;
   needs @3 :UInt64;
+  restored @4 :Bool;
 }
 
 struct StopRun {

@@ -145,6 +145,7 @@ struct StartRun {
   Run run;
   Payload payload;
   Capabilities needs = needed_by(job.request);  // stated, since an older node cannot see all of the request
+  bool restored = false;  // from a backup, so its files may hold the results of a run that the store has missed
 };
 
 // SIGTERM, the grace period, SIGKILL. The RunEnded that follows has this ending and detail, unless the run had ended

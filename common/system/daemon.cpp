@@ -68,12 +68,18 @@ ServiceControl ServiceControl::of_process(Fd ready_pipe) {
   sigemptyset(&signals);
   sigaddset(&signals, SIGTERM);
   sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGUSR1);
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   ServiceControl service_control{std::move(ready_pipe), Fd{::signalfd(-1, &signals, SFD_CLOEXEC)}};
   service_control.systemd_socket_ = environment_variable("NOTIFY_SOCKET");
   service_control.watchdog_ =
       Duration{parse_integer(environment_variable("WATCHDOG_USEC").value_or(""), 1, INT64_MAX).value_or(0)};
   return service_control;
+}
+
+bool ServiceControl::read_is_shutdown() const {
+  signalfd_siginfo signal{};
+  return ::read(stop_.get(), &signal, sizeof signal) == sizeof signal && signal.ssi_signo == SIGUSR1;
 }
 
 void ServiceControl::ready() {

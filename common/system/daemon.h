@@ -32,8 +32,8 @@ class PidFile {
 // thread.
 class ServiceControl {
  public:
-  // For a daemon that is the whole process: SIGTERM and SIGINT stop it, and systemd hears from it where that listens.
-  // It calls prepare_daemon(). Make it before any thread.
+  // For a daemon that is the whole process: SIGTERM, SIGINT and SIGUSR1 stop it, and systemd hears from it where that
+  // listens. It calls prepare_daemon(). Make it before any thread.
   static ServiceControl of_process(Fd ready_pipe);
   // For one in a thread, which stops when `stop` is readable.
   ServiceControl(Fd ready_pipe, Fd stop) : ready_pipe_(std::move(ready_pipe)), stop_(std::move(stop)) {}
@@ -46,6 +46,8 @@ class ServiceControl {
 
   // Readable once the daemon is to stop.
   [[nodiscard]] int stop_fd() const { return stop_.get(); }
+  // Reads from that. True for SIGUSR1, which says that the host's jobs are to end too.
+  [[nodiscard]] bool read_is_shutdown() const;
 
   // Tells systemd that the daemon has started, ready or not, and what `systemctl status` is to show.
   void announce(std::string_view status) const;

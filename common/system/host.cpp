@@ -91,6 +91,8 @@ Time wall_clock() {
   return boot + read_clock(CLOCK_BOOTTIME);
 }
 
+Time time_of_boot() { return assumed_boot_time().load(); }
+
 Duration clock_step() { return boot_time() - assumed_boot_time().load(); }
 
 void follow_clock_step(Duration step) { assumed_boot_time().store(assumed_boot_time().load() + step); }

@@ -19,6 +19,8 @@ Time wall_clock();
 Duration clock_step();
 // Moves wall_clock(), for a caller that has dropped or moved every time that it held.
 void follow_clock_step(Duration step);
+// By wall_clock().
+Time time_of_boot();
 // What `date` says now, for people to read.
 inline Time system_time() { return wall_clock() + clock_step(); }
 

@@ -38,6 +38,19 @@ def test_a_missing_file_is_made_again(cluster, name):
     assert (cluster.master_pid(), cluster.worker_pid("n1")) == daemons
 
 
+def test_a_supervisor_without_a_worker_makes_its_socket_again(cluster):
+    gate = cluster.gate()
+    job = cluster.start(gate, "--include", "n1")["id"]
+    cluster.kill(cluster.worker_pid("n1"))
+    sockets = cluster.directory / "workers/n1/supervisors"
+    for socket in list(sockets.iterdir()):
+        socket.unlink(missing_ok=True)
+    wait_until(lambda: any(sockets.iterdir()), "the socket")
+    cluster.up()
+    gate.open()
+    assert cluster.wait_for(job, "completed")["attempt"] == 1
+
+
 def test_down_stops_daemons_that_have_no_pid_file(cluster):
     daemons = cluster.master_pid(), cluster.worker_pid("n1")
     cluster.shell('rm "$ALLOT_DIR"/{master,workers/n1}.pid && allot down')

@@ -52,6 +52,13 @@ def test_a_job_keeps_its_state_and_its_licence_and_its_real_outcome_counts(clust
     cluster.wait_for(rival, "completed")
 
 
+def test_a_node_that_shuts_down_says_so_and_its_job_moves_on(cluster):
+    job, pid = start_on_n1(cluster, cluster.gate())
+    cluster.run("allot-worker", "--name", "n1", "--evict")
+    assert not is_alive(pid)
+    await_second_attempt(cluster, job)
+
+
 def test_a_no_requeue_job_that_succeeds_unheard_lets_its_dependent_run(cluster):
     gate = cluster.gate()
     job, pid = start_on_n1(cluster, gate, "--no-requeue")

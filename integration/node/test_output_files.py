@@ -75,6 +75,12 @@ def test_the_steps_of_an_array_keep_their_lines(cluster):
     assert lines(cluster, "steps") == numbers(12)
 
 
+def test_the_step_of_a_later_attempt_keeps_the_lines_of_the_first(cluster):
+    script = "allot run --output attempts -- echo $ALLOT_ATTEMPT; [ $ALLOT_ATTEMPT = 2 ]"
+    cluster.submit_shell(script, "--wait", "--retries", "1")
+    assert lines(cluster, "attempts") == numbers(2)
+
+
 def test_a_step_empties_no_file_that_its_job_or_another_step_is_writing(cluster):
     gate = cluster.gate()
     script = f"""echo script; allot run -o job -- echo step
@@ -105,6 +111,8 @@ def test_an_output_never_touches_its_input(cluster, link, option):
         "allot run --tasks 2 --input kept --output kept -- sort",
         "allot run --output kept -- sort <kept",
         "allot submit --wait --output kept kept",
+        "chmod +x kept; allot submit --wait --output kept -- ./kept",
+        "chmod +x kept; allot run --output kept -- ./kept",
         'eval "$(allot env slurm)"; sbatch --wait -i kept -o kept --wrap sort',
     ],
 )

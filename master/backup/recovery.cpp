@@ -49,6 +49,21 @@ void hold_what_was_promised(Tables& tables, Time now, Recovered& recovered) {
   });
 }
 
+// A node that was removed, a port that was closed and a dashboard's token that was replaced all stay so.
+void keep_revocations(Records records, const LaterStore& later) {
+  if (later.access.secret_key.empty() || later.access.secret_key != records.setting<StoredAccess>().secret_key) {
+    return;  // another cluster's
+  }
+  records.save(later.access);
+  records.save(later.dashboard);
+  for (StoredNode& node : records.all<StoredNode>()) {
+    const auto member = std::ranges::find(later.nodes, node.name, &StoredNode::name);
+    // The node stays on record, for the sake of its runs, under a key that no peer can have.
+    node.key = member != later.nodes.end() ? member->key : "revoked " + node.name;
+    records.save(node);
+  }
+}
+
 // Job ids move on, far past `reached` and the store's own.
 Recovered mend_history(Tables& tables, JobId reached, std::string how, Time now) {
   Records records{tables};
@@ -79,9 +94,18 @@ Recovered mend_history(Tables& tables, JobId reached, std::string how, Time now)
 
 }  // namespace
 
+LaterStore LaterStore::read(Tables& tables) {
+  const Records records{tables};
+  return {.next_job = records.setting<Counters>().next_job,
+          .access = records.setting<StoredAccess>(),
+          .dashboard = records.setting<StoredDashboard>(),
+          .nodes = records.all<StoredNode>()};
+}
+
 Recovered recover(Tables& tables, const Recovery& recovery, Time now) {
+  keep_revocations(Records{tables}, recovery.later);
   const JobId by_the_clock = advanced(Records{tables}.setting<Counters>().next_job, now - recovery.taken);
-  return mend_history(tables, std::max(by_the_clock, recovery.next_job),
+  return mend_history(tables, std::max(by_the_clock, recovery.later.next_job),
                       "from the backup of " + format_time(recovery.taken), now);
 }
 

@@ -7,9 +7,19 @@
 // A store that was salvaged or restored has missed part of its own history.
 namespace allot {
 
+// What the store that a backup replaces knows better.
+struct LaterStore {
+  JobId next_job{};
+  StoredAccess access;
+  StoredDashboard dashboard;
+  std::vector<StoredNode> nodes;
+
+  static LaterStore read(Tables& tables);
+};
+
 struct Recovery {
-  Time taken;      // the backup
-  JobId next_job;  // of the store that it replaces, if that can be read
+  Time taken;        // the backup
+  LaterStore later;  // empty if there is none that can be read
 };
 
 struct Recovered {

@@ -15,8 +15,6 @@ namespace allot {
 namespace {
 
 constexpr Duration reopen_interval = std::chrono::seconds{1};
-// More than a leap second.
-constexpr Duration least_clock_step = std::chrono::milliseconds{1500};
 constexpr Duration mending_interval = std::chrono::seconds{1};
 
 Result<std::unique_ptr<Store>> open_store_in(const std::string& state, DiskReserve& reserve,
@@ -31,8 +29,8 @@ Result<std::unique_ptr<Store>> open_store_in(const std::string& state, DiskReser
 
 class MasterDaemon {
  public:
-  MasterDaemon(const MasterOptions& options, StoreClaim& claim)
-      : options_(options), claim_(claim), reserve_(options.directory.master_state()) {}
+  MasterDaemon(const MasterOptions& options, StoreClaim& claim, std::string boot_id)
+      : options_(options), claim_(claim), boot_id_(std::move(boot_id)), reserve_(options.directory.master_state()) {}
 
   Result<> open();
   Result<> serve_clients();
@@ -50,6 +48,7 @@ class MasterDaemon {
 
   const MasterOptions& options_;
   StoreClaim& claim_;
+  std::string boot_id_;
   EventLoop loop_;
   DiskReserve reserve_;
   std::unique_ptr<Listener> clients_;
@@ -67,10 +66,11 @@ Result<> MasterDaemon::open() {
                   .local_endpoint = "ipc://" + state + "/workers.sock"};
   try {
     if (const Duration step = clock_step(); std::chrono::abs(step) >= least_clock_step) {
-      carry_over_clock_step(*store, step);
-      store->commit();
       follow_clock_step(step);
       reopen_at_ += step;
+    }
+    if (follow_clock(*store, {.boot_id = boot_id_, .booted = time_of_boot()})) {
+      store->commit();
     }
     auto service = std::make_unique<Service>(loop_, std::move(store), reserve_, std::move(facts), options_);
     TRY(service->listen());
@@ -201,7 +201,7 @@ Result<> run_master(const MasterOptions& options, ServiceControl& service_contro
   TRY(within(options.site_file.value_or(""), parse_site(site)));
   const std::string starter = options.site_file ? user_name(own_uid()) : "";
   StoreClaim claim = TRY(StoreClaim::take(options.directory));
-  MasterDaemon daemon{options, claim};
+  MasterDaemon daemon{options, claim, TRY(read_file("/proc/sys/kernel/random/boot_id"))};
   TRY(daemon.open());
   TRY(daemon.serve_clients());
   TRY(daemon.transact(

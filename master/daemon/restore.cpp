@@ -61,15 +61,15 @@ Result<> become_owner_of(const ClusterDirectory& directory) {
 }
 
 // A damaged store is what a restore is for, but one that is open is not to be replaced.
-Result<JobId> next_job_in(const std::string& state) {
+Result<LaterStore> read_later_store(const std::string& state) {
   try {
     const auto store = holds_store(state) ? Store::open(state) : fail("there is none");
     if (!store && store.error().fault == Fault::denied) {
       return fail(store.error());
     }
-    return store ? Records{**store}.setting<Counters>().next_job : JobId{};
+    return store ? LaterStore::read(**store) : LaterStore{};
   } catch (const StoreFailure&) {
-    return JobId{};
+    return LaterStore{};
   }
 }
 
@@ -133,9 +133,9 @@ Result<std::string> restore_backup(const ClusterDirectory& directory, const std:
   TRY(become_owner_of(directory));
   const StoreClaim keeps_masters_out = TRY(StoreClaim::take(directory));
   const std::string state = directory.master_state();
-  const JobId next_job = TRY(next_job_in(state));
+  LaterStore later = TRY(read_later_store(state));
 
-  const Recovery recovery{.taken = taken, .next_job = next_job};
+  const Recovery recovery{.taken = taken, .later = std::move(later)};
   const ScratchDirectory scratch{state + "/restoring"};
   const Recovered recovered = TRY(load(backup, scratch.path(), recovery));
   return account_of(recovery, recovered, TRY(replace_store(state, scratch.path())));

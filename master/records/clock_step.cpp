@@ -2,6 +2,20 @@
 
 namespace allot {
 
+bool follow_clock(Tables& tables, const StoredClock& clock) {
+  Records records{tables};
+  const auto before = records.setting<StoredClock>();
+  const bool same_boot = before.boot_id == clock.boot_id;
+  const bool was_set = same_boot && std::chrono::abs(clock.booted - before.booted) >= least_clock_step;
+  if (was_set) {
+    carry_over_clock_step(tables, clock.booted - before.booted);
+  }
+  if (was_set || !same_boot) {
+    records.save(clock);
+  }
+  return was_set;
+}
+
 void carry_over_clock_step(Tables& tables, Duration step) {
   Records records{tables};
   const auto moved = [&](Time time) { return time + step; };

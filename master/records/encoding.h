@@ -49,6 +49,7 @@ struct RowKey {
 };
 
 inline RowKey row_of(const Counters& /*only*/) { return {Table::settings, "counters"}; }
+inline RowKey row_of(const StoredClock& /*only*/) { return {Table::settings, "clock"}; }
 inline RowKey row_of(const RetentionMark& /*only*/) { return {Table::settings, "horizon"}; }
 inline RowKey row_of(const StoredSite& /*only*/) { return {Table::settings, "site"}; }
 inline RowKey row_of(const StoredAccess& /*only*/) { return {Table::settings, "access"}; }

@@ -14,6 +14,11 @@ struct Counters {
   firstJobSinceRestore @3 :UInt64;
 }
 
+struct StoredClock {
+  bootId @0 :Text;
+  booted @1 :Int64;
+}
+
 struct RetentionMark {
   lastEvent @0 :UInt64;
   lastCharge @1 :Int64;

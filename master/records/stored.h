@@ -22,6 +22,12 @@ struct Counters {
   JobId first_job_since_restore{};           // an earlier one may have run in history that was lost
 };
 
+// What the stored times are measured by. Within one boot, `booted` moves only if the host's clock is set.
+struct StoredClock {
+  std::string boot_id;
+  Time booted;
+};
+
 // How far retention has got.
 struct RetentionMark {
   std::uint64_t last_event = 0;  // it and all before it are gone

@@ -159,9 +159,8 @@ void Core::handle(link::StartRun order, Time now) {
     send(link::RunEnded{.run = order.run.id, .time = now, .outcome = outcome});
     return;
   }
-  if (lease_ && lease_->leaving_since) {  // sent before the master heard that we take no more
-    const Outcome why{.ending = Ending::node_fault, .detail = fmt::format("the outer job of {} is ending", node_)};
-    handle(link::StopRun{.run = order.run.id, .outcome = why}, now);
+  if (leaving_since_) {  // sent before the master heard that we take no more
+    handle(link::StopRun{.run = order.run.id, .outcome = reason_for_leaving().if_begun(false)}, now);
     return;
   }
   runs_.start(std::move(order));
@@ -253,8 +252,8 @@ void Core::on_cards_read(std::span<const CardReading> readings, Time now) {
 }
 
 link::Health Core::health() const {
-  return {.fault = lease_ && lease_->leaving_since ? "its outer job is ending" : health_.fault(),
-          .busy_cards = busy_cards_};
+  const char* leaving = lease_ ? "its outer job is ending" : "it is shutting down";
+  return {.fault = leaving_since_ ? leaving : health_.fault(), .busy_cards = busy_cards_};
 }
 
 void Core::tell_health() {
@@ -290,7 +289,7 @@ std::optional<Time> Core::advance(Time now) {
   tell_health();
   const bool timed = session_ != Session::none && session_ != Session::detecting_hardware;
   const auto wake_at = sooner(health_.wake_at(), timed ? std::optional{due_} : std::nullopt);
-  return lease_ ? sooner(wake_at, advance_lease(now)) : wake_at;
+  return sooner(wake_at, lease_ ? advance_lease(now) : advance_shutdown(now));
 }
 
 }  // namespace allot::worker

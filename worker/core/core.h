@@ -52,9 +52,9 @@ class Core {
   bool on_client_frame(link::Relayed frame);
   void on_client_closed(std::uint64_t connection);
 
-  // For an overflow worker: stops its jobs and tells the master, until has_left().
+  // For a node that shuts down, or whose outer job ends: stops its jobs and tells the master, until has_left().
   void leave(Time now);
-  [[nodiscard]] bool has_left() const { return lease_ && lease_->over; }
+  [[nodiscard]] bool has_left() const { return has_left_; }
 
   // Returns when it next wants calling.
   std::optional<Time> advance(Time now);
@@ -85,7 +85,9 @@ class Core {
 
   void on_ended(const link::RunEnded& end, const std::optional<NodeFault>& fault, Time now);
   void start_trial(Time now);
+  [[nodiscard]] Outcome reason_for_leaving() const;
   std::optional<Time> advance_lease(Time now);
+  std::optional<Time> advance_shutdown(Time now);
 
   std::string node_;
   Uid uid_;
@@ -108,6 +110,8 @@ class Core {
   std::optional<Time> cards_read_at_;
   std::optional<link::Health> told_health_;
   std::optional<OverflowLease> lease_;
+  std::optional<Time> leaving_since_;
+  bool has_left_ = false;
 };
 
 }  // namespace allot::worker

@@ -12,9 +12,7 @@ struct OverflowLease {
   Duration idle_time{};
 
   std::optional<Time> unused_since;  // with no master and no job
-  std::optional<Time> leaving_since;
   bool sent_leaving = false;
-  bool over = false;
 };
 
 }  // namespace allot::worker

@@ -113,6 +113,7 @@ link::RunEnded RunTable::withdraw(link::RunEnded end) {
   }
   if (const auto* order = waiting(end.run)) {
     auto& record = ended_[end.run] = new_record(*order);
+    end.outcome = end.outcome.if_begun(false);
     record.end = end;
     effects_.emplace_back(Save{record});
     std::erase_if(waiting_, [&](const auto& other) { return other.run.id == end.run; });

@@ -10,8 +10,9 @@
 namespace allot::worker {
 namespace {
 
+// It first stops its jobs and tells the master, if it can.
 void end_worker(const DaemonFiles& files) {
-  for (const int signal : {SIGTERM, SIGKILL}) {
+  for (const int signal : {SIGUSR1, SIGKILL}) {
     const auto pid = DaemonLock::holder(files);
     if (const Fd process = pid ? open_process(*pid) : Fd{}) {
       ::kill(*pid, SIGCONT);

@@ -52,7 +52,11 @@ class Worker {
 
   Result<> run() {
     bool told_to_end = false;
-    auto stop = loop_.watch(service_control_.stop_fd(), [&] { told_to_end = true; });
+    bool is_leaving = false;
+    const auto stop = loop_.watch(service_control_.stop_fd(), [&] {
+      is_leaving = service_control_.read_is_shutdown() || is_leaving || options_.lease.has_value();
+      told_to_end = !is_leaving;
+    });
     const auto watchdog = service_control_.feed_watchdog(loop_);
     const std::string token = TRY(token_for(options_));
     TRY(master_.open(token));
@@ -66,8 +70,7 @@ class Worker {
         return fail(*failure_);
       }
       loop_.wait(wake_at);
-      if (options_.lease && std::exchange(told_to_end, false)) {
-        stop = {};
+      if (is_leaving) {
         core_.leave(wall_clock());
       }
     }

@@ -72,7 +72,7 @@ void Supervisors::check(Entry& entry) {
 
 std::optional<Outcome> Supervisors::overdue_ending(const AssignedRun& assigned) const {
   if (assigned.stop) {
-    return assigned.stop;
+    return assigned.stop->if_begun(true);
   }
   const auto record = journal_.read(assigned.page);
   if (!record || record->run != assigned.run || record->running_since == 0) {

@@ -57,6 +57,10 @@ std::vector<std::string> files_written_by(const Child& child) {
 
 }  // namespace
 
+std::string program_file(const std::vector<std::string>& arguments) {
+  return !arguments.empty() && arguments.front().contains('/') ? pattern_literal(arguments.front()) : "";
+}
+
 JobEnvironment::JobEnvironment(const Assignment& assignment, std::string cluster_directory, Identity identity,
                                Workspace& workspace, Confinement confinement)
     : assignment_(assignment),
@@ -66,7 +70,7 @@ JobEnvironment::JobEnvironment(const Assignment& assignment, std::string cluster
       confinement_(std::move(confinement)) {}
 
 Result<> JobEnvironment::create_files() {
-  const auto& [job, run, payload, needs] = assignment_.order;
+  const auto& [job, run, payload, needs, restored] = assignment_.order;
   const auto& owner = identity_.account;
   tmp_directory_ = TRY(workspace_.make_directory(fmt::format("{}.{}", run.id.task, run.id.attempt), owner));
   name_variables(TRY(workspace_.put(std::string{node_file_name}, node_file_text(run), owner)));
@@ -83,7 +87,7 @@ bool JobEnvironment::release_tmp_directory() {
 }
 
 void JobEnvironment::name_variables(const std::string& node_file) {
-  const auto& [job, run, payload, needs] = assignment_.order;
+  const auto& [job, run, payload, needs, restored] = assignment_.order;
   const auto& held = assignment_.record.held;
   const auto tasks = summed<std::uint64_t>(run.placement, &Allotment::tasks);
   variables_ = {
@@ -111,7 +115,7 @@ PatternValues& JobEnvironment::pattern_context() {
   if (pattern_values_) {
     return *pattern_values_;
   }
-  const auto& [job, run, payload, needs] = assignment_.order;
+  const auto& [job, run, payload, needs, restored] = assignment_.order;
   auto& context = pattern_values_.emplace(pattern_values(job, run, assignment_.node));
   std::vector<std::string> own_cards;
   auto& cards = context.lists["gpu"];
@@ -186,12 +190,12 @@ std::vector<FileAppend> JobEnvironment::notes_at(Moment moment, const Outcome& o
 }
 
 bool JobEnvironment::runs_program() const {
-  const auto& [job, run, payload, needs] = assignment_.order;
+  const auto& [job, run, payload, needs, restored] = assignment_.order;
   return job.request.launch.program != Program::allocation && run.placement.front().node == assignment_.node;
 }
 
 ProcessPlan JobEnvironment::program_plan() {
-  const auto& [job, run, payload, needs] = assignment_.order;
+  const auto& [job, run, payload, needs, restored] = assignment_.order;
   const auto& launch = job.request.launch;
   return {.directory = launch.directory,
           .arguments = launch.program == Program::script ? script_command(launch, payload.script, script_path_)
@@ -199,7 +203,8 @@ ProcessPlan JobEnvironment::program_plan() {
           .streams = {launch.input, launch.output, launch.error},
           .stale = {std::nullopt, stale_times_of(assignment_.order, allot::Stream::output),
                     stale_times_of(assignment_.order, allot::Stream::error)},
-          .inputs = {launch.input, pattern_literal(launch.script_path)},
+          .inputs = {launch.input, launch.program == Program::script ? pattern_literal(launch.script_path)
+                                                                     : program_file(launch.arguments)},
           .notes = notes_at(Moment::started, {})};
 }
 
@@ -228,7 +233,7 @@ bool JobEnvironment::is_being_written(const std::string& path) {
 }
 
 Result<std::vector<std::string>> JobEnvironment::environment_for(const ProcessPlan& plan) {
-  const auto& [job, run, payload, needs] = assignment_.order;
+  const auto& [job, run, payload, needs, restored] = assignment_.order;
   const auto& context = plan.context != nullptr ? *plan.context : payload.context;
   Labels defaults;
   if (context.login_basics) {

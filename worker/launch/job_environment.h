@@ -35,6 +35,9 @@ struct ProcessPlan {
   std::vector<FileAppend> notes;
 };
 
+// For ProcessPlan::inputs. Empty if the program is to be looked up on PATH.
+std::string program_file(const std::vector<std::string>& arguments);
+
 // A run's place on this node: its owner, files, variables and confinement. Every process of the job starts here.
 // An error is the node's fault unless it is Fault::usage.
 class JobEnvironment {

@@ -79,12 +79,14 @@ Labels values_of_step(const StepLayout& layout, std::uint32_t node) {
           {"step_ranks", join(ranks, ",")}};
 }
 
-// Where the steps of a submission's other tasks may have the same file, what is newer than the submission stays.
-StaleTimes stale_times_in(const Job& job, const std::string& pattern) {
+// What is newer than the submission stays where an earlier run, or another task of the submission, may have written it.
+StaleTimes stale_times_in(const link::StartRun& order, const std::string& pattern) {
+  const Job& job = order.job;
   const auto names = names_in_pattern(pattern);
   const bool has_siblings = job.request.task_count() > 1 || job.id > job.batch;
-  return has_siblings && !names_a_task(names) && !names.contains("index") ? StaleTimes{.until = job.submitted}
-                                                                          : StaleTimes{};
+  const bool is_shared = has_siblings && !names_a_task(names) && !names.contains("index");
+  const bool has_run = order.restored || order.run.id.attempt != first_attempt;
+  return is_shared || has_run ? StaleTimes{.until = job.submitted} : StaleTimes{};
 }
 
 }  // namespace
@@ -110,8 +112,8 @@ TaskPlans::TaskPlans(steps::Start start, std::uint32_t node, const Assignment& a
       first_rank_(steps::first_rank(start_.layout, node)),
       context_(context_of_step(start_, assignment)),
       values_(values_of_step(start_.layout, node)),
-      stale_{std::nullopt, stale_times_in(assignment.order.job, start_.output),
-             stale_times_in(assignment.order.job, start_.error)} {
+      stale_{std::nullopt, stale_times_in(assignment.order, start_.output),
+             stale_times_in(assignment.order, start_.error)} {
   if (start_.directory.empty()) {
     start_.directory = assignment.order.job.request.launch.directory;
   }
@@ -129,7 +131,7 @@ ProcessPlan TaskPlans::plan_for(std::uint32_t rank) const {
       .directory = start_.directory,
       .arguments = start_.arguments,
       .streams = {file(start_.input), file(start_.output), start_.error_joins_output ? "" : file(start_.error)},
-      .inputs = {start_.input},
+      .inputs = {start_.input, program_file(start_.arguments)},
       .values = values_};
   if (!start_.append && !must_empty_shared_files()) {
     plan.stale = stale_;

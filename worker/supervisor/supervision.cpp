@@ -19,6 +19,8 @@ using namespace std::chrono_literals;
 // When a script ends, a `tee` behind its output needs a moment to write the rest.
 constexpr Duration leftover_timeout = 500ms;
 constexpr Duration lookup_interval = 1s;
+// After more, a master that cannot reach the node might take the run for over before it is.
+constexpr Duration longest_lookup = 30s;
 
 }  // namespace
 
@@ -52,7 +54,13 @@ std::optional<Time> Supervision::await_account(Time now) {
   waited_ = now - started_;
   const Stopwatch lookup;
   auto identity = context_.identities.find(assignment_.order.job.owner, now);
-  now += std::chrono::floor<std::chrono::seconds>(lookup.elapsed());  // a slow answer is not the job's time
+  const Duration took = std::chrono::floor<std::chrono::seconds>(lookup.elapsed());
+  now += took;  // a slow answer is not the job's time
+  if (took > longest_lookup) {
+    waited_ += took;
+    identity = fail({.cause = fmt::format("the account database took {} to answer", format_duration(took)),
+                     .fault = Fault::unavailable});
+  }
   const auto& hooks = assignment_.hooks;
   const bool unanswered = !identity && identity.error().fault == Fault::unavailable;
   if (unanswered && waited_ < std::min(hooks.timeout, record().time_limit.value_or(Duration::max()) / 10)) {
@@ -132,7 +140,8 @@ void Supervision::begin_ending(Outcome outcome, Duration delay, Time now) {
 }
 
 void Supervision::on(const link::StopRun& stop, Time now) {
-  begin_ending(stop.outcome, 0s, now);
+  was_stopped_ = was_stopped_ || phase_ <= Phase::running;
+  begin_ending(stop.outcome.if_begun(phase_ == Phase::running), 0s, now);
   if (stop.outcome.ending == Ending::node_lost) {  // the node is going down
     termination_.kill_at(std::min(termination_.kill_time(), now + 1s));
   }
@@ -299,6 +308,8 @@ std::optional<Time> Supervision::watch(Time now) {
   if (now >= limit_at) {
     // A warning at the limit itself still gets a moment before SIGTERM.
     begin_ending(time_limit_reached(*time_limit), warns ? 1s : 0s, now);
+    // A node that was frozen past the limit has used up the grace, and the master may have started the job elsewhere.
+    termination_.kill_at(std::clamp(limit_at + 1s + assignment_.kill_grace, now, termination_.kill_time()));
   }
   return std::min({limit_at, next_sample_, warns ? limit_at : warn_at});
 }
@@ -368,7 +379,7 @@ std::optional<Time> Supervision::finish(Time now) {
   }
   job_.reset();
   auto& record = assignment_.record;
-  if (outcome_.ending == Ending::node_fault && !record.fault) {
+  if (outcome_.ending == Ending::node_fault && !was_stopped_ && !record.fault) {
     record.fault = {.reason = outcome_.detail};
   }
   record.end = {.run = record.run, .time = now, .outcome = outcome_, .ran_for = now - started_};

@@ -89,6 +89,7 @@ class Supervision {
   std::optional<Time> next_lookup_;
   Duration waited_{};  // for the account database
   bool warned_ = false;
+  bool was_stopped_ = false;  // by an order, so that its outcome says nothing about this node
   Time next_sample_;
 
   std::optional<JobEnvironment> job_;

@@ -7,6 +7,7 @@
 
 #include "common/model/overloaded.h"
 #include "common/protocol/codec.h"
+#include "common/system/files.h"
 #include "common/system/log.h"
 #include "worker/protocol/state_directory.h"
 
@@ -43,11 +44,25 @@ void Supervisor::serve() {
       send({*std::move(finished)});
     }
     flush();
+    if (run_ && !worker_) {
+      mend_socket();
+    }
     if (!run_ && (!worker_ || leaving_)) {
       return;
     }
     at_limit_.set(run_ ? run_->limit_time() : std::nullopt);
     loop_.wait(wake_at);
+  }
+}
+
+// The next worker would take a supervisor that it cannot reach for dead, and end the job.
+void Supervisor::mend_socket() {
+  if (path_exists(socket_path_)) {
+    return;
+  }
+  if (auto listener = listen_unix(socket_path_, 0600)) {
+    listening_ = loop_.watch(listener->get(), [this] { accept_worker(); });
+    listener_ = *std::move(listener);
   }
 }
 

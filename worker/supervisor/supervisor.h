@@ -28,6 +28,7 @@ class Supervisor {
     EventLoop::Watch watch;
   };
 
+  void mend_socket();
   void accept_worker();
   void read_instructions();
   void handle(Instruction instruction);

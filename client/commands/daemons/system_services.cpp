@@ -111,8 +111,8 @@ class SystemServices final : public Launcher {
 
   [[nodiscard]] Result<> stop() const override {
     TRY(systemctl("stop", "allot-master"));
+    TRY(evict(directory(), nodes_with_state(directory())));  // while the worker can tell a master elsewhere
     TRY(systemctl("stop", "allot-worker"));
-    TRY(evict(directory(), nodes_with_state(directory())));
     print_line("Stopped allot's services and jobs on this host, until the next boot.");
     return {};
   }

@@ -92,13 +92,13 @@ Payer RunTable::payer_for(const Job& job) const {
 link::StartRun RunTable::start_order(const Run& run) const {
   StoredJob stored = records_.job(run.job);
   Payload payload = records_.payload_of(stored);
-  if (run.job < first_job_since_restore_) {
-    // Its files may hold the results of a run that the store has missed.
+  const bool restored = run.job < first_job_since_restore_;
+  if (restored) {
     Launch& launch = stored.job.request.launch;
     launch.append = true;
     launch.old_output = launch.old_error = std::nullopt;
   }
-  return {.job = std::move(stored.job), .run = run, .payload = std::move(payload)};
+  return {.job = std::move(stored.job), .run = run, .payload = std::move(payload), .restored = restored};
 }
 
 void RunTable::start(const Run& run) {

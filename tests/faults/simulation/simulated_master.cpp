@@ -187,7 +187,7 @@ void SimulatedMaster::restore(std::string_view file, bool later_store_is_lost) {
   Tables& tables = disk_.tables();
   Rows rows;
   const Recovery recovery{.taken = read_rows(file, rows).value(),
-                          .next_job = later_store_is_lost ? JobId{} : Records{tables}.setting<Counters>().next_job};
+                          .later = later_store_is_lost ? LaterStore{} : LaterStore::read(tables)};
   for (const auto& [table, key, value] : rows_in(tables)) {
     tables.erase(table, key);
   }

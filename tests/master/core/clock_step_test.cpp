@@ -23,6 +23,22 @@ TEST(ClockStep, ARunIsChargedOnlyForTheTimeThatPassed) {
   }
 }
 
+TEST(ClockStep, AStepWhileTheMasterIsDownIsToldFromAReboot) {
+  using namespace std::chrono_literals;
+  for (const auto& [boot, charged] : {std::pair{"first", Duration{0s}}, {"second", 1h}}) {
+    Rig rig;
+    const Time booted = rig.now;
+    rig.restart([&](Tables& tables) { follow_clock(tables, {"first", booted}); });
+    Rig::Worker& node = rig.add_node("n1");
+    const JobId job = rig.submit(plain_job());
+    rig.now += 1h;
+    rig.restart([&](Tables& tables) { follow_clock(tables, {boot, booted + 1h}); });
+    rig.connect(node, {.running = {{job, first_attempt}}});
+    rig.send(node, rig.exit_of(job, 0));
+    EXPECT_EQ(run_time_of(rig.task(job)), charged);
+  }
+}
+
 TEST(ClockStep, ANodesWrongClockNeitherAddsToARunNorTakesFromIt) {
   using namespace std::chrono_literals;
   for (const Duration lead : {Duration{1h}, Duration{-1h}}) {

@@ -27,6 +27,7 @@ const std::map<std::string, Capabilities> tied_to_a_capability{
 // With why the job runs just the same on a node that skips it.
 const std::map<std::string, std::string> safe_to_ignore{
     {"Link.StartRun.needs", "it only repeats a check that the master has made"},
+    {"Link.StartRun.restored", "the master has made the job append, and only a step's own files are emptied"},
     {"Link.RunEnded.ranFor", "only the master reads it"},
     {"Model.Launch.oldError", "the job appends, and so loses nothing"},
     {"Model.Launch.oldOutput", "the job appends, and so loses nothing"},

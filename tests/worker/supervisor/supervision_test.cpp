@@ -129,6 +129,24 @@ TEST(Supervision, ANodeThatGoesDownGivesOneSecondOfGrace) {
   EXPECT_EQ(job.wait_for_end().end.outcome.ending, Ending::node_lost);
 }
 
+TEST(Supervision, ANodeThatWasFrozenPastTheGraceKillsAtOnce) {
+  SupervisedRun job{signal_printer};
+  job.assignment.order.run.time_limit = 1h;
+  start_printer(job);
+  job.pass(2h);
+  EXPECT_EQ(job.wait_for_end().end.outcome.signal, SIGKILL);
+}
+
+TEST(Supervision, AnotherNodesFaultIsNeitherThisOnesNorAReasonToForgetTheStart) {
+  SupervisedRun job{"echo ready; exec sleep 1000"};
+  job.start();
+  job.wait_for_output("ready\n");
+  job.tell(link::StopRun{job.id, {.ending = Ending::node_fault}});
+  const Finished finished = job.wait_for_end();
+  EXPECT_EQ(finished.end.outcome.ending, Ending::node_lost);
+  EXPECT_FALSE(finished.fault);
+}
+
 TEST(Supervision, AnotherNodeOfTheRunHoldsItsPartUntilItIsStopped) {
   SupervisedRun job{"echo ran"};
   job.assignment.order.run.placement = {{.node = "n0", .tasks = 1}, {.node = "n1", .tasks = 1}};
@@ -180,6 +198,16 @@ TEST(SupervisionHooks, AStopDuringThePrologEndsItAndTheScriptNeverRuns) {
   EXPECT_FALSE(finished.fault);
   EXPECT_EQ(job.file("log"), "epilog\n");
   EXPECT_FALSE(job.has_processes());
+}
+
+TEST(SupervisionHooks, AShutdownDuringThePrologDoesNotUseTheJobsAttempt) {
+  SupervisedRun job{"echo ran"};
+  job.assignment.hooks.prolog = "sleep 1000";
+  job.start();
+  job.tell(link::StopRun{job.id, {.ending = Ending::node_lost}});
+  const Finished finished = job.wait_for_end();
+  EXPECT_TRUE(finished.end.outcome.never_began());
+  EXPECT_FALSE(finished.fault);
 }
 
 TEST(SupervisionHooks, AFailedPrologDrainsTheNodeAndIsNotTheJobsFault) {

@@ -25,6 +25,32 @@ TEST(OverflowLease, WhenItsOuterJobEndsItStopsItsJobsAndThenSaysSo) {
   EXPECT_TRUE(worker.core.has_left());
 }
 
+TEST(Shutdown, TheWorkerStaysUntilTheMasterHasStoredTheEnds) {
+  TestWorker worker;
+  worker.connect();
+  worker.tell(order_for(1, {.resources = {.cpus = {4}}}));
+  worker.tell(order_for(2));
+  worker.core.leave(worker.now);
+  EXPECT_EQ(worker.sent<link::Health>().at(0).fault, "it is shutting down");
+  EXPECT_TRUE(worker.sent<link::RunEnded>().at(0).outcome.never_began());
+  worker.finish(run_of(1), {.ending = Ending::node_lost});
+  worker.tell(link::Forget{run_of(2)});
+  EXPECT_FALSE(worker.core.has_left());
+  worker.tell(link::Forget{run_of(1)});
+  EXPECT_TRUE(worker.core.has_left());
+}
+
+TEST(Shutdown, ASilentMasterHoldsItUpForFiveSeconds) {
+  TestWorker worker;
+  worker.connect();
+  worker.tell(order_for(1));
+  worker.core.leave(worker.now);
+  worker.pass(4s);
+  EXPECT_FALSE(worker.core.has_left());
+  worker.pass(1s);
+  EXPECT_TRUE(worker.core.has_left());
+}
+
 TEST(OverflowLease, AJobThatComesWhileItLeavesIsHandedBack) {
   TestWorker worker{{}, OverflowLease{}};
   worker.connect();
