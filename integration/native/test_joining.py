@@ -140,6 +140,23 @@ def test_a_restore_brings_no_revoked_token_back(cluster):
     assert all(token["local"] for token in cluster.listing("token", "list"))
 
 
+def test_nor_the_key_of_a_removed_node_or_a_closed_port(cluster, host):
+    host.allot("join", token_of(cluster), "--name", "far")
+    (port,) = listening_ports(cluster.master_pid())
+    cluster.allot("backup", "copy")
+    cluster.allot("nodes", "remove", "far")
+    cluster.allot("token", "close")
+    host.allot("down")
+    cluster.allot("down")
+    cluster.allot("restore", "copy")
+    cluster.up()
+    assert listening_ports(cluster.master_pid()) == []
+
+    cluster.allot("token", "--listen", f"127.0.0.1:{port}")
+    assert host.run("allot-worker", "--name", "far", check=False).returncode == 77
+    assert cluster.nodes()["far"]["state"] == "down"
+
+
 def test_noise_on_the_port_harms_nothing(cluster, host):
     token = token_of(cluster)
     (port,) = listening_ports(cluster.master_pid())
