@@ -26,7 +26,7 @@ Result<> EarlierAttempts::turn_to(RunId from, JobId end) {
 }
 
 Result<> EarlierAttempts::for_each(const TaskRow& row, const std::function<void(const TaskRow&)>& visit) {
-  if (row.is_folded() ? !row.listed->first_started : row.restarts() == 0) {
+  if (row.view->tasks.task_count() > 1 || row.is_folded() ? !row.listed->first_started : row.restarts() == 0) {
     return {};
   }
   const auto id_of = [](const TaskView& attempt) { return attempt.run->id; };

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 
 #include "client/library/client.h"
 #include "client/library/context.h"
@@ -11,6 +12,7 @@
 #include "common/protocol/codec.h"
 #include "common/system/host.h"
 #include "common/system/stopwatch.h"
+#include "common/text/lists.h"
 
 namespace allot {
 namespace {
@@ -66,17 +68,25 @@ Result<api::Submitted> Client::submit(Submission submission, bool check_only) {
 }
 
 Result<api::Verdicts> Client::call(api::Control request) {
-  const std::vector<JobRef> jobs = std::move(request.jobs);
+  // A job is cancelled before those that it waits for, which are earlier, or it could start in between.
+  std::vector<std::size_t> order(request.jobs.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (request.action == api::Action::cancel) {
+    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t at) { return request.jobs[at].id; });
+  }
+  const std::vector<JobRef> jobs = transformed(order, [&](std::size_t at) { return request.jobs[at]; });
   std::span<const JobRef> left{jobs};
-  api::Verdicts all;
+  api::Verdicts all{std::vector<api::Verdict>(jobs.size())};
+  std::size_t done = 0;
   do {
     request.jobs = take_refs(left);
     Result<api::Verdicts> reply = call<api::Control>(request);
     if (!reply) {
-      const std::size_t done = all.verdicts.size();
       return done == 0 ? reply : fail(reply.error().within(fmt::format("after {} of {} jobs", done, jobs.size())));
     }
-    std::ranges::move(reply->verdicts, std::back_inserter(all.verdicts));
+    for (api::Verdict& verdict : reply->verdicts) {
+      all.verdicts.at(order.at(done++)) = std::move(verdict);
+    }
   } while (!left.empty());
   return all;
 }

@@ -75,10 +75,19 @@ def test_the_steps_of_an_array_keep_their_lines(cluster):
     assert lines(cluster, "steps") == numbers(12)
 
 
-def test_the_step_of_a_later_attempt_keeps_the_lines_of_the_first(cluster):
-    script = "allot run --output attempts -- echo $ALLOT_ATTEMPT; [ $ALLOT_ATTEMPT = 2 ]"
-    cluster.submit_shell(script, "--wait", "--retries", "1")
-    assert lines(cluster, "attempts") == numbers(2)
+def test_the_step_of_a_restored_job_keeps_what_a_lost_run_wrote(start_cluster):
+    own = start_cluster()
+    job = own.submit_shell("allot run --output result -- echo $(wc -l <result)", "--hold")
+    own.write("result", "")
+    own.allot("backup", "copy")
+    own.allot("release", job)
+    own.wait_for(job, "completed")
+    own.allot("down")
+    own.allot("restore", "copy")
+    own.up()
+    own.allot("release", job)
+    own.wait_for(job, "completed")
+    assert lines(own, "result") == ["0", "1"]
 
 
 def test_a_step_empties_no_file_that_its_job_or_another_step_is_writing(cluster):

@@ -49,10 +49,22 @@ void hold_what_was_promised(Tables& tables, Time now, Recovered& recovered) {
   });
 }
 
+// Not if it is another cluster's, or was itself restored from a backup that is older than this one.
+bool knows_members_better(const LaterStore& later, const Records& backup, Time taken) {
+  const Time since = later.counters.members_restored_from;
+  return !later.access.secret_key.empty() && later.access.secret_key == backup.setting<StoredAccess>().secret_key &&
+         (since >= taken || since == backup.setting<Counters>().members_restored_from);
+}
+
 // A node that was removed, a port that was closed and a dashboard's token that was replaced all stay so.
-void keep_revocations(Records records, const LaterStore& later) {
-  if (later.access.secret_key.empty() || later.access.secret_key != records.setting<StoredAccess>().secret_key) {
-    return;  // another cluster's
+void keep_revocations(Records records, const Recovery& recovery) {
+  const LaterStore& later = recovery.later;
+  const bool keeps = knows_members_better(later, records, recovery.taken);
+  auto counters = records.setting<Counters>();
+  counters.members_restored_from = keeps ? later.counters.members_restored_from : recovery.taken;
+  records.save(counters);
+  if (!keeps) {
+    return;
   }
   records.save(later.access);
   records.save(later.dashboard);
@@ -96,16 +108,16 @@ Recovered mend_history(Tables& tables, JobId reached, std::string how, Time now)
 
 LaterStore LaterStore::read(Tables& tables) {
   const Records records{tables};
-  return {.next_job = records.setting<Counters>().next_job,
+  return {.counters = records.setting<Counters>(),
           .access = records.setting<StoredAccess>(),
           .dashboard = records.setting<StoredDashboard>(),
           .nodes = records.all<StoredNode>()};
 }
 
 Recovered recover(Tables& tables, const Recovery& recovery, Time now) {
-  keep_revocations(Records{tables}, recovery.later);
+  keep_revocations(Records{tables}, recovery);
   const JobId by_the_clock = advanced(Records{tables}.setting<Counters>().next_job, now - recovery.taken);
-  return mend_history(tables, std::max(by_the_clock, recovery.later.next_job),
+  return mend_history(tables, std::max(by_the_clock, recovery.later.counters.next_job),
                       "from the backup of " + format_time(recovery.taken), now);
 }
 

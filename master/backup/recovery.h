@@ -9,7 +9,7 @@ namespace allot {
 
 // What the store that a backup replaces knows better.
 struct LaterStore {
-  JobId next_job{};
+  Counters counters;
   StoredAccess access;
   StoredDashboard dashboard;
   std::vector<StoredNode> nodes;

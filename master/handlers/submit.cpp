@@ -56,6 +56,8 @@ std::vector<JobId> enqueue(const JobCall& call, StoredJob& model, Submission sub
   DependencyStatuses statuses;
   NewDependents dependents;
   std::vector<JobId> ids;
+  // The statuses come from the records, which would not show a job that ended during this loop.
+  const std::size_t allowance = call.scheduler.allow_settling(0);
   for (JobRequest& request : submission.jobs) {
     job.request = std::move(request);
     if (job.request.launch.program == Program::allocation) {
@@ -82,6 +84,7 @@ std::vector<JobId> enqueue(const JobCall& call, StoredJob& model, Submission sub
     ids.push_back(std::exchange(job.id, job.tasks().end()));
     model.receipt_key.clear();
   }
+  call.scheduler.allow_settling(allowance);
   call.records.save(dependents);
   job.request = {};
   return ids;

@@ -12,6 +12,7 @@ struct Counters {
   nextWindow @1 :UInt32;
   begunWindows @2 :List(UInt32);
   firstJobSinceRestore @3 :UInt64;
+  membersRestoredFrom @4 :Int64;
 }
 
 struct StoredClock {

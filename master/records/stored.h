@@ -20,6 +20,7 @@ struct Counters {
   std::uint32_t next_window = 1;
   std::vector<std::uint32_t> begun_windows;  // so that a restart does not log their beginning again
   JobId first_job_since_restore{};           // an earlier one may have run in history that was lost
+  Time members_restored_from;                // when the backup was taken that the nodes and the port last came from
 };
 
 // What the stored times are measured by. Within one boot, `booted` moves only if the host's clock is set.

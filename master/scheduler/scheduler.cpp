@@ -335,7 +335,7 @@ void Scheduler::match(Time now, const std::function<bool(JobId)>& has_room_after
   parts.unmatched = !parts.jobs.settled();
 }
 
-void Scheduler::allow_settling(std::size_t steps) { parts_->jobs.set_allowance(steps); }
+std::size_t Scheduler::allow_settling(std::size_t steps) { return parts_->jobs.exchange_allowance(steps); }
 
 bool Scheduler::is_settling(JobId job) const {
   const ActiveJob* entry = parts_->jobs.find(job);

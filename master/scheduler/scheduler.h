@@ -89,7 +89,8 @@ class Scheduler {
   void match(Time now, const std::function<bool(JobId job)>& has_room_after = {});
   // One failure may cancel a million jobs. From now on only so many ends and dependencies are dealt with, and the rest
   // wait for the next call and for match(). A job stays active until those that depend on it have been told.
-  void allow_settling(std::size_t steps);
+  // Returns what was left of the last allowance.
+  std::size_t allow_settling(std::size_t steps);
   // Whether some end of its tasks has yet to be told. None of them may be revived meanwhile.
   [[nodiscard]] bool is_settling(JobId job) const;
   // When match() could next decide anything, if no further event comes.

@@ -66,8 +66,7 @@ bool holds_an_input(int file, const std::vector<std::string>& inputs) {
 bool empty_if_stale(int file, StaleTimes stale) {
   if (stale.until == Time::max()) {  // nobody else has it
     struct stat status{};
-    return ::fstat(file, &status) == 0 &&
-           (!S_ISREG(status.st_mode) || status.st_size == 0 || ::ftruncate(file, 0) == 0);
+    return ::fstat(file, &status) == 0 && (status.st_size == 0 || !is_stale(file, stale) || ::ftruncate(file, 0) == 0);
   }
   // On a file system without locks, old lines are better kept than new ones lost.
   if (!is_stale(file, stale) || ::flock(file, LOCK_EX) != 0) {

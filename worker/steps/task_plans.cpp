@@ -79,14 +79,16 @@ Labels values_of_step(const StepLayout& layout, std::uint32_t node) {
           {"step_ranks", join(ranks, ",")}};
 }
 
-// What is newer than the submission stays where an earlier run, or another task of the submission, may have written it.
+// Where the steps of a submission's other tasks may have the same file, what is newer than the submission stays. A
+// restored job removes only what it has written itself.
 StaleTimes stale_times_in(const link::StartRun& order, const std::string& pattern) {
   const Job& job = order.job;
   const auto names = names_in_pattern(pattern);
   const bool has_siblings = job.request.task_count() > 1 || job.id > job.batch;
-  const bool is_shared = has_siblings && !names_a_task(names) && !names.contains("index");
-  const bool has_run = order.restored || order.run.id.attempt != first_attempt;
-  return is_shared || has_run ? StaleTimes{.until = job.submitted} : StaleTimes{};
+  if (has_siblings && !names_a_task(names) && !names.contains("index")) {
+    return {.until = job.submitted};
+  }
+  return order.restored ? StaleTimes{.from = order.run.started} : StaleTimes{};
 }
 
 }  // namespace

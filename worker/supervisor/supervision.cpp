@@ -56,9 +56,9 @@ std::optional<Time> Supervision::await_account(Time now) {
   auto identity = context_.identities.find(assignment_.order.job.owner, now);
   const Duration took = std::chrono::floor<std::chrono::seconds>(lookup.elapsed());
   now += took;  // a slow answer is not the job's time
-  if (took > longest_lookup) {
+  if (took > longest_lookup || waited_ >= record().time_limit.value_or(Duration::max())) {
     waited_ += took;
-    identity = fail({.cause = fmt::format("the account database took {} to answer", format_duration(took)),
+    identity = fail({.cause = fmt::format("the account database took {} to answer", format_duration(waited_)),
                      .fault = Fault::unavailable});
   }
   const auto& hooks = assignment_.hooks;
@@ -163,7 +163,8 @@ void Supervision::signal(std::uint32_t signal, api::SignalTarget target) {
   }
 }
 
-void Supervision::on(const link::SetTimeLimit& order, Time /*now*/) {
+void Supervision::on(const link::SetTimeLimit& order, Time now) {
+  limit_changed_ = now;
   auto& time_limit = assignment_.record.time_limit;
   if (!order.time_limit || (time_limit && *order.time_limit > *time_limit)) {
     warned_ = false;
@@ -309,7 +310,8 @@ std::optional<Time> Supervision::watch(Time now) {
     // A warning at the limit itself still gets a moment before SIGTERM.
     begin_ending(time_limit_reached(*time_limit), warns ? 1s : 0s, now);
     // A node that was frozen past the limit has used up the grace, and the master may have started the job elsewhere.
-    termination_.kill_at(std::clamp(limit_at + 1s + assignment_.kill_grace, now, termination_.kill_time()));
+    termination_.kill_at(
+        std::clamp(std::max(limit_at, limit_changed_) + 1s + assignment_.kill_grace, now, termination_.kill_time()));
   }
   return std::min({limit_at, next_sample_, warns ? limit_at : warn_at});
 }

@@ -88,6 +88,7 @@ class Supervision {
   Time started_;
   std::optional<Time> next_lookup_;
   Duration waited_{};  // for the account database
+  Time limit_changed_;
   bool warned_ = false;
   bool was_stopped_ = false;  // by an order, so that its outcome says nothing about this node
   Time next_sample_;

@@ -42,7 +42,7 @@ class JobTable {
   bool pass_time(Time now);
   // It stops when its allowance is spent, which goes down by one for each change and for each dependency concerned.
   void settle(Time now);
-  void set_allowance(std::size_t allowance) { allowance_ = allowance; }
+  std::size_t exchange_allowance(std::size_t allowance) { return std::exchange(allowance_, allowance); }
   [[nodiscard]] bool has_allowance() const { return allowance_ > 0; }
   [[nodiscard]] bool is_settling(const ActiveJob& entry) const;
   [[nodiscard]] bool settled() const { return changes_.empty() && unchecked_.empty(); }

@@ -244,6 +244,27 @@ TEST(ManyAfterOne, AFailureCancelsThemAFewInEachTurnAndARestartMissesNone) {
   EXPECT_EQ(rows_of_table(rig, Table::finished), 4001);
 }
 
+TEST(ManyAfterOne, JobsThatComeWhileAFailureSpreadsDoNotMissIt) {
+  const auto jobs_after = [](JobId other, std::size_t count) {
+    JobRequest job = plain_job();
+    job.dependencies = {Dependency{{Condition{.job = {other}}}}};
+    return api::Submit{.submission = {.jobs = std::vector(count, job)}};
+  };
+  Rig rig;
+  const JobId first = rig.submit(plain_job());
+  ASSERT_TRUE(rig.ask(amy, jobs_after(first, 1000)));
+  const JobId last = rig.ask(amy, jobs_after(first, 600)).value().ids.back();
+  ASSERT_EQ(act_on(rig, api::Action::cancel, "1").waiting, 1);
+
+  const auto late = rig.ask(amy, jobs_after(last, 3)).value().ids;
+  for (int turn = 0; turn < 3; ++turn) {
+    rig.finish_turn();
+  }
+  for (const JobId job : late) {
+    EXPECT_EQ(rig.task(job).state, State::cancelled);
+  }
+}
+
 TEST(Starting, AnArrayWithALargeScriptStartsAFewTasksInEachTurn) {
   Rig rig;
   auto& node = rig.add_node("n1");

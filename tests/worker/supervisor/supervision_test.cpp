@@ -129,6 +129,14 @@ TEST(Supervision, ANodeThatGoesDownGivesOneSecondOfGrace) {
   EXPECT_EQ(job.wait_for_end().end.outcome.ending, Ending::node_lost);
 }
 
+TEST(Supervision, ALimitThatIsLoweredIntoThePastStillBringsSigtermFirst) {
+  SupervisedRun job{signal_printer};
+  start_printer(job);
+  job.pass(2h);
+  job.tell(link::SetTimeLimit{job.id, 1h});
+  EXPECT_EQ(job.signals_seen(), "TERM\n");
+}
+
 TEST(Supervision, ANodeThatWasFrozenPastTheGraceKillsAtOnce) {
   SupervisedRun job{signal_printer};
   job.assignment.order.run.time_limit = 1h;
