@@ -16,7 +16,7 @@ struct Counters {
 }
 
 struct StoredClock {
-  bootId @0 :Text;
+  bootId @0 :Data;
   booted @1 :Int64;
 }
 
