@@ -152,16 +152,16 @@ class Simulation {
     }
   }
 
-  // Tasks that are cancelled one by one each get a row.
+  // Cancelled tasks each get a row if they lie far apart.
   void finish_a_large_job() {
     const JobRequest job{.name = "large",
                          .demand = {.parts = {Part{}}},
-                         .array = parse_array("1-2000").value(),
+                         .array = parse_array("1-300000").value(),
                          .hold = true,
                          .launch = {.program = Program::command, .arguments = {"work"}, .directory = "/"}};
     const JobId id = ask(api::Submit{.submission = {.jobs = {job}}}).ids.at(0);
     api::Control cancel;
-    for (std::uint64_t offset = 1; offset < 2000; offset += 2) {
+    for (std::uint64_t offset = 1; offset < 300'000; offset += 300) {
       cancel.jobs.push_back({id + offset});
     }
     cancel.jobs.push_back({id});

@@ -194,7 +194,7 @@ TEST(ScatteredTasks, TheSlicesOfAnArrayGoAsTheyEmpty) {
   Rig rig;
   rig.submit(array_for_tomorrow(rig, "1-4000"));
   act_on(rig, api::Action::hold, "1_[1-4000:2]");
-  ASSERT_GT(rows_of_table(rig, Table::progress), 50);
+  ASSERT_GE(rows_of_table(rig, Table::progress), 2000 / 64);  // a slice holds at most 64 ranges
 
   act_on(rig, api::Action::cancel, "1_[1-3990]");
   EXPECT_LE(rows_of_table(rig, Table::progress), 3);
