@@ -79,7 +79,7 @@ def test_ids_go_on_past_those_of_the_store_that_is_replaced(cluster: Cluster) ->
 def test_a_running_master_is_refused_and_a_stopped_ones_store_is_kept(cluster: Cluster) -> None:
     saved = backup_of(cluster)
     later = cluster.submit("--hold", "--", "true")
-    assert "is running" in cluster.refused("restore", saved)
+    assert "is already running" in cluster.refused("restore", saved)
     assert cluster.job(later)["state"] == "held"
 
     cluster.allot("down")

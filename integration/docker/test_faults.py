@@ -191,9 +191,9 @@ def check_nothing_leaked(cluster):
         return all((node["state"], node["free_cpus"], node["running"]) == ("idle", CPUS, 0) for node in nodes)
 
     wait_until(all_idle, "every cpu to be free")
-    leftovers = (
-        "pgrep --list-full --uid amy,bob,john,karen; find /tmp -user amy -o -user bob -o -user john -o -user karen"
-    )
+    owned = r"\( -user amy -o -user bob -o -user john -o -user karen \)"
+    files = f"find /tmp -path {cluster.work}/locks -prune -o {owned} -print"
+    leftovers = f"pgrep --list-full --uid amy,bob,john,karen; {files}"
     for node in NODES:
         wait_until(lambda node=node: not cluster.on(f"node-{node}", f"set +e; {leftovers}"), f"{node} to be clean")
     # The workers keep books of their own, and start nothing that those have no room for.

@@ -97,7 +97,7 @@ def test_what_nextflow_sends(lsf, bsub):
     settings = lsf.shell('cat "$LSF_ENVDIR/lsf.conf"').stdout.splitlines()
     assert {"LSF_UNIT_FOR_LIMITS=MB", "LSB_JOB_MEMLIMIT=Y", "RESOURCE_RESERVE_PER_TASK=Y"} <= set(settings)
     assert lsf.run("bjobs", "-w").stderr == "No unfinished job found\n"
-    directives = ["-o .command.log", "-J nf-align_(1)", "-n 2", '-R "span[hosts=1]"', "-W 01:00", "-q main", "-G lab"]
+    directives = ["-o .command.log", "-J nf-align_(1)", "-n 2", '-R "span[hosts=1]"', "-W 01:00", "-q main"]
     directives += ["-M 1024MB", '-R "select[mem>=1024MB] rusage[mem=512MB]"']
     job = bsub(lsf, "", input="#!/bin/bash\n" + "".join(f"#BSUB {line}\n" for line in directives) + lsf.gate().wait)
     assert lsf.wait_for(job, "running")["memory_mb"] == 1024

@@ -97,7 +97,7 @@ void revive(const JobCall& call, const Job& job, Ended ended) {
     tally = finished.tally;
   }
   const RunId run = ended.run->id;
-  call.scheduler.revive(job, *tally, run.task, ended.outcome.final_state(), next(run.attempt), call.now);
+  call.scheduler.revive(job, *tally, ended, call.now);
   call.records.erase(ended);
   ended.requeued = true;
   call.records.save(ended);

@@ -283,10 +283,8 @@ bool Scheduler::adopt(const Run& run, Time now) {
 
 void Scheduler::reopen(const Job& job, const Tally& tally, const Ended& given_up, Time now) {
   const Run& run = *given_up.run;
-  revive(job, tally, run.id.task, given_up.outcome.final_state(), next(run.id.attempt), now);
-  ActiveJob& entry = *parts_->jobs.find(job.id);
-  entry.first_started = std::min(entry.first_started, run.started);
-  parts_->resume(entry, run, parts_->inventory.placement_of(run), given_up.time);
+  revive(job, tally, given_up, now);
+  parts_->resume(*parts_->jobs.find(job.id), run, parts_->inventory.placement_of(run), given_up.time);
 }
 
 void Scheduler::set_time_limit(const Run& run, Time now) {
@@ -297,7 +295,7 @@ void Scheduler::set_time_limit(const Run& run, Time now) {
   }
 }
 
-void Scheduler::revive(const Job& job, const Tally& tally, JobId task, State ended_as, Attempt next_attempt, Time now) {
+void Scheduler::revive(const Job& job, const Tally& tally, const Ended& ended, Time now) {
   ActiveJob* entry = parts_->jobs.find(job.id);
   if (entry == nullptr) {
     const Progress over{
@@ -305,7 +303,9 @@ void Scheduler::revive(const Job& job, const Tally& tally, JobId task, State end
     entry = &parts_->jobs.restore(job, {&over, 1}, 0);
     std::erase_if(parts_->decisions.finished, [&](const JobFinished& finished) { return finished.job == job.id; });
   }
-  parts_->jobs.revive(*entry, task, ended_as, next_attempt, now);
+  const Run& run = *ended.run;
+  entry->first_started = std::min(entry->first_started, run.started);
+  parts_->jobs.revive(*entry, run.id.task, ended.outcome.final_state(), next(run.id.attempt), now);
   parts_->begin_event(now);
   parts_->settle();
 }

@@ -81,8 +81,8 @@ class Scheduler {
   void reopen(const Job& job, const Tally& tally, const Ended& given_up, Time now);
   // The run has its new limit.
   void set_time_limit(const Run& run, Time now);
-  // Makes a finished task wait again, reviving its job if need be. `tally` is the job's, with the task as it ended.
-  void revive(const Job& job, const Tally& tally, JobId task, State ended_as, Attempt next_attempt, Time now);
+  // Makes a task that ran wait again, reviving its job if need be. `tally` is the job's, with the task as it ended.
+  void revive(const Job& job, const Tally& tally, const Ended& ended, Time now);
 
   // Starts what can start. Nearly free when nothing has changed. After each start it asks the caller, if that wants to
   // know. Told that there is no room for another, it stops and asks to be woken.

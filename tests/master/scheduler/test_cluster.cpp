@@ -128,7 +128,7 @@ bool TestCluster::adopt(const Run& run) {
 void TestCluster::revive(JobId task) {
   const Tally tally = tally_of(job_of(task));
   const Ended ended = ended_.extract(task).mapped();
-  scheduler_.revive(job_of(task), tally, task, ended.outcome.final_state(), next(ended.run->id.attempt), now_);
+  scheduler_.revive(job_of(task), tally, ended, now_);
   step();
 }
 
