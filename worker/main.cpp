@@ -9,12 +9,13 @@
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "worker/daemon/daemon.h"
+#include "worker/daemon/gpu_monitor.h"
 
 namespace allot::worker {
 namespace {
 
 struct Invocation {
-  enum class Action { serve, enrol, evict };
+  enum class Action { serve, enrol, evict, survey_gpus };
 
   Action action = Action::serve;
   Options options{.cluster = ClusterDirectory::locate(),
@@ -54,6 +55,8 @@ allot::Usage usage_of(Invocation& invocation) {
                        assign(invocation.action, enrol)),
               honoured("--evict", "", "End the node's worker and all its jobs, as if the node were lost",
                        assign(invocation.action, evict)),
+              honoured("--survey-gpus", "", "Only ask the GPUs' drivers, for the worker that starts this",
+                       assign(invocation.action, survey_gpus)),
               honoured("--overflow", "FILE",
                        "In a job of another cluster: join with the token in FILE, offer what that job was given, and "
                        "leave nothing behind",
@@ -74,7 +77,7 @@ Result<> complete(Invocation& invocation) {
   } else if (invocation.lifetime || invocation.idle_time) {
     return fail("--lifetime and --idle-time go with --overflow");
   }
-  return check_node_name(options.node);
+  return invocation.action == Invocation::Action::survey_gpus ? Result<>{} : check_node_name(options.node);
 }
 
 Result<> act(const Invocation& invocation) {
@@ -85,6 +88,8 @@ Result<> act(const Invocation& invocation) {
     case Invocation::Action::evict:
       prepare_daemon();
       return evict(options);
+    case Invocation::Action::survey_gpus:
+      print_gpu_survey();
     case Invocation::Action::serve:
       break;
   }

@@ -7,6 +7,7 @@
 #include <array>
 #include <set>
 
+#include "common/steps/mpi.h"
 #include "common/system/host.h"
 #include "common/system/process.h"
 #include "common/text/pattern.h"
@@ -27,10 +28,18 @@ constexpr auto node_variables = std::to_array<std::string_view>({
     "OMPI_MCA_plm_rsh_agent",
     "OMPI_MCA_orte_default_hostfile",
     "OMPI_MCA_hwloc_base_binding_policy",
+    "PRTE_MCA_plm",
+    "PRTE_MCA_plm_ssh_agent",
+    "PRTE_MCA_prte_default_hostfile",
+    "PRTE_MCA_hwloc_default_binding_policy",
     "HYDRA_ENV",
     "HYDRA_LAUNCHER",
     "HYDRA_LAUNCHER_EXEC",
     "HYDRA_HOST_FILE",
+    "I_MPI_HYDRA_ENV",
+    "I_MPI_HYDRA_BOOTSTRAP",
+    "I_MPI_HYDRA_BOOTSTRAP_EXEC",
+    "I_MPI_HYDRA_HOST_FILE",
     "PMI_*",
     "PMIX_*",
 });
@@ -50,6 +59,8 @@ void forget_enclosing_job(std::vector<std::string>& environment) {
 // umask() tells it only by changing it, which the other threads of a program that links the library would feel.
 std::uint32_t own_umask() { return static_cast<std::uint32_t>(process_status(::getpid(), "Umask", 8).value_or(077)); }
 
+}  // namespace
+
 std::vector<SoftLimit> soft_limits() {
   std::vector<SoftLimit> limits;
   for (std::uint32_t resource = 0; resource < RLIM_NLIMITS; ++resource) {
@@ -59,8 +70,6 @@ std::vector<SoftLimit> soft_limits() {
   }
   return limits;
 }
-
-}  // namespace
 
 std::vector<std::string> whole_environment() {
   std::vector<std::string> environment;
@@ -74,6 +83,8 @@ std::vector<std::string> whole_environment() {
 
 Context capture_context() {
   Context context{.environment = whole_environment(), .umask = own_umask(), .limits = soft_limits()};
+  // A login's is a few megabytes, and fast networks lock far more.
+  std::erase_if(context.limits, [](const SoftLimit& limit) { return limit.resource == RLIMIT_MEMLOCK; });
   if (environment_variable("ALLOT_JOB_ID")) {
     forget_enclosing_job(context.environment);
   }
@@ -107,6 +118,15 @@ Result<> export_variable(Context& context, std::string_view assignment) {
     set_variable(context, name, value);
   }
   return {};
+}
+
+void give_mpirun_every_cpu(Context& context) {
+  context.files["allot-slots"] = "{each cpu||{node}\n}";
+  for (const char* name : steps::host_file_variables) {
+    if (!find_variable(context, name)) {
+      context.variables[name] = "{run_dir}/allot-slots";
+    }
+  }
 }
 
 void declare_job_variables(Submission& submission) {

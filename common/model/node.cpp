@@ -1,5 +1,6 @@
 #include "common/model/node.h"
 
+#include <cctype>
 #include <utility>
 
 #include "common/text/host_list.h"
@@ -8,6 +9,19 @@
 #include "common/text/units.h"
 
 namespace allot {
+
+bool names_model(std::string_view name, std::string_view model) {
+  const auto ends_word = [&](std::size_t at) {
+    return at >= model.size() || std::isalnum(static_cast<unsigned char>(model[at])) == 0;
+  };
+  for (std::size_t at = 0; !name.empty() && at + name.size() <= model.size(); ++at) {
+    if ((at == 0 || ends_word(at - 1)) && ends_word(at + name.size()) &&
+        equal_ignoring_case(model.substr(at, name.size()), name)) {
+      return true;
+    }
+  }
+  return name.empty();
+}
 
 std::string_view name_of(NodeState state) {
   switch (state) {

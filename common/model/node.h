@@ -19,6 +19,24 @@ struct GpuCard {
   bool operator==(const GpuCard&) const = default;
 };
 
+// "a100" names an "NVIDIA A100-SXM4-40GB" too. An empty name is any model.
+bool names_model(std::string_view name, std::string_view model);
+
+// Which of a host's cards the site wants offered, each by UUID, PCI address or model.
+struct GpuChoice {
+  std::vector<std::string> only;  // empty: all but graphics in the cpu
+  std::vector<std::string> excluded;
+
+  bool operator==(const GpuChoice&) const = default;
+};
+
+struct GpuFault {
+  std::string reason;                // empty: all are well
+  std::vector<std::uint32_t> cards;  // those that no new job gets
+
+  bool operator==(const GpuFault&) const = default;
+};
+
 // What a worker offers to jobs.
 struct Hardware {
   Cpus cpus;
@@ -31,6 +49,7 @@ struct Hardware {
   std::vector<std::string> features;  // found by the worker: avx2, smt
   Labels attributes;                  // likewise: arch, cpu_vendor, cpu_model, os, os_release
   Capabilities capabilities = own_capabilities;
+  bool has_unknown_gpus = false;  // besides `gpus`: their driver fails, and has never said what they are
 
   [[nodiscard]] Resources total() const {
     return {cpus, memory, one_gpu * static_cast<std::int64_t>(gpus.size()), scratch};

@@ -74,6 +74,7 @@ struct NodeView {
   std::vector<std::string> queues;
   std::string confinement;  // "cgroup" or "process"; empty until it has joined
   std::vector<NodeTask> tasks;
+  GpuFault gpu_fault;
 };
 
 // A branch or leaf of the share tree. Parents come before their children.

@@ -30,6 +30,7 @@ struct RunEnded {
 struct Health {
   fault @0 :Data;
   busyCards @1 :List(UInt32);
+  gpuFault @2 :Model.GpuFault;
 }
 
 struct OlderRun {
@@ -92,6 +93,7 @@ struct Settings {
   scratchDirectory @6 :Data;
   nodeLogin @7 :Model.NodeLogin;
   admins @8 :Model.People;
+  gpus @9 :Model.GpuChoice;
 }
 
 struct Welcome {

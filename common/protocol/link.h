@@ -47,7 +47,8 @@ struct RunEnded {
 
 struct Health {
   std::string fault;                      // not empty: the node takes no new jobs, for this reason
-  std::vector<std::uint32_t> busy_cards;  // in use outside allot
+  std::vector<std::uint32_t> busy_cards;  // in use outside allot, or failed
+  GpuFault gpu_fault;
 
   bool operator==(const Health&) const = default;
 };
@@ -129,6 +130,7 @@ struct Settings {
   std::string scratch_directory;
   NodeLogin node_login = NodeLogin::never;
   People admins;
+  GpuChoice gpus;
 
   bool operator==(const Settings&) const = default;
 };

@@ -336,6 +336,16 @@ struct GpuCard {
   memory @1 :Int64;
 }
 
+struct GpuChoice {
+  only @0 :List(Data);
+  excluded @1 :List(Data);
+}
+
+struct GpuFault {
+  reason @0 :Data;
+  cards @1 :List(UInt32);
+}
+
 struct Hardware {
   cpus @0 :Int64;
   memory @1 :Int64;
@@ -347,6 +357,7 @@ struct Hardware {
   features @7 :List(Data);
   attributes @8 :List(Label);
   capabilities @9 :UInt64 = .unstatedCapabilities;
+  hasUnknownGpus @10 :Bool;
 }
 
 enum NodeState {
@@ -451,6 +462,7 @@ struct NodeView {
   queues @9 :List(Data);
   confinement @10 :Data;
   tasks @11 :List(NodeTask);
+  gpuFault @12 :GpuFault;
 }
 
 struct Workload {

@@ -76,6 +76,8 @@ Labels flat_node(const SiteNode& node) {
   flat.add("chunk.cpus", node.chunk.cpus);
   flat.add("chunk.memory", node.chunk.memory);
   flat.add("reserved_memory", node.reserved_memory);
+  flat.add("only_gpus", node.gpus.only);
+  flat.add("exclude_gpus", node.gpus.excluded);
   flat.add("trusted", node.trusted);
   flat.add("single_node", node.single_node);
   if (const auto& rollout = node.rollout) {

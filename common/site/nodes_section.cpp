@@ -7,7 +7,9 @@
 #include "common/site/sections.h"
 #include "common/site/settings.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
+#include "common/text/units.h"
 
 namespace allot::settings {
 
@@ -28,6 +30,8 @@ struct NodesEntry {
   std::optional<Chunk> chunk;
   std::optional<Hardware> hardware;
   std::optional<Megabytes> reserved_memory;
+  std::optional<std::vector<std::string>> only_gpus;
+  std::optional<std::vector<std::string>> exclude_gpus;
   std::optional<bool> trusted;
   std::optional<bool> single_node;
   std::optional<Rollout> rollout;
@@ -43,6 +47,17 @@ Result<std::vector<std::string>> host_names(const Setting& setting) {
     return refuse(setting, "names no node");
   }
   return names;
+}
+
+// Not numbers, which differ from tool to tool and shift when a card is lost.
+Result<std::vector<std::string>> gpu_names(const Setting& setting) {
+  auto names = list_of(line)(setting);
+  const auto is_number = [](const std::string& name) { return parse_integer(name, 0, most_node_gpus).has_value(); };
+  if (!names || std::ranges::any_of(*names, is_number)) {
+    return refuse(setting, {.cause = "must name cards by UUID, PCI address or model",
+                            .remedy = R"(write them as in ["GPU-5e3f", "0000:81:00.0", "rtx_4090"])"});
+  }
+  return transformed(*names, [](const std::string& name) { return std::string{trim(name)}; });
 }
 
 Result<Chunk> chunk(const Setting& table) {
@@ -71,6 +86,8 @@ Result<NodesEntry> nodes_entry(const Setting& table) {
                             {"chunk", read.chunk, chunk},
                             {"hardware", read.hardware, hardware},
                             {"reserved_memory", read.reserved_memory, size},
+                            {"only_gpus", read.only_gpus, gpu_names},
+                            {"exclude_gpus", read.exclude_gpus, gpu_names},
                             {"trusted", read.trusted, boolean},
                             {"single_node", read.single_node, boolean},
                             {"rollout", read.rollout, rollout},
@@ -92,6 +109,9 @@ std::size_t footprint(const NodesEntry& entry) {
   if (entry.hardware) {
     std::ranges::for_each(entry.hardware->gpus, add, &GpuCard::model);
   }
+  for (const auto& names : {entry.only_gpus, entry.exclude_gpus}) {
+    std::ranges::for_each(names.value_or(std::vector<std::string>{}), add);
+  }
   if (entry.rollout) {
     std::ranges::for_each(entry.rollout->testers.names, add);
   }
@@ -109,6 +129,7 @@ void apply_entry(const NodesEntry& entry, SiteNode& node) {
   node.chunk = entry.chunk.value_or(node.chunk);
   node.hardware = entry.hardware ? entry.hardware : node.hardware;
   node.reserved_memory = entry.reserved_memory ? entry.reserved_memory : node.reserved_memory;
+  node.gpus = {entry.only_gpus.value_or(node.gpus.only), entry.exclude_gpus.value_or(node.gpus.excluded)};
   node.trusted = entry.trusted.value_or(node.trusted);
   node.single_node = entry.single_node.value_or(node.single_node);
   node.rollout = entry.rollout ? entry.rollout : node.rollout;

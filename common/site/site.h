@@ -48,6 +48,7 @@ struct SiteNode {
   std::optional<Hardware> hardware;
   Counts resources;
   std::optional<Megabytes> reserved_memory;  // kept for the system; none: the worker decides
+  GpuChoice gpus;
   bool trusted = false;
   bool single_node = false;
   std::optional<Rollout> rollout;

@@ -11,7 +11,7 @@ from harness import SMALL_SITE, wait_until
 from harness.disks import disk_filled, small_disk
 from harness.doctor import doctor
 
-CHECKS = ["master", "nodes", "versions", "clocks", "users", "directory", "cgroups", "disks"]
+CHECKS = ["master", "nodes", "gpus", "versions", "clocks", "users", "directory", "cgroups", "disks"]
 
 
 def test_a_sound_cluster_passes_every_check(start_cluster):

@@ -31,6 +31,19 @@ def test_a_job_has_the_submitters_umask_and_limits(cluster):
     assert (cluster.work / f"allot-{job}.out").stat().st_mode & 0o777 == 0o640
 
 
+def test_the_submitters_limit_on_locked_memory_is_left_behind_unless_it_is_asked_for(cluster):
+    of_node = cluster.shell("ulimit -Hl").stdout
+    assert of_node != "4\n"
+    cluster.use_dialect("slurm")
+
+    def limit_under(command):
+        return cluster.output(cluster.shell(f"ulimit -Sl 4; {command} 'ulimit -Sl'").stdout.strip())
+
+    assert limit_under("allot submit -- sh -c") == of_node
+    assert limit_under("sbatch --parsable --wrap") == of_node
+    assert limit_under("sbatch --parsable --propagate=MEMLOCK --wrap") == "4\n"
+
+
 def test_a_job_sees_its_own_variables_and_none_of_the_daemons(cluster):
     options = ["--array", "7", "--name", "a b", "--tasks", "2", "--memory", "1G"]
     job = cluster.submit_shell("env; cat $ALLOT_NODEFILE", *options, env={"CUDA_VISIBLE_DEVICES": "3"})

@@ -1,4 +1,4 @@
-"""Debian's two MPIs, started by their own mpirun and by allot run."""
+"""Debian's Open MPI 4 and MPICH and conda-forge's Open MPI 5, started by their own mpirun and by allot run."""
 
 import ctypes
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import is_alive, require_root, wait_until
+from harness.conda import conda_environment
 
 CLONE_NEWNET = 0x40000000
 SETTINGS = {
@@ -16,16 +17,22 @@ SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_btl_tcp_if_include": "lo",
     "OMPI_MCA_oob_tcp_if_include": "lo",
+    "PRTE_MCA_prte_if_include": "lo",
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "HYDRA_IFACE": "lo",
 }
 
-both_mpis = pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
+every_mpi = pytest.mark.parametrize("mpi", ["openmpi", "openmpi5", "mpich"])
 both_ways = pytest.mark.parametrize("way", ["mpirun", "run"])
 
 
 @pytest.fixture(scope="module")
-def only_loopback():
+def openmpi5():
+    return conda_environment("openmpi5", "openmpi=5.0")
+
+
+@pytest.fixture(scope="module")
+def only_loopback(openmpi5):  # which has to be fetched first
     """MPI listens on every interface and looks node names up, so what these tests start has a network of its own."""
     require_root("for a network namespace")
     libc = ctypes.CDLL(None, use_errno=True)
@@ -38,13 +45,16 @@ def only_loopback():
 
 
 @pytest.fixture(scope="module")
-def shared(only_loopback, start_shared_cluster):
+def shared(only_loopback, openmpi5, start_shared_cluster):
     cluster = start_shared_cluster()
     cluster.env |= SETTINGS
     for mpi in ("openmpi", "mpich"):
         if not shutil.which(f"mpicc.{mpi}"):
             pytest.skip(f"needs mpicc.{mpi}")
         cluster.run(f"mpicc.{mpi}", Path(__file__).with_name("world.c"), "-o", mpi)
+    cluster.run(openmpi5 / "bin/mpicc", Path(__file__).with_name("world.c"), "-o", "openmpi5", env={"OMPI_CC": "cc"})
+    cluster.write("mpirun.openmpi5", f'#!/bin/sh\nexec {openmpi5}/bin/mpirun "$@"\n')
+    cluster.env["PATH"] += f":{cluster.work}"
     return cluster
 
 
@@ -82,7 +92,7 @@ def processes_of(cluster, job):
     return found
 
 
-@both_mpis
+@every_mpi
 @both_ways
 def test_one_world_over_two_nodes(shared, mpi, way, amy):
     job = shared.submit_shell(launch(mpi, way), "-N2", "-n5", user=amy)
@@ -91,18 +101,18 @@ def test_one_world_over_two_nodes(shared, mpi, way, amy):
     assert len(output.splitlines()) == 5, output
 
 
-@both_mpis
+@every_mpi
 def test_straight_from_the_shell(shared, mpi):
     expect_world(shared.allot("run", "-N2", "-n4", f"./{mpi}").stdout, ["n1", "n1", "n2", "n2"])
 
 
-@both_mpis
+@every_mpi
 def test_mpirun_in_the_foreground(shared, mpi):
     command = f"[ $ALLOT_RANK != 0 ] || allot run -n1 mpirun.{mpi} ./{mpi}"
     expect_world(shared.allot("run", "-N2", "-n4", "sh", "-c", command).stdout, ["n1", "n1", "n2", "n2"])
 
 
-@both_mpis
+@every_mpi
 def test_a_program_without_a_launcher_is_alone(shared, mpi):
     expect_world(finished_output(shared, shared.submit("-N2", "--", f"./{mpi}")), ["n1"])
     assert len(ranks_in(shared.allot("run", "sh", "-c", f"./{mpi} & ./{mpi} && wait $!").stdout)) == 2
@@ -113,7 +123,7 @@ def test_tasks_may_run_one_open_mpi_program_after_another(shared):
     assert [(rank["rank"], rank["size"]) for rank in ranks] == [("0", "2"), ("0", "2"), ("1", "2"), ("1", "2")]
 
 
-@both_mpis
+@every_mpi
 @both_ways
 def test_cancelling_leaves_no_process(shared, mpi, way):
     job = shared.submit_shell(launch(mpi, way, "hold"), "-N2", "-n4")
@@ -127,14 +137,14 @@ def test_cancelling_leaves_no_process(shared, mpi, way):
     assert not processes_of(shared, job)
 
 
-@both_mpis
+@every_mpi
 def test_mpiruns_ranks_on_other_nodes_are_accounted(shared, mpi):
     job = shared.submit_shell(launch(mpi, "mpirun", "spin"), "-N2")
     assert shared.wait_for(job, "completed")["cpu_time_s"] >= 1
     expect_world(shared.output(job), ["n1", "n2"])
 
 
-@both_mpis
+@every_mpi
 @pytest.mark.parametrize(("then", "code", "complaint"), [("abort", 7, "aborted"), ("desert", 9, "task 3")])
 def test_a_rank_that_gives_up_ends_the_others(shared, mpi, then, code, complaint):
     result = shared.allot("run", "-N2", "-n4", f"./{mpi}", then, check=False)
@@ -142,7 +152,7 @@ def test_a_rank_that_gives_up_ends_the_others(shared, mpi, then, code, complaint
     assert complaint in result.stderr
 
 
-@both_mpis
+@every_mpi
 @pytest.mark.parametrize("nodes", [1, 2])
 def test_a_task_that_never_joins_ends_the_others(shared, mpi, nodes):
     script = f"[ $ALLOT_RANK = 1 ] && exit 3; ./{mpi}"
@@ -168,10 +178,10 @@ SUBMITTERS = {
 }
 
 
-@both_mpis
+@every_mpi
 @pytest.mark.parametrize("dialect", SUBMITTERS)
 def test_mpirun_in_every_dialect(shared, mpi, dialect):
-    settings = "".join(f"export {name}={value}\n" for name, value in SETTINGS.items())
+    settings = "".join(f"export {name}={value}\n" for name, value in SETTINGS.items()) + f"PATH=$PATH:{shared.work}\n"
     script = shared.write(f"{dialect}-{mpi}.sh", f"#!/bin/sh\n{settings}cd {shared.work}\n{launch(mpi, 'mpirun')}\n")
     out = script.with_suffix(".out")
     in_dialect(shared, dialect, SUBMITTERS[dialect].format(out=out, script=script))
@@ -180,25 +190,34 @@ def test_mpirun_in_every_dialect(shared, mpi, dialect):
     expect_world(out.read_text(), ["n1"] * each + ["n2"] * each)
 
 
-@both_mpis
+@every_mpi
+@pytest.mark.parametrize("submit", ["allot submit --whole-nodes", "sbatch --parsable --exclusive"])
+def test_whole_nodes_have_a_slot_for_each_cpu_unless_the_tasks_are_counted(shared, mpi, submit):
+    script = shared.write(f"whole-{mpi}.sh", f"#!/bin/sh\n{launch(mpi, 'mpirun')}\n")
+    for tasks, each in (("", 4), ("-n2", 1)):
+        job = shared.shell(f'eval "$(allot env slurm)" && {submit} -N2 {tasks} {script}').stdout.strip()
+        expect_world(finished_output(shared, job), ["n1"] * each + ["n2"] * each)
+
+
+@every_mpi
 def test_srun(shared, mpi):
     expect_world(in_dialect(shared, "slurm", f"srun -N2 ./{mpi}"), ["n1", "n2"])
     alone = ranks_in(in_dialect(shared, "slurm", f"srun -n1 sh -c './{mpi} && ./{mpi}'"))
     assert [rank["size"] for rank in alone] == ["1", "1"]
 
 
-@both_mpis
+@every_mpi
 def test_mpirun_under_salloc(shared, mpi):
     output = in_dialect(shared, "slurm", f"salloc -N2 --ntasks-per-node=2 mpirun.{mpi} ./{mpi}")
     expect_world(output, ["n1", "n1", "n2", "n2"])
 
 
-@both_mpis
+@every_mpi
 def test_mpiruns_ranks_stay_on_the_jobs_cpus(shared, start_cluster, mpi):
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("needs two cpus")
     real = start_cluster(None)
-    real.env |= SETTINGS
+    real.env |= SETTINGS | {"PATH": shared.env["PATH"]}
     real.start(real.gate())  # takes the first cpu, which is where mpirun would bind
     show = "grep Cpus_allowed_list /proc/self/status"
     of_script, of_rank = real.output(real.submit_shell(f"{show}; mpirun.{mpi} {show}")).splitlines()

@@ -1,6 +1,7 @@
 #include "master/scheduler/explain.h"
 
 #include <algorithm>
+#include <map>
 
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -30,6 +31,25 @@ const Window* window_hindering(const Need& need, const Inventory& inventory, Tim
   return decisive ? first : nullptr;
 }
 
+// What is wrong with the GPUs of a node, if the job could run there but for that, and nowhere else.
+std::optional<std::string> gpu_fault_hindering(const Need& need, const Inventory& inventory) {
+  std::map<NodeIndex, NodeResources> working;
+  for (const NodeIndex node : need.nodes & inventory.available()) {
+    if (!inventory[node].offer->gpu_fault.reason.empty()) {
+      working[node] = inventory[node].working();
+    }
+  }
+  const auto usable = [&](NodeIndex node) {
+    return working.contains(node) ? &std::as_const(working).at(node) : &inventory[node].capacity;
+  };
+  if (working.empty() || place(need, {inventory.available(), usable, inventory.shared_capacity().counted}, inventory)) {
+    return std::nullopt;
+  }
+  const Node& first = inventory[working.begin()->first];
+  return fmt::format("waiting for failed GPUs on {}{}: {}", first.name, working.size() > 1 ? " and others" : "",
+                     printable(first.offer->gpu_fault.reason));
+}
+
 WaitReason wait_reason_on(const Need& need, const SchedulerState& state, Time now) {
   const Inventory& inventory = state.inventory;
   if (state.planner.place_regardless(need, now)) {
@@ -42,6 +62,9 @@ WaitReason wait_reason_on(const Need& need, const SchedulerState& state, Time no
   if (!has_its_nodes) {
     return {Obstacle::nodes_unavailable, fmt::format("waiting for nodes that are down, drained or yet to join: {}",
                                                      inventory.names_of(need.nodes - inventory.available()))};
+  }
+  if (auto fault = gpu_fault_hindering(need, inventory)) {
+    return {Obstacle::nodes_unavailable, *std::move(fault)};
   }
   if (const Window* window = window_hindering(need, inventory, now)) {
     if (window->end == never) {
@@ -219,6 +242,11 @@ void count_nodes(const SchedulerState& state, const Shape& shape, const Route& r
     };
     rejections.keep([&](NodeIndex node) { return lacking(node, inventory[node].capacity, "too small for ", ""); });
     rejections.keep([&](NodeIndex node) { return service_fault(inventory[node]); });
+    rejections.keep([&](NodeIndex node) {
+      const Node& it = inventory[node];
+      const bool is_short = lack_for(part, part.least_on_each_node(), it, it.working()) == Lack::gpus;
+      return is_short ? "short of working GPUs: " + printable(it.offer->gpu_fault.reason) : "";
+    });
     rejections.keep([&](NodeIndex node) {
       const Window* window = inventory.window_in_the_way(node, now, deadline_of(now, need.time_limit));
       if (window != nullptr && window->end == never) {

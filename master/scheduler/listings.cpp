@@ -39,7 +39,8 @@ NodeView view_of(const Inventory& inventory, NodeIndex index, Time now) {
           .counted = node.capacity.counted,
           .free_counted = node.free.counted,
           .features = std::move(features),
-          .attributes = std::move(attributes)};
+          .attributes = std::move(attributes),
+          .gpu_fault = node.offer ? node.offer->gpu_fault : GpuFault{}};
 }
 
 // Without the wanted shares, so that no job need be looked at.

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <map>
 
-#include "common/text/strings.h"
-
 namespace allot::worker {
 namespace {
 
@@ -39,10 +37,6 @@ void narrow_to_tightest_domain(std::vector<Cpu>& pool, std::size_t count) {
   }
 }
 
-bool holds(std::span<const GpuShare> shares, std::size_t card) {
-  return std::ranges::find(shares, card, &GpuShare::card) != shares.end();
-}
-
 }  // namespace
 
 CpuSet choose_cpus(std::span<const Cpu> cpus, const CpuSet& taken, std::size_t count, const CpuSet& nearby) {
@@ -65,40 +59,6 @@ CpuSet choose_cpus(std::span<const Cpu> cpus, const CpuSet& taken, std::size_t c
     chosen.add(cpu.number);
   }
   return chosen;
-}
-
-Labels gpu_variables(std::span<const Card> cards, std::span<const GpuShare> shares) {
-  std::vector<std::string> nvidia;
-  std::vector<std::string> amd;
-  std::vector<std::string> amd_positions;
-  for (std::size_t card = 0; card < cards.size(); ++card) {
-    if (holds(shares, card) && cards[card].vendor == Vendor::nvidia) {
-      nvidia.push_back(cards[card].name);
-    } else if (holds(shares, card)) {
-      amd_positions.push_back(std::to_string(amd.size()));
-      amd.push_back(cards[card].name);
-    }
-  }
-  Labels variables{{"CUDA_VISIBLE_DEVICES", join(nvidia, ",")}};
-  if (std::ranges::find(cards, Vendor::amd, &Card::vendor) != cards.end()) {
-    // HIP counts within what ROCr shows it, and reads CUDA's variable too.
-    variables["ROCR_VISIBLE_DEVICES"] = join(amd, ",");
-    variables["HIP_VISIBLE_DEVICES"] = join(amd_positions, ",");
-    if (nvidia.empty()) {
-      variables["CUDA_VISIBLE_DEVICES"] = join(amd_positions, ",");
-    }
-  }
-  return variables;
-}
-
-std::vector<Device> devices_outside(std::span<const Card> cards, std::span<const GpuShare> shares) {
-  std::vector<Device> devices;
-  for (std::size_t card = 0; card < cards.size(); ++card) {
-    if (!holds(shares, card)) {
-      devices.insert(devices.end(), cards[card].devices.begin(), cards[card].devices.end());
-    }
-  }
-  return devices;
 }
 
 }  // namespace allot::worker

@@ -10,10 +10,4 @@ namespace allot::worker {
 // in the fullest core, cache, NUMA node or socket that has room. All that are free, if they are too few.
 CpuSet choose_cpus(std::span<const Cpu> cpus, const CpuSet& taken, std::size_t count, const CpuSet& nearby);
 
-// The variables that show a job these cards and no others.
-Labels gpu_variables(std::span<const Card> cards, std::span<const GpuShare> shares);
-
-// The device files of the other cards.
-std::vector<Device> devices_outside(std::span<const Card> cards, std::span<const GpuShare> shares);
-
 }  // namespace allot::worker

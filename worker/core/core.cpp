@@ -163,7 +163,18 @@ void Core::handle(link::StartRun order, Time now) {
     handle(link::StopRun{.run = order.run.id, .outcome = reason_for_leaving().if_begun(false)}, now);
     return;
   }
+  const auto is_ready = [&](const GpuShare& share) { return can_give(share); };
+  if (!runs_.knows(order.run.id) && !std::ranges::all_of(order.run.on(node_)->cards, is_ready)) {
+    tell_health();  // first, so that the job is not given the same card again
+    const Outcome outcome{.ending = Ending::node_fault, .detail = fmt::format("its GPU on {} has failed", node_)};
+    handle(link::StopRun{.run = order.run.id, .outcome = outcome.if_begun(false)}, now);
+    return;
+  }
   runs_.start(std::move(order));
+}
+
+bool Core::can_give(const GpuShare& share) const {
+  return share.card < runs_.machine().cards.size() && std::ranges::count(gpu_fault_.cards, share.card) == 0;
 }
 
 void Core::handle(const link::StopRun& order, Time now) {
@@ -246,14 +257,16 @@ void Core::start_trial(Time now) {
 
 void Core::on_health_checked(std::string failure, Time now) { health_.on_checked(std::move(failure), now); }
 
-void Core::on_cards_read(std::span<const CardReading> readings, Time now) {
-  busy_cards_ = runs_.on_cards(readings, std::max(now - cards_read_at_.value_or(now), Duration{}));
+void Core::on_cards_read(const CardStatus& status, Time now) {
+  busy_cards_ = runs_.on_cards(status.readings, std::max(now - cards_read_at_.value_or(now), Duration{}));
   cards_read_at_ = now;
+  gpu_fault_ = {.reason = status.fault, .cards = busy_cards_};
+  std::erase_if(gpu_fault_.cards, [&](std::uint32_t card) { return status.readings[card].fault.empty(); });
 }
 
 link::Health Core::health() const {
   const char* leaving = lease_ ? "its outer job is ending" : "it is shutting down";
-  return {.fault = leaving_since_ ? leaving : health_.fault(), .busy_cards = busy_cards_};
+  return {.fault = leaving_since_ ? leaving : health_.fault(), .busy_cards = busy_cards_, .gpu_fault = gpu_fault_};
 }
 
 void Core::tell_health() {

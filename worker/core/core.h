@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -42,7 +41,8 @@ class Core {
   void on_hardware_detected(Machine machine, Time now);
   void on_health_checked(std::string failure, Time now);
   void on_probed(diagnostics::Probed probed) { send(std::move(probed)); }
-  void on_cards_read(std::span<const CardReading> readings, Time now);
+  void on_cards_read(const CardStatus& status, Time now);
+  [[nodiscard]] bool holds_cards() const { return runs_.holds_cards(); }
 
   void on_report(Report report, Time now);
   // The run has no supervisor and no process, and its end is not in the journal.
@@ -81,6 +81,7 @@ class Core {
   void handle(link::Recheck order, Time now);
   void handle(diagnostics::Probe probe, Time now);
   void handle(link::Dismissed order, Time now);
+  [[nodiscard]] bool can_give(const GpuShare& share) const;
   void pass_on(RunId run, Instruction instruction);
 
   void on_ended(const link::RunEnded& end, const std::optional<NodeFault>& fault, Time now);
@@ -107,6 +108,7 @@ class Core {
   bool had_long_silence_ = false;  // in this session
 
   std::vector<std::uint32_t> busy_cards_;
+  GpuFault gpu_fault_;
   std::optional<Time> cards_read_at_;
   std::optional<link::Health> told_health_;
   std::optional<OverflowLease> lease_;

@@ -19,20 +19,9 @@ struct Cpu {
   std::uint32_t socket = 0;
 };
 
-enum class Vendor { nvidia, amd };
-
-struct Card {
-  GpuCard description;
-  Vendor vendor = Vendor::nvidia;
-  std::string name;  // to its vendor's runtime
-  CpuSet nearby;
-  std::vector<Device> devices;
-};
-
-struct CardReading {
-  bool in_use = false;  // some process computes on it
-  double utilisation = 0;
-  Megabytes memory;
+struct CardStatus {
+  std::vector<CardReading> readings;  // as in Machine::cards
+  std::string fault;                  // all that is wrong, in words
 };
 
 // The node, as far as the worker's decisions depend on it.
@@ -41,8 +30,8 @@ struct Machine {
   std::vector<Cpu> cpus;    // neighbours together; empty: jobs are not bound
   std::vector<Card> cards;  // as in hardware.gpus
   std::string confinement;
-  std::string cgroup;  // jobs get groups beneath it; empty: none
-  bool filters_devices = false;
+  std::string cgroup;                  // jobs get groups beneath it; empty: none
+  std::vector<Device> denied_devices;  // to a job, but for those of its own cards; empty: nothing can be
   std::string scratch_directory;
 };
 

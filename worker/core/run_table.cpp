@@ -5,6 +5,7 @@
 #include "common/text/lists.h"
 #include "common/text/units.h"
 #include "worker/core/binding.h"
+#include "worker/core/gpu_binding.h"
 
 namespace allot::worker {
 
@@ -30,7 +31,7 @@ void RunTable::set_machine(Machine machine) {
 
 void RunTable::start(link::StartRun order) {
   const auto run = order.run.id;
-  if (running_.contains(run) || ended_.contains(run) || waiting(run) != nullptr) {
+  if (knows(run)) {
     return;
   }
   if (order.run.on(node_)->resources == Resources{}) {
@@ -39,6 +40,13 @@ void RunTable::start(link::StartRun order) {
   }
   waiting_.push_back(std::move(order));
   start_what_fits();
+}
+
+bool RunTable::knows(RunId run) { return running_.contains(run) || ended_.contains(run) || waiting(run) != nullptr; }
+
+bool RunTable::holds_cards() const {
+  return std::ranges::any_of(running_, [](const auto& entry) { return !entry.second.record.cards.empty(); }) ||
+         std::ranges::any_of(waiting_, [&](const auto& order) { return !order.run.on(node_)->cards.empty(); });
 }
 
 link::StartRun* RunTable::waiting(RunId run) {
@@ -101,9 +109,8 @@ void RunTable::begin(link::StartRun order) {
       .scratch_directory = machine_.scratch_directory,
       .kill_grace = settings_.kill_grace,
       .hooks = settings_.hooks,
-      .gpu_variables = gpu_variables(machine_.cards, record.cards),
-      .denied_devices =
-          machine_.filters_devices ? devices_outside(machine_.cards, record.cards) : std::vector<Device>{},
+      .gpu_variables = gpu_variables(machine_, record.cards),
+      .denied_devices = devices_outside(machine_, record.cards),
   }});
 }
 
@@ -191,13 +198,13 @@ std::vector<std::uint32_t> RunTable::on_cards(std::span<const CardReading> readi
       effects_.emplace_back(Instruct{run, {use}});
     }
   }
-  std::vector<std::uint32_t> foreign;
+  std::vector<std::uint32_t> unusable;
   for (std::uint32_t card = 0; card < readings.size(); ++card) {
-    if (readings[card].in_use && !held.contains(card)) {
-      foreign.push_back(card);
+    if (!readings[card].fault.empty() || (readings[card].in_use && !held.contains(card))) {
+      unusable.push_back(card);
     }
   }
-  return foreign;
+  return unusable;
 }
 
 std::vector<RunId> RunTable::unfinished() const {

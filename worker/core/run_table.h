@@ -24,6 +24,8 @@ class RunTable {
   void start(link::StartRun order);
   [[nodiscard]] bool is_running(RunId run) const { return running_.contains(run); }
   // The order of a run that has not begun.
+  bool knows(RunId run);
+  [[nodiscard]] bool holds_cards() const;
   link::StartRun* waiting(RunId run);
   // For a run that is not running: its end, which is this one unless it has one.
   link::RunEnded withdraw(link::RunEnded end);
@@ -33,7 +35,7 @@ class RunTable {
   void forget(RunId run);
 
   void on_usage(const Usage& usage);
-  // Charges runs for their cards, and returns the cards that others are using.
+  // Charges runs for their cards, and returns those that have failed or that others are using.
   std::vector<std::uint32_t> on_cards(std::span<const CardReading> readings, Duration elapsed);
 
   [[nodiscard]] std::vector<RunId> unfinished() const;

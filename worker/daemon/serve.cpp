@@ -10,14 +10,13 @@
 #include "worker/daemon/doctor_probe.h"
 #include "worker/daemon/health_check.h"
 #include "worker/daemon/master_link.h"
+#include "worker/daemon/node_gpus.h"
 #include "worker/daemon/relay.h"
 #include "worker/daemon/supervisors.h"
 #include "worker/host/process_tree.h"
 
 namespace allot::worker {
 namespace {
-
-constexpr Duration card_interval = std::chrono::seconds{2};
 
 // The shell around the core: it turns what happens into events, and carries out its effects.
 class Worker {
@@ -48,7 +47,8 @@ class Worker {
         relay_(loop, options.cluster.relay_socket(), core_),
         doctor_(loop, options.cluster.worker_state(options.node),
                 [this](diagnostics::Probed probed) { core_.on_probed(std::move(probed)); }),
-        health_(loop, [this](std::string failure) { core_.on_health_checked(std::move(failure), wall_clock()); }) {}
+        health_(loop, [this](std::string failure) { core_.on_health_checked(std::move(failure), wall_clock()); }),
+        gpus_(loop, state_, options.role, [this] { on_gpus_surveyed(); }) {}
 
   Result<> run() {
     bool told_to_end = false;
@@ -81,9 +81,9 @@ class Worker {
   // Returns when it next wants calling, which is at once if anything has come up meanwhile.
   std::optional<Time> turn(Time now) {
     const bool relays = !master_.endpoint().starts_with("ipc://");
-    auto wake_at = sooner(read_cards(now), relays ? relay_.open(now) : std::nullopt);
+    auto wake_at = sooner(gpus_.advance(now), relays ? relay_.open(now) : std::nullopt);
     master_.pump(now);
-    if (hardware_.take_news()) {
+    if (hardware_.take_news() && settings_) {
       detect_hardware();
     }
     do {
@@ -100,15 +100,23 @@ class Worker {
     return core_.has_effects() ? now : wake_at;
   }
 
-  std::optional<Time> read_cards(Time now) {
-    if (!hardware_.has_gpus()) {
-      return std::nullopt;
+  void on_gpus_surveyed() {
+    if (!settings_) {
+      return;  // which cards are ours is the site's choice
     }
-    if (now - cards_read_at_ >= card_interval) {
-      cards_read_at_ = now;
-      core_.on_cards_read(hardware_.read_cards(), now);
+    if (gpus_.update(settings_->gpus, core_.holds_cards()) || awaits_gpus_) {
+      detect_hardware();
+    } else {
+      tell_cards();
     }
-    return cards_read_at_ + card_interval;
+  }
+
+  void tell_cards() {
+    if (gpus_.is_watching()) {
+      CardStatus status = gpus_.table().status();
+      status.readings.resize(offered_cards_);  // an overflow worker may offer only the first
+      core_.on_cards_read(status, wall_clock());
+    }
   }
 
   void announce_waiting() const { service_control_.announce("Waiting for the master at " + master_.endpoint()); }
@@ -128,19 +136,26 @@ class Worker {
 
   void carry_out(const DetectHardware& order) {
     settings_ = order.settings;
-    const LoginPolicy policy{.node_login = options_.role == Role::login ? NodeLogin::always : settings_.node_login,
-                             .admins = settings_.admins};
+    const LoginPolicy policy{.node_login = options_.role == Role::login ? NodeLogin::always : settings_->node_login,
+                             .admins = settings_->admins};
     if (const auto saved = replace_file(state_.login_policy(), encode(policy), 0600); !saved) {
       log::error("{}", saved.error().line());
     }
-    detect_hardware();
+    awaits_gpus_ = !gpus_.is_surveyed();
+    if (!awaits_gpus_) {
+      gpus_.update(settings_->gpus, core_.holds_cards());
+      detect_hardware();
+    }
   }
 
   void detect_hardware() {
-    if (auto machine = hardware_.detect(settings_)) {
+    if (auto machine = hardware_.detect(*settings_, gpus_.table())) {
+      awaits_gpus_ = false;
+      offered_cards_ = machine->cards.size();
       offer_ = fmt::format("{} cpus, {} and {} GPUs; confinement: {}", machine->hardware.cpus.value,
                            format_size(machine->hardware.memory), machine->cards.size(), machine->confinement);
       core_.on_hardware_detected(*std::move(machine), wall_clock());
+      tell_cards();
     } else {
       failure_ = machine.error();
     }
@@ -190,8 +205,10 @@ class Worker {
   Relay relay_;
   DoctorProbe doctor_;
   HealthCheck health_;
-  link::Settings settings_;
-  Time cards_read_at_;
+  NodeGpus gpus_;
+  std::optional<link::Settings> settings_;
+  bool awaits_gpus_ = false;  // the core has asked for the hardware, and the first survey is under way
+  std::size_t offered_cards_ = 0;
   std::string offer_;
   std::string fault_;
   std::optional<Error> failure_;

@@ -14,14 +14,6 @@
 namespace allot::worker {
 namespace {
 
-// A worker that is itself a job of another scheduler has only the cards that it was shown.
-void add_visible(std::vector<Gpu>& all, std::vector<Gpu> found, const char* variable) {
-  if (const char* list = std::getenv(variable)) {
-    found = keep_visible(std::move(found), list);
-  }
-  extend(all, std::move(found));
-}
-
 Result<Machine> pretend_machine(const Hardware& declared) {
   Machine machine{.hardware = declared};
   const auto layout = TRY(synthetic_topology(synthetic_description(declared))).hardware;
@@ -29,7 +21,7 @@ Result<Machine> pretend_machine(const Hardware& declared) {
   machine.hardware.numa_nodes = layout.numa_nodes;
   machine.hardware.threads_per_core = layout.threads_per_core;
   for (const auto& gpu : declared.gpus) {
-    machine.cards.push_back({.description = gpu, .name = std::to_string(machine.cards.size())});
+    machine.cards.push_back({.description = gpu, .index = machine.cards.size()});
   }
   return machine;
 }
@@ -58,25 +50,19 @@ Result<HardwareProbe> HardwareProbe::create(Role role, const std::string& node, 
   if (role == Role::login) {
     return HardwareProbe{role, std::nullopt};
   }
-  HardwareProbe hardware{role, TRY(Delegation::claim(cgroup, node))};
-  if (role != Role::pretend) {
-    add_visible(hardware.gpus_, find_nvidia_gpus("libnvidia-ml.so.1", ""), "CUDA_VISIBLE_DEVICES");
-    add_visible(hardware.gpus_, find_amd_gpus(""), "ROCR_VISIBLE_DEVICES");
-  }
-  return hardware;
+  return HardwareProbe{role, TRY(Delegation::claim(cgroup, node))};
 }
 
-Result<Machine> HardwareProbe::detect(const link::Settings& settings) {
+Result<Machine> HardwareProbe::detect(const link::Settings& settings, const CardTable& gpus) {
   const auto scratch = settings.scratch_directory.empty() ? "/tmp" : settings.scratch_directory;
   Machine machine;
   if (role_ == Role::pretend && settings.declared) {
     machine = TRY(pretend_machine(*settings.declared));
   } else if (role_ != Role::login) {
-    machine = TRY(real_machine(settings));
+    machine = TRY(real_machine(settings, gpus));
   }
   if (role_ == Role::overflow) {
     confine(machine, allowance_in(environment_variable), settings.declared);
-    gpus_.erase(gpus_.begin() + std::ssize(machine.cards), gpus_.end());
   }
   if (role_ != Role::login && !machine.hardware.scratch) {
     machine.hardware.scratch = scratch_size_.of(scratch);
@@ -91,7 +77,7 @@ Result<Machine> HardwareProbe::detect(const link::Settings& settings) {
   return machine;
 }
 
-Result<Machine> HardwareProbe::real_machine(const link::Settings& settings) {
+Result<Machine> HardwareProbe::real_machine(const link::Settings& settings, const CardTable& gpus) {
   if (!topology_) {
     topology_ = TRY(discover_topology());
     describe_processor(topology_->hardware, "");
@@ -109,23 +95,26 @@ Result<Machine> HardwareProbe::real_machine(const link::Settings& settings) {
   } else {
     memory = allowed - std::min(allowed, settings.reserved_memory.value_or(default_reserve(allowed)));
   }
-  for (const auto& gpu : gpus_) {
-    machine.cards.push_back(gpu.card);
-    machine.hardware.gpus.push_back(gpu.card.description);
-  }
+  machine.cards = gpus.cards();
+  machine.denied_devices = gpus.devices();
+  machine.hardware.gpus = transformed(machine.cards, &Card::description);
+  machine.hardware.has_unknown_gpus = gpus.has_unknown_cards();
   return machine;
 }
 
 void HardwareProbe::add_confinement(Machine& machine) {
   machine.confinement = "process";
   if (!delegation_) {
+    machine.denied_devices.clear();
     return;
   }
   delegation_->repair();
   const auto& jobs = delegation_->jobs();
   machine.cgroup = jobs.path();
   machine.confinement = delegation_->controls("memory") ? "cgroup" : "cgroup, sampled memory";
-  machine.filters_devices = has_gpus() && can_filter_devices(jobs);
+  if (!machine.denied_devices.empty() && !can_filter_devices(jobs)) {
+    machine.denied_devices.clear();
+  }
   offered_memory_ = machine.hardware.memory;
   limit_memory();
 }
@@ -138,10 +127,6 @@ void HardwareProbe::repair_cgroup() {
   if (delegation_ && delegation_->repair()) {
     limit_memory();
   }
-}
-
-std::vector<CardReading> HardwareProbe::read_cards() const {
-  return transformed(gpus_, [](const Gpu& gpu) { return gpu.read(); });
 }
 
 std::string HardwareProbe::supervisor_cgroup() const { return delegation_ ? delegation_->supervisor_cgroup() : ""; }

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "worker/core/card_table.h"
 #include "worker/hardware/delegation.h"
 #include "worker/hardware/disk_size.h"
-#include "worker/hardware/gpus.h"
 #include "worker/hardware/topology.h"
 
 namespace allot::worker {
@@ -20,25 +20,22 @@ class HardwareProbe {
   static Result<HardwareProbe> create(Role role, const std::string& node, const std::string& cgroup);
 
   // Also holds the jobs' cgroup to the memory that is offered.
-  Result<Machine> detect(const link::Settings& settings);
+  Result<Machine> detect(const link::Settings& settings, const CardTable& gpus);
   // Whether detect() would now know more than it did.
   bool take_news() { return scratch_size_.take_late_answer(); }
   // Before each job: makes that cgroup again if it has gone.
   void repair_cgroup();
-  [[nodiscard]] bool has_gpus() const { return !gpus_.empty(); }
-  [[nodiscard]] std::vector<CardReading> read_cards() const;
   [[nodiscard]] std::string supervisor_cgroup() const;
 
  private:
   HardwareProbe(Role role, std::optional<Delegation> delegation) : role_(role), delegation_(std::move(delegation)) {}
-  Result<Machine> real_machine(const link::Settings& settings);
+  Result<Machine> real_machine(const link::Settings& settings, const CardTable& gpus);
   void add_confinement(Machine& machine);
   void limit_memory() const;
 
   Role role_;
   std::optional<Delegation> delegation_;
   std::optional<Topology> topology_;
-  std::vector<Gpu> gpus_;
   Megabytes offered_memory_;
   DiskSize scratch_size_;
 };

@@ -49,6 +49,7 @@ void confine(Machine& machine, const Allowance& given, const std::optional<Hardw
   if (!given.names_gpus) {
     const std::size_t cards = std::min(hardware.gpus.size(), asked ? asked->gpus.size() : 0);
     hardware.gpus.resize(cards);
+    hardware.has_unknown_gpus = hardware.has_unknown_gpus && asked && cards < asked->gpus.size();
     machine.cards.resize(cards);
   }
 }

@@ -214,6 +214,10 @@ class ChildExec {
   }
 
   void set_soft_limits() const {
+    if (rlimit locked{}; ::getrlimit(RLIMIT_MEMLOCK, &locked) == 0 && locked.rlim_cur < locked.rlim_max) {
+      locked.rlim_cur = locked.rlim_max;
+      ::setrlimit(RLIMIT_MEMLOCK, &locked);
+    }
     for (const auto& wanted : command_.limits) {
       rlimit limit{};
       if (::getrlimit(static_cast<int>(wanted.resource), &limit) == 0 && limit.rlim_cur != wanted.value) {

@@ -37,6 +37,8 @@ struct CpuSet {
     }
     return cpus;
   }
+
+  bool operator==(const CpuSet&) const = default;
 };
 
 }  // namespace allot::worker

@@ -8,6 +8,7 @@
 
 #include "common/protocol/link.h"
 #include "common/text/units.h"
+#include "worker/protocol/cards.h"
 #include "worker/protocol/records.h"
 
 // What a worker and its supervisors say to each other.
@@ -18,14 +19,6 @@
 namespace allot::worker {
 
 inline constexpr std::uint32_t protocol_version = 1;
-
-// A character device.
-struct Device {
-  std::uint32_t major_number = 0;
-  std::uint32_t minor_number = 0;
-
-  bool operator==(const Device&) const = default;
-};
 
 // From the worker
 

@@ -1,6 +1,6 @@
 @0xd3b1f6a27c48e591;
 
-# The twin of records.h and messages.h. Supervisors and journals outlive an upgrade, so only ever add to it.
+# The twin of cards.h, records.h and messages.h. Supervisors and journals outlive an upgrade, so only ever add to it.
 
 using Cxx = import "/capnp/c++.capnp";
 using Link = import "/common/protocol/link.capnp";
@@ -55,6 +55,50 @@ struct LoginPolicy {
 struct Device {
   majorNumber @0 :UInt32;
   minorNumber @1 :UInt32;
+}
+
+enum Vendor {
+  nvidia @0;
+  amd @1;
+}
+
+enum CardKind {
+  whole @0;
+  migInstance @1;
+  integrated @2;
+  smallIntegrated @3;
+}
+
+struct Card {
+  description @0 :Model.GpuCard;
+  vendor @1 :Vendor;
+  kind @2 :CardKind;
+  name @3 :Data;
+  address @4 :Data;
+  index @5 :Model.Number;
+  nearby @6 :CpuSet;
+  devices @7 :List(Device);
+}
+
+struct CardReading {
+  inUse @0 :Bool;
+  utilisation @1 :Float64;
+  memory @2 :Int64;
+  fault @3 :Data;
+}
+
+struct SurveyedCard {
+  card @0 :Card;
+  reading @1 :CardReading;
+}
+
+struct GpuSurvey {
+  cards @0 :List(SurveyedCard);
+  fault @1 :Data;
+}
+
+struct StoredCards {
+  cards @0 :List(Card);
 }
 
 struct Assignment {

@@ -14,6 +14,7 @@ class StateDirectory {
   // Those that the master has not confirmed yet.
   [[nodiscard]] std::string pending_credentials() const { return path_ + "/application"; }
   [[nodiscard]] std::string login_policy() const { return path_ + "/login-policy"; }
+  [[nodiscard]] std::string cards() const { return path_ + "/gpus"; }
   [[nodiscard]] std::string journal() const { return path_ + "/ledger"; }  // as format 1 names it
   // A socket for each supervisor, which is the last thing that it removes.
   [[nodiscard]] std::string sockets() const { return path_ + "/supervisors"; }

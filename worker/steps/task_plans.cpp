@@ -23,7 +23,7 @@ Labels open_mpi_patterns(const steps::Start& start, const Assignment& assignment
   // every node, so a lone task gets it only if it is an mpirun's daemon.
   const bool pretends = assignment.record.cpus.empty() && assignment.node != host_name();
   if (pretends && (start.layout.nodes.size() > 1 || start.of_launcher)) {
-    for (const char* component : {"btl_vader", "osc_sm", "osc_rdma"}) {
+    for (const char* component : {"btl_vader", "btl_sm", "osc_sm", "osc_rdma"}) {
       patterns[fmt::format("OMPI_MCA_{}_backing_directory", component)] = "{tmp_dir}";
     }
   }

@@ -16,13 +16,18 @@
 namespace allot {
 namespace {
 
+std::string reason_of(const NodeView& node) {
+  const std::string& of_gpus = node.gpu_fault.reason;
+  return node.reason + (node.reason.empty() || of_gpus.empty() ? "" : "; ") + of_gpus;
+}
+
 Json node_json(const NodeView& node) {
   const Resources total = node.hardware.total();
   return Json::object({
       {"name", node.name},
       {"slot", slot_name(node.name)},
       {"state", name_of(node.state)},
-      {"reason", node.reason},
+      {"reason", reason_of(node)},
       {"features", node.features},
       {"cpus", total.cpus.value},
       {"free_cpus", node.free.cpus.value},
@@ -31,6 +36,8 @@ Json node_json(const NodeView& node) {
       {"gpus", in_cards(total.gpus)},
       {"free_gpus", in_cards(node.free.gpus)},
       {"gpu_models", transformed(node.hardware.gpus, &GpuCard::model)},
+      {"failed_gpus", node.gpu_fault.cards},
+      {"gpu_fault", text_or_null(node.gpu_fault.reason)},
       {"scratch_mb", total.scratch.value},
       {"free_scratch_mb", node.free.scratch.value},
       {"resources", map_json(node.counted)},
@@ -133,7 +140,7 @@ class NodesCommand : public Command {
                 counts_text(node.counted, node.free_counted),
                 node.confinement,
                 join(node.features, ","),
-                node.reason});
+                reason_of(node)});
     for (std::size_t at = 0; jobs_ && at < node.tasks.size(); ++at) {
       const NodeTask& task = node.tasks[at];
       const std::string branch = at + 1 < node.tasks.size() ? "├─" : "└─";

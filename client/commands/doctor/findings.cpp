@@ -105,6 +105,20 @@ std::vector<Finding> check_nodes(const Facts& facts) {
                        (facts.has_overflow ? "; overflow workers come while jobs wait" : ""));
 }
 
+std::vector<Finding> check_gpus(const Facts& facts) {
+  Check check{"gpus"};
+  std::size_t cards = 0;
+  for (const NodeView& node : facts.nodes) {
+    cards += responds(node.state) ? node.hardware.gpus.size() : 0;
+    if (responds(node.state) && !node.gpu_fault.reason.empty()) {
+      check.note(Status::problem, node.name, node.gpu_fault.reason,
+                 "see what nvidia-smi or dmesg says there; a card comes back by itself once it works, and one that is "
+                 "gone for good goes under exclude_gpus in the site file");
+    }
+  }
+  return check.or_else(cards == 0 ? "no connected node has one" : counted(cards, "GPU") + " in order");
+}
+
 std::vector<Finding> check_versions(const Facts& facts) {
   Check check{"versions"};
   const std::string& masters = facts.diagnosis.release;
@@ -249,8 +263,8 @@ std::vector<Finding> check_disks(const Facts& facts) {
 
 std::vector<Finding> diagnose(const Facts& facts) {
   std::vector<Finding> findings;
-  for (const auto check : {check_master, check_nodes, check_versions, check_clocks, check_users, check_directory,
-                           check_cgroups, check_disks}) {
+  for (const auto check : {check_master, check_nodes, check_gpus, check_versions, check_clocks, check_users,
+                           check_directory, check_cgroups, check_disks}) {
     for (Finding& finding : check(facts)) {
       std::ranges::sort(finding.hosts, host_order);
       findings.push_back(std::move(finding));

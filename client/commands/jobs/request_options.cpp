@@ -210,6 +210,7 @@ Options RequestOptions::process() {
 void RequestOptions::begin(JobRequest request) {
   job = std::move(request);
   variables_.clear();
+  counts_tasks_ = false;
 }
 
 Result<> RequestOptions::apply(const Options& options, std::span<const Given> given, Remarks& remarks) {
@@ -225,6 +226,10 @@ Result<> RequestOptions::adjust(Context& context) const {
   }
   for (const std::string& assignment : variables_) {
     TRY(export_variable(context, assignment));
+  }
+  const auto fills_nodes = [](const Part& one) { return one.whole_nodes && one.cpus_per_task == Cpus{1}; };
+  if (!counts_tasks_ && std::ranges::all_of(job.demand.parts, fills_nodes)) {
+    give_mpirun_every_cpu(context);
   }
   return {};
 }
@@ -284,7 +289,7 @@ Result<> RequestOptions::set_nodes(const std::string& range) {
 
 Result<> RequestOptions::set_tasks(const std::string& count) {
   part().tasks = TRY(parse_positive(count));
-  seen_.tasks = true;
+  seen_.tasks = counts_tasks_ = true;
   return {};
 }
 
@@ -296,6 +301,7 @@ Result<> RequestOptions::set_tasks_per_node(const std::string& count) {
     spread.tasks = TRY(parse_positive(std::to_string(nodes * each)));
   }
   spread.tasks_per_node = each;
+  counts_tasks_ = true;
   return {};
 }
 

@@ -54,6 +54,7 @@ class RequestOptions {
   std::size_t part_ = 0;
   Seen seen_;
   bool seen_after_ = false;
+  bool counts_tasks_ = false;  // in any source
   bool clean_environment_ = false;
   Words variables_;
 };

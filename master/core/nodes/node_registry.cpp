@@ -222,6 +222,7 @@ void NodeRegistry::offer(Node& node, Time now) {
                     .connected = node.connected(),
                     .drained = std::move(drained),
                     .busy_cards = node.health.busy_cards,
+                    .gpu_fault = node.health.gpu_fault,
                     .only_user = node.only_user()};
   if (const NodeProvider* provider = provider_of(node.name())) {
     provider->complete_offer(node, offered);
@@ -361,7 +362,8 @@ link::Settings NodeRegistry::settings_for(const std::string& name) const {
           .hooks = site.hooks,
           .scratch_directory = site.scratch_directory,
           .node_login = site.node_login,
-          .admins = site.admins};
+          .admins = site.admins,
+          .gpus = entry != nullptr ? entry->gpus : GpuChoice{}};
 }
 
 Duration NodeRegistry::heartbeat_interval() const {

@@ -1,7 +1,7 @@
 #include "master/scheduler/nodes/fit.h"
 
 #include <algorithm>
-#include <cctype>
+#include <span>
 #include <tuple>
 
 #include "common/text/lists.h"
@@ -63,8 +63,9 @@ Megabytes memory_for(const Part& part, std::uint32_t tasks, Gpus gpus) {
   return {amount};
 }
 
+// A card that has not been seen could be any.
 bool card_suits(const Part& part, const Node& node, std::size_t card) {
-  return node.unseen || names_model(part.gpu_model, node.hardware.gpus[card].model);
+  return card >= node.hardware.gpus.size() || names_model(part.gpu_model, node.hardware.gpus[card].model);
 }
 
 bool has_slices(const Part& part, Slices wanted, const Node& node, const NodeResources& available) {
@@ -99,7 +100,8 @@ std::vector<GpuShare> pick_cards(const Part& part, Slices wanted, const Node& no
 }
 
 std::vector<GpuShare> all_whole_cards(const Part& part, const Node& node, const NodeResources& available) {
-  const auto whole = std::ranges::count(available.cards, one_gpu);
+  const auto seen = node.unseen ? available.cards.size() : std::min(available.cards.size(), node.hardware.gpus.size());
+  const auto whole = std::ranges::count(std::span{available.cards}.first(seen), one_gpu);
   return pick_cards(part, {whole, one_gpu}, node, available);
 }
 
@@ -223,19 +225,6 @@ Allotment carve(const PartNeed& need, std::uint32_t tasks, std::uint32_t earlier
   }
   allotment.resources.gpus = summed(allotment.cards, &GpuShare::amount);
   return allotment;
-}
-
-bool names_model(std::string_view name, std::string_view model) {
-  const auto ends_word = [&](std::size_t at) {
-    return at >= model.size() || std::isalnum(static_cast<unsigned char>(model[at])) == 0;
-  };
-  for (std::size_t at = 0; !name.empty() && at + name.size() <= model.size(); ++at) {
-    if ((at == 0 || ends_word(at - 1)) && ends_word(at + name.size()) &&
-        equal_ignoring_case(model.substr(at, name.size()), name)) {
-      return true;
-    }
-  }
-  return name.empty();
 }
 
 }  // namespace allot::scheduling

@@ -43,7 +43,4 @@ Resources asked_by(const Part& part, std::uint32_t tasks);
 Allotment carve(const PartNeed& need, std::uint32_t tasks, std::uint32_t earlier_tasks, const Node& node,
                 const NodeResources& available);
 
-// "a100" names an "NVIDIA A100-SXM4-40GB" too. An empty name is any model.
-bool names_model(std::string_view name, std::string_view model);
-
 }  // namespace allot::scheduling

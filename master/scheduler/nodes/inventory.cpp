@@ -7,10 +7,13 @@
 namespace allot::scheduling {
 namespace {
 
+constexpr std::size_t plenty_of_cards = 64;
+
 // Larger than any real node, and small enough that no product of it overflows.
 NodeResources unlimited_resources() {
   constexpr std::int64_t plenty = std::int64_t{1} << 30U;
-  return {.cpus = {1 << 16U}, .memory = {plenty}, .scratch = {plenty * 2}, .cards = std::vector(64, one_gpu)};
+  return {
+      .cpus = {1 << 16U}, .memory = {plenty}, .scratch = {plenty * 2}, .cards = std::vector(plenty_of_cards, one_gpu)};
 }
 
 std::string with_unit(Megabytes size) { return fmt::format("{}M", size.value); }
@@ -65,6 +68,16 @@ void subtract(NodeResources& available, const NodeResources& used) {
 }
 
 }  // namespace
+
+NodeResources Node::working() const {
+  NodeResources resources = capacity;
+  for (std::uint32_t card = 0; offer && card < resources.cards.size(); ++card) {
+    if (card >= hardware.gpus.size() || std::ranges::count(offer->gpu_fault.cards, card) > 0) {
+      resources.cards[card] = {};
+    }
+  }
+  return resources;
+}
 
 Traits Node::stated_traits() const {
   Traits stated;
@@ -252,12 +265,16 @@ void Inventory::describe(NodeIndex index) {
                                               .memory = node.hardware.memory,
                                               .scratch = node.hardware.scratch,
                                               .cards = std::vector(node.hardware.gpus.size(), one_gpu)};
+  if (node.hardware.has_unknown_gpus) {  // so that jobs which might fit wait, and are not refused
+    node.capacity.cards.resize(std::max(node.capacity.cards.size(), plenty_of_cards), one_gpu);
+  }
   node.capacity.counted = declared.resources;
   std::erase_if(node.capacity.counted, [&](const auto& own) { return shared_capacity_.counted.contains(own.first); });
 
   known_.put(index, node.known());
   compute_.put(index, node.capacity.cpus > Cpus{});
   unseen_.put(index, node.unseen);
+  no_known_gpu_.put(index, node.hardware.has_unknown_gpus && node.hardware.gpus.empty());
   single_node_.put(index, declared.single_node);
   provided_.put(index, node.provided() != nullptr);
   for (auto& entry : private_) {
@@ -273,7 +290,7 @@ void Inventory::describe(NodeIndex index) {
 
 void Inventory::note_service(NodeIndex index) {
   Node& node = nodes_[index];
-  node.idle = node.capacity;
+  node.idle = node.working();
   if (node.offer) {
     for (const std::uint32_t card : node.offer->busy_cards) {
       if (card < node.idle.cards.size()) {

@@ -41,7 +41,7 @@ struct Node {
   Traits traits;
   bool unseen = false;  // declared without hardware and never joined: it could be anything
   NodeResources capacity;
-  NodeResources idle;  // the capacity less the cards that something else keeps busy
+  NodeResources idle;  // working(), less the cards that something else keeps busy
   std::vector<std::size_t> windows;
   std::optional<Window> departure;  // of a provided node: like maintenance that never ends
 
@@ -57,6 +57,8 @@ struct Node {
   [[nodiscard]] FreeResources free_resources_of(const NodeResources& available) const {
     return {available.resources(), available.cpus >= capacity.cpus};
   }
+  // The capacity without the cards that have failed or are unknown.
+  [[nodiscard]] NodeResources working() const;
   // The site's and the worker's, without those that the scheduler derives.
   [[nodiscard]] Traits stated_traits() const;
 };
@@ -98,6 +100,8 @@ class Inventory {
   [[nodiscard]] const NodeSet& known() const { return known_; }
   [[nodiscard]] const NodeSet& compute() const { return compute_; }  // known, and not a login node
   [[nodiscard]] const NodeSet& unseen() const { return unseen_; }
+  // Those whose GPUs are all unknown.
+  [[nodiscard]] const NodeSet& no_known_gpu() const { return no_known_gpu_; }
   [[nodiscard]] const NodeSet& available() const { return available_; }  // connected and not drained
   [[nodiscard]] const NodeSet& vacant() const { return vacant_; }        // available, with a free cpu
   [[nodiscard]] const NodeSet& in_free_cpu_index() const { return in_free_cpu_index_; }
@@ -141,6 +145,7 @@ class Inventory {
   NodeSet known_;
   NodeSet compute_;
   NodeSet unseen_;
+  NodeSet no_known_gpu_;
   NodeSet available_;
   NodeSet vacant_;
   NodeSet in_free_cpu_index_;

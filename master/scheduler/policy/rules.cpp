@@ -265,13 +265,14 @@ std::vector<NodeFilter> Rules::filters(const Demand& demand, const Part& part, c
   std::vector<NodeFilter> filters;
   const NodeSet& all = inventory_.known();
   const Selector selector = Selector::parse(part.selector).value_or(Selector{});
+  // These might match once they are known, and until then the part cannot start there.
+  const NodeSet unknown = part.gpus ? inventory_.unseen() | inventory_.no_known_gpu() : inventory_.unseen();
   for (const Selector& condition : selector.conjuncts()) {
     filters.push_back({.fault = fmt::format("not matching {}", printable(condition.text())),
-                       .passes = inventory_.matching(condition) | inventory_.unseen(),
+                       .passes = inventory_.matching(condition) | unknown,
                        .selector = condition});
   }
-  filters.push_back(
-      {fmt::format("not in queue {}", queue.name), inventory_.matching(queue.nodes) | inventory_.unseen()});
+  filters.push_back({fmt::format("not in queue {}", queue.name), inventory_.matching(queue.nodes) | unknown});
   filters.push_back({"excluded by the job", all - inventory_.named(part.excluded_nodes)});
 
   NodeSet of_others;

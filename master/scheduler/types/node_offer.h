@@ -33,9 +33,10 @@ struct ProvidedNode {
 struct NodeOffer {
   std::string name;
   Hardware hardware;
-  bool connected = false;  // and reconciled
-  std::string drained;     // the reason, if it takes no new jobs
-  std::vector<std::uint32_t> busy_cards;
+  bool connected = false;                 // and reconciled
+  std::string drained;                    // the reason, if it takes no new jobs
+  std::vector<std::uint32_t> busy_cards;  // the failed ones too
+  GpuFault gpu_fault;
   std::optional<Uid> only_user;
   std::optional<ProvidedNode> provided;
 

@@ -24,7 +24,7 @@ class FuzzedWorker {
       core_->on_report(*std::move(report), now_);
     }
     if (scene.actor == 4) {
-      core_->on_cards_read(std::array{worker::CardReading{true, 0.5, Megabytes{100}}}, now_);
+      core_->on_cards_read({.readings = {{true, 0.5, Megabytes{100}}}}, now_);
     } else if (scene.actor == 5) {
       core_->on_abandoned(first_run, {.ending = Ending::node_fault}, now_);
     }
@@ -50,7 +50,7 @@ class FuzzedWorker {
             .cpus = {{0, 0}, {1, 0}, {2, 1}, {3, 1}},
             .cards = {{.name = "0", .devices = {{195, 0}}}},
             .cgroup = "/jobs",
-            .filters_devices = true};
+            .denied_devices = {{195, 0}}};
   }
 
   void on_message(const link::Up& message) {

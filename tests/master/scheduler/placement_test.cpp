@@ -139,6 +139,19 @@ TEST(Gpus, FractionsShareACardAndBusyCardsAreLeftAlone) {
   EXPECT_EQ(card_of(third_half), 0);
 }
 
+TEST(Gpus, AJobThatNeedsAFailedCardWaitsAndHoldsNobodyUp) {
+  TestCluster cluster{nodes("g", 8, "memory = '32G', gpus = 2")};
+  cluster.update("g", [](NodeOffer& node) {
+    node.busy_cards = {0};
+    node.gpu_fault = {"GPU 0 is hot", {0}};
+  });
+  const auto both = cluster.submit(job("amy").gpus("2"));
+  EXPECT_THAT(cluster[both], AllOf(WaitsFor(Obstacle::nodes_unavailable), Because("on g: GPU 0 is hot")));
+  EXPECT_THAT(cluster.why(both).details, testing::Contains(HasSubstr("short of working GPUs: GPU 0 is hot")));
+  EXPECT_THAT(cluster[cluster.submit(job("bob").gpus("1"))], Runs());
+  EXPECT_THAT(cluster[cluster.submit(job("bob").gpus("1"))], WaitsFor(Obstacle::resources));
+}
+
 TEST(Gpus, ATotalIsDividedAmongTheNodesExactly) {
   TestCluster cluster{nodes("g[1-2]", 8, "memory = '32G', gpus = 2")};
   const auto id = cluster.submit(job("amy").nodes(2).gpus("3").with([](auto& j) { j.part().gpus_per = Per::part; }));

@@ -49,19 +49,5 @@ TEST(Binding, AnyRequestThatFitsGetsExactlyThatManyFreeCpus) {
   }
 }
 
-TEST(Binding, AJobIsShownItsOwnCardsAndDeniedTheRest) {
-  const std::vector<Card> cards{{.name = "GPU-a", .devices = {{195, 3}}}, {.name = "GPU-b", .devices = {{195, 0}}}};
-  const std::vector<GpuShare> second{{1, one_gpu}};
-  EXPECT_EQ(gpu_variables(cards, second), (Labels{{"CUDA_VISIBLE_DEVICES", "GPU-b"}}));
-  EXPECT_EQ(gpu_variables(cards, {}), (Labels{{"CUDA_VISIBLE_DEVICES", ""}}));
-  EXPECT_THAT(devices_outside(cards, second), ElementsAre(Device{195, 3}));
-}
-
-TEST(Binding, HipCountsWithinWhatRocmIsShown) {
-  const std::vector<Card> cards{{.vendor = Vendor::amd, .name = "GPU-a"}, {.vendor = Vendor::amd, .name = "GPU-b"}};
-  EXPECT_EQ(gpu_variables(cards, std::vector<GpuShare>{{1, one_gpu}}),
-            (Labels{{"CUDA_VISIBLE_DEVICES", "0"}, {"HIP_VISIBLE_DEVICES", "0"}, {"ROCR_VISIBLE_DEVICES", "GPU-b"}}));
-}
-
 }  // namespace
 }  // namespace allot::worker

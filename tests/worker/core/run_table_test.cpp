@@ -87,15 +87,36 @@ TEST(RunTable, ACardInUseIsChargedToItsJobOrElseKeptBack) {
   TestWorker worker;
   worker.connect();
   worker.tell(order_for(1, {.resources = {.gpus = one_gpu}, .cards = {{1, one_gpu}}}));
-  EXPECT_EQ(worker.did<Assign>().at(0).assignment.gpu_variables.at("CUDA_VISIBLE_DEVICES"), "B");
+  EXPECT_EQ(worker.did<Assign>().at(0).assignment.gpu_variables.at("CUDA_VISIBLE_DEVICES"), "1");
   const std::vector<CardReading> readings(2, {.in_use = true, .utilisation = 0.5, .memory = {70}});
-  worker.core.on_cards_read(readings, worker.now);
-  worker.core.on_cards_read(readings, worker.now + 4s);
+  worker.core.on_cards_read({readings}, worker.now);
+  worker.core.on_cards_read({readings}, worker.now + 4s);
 
   EXPECT_THAT(worker.sent<link::Health>().back().busy_cards, ElementsAre(0));
   const auto use = std::get<GpuUse>(worker.did<Instruct>().back().instruction.body);
   EXPECT_EQ(use.busy, 2s);
   EXPECT_EQ(use.memory, Megabytes{70});
+}
+
+TEST(RunTable, AnOrderForACardThatHasJustFailedGoesBackUnbegun) {
+  TestWorker worker;
+  worker.connect();
+  const auto on_card = [](std::uint64_t job, std::uint32_t card) {
+    return order_for(job, {.resources = {.gpus = one_gpu}, .cards = {{card, one_gpu}}});
+  };
+  worker.tell(on_card(1, 0));
+  worker.core.on_cards_read({.readings = std::vector(2, CardReading{.fault = "fails"}), .fault = "both fail"},
+                            worker.now);
+  worker.tell(on_card(1, 0));
+  worker.tell(on_card(2, 1));
+  worker.tell(on_card(3, 2));
+
+  EXPECT_EQ(worker.sent<link::Health>().back().gpu_fault, (GpuFault{"both fail", {0, 1}}));
+  EXPECT_THAT(worker.did<Assign>(), SizeIs(1));
+  const auto ends = worker.sent<link::RunEnded>();
+  ASSERT_THAT(ends, SizeIs(2));
+  EXPECT_EQ(ends[0].run, run_of(2));
+  EXPECT_TRUE(ends[0].outcome.never_began() && ends[1].outcome.never_began());
 }
 
 }  // namespace

@@ -68,7 +68,7 @@ class TestWorker {
   Time now = beginning;
   link::Settings settings{.heartbeat_interval = std::chrono::seconds{10}};
   Machine machine{.hardware = {.cpus = {4}, .memory = {1000}, .gpus = {{}, {}}},
-                  .cards = {{.name = "A"}, {.name = "B"}}};
+                  .cards = {{.name = "A", .index = 0}, {.name = "B", .index = 1}}};
   link::Channel master{0};
   std::vector<decltype(link::Up::body)> messages;
   Core core;

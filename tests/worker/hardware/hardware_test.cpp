@@ -85,51 +85,5 @@ TEST(HardwareProbe, ARealNodeKeepsMemoryBackAndALoginNodeOffersNothing) {
   EXPECT_EQ(HardwareProbe::create(Role::login, "n1", "")->detect({}).value().hardware.total(), Resources{});
 }
 
-TEST(Nvidia, CardsAreInPciOrderAndKnownByUuid) {
-  const TemporaryDirectory root;
-  root.write("sys/bus/pci/devices/0000:3b:00.0/local_cpulist", "0-1,8\n");
-  const auto gpus = find_nvidia_gpus(FAKE_NVML, root.path());
-  ASSERT_THAT(gpus, SizeIs(2));
-  EXPECT_EQ(gpus[0].card.name, "GPU-aaaa");
-  EXPECT_EQ(gpus[0].card.description, (GpuCard{"rtx_6000", {24 << 10}}));
-  EXPECT_THAT(gpus[0].card.devices, ElementsAre(Device{195, 5}));
-  EXPECT_THAT(gpus[0].card.nearby.members(), ElementsAre(0, 1, 8));
-
-  ::setenv("FAKE_NVML_BUSY", root.path().c_str(), 1);
-  root.write("GPU-bbbb", "");
-  EXPECT_FALSE(gpus[0].read().in_use);
-  EXPECT_TRUE(gpus[1].read().in_use);
-  EXPECT_EQ(gpus[1].read().utilisation, 0.5);
-
-  EXPECT_EQ(keep_visible(gpus, "1").at(0).card.name, "GPU-bbbb");
-  EXPECT_THAT(keep_visible(gpus, "GPU-aa"), SizeIs(1));
-  EXPECT_THAT(keep_visible(gpus, ""), IsEmpty());
-}
-
-TEST(Nvidia, NoDriverMeansNoCards) { EXPECT_THAT(find_nvidia_gpus("/nowhere/libnvidia-ml.so.1", ""), IsEmpty()); }
-
-TEST(Amd, CardsComeFromTheComputeDriver) {
-  const TemporaryDirectory root;
-  const std::string kfd = "sys/class/kfd/kfd/";
-  const std::string device = "sys/class/drm/renderD129/device/";
-  root.write(kfd + "topology/nodes/0/gpu_id", "0\n");
-  root.write(kfd + "topology/nodes/0/properties", "drm_render_minor 0\n");
-  root.write(kfd + "topology/nodes/1/gpu_id", "4242\n");
-  root.write(kfd + "topology/nodes/1/properties", "simd_count 416\ndrm_render_minor 129\n");
-  root.write(device + "product_name", "AMD Instinct MI210\n");
-  root.write(device + "unique_id", "1f2e3d4c5b6a7988\n");
-  root.write(device + "mem_info_vram_total", "68719476736\n");
-  root.write(device + "gpu_busy_percent", "25\n");
-  const auto gpus = find_amd_gpus(root.path());
-  ASSERT_THAT(gpus, SizeIs(1));
-  EXPECT_EQ(gpus[0].card.description, (GpuCard{"mi210", {64 << 10}}));
-  EXPECT_EQ(gpus[0].card.name, "GPU-1f2e3d4c5b6a7988");
-  EXPECT_THAT(gpus[0].card.devices, ElementsAre(Device{226, 129}));
-  EXPECT_FALSE(gpus[0].read().in_use);
-  root.write(kfd + "proc/77/vram_4242", "4096\n");
-  EXPECT_TRUE(gpus[0].read().in_use);
-  EXPECT_EQ(gpus[0].read().utilisation, 0.25);
-}
-
 }  // namespace
 }  // namespace allot::worker

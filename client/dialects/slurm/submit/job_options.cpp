@@ -36,13 +36,14 @@ constexpr auto named_limits = std::to_array<NamedLimit>({{"AS", RLIMIT_AS},
 
 Result<> keep_limits(Context& context, const Words& names) {
   if (names.empty() || names == Words{"ALL"}) {
+    context.limits = soft_limits();
     return {};
   }
   std::vector<SoftLimit> kept;
   for (const std::string& name : names) {
     const auto* limit = std::ranges::find(named_limits, name, &NamedLimit::name);
     if (limit != named_limits.end()) {
-      std::ranges::copy_if(context.limits, std::back_inserter(kept),
+      std::ranges::copy_if(soft_limits(), std::back_inserter(kept),
                            [&](const SoftLimit& own) { return own.resource == limit->resource; });
     } else if (name != "NONE") {
       return fail("--propagate: there is no limit {}", in_quotes(name));
@@ -78,7 +79,7 @@ Options advice_table() {
           unheeded("-q --qos", "NAME", "every job is scheduled as normal; limits belong to partitions", "qos",
                    "normal"),
           labelled("--extra", "TEXT", "Any text", "extra"),
-          labelled("-M --clusters --cluster", "NAME,...", "A cluster; there is only this one", "clusters"),
+          unheeded("-M --clusters --cluster", "NAME,...", "there is only this cluster", "clusters", "all"),
           unheeded("--mcs-label", "LABEL", "labels do not keep jobs apart; --exclusive does", "mcs_label"),
           labelled("--time-min", "TIME", "A shorter limit that would do; the job gets all of --time", "time_min"),
           unheeded("--prefer", "FEATURES", "wishes do not affect the choice of nodes; --constraint does", "prefer"),
@@ -324,7 +325,7 @@ Result<> JobOptions::adjust(Context& context) const {
     TRY(export_variable(context, assignment));
   }
   context.login_basics = context.login_basics || login_basics_;
-  return keep_limits(context, propagated_limits_.value_or(Words{}));
+  return propagated_limits_ ? keep_limits(context, *propagated_limits_) : Result<>{};
 }
 
 Result<std::string> JobOptions::directory() const {
@@ -343,6 +344,12 @@ Result<Translation> JobOptions::translate(std::string default_name) {
   Context context = capture_context();
   TRY(adjust(context));
   context.variables = TRY(job_variables(job, shape));
+  const auto fills_nodes = [](const Part& part) { return part.cpus_per_task == Cpus{1} && !part.tasks_per_node; };
+  const bool counts_tasks = shape.tasks || shape.gpus_per_task || shape.tasks_per_gpu;
+  if (shape.exclusive && !counts_tasks && std::ranges::all_of(job.demand.parts, fills_nodes)) {
+    give_mpirun_every_cpu(context);
+    context.variables["SLURM_TASKS_PER_NODE"] = "{cpus_per_node}";
+  }
   return Translation{.submission = {.payload = {.context = std::move(context)}, .jobs = {job}},
                      .default_name = std::move(default_name),
                      .warnings = std::move(remarks.warnings)};

@@ -65,12 +65,27 @@ Result<Words> command_by_rank(std::string_view file, const Words& more_arguments
                        more_arguments);
 }
 
+// The job's cards are AMD's and then NVIDIA's. Where all are AMD's, CUDA's variable may repeat HIP's. The shell's own
+// names are long, since a variable of the user's would be changed.
 Words with_own_gpus(const Words& command, std::int64_t count) {
-  return through_shell(
-      fmt::format(R"(CUDA_VISIBLE_DEVICES=$(echo "$CUDA_VISIBLE_DEVICES," | )"
-                  R"(cut -d, -f$((SLURM_LOCALID * {0} + 1))-$((SLURM_LOCALID * {0} + {0}))) exec "$@")",
-                  count),
-      command);
+  return through_shell(fmt::format("allot_each={}\n", count) + R"sh(allot_at=0 allot_cuda= allot_rocr= allot_hip= IFS=,
+for allot_card in $ROCR_VISIBLE_DEVICES; do
+  if [ $((allot_at / allot_each)) = "$SLURM_LOCALID" ]; then
+    allot_rocr=$allot_rocr,$allot_card allot_hip=$allot_hip,$((allot_at % allot_each))
+  fi
+  allot_at=$((allot_at + 1))
+done
+if [ "$allot_at" = "$ALLOT_GPUS" ]; then
+  allot_cuda=${CUDA_VISIBLE_DEVICES:+$allot_hip}
+else
+  for allot_card in $CUDA_VISIBLE_DEVICES; do
+    [ $((allot_at / allot_each)) = "$SLURM_LOCALID" ] && allot_cuda=$allot_cuda,$allot_card
+    allot_at=$((allot_at + 1))
+  done
+fi
+[ -n "$ROCR_VISIBLE_DEVICES" ] && export ROCR_VISIBLE_DEVICES="${allot_rocr#,}" HIP_VISIBLE_DEVICES="${allot_hip#,}"
+CUDA_VISIBLE_DEVICES=${allot_cuda#,} exec "$@")sh",
+                       command);
 }
 
 }  // namespace allot::slurm
