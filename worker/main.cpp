@@ -15,13 +15,14 @@ namespace allot::worker {
 namespace {
 
 struct Invocation {
-  enum class Action { serve, enrol, evict, survey_gpus };
+  enum class Action { serve, enrol, evict };
 
   Action action = Action::serve;
   Options options{.cluster = ClusterDirectory::locate(),
                   .node = host_name(),
                   .token = environment_variable("ALLOT_TOKEN").value_or(""),
                   .cgroup = environment_variable("ALLOT_CGROUP").value_or("")};
+  std::string hung_gpus;  // not empty: only survey the GPUs
   int ready_fd = -1;
   std::optional<Duration> lifetime;
   std::optional<Duration> idle_time;
@@ -55,8 +56,9 @@ allot::Usage usage_of(Invocation& invocation) {
                        assign(invocation.action, enrol)),
               honoured("--evict", "", "End the node's worker and all its jobs, as if the node were lost",
                        assign(invocation.action, evict)),
-              honoured("--survey-gpus", "", "Only ask the GPUs' drivers, for the worker that starts this",
-                       assign(invocation.action, survey_gpus)),
+              honoured("--survey-gpus", "HUNG",
+                       "For a worker's own use: only ask the drivers about the GPUs, but for these",
+                       store(invocation.hung_gpus)),
               honoured("--overflow", "FILE",
                        "In a job of another cluster: join with the token in FILE, offer what that job was given, and "
                        "leave nothing behind",
@@ -77,7 +79,7 @@ Result<> complete(Invocation& invocation) {
   } else if (invocation.lifetime || invocation.idle_time) {
     return fail("--lifetime and --idle-time go with --overflow");
   }
-  return invocation.action == Invocation::Action::survey_gpus ? Result<>{} : check_node_name(options.node);
+  return check_node_name(options.node);
 }
 
 Result<> act(const Invocation& invocation) {
@@ -88,8 +90,6 @@ Result<> act(const Invocation& invocation) {
     case Invocation::Action::evict:
       prepare_daemon();
       return evict(options);
-    case Invocation::Action::survey_gpus:
-      print_gpu_survey();
     case Invocation::Action::serve:
       break;
   }
@@ -108,6 +108,9 @@ int run(const Words& words) {
     return *status;
   }
   ::unsetenv("ALLOT_TOKEN");
+  if (!invocation.hung_gpus.empty()) {
+    print_gpu_survey(split(invocation.hung_gpus, ','));
+  }
   const auto valid = complete(invocation);
   if (const auto done = valid ? act(invocation) : valid; !done) {
     fmt::print(stderr, "allot-worker: {}\n", printable(done.error().line()));

@@ -6,14 +6,12 @@ import shutil
 import subprocess
 from pathlib import Path
 
-import pytest
 
-
-def conda_environment(name: str, *packages: str) -> Path:
-    """Made once, and kept where the tests' ordinary users can read it."""
+def conda_environment(name: str, *packages: str) -> Path | None:
+    """Made once, and kept where the tests' ordinary users can read it. None if no program here can make it."""
     tool = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
     if tool is None:
-        pytest.skip("needs micromamba, mamba or conda")
+        return None
     folder = Path(f"/var/tmp/allot-tests-{os.getuid()}")
     folder.mkdir(mode=0o755, exist_ok=True)
     assert folder.lstat().st_uid == os.getuid(), f"{folder} is another user's"

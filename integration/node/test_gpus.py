@@ -26,7 +26,7 @@ def test_pretend_cards_are_plain_indices_and_only_fractions_share(start_cluster)
 
 
 class Workstation:
-    """One real node. In PCI order its cards are GPU-aaaa, GPU-bbbb and GPU-cccc; tests/worker/fakes has their states."""
+    """One real node, with GPU-aaaa, GPU-bbbb and GPU-cccc in PCI order. tests/worker/fakes lists their states."""
 
     def __init__(self, cluster):
         fakes = Path(os.environ.get("ALLOT_BIN", ROOT / "build" / "bin")).resolve().parent / "fakes"
@@ -75,7 +75,9 @@ def test_a_card_in_foreign_use_is_kept_back_and_a_jobs_own_use_is_measured(host)
     gate.open()
     assert cluster.wait_for(job, "completed")["peak_gpu_memory_mb"] == 3072
 
-    every = cluster.submit_shell(f"{SHOW} $CUDA_DEVICE_ORDER", "--gpus", "3", env={"CUDA_DEVICE_ORDER": "FASTEST_FIRST"})
+    every = cluster.submit_shell(
+        f"{SHOW} $CUDA_DEVICE_ORDER", "--gpus", "3", env={"CUDA_DEVICE_ORDER": "FASTEST_FIRST"}
+    )
     assert cluster.job(every)["state"] == "pending"
     host.set("GPU-aaaa", "")
     assert cluster.output(every) == "0,1,2 PCI_BUS_ID\n"
@@ -92,7 +94,7 @@ def test_a_card_that_fails_costs_only_itself_is_named_and_comes_back(host, state
     assert host.await_failed([2])["free_gpus"] == 2
     every = cluster.submit_shell(SHOW, "--gpus", "3")
     host.expect_named(every, words)
-    assert cluster.output(cluster.submit_shell(SHOW, "--gpus", "2")) == "0,1\n"
+    assert cluster.output(cluster.submit_shell(SHOW, "--gpus", "2", "--on", "gpu_memory>=20G")) == "0,1\n"
     assert cluster.output(cluster.submit_shell(SHOW, "--whole-nodes")) == "0,1\n"
 
     host.set("GPU-cccc", "")

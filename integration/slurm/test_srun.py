@@ -61,15 +61,10 @@ def test_steps_that_would_share_a_gpu_draw_a_warning(start_slurm):
     assert lines(ada.output(job, "srun --exact -n2 printenv CUDA_VISIBLE_DEVICES")) == ["0", "1"]
 
 
-def test_each_task_gets_its_own_card_in_every_vendors_variable(start_slurm):
+def test_another_vendors_variable_from_the_login_changes_no_tasks_card(start_slurm):
     ada = start_slurm(site_text("ada"))
-    show = "srun sh -c 'echo $SLURM_PROCID:$ROCR_VISIBLE_DEVICES:$HIP_VISIBLE_DEVICES:$CUDA_VISIBLE_DEVICES'"
-
-    def seen_with(cards):
-        return lines(ada.output("-N1 -n2 --gpus-per-task=1", f"export ROCR_VISIBLE_DEVICES={cards}; {show}"))
-
-    assert seen_with("4,6") == ["0:4:0:0", "1:6:0:0"]
-    assert seen_with("4") == ["0:4:0:", "1:::0"]
+    show = "export ROCR_VISIBLE_DEVICES=4,6; srun sh -c 'echo $CUDA_VISIBLE_DEVICES$ROCR_VISIBLE_DEVICES'"
+    assert lines(ada.output("-N1 -n2 --gpus-per-task=1", show)) == ["0", "1"]
 
 
 def test_outside_a_job_srun_makes_one_and_gives_its_exit_code(slurm):

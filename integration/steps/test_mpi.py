@@ -31,6 +31,12 @@ def openmpi5():
     return conda_environment("openmpi5", "openmpi=5.0")
 
 
+@pytest.fixture(autouse=True)
+def skip_what_is_missing(request, openmpi5):
+    if openmpi5 is None and "openmpi5" in request.node.name:
+        pytest.skip("needs micromamba, mamba or conda")
+
+
 @pytest.fixture(scope="module")
 def only_loopback(openmpi5):  # which has to be fetched first
     """MPI listens on every interface and looks node names up, so what these tests start has a network of its own."""
@@ -52,8 +58,10 @@ def shared(only_loopback, openmpi5, start_shared_cluster):
         if not shutil.which(f"mpicc.{mpi}"):
             pytest.skip(f"needs mpicc.{mpi}")
         cluster.run(f"mpicc.{mpi}", Path(__file__).with_name("world.c"), "-o", mpi)
-    cluster.run(openmpi5 / "bin/mpicc", Path(__file__).with_name("world.c"), "-o", "openmpi5", env={"OMPI_CC": "cc"})
-    cluster.write("mpirun.openmpi5", f'#!/bin/sh\nexec {openmpi5}/bin/mpirun "$@"\n')
+    if openmpi5:
+        source = Path(__file__).with_name("world.c")
+        cluster.run(openmpi5 / "bin/mpicc", source, "-o", "openmpi5", env={"OMPI_CC": "cc"})
+        cluster.write("mpirun.openmpi5", f'#!/bin/sh\nexec {openmpi5}/bin/mpirun "$@"\n')
     cluster.env["PATH"] += f":{cluster.work}"
     return cluster
 

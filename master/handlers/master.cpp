@@ -192,7 +192,8 @@ void Master::serve(const Node* relay, ConnectionId connection, Uid uid, Gid gid,
     taken = state_->users.hold({client, uid, gid, std::string{frame}});
   } else if (!*caller) {
     taken = fail(caller->error());
-  } else if (!state_->throttle.admits(**caller) || !try_answer(*state_, **caller, frame, Timing::before_matching, now)) {
+  } else if (!state_->throttle.admits(**caller) ||
+             !try_answer(*state_, **caller, frame, Timing::before_matching, now)) {
     taken = state_->throttle.enqueue({**caller, std::string{frame}});
   }
   if (!taken) {

@@ -29,6 +29,7 @@ class CardTable {
   [[nodiscard]] const std::vector<Device>& devices() const { return devices_; }
   // The survey could not say what there is, and no missing card accounts for that.
   [[nodiscard]] bool has_unknown_cards() const { return has_unknown_cards_; }
+  [[nodiscard]] bool host_has_nvidia() const { return host_has_nvidia_; }
   [[nodiscard]] const CardStatus& status() const { return status_; }
 
  private:
@@ -38,6 +39,9 @@ class CardTable {
 
   std::vector<Card> cards_;
   std::vector<Device> devices_;
+  // Those in the filter's lists at the first whole survey. Later their numbers may mean other cards.
+  std::optional<std::vector<Card>> listed_;
+  bool host_has_nvidia_ = false;
   bool has_unknown_cards_ = false;
   CardStatus status_;
 };

@@ -38,20 +38,17 @@ std::string visible_list(const std::vector<const Card*>& cards, bool others_are_
 
 Labels gpu_variables(const Machine& machine, std::span<const GpuShare> shares) {
   const bool others_are_denied = !machine.denied_devices.empty();
-  const auto offers = [&](Vendor vendor) {
-    return std::ranges::find(machine.cards, vendor, &Card::vendor) != machine.cards.end();
-  };
   const auto nvidia = held_cards(machine, shares, Vendor::nvidia);
   Labels variables{{"CUDA_VISIBLE_DEVICES", visible_list(nvidia, others_are_denied)}};
   if (!nvidia.empty()) {
     variables["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
   }
-  if (offers(Vendor::amd)) {
+  if (std::ranges::find(machine.cards, Vendor::amd, &Card::vendor) != machine.cards.end()) {
     const auto amd = held_cards(machine, shares, Vendor::amd);
     variables["ROCR_VISIBLE_DEVICES"] = visible_list(amd, others_are_denied);
     // HIP counts within what ROCr shows it. Programs that were written for CUDA read that one's variable.
     variables["HIP_VISIBLE_DEVICES"] = counted_from_zero(amd);
-    if (!offers(Vendor::nvidia)) {
+    if (!machine.has_nvidia) {
       variables["CUDA_VISIBLE_DEVICES"] = counted_from_zero(amd);
     }
   }

@@ -31,7 +31,8 @@ struct Machine {
   std::vector<Card> cards;  // as in hardware.gpus
   std::string confinement;
   std::string cgroup;                  // jobs get groups beneath it; empty: none
-  std::vector<Device> denied_devices;  // to a job, but for those of its own cards; empty: nothing can be
+  std::vector<Device> denied_devices;  // to each job, except those of its own cards; empty: cards are only hidden
+  bool has_nvidia = false;             // offered or not
   std::string scratch_directory;
 };
 

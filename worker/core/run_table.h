@@ -24,9 +24,9 @@ class RunTable {
   void start(link::StartRun order);
   [[nodiscard]] bool is_running(RunId run) const { return running_.contains(run); }
   // The order of a run that has not begun.
+  link::StartRun* waiting(RunId run);
   bool knows(RunId run);
   [[nodiscard]] bool holds_cards() const;
-  link::StartRun* waiting(RunId run);
   // For a run that is not running: its end, which is this one unless it has one.
   link::RunEnded withdraw(link::RunEnded end);
   // The run's record, with that end.

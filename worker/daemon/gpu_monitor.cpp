@@ -10,6 +10,7 @@
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
 #include "common/system/files.h"
+#include "common/text/strings.h"
 #include "worker/hardware/gpu_survey.h"
 
 namespace allot::worker {
@@ -17,9 +18,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A node joins without waiting longer than this for its first survey.
-constexpr Duration first_survey_wait = 3s;
-// Long enough for a survey to give up on one card and report the others.
+// Long enough to give up on one card and report the others. A node waits as long for its first before it joins.
 constexpr Duration survey_wait = 10s;
 constexpr Duration survey_timeout = 30s;
 // Cards that nothing holds open are slow to start, so surveys are kept to a tenth of the time.
@@ -48,9 +47,9 @@ Time GpuMonitor::advance(Time now, bool seldom) {
     finish(now);
   }
   if (!output_ && now >= due()) {
-    // While one cannot be killed, each further one would only get stuck beside it.
+    // Beside one that cannot be killed, another may start only if it knows which card to leave alone.
     next_start_ = now + shortest_survey_pause;
-    if (const auto started = children_.empty() ? start(now) : Result<>{}; !started) {
+    if (const auto started = children_.size() <= hung_.size() ? start(now) : Result<>{}; !started) {
       on_survey_({.fault = "the GPUs cannot be read: " + started.error().cause});
     }
   }
@@ -58,18 +57,18 @@ Time GpuMonitor::advance(Time now, bool seldom) {
 }
 
 Result<> GpuMonitor::start(Time now) {
-  Pipe pipe = TRY(make_pipe());
   // Not by its path, where an upgrade may have put another release.
-  Process process = TRY(Process::start({.arguments = {"/proc/self/exe", "--survey-gpus"},
-                                        .descriptors = {-1, pipe.write.get(), STDERR_FILENO},
-                                        .own_session = true}));
+  std::vector<std::string> arguments{"/proc/self/exe", "--survey-gpus", children_.empty() ? "none" : join(hung_, ",")};
+  Pipe pipe = TRY(make_pipe());
+  Process process = TRY(Process::start(
+      {.arguments = std::move(arguments), .descriptors = {-1, pipe.write.get(), STDERR_FILENO}, .own_session = true}));
   const auto child = children_.insert(children_.end(), {.process = std::move(process)});
   child->end_watch = loop_.watch(child->process.fd(), [this, child] { children_.erase(child); });
   output_ = std::move(pipe.read);
   output_watch_ = loop_.watch(output_.get(), [this] { on_output(); });
   received_.clear();
   started_ = now;
-  late_at_ = now + (last_took_ ? std::min(survey_wait + *last_took_, survey_timeout) : first_survey_wait);
+  late_at_ = now + std::min(survey_wait + last_took_, survey_timeout);
   return {};
 }
 
@@ -80,7 +79,10 @@ void GpuMonitor::on_output() {
     return;
   }
   finish(wall_clock());
-  on_survey_(decode<GpuSurvey>(received_).value_or(GpuSurvey{.fault = "the GPUs' driver crashes when it is asked"}));
+  GpuSurvey survey =
+      decode<GpuSurvey>(received_).value_or(GpuSurvey{.fault = "the GPUs' driver crashes when it is asked"});
+  hung_ = survey.hung;
+  on_survey_(std::move(survey));
 }
 
 void GpuMonitor::finish(Time now) {
@@ -90,15 +92,15 @@ void GpuMonitor::finish(Time now) {
     child.process.signal(SIGKILL);
   }
   last_took_ = now - started_;
-  next_start_ = now + std::clamp(*last_took_ * pause_per_survey, shortest_survey_pause, longest_survey_pause);
+  next_start_ = now + std::clamp(last_took_ * pause_per_survey, shortest_survey_pause, longest_survey_pause);
 }
 
-void print_gpu_survey() {
+void print_gpu_survey(const std::vector<std::string>& hung) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   // A driver's library may print, and a thread that is stuck in one keeps the process from ending.
   Fd output{::dup(STDOUT_FILENO)};
   ::dup2(STDERR_FILENO, STDOUT_FILENO);
-  const bool is_written = write_all(output.get(), encode(survey_gpus({}))).has_value();
+  const bool is_written = write_all(output.get(), encode(survey_gpus({.hung = hung}))).has_value();
   output.reset();
   ::_exit(is_written ? 0 : 1);
 }

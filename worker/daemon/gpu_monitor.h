@@ -45,11 +45,12 @@ class GpuMonitor {
   Time started_;
   std::optional<Time> late_at_;
 
-  std::optional<Duration> last_took_;
+  std::vector<std::string> hung_;
+  Duration last_took_{};
   Time next_start_;
 };
 
 // What that process does, under `allot-worker --survey-gpus`.
-[[noreturn]] void print_gpu_survey();
+[[noreturn]] void print_gpu_survey(const std::vector<std::string>& hung);
 
 }  // namespace allot::worker

@@ -48,7 +48,8 @@ bool NodeGpus::update(const GpuChoice& choice, bool any_is_held) {
     }
   }
   return table_.cards() != before.cards() || table_.devices() != before.devices() ||
-         table_.has_unknown_cards() != before.has_unknown_cards();
+         table_.has_unknown_cards() != before.has_unknown_cards() ||
+         table_.host_has_nvidia() != before.host_has_nvidia();
 }
 
 }  // namespace allot::worker

@@ -60,13 +60,17 @@ CardReading read_amd(const std::string& kfd, const std::string& device, std::int
           .memory = {bytes >> 20}};
 }
 
-SurveyedCard survey_node(const KfdNode& node, std::uint32_t index, bool is_partition, const GpuDrivers& drivers) {
+GpuSurvey survey_node(const KfdNode& node, std::uint32_t index, bool is_partition, const GpuDrivers& drivers) {
   const auto minor = static_cast<std::uint32_t>(node.number("drm_render_minor "));
   const std::string device = is_partition ? pci_directory(drivers, node.address())
                                           : fmt::format("{}/sys/class/drm/renderD{}/device", drivers.root, minor);
   const std::string product = sysfs_text(device + "/product_name");
   // A card's partitions all have its UUID.
-  const std::string uuid = is_partition ? "" : sysfs_text(device + "/unique_id");
+  const auto unique_id = is_partition ? Result<std::string>{} : read_file(device + "/unique_id");
+  if (!unique_id && unique_id.error().fault != Fault::not_found) {
+    return {.fault = "an AMD card is being reset"};
+  }
+  const std::string uuid{trim(unique_id.value_or(""))};
   const std::int64_t bank =
       number_after(sysfs_text(node.directory + "/mem_banks/0/properties"), "size_in_bytes ").value_or(0);
   Megabytes memory{(is_partition ? bank : sysfs_number(device + "/mem_info_vram_total")) >> 20};
@@ -75,15 +79,15 @@ SurveyedCard survey_node(const KfdNode& node, std::uint32_t index, bool is_parti
     memory = std::max(memory, Megabytes{bank >> 20});  // it also has what it may borrow from the host
   }
   const std::string model = gpu_model_name(product.empty() ? "radeon " + sysfs_text(device + "/device") : product);
-  return {{.description = {.model = model + (is_partition ? "_partition" : ""), .memory = memory},
-           .vendor = Vendor::amd,
-           .kind = kind,
-           .name = uuid.empty() ? fmt::format("kfd-{}", node.gpu_id) : "GPU-" + uuid,
-           .address = node.address(),
-           .index = index,
-           .nearby = cpus_near(device),
-           .devices = {{drm_major, minor}}},
-          read_amd(drivers.root + "/sys/class/kfd/kfd", device, node.gpu_id)};
+  const Card card{.description = {.model = model + (is_partition ? "_partition" : ""), .memory = memory},
+                  .vendor = Vendor::amd,
+                  .kind = kind,
+                  .name = uuid.empty() ? fmt::format("kfd-{}", node.gpu_id) : "GPU-" + uuid,
+                  .address = node.address(),
+                  .index = index,
+                  .nearby = cpus_near(device),
+                  .devices = {{drm_major, minor}}};
+  return {.cards = {{card, read_amd(drivers.root + "/sys/class/kfd/kfd", device, node.gpu_id)}}};
 }
 
 }  // namespace
@@ -105,10 +109,10 @@ GpuSurvey survey_amd(const GpuDrivers& drivers) {
   for (std::uint32_t index = 0; const KfdNode& node : nodes) {
     const bool is_partition =
         node.number("location_id ") != 0 && std::ranges::count(nodes, node.address(), &KfdNode::address) > 1;
-    cards.emplace_back([=] { return GpuSurvey{.cards = {survey_node(node, index, is_partition, drivers)}}; });
+    cards.emplace_back([=] { return survey_node(node, index, is_partition, drivers); });
     ++index;
   }
-  return survey_each(cards, drivers.card_timeout, "an AMD card does not answer");
+  return survey_each(cards, "AMD", drivers);
 }
 
 }  // namespace allot::worker

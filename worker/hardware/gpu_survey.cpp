@@ -16,8 +16,12 @@
 namespace allot::worker {
 namespace {
 
+// For the next card to answer. One that nothing holds open takes a second or two to start.
+constexpr Duration card_timeout = std::chrono::seconds{5};
+
 void append_survey(GpuSurvey& whole, GpuSurvey part) {
   extend(whole.cards, std::move(part.cards));
+  extend(whole.hung, std::move(part.hung));
   if (whole.fault.empty()) {
     whole.fault = std::move(part.fault);
   }
@@ -45,10 +49,19 @@ GpuSurvey survey_gpus(const GpuDrivers& drivers) {
   return survey;
 }
 
-GpuSurvey survey_each(const std::vector<std::function<GpuSurvey()>>& cards, Duration timeout, const std::string& hung) {
+GpuSurvey survey_each(const std::vector<std::function<GpuSurvey()>>& cards, const std::string& vendor,
+                      const GpuDrivers& drivers) {
   const auto answers = std::make_shared<CardAnswers>();
-  answers->surveys.resize(cards.size(), {.fault = hung});
   for (std::size_t position = 0; position < cards.size(); ++position) {
+    answers->surveys.push_back(
+        {.fault = fmt::format("an {} card does not answer", vendor), .hung = {fmt::format("{}{}", vendor, position)}});
+  }
+  std::size_t asked = 0;
+  for (std::size_t position = 0; position < cards.size(); ++position) {
+    if (std::ranges::count(drivers.hung, fmt::format("{}{}", vendor, position)) > 0) {
+      continue;
+    }
+    ++asked;
     std::thread{[answers, position, ask = cards[position]] {
       GpuSurvey answer = ask();
       const std::scoped_lock lock{answers->mutex};
@@ -58,8 +71,8 @@ GpuSurvey survey_each(const std::vector<std::function<GpuSurvey()>>& cards, Dura
     }}.detach();
   }
   std::unique_lock lock{answers->mutex};
-  for (std::size_t seen = 0; seen < cards.size(); seen = answers->count) {
-    if (!answers->arrived.wait_for(lock, timeout, [&] { return answers->count > seen; })) {
+  for (std::size_t seen = 0; seen < asked; seen = answers->count) {
+    if (!answers->arrived.wait_for(lock, card_timeout, [&] { return answers->count > seen; })) {
       break;
     }
   }

@@ -12,9 +12,8 @@ namespace allot::worker {
 // Tests give their own.
 struct GpuDrivers {
   std::string nvml = "libnvidia-ml.so.1";
-  std::string root;  // leads the paths under /sys and /proc
-  // For the next card to answer. One that nothing holds open takes a second or two to start.
-  Duration card_timeout = std::chrono::seconds{5};
+  std::string root;               // leads the paths under /sys and /proc
+  std::vector<std::string> hung;  // from an earlier survey that is still stuck on them; they are not asked
 };
 
 // Whether a survey could find anything. It calls no driver.
@@ -28,7 +27,8 @@ GpuSurvey survey_nvidia(const GpuDrivers& drivers);
 GpuSurvey survey_amd(const GpuDrivers& drivers);
 
 // Runs each in a thread, so that a card that hangs holds up no other, and joins their results in order.
-GpuSurvey survey_each(const std::vector<std::function<GpuSurvey()>>& cards, Duration timeout, const std::string& hung);
+GpuSurvey survey_each(const std::vector<std::function<GpuSurvey()>>& cards, const std::string& vendor,
+                      const GpuDrivers& drivers);
 
 // "NVIDIA GeForce RTX 2080 Ti" becomes "rtx_2080_ti".
 std::string gpu_model_name(std::string_view product);

@@ -97,6 +97,10 @@ Result<Machine> HardwareProbe::real_machine(const link::Settings& settings, cons
   }
   machine.cards = gpus.cards();
   machine.denied_devices = gpus.devices();
+  machine.has_nvidia = gpus.host_has_nvidia();
+  if (!machine.cards.empty() && machine.denied_devices.empty()) {
+    log::warning("GPUs are not fenced: the driver does not say which device files are whose");
+  }
   machine.hardware.gpus = transformed(machine.cards, &Card::description);
   machine.hardware.has_unknown_gpus = gpus.has_unknown_cards();
   return machine;

@@ -211,7 +211,7 @@ GpuSurvey survey_nvidia(const GpuDrivers& drivers) {
   for (unsigned position = 0; position < count; ++position) {
     cards.emplace_back([=] { return survey_nvidia_card(library, position, drivers); });
   }
-  GpuSurvey survey = survey_each(cards, drivers.card_timeout, "an NVIDIA card does not answer");
+  GpuSurvey survey = survey_each(cards, "NVIDIA", drivers);
   std::ranges::stable_sort(survey.cards, {}, [](const SurveyedCard& one) { return one.card.address; });
   // Beside MIG instances, CUDA's numbering depends on its version.
   const auto is_instance = [](const SurveyedCard& one) { return one.card.kind == CardKind::mig_instance; };

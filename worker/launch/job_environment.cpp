@@ -257,6 +257,11 @@ Result<std::vector<std::string>> JobEnvironment::environment_for(const ProcessPl
   set_over(overrides, assignment_.gpu_variables);
   set_over(overrides, plan.variables);
   auto environment = merge_environment(context.environment, overrides, std::move(defaults));
+  if (!assignment_.gpu_variables.contains("ROCR_VISIBLE_DEVICES")) {  // they name cards of the submitter's host
+    std::erase_if(environment, [](const std::string& entry) {
+      return entry.starts_with("ROCR_VISIBLE_DEVICES=") || entry.starts_with("HIP_VISIBLE_DEVICES=");
+    });
+  }
   if (plan.context == nullptr) {  // it goes at logout, which may come at any moment of a batch job
     std::erase_if(environment,
                   [](const std::string& entry) { return entry.starts_with("XDG_RUNTIME_DIR=/run/user/"); });

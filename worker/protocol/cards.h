@@ -60,6 +60,7 @@ struct SurveyedCard {
 struct GpuSurvey {
   std::vector<SurveyedCard> cards;  // each vendor's in the order of its runtime
   std::string fault;                // why there may be more than those
+  std::vector<std::string> hung;    // by vendor and position in the driver's list: "NVIDIA2"
 };
 
 // The cards that a node offers, in the order in which the master numbers them.

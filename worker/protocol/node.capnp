@@ -95,6 +95,7 @@ struct SurveyedCard {
 struct GpuSurvey {
   cards @0 :List(SurveyedCard);
   fault @1 :Data;
+  hung @2 :List(Data);
 }
 
 struct StoredCards {

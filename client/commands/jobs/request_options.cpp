@@ -210,7 +210,10 @@ Options RequestOptions::process() {
 void RequestOptions::begin(JobRequest request) {
   job = std::move(request);
   variables_.clear();
-  counts_tasks_ = false;
+  // A dialect's script has spoken for itself.
+  counts_tasks_ = std::ranges::any_of(job.demand.parts, [](const Part& one) {
+    return one.whole_nodes || one.tasks_per_node || one.tasks != one.min_nodes.value_or(1);
+  });
 }
 
 Result<> RequestOptions::apply(const Options& options, std::span<const Given> given, Remarks& remarks) {

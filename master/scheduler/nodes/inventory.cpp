@@ -29,8 +29,9 @@ Traits traits_of(const Node& node) {
                             {"scratch", with_unit(hardware.scratch)},
                             {"gpus", std::to_string(hardware.gpus.size())}});
   if (!hardware.gpus.empty()) {
-    // A job may get any of the cards, so a node promises only its smallest.
-    const GpuCard& smallest = *std::ranges::min_element(hardware.gpus, {}, &GpuCard::memory);
+    // A job may get any of the cards, so a node promises only its smallest. One that has failed may not say its size.
+    const GpuCard& smallest = *std::ranges::min_element(
+        hardware.gpus, {}, [](const GpuCard& card) { return std::pair{!card.memory, card.memory}; });
     traits.attributes.insert({{"gpu_model", smallest.model}, {"gpu_memory", with_unit(smallest.memory)}});
   }
   for (const GpuCard& card : hardware.gpus) {

@@ -265,14 +265,22 @@ std::vector<NodeFilter> Rules::filters(const Demand& demand, const Part& part, c
   std::vector<NodeFilter> filters;
   const NodeSet& all = inventory_.known();
   const Selector selector = Selector::parse(part.selector).value_or(Selector{});
-  // These might match once they are known, and until then the part cannot start there.
-  const NodeSet unknown = part.gpus ? inventory_.unseen() | inventory_.no_known_gpu() : inventory_.unseen();
+  const auto might_match = [&](const Selector& condition) {
+    NodeSet nodes = inventory_.matching(condition) | inventory_.unseen();
+    // The part cannot start on such a node until its GPUs are known. A model is a feature too.
+    const auto is_of_gpus = [](const std::string& name) { return lower(name).starts_with("gpu"); };
+    if (part.gpus && !inventory_.no_known_gpu().empty() &&
+        (!condition.feature_names().empty() || std::ranges::any_of(condition.attribute_names(), is_of_gpus))) {
+      nodes |= inventory_.no_known_gpu();
+    }
+    return nodes;
+  };
   for (const Selector& condition : selector.conjuncts()) {
     filters.push_back({.fault = fmt::format("not matching {}", printable(condition.text())),
-                       .passes = inventory_.matching(condition) | unknown,
+                       .passes = might_match(condition),
                        .selector = condition});
   }
-  filters.push_back({fmt::format("not in queue {}", queue.name), inventory_.matching(queue.nodes) | unknown});
+  filters.push_back({fmt::format("not in queue {}", queue.name), might_match(queue.nodes)});
   filters.push_back({"excluded by the job", all - inventory_.named(part.excluded_nodes)});
 
   NodeSet of_others;

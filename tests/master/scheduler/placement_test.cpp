@@ -152,6 +152,19 @@ TEST(Gpus, AJobThatNeedsAFailedCardWaitsAndHoldsNobodyUp) {
   EXPECT_THAT(cluster[cluster.submit(job("bob").gpus("1"))], WaitsFor(Obstacle::resources));
 }
 
+TEST(Gpus, OnlyJobsThatUnknownCardsMightServeWaitForThem) {
+  TestCluster cluster{nodes("g", 8)};
+  cluster.update("g", [](NodeOffer& node) {
+    node.hardware.has_unknown_gpus = true;
+    node.gpu_fault.reason = "the driver fails";
+  });
+  EXPECT_THAT(cluster[cluster.submit(job("amy").gpus("2", "a100").on("gpu_memory>24G"))], Because("the driver fails"));
+  EXPECT_THAT(cluster.refusal(job("amy").gpus("1").on("name==other")), HasSubstr("no node matches"));
+  EXPECT_THAT(cluster.refusal(job("amy").on("gpu_memory>24G")), HasSubstr("no node has"));
+  const auto whole = cluster.submit(job("bob").with([](auto& j) { j.part().whole_nodes = true; }));
+  EXPECT_EQ(cluster.run(whole).total().gpus, Gpus{});
+}
+
 TEST(Gpus, ATotalIsDividedAmongTheNodesExactly) {
   TestCluster cluster{nodes("g[1-2]", 8, "memory = '32G', gpus = 2")};
   const auto id = cluster.submit(job("amy").nodes(2).gpus("3").with([](auto& j) { j.part().gpus_per = Per::part; }));

@@ -37,7 +37,9 @@ class Cards : public testing::Test {
 
   [[nodiscard]] std::vector<std::string> names() const { return transformed(table.cards(), &Card::name); }
   [[nodiscard]] Machine machine(bool denies) const {
-    return {.cards = table.cards(), .denied_devices = denies ? table.devices() : std::vector<Device>{}};
+    return {.cards = table.cards(),
+            .denied_devices = denies ? table.devices() : std::vector<Device>{},
+            .has_nvidia = table.host_has_nvidia()};
   }
   [[nodiscard]] Labels shown(const std::vector<std::uint32_t>& positions, bool denies = false) const {
     return gpu_variables(machine(denies),
@@ -117,6 +119,26 @@ TEST_F(Cards, AFailedDriverLeavesThemKnownIfTheyEverWere) {
   EXPECT_THAT(table.status().fault, HasSubstr("the driver fails, which takes away GPU 0"));
 }
 
+TEST_F(Cards, ExcludingTheOnlyOneEndsItsFault) {
+  find({a});
+  filter.of_site.excluded = {"GPU-aaaa"};
+  find({}, false, "a card has fallen off the bus");
+  EXPECT_FALSE(table.has_unknown_cards());
+  EXPECT_EQ(table.status().fault, "");
+}
+
+TEST_F(Cards, OneThatFailsKeepsItsDescription) {
+  find({a});
+  table.update({.cards = {{{.name = a.name, .address = a.address}, {.fault = "fails"}}}}, filter, false);
+  EXPECT_EQ(table.cards().at(0).description, a.description);
+}
+
+TEST_F(Cards, ThoseThatTheFirstReleaseHandedOutKeepTheirPositions) {
+  find({a, desktop, card_on(4, "GPU-1f2e", Vendor::amd)}, true);
+  EXPECT_THAT(names(), ElementsAre("GPU-aaaa", "kfd-1", "GPU-1f2e"));
+  EXPECT_THAT(table.status().readings.at(1).fault, HasSubstr("no longer offered"));
+}
+
 TEST_F(Cards, TheSiteNamesThemAsItsToolsPrintThem) {
   for (const char* name : {"GPU-bbbb", "gpu-BB", "02:00.0", "0000:02:00.0", "00000000:02:00.0"}) {
     filter.of_site.only = {name};
@@ -136,6 +158,11 @@ TEST_F(Cards, AWorkerOffersOnlyWhatItWasShown) {
   find({a, b, c});
   EXPECT_THAT(names(), ElementsAre("GPU-aaaa", "GPU-cccc"));
   EXPECT_EQ(cuda({1}), "2");
+  find({b, c}, false, "a card fails");
+  EXPECT_THAT(names(), ElementsAre("GPU-aaaa", "GPU-cccc"));
+  EXPECT_EQ(table.status().readings.at(1).fault, "");
+
+  table = CardTable{};
   filter.cuda_visible = "";
   find({}, false, "the driver fails");
   EXPECT_THAT(names(), IsEmpty());

@@ -56,6 +56,13 @@ TEST_F(Nvidia, AnyErrorOfACardIsAFaultOfThatCardAlone) {
   EXPECT_THAT(survey().fault, HasSubstr("fallen off the bus"));
 }
 
+TEST_F(Nvidia, ACardThatAnEarlierSurveyIsStuckOnIsLeftAlone) {
+  const GpuSurvey found = survey_gpus({.nvml = FAKE_NVML, .root = root.path(), .hung = {"NVIDIA0"}});
+  EXPECT_THAT(names_in(found), ElementsAre("GPU-aaaa", "GPU-cccc"));
+  EXPECT_THAT(found.hung, ElementsAre("NVIDIA0"));
+  EXPECT_THAT(survey().hung, IsEmpty());
+}
+
 TEST_F(Nvidia, ADriverThatIsNotLoadedIsAFaultOnlyWhereThereIsACard) {
   EXPECT_EQ(survey_gpus({.nvml = "/nowhere/libnvidia-ml.so.1", .root = root.path()}).fault, "");
   root.write("driver", "9");
@@ -117,6 +124,13 @@ TEST_F(Amd, CardsComeFromTheComputeDriver) {
   root.write(kfd + "proc/77/vram_4241", "4096\n");
   EXPECT_TRUE(survey().cards.at(0).reading.in_use);
   EXPECT_EQ(survey().cards.at(0).reading.utilisation, 0.25);
+}
+
+TEST_F(Amd, ACardWhoseUuidCannotBeReadIsNotTakenForAnother) {
+  add(1, "", 64);
+  root.write(device_of(1) + "unique_id/unreadable", "");
+  EXPECT_THAT(survey().cards, IsEmpty());
+  EXPECT_THAT(survey().fault, HasSubstr("reset"));
 }
 
 TEST_F(Amd, GraphicsInTheCpuIsToldFromACard) {
