@@ -78,11 +78,12 @@ TEST(HostFacts, MemoryLimitOfAContainerUnderCgroupV1) {
 
 TEST(HardwareProbe, ARealNodeKeepsMemoryBackAndALoginNodeOffersNothing) {
   auto hardware = HardwareProbe::create(Role::compute, "n1", "").value();
-  const auto all = hardware.detect({.reserved_memory = Megabytes{0}}).value().hardware.memory;
-  EXPECT_EQ(hardware.detect({}).value().hardware.memory, all - default_reserve(all));
+  const auto all = hardware.detect({.reserved_memory = Megabytes{0}}, CardTable{}).value().hardware.memory;
+  EXPECT_EQ(hardware.detect({}, CardTable{}).value().hardware.memory, all - default_reserve(all));
   EXPECT_EQ(default_reserve({1024}), Megabytes{256});
   EXPECT_EQ(default_reserve({1 << 20}), Megabytes{8192});
-  EXPECT_EQ(HardwareProbe::create(Role::login, "n1", "")->detect({}).value().hardware.total(), Resources{});
+  EXPECT_EQ(HardwareProbe::create(Role::login, "n1", "")->detect({}, CardTable{}).value().hardware.total(),
+            Resources{});
 }
 
 }  // namespace
