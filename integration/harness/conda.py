@@ -6,6 +6,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
+# A build whose name starts otherwise is only a pointer to the host's own MPI.
+MPIS = {"openmpi4": "openmpi=4.1.6=h*", "openmpi5": "openmpi=5.0.*=h*", "mpich": "mpich=4.*=h*"}
+
 
 def conda_environment(name: str, *packages: str) -> Path | None:
     """Made once, and kept where the tests' ordinary users can read it. None if no program here can make it."""

@@ -40,7 +40,7 @@ class DockerCluster(Driver):
         self.project = Project(self.root.name.removeprefix("allot-"))
         self._pids: dict[str, str] = {}
         try:
-            wishes = dataclasses.replace(wishes, shared=(self.work,))
+            wishes = dataclasses.replace(wishes, shared=(*wishes.shared, self.work))
             self.layout = self.project.up(read_site(site.encode(), image), image, wishes, PATIENCE)
         except BaseException:
             self.close()

@@ -22,6 +22,8 @@ def test_without_its_pid_file_a_master_still_keeps_the_store_to_itself(cluster):
         assert "cannot lock the store" in cluster.refused("restore", "copy")
     finally:
         os.kill(master, signal.SIGCONT)
+    pid_file = cluster.directory / "master.pid"
+    wait_until(lambda: pid_file.exists() and pid_file.read_text().strip() == str(master), "the master to mend it")
     assert "already up" in cluster.up().stdout
     assert cluster.master_pid() == master
 
@@ -40,7 +42,8 @@ def test_a_missing_file_is_made_again(cluster, name):
 
 def test_a_supervisor_without_a_worker_makes_its_socket_again(cluster):
     gate = cluster.gate()
-    job = cluster.start(gate, "--include", "n1")["id"]
+    job = cluster.submit_shell(f"touch began; {gate.wait}", "--include", "n1")
+    wait_until((cluster.work / "began").exists, "the job to have its supervisor")
     cluster.kill(cluster.worker_pid("n1"))
     sockets = cluster.directory / "workers/n1/supervisors"
     for socket in list(sockets.iterdir()):

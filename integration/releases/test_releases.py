@@ -69,6 +69,8 @@ def test_its_dialects_print_the_same(archive, old):
     cluster, notes = old
     start_specimen(cluster, notes)
     then = read_transcript(beside(archive, ".dialects.txt").read_text())
+    if (corrections := beside(archive, ".corrected.txt")).exists():
+        then |= read_transcript(corrections.read_text())
     now = run_all(cluster, then)
     changed = [command for command in then if not still_holds(command, then[command], now[command])]
     assert then

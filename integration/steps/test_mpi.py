@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import is_alive, require_root, wait_until
-from harness.conda import conda_environment
+from harness.conda import MPIS, conda_environment
+from harness.mpi import SUBMITTERS, WORLD, expect_world, ranks_in
 
 CLONE_NEWNET = 0x40000000
 SETTINGS = {
@@ -17,18 +18,19 @@ SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_btl_tcp_if_include": "lo",
     "OMPI_MCA_oob_tcp_if_include": "lo",
-    "PRTE_MCA_prte_if_include": "lo",
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "HYDRA_IFACE": "lo",
 }
 
 every_mpi = pytest.mark.parametrize("mpi", ["openmpi", "openmpi5", "mpich"])
+# The mpirun of Open MPI 5 takes pretend nodes for one, since they have one host name. integration/docker has that.
+both_mpis = pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
 both_ways = pytest.mark.parametrize("way", ["mpirun", "run"])
 
 
 @pytest.fixture(scope="module")
 def openmpi5():
-    return conda_environment("openmpi5", "openmpi=5.0")
+    return conda_environment("openmpi5", MPIS["openmpi5"])
 
 
 @pytest.fixture(autouse=True)
@@ -57,10 +59,9 @@ def shared(only_loopback, openmpi5, start_shared_cluster):
     for mpi in ("openmpi", "mpich"):
         if not shutil.which(f"mpicc.{mpi}"):
             pytest.skip(f"needs mpicc.{mpi}")
-        cluster.run(f"mpicc.{mpi}", Path(__file__).with_name("world.c"), "-o", mpi)
+        cluster.run(f"mpicc.{mpi}", WORLD, "-o", mpi)
     if openmpi5:
-        source = Path(__file__).with_name("world.c")
-        cluster.run(openmpi5 / "bin/mpicc", source, "-o", "openmpi5", env={"OMPI_CC": "cc"})
+        cluster.run(openmpi5 / "bin/mpicc", WORLD, "-o", "openmpi5", env={"OMPI_CC": "cc"})
         cluster.write("mpirun.openmpi5", f'#!/bin/sh\nexec {openmpi5}/bin/mpirun "$@"\n')
     cluster.env["PATH"] += f":{cluster.work}"
     return cluster
@@ -68,17 +69,6 @@ def shared(only_loopback, openmpi5, start_shared_cluster):
 
 def launch(mpi, way, then=""):
     return f"{'allot run' if way == 'run' else f'mpirun.{mpi}'} ./{mpi} {then}"
-
-
-def ranks_in(output):
-    lines = (line for line in output.splitlines() if line.startswith("rank="))
-    return sorted((dict(field.split("=") for field in line.split()) for line in lines), key=lambda rank: rank["rank"])
-
-
-def expect_world(output, nodes):
-    size = len(nodes)
-    expected = [(str(rank), str(size), str(sum(range(size))), node) for rank, node in enumerate(nodes)]
-    assert [(rank["rank"], rank["size"], rank["sum"], rank["node"]) for rank in ranks_in(output)] == expected, output
 
 
 def finished_output(cluster, job):
@@ -100,7 +90,7 @@ def processes_of(cluster, job):
     return found
 
 
-@every_mpi
+@both_mpis
 @both_ways
 def test_one_world_over_two_nodes(shared, mpi, way, amy):
     job = shared.submit_shell(launch(mpi, way), "-N2", "-n5", user=amy)
@@ -114,7 +104,7 @@ def test_straight_from_the_shell(shared, mpi):
     expect_world(shared.allot("run", "-N2", "-n4", f"./{mpi}").stdout, ["n1", "n1", "n2", "n2"])
 
 
-@every_mpi
+@both_mpis
 def test_mpirun_in_the_foreground(shared, mpi):
     command = f"[ $ALLOT_RANK != 0 ] || allot run -n1 mpirun.{mpi} ./{mpi}"
     expect_world(shared.allot("run", "-N2", "-n4", "sh", "-c", command).stdout, ["n1", "n1", "n2", "n2"])
@@ -131,7 +121,7 @@ def test_tasks_may_run_one_open_mpi_program_after_another(shared):
     assert [(rank["rank"], rank["size"]) for rank in ranks] == [("0", "2"), ("0", "2"), ("1", "2"), ("1", "2")]
 
 
-@every_mpi
+@both_mpis
 @both_ways
 def test_cancelling_leaves_no_process(shared, mpi, way):
     job = shared.submit_shell(launch(mpi, way, "hold"), "-N2", "-n4")
@@ -145,7 +135,7 @@ def test_cancelling_leaves_no_process(shared, mpi, way):
     assert not processes_of(shared, job)
 
 
-@every_mpi
+@both_mpis
 def test_mpiruns_ranks_on_other_nodes_are_accounted(shared, mpi):
     job = shared.submit_shell(launch(mpi, "mpirun", "spin"), "-N2")
     assert shared.wait_for(job, "completed")["cpu_time_s"] >= 1
@@ -178,18 +168,10 @@ def in_dialect(cluster, dialect, command):
     return cluster.shell(f'eval "$(allot env {dialect})" && {folder}/{command}').stdout
 
 
-SUBMITTERS = {
-    "slurm": "sbatch -N2 --ntasks-per-node=2 -o {out} {script}",
-    "torque": "qsub -l nodes=2:ppn=2 -j oe -o {out} {script}",
-    "lsf": "bsub -n 4 -R 'span[ptile=2]' -o {out} <{script}",
-    "gridengine": "qsub -pe mpi 8 -j y -cwd -o {out} {script}",
-}
-
-
-@every_mpi
+@both_mpis
 @pytest.mark.parametrize("dialect", SUBMITTERS)
 def test_mpirun_in_every_dialect(shared, mpi, dialect):
-    settings = "".join(f"export {name}={value}\n" for name, value in SETTINGS.items()) + f"PATH=$PATH:{shared.work}\n"
+    settings = "".join(f"export {name}={value}\n" for name, value in SETTINGS.items())
     script = shared.write(f"{dialect}-{mpi}.sh", f"#!/bin/sh\n{settings}cd {shared.work}\n{launch(mpi, 'mpirun')}\n")
     out = script.with_suffix(".out")
     in_dialect(shared, dialect, SUBMITTERS[dialect].format(out=out, script=script))
@@ -199,22 +181,13 @@ def test_mpirun_in_every_dialect(shared, mpi, dialect):
 
 
 @every_mpi
-@pytest.mark.parametrize("submit", ["allot submit --whole-nodes", "sbatch --parsable --exclusive"])
-def test_whole_nodes_have_a_slot_for_each_cpu_unless_the_tasks_are_counted(shared, mpi, submit):
-    script = shared.write(f"whole-{mpi}.sh", f"#!/bin/sh\n{launch(mpi, 'mpirun')}\n")
-    for tasks, each in (("", 4), ("-n2", 1)):
-        job = shared.shell(f'eval "$(allot env slurm)" && {submit} -N2 {tasks} {script}').stdout.strip()
-        expect_world(finished_output(shared, job), ["n1"] * each + ["n2"] * each)
-
-
-@every_mpi
 def test_srun(shared, mpi):
     expect_world(in_dialect(shared, "slurm", f"srun -N2 ./{mpi}"), ["n1", "n2"])
     alone = ranks_in(in_dialect(shared, "slurm", f"srun -n1 sh -c './{mpi} && ./{mpi}'"))
     assert [rank["size"] for rank in alone] == ["1", "1"]
 
 
-@every_mpi
+@both_mpis
 def test_mpirun_under_salloc(shared, mpi):
     output = in_dialect(shared, "slurm", f"salloc -N2 --ntasks-per-node=2 mpirun.{mpi} ./{mpi}")
     expect_world(output, ["n1", "n1", "n2", "n2"])

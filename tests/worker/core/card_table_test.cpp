@@ -145,6 +145,7 @@ TEST_F(Cards, TheSiteNamesThemAsItsToolsPrintThem) {
     find({a, b, c});
     EXPECT_THAT(names(), ElementsAre("GPU-bbbb")) << name;
   }
+  table = CardTable{};
   filter.of_site.only = {"4090"};
   find({a, desktop});
   EXPECT_THAT(names(), ElementsAre("GPU-aaaa"));
