@@ -61,10 +61,11 @@ template <class Reply>
 RequestThrottle::Step deliver(MasterState& state, const Caller& /*caller*/, InSteps<Reply> steps, Time /*now*/) {
   return [&state, step = std::move(steps)](const Caller& caller, Time now) {
     auto reply = step({state, caller, now});
-    if (reply) {
-      state.clients.send(caller.id, response_of(*std::move(reply)));
+    if (!reply) {
+      return false;
     }
-    return reply.has_value();
+    state.clients.send(caller.id, response_of(*std::move(reply)));
+    return true;
   };
 }
 

@@ -75,6 +75,7 @@ Result<> answer(const WaitingCall& call, const api::Await& request) {
   }
   TRY(check_breadth(request.jobs));
   std::vector<NamedTasks> wanted;
+  wanted.reserve(request.jobs.size());
   JobFinder finder(call);
   for (const JobRef& ref : request.jobs) {
     wanted.push_back(TRY(finder.find_tasks(ref)));

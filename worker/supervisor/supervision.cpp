@@ -36,7 +36,7 @@ Supervision::Supervision(SupervisorContext& context, Assignment assignment, Time
   }
 }
 
-Result<> Supervision::accept() {
+Result<> Supervision::accept() const {
   TRY(context_.journal.write(record()));
   // The program on disk may have been replaced by an older one since the worker started.
   if (const Capabilities lacking = own_capabilities.missing(assignment_.order.needs); !lacking.empty()) {

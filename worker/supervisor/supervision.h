@@ -62,7 +62,7 @@ class Supervision {
     finished,
   };
 
-  Result<> accept();
+  Result<> accept() const;
   Result<> prepare(Identity identity);
   void launch(Time now);
   void on_exit(pid_t pid, int status, Time now);

@@ -58,15 +58,20 @@ class Squeue : public SlurmCommand {
     TRY(apply_defaults());
     const Headings headings = headings_of(squeue_fields());
     const Layout layout = TRY(format_.layout(default_format(), headings));
+    client_.patience().tell = tell_master_is_away;
     return report_.run([&] { return print(layout, headings); });
   }
 
-  // JupyterHub gives a job up for dead after any failure that does not begin with these words.
+  // JupyterHub gives a job up for dead after any failure whose output does not begin with these words.
+  static void tell_master_is_away(std::string_view why) {
+    tell(fmt::format("slurm_load_jobs error: Unable to contact slurm controller: {}", why));
+  }
+
   int report(const Error& error) override {
     if (error.fault != Fault::unavailable) {
       return SlurmCommand::report(error);
     }
-    tell("slurm_load_jobs error: Unable to contact slurm controller: " + error.line());
+    tell_master_is_away(error.line());
     return 1;
   }
 
