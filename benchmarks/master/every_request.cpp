@@ -23,7 +23,7 @@ struct Sizes {
 
 // `prepare` sets the master up for a size, and yields the request.
 template <class Prepare>
-void row(const std::string& name, Sizes sizes, Prepare prepare, Uid uid = root_uid) {
+void row(const std::string& name, Sizes sizes, const Prepare& prepare, Uid uid = root_uid) {
   const auto run = [prepare, uid](benchmark::State& state) {
     while (state.KeepRunning()) {
       Headless master;
@@ -46,7 +46,7 @@ void row(const std::string& name, Sizes sizes, Prepare prepare, Uid uid = root_u
 
 // For a request whose size is always the same.
 template <class Body>
-void single_row(const std::string& name, Body body) {
+void single_row(const std::string& name, const Body& body) {
   row(name, {1, 1}, [body](Headless& /*master*/, std::size_t /*size*/) { return body; });
 }
 
@@ -156,6 +156,7 @@ void rows_for(Kind<api::Submit> /*kind*/) {
   });
   row("Submit/array_ranges", {10, limits::array_strides}, [](Headless& /*master*/, std::size_t ranges) {
     std::vector<Stride> strides;
+    strides.reserve(ranges);
     for (std::uint32_t i = 0; i < ranges; ++i) {
       strides.push_back({4 * i, (4 * i) + 1});
     }
@@ -306,7 +307,7 @@ void rows_for(Kind<api::DescribeCluster> /*kind*/) {
 }
 
 template <class Body>
-void row_by_nodes(const std::string& name, Body body) {
+void row_by_nodes(const std::string& name, const Body& body) {
   row(name + "/nodes", {100, limits::host_names}, [body](Headless& master, std::size_t nodes) {
     declare_nodes(master, nodes);
     return body;

@@ -106,10 +106,21 @@ void RunTable::repeat_orders(LiveRun& live, const std::string& node) {
 
 bool RunTable::adopt(RunId run, const std::string& node, Time now) {
   const auto given_up = records_.requeued_attempt(run);
-  if (!was_given_up_on(given_up, run, node) || by_task_.contains(run.task) || !scheduler_.adopt(*given_up->run, now)) {
+  if (!was_given_up_on(given_up, run, node) || by_task_.contains(run.task)) {
+    return false;
+  }
+  const auto held_tasks = [&] { return scheduler_.tally(given_up->job).value_or(Tally{}).held; };
+  const auto held_before = held_tasks();
+  if (!scheduler_.adopt(*given_up->run, now)) {
     return false;
   }
   take_back(*given_up, records_.job(given_up->job).job, now);
+  // A power cut can bring back a node's record of a run that has ended, so a restore's hold outlasts this.
+  if (given_up->job < first_job_since_restore_ && held_tasks() < held_before) {
+    StoredRun& stored = by_task_.at(run.task).stored;
+    stored.from_backup = true;
+    records_.save(stored);
+  }
   return true;
 }
 

@@ -131,6 +131,7 @@ void Users::cancel(PlannedJob& plan) {
 }
 
 void Users::release(PlannedJob& plan) {
+  env_.trace("job {} is to be released", *plan.id);
   plan.released = true;
   plan.held_by_restore = false;
   clients_.ask_at_master(plan.owner, api::Control{.action = api::Action::release, .jobs = {{*plan.id}}});

@@ -51,6 +51,20 @@ TEST(StepNumbers, NoneIsUsedAgainInARunThatIsAdoptedTwice) {
   }
 }
 
+TEST(Restore, AJobStaysHeldWhenAPowerCutBringsBackANodesRecordOfIt) {
+  Rig rig;
+  Rig::Worker& node = rig.add_node("n1");
+  const JobId job = rig.submit(plain_job());
+  rig.restart([&](Tables& tables) { recover(tables, {.taken = rig.now}, rig.now); });
+  rig.connect(node, {});
+  ASSERT_EQ(rig.task(job).state, State::held);
+
+  rig.connect(node, {.running = {{job, first_attempt}}});
+  rig.send(node,
+           link::RunEnded{.run = {job, first_attempt}, .time = rig.now, .outcome = {.ending = Ending::node_lost}});
+  EXPECT_EQ(rig.task(job).state, State::held);
+}
+
 // The master has never started the job, as after a restore, and the node misses the orders to forget and to start it.
 TEST(AttemptNumbers, TheEndOfARunThatTheBackupMissedIsNotTakenForThatOfTheNextWithItsNumber) {
   for (const bool was_still_running : {false, true}) {
