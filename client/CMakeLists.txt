@@ -12,8 +12,14 @@ add_subdirectory(library)
 allot_library(allot_terminal FOLDERS options output PUBLIC allot_client)
 
 allot_source_folders(folders commands dialects program steps)
-find_library(RE2_ARCHIVE libre2.a REQUIRED)  # static, so that no command pays for loading it
-allot_library(allot_commands FOLDERS ${folders} PUBLIC allot_terminal allot_steps PRIVATE "${RE2_ARCHIVE}")
+# Static, so that no command pays for loading it, unless it is a release that would bring all of Abseil.
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+find_library(RE2_ARCHIVE libre2.a)
+set(re2 PkgConfig::re2)
+if(RE2_ARCHIVE AND NOT re2_STATIC_LIBRARIES MATCHES absl)
+  set(re2 "${RE2_ARCHIVE}")
+endif()
+allot_library(allot_commands FOLDERS ${folders} PUBLIC allot_terminal allot_steps PRIVATE "${re2}")
 
 # Every folder directly under dialects/ is a dialect.
 list(FILTER folders INCLUDE REGEX "^dialects/[^/]+$")

@@ -1,6 +1,8 @@
 # No I/O: all that the scheduler may use.
 allot_library(allot_model FOLDERS model options text text/json site site/toml swf PUBLIC fmt::fmt)
 target_compile_definitions(allot_model PUBLIC ALLOT_VERSION="${PROJECT_VERSION}")
+# From fmt 12 on, fmt/core.h has fmt::format only on request. Before fmt 11 it is much quicker to compile than format.h.
+target_compile_definitions(allot_model PUBLIC FMT_DEPRECATED_HEAVY_CORE)
 
 allot_library(allot_system FOLDERS system PUBLIC allot_model)
 

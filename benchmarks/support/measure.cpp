@@ -1,9 +1,9 @@
 #include "benchmarks/support/measure.h"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <ctime>
+
+#include "tests/support/heap.h"
 
 namespace allot::bench {
 namespace {
@@ -22,10 +22,7 @@ Seconds cpu_time_of(const std::function<void()>& work) {
   return thread_time() - before;
 }
 
-std::size_t heap_bytes() {
-  const auto heap = mallinfo2();
-  return heap.uordblks + heap.hblkhd;
-}
+std::size_t heap_bytes() { return heap_in_use(); }
 
 void time_each(benchmark::State& state, const std::function<void()>& work) {
   std::vector<double> microseconds;

@@ -1,11 +1,17 @@
 #include "common/system/fd.h"
 
+#include <dirent.h>
 #include <fcntl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
+#include <charconv>
+#include <cstring>
 #include <system_error>
 #include <tuple>
+
+#include "common/system/system_calls.h"
 
 namespace allot {
 
@@ -36,6 +42,26 @@ Result<Pipe> make_pipe() {
 }
 
 void set_nonblocking(int fd) { ::fcntl(fd, F_SETFL, ::fcntl(fd, F_GETFL) | O_NONBLOCK); }
+
+void close_from(int first) {
+  if (::syscall(system_calls::close_range, first, ~0U, 0) == 0) {
+    return;
+  }
+  ::close(first);  // so that there is room for one more
+  const Fd listing{::open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+  alignas(dirent64) std::array<char, 4096> entries{};
+  for (long size = 0; (size = ::syscall(SYS_getdents64, listing.get(), entries.data(), entries.size())) > 0;) {
+    for (long at = 0; at < size;) {
+      const auto* entry = reinterpret_cast<const dirent64*>(&entries[at]);
+      int fd = -1;
+      std::from_chars(entry->d_name, entry->d_name + std::strlen(entry->d_name), fd);
+      if (fd >= first && fd != listing.get()) {
+        ::close(fd);
+      }
+      at += entry->d_reclen;
+    }
+  }
+}
 
 void open_standard_streams() {
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {

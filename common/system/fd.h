@@ -41,6 +41,8 @@ struct Pipe {
 Result<Pipe> make_pipe();
 void set_nonblocking(int fd);
 
+// Closes every descriptor from this one up. Safe between fork and exec.
+void close_from(int first);
 // Opens /dev/null for each that is closed. Else a socket or the store would take its number, and what is printed.
 void open_standard_streams();
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -14,6 +13,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/lists.h"
 #include "common/text/program_name.h"
@@ -27,53 +27,81 @@ std::vector<char*> as_c_strings(const std::vector<std::string>& strings) {
   return pointers;
 }
 
+// What a child does between vfork and exec, with all that it needs made beforehand. The posix_spawn of glibc 2.28 can
+// neither change directory nor close descriptors.
 class SpawnPlan {
  public:
-  explicit SpawnPlan(const Spawn& spawn) {
-    ::posix_spawn_file_actions_init(&actions);
-    ::posix_spawnattr_init(&attributes);
-    plan_descriptors(spawn.descriptors);
-    if (!spawn.directory.empty()) {
-      ::posix_spawn_file_actions_addchdir_np(&actions, spawn.directory.c_str());
-    }
-    sigset_t signals;
-    sigemptyset(&signals);
-    ::posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
-    ::posix_spawnattr_setsigdefault(&attributes, &signals);
-    const int flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | (spawn.own_session ? POSIX_SPAWN_SETSID : 0);
-    ::posix_spawnattr_setflags(&attributes, static_cast<short>(flags));
-  }
-  SpawnPlan(const SpawnPlan&) = delete;
-  SpawnPlan& operator=(const SpawnPlan&) = delete;
-  ~SpawnPlan() {
-    ::posix_spawn_file_actions_destroy(&actions);
-    ::posix_spawnattr_destroy(&attributes);
-  }
+  explicit SpawnPlan(const Spawn& spawn)
+      : spawn_(spawn),
+        arguments_(as_c_strings(spawn.arguments)),
+        environment_(spawn.environment ? as_c_strings(*spawn.environment) : std::vector<char*>{}),
+        sources_(spawn.descriptors.size()) {}
 
-  posix_spawn_file_actions_t actions{};
-  posix_spawnattr_t attributes{};
+  // The child writes errno to `failure` if it does not get as far as its program.
+  [[gnu::noinline]] pid_t start(int failure) {
+    sigset_t all;
+    sigset_t usual;
+    sigfillset(&all);
+    ::pthread_sigmask(SIG_SETMASK, &all, &usual);  // a handler of ours must not run in the child, on our memory
+    // NOLINTNEXTLINE(bugprone-unsafe-functions, clang-analyzer-security.insecureAPI.vfork): fork would copy a master
+    const pid_t pid = ::vfork();
+    if (pid == 0) {
+      run(failure);  // NOLINT(clang-analyzer-unix.Vfork): it makes only system calls
+    }
+    ::pthread_sigmask(SIG_SETMASK, &usual, nullptr);
+    return pid;
+  }
 
  private:
-  void plan_descriptors(const std::vector<int>& descriptors) {
-    const int count = static_cast<int>(descriptors.size());
-    int target = 0;
-    for (int source : descriptors) {
-      if (source >= 0 && source < target) {
-        // An earlier action would overwrite it.
-        source = moved_aside_.emplace_back(::fcntl(source, F_DUPFD_CLOEXEC, count)).get();
-      }
-      if (source < 0) {
-        ::posix_spawn_file_actions_addopen(&actions, target, "/dev/null", O_RDWR, 0);
-      } else {
-        ::posix_spawn_file_actions_adddup2(&actions, source, target);
-      }
-      ++target;
+  [[noreturn, gnu::noinline]] void run(int failure) {
+    if (arrange_descriptors(failure) && (spawn_.directory.empty() || ::chdir(spawn_.directory.c_str()) == 0) &&
+        (!spawn_.own_session || ::setsid() >= 0)) {
+      reset_signals();
+      ::execvpe(arguments_.front(), arguments_.data(), spawn_.environment ? environment_.data() : environ);
     }
-    ::posix_spawn_file_actions_addclosefrom_np(&actions, count);
+    const int code = errno;
+    std::ignore = ::write(failure, &code, sizeof code);
+    ::_exit(EXIT_FAILURE);
   }
 
-  std::vector<Fd> moved_aside_;
+  // All are first copied above their targets, so that none is overwritten before it is used.
+  bool arrange_descriptors(int& failure) {
+    const int count = static_cast<int>(sources_.size());
+    const auto lifted = [&](int fd) { return ::fcntl(fd, F_DUPFD_CLOEXEC, count + 1); };
+    const int lifted_failure = lifted(failure);
+    if (lifted_failure < 0) {
+      return false;
+    }
+    failure = lifted_failure;
+    for (int target = 0; target < count; ++target) {
+      const int source = spawn_.descriptors[target];
+      sources_[target] = lifted(source < 0 ? ::open("/dev/null", O_RDWR | O_CLOEXEC) : source);
+    }
+    for (int target = 0; target < count; ++target) {
+      if (::dup2(sources_[target], target) < 0) {
+        return false;
+      }
+    }
+    failure = ::dup3(failure, count, O_CLOEXEC);
+    close_from(count + 1);
+    return true;
+  }
+
+  static void reset_signals() {
+    for (int signal = 1; signal < NSIG; ++signal) {
+      // Not through libc, where a sanitizer would note the change in the parent's memory.
+      const std::array<std::uint64_t, 4> default_action{};
+      ::syscall(SYS_rt_sigaction, signal, default_action.data(), nullptr, sizeof(std::uint64_t));
+    }
+    sigset_t none;
+    sigemptyset(&none);
+    ::sigprocmask(SIG_SETMASK, &none, nullptr);
+  }
+
+  const Spawn& spawn_;
+  std::vector<char*> arguments_;
+  std::vector<char*> environment_;
+  std::vector<int> sources_;
 };
 
 std::string own_directory() {
@@ -96,15 +124,17 @@ int reap(pid_t pid) {
 }  // namespace
 
 Result<Process> Process::start(const Spawn& spawn) {
-  const SpawnPlan plan{spawn};
-  const auto arguments = as_c_strings(spawn.arguments);
-  const auto environment = spawn.environment ? as_c_strings(*spawn.environment) : std::vector<char*>{};
-  pid_t pid = 0;
-  if (const int code = ::posix_spawnp(&pid, arguments.front(), &plan.actions, &plan.attributes, arguments.data(),
-                                      spawn.environment ? environment.data() : environ)) {
-    return fail_errno("run", without_arguments(spawn.arguments.front()), code);
+  Pipe failure = TRY(make_pipe());
+  const pid_t pid = SpawnPlan{spawn}.start(failure.write.get());
+  int code = errno;
+  failure.write.reset();
+  if (pid > 0 && TEMP_FAILURE_RETRY(::read(failure.read.get(), &code, sizeof code)) <= 0) {
+    return Process{pid, spawn.own_session}.watched();
   }
-  return watch(pid, spawn.arguments.front(), spawn.own_session);
+  if (pid > 0) {
+    reap(pid);
+  }
+  return fail_errno("run", without_arguments(spawn.arguments.front()), code);
 }
 
 Result<Process> Process::copy_for(const std::function<int()>& work, int output) {
@@ -114,11 +144,11 @@ Result<Process> Process::copy_for(const std::function<int()>& work, int output) 
     return fail_errno("fork");
   }
   if (pid > 0) {
-    return watch(pid, "a child", false);
+    return Process{pid, false}.watched();
   }
   ::dup2(output, STDOUT_FILENO);
   ::close(STDIN_FILENO);
-  ::closefrom(STDERR_FILENO + 1);
+  close_from(STDERR_FILENO + 1);
   sigset_t none;
   sigemptyset(&none);
   ::sigprocmask(SIG_SETMASK, &none, nullptr);
@@ -131,20 +161,10 @@ Result<Process> Process::copy_for(const std::function<int()>& work, int output) 
   }
 }
 
-Result<Process> Process::watch(pid_t pid, const std::string& name, bool leads_group) {
-  Fd handle = open_process(pid);
-  if (!handle) {
-    auto error = fail_errno("watch", name);
-    ::kill(pid, SIGKILL);
-    reap(pid);
-    return error;
-  }
-  return Process{pid, std::move(handle), leads_group};
-}
-
 Process& Process::operator=(Process&& other) noexcept {
   finish();
   pid_ = other.pid_;
+  is_owned_ = std::exchange(other.is_owned_, false);
   handle_ = std::move(other.handle_);
   leads_group_ = other.leads_group_;
   return *this;
@@ -152,26 +172,44 @@ Process& Process::operator=(Process&& other) noexcept {
 
 Process::~Process() { finish(); }
 
+// Where the handle takes a thread, it is made only on demand, since a supervisor must have none.
+Result<Process> Process::watched() && {
+  if (has_pidfd() && fd() < 0) {
+    return fail_errno("watch", "a child");
+  }
+  return std::move(*this);
+}
+
+int Process::fd() const {
+  if (!handle_ && is_owned_) {
+    handle_ = open_process(pid_);
+  }
+  return handle_.get();
+}
+
+void Process::detach() {
+  is_owned_ = false;
+  handle_.reset();
+}
+
 void Process::finish() {
-  if (handle_) {
+  if (is_owned_) {
     signal(SIGKILL);
     wait();
   }
 }
 
 void Process::signal(int signal) const {
-  if (handle_) {  // until it is reaped, the pid cannot be another's
+  if (is_owned_) {  // until it is reaped, the pid cannot be another's
     ::kill(leads_group_ ? -pid_ : pid_, signal);
   }
 }
 
 int Process::wait() {
   const int status = reap(pid_);
-  handle_.reset();
+  detach();
   return status;
 }
-
-Fd open_process(pid_t pid) { return Fd{static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))}; }
 
 std::optional<std::uint64_t> process_status(pid_t pid, std::string_view field, int base) {
   // In a container, /proc may number processes otherwise than we do.

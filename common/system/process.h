@@ -30,31 +30,34 @@ class Process {
   // does not outlive, and of the descriptors only standard error, and `output` as its standard output.
   static Result<Process> copy_for(const std::function<int()>& work, int output);
 
-  Process(Process&& other) noexcept = default;
+  Process(Process&& other) noexcept { *this = std::move(other); }
   Process& operator=(Process&& other) noexcept;
   ~Process();
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   // Readable once it has ended.
-  [[nodiscard]] int fd() const { return handle_.get(); }
+  [[nodiscard]] int fd() const;
   // To its whole process group, if it has a session of its own.
   void signal(int signal) const;
   // Its exit code, or 128 plus its signal.
   int wait();
-  void detach() { handle_.reset(); }
+  void detach();
 
  private:
-  Process(pid_t pid, Fd handle, bool leads_group) : pid_(pid), handle_(std::move(handle)), leads_group_(leads_group) {}
-  static Result<Process> watch(pid_t pid, const std::string& name, bool leads_group);
+  Process(pid_t pid, bool leads_group) : pid_(pid), is_owned_(true), leads_group_(leads_group) {}
+  Result<Process> watched() &&;
   void finish();
 
-  pid_t pid_;
-  Fd handle_;
-  bool leads_group_;
+  pid_t pid_ = 0;
+  bool is_owned_ = false;
+  bool leads_group_ = false;
+  mutable Fd handle_;
 };
 
 // A handle on any process, readable once that has ended. Empty if there is none.
 Fd open_process(pid_t pid);
+// Not before Linux 5.3, or in a container whose filter is as old. Without it, each of those handles takes a thread.
+bool has_pidfd();
 // A number from its /proc/PID/status, such as "Umask" in base 8. None if there is no such process.
 std::optional<std::uint64_t> process_status(pid_t pid, std::string_view field, int base);
 // False if the time ran out.

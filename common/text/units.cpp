@@ -161,8 +161,13 @@ Result<int> parse_signal(std::string_view text) {
 }
 
 std::string signal_name(int signal) {
-  const char* name = sigabbrev_np(signal);
-  return name == nullptr ? fmt::format("signal {}", signal) : fmt::format("SIG{}", name);
+  // As x86 and Arm number them, from 1.
+  static_assert(SIGUSR1 == 10 && SIGCHLD == 17 && SIGSYS == 31);
+  constexpr std::array names{"HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",  "FPE",
+                             "KILL", "USR1",   "SEGV", "USR2",  "PIPE", "ALRM", "TERM", "STKFLT",
+                             "CHLD", "CONT",   "STOP", "TSTP",  "TTIN", "TTOU", "URG",  "XCPU",
+                             "XFSZ", "VTALRM", "PROF", "WINCH", "POLL", "PWR",  "SYS"};
+  return signal < 1 || signal > SIGSYS ? fmt::format("signal {}", signal) : fmt::format("SIG{}", names.at(signal - 1));
 }
 
 }  // namespace allot

@@ -56,6 +56,12 @@ Result<std::optional<Delegation>> Delegation::claim(const std::string& named, co
   if (!top) {
     return std::nullopt;
   }
+  // The unit names its group whatever the host has.
+  if (named.starts_with("/sys/fs/cgroup/") && !path_exists("/sys/fs/cgroup/cgroup.controllers") &&
+      !path_exists(named)) {
+    log::warning("jobs get no cgroups: this host has cgroup v1; boot it with systemd.unified_cgroup_hierarchy=1");
+    return std::nullopt;
+  }
   auto delegation = arrange(*top, node);
   if (delegation) {
     return *std::move(delegation);

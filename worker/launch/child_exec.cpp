@@ -1,7 +1,6 @@
 #include "worker/launch/child_exec.h"
 
 #include <fcntl.h>
-#include <linux/sched.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -14,6 +13,7 @@
 #include <cstring>
 #include <ctime>
 
+#include "common/system/system_calls.h"
 #include "worker/launch/command_line.h"
 
 namespace allot::worker {
@@ -140,7 +140,7 @@ class ChildExec {
     }
     require(::dup3(failure_, count, O_CLOEXEC) >= 0, Stage::descriptors);
     failure_ = count;
-    ::closefrom(count + 1);
+    close_from(count + 1);
     require(!command_.terminal || ::ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0, Stage::descriptors);
   }
 
@@ -248,7 +248,7 @@ class ChildExec {
       }
     }
     for (const char* text : {"allot: ", command_.arguments.front().c_str(), ": ",
-                             code == ENOENT ? "command not found" : ::strerrordesc_np(code), "\n"}) {
+                             code == ENOENT ? "command not found" : std::strerror(code), "\n"}) {
       write_text(STDERR_FILENO, text);
     }
     give_up({Stage::program, code});
@@ -269,8 +269,16 @@ class ChildExec {
 
 // Moving into a cgroup later waits on every cpu of the node, so that is only for where clone3 is barred.
 pid_t start_in_cgroup(ChildExec child, const Cgroup& cgroup) {
-  clone_args arguments{.flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = std::uint64_t(cgroup.fd())};
-  const auto pid = static_cast<pid_t>(::syscall(SYS_clone3, &arguments, sizeof arguments));
+  // The kernel's clone_args, which the headers of old systems lack.
+  struct {
+    std::uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack, stack_size, tls, set_tid, set_tid_size,
+        cgroup;
+  } arguments{};
+  constexpr std::uint64_t clone_into_cgroup = std::uint64_t{1} << 33U;
+  arguments.flags = clone_into_cgroup;
+  arguments.exit_signal = SIGCHLD;
+  arguments.cgroup = cgroup.fd();
+  const auto pid = static_cast<pid_t>(::syscall(system_calls::clone3, &arguments, sizeof arguments));
   if (pid == 0) {
     child.run(SpawnMode::clone_into_cgroup);
   }
@@ -291,7 +299,7 @@ pid_t start_in_cgroup(ChildExec child, const Cgroup& cgroup) {
 }
 
 pid_t start_by_fork(ChildExec child) {
-  const pid_t pid = ::_Fork();
+  const pid_t pid = ::fork();
   if (pid == 0) {
     child.run(SpawnMode::copy);
   }

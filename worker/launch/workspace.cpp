@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -123,7 +124,7 @@ bool Workspace::is_as_made(const char* directory) const {
   return ::fstat(opened.get(), &now) == 0 && now.st_ino == then.st_ino && now.st_mode == then.st_mode &&
          now.st_gid == then.st_gid && now.st_ctim.tv_sec == then.st_ctim.tv_sec &&
          now.st_ctim.tv_nsec == then.st_ctim.tv_nsec &&
-         ::getdents64(opened.get(), entries.data(), entries.size()) == bytes_of_the_dots;
+         ::syscall(SYS_getdents64, opened.get(), entries.data(), entries.size()) == bytes_of_the_dots;
 }
 
 bool Workspace::move(const char* from, const char* to) const {

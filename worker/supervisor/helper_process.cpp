@@ -27,7 +27,7 @@ HelperProcess HelperProcess::forked(std::string failure, const std::function<boo
   helper.failure_ = std::move(failure);
   const pid_t pid = ::fork();
   if (pid == 0) {
-    ::closefrom(STDERR_FILENO + 1);
+    close_from(STDERR_FILENO + 1);
     ::_exit(work() ? 0 : 1);
   }
   helper.pid_ = std::max(pid, 0);

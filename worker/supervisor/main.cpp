@@ -1,10 +1,8 @@
 #include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 #include <cstdio>
 #include <string>
@@ -21,15 +19,6 @@ namespace allot::worker {
 namespace {
 
 constexpr int listener_fd = 3;
-
-// posix_spawn leaves the C library's own two signals ignored, sigaction refuses to touch them, and jobs would inherit
-// it.
-void reset_reserved_signals() {
-  const std::array<std::uint64_t, 8> default_action{};
-  for (int signal = __SIGRTMIN; signal < SIGRTMIN; ++signal) {
-    ::syscall(SYS_rt_sigaction, signal, default_action.data(), nullptr, sizeof(std::uint64_t));
-  }
-}
 
 // ACTION DIRECTORY NODE NAME [CGROUP]
 Result<> run(const std::vector<std::string>& arguments) {
@@ -49,7 +38,6 @@ Result<> run(const std::vector<std::string>& arguments) {
     return fail_errno("become", "a supervisor");
   }
   ::umask(022);
-  reset_reserved_signals();
   Supervisor{cluster, node, name, std::move(journal), Fd{listener_fd}}.serve();
   return {};
 }

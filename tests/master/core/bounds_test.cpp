@@ -1,11 +1,10 @@
 // No request keeps the master for long, or grows its answers or its memory without limit.
 
-#include <malloc.h>
-
 #include "common/model/limits.h"
 #include "common/protocol/codec.h"
 #include "common/text/host_list.h"
 #include "tests/master/core/rig.h"
+#include "tests/support/heap.h"
 
 namespace allot {
 namespace {
@@ -280,18 +279,17 @@ TEST(Starting, AnArrayWithALargeScriptStartsAFewTasksInEachTurn) {
 }
 
 TEST(Checking, LeavesNothingOfALongListOfNodesBehind) {
-  const auto heap_bytes = [] { return mallinfo2().uordblks + mallinfo2().hblkhd; };
   Rig rig;
   rig.add_node("n1");
   JobRequest job = plain_job();
   job.demand.parts.front().excluded_nodes = expand_hosts("x[1-30000]").value();
-  const std::size_t before = heap_bytes();
+  const std::size_t before = heap_in_use();
   for (int minutes = 1; minutes <= 20; ++minutes) {
     job.demand.time_limit = std::chrono::minutes{minutes};
     ASSERT_TRUE(rig.ask(amy, api::Submit{.submission = {.jobs = {job}}, .check_only = true}));
   }
 
-  EXPECT_LT(heap_bytes(), before + (4 * one_megabyte));
+  EXPECT_LT(heap_in_use(), before + (4 * one_megabyte));
 }
 
 TEST(OneRequest, HoldsOnlySoMany) {
