@@ -16,6 +16,7 @@
 #include "common/system/files.h"
 #include "common/system/log.h"
 #include "common/text/lists.h"
+#include "master/store/open_database.h"
 #include "master/store/store_marker.h"
 
 namespace allot {
@@ -165,9 +166,7 @@ struct Store::Database {
       afterwards.assign(at_once.begin() + 1, at_once.end());
       at_once.resize(1);
     }
-    rocksdb::DB* opened = nullptr;
-    rocksdb::Status status = rocksdb::DB::Open(options, marker.store_path(), at_once, &handles, &opened);
-    db.reset(opened);
+    rocksdb::Status status = open_database(db, options, marker.store_path(), at_once, &handles);
     if (status.ok() && !afterwards.empty()) {
       std::vector<rocksdb::ColumnFamilyHandle*> created;
       status = db->CreateColumnFamilies(afterwards, &created);

@@ -8,6 +8,7 @@
 #include <rocksdb/env.h>
 
 #include "common/system/files.h"
+#include "master/store/open_database.h"
 #include "tests/support/temporary_directory.h"
 
 namespace allot {
@@ -144,9 +145,8 @@ TEST_F(StoreTest, OneWhoseMakingWasInterruptedIsCompleted) {
   {
     rocksdb::Options options;
     options.create_if_missing = true;
-    rocksdb::DB* opened = nullptr;
-    ASSERT_TRUE(rocksdb::DB::Open(options, directory.path() + "/store", &opened).ok());
-    const std::unique_ptr<rocksdb::DB> half_made{opened};
+    std::unique_ptr<rocksdb::DB> half_made;
+    ASSERT_TRUE(open_database(half_made, options, directory.path() + "/store").ok());
     rocksdb::ColumnFamilyHandle* jobs = nullptr;
     ASSERT_TRUE(half_made->CreateColumnFamily({}, "jobs", &jobs).ok());
     ASSERT_TRUE(half_made->DestroyColumnFamilyHandle(jobs).ok());
