@@ -4,7 +4,7 @@ target_compile_definitions(allot_model PUBLIC ALLOT_VERSION="${PROJECT_VERSION}"
 # From fmt 12 on, fmt/core.h has fmt::format only on request. Before fmt 11 it is much quicker to compile than format.h.
 target_compile_definitions(allot_model PUBLIC FMT_DEPRECATED_HEAVY_CORE)
 
-allot_library(allot_system FOLDERS system PUBLIC allot_model)
+allot_library(allot_system FOLDERS system PUBLIC allot_model Threads::Threads)
 
 allot_library(allot_protocol FOLDERS protocol PUBLIC allot_model)
 allot_schema(allot_protocol common/protocol/model.capnp

@@ -12,7 +12,7 @@ allot_library(allot_worker FOLDERS hardware daemon PUBLIC allot_worker_core allo
 allot_program(allot-worker main.cpp allot_worker)
 
 # Neither ZeroMQ nor hwloc: there is a supervisor for each running job, and each start of a job copies it.
-allot_library(allot_supervisor FOLDERS launch steps supervisor PUBLIC allot_node allot_steps)
+allot_library(allot_supervisor FOLDERS launch steps supervisor PUBLIC allot_node allot_steps PRIVATE rt)
 allot_program(allot-supervisor supervisor/main.cpp allot_supervisor)
 allot_link_runtime_statically(allot-supervisor)
 add_dependencies(allot-worker allot-supervisor)

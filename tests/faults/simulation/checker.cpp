@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "common/model/overloaded.h"
 #include "common/protocol/codec.h"

@@ -48,6 +48,7 @@ class ForgetfulDisk final : public rocksdb::EnvWrapper {
       return full_ ? rocksdb::Status::NoSpace() : file_->Append(std::exchange(unsynced_, {}));
     }
     rocksdb::Status Flush() override { return {}; }
+    std::uint64_t GetFileSize() override { return file_->GetFileSize() + unsynced_.size(); }
     rocksdb::Status Close() override { return file_->Close(); }
 
    private:
