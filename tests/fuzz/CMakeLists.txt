@@ -1,5 +1,5 @@
 allot_library(fuzz_engine FOLDERS engine PUBLIC allot_system)
-target_link_options(fuzz_engine INTERFACE LINKER:--wrap=open,--wrap=connect,--wrap=posix_spawnp,--wrap=glob)
+target_link_options(fuzz_engine INTERFACE LINKER:--wrap=open,--wrap=connect,--wrap=vfork,--wrap=glob)
 
 # Both drivers are compiled in every build: libFuzzer's, and a test that runs the samples.
 allot_folder_units(test_unit .)

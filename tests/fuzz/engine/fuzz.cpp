@@ -28,7 +28,7 @@ int __wrap_open(const char* path, int flags, mode_t mode) {
   return is_confined ? refuse_call() : __real_open(path, flags, mode);
 }
 int __wrap_connect(int /*socket*/, const sockaddr* /*address*/, socklen_t /*length*/) { return refuse_call(); }
-int __wrap_posix_spawnp() { return EPERM; }
+int __wrap_vfork() { return refuse_call(); }
 int __wrap_glob() { return GLOB_NOMATCH; }
 }
 
