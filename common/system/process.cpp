@@ -128,7 +128,9 @@ Result<Process> Process::start(const Spawn& spawn) {
   const pid_t pid = SpawnPlan{spawn}.start(failure.write.get());
   int code = errno;
   failure.write.reset();
-  if (pid > 0 && TEMP_FAILURE_RETRY(::read(failure.read.get(), &code, sizeof code)) <= 0) {
+  // Another thread's fork may hold the pipe open.
+  if (pid > 0 && (!wait_readable(failure.read.get(), std::chrono::seconds{1}) ||
+                  ::read(failure.read.get(), &code, sizeof code) <= 0)) {
     return Process{pid, spawn.own_session}.watched();
   }
   if (pid > 0) {

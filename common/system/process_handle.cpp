@@ -9,6 +9,7 @@
 #include "common/system/files.h"
 #include "common/system/process.h"
 #include "common/system/system_calls.h"
+#include "common/text/strings.h"
 
 namespace allot {
 namespace {
@@ -17,7 +18,10 @@ bool is_running(const Fd& directory) {
   const Fd file{::openat(directory.get(), "stat", O_RDONLY | O_CLOEXEC)};
   const std::string status = read_all(file.get(), "stat").value_or("");
   const std::size_t name_end = status.rfind(") ");
-  return name_end != std::string::npos && status[name_end + 2] != 'Z' && status[name_end + 2] != 'X';
+  const auto fields = words(name_end == std::string::npos ? "" : status.substr(name_end + 2));
+  // A zombie's other threads may still hold its locks.
+  constexpr std::size_t threads = 17;
+  return fields.size() > threads && (fields.front() != "Z" || fields[threads] != "1");
 }
 
 // The kernel tells us of a child's end. Any other process is looked at, for as long as someone has the pipe's other

@@ -1,6 +1,7 @@
 #include "worker/daemon/supervisors.h"
 
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,9 +22,8 @@ constexpr Duration idle_time = std::chrono::seconds{2};
 // One that is stuck on a mount may not die, and must never be waited for.
 void drop_stuck(Process& supervisor) {
   supervisor.signal(SIGKILL);
-  if (!wait_readable(supervisor.fd(), Duration{})) {
-    supervisor.detach();
-  }
+  ::waitpid(supervisor.pid(), nullptr, WNOHANG);
+  supervisor.detach();
 }
 
 }  // namespace

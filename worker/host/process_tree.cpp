@@ -171,9 +171,13 @@ std::int64_t quick_memory_bytes(std::span<const ProcessStatus> processes) {
 
 std::int64_t exact_memory_bytes(std::span<const ProcessStatus> processes) {
   return summed(processes, [](const ProcessStatus& process) {
-    // A process can close this file to us, but not the other.
-    const auto exact = memory_in(process.pid, "smaps_rollup", "Pss_Anon:", "Pss_Shmem:");
-    return exact ? *exact : quick_memory_of(process.pid);
+    if (const auto exact = memory_in(process.pid, "smaps_rollup", "Pss_Anon:", "Pss_Shmem:")) {
+      return *exact;
+    }
+    // Before Linux 5.3 there is only a sum that counts files too. And a process can close this file to us.
+    const auto kilobytes = number_after(proc_file(process.pid, "smaps_rollup"), "Pss:");
+    const std::int64_t resident = quick_memory_of(process.pid);
+    return kilobytes ? std::min(*kilobytes * 1024, resident) : resident;
   });
 }
 

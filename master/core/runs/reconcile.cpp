@@ -115,7 +115,7 @@ bool RunTable::adopt(RunId run, const std::string& node, Time now) {
     return false;
   }
   take_back(*given_up, records_.job(given_up->job).job, now);
-  // A power cut can bring back a node's record of a run that has ended, so a restore's hold outlasts this.
+  // A power cut can bring back a node's record of a run that has ended, so the task is held again if this is lost.
   if (given_up->job < first_job_since_restore_ && held_tasks() < held_before) {
     StoredRun& stored = by_task_.at(run.task).stored;
     stored.from_backup = true;
