@@ -1,6 +1,8 @@
 #include "client/steps/step_client.h"
 
 #include <algorithm>
+#include <array>
+#include <csignal>
 #include <utility>
 
 #include "common/protocol/codec.h"
@@ -52,6 +54,11 @@ Outcome as_interruption(const Outcome& of_job) {
     return {.ending = Ending::cancelled, .detail = "the job has ended"};
   }
   return {.ending = of_job.ending, .detail = of_job.reason()};
+}
+
+bool crashed(const Outcome& outcome) {
+  constexpr std::array faults{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+  return std::ranges::any_of(faults, [&](int fault) { return outcome.signal == fault; });
 }
 
 }  // namespace
@@ -109,7 +116,8 @@ void StepClient::on(Node& node, const steps::Exited& exited, Time now) {
   if (step_.wait_after_first_exit && !last_exit_deadline_) {
     last_exit_deadline_ = now + *step_.wait_after_first_exit;
   }
-  if (outcome.succeeded() || cause_) {
+  // A crash is named even when the step is ending: another task may have aborted over it, and been heard first.
+  if (outcome.succeeded() || (cause_ && !crashed(outcome))) {
     return;
   }
   if (!outcome.exit_code && !outcome.signal) {
@@ -121,7 +129,7 @@ void StepClient::on(Node& node, const steps::Exited& exited, Time now) {
   if (worth_reporting && !step_.quiet && ++failures_ <= most_failures_named) {
     remark(fmt::format("task {} on {}: {}", exited.rank, node.name, outcome.reason()));
   }
-  if (step_.kill_on_bad_exit) {
+  if (step_.kill_on_bad_exit && !cause_) {
     cause_ = outcome;
     broadcast({steps::Terminate{}});
   }

@@ -144,8 +144,9 @@ def test_mpiruns_ranks_on_other_nodes_are_accounted(shared, mpi):
 
 @every_mpi
 @pytest.mark.parametrize(("then", "code", "complaint"), [("abort", 7, "aborted"), ("desert", 9, "task 3")])
-def test_a_rank_that_gives_up_ends_the_others(shared, mpi, then, code, complaint):
-    result = shared.allot("run", "-N2", "-n4", f"./{mpi}", then, check=False)
+def test_a_rank_that_gives_up_ends_the_others(shared, mpi, then, code, complaint, tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    result = shared.allot("run", "-N2", "-n4", f"./{mpi}", then, tmp_path / "fifo", check=False)
     assert result.returncode == code, result
     assert complaint in result.stderr
 

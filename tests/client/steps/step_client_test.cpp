@@ -1,6 +1,7 @@
 #include "client/steps/step_client.h"
 
 #include <array>
+#include <csignal>
 
 #include <gmock/gmock.h>
 
@@ -68,6 +69,16 @@ TEST_F(StepClientTest, TheTaskThatEndedTheOthersGivesTheExitCode) {
   say(1, {steps::Exited{1, {.ending = Ending::signalled, .signal = 15}}});
   EXPECT_EQ(step_client.outcome().shell_status(), 2);
   EXPECT_THAT(printed, testing::Not(testing::HasSubstr("task 1")));
+}
+
+TEST_F(StepClientTest, ACrashIsNamedThoughAnAbortThatItCausedCameFirst) {
+  step.kill_on_bad_exit = true;
+  say(0, {steps::Abort{{.exit_code = 14, .detail = "task 0 aborted MPI with code 14"}}});
+  say(1, {steps::Exited{1, {.ending = Ending::signalled, .signal = SIGSEGV}}});
+  say(0, {steps::Exited{0, {.exit_code = 14}}});
+  EXPECT_THAT(printed, testing::HasSubstr("task 1 on n1"));
+  EXPECT_THAT(printed, testing::Not(testing::HasSubstr("task 0 on n0")));
+  EXPECT_EQ(step_client.outcome().shell_status(), 14);
 }
 
 TEST_F(StepClientTest, ALostNodeFailsTheStepThoughEveryKnownTaskSucceeded) {
