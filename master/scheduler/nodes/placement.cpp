@@ -173,23 +173,30 @@ class Placer {
       return std::tuple(part.required.empty(), part.nodes.count(),
                         -part.part.cpus_per_task.value * part.most_on_a_node());
     });
+    rivals_.assign(inventory_.size(), 0);
+    for (const PartNeed& part : need_.parts) {
+      count_rival(part, 1);
+    }
     std::vector<Placement> placed(order.size());
-    for (std::size_t turn = 0; turn < order.size(); ++turn) {
-      later_.clear();
-      for (std::size_t later = turn + 1; later < order.size(); ++later) {
-        later_.push_back(&need_.parts[order[later]]);
-      }
-      auto placement = place_one(need_.parts[order[turn]]);
+    for (const std::size_t index : order) {
+      count_rival(need_.parts[index], -1);
+      auto placement = place_one(need_.parts[index]);
       if (!placement) {
         return std::nullopt;
       }
       set_aside(*placement);
-      placed[order[turn]] = *std::move(placement);
+      placed[index] = *std::move(placement);
     }
     return merged(placed);
   }
 
  private:
+  void count_rival(const PartNeed& part, std::int64_t change) {
+    for (const NodeIndex index : part.nodes & offer_.nodes) {
+      rivals_[index] += change;
+    }
+  }
+
   [[nodiscard]] const NodeResources* available_on(NodeIndex node) const {
     if (const auto found = left_over_.find(node); found != left_over_.end()) {
       return need_.parts_share_nodes ? &found->second : nullptr;
@@ -200,8 +207,7 @@ class Placer {
   [[nodiscard]] Preference preference_for(const PartNeed& part, NodeIndex index, const NodeResources& available) const {
     const Node& node = inventory_[index];
     const bool wants_gpus = static_cast<bool>(part.part.gpus);
-    const std::int64_t rivals =
-        std::ranges::count_if(later_, [&](auto* later) { return later->nodes.contains(index); });
+    const std::int64_t rivals = rivals_.empty() ? 0 : rivals_[index];
     if (offer_.prefer_emptiest) {
       const Resources free = node.free.resources();
       return {rivals,
@@ -296,8 +302,8 @@ class Placer {
   const Need& need_;
   const Availability& offer_;
   const Inventory& inventory_;
-  std::vector<const PartNeed*> later_;            // the parts that are still to be placed
-  std::map<NodeIndex, NodeResources> left_over_;  // by those that have been
+  std::vector<std::int64_t> rivals_;              // by node: the parts still to be placed that could use it
+  std::map<NodeIndex, NodeResources> left_over_;  // by the parts that have been placed
 };
 
 }  // namespace
