@@ -23,13 +23,7 @@ std::string worker_script(const ProvisionRequest& request, const std::string& to
 
 }  // namespace
 
-void OverflowSubmitter::submit(const ProvisionRequest& request) {
-  if (const auto started = start(request); !started) {
-    answers_.push_back({request, fail(started.error())});
-  }
-}
-
-Result<> OverflowSubmitter::start(const ProvisionRequest& request) {
+Result<BackgroundCommand> OverflowSubmitter::prepare(const ProvisionRequest& request) const {
   TRY(make_directories(directory_, 0700));
   withdraw(request.node);
   // A name of its own, so that an outer job which was given up cannot take its successor's.
@@ -37,15 +31,13 @@ Result<> OverflowSubmitter::start(const ProvisionRequest& request) {
   const std::string script = worker_script(request, stem + ".token");
   TRY(replace_file(stem + ".token", request.token + "\n", 0600));
   TRY(replace_file(stem + ".sh", script, 0700));
-  return commands_.start(
-      {.spawn = {.arguments = {"/bin/sh", "-c",
-                               fmt::format("export ALLOT_WORKER={} ALLOT_WORKER_SCRIPT={}; {}",
-                                           shell_quoted(request.node), shell_quoted(stem + ".sh"),
-                                           request.entry.submit)},
-                 .directory = directory_},
-       .input = script,
-       .timeout = longest_submission,
-       .on_end = [this, request](Result<std::string> outcome) { answers_.push_back({request, std::move(outcome)}); }});
+  return BackgroundCommand{.spawn = {.arguments = {"/bin/sh", "-c",
+                                                   fmt::format("export ALLOT_WORKER={} ALLOT_WORKER_SCRIPT={}; {}",
+                                                               shell_quoted(request.node), shell_quoted(stem + ".sh"),
+                                                               request.entry.submit)},
+                                     .directory = directory_},
+                           .input = script,
+                           .timeout = longest_submission};
 }
 
 void OverflowSubmitter::withdraw(const std::string& node) const {
