@@ -81,7 +81,7 @@ bool is_standard_input(const std::string& path) {
   struct stat input{};
   struct stat file{};
   return ::fstat(STDIN_FILENO, &input) == 0 && S_ISREG(input.st_mode) && ::stat(path.c_str(), &file) == 0 &&
-         input.st_dev == file.st_dev && input.st_ino == file.st_ino;
+         is_same_file(input, file);
 }
 
 }  // namespace allot

@@ -20,6 +20,11 @@ struct TaskRange {
   bool operator==(const TaskRange&) const = default;
 };
 
+// The numbers are cut into blocks of `size`, from zero.
+inline TaskRange block_with(JobId task, std::uint64_t size) {
+  return {JobId{std::to_underlying(task) / size * size}, size};
+}
+
 inline constexpr JobId past_every_task{UINT64_MAX};
 
 // Task numbers as sorted ranges that neither touch nor overlap, so a million waiting tasks cost as much as one. Tasks
@@ -50,6 +55,8 @@ class TaskSet {
   [[nodiscard]] JobId first_from(JobId from) const { return std::max(cut_after(from, 0), from); }
   [[nodiscard]] TaskSet between(JobId from, JobId before) const;
   [[nodiscard]] JobId front() const { return begin()->first; }
+  // From its first task to its last, with the gaps. It must not be empty.
+  [[nodiscard]] TaskRange extent() const { return {front(), slots_.back().end() - front()}; }
   [[nodiscard]] std::uint64_t task_count() const { return task_count_; }
   [[nodiscard]] std::size_t range_count() const { return slots_.size() - spare_; }
 

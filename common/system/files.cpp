@@ -23,8 +23,7 @@ namespace {
 bool same_file(const char* a, const char* b) {
   struct stat first{};
   struct stat second{};
-  return ::stat(a, &first) == 0 && ::stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-         first.st_ino == second.st_ino;
+  return ::stat(a, &first) == 0 && ::stat(b, &second) == 0 && is_same_file(first, second);
 }
 
 std::string_view without_trailing_slashes(std::string_view path) {
@@ -57,7 +56,7 @@ bool has_left(const Fd& file, const std::string& path) {
   if (::stat(path.c_str(), &there) != 0) {
     return errno == ENOENT;
   }
-  return ::fstat(file.get(), &ours) == 0 ? ours.st_dev != there.st_dev || ours.st_ino != there.st_ino : errno == ESTALE;
+  return ::fstat(file.get(), &ours) == 0 ? !is_same_file(ours, there) : errno == ESTALE;
 }
 
 bool is_on_network_file_system(const std::string& path) {

@@ -16,6 +16,9 @@ namespace allot {
 Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0600);
 bool path_exists(const std::string& path);
 Time modification_time(const struct stat& status);
+inline bool is_same_file(const struct stat& a, const struct stat& b) {
+  return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
 // Whether the path surely no longer leads to this open file: it was removed, moved or replaced.
 bool has_left(const Fd& file, const std::string& path);
 // Such as NFS, where other hosts may have the same files open, and may not see our locks.

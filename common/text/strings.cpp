@@ -146,6 +146,14 @@ std::string join(std::span<const std::string> items, std::string_view separator)
   return text;
 }
 
+std::string in_hex(std::string_view bytes) {
+  std::string digits;
+  for (const char byte : bytes) {
+    digits += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  }
+  return digits;
+}
+
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -24,6 +24,8 @@ std::vector<std::string> words(std::string_view text, std::string_view separator
 std::vector<std::string_view> lines_of(std::string_view text);
 std::string join(std::span<const std::string> items, std::string_view separator);
 
+// Two digits a byte, in lower case.
+std::string in_hex(std::string_view bytes);
 // "1 node", "2 nodes"
 std::string counted(std::uint64_t count, std::string_view noun);
 // With * and ?.

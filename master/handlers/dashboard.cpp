@@ -1,6 +1,7 @@
 #include "common/model/try.h"
 #include "common/text/address.h"
 #include "common/text/host_list.h"
+#include "common/text/strings.h"
 #include "master/handlers/lookup.h"
 
 namespace allot {
@@ -11,11 +12,7 @@ constexpr std::string_view loopback_host = "127.0.0.1";
 
 std::string new_dashboard_token(Host& host) {
   constexpr std::size_t token_bytes = 16;
-  std::string token;
-  for (const char byte : host.random_bytes(token_bytes)) {
-    token += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  }
-  return token;
+  return in_hex(host.random_bytes(token_bytes));
 }
 
 Result<> check_authority(const Caller& caller, const api::OpenDashboard& request, const StoredDashboard& stored) {

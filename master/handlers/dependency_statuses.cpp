@@ -28,8 +28,7 @@ void add_outcomes(const MasterState& state, const TaskSet& tasks, After after, D
   }
   TaskSet failures;
   if (any_failed) {
-    state.records.each_failure({tasks.front(), std::prev(tasks.end())->end() - tasks.front()},
-                               [&](TaskRange range) { return failures.insert(range), true; });
+    state.records.each_failure(tasks.extent(), [&](TaskRange range) { return failures.insert(range), true; });
   }
   status.unsuccessful |= failures;
   TaskSet running;

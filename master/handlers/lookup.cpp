@@ -107,7 +107,7 @@ Outcome cancelled_by(const Caller& caller) {
 // One scan from the first to the last costs less than a seek for each range.
 std::optional<JobId> first_failure(const Records& records, const TaskSet& tasks) {
   std::optional<JobId> failed;
-  records.each_failure({tasks.front(), std::prev(tasks.end())->end() - tasks.front()}, [&](TaskRange range) {
+  records.each_failure(tasks.extent(), [&](TaskRange range) {
     if (const JobId task = tasks.first_from(range.first); range.contains(task)) {
       failed = task;
     }

@@ -10,16 +10,12 @@ namespace {
 constexpr std::uint64_t tasks_in_a_block = 1024;  // part of the store's format
 constexpr std::ptrdiff_t fewest_ranges_in_a_row = 8;
 
-TaskRange block_with(JobId task) {
-  return {JobId{std::to_underlying(task) / tasks_in_a_block * tasks_in_a_block}, tasks_in_a_block};
-}
-
 }  // namespace
 
 std::vector<Ended> save_scattered(Tables& tables, std::span<const Ended> endings) {
   std::vector<Ended> others;
   for (auto first = endings.begin(); first != endings.end();) {
-    const JobId end_of_block = block_with(first->tasks.first).end();
+    const JobId end_of_block = block_with(first->tasks.first, tasks_in_a_block).end();
     const auto end =
         std::find_if(first, endings.end(), [&](const Ended& ended) { return ended.tasks.end() > end_of_block; });
     if (end - first < fewest_ranges_in_a_row) {
@@ -36,7 +32,7 @@ std::vector<Ended> save_scattered(Tables& tables, std::span<const Ended> endings
 }
 
 ScatteredEndings::ScatteredEndings(const Tables& tables, TaskRange tasks)
-    : tables_(tables), tasks_(tasks), unread_(block_with(tasks.first).first) {}
+    : tables_(tables), tasks_(tasks), unread_(block_with(tasks.first, tasks_in_a_block).first) {}
 
 std::optional<Ended> ScatteredEndings::take_before(JobId task) {
   while (found_.empty() && unread_ < tasks_.end()) {
@@ -60,7 +56,7 @@ void ScatteredEndings::read_next_block() {
                          if (first >= unread_) {
                            return false;
                          }
-                         unread_ = block_with(first).end();
+                         unread_ = block_with(first, tasks_in_a_block).end();
                          rows_.push_back(decoded<ScatteredEnding>(value));
                          return true;
                        });

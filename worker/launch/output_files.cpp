@@ -59,7 +59,7 @@ bool holds_an_input(int file, const std::vector<std::string>& inputs) {
   return !inputs.empty() && ::fstat(file, &output) == 0 && S_ISREG(output.st_mode) && output.st_size > 0 &&
          std::ranges::any_of(inputs, [&](const std::string& path) {
            struct stat input{};
-           return ::stat(path.c_str(), &input) == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino;
+           return ::stat(path.c_str(), &input) == 0 && is_same_file(input, output);
          });
 }
 

@@ -15,13 +15,7 @@ namespace {
 constexpr std::string_view default_port = "7118";
 
 // Of the public key, so it gives nothing away.
-std::string id_of_token(const std::string& key) {
-  std::string id;
-  for (const char byte : key.substr(0, 5)) {
-    id += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  }
-  return id;
-}
+std::string id_of_token(const std::string& key) { return in_hex(key.substr(0, 5)); }
 
 }  // namespace
 

@@ -8,9 +8,7 @@ namespace {
 
 constexpr std::uint64_t ids_in_a_block = 64;
 
-TaskRange block_of(JobId job) {
-  return {JobId{std::to_underlying(job) / ids_in_a_block * ids_in_a_block}, ids_in_a_block};
-}
+TaskRange block_of(JobId job) { return block_with(job, ids_in_a_block); }
 
 std::optional<JobId> last_before(const TaskSet& tasks, JobId end) {
   const auto* after = std::ranges::lower_bound(tasks, end, {}, &TaskRange::first);

@@ -25,7 +25,6 @@ std::string command_of(Row row) {
   return launch.program == Program::command ? join(launch.arguments, " ") : launch.script_path;
 }
 
-std::string project_of(Row row) { return row.account().empty() ? "default" : row.account(); }
 std::string time_or_nothing(std::optional<Time> time) { return time ? short_time(*time) : ""; }
 std::string exact_time(std::optional<Time> time) { return time ? format_time(*time, "%m/%d-%H:%M:%S") : "-"; }
 std::string megabytes_text(Megabytes size) { return size ? fmt::format("{} Mbytes", size.value) : ""; }
@@ -101,6 +100,8 @@ std::string dependency_of(Row row) {
 }
 
 }  // namespace
+
+std::string project_of(const TaskRow& row) { return row.account().empty() ? "default" : row.account(); }
 
 std::string task_title(const TaskRow& row) {
   return row.request().array ? fmt::format("{}[{}]", row.request().name, row.indices().text()) : row.request().name;

@@ -11,6 +11,7 @@ namespace allot::lsf {
 // What `bjobs -o` can print.
 const std::vector<Field<TaskRow>>& job_fields();
 
+std::string project_of(const TaskRow& row);
 // "scan[3]"
 std::string task_title(const TaskRow& row);
 // "4*n1", "n2"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/dialects/lsf/commands/job_fields.h"
 #include "client/dialects/lsf/request/values.h"
 #include "client/library/cluster.h"
 #include "common/model/try.h"
@@ -74,8 +75,8 @@ bool JobFilter::passes(const TaskRow& row) const {
     return std::ranges::find_first_of(used, words(*hosts_)) != used.end();
   };
   return (!name_ || glob_matches(*name_, request.name)) && (!queue_ || *queue_ == "all" || *queue_ == row.queue()) &&
-         (!project_ || *project_ == (row.account().empty() ? "default" : row.account())) && (!group_ || in_group()) &&
-         (!hosts_ || on_hosts()) && (!indices_ || !narrowed(row).tasks.empty());
+         (!project_ || *project_ == project_of(row)) && (!group_ || in_group()) && (!hosts_ || on_hosts()) &&
+         (!indices_ || !narrowed(row).tasks.empty());
 }
 
 TaskRow JobFilter::narrowed(TaskRow row) const {
