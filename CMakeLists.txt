@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(allot VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "A resource manager for small clusters")
+project(allot VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "A resource manager for small clusters")
 
 option(ALLOT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(ALLOT_CLIENT_ONLY "For FetchContent: only allot::client, which needs none of the daemons' libraries" OFF)

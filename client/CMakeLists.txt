@@ -12,14 +12,15 @@ add_subdirectory(library)
 allot_library(allot_terminal FOLDERS options output PUBLIC allot_client)
 
 allot_source_folders(folders commands dialects program steps)
-# Static, so that no command pays for loading it, unless it is a release that would bring all of Abseil.
+allot_library(allot_commands FOLDERS ${folders} PUBLIC allot_terminal allot_steps PRIVATE ${CMAKE_DL_LIBS})
+
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
-find_library(RE2_ARCHIVE libre2.a)
-set(re2 PkgConfig::re2)
-if(RE2_ARCHIVE AND NOT re2_STATIC_LIBRARIES MATCHES absl)
-  set(re2 "${RE2_ARCHIVE}")
-endif()
-allot_library(allot_commands FOLDERS ${folders} PUBLIC allot_terminal allot_steps PRIVATE "${re2}")
+add_library(allot-regexp MODULE regexp/main.cpp)
+allot_compile_settings(allot-regexp)
+target_link_libraries(allot-regexp PRIVATE PkgConfig::re2)
+set_target_properties(allot-regexp PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/allot")
+install(TARGETS allot-regexp DESTINATION lib/allot)
+add_dependencies(allot_commands allot-regexp)
 
 # Every folder directly under dialects/ is a dialect.
 list(FILTER folders INCLUDE REGEX "^dialects/[^/]+$")
@@ -34,4 +35,5 @@ target_sources(allot_commands PRIVATE "${PROJECT_BINARY_DIR}/generated/client/di
 
 allot_program(allot main.cpp allot_commands)
 allot_link_runtime_statically(allot)
+set_target_properties(allot PROPERTIES BUILD_RPATH "$ORIGIN/../lib/allot" INSTALL_RPATH "$ORIGIN/../lib/allot")
 add_custom_command(TARGET allot POST_BUILD COMMAND allot make-links)

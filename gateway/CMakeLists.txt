@@ -1,4 +1,5 @@
-find_package(Boost 1.81 CONFIG REQUIRED)
+# Headers are enough, and they have no CMake package where they come alone. Boost has this one from 1.81 on.
+find_path(BOOST_HEADERS boost/url.hpp REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
@@ -12,7 +13,8 @@ foreach(path IN LISTS page_files)
 endforeach()
 configure_file(page_files.cpp.in "${PROJECT_BINARY_DIR}/generated/gateway/page_files.cpp" @ONLY)
 
-allot_library(allot_http FOLDERS http PUBLIC allot_system PRIVATE Boost::headers ZLIB::ZLIB)
+allot_library(allot_http FOLDERS http PUBLIC allot_system PRIVATE ZLIB::ZLIB)
+target_include_directories(allot_http SYSTEM PRIVATE "${BOOST_HEADERS}")
 allot_library(allot_gateway FOLDERS . PUBLIC allot_client allot_http PRIVATE PkgConfig::sodium)
 target_sources(allot_gateway PRIVATE "${PROJECT_BINARY_DIR}/generated/gateway/page_files.cpp")
 

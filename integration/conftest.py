@@ -24,9 +24,9 @@ def programs() -> Iterator[Path]:
     with tempfile.TemporaryDirectory(prefix="allot-programs-", dir="/tmp") as folder:
         prefix = Path(folder)
         shutil.copytree(built, prefix / "bin", symlinks=True)
-        # The dialects' commands, which are relative links.
-        if (libexec := built.resolve().parent / "libexec").exists():
-            shutil.copytree(libexec, prefix / "libexec", symlinks=True)
+        for name in ("libexec/allot", "lib/allot"):
+            if (beside := built.resolve().parent / name).exists():
+                shutil.copytree(beside, prefix / name, symlinks=True)
         for path in [prefix, *prefix.rglob("*")]:
             if not path.is_symlink():
                 path.chmod(0o755)

@@ -29,15 +29,9 @@ add_custom_target(installables ALL DEPENDS man/man1/allot.1.gz)
 install(DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/man/" TYPE MAN)
 install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" TYPE DOC)
 install(FILES "${PROJECT_SOURCE_DIR}/README.md" TYPE DOC)
-# These are compiled into the programs, so their licences go with them. Only Debian keeps them at this path.
-foreach(package cppzmq-dev libcapnp-dev libfmt-dev libre2-dev libtomlplusplus-dev nlohmann-json3-dev)
-  install(FILES "/usr/share/doc/${package}/copyright" DESTINATION share/doc/allot/licences RENAME ${package} OPTIONAL)
-endforeach()
 install(FILES profile.sh DESTINATION share/allot)
 install(FILES completions/allot.bash DESTINATION share/bash-completion/completions RENAME allot)
 install(FILES completions/allot.fish DESTINATION share/fish/vendor_completions.d)
 # Debian's zsh looks here under /usr, and in site-functions under /usr/local.
 install(FILES completions/allot.zsh DESTINATION share/zsh/vendor-completions RENAME _allot)
 install(FILES completions/allot.zsh DESTINATION share/zsh/site-functions RENAME _allot)
-
-include(debian/package.cmake)

@@ -45,5 +45,5 @@ if(NOT ALLOT_CLIENT_ONLY)
 endif()
 
 write_basic_package_version_file(allot-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(FILES allot-config.cmake "${CMAKE_CURRENT_BINARY_DIR}/allot-config-version.cmake"
+install(FILES allot-config.cmake dependencies.cmake "${CMAKE_CURRENT_BINARY_DIR}/allot-config-version.cmake"
         DESTINATION "${package_directory}")

@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+set(CMAKE_BUILD_RPATH "${PROJECT_BINARY_DIR}/lib/allot")  # for the module that the commands load
 
 # allot_tests(NAME FOLDERS folder... LINK library...)
 function(allot_tests name)

@@ -1,6 +1,8 @@
 // The folders of links through which the dialects' commands are reached.
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "client/dialects/dialect.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
@@ -28,8 +30,10 @@ Result<> make_links(const Dialect& dialect, const std::string& folder, const std
   return {};
 }
 
+// All of them, since an upgrade by pip leaves the last release's.
 bool has_links(const Dialect& dialect, const std::string& folder) {
-  return path_exists(path_from(folder, dialect.commands.back().name));
+  return std::ranges::all_of(dialect.commands,
+                             [&](const CommandEntry& entry) { return path_exists(path_from(folder, entry.name)); });
 }
 
 }  // namespace

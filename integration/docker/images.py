@@ -37,18 +37,19 @@ def dependencies_of(package: Path) -> list[str]:
     return sorted(entry.split()[0] for entry in run("dpkg-deb", "--field", package, "Depends").split(","))
 
 
-def base_image(packages: list[str]) -> str:
+def base_image(packages: list[str], release: str = "bookworm") -> str:
     """With mmdebstrap, no registry is needed."""
     if not shutil.which("mmdebstrap"):
-        return "debian:12"
-    tag = f"{REPOSITORY}-base:{digest(*map(str.encode, packages))}"
+        return f"debian:{release}"
+    tag = f"{REPOSITORY}-base:{digest(*map(str.encode, [release, *packages]))}"
+    CACHE.mkdir(parents=True, exist_ok=True)
     if not succeeds("docker", "image", "inspect", tag):
         with tempfile.TemporaryDirectory(dir=CACHE) as folder:
             archive = Path(folder) / "root.tar"
             run(
                 *("mmdebstrap", "--quiet", "--variant=apt", f"--include={','.join(packages)}"),
                 *("--dpkgopt=force-unsafe-io", "--dpkgopt=path-exclude=/usr/share/locale/*"),
-                *("bookworm", archive),
+                *(release, archive),
             )
             run("docker", "import", archive, tag)
     return tag

@@ -17,10 +17,7 @@ from harness.mpi import SUBMITTERS, WORLD, expect_world
 @pytest.fixture(scope="module")
 def prefixes():
     require_image()
-    made = {name: conda_environment(name, package) for name, package in MPIS.items()}
-    if None in made.values():
-        pytest.skip("needs micromamba, mamba or conda")
-    return made
+    return {name: conda_environment(name, package) for name, package in MPIS.items()}
 
 
 @pytest.fixture(scope="module")

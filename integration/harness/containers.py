@@ -21,13 +21,17 @@ USUAL_USER = "john"
 STATE = "/var/lib/allot"
 
 
-@functools.cache
-def require_image() -> str:
+def require_docker() -> None:
     try:
         engine.compose_command()
     except engine.DockerError as absence:
         pytest.skip(f"needs Docker: {absence}")
     require_root("to make an image and to enter containers")
+
+
+@functools.cache
+def require_image() -> str:
+    require_docker()
     return cluster_image(built_package())
 
 

@@ -1,6 +1,8 @@
-"""The Debian package, as scripts/package builds it."""
+"""The packages, as scripts/package makes them."""
 
+import functools
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -8,13 +10,22 @@ import pytest
 from docker import images
 from docker.images import dependencies_of
 from harness.sanitizers import sanitizers
+from harness.sites import ROOT
 
-__all__ = ["built_package", "dependencies_of"]
+__all__ = ["built_package", "dependencies_of", "released_package"]
 
 
-def built_package() -> Path:
+def built_package(kind: str = "deb") -> Path:
     if not shutil.which("dpkg-deb"):
-        pytest.skip("needs dpkg, to build the package")
+        pytest.skip("needs dpkg, to read the package")
     if sanitizers():
         pytest.skip("the package is built without sanitizers")
-    return images.built_package()
+    deb = images.built_package()
+    return next(deb.parent.glob(f"*.{kind}")) if kind != "deb" else deb
+
+
+@functools.cache
+def released_package(version: str) -> Path:
+    """The deb of an earlier release, by its own script."""
+    programs = Path(subprocess.check_output([ROOT / "scripts/build-release", version], text=True).strip())
+    return Path(subprocess.check_output([programs.parents[1] / "scripts/package"], text=True).strip())

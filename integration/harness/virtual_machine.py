@@ -15,7 +15,7 @@ import shutil
 import subprocess
 import tarfile
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import pytest
@@ -89,9 +89,9 @@ def cached(recipe: str, build: Callable[[Path], None]) -> Path:
     return folder
 
 
-def cached_image() -> Path:
+def cached_image(more_packages: Sequence[str]) -> Path:
     """It has what allot's package depends on, and not the package."""
-    packages = ",".join([*SYSTEM, MAIL_SERVER, *dependencies_of(built_package())])
+    packages = ",".join([*SYSTEM, MAIL_SERVER, *dependencies_of(built_package()), *more_packages])
     return cached(f"{packages}{FILES}", functools.partial(build_image, packages))
 
 
@@ -114,8 +114,8 @@ class Qemu:
 class VirtualMachine:
     """Its disk lasts from one boot to the next. What it writes to /dev/ttyS2 appears at once in `printer`."""
 
-    def __init__(self, folder: Path) -> None:
-        self._image = cached_image()
+    def __init__(self, folder: Path, more_packages: Sequence[str]) -> None:
+        self._image = cached_image(more_packages)
         self._programs = Qemu()
         self._disk, self._parcel = folder / "disk.qcow2", folder / "parcel.tar"
         self.console, self.printer = folder / "console", folder / "printer"
@@ -184,9 +184,9 @@ class VirtualMachine:
 
 
 @contextlib.contextmanager
-def booted_machine() -> Iterator[VirtualMachine]:
+def booted_machine(more_packages: Sequence[str] = ()) -> Iterator[VirtualMachine]:
     with tempfile.TemporaryDirectory(prefix="allot-vm-") as folder:
-        machine = VirtualMachine(Path(folder))
+        machine = VirtualMachine(Path(folder), more_packages)
         try:
             machine.boot()
             yield machine

@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from harness import wait_until
-from node.support import ONE_NODE
+from node.support import ONE_NODE, on_loopback
 
 
 @pytest.fixture
@@ -14,9 +14,7 @@ def head(start_cluster):
 
 
 def token_of(head):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    return head.allot("token", "--listen", f"127.0.0.1:{port}", "--host", "127.0.0.1").stdout.strip()
+    return head.allot("token", *on_loopback()).stdout.strip()
 
 
 def answers(host):

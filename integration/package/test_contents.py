@@ -20,17 +20,24 @@ def test_every_file_has_allot_in_its_path_so_none_is_another_schedulers(unpacked
     assert (unpacked / "usr/libexec/allot/slurm/sbatch").resolve() == unpacked / "usr/bin/allot"
 
 
-def test_it_depends_on_its_libraries_and_not_on_systemd():
-    depends = dependencies_of(built_package())
-    for library in ("librocksdb", "libzmq", "libhwloc", "libpmix"):
-        assert any(name.startswith(library) for name in depends)
-    assert not any("systemd" in name for name in depends)
+def test_it_depends_on_no_library_but_glibc():
+    assert dependencies_of(built_package()) == ["libc6", "passwd"]
 
 
-def test_it_carries_the_licences_of_what_is_compiled_in(unpacked):
+def test_it_carries_the_licences_of_what_is_compiled_in_or_shipped(unpacked):
     licences = unpacked / "usr/share/doc/allot/licences"
-    assert "Redistributions in binary form" in (licences / "libre2-dev").read_text()
-    assert "Permission is hereby granted" in (licences / "libcapnp-dev").read_text()
+    for package, words in {
+        "capnproto": "Permission is hereby granted",
+        "libboost-headers": "Boost Software License",
+        "libhwloc": "Redistributions in binary form",
+        "libstdcxx": "RUNTIME LIBRARY EXCEPTION",
+        "nlohmann_json": "Niels Lohmann",
+        "re2": "Redistributions in binary form",
+        "rocksdb": "Apache License",
+        "zeromq": "Mozilla Public License",
+    }.items():
+        assert any(words in file.read_text() for file in (licences / package).rglob("*") if file.is_file()), package
+        assert f"\n{package} " in (licences / "README").read_text()
 
 
 def test_it_states_its_size(unpacked):
@@ -64,7 +71,6 @@ def test_the_quick_start_works_word_for_word(start_cluster):
 
 
 def test_an_installation_takes_its_prefix_when_it_is_made_and_can_be_moved(start_cluster):
-    built_package()
     root = start_cluster(up=False).root
     prefix, moved = root / "100% odd prefix", root / "moved"
     subprocess.run(["cmake", "--install", ROOT / "build", "--prefix", prefix.name], cwd=root, check=True)

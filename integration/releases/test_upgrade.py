@@ -10,12 +10,10 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, SMALL_SITE, Cluster, is_alive, wait_until
+from harness.tiers import long
+from releases import RELEASES
 
-RELEASES = [line.split()[0] for line in (Path(__file__).parent / "commits.txt").read_text().splitlines()]
-
-pytestmark = pytest.mark.skipif(
-    not os.environ.get("ALLOT_LONG_TESTS"), reason="takes minutes more; set ALLOT_LONG_TESTS=1"
-)
+pytestmark = long
 
 
 @pytest.fixture(scope="module", params=RELEASES)

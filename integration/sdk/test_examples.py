@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from harness import ROOT
+from harness.package import built_package
 from harness.sanitizers import BUILD, sanitizers
 
 
@@ -24,10 +25,13 @@ def build_example(name, folder, *options):
     return folder / "build"
 
 
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
+@pytest.fixture(scope="module", params=["cmake --install", "package"])
+def installed(request, tmp_path_factory):
     """The options that find an installed allot, which was moved after it was installed."""
     folder = tmp_path_factory.mktemp("installed")
+    if request.param == "package":
+        subprocess.run(["tar", "-xf", built_package("tar.gz"), "--strip-components=1"], cwd=folder, check=True)
+        return [f"-DCMAKE_PREFIX_PATH={folder}"]
     cmake("--install", BUILD, "--prefix", folder / "before")
     prefix = (folder / "before").rename(folder / "after it moved")
     toolchain = re.findall(r"^CMAKE_CXX_(?:COMPILER|FLAGS):.*", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE)

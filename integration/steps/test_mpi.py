@@ -33,12 +33,6 @@ def openmpi5():
     return conda_environment("openmpi5", MPIS["openmpi5"])
 
 
-@pytest.fixture(autouse=True)
-def skip_what_is_missing(request, openmpi5):
-    if openmpi5 is None and "openmpi5" in request.node.name:
-        pytest.skip("needs micromamba, mamba or conda")
-
-
 @pytest.fixture(scope="module")
 def only_loopback(openmpi5):  # which has to be fetched first
     """MPI listens on every interface and looks node names up, so what these tests start has a network of its own."""

@@ -11,12 +11,12 @@ import subprocess
 import pytest
 
 from harness.package import built_package
+from harness.tiers import long
 
 pytestmark = pytest.mark.slow
 
 DAEMONS = ("allot-master", "allot-worker")
 
-long = pytest.mark.skipif(not os.environ.get("ALLOT_LONG_TESTS"), reason="takes minutes more; set ALLOT_LONG_TESTS=1")
 
 
 def test_installing_starts_nothing_and_leaves_users_a_cluster_of_their_own(host):

@@ -81,6 +81,7 @@ rocksdb::DBOptions database_options(const StoreOptions& wanted, bool is_new) {
 std::vector<rocksdb::ColumnFamilyDescriptor> families() {
   rocksdb::BlockBasedTableOptions blocks;
   blocks.block_cache = rocksdb::NewLRUCache(2U << 20U, 0);
+  blocks.format_version = 5;  // a build with an older RocksDB must be able to read what this one writes
   blocks.block_size = 16U << 10U;
   blocks.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   rocksdb::ColumnFamilyOptions options;

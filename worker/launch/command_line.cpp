@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "common/system/files.h"
 #include "common/text/strings.h"
 #include "worker/host/hook.h"
 
@@ -25,6 +26,10 @@ std::vector<std::string> interpreter_of(std::string_view script) {
   return {std::string{line.substr(0, blank)}, std::string{trim(line.substr(blank))}};
 }
 
+auto find_assignment(auto& environment, std::string_view prefix) {
+  return std::ranges::find_if(environment, [&](const std::string& entry) { return entry.starts_with(prefix); });
+}
+
 }  // namespace
 
 std::vector<std::string> script_command(const Launch& launch, std::string_view script, const std::string& path) {
@@ -39,7 +44,7 @@ std::vector<std::string> places_of(const std::string& program, const std::vector
     return {program};
   }
   constexpr std::string_view prefix = "PATH=";
-  const auto path = std::ranges::find_if(environment, [&](const auto& entry) { return entry.starts_with(prefix); });
+  const auto path = find_assignment(environment, prefix);
   auto places = split(path == environment.end() ? plain_path : std::string_view{*path}.substr(prefix.size()), ':');
   for (auto& place : places) {
     place = fmt::format("{}/{}", place.empty() ? "." : place, program);
@@ -62,6 +67,34 @@ std::vector<SessionFile> session_files_in(const std::vector<std::string>& enviro
     }
   }
   return files;
+}
+
+void use_own_commands(std::vector<std::string>& environment, const std::string& programs) {
+  constexpr std::string_view prefix = "ALLOT_COMMANDS=";
+  const auto named = find_assignment(environment, prefix);
+  if (named == environment.end() || !named->starts_with("ALLOT_COMMANDS=/")) {
+    return;
+  }
+  const std::string theirs = named->substr(prefix.size());
+  const std::string ours = path_from(parent_of(programs), "libexec/allot" + theirs.substr(theirs.rfind('/')));
+  if (ours == theirs || !path_exists(ours)) {
+    return;
+  }
+  for (std::string& entry : environment) {
+    if (const std::size_t start = entry.find('=') + 1; entry.find(theirs, start) != std::string::npos) {
+      std::vector<std::string> paths = split(entry.substr(start), ':');
+      std::ranges::replace(paths, theirs, ours);
+      entry = entry.substr(0, start) + join(paths, ":");
+    }
+  }
+}
+
+void append_to_path(std::vector<std::string>& environment, const std::string& programs) {
+  const auto path = find_assignment(environment, "PATH=");
+  if (path != environment.end() &&
+      !fmt::format(":{}:", path->substr(path->find('=') + 1)).contains(":" + programs + ":")) {
+    *path += ":" + programs;
+  }
 }
 
 std::vector<std::string> merge_environment(const std::vector<std::string>& environment, const Labels& overrides,

@@ -22,6 +22,13 @@ struct SessionFile {
 
 std::vector<SessionFile> session_files_in(const std::vector<std::string>& environment);
 
+// Hosts may have allot in different places. These lead a job to the one in the folder `programs`.
+
+// Replaces the submitter's folder of a dialect's commands, in each variable that names it.
+void use_own_commands(std::vector<std::string>& environment, const std::string& programs);
+// Puts the folder at the end of PATH, unless it is in there.
+void append_to_path(std::vector<std::string>& environment, const std::string& programs);
+
 // `environment` with `overrides` set over it, and `defaults` where it has no such name.
 std::vector<std::string> merge_environment(const std::vector<std::string>& environment, const Labels& overrides,
                                            Labels defaults);

@@ -5,6 +5,8 @@
 #include "common/model/try.h"
 #include "common/steps/mpi.h"
 #include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/system/process.h"
 #include "common/text/host_list.h"
 #include "common/text/lists.h"
 #include "common/text/strings.h"
@@ -261,6 +263,11 @@ Result<std::vector<std::string>> JobEnvironment::environment_for(const ProcessPl
     std::erase_if(environment, [](const std::string& entry) {
       return entry.starts_with("ROCR_VISIBLE_DEVICES=") || entry.starts_with("HIP_VISIBLE_DEVICES=");
     });
+  }
+  static const std::string programs = parent_of(sibling_program("allot"));
+  use_own_commands(environment, programs);
+  if (job.submit_host != host_name()) {
+    append_to_path(environment, programs);
   }
   if (plan.context == nullptr) {  // it goes at logout, which may come at any moment of a batch job
     std::erase_if(environment,

@@ -3,6 +3,7 @@
 #include <csignal>
 #include <thread>
 
+#include "client/dialects/dialect.h"
 #include "client/library/local_nodes.h"
 #include "common/local/daemon_lock.h"
 #include "common/model/try.h"
@@ -49,6 +50,12 @@ Words nodes_with_state(const ClusterDirectory& directory) {
   Words nodes = list_directory(directory.workers());
   std::erase_if(nodes, [&](const std::string& name) { return !path_exists(directory.worker_state(name) + "/."); });
   return nodes;
+}
+
+void prepare_commands_for_jobs() {
+  for (const Dialect* dialect : all_dialects()) {
+    commands_folder(*dialect);
+  }
 }
 
 Result<> evict(const ClusterDirectory& directory, const Words& nodes) {

@@ -16,6 +16,9 @@ std::optional<pid_t> live_daemon(const DaemonFiles& files);
 // Gives a live master the moment that it needs to make its pid file and socket again, if they were removed.
 void await_master_files(const ClusterDirectory& directory);
 
+// Makes the links of every dialect, which a wheel cannot hold. Jobs from other hosts need them.
+void prepare_commands_for_jobs();
+
 Words nodes_with_state(const ClusterDirectory& directory);
 // Ends these nodes' workers and jobs. Also where the worker is dead, since its jobs outlive it.
 Result<> evict(const ClusterDirectory& directory, const Words& nodes);

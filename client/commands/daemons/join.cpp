@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "client/commands/daemons/daemons.h"
 #include "client/commands/daemons/launcher.h"
 #include "client/commands/entries.h"
 #include "client/output/console.h"
@@ -45,6 +46,7 @@ class JoinCommand : public Command {
     if (token.empty() && !path_exists(directory.worker_state(node_)) && directory.master_host() != host_name()) {
       return bad_usage("joining takes a token", "get one with `allot token` on the master's host");
     }
+    prepare_commands_for_jobs();
     if (const Result<> joined = launcher->join_as(node_, token, worker_options()); !joined) {
       directory.mark_down();
       return fail(joined.error());

@@ -22,6 +22,20 @@ Result<> systemctl(const std::string& verb, const std::string& unit) {
   return {};
 }
 
+// The deb and the rpm have done so already, but a tarball or a wheel runs nothing when it is installed.
+Result<> make_masters_user() {
+  if (find_account("allot")) {
+    return {};
+  }
+  for (const Words& command :
+       {Words{"systemd-sysusers", "allot.conf"}, Words{"systemd-tmpfiles", "--create", "allot.conf"}}) {
+    if (TRY(Process::start({.arguments = command})).wait() != 0) {
+      return fail("{} failed", command.front());
+    }
+  }
+  return {};
+}
+
 // Before the unit starts, so that the token is never on disk and a refusal reaches whoever typed it.
 Result<> enrol_node(const ClusterDirectory& directory, const std::string& node, const std::string& token) {
   Context context = capture_context();
@@ -64,6 +78,7 @@ class SystemServices final : public Launcher {
                        "`allot join` starts its worker; to leave that cluster, run `allot down` and remove {}",
                        directory().workers())});
     }
+    TRY(make_masters_user());
     TRY(systemctl("enable", "allot-master"));
     TRY(systemctl("start", "allot-master"));
     return false;

@@ -1,3 +1,4 @@
+#include "client/commands/daemons/installer.h"
 #include "client/commands/entries.h"
 #include "client/commands/json_values.h"
 #include "client/library/client.h"
@@ -22,12 +23,18 @@ class TokenCommand : public Command {
                     honoured("--listen", "ADDRESS[:PORT]", "Where the master listens (default: on every address)",
                              store(request_.listen)),
                     honoured("--host", "NAME", "The name by which other hosts reach the master", store(request_.host)),
-                    honoured("--user", "NAME", "Its nodes run only this user's jobs", store(request_.for_user))},
-        .examples = {{"allot token | ssh node2 allot join -"}}};
+                    honoured("--user", "NAME", "Its nodes run only this user's jobs", store(request_.for_user)),
+                    honoured("--installer", "", "Print a script that holds this build, installs it and joins",
+                             assign(installer_, true))},
+        .examples = {{"allot token | ssh node2 allot join -"},
+                     {"allot token --installer | ssh node2 sh", "A host that has no allot yet"}}};
   }
 
   Result<int> run(const CommandLine& /*line*/) override {
     const api::IssuedToken issued = TRY(Client{}.call(request_));
+    if (installer_) {
+      return print_installer(issued.token).transform([] { return 0; });
+    }
     print_line("{}", issued.token);
     tell(fmt::format("Run `allot join TOKEN` on each new host by {}. The master listens on {}. The token's id is {}.",
                      format_time(issued.expires), issued.listening_on, issued.id));
@@ -35,6 +42,7 @@ class TokenCommand : public Command {
   }
 
   api::IssueToken request_;
+  bool installer_ = false;
 };
 
 class ListTokensCommand : public Command {

@@ -69,6 +69,7 @@ class UpCommand : public Command {
     Words absent = local.names;
     std::erase_if(absent, has_worker);
     if (!absent.empty()) {
+      prepare_commands_for_jobs();
       const std::string token = TRY(client.call(api::IssueToken{.local = true})).token;
       TRY(launcher->start_workers(absent, token, local.pretended ? Words{"--pretend"} : Words{}));
     }

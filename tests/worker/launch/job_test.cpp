@@ -35,6 +35,29 @@ TEST(CommandLine, OverridesWinAndDefaultsYield) {
       testing::UnorderedElementsAre("A=2", "B=x=y", "C=1", "D=3", "E=2"));
 }
 
+TEST(Environment, AJobGetsTheNodesOwnCommands) {
+  const TemporaryDirectory root;
+  const std::string ours = root / "libexec/allot/lsf";
+  const std::vector<std::string> submitted{"ALLOT_COMMANDS=/far/lsf", "PATH=/far/lsf::/far/lsf/x",
+                                           "LSF_ENVDIR=/far/lsf", "OTHER=/very/far/lsf"};
+  std::vector<std::string> environment = submitted;
+  use_own_commands(environment, root / "bin");
+  EXPECT_EQ(environment, submitted) << "the node has none to offer";
+
+  ASSERT_TRUE(make_directories(ours, 0755));
+  use_own_commands(environment, root / "bin");
+  EXPECT_THAT(environment, testing::ElementsAre("ALLOT_COMMANDS=" + ours, "PATH=" + ours + "::/far/lsf/x",
+                                                "LSF_ENVDIR=" + ours, "OTHER=/very/far/lsf"));
+}
+
+TEST(Environment, TheNodesProgramsComeLastOnPathAndOnce) {
+  std::vector<std::string> environment{"MANPATH=/a", "PATH=/opt/bin2:/usr/bin"};
+  for (const char* folder : {"/usr/bin", "/opt/bin", "/opt/bin", "/opt/bin2"}) {
+    append_to_path(environment, folder);
+  }
+  EXPECT_THAT(environment, testing::ElementsAre("MANPATH=/a", "PATH=/opt/bin2:/usr/bin:/opt/bin"));
+}
+
 TEST(Workspace, TheNextJobGetsNothingThatTheLastOneChangedOrHadAlone) {
   const TemporaryDirectory root;
   const Account owner{.uid = own_uid()};

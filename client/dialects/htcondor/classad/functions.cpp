@@ -1,6 +1,6 @@
 #include "client/dialects/htcondor/classad/functions.h"
 
-#include <re2/re2.h>
+#include <dlfcn.h>
 
 #include <algorithm>
 #include <cmath>
@@ -9,6 +9,8 @@
 
 #include <fmt/printf.h>
 
+#include "client/output/console.h"
+#include "client/regexp/regexp.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/scanner.h"
@@ -17,8 +19,6 @@
 
 namespace allot::htcondor {
 namespace {
-
-constexpr std::int64_t longest_regexp = 1024;
 
 using Arguments = const std::vector<Value>&;
 
@@ -120,17 +120,25 @@ Value substring(Arguments in) {
   return text.substr(static_cast<std::size_t>(start), static_cast<std::size_t>(end - start));
 }
 
-// Other users' attributes are evaluated too. RE2's time is bounded by pattern times subject; regcomp's is not.
+auto* load_regexp() {
+  void* module = ::dlopen("liballot-regexp.so", RTLD_NOW);
+  if (module == nullptr) {
+    warn(fmt::format("regexp() gives an error: {}", ::dlerror()));
+  }
+  return reinterpret_cast<decltype(&allot_regexp_matches)>(module == nullptr ? nullptr
+                                                                             : ::dlsym(module, "allot_regexp_matches"));
+}
+
 Value matches(Arguments in) {
-  RE2::Options options{RE2::Latin1};
-  options.set_log_errors(false);
-  options.set_max_mem(64 * longest_regexp);
-  options.set_case_sensitive(in.size() <= 2 || !lower(in[2].text()).contains('i'));
-  if (std::ssize(in[0].text()) > longest_regexp) {
+  static auto* const search = load_regexp();
+  const std::string pattern = in[0].text();
+  const std::string subject = in[1].text();
+  if (search == nullptr || std::ssize(pattern) > longest_regexp) {
     return Invalid{};
   }
-  const RE2 pattern{in[0].text(), options};
-  return pattern.ok() ? Value{RE2::PartialMatch(in[1].text(), pattern)} : Value{Invalid{}};
+  const bool ignore_case = in.size() > 2 && lower(in[2].text()).contains('i');
+  const int found = search(pattern.data(), pattern.size(), subject.data(), subject.size(), ignore_case);
+  return found < 0 ? Value{Invalid{}} : Value{found == 1};
 }
 
 Value is_member(Arguments in) {
