@@ -18,9 +18,11 @@ from harness.tiers import long
 pytestmark = long
 
 TOOLS = ["openssh-client", "openssh-server", "procps", "python3-pip", "rpm"]
+# rpm does not know what dpkg has installed, and one of its plugins needs more rights than a container has.
+RPM = "rpm --nodeps --noplugins"
 AS_ROOT = {
     "deb": "apt-get install -y /packages/allot_*.deb",
-    "rpm": "rpm --install --nodeps /packages/allot-*.rpm",  # rpm does not know what dpkg has installed
+    "rpm": f"{RPM} --install /packages/allot-*.rpm",
     "tar.gz": "tar -xf /packages/allot-*.tar.gz -C /usr/local --strip-components 1",
     "whl": "pip install --no-index /packages/*.whl",
 }
@@ -94,6 +96,6 @@ def test_root_has_a_cluster_of_two_from_each_package(hosts, kind):
 def test_the_rpm_makes_the_masters_user_and_leaves_only_the_store(hosts):
     listing = "find /usr /etc/profile.d /var/lib -ipath '*allot*'"
     hosts[0].run("root", AS_ROOT["rpm"])
-    assert hosts[0].run("root", "stat -c %U /var/lib/allot; rpm --verify --nodeps allot") == "allot\n"
-    hosts[0].run("root", "rpm --reinstall --nodeps /packages/*.rpm; test -e /etc/profile.d/allot.sh")
-    assert hosts[0].run("root", f"rpm --erase allot; {listing}") == "/var/lib/allot\n"
+    assert hosts[0].run("root", f"stat -c %U /var/lib/allot; {RPM} --verify allot") == "allot\n"
+    hosts[0].run("root", f"{RPM} --reinstall /packages/*.rpm; test -e /etc/profile.d/allot.sh")
+    assert hosts[0].run("root", f"{RPM} --erase allot; {listing}") == "/var/lib/allot\n"

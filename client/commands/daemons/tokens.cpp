@@ -33,7 +33,8 @@ class TokenCommand : public Command {
   Result<int> run(const CommandLine& /*line*/) override {
     const api::IssuedToken issued = TRY(Client{}.call(request_));
     if (installer_) {
-      return print_installer(issued.token).transform([] { return 0; });
+      TRY(print_installer(issued.token));
+      return 0;
     }
     print_line("{}", issued.token);
     tell(fmt::format("Run `allot join TOKEN` on each new host by {}. The master listens on {}. The token's id is {}.",
