@@ -106,6 +106,14 @@ def test_the_installer_copies_the_build_and_joins_and_jobs_get_the_nodes_own_com
     assert (cluster.work / "out").read_text() == f"{new_host.home}/.local/libexec/allot/slurm/srun\nfar\n"
 
 
+def test_the_installer_keeps_an_allot_that_is_there(new_host):
+    new_host.run("sh", "-s", "--", "--name", "far", input=new_host.installer())
+    new_host.run(allot := new_host.home / ".local/bin/allot", "down")
+    before = allot.stat().st_ino, allot.stat().st_ctime_ns
+    assert f" in {allot}.\nJoined" in new_host.run("sh", "-s", "--", "--name", "far", input=new_host.installer()).stdout
+    assert (allot.stat().st_ino, allot.stat().st_ctime_ns) == before
+
+
 def test_an_installer_that_is_cut_short_or_damaged_installs_nothing(new_host):
     script = new_host.installer()
     middle = len(script) // 2

@@ -93,6 +93,12 @@ def test_root_has_a_cluster_of_two_from_each_package(hosts, kind):
     assert hosts[1].run("amy", "cd /tmp; allot run --include node2 -- id -un") == "amy\n"
 
 
+def test_an_installer_that_cannot_join_leaves_users_their_own_clusters(hosts):
+    hosts[0].run("root", f"{AS_ROOT['deb']}; allot up; allot token --installer >script; allot token revoke --all")
+    assert hosts[0].run("root", "ssh node2 sh <script >&2 || echo refused") == "refused\n"
+    assert hosts[1].run("amy", "allot up >&2; allot run -- id -un") == "amy\n"
+
+
 def test_the_rpm_makes_the_masters_user_and_leaves_only_the_store(hosts):
     listing = "find /usr /etc/profile.d /var/lib -ipath '*allot*'"
     hosts[0].run("root", AS_ROOT["rpm"])

@@ -11,13 +11,13 @@
 namespace allot {
 namespace {
 
-// Under a prefix that other software shares, all with allot in its name is ours. The C++ libraries are left out.
+// Other software may share the prefix. The C++ library is left out.
 constexpr const char* pack_installation = R"sh(
   set -e
   archive=$(mktemp)
   trap 'rm "$archive"' EXIT
   test -e bin/allot
-  find bin/allot* lib/allot lib/systemd/system/allot* lib/sysusers.d/allot* lib/tmpfiles.d/allot* share/allot \
+  find bin/allot* lib/allot lib/systemd/system/allot* lib/sysusers.d/allot* lib/tmpfiles.d/allot* \
     share/doc/allot ! -type d ! -name '*.a' 2>/dev/null | tar -czf "$archive" -T -
   base64 "$archive"
 )sh";
@@ -29,7 +29,6 @@ set -eu
 umask 022
 
 install_here() {{
-  if [ "$(id -u)" = 0 ]; then prefix=/usr/local; else prefix=$HOME/.local; fi
   mkdir -p "$prefix"
   new=$(mktemp -d "$prefix/.allot.XXXXXX")
   trap 'rm -rf "$new"' EXIT
@@ -41,19 +40,30 @@ install_here() {{
   fi
   find "$new" -name '*.service' -exec sed -i 's|"/[^"]*/allot-|"/usr/local/bin/allot-|g' {{}} +
   cp -R --remove-destination "$new"/* "$prefix"
+}}
+
+# An allot that is here stays as it is, since releases work together.
+find_allot() {{
+  # The hosts may share the user's own. Another user's might be anything.
+  if [ "$prefix" != /usr/local ] && [ -O {0} ] && [ ! -L {0} ]; then allot={0} && return; fi
+  for allot in "$prefix/bin/allot" /usr/local/bin/allot /usr/bin/allot; do
+    if [ -x "$allot" ]; then return; fi
+  done
+  install_here
   allot=$prefix/bin/allot
-  echo "Installed $allot."
 }}
 
 join() {{
-  # The first is there if the hosts share it. Another user's might be anything.
-  if [ -O {0} ]; then allot={0}; elif [ -x /usr/bin/allot ]; then allot=/usr/bin/allot; else install_here; fi
-  if [ "$(id -u)" = 0 ] && [ -z "${{ALLOT_DIR-}}" ]; then
+  if [ "$(id -u)" = 0 ]; then prefix=/usr/local; else prefix=$HOME/.local; fi
+  find_allot
+  echo "This host has $("$allot" version) in $allot."
+  if [ "$prefix" = /usr/local ] && [ -z "${{ALLOT_DIR-}}" ]; then
     # As the units have it, also where there is no systemd: users' jobs cannot reach a directory in root's home.
-    export ALLOT_DIR=/var/lib/allot
-    ln -sfnT "$ALLOT_DIR" /run/allot
+    ALLOT_DIR=/var/lib/allot ALLOT_TOKEN={1} "$allot" join "$@"
+    ln -sfnT /var/lib/allot /run/allot
+  else
+    ALLOT_TOKEN={1} "$allot" join "$@"
   fi
-  ALLOT_TOKEN={1} "$allot" join "$@"
 }}
 
 archive() {{

@@ -24,9 +24,6 @@ Result<> systemctl(const std::string& verb, const std::string& unit) {
 
 // The deb and the rpm have done so already, but a tarball or a wheel runs nothing when it is installed.
 Result<> make_masters_user() {
-  if (find_account("allot")) {
-    return {};
-  }
   for (const Words& command :
        {Words{"systemd-sysusers", "allot.conf"}, Words{"systemd-tmpfiles", "--create", "allot.conf"}}) {
     if (TRY(Process::start({.arguments = command})).wait() != 0) {
