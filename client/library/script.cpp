@@ -14,7 +14,7 @@
 namespace allot {
 namespace {
 
-bool is_binary_byte(char byte) { return byte >= '\0' && byte < ' ' && byte != '\x1b' && (byte < '\a' || byte > '\r'); }
+bool is_binary_byte(unsigned char byte) { return byte < ' ' && byte != '\x1b' && (byte < '\a' || byte > '\r'); }
 
 // Where the line begins that holds the first byte which text never has.
 std::size_t text_length(std::string_view script) {

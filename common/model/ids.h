@@ -39,7 +39,10 @@ concept NumericId = std::is_same_v<T, JobId> || std::is_same_v<T, Attempt> || st
 
 }  // namespace allot
 
+// Not by std::uint64_t, whose formatter fmt 10 has outside core.h.
 template <allot::NumericId Id>
-struct fmt::formatter<Id> : fmt::formatter<std::uint64_t> {
-  auto format(Id id, auto& context) const { return formatter<std::uint64_t>::format(std::to_underlying(id), context); }
+struct fmt::formatter<Id> : fmt::formatter<unsigned long long> {
+  auto format(Id id, auto& context) const {
+    return formatter<unsigned long long>::format(std::to_underlying(id), context);
+  }
 };

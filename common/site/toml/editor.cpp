@@ -256,7 +256,8 @@ std::string TomlEditor::text() const {
 std::string toml_string(std::string_view text) {
   std::string quoted = "\"";
   for (const char c : backslashed(text, "\"\\")) {
-    quoted += (c >= '\0' && c < ' ') || c == '\x7f' ? fmt::format("\\u{:04x}", static_cast<int>(c)) : std::string{c};
+    quoted += static_cast<unsigned char>(c) < ' ' || c == '\x7f' ? fmt::format("\\u{:04x}", static_cast<int>(c))
+                                                                 : std::string{c};
   }
   return quoted + '"';
 }
