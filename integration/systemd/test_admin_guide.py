@@ -18,7 +18,6 @@ pytestmark = pytest.mark.slow
 DAEMONS = ("allot-master", "allot-worker")
 
 
-
 def test_installing_starts_nothing_and_leaves_users_a_cluster_of_their_own(host):
     assert [host.unit(name, "ActiveState") for name in DAEMONS] == ["inactive", "inactive"]
     assert "/home/amy/.local/state/allot" in host.amy("allot down")
