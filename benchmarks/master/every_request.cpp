@@ -294,6 +294,30 @@ void rows_for(Kind<api::ResumeStep> /*kind*/) {
   });
 }
 
+void rows_for(Kind<api::EndStep> /*kind*/) {
+  row("EndStep", {1, 1}, [](Headless& master, std::size_t /*size*/) {
+    const StepLayout layout = master.ask(api::OpenStep{allocation(master)});
+    return api::EndStep{.step = {layout.run, layout.step}};
+  });
+}
+
+void rows_for(Kind<api::StopStep> /*kind*/) {
+  row("StopStep", {1, 1}, [](Headless& master, std::size_t /*size*/) {
+    const StepLayout layout = master.ask(api::OpenStep{allocation(master)});
+    return api::StopStep{.job = {layout.run.task}, .step = layout.step, .signal = SIGUSR1};
+  });
+}
+
+void rows_for(Kind<api::ListSteps> /*kind*/) {
+  row("ListSteps/steps", {10, 10'000}, [](Headless& master, std::size_t steps) {
+    const JobId job = allocation(master);
+    for (std::size_t step = 0; step < steps; ++step) {
+      master.ask(api::OpenStep{job});
+    }
+    return api::ListSteps{.end = job + 1};
+  });
+}
+
 void rows_for(Kind<api::StepTraffic> /*kind*/) {
   row("StepTraffic/bytes", {64U << 10U, limits::message_bytes - 1024},
       [](Headless& /*master*/, std::size_t bytes) { return api::StepTraffic{"n1", std::string(bytes, 'x')}; });

@@ -69,6 +69,7 @@ Submission complete_translation(const Dialect* dialect, Translation translation)
     }
     if (dialect != nullptr) {
       job.labels["dialect"] = dialect->name;
+      job.launch.sh_is_bash = dialect->directives.has_value();
     }
   }
   if (dialect != nullptr) {

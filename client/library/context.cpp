@@ -136,6 +136,9 @@ void declare_job_variables(Submission& submission) {
       names.insert(name);
     }
   }
+  for (const auto& [name, pattern] : submission.payload.context.optional_variables) {
+    names.insert(name);
+  }
   Labels& variables = submission.payload.context.variables;
   for (const auto& [name, pattern] : variables) {
     names.insert(name);

@@ -27,10 +27,10 @@ Repeating repeating_of_body(const Body& /*request*/) {
   using namespace api;
   if constexpr (is_one_of<Body, ListJobs, Await, Explain, ReadPayload, RenewLease, OpenStep, ResumeStep,
                           DescribeCluster, ListNodes, ListShares, ReadSite, diagnostics::Diagnose, ReadOverview,
-                          ReadHistory, ReadBackup, ReadUsage, ReadEvents, ListAttempts, ListTokens>) {
+                          ReadHistory, ReadBackup, ReadUsage, ReadEvents, ListAttempts, ListTokens, ListSteps>) {
     return Repeating::harmless;
   } else if constexpr (is_one_of<Body, EditJob, Finish, Drain, Resume, IssueToken, ClosePort, OpenDashboard,
-                                 CloseDashboard>) {
+                                 CloseDashboard, EndStep>) {
     return Repeating::idempotent;
   } else {
     return Repeating::forbidden;

@@ -39,6 +39,15 @@ Result<std::vector<JobRef>> parse_job_refs(std::span<const std::string> lists) {
   return refs;
 }
 
+std::vector<StepRef> take_step_refs(std::vector<std::string>& operands) {
+  std::vector<StepRef> steps;
+  std::erase_if(operands, [&](const std::string& operand) {
+    const std::optional<StepRef> step = parse_step_ref(operand).value_or(std::nullopt);
+    return step && (steps.push_back(*step), true);
+  });
+  return steps;
+}
+
 Result<std::vector<JobRef>> required_job_refs(std::span<const std::string> lists) {
   if (lists.empty()) {
     return bad_usage("name a job", "`allot status` lists them");

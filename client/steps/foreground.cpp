@@ -9,6 +9,7 @@
 
 #include "client/library/jobs.h"
 #include "client/library/shared_files.h"
+#include "client/library/submission.h"
 #include "client/output/console.h"
 #include "client/steps/output_writer.h"
 #include "client/steps/reconnector.h"
@@ -20,6 +21,7 @@
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/pattern.h"
+#include "common/text/program_name.h"
 #include "common/text/strings.h"
 
 namespace allot {
@@ -80,6 +82,9 @@ class Foreground {
     return outcome.succeeded() ? unwritten.value_or(outcome) : outcome;
   }
 
+  // Whether the master waits to hear how it has ended.
+  [[nodiscard]] bool owes_outcome() const { return !abandoned_ && !was_closed_; }
+
  private:
   std::optional<Time> turn(Time now) {
     if (const std::optional<Outcome> unwritten = write_failure()) {
@@ -133,7 +138,10 @@ class Foreground {
                        print({.kind = StepClient::Text::Kind::remark, .bytes = back.absence});
                      }
                    },
-                   [&](const api::StepEnded& ended) { step_client_.on_job_ended(ended.outcome); },
+                   [&](const api::StepEnded& ended) {
+                     was_closed_ = true;
+                     step_client_.on_job_ended(ended.outcome);
+                   },
                    [](const auto& /*other*/) {},
                },
                response.body);
@@ -146,6 +154,7 @@ class Foreground {
   }
 
   void on_refused(const Error& error) {
+    was_closed_ = true;
     Client asker{client_.directory()};
     const Result<ListedTask> task = find_task(asker, task_);
     const Outcome lost{.ending = Ending::cancelled, .detail = error.cause};
@@ -158,6 +167,10 @@ class Foreground {
       return;
     }
     if (signal == SIGPIPE || is_ignored_hangup(signal)) {
+      return;
+    }
+    if (signals_.reached_the_rest() && task_ == enclosing_task() && !step_client_.over()) {
+      step_client_.expect_deaths();
       return;
     }
     const Outcome interrupted{.ending = Ending::signalled, .signal = signal};
@@ -189,6 +202,7 @@ class Foreground {
 
   Time interrupted_at_;
   bool killed_ = false;
+  bool was_closed_ = false;
   std::optional<Outcome> abandoned_;
 };
 
@@ -210,6 +224,24 @@ Result<> check_step(const Step& step) {
   return {};
 }
 
+// It says so if it has to wait, where someone is watching.
+Result<StepLayout> open_step(Client& client, JobId task, const Step& step) {
+  api::OpenStep opening{.task = task, .request = step.request};
+  StepRequest& request = opening.request;
+  if (request.name.empty()) {
+    request.name = step.of_launcher ? "rsh" : job_name_for_program(step.arguments.front());
+  }
+  if (request.exclusive && !request.at_once && is_terminal(stderr)) {
+    request.at_once = true;
+    if (Result<StepLayout> layout = client.call(opening); layout || layout.error().cause != step_must_wait) {
+      return layout;
+    }
+    complain(fmt::format("the step waits, since {}", step_must_wait));
+    request.at_once = false;
+  }
+  return client.call(opening);
+}
+
 }  // namespace
 
 Result<Outcome> run_in_foreground(Client& client, JobId task, const Step& step, bool holds_lease) {
@@ -217,12 +249,23 @@ Result<Outcome> run_in_foreground(Client& client, JobId task, const Step& step, 
   // A job outlives the daemons, so its script must not fail just because it starts a step while one is away.
   client.expect_cluster();
   client.persist();
-  const StepLayout layout = TRY(client.call(api::OpenStep{.task = task, .request = step.request}));
+  const StepLayout layout = TRY(open_step(client, task, step));
+  if (step.on_layout) {
+    step.on_layout(layout);
+  }
   if (const std::uint32_t tasks = steps::task_count(layout); step.feed == Feed::one && step.fed_rank >= tasks) {
     return fail("there is no task {} to give the input to: the step has {}", step.fed_rank, counted(tasks, "task"));
   }
   flush_output();
-  return Foreground{client, step, layout, holds_lease}.run();
+  const auto [outcome, is_owed] = [&] {
+    Foreground foreground{client, step, layout, holds_lease};
+    Outcome ended = foreground.run();
+    return std::pair{std::move(ended), foreground.owes_outcome()};
+  }();
+  if (is_owed) {  // its job may have ended meanwhile
+    std::ignore = client.call(api::EndStep{.step = {layout.run, layout.step}, .outcome = outcome});
+  }
+  return outcome;
 }
 
 Result<ListedTask> find_task(Client& client, JobId task) {

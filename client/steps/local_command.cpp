@@ -89,6 +89,11 @@ Result<std::vector<std::string>> local_environment(Client& client, const Job& jo
       set_variable(context, name, TRY(expand_pattern(pattern, values)));
     }
   }
+  for (const auto& [name, pattern] : context.optional_variables) {
+    if (const Result<std::string> value = expand_pattern(pattern, values)) {
+      set_variable(context, name, *value);
+    }
+  }
   return std::move(context.environment);
 }
 

@@ -29,8 +29,12 @@ std::vector<std::string> interactive_shell() {
   return {environment_variable("SHELL").value_or(account && !account->shell.empty() ? account->shell : "/bin/sh")};
 }
 
-Result<Outcome> run_step(JobId task, const Step& step) {
+Result<Outcome> run_step(JobId task, Step step) {
   Client client;
+  const Result<std::uint32_t> enclosing_step = parse_count(environment_variable("ALLOT_STEP").value_or(""));
+  if (enclosing_step && task == enclosing_task()) {
+    step.request.within = StepId{*enclosing_step};
+  }
   return run_in_foreground(client, task, step, false);
 }
 

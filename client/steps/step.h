@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "common/model/launch.h"
 #include "common/model/run.h"
 #include "common/model/step.h"
+#include "common/steps/messages.h"
 
 namespace allot {
 
@@ -46,7 +48,11 @@ struct Step {
   bool kill_on_bad_exit = false;
   std::optional<Duration> time_limit;
   std::optional<Duration> wait_after_first_exit;  // then the other tasks are ended
-  bool quiet = false;                             // no line on stderr about tasks that fail
+  steps::Binding binding;
+  std::optional<std::uint32_t> only_output_of;  // the rank whose output is printed
+  std::optional<std::uint32_t> only_errors_of;
+  std::function<void(const StepLayout&)> on_layout;
+  bool quiet = false;  // no line on stderr about tasks that fail
 };
 
 // The task that this process is part of, or whose allocation it runs in.
@@ -60,6 +66,6 @@ std::vector<std::string> interactive_shell();
 
 // Runs it to its end, through any restart of a daemon. Signals are passed on, and what went wrong has been said on
 // stderr. The outcome is that of whatever ended the step early, or else of the task with the highest shell_status().
-Result<Outcome> run_step(JobId task, const Step& step);
+Result<Outcome> run_step(JobId task, Step step);
 
 }  // namespace allot

@@ -26,7 +26,8 @@ steps::Start start_of(const Step& step, const StepLayout& layout, StepClient::Se
                      .error = step.error,
                      .error_joins_output = step.error_joins_output,
                      .append = step.append,
-                     .of_launcher = step.of_launcher};
+                     .of_launcher = step.of_launcher,
+                     .binding = step.binding};
   const std::uint32_t tasks = steps::task_count(layout);
   if (step.terminal) {
     start.terminal = setting.window;
@@ -48,14 +49,6 @@ LineMerger::Style style_of(const Step& step, std::uint32_t tasks) {
           .tasks = tasks};
 }
 
-// A job that ends well still ends its steps too soon.
-Outcome as_interruption(const Outcome& of_job) {
-  if (of_job.ending == Ending::exited || of_job.ending == Ending::signalled) {
-    return {.ending = Ending::cancelled, .detail = "the job has ended"};
-  }
-  return {.ending = of_job.ending, .detail = of_job.reason()};
-}
-
 bool crashed(const Outcome& outcome) {
   constexpr std::array faults{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
   return std::ranges::any_of(faults, [&](int fault) { return outcome.signal == fault; });
@@ -70,13 +63,11 @@ StepClient::StepClient(const Step& step, const StepLayout& layout, Setting setti
       output_(style_of(step, tasks_)),
       error_(style_of(step, tasks_)) {
   steps::Start start = start_of(step, layout, std::move(setting));
-  std::uint32_t first = 0;
+  const auto is_fed = [&](std::uint32_t rank) { return rank - start.first_fed < start.fed_count; };
   for (const StepShare& share : layout.nodes) {
     places_.emplace(share.node, nodes_.size());
-    const bool fed =
-        std::max(first, start.first_fed) < std::min(first + share.tasks, start.first_fed + start.fed_count);
+    const bool fed = std::ranges::any_of(steps::ranks_on(layout, nodes_.size()), is_fed);
     nodes_.push_back({.name = share.node, .fed = fed});
-    first += share.tasks;
   }
   broadcast({std::move(start)});
   if (step.time_limit) {
@@ -104,13 +95,19 @@ void StepClient::on_traffic(const api::StepTraffic& traffic, Time now) {
 
 void StepClient::on(Node& node, steps::Output& output, Time /*now*/) {
   ++node.held_chunks;
+  if ((output.is_error ? step_.only_errors_of : step_.only_output_of).value_or(output.rank) != output.rank) {
+    return;
+  }
   texts_.push_back({.kind = output.is_error ? Text::Kind::error : Text::Kind::output,
                     .bytes = (output.is_error ? error_ : output_).add(output.rank, std::move(output.bytes))});
 }
 
 void StepClient::on(Node& node, const steps::Exited& exited, Time now) {
   const Outcome& outcome = exited.outcome;
-  if (!worst_ || outcome.shell_status() > worst_->shell_status()) {
+  const auto badness = [](const Outcome& of) {
+    return std::pair{of.ending == Ending::out_of_memory, of.shell_status()};
+  };
+  if (!worst_ || badness(outcome) > badness(*worst_)) {
     worst_ = outcome;
   }
   if (step_.wait_after_first_exit && !last_exit_deadline_) {
@@ -125,7 +122,7 @@ void StepClient::on(Node& node, const steps::Exited& exited, Time now) {
     return;
   }
   // A lone task's exit code speaks for itself, as does a death by the user's own signal.
-  const bool worth_reporting = outcome.signal ? !signalled_ : tasks_ > 1;
+  const bool worth_reporting = outcome.ending == Ending::out_of_memory || (outcome.signal ? !signalled_ : tasks_ > 1);
   if (worth_reporting && !step_.quiet && ++failures_ <= most_failures_named) {
     remark(fmt::format("task {} on {}: {}", exited.rank, node.name, outcome.reason()));
   }
@@ -143,10 +140,11 @@ void StepClient::on(Node& node, steps::Contribution& contribution, Time /*now*/)
 void StepClient::on(Node& /*node*/, const steps::Abort& abort, Time /*now*/) { terminate(abort.outcome); }
 
 void StepClient::on(Node& /*node*/, const steps::Stopping& stopping, Time /*now*/) {
-  record_cause(as_interruption(stopping.outcome));
+  record_cause(stopping.outcome.for_its_steps());
 }
 
-void StepClient::on(Node& node, steps::Drained /*drained*/, Time /*now*/) {
+void StepClient::on(Node& node, const steps::Drained& drained, Time /*now*/) {
+  used_ += drained.used;
   node.drained = true;
   settle_fence();
   if (--busy_nodes_ == 0) {
@@ -185,7 +183,7 @@ void StepClient::resume(std::optional<std::string_view> node) {
 
 void StepClient::on_job_ended(const Outcome& outcome) {
   if (!over()) {
-    record_cause(as_interruption(outcome));
+    record_cause(outcome.for_its_steps());
     for (Node& node : nodes_) {
       node.drained = true;
     }
@@ -277,6 +275,7 @@ Outcome StepClient::outcome() const {
     outcome.exit_code = worst_->exit_code;
     outcome.signal = worst_->signal;
   }
+  outcome.used = used_;
   return outcome;
 }
 

@@ -49,6 +49,8 @@ class StepClient {
   [[nodiscard]] bool wants_input() const;
   void feed(const std::string& chunk);
   void signal(int number);
+  // Its tasks have had a signal from elsewhere, and a death by that needs no remark.
+  void expect_deaths() { signalled_ = true; }
   void resize(steps::Resize window);
   // The first reason given becomes the step's outcome.
   void terminate(Outcome why, bool at_once = false);
@@ -72,7 +74,7 @@ class StepClient {
   void on(Node& node, steps::Contribution& contribution, Time now);
   void on(Node& node, const steps::Abort& abort, Time now);
   void on(Node& node, const steps::Stopping& stopping, Time now);
-  void on(Node& node, steps::Drained drained, Time now);
+  void on(Node& node, const steps::Drained& drained, Time now);
   void settle_fence();
   void record_cause(Outcome why);
   void broadcast(const steps::Down& message);
@@ -92,6 +94,7 @@ class StepClient {
   std::optional<Time> last_exit_deadline_;
   std::optional<Outcome> cause_;  // of an early end
   std::optional<Outcome> worst_;
+  Consumption used_;
   std::uint32_t failures_ = 0;
   bool signalled_ = false;
 };

@@ -43,6 +43,7 @@ struct Indices {
 struct Array {
   Indices indices;
   std::optional<std::uint32_t> limit;  // on tasks running at once
+  bool last_has_own_number = false;    // see Job::shown_number()
 };
 
 // "1-100[:STEP][,...][%LIMIT]"; %0 is no limit.

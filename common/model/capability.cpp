@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/model/job.h"
+#include "common/model/step.h"
 #include "common/text/strings.h"
 
 namespace allot {
@@ -25,6 +26,12 @@ std::string describe_capability(Capability capability) {
       return "signalling a job";
     case Capability::time_limit_changes:
       return "changing a time limit";
+    case Capability::step_resources:
+      return "steps with GPUs, memory, signals or an order of ranks of their own";
+    case Capability::whole_cores:
+      return "one thread on each core";
+    case Capability::array_numbering:
+      return "Slurm's numbering of an array";
   }
   return fmt::format("capability {} of a later release", std::to_underlying(capability));
 }
@@ -50,11 +57,19 @@ Capabilities needed_by(const JobRequest& request) {
   need(Capability::warning_signal, request.launch.warning.has_value());
   need(Capability::steps, request.launch.program == Program::allocation);
   need(Capability::several_nodes, request.demand.parts.size() > 1);
+  need(Capability::array_numbering, request.array && request.array->last_has_own_number);
   for (const Part& part : request.demand.parts) {
+    need(Capability::whole_cores, part.whole_cores);
+    need(Capability::step_resources, part.gpus && part.gpus_per == Per::task);
     need(Capability::several_nodes, part.tasks > 1 && part.max_nodes != 1);
     need(Capability::gpu_fractions, part.gpus.value % one_gpu.value != 0);
   }
   return needed;
+}
+
+Capabilities needed_by(const StepRequest& request) {
+  const bool has_own = request.gpus || request.memory || request.ranks_in_turn > 0 || !request.rank_nodes.empty();
+  return has_own ? Capabilities{Capability::steps, Capability::step_resources} : Capabilities{Capability::steps};
 }
 
 }  // namespace allot

@@ -10,6 +10,7 @@
 namespace allot {
 
 struct JobRequest;
+struct StepRequest;
 
 // The numbers are bits on the wire and on disk: never change or reuse one.
 enum class Capability {
@@ -20,6 +21,9 @@ enum class Capability {
   gpu_fractions = 4,
   signals = 5,  // to a running job
   time_limit_changes = 6,
+  step_resources = 7,  // and ranks in any order, and signals to one step
+  whole_cores = 8,
+  array_numbering = 9,
 };
 
 // May hold bits that only a later build has names for.
@@ -63,9 +67,13 @@ inline constexpr Capabilities own_capabilities{
     Capability::gpu_fractions,
     Capability::signals,
     Capability::time_limit_changes,
+    Capability::step_resources,
+    Capability::whole_cores,
+    Capability::array_numbering,
 };
 
 // What each of the job's nodes must have, wherever it is placed.
 Capabilities needed_by(const JobRequest& request);
+Capabilities needed_by(const StepRequest& request);
 
 }  // namespace allot

@@ -38,6 +38,7 @@ struct Part {
   std::vector<std::string> required_nodes;
   std::vector<std::string> excluded_nodes;
   std::vector<std::string> one_feature_of;  // all its nodes must share one of these
+  bool whole_cores = false;                 // each of its cpus is a core, of which it uses one thread
 
   auto operator<=>(const Part&) const = default;
 };

@@ -38,7 +38,7 @@ std::size_t footprint_of(const JobRequest& request) {
     bytes += text->size();
   }
   for (const Note& note : launch.notes) {
-    bytes += footprint_of_text(note.path) + footprint_of_text(note.text);
+    bytes += footprint_of_text(note.path) + footprint_of_text(note.text) + footprint_of_text(note.at_time_limit);
   }
   for (const Dependency& dependency : request.dependencies) {
     for (const Condition& condition : dependency.any_of) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/model/array.h"
@@ -65,8 +66,19 @@ struct JobRequest {
   MailRequest mail;
   Labels labels;  // kept and listed, never acted on: comment, wckey, a dialect's own attributes
 
+  std::optional<Time> deadline;        // by which it ends, with its time limit cut short if need be
+  std::optional<Duration> least_time;  // that it may be cut to; none: its time limit, or else a minute
+
   [[nodiscard]] std::uint32_t task_count() const { return array ? array->indices.count() : 1; }
+  // After this, what still waits is cancelled.
+  [[nodiscard]] std::optional<Time> latest_start() const {
+    const Duration needed = least_time.value_or(demand.time_limit.value_or(std::chrono::minutes{1}));
+    return deadline ? std::optional{*deadline - needed} : std::nullopt;
+  }
 };
+
+// How the reason for that begins.
+inline constexpr std::string_view missed_deadline = "it could no longer end by its deadline,";
 
 // Accepted whole or not at all. Its jobs get consecutive ids.
 struct Submission {
@@ -89,6 +101,12 @@ struct Job {
 
   [[nodiscard]] TaskRange tasks() const { return {id, request.task_count()}; }
   [[nodiscard]] std::optional<std::uint32_t> index_of(JobId task) const;
+  // The number that the task's own files and variables have. A script that cancels "its" number cancels the whole array
+  // if that is the array's, so an array may give that one to its last task, and the next higher to each of the others.
+  [[nodiscard]] JobId shown_number(JobId task) const {
+    const bool moved = request.array && request.array->last_has_own_number;
+    return moved ? id + (((task - id) + 1) % request.task_count()) : task;
+  }
   // "12", or "12_3" in an array.
   [[nodiscard]] std::string task_name(JobId task) const;
   // The tasks of this job that `ref` names.

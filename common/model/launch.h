@@ -23,8 +23,9 @@ struct Context {
   bool login_basics = false;             // also HOME, USER, LOGNAME, SHELL and a plain PATH, where not given
   std::uint32_t umask = 022;
   std::vector<SoftLimit> limits;
-  Labels variables;  // patterns, set over the environment
-  Labels files;      // patterns, written to {run_dir}/NAME before the start
+  Labels variables;           // patterns, set over the environment
+  Labels files;               // patterns, written to {run_dir}/NAME before the start
+  Labels optional_variables;  // as `variables`, but a node that does not know a pattern's names leaves it out
 };
 
 // The bulky and private half of a submission. Stored once by hash, and shown to its owner only.
@@ -51,8 +52,9 @@ enum class Moment { started, exited, signalled, stopped };
 // Text that is appended to a file, as the job's owner, when the job reaches a moment.
 struct Note {
   Moment moment = Moment::started;
-  std::string path;  // pattern
-  std::string text;  // pattern
+  std::string path;           // pattern
+  std::string text;           // pattern
+  std::string at_time_limit;  // in place of `text`, if that is what stopped the job
 };
 
 enum class Stream { output, error };
@@ -80,6 +82,7 @@ struct Launch {
   // Removed in spite of `append`, which is set wherever tasks share a file.
   std::optional<OldContents> old_output;
   std::optional<OldContents> old_error;
+  bool sh_is_bash = false;  // as on the systems that the script was written for
 
   // What a first attempt removes from the file, if anything.
   [[nodiscard]] std::optional<OldContents> replaced_in(Stream stream) const {

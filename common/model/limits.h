@@ -23,6 +23,7 @@ inline constexpr std::uint32_t jobs_per_request = 1000;  // a client sends a lar
 inline constexpr std::uint32_t names_per_request = 10'000;
 inline constexpr std::uint32_t selector_depth = 64;
 inline constexpr std::uint32_t parts = 256;
+inline constexpr std::uint32_t step_tasks_on_a_node = 4096;
 inline constexpr std::uint32_t dependencies = 10'000;
 inline constexpr std::uint32_t host_names = 100'000;
 inline constexpr std::uint32_t connections_per_user = 512;

@@ -87,6 +87,20 @@ bool Outcome::interrupted() const {
   std::unreachable();
 }
 
+Outcome Outcome::for_its_steps() const {
+  if (ending == Ending::exited || ending == Ending::signalled) {
+    return {.ending = Ending::cancelled, .detail = "the job has ended"};
+  }
+  return {.ending = ending, .signal = signal, .detail = reason()};
+}
+
+Outcome Outcome::with_status_of(const Outcome& process) const {
+  Outcome outcome = *this;
+  outcome.exit_code = process.exit_code;
+  outcome.signal = process.signal;
+  return outcome;
+}
+
 State Outcome::final_state() const {
   if (succeeded()) {
     return State::completed;

@@ -41,6 +41,8 @@ constexpr bool is_waiting(State state) { return state != State::running && !is_f
 struct GpuShare {
   std::uint32_t card = 0;  // its place in the node's Hardware::gpus
   Gpus amount;
+
+  bool operator==(const GpuShare&) const = default;
 };
 
 // What a run holds on one node, after rounding to the node's chunk.
@@ -51,6 +53,9 @@ struct Allotment {
   bool memory_limited = false;  // false: it named no memory, and shares what is unreserved
   std::vector<GpuShare> cards;
   Counts counted;
+  std::uint32_t spare_threads = 0;  // of each core, which it holds and does not use
+
+  [[nodiscard]] Cpus usable_cpus() const { return {resources.cpus.value / (spare_threads + 1)}; }
 };
 
 struct Run {
@@ -104,6 +109,10 @@ struct Outcome {
   [[nodiscard]] bool never_began() const { return ending == Ending::node_fault && !exit_code && !signal; }
   // For a run that ends on an order with this outcome, and had begun or not. Whoever gave the order could not know.
   [[nodiscard]] Outcome if_begun(bool has_begun) const;
+  // Of a job, as it is for the steps that still run. One that ends well still ends them too soon.
+  [[nodiscard]] Outcome for_its_steps() const;
+  // With the exit code or the signal of a process.
+  [[nodiscard]] Outcome with_status_of(const Outcome& process) const;
   [[nodiscard]] State final_state() const;
   // "exited with code 3", "killed by SIGSEGV"; empty after success.
   [[nodiscard]] std::string reason() const;

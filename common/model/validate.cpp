@@ -201,7 +201,8 @@ Result<> check_notes(const std::vector<Note>& notes) {
     }
     TRY(check_pattern_text(note.path, limits::path_bytes, "the path of a log file"));
     TRY(check_pattern_text(note.text, limits::labels_bytes, "a log entry"));
-    bytes += note.path.size() + note.text.size();
+    TRY(check_pattern_text(note.at_time_limit, limits::labels_bytes, "a log entry"));
+    bytes += note.path.size() + note.text.size() + note.at_time_limit.size();
   }
   return check_bytes(bytes, limits::labels_bytes, "the list of log entries");
 }
@@ -281,6 +282,7 @@ Result<> validate(const Context& context) {
     TRY(check_range(limit.resource, 0, RLIMIT_NLIMITS - 1, "the number of a soft limit"));
   }
   TRY(check_variables(context.variables));
+  TRY(check_variables(context.optional_variables));
   return check_run_files(context.files);
 }
 
@@ -314,6 +316,11 @@ Result<> validate(const StepRequest& step) {
   TRY(check_range(step.nodes, 1, limits::tasks_per_part, "the number of nodes"));
   TRY(check_range(step.tasks_per_node, 1, limits::tasks_per_part, "the number of tasks a node"));
   TRY(check_range(step.cpus_per_task.value_or(Cpus{1}).value, 1, limits::quantity, "the number of cpus"));
+  TRY(check_range(step.most_nodes, step.nodes.value_or(1), limits::tasks_per_part, "the number of nodes"));
+  TRY(check_range(step.gpus.value_or(Gpus{}).value, 0, limits::quantity, "the number of GPUs"));
+  TRY(check_range(step.memory.value_or(Megabytes{1}).value, 1, limits::quantity, "the memory"));
+  TRY(validate_name(step.name, "the step's name"));
+  TRY(check_node_lists({}, step.rank_nodes));  // they may repeat
   return check_node_lists(step.required_nodes, step.excluded_nodes);
 }
 
@@ -354,6 +361,8 @@ Result<> validate(const JobRequest& request) {
   if (request.begin) {
     TRY(validate_time(*request.begin, "the start time"));
   }
+  TRY(validate_time(request.deadline.value_or(Time{}), "the deadline"));
+  TRY(validate_span(request.least_time.value_or(std::chrono::minutes{1}), "the least time"));
   TRY(validate(request.dependencies));
   TRY(check_range(request.retries, 0, limits::tasks_per_part, "the number of retries"));
   if (request.requeue_on_silence && !request.requeue) {

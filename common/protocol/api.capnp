@@ -104,6 +104,8 @@ struct Control {
   signal @2 :UInt32;
   target @3 :SignalTarget;
   force @4 :Bool;
+  thenHold @5 :Bool;
+  onlyFailed @6 :Bool;
 }
 
 struct EditJob {
@@ -158,6 +160,27 @@ struct OpenStep {
 
 struct ResumeStep {
   layout @0 :Model.StepLayout;
+}
+
+struct EndStep {
+  step @0 :Model.StepKey;
+  outcome @1 :Model.Outcome;
+}
+
+struct StopStep {
+  job @0 :Model.JobRef;
+  step @1 :UInt32;
+  signal @2 :UInt32;
+}
+
+struct StepPage {
+  steps @0 :List(Model.StepView);
+  moreFrom @1 :Model.StepKey;
+}
+
+struct ListSteps {
+  from @0 :Model.StepKey;
+  end @1 :UInt64;
 }
 
 struct StepTraffic {
@@ -326,6 +349,9 @@ struct Request {
     listTokens @34 :ListTokens;
     revokeTokens @35 :RevokeTokens;
     closePort @36 :ClosePort;
+    endStep @37 :EndStep;
+    stopStep @38 :StopStep;
+    listSteps @39 :ListSteps;
   }
 }
 
@@ -361,5 +387,6 @@ struct Response {
     eventPage @27 :Accounting.EventPage;
     attemptPage @28 :AttemptPage;
     tokenList @29 :TokenList;
+    stepPage @30 :StepPage;
   }
 }

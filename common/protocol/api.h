@@ -111,7 +111,9 @@ struct Control {
   std::vector<JobRef> jobs;
   std::uint32_t signal = 0;
   SignalTarget target = SignalTarget::everything;
-  bool force = false;  // a cancel or a requeue does not wait for nodes that are down
+  bool force = false;        // a cancel or a requeue does not wait for nodes that are down
+  bool then_hold = false;    // what is requeued
+  bool only_failed = false;  // tasks are requeued: those that have ended without success
 };
 
 // Sets what is given. Of a running task only the time limit can change.
@@ -169,7 +171,7 @@ struct Finish {
   Outcome outcome;
 };
 
-// Lays a step out in a running task, and gives its traffic to this connection. Waits for cpus if it is exclusive.
+// Lays a step out in a running task, and gives its traffic to this connection. Waits for room if it is exclusive.
 // When the connection closes, the step's nodes are told to end it.
 struct OpenStep {
   using Reply = StepLayout;
@@ -181,6 +183,32 @@ struct OpenStep {
 struct ResumeStep {
   using Reply = Done;
   StepLayout layout;
+};
+
+// From a step's client, once its tasks have ended.
+struct EndStep {
+  using Reply = Done;
+  StepKey step;
+  Outcome outcome;
+};
+
+struct StopStep {
+  using Reply = Done;
+  JobRef job;
+  StepId step{};
+  std::uint32_t signal = 0;  // only send this
+};
+
+struct StepPage {
+  std::vector<StepView> steps;  // by key
+  std::optional<StepKey> more_from;
+};
+
+// Those of the tasks before `end`, running or not.
+struct ListSteps {
+  using Reply = StepPage;
+  StepKey from;
+  JobId end{};
 };
 
 // Between a step's client and the supervisor on one of its nodes. The master routes it unread and never answers it,
@@ -196,7 +224,7 @@ struct StepNodeBack {
   std::string absence;  // if set, the node is unreachable instead, and this is for the user
 };
 
-// To a step's client: its run is over on every node.
+// To a step's client: it has been cancelled, or its run is over on every node.
 struct StepEnded {
   Outcome outcome;
 };
@@ -349,7 +377,7 @@ struct Request {
                ResumeStep, StepTraffic, DescribeCluster, ListNodes, ListShares, ReadSite, ApplySite, Drain, Resume,
                RemoveNodes, AddWindow, RemoveWindow, IssueToken, diagnostics::Diagnose, ReadOverview, ReadHistory,
                OpenDashboard, CloseDashboard, ReadBackup, ReadUsage, ReadEvents, ListAttempts, ListTokens, RevokeTokens,
-               ClosePort>
+               ClosePort, EndStep, StopStep, ListSteps>
       body;
 };
 
@@ -357,7 +385,7 @@ struct Response {
   std::variant<Error, Done, Submitted, JobPage, Verdicts, Awaited, Explanation, Payload, StepLayout, StepTraffic,
                StepNodeBack, StepEnded, ClusterInfo, NodeList, ShareList, SiteText, SiteChanges, Window, IssuedToken,
                diagnostics::Diagnosis, Overview, History, Dashboard, DashboardClosed, BackupPiece, UsagePage, EventPage,
-               AttemptPage, TokenList>
+               AttemptPage, TokenList, StepPage>
       body;
 };
 

@@ -49,9 +49,15 @@ struct Inventory {
   older @7 :List(OlderRun);
 }
 
+struct StepSample {
+  step @0 :UInt32;
+  used @1 :Model.Consumption;
+}
+
 struct Sample {
   run @0 :Model.RunId;
   used @1 :Model.Consumption;
+  steps @2 :List(StepSample);
 }
 
 struct Heartbeat {
@@ -119,6 +125,7 @@ struct SignalRun {
   run @0 :Model.RunId;
   signal @1 :UInt32;
   target @2 :Api.SignalTarget;
+  step @3 :Model.Number;
 }
 
 struct SetTimeLimit {

@@ -72,9 +72,15 @@ struct Inventory {
   std::vector<OlderRun> older;
 };
 
+struct StepSample {
+  StepId step{};
+  Consumption used;
+};
+
 struct Sample {
   RunId run;
   Consumption used;
+  std::vector<StepSample> steps;
 };
 
 // Sent every Settings::heartbeat_interval, and echoed with no samples.
@@ -161,6 +167,7 @@ struct SignalRun {
   RunId run;
   std::uint32_t signal = 0;
   api::SignalTarget target = api::SignalTarget::everything;
+  std::optional<StepId> step;  // of the target `steps`, only this one
 };
 
 // Counted from the run's start on the node.

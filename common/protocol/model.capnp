@@ -80,6 +80,7 @@ struct Indices {
 struct Array {
   indices @0 :Indices;
   limit @1 :Number;
+  lastHasOwnNumber @2 :Bool;
 }
 
 struct JobRef {
@@ -113,6 +114,7 @@ struct Part {
   requiredNodes @14 :List(Data);
   excludedNodes @15 :List(Data);
   oneFeatureOf @16 :List(Data);
+  wholeCores @17 :Bool;
 }
 
 struct Demand {
@@ -136,6 +138,7 @@ struct Context {
   limits @3 :List(SoftLimit);
   variables @4 :List(Label);
   files @5 :List(Label);
+  optionalVariables @6 :List(Label);
 }
 
 struct Payload {
@@ -166,6 +169,7 @@ struct Note {
   moment @0 :Moment;
   path @1 :Data;
   text @2 :Data;
+  atTimeLimit @3 :Data;
 }
 
 struct OldContents {
@@ -187,6 +191,7 @@ struct Launch {
   notes @11 :List(Note);
   oldOutput @12 :OldContents;
   oldError @13 :OldContents;
+  shIsBash @14 :Bool;
 }
 
 struct User {
@@ -236,6 +241,8 @@ struct JobRequest {
   mail @12 :MailRequest;
   labels @13 :List(Label);
   requeueOnSilence @14 :Bool;
+  deadline @15 :Number;
+  leastTime @16 :Number;
 }
 
 struct Submission {
@@ -273,6 +280,7 @@ struct Allotment {
   memoryLimited @3 :Bool;
   cards @4 :List(GpuShare);
   counted @5 :List(Count);
+  spareThreads @6 :UInt32;
 }
 
 struct Run {
@@ -387,12 +395,29 @@ struct StepRequest {
   requiredNodes @4 :List(Data);
   excludedNodes @5 :List(Data);
   exclusive @6 :Bool;
+  mostNodes @7 :Number;
+  allCpus @8 :Bool;
+  overcommit @9 :Bool;
+  gpus @10 :Number;
+  gpusPer @11 :Per;
+  allGpus @12 :Bool;
+  memory @13 :Number;
+  memoryPer @14 :Per;
+  ranksInTurn @15 :UInt32;
+  rankNodes @16 :List(Data);
+  within @17 :Number;
+  atOnce @18 :Bool;
+  name @19 :Data;
 }
 
 struct StepShare {
   node @0 :Data;
   tasks @1 :UInt32;
   cpus @2 :Int64;
+  cpuPlaces @3 :List(UInt32);
+  cards @4 :List(GpuShare);
+  memory @5 :Number;
+  ranks @6 :List(UInt32);
 }
 
 struct StepLayout {
@@ -400,6 +425,21 @@ struct StepLayout {
   step @1 :UInt32;
   exclusive @2 :Bool;
   nodes @3 :List(StepShare);
+}
+
+struct StepKey {
+  run @0 :RunId;
+  step @1 :UInt32;
+}
+
+struct StepView {
+  key @0 :StepKey;
+  name @1 :Data;
+  placement @2 :List(Allotment);
+  started @3 :Int64;
+  ended @4 :Number;
+  outcome @5 :Outcome;
+  used @6 :Consumption;
 }
 
 enum Obstacle {

@@ -21,6 +21,27 @@ struct Resize {
   columns @1 :UInt32;
 }
 
+enum BindTo {
+  nothing @0;
+  ownCpus @1;
+  cores @2;
+  numaNodes @3;
+  sockets @4;
+  masks @5;
+}
+
+struct CpuMask {
+  cpus @0 :List(UInt32);
+}
+
+struct Binding {
+  to @0 :BindTo;
+  masks @1 :List(CpuMask);
+  oneThreadPerCore @2 :Bool;
+  acrossSockets @3 :Bool;
+  cardsPerTask @4 :UInt32;
+}
+
 struct Start {
   layout @0 :Model.StepLayout;
   arguments @1 :List(Data);
@@ -37,6 +58,7 @@ struct Start {
   terminal @12 :Resize;
   world @13 :Data;
   ofLauncher @14 :Bool;
+  binding @15 :Binding;
 }
 
 struct Input {
@@ -90,7 +112,9 @@ struct Stopping {
   outcome @0 :Model.Outcome;
 }
 
-struct Drained {}
+struct Drained {
+  used @0 :Model.Consumption;
+}
 
 struct Up {
   body :union {

@@ -39,6 +39,21 @@ struct Resize {
   std::uint32_t columns = 0;
 };
 
+enum class BindTo { nothing, own_cpus, cores, numa_nodes, sockets, masks };
+
+struct CpuMask {
+  std::vector<std::uint32_t> cpus;
+};
+
+// How a step's cpus and cards on a node are divided among its tasks there.
+struct Binding {
+  BindTo to = BindTo::nothing;
+  std::vector<CpuMask> masks;  // for the tasks in turn
+  bool one_thread_per_core = false;
+  bool across_sockets = false;       // tasks go to the sockets in turn
+  std::uint32_t cards_per_task = 0;  // 0: each sees them all
+};
+
 // The same for every node. client/steps/step.h explains the fields.
 struct Start {
   StepLayout layout;
@@ -56,6 +71,7 @@ struct Start {
   std::optional<Resize> terminal;
   std::string world;  // the name of its MPI world, which is hard to guess; empty: no MPI is offered
   bool of_launcher = false;
+  Binding binding;
 };
 
 // A chunk. An empty one is the end.
@@ -110,7 +126,9 @@ struct Stopping {
   Outcome outcome;
 };
 
-struct Drained {};
+struct Drained {
+  Consumption used;
+};
 
 struct Up {
   std::variant<Output, Exited, Contribution, Abort, Stopping, Drained> body;

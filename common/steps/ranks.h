@@ -2,19 +2,29 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
+#include <span>
+#include <vector>
 
 #include "common/model/step.h"
 
 namespace allot::steps {
 
-inline std::uint32_t first_rank(const StepLayout& layout, std::size_t node) {
-  std::uint32_t rank = 0;
-  for (std::size_t earlier = 0; earlier < node; ++earlier) {
-    rank += layout.nodes[earlier].tasks;
-  }
-  return rank;
+inline std::uint32_t task_count(std::span<const StepShare> shares) {
+  return std::accumulate(shares.begin(), shares.end(), 0U,
+                         [](std::uint32_t sum, const StepShare& share) { return sum + share.tasks; });
 }
 
-inline std::uint32_t task_count(const StepLayout& layout) { return first_rank(layout, layout.nodes.size()); }
+inline std::uint32_t task_count(const StepLayout& layout) { return task_count(layout.nodes); }
+
+// Those of a node's tasks, ascending.
+inline std::vector<std::uint32_t> ranks_on(const StepLayout& layout, std::size_t node) {
+  std::vector<std::uint32_t> ranks = layout.nodes[node].ranks;
+  if (ranks.empty()) {
+    ranks.resize(layout.nodes[node].tasks);
+    std::iota(ranks.begin(), ranks.end(), task_count(std::span{layout.nodes}.first(node)));
+  }
+  return ranks;
+}
 
 }  // namespace allot::steps

@@ -98,6 +98,15 @@ Ticker::Ticker(EventLoop& loop, Duration interval, std::function<void()> on_tick
   });
 }
 
+constexpr int sent_to_all = 0x616c6c;
+
+void signal_with_the_rest(pid_t pid, int signal) {
+  // Its receiver may have used up its quota of queued signals.
+  if (::sigqueue(pid, signal, {.sival_int = sent_to_all}) != 0 && errno == EAGAIN) {
+    ::kill(pid, signal);
+  }
+}
+
 SignalWatch::SignalWatch(EventLoop& loop, std::initializer_list<int> signals, std::function<void(int)> on_signal) {
   sigset_t set;
   sigemptyset(&set);
@@ -106,9 +115,10 @@ SignalWatch::SignalWatch(EventLoop& loop, std::initializer_list<int> signals, st
   }
   ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
   fd_.reset(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
-  watch_ = loop.watch(fd_.get(), [fd = fd_.get(), on_signal = std::move(on_signal)] {
+  watch_ = loop.watch(fd_.get(), [this, on_signal = std::move(on_signal)] {
     signalfd_siginfo info{};
-    if (::read(fd, &info, sizeof info) == sizeof info) {
+    if (::read(fd_.get(), &info, sizeof info) == sizeof info) {
+      reached_the_rest_ = info.ssi_code == SI_QUEUE && info.ssi_int == sent_to_all;
       on_signal(static_cast<int>(info.ssi_signo));
     }
   });

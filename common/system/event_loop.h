@@ -68,14 +68,23 @@ class Ticker {
   EventLoop::Watch watch_;
 };
 
+// A signal that goes to every process of a job says so, or one that passes signals on would have it arrive twice.
+void signal_with_the_rest(pid_t pid, int signal);
+
 // Blocks the signals and takes them through the loop. Make it before any thread.
 class SignalWatch {
  public:
   SignalWatch(EventLoop& loop, std::initializer_list<int> signals, std::function<void(int)> on_signal);
+  SignalWatch(const SignalWatch&) = delete;
+  SignalWatch& operator=(const SignalWatch&) = delete;
+
+  // Of the signal that is being handled: whether it came by signal_with_the_rest().
+  [[nodiscard]] bool reached_the_rest() const { return reached_the_rest_; }
 
  private:
   Fd fd_;
   EventLoop::Watch watch_;
+  bool reached_the_rest_ = false;
 };
 
 // Restores this thread's signal mask, which a SignalWatch does not.

@@ -153,7 +153,7 @@ Labels job_values(const Job& job, const Run& run) {
   const auto index = job.index_of(task);
   const std::string restarts = std::to_string(std::to_underlying(run.id.attempt) - 1);
   return {{"job", fmt::format("{}", job.id)},
-          {"task", fmt::format("{}", task)},
+          {"task", fmt::format("{}", job.shown_number(task))},
           {"id", job.task_name(task)},
           {"index", index ? std::to_string(*index) : ""},
           {"batch", fmt::format("{}", job.batch)},
@@ -166,7 +166,10 @@ Labels job_values(const Job& job, const Run& run) {
           {"account", job.request.account},
           {"queue", run.queue},
           {"submit_host", job.submit_host},
-          {"time_limit", run.time_limit ? std::to_string(whole_seconds(*run.time_limit)) : ""}};
+          {"time_limit", run.time_limit ? std::to_string(whole_seconds(*run.time_limit)) : ""},
+          {"start_time", std::to_string(whole_seconds(run.started.time_since_epoch()))},
+          {"end_time", std::to_string(whole_seconds(
+                           (run.started + run.time_limit.value_or(std::chrono::days{365})).time_since_epoch()))}};
 }
 
 }  // namespace

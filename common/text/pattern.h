@@ -46,14 +46,16 @@ struct PercentCode {
 std::string pattern_from_percents(std::string_view text, std::span<const PercentCode> codes);
 
 // The values that follow from the job and its placement, as seen from `node`:
-//   job, task (its own number), id ("12_3"), index (empty outside an array), batch, batch_index (task less batch),
+//   job, task (its shown number), id ("12_3"), index (empty outside an array), batch, batch_index (task less batch),
 //   attempt, restarts (attempt less 1), restarts_if_any (empty at first),
 //   name, user, account, queue, submit_host, time_limit (seconds, or empty),
+//   start_time and end_time (seconds since 1970; without a time limit, a year apart),
 //   node, node_rank, and on this node: tasks, cpus, memory_mb, gpus (cards touched),
 //   node_count, node_list (compressed), total_tasks, total_cpus, tasks_per_node and cpus_per_node ("4(x2),1").
 // The lists `node`, `task` and `cpu` have an item for each of those; every item has its node's values.
 //
-// The node adds cluster, run_dir, tmp_dir, home, gpu_ids and the list `gpu` (node, gpu); for a Note also now
+// The node adds pid (only as all of a variable), cluster, run_dir, tmp_dir, home, gpu_ids and the list `gpu` (node,
+// gpu); for a Note also now
 // ("2027-01-05 08:00:00"), exit_code, signal and reason; for a step's task also step, rank and local_rank.
 PatternValues pattern_values(const Job& job, const Run& run, std::string_view node);
 

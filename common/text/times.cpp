@@ -261,10 +261,11 @@ std::string format_duration_roughly(Duration span) {
 
 Result<Time> parse_time(std::string_view text, Time now) {
   const Time time = TRY(unbounded_time(text, now));
-  if (time < Time{} || time > latest_time) {
+  // East of Greenwich, 1970 began before the epoch.
+  if (time < Time{} - std::chrono::hours{14} || time > latest_time) {
     return fail("{} is not between the years 1970 and 2199", in_quotes(text));
   }
-  return time;
+  return std::max(time, Time{});
 }
 
 std::string format_time(Time time, const char* layout) {

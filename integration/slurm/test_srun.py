@@ -54,13 +54,6 @@ def test_tasks_know_their_gpus_and_sruns_host_in_any_kind_of_job(start_slurm):
     assert ada.output("--gres=gpu:2", f"srun {show}").split() == expected
 
 
-def test_steps_that_would_share_a_gpu_draw_a_warning(start_slurm):
-    ada = start_slurm(site_text("ada"))
-    job = "-N1 -n2 --gpus-per-task=1"
-    assert "get the same ones" in ada.output(job, "srun --exact -n1 true")
-    assert lines(ada.output(job, "srun --exact -n2 printenv CUDA_VISIBLE_DEVICES")) == ["0", "1"]
-
-
 def test_another_vendors_variable_from_the_login_changes_no_tasks_card(start_slurm):
     ada = start_slurm(site_text("ada"))
     show = "export ROCR_VISIBLE_DEVICES=4,6; srun sh -c 'echo $CUDA_VISIBLE_DEVICES$ROCR_VISIBLE_DEVICES'"
@@ -70,7 +63,8 @@ def test_another_vendors_variable_from_the_login_changes_no_tasks_card(start_slu
 def test_outside_a_job_srun_makes_one_and_gives_its_exit_code(slurm):
     assert lines(slurm("srun -l -N2 printenv SLURM_JOB_NAME")) == ["0: printenv", "1: printenv"]
     slurm.fails("srun -n2 sh -c 'exit 3'", 3)
-    assert slurm("sacct -nP -o jobid,state,exitcode") == "1|COMPLETED|0:0\n2|FAILED|3:0\n"
+    assert slurm("sacct -nP -o jobid,exitcode").split() == ["1|0:0", "1.0|0:0", "2|3:0", "2.0|3:0"]
+    assert slurm("sacct -nPX -o state").split() == ["COMPLETED", "FAILED"]
     assert "No command" in slurm.fails("srun")
 
 

@@ -42,6 +42,7 @@ MasterState::MasterState(Tables& tables, Host& on_host, Time now)
   records.each_active_job([&](const StoredJob& stored, std::span<const Progress> slices) {
     const auto run_of = [&](JobId task) { return runs.find(task)->run(); };
     scheduler.restore(stored.job, slices, transformed(runs.among(TaskSet{stored.job.tasks()}), run_of));
+    deadlines.watch(stored.job);
     if (stored.job.request.launch.program == Program::allocation) {
       leases.of(stored.job.id).await_return(stored.via, now);
     }
@@ -66,23 +67,29 @@ void MasterState::apply_to_runs(const Decisions& decided, Time now) {
   for (const Ended& ended : decided.ended) {
     if (ended.requeued) {
       runs.on_requeued(ended, now);
+      deadlines.on_requeued(ended.job);
     }
   }
   for (const Run& run : decided.started) {
     runs.start(run);
+    deadlines.on_started(run, now);
     for (NodeProvider* provider : nodes.providers()) {
       provider->on_run_started(run);
     }
   }
   for (const StopOrder& order : decided.stops) {
     runs.stop(order, now);
+    steps.refuse_queued(order.run);
+  }
+  for (const JobFinished& finished : decided.finished) {
+    deadlines.on_finished(finished.job);
   }
 }
 
 void MasterState::tell_clients(const Decisions& decided) {
   for (const Ended& ended : decided.ended) {
     if (ended.run) {
-      steps.run_ended(ended.run->id, ended.outcome);
+      steps.run_ended(ended.run->id, ended.outcome, ended.time);
     }
     waits.job_changed(ended.job);
   }
@@ -99,6 +106,7 @@ void MasterState::tell_clients(const Decisions& decided) {
 
 void MasterState::schedule(Time now) {
   apply_changes(now);
+  deadlines.advance(now);
   std::size_t starts = 0;
   std::size_t bytes = 0;
   std::pair<JobId, std::size_t> last_weighed;
@@ -149,6 +157,7 @@ std::optional<Time> MasterState::wake_at() const {
     first = sooner(first, due);
   }
   first = sooner(first, sooner(users.wake_at(), deliveries.wake_at()));
+  first = sooner(first, deadlines.wake_at());
   for (const NodeProvider* provider : nodes.providers()) {
     first = sooner(first, provider->wake_at());
   }

@@ -8,6 +8,7 @@
 #include "master/core/clients/request_throttle.h"
 #include "master/core/effects/deliveries.h"
 #include "master/core/jobs/allocation_leases.h"
+#include "master/core/jobs/deadlines.h"
 #include "master/core/jobs/job_recorder.h"
 #include "master/core/jobs/job_waits.h"
 #include "master/core/jobs/monitor.h"
@@ -55,6 +56,7 @@ struct MasterState {
   NodeRegistry nodes;
   JoinTokens tokens{records, nodes, host, ports};
   RunTable runs{records, accounts, scheduler, nodes};
+  Deadlines deadlines{scheduler, runs};
   Overflow overflow{records, scheduler, nodes, tokens, runs, host, outbox};
   LostNodes lost_nodes{records, scheduler, nodes, runs, host, outbox};
 

@@ -39,6 +39,7 @@ inline bool is_large_cluster(const MasterState& state) {
 
 Result<api::JobPage> answer(const Call& call, const api::ListJobs& request);            // listing.cpp
 Result<api::AttemptPage> answer(const Call& call, const api::ListAttempts& request);    // job_view.cpp
+Result<api::StepPage> answer(const Call& call, const api::ListSteps& request);          // steps.cpp
 Result<NowOrAside<Explanation>> answer(const Call& call, const api::Explain& request);  // queries.cpp
 Result<Payload> answer(const Call& call, const api::ReadPayload& request);
 Result<api::ClusterInfo> answer(const Call& call, const api::DescribeCluster& request);
@@ -87,6 +88,7 @@ struct JobCall : ChangingCall {
   RunTable& runs = all_.runs;
   AllocationLeases& leases = all_.leases;
   StepRouter& steps = all_.steps;
+  Deadlines& deadlines = all_.deadlines;
 };
 
 // A request whose work grows with its size. This does a little of it, and is called again until it has an answer: in
@@ -99,9 +101,11 @@ Result<api::Done> answer(const JobCall& call, const api::EditJob& request);     
 Result<InSteps<api::Verdicts>> answer(const JobCall& call, api::Control request);  // control.cpp
 Result<api::Done> answer(const JobCall& call, const api::RenewLease& request);     // interactive.cpp
 Result<api::Done> answer(const JobCall& call, const api::Finish& request);
-Result<> answer(const JobCall& call, const api::OpenStep& request);
+Result<> answer(const JobCall& call, const api::OpenStep& request);  // steps.cpp
 Result<api::Done> answer(const JobCall& call, const api::ResumeStep& request);
 Result<> answer(const JobCall& call, api::StepTraffic request);
+Result<api::Done> answer(const JobCall& call, const api::EndStep& request);
+Result<api::Done> answer(const JobCall& call, const api::StopStep& request);
 // Once a turn, for the large submissions that have been accepted. The caller is the owner of the piece.
 void enqueue_piece(const JobCall& call, PendingSubmissions::Piece& piece);
 

@@ -89,7 +89,7 @@ Result<Affected> send_signal(const JobCall& call, const FoundJob& found, const J
   return Affected{.running = running.size()};
 }
 
-void revive(const JobCall& call, const Job& job, Ended ended) {
+void revive(const JobCall& call, const Job& job, Ended ended, bool then_hold) {
   auto tally = call.scheduler.tally(job.id);
   if (!tally) {
     const FinishedJob finished = call.records.required_finished(job.id);
@@ -107,9 +107,13 @@ void revive(const JobCall& call, const Job& job, Ended ended) {
                     .tasks = TaskSet{ended.tasks},
                     .attempt = run.attempt,
                     .detail = "requeued by " + call.caller.user.name});
+  if (then_hold) {
+    hold_or_release(call, job.id, TaskSet{ended.tasks}, true);
+  }
+  call.deadlines.watch(job);
 }
 
-Result<Affected> requeue(const JobCall& call, const Job& job, Slice& slice, bool force) {
+Result<Affected> requeue(const JobCall& call, const Job& job, Slice& slice, const api::Control& control) {
   if (!job_known_by(call, job.id)) {
     return Affected{};  // retention has taken it since the last step
   }
@@ -121,7 +125,7 @@ Result<Affected> requeue(const JobCall& call, const Job& job, Slice& slice, bool
     call.records.each_ending(*range, [&](Ended ended) {
       if (++read > pieces_in_a_slice) {
         unread = std::max(ended.tasks.first, range->first);
-      } else if (ended.run) {
+      } else if (ended.run && !(control.only_failed && ended.outcome.succeeded())) {
         finished.push_back(std::move(ended));
       }
       return !unread;
@@ -129,6 +133,9 @@ Result<Affected> requeue(const JobCall& call, const Job& job, Slice& slice, bool
   }
   if (unread) {
     slice.cut_at(*unread);
+  }
+  if (control.only_failed) {
+    slice.tasks = {};  // what runs goes on
   }
   const auto running = call.runs.among(slice.tasks);
   if (!finished.empty()) {
@@ -147,12 +154,15 @@ Result<Affected> requeue(const JobCall& call, const Job& job, Slice& slice, bool
     if (live.is_cancelled()) {
       continue;  // which overrules a requeue
     }
+    if (control.then_hold) {
+      call.runs.hold_when_requeued(task);
+    }
     const std::vector<std::string> nodes =
-        force ? call.runs.absent_nodes(live) : transformed(live.stored.unreachable, &UnreachablePart::node);
+        control.force ? call.runs.absent_nodes(live) : transformed(live.stored.unreachable, &UnreachablePart::node);
     call.runs.give_up_on_request(task, nodes, why + " while its node was unreachable", call.now);
   }
   for (const Ended& ended : finished) {
-    revive(call, job, ended);
+    revive(call, job, ended, control.then_hold);
   }
   return Affected{.waiting = finished.size(), .running = running.size()};
 }
@@ -218,7 +228,8 @@ class ControlSteps {
     next_task_ = found_->tasks.first_from(slice.end);
     if (request_.action == api::Action::requeue && next_task_ == past_every_task &&
         verdict.waiting + verdict.running == 0) {
-      return fail("job {} has not run, so there is nothing to requeue", verdict.job.text());
+      return fail("job {} has not {}, so there is nothing to requeue", verdict.job.text(),
+                  request_.only_failed ? "failed" : "run");
     }
     return {};
   }
@@ -244,7 +255,7 @@ class ControlSteps {
       case api::Action::release:
         return hold_or_release(call, job.id, slice.tasks, request_.action == api::Action::hold);
       case api::Action::requeue:
-        return requeue(call, job, slice, request_.force);
+        return requeue(call, job, slice, request_);
       case api::Action::signal:
         slice.end = past_every_task;  // it reaches all the runs or none, and stores nothing
         return send_signal(call, *found_, ref, request_);

@@ -102,6 +102,7 @@ Result<api::Done> answer(const JobCall& call, const api::EditJob& request) {
     call.runs.set_time_limit(task, time_limit, call.now);
   }
   call.records.save(found.stored);
+  call.deadlines.watch(job);
   if (request.dependencies) {
     NewDependents dependents;
     dependents.add(job);

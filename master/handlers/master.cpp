@@ -229,6 +229,7 @@ void Master::take(Node& node, link::Up message, Time now) {
                  [&](link::Health& health) { state.nodes.set_health(node, std::move(health), now); },
                  [&](const link::Heartbeat& heartbeat) {
                    state.runs.on_samples(node.name(), heartbeat.samples, now);
+                   state.steps.on_samples(node.name(), heartbeat.samples);
                    state.nodes.send(node.name(), link::Heartbeat{});
                  },
                  [&](const link::Relayed& relayed) {

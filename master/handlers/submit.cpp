@@ -76,6 +76,7 @@ std::vector<JobId> enqueue(const JobCall& call, StoredJob& model, Submission sub
       call.records.log({.time = call.now, .kind = EventKind::held, .job = job.id, .tasks = TaskSet{job.tasks()}});
     }
     call.scheduler.submit(job, statuses.all(), call.now);
+    call.deadlines.watch(job);
     lease_if_allocation(call, job);
     if (!found) {
       call.scheduler.cancel(job.id, TaskSet{job.tasks()}, {.ending = Ending::cancelled, .detail = found.error().cause},

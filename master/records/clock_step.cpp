@@ -29,6 +29,10 @@ void carry_over_clock_step(Tables& tables, Duration step) {
     }
     records.save(stored);
   }
+  for (StoredStep& stored : records.all<StoredStep>()) {
+    stored.started += step;
+    records.save(stored);
+  }
   for (Progress& progress : records.all<Progress>()) {
     for (Rerun& rerun : progress.reruns) {
       rerun.not_before = rerun.not_before.transform(moved);

@@ -27,6 +27,7 @@ std::string key_part(Number number) {
 
 inline std::string key_part(Time time) { return key_part(std::max<std::int64_t>(time.time_since_epoch().count(), 0)); }
 inline std::string key_part(RunId run) { return key_part(run.task) + key_part(run.attempt); }
+inline std::string key_part(StepKey key) { return key_part(key.run) + key_part(key.step); }
 
 inline constexpr std::size_t key_part_bytes = sizeof(std::uint64_t);
 
@@ -61,6 +62,7 @@ inline RowKey row_of(const StoredRun& stored) { return {Table::runs, key_part(st
 inline RowKey row_of(const StoredStep& step) {
   return {Table::steps, key_part(step.layout.run) + key_part(step.layout.step)};
 }
+inline RowKey row_of(const StepView& step) { return {Table::step_records, key_part(step.key)}; }
 inline RowKey row_of(const FinishedJob& finished) { return {Table::finished, key_part(finished.job)}; }
 inline RowKey row_of(const StoredNode& node) { return {Table::nodes, node.name}; }
 inline RowKey row_of(const StoredToken& token) { return {Table::tokens, token.key}; }

@@ -53,18 +53,27 @@ void Pruner::prune_events() {
   spend(old.size());
 }
 
+void Pruner::prune_rows(Table table, TaskRange tasks) {
+  std::vector<std::string> keys;
+  if (rows_left_ > 0) {
+    scan_tasks(table, tasks, [&](std::string_view key, std::string_view /*value*/) {
+      keys.emplace_back(key);
+      return keys.size() < rows_left_;
+    });
+  }
+  for (const std::string& key : keys) {
+    tables_.erase(table, key);
+  }
+  spend(keys.size());
+}
+
 void Pruner::prune_remains() {
   TaskRange& tasks = mark_.remains;
-  if (rows_left_ > 0 && tasks.count > 1) {
-    std::vector<std::string> scattered;
-    scan_tasks(Table::scattered_endings, tasks, [&](std::string_view key, std::string_view /*value*/) {
-      scattered.emplace_back(key);
-      return scattered.size() < rows_left_;
-    });
-    for (const std::string& key : scattered) {
-      tables_.erase(Table::scattered_endings, key);
-    }
-    spend(scattered.size());
+  if (tasks.count > 1) {
+    prune_rows(Table::scattered_endings, tasks);
+  }
+  if (tasks.count > 0) {
+    prune_rows(Table::step_records, tasks);
   }
   for (const Table table : {Table::attempts, Table::endings}) {
     if (rows_left_ == 0 || tasks.count == 0) {

@@ -29,6 +29,7 @@ class Pruner {
 
   void scan_tasks(Table table, TaskRange tasks, const Tables::Visitor& visit) const;
   void prune_events();
+  void prune_rows(Table table, TaskRange tasks);
   void prune_remains();
   void prune_spared_jobs();
   void prune_jobs();

@@ -320,6 +320,10 @@ void Records::each_requeued_attempt(RunId from, JobId end, const Visitor<Ended>&
   tables_.scan_between(Table::attempts, key_part(from), key_part(end), decoding(visit));
 }
 
+void Records::each_step(const StepKey& from, JobId end, const Visitor<StepView>& visit) const {
+  tables_.scan_between(Table::step_records, key_part(from), key_part(end), decoding(visit));
+}
+
 void Records::log(Event event) {
   event.sequence = ++last_event_;
   high_water_ = std::max(high_water_, event.time);

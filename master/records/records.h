@@ -111,6 +111,7 @@ class Records {
   [[nodiscard]] std::optional<Ended> requeued_attempt(RunId run) const;
   [[nodiscard]] std::optional<Ended> last_requeued_attempt(JobId task) const;
   void each_requeued_attempt(RunId from, JobId end, const Visitor<Ended>& visit) const;
+  void each_step(const StepKey& from, JobId end, const Visitor<StepView>& visit) const;
 
   // Numbers the event and appends it to the log.
   void log(Event event);

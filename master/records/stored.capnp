@@ -104,11 +104,14 @@ struct StoredRun {
   beganBy @11 :Model.Number;
   unreachable @12 :List(UnreachablePart);
   fromBackup @13 :Bool;
+  holdWhenRequeued @14 :Bool;
 }
 
 struct StoredStep {
   layout @0 :Model.StepLayout;
   via @1 :Data;
+  name @2 :Data;
+  started @3 :Int64;
 }
 
 struct FinishedJob {

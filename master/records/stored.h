@@ -118,11 +118,14 @@ struct StoredRun {
   std::vector<UnreachablePart> unreachable;
   bool from_backup = false;  // and not seen running since, so a later attempt may have run too
   std::uint32_t steps_opened = 0;
+  bool hold_when_requeued = false;
 };
 
 struct StoredStep {
   StepLayout layout;
   std::string via;
+  std::string name;
+  Time started;
 };
 
 struct OverflowGrant {

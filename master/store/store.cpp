@@ -23,12 +23,12 @@ namespace allot {
 namespace {
 
 // In the order of Table.
-constexpr std::array family_names{"default",  "jobs",     "payloads",     "receipts",     "progress",
-                                  "runs",     "steps",    "finished",     "finish_times", "endings",
-                                  "attempts", "nodes",    "tokens",       "windows",      "usage",
-                                  "events",   "failures", "payload_uses", "dependents",   "charges",
-                                  "totals",   "history",  "drafts",       "deliveries",   "scattered_endings"};
-static_assert(family_names.size() == std::to_underlying(Table::scattered_endings) + 1);
+constexpr std::array family_names{
+    "default",  "jobs",         "payloads",   "receipts",          "progress",    "runs",    "steps",
+    "finished", "finish_times", "endings",    "attempts",          "nodes",       "tokens",  "windows",
+    "usage",    "events",       "failures",   "payload_uses",      "dependents",  "charges", "totals",
+    "history",  "drafts",       "deliveries", "scattered_endings", "step_records"};
+static_assert(family_names.size() == std::to_underlying(Table::step_records) + 1);
 
 // RocksDB's own LOG file aborts the process when the disk is full.
 class ErrorsToOurLog final : public rocksdb::Logger {

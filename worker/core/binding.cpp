@@ -54,11 +54,7 @@ CpuSet choose_cpus(std::span<const Cpu> cpus, const CpuSet& taken, std::size_t c
   std::ranges::stable_sort(pool, std::greater{}, [&](const Cpu& cpu) {
     return std::tuple{nearby.contains(cpu.number), free_threads[cpu.core], free_in_node[cpu.numa_node]};
   });
-  CpuSet chosen;
-  for (const auto& cpu : std::span{pool}.first(std::min(count, pool.size()))) {
-    chosen.add(cpu.number);
-  }
-  return chosen;
+  return set_of(std::span{pool}.first(std::min(count, pool.size())));
 }
 
 }  // namespace allot::worker

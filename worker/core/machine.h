@@ -10,15 +10,6 @@
 
 namespace allot::worker {
 
-// A hardware thread, and which of each thing around it it belongs to.
-struct Cpu {
-  std::uint32_t number = 0;  // the operating system's
-  std::uint32_t core = 0;
-  std::uint32_t cache = 0;  // the last level
-  std::uint32_t numa_node = 0;
-  std::uint32_t socket = 0;
-};
-
 struct CardStatus {
   std::vector<CardReading> readings;  // as in Machine::cards
   std::string fault;                  // all that is wrong, in words

@@ -101,6 +101,12 @@ void RunTable::begin(link::StartRun order) {
   }
   held_ += record.held;
   running_[record.run].record = record;
+  std::vector<Cpu> cpus;
+  std::ranges::copy_if(machine_.cpus, std::back_inserter(cpus),
+                       [&](const Cpu& cpu) { return record.cpus.contains(cpu.number); });
+  if (const Allotment* held = order.run.on(node_); held != nullptr && held->spare_threads > 0) {
+    cpus = first_thread_of_each_core(std::move(cpus));
+  }
   effects_.emplace_back(Assign{{
       .order = std::move(order),
       .record = record,
@@ -111,6 +117,7 @@ void RunTable::begin(link::StartRun order) {
       .hooks = settings_.hooks,
       .gpu_variables = gpu_variables(machine_, record.cards),
       .denied_devices = devices_outside(machine_, record.cards),
+      .cpus = std::move(cpus),
   }});
 }
 

@@ -51,6 +51,10 @@ std::optional<std::int64_t> Cgroup::number(const char* file, std::string_view ke
   return number_after(text(file), key);
 }
 
+std::optional<Duration> Cgroup::cpu_time() const {
+  return number("cpu.stat", "usage_usec ").transform([](std::int64_t microseconds) { return Duration{microseconds}; });
+}
+
 bool Cgroup::remove() const { return remove_groups(path_); }
 
 std::optional<std::int64_t> number_after(std::string_view text, std::string_view key) {

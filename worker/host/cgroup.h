@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/model/time.h"
 #include "common/system/fd.h"
 
 namespace allot::worker {
@@ -22,6 +23,8 @@ class Cgroup {
   [[nodiscard]] std::string text(const char* file) const;
   // A file's one number, or the number on its line "KEY NUMBER".
   [[nodiscard]] std::optional<std::int64_t> number(const char* file, std::string_view key = {}) const;
+
+  [[nodiscard]] std::optional<Duration> cpu_time() const;
 
   void kill() const { set("cgroup.kill", "1"); }
   // With the groups beneath it. False while it has processes.

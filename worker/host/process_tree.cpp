@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <ctime>
 
+#include "common/system/event_loop.h"
 #include "common/system/files.h"
 #include "common/text/lists.h"
 #include "common/text/strings.h"
@@ -161,7 +162,7 @@ std::vector<ProcessStatus> Descendants::list() {
 
 void Descendants::signal(int signal) {
   for (const auto& process : Descendants{}.list()) {
-    ::kill(process.pid, signal);
+    signal_with_the_rest(process.pid, signal);
   }
 }
 

@@ -9,9 +9,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
 #include <csignal>
 #include <cstring>
 #include <ctime>
+#include <list>
 
 #include "common/system/system_calls.h"
 #include "worker/launch/command_line.h"
@@ -65,6 +67,11 @@ class ChildExec {
         arguments_(pointers_to(command.arguments)),
         environment_(pointers_to(command.environment)) {
     arguments_.insert(arguments_.begin(), shell_.data());
+    for (std::size_t at = 0; at < command.environment.size(); ++at) {
+      if (command.environment[at].ends_with(own_pid_mark)) {
+        environment_[at] = naming_pid_.emplace_back(command.environment[at]).data();
+      }
+    }
     for (const auto& stream : command.streams) {
       sources_.push_back(std::holds_alternative<int>(stream) ? std::get<int>(stream) : -1);
     }
@@ -91,6 +98,7 @@ class ChildExec {
     empty_outputs();
     append_notes(command_.notes, command_.inputs, MissingDirectory::make);
     drop_stale_variables();
+    fill_in_pid();
     set_soft_limits();
     execute();
   }
@@ -193,6 +201,13 @@ class ChildExec {
     }
   }
 
+  void fill_in_pid() {
+    for (std::string& entry : naming_pid_) {
+      char* const end = entry.data() + entry.size();
+      *std::to_chars(end - own_pid_mark.size(), end, ::syscall(SYS_getpid)).ptr = '\0';
+    }
+  }
+
   // Only root can. What stays too low caps the soft limit.
   void raise_hard_limits() const {
     if (own_uid() != root_uid) {
@@ -261,6 +276,7 @@ class ChildExec {
   std::vector<SessionFile> session_files_;
   std::vector<char*> arguments_;  // led by the shell, in case that is needed
   std::vector<char*> environment_;
+  std::list<std::string> naming_pid_;  // copies, since a child with borrowed memory may have to be started again
   std::vector<int> sources_;
   bool in_vfork_ = false;
   KillTimer kill_timer_;

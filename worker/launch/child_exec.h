@@ -20,6 +20,9 @@ namespace allot::worker {
 using Stream = std::variant<int, std::string>;
 
 // A process to start, with nothing left to work out.
+// As all of a variable's value, it becomes the id of the process. There is room in it for any.
+inline constexpr std::string_view own_pid_mark = "<its own process id>";
+
 struct Command {
   const Identity* identity = nullptr;
   const Cgroup* cgroup = nullptr;

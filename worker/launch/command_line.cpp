@@ -26,6 +26,19 @@ std::vector<std::string> interpreter_of(std::string_view script) {
   return {std::string{line.substr(0, blank)}, std::string{trim(line.substr(blank))}};
 }
 
+// A login shell's profile resets PATH, and the job would lose srun or qstat. So the shell puts them back, and only
+// then reads the script. False if it is no login shell.
+bool keep_commands_through_login(std::vector<std::string>& command) {
+  const bool is_bourne = command.size() == 2 && (command[0].ends_with("/bash") || command[0].ends_with("/sh"));
+  const std::string& flags = command.back();
+  if (!is_bourne ||
+      (flags != "--login" && !(flags.starts_with('-') && !flags.starts_with("--") && flags.contains('l')))) {
+    return false;
+  }
+  command.insert(command.end(), {"-c", R"(PATH=${ALLOT_COMMANDS:+$ALLOT_COMMANDS:}$PATH; . "$0")"});
+  return true;
+}
+
 auto find_assignment(auto& environment, std::string_view prefix) {
   return std::ranges::find_if(environment, [&](const std::string& entry) { return entry.starts_with(prefix); });
 }
@@ -34,6 +47,16 @@ auto find_assignment(auto& environment, std::string_view prefix) {
 
 std::vector<std::string> script_command(const Launch& launch, std::string_view script, const std::string& path) {
   auto command = launch.shell.empty() ? interpreter_of(script) : std::vector{launch.shell};
+  if (launch.sh_is_bash && !command.empty()) {
+    const bool is_sh = command.front() == "/bin/sh" || command.front() == "/usr/bin/sh";
+    const bool logs_in = keep_commands_through_login(command);
+    if (is_sh && path_exists("/bin/bash")) {
+      command.front() = "/bin/bash";
+      if (!logs_in) {  // which it would not do under --posix
+        command.insert(command.begin() + 1, "--posix");
+      }
+    }
+  }
   command.push_back(path);
   command.insert(command.end(), launch.arguments.begin(), launch.arguments.end());
   return command;

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <sys/resource.h>
-
 #include <optional>
 
 #include "worker/host/cgroup.h"
-#include "worker/host/process_tree.h"
+#include "worker/launch/process_meter.h"
 #include "worker/protocol/messages.h"
 
 namespace allot::worker {
@@ -18,16 +16,19 @@ class Confinement {
   ~Confinement();
 
   [[nodiscard]] const Cgroup* cgroup() const { return cgroup_ ? &*cgroup_ : nullptr; }
-  [[nodiscard]] bool enforces_by_sampling() const { return limit_ && !kernel_counts_memory_; }
+  [[nodiscard]] bool enforces_by_sampling() const { return meter_.limit() && !kernel_counts_memory_; }
 
   void sample();
-  void add_reaped(const rusage& usage);
+  std::vector<ProcessStatus> processes() { return descendants_.list(); }
+  void add_reaped(const Consumption& used) { meter_.add_reaped(used); }
   void add(const GpuUse& use);
 
-  [[nodiscard]] Megabytes memory_now() const { return memory_now_; }
+  [[nodiscard]] Megabytes memory_now() const { return meter_.memory_now(); }
   [[nodiscard]] Consumption used() const;
-  // How the job ends, if it has run out of memory.
-  [[nodiscard]] std::optional<Outcome> out_of_memory() const;
+  // How many processes have been killed for the lack of it, each being the largest at the time.
+  [[nodiscard]] std::int64_t memory_kills() const;
+  // How the job ends if any has.
+  [[nodiscard]] Outcome out_of_memory() const;
 
   void kill_all() const;
 
@@ -36,13 +37,11 @@ class Confinement {
   Result<> enter_limits(const Assignment& assignment);
 
   std::optional<Cgroup> cgroup_;
-  std::optional<Megabytes> limit_;
   bool kernel_counts_memory_ = false;
   Descendants descendants_;
-  Megabytes memory_now_;
-  Megabytes sampled_peak_;
-  Duration reaped_cpu_time_{};
-  Consumption used_;
+  ProcessMeter meter_;
+  Duration gpu_time_{};
+  Megabytes peak_gpu_memory_;
 };
 
 }  // namespace allot::worker

@@ -129,7 +129,8 @@ PatternValues& JobEnvironment::pattern_context() {
       }
     }
   }
-  set_over(context.values, {{"cluster", assignment_.cluster},
+  set_over(context.values, {{"pid", std::string{own_pid_mark}},
+                            {"cluster", assignment_.cluster},
                             {"run_dir", run_directory()},
                             {"tmp_dir", tmp_directory_},
                             {"home", identity_.account.home},
@@ -183,7 +184,8 @@ std::vector<FileAppend> JobEnvironment::notes_at(Moment moment, const Outcome& o
                         {"signal", outcome.signal ? std::to_string(*outcome.signal) : ""},
                         {"reason", moment == Moment::started ? "" : outcome.reason()}};
     const auto path = expand(note.path, values);
-    auto text = expand(note.text, values);
+    const bool timed_out = outcome.ending == Ending::time_limit && !note.at_time_limit.empty();
+    auto text = expand(timed_out ? note.at_time_limit : note.text, values);
     if (path && text) {
       due.push_back({.path = path_from(launch.directory, *path), .text = *std::move(text)});
     }
@@ -256,6 +258,11 @@ Result<std::vector<std::string>> JobEnvironment::environment_for(const ProcessPl
   if (plan.context != nullptr) {
     TRY(expand_into(overrides, context.variables, plan.values));
   }
+  for (const auto& [name, pattern] : payload.context.optional_variables) {
+    if (Result<std::string> value = expand(pattern, plan.values)) {
+      overrides[name] = *std::move(value);
+    }
+  }
   set_over(overrides, assignment_.gpu_variables);
   set_over(overrides, plan.variables);
   auto environment = merge_environment(context.environment, overrides, std::move(defaults));
@@ -283,8 +290,10 @@ Result<pid_t> JobEnvironment::start(const ProcessPlan& plan) {
   const auto& record = assignment_.record;
   const auto& context = plan.context != nullptr ? *plan.context : assignment_.order.payload.context;
   Command command{.identity = &identity_,
-                  .cgroup = confinement_.cgroup(),
-                  .cpus = plan.cpus.empty() ? record.cpus : plan.cpus,
+                  .cgroup = plan.cgroup != nullptr ? plan.cgroup : confinement_.cgroup(),
+                  .cpus = !plan.cpus.empty()         ? plan.cpus
+                          : assignment_.cpus.empty() ? record.cpus
+                                                     : set_of(assignment_.cpus),
                   .oom_victim = !record.memory_limited,
                   .umask = context.umask,
                   .limits = context.limits,

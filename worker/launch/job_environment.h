@@ -33,6 +33,7 @@ struct ProcessPlan {
   Labels variables;                                // plain text, set over all others
   CpuSet cpus;                                     // some of the job's; empty: all of them
   std::vector<FileAppend> notes;
+  const Cgroup* cgroup = nullptr;  // beneath the job's; none: the job's own
 };
 
 // For ProcessPlan::inputs. Empty if the program is to be looked up on PATH.

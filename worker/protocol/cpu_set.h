@@ -2,9 +2,23 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <set>
+#include <span>
+#include <string>
 #include <vector>
 
+#include "common/text/lists.h"
+
 namespace allot::worker {
+
+// A hardware thread, and which of each thing around it it belongs to.
+struct Cpu {
+  std::uint32_t number = 0;  // the operating system's
+  std::uint32_t core = 0;
+  std::uint32_t cache = 0;  // the last level
+  std::uint32_t numa_node = 0;
+  std::uint32_t socket = 0;
+};
 
 // Cpus by the operating system's numbers.
 struct CpuSet {
@@ -38,7 +52,26 @@ struct CpuSet {
     return cpus;
   }
 
+  // "0,1,5"
+  [[nodiscard]] std::string text() const {
+    return join(members(), ",", [](std::uint32_t cpu) { return std::to_string(cpu); });
+  }
+
   bool operator==(const CpuSet&) const = default;
 };
+
+inline CpuSet set_of(std::span<const Cpu> cpus) {
+  CpuSet set;
+  for (const Cpu& cpu : cpus) {
+    set.add(cpu.number);
+  }
+  return set;
+}
+
+inline std::vector<Cpu> first_thread_of_each_core(std::vector<Cpu> cpus) {
+  std::set<std::uint32_t> cores;
+  std::erase_if(cpus, [&](const Cpu& cpu) { return !cores.insert(cpu.core).second; });
+  return cpus;
+}
 
 }  // namespace allot::worker

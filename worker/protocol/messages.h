@@ -32,6 +32,7 @@ struct Assignment {
   Hooks hooks;
   Labels gpu_variables;
   std::vector<Device> denied_devices;
+  std::vector<Cpu> cpus;  // those of the record's that its processes use, neighbours together
 };
 
 // Since the last one.

@@ -102,6 +102,14 @@ struct StoredCards {
   cards @0 :List(Card);
 }
 
+struct Cpu {
+  number @0 :UInt32;
+  core @1 :UInt32;
+  cache @2 :UInt32;
+  numaNode @3 :UInt32;
+  socket @4 :UInt32;
+}
+
 struct Assignment {
   order @0 :Link.StartRun;
   record @1 :RunRecord;
@@ -112,6 +120,7 @@ struct Assignment {
   hooks @6 :Model.Hooks;
   gpuVariables @7 :List(Model.Label);
   deniedDevices @8 :List(Device);
+  cpus @9 :List(Cpu);
 }
 
 struct GpuUse {

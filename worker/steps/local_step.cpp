@@ -49,7 +49,20 @@ void LocalStep::on(steps::Start& start, Time /*now*/) {
     return;
   }
   plans_ = *std::move(plans);
-  abort_unless(plans_->must_empty_shared_files() ? empty_shared_files() : start_tasks());
+  abort_unless(begin());
+}
+
+Result<> LocalStep::begin() {
+  TRY(processes_.confine(job_.confinement().cgroup(), plans_->start().layout.step, plans_->share().memory));
+  earlier_memory_kills_ = job_.confinement().memory_kills();
+  return plans_->must_empty_shared_files() ? empty_shared_files() : start_tasks();
+}
+
+Result<pid_t> LocalStep::start_process(ProcessPlan plan) {
+  plan.cgroup = processes_.cgroup();
+  const pid_t pid = TRY(job_.start(plan));
+  processes_.add(pid);
+  return pid;
 }
 
 // By processes of the job, since only its owner may open its files.
@@ -57,12 +70,10 @@ Result<> LocalStep::empty_shared_files() {
   phase_ = Phase::emptying_files;
   const auto& start = plans_->start();
   std::set<std::string> seen;
-  for (auto rank = plans_->first_rank(); rank < plans_->end_rank(); ++rank) {
+  for (const std::uint32_t rank : plans_->ranks()) {
     const auto plan = plans_->emptying_plan_for(rank);
     if (seen.insert(TRY(job_.expand(start.output + '\n' + start.error, plan.values))).second) {
-      const auto pid = TRY(job_.start(plan));
-      truncators_.insert(pid);
-      sessions_.insert(pid);
+      truncators_.insert(TRY(start_process(plan)));
     }
   }
   return {};
@@ -70,12 +81,11 @@ Result<> LocalStep::empty_shared_files() {
 
 Result<> LocalStep::start_tasks() {
   phase_ = Phase::running;
-  sessions_.clear();
   if (const auto& start = plans_->start(); !start.world.empty()) {
     steps::World world{.name = start.world, .layout = start.layout, .node = plans_->node()};
     mpi_ = TRY(MpiOffer::open(job_, loop_, std::move(world), [this](const steps::Up& message) { tell(message); }));
   }
-  for (auto rank = plans_->first_rank(); rank < plans_->end_rank(); ++rank) {
+  for (const std::uint32_t rank : plans_->ranks()) {
     TRY(start_task(rank));
   }
   for (const auto& chunk : std::exchange(early_input_, {})) {
@@ -100,9 +110,7 @@ Result<> LocalStep::start_task(std::uint32_t rank) {
   if (mpi_) {
     theirs.push_back(TRY(mpi_->extend_to(plan, rank)));
   }
-  const auto pid = TRY(job_.start(plan));
-  ranks_[pid] = rank;
-  sessions_.insert(pid);
+  ranks_[TRY(start_process(std::move(plan)))] = rank;
   return {};
 }
 
@@ -177,10 +185,10 @@ void LocalStep::on(steps::Terminate order, Time now) {
     return;
   }
   if (!kill_at_ && !order.at_once) {
-    signal_everything(SIGCONT);
-    signal_everything(SIGTERM);
+    processes_.signal_all(SIGCONT);
+    processes_.signal_all(SIGTERM);
     if (terminal_) {
-      signal_everything(SIGHUP);  // an interactive shell ignores SIGTERM
+      processes_.signal_all(SIGHUP);  // an interactive shell ignores SIGTERM
     }
   }
   kill_at_ = sooner(kill_at_, order.at_once ? now : now + job_.assignment().kill_grace);
@@ -209,12 +217,36 @@ void LocalStep::on_stop(const Outcome& why) {
   }
 }
 
+// The job's limit is all its steps', so a process that was killed for that may have been another's. An allocation ends
+// for it in any case.
+std::optional<Outcome> LocalStep::out_of_memory(bool task_was_killed) const {
+  if (processes_.meter().kills() > 0) {
+    return processes_.meter().out_of_memory();
+  }
+  const bool is_blamed = task_was_killed || job_.assignment().order.job.request.launch.program == Program::allocation;
+  if (is_blamed && job_.confinement().memory_kills() > earlier_memory_kills_) {
+    return job_.confinement().out_of_memory();
+  }
+  return std::nullopt;
+}
+
+Consumption LocalStep::sample(std::span<const ProcessStatus> of_job) {
+  processes_.sample(of_job);
+  return processes_.used();
+}
+
 void LocalStep::on_exit(pid_t pid, const Outcome& outcome) {
+  processes_.on_exit(pid, outcome.used);
   if (truncators_.erase(pid) > 0 && truncators_.empty()) {
     tell({steps::Contribution{}});  // had it failed, the tasks will too, and say why
   }
   if (const auto task = ranks_.extract(pid)) {
     steps::Exited exited{.rank = task.mapped(), .outcome = outcome};
+    const bool was_killed = outcome.shell_status() == Outcome{.signal = SIGKILL}.shell_status();
+    if (const auto lack = outcome.succeeded() ? std::nullopt : out_of_memory(was_killed)) {
+      exited.outcome = lack->with_status_of(outcome);
+      told_of_memory_ = true;
+    }
     if (outcome.interrupted()) {
       exited.outcome.ending = Ending::launch_failed;
     }
@@ -239,30 +271,17 @@ void LocalStep::signal(int signal) {
   }
 }
 
-// What has left both its parent and its session is beyond this, and ends with the job.
-void LocalStep::signal_everything(int signal) {
-  std::set<pid_t> family;
-  for (const auto& process : Descendants{}.list()) {
-    if (ranks_.contains(process.pid) || truncators_.contains(process.pid)) {
-      family.insert(process.pid);
-    } else if (sessions_.contains(process.session) || family.contains(process.parent)) {
-      family.insert(process.pid);
-      sessions_.insert(process.session);
-    }
-  }
-  for (const auto pid : family) {
-    ::kill(pid, signal);
-  }
-}
-
 LocalStep::Effects LocalStep::advance(Time now) {
   const bool idle = ranks_.empty() && truncators_.empty();
   if (kill_at_ && (idle || now >= *kill_at_)) {
-    signal_everything(SIGKILL);
+    processes_.signal_all(SIGKILL);
     kill_at_.reset();
   }
   if (idle && (phase_ == Phase::running || (phase_ < Phase::running && ending_))) {
     phase_ = Phase::draining;
+    if (const auto lack = plans_ && !told_of_memory_ ? out_of_memory(false) : std::nullopt) {
+      tell({steps::Abort{*lack}});  // its tasks have not noticed
+    }
     cut_off_at_ = now + drain_timeout;
     outputs_.limit_leftovers();
     mpi_.reset();
@@ -294,7 +313,7 @@ void LocalStep::forward_output() {
 std::optional<Time> LocalStep::drain(Time now) {
   if (outputs_.all_ended() || closed_) {
     phase_ = Phase::drained;
-    tell({steps::Drained{}});
+    tell({steps::Drained{processes_.used()}});
     return std::nullopt;
   }
   if (!stream_.has_credit()) {

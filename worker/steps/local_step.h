@@ -11,6 +11,7 @@
 
 #include "common/steps/reliable_stream.h"
 #include "worker/steps/mpi_offer.h"
+#include "worker/steps/step_processes.h"
 #include "worker/steps/streams.h"
 #include "worker/steps/task_plans.h"
 
@@ -34,8 +35,13 @@ class LocalStep {
   // Of any of the job's processes.
   void on_exit(pid_t pid, const Outcome& outcome);
   void signal(int signal);
+  Consumption sample(std::span<const ProcessStatus> of_job);
 
   Effects advance(Time now);
+  [[nodiscard]] bool is_running() const { return !ranks_.empty(); }
+  [[nodiscard]] bool limits_memory() const { return processes_.meter().limit().has_value(); }
+  // It is closed, and its tasks still have what was its own.
+  [[nodiscard]] bool lingers() const { return closed_ && is_running() && plans_->start().layout.exclusive; }
   [[nodiscard]] bool settled() const { return closed_ || (phase_ == Phase::drained && stream_.settled()); }
   [[nodiscard]] bool gone() const { return closed_ && phase_ == Phase::drained; }
 
@@ -55,6 +61,8 @@ class LocalStep {
   void on(steps::Terminate order, Time now);
   void on(steps::Gathered& gathered, Time now);
 
+  Result<> begin();
+  Result<pid_t> start_process(ProcessPlan plan);
   Result<> empty_shared_files();
   Result<> start_tasks();
   Result<> start_task(std::uint32_t rank);
@@ -62,7 +70,7 @@ class LocalStep {
   Result<std::vector<Fd>> connect_pipes(ProcessPlan& plan, std::uint32_t rank);
   void abort_unless(const Result<>& done);
 
-  void signal_everything(int signal);
+  [[nodiscard]] std::optional<Outcome> out_of_memory(bool task_was_killed) const;
   void forward_output();
   std::optional<Time> drain(Time now);
   void tell(const steps::Up& message);
@@ -78,12 +86,14 @@ class LocalStep {
 
   std::set<pid_t> truncators_;
   std::map<pid_t, std::uint32_t> ranks_;  // of the tasks that run
-  std::set<pid_t> sessions_;              // of all that they are known to have started
+  StepProcesses processes_;
+  std::int64_t earlier_memory_kills_ = 0;  // in the job
   std::map<std::uint32_t, TaskInput> inputs_;
   TaskOutputs outputs_;
   Fd terminal_;
   std::unique_ptr<MpiOffer> mpi_;
 
+  bool told_of_memory_ = false;
   bool closed_ = false;
   bool ending_ = false;
   std::optional<Time> kill_at_;

@@ -12,6 +12,10 @@ void Steps::on_bytes(StepId step, std::string_view bytes, Time now) {
   if (!packet || closed_.contains(step)) {
     return;
   }
+  // The master has handed a closed step's resources on. So a new one waits for its end, and the client asks again.
+  if (!open_.contains(step) && std::ranges::any_of(open_, [](const auto& entry) { return entry.second.lingers(); })) {
+    return;
+  }
   const auto [entry, is_new] = open_.try_emplace(step, job_, loop_);
   if (is_new && stopping_) {
     entry->second.on_stop(*stopping_);
@@ -32,10 +36,30 @@ void Steps::on_exit(pid_t pid, const Outcome& outcome) {
   }
 }
 
-void Steps::signal(int signal) {
+void Steps::signal(int signal, std::optional<StepId> only) {
   for (auto& [step, local] : open_) {
-    local.signal(signal);
+    if (only.value_or(step) == step) {
+      local.signal(signal);
+    }
   }
+}
+
+bool Steps::any_running() const {
+  return std::ranges::any_of(open_, [](const auto& entry) { return entry.second.is_running(); });
+}
+
+bool Steps::any_limits_memory() const {
+  return std::ranges::any_of(open_, [](const auto& entry) { return entry.second.limits_memory(); });
+}
+
+std::vector<link::StepSample> Steps::sample(std::span<const ProcessStatus> of_job) {
+  std::vector<link::StepSample> samples;
+  for (auto& [step, local] : open_) {
+    if (local.is_running()) {
+      samples.push_back({.step = step, .used = local.sample(of_job)});
+    }
+  }
+  return samples;
 }
 
 void Steps::on_stop(const Outcome& why) {

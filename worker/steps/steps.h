@@ -34,10 +34,14 @@ class Steps {
   void on_closed(StepId step, Time now);
   // Of a process from JobEnvironment::start().
   void on_exit(pid_t pid, const Outcome& outcome);
-  // For the tasks of all steps.
-  void signal(int signal);
+  // For the tasks of one step, or of all.
+  void signal(int signal, std::optional<StepId> only);
   // The run is ending: start nothing more. The supervisor ends every process, and their exits are still told.
   void on_stop(const Outcome& why);
+
+  [[nodiscard]] bool any_running() const;
+  [[nodiscard]] bool any_limits_memory() const;
+  std::vector<link::StepSample> sample(std::span<const ProcessStatus> of_job);
 
   // Called before each wait of the loop. Returns when it next wants calling.
   std::optional<Time> advance(Time now);

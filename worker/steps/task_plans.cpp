@@ -3,15 +3,17 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/model/limits.h"
+#include "common/model/try.h"
 #include "common/steps/ranks.h"
 #include "common/text/host_list.h"
 #include "common/text/lists.h"
 #include "common/text/strings.h"
+#include "common/text/units.h"
+#include "worker/steps/task_binding.h"
 
 namespace allot::worker {
 namespace {
-
-constexpr std::uint32_t most_tasks_on_a_node = 4096;
 
 Labels open_mpi_patterns(const steps::Start& start, const Assignment& assignment) {
   Labels patterns;
@@ -62,12 +64,6 @@ Labels values_of_step(const StepLayout& layout, std::uint32_t node) {
   const auto names = transformed(layout.nodes, &StepShare::node);
   const auto tasks = transformed<std::int64_t>(layout.nodes, &StepShare::tasks);
   const auto& share = layout.nodes[node];
-  const auto first = steps::first_rank(layout, node);
-  std::vector<std::string> ranks;
-  ranks.reserve(share.tasks);
-  for (std::uint32_t task = 0; task < share.tasks; ++task) {
-    ranks.push_back(std::to_string(first + task));
-  }
   return {{"step", fmt::format("{}", layout.step)},
           {"step_tasks", std::to_string(steps::task_count(layout))},
           {"step_node_count", std::to_string(names.size())},
@@ -76,7 +72,8 @@ Labels values_of_step(const StepLayout& layout, std::uint32_t node) {
           {"step_node_rank", std::to_string(node)},
           {"step_node_tasks", std::to_string(share.tasks)},
           {"step_cpus", std::to_string(share.cpus.value)},
-          {"step_ranks", join(ranks, ",")}};
+          {"step_ranks",
+           join(steps::ranks_on(layout, node), ",", [](std::uint32_t rank) { return std::to_string(rank); })}};
 }
 
 // Where the steps of a submission's other tasks may have the same file, what is newer than the submission stays. A
@@ -101,17 +98,23 @@ Result<TaskPlans> TaskPlans::of(steps::Start start, const Assignment& assignment
       !std::ranges::all_of(nodes, [&](const auto& share) { return run.on(share.node) != nullptr; })) {
     return fail("the step's nodes are not the job's");
   }
-  if (std::ranges::any_of(nodes, [](const auto& share) { return share.tasks > most_tasks_on_a_node; })) {
-    return fail("a step can have at most {} tasks on a node", most_tasks_on_a_node);
+  if (std::ranges::any_of(nodes, [](const auto& share) { return share.tasks > limits::step_tasks_on_a_node; })) {
+    return fail("a step can have at most {} tasks on a node", limits::step_tasks_on_a_node);
   }
+  if (!ours->ranks.empty() && (ours->ranks.size() != ours->tasks || !std::ranges::is_sorted(ours->ranks))) {
+    return fail("the step's ranks do not match its tasks");
+  }
+  std::vector<CpuSet> cpus = TRY(bind_tasks(assignment.cpus, *ours, start.binding));
   const auto node = static_cast<std::uint32_t>(ours - nodes.begin());
-  return TaskPlans{std::move(start), node, assignment};
+  return TaskPlans{std::move(start), node, assignment, std::move(cpus)};
 }
 
-TaskPlans::TaskPlans(steps::Start start, std::uint32_t node, const Assignment& assignment)
+TaskPlans::TaskPlans(steps::Start start, std::uint32_t node, const Assignment& assignment, std::vector<CpuSet> cpus)
     : start_(std::move(start)),
       node_(node),
-      first_rank_(steps::first_rank(start_.layout, node)),
+      assignment_(&assignment),
+      ranks_(steps::ranks_on(start_.layout, node)),
+      cpus_(std::move(cpus)),
       context_(context_of_step(start_, assignment)),
       values_(values_of_step(start_.layout, node)),
       stale_{std::nullopt, stale_times_in(assignment.order, start_.output),
@@ -139,7 +142,10 @@ ProcessPlan TaskPlans::plan_for(std::uint32_t rank) const {
     plan.stale = stale_;
   }
   plan.values["rank"] = std::to_string(rank);
-  plan.values["local_rank"] = std::to_string(rank - first_rank_);
+  const auto local_rank = static_cast<std::size_t>(std::ranges::lower_bound(ranks_, rank) - ranks_.begin());
+  plan.values["local_rank"] = std::to_string(local_rank);
+  plan.cpus = cpus_[local_rank];
+  give_cards(plan, local_rank);
   for (const auto& [variable, value] : {std::pair{"ALLOT_STEP", "step"},
                                         {"ALLOT_RANK", "rank"},
                                         {"ALLOT_SIZE", "step_tasks"},
@@ -150,6 +156,32 @@ ProcessPlan TaskPlans::plan_for(std::uint32_t rank) const {
     plan.variables[variable] = plan.values[value];
   }
   return plan;
+}
+
+void TaskPlans::give_cards(ProcessPlan& plan, std::size_t local_rank) const {
+  const std::vector<GpuShare>& of_job = assignment_->record.cards;
+  const std::size_t each = start_.binding.cards_per_task;
+  if (!share().cards && each == 0) {
+    return;
+  }
+  std::vector<std::size_t> places;
+  Gpus amount;
+  const std::vector<GpuShare>& of_step = share().cards ? *share().cards : of_job;
+  std::vector<std::string> numbers;
+  for (std::size_t at = 0; at < of_step.size(); ++at) {
+    const auto held = std::ranges::find(of_job, of_step[at].card, &GpuShare::card);
+    // With too few cards, tasks share them in turn.
+    const bool is_own = each == 0 || at / each == local_rank % std::max<std::size_t>(of_step.size() / each, 1);
+    if (held != of_job.end() && is_own) {
+      places.push_back(held - of_job.begin());
+      amount += of_step[at].amount;
+    }
+    numbers.push_back(std::to_string(of_step[at].card));
+  }
+  plan.variables = narrow_gpu_variables(assignment_->gpu_variables, of_job.size(), places);
+  plan.variables["ALLOT_GPUS"] = format_gpus(amount);
+  plan.values["gpu_ids"] = join(numbers, ",");
+  plan.values["gpus"] = std::to_string(of_step.size());
 }
 
 ProcessPlan TaskPlans::emptying_plan_for(std::uint32_t rank) const {

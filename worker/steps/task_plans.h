@@ -15,8 +15,8 @@ class TaskPlans {
 
   [[nodiscard]] const steps::Start& start() const { return start_; }
   [[nodiscard]] std::uint32_t node() const { return node_; }
-  [[nodiscard]] std::uint32_t first_rank() const { return first_rank_; }
-  [[nodiscard]] std::uint32_t end_rank() const { return first_rank_ + start_.layout.nodes[node_].tasks; }
+  [[nodiscard]] const StepShare& share() const { return start_.layout.nodes[node_]; }
+  [[nodiscard]] const std::vector<std::uint32_t>& ranks() const { return ranks_; }
   [[nodiscard]] bool feeds(std::uint32_t rank) const { return rank - start_.first_fed < start_.fed_count; }
   // Several tasks may write one file, and so none of them can be the one to empty it.
   [[nodiscard]] bool must_empty_shared_files() const;
@@ -27,11 +27,14 @@ class TaskPlans {
   [[nodiscard]] ProcessPlan emptying_plan_for(std::uint32_t rank) const;
 
  private:
-  TaskPlans(steps::Start start, std::uint32_t node, const Assignment& assignment);
+  TaskPlans(steps::Start start, std::uint32_t node, const Assignment& assignment, std::vector<CpuSet> cpus);
+  void give_cards(ProcessPlan& plan, std::size_t local_rank) const;
 
   steps::Start start_;
   std::uint32_t node_;
-  std::uint32_t first_rank_;
+  const Assignment* assignment_;
+  std::vector<std::uint32_t> ranks_;
+  std::vector<CpuSet> cpus_;  // of each
   Context context_;
   Labels values_;
   std::array<std::optional<StaleTimes>, 3> stale_;  // as in ProcessPlan

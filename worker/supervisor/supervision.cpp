@@ -22,6 +22,12 @@ constexpr Duration lookup_interval = 1s;
 // After more, a master that cannot reach the node might take the run for over before it is.
 constexpr Duration longest_lookup = 30s;
 
+Consumption consumption_of(const rusage& usage) {
+  const auto duration_of = [](timeval time) { return std::chrono::seconds{time.tv_sec} + Duration{time.tv_usec}; };
+  return {.cpu_time = duration_of(usage.ru_utime) + duration_of(usage.ru_stime),
+          .peak_memory = megabytes_holding(usage.ru_maxrss * 1024)};
+}
+
 }  // namespace
 
 Supervision::Supervision(SupervisorContext& context, Assignment assignment, Time now)
@@ -147,9 +153,9 @@ void Supervision::on(const link::StopRun& stop, Time now) {
   }
 }
 
-void Supervision::on(const link::SignalRun& order, Time /*now*/) { signal(order.signal, order.target); }
+void Supervision::on(const link::SignalRun& order, Time /*now*/) { signal(order.signal, order.target, order.step); }
 
-void Supervision::signal(std::uint32_t signal, api::SignalTarget target) {
+void Supervision::signal(std::uint32_t signal, api::SignalTarget target, std::optional<StepId> step) {
   if (phase_ != Phase::running && phase_ != Phase::ending) {
     return;
   }
@@ -159,7 +165,7 @@ void Supervision::signal(std::uint32_t signal, api::SignalTarget target) {
   } else if (target == api::SignalTarget::script && program_ != 0) {
     ::kill(program_, number);
   } else if (target == api::SignalTarget::steps && steps_) {
-    steps_->signal(number);
+    steps_->signal(number, step);
   }
 }
 
@@ -192,10 +198,13 @@ void Supervision::on(const link::StepBytes& traffic, Time now) {
   if (phase_ < Phase::running && early_traffic_.size() < most_early) {
     early_traffic_.push_back(traffic);
   }
-  if (phase_ == Phase::running && !steps_) {
+  if ((phase_ == Phase::running || phase_ == Phase::ending) && job_ && !steps_) {
     steps_ = std::make_unique<Steps>(*job_, context_.loop, [this](StepId step, std::string bytes) {
       context_.report({link::StepBytes{.run = record().run, .step = step, .bytes = std::move(bytes)}});
     });
+    if (phase_ == Phase::ending) {
+      steps_->on_stop(outcome_);
+    }
   }
   if (steps_) {
     steps_->on_bytes(traffic.step, traffic.bytes, now);
@@ -214,23 +223,20 @@ void Supervision::reap(Time now) {
   for (pid_t pid = 0; (pid = ::wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
     const bool was_helper = (prolog_ && prolog_->on_exit(pid, status)) || cleanup_.on_exit(pid, status);
     if (!was_helper && job_ && phase_ <= Phase::ending) {
-      job_->confinement().add_reaped(usage);
-      on_exit(pid, status, now);
+      on_exit(pid, status, consumption_of(usage), now);
     }
   }
 }
 
-void Supervision::on_exit(pid_t pid, int status, Time now) {
-  const auto outcome = job_->reaped(pid, status);
+void Supervision::on_exit(pid_t pid, int status, const Consumption& used, Time now) {
+  job_->confinement().add_reaped(used);
+  auto outcome = job_->reaped(pid, status);
   if (!outcome) {
     return;
   }
-  if (!outcome->succeeded()) {
-    if (auto oom = job_->confinement().out_of_memory()) {
-      begin_ending(*std::move(oom), 0s, now);
-    }
-  }
+  outcome->used = used;
   if (pid != program_) {
+    notice_memory_kills(now);
     steps_->on_exit(pid, *outcome);
     return;
   }
@@ -291,9 +297,14 @@ std::optional<Time> Supervision::watch(Time now) {
   if (now >= next_sample_) {
     sample(now);
   }
+  if (now >= out_of_memory_at_) {
+    begin_ending(job_->confinement().out_of_memory(), 0s, now);
+    termination_.kill_at(now + 1s);
+    return std::nullopt;
+  }
   const auto time_limit = record().time_limit;
   if (!time_limit) {
-    return next_sample_;
+    return std::min(next_sample_, out_of_memory_at_);
   }
   const auto limit_at = started_ + *time_limit;
   const auto& warning = assignment_.order.job.request.launch.warning;
@@ -313,21 +324,32 @@ std::optional<Time> Supervision::watch(Time now) {
     termination_.kill_at(
         std::clamp(std::max(limit_at, limit_changed_) + 1s + assignment_.kill_grace, now, termination_.kill_time()));
   }
-  return std::min({limit_at, next_sample_, warns ? limit_at : warn_at});
+  return std::min({limit_at, next_sample_, out_of_memory_at_, warns ? limit_at : warn_at});
 }
 
 void Supervision::sample(Time now) {
   auto& confinement = job_->confinement();
   const auto cpu_before = std::clock();
   confinement.sample();
+  const bool has_steps = steps_ && steps_->any_running();
+  auto of_steps = has_steps ? steps_->sample(confinement.processes()) : std::vector<link::StepSample>{};
   // Often while it is young or only sampling holds it to its limit, but never for more than 2 % of a cpu.
-  const Duration longest = confinement.enforces_by_sampling() ? 500ms : 2s;
+  const Duration longest =
+      confinement.enforces_by_sampling() || (has_steps && steps_->any_limits_memory()) ? 500ms : 2s;
   const Duration cost{std::clock() - cpu_before};
   next_sample_ = now + std::max(std::clamp<Duration>((now - started_) / 4, 100ms, longest), cost * 50);
-  context_.report(
-      {Usage{.sample = {.run = record().run, .used = confinement.used()}, .memory = confinement.memory_now()}});
-  if (auto oom = confinement.out_of_memory()) {
-    begin_ending(*std::move(oom), 0s, now);
+  context_.report({Usage{.sample = {.run = record().run, .used = confinement.used(), .steps = std::move(of_steps)},
+                         .memory = confinement.memory_now()}});
+  notice_memory_kills(now);
+}
+
+// What is left of the job gets the grace to record that, and is then ended, since it may wait for ever for the process
+// that has gone. A script that is running steps goes on: it hears of the failure from the step.
+void Supervision::notice_memory_kills(Time now) {
+  const std::int64_t kills = job_->confinement().memory_kills();
+  const bool is_allocation = assignment_.order.job.request.launch.program == Program::allocation;
+  if (std::exchange(memory_kills_, kills) < kills && (is_allocation || !steps_ || !steps_->any_running())) {
+    out_of_memory_at_ = std::min(out_of_memory_at_, now + assignment_.kill_grace);
   }
 }
 
@@ -352,6 +374,10 @@ std::optional<Time> Supervision::await_end(Time now) {
   }
   steps_.reset();
   if (job_) {
+    const bool ended_by_itself = outcome_.ending == Ending::exited || outcome_.ending == Ending::signalled;
+    if (ended_by_itself && job_->confinement().memory_kills() > 0) {
+      outcome_ = job_->confinement().out_of_memory().with_status_of(outcome_);
+    }
     const auto known_peak = outcome_.ending == Ending::out_of_memory ? outcome_.used.peak_memory : Megabytes{};
     outcome_.used = job_->confinement().used();
     outcome_.used.peak_memory = std::max(outcome_.used.peak_memory, known_peak);

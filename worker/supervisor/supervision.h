@@ -65,8 +65,8 @@ class Supervision {
   Result<> accept() const;
   Result<> prepare(Identity identity);
   void launch(Time now);
-  void on_exit(pid_t pid, int status, Time now);
-  void signal(std::uint32_t signal, api::SignalTarget target);
+  void on_exit(pid_t pid, int status, const Consumption& used, Time now);
+  void signal(std::uint32_t signal, api::SignalTarget target, std::optional<StepId> step = std::nullopt);
   void fail_with(const Error& error, Time now);
   void begin_ending(Outcome outcome, Duration delay, Time now);
 
@@ -81,6 +81,7 @@ class Supervision {
   // None once no process is left.
   std::optional<Time> end_processes(Time now);
   void sample(Time now);
+  void notice_memory_kills(Time now);
 
   SupervisorContext& context_;
   Assignment assignment_;
@@ -92,6 +93,8 @@ class Supervision {
   bool warned_ = false;
   bool was_stopped_ = false;  // by an order, so that its outcome says nothing about this node
   Time next_sample_;
+  std::int64_t memory_kills_ = 0;
+  Time out_of_memory_at_ = Time::max();  // when it is ended for those
 
   std::optional<JobEnvironment> job_;
   std::unique_ptr<Steps> steps_;

@@ -4,6 +4,8 @@
 
 #include <csignal>
 
+#include "common/system/event_loop.h"
+
 namespace allot::worker {
 namespace {
 
@@ -48,7 +50,7 @@ void Termination::terminate_the_rest() {
   // SIGCONT first, since it would undo the stop that a leak checker asks for at exit.
   for (const int signal : {SIGCONT, SIGTERM}) {
     for (const ProcessStatus& process : rest) {
-      ::kill(process.pid, signal);
+      signal_with_the_rest(process.pid, signal);
     }
   }
 }

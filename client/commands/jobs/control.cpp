@@ -27,6 +27,10 @@ class ControlCommand : public Command {
       usage.options.push_back(
           honoured("--force", "", "Do not wait for a node that is down", assign(control_.force, true)));
     }
+    if (control_.action == api::Action::requeue) {
+      usage.options.push_back(honoured("--failed", "", "Only the tasks that have ended without success",
+                                       assign(control_.only_failed, true)));
+    }
     usage.options.push_back(honoured("--mine", "", "All your jobs that wait or run", assign(mine_, true)));
     return usage;
   }
@@ -41,11 +45,14 @@ class ControlCommand : public Command {
     if (mine_ && !line.operands.empty()) {
       return bad_usage("--mine takes the place of job ids");
     }
-    control_.jobs = TRY(mine_ ? own_jobs() : required_job_refs(line.operands));
+    Words operands = line.operands;
+    const bool takes_steps = control_.action == api::Action::cancel || control_.action == api::Action::signal;
+    const std::vector<StepRef> steps = takes_steps ? take_step_refs(operands) : std::vector<StepRef>{};
+    control_.jobs = TRY(mine_ ? own_jobs() : steps.empty() ? required_job_refs(operands) : parse_job_refs(operands));
+    int status = stop_steps(steps);
     if (control_.jobs.empty()) {
-      return 0;
+      return status;
     }
-    int status = 0;
     const api::Verdicts reply = TRY(client_.call(control_));
     for (const api::Verdict& verdict : reply.verdicts) {
       if (verdict.error && (!mine_ || verdict.error->fault != Fault::finished)) {
@@ -53,6 +60,18 @@ class ControlCommand : public Command {
         status = 1;
       } else if (!verdict.delay.empty()) {
         complain(verdict.delay);
+      }
+    }
+    return status;
+  }
+
+  int stop_steps(const std::vector<StepRef>& steps) {
+    int status = 0;
+    for (const auto& [job, step] : steps) {
+      if (const auto stopped = client_.call(api::StopStep{.job = job, .step = step, .signal = control_.signal});
+          !stopped) {
+        complain(stopped.error().line());
+        status = 1;
       }
     }
     return status;
@@ -98,7 +117,8 @@ std::vector<CommandEntry> control_commands() {
           Usage{.description = "Every process of a running job gets SIGTERM, and after a grace period SIGKILL.",
                 .examples = {{"allot cancel 12 13"},
                              {"allot cancel 12_[50-100]", "Part of an array"},
-                             {"allot cancel --signal USR1 12", "Ask for a checkpoint"}}}),
+                             {"allot cancel --signal USR1 12", "Ask for a checkpoint"},
+                             {"allot cancel 12.0", "One step"}}}),
       command<ControlCommand>("hold", "Keep waiting jobs from starting", hold,
                               Usage{.description = "Tasks that run already go on.", .examples = {{"allot hold 12"}}}),
       command<ControlCommand>("release", "Let held jobs start", release, Usage{.examples = {{"allot release 12"}}}),

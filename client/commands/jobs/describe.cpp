@@ -187,7 +187,8 @@ Json task_json(const TaskRow& row) {
   return Json::object(members);
 }
 
-std::string details_text(const TaskRow& row, bool whole_array, const AttemptTotals& attempts, Time now) {
+std::string details_text(const TaskRow& row, bool whole_array, const AttemptTotals& attempts, Time now,
+                         const std::string& steps) {
   const State state = whole_array ? row.listed->tally.state() : row.state();
   const bool has_run = !whole_array && row.view->run;
   Facts facts;
@@ -213,6 +214,7 @@ std::string details_text(const TaskRow& row, bool whole_array, const AttemptTota
   facts.add("Ended", time_text(whole_array ? row.listed->finished : row.view->ended));
   if (has_run) {
     add_use(facts, row, now);
+    facts.add("Steps", steps);
   }
   if (attempts.count > (has_run ? 1U : 0U)) {
     facts.add("In all",

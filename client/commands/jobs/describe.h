@@ -19,7 +19,8 @@ std::string describe(const Demand& demand);
 // One task, as `allot status --json` lists it.
 Json task_json(const TaskRow& row);
 // Everything about a task, or about an array given its first row, a line each.
-std::string details_text(const TaskRow& row, bool whole_array, const AttemptTotals& attempts, Time now);
+std::string details_text(const TaskRow& row, bool whole_array, const AttemptTotals& attempts, Time now,
+                         const std::string& steps = {});
 
 // What a submission asks for, as `allot submit --dry-run` prints it.
 Json request_json(const Submission& submission);

@@ -25,8 +25,9 @@ namespace allot {
 namespace {
 
 // Those of a job's options that a step can honour too.
-constexpr auto step_options = std::to_array<std::string_view>(
-    {"--nodes", "--tasks", "--tasks-per-node", "--cpus", "--time", "--include", "--exclude"});
+constexpr auto step_options =
+    std::to_array<std::string_view>({"--nodes", "--tasks", "--tasks-per-node", "--cpus", "--time", "--include",
+                                     "--exclude", "--gpus", "--memory", "--name"});
 
 Handler store_task_file(std::string& pattern) {
   return store(pattern, [](const std::string& text) -> Result<std::string> {
@@ -148,6 +149,16 @@ class RunCommand : public Command {
     request.tasks_per_node = part.tasks_per_node;
     request.required_nodes = part.required_nodes;
     request.excluded_nodes = part.excluded_nodes;
+    request.name = request_.job.name;
+    if (part.gpus) {
+      request.exclusive = true;
+      request.gpus = part.gpus;
+      request.gpus_per = part.gpus_per;
+    }
+    if (part.memory) {
+      request.memory = part.memory;
+      request.memory_per = part.memory_per;
+    }
     step_.time_limit = request_.job.demand.time_limit;
     step_.context = std::move(context);
     return run_step(task, step_);

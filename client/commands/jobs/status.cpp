@@ -3,6 +3,7 @@
 
 #include "client/commands/entries.h"
 #include "client/commands/jobs/describe.h"
+#include "client/commands/jobs/step_listing.h"
 #include "client/library/jobs.h"
 #include "client/options/job_refs.h"
 #include "client/options/past_time.h"
@@ -107,6 +108,8 @@ class StatusCommand : public Command {
                 honoured("--state", "STATE,...", "Only pending, held, running, completed, failed or cancelled tasks",
                          store(states_, parse_states)),
                 honoured("--tasks", "", "A line for each task of an array that has started", assign(tasks_, true)),
+                honoured("--steps", "", "List the steps of those jobs, as naming one such as 12.0 does",
+                         assign(steps_, true)),
                 honoured("--json", "", "Print JSON, an object for each task", assign(json_, true)),
             },
         .examples = {{"allot status --user $USER"},
@@ -115,7 +118,12 @@ class StatusCommand : public Command {
   }
 
   Result<int> run(const CommandLine& line) override {
-    query_.jobs = TRY(parse_job_refs(line.operands));
+    Words operands = line.operands;
+    const std::vector<StepRef> steps = take_step_refs(operands);
+    query_.jobs = TRY(parse_job_refs(operands));
+    if (steps_ || !steps.empty()) {
+      return list_steps(steps);
+    }
     if (query_.jobs.empty() && !query_.finished_since && std::ranges::any_of(states_, is_final)) {
       query_.finished_since = Time{};
     }
@@ -124,6 +132,17 @@ class StatusCommand : public Command {
       complain(unknown_job(job, pruned_.contains(job)).line());
     }
     return unknown_.empty() ? 0 : 1;
+  }
+
+  Result<int> list_steps(const std::vector<StepRef>& named) {
+    if (!states_.empty()) {
+      return bad_usage("--state is for jobs, and not for steps");
+    }
+    const std::vector<StepRef> missing = TRY(print_steps(client_, query_, named, json_));
+    for (const StepRef& step : missing) {
+      complain(fmt::format("there is no step {}", step.text()));
+    }
+    return missing.empty() ? 0 : 1;
   }
 
   [[nodiscard]] bool is_wanted(State state) const {
@@ -181,7 +200,7 @@ class StatusCommand : public Command {
       } else if (in_detail && one_task) {
         const TaskRow row{.listed = &job, .view = &job.tasks.front(), .tasks = job.tasks.front().tasks};
         const AttemptTotals attempts = TRY(EarlierAttempts{client_}.totals_with(row, cluster.now));
-        print_text(details_text(row, false, attempts, cluster.now));
+        print_text(details_text(row, false, attempts, cluster.now, TRY(describe_steps(client_, row))));
       } else if (whole_array) {
         jobs.add_array(job);
       } else {
@@ -207,6 +226,7 @@ class StatusCommand : public Command {
   std::vector<JobRef> unknown_;
   std::set<JobRef> pruned_;
   bool tasks_ = false;
+  bool steps_ = false;
   bool json_ = false;
 };
 

@@ -49,6 +49,7 @@ class Resolver {
     part_.excluded_nodes = shape_.excluded;
     part_.scratch = shape_.scratch;
     part_.whole_nodes = shape_.exclusive;
+    part_.whole_cores = shape_.whole_cores;
     TRY(merge_gpus_per_node());
     TRY(settle_nodes());
     TRY(settle_tasks());
@@ -273,8 +274,8 @@ Result<GpuRequest> parse_gpu_request(std::string_view text) {
 }
 
 Result<Gres> parse_gres(std::string_view text) {
-  Gres gres;
-  for (const std::string& item : words(equal_ignoring_case(text, "none") ? "" : text, ", ")) {
+  Gres gres{.is_none = equal_ignoring_case(text, "none")};
+  for (const std::string& item : words(gres.is_none ? "" : text, ", ")) {
     const bool prefixed = item.starts_with("gres/") || item.starts_with("gres:");
     Words fields = split(item.substr(prefixed ? 5 : 0), item.contains('=') && !item.contains(':') ? '=' : ':');
     if (fields.size() == 1 || (fields.size() == 2 && !is_gres_count(fields[1]))) {
@@ -287,6 +288,7 @@ Result<Gres> parse_gres(std::string_view text) {
     if (equal_ignoring_case(fields.front(), "gpu")) {
       const std::string request = join(std::span{fields}.subspan(1), ":");
       gres.gpus = TRY(parse_gpu_request(gres.gpus ? text : request));
+      gres.is_none = !gres.gpus;
     } else if (fields.front() == "mps") {
       gres.gpus.amount = {one_gpu.value * TRY(parse_integer(fields.back(), 1, 100)) / 100};
     } else if (const std::int64_t count = TRY(parse_bytes(fields.back(), SizeUnit::bytes)); count > 0) {
@@ -302,6 +304,7 @@ Shape shape_of(const Part& part) {
   Shape shape{.tasks_per_node = part.tasks_per_node,
               .scratch = part.scratch,
               .exclusive = part.whole_nodes,
+              .whole_cores = part.whole_cores,
               .constraint = {.selector = part.selector, .one_of = part.one_feature_of},
               .node_list = part.required_nodes,
               .excluded = part.excluded_nodes};

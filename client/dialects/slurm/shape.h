@@ -27,6 +27,7 @@ Result<GpuRequest> parse_gpu_request(std::string_view text);
 struct Gres {
   GpuRequest gpus;
   Counts others;
+  bool is_none = false;  // it says so, where a step would otherwise get its job's
 
   bool operator==(const Gres&) const = default;
 };
@@ -58,6 +59,8 @@ struct Shape {
   GpuRequest gpus_per_task;
 
   bool exclusive = false;
+  bool overcommit = false;
+  bool whole_cores = false;
   Constraint constraint;
   Words node_list;
   Words excluded;

@@ -256,13 +256,26 @@ Result<Counts> parse_licenses(std::string_view text) {
   return licenses;
 }
 
-Result<Words> parse_node_list(const std::string& text) {
+Result<Words> parse_node_sequence(const std::string& text) {
   const std::string lists = text.contains('/') ? TRY(read_file(text, limits::command_bytes)) : text;
-  Words items;
+  Words names;
   for (const std::string_view line : lines_of(lists)) {
-    extend(items, split_list(line.substr(0, line.find('#'))));
+    for (const std::string& item : split_list(line.substr(0, line.find('#')))) {
+      const std::size_t star = std::min(item.find('*'), item.size());
+      const std::uint32_t repeats = star < item.size() ? TRY(parse_positive(item.substr(star + 1))) : 1;
+      for (const std::string& name : TRY(expand_hosts(item.substr(0, star)))) {
+        if (names.size() + repeats > limits::host_names) {
+          return fail("the list has more than {} names", limits::host_names);
+        }
+        names.insert(names.end(), repeats, name);
+      }
+    }
   }
-  Words names = items.empty() ? Words{} : TRY(expand_hosts(join(items, ",")));
+  return names;
+}
+
+Result<Words> parse_node_list(const std::string& text) {
+  Words names = TRY(parse_node_sequence(text));
   std::set<std::string> seen;
   std::erase_if(names, [&](const std::string& name) { return !seen.insert(name).second; });
   return names;

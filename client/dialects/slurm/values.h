@@ -69,6 +69,8 @@ Result<Counts> parse_licenses(std::string_view text);
 
 // A host list, or the path of a file with such lists. Each name once.
 Result<Words> parse_node_list(const std::string& text);
+// The same, with the repeats, which may also be written "n1*4".
+Result<Words> parse_node_sequence(const std::string& text);
 
 // Slurm puts everyone who has no project under this account.
 inline constexpr std::string_view root_account = "root";

@@ -10,6 +10,8 @@ void add_script_result(Outcome& settled, const Outcome& script) {
   // Work that was done before the order to stop arrived is not thrown away, unless the user wants it done again.
   if (script.succeeded() && settled.ending != Ending::requeued) {
     settled = script;
+  } else if (script.ending == Ending::out_of_memory && settled.ending == Ending::exited) {
+    settled = script.with_status_of(settled);  // an allocation's client cannot tell
   } else if (!settled.exit_code && !settled.signal) {
     settled.exit_code = script.exit_code;
     settled.signal = script.signal;
@@ -136,12 +138,13 @@ void RunTable::stop(const StopOrder& order, Time now) {
 }
 
 void RunTable::on_requeued(const Ended& ended, Time now) {
-  if (to_hold_.erase(ended.run->id) > 0 && scheduler_.hold(ended.job, TaskSet{ended.tasks}, now) > 0) {
+  const auto held = to_hold_.extract(ended.run->id);
+  if (held && scheduler_.hold(ended.job, TaskSet{ended.tasks}, now) > 0) {
     records_.log({.time = now,
                   .kind = EventKind::held,
                   .job = ended.job,
                   .tasks = TaskSet{ended.tasks},
-                  .detail = std::string{may_have_run_since}});
+                  .detail = held.mapped()});
   }
 }
 
@@ -159,6 +162,12 @@ void RunTable::set_time_limit(JobId task, std::optional<Duration> limit, Time no
   records_.save(live.stored);
   scheduler_.set_time_limit(live.run(), now);
   tell_unreported(live, link::SetTimeLimit{.run = live.run().id, .time_limit = limit});
+}
+
+void RunTable::hold_when_requeued(JobId task) {
+  StoredRun& stored = by_task_.at(task).stored;
+  stored.hold_when_requeued = true;
+  records_.save(stored);
 }
 
 StepId RunTable::open_step(JobId task) {
@@ -236,8 +245,8 @@ void RunTable::save_or_finish(LiveRun& live, Time now) {
   const RunId id = stored.run.id;
   const JobId job = stored.run.job;
   scheduler_.end(std::move(stored.run), *stored.outcome, stored.last_report, now);
-  if (stored.from_backup && scheduler_.any_waiting(job, TaskSet{{task, 1}})) {
-    to_hold_.insert(id);
+  if ((stored.from_backup || stored.hold_when_requeued) && scheduler_.any_waiting(job, TaskSet{{task, 1}})) {
+    to_hold_[id] = stored.from_backup ? may_have_run_since : "as was asked at its requeue";
   }
   by_task_.erase(task);
 }

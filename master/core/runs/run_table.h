@@ -36,11 +36,12 @@ class RunTable {
   void start(const Run& run);
   // The first reason to stop a run is its outcome, except that a cancellation overrules a requeue or a retry.
   void stop(const StopOrder& order, Time now);
-  // Holds its task if the run came from a backup.
+  // Holds its task if that was asked for, or the run came from a backup.
   void on_requeued(const Ended& ended, Time now);
 
   void signal(JobId task, std::uint32_t signal, api::SignalTarget target);
   void set_time_limit(JobId task, std::optional<Duration> limit, Time now);
+  void hold_when_requeued(JobId task);
   StepId open_step(JobId task);
 
   void on_ended(Node& node, const link::RunEnded& report, Time now);
@@ -90,7 +91,7 @@ class RunTable {
   NodeRegistry& nodes_;
   std::map<JobId, LiveRun> by_task_;
   std::map<std::string, std::set<JobId>> by_node_;
-  std::set<RunId> to_hold_;  // between their end and on_requeued()
+  std::map<RunId, std::string> to_hold_;  // with the reason, between their end and on_requeued()
   JobId first_job_since_restore_;
 };
 

@@ -1,8 +1,10 @@
 #include "master/core/steps/step_router.h"
 
 #include <algorithm>
+#include <csignal>
 
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "master/core/steps/step_layout.h"
 
 namespace allot {
@@ -12,18 +14,41 @@ bool runs_on(const StepLayout& layout, const std::string& node) {
   return std::ranges::find(layout.nodes, node, &StepShare::node) != layout.nodes.end();
 }
 
+StepView record_of(const StoredStep& step) {
+  const auto allotment_of = [](const StepShare& share) {
+    Allotment held{.node = share.node,
+                   .tasks = share.tasks,
+                   .resources = {.cpus = share.cpus, .memory = share.memory.value_or(Megabytes{})},
+                   .memory_limited = share.memory.has_value(),
+                   .cards = share.cards.value_or(std::vector<GpuShare>{})};
+    held.resources.gpus = summed(held.cards, &GpuShare::amount);
+    return held;
+  };
+  return {.key = {step.layout.run, step.layout.step},
+          .name = step.name,
+          .placement = transformed(step.layout.nodes, allotment_of),
+          .started = step.started};
+}
+
+Outcome deserted() { return {.ending = Ending::cancelled, .detail = "the command that started it has gone"}; }
+
 }  // namespace
+
+Error job_is_ending() { return {.cause = "the job is ending, and starts no more steps", .fault = Fault::finished}; }
 
 StepRouter::StepRouter(Records& records, NodeRegistry& nodes, RunTable& runs, Clients& clients, Time now)
     : records_(records), nodes_(nodes), runs_(runs), clients_(clients) {
-  for (const StoredStep& stored : records.all<StoredStep>()) {
+  for (StoredStep& stored : records.all<StoredStep>()) {
+    if (const LiveRun* live = runs.find(stored.layout.run)) {  // release 0.1.0 stored no time
+      stored.started = std::max(stored.started, live->run().started);
+    }
     add(stored).lease.await_return(stored.via, now);
   }
 }
 
 StepRouter::Step& StepRouter::add(const StoredStep& stored) {
-  const Key key{stored.layout.run, stored.layout.step};
-  const auto expired = [this, key](Disconnect /*how*/, Time /*now*/) { close(key); };
+  const StepKey key{stored.layout.run, stored.layout.step};
+  const auto expired = [this, key](Disconnect /*how*/, Time now) { close(key, deserted(), now); };
   Step& step = steps_.try_emplace(key, clients_, expired).first->second;
   step.stored = stored;
   return step;
@@ -35,51 +60,69 @@ void StepRouter::unqueue(const ClientId& client) {
   }
 }
 
-Result<> StepRouter::open(const ClientId& client, const Run& run, const StepRequest& request) {
+Result<> StepRouter::open(const ClientId& client, const Run& run, const StepRequest& request, Time now) {
   TRY(lay_out_step(run, request, {}));
-  close_step_of(client);  // a connection has one step
-  if (!try_opening(client, run, request)) {
-    const auto drop = [this, client](Disconnect /*how*/, Time /*now*/) { unqueue(client); };
-    queued_[run.id].push_back({client, request, clients_.on_disconnect(client, drop)});
+  close_step_of(client, now);  // a connection has one step
+  if (StepLoads loads = loads_of(run.id, request.within); try_opening(client, run, request, loads, now)) {
+    return {};
   }
+  if (request.at_once) {
+    return fail("{}", step_must_wait);
+  }
+  const auto drop = [this, client](Disconnect /*how*/, Time /*now*/) { unqueue(client); };
+  queued_[run.id].push_back({client, request, clients_.on_disconnect(client, drop)});
   return {};
 }
 
-std::map<std::string, Cpus> StepRouter::cpus_taken(RunId run) const {
-  std::map<std::string, Cpus> taken;
+StepLoads StepRouter::loads_of(RunId run, std::optional<StepId> except) const {
+  StepLoads loads;
   for (auto at = steps_.lower_bound({run, {}}); at != steps_.end() && at->first.run == run; ++at) {
-    if (const StoredStep& step = at->second.stored; step.layout.exclusive) {
-      for (const StepShare& share : step.layout.nodes) {
-        taken[share.node] += share.cpus;
-      }
+    if (at->first.step != except) {
+      add_step(loads, at->second.stored.layout);
     }
   }
-  return taken;
+  return loads;
 }
 
-bool StepRouter::try_opening(const ClientId& client, const Run& run, const StepRequest& request) {
-  auto shares = lay_out_step(run, request, request.exclusive ? cpus_taken(run.id) : std::map<std::string, Cpus>{});
+bool StepRouter::try_opening(const ClientId& client, const Run& run, const StepRequest& request, StepLoads& loads,
+                             Time now) {
+  auto shares = lay_out_step(run, request, loads);
   if (!shares) {
     return false;
   }
-  const Key key{run.id, runs_.open_step(run.id.task)};
+  const StepKey key{run.id, runs_.open_step(run.id.task)};
   const StepLayout layout{
       .run = key.run, .step = key.step, .exclusive = request.exclusive, .nodes = *std::move(shares)};
-  add({.layout = layout});
+  add_step(loads, layout);
+  records_.save(record_of(add({.layout = layout, .name = request.name, .started = now}).stored));
   attach(key, client);
   clients_.send(client, {layout});
   return true;
 }
 
-void StepRouter::open_queued(RunId run) {
+void StepRouter::open_queued(RunId run, Time now) {
   const LiveRun* live = runs_.find(run);
-  if (const auto queue = queued_.find(run); queue != queued_.end() && live != nullptr) {
-    std::erase_if(queue->second,
-                  [&](const Queued& next) { return try_opening(next.client, live->run(), next.request); });
+  const auto queue = queued_.find(run);
+  if (queue == queued_.end() || live == nullptr || live->stored.phase != RunPhase::running) {
+    return;
   }
+  // A script queues many steps that are alike, and one try does for them all.
+  std::optional<StepRequest> blocked;
+  std::optional<StepId> within;
+  StepLoads loads = loads_of(run, within);
+  std::erase_if(queue->second, [&](const Queued& next) {
+    if (std::exchange(within, next.request.within) != next.request.within) {
+      loads = loads_of(run, within);
+    }
+    const bool opened = next.request != blocked && try_opening(next.client, live->run(), next.request, loads, now);
+    if (!opened) {
+      blocked = next.request;
+    }
+    return opened;
+  });
 }
 
-void StepRouter::attach(const Key& key, const ClientId& client) {
+void StepRouter::attach(const StepKey& key, const ClientId& client) {
   Step& step = steps_.at(key);
   if (const auto& earlier = step.lease.client()) {
     by_client_.erase(*earlier);
@@ -91,14 +134,64 @@ void StepRouter::attach(const Key& key, const ClientId& client) {
   records_.save(step.stored);
 }
 
-Result<> StepRouter::resume(const ClientId& client, RunId run, StepId step) {
-  close_step_of(client);
-  const auto found = steps_.find({run, step});
-  if (found == steps_.end()) {
-    return fail(Error{.cause = fmt::format("step {} of job {} has ended", step, run.task), .fault = Fault::finished});
+Result<> StepRouter::resume(const ClientId& client, const StepKey& key, Time now) {
+  close_step_of(client, now);
+  if (!is_open(key)) {
+    return fail(
+        {.cause = fmt::format("step {} of job {} has ended", key.step, key.run.task), .fault = Fault::finished});
   }
-  attach(found->first, client);
+  attach(key, client);
   return {};
+}
+
+void StepRouter::end(const StepKey& key, const Outcome& outcome, Time now) {
+  if (is_open(key)) {
+    close(key, outcome, now);
+  }
+}
+
+void StepRouter::cancel(const StepKey& key, Outcome why, Time now) {
+  why.signal = SIGTERM;
+  if (const auto& client = steps_.at(key).lease.client()) {
+    clients_.send(*client, {api::StepEnded{why}});
+  }
+  close(key, std::move(why), now);
+}
+
+Result<> StepRouter::signal(const StepKey& key, std::uint32_t signal) {
+  const std::vector<StepShare>& shares = steps_.at(key).stored.layout.nodes;
+  for (const StepShare& share : shares) {
+    if (!nodes_.is_connected(share.node)) {
+      return fail("the step cannot take a signal while node {} is down", share.node);
+    }
+  }
+  for (const StepShare& share : shares) {
+    nodes_.send(
+        share.node,
+        link::SignalRun{.run = key.run, .signal = signal, .target = api::SignalTarget::steps, .step = key.step});
+  }
+  return {};
+}
+
+Consumption StepRouter::used_by(const StepKey& key) const {
+  Consumption total;
+  if (const auto found = steps_.find(key); found != steps_.end()) {
+    for (const auto& [node, sample] : found->second.sampled) {
+      total += sample;
+    }
+  }
+  return total;
+}
+
+void StepRouter::on_samples(const std::string& node, std::span<const link::Sample> samples) {
+  for (const link::Sample& sample : samples) {
+    for (const link::StepSample& of_step : sample.steps) {
+      const auto found = steps_.find({sample.run, of_step.step});
+      if (found != steps_.end() && runs_on(found->second.stored.layout, node)) {
+        found->second.sampled[node] = of_step.used;
+      }
+    }
+  }
 }
 
 void StepRouter::from_client(const ClientId& client, api::StepTraffic traffic) {
@@ -119,23 +212,36 @@ void StepRouter::from_node(const std::string& node, link::StepBytes bytes) {
   }
 }
 
-void StepRouter::close_step_of(const ClientId& client) {
+void StepRouter::close_step_of(const ClientId& client, Time now) {
   unqueue(client);
   if (const auto found = by_client_.find(client); found != by_client_.end()) {
-    close(found->second.key);
+    close(found->second.key, deserted(), now);
   }
 }
 
-void StepRouter::close(Key key) {
-  const auto gone = steps_.extract(key);
+StepLayout StepRouter::remove(const StepKey& key, Outcome outcome, Time ended) {
+  StepView record = record_of(steps_.at(key).stored);
+  const Consumption sampled = used_by(key);
+  record.used = outcome.used;
+  record.used.cpu_time = std::max(record.used.cpu_time, sampled.cpu_time);
+  record.used.peak_memory = std::max(record.used.peak_memory, sampled.peak_memory);
+  record.ended = std::max(ended, record.started);
+  record.outcome = std::move(outcome);
+  records_.save(record);
+
+  auto gone = steps_.extract(key);
   if (const auto& client = gone.mapped().lease.client()) {
     by_client_.erase(*client);
   }
-  for (const StepShare& share : gone.mapped().stored.layout.nodes) {
+  records_.erase(gone.mapped().stored);
+  return std::move(gone.mapped().stored.layout);
+}
+
+void StepRouter::close(StepKey key, Outcome outcome, Time now) {
+  for (const StepShare& share : remove(key, std::move(outcome), now).nodes) {
     nodes_.send(share.node, link::CloseStep{.run = key.run, .step = key.step});
   }
-  records_.erase(gone.mapped().stored);
-  open_queued(key.run);
+  open_queued(key.run, now);
 }
 
 void StepRouter::node_back(const std::string& node) {
@@ -156,20 +262,23 @@ void StepRouter::node_unreachable(const std::string& node) {
   }
 }
 
-void StepRouter::run_ended(RunId run, const Outcome& outcome) {
-  for (auto at = steps_.lower_bound({run, {}}); at != steps_.end() && at->first.run == run; at = steps_.erase(at)) {
-    if (const auto& client = at->second.lease.client()) {
-      clients_.send(*client, {api::StepEnded{outcome}});
-      by_client_.erase(*client);
-    }
-    records_.erase(at->second.stored);
-  }
+void StepRouter::refuse_queued(RunId run) {
   if (const auto queue = queued_.extract(run)) {
     for (const Queued& queued : queue.mapped()) {
-      clients_.send(queued.client,
-                    {Error{.cause = "the job ended before the step could start", .fault = Fault::finished}});
+      clients_.send(queued.client, {job_is_ending()});
     }
   }
+}
+
+void StepRouter::run_ended(RunId run, const Outcome& outcome, Time ended) {
+  for (auto at = steps_.lower_bound({run, {}}); at != steps_.end() && at->first.run == run;) {
+    const auto& [key, step] = *at++;
+    if (const auto& client = step.lease.client()) {
+      clients_.send(*client, {api::StepEnded{outcome}});
+    }
+    remove(StepKey{key}, outcome.for_its_steps(), ended);
+  }
+  refuse_queued(run);
 }
 
 }  // namespace allot

@@ -7,40 +7,49 @@
 
 #include "master/core/clients/client_lease.h"
 #include "master/core/runs/run_table.h"
+#include "master/core/steps/step_load.h"
 
 namespace allot {
 
-// Lays steps out inside runs, and routes the traffic between each step's client and its nodes without reading it.
+Error job_is_ending();
+
+// Lays steps out inside runs and records them. It routes the traffic between a step's client and its nodes unread.
 class StepRouter {
  public:
   StepRouter(Records& records, NodeRegistry& nodes, RunTable& runs, Clients& clients, Time now);
 
   // Replies with the layout once there is room. The caller has checked that the run is the client's.
-  Result<> open(const ClientId& client, const Run& run, const StepRequest& request);
-  Result<> resume(const ClientId& client, RunId run, StepId step);
+  Result<> open(const ClientId& client, const Run& run, const StepRequest& request, Time now);
+  Result<> resume(const ClientId& client, const StepKey& key, Time now);
+  // On its client's word. It may have ended already.
+  void end(const StepKey& key, const Outcome& outcome, Time now);
+
+  // These two are for a step that is open.
+  void cancel(const StepKey& key, Outcome why, Time now);
+  Result<> signal(const StepKey& key, std::uint32_t signal);
+  [[nodiscard]] bool is_open(const StepKey& key) const { return steps_.contains(key); }
+  [[nodiscard]] Consumption used_by(const StepKey& key) const;
 
   void from_client(const ClientId& client, api::StepTraffic traffic);
   void from_node(const std::string& node, link::StepBytes bytes);
+  void on_samples(const std::string& node, std::span<const link::Sample> samples);
 
   void node_back(const std::string& node);
   void node_unreachable(const std::string& node);
-  void run_ended(RunId run, const Outcome& outcome);
+  // The run is ending.
+  void refuse_queued(RunId run);
+  void run_ended(RunId run, const Outcome& outcome, Time ended);
 
  private:
-  struct Key {
-    RunId run;
-    StepId step{};
-
-    auto operator<=>(const Key&) const = default;
-  };
   struct Step {
     Step(Clients& clients, ClientLease::Expired expired) : lease(clients, std::move(expired)) {}
 
     StoredStep stored;
     ClientLease lease;
+    std::map<std::string, Consumption> sampled;  // by node
   };
   struct Attachment {
-    Key key;
+    StepKey key;
     Clients::Watch watch;
   };
   struct Queued {
@@ -49,20 +58,23 @@ class StepRouter {
     Clients::Watch watch;
   };
 
-  [[nodiscard]] std::map<std::string, Cpus> cpus_taken(RunId run) const;
-  bool try_opening(const ClientId& client, const Run& run, const StepRequest& request);
-  void open_queued(RunId run);
+  [[nodiscard]] StepLoads loads_of(RunId run, std::optional<StepId> except) const;
+  // Adds the step to `loads`.
+  bool try_opening(const ClientId& client, const Run& run, const StepRequest& request, StepLoads& loads, Time now);
+  void open_queued(RunId run, Time now);
   Step& add(const StoredStep& stored);
   void unqueue(const ClientId& client);
-  void close_step_of(const ClientId& client);
-  void attach(const Key& key, const ClientId& client);
-  void close(Key key);
+  void close_step_of(const ClientId& client, Time now);
+  void attach(const StepKey& key, const ClientId& client);
+  // Takes it out of the table and the store, and keeps its record.
+  StepLayout remove(const StepKey& key, Outcome outcome, Time ended);
+  void close(StepKey key, Outcome outcome, Time now);
 
   Records& records_;
   NodeRegistry& nodes_;
   RunTable& runs_;
   Clients& clients_;
-  std::map<Key, Step> steps_;
+  std::map<StepKey, Step> steps_;
   std::map<ClientId, Attachment> by_client_;
   std::map<RunId, std::deque<Queued>> queued_;
 };

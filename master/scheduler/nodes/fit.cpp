@@ -46,6 +46,14 @@ Slices slices_for(const Part& part, std::uint32_t tasks, std::uint32_t earlier_t
   return {part.gpus_per == Per::task ? unit.count * tasks : unit.count, unit.size};
 }
 
+std::uint32_t threads_per_cpu(const Part& part, const Node& node) {
+  return part.whole_cores ? std::max(node.hardware.threads_per_core, 1U) : 1;
+}
+
+Cpus cpus_taken(const Part& part, std::uint32_t tasks, const Node& node) {
+  return in_chunks(part.cpus_per_task * tasks * threads_per_cpu(part, node), node.chunk.cpus);
+}
+
 Megabytes memory_for(const Part& part, std::uint32_t tasks, Gpus gpus) {
   const std::int64_t amount = part.memory.value_or(Megabytes{}).value;
   switch (part.memory_per) {
@@ -164,7 +172,7 @@ bool has_free_slot(const MinimumNeed& minimum, const Node& node) {
 
 Lack lack_for(const PartNeed& need, std::uint32_t tasks, const Node& node, const NodeResources& available) {
   const Part& part = need.part;
-  if (in_chunks(part.cpus_per_task * tasks, node.chunk.cpus) > available.cpus) {
+  if (cpus_taken(part, tasks, node) > available.cpus) {
     return Lack::cpus;
   }
   if (part.whole_nodes && available.cpus < node.capacity.cpus) {
@@ -212,12 +220,12 @@ Allotment carve(const PartNeed& need, std::uint32_t tasks, std::uint32_t earlier
   Allotment allotment{
       .node = node.name,
       .tasks = tasks,
-      .resources = {.cpus =
-                        part.whole_nodes ? node.capacity.cpus : in_chunks(part.cpus_per_task * tasks, node.chunk.cpus),
+      .resources = {.cpus = part.whole_nodes ? node.capacity.cpus : cpus_taken(part, tasks, node),
                     .memory = memory_taken(part, memory_for(part, tasks, slices.total()), node),
                     .scratch = part.scratch},
       .cards = pick_cards(part, slices, node, available),
       .counted = need.counted,
+      .spare_threads = threads_per_cpu(part, node) - 1,
   };
   allotment.memory_limited = (part.memory || part.all_memory) && allotment.resources.memory;
   if (part.whole_nodes && (!part.gpus || slices.size == one_gpu)) {

@@ -171,7 +171,7 @@ std::size_t SimulatedMaster::count_rows_of_jobs() const {
   using enum Table;
   std::size_t count = 0;
   for (const Table table : {jobs, payloads, receipts, progress, runs, steps, finished, finish_times, endings, attempts,
-                            failures, payload_uses, dependents, charges, scattered_endings}) {
+                            failures, payload_uses, dependents, charges, scattered_endings, step_records}) {
     tables_->scan(table, {}, [&](std::string_view /*key*/, std::string_view /*value*/) { return ++count > 0; });
   }
   return count;

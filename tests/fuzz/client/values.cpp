@@ -12,9 +12,11 @@
 #include "client/dialects/slurm/constraint.h"
 #include "client/dialects/slurm/output/layout.h"
 #include "client/dialects/slurm/submit/file_names.h"
+#include "client/dialects/slurm/submit/placement.h"
 #include "client/dialects/slurm/values.h"
 #include "client/dialects/torque/job_ids.h"
 #include "client/dialects/torque/submit/node_requests.h"
+#include "client/library/steps.h"
 #include "client/options/past_time.h"
 #include "common/model/selector.h"
 #include "common/model/try.h"
@@ -145,6 +147,9 @@ Parsers dialect_values() {
       {"Slurm's times", at_present(slurm_moment), {"now+90", "4pm", "12/25/26-16:00", "122526"}},
       {"Slurm's constraints", makes_selector(constraint), {"a&(b|c)", "[gpu*2&cpu*1]", "[rack1|rack2]"}},
       {"Slurm's job ids", parses(slurm::parse_job_id), {"12_[1-5]", "12_*"}},
+      {"Slurm's bindings", parses(slurm::parse_cpu_bind), {"verbose,mask_cpu:0x3*2,c", "map_cpu:0,2", "cores"}},
+      {"Slurm's distributions", parses(slurm::parse_distribution), {"block:cyclic,NoPack", "plane=2"}},
+      {"steps' ids", parses(parse_step_ref), {"12_3.0"}},
       {"Slurm's file names", parses(file_name), {"%x-%4j.%t"}},
       {"Slurm's -o", makes_layout(slurm::Layout::by_letters), {"%.18i %j|"}},
       {"Slurm's -O", makes_layout(slurm::Layout::by_names), {"jobid:.18,name"}},

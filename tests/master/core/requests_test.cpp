@@ -103,7 +103,7 @@ TEST(Requeueing, AFinishedJobRunsAgainAsItsNextAttempt) {
   EXPECT_EQ(tally.failed, 0);
 }
 
-std::string layout_of(const StepRequest& request, const std::map<std::string, Cpus>& taken = {}) {
+std::string layout_of(const StepRequest& request, const StepLoads& taken = {}) {
   const Run run{.placement = {{.node = "a", .tasks = 3, .resources = {Cpus{4}}},
                               {.node = "b", .tasks = 1, .resources = {Cpus{4}}}}};
   std::string text;
@@ -120,7 +120,7 @@ TEST(StepLayout, FollowsTheJobAndThenSpreadsEvenly) {
   EXPECT_EQ(layout_of({.nodes = 2}), "a1/4 b1/4 ");
   EXPECT_EQ(layout_of({.tasks = 4, .cpus_per_task = Cpus{2}}), "a2/4 b2/4 ");
   EXPECT_EQ(layout_of({.tasks = 2, .required_nodes = {"b"}}), "b2/4 ");
-  EXPECT_EQ(layout_of({.tasks = 1, .exclusive = true}, {{"a", Cpus{4}}}), "b1/1 ");
+  EXPECT_EQ(layout_of({.tasks = 1, .exclusive = true}, {{"a", {.cpus = Cpus{4}}}}), "b1/1 ");
 }
 
 TEST(StepLayout, RefusesWhatTheJobDoesNotHave) {

@@ -1,6 +1,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdio>
@@ -30,11 +31,12 @@ class Server {
  public:
   Server(FrameSocket& supervisor, const steps::World& world)
       : supervisor_(supervisor),
-        first_rank_(steps::first_rank(world.layout, world.node)),
+        ranks_(steps::ranks_on(world.layout, world.node)),
         tasks_(world.layout.nodes[world.node].tasks),
         group_(world, [this](const steps::Up& message) { std::ignore = supervisor_.send(encode(message)); }),
         pmi1_(group_, [this](std::uint32_t rank, const std::string& line) {
-          ::send(socket_of(rank - first_rank_), line.data(), line.size(), MSG_NOSIGNAL);
+          const auto task = static_cast<std::uint32_t>(std::ranges::lower_bound(ranks_, rank) - ranks_.begin());
+          ::send(socket_of(task), line.data(), line.size(), MSG_NOSIGNAL);
         }) {}
 
   [[noreturn]] void serve() {
@@ -71,7 +73,7 @@ class Server {
     std::array<char, 4096> buffer{};
     if (const ssize_t got = ::read(socket_of(task), buffer.data(), buffer.size()); got > 0) {
       const std::scoped_lock lock{mutex_};
-      pmi1_.on_bytes(first_rank_ + task, {buffer.data(), static_cast<std::size_t>(got)});
+      pmi1_.on_bytes(ranks_[task], {buffer.data(), static_cast<std::size_t>(got)});
     } else {
       task_watches_[task] = {};
     }
@@ -89,7 +91,7 @@ class Server {
   }
 
   FrameSocket& supervisor_;
-  std::uint32_t first_rank_;
+  std::vector<std::uint32_t> ranks_;
   std::uint32_t tasks_;
   std::mutex mutex_;
   MpiGroup group_;

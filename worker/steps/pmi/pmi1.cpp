@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "common/steps/ranks.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -111,6 +112,15 @@ void Pmi1::refuse(std::uint32_t rank, std::string_view line) {
 std::string process_mapping(const StepLayout& layout) {
   std::string mapping = "(vector";
   const auto& nodes = layout.nodes;
+  if (!nodes.empty() && !nodes.front().ranks.empty()) {
+    std::map<std::uint32_t, std::size_t> node_of;
+    for (std::size_t node = 0; node < nodes.size(); ++node) {
+      for (const std::uint32_t rank : nodes[node].ranks) {
+        node_of[rank] = node;
+      }
+    }
+    return mapping + join(node_of, "", [](const auto& entry) { return fmt::format(",({},1,1)", entry.second); }) + ")";
+  }
   for (auto from = nodes.begin(); from != nodes.end();) {
     const auto to = std::find_if(from, nodes.end(), [&](const StepShare& share) { return share.tasks != from->tasks; });
     mapping += fmt::format(",({},{},{})", from - nodes.begin(), to - from, from->tasks);

@@ -135,20 +135,19 @@ Result<> register_world(const steps::World& world) {
   Infos infos;
   std::vector<std::string> names;
   std::vector<std::string> rank_lists;
-  pmix_rank_t rank = 0;
   for (const StepShare& share : world.layout.nodes) {
     std::vector<std::string> ranks;
-    for (std::uint32_t local = 0; local < share.tasks; ++local, ++rank) {
-      ranks.push_back(std::to_string(rank));
-      describe_rank(infos, rank, static_cast<std::uint16_t>(local), static_cast<std::uint32_t>(names.size()),
+    for (const std::uint32_t rank : steps::ranks_on(world.layout, names.size())) {
+      describe_rank(infos, rank, static_cast<std::uint16_t>(ranks.size()), static_cast<std::uint32_t>(names.size()),
                     share.node);
+      ranks.push_back(std::to_string(rank));
     }
     names.push_back(share.node);
     rank_lists.push_back(join(ranks, ","));
   }
   const std::uint32_t local_size = world.layout.nodes[world.node].tasks;
   for (const char* key : {PMIX_UNIV_SIZE, PMIX_JOB_SIZE, PMIX_MAX_PROCS}) {
-    infos.add(key, rank);
+    infos.add(key, steps::task_count(world.layout));
   }
   infos.add(PMIX_JOBID, world.name);
   infos.add(PMIX_JOB_NUM_APPS, 1U);
@@ -188,13 +187,13 @@ Result<std::uint16_t> host_pmix(MpiGroup& group, std::mutex& mutex) {
   const steps::World& world = group.world();
   TRY(start_pmix(world));
   TRY(register_world(world));
-  const std::uint32_t first = steps::first_rank(world.layout, world.node);
-  for (std::uint32_t task = 0; task < world.layout.nodes[world.node].tasks; ++task) {
-    const pmix_proc_t process = process_of(world, first + task);
+  const std::vector<std::uint32_t> ranks = steps::ranks_on(world.layout, world.node);
+  for (const std::uint32_t rank : ranks) {
+    const pmix_proc_t process = process_of(world, rank);
     TRY(check_pmix(PMIx_server_register_client(&process, ::getuid(), ::getgid(), nullptr, nullptr, nullptr),
                    "register a task"));
   }
-  return port_for(process_of(world, first));
+  return port_for(process_of(world, ranks.front()));
 }
 
 }  // namespace allot::pmi

@@ -22,7 +22,7 @@ void add_if_set(Record& record, std::string_view key, const std::string& value) 
 
 std::string job_title(const JobRow& row) {
   const std::optional<Array>& array = row.request().array;
-  std::string text = fmt::format("JobId={} ", row.task());
+  std::string text = fmt::format("JobId={} ", row.raw_id());
   if (array) {
     text += fmt::format("ArrayJobId={} ArrayTaskId={} ", row.job().id, row.array_tasks());
     text += array->limit ? fmt::format("ArrayTaskThrottle={} ", *array->limit) : "";
@@ -90,7 +90,8 @@ Record job_record(const JobRow& row, bool details) {
                   or_else(row.label("time_min"), "N/A")),
       fmt::format("SubmitTime={} EligibleTime={}", stamp(row.job().submitted), stamp(row.eligible())),
       "AccrueTime=" + stamp(row.eligible()),
-      fmt::format("StartTime={} EndTime={} Deadline=N/A", stamp(row.start()), stamp(row.end())),
+      fmt::format("StartTime={} EndTime={} Deadline={}", stamp(row.start()), stamp(row.end()),
+                  stamp(request.deadline, "N/A")),
       "SuspendTime=None SecsPreSuspend=0",
   };
   add_placement(record, row, details);
@@ -109,6 +110,16 @@ Record job_record(const JobRow& row, bool details) {
   add_if_set(record, "TresPerTask", row.gpus_per(Per::task));
   add_if_set(record, "MailUser", request.mail.address);
   return record;
+}
+
+Record step_record(const JobRow& row) {
+  const Cpus cpus = row.is_batch_step ? row.placement().front().resources.cpus : row.resources().cpus;
+  return {fmt::format("StepId={} UserId={} StartTime={} TimeLimit={}", row.job_id(), row.job().owner.uid,
+                      stamp(row.start()), limit_text(row.time_limit())),
+          fmt::format("State={} Partition={} NodeList={}", row.job_state().name, row.partition(), row.node_list()),
+          fmt::format("Nodes={} CPUs={} Tasks={} Name={}", row.is_batch_step ? 1 : row.node_count(), cpus.value,
+                      row.task_count(), row.name()),
+          "TRES=" + row.tres()};
 }
 
 Record node_record(const NodeView& node) {

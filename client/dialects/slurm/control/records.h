@@ -12,6 +12,7 @@ namespace allot::slurm {
 using Record = std::vector<std::string>;
 
 Record job_record(const JobRow& row, bool details);
+Record step_record(const JobRow& row);
 Record node_record(const NodeView& node);
 Record partition_record(const Site& site, const SiteQueue& queue, const std::vector<NodeView>& nodes);
 Record reservation_record(const Window& window, const std::vector<NodeView>& nodes, Time now);

@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "client/dialects/slurm/command.h"
+#include "client/dialects/slurm/job_numbers.h"
 #include "client/dialects/slurm/output/job_filter.h"
 #include "client/dialects/slurm/values.h"
 #include "client/library/jobs.h"
@@ -55,7 +56,7 @@ class Scancel : public SlurmCommand {
         refused("-R --reservation", "NAME", "there are no reservations for jobs"),
         refused("--sibling", "CLUSTER", "there is no federation"),
     };
-    return {.operands = "[JOB...]",
+    return {.operands = "[JOB[.STEP]...]",
             .description = "A job that is unknown or has ended is no error, unless it was to get a signal.",
             .options = own + about(),
             .examples = {{"scancel 12 13_[1-5]"}, {"scancel --me -t PENDING"}}};
@@ -65,7 +66,10 @@ class Scancel : public SlurmCommand {
     TRY(refuse_empty_values(line));
     std::vector<JobRef> jobs = TRY(named_jobs(line.operands));
     const bool filters = own_ || filter_ != JobFilter{};
-    if (jobs.empty() && !filters) {
+    if (!steps_.empty() && filters) {
+      return fail("steps cannot be chosen by filters");
+    }
+    if (jobs.empty() && steps_.empty() && !filters) {
       return fail("No job identification provided");
     }
     const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
@@ -73,8 +77,9 @@ class Scancel : public SlurmCommand {
       jobs = TRY(matching_jobs(std::move(jobs), cluster));
     }
     std::erase_if(jobs, [&](const JobRef& job) { return asks_ && !confirmed(job); });
+    int status = TRY(stop_steps());
     if (jobs.empty()) {
-      return 0;
+      return status;
     }
     const bool cancels = !signal_ || (signal_ == SIGKILL && target_ != api::SignalTarget::script);
     const api::Verdicts verdicts =
@@ -82,24 +87,38 @@ class Scancel : public SlurmCommand {
                                       .jobs = std::move(jobs),
                                       .signal = static_cast<std::uint32_t>(cancels ? 0 : *signal_),
                                       .target = target_}));
-    int status = 0;
     for (const api::Verdict& verdict : verdicts.verdicts) {
       status = std::max(status, report_verdict(verdict, cancels));
     }
     return status;
   }
 
-  Result<std::vector<JobRef>> named_jobs(Words ids) {
-    for (std::string& id : ids) {
-      if (id.ends_with(".batch")) {
-        id.erase(id.rfind('.'));
+  Result<std::vector<JobRef>> named_jobs(const Words& lists) {
+    Words ids;
+    for (const std::string& id : split_list(join(lists, ","))) {
+      if (std::optional<StepRef> step = TRY(parse_step_ref(id))) {
+        steps_.push_back(*std::move(step));
+      } else if (id.ends_with(".batch")) {
+        ids.push_back(id.substr(0, id.rfind('.')));
         target_ = api::SignalTarget::script;
-      } else if (id.contains('.')) {
-        return fail({.cause = fmt::format("{} is a step, which cannot be cancelled alone", in_quotes(id)),
-                     .remedy = "signal its srun instead"});
+      } else {
+        ids.push_back(id);
       }
     }
-    return parse_job_ids(ids);
+    return find_job_ids(client_, ids);
+  }
+
+  Result<int> stop_steps() {
+    int status = 0;
+    for (StepRef& step : steps_) {
+      TRY(resolve_numbers(client_, std::array{&step.job}));
+      const auto signal = static_cast<std::uint32_t>(signal_.value_or(0));
+      if (const auto stopped = client_.call(api::StopStep{.job = step.job, .step = step.step, .signal = signal});
+          !stopped) {
+        status = std::max(status, report_verdict({.job = step.job, .error = stopped.error()}, !signal_));
+      }
+    }
+    return status;
   }
 
   Result<std::vector<JobRef>> matching_jobs(std::vector<JobRef> among, const api::ClusterInfo& cluster) {
@@ -142,6 +161,7 @@ class Scancel : public SlurmCommand {
   Client client_;
   ClusterChoice clusters_;
   JobFilter filter_;
+  std::vector<StepRef> steps_;
   std::optional<int> signal_;
   api::SignalTarget target_ = api::SignalTarget::steps;
   bool own_ = false;

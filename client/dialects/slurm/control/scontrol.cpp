@@ -4,6 +4,7 @@
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/control/records.h"
 #include "client/dialects/slurm/control/updates.h"
+#include "client/dialects/slurm/job_numbers.h"
 #include "client/dialects/slurm/output/job_filter.h"
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/output/text.h"
@@ -43,31 +44,35 @@ class Scontrol : public SlurmCommand {
         refused("--json --yaml", "[VERSION]", "allot's own listings have --json"),
         refused("-u --uid", "USER", "a command acts as whoever runs it; use sudo -u"),
     };
-    return {.operands = "COMMAND...",
-            .description =
-                "The commands are: show job, node, partition, reservation, licenses, config, hostnames, hostlist or "
-                "hostlistsorted; hold, release or requeue JOB...; update JobId=JOB or NodeName=NODES, with Key=Value "
-                "pairs; create or delete a reservation for maintenance; write batch_script JOB [FILE]; ping; version.",
-            .options = own + about(),
-            .examples = {
-                {"scontrol show job 12"},
-                {"scontrol update JobId=12 TimeLimit=+30"},
-                {"scontrol update NodeName=g03 State=DRAIN Reason=fan"},
-                {"scontrol create reservation StartTime=2027-01-05T08:00 Duration=4:00:00 Flags=MAINT Nodes=ALL"}}};
+    return {
+        .operands = "COMMAND...",
+        .description =
+            "The commands are: show job, step, node, partition, reservation, licenses, config, hostnames, hostlist or "
+            "hostlistsorted; hold, release, requeue or requeuehold JOB...; update JobId=JOB or NodeName=NODES, with "
+            "Key=Value "
+            "pairs; create or delete a reservation for maintenance; write batch_script JOB [FILE]; ping; version.",
+        .options = own + about(),
+        .examples = {
+            {"scontrol show job 12"},
+            {"scontrol update JobId=12 TimeLimit=+30"},
+            {"scontrol update NodeName=g03 State=DRAIN Reason=fan"},
+            {"scontrol create reservation StartTime=2027-01-05T08:00 Duration=4:00:00 Flags=MAINT Nodes=ALL"}}};
   }
 
   Result<int> execute(const CommandLine& line) override {
-    static constexpr auto commands = std::to_array<Keyword>({{"show", &Scontrol::show},
-                                                             {"hold", &Scontrol::control<api::Action::hold>},
-                                                             {"release", &Scontrol::control<api::Action::release>},
-                                                             {"requeue", &Scontrol::control<api::Action::requeue>},
-                                                             {"update", &Scontrol::change},
-                                                             {"uhold", &Scontrol::control<api::Action::hold>},
-                                                             {"create", &Scontrol::create},
-                                                             {"delete", &Scontrol::remove},
-                                                             {"write", &Scontrol::write},
-                                                             {"ping", &Scontrol::ping},
-                                                             {"version", &Scontrol::version}});
+    static constexpr auto commands =
+        std::to_array<Keyword>({{"show", &Scontrol::show},
+                                {"hold", &Scontrol::control<api::Action::hold>},
+                                {"release", &Scontrol::control<api::Action::release>},
+                                {"requeue", &Scontrol::control<api::Action::requeue>},
+                                {"requeuehold", &Scontrol::control<api::Action::requeue, true>},
+                                {"update", &Scontrol::change},
+                                {"uhold", &Scontrol::control<api::Action::hold>},
+                                {"create", &Scontrol::create},
+                                {"delete", &Scontrol::remove},
+                                {"write", &Scontrol::write},
+                                {"ping", &Scontrol::ping},
+                                {"version", &Scontrol::version}});
     TRY(choose(commands, line.operands));
     return status_;
   }
@@ -75,6 +80,7 @@ class Scontrol : public SlurmCommand {
   Result<> show(Arguments arguments) {
     static constexpr auto entities = std::to_array<Keyword>({{"jobs", &Scontrol::show_jobs},
                                                              {"jobid", &Scontrol::show_jobs},
+                                                             {"steps", &Scontrol::show_steps},
                                                              {"nodes", &Scontrol::show_nodes},
                                                              {"nodename", &Scontrol::show_nodes},
                                                              {"partitions", &Scontrol::show_partitions},
@@ -112,7 +118,7 @@ class Scontrol : public SlurmCommand {
   Result<> show_jobs(Arguments ids) {
     const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
     api::ListJobs query;
-    query.jobs = TRY(parse_job_ids(ids));
+    query.jobs = TRY(find_job_ids(client_, ids));
     query.finished_since = query.jobs.empty() ? std::optional{cluster.now - min_job_age} : std::nullopt;
     SiteLicenses licenses;
     bool any = false;
@@ -129,6 +135,35 @@ class Scontrol : public SlurmCommand {
     }));
     print_text(any ? "" : "No jobs in the system\n");
     return {};
+  }
+
+  Result<> show_steps(Arguments ids) {
+    const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
+    StepChoice choice;
+    TRY(choice.add(join(ids, ",")));
+    TRY(choice.resolve(client_));
+    StepPages steps{client_};
+    SiteLicenses licenses;
+    bool any = false;
+    const auto show = [&](const JobRow& row) {
+      if (row.state() == State::running && choice.admits(row, row.step_id())) {
+        any = true;
+        print(step_record(row));
+      }
+    };
+    TRY(for_each_page(client_, {.jobs = choice.jobs()}, [&](const api::JobPage& page) -> Result<> {
+      TRY(licenses.read_for(client_, page.jobs));
+      for (const TaskRow& task : rows_of(page.jobs, Rows::folded)) {
+        if (const JobRow batch{task, &cluster, &licenses, true}; batch.has_batch_step()) {
+          show(batch);
+        }
+        TRY(steps.for_each(task, [&](const TaskRow& part, const StepView& step) {
+          show({part, &cluster, &licenses, false, 0, std::nullopt, &step});
+        }));
+      }
+      return {};
+    }));
+    return any || choice.empty() ? Result<>{} : fail("Job step {} not found", join(ids, ","));
   }
 
   // Those with the names given, in that order, or else all.
@@ -213,10 +248,14 @@ class Scontrol : public SlurmCommand {
     return {};
   }
 
-  template <api::Action action>
+  template <api::Action action, bool then_hold = false>
   Result<> control(Arguments arguments) {
+    const bool only_failed =
+        action == api::Action::requeue && !arguments.empty() && lower(arguments.front()) == "incomplete";
+    arguments = arguments.subspan(only_failed ? 1 : 0);
     std::vector<JobRef> jobs = TRY(jobs_named(arguments));
-    const api::Verdicts verdicts = TRY(client_.call(api::Control{.action = action, .jobs = std::move(jobs)}));
+    const api::Verdicts verdicts = TRY(client_.call(
+        api::Control{.action = action, .jobs = std::move(jobs), .then_hold = then_hold, .only_failed = only_failed}));
     for (const api::Verdict& verdict : verdicts.verdicts) {
       if (const std::optional<Error>& error = verdict.error) {
         const std::string why = error->fault == Fault::not_found ? "Invalid job id specified" : error->line();
@@ -242,7 +281,7 @@ class Scontrol : public SlurmCommand {
                                 .detail = api::Detail::summary};
       TRY(for_each_job(client_, query, [&](const JobView& view) { ids.push_back(fmt::format("{}", view.job.id)); }));
     }
-    std::vector<JobRef> jobs = TRY(parse_job_ids(ids));
+    std::vector<JobRef> jobs = TRY(find_job_ids(client_, ids));
     if (jobs.empty()) {
       return fail("no job was named, or none has that name");
     }

@@ -14,6 +14,7 @@ struct AccountingRow : JobRow {
   Time until = Time::max();
   AttemptTotals counted;      // the attempts that its amounts cover
   bool was_requeued = false;  // it is an earlier attempt
+  std::string worst_step;     // the exit code of that, if any has failed
 
   [[nodiscard]] std::optional<Time> truncated(std::optional<Time> time) const;
   // Adds to `counted`, as far as `since` and `until` let it.

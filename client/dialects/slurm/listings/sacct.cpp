@@ -2,6 +2,7 @@
 
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/constraint.h"
+#include "client/dialects/slurm/job_numbers.h"
 #include "client/dialects/slurm/listings/fields.h"
 #include "client/dialects/slurm/listings/report.h"
 #include "client/dialects/slurm/output/job_filter.h"
@@ -54,8 +55,8 @@ class Sacct : public SlurmCommand {
   Usage usage() override {
     return {
         .description =
-            "By default it lists your jobs since midnight, and an admin sees everyone's. A job's usage is on its "
-            "batch step; srun's steps are not listed. SACCT_FORMAT gives the default fields.",
+            "By default it lists your jobs since midnight, and an admin sees everyone's. Usage is on a job's "
+            "steps. SACCT_FORMAT gives the default fields.",
         .options = section("Which jobs", which_options()) +
                    section("Output", how_options() + style_.options() + listing_options()) + about(),
         .examples = {{"sacct -X -S now-7days -s FAILED,TIMEOUT"}, {"sacct -j 12 -o jobid,elapsed,totalcpu,maxrss"}}};
@@ -63,7 +64,7 @@ class Sacct : public SlurmCommand {
 
   Options which_options() {
     return {
-        honoured("-j --jobs", "JOB[.batch],...", "These jobs, however old", call(*this, &Sacct::add_jobs)),
+        honoured("-j --jobs", "JOB[.STEP],...", "These jobs or steps, however old", call(*this, &Sacct::add_jobs)),
         honoured("-S --starttime", "WHEN", "In the queue or running after this", store(since_, parse_report_time)),
         honoured("-E --endtime", "WHEN", "And before this", store(until_, parse_report_time)),
         honoured("-s --state", "STATE,...", "In these states: now, or with -E at some time from -S until then",
@@ -105,7 +106,7 @@ class Sacct : public SlurmCommand {
         honoured("-b --brief", "", "Id, state and exit code", add_fields("JobID,State,ExitCode")),
         honoured("-l --long", "", "Many fields", add_fields(sacct_long)),
         honoured("-e --helpformat", "", "List the fields", assign(lists_fields_, true)),
-        honoured("-X --allocations", "", "Jobs only, without their batch steps", assign(steps_, false)),
+        honoured("-X --allocations", "", "Jobs only, without their steps", assign(steps_, false)),
         honoured("-T --truncate", "", "Cut start, end and elapsed time to -S and -E", assign(truncates_, true)),
         honoured("--array", "", "A line for each pending task of an array", assign(rows_, Rows::per_task)),
         honoured("--units", "K|M|G|T|P", "Print sizes in this unit", store(unit_, parse_unit)),
@@ -116,18 +117,9 @@ class Sacct : public SlurmCommand {
     };
   }
 
-  // No step but the batch step is on record, so any other matches nothing.
   Result<> add_jobs(std::string_view list) {
-    for (const std::string& item : split_list(list)) {
-      const std::size_t dot = std::min(item.find('.'), item.size());
-      JobRef job = TRY(parse_job_id(item.substr(0, dot)));
-      names_jobs_ = true;
-      if (dot == item.size() || item.substr(dot) == ".batch") {
-        only_steps_ = dot < item.size() && (jobs_.empty() || only_steps_);
-        jobs_.push_back(std::move(job));
-      }
-    }
-    return {};
+    names_jobs_ = names_jobs_ || !split_list(list).empty();
+    return choice_.add(list);
   }
 
   Result<int> execute(const CommandLine& /*line*/) override {
@@ -136,6 +128,7 @@ class Sacct : public SlurmCommand {
       print_field_names(headings);
       return 0;
     }
+    TRY(choice_.resolve(client_));
     if (script_ || environment_) {
       return print_payloads();
     }
@@ -144,9 +137,6 @@ class Sacct : public SlurmCommand {
     const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
     const api::ListJobs query = TRY(query_for(cluster));
     print_text(style_.header ? layout.header() : "");
-    if (names_jobs_ && jobs_.empty()) {
-      return 0;
-    }
     TRY(for_each_page(client_, query,
                       [&](const api::JobPage& page) { return print_jobs(page.jobs, cluster, layout); }));
     return 0;
@@ -165,13 +155,15 @@ class Sacct : public SlurmCommand {
   Result<> print_task(const TaskRow& task, const api::ClusterInfo& cluster, const Layout& layout) {
     JobAndStep last = rows_for(task, cluster);
     if (duplicates_) {
+      Result<> printed;
       TRY(earlier_.for_each(task, [&](const TaskRow& attempt) {
         JobAndStep rows = rows_for(attempt, cluster);
         rows.job.was_requeued = true;
-        if (admits(rows.job)) {
-          print_rows(rows, layout);
+        if (printed && admits(rows.job)) {
+          printed = print_rows(std::move(rows), layout);
         }
       }));
+      TRY(printed);
     }
     if (!admits(last.job)) {
       return {};
@@ -179,8 +171,7 @@ class Sacct : public SlurmCommand {
     if (!duplicates_) {
       TRY(earlier_.for_each(task, [&](const TaskRow& attempt) { last.count(attempt); }));
     }
-    print_rows(last, layout);
-    return {};
+    return print_rows(std::move(last), layout);
   }
 
   [[nodiscard]] JobAndStep rows_for(const TaskRow& task, const api::ClusterInfo& cluster) const {
@@ -201,7 +192,7 @@ class Sacct : public SlurmCommand {
 
   Result<api::ListJobs> query_for(const api::ClusterInfo& cluster) {
     api::ListJobs query = filter_.query();
-    query.jobs = jobs_;
+    query.jobs = choice_.jobs();
     if (all_users_) {
       query.users.clear();
     } else if (query.users.empty() && !names_jobs_ && !cluster.caller_is_admin) {
@@ -217,13 +208,29 @@ class Sacct : public SlurmCommand {
     return query;
   }
 
-  void print_rows(const JobAndStep& rows, const Layout& layout) const {
-    if (!only_steps_ || !steps_) {
-      print_text(layout.line(sacct_fields(), rows.job));
+  Result<> print_rows(JobAndStep rows, const Layout& layout) {
+    const AccountingRow& job = rows.job;
+    int worst = 0;
+    TRY(step_pages_.for_each(job, [&](const TaskRow& task, const StepView& step) {
+      if (rows.step) {  // the script is left with what it has used itself
+        rows.step->counted.cpu_time -= std::min(rows.step->counted.cpu_time, step.used.cpu_time);
+      }
+      if (step.outcome && step.outcome->shell_status() > worst) {
+        worst = step.outcome->shell_status();
+        rows.job.worst_step = JobRow{task}.exit_code();
+      }
+    }));
+    if (!steps_ || choice_.admits(job)) {
+      print_text(layout.line(sacct_fields(), job));
     }
-    if (rows.step) {
+    if (rows.step && choice_.admits(job, "batch")) {
       print_text(layout.line(sacct_fields(), *rows.step));
     }
+    return !steps_ ? Result<>{} : step_pages_.for_each(job, [&](const TaskRow& task, const StepView& step) {
+      AccountingRow row{{task, job.cluster, &licenses_, false, unit_, std::nullopt, &step}, true, job.since, job.until};
+      row.count(task);
+      print_text(choice_.admits(job, row.step_id()) ? layout.line(sacct_fields(), row) : "");
+    });
   }
 
   // The codes that -s finds it under.
@@ -261,10 +268,10 @@ class Sacct : public SlurmCommand {
   }
 
   Result<int> print_payloads() {
-    if (jobs_.empty()) {
+    if (choice_.empty()) {
       return fail("--batch-script and --env-vars need --jobs");
     }
-    for (const JobRef& job : jobs_) {
+    for (const JobRef& job : choice_.jobs()) {
       const Payload payload = TRY(client_.call(api::ReadPayload{.job = job.id}));
       if (style_.header) {
         print_line("{} for {}\n{:-<80}", script_ ? "Batch Script" : "Environment used", job.text(), "");
@@ -279,7 +286,8 @@ class Sacct : public SlurmCommand {
   ClusterChoice clusters_;
   SiteLicenses licenses_;
   JobFilter filter_;
-  std::vector<JobRef> jobs_;
+  StepPages step_pages_{client_};
+  StepChoice choice_;
   Words groups_;
   Words constraints_;
   Words reasons_;
@@ -299,7 +307,6 @@ class Sacct : public SlurmCommand {
   bool truncates_ = false;
   bool duplicates_ = false;
   bool steps_ = true;
-  bool only_steps_ = false;
   bool lists_fields_ = false;
   bool script_ = false;
   bool environment_ = false;

@@ -9,7 +9,7 @@ namespace allot::slurm {
 namespace {
 
 // Slurm leaves what belongs to the job blank on its steps.
-std::string of_job(const AccountingRow& row, std::string text) { return row.is_batch_step ? "" : std::move(text); }
+std::string of_job(const AccountingRow& row, std::string text) { return row.is_step() ? "" : std::move(text); }
 std::string of_step(const AccountingRow& row, std::string text) { return row.shows_usage ? std::move(text) : ""; }
 
 std::int64_t cpus_held(const TaskRow& row, bool by_batch_step) {
@@ -73,7 +73,7 @@ const Fields<AccountingRow>& sacct_fields() {
       {{"Constraints", 19}, [](R r) { return of_job(r, constraint_text(r.request().demand)); }},
       {{"CPUTime", 10}, [](R r) { return full_span(r.counted.core_time); }},
       {{"CPUTimeRAW", 10}, [](R r) { return to_string(whole_seconds(r.counted.core_time)); }},
-      {{"DerivedExitCode", 15}, [](R r) { return of_job(r, r.exit_code()); }},
+      {{"DerivedExitCode", 15}, [](R r) { return of_job(r, r.worst_step.empty() ? r.exit_code() : r.worst_step); }},
       {{"Elapsed", 10}, [](R r) { return full_span(r.counted.run_time); }},
       {{"ElapsedRaw", 10}, [](R r) { return to_string(whole_seconds(r.counted.run_time)); }},
       {{"Eligible", 19}, [](R r) { return stamp(r.eligible()); }},
@@ -94,7 +94,7 @@ const Fields<AccountingRow>& sacct_fields() {
       {{"NCPUS", 10}, [](R r) { return to_string(cpus_held(r, r.is_batch_step)); }},
       {{"NNodes", 8}, nodes_held},
       {{"NodeList", 15}, [](R r) { return or_else(r.node_list(), "None assigned"); }},
-      {{"NTasks", 8}, [](R r) { return of_step(r, r.is_batch_step ? "1" : to_string(totals_of(r.request().demand).tasks)); }},
+      {{"NTasks", 8}, [](R r) { return of_step(r, to_string(r.task_count())); }},
       {{"Partition", 10}, [](R r) { return of_job(r, r.partition()); }},
       {{"Planned", 10}, [](R r) { return of_job(r, full_span(r.wait_time())); }},
       {{"Priority", 10}, [](R r) { return of_job(r, to_string(r.priority())); }},
@@ -111,7 +111,7 @@ const Fields<AccountingRow>& sacct_fields() {
       {{"StdErr", 20}, [](R r) { return of_job(r, r.file(Stream::error)); }},
       {{"StdIn", 20}, [](R r) { return of_job(r, path_from(r.request().launch.directory, r.request().launch.input)); }},
       {{"StdOut", 20}, [](R r) { return of_job(r, r.file(Stream::output)); }},
-      {{"Submit", 19}, [](R r) { return stamp(r.is_batch_step ? r.started() : r.job().submitted); }},
+      {{"Submit", 19}, [](R r) { return stamp(r.is_step() ? r.started() : r.job().submitted); }},
       {{"SubmitLine", 20}, [](R r) { return of_job(r, r.command()); }},
       {{"Suspended", 10}, nullptr, "00:00:00"},
       {{"SystemComment", 15}, [](R r) { return of_job(r, r.reason()); }},

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "client/dialects/slurm/command.h"
+#include "client/dialects/slurm/job_numbers.h"
 #include "client/dialects/slurm/output/job_row.h"
 #include "client/dialects/slurm/output/text.h"
 #include "client/dialects/slurm/values.h"
@@ -30,7 +31,7 @@ std::string rounded_size(Megabytes size) {
 }
 
 void print_efficiency(const JobRow& row, const AttemptTotals& used) {
-  print_line("Job ID: {}", row.task());
+  print_line("Job ID: {}", row.raw_id());
   if (row.index()) {
     print_line("Array Job ID: {}", row.job_id());
   }
@@ -71,11 +72,11 @@ class Seff : public SlurmCommand {
   }
 
   Result<int> execute(const CommandLine& line) override {
-    const std::vector<JobRef> named = TRY(parse_job_ids(line.operands));
+    Client client;
+    const std::vector<JobRef> named = TRY(find_job_ids(client, line.operands));
     if (named.empty()) {
       return bad_usage("no job is named", "`sacct` lists them");
     }
-    Client client;
     const api::ClusterInfo cluster = TRY(client.call(api::DescribeCluster{}));
     EarlierAttempts earlier{client};
     std::string_view gap;

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "client/dialects/slurm/command.h"
+#include "client/dialects/slurm/job_numbers.h"
 #include "client/dialects/slurm/listings/fields.h"
 #include "client/dialects/slurm/listings/report.h"
 #include "client/dialects/slurm/output/job_filter.h"
@@ -22,15 +23,16 @@ class Squeue : public SlurmCommand {
         honoured("-j --jobs", "[JOB,...]", "These jobs", push(jobs_)),
         honoured("-u --user --users", "USER,...", "Of these users", call(filter_, &JobFilter::add_users)),
         honoured("--me", "", "Your own", assign(own_, true)),
+        honoured("--notme", "", "Everyone else's", assign(others_, true)),
         honoured("-t --states", "STATE,...", "In these states; all includes those that ended in the last five minutes",
                  call(filter_, &JobFilter::add_states)),
         honoured("-n --name", "NAME,...", "With these names", append(filter_.names)),
-        honoured("-p --partition", "NAME,...", "In these partitions", append(filter_.partitions)),
+        honoured("-p --partition --partitions", "NAME,...", "In these partitions", append(filter_.partitions)),
         honoured("-A --account", "NAME,...", "Of these accounts", append(filter_.accounts)),
         honoured("-q --qos", "NAME,...", "With these qualities of service", append(filter_.qos_names)),
         honoured("-w --nodelist --nodes", "NODES", "On these nodes", call(filter_, &JobFilter::add_nodes)),
         honoured("-L --licenses", "NAME,...", "That ask for these licences", append(licenses_)),
-        honoured("-s --steps", "[JOB,...]", "Batch steps rather than jobs; srun's steps are not listed", list_steps),
+        honoured("-s --steps", "[JOB[.STEP],...]", "Running steps rather than jobs", list_steps),
         honoured("--start", "", "Pending jobs, with when they should start", assign(start_, true)),
         clusters_.option(),
         always("--sibling", "", "Jobs of a federation; there is none"),
@@ -109,7 +111,10 @@ class Squeue : public SlurmCommand {
   Result<> print(const Layout& layout, const Headings& headings) {
     const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
     api::ListJobs query = filter_.query();
-    query.jobs = TRY(parse_job_ids(jobs_));
+    StepChoice choice;
+    TRY(choice.add(join(jobs_, ",")));
+    TRY(choice.resolve(client_));
+    query.jobs = choice.jobs();
     if (own_) {
       query.users = {cluster.caller.name};
     }
@@ -122,10 +127,24 @@ class Squeue : public SlurmCommand {
     int estimates = layout.shows('S') || layout.shows('e') ? most_estimates : 0;
     SiteLicenses site_licenses;
     Spool lines;
+    StepPages step_pages{client_};
+    Result<> listed;
+    const auto add_step = [&](const JobRow& row) {
+      if (row.state() == State::running && choice.admits(row, row.step_id())) {
+        lines.add(layout.line(squeue_fields(), row), order.key(squeue_fields(), row));
+      }
+    };
     const auto add = [&](const TaskRow& task) {
-      JobRow row{task, &cluster, &site_licenses, steps_, unit_};
-      if (!admits(row)) {
+      JobRow row{task, &cluster, &site_licenses, false, unit_};
+      if (!listed || !admits(row) || (others_ && row.job().owner.uid == cluster.caller.uid)) {
         return;
+      }
+      if (steps_) {
+        listed = step_pages.for_each(task, [&](const TaskRow& part, const StepView& step) {
+          add_step({part, &cluster, &site_licenses, false, unit_, std::nullopt, &step});
+        });
+        row.is_batch_step = true;
+        return row.has_batch_step() ? add_step(row) : void();
       }
       if (row.state() == State::pending && estimates > 0) {
         --estimates;
@@ -142,7 +161,7 @@ class Squeue : public SlurmCommand {
       }
       TRY(site_licenses.read_for(client_, page.jobs));
       std::ranges::for_each(page.jobs, [&](const JobView& job) { for_each_row(job, rows_, add); });
-      return {};
+      return listed;
     }));
     if (report_.header) {
       print_text(steps_ ? with_step_title(layout.header()) : layout.header());
@@ -153,8 +172,7 @@ class Squeue : public SlurmCommand {
 
   [[nodiscard]] bool admits(const JobRow& row) const {
     const auto asks_for = [&](const std::string& name) { return row.licenses().contains(name); };
-    return (licenses_.empty() || std::ranges::any_of(licenses_, asks_for)) && (!steps_ || row.has_batch_step()) &&
-           filter_.admits(row);
+    return (licenses_.empty() || std::ranges::any_of(licenses_, asks_for)) && filter_.admits(row);
   }
 
   static std::string with_step_title(std::string header) {
@@ -173,6 +191,7 @@ class Squeue : public SlurmCommand {
   Rows rows_ = Rows::folded;
   char unit_ = 0;
   bool own_ = false;
+  bool others_ = false;
   bool steps_ = false;
   bool start_ = false;
   bool only_state_ = false;

@@ -1,4 +1,5 @@
 #include "client/dialects/slurm/command.h"
+#include "client/dialects/slurm/job_numbers.h"
 #include "client/dialects/slurm/listings/fields.h"
 #include "client/dialects/slurm/values.h"
 #include "client/library/jobs.h"
@@ -13,19 +14,18 @@ namespace {
 class Sstat : public SlurmCommand {
   Usage usage() override {
     const Options own{
-        honoured("-j --jobs", "JOB[.batch],...", "These jobs", push(jobs_)),
+        honoured("-j --jobs", "JOB[.STEP],...", "These jobs or steps", push(jobs_)),
         honoured("-o --format --fields", "FIELD[%WIDTH],...", "These fields of sacct's", append(format_)),
         honoured("-e --helpformat", "", "List the fields", assign(lists_fields_, true)),
         honoured("--noconvert", "", "Print sizes in megabytes", assign(unit_, 'M')),
-        always("-a --allsteps", "", "Every step; one line has the usage of them all"),
+        always("-a --allsteps", "", "Every step that runs, as without it"),
         warned("-v --verbose", "", "there is nothing more to say"),
         refused("-i --pidformat", "", "a job's processes are known only on its nodes"),
     };
-    return {
-        .operands = "[JOB,...]",
-        .description = "A job has one line, for its batch step if it has a script, with the usage of all its steps.",
-        .options = own + style_.options() + about(),
-        .examples = {{"sstat -j 12 -o jobid,avecpu,maxrss"}}};
+    return {.operands = "[JOB,...]",
+            .description = "Each running step has a line. That of the batch step has the usage of the whole job.",
+            .options = own + style_.options() + about(),
+            .examples = {{"sstat -j 12 -o jobid,avecpu,maxrss"}}};
   }
 
   Result<int> execute(const CommandLine& line) override {
@@ -35,9 +35,9 @@ class Sstat : public SlurmCommand {
       return 0;
     }
     extend(jobs_, line.operands);
-    const auto without_step = [](const std::string& item) { return parse_job_id(item.substr(0, item.find('.'))); };
-    const std::vector<JobRef> named = TRY(try_transformed(split_list(join(jobs_, ",")), without_step));
-    if (named.empty()) {
+    StepChoice choice;
+    TRY(choice.add(join(jobs_, ",")));
+    if (choice.empty()) {
       return bad_usage("no job is named", "give one with -j");
     }
     const std::string format = format_.empty() ? "JobID,MaxRSS,MaxRSSNode,AveRSS,AveCPU,NTasks" : join(format_, ",");
@@ -45,9 +45,11 @@ class Sstat : public SlurmCommand {
 
     Client client;
     const api::ClusterInfo cluster = TRY(client.call(api::DescribeCluster{}));
+    TRY(choice.resolve(client));
+    StepPages steps{client};
     SiteLicenses licenses;
     JobId last{};
-    TRY(for_each_page(client, {.jobs = named}, [&](const api::JobPage& page) -> Result<> {
+    TRY(for_each_page(client, {.jobs = choice.jobs()}, [&](const api::JobPage& page) -> Result<> {
       TRY(check_all_known(page));
       TRY(licenses.read_for(client, page.jobs));
       for (const JobView& job : page.jobs) {
@@ -55,12 +57,17 @@ class Sstat : public SlurmCommand {
         if (std::exchange(last, job.job.id) != job.job.id && job.tally.running == 0) {
           warn(fmt::format("job {} is not running; `sacct` lists it", job.job.id));
         }
-        for_each_row(job, Rows::folded, [&](const TaskRow& task) {
-          AccountingRow row{{task, &cluster, &licenses, false, unit_}, true};
-          row.is_batch_step = row.has_batch_step();
-          row.count(task);
-          print_text(row.state() == State::running ? layout.line(sacct_fields(), row) : "");
-        });
+        for (const TaskRow& task : rows_of({&job, 1}, Rows::folded)) {
+          const auto print = [&](const TaskRow& part, const StepView* step) {
+            AccountingRow row{{part, &cluster, &licenses, false, unit_, std::nullopt, step}, true};
+            row.is_batch_step = step == nullptr && row.has_batch_step();
+            row.count(part);
+            const bool is_wanted = row.state() == State::running && choice.admits(task, row.step_id());
+            print_text(is_wanted ? layout.line(sacct_fields(), row) : "");
+          };
+          print(task, nullptr);
+          TRY(steps.for_each(task, [&](const TaskRow& part, const StepView& step) { print(part, &step); }));
+        }
       }
       return {};
     }));

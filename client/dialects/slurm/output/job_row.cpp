@@ -10,6 +10,7 @@
 #include "client/dialects/slurm/values.h"
 #include "common/system/files.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
 
@@ -92,7 +93,7 @@ std::string tres_text(const JobRow& row, const Resources& resources, std::uint32
     count *= nodes;
   }
   return fmt::format("billing={0},cpu={0}{1}{2}{3},node={4}", resources.cpus.value, gres_tres(resources.gpus, gres),
-                     row.is_batch_step ? "" : counted_tres("license", row.licenses()),
+                     row.is_step() ? "" : counted_tres("license", row.licenses()),
                      resources.memory ? ",mem=" + size_text(resources.memory, row.unit) : "", nodes);
 }
 
@@ -100,11 +101,26 @@ std::string tres_text(const JobRow& row, const Resources& resources, std::uint32
 
 std::span<const JobState> job_states() { return slurm_states; }
 
-std::string JobRow::job_id() const {
-  return (is_folded() ? fmt::format("{}_[{}]", job().id, array_tasks()) : id()) + (is_batch_step ? ".batch" : "");
+std::string JobRow::step_id() const {
+  return is_batch_step ? "batch" : step != nullptr ? fmt::format("{}", step->key.step) : "";
 }
 
-std::string JobRow::raw_id() const { return fmt::format("{}{}", task(), is_batch_step ? ".batch" : ""); }
+std::string JobRow::job_id() const {
+  return (is_folded() ? fmt::format("{}_[{}]", job().id, array_tasks()) : id()) + (is_step() ? "." : "") + step_id();
+}
+
+// Tasks that still wait together have the array's number, as in Slurm.
+std::string JobRow::raw_id() const {
+  const JobId last = std::prev(tasks.end())->end();
+  const JobId number = is_folded() && last == job().tasks().end() ? job().id : job().shown_number(task());
+  return fmt::format("{}{}{}", number, is_step() ? "." : "", step_id());
+}
+
+std::uint64_t JobRow::task_count() const {
+  return is_batch_step     ? 1
+         : step != nullptr ? summed(step->placement, &Allotment::tasks)
+                           : totals_of(request().demand).tasks;
+}
 
 std::string JobRow::array_tasks() const {
   const std::optional<Array>& array = request().array;
@@ -138,9 +154,12 @@ const JobState& JobRow::job_state() const {
   if (is_final(state()) && state() != State::completed) {
     code = words_for(view->outcome).code;
   }
-  // It is the job that times out. Its script is cancelled for that.
-  if (is_batch_step && (code == "TO" || code == "NF")) {
+  // It is the job that times out. Its steps are cancelled for that.
+  if (is_step() && (code == "TO" || code == "NF")) {
     code = "CA";
+  }
+  if (code == "CA" && view->outcome && view->outcome->detail.starts_with(missed_deadline)) {
+    code = "DL";
   }
   return *std::ranges::find(slurm_states, code, &JobState::code);
 }

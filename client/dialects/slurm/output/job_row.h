@@ -33,13 +33,19 @@ struct JobRow : TaskRow {
   bool is_batch_step = false;  // stands for the job's script, as "12.batch"
   char unit = 0;               // for size_text()
   std::optional<Time> expected_start;
+  const StepView* step = nullptr;  // that the row stands for
 
+  [[nodiscard]] bool is_step() const { return is_batch_step || step != nullptr; }
+  // "batch", "0"; empty for a job.
+  [[nodiscard]] std::string step_id() const;
   // "12", "12_3", "12_[4-9%2]"; and the task's own number.
   [[nodiscard]] std::string job_id() const;
   [[nodiscard]] std::string raw_id() const;
   // "3", "4-9%2"
   [[nodiscard]] std::string array_tasks() const;
-  [[nodiscard]] std::string name() const { return is_batch_step ? "batch" : request().name; }
+  [[nodiscard]] std::string name() const {
+    return is_batch_step ? "batch" : step != nullptr ? step->name : request().name;
+  }
   [[nodiscard]] std::string group() const;
   [[nodiscard]] std::string qos() const;
   [[nodiscard]] std::string command() const;
@@ -56,6 +62,7 @@ struct JobRow : TaskRow {
   [[nodiscard]] std::int64_t priority() const;
 
   [[nodiscard]] std::string partition() const;
+  [[nodiscard]] std::uint64_t task_count() const;
   [[nodiscard]] const Part& part() const { return request().demand.parts.front(); }
   [[nodiscard]] std::string node_list() const;
   [[nodiscard]] std::int64_t cpus_per_node() const;

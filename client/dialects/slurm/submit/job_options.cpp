@@ -8,10 +8,13 @@
 
 #include "client/dialects/slurm/submit/variables.h"
 #include "client/library/context.h"
+#include "client/library/login_environment.h"
 #include "common/model/limits.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
+#include "common/text/pattern.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -81,13 +84,7 @@ Options advice_table() {
           labelled("--extra", "TEXT", "Any text", "extra"),
           unheeded("-M --clusters --cluster", "NAME,...", "there is only this cluster", "clusters", "all"),
           unheeded("--mcs-label", "LABEL", "labels do not keep jobs apart; --exclusive does", "mcs_label"),
-          labelled("--time-min", "TIME", "A shorter limit that would do; the job gets all of --time", "time_min"),
           unheeded("--prefer", "FEATURES", "wishes do not affect the choice of nodes; --constraint does", "prefer"),
-          unheeded("-m --distribution", "METHOD", "ranks fill node after node", "distribution", "block block:block"),
-          unheeded("--hint", "HINT", "a cpu is a hardware thread, and a job may use all that it is given", "hint",
-                   "multithread"),
-          unheeded("--threads-per-core", "N", "a cpu is a hardware thread, and a job may use all that it is given",
-                   "threads_per_core"),
           unheeded("--cores-per-socket", "N", "nodes are not chosen by their sockets; use --constraint",
                    "cores_per_socket"),
           unheeded("--ntasks-per-core", "N", "tasks are not placed by core", "ntasks_per_core"),
@@ -108,7 +105,6 @@ Options advice_table() {
 
 Options unsupported_table() {
   return {
-      warned("--deadline", "TIME", "the job is not removed when it could no longer end in time"),
       warned("-k --no-kill", "[off]", "a job that loses a node is requeued, or fails"),
       warned("--contiguous", "", "nodes have no order; use -C '[rack1|rack2]' to keep them together"),
       warned("--spread-job", "", "tasks go on as few nodes as possible; give --nodes"),
@@ -121,10 +117,9 @@ Options unsupported_table() {
       warned("--profile", "WHAT", "no profile is recorded; `sacct` has the job's cpu time and peak memory"),
       warned("--delay-boot", "MINUTES", "nodes are never rebooted for a job"),
       warned("--cluster-constraint", "FEATURES", "there is only this cluster"),
-      warned("--oom-kill-step", "[0|1]", "a job that runs out of memory ends as a whole"),
+      warned("--oom-kill-step", "[0|1]", "running out of memory kills the process that grew"),
       warned("--resv-ports", "[N]", "no ports are reserved"),
       warned("--stepmgr", "", "the master lays steps out"),
-      refused("-O --overcommit", "", "each task needs a cpu of its own"),
       refused("--reservation", "NAME", "there are no reservations for jobs; use a partition"),
       refused("--reboot", "", "nodes are never rebooted for a job"),
       refused("--bb", "SPEC", "there are no burst buffers; --tmp asks for scratch space"),
@@ -161,6 +156,15 @@ Options JobOptions::size_table() {
           honoured("--tmp", "SIZE", "Room in $TMPDIR on each node", store(shape.scratch, parse_megabytes)),
           honoured("-t --time", "TIME", "The time limit: MINUTES, H:M:S or DAYS-HOURS",
                    store(job.demand.time_limit, parse_time_limit)),
+          honoured("--deadline", "WHEN", "End by then, and leave the queue when that can no longer be",
+                   store(job.deadline, [](const std::string& text) { return parse_moment(text, wall_clock()); })),
+          honoured("--time-min", "TIME", "The time limit may be cut to this, for --deadline",
+                   call(*this, &JobOptions::set_least_time)),
+          honoured("-O --overcommit", "", "Take one task's cpus on each node, for all its tasks to share",
+                   assign(shape.overcommit, true)),
+          honoured("--hint", "HINT", "With nomultithread each cpu is a whole core, of which one thread is used",
+                   call(*this, &JobOptions::set_hint)),
+          honoured("--threads-per-core", "N", "1 is the same", call(*this, &JobOptions::set_threads_per_core)),
           honoured("-L --licenses", "NAME[:N],...", "Resources that the site counts",
                    store(job.demand.counted, parse_licenses)),
           always("--use-min-nodes", "", "Take the fewest nodes that -N allows, as every job does"),
@@ -198,11 +202,14 @@ Options JobOptions::node_table() {
           honoured("-C --constraint", "FEATURES", "On such nodes: a&b, a|b, [a|b] or [a*2&b*4]",
                    store(shape.constraint, parse_constraint)),
           honoured("-w --nodelist", "NODES", "On these nodes, or among them if they are more than the job takes",
-                   store(shape.node_list, parse_node_list)),
+                   call(*this, &JobOptions::set_node_list)),
           honoured("-F --nodefile", "FILE", "The same, from a file", store(shape.node_list, parse_node_file)),
           honoured("-x --exclude", "NODES", "Not on these nodes", store(shape.excluded, parse_node_list)),
-          honoured("--exclusive", "[user]", "Take whole nodes. For a step: wait for cpus that no other such step has",
+          honoured("--exclusive", "[user]", "Take whole nodes. For a step it is --exact",
                    assign(shape.exclusive, true)),
+          honoured("-m --distribution", "HOW[:HOW]",
+                   "Deal ranks to nodes by block, cyclic, plane=N or arbitrary; then to sockets",
+                   store(distribution, parse_distribution)),
       });
 }
 
@@ -242,8 +249,8 @@ Options JobOptions::environment_table() {
           honoured("--export", "[ALL,]NAME[=VALUE],...", "Pass on ALL of the environment (the default), NONE, or these",
                    store(export_)),
           honoured("--export-file", "FILE", "Pass on the NUL-separated variables in this file", store(export_file_)),
-          honoured("--get-user-env", "[MODE]", "Add HOME, USER, SHELL and PATH where they are missing",
-                   assign(login_basics_, true)),
+          honoured("--get-user-env", "[MODE]", "Add the variables of a login, as any --export without ALL or NIL does",
+                   assign(from_login_, true)),
           honoured("--propagate", "[LIMIT,...]", "Pass on only these soft limits (default: all)",
                    store(propagated_limits_, [](const std::string& text) { return parse_names(upper(text)); })),
       });
@@ -294,6 +301,74 @@ Result<> JobOptions::set_socket_layout(std::string_view layout) {
   return {};
 }
 
+Result<> JobOptions::set_node_list(const std::string& text) {
+  shape.node_list = TRY(parse_node_list(text));
+  node_list_text = text;
+  return {};
+}
+
+Result<> JobOptions::set_hint(std::string_view hint) {
+  if (hint == "memory_bound") {
+    remarks.warnings.emplace_back("--hint=memory_bound has no effect: tasks are not spread one to a socket");
+  } else if (hint != "compute_bound" && hint != "multithread" && hint != "nomultithread") {
+    return fail({.cause = fmt::format("there is no hint {}", in_quotes(hint)),
+                 .remedy = "choose from compute_bound, multithread and nomultithread"});
+  }
+  shape.whole_cores = hint == "nomultithread" || hint == "compute_bound";
+  remarks.labels["hint"] = hint;
+  return {};
+}
+
+Result<> JobOptions::set_threads_per_core(std::string_view count) {
+  shape.whole_cores = TRY(parse_positive(count)) == 1;
+  remarks.labels["threads_per_core"] = count;
+  return {};
+}
+
+Result<> JobOptions::set_least_time(std::string_view text) {
+  job.least_time = TRY(parse_time_limit(text));
+  remarks.labels["time_min"] = text;
+  return {};
+}
+
+// In Slurm's words, which scripts look for.
+Result<> JobOptions::check_deadline() const {
+  if (job.least_time && job.demand.time_limit && job.least_time > job.demand.time_limit) {
+    return fail("Invalid time-min specification: it is longer than --time");
+  }
+  if (job.deadline && job.begin > job.deadline) {
+    return fail("Incompatible begin and deadline time specification: it would begin after it");
+  }
+  if (job.deadline && job.latest_start() < std::max(wall_clock(), job.begin.value_or(Time{}))) {
+    return fail("Requested time limit is invalid: the job could not end by {}", format_time(*job.deadline));
+  }
+  return {};
+}
+
+// Leaves the job one task on each node, and returns the variables that tell its steps of the others.
+Labels JobOptions::overcommit() {
+  std::vector<std::int64_t> on_each;
+  for (Part& part : job.demand.parts) {
+    const std::uint32_t nodes = totals_of({.parts = {part}}).fewest_nodes;
+    const std::uint32_t most = (part.tasks + nodes - 1) / nodes;
+    for (std::uint32_t node = 0; node < nodes; ++node) {
+      on_each.push_back((part.tasks + nodes - 1 - node) / nodes);
+    }
+    if (part.gpus_per == Per::task) {
+      part.gpus = part.gpus * most;
+      part.gpus_per = Per::node;
+    }
+    part.min_nodes = part.max_nodes = part.tasks = nodes;
+    part.tasks_per_node.reset();
+  }
+  tasks_in_all = static_cast<std::uint32_t>(summed(on_each, std::identity{}));
+  const std::string tasks = std::to_string(*tasks_in_all);
+  return {{"SLURM_OVERCOMMIT", "1"},
+          {"SLURM_NTASKS", tasks},
+          {"SLURM_NPROCS", tasks},
+          {"SLURM_TASKS_PER_NODE", run_lengths(on_each)}};
+}
+
 Result<> JobOptions::apply(const Options& options, std::span<const Given> given) {
   const Option times_and_sizes{.names = "-t --time -b --begin --signal --mem --mem-per-cpu --mem-per-gpu --tmp"};
   for (const Given& use : given) {
@@ -311,9 +386,17 @@ Result<> JobOptions::adjust(Context& context) const {
     return std::erase_if(exports, [&](const std::string& item) { return equal_ignoring_case(item, word); }) > 0;
   };
   take("NONE");
-  take("NIL");
-  if (!take("ALL") || export_file_) {
+  const bool wants_nothing = take("NIL");
+  const bool takes_all = take("ALL") && !export_file_;
+  if (!takes_all) {
     drop_environment(context);
+  }
+  if (job.launch.program == Program::script && !wants_nothing && (from_login_ || (!takes_all && !export_file_))) {
+    for (const std::string& assignment : TRY(login_environment())) {
+      if (!find_variable(context, assignment.substr(0, assignment.find('=')))) {
+        context.environment.push_back(assignment);
+      }
+    }
   }
   if (export_file_) {
     const std::string path = parse_count(*export_file_) ? "/dev/fd/" + *export_file_ : *export_file_;
@@ -324,7 +407,7 @@ Result<> JobOptions::adjust(Context& context) const {
   for (const std::string& assignment : exports) {
     TRY(export_variable(context, assignment));
   }
-  context.login_basics = context.login_basics || login_basics_;
+  context.login_basics = context.login_basics || from_login_;
   return propagated_limits_ ? keep_limits(context, *propagated_limits_) : Result<>{};
 }
 
@@ -334,7 +417,12 @@ Result<std::string> JobOptions::directory() const {
 }
 
 Result<Translation> JobOptions::translate(std::string default_name) {
+  TRY(check_deadline());
   job.demand.parts = TRY(parts_of(shape, remarks.warnings));
+  Labels variables = shape.overcommit ? overcommit() : Labels{};
+  if (job.array) {
+    job.array->last_has_own_number = job.task_count() > 1;
+  }
   for (const auto& [name, count] : shape.gres.others) {
     job.demand.counted[name] = count;
   }
@@ -343,10 +431,14 @@ Result<Translation> JobOptions::translate(std::string default_name) {
 
   Context context = capture_context();
   TRY(adjust(context));
-  context.variables = TRY(job_variables(job, shape));
+  variables.merge(TRY(job_variables(job, shape)));
+  variables.merge(distribution_variables(distribution));
+  context.variables = std::move(variables);
+  context.optional_variables = {
+      {"SLURM_JOB_START_TIME", "{start_time}"}, {"SLURM_JOB_END_TIME", "{end_time}"}, {"SLURM_TASK_PID", "{pid}"}};
   const auto fills_nodes = [](const Part& part) { return part.cpus_per_task == Cpus{1} && !part.tasks_per_node; };
   const bool counts_tasks = shape.tasks || shape.gpus_per_task || shape.tasks_per_gpu;
-  if (shape.exclusive && !counts_tasks && std::ranges::all_of(job.demand.parts, fills_nodes)) {
+  if (shape.exclusive && !counts_tasks && !shape.overcommit && std::ranges::all_of(job.demand.parts, fills_nodes)) {
     give_mpirun_every_cpu(context);
     context.variables["SLURM_TASKS_PER_NODE"] = "{cpus_per_node}";
   }

@@ -7,6 +7,7 @@
 
 #include "client/dialects/dialect.h"
 #include "client/dialects/slurm/shape.h"
+#include "client/dialects/slurm/submit/placement.h"
 
 namespace allot::slurm {
 
@@ -28,6 +29,9 @@ class JobOptions {
 
   JobRequest job;
   Shape shape;
+  Distribution distribution;
+  std::string node_list_text;
+  std::optional<std::uint32_t> tasks_in_all;  // once it is translated, where those are more than the job holds cpus for
   Remarks remarks;
   Words assignments;  // NAME=value, set whatever --export says, and below its own
 
@@ -40,12 +44,18 @@ class JobOptions {
   Result<> add_mail_types(std::string_view list);
   Result<> set_tres_per_task(std::string_view list);
   Result<> set_socket_layout(std::string_view layout);
+  Result<> set_node_list(const std::string& text);
+  Result<> set_hint(std::string_view hint);
+  Result<> set_threads_per_core(std::string_view count);
+  Result<> set_least_time(std::string_view text);
+  [[nodiscard]] Result<> check_deadline() const;
+  Labels overcommit();
 
   std::string directory_;
   std::string export_ = "ALL";
   std::optional<std::string> export_file_;
   std::optional<Words> propagated_limits_;
-  bool login_basics_ = false;
+  bool from_login_ = false;
 };
 
 }  // namespace allot::slurm

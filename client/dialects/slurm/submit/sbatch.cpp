@@ -2,6 +2,7 @@
 #include <iterator>
 
 #include "client/dialects/slurm/command.h"
+#include "client/dialects/slurm/job_numbers.h"
 #include "client/dialects/slurm/submit/file_names.h"
 #include "client/dialects/slurm/submit/job_options.h"
 #include "client/dialects/slurm/submit/variables.h"
@@ -154,9 +155,11 @@ class Sbatch : public SlurmCommand {
       launch.output = TRY(pattern(output_.value_or(in_array ? "slurm-%A_%a.out" : "slurm-%j.out")));
       launch.error = error_ && error_ != output_ ? TRY(pattern(*error_)) : "";
     }
-    launch.notes = {{.moment = Moment::stopped,
-                     .path = launch.file_for(Stream::error),
-                     .text = "*** JOB {task} ON {node} CANCELLED AT {now} *** ({reason})\n"}};
+    launch.notes = {
+        {.moment = Moment::stopped,
+         .path = launch.file_for(Stream::error),
+         .text = "*** JOB {task} ON {node} CANCELLED AT {now} *** ({reason})\n",
+         .at_time_limit = "*** JOB {task} ON {node} CANCELLED AT {now} DUE TO TIME LIMIT *** ({reason})\n"}};
     return {};
   }
 
@@ -184,6 +187,7 @@ class Sbatch : public SlurmCommand {
                        script.name, foreign_->directives->prefix));
     }
     Client client;
+    TRY(resolve_numbers(client, translation.submission.jobs.front().dependencies));
     const Result<api::Submitted> submitted =
         test_only_ ? check_translation(client, &dialect(), std::move(translation))
                    : submit_translation(client, &dialect(), std::move(translation),

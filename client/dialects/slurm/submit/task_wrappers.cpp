@@ -65,27 +65,29 @@ Result<Words> command_by_rank(std::string_view file, const Words& more_arguments
                        more_arguments);
 }
 
-// The job's cards are AMD's and then NVIDIA's. Where all are AMD's, CUDA's variable may repeat HIP's. The shell's own
-// names are long, since a variable of the user's would be changed.
-Words with_own_gpus(const Words& command, std::int64_t count) {
-  return through_shell(fmt::format("allot_each={}\n", count) + R"sh(allot_at=0 allot_cuda= allot_rocr= allot_hip= IFS=,
-for allot_card in $ROCR_VISIBLE_DEVICES; do
-  if [ $((allot_at / allot_each)) = "$SLURM_LOCALID" ]; then
-    allot_rocr=$allot_rocr,$allot_card allot_hip=$allot_hip,$((allot_at % allot_each))
-  fi
-  allot_at=$((allot_at + 1))
-done
-if [ "$allot_at" = "$ALLOT_GPUS" ]; then
-  allot_cuda=${CUDA_VISIBLE_DEVICES:+$allot_hip}
-else
-  for allot_card in $CUDA_VISIBLE_DEVICES; do
-    [ $((allot_at / allot_each)) = "$SLURM_LOCALID" ] && allot_cuda=$allot_cuda,$allot_card
-    allot_at=$((allot_at + 1))
-  done
-fi
-[ -n "$ROCR_VISIBLE_DEVICES" ] && export ROCR_VISIBLE_DEVICES="${allot_rocr#,}" HIP_VISIBLE_DEVICES="${allot_hip#,}"
-CUDA_VISIBLE_DEVICES=${allot_cuda#,} exec "$@")sh",
-                       command);
+// The shell's own names are long, since a variable of the user's would be changed. With an epilog the shell stays, and
+// outlasts the signals that reach the task's group.
+Words between_task_hooks(const Words& command, const std::string& prolog, const std::string& epilog) {
+  std::string script;
+  if (!prolog.empty()) {
+    script = fmt::format("allot_said=$({} </dev/null) || exit\n", shell_quoted(prolog)) +
+             R"sh(while read -r allot_verb allot_rest; do
+  case $allot_verb in
+    export) export "$allot_rest" ;;
+    unset) unset "$allot_rest" ;;
+    print) printf '%s\n' "$allot_rest" ;;
+  esac
+done <<END
+$allot_said
+END
+)sh";
+  }
+  script += epilog.empty()
+                ? R"(exec "$@")"
+                : fmt::format(
+                      R"(trap : INT TERM HUP QUIT USR1 USR2; "$@"; allot_status=$?; {} </dev/null; exit $allot_status)",
+                      shell_quoted(epilog));
+  return through_shell(std::move(script), command);
 }
 
 }  // namespace allot::slurm

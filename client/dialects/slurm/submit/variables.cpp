@@ -26,6 +26,9 @@ void add_sizes_asked_for(Labels& variables, const Shape& shape) {
       variables[name] = std::to_string(*count);
     }
   }
+  if (shape.cpus_per_task) {
+    variables["SLURM_TRES_PER_TASK"] = fmt::format("cpu={}", *shape.cpus_per_task);
+  }
   for (const auto& [name, size] : {std::pair{"SLURM_MEM_PER_NODE", shape.memory_per_node},
                                    {"SLURM_MEM_PER_CPU", shape.memory_per_cpu},
                                    {"SLURM_MEM_PER_GPU", shape.memory_per_gpu}}) {
@@ -67,6 +70,18 @@ std::vector<Given> options_from_environment(std::string_view prefix, const Optio
       {"MPI_TYPE", "--mpi"},
       {"UNBUFFEREDIO", "--unbuffered"},
       {"EXPORT_ENV", "--export"},
+      {"DEBUG", "--verbose"},
+      {"STDINMODE", "--input"},
+      {"STDOUTMODE", "--output"},
+      {"STDERRMODE", "--error"},
+  });
+  // Only srun has these, which are also what a job is told of itself.
+  constexpr auto sizes = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"SLURM_NNODES", "--nodes"},
+      {"SLURM_NPROCS", "--ntasks"},
+      {"SLURM_NTASKS", "--ntasks"},
+      {"SLURM_NTASKS_PER_NODE", "--ntasks-per-node"},
+      {"SLURM_CPUS_PER_TASK", "--cpus-per-task"},
   });
   constexpr std::string_view regular =
       " ACCOUNT ACCTG_FREQ CLUSTERS CONSTRAINT CONTAINER CORE_SPEC CPUS_PER_GPU DISTRIBUTION ERROR EXCLUSIVE EXPORT"
@@ -74,11 +89,11 @@ std::vector<Given> options_from_environment(std::string_view prefix, const Optio
       " JOB_NAME MEM_BIND MEM_PER_CPU MEM_PER_GPU NETWORK NO_KILL NO_REQUEUE OPEN_MODE OUTPUT OVERCOMMIT PARTITION "
       "POWER"
       " PROFILE QOS REQUEUE RESERVATION SIGNAL SPREAD_JOB THREAD_SPEC THREADS_PER_CORE TRES_PER_TASK USE_MIN_NODES WAIT"
-      " WAIT_ALL_NODES WCKEY ";
+      " WAIT_ALL_NODES WCKEY CPU_BIND EXACT OVERLAP WHOLE TASK_PROLOG TASK_EPILOG ";
   std::vector<Given> given;
   for (const std::string& assignment : whole_environment()) {
     const std::string variable = assignment.substr(0, assignment.find('='));
-    const std::string value = assignment.substr(variable.size() + 1);
+    std::string value = assignment.substr(variable.size() + 1);
     if (!variable.starts_with(prefix) || value.empty()) {
       continue;
     }
@@ -87,6 +102,12 @@ std::vector<Given> options_from_environment(std::string_view prefix, const Optio
     std::ranges::replace(name, '_', '-');
     for (const auto& [other_suffix, option] : renamed) {
       name = other_suffix == suffix ? option : name;
+    }
+    for (const auto& [other, option] : sizes) {
+      name = other == variable ? option : name;
+    }
+    if (const auto plane = environment_variable("SLURM_DIST_PLANESIZE"); name == "--distribution" && value == "plane") {
+      value += "=" + plane.value_or("");
     }
     const Option* option = name.empty() ? nullptr : find_option(options, name);
     if (option != nullptr && (!option->value.empty() || parse_boolean(value).value_or(true))) {
@@ -145,6 +166,17 @@ Result<Labels> job_variables(const JobRequest& job, const Shape& shape) {
   }
   if (const std::string dependencies = dependencies_text(job, ""); !dependencies.empty()) {
     variables["SLURM_JOB_DEPENDENCY"] = dependencies;
+  }
+  return variables;
+}
+
+Labels distribution_variables(const Distribution& distribution) {
+  Labels variables;
+  if (!distribution.name.empty()) {
+    variables["SLURM_DISTRIBUTION"] = pattern_literal(distribution.name);
+  }
+  if (distribution.is_plane) {
+    variables["SLURM_DIST_PLANESIZE"] = std::to_string(distribution.ranks_in_turn);
   }
   return variables;
 }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "client/dialects/slurm/shape.h"
+#include "client/dialects/slurm/submit/placement.h"
 #include "common/model/job.h"
 #include "common/options/option.h"
 
@@ -14,6 +15,7 @@ namespace allot::slurm {
 std::vector<Given> options_from_environment(std::string_view prefix, const Options& options);
 
 Result<Labels> job_variables(const JobRequest& job, const Shape& shape);
+Labels distribution_variables(const Distribution& distribution);
 // For each task of a step, over its job's.
 Labels step_variables(const Shape& shape);
 

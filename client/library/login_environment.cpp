@@ -1,0 +1,45 @@
+#include "client/library/login_environment.h"
+
+#include <unistd.h>
+
+#include <chrono>
+
+#include "common/model/limits.h"
+#include "common/model/try.h"
+#include "common/system/children.h"
+#include "common/system/files.h"
+#include "common/system/host.h"
+#include "common/text/strings.h"
+
+namespace allot {
+
+Result<std::vector<std::string>> login_environment() {
+  constexpr std::chrono::seconds timeout{30};
+  const Result<Account> account = find_account(own_uid());
+  if (!account) {
+    return account.error().fault == Fault::not_found ? Result<std::vector<std::string>>{} : fail(account.error());
+  }
+  // A C shell takes no command with -l, so its users get what the system's profile sets.
+  const bool takes_command = account->shell.ends_with("sh") && !account->shell.ends_with("csh");
+  const Fd listing = TRY(memory_file(""));
+  // Descriptor 3, since a profile may print anything.
+  Process shell = TRY(Process::start(
+      {.arguments = {takes_command ? account->shell : "/bin/sh", "-l", "-c", "exec /usr/bin/env -0 >&3"},
+       .environment = std::vector{"HOME=" + account->home, "USER=" + account->name, "LOGNAME=" + account->name,
+                                  "SHELL=" + account->shell, std::string{"PATH=/usr/local/bin:/usr/bin:/bin"}},
+       .descriptors = {-1, -1, -1, listing.get()},
+       .directory = "/",
+       .own_session = true}));
+  if (!wait_readable(shell.fd(), timeout) || shell.wait() != 0) {
+    return fail({.cause = "your login shell did not give its environment",
+                 .remedy = "see that your profile neither waits nor exits, or pass on no variables with --export=NIL"});
+  }
+  ::lseek(listing.get(), 0, SEEK_SET);
+  auto variables = words(TRY(read_all(listing.get(), "the login environment", limits::environment_bytes)), {"\0", 1});
+  std::erase_if(variables, [](const std::string& entry) {
+    return !entry.contains('=') || entry.starts_with("PWD=") || entry.starts_with("SHLVL=") || entry.starts_with("_=");
+  });
+  return variables;
+}
+
+}  // namespace allot

@@ -1,0 +1,80 @@
+"""What scripts from other sites count on."""
+
+import time
+
+import pytest
+
+from harness import wait_until
+from harness.users import ordinary_user
+
+
+def test_only_the_last_task_of_an_array_has_its_number(slurm):
+    job = slurm.sbatch("--array=0-3%1", '[ "$SLURM_ARRAY_TASK_ID" != 1 ] || { scancel "$SLURM_JOB_ID"; sleep 100; }')
+    slurm.cluster.allot("wait", job, check=False)
+    assert slurm(f"sacct -nPX -j {job} -o jobid,jobidraw,state").split() == [
+        "1_0|2|COMPLETED",
+        "1_1|3|CANCELLED",
+        "1_2|4|COMPLETED",
+        "1_3|1|COMPLETED",
+    ]
+    assert slurm("sacct -nPX -j 3 -o jobid") == "1_1\n"
+    slurm.until(slurm.sbatch("-d afternotok:3"), "COMPLETED")
+    slurm.until(slurm.sbatch("-d afternotok:2"), "CANCELLED")
+
+
+@pytest.mark.parametrize("first_line", ["#!/bin/sh", "#!/bin/sh -e", "#!/bin/sh -l", "#!/bin/bash -l", ""])
+def test_source_and_srun_work_under_sh_and_in_a_login_shell(slurm, first_line):
+    slurm.cluster.write("settings", "WORD=sourced")
+    slurm.cluster.write("job.sh", f'{first_line}\nsource ./settings\nsrun echo "$WORD" "$1"\n')
+    slurm("sbatch -Q --wait -o out job.sh 'an argument'")
+    assert slurm.read("out").endswith("sourced an argument\n")
+
+
+def test_a_module_function_reaches_a_script_for_sh(slurm):
+    slurm("module() { echo loaded $2; }; export -f module; sbatch -Q --wait -o out --wrap 'module load foo'")
+    assert slurm.read("out") == "loaded foo\n"
+
+
+def test_a_job_that_inherits_nothing_has_what_a_login_sets(slurm):
+    karen = ordinary_user("karen")
+    (profile := karen.home / ".bash_profile").write_text("echo chatter; export FROM_LOGIN=yes\n")
+    try:
+        show = "echo ${FROM_LOGIN:-no} ${FROM_SHELL:-no}"
+        how = {"user": karen, "env": {"FROM_SHELL": "yes"}}
+        exports = {"NONE": "yes no", "FROM_SHELL": "yes yes", "NIL": "no no", "ALL": "no yes"}
+        assert {key: slurm.output(f"--export={key}", show, **how).strip() for key in exports} == exports
+    finally:
+        profile.unlink()
+
+
+@pytest.mark.parametrize("zone", ["UTC0", "PST8", "JST-9"])
+def test_1970_is_the_beginning_in_every_zone(slurm, zone):
+    job = slurm.sbatch("--hold")
+    assert slurm("sacct -nPX -S 1970-01-01 -o jobid", env={"TZ": zone}) == f"{job}\n"
+
+
+def test_a_deadline_cuts_the_time_limit_or_removes_the_job(slurm):
+    cut = slurm.sbatch("-t 60 --time-min 1 --deadline now+10minutes")
+    slurm.until(cut, "COMPLETED")
+    assert slurm.field(cut, "timelimit").startswith("00:09:")
+    assert "could not end by" in slurm.fails("sbatch -t 60 --deadline now+10minutes --wrap true")
+
+    late = slurm.sbatch("--hold -t 1 --deadline now+63")
+    slurm.cluster.allot("down")
+    slurm.cluster.up()
+    slurm.until(late, "DEADLINE")
+    record = slurm.cluster.job(late)
+    assert record["submit_time"] + 2 <= record["end_time"] <= time.time()
+
+
+def test_requeuehold_and_incomplete(slurm):
+    running = slurm.start("", slurm.cluster.gate().wait)
+    slurm(f"scontrol requeuehold {running}")
+    slurm.until_reason(running, "JobHeldUser")
+
+    array = slurm.sbatch("--array=1-3", "echo $SLURM_ARRAY_TASK_ID >>ran; [ $SLURM_ARRAY_TASK_ID != 2 -o -e mended ]")
+    slurm.cluster.allot("wait", array, check=False)
+    slurm(f"touch mended; scontrol requeue incomplete {array}")
+    wait_until(lambda: slurm.field(array, "state").split() == ["COMPLETED"] * 3, "the task to run again")
+    assert sorted(slurm.read("ran").split()) == ["1", "2", "2", "3"]
+    assert "has not failed" in slurm.cluster.refused("requeue", "--failed", array)
