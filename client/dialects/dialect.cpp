@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "client/library/context.h"
+#include "client/library/login_environment.h"
 #include "client/library/submission.h"
 #include "client/output/console.h"
 #include "client/steps/terminal.h"
@@ -80,6 +81,12 @@ Submission complete_translation(const Dialect* dialect, Translation translation)
 
 Result<api::Submitted> submit_translation(Client& client, const Dialect* dialect, Translation translation,
                                           const OnSubmitted& announce) {
+  Context& context = translation.submission.payload.context;
+  for (std::string& assignment : translation.adds_login ? TRY(login_environment()) : Words{}) {
+    if (!find_variable(context, assignment.substr(0, assignment.find('=')))) {
+      context.environment.push_back(std::move(assignment));
+    }
+  }
   return submit_and_announce(client, complete_translation(dialect, std::move(translation)), announce);
 }
 

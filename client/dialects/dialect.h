@@ -22,6 +22,7 @@ struct Translation {
   Submission submission;
   std::string default_name;
   Words warnings;
+  bool adds_login = false;  // when it is submitted, the variables of a login join those that it has
 };
 
 struct Dialect {

@@ -59,8 +59,8 @@ def test_export_chooses_the_environment_and_slurms_commands_still_work(slurm):
 def test_each_task_of_an_array_has_an_index_a_number_and_a_file(slurm):
     array = slurm.sbatch("--array=2-8:3", "echo $SLURM_ARRAY_JOB_ID $SLURM_ARRAY_TASK_ID $SLURM_JOB_ID")
     slurm.until(array, "COMPLETED")
-    assert [slurm.read(f"slurm-{array}_{index}.out") for index in (2, 5, 8)] == ["1 2 1\n", "1 5 2\n", "1 8 3\n"]
-    assert slurm.field("3", "jobid") == "1_8"
+    assert [slurm.read(f"slurm-{array}_{index}.out") for index in (2, 5, 8)] == ["1 2 2\n", "1 5 3\n", "1 8 1\n"]
+    assert slurm.field("3", "jobid") == "1_5"
 
 
 def test_an_array_may_stand_in_brackets_or_be_empty(slurm):

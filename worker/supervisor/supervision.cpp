@@ -243,6 +243,9 @@ void Supervision::on_exit(pid_t pid, int status, const Consumption& used, Time n
   program_ = 0;
   begin_ending(*outcome, leftover_timeout, now);
   termination_.terminate_at(now + leftover_timeout);
+  if (outcome->signal == SIGKILL && job_->confinement().memory_kills() > 0) {
+    termination_.kill_at(now);  // nothing is left that would record it
+  }
   if (!outcome_.exit_code && !outcome_.signal) {
     outcome_.exit_code = outcome->exit_code;
     outcome_.signal = outcome->signal;

@@ -8,7 +8,6 @@
 
 #include "client/dialects/slurm/submit/variables.h"
 #include "client/library/context.h"
-#include "client/library/login_environment.h"
 #include "common/model/limits.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
@@ -386,17 +385,9 @@ Result<> JobOptions::adjust(Context& context) const {
     return std::erase_if(exports, [&](const std::string& item) { return equal_ignoring_case(item, word); }) > 0;
   };
   take("NONE");
-  const bool wants_nothing = take("NIL");
-  const bool takes_all = take("ALL") && !export_file_;
-  if (!takes_all) {
+  take("NIL");
+  if (!take("ALL") || export_file_) {
     drop_environment(context);
-  }
-  if (job.launch.program == Program::script && !wants_nothing && (from_login_ || (!takes_all && !export_file_))) {
-    for (const std::string& assignment : TRY(login_environment())) {
-      if (!find_variable(context, assignment.substr(0, assignment.find('=')))) {
-        context.environment.push_back(assignment);
-      }
-    }
   }
   if (export_file_) {
     const std::string path = parse_count(*export_file_) ? "/dev/fd/" + *export_file_ : *export_file_;
@@ -409,6 +400,12 @@ Result<> JobOptions::adjust(Context& context) const {
   }
   context.login_basics = context.login_basics || from_login_;
   return propagated_limits_ ? keep_limits(context, *propagated_limits_) : Result<>{};
+}
+
+bool JobOptions::wants_login() const {
+  const Words exports = split_exports(upper(export_));
+  return std::ranges::count(exports, "NIL") == 0 &&
+         (from_login_ || (std::ranges::count(exports, "ALL") == 0 && !export_file_));
 }
 
 Result<std::string> JobOptions::directory() const {
@@ -444,7 +441,8 @@ Result<Translation> JobOptions::translate(std::string default_name) {
   }
   return Translation{.submission = {.payload = {.context = std::move(context)}, .jobs = {job}},
                      .default_name = std::move(default_name),
-                     .warnings = std::move(remarks.warnings)};
+                     .warnings = std::move(remarks.warnings),
+                     .adds_login = job.launch.program == Program::script && wants_login()};
 }
 
 }  // namespace allot::slurm

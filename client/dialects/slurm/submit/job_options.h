@@ -49,6 +49,7 @@ class JobOptions {
   Result<> set_threads_per_core(std::string_view count);
   Result<> set_least_time(std::string_view text);
   [[nodiscard]] Result<> check_deadline() const;
+  [[nodiscard]] bool wants_login() const;
   Labels overcommit();
 
   std::string directory_;

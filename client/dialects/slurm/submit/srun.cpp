@@ -145,7 +145,6 @@ class Srun : public SlurmCommand {
     }
     client_.disconnect();
     step_.request.at_once = timeout_.has_value();
-    job_.job.launch.program = Program::allocation;
     step_.time_limit = job_.job.demand.time_limit;
     step_.directory = TRY(job_.directory());
     step_.context = TRY(step_from_here({})).context.value_or(Context{});
