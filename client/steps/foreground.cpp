@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <chrono>
 #include <cstring>
+#include <thread>
 #include <utility>
 
 #include "client/library/jobs.h"
@@ -29,6 +30,7 @@ namespace {
 
 constexpr std::size_t most_unprinted = 512U << 10U;
 constexpr std::chrono::seconds repeat_window{1};
+constexpr std::chrono::milliseconds retry_interval{100};
 
 std::vector<api::Request> handshake_for(const StepLayout& layout, bool holds_lease) {
   std::vector<api::Request> handshake;
@@ -231,15 +233,20 @@ Result<StepLayout> open_step(Client& client, JobId task, const Step& step) {
   if (request.name.empty()) {
     request.name = step.of_launcher ? "rsh" : job_name_for_program(step.arguments.front());
   }
-  if (request.exclusive && !request.at_once && is_terminal(stderr)) {
-    request.at_once = true;
-    if (Result<StepLayout> layout = client.call(opening); layout || layout.error().cause != step_must_wait) {
-      return layout;
-    }
+  request.at_once = request.exclusive && (step.longest_wait || is_terminal(stderr));
+  const Time given_up = wall_clock() + step.longest_wait.value_or(Duration{});
+  Result<StepLayout> layout = client.call(opening);
+  const auto must_wait = [&] { return !layout && layout.error().cause == step_must_wait; };
+  if (must_wait() && !step.longest_wait) {
     complain(fmt::format("the step waits, since {}", step_must_wait));
     request.at_once = false;
+    return client.call(opening);
   }
-  return client.call(opening);
+  while (must_wait() && wall_clock() < given_up) {
+    std::this_thread::sleep_for(retry_interval);
+    layout = client.call(opening);
+  }
+  return layout;
 }
 
 }  // namespace
@@ -253,8 +260,12 @@ Result<Outcome> run_in_foreground(Client& client, JobId task, const Step& step, 
   if (step.on_layout) {
     step.on_layout(layout);
   }
-  if (const std::uint32_t tasks = steps::task_count(layout); step.feed == Feed::one && step.fed_rank >= tasks) {
+  const std::uint32_t tasks = steps::task_count(layout);
+  if (step.feed == Feed::one && step.fed_rank >= tasks) {
     return fail("there is no task {} to give the input to: the step has {}", step.fed_rank, counted(tasks, "task"));
+  }
+  if (const auto rank = std::max(step.only_output_of, step.only_errors_of); rank >= tasks) {
+    return fail("there is no task {} to show the output of: the step has {}", rank.value_or(0), counted(tasks, "task"));
   }
   flush_output();
   const auto [outcome, is_owed] = [&] {
@@ -269,7 +280,11 @@ Result<Outcome> run_in_foreground(Client& client, JobId task, const Step& step, 
 }
 
 Result<ListedTask> find_task(Client& client, JobId task) {
-  for (JobView& listed : TRY(find_jobs(client, {JobRef{.id = task}}))) {
+  std::vector<JobView> found = TRY(find_jobs(client, {JobRef{.id = task}}));
+  if (!found.empty() && !found.front().job.tasks_named({.id = task}).contains(task)) {
+    found = TRY(find_jobs(client, {JobRef{.id = found.front().job.shown_number(task)}}));
+  }
+  for (JobView& listed : found) {
     for (TaskView& view : listed.tasks) {
       if (view.tasks.contains(task)) {
         return ListedTask{.job = std::move(listed.job), .view = std::move(view)};

@@ -14,7 +14,8 @@
 namespace allot {
 
 std::optional<JobId> enclosing_task() {
-  const Result<std::int64_t> number = parse_integer(environment_variable("ALLOT_TASK_NUMBER").value_or(""), 1,
+  const std::string shown = environment_variable("ALLOT_TASK_NUMBER").value_or("");
+  const Result<std::int64_t> number = parse_integer(environment_variable("ALLOT_TASK_KEY").value_or(shown), 1,
                                                     std::numeric_limits<std::int64_t>::max());
   return number ? std::optional{static_cast<JobId>(*number)} : std::nullopt;
 }

@@ -24,10 +24,11 @@ enum class Feed { all, one, none };
 // step_node_tasks, step_cpus and step_ranks ("4,5,6,7").
 struct Step {
   StepRequest request;
-  std::vector<std::string> arguments;  // the first is looked up on the context's PATH
-  std::string directory;               // empty: the job's
-  std::optional<Context> context;      // none: the job's own. Either way, each node adds the job's variables
-  Labels variables;                    // patterns, set over all others
+  std::optional<Duration> longest_wait;  // for what other steps have
+  std::vector<std::string> arguments;    // the first is looked up on the context's PATH
+  std::string directory;                 // empty: the job's
+  std::optional<Context> context;        // none: the job's own. Either way, each node adds the job's variables
+  Labels variables;                      // patterns, set over all others
 
   // Patterns for files that each task opens on its node, relative to `directory`. Empty: this process's stream.
   std::string input;

@@ -21,7 +21,13 @@ TaskSet Job::tasks_named(const JobRef& ref) const {
   if (ref.id == id) {
     return TaskSet{tasks()};
   }
-  return tasks().contains(ref.id) ? TaskSet{{ref.id, 1}} : TaskSet{};
+  const bool moved = request.array && request.array->last_has_own_number;
+  return tasks().contains(ref.id) ? TaskSet{{moved ? id + ((ref.id - id) - 1) : ref.id, 1}} : TaskSet{};
+}
+
+TaskSet Job::tasks_with_steps(const JobRef& ref) const {
+  const JobId last = id + (request.task_count() - 1);
+  return ref == JobRef{.id = shown_number(last)} ? TaskSet{{last, 1}} : tasks_named(ref);
 }
 
 }  // namespace allot

@@ -32,11 +32,15 @@ enum class After {
 struct Condition {
   After after = After::success;
   JobRef job;
+
+  bool operator==(const Condition&) const = default;
 };
 
 // Met when any one of its conditions is.
 struct Dependency {
   std::vector<Condition> any_of;
+
+  bool operator==(const Dependency&) const = default;
 };
 
 struct MailRequest {
@@ -111,6 +115,8 @@ struct Job {
   [[nodiscard]] std::string task_name(JobId task) const;
   // The tasks of this job that `ref` names.
   [[nodiscard]] TaskSet tasks_named(const JobRef& ref) const;
+  // The same where steps are meant: the array's own number is then that of the one task which shows it.
+  [[nodiscard]] TaskSet tasks_with_steps(const JobRef& ref) const;
 };
 
 }  // namespace allot

@@ -126,6 +126,7 @@ struct SignalRun {
   signal @1 :UInt32;
   target @2 :Api.SignalTarget;
   step @3 :Model.Number;
+  ending @4 :Model.Outcome;
 }
 
 struct SetTimeLimit {

@@ -167,7 +167,8 @@ struct SignalRun {
   RunId run;
   std::uint32_t signal = 0;
   api::SignalTarget target = api::SignalTarget::everything;
-  std::optional<StepId> step;  // of the target `steps`, only this one
+  std::optional<StepId> step;     // of the target `steps`, only this one
+  std::optional<Outcome> ending;  // in place of a signal: that step is terminated, for this reason
 };
 
 // Counted from the run's start on the node.

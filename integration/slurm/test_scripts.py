@@ -22,6 +22,25 @@ def test_only_the_last_task_of_an_array_has_its_number(slurm):
     slurm.until(slurm.sbatch("-d afternotok:2"), "CANCELLED")
 
 
+def test_a_task_s_number_means_that_task_to_every_command(slurm):
+    step = "srun --jobid=$SLURM_JOB_ID --overlap printenv ALLOT_ARRAY_INDEX; srun printenv ALLOT_ARRAY_INDEX"
+    job = slurm.sbatch("--array=1-3 -o out.%a", f"echo $ALLOT_TASK_NUMBER $SLURM_JOB_ID; {step}")
+    slurm.cluster.allot("wait", job)
+    assert [slurm.read(f"out.{index}").split() for index in "123"] == [list("2211"), list("3322"), list("1133")]
+    held = slurm.sbatch("--array=1-3 --hold")
+    slurm.cluster.allot("cancel", int(held) + 1)
+    assert slurm(f"squeue -hr -j {held} -o %i").split() == [f"{held}_2", f"{held}_3"]
+
+
+def test_an_edit_cannot_take_a_job_past_its_deadline(slurm):
+    cut = slurm.sbatch("--deadline=now+1hour -t 120 --time-min=5 -o out", "echo $((SLURM_JOB_END_TIME - SLURM_JOB_START_TIME))")
+    slurm.until(cut, "COMPLETED")
+    assert 3500 < int(slurm.read("out")) <= 3600
+    for job in slurm.start("--deadline=now+1hour -t 5", "sleep 100"), slurm.sbatch("--deadline=now+1hour -t 5 --hold"):
+        assert "could not end by its deadline" in slurm(f"scontrol update job={job} TimeLimit=90 2>&1 || true")
+        slurm(f"scontrol update job={job} TimeLimit=4")
+
+
 @pytest.mark.parametrize("first_line", ["#!/bin/sh", "#!/bin/sh -e", "#!/bin/sh -l", "#!/bin/bash -l", ""])
 def test_source_and_srun_work_under_sh_and_in_a_login_shell(slurm, first_line):
     slurm.cluster.write("settings", "WORD=sourced")

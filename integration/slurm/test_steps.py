@@ -148,6 +148,33 @@ def test_one_step_is_cancelled_or_signalled_and_the_others_go_on(lab):
     assert lab.read(out).count("got") == 1
 
 
+def test_a_cancelled_step_is_heard_to_its_end(lab):
+    task = "trap 'sleep 0.3; echo saved; exit 0' TERM; touch up; sleep 100 & wait"
+    job = lab.start("-o out", f'srun sh -c "{task}" 2>/dev/null; echo after')
+    lab("until [ -e up ]; do sleep 0.05; done")
+    lab(f"echo n | scancel -i {job}.0; scancel {job}.0")
+    lab.until(job, "COMPLETED")
+    assert lab.read("out") == "saved\nafter\n"
+    assert steps_of(lab, job, "state")[0].startswith(f"{job}.0|CANCELLED")
+
+
+def test_steps_nest_to_any_depth(lab):
+    assert lab("srun -n1 srun -n1 srun -n1 srun -n1 echo innermost") == "innermost\n"
+
+
+def test_immediate_is_how_long_a_step_waits(lab):
+    script = (
+        "srun sh -c 'touch up; until [ -e go ]; do sleep 0.05; done; sleep 0.5' & until [ -e up ]; do sleep 0.05; done; "
+        "srun -I0 true 2>/dev/null || echo refused; touch go; srun -I60 echo ran; wait"
+    )
+    lab.until(lab.sbatch("-o out", script), "COMPLETED")
+    assert lab.read("out") == "refused\nran\n"
+
+
+def test_the_output_of_a_task_that_is_not_there_is_refused(lab):
+    assert "there is no task 9" in lab("srun -o 9 echo lost 2>&1 || true")
+
+
 def test_only_its_owner_stops_a_step(lab, amy, bob):
     job = lab.start("", f"srun {lab.cluster.gate().wait}", user=amy)
     wait_until(lambda: f"{job}.0" in lab("squeue -hs"), "the step")

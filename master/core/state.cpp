@@ -71,8 +71,7 @@ void MasterState::apply_to_runs(const Decisions& decided, Time now) {
     }
   }
   for (const Run& run : decided.started) {
-    runs.start(run);
-    deadlines.on_started(run, now);
+    runs.start(deadlines.cut_short(run, now));
     for (NodeProvider* provider : nodes.providers()) {
       provider->on_run_started(run);
     }

@@ -56,7 +56,7 @@ struct MasterState {
   NodeRegistry nodes;
   JoinTokens tokens{records, nodes, host, ports};
   RunTable runs{records, accounts, scheduler, nodes};
-  Deadlines deadlines{scheduler, runs};
+  Deadlines deadlines{scheduler};
   Overflow overflow{records, scheduler, nodes, tokens, runs, host, outbox};
   LostNodes lost_nodes{records, scheduler, nodes, runs, host, outbox};
 

@@ -56,11 +56,11 @@ Result<> DependencyStatuses::read(const Call& call, const std::vector<Dependency
   JobFinder finder(call);
   std::map<JobId, DependencyStatus> by_job;
   for (const auto& [after, ref] : conditions) {
-    // Only indices, or a dependency task by task, need the job's record.
-    if (const auto job = ref.indices || after == After::same_task ? std::nullopt : job_known_by(call, ref.id)) {
+    // Only some of its tasks, or a dependency task by task, need the job's record.
+    if (const auto job = ref.indices || after == After::same_task ? std::nullopt : job_known_by(call, ref.id);
+        job && job->first == ref.id) {
       const DependencyStatus fresh{job->first, static_cast<std::uint32_t>(job->count)};
-      add_outcomes(call.state, TaskSet{ref.id == job->first ? *job : TaskRange{ref.id, 1}}, after,
-                   by_job.try_emplace(job->first, fresh).first->second);
+      add_outcomes(call.state, TaskSet{*job}, after, by_job.try_emplace(job->first, fresh).first->second);
       continue;
     }
     const FoundJob& found = *TRY(within("bad dependency", finder.find(ref)));
@@ -69,6 +69,7 @@ Result<> DependencyStatuses::read(const Call& call, const std::vector<Dependency
         by_job.try_emplace(job.id, DependencyStatus{job.id, job.request.task_count()}).first->second;
     if (!status.indices && job.request.array) {
       status.indices = job.request.array->indices;
+      status.last_has_own_number = job.request.array->last_has_own_number;
     }
     add_outcomes(call.state, found.tasks, after, status);
   }

@@ -1,5 +1,6 @@
 #include "common/model/try.h"
 #include "common/model/validate.h"
+#include "common/text/units.h"
 #include "master/handlers/dependency_statuses.h"
 #include "master/handlers/lookup.h"
 
@@ -64,6 +65,21 @@ Result<> check_may_set_limit(const JobCall& call, const std::vector<JobId>& runn
   return {};
 }
 
+Result<> check_keeps_deadline(const JobCall& call, const JobRequest& request, const std::vector<JobId>& running,
+                              bool waits) {
+  if (!request.deadline) {
+    return {};
+  }
+  const Time deadline = *request.deadline;
+  const auto overruns = [&](JobId task) {
+    return request.demand.time_limit.value_or(Duration::max()) > deadline - call.runs.find(task)->run().started;
+  };
+  if ((waits && request.latest_start() <= call.now) || std::ranges::any_of(running, overruns)) {
+    return fail("with that time limit the job could not end by its deadline, {}", format_time(deadline));
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<api::Done> answer(const JobCall& call, const api::EditJob& request) {
@@ -87,6 +103,7 @@ Result<api::Done> answer(const JobCall& call, const api::EditJob& request) {
   const auto time_limit = job.request.demand.time_limit;
   if (request.time_limit) {
     TRY(check_may_set_limit(call, running, time_limit));
+    TRY(check_keeps_deadline(call, job.request, running, waits));
   }
   if (!waits) {
     job.request.demand = demand_before;  // a later attempt gets what was admitted
@@ -94,9 +111,9 @@ Result<api::Done> answer(const JobCall& call, const api::EditJob& request) {
   } else {
     DependencyStatuses statuses;
     TRY(check_depends_on_earlier_jobs(job));
-    TRY(statuses.read(call, job.request.dependencies));
+    TRY(statuses.read(call, request.dependencies.value_or(std::vector<Dependency>{})));
     TRY(call.scheduler.admit(job.request, job.owner));
-    call.scheduler.edit(job, statuses.all(), call.now);
+    call.scheduler.edit(job, request.dependencies ? std::optional{std::span{statuses.all()}} : std::nullopt, call.now);
   }
   for (const JobId task : request.time_limit ? running : std::vector<JobId>{}) {
     call.runs.set_time_limit(task, time_limit, call.now);

@@ -117,8 +117,8 @@ std::optional<JobId> first_failure(const Records& records, const TaskSet& tasks)
 }
 
 Result<NamedTasks> JobFinder::find_tasks(const JobRef& ref) {
-  if (const auto job = ref.indices ? std::nullopt : job_known_by(call_, ref.id)) {
-    return NamedTasks{job->first, TaskSet{ref.id == job->first ? *job : TaskRange{ref.id, 1}}};
+  if (const auto job = ref.indices ? std::nullopt : job_known_by(call_, ref.id); job && job->first == ref.id) {
+    return NamedTasks{job->first, TaskSet{*job}};
   }
   const FoundJob* found = TRY(find(ref));
   return NamedTasks{found->job().id, found->tasks};

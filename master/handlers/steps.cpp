@@ -55,7 +55,7 @@ Result<api::Done> answer(const JobCall& call, const api::EndStep& request) {
 
 Result<api::Done> answer(const JobCall& call, const api::StopStep& request) {
   const FoundJob found = TRY(find_own_job(call, request.job));
-  const std::vector<JobId> running = call.runs.among(found.tasks, 2);
+  const std::vector<JobId> running = call.runs.among(found.job().tasks_with_steps(request.job), 2);
   if (running.size() > 1) {
     return fail(
         {.cause = fmt::format("several tasks of {} are running", request.job.text()),
@@ -68,7 +68,8 @@ Result<api::Done> answer(const JobCall& call, const api::StopStep& request) {
   }
   const StepKey key{live->run().id, request.step};
   if (request.signal == 0) {
-    call.steps.cancel(key, cancelled_by(call.caller), call.now);
+    const bool gently = call.state.nodes.check_capabilities(live->run(), {Capability::step_resources}).has_value();
+    call.steps.cancel(key, cancelled_by(call.caller), gently, call.now);
     return api::Done{};
   }
   TRY(validate_signal(request.signal));

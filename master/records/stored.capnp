@@ -112,6 +112,7 @@ struct StoredStep {
   via @1 :Data;
   name @2 :Data;
   started @3 :Int64;
+  within @4 :Model.Number;
 }
 
 struct FinishedJob {

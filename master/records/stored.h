@@ -126,6 +126,7 @@ struct StoredStep {
   std::string via;
   std::string name;
   Time started;
+  std::optional<StepId> within;
 };
 
 struct OverflowGrant {

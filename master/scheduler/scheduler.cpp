@@ -202,7 +202,7 @@ void Scheduler::submit(const Job& job, std::span<const DependencyStatus> statuse
   parts_->settle();
 }
 
-void Scheduler::edit(const Job& job, std::span<const DependencyStatus> statuses, Time now) {
+void Scheduler::edit(const Job& job, std::optional<std::span<const DependencyStatus>> statuses, Time now) {
   parts_->change_tasks(job.id, now, [&](ActiveJob& entry) {
     parts_->planner.forget(job.id);
     parts_->jobs.edit(entry, job, statuses, now);

@@ -59,7 +59,8 @@ class Scheduler {
   // `statuses` has every job that its dependencies name.
   void submit(const Job& job, std::span<const DependencyStatus> statuses, Time now);
   // For the waiting tasks of an active job, after admit().
-  void edit(const Job& job, std::span<const DependencyStatus> statuses, Time now);
+  // With no statuses, its dependencies are as they were, and what was met stays met.
+  void edit(const Job& job, std::optional<std::span<const DependencyStatus>> statuses, Time now);
   // For any active job.
   void rename(const Job& job, Time now);
 

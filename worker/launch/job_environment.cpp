@@ -104,11 +104,14 @@ void JobEnvironment::name_variables(const std::string& node_file) {
       {"ALLOT_NODEFILE", node_file},
       {"ALLOT_NODELIST", compress_hosts(run.node_names())},
       {"ALLOT_TASKS", std::to_string(tasks)},
-      {"ALLOT_TASK_NUMBER", fmt::format("{}", run.id.task)},
+      {"ALLOT_TASK_NUMBER", fmt::format("{}", job.shown_number(run.id.task))},
       {"TMPDIR", tmp_directory_},
   };
   if (const auto index = job.index_of(run.id.task)) {
     variables_["ALLOT_ARRAY_INDEX"] = std::to_string(*index);
+  }
+  if (job.shown_number(run.id.task) != run.id.task) {
+    variables_["ALLOT_TASK_KEY"] = fmt::format("{}", run.id.task);  // what its steps are opened with
   }
   set_over(variables_, assignment_.gpu_variables);
 }

@@ -25,7 +25,7 @@ void ProcessMeter::kill_largest(std::span<const ProcessStatus> processes, Megaby
   std::vector<Sized> sized = transformed(
       processes, [](const ProcessStatus& process) { return Sized{exact_memory_bytes({&process, 1}), process.pid}; });
   std::ranges::sort(sized);
-  for (auto left = summed(sized, &Sized::first); megabytes_holding(left) > limit; sized.pop_back()) {
+  for (auto left = summed(sized, &Sized::first); !sized.empty() && megabytes_holding(left) > limit; sized.pop_back()) {
     ::kill(sized.back().second, SIGKILL);
     left -= sized.back().first;
     ++kills_;

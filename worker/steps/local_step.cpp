@@ -202,6 +202,11 @@ void LocalStep::on(steps::Gathered& gathered, Time /*now*/) {
   }
 }
 
+void LocalStep::terminate(const Outcome& why, Time now) {
+  on_stop(why);
+  on(steps::Terminate{}, now);
+}
+
 void LocalStep::on_closed(Time now) {
   closed_ = true;
   on(steps::Terminate{}, now);

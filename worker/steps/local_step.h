@@ -30,6 +30,7 @@ class LocalStep {
   LocalStep& operator=(const LocalStep&) = delete;
 
   void on_packet(steps::Packet packet, Time now);
+  void terminate(const Outcome& why, Time now);
   void on_closed(Time now);
   void on_stop(const Outcome& why);
   // Of any of the job's processes.

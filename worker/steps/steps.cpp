@@ -23,6 +23,12 @@ void Steps::on_bytes(StepId step, std::string_view bytes, Time now) {
   entry->second.on_packet(*std::move(packet), now);
 }
 
+void Steps::terminate(StepId step, const Outcome& why, Time now) {
+  if (!closed_.contains(step)) {
+    open_.try_emplace(step, job_, loop_).first->second.terminate(why, now);
+  }
+}
+
 void Steps::on_closed(StepId step, Time now) {
   closed_.insert(step);
   if (const auto local = open_.find(step); local != open_.end()) {

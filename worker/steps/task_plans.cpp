@@ -15,6 +15,8 @@
 namespace allot::worker {
 namespace {
 
+constexpr std::size_t longest_cpu_mask = 8192;  // the most cpus that Linux can have
+
 Labels open_mpi_patterns(const steps::Start& start, const Assignment& assignment) {
   Labels patterns;
   if (!start.world.empty()) {
@@ -103,6 +105,13 @@ Result<TaskPlans> TaskPlans::of(steps::Start start, const Assignment& assignment
   }
   if (!ours->ranks.empty() && (ours->ranks.size() != ours->tasks || !std::ranges::is_sorted(ours->ranks))) {
     return fail("the step's ranks do not match its tasks");
+  }
+  // The layout has come through the client, so it is the user's word.
+  const Allotment& held = *run.on(assignment.node);
+  const auto is_long = [](const steps::CpuMask& mask) { return mask.cpus.size() > longest_cpu_mask; };
+  if (ours->memory.value_or(Megabytes{1}) < Megabytes{1} || std::ssize(ours->cpu_places) > held.usable_cpus().value ||
+      (ours->cards && ours->cards->size() > held.cards.size()) || std::ranges::any_of(start.binding.masks, is_long)) {
+    return fail("the step's resources are not the job's");
   }
   std::vector<CpuSet> cpus = TRY(bind_tasks(assignment.cpus, *ours, start.binding));
   const auto node = static_cast<std::uint32_t>(ours - nodes.begin());

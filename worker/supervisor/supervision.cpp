@@ -153,7 +153,13 @@ void Supervision::on(const link::StopRun& stop, Time now) {
   }
 }
 
-void Supervision::on(const link::SignalRun& order, Time /*now*/) { signal(order.signal, order.target, order.step); }
+void Supervision::on(const link::SignalRun& order, Time now) {
+  if (!order.ending) {
+    signal(order.signal, order.target, order.step);
+  } else if (order.step && steps() != nullptr) {
+    steps_->terminate(*order.step, *order.ending, now);
+  }
+}
 
 void Supervision::signal(std::uint32_t signal, api::SignalTarget target, std::optional<StepId> step) {
   if (phase_ != Phase::running && phase_ != Phase::ending) {
@@ -193,11 +199,7 @@ void Supervision::on(const link::CloseStep& order, Time now) {
   }
 }
 
-void Supervision::on(const link::StepBytes& traffic, Time now) {
-  constexpr std::size_t most_early = 1024;  // its client repeats what is dropped
-  if (phase_ < Phase::running && early_traffic_.size() < most_early) {
-    early_traffic_.push_back(traffic);
-  }
+Steps* Supervision::steps() {
   if ((phase_ == Phase::running || phase_ == Phase::ending) && job_ && !steps_) {
     steps_ = std::make_unique<Steps>(*job_, context_.loop, [this](StepId step, std::string bytes) {
       context_.report({link::StepBytes{.run = record().run, .step = step, .bytes = std::move(bytes)}});
@@ -206,7 +208,15 @@ void Supervision::on(const link::StepBytes& traffic, Time now) {
       steps_->on_stop(outcome_);
     }
   }
-  if (steps_) {
+  return steps_.get();
+}
+
+void Supervision::on(const link::StepBytes& traffic, Time now) {
+  constexpr std::size_t most_early = 1024;  // its client repeats what is dropped
+  if (phase_ < Phase::running && early_traffic_.size() < most_early) {
+    early_traffic_.push_back(traffic);
+  }
+  if (steps() != nullptr) {
     steps_->on_bytes(traffic.step, traffic.bytes, now);
   }
 }

@@ -66,6 +66,8 @@ class Supervision {
   Result<> prepare(Identity identity);
   void launch(Time now);
   void on_exit(pid_t pid, int status, const Consumption& used, Time now);
+  // Made at first use. Null if the run can have none now.
+  Steps* steps();
   void signal(std::uint32_t signal, api::SignalTarget target, std::optional<StepId> step = std::nullopt);
   void fail_with(const Error& error, Time now);
   void begin_ending(Outcome outcome, Duration delay, Time now);

@@ -28,8 +28,8 @@ class ControlCommand : public Command {
           honoured("--force", "", "Do not wait for a node that is down", assign(control_.force, true)));
     }
     if (control_.action == api::Action::requeue) {
-      usage.options.push_back(honoured("--failed", "", "Only the tasks that have ended without success",
-                                       assign(control_.only_failed, true)));
+      usage.options.push_back(
+          honoured("--failed", "", "Only the tasks that ran and did not succeed", assign(control_.only_failed, true)));
     }
     usage.options.push_back(honoured("--mine", "", "All your jobs that wait or run", assign(mine_, true)));
     return usage;

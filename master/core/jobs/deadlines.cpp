@@ -13,13 +13,15 @@ void Deadlines::watch(const Job& job) {
   }
 }
 
-void Deadlines::on_started(const Run& run, Time now) {
+Run Deadlines::cut_short(Run run, Time now) {
   if (const auto found = jobs_.find(run.job); found != jobs_.end()) {
     const auto left = std::chrono::floor<std::chrono::seconds>(found->second.deadline - now);
     if (left < run.time_limit.value_or(Duration::max())) {
-      runs_.set_time_limit(run.id.task, std::max(left, std::chrono::seconds{1}), now);
+      run.time_limit = std::max(left, std::chrono::seconds{1});
+      scheduler_.set_time_limit(run, now);
     }
   }
+  return run;
 }
 
 void Deadlines::on_requeued(JobId job) {

@@ -4,18 +4,19 @@
 #include <optional>
 #include <set>
 
-#include "master/core/runs/run_table.h"
+#include "master/scheduler/scheduler.h"
 
 namespace allot {
 
 // Cancels the waiting tasks of a job that could no longer end by its deadline, and has those that start end by it.
 class Deadlines {
  public:
-  Deadlines(Scheduler& scheduler, RunTable& runs) : scheduler_(scheduler), runs_(runs) {}
+  explicit Deadlines(Scheduler& scheduler) : scheduler_(scheduler) {}
 
   // For a job that has become active, or has been edited.
   void watch(const Job& job);
-  void on_started(const Run& run, Time now);
+  // The run as its nodes are to hear of it.
+  Run cut_short(Run run, Time now);
   void on_requeued(JobId job);
   void on_finished(JobId job);
 
@@ -30,7 +31,6 @@ class Deadlines {
   };
 
   Scheduler& scheduler_;
-  RunTable& runs_;
   std::map<JobId, Watched> jobs_;
   std::set<std::pair<Time, JobId>> due_;
 };

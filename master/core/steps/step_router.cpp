@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <set>
 
 #include "common/model/try.h"
 #include "common/text/lists.h"
@@ -74,10 +75,14 @@ Result<> StepRouter::open(const ClientId& client, const Run& run, const StepRequ
   return {};
 }
 
-StepLoads StepRouter::loads_of(RunId run, std::optional<StepId> except) const {
+StepLoads StepRouter::loads_of(RunId run, std::optional<StepId> within) const {
+  std::set<StepId> enclosing;
+  while (within && steps_.contains({run, *within}) && enclosing.insert(*within).second) {
+    within = steps_.at({run, *within}).stored.within;
+  }
   StepLoads loads;
   for (auto at = steps_.lower_bound({run, {}}); at != steps_.end() && at->first.run == run; ++at) {
-    if (at->first.step != except) {
+    if (!enclosing.contains(at->first.step)) {
       add_step(loads, at->second.stored.layout);
     }
   }
@@ -94,7 +99,8 @@ bool StepRouter::try_opening(const ClientId& client, const Run& run, const StepR
   const StepLayout layout{
       .run = key.run, .step = key.step, .exclusive = request.exclusive, .nodes = *std::move(shares)};
   add_step(loads, layout);
-  records_.save(record_of(add({.layout = layout, .name = request.name, .started = now}).stored));
+  keep_record(
+      record_of(add({.layout = layout, .name = request.name, .started = now, .within = request.within}).stored));
   attach(key, client);
   clients_.send(client, {layout});
   return true;
@@ -150,9 +156,18 @@ void StepRouter::end(const StepKey& key, const Outcome& outcome, Time now) {
   }
 }
 
-void StepRouter::cancel(const StepKey& key, Outcome why, Time now) {
+void StepRouter::cancel(const StepKey& key, Outcome why, bool gently, Time now) {
+  Step& step = steps_.at(key);
+  const std::vector<StepShare>& shares = step.stored.layout.nodes;
+  const auto is_connected = [&](const StepShare& share) { return nodes_.is_connected(share.node); };
+  if (!std::exchange(step.was_cancelled, true) && gently && std::ranges::all_of(shares, is_connected)) {
+    for (const StepShare& share : shares) {
+      nodes_.send(share.node, link::SignalRun{.run = key.run, .step = key.step, .ending = why});
+    }
+    return;
+  }
   why.signal = SIGTERM;
-  if (const auto& client = steps_.at(key).lease.client()) {
+  if (const auto& client = step.lease.client()) {
     clients_.send(*client, {api::StepEnded{why}});
   }
   close(key, std::move(why), now);
@@ -219,6 +234,13 @@ void StepRouter::close_step_of(const ClientId& client, Time now) {
   }
 }
 
+// A client that names no step does not tell how one has ended either, so its record would be wrong.
+void StepRouter::keep_record(const StepView& record) {
+  if (!record.name.empty()) {
+    records_.save(record);
+  }
+}
+
 StepLayout StepRouter::remove(const StepKey& key, Outcome outcome, Time ended) {
   StepView record = record_of(steps_.at(key).stored);
   const Consumption sampled = used_by(key);
@@ -227,7 +249,7 @@ StepLayout StepRouter::remove(const StepKey& key, Outcome outcome, Time ended) {
   record.used.peak_memory = std::max(record.used.peak_memory, sampled.peak_memory);
   record.ended = std::max(ended, record.started);
   record.outcome = std::move(outcome);
-  records_.save(record);
+  keep_record(record);
 
   auto gone = steps_.extract(key);
   if (const auto& client = gone.mapped().lease.client()) {

@@ -25,7 +25,8 @@ class StepRouter {
   void end(const StepKey& key, const Outcome& outcome, Time now);
 
   // These two are for a step that is open.
-  void cancel(const StepKey& key, Outcome why, Time now);
+  // Gently, it stays open until its client has the tasks' last output. A second time, it is closed in any case.
+  void cancel(const StepKey& key, Outcome why, bool gently, Time now);
   Result<> signal(const StepKey& key, std::uint32_t signal);
   [[nodiscard]] bool is_open(const StepKey& key) const { return steps_.contains(key); }
   [[nodiscard]] Consumption used_by(const StepKey& key) const;
@@ -47,6 +48,7 @@ class StepRouter {
     StoredStep stored;
     ClientLease lease;
     std::map<std::string, Consumption> sampled;  // by node
+    bool was_cancelled = false;
   };
   struct Attachment {
     StepKey key;
@@ -58,7 +60,9 @@ class StepRouter {
     Clients::Watch watch;
   };
 
-  [[nodiscard]] StepLoads loads_of(RunId run, std::optional<StepId> except) const;
+  // Without that of `within`, and of the steps that it is within.
+  [[nodiscard]] StepLoads loads_of(RunId run, std::optional<StepId> within) const;
+  void keep_record(const StepView& record);
   // Adds the step to `loads`.
   bool try_opening(const ClientId& client, const Run& run, const StepRequest& request, StepLoads& loads, Time now);
   void open_queued(RunId run, Time now);

@@ -47,7 +47,10 @@ TaskSet tasks_referred_to(const JobRef& ref, const DependencyStatus& job) {
   if (ref.indices) {
     return job.indices ? job.indices->tasks_with(*ref.indices, job.job) : TaskSet{};
   }
-  return TaskSet(ref.id == job.job ? TaskRange{job.job, job.task_count} : TaskRange{ref.id, 1});
+  if (ref.id == job.job) {
+    return TaskSet({job.job, job.task_count});
+  }
+  return TaskSet({job.last_has_own_number ? job.job + ((ref.id - job.job) - 1) : ref.id, 1});
 }
 
 // The tasks of `to` that have the indices of `tasks` in `from`.

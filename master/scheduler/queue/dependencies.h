@@ -16,6 +16,7 @@ struct DependencyStatus {
   std::optional<Indices> indices;
   TaskSet succeeded;
   TaskSet unsuccessful;
+  bool last_has_own_number = false;  // see Job::shown_number()
 };
 
 }  // namespace allot

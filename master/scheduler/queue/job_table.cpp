@@ -71,12 +71,15 @@ ActiveJob& JobTable::restore(const Job& job, std::span<const Progress> slices, s
   return entry;
 }
 
-void JobTable::edit(ActiveJob& entry, const Job& job, std::span<const DependencyStatus> statuses, Time now) {
+void JobTable::edit(ActiveJob& entry, const Job& job, std::optional<std::span<const DependencyStatus>> statuses,
+                    Time now) {
   const bool was_ready = entry.ready;
   rename(entry, job, now);
   backlog_.set_ready(entry, false);
   apply_request(entry, job, *entry.account->principal);
-  set_dependencies(entry, open_dependencies(job, statuses));
+  if (statuses) {
+    set_dependencies(entry, open_dependencies(job, *statuses));
+  }
   pass_time(now);
   backlog_.set_ready(entry, was_ready && is_ready(entry));  // it keeps its age
   changed(entry, now);

@@ -25,7 +25,7 @@ class JobTable {
 
   void submit(const Job& job, std::span<const DependencyStatus> statuses, Time now);
   ActiveJob& restore(const Job& job, std::span<const Progress> slices, std::uint32_t running);
-  void edit(ActiveJob& entry, const Job& job, std::span<const DependencyStatus> statuses, Time now);
+  void edit(ActiveJob& entry, const Job& job, std::optional<std::span<const DependencyStatus>> statuses, Time now);
   void rename(ActiveJob& entry, const Job& job, Time now);
 
   std::uint64_t hold(ActiveJob& entry, const TaskSet& tasks, Time now);

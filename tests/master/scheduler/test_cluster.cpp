@@ -84,9 +84,12 @@ std::vector<std::string> TestCluster::warnings(const JobBuilder& builder) const 
 
 void TestCluster::edit(JobId job, const std::function<void(JobRequest&)>& change) {
   Job& edited = jobs_.at(job);
+  const std::vector<Dependency> before = edited.request.dependencies;
   change(edited.request);
   or_throw(scheduler_.admit(edited.request, edited.owner));
-  scheduler_.edit(edited, statuses_of(edited), now_);
+  const std::vector<DependencyStatus> statuses = statuses_of(edited);
+  scheduler_.edit(edited, before == edited.request.dependencies ? std::nullopt : std::optional{std::span{statuses}},
+                  now_);
   step();
 }
 

@@ -22,6 +22,7 @@ const std::map<std::string, Capabilities> tied_to_a_capability{
     {"Node.Instruction.setTimeLimit", link::needed_for<link::SetTimeLimit>},
     {"Node.Instruction.signalRun", link::needed_for<link::SignalRun>},
     {"Node.Instruction.stepBytes", link::needed_for<link::StepBytes>},
+    {"Link.SignalRun.ending", {Capability::step_resources}},
     {"Link.SignalRun.step", {Capability::step_resources}},
     {"Model.Allotment.spareThreads", needed_by(JobRequest{.demand = {.parts = {{.whole_cores = true}}}})},
     {"Model.Array.lastHasOwnNumber", needed_by(JobRequest{.array = Array{.last_has_own_number = true}})},

@@ -4,7 +4,6 @@
 #include <cstdio>
 
 #include "client/dialects/slurm/command.h"
-#include "client/dialects/slurm/job_numbers.h"
 #include "client/dialects/slurm/output/job_filter.h"
 #include "client/dialects/slurm/values.h"
 #include "client/library/jobs.h"
@@ -76,7 +75,7 @@ class Scancel : public SlurmCommand {
     if (filters) {
       jobs = TRY(matching_jobs(std::move(jobs), cluster));
     }
-    std::erase_if(jobs, [&](const JobRef& job) { return asks_ && !confirmed(job); });
+    std::erase_if(jobs, [&](const JobRef& job) { return asks_ && !confirmed("job_id=" + job.text()); });
     int status = TRY(stop_steps());
     if (jobs.empty()) {
       return status;
@@ -105,13 +104,15 @@ class Scancel : public SlurmCommand {
         ids.push_back(id);
       }
     }
-    return find_job_ids(client_, ids);
+    return parse_job_ids(ids);
   }
 
   Result<int> stop_steps() {
     int status = 0;
-    for (StepRef& step : steps_) {
-      TRY(resolve_numbers(client_, std::array{&step.job}));
+    for (const StepRef& step : steps_) {
+      if (asks_ && !confirmed(fmt::format("step_id={}.{}", step.job.text(), step.step))) {
+        continue;
+      }
       const auto signal = static_cast<std::uint32_t>(signal_.value_or(0));
       if (const auto stopped = client_.call(api::StopStep{.job = step.job, .step = step.step, .signal = signal});
           !stopped) {
@@ -136,8 +137,8 @@ class Scancel : public SlurmCommand {
     return jobs;
   }
 
-  static bool confirmed(const JobRef& job) {
-    print_text(fmt::format("Cancel job_id={} [y/n]? ", job.text()));
+  static bool confirmed(const std::string& what) {
+    print_text(fmt::format("Cancel {} [y/n]? ", what));
     flush_output();
     std::array<char, 80> answer{};
     return std::fgets(answer.data(), answer.size(), stdin) != nullptr && parse_boolean(answer.data()).value_or(false);

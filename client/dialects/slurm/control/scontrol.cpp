@@ -4,10 +4,10 @@
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/control/records.h"
 #include "client/dialects/slurm/control/updates.h"
-#include "client/dialects/slurm/job_numbers.h"
 #include "client/dialects/slurm/output/job_filter.h"
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/output/text.h"
+#include "client/dialects/slurm/step_choice.h"
 #include "client/dialects/slurm/values.h"
 #include "client/library/cluster.h"
 #include "client/library/jobs.h"
@@ -118,7 +118,7 @@ class Scontrol : public SlurmCommand {
   Result<> show_jobs(Arguments ids) {
     const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
     api::ListJobs query;
-    query.jobs = TRY(find_job_ids(client_, ids));
+    query.jobs = TRY(parse_job_ids(ids));
     query.finished_since = query.jobs.empty() ? std::optional{cluster.now - min_job_age} : std::nullopt;
     SiteLicenses licenses;
     bool any = false;
@@ -140,8 +140,8 @@ class Scontrol : public SlurmCommand {
   Result<> show_steps(Arguments ids) {
     const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
     StepChoice choice;
+    choice.mean_single_tasks();
     TRY(choice.add(join(ids, ",")));
-    TRY(choice.resolve(client_));
     StepPages steps{client_};
     SiteLicenses licenses;
     bool any = false;
@@ -281,7 +281,7 @@ class Scontrol : public SlurmCommand {
                                 .detail = api::Detail::summary};
       TRY(for_each_job(client_, query, [&](const JobView& view) { ids.push_back(fmt::format("{}", view.job.id)); }));
     }
-    std::vector<JobRef> jobs = TRY(find_job_ids(client_, ids));
+    std::vector<JobRef> jobs = TRY(parse_job_ids(ids));
     if (jobs.empty()) {
       return fail("no job was named, or none has that name");
     }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "client/dialects/slurm/job_numbers.h"
 #include "client/dialects/slurm/output/job_row.h"
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/shape.h"
@@ -220,7 +219,7 @@ class JobUpdate {
 };
 
 Result<> update_jobs(Client& client, const Given& ids, const Settings& settings) {
-  const std::vector<JobRef> jobs = TRY(find_job_ids(client, ids.values));
+  const std::vector<JobRef> jobs = TRY(parse_job_ids(ids.values));
   if (jobs.empty() || settings.size() == 1) {
     return fail({.cause = "No changes specified", .remedy = "for example: scontrol update JobId=12 TimeLimit=2:00:00"});
   }
@@ -234,9 +233,6 @@ Result<> update_jobs(Client& client, const Given& ids, const Settings& settings)
     }
     TRY(licenses.read_for(client, views));
     api::EditJob edit = TRY(JobUpdate{job, rows.front(), licenses, by_admin}.edit(settings));
-    if (edit.dependencies) {
-      TRY(resolve_numbers(client, *edit.dependencies));
-    }
     TRY(client.call(edit));
   }
   return {};

@@ -2,11 +2,11 @@
 
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/constraint.h"
-#include "client/dialects/slurm/job_numbers.h"
 #include "client/dialects/slurm/listings/fields.h"
 #include "client/dialects/slurm/listings/report.h"
 #include "client/dialects/slurm/output/job_filter.h"
 #include "client/dialects/slurm/output/nodes.h"
+#include "client/dialects/slurm/step_choice.h"
 #include "client/dialects/slurm/values.h"
 #include "client/library/jobs.h"
 #include "common/model/try.h"
@@ -128,7 +128,6 @@ class Sacct : public SlurmCommand {
       print_field_names(headings);
       return 0;
     }
-    TRY(choice_.resolve(client_));
     if (script_ || environment_) {
       return print_payloads();
     }

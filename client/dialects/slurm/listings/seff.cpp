@@ -2,7 +2,6 @@
 #include <utility>
 
 #include "client/dialects/slurm/command.h"
-#include "client/dialects/slurm/job_numbers.h"
 #include "client/dialects/slurm/output/job_row.h"
 #include "client/dialects/slurm/output/text.h"
 #include "client/dialects/slurm/values.h"
@@ -73,7 +72,7 @@ class Seff : public SlurmCommand {
 
   Result<int> execute(const CommandLine& line) override {
     Client client;
-    const std::vector<JobRef> named = TRY(find_job_ids(client, line.operands));
+    const std::vector<JobRef> named = TRY(parse_job_ids(line.operands));
     if (named.empty()) {
       return bad_usage("no job is named", "`sacct` lists them");
     }

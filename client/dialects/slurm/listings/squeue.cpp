@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "client/dialects/slurm/command.h"
-#include "client/dialects/slurm/job_numbers.h"
 #include "client/dialects/slurm/listings/fields.h"
 #include "client/dialects/slurm/listings/report.h"
 #include "client/dialects/slurm/output/job_filter.h"
 #include "client/dialects/slurm/output/nodes.h"
+#include "client/dialects/slurm/step_choice.h"
 #include "client/dialects/slurm/values.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
@@ -113,7 +113,6 @@ class Squeue : public SlurmCommand {
     api::ListJobs query = filter_.query();
     StepChoice choice;
     TRY(choice.add(join(jobs_, ",")));
-    TRY(choice.resolve(client_));
     query.jobs = choice.jobs();
     if (own_) {
       query.users = {cluster.caller.name};

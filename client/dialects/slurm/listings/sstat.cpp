@@ -1,6 +1,6 @@
 #include "client/dialects/slurm/command.h"
-#include "client/dialects/slurm/job_numbers.h"
 #include "client/dialects/slurm/listings/fields.h"
+#include "client/dialects/slurm/step_choice.h"
 #include "client/dialects/slurm/values.h"
 #include "client/library/jobs.h"
 #include "client/output/console.h"
@@ -36,6 +36,7 @@ class Sstat : public SlurmCommand {
     }
     extend(jobs_, line.operands);
     StepChoice choice;
+    choice.mean_single_tasks();
     TRY(choice.add(join(jobs_, ",")));
     if (choice.empty()) {
       return bad_usage("no job is named", "give one with -j");
@@ -45,7 +46,6 @@ class Sstat : public SlurmCommand {
 
     Client client;
     const api::ClusterInfo cluster = TRY(client.call(api::DescribeCluster{}));
-    TRY(choice.resolve(client));
     StepPages steps{client};
     SiteLicenses licenses;
     JobId last{};

@@ -2,7 +2,6 @@
 #include <iterator>
 
 #include "client/dialects/slurm/command.h"
-#include "client/dialects/slurm/job_numbers.h"
 #include "client/dialects/slurm/submit/job_options.h"
 #include "client/dialects/slurm/submit/variables.h"
 #include "client/output/console.h"
@@ -43,8 +42,6 @@ class Salloc : public SlurmCommand {
     std::vector<Given> given = options_from_environment("SALLOC_", options);
     std::ranges::copy(line.given, std::back_inserter(given));
     TRY(job_.apply(options, given));
-    Client client;
-    TRY(resolve_numbers(client, job_.job.dependencies));
     job_.job.launch.program = Program::allocation;
     job_.job.launch.arguments = line.operands;
 

@@ -2,7 +2,6 @@
 #include <iterator>
 
 #include "client/dialects/slurm/command.h"
-#include "client/dialects/slurm/job_numbers.h"
 #include "client/dialects/slurm/submit/file_names.h"
 #include "client/dialects/slurm/submit/job_options.h"
 #include "client/dialects/slurm/submit/variables.h"
@@ -187,7 +186,6 @@ class Sbatch : public SlurmCommand {
                        script.name, foreign_->directives->prefix));
     }
     Client client;
-    TRY(resolve_numbers(client, translation.submission.jobs.front().dependencies));
     const Result<api::Submitted> submitted =
         test_only_ ? check_translation(client, &dialect(), std::move(translation))
                    : submit_translation(client, &dialect(), std::move(translation),

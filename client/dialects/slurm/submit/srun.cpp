@@ -3,7 +3,6 @@
 #include <iterator>
 
 #include "client/dialects/slurm/command.h"
-#include "client/dialects/slurm/job_numbers.h"
 #include "client/dialects/slurm/submit/file_names.h"
 #include "client/dialects/slurm/submit/step_options.h"
 #include "client/dialects/slurm/submit/task_wrappers.h"
@@ -71,8 +70,7 @@ class Srun : public SlurmCommand {
                  store(task_prolog_)),
         honoured("--task-epilog", "PROGRAM", "Run this after each task", store(task_epilog_)),
         honoured("-E --preserve-env", "", "Leave SLURM_NTASKS and SLURM_NNODES as the job's", assign(preserve_, true)),
-        honoured("-I --immediate", "[SECONDS]",
-                 "Give up if the job has not started by then, or the step cannot start at once",
+        honoured("-I --immediate", "[SECONDS]", "Give up if the job or the step has not started by then",
                  store(timeout_, parse_immediate)),
         honoured("--test-only", "", "Only ask whether the job would be accepted", assign(test_only_, true)),
         honoured("-Q --quiet", "", "Say nothing of tasks that fail", assign(step_.quiet, true)),
@@ -109,7 +107,6 @@ class Srun : public SlurmCommand {
     if (line.operands.empty() && !test_only_) {
       return fail("No command given to execute");
     }
-    TRY(resolve_numbers(client_, job_.job.dependencies));
     const std::optional<JobId> task = named_job_ ? std::optional{TRY(task_named(*named_job_))} : enclosing;
     return task && !test_only_ ? run_inside(*task, line) : run_as_job(line.operands);
   }
@@ -140,11 +137,13 @@ class Srun : public SlurmCommand {
     // A job outlives the daemons, so its script waits for them.
     client_.expect_cluster();
     client_.persist();
-    if (const std::optional<Run> run = TRY(find_task(client_, task)).view.run) {
+    const ListedTask listed = TRY(find_task(client_, task));
+    job_number_ = listed.job.shown_number(task);
+    if (const std::optional<Run>& run = listed.view.run) {
       TRY(own_.fill_inside(step_, job_, *run, task == enclosing_task()));
     }
     client_.disconnect();
-    step_.request.at_once = timeout_.has_value();
+    step_.longest_wait = timeout_;
     step_.time_limit = job_.job.demand.time_limit;
     step_.directory = TRY(job_.directory());
     step_.context = TRY(step_from_here({})).context.value_or(Context{});
@@ -161,12 +160,12 @@ class Srun : public SlurmCommand {
     return outcome ? Result<int>{outcome->shell_status()} : fail(outcome.error().within("Unable to create step"));
   }
 
-  static void tell_layout(const StepLayout& layout) {
+  void tell_layout(const StepLayout& layout) const {
     for (std::size_t node = 0; node < layout.nodes.size(); ++node) {
       const std::string ranks =
           join(steps::ranks_on(layout, node), ",", [](auto rank) { return std::to_string(rank); });
-      complain(fmt::format("launching StepId={}.{} on host {}, {}: {}", layout.run.task, layout.step,
-                           layout.nodes[node].node, counted(layout.nodes[node].tasks, "task"), ranks));
+      complain(fmt::format("launching StepId={}.{} on host {}, {}: {}", job_number_.value_or(layout.run.task),
+                           layout.step, layout.nodes[node].node, counted(layout.nodes[node].tasks, "task"), ranks));
     }
   }
 
@@ -181,7 +180,7 @@ class Srun : public SlurmCommand {
       step_.arguments = between_task_hooks(step_.arguments, task_prolog_, task_epilog_);
     }
     if (verbose_) {
-      step_.on_layout = tell_layout;
+      step_.on_layout = [this](const StepLayout& layout) { tell_layout(layout); };
     }
     step_.offer_mpi = mpi_ != "none";
     step_.wait_after_first_exit = wait_ == 0 ? std::nullopt : std::optional<Duration>{std::chrono::seconds{wait_}};
@@ -226,10 +225,9 @@ class Srun : public SlurmCommand {
     }
   }
 
-  Result<JobId> task_named(JobRef job) {
-    TRY(resolve_numbers(client_, std::array{&job}));
+  Result<JobId> task_named(const JobRef& job) {
     const std::vector<JobView> views = TRY(find_jobs(client_, {job}));
-    const TaskSet tasks = views.empty() ? TaskSet{} : views.front().job.tasks_named(job);
+    const TaskSet tasks = views.empty() ? TaskSet{} : views.front().job.tasks_with_steps(job);
     return tasks.empty() ? fail(unknown_job(job)) : Result<JobId>{tasks.front()};
   }
 
@@ -244,6 +242,7 @@ class Srun : public SlurmCommand {
   std::string input_ = "all";
   std::string mpi_;
   std::optional<JobRef> named_job_;
+  std::optional<JobId> job_number_;
   std::optional<Duration> timeout_;
   std::uint32_t wait_ = 0;
   bool multi_prog_ = false;

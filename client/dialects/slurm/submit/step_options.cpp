@@ -20,9 +20,9 @@ std::optional<std::uint32_t> count_in(const char* variable) {
 // A variable that still describes the job is left to the master, which knows how the job lies on each node.
 Result<> inherit_sizes(Shape& shape, const Run& run) {
   const auto job_tasks = summed<std::uint32_t>(run.placement, &Allotment::tasks);
-  if (const auto nodes = count_in("SLURM_NNODES");
-      !shape.nodes && !shape.tasks && nodes && *nodes != run.placement.size()) {
-    shape.nodes = {*nodes, *nodes};
+  if (const auto named = count_in("SLURM_NNODES");
+      !shape.nodes && !shape.tasks && named && *named != run.placement.size()) {
+    shape.nodes = {*named, *named};
   }
   if (const auto tasks = count_in("SLURM_NTASKS"); !shape.states_tasks() && tasks && *tasks != job_tasks) {
     shape.tasks = tasks;
@@ -31,9 +31,10 @@ Result<> inherit_sizes(Shape& shape, const Run& run) {
     const std::uint64_t nodes = std::min<std::uint64_t>(shape.nodes->most, run.placement.size());
     shape.tasks = static_cast<std::uint32_t>(job_tasks * nodes / run.placement.size());
   }
+  const auto nodes = static_cast<std::uint32_t>(shape.nodes ? shape.nodes->least : run.placement.size());
   // A step may also cut the cpus of the job's tasks into more tasks of its own.
   const auto cpus = count_in("SLURM_CPUS_PER_TASK");
-  const std::int64_t tasks = shape.tasks.value_or(shape.tasks_per_node.value_or(1));
+  const std::int64_t tasks = shape.tasks.value_or(shape.tasks_per_node ? *shape.tasks_per_node * nodes : 1);
   if (!shape.cpus_per_task && cpus && Cpus{*cpus} * tasks <= summed(run.placement, &Allotment::usable_cpus)) {
     shape.cpus_per_task = cpus;
   }
