@@ -14,7 +14,8 @@
 namespace allot {
 
 std::optional<JobId> enclosing_task() {
-  const Result<std::int64_t> number = parse_integer(environment_variable("ALLOT_TASK_NUMBER").value_or(""), 1,
+  const std::string shown = environment_variable("ALLOT_TASK_NUMBER").value_or("");
+  const Result<std::int64_t> number = parse_integer(environment_variable("ALLOT_TASK_KEY").value_or(shown), 1,
                                                     std::numeric_limits<std::int64_t>::max());
   return number ? std::optional{static_cast<JobId>(*number)} : std::nullopt;
 }
@@ -29,8 +30,12 @@ std::vector<std::string> interactive_shell() {
   return {environment_variable("SHELL").value_or(account && !account->shell.empty() ? account->shell : "/bin/sh")};
 }
 
-Result<Outcome> run_step(JobId task, const Step& step) {
+Result<Outcome> run_step(JobId task, Step step) {
   Client client;
+  const Result<std::uint32_t> enclosing_step = parse_count(environment_variable("ALLOT_STEP").value_or(""));
+  if (enclosing_step && task == enclosing_task()) {
+    step.request.within = StepId{*enclosing_step};
+  }
   return run_in_foreground(client, task, step, false);
 }
 

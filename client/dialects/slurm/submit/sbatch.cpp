@@ -154,9 +154,11 @@ class Sbatch : public SlurmCommand {
       launch.output = TRY(pattern(output_.value_or(in_array ? "slurm-%A_%a.out" : "slurm-%j.out")));
       launch.error = error_ && error_ != output_ ? TRY(pattern(*error_)) : "";
     }
-    launch.notes = {{.moment = Moment::stopped,
-                     .path = launch.file_for(Stream::error),
-                     .text = "*** JOB {task} ON {node} CANCELLED AT {now} *** ({reason})\n"}};
+    launch.notes = {
+        {.moment = Moment::stopped,
+         .path = launch.file_for(Stream::error),
+         .text = "*** JOB {task} ON {node} CANCELLED AT {now} *** ({reason})\n",
+         .at_time_limit = "*** JOB {task} ON {node} CANCELLED AT {now} DUE TO TIME LIMIT *** ({reason})\n"}};
     return {};
   }
 
