@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "client/dialects/site_names.h"
 #include "client/library/context.h"
 #include "client/library/login_environment.h"
 #include "client/library/submission.h"
@@ -30,6 +31,42 @@ void offer_commands(const Dialect& dialect, Context& context) {
       set_variable(context, name, value);
     }
   }
+}
+
+Result<> add_login(Context& context) {
+  // An allot that no package installed is on no login's PATH.
+  const std::string programs = parent_of(sibling_program("allot"));
+  // Lmod's BASH_ENV would define `module` anew, over the one that the job brings.
+  const bool has_module = find_variable(context, "BASH_FUNC_module%%").has_value();
+  for (std::string& assignment : TRY(login_environment())) {
+    if (has_module && assignment.starts_with("BASH_ENV=")) {
+      continue;
+    }
+    if (assignment.starts_with("PATH=") && std::ranges::count(words(assignment, "=:"), programs) == 0) {
+      assignment += ":" + programs;
+    }
+    if (!find_variable(context, assignment.substr(0, assignment.find('=')))) {
+      context.environment.push_back(std::move(assignment));
+    }
+  }
+  return {};
+}
+
+// `send` takes the completed submission.
+Result<api::Submitted> send_translation(const Dialect* dialect, Translation translation, const auto& send) {
+  if (translation.unasked) {
+    return fail(*translation.unasked);
+  }
+  const Words unknown = std::move(translation.unknown_resources);
+  Result<api::Submitted> reply = send(complete_translation(dialect, std::move(translation)));
+  if (!reply && reply.error().fault == Fault::refused) {
+    const Words named = words(reply.error().cause, " '\",;:()<=>!");
+    const auto culprit = std::ranges::find_if(unknown, [&](const std::string& name) { return has_name(named, name); });
+    if (culprit != unknown.end()) {
+      return fail(with_resource_advice(reply.error(), *culprit));
+    }
+  }
+  return reply;
 }
 
 }  // namespace
@@ -81,17 +118,17 @@ Submission complete_translation(const Dialect* dialect, Translation translation)
 
 Result<api::Submitted> submit_translation(Client& client, const Dialect* dialect, Translation translation,
                                           const OnSubmitted& announce) {
-  Context& context = translation.submission.payload.context;
-  for (std::string& assignment : translation.adds_login ? TRY(login_environment()) : Words{}) {
-    if (!find_variable(context, assignment.substr(0, assignment.find('=')))) {
-      context.environment.push_back(std::move(assignment));
-    }
+  if (translation.adds_login) {
+    TRY(add_login(translation.submission.payload.context));
   }
-  return submit_and_announce(client, complete_translation(dialect, std::move(translation)), announce);
+  return send_translation(dialect, std::move(translation), [&](Submission submission) {
+    return submit_and_announce(client, std::move(submission), announce);
+  });
 }
 
 Result<api::Submitted> check_translation(Client& client, const Dialect* dialect, Translation translation) {
-  api::Submitted checked = TRY(client.submit(complete_translation(dialect, std::move(translation)), true));
+  const auto check = [&](Submission submission) { return client.submit(std::move(submission), true); };
+  api::Submitted checked = TRY(send_translation(dialect, std::move(translation), check));
   std::ranges::for_each(checked.warnings, warn);
   return checked;
 }
@@ -109,7 +146,8 @@ Result<Allocation> submit_allocation(const Dialect* dialect, Translation transla
   job.launch.error.clear();
   Client client;
   // A signal needs no care here: the job ends with its client.
-  const api::Submitted submitted = TRY(client.submit(complete_translation(dialect, std::move(translation))));
+  const auto submit = [&](Submission submission) { return client.submit(std::move(submission)); };
+  const api::Submitted submitted = TRY(send_translation(dialect, std::move(translation), submit));
   std::ranges::for_each(submitted.warnings, warn);
   return Allocation{std::move(client), submitted.ids.front()};
 }

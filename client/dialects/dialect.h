@@ -23,6 +23,9 @@ struct Translation {
   std::string default_name;
   Words warnings;
   bool adds_login = false;  // when it is submitted, the variables of a login join those that it has
+  // Why the master could not be asked what its names mean. It is then only good for a dry run.
+  std::optional<Error> unasked;
+  Words unknown_resources;  // a refusal that names one says how the site can give it a meaning
 };
 
 struct Dialect {

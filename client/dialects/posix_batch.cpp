@@ -185,6 +185,36 @@ Given as_setting(std::string_view item) {
   return setting;
 }
 
+namespace {
+
+bool takes_resource(const Options& table, std::string_view name) {
+  const Option* row = find_option(table, name);
+  return row != nullptr && row->disposition != Disposition::refused;
+}
+
+}  // namespace
+
+std::optional<Given> as_resource(const Options& table, std::string_view item, SiteNames& names) {
+  Given setting = as_setting(item);
+  const std::optional<std::string> name =
+      takes_resource(table, setting.name) ? setting.name : names.resource(setting.name);
+  if (!name) {
+    return std::nullopt;
+  }
+  setting.name = lower(*name);
+  return setting;
+}
+
+Result<> apply_resource(const Options& table, const Given& setting, const Given& option, Remarks& remarks) {
+  Result<> applied = apply_setting(table, setting, option, remarks);
+  if (applied || takes_resource(table, setting.name)) {
+    return applied;
+  }
+  const bool is_time = setting.name == "time" || setting.name == "walltime";
+  const std::string_view time_limit = takes_resource(table, "h_rt") ? "h_rt" : "walltime";
+  return fail(with_resource_advice(applied.error(), setting.name, is_time ? time_limit : ""));
+}
+
 Result<> apply_setting(const Options& table, const Given& setting, const Given& option, Remarks& remarks) {
   const Option* row = find_option(table, setting.name);
   if (row == nullptr) {

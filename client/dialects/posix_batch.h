@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "client/dialects/site_names.h"
 #include "client/library/client.h"
 #include "client/library/script.h"
 #include "client/library/task_rows.h"
@@ -46,6 +48,12 @@ Handler append_items(Words& target);
 Given as_setting(std::string_view item);
 // Applies one setting from the value of `option`, whose place then leads any warning.
 Result<> apply_setting(const Options& table, const Given& setting, const Given& option, Remarks& remarks);
+
+// An item of -l under the name that the site gives it, if `table` lacks or refuses its own. None if the site ignores
+// it.
+std::optional<Given> as_resource(const Options& table, std::string_view item, SiteNames& names);
+// As apply_setting(). If `table` lacks or refuses the name, the error says how the site can give it a meaning.
+Result<> apply_resource(const Options& table, const Given& setting, const Given& option, Remarks& remarks);
 
 // The selector for a feature, or for an attribute's value, whatever characters they hold.
 Result<std::string> feature_selector(std::string_view name);

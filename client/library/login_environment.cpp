@@ -32,7 +32,7 @@ Result<std::vector<std::string>> login_environment() {
        .own_session = true}));
   if (!wait_readable(shell.fd(), timeout) || shell.wait() != 0) {
     return fail({.cause = "your login shell did not give its environment",
-                 .remedy = "see that your profile neither waits nor exits, or pass on no variables with --export=NIL"});
+                 .remedy = "see that your profile neither waits nor exits, or use sbatch --export=NIL or qsub -V"});
   }
   ::lseek(listing.get(), 0, SEEK_SET);
   auto variables = words(TRY(read_all(listing.get(), "the login environment", limits::environment_bytes)), {"\0", 1});

@@ -39,6 +39,7 @@ struct Part {
   std::vector<std::string> excluded_nodes;
   std::vector<std::string> one_feature_of;  // all its nodes must share one of these
   bool whole_cores = false;                 // each of its cpus is a core, of which it uses one thread
+  bool may_exceed_memory = false;           // `memory` is reserved, and is no limit
 
   auto operator<=>(const Part&) const = default;
 };

@@ -50,7 +50,7 @@ struct Allotment {
   std::string node;
   std::uint32_t tasks = 0;
   Resources resources;
-  bool memory_limited = false;  // false: it named no memory, and shares what is unreserved
+  bool memory_limited = false;  // false: it may also use what is unreserved
   std::vector<GpuShare> cards;
   Counts counted;
   std::uint32_t spare_threads = 0;  // of each core, which it holds and does not use

@@ -115,6 +115,7 @@ struct Part {
   excludedNodes @15 :List(Data);
   oneFeatureOf @16 :List(Data);
   wholeCores @17 :Bool;
+  mayExceedMemory @18 :Bool;
 }
 
 struct Demand {

@@ -145,6 +145,16 @@ void flatten(const SiteOverflow& entry, FlatSettings& flat) {
   }
 }
 
+void flatten(const OldNames& names, FlatSettings& flat) {
+  flat.prefix = "old_names.";
+  flat.add("gpu_queues", names.gpu_queues);
+  flat.add("gpu_environments", names.gpu_environments);
+  flat.add("one_node_environments", names.one_node_environments);
+  flat.add("lsf_unit", names.lsf_unit);
+  flat.add("resource_aliases", names.resource_aliases);
+  flat.add("ignored_resources", names.ignored_resources);
+}
+
 // All but its nodes.
 Labels flat_site(const Site& site) {
   FlatSettings flat;
@@ -177,6 +187,7 @@ Labels flat_site(const Site& site) {
   }
   flatten(site.fairshare, flat);
   flatten(site.incompatible, flat);
+  flatten(site.old_names, flat);
   return flat.values;
 }
 

@@ -1,3 +1,4 @@
+#include <array>
 #include <set>
 
 #include "common/model/limits.h"
@@ -127,6 +128,46 @@ Result<Labels> labels(const Setting& table) {
   return read;
 }
 
+Result<std::string> lsf_unit(const Setting& setting) {
+  static constexpr std::array<std::string_view, 4> units{"KB", "MB", "GB", "TB"};
+  const std::string unit = TRY(text(setting));
+  for (const std::string_view each : units) {
+    if (equal_ignoring_case(each, unit)) {
+      return std::string{each};
+    }
+  }
+  return refuse(setting, "{} is not KB, MB, GB or TB", in_quotes(unit));
+}
+
+Result<Labels> resource_aliases(const Setting& table) {
+  TRY(expect_table(table));
+  Labels read;
+  for (const Setting& entry : table.children) {
+    if (!read.emplace(lower(entry.key), TRY(word(entry))).second) {
+      return refuse(entry, "{} already has an alias", in_quotes(entry.key));
+    }
+  }
+  return read;
+}
+
+Result<OldNames> old_names(const Setting& table) {
+  OldNames read;
+  TRY(read_table(table, {
+                            {"gpu_queues", read.gpu_queues, word_list},
+                            {"gpu_environments", read.gpu_environments, word_list},
+                            {"one_node_environments", read.one_node_environments, word_list},
+                            {"lsf_unit", read.lsf_unit, lsf_unit},
+                            {"resource_aliases", read.resource_aliases, resource_aliases},
+                            {"ignored_resources", read.ignored_resources, word_list},
+                        }));
+  for (const std::string& name : read.ignored_resources) {
+    if (read.resource_aliases.contains(lower(name))) {
+      return refuse(table, "'{}' is both ignored and an alias", name);
+    }
+  }
+  return read;
+}
+
 Result<Counts> cluster_resources(const Setting& table, const std::vector<SiteNode>& site_nodes) {
   Counts amounts = TRY(counts(table));
   for (const SiteNode& node : site_nodes) {
@@ -161,6 +202,7 @@ Result<Site> site(const Setting& table) {
                             {"overflow", read.overflow, overflow},
                             {"mail", read.mail, mail},
                             {"hooks", read.hooks, hooks},
+                            {"old_names", read.old_names, old_names},
                             {"labels", read.labels, labels},
                         }));
   if (resources != nullptr) {

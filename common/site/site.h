@@ -153,6 +153,18 @@ struct SiteOverflow {
   bool operator==(const SiteOverflow&) const = default;
 };
 
+// What names in job scripts meant under a site's former scheduler. Only clients act on it.
+struct OldNames {
+  std::vector<std::string> gpu_queues;
+  std::vector<std::string> gpu_environments;
+  std::vector<std::string> one_node_environments;
+  std::string lsf_unit;  // "KB", "MB", "GB" or "TB"; empty if the site does not say
+  Labels resource_aliases;
+  std::vector<std::string> ignored_resources;
+
+  bool operator==(const OldNames&) const = default;
+};
+
 enum class NodeLogin { never, with_job, always };
 
 struct Site {
@@ -175,6 +187,7 @@ struct Site {
   std::vector<SiteOverflow> overflow;
   SiteMail mail;
   Hooks hooks;
+  OldNames old_names;
   Labels labels;  // kept and listed, never acted on
 
   [[nodiscard]] const SiteNode* node(std::string_view node_name) const;

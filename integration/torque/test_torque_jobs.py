@@ -189,3 +189,9 @@ def test_dash_t_narrows_all_to_those_tasks(pbs):
 def test_the_page_of_options_is_current(start_cluster):
     page = start_cluster(up=False).allot("help", "options", "torque").stdout
     assert (ROOT / "docs/torque-options.md").read_text() == page, "run: allot help options torque"
+
+
+def test_a_logins_path_still_leads_to_allot(pbs):
+    job = qsub(pbs, "command -v allot >found && command -v pbsdsh >>found", "-l", "wd")
+    pbs.wait_for(job, "completed")
+    assert len((pbs.work / "found").read_text().split()) == 2

@@ -179,7 +179,8 @@ void RunTable::stop_largest_if_out_of_memory() {
   const auto run = largest->record.run;
   const Outcome outcome{
       .ending = Ending::out_of_memory,
-      .detail = fmt::format("out of memory: it reserved none, and used {} when {} ran out of its {}",
+      .detail = fmt::format("out of memory: it reserved {}, and used {} when {} ran out of its {}",
+                            largest->record.held.memory ? format_size(largest->record.held.memory) : "none",
                             format_size(largest->usage->memory), node_, format_size(machine_.hardware.memory))};
   effects_.emplace_back(Instruct{run, {link::StopRun{run, outcome}}});
 }

@@ -135,6 +135,10 @@ PatternValues& JobEnvironment::pattern_context() {
                             {"tmp_dir", tmp_directory_},
                             {"home", identity_.account.home},
                             {"gpu_ids", join(own_cards, ",")}});
+  if (const auto visible = assignment_.gpu_variables.find("CUDA_VISIBLE_DEVICES");
+      visible != assignment_.gpu_variables.end()) {
+    context.values["visible_gpus"] = visible->second;
+  }
   return context;
 }
 

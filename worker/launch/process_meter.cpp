@@ -47,7 +47,7 @@ void ProcessMeter::add_reaped(const Consumption& used) {
 Outcome ProcessMeter::out_of_memory(Megabytes peak) const {
   peak = std::max(peak, sampled_peak_);
   const auto limit = limit_ ? fmt::format("its limit is {}", format_size(*limit_))
-                            : std::string{"it reserved none, and the node has no more"};
+                            : std::string{"it has no limit, but the node has no more"};
   return {.ending = Ending::out_of_memory,
           .detail = fmt::format("out of memory: {}, and its peak was {}", limit, format_size(peak)),
           .used = {.peak_memory = peak}};

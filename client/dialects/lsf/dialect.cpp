@@ -8,7 +8,8 @@ namespace allot::lsf {
 namespace {
 
 std::string configuration() {
-  std::string text = "# What allot's bsub does. Editing this file does not change that.\n";
+  std::string text =
+      "# What allot's bsub does, unless the site sets lsf_unit. Editing this file does not change that.\n";
   for (const auto& [name, value] : fixed_settings) {
     text += fmt::format("{}={}\n", name, value);
   }

@@ -227,7 +227,8 @@ Allotment carve(const PartNeed& need, std::uint32_t tasks, std::uint32_t earlier
       .counted = need.counted,
       .spare_threads = threads_per_cpu(part, node) - 1,
   };
-  allotment.memory_limited = (part.memory || part.all_memory) && allotment.resources.memory;
+  allotment.memory_limited =
+      ((part.memory && !part.may_exceed_memory) || part.all_memory) && allotment.resources.memory;
   if (part.whole_nodes && (!part.gpus || slices.size == one_gpu)) {
     allotment.cards = all_whole_cards(part, node, available);
   }

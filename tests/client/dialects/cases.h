@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
 #include "client/commands/jobs/describe.h"
 #include "client/dialects/dialect.h"
+#include "client/dialects/site_names.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
 
@@ -20,6 +22,11 @@ class SubmitTest : public testing::Test {
   static constexpr std::string_view plain_script = "#!/bin/sh\ntrue\n";
 
   explicit SubmitTest(const Dialect& tested) : dialect_(tested) {}
+  ~SubmitTest() override { SiteNames::source = real_source_; }
+
+  void set_old_names(const std::string& keys) { site_ = parse_site("[old_names]\n" + keys).value(); }
+  // How often the master would have been asked for the site file.
+  [[nodiscard]] int site_reads() const { return site_reads_; }
 
   [[nodiscard]] Result<Translation> translated(std::string_view options, std::string_view script) const {
     const Usage usage = dialect_.commands.front().make()->usage();
@@ -89,6 +96,12 @@ class SubmitTest : public testing::Test {
   }
 
   const Dialect& dialect_;
+  Site site_;
+  int site_reads_ = 0;
+  decltype(SiteNames::source) real_source_ = std::exchange(SiteNames::source, [this] {
+    ++site_reads_;
+    return Result<Site>{site_};
+  });
 };
 
 }  // namespace allot

@@ -47,6 +47,7 @@ const std::map<std::string, std::string> safe_to_ignore{
     {"Model.JobRequest.requeueOnSilence", "the master acts on it"},
     {"Model.JobRequest.deadline", "the master acts on it"},
     {"Model.JobRequest.leastTime", "the master acts on it"},
+    {"Model.Part.mayExceedMemory", "the master acts on it"},
     {"Model.Context.optionalVariables", "they are optional"},
     {"Model.Launch.shIsBash", "its script runs under the node's sh, as it names"},
     {"Model.Note.atTimeLimit", "the note's other text is written"},

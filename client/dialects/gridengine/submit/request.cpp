@@ -142,11 +142,14 @@ Result<Translation> Request::finish(std::string script, std::string default_name
 
   Context context = TRY(posix_batch::job_context(inherit_, exports_, "SGE_O_"));
   context.variables.merge(variables());
+  if (job_.demand.parts.front().gpus) {
+    context.optional_variables["SGE_HGR_gpu"] = "{visible_gpus}";
+  }
   context.files["pe_hostfile"] = "{each node||{node} {tasks} {queue}@{node} UNDEFINED\n}";
-  return Translation{
-      .submission = {.payload = {.script = std::move(script), .context = std::move(context)}, .jobs = {job_}},
-      .default_name = std::move(default_name),
-      .warnings = remarks_.warnings};
+  return requests_.names().noted_in(
+      {.submission = {.payload = {.script = std::move(script), .context = std::move(context)}, .jobs = {job_}},
+       .default_name = std::move(default_name),
+       .warnings = remarks_.warnings});
 }
 
 Result<> Request::set_files() {

@@ -20,6 +20,8 @@ namespace {
 constexpr std::size_t most_requests = 1000;
 constexpr auto one_node_environments =
     std::to_array<std::string_view>({"smp", "omp", "openmp", "threads", "threaded", "shm", "shared", "sharedmem"});
+// Grid Engine chooses a host by these, and kills no job for them.
+constexpr std::array placement_memory{"mem_free mf", "virtual_free vf"};
 
 Result<bool> parse_switch(std::string_view text) { return text.empty() ? true : parse_boolean(text); }
 
@@ -147,8 +149,11 @@ Options HardRequests::table() {
       refused("walltime time", "TIME", "the time limit is h_rt"),
       refused("nodes ppn ncpus select", "N", "ask for cpus with -pe"),
   };
-  for (const char* names : {"h_vmem", "mem_free mf", "virtual_free vf", "m_mem_free mfree", "h_rss", "h_data", "mem",
-                            "mem_per_core", "memory", "ram_free", "mem_req", "rmem", "tmem", "vmem"}) {
+  for (const char* names : placement_memory) {
+    rows.push_back(honoured(names, "SIZE", "Memory to reserve for each slot", store(memory_[names], parse_memory)));
+  }
+  for (const char* names : {"h_vmem", "m_mem_free mfree", "h_rss", "h_data", "mem", "mem_per_core", "memory",
+                            "ram_free", "mem_req", "rmem", "tmem", "vmem"}) {
     rows.push_back(honoured(names, "SIZE", "Memory for each slot", store(memory_[names], parse_memory)));
   }
   return rows;
@@ -157,11 +162,15 @@ Options HardRequests::table() {
 Result<> HardRequests::add_resources(const Given& given, Remarks& remarks) {
   const Options rows = table();
   for (const std::string& item : resource_items(given.value())) {
-    const Given setting = posix_batch::as_setting(item);
+    const std::optional<Given> meant = posix_batch::as_resource(rows, item, names_);
+    if (!meant) {
+      continue;
+    }
+    const Given& setting = *meant;
     const Option* row = find_option(rows, setting.name);
     // Limits are all built in, so an unknown one is a misspelling.
     const bool built_in = row != nullptr || setting.name.starts_with("h_") || setting.name.starts_with("s_");
-    TRY(built_in ? posix_batch::apply_setting(rows, setting, given, remarks) : add_site_resource(setting));
+    TRY(built_in ? posix_batch::apply_resource(rows, setting, given, remarks) : add_site_resource(setting));
     typed_[row == nullptr ? setting.name : words(row->names).front()] =
         setting.values.empty() ? "TRUE" : setting.value();
   }
@@ -226,8 +235,10 @@ Result<Part> HardRequests::part() const {
     part.max_nodes = 1;
   }
   std::int64_t bytes = 0;
+  bool limited = false;
   for (const auto& [resource, amount] : memory_) {
     bytes = std::max(bytes, amount);
+    limited = limited || (amount > 0 && std::ranges::count(placement_memory, resource) == 0);
   }
   if (megabytes_holding(bytes).value > limits::quantity / part.tasks) {
     return fail("a job may have at most {} of memory", format_size({limits::quantity}));
@@ -235,6 +246,7 @@ Result<Part> HardRequests::part() const {
   if (bytes > 0) {
     part.memory = megabytes_holding(bytes * part.tasks);
     part.memory_per = Per::part;
+    part.may_exceed_memory = !limited;
   }
   for (const auto& [resource, selector] : selectors_) {
     part.selector = both_selectors(part.selector, selector);
@@ -242,20 +254,37 @@ Result<Part> HardRequests::part() const {
   return part;
 }
 
-Result<> HardRequests::apply_to(JobRequest& job, Words& warnings) const {
+void HardRequests::apply_environment(Part& part, Words& warnings) {
+  const std::string name = lower(environment_);
+  if (name.empty() || name == "mpi" || has_name({one_node_environments.begin(), one_node_environments.end()}, name)) {
+    return;
+  }
+  if (!part.gpus && has_name(names_.old().gpu_environments, name)) {
+    part.gpus = one_gpu * part.tasks;
+  } else if (!part.gpus && name.contains("gpu")) {
+    warnings.push_back(fmt::format("the job asks for no GPU, and -pe {} gives none; {}", environment_,
+                                   advice_to_list("gpu_environments", environment_)));
+  }
+  if (has_name(names_.old().one_node_environments, name)) {
+    part.max_nodes = 1;
+  }
+  // The name may have meant one node where the script comes from, and threads cannot use slots on another.
+  if (part.tasks > 1 && part.max_nodes != 1U && !name.contains("mpi") && !name.contains("orte")) {
+    warnings.push_back(fmt::format("-pe {} may get its slots on several nodes: write -pe smp for one, or -pe mpi; {}",
+                                   environment_, advice_to_list("one_node_environments", environment_)));
+  }
+}
+
+Result<> HardRequests::apply_to(JobRequest& job, Words& warnings) {
   if (typed_.size() + queues_.size() > most_requests) {
     return fail("a job may name at most {} resources and queues", most_requests);
   }
   auto [queues, hosts] = TRY(queues_and_hosts(queues_));
   Part only = TRY(part());
   only.selector = both_selectors(only.selector, hosts);
-  // The name may have meant one node where the script comes from, and threads cannot use slots on another.
-  if (const std::string name = lower(environment_);
-      only.tasks > 1 && only.max_nodes != 1U && !name.contains("mpi") && !name.contains("orte")) {
-    warnings.push_back(
-        fmt::format("-pe {} may get its slots on several nodes: write -pe smp for one, or -pe mpi", environment_));
-  }
+  apply_environment(only, warnings);
   job.demand = {.parts = {std::move(only)}, .queues = std::move(queues), .counted = counted_};
+  names_.apply_queues(job.demand, warnings);
   if (hard_time_ > Duration{}) {
     job.demand.time_limit = hard_time_;
   }

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "client/dialects/site_names.h"
 #include "common/model/job.h"
 #include "common/options/option.h"
 
@@ -30,14 +31,17 @@ class HardRequests {
   Result<> add_queues(const Given& given);
 
   // Sets the job's demand, its warning signal and the labels that listings show the requests from.
-  Result<> apply_to(JobRequest& job, Words& warnings) const;
+  Result<> apply_to(JobRequest& job, Words& warnings);
 
   [[nodiscard]] const std::string& parallel_environment() const { return environment_; }
+  [[nodiscard]] const SiteNames& names() const { return names_; }
 
  private:
   Result<> add_site_resource(const Given& setting);
   [[nodiscard]] Result<Part> part() const;
+  void apply_environment(Part& part, Words& warnings);
 
+  SiteNames names_;
   Labels typed_;
   std::optional<Duration> hard_time_;
   std::optional<Duration> soft_time_;

@@ -196,7 +196,8 @@ class Bparams : public LsfCommand {
 
   Result<int> run(const CommandLine& /*line*/) override {
     Client client;
-    const std::vector<SiteQueue> queues = queues_of(TRY(read_site(client)));
+    const Site site = TRY(read_site(client));
+    const std::vector<SiteQueue> queues = queues_of(site);
     const std::string& queue = std::ranges::find_if(queues, &SiteQueue::is_default)->name;
     if (!all_) {
       print_line("Default Queues:  {}", queue);
@@ -204,7 +205,8 @@ class Bparams : public LsfCommand {
     }
     print_line("\tDEFAULT_QUEUE = {}", queue);
     for (const auto& [name, value] : fixed_settings) {
-      print_line("\t{} = {}", name, value);
+      const bool sites_own = name == "LSF_UNIT_FOR_LIMITS" && !site.old_names.lsf_unit.empty();
+      print_line("\t{} = {}", name, sites_own ? std::string_view{site.old_names.lsf_unit} : value);
     }
     return 0;
   }

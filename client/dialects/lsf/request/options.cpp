@@ -82,9 +82,11 @@ Options Request::resource_options() {
       honoured("-nnodes", "N", "Whole hosts", store_count(size_.nodes, 1)),
       honoured("-R", "STRING", "select[], rusage[], span[] and affinity[]; several add up",
                call(size_, &SizeOptions::add_requirement)),
-      honoured("-M", "SIZE", "Memory for the whole job, in MB if bare",
+      honoured("-M", "SIZE", "Limit the whole job's memory; a bare size is in MB, or the site's unit",
                store(size_.memory_limit,
-                     [](const std::string& text) { return parse_size(text.substr(0, text.find('!'))); })),
+                     [this](const std::string& text) {
+                       return parse_memory(text.substr(0, text.find('!')), size_.names, remarks_.warnings);
+                     })),
       honoured("-gpu", "SPEC", "GPUs on each host: num=N[/task]:gmodel=MODEL:gmem=SIZE, or - for one",
                call(size_, &SizeOptions::set_gpu)),
       honoured("-x", "", "Share no host with another job", assign(size_.exclusive, true)),
@@ -161,9 +163,11 @@ Options Request::process_options() {
       honoured("-wa", "SIGNAL", "Send this before the time limit", store(warning_signal_, parse_signal)),
       honoured("-wt", "[HOURS:]MINUTES", "How long before", store(warning_time_, parse_minutes)),
       honoured("-c", "[HOURS:]MINUTES", "Limit each process's cpu time", limit_cpu_time),
-      honoured("-C", "SIZE", "Limit core files, in MB if bare", limit(RLIMIT_CORE, SizeUnit::megabytes)),
-      honoured("-D", "SIZE", "Limit each process's data, in MB if bare", limit(RLIMIT_DATA, SizeUnit::megabytes)),
-      honoured("-S", "SIZE", "Limit each process's stack, in MB if bare", limit(RLIMIT_STACK, SizeUnit::megabytes)),
+      honoured("-C", "SIZE", "Limit core files; a bare size is as for -M", limit(RLIMIT_CORE, SizeUnit::megabytes)),
+      honoured("-D", "SIZE", "Limit each process's data; a bare size is as for -M",
+               limit(RLIMIT_DATA, SizeUnit::megabytes)),
+      honoured("-S", "SIZE", "Limit each process's stack; a bare size is as for -M",
+               limit(RLIMIT_STACK, SizeUnit::megabytes)),
       honoured("-F", "SIZE", "Limit the size of files, in KB if bare", limit(RLIMIT_FSIZE, SizeUnit::kilobytes)),
       labelled("-ul", "", "Pass this shell's limits on, as is always done", "ulimits"),
       labelled("-Zs", "", "Copy the script, as is done for any with #BSUB lines", "spool"),
@@ -184,7 +188,9 @@ Handler Request::output_to(std::optional<OutputFile>& file, bool append) {
 
 Handler Request::limit(std::uint32_t resource, SizeUnit bare) {
   return [=, this](const Given& given) -> Result<> {
-    limits_[resource] = TRY(parse_bytes(given.value(), bare));
+    // LSF's unit does not apply to -F.
+    const std::string size = resource == RLIMIT_FSIZE ? given.value() : with_site_unit(given.value(), size_.names);
+    limits_[resource] = TRY(parse_bytes(size, bare));
     return {};
   };
 }

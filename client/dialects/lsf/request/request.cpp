@@ -109,6 +109,7 @@ Result<Translation> Request::translate(std::span<const Given> directives, std::s
   requirement.override_with(size_.requirement);
   size_.requirement = std::move(requirement);
   TRY(size_.apply_to(job_.demand, remarks_.warnings));
+  size_.names.apply_queues(job_.demand, remarks_.warnings);
 
   if (!dependencies_.empty()) {
     job_.dependencies =
@@ -125,9 +126,9 @@ Result<Translation> Request::translate(std::span<const Given> directives, std::s
   set_variables(TRY(current_directory()));
   wrap_program();
   job_.labels = std::move(remarks_.labels);
-  return Translation{.submission = {.payload = std::move(payload_), .jobs = {job_}},
-                     .default_name = std::move(name),
-                     .warnings = std::move(remarks_.warnings)};
+  return size_.names.noted_in({.submission = {.payload = std::move(payload_), .jobs = {job_}},
+                               .default_name = std::move(name),
+                               .warnings = std::move(remarks_.warnings)});
 }
 
 void Request::set_listed_command(std::string_view text) {

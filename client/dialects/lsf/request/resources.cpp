@@ -41,9 +41,19 @@ Result<Item> parse_item(std::string_view text) {
   return item;
 }
 
+void give_sizes_their_unit(Selector& selector, SiteNames& names) {
+  if (selector.kind == Selector::Kind::comparison && (selector.name == "memory" || selector.name == "scratch")) {
+    selector.value = with_site_unit(selector.value, names);
+  }
+  for (Selector& operand : selector.operands) {
+    give_sizes_their_unit(operand, names);
+  }
+}
+
 class PartBuilder {
  public:
-  PartBuilder(Part& part, Counts& counted, Words& warnings) : part_(part), counted_(counted), warnings_(warnings) {}
+  PartBuilder(Part& part, Counts& counted, SiteNames& names, Words& warnings)
+      : part_(part), counted_(counted), names_(names), warnings_(warnings) {}
 
   // In reverse, so that span[] is known to rusage[].
   Result<> apply(const Sections& sections) {
@@ -87,7 +97,9 @@ class PartBuilder {
   }
 
   Result<> select(const std::string& body) {
-    part_.selector = both_selectors(part_.selector, TRY(selector_of_select(body, warnings_)));
+    Selector selector = TRY(Selector::parse(TRY(selector_of_select(body, warnings_))));
+    give_sizes_their_unit(selector, names_);
+    part_.selector = both_selectors(part_.selector, selector.text());
     return {};
   }
 
@@ -109,10 +121,10 @@ class PartBuilder {
 
   Result<> span(const Item& item) {
     const std::string name = lower(item.name);
-    if (name == "ptile") {
+    if (name == "ptile" || name == "block") {
       part_.tasks_per_node = TRY(parse_count(item.value, 1));
     } else if (name != "hosts") {
-      return fail("only hosts= and ptile= are supported");
+      return fail("only hosts=, ptile= and block= are supported");
     } else if (item.value != "-1") {
       part_.min_nodes = part_.max_nodes = TRY(parse_count(item.value, 1));
     }
@@ -120,14 +132,27 @@ class PartBuilder {
   }
 
   Result<> rusage(const Item& item) {
+    static const Words built_in = words("mem tmp scratch duration decay swp swap ut");
+    if (has_name(built_in, item.name) || lower(item.name).starts_with("ngpus")) {
+      return reserve(item);
+    }
+    const std::optional<std::string> name = names_.resource(item.name);
+    if (!name) {
+      return {};
+    }
+    Result<> reserved = reserve({.text = item.text, .name = *name, .value = item.value, .per = item.per});
+    return reserved || *name != item.name ? reserved : fail(with_resource_advice(reserved.error(), item.name));
+  }
+
+  Result<> reserve(const Item& item) {
     const std::string name = lower(item.name);
     if (name == "mem") {
-      const Megabytes size = TRY(parse_size(item.value));
+      const Megabytes size = TRY(parse_memory(item.value, names_, warnings_));
       part_.memory = size ? std::optional{size} : std::nullopt;
       part_.memory_per = item.per.value_or(Per::task);
     } else if (name == "tmp" || name == "scratch") {
       const std::uint32_t tasks = std::min(part_.tasks, part_.tasks_per_node.value_or(part_.tasks));
-      part_.scratch = TRY(parse_size(item.value)) * (item.per == Per::task ? tasks : 1);
+      part_.scratch = TRY(parse_size(with_site_unit(item.value, names_))) * (item.per == Per::task ? tasks : 1);
     } else if (name.starts_with("ngpus")) {
       return gpu_count(item);
     } else if (name == "duration" || name == "decay" || name == "swp" || name == "swap" || name == "ut") {
@@ -177,6 +202,7 @@ class PartBuilder {
 
   Part& part_;
   Counts& counted_;
+  SiteNames& names_;
   Words& warnings_;
 };
 
@@ -191,7 +217,7 @@ Result<std::vector<std::uint32_t>> tasks_of_terms(const std::vector<Term>& terms
   return transformed(terms, [&](const Term& term) { return term.tasks.value_or(rest); });
 }
 
-// LSF limits by -M and reserves by rusage[]. Here one figure does both, so the larger counts.
+// LSF limits by -M and reserves by rusage[]. With both, one figure does both here, so the larger counts.
 void raise_memory_to(Megabytes limit, Demand& demand) {
   const Totals totals = totals_of(demand);
   if (limit > totals.memory.value_or(Megabytes{})) {
@@ -205,6 +231,23 @@ void raise_memory_to(Megabytes limit, Demand& demand) {
 
 }  // namespace
 
+std::string with_site_unit(const std::string& size, SiteNames& names) {
+  return parse_number(size) ? std::string{trim(size)} + names.old().lsf_unit : size;
+}
+
+Result<Megabytes> parse_memory(const std::string& size, SiteNames& names, Words& warnings) {
+  constexpr Megabytes least_plausible{100};
+  const std::string full = with_site_unit(size, names);
+  const Megabytes memory = TRY(parse_size(full));
+  if (memory && memory < least_plausible && parse_number(full)) {
+    warnings.push_back(
+        fmt::format("the memory size {0} is read as MB: write {0}GB or {0}MB; "
+                    R"(an admin can add lsf_unit = "GB" to [old_names] in the site file)",
+                    full));
+  }
+  return memory;
+}
+
 Result<> SizeOptions::add_requirement(const std::string& text) {
   Requirement alone;
   TRY(alone.add(text));
@@ -212,7 +255,7 @@ Result<> SizeOptions::add_requirement(const std::string& text) {
   Counts counted;
   Words warnings;
   for (const Term& term : alone.terms) {
-    TRY(PartBuilder{part, counted, warnings}.apply(term.sections));
+    TRY(PartBuilder{part, counted, names, warnings}.apply(term.sections));
   }
   return requirement.add(text);
 }
@@ -222,10 +265,10 @@ Result<> SizeOptions::set_gpu(const std::string& text) {
   Counts counted;
   Words warnings;
   gpu = text;
-  return PartBuilder{part, counted, warnings}.gpu(text);
+  return PartBuilder{part, counted, names, warnings}.gpu(text);
 }
 
-Result<> SizeOptions::apply_to(Demand& demand, Words& warnings) const {
+Result<> SizeOptions::apply_to(Demand& demand, Words& warnings) {
   const std::vector<Term> terms = requirement.terms.empty() ? std::vector<Term>(1) : requirement.terms;
   if (nodes && terms.size() > 1) {
     return fail("-nnodes cannot go with a compound -R");
@@ -236,11 +279,12 @@ Result<> SizeOptions::apply_to(Demand& demand, Words& warnings) const {
     Part part{.tasks = counts[demand.parts.size()], .min_nodes = nodes, .max_nodes = nodes};
     part.whole_nodes = exclusive || nodes;
     part.selector = hosts;
-    PartBuilder builder{part, demand.counted, warnings};
+    PartBuilder builder{part, demand.counted, names, warnings};
     TRY(builder.apply(term.sections));
     if (gpu) {
       TRY(builder.gpu(*gpu));
     }
+    part.may_exceed_memory = part.memory && !memory_limit.value_or(Megabytes{});
     demand.parts.push_back(std::move(part));
   }
   TRY(validate(demand));

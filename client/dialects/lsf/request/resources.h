@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "client/dialects/site_names.h"
 #include "common/model/demand.h"
 #include "common/options/option.h"
 
@@ -30,6 +31,11 @@ struct Requirement {
   void override_with(const Requirement& other);
 };
 
+// A size, with the site's unit if it is bare and the site names one.
+std::string with_site_unit(const std::string& size, SiteNames& names);
+// The same, read. It warns of a bare size so small that it was probably meant in GB.
+Result<Megabytes> parse_memory(const std::string& size, SiteNames& names, Words& warnings);
+
 // Every option that decides where a job fits. They depend on each other, so they are applied together.
 struct SizeOptions {
   std::optional<std::uint32_t> tasks;
@@ -39,12 +45,13 @@ struct SizeOptions {
   std::optional<std::string> gpu;
   std::string hosts;  // a selector
   Requirement requirement;
+  SiteNames names;
 
   // These two check the text by itself at once, so that an error can name its line.
   Result<> add_requirement(const std::string& text);
   Result<> set_gpu(const std::string& text);
   // Sets the parts and the counted resources.
-  Result<> apply_to(Demand& demand, Words& warnings) const;
+  Result<> apply_to(Demand& demand, Words& warnings);
 };
 
 }  // namespace allot::lsf

@@ -93,11 +93,12 @@ Options chunk_resources(Chunks& chunks) {
       honoured("mpiprocs", "N", "MPI processes", store(chunks.mpiprocs, parse_positive)),
       honoured("ompthreads", "N", "OMP_NUM_THREADS", store(chunks.ompthreads, parse_positive)),
       honoured("mem", "SIZE", "Memory", store(chunks.each.memory, parse_chunk_memory)),
+      honoured("vmem", "SIZE", "As mem, if there is none", store(chunks.vmem, parse_chunk_memory)),
       honoured("ngpus", "N", "GPUs", store(chunks.each.gpus, parse_gpus)),
       honoured("gpu_model gpu_type", "MODEL", "Their model", store(chunks.each.gpu_model)),
       honoured("scratch scratch_local", "SIZE", "Scratch space", store(chunks.each.scratch, parse_scratch)),
       honoured("host vnode", "NODE", "The node", host),
-      refused("walltime place select nodes ppn vmem pmem", "", "it is no resource of a chunk"),
+      refused("walltime place select nodes ppn pmem", "", "it is no resource of a chunk"),
   };
 }
 
@@ -123,11 +124,12 @@ Result<Chunks> parse_chunks(std::span<const std::string> fields) {
   Remarks none;
   for (const std::string& field : fields) {
     if (const Given setting = posix_batch::as_setting(field); find_option(table, setting.name) != nullptr) {
-      TRY(posix_batch::apply_setting(table, setting, setting, none));
+      TRY(posix_batch::apply_resource(table, setting, setting, none));
     } else {
       chunks.each.selector = both_selectors(chunks.each.selector, TRY(site_selector(setting)));
     }
   }
+  chunks.each.memory = chunks.each.memory ? chunks.each.memory : chunks.vmem;
   TRY(product(chunks.count, std::max(chunks.ncpus, chunks.mpiprocs)));
   return chunks;
 }
@@ -170,15 +172,35 @@ Result<std::vector<Chunks>> parse_select(std::string_view text) {
   return try_transformed(TRY(parts_of(text)), parse_chunks);
 }
 
+Result<std::string> renamed_in_chunks(std::string_view text, SiteNames& names) {
+  Chunks unused;
+  const Options table = chunk_resources(unused);
+  Words parts;
+  for (const Words& fields : TRY(parts_of(text))) {
+    Words kept;
+    for (const std::string& field : fields) {
+      if (!field.contains('=')) {
+        kept.push_back(field);
+      } else if (const std::optional<Given> setting = posix_batch::as_resource(table, field, names)) {
+        kept.push_back(fmt::format("{}={}", setting->name, setting->value()));
+      }
+    }
+    parts.push_back(kept.empty() ? "1" : join(kept, ":"));
+  }
+  return join(parts, "+");
+}
+
 Result<Place> parse_place(std::string_view text) {
   Place place;
   for (const std::string& word : words(lower(text), ":")) {
     if (word == "scatter" || word == "vscatter") {
       place.arrangement = Place::Arrangement::scatter;
-    } else if (word == "pack") {
+    } else if (word == "pack" || word == "group=host") {
       place.arrangement = Place::Arrangement::pack;
     } else if (word == "excl" || word == "exclhost") {
       place.exclusive = true;
+    } else if (word.starts_with("group=")) {
+      place.group = posix_batch::as_setting(word).value();
     } else if (word != "free" && word != "shared") {
       return fail({.cause = fmt::format("{} is not supported", in_quotes(word)),
                    .remedy = "use free, pack or scatter, and excl or shared"});

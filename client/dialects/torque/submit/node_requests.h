@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
+#include "client/dialects/site_names.h"
 #include "common/model/demand.h"
 #include "common/model/error.h"
 
@@ -23,6 +25,7 @@ struct Chunks {
   std::uint32_t ncpus = 1;
   std::uint32_t mpiprocs = 1;
   std::optional<std::uint32_t> ompthreads;
+  std::optional<Megabytes> vmem;
   Part each;  // the memory, GPUs, scratch and selector of one
 
   // A chunk is a task for each MPI process where those divide its cpus, and otherwise one task.
@@ -31,12 +34,15 @@ struct Chunks {
 
 // "2:ncpus=8:mem=16gb+ncpus=1"
 Result<std::vector<Chunks>> parse_select(std::string_view text);
+// The same text, with the site's aliases replaced and without the resources that it ignores.
+Result<std::string> renamed_in_chunks(std::string_view text, SiteNames& names);
 
 struct Place {
   enum class Arrangement { free, pack, scatter };
 
   Arrangement arrangement = Arrangement::free;
   bool exclusive = false;
+  std::string group;  // a resource that all its nodes should have one value of
 };
 
 // "scatter:excl"

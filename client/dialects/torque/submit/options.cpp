@@ -191,11 +191,17 @@ Options Request::attributes() {
 Result<> Request::add_resources(const Given& given) {
   const Options table = resources_.table();
   for (const std::string& item : posix_batch::list_items(given.value())) {
-    const Given setting = posix_batch::as_setting(item);
-    TRY(posix_batch::apply_setting(table, setting, given, remarks_));
-    if (setting.name == "nodes" || setting.name == "select" || setting.name == "place") {
-      remarks_.labels["torque." + setting.name] = setting.value();
+    std::optional<Given> setting = posix_batch::as_resource(table, item, names_);
+    if (!setting) {
+      continue;
     }
+    if (setting->name == "nodes" || setting->name == "select" || setting->name == "place") {
+      remarks_.labels["torque." + setting->name] = setting->value();
+    }
+    if (setting->name == "select" && !setting->value().empty()) {
+      setting->values = {TRY(within("select", renamed_in_chunks(setting->value(), names_)))};
+    }
+    TRY(posix_batch::apply_resource(table, *setting, given, remarks_));
   }
   return {};
 }

@@ -51,6 +51,14 @@ Result<Translation> Request::translate(const Script& script, const CommandLine& 
   for (Part& part : job_.demand.parts) {
     part.whole_nodes = part.whole_nodes || whole_nodes_;
   }
+  names_.apply_queues(job_.demand, remarks_.warnings);
+  if (const std::string& group = resources_.place().group; !group.empty()) {
+    remarks_.warnings.push_back(
+        fmt::format("-l place=group={} has no effect: name a property that the nodes must share", printable(group)));
+  }
+  if (directory_.empty() && resources_.starts_where_submitted()) {
+    directory_ = ".";
+  }
   if (runs_operand && !interactive) {
     return bad_usage("-x needs -I");
   }
@@ -59,10 +67,11 @@ Result<Translation> Request::translate(const Script& script, const CommandLine& 
 
   Context job_context = TRY(context(server));
   set_launch(script, line.operands, job_context.variables);
-  return Translation{
-      .submission = {.payload = {.script = script.text, .context = std::move(job_context)}, .jobs = {job_}},
-      .default_name = posix_batch::default_job_name(script),
-      .warnings = remarks_.warnings};
+  return names_.noted_in(
+      {.submission = {.payload = {.script = script.text, .context = std::move(job_context)}, .jobs = {job_}},
+       .default_name = posix_batch::default_job_name(script),
+       .warnings = remarks_.warnings,
+       .adds_login = !inherit_});
 }
 
 Labels Request::variables(const std::string& server) const {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "client/dialects/site_names.h"
 #include "client/dialects/torque/commands.h"
 #include "client/dialects/torque/submit/resources.h"
 
@@ -42,6 +43,7 @@ class Request {
 
   JobRequest job_;
   ResourceList resources_;
+  SiteNames names_;
   Remarks remarks_;
   std::string project_;
   bool whole_nodes_ = false;

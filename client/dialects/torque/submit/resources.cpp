@@ -45,6 +45,8 @@ Result<bool> parse_access_policy(std::string_view text) {
   return policy == "singlejob";
 }
 
+Result<bool> parse_flag(std::string_view text) { return text.empty() ? true : parse_boolean(text); }
+
 // "SIGUSR1@5:00"
 Result<WarningSignal> parse_warning(std::string_view text) {
   const std::size_t at = text.find('@');
@@ -105,6 +107,7 @@ Options ResourceList::choice_rows() {
       honoured("host", "NODE", "The node", store(selectors_["host"], parse_host)),
       honoured("arch", "NAME", "The nodes' attribute arch", store(selectors_["arch"], attribute("arch"))),
       honoured("opsys", "NAME", "The nodes' attribute os", store(selectors_["opsys"], attribute("os"))),
+      honoured("wd", "[BOOL]", "Start in the directory of submission", store(starts_where_submitted_, parse_flag)),
       unheeded("qos", "NAME", "every job is scheduled alike; limits belong to queues", "qos", "normal"),
       labelled("other", "TEXT", "A site's own remark", "torque.other"),
       refused("partition", "NAME", "choose a queue with -q, or nodes by a property"),

@@ -20,6 +20,8 @@ class ResourceList {
   // The first of a PBS Pro request, on which the script runs; else null.
   [[nodiscard]] const Chunks* first_chunks() const { return select_.empty() ? nullptr : &select_.front(); }
   [[nodiscard]] std::optional<std::uint32_t> ncpus() const { return ncpus_; }
+  [[nodiscard]] const Place& place() const { return place_; }
+  [[nodiscard]] bool starts_where_submitted() const { return starts_where_submitted_; }
   [[nodiscard]] const std::optional<WarningSignal>& warning() const { return warning_; }
 
  private:
@@ -48,6 +50,7 @@ class ResourceList {
 
   Labels selectors_;  // by resource
   bool whole_nodes_ = false;
+  bool starts_where_submitted_ = false;
   std::optional<WarningSignal> warning_;
 };
 

@@ -142,5 +142,33 @@ TEST(GridEngineDocs, NameEveryResource) {
   }
 }
 
+TEST_F(GridEngineQsub, TheSiteSaysWhatItsOwnResourcesMeant) {
+  EXPECT_THAT(refusal_of("-l time=2:00:00"), HasSubstr(R"(resource_aliases = { "time" = "h_rt" })"));
+  set_old_names("resource_aliases = { time = 'h_rt' }\nignored_resources = ['highp']");
+  EXPECT_EQ(job_of("-l time=2:00:00,highp").demand, job_of("-l h_rt=2:00:00").demand);
+}
+
+TEST_F(GridEngineQsub, TheSiteSaysWhatItsEnvironmentsMeant) {
+  EXPECT_THAT(translation_of("-pe sm 4").warnings, ElementsAre(HasSubstr(R"(one_node_environments = ["sm"])")));
+  EXPECT_THAT(translation_of("-pe gpu-card 1").warnings, ElementsAre(HasSubstr(R"(gpu_environments = ["gpu-card"])")));
+  set_old_names("one_node_environments = ['sm', 'gpu-card']\ngpu_environments = ['gpu-card']\ngpu_queues = ['gpu']");
+  EXPECT_EQ(job_of("-pe sm 4").demand, job_of("-pe smp 4").demand);
+  EXPECT_EQ(totals("-q gpu -pe gpu-card 2").gpus, one_gpu * 2);
+  EXPECT_EQ(totals("-pe gpu-card 2 -l gpu=1").gpus, one_gpu);
+  EXPECT_EQ(totals("-q gpu -pe smp 4").gpus, one_gpu);
+  EXPECT_EQ(totals("-q gpu,short").gpus, Gpus{});
+  EXPECT_THAT(translation_of("-q gpu -pe gpu-card 2").warnings, IsEmpty());
+}
+
+TEST_F(GridEngineQsub, UsualNamesCostNoRequest) {
+  EXPECT_EQ(totals("-pe smp 4 -l h_rt=60,h_vmem=1G").cpus, Cpus{4});
+  EXPECT_EQ(site_reads(), 0);
+}
+
+TEST_F(GridEngineQsub, FreeMemoryIsReservedButIsNoLimit) {
+  EXPECT_TRUE(job_of("-l mem_free=1G,vf=2G").demand.parts.front().may_exceed_memory);
+  EXPECT_FALSE(job_of("-l mem_free=1G,h_vmem=2G").demand.parts.front().may_exceed_memory);
+}
+
 }  // namespace
 }  // namespace allot::gridengine

@@ -168,5 +168,28 @@ TEST(LsfDependencies, WhatCannotBeHonouredIsRefused) {
   EXPECT_THAT(waits_for(join(Words(40, "(done(1) && done(2))"), " || ")), HasSubstr("more than 10000"));
 }
 
+TEST_F(Bsub, OnlyMLimitsMemory) {
+  EXPECT_TRUE(job_of("-R rusage[mem=1G]").demand.parts.front().may_exceed_memory);
+  EXPECT_FALSE(job_of("-R rusage[mem=1G] -M 1G").demand.parts.front().may_exceed_memory);
+  EXPECT_EQ(site_reads(), 0);
+}
+
+TEST_F(Bsub, BareSizesAreInTheSitesUnit) {
+  EXPECT_THAT(translation_of("-R rusage[mem=4]").warnings, ElementsAre(HasSubstr(R"(lsf_unit = "GB")")));
+  EXPECT_THAT(translation_of("-M 4MB -R rusage[mem=4000]").warnings, ElementsAre());
+  set_old_names("lsf_unit = 'gb'");
+  EXPECT_EQ(job_of("-M 9 -R 'select[mem>8] rusage[mem=0.5,tmp=2]'").demand,
+            job_of("-M 9GB -R 'select[mem>8GB] rusage[mem=512MB,tmp=2GB]'").demand);
+  EXPECT_THAT(translation_of("-M 4").warnings, ElementsAre());
+}
+
+TEST_F(Bsub, TheSiteSaysWhatItsQueuesAndResourcesMeant) {
+  set_old_names("gpu_queues = ['volta']\nignored_resources = ['io']\nresource_aliases = { cards = 'ngpus_physical' }");
+  EXPECT_EQ(totals("-q volta").gpus, one_gpu);
+  EXPECT_EQ(job_of("-R rusage[io=fast,cards=2]").demand, job_of("-gpu num=2").demand);
+}
+
+TEST_F(Bsub, EachBlockHasAHost) { EXPECT_EQ(totals("-n 8 -R span[block=4]").nodes, 2); }
+
 }  // namespace
 }  // namespace allot::lsf

@@ -90,7 +90,7 @@ TEST_F(TorqueQsub, RefusalsNameTheirCause) {
                                                                   {"-l mem=lots", "lots"},
                                                                   {"-l select=1:ncpus=2,nodes=1", "select"},
                                                                   {"-l select=1:mem=1gb,mem=1gb", "both"},
-                                                                  {"-l place=group=rack", "group"},
+                                                                  {"-l place=near", "near"},
                                                                   {"-j y", "oe"},
                                                                   {"-m x", "mail"},
                                                                   {"-W depend=before:1", "before"},
@@ -179,6 +179,47 @@ TEST(PosixDates, ShortOnesAreTheNextSuchTime) {
     EXPECT_EQ(format_time(posix_batch::parse_date_time(typed, now).value_or(Time{})), meant);
   }
   EXPECT_FALSE(posix_batch::parse_date_time("13010800", now));
+}
+
+TEST_F(TorqueQsub, TheSiteSaysWhatItsOwnResourcesMeant) {
+  EXPECT_THAT(refusal_of("-l filesystems=home:work"), HasSubstr(R"(ignored_resources = ["filesystems"])"));
+  set_old_names(
+      "ignored_resources = ['filesystems', 'Storage']\nresource_aliases = { jobfs = 'file', cores = 'ncpus' }");
+  EXPECT_EQ(job_of("-l filesystems=home:work,storage=a+b,jobfs=1gb").demand, job_of("-l file=1gb").demand);
+  EXPECT_EQ(job_of("-l select=2:cores=4:storage=a+storage=b").demand, job_of("-l select=2:ncpus=4+1").demand);
+}
+
+TEST_F(TorqueQsub, AGpuQueueGivesACardOnEachNode) {
+  EXPECT_THAT(translation_of("-q gpu").warnings, ElementsAre(HasSubstr(R"(gpu_queues = ["gpu"])")));
+  set_old_names("gpu_queues = ['gpu']");
+  EXPECT_EQ(totals("-q gpu -l nodes=2:ppn=4").gpus, one_gpu * 2);
+  EXPECT_EQ(totals("-q gpu -l nodes=1:gpus=3").gpus, one_gpu * 3);
+  EXPECT_THAT(job_of("-q GPU").demand.queues, IsEmpty());
+}
+
+TEST_F(TorqueQsub, UsualNamesCostNoRequest) {
+  EXPECT_EQ(totals("-l select=2:ncpus=4:mem=1gb,walltime=60").cpus, Cpus{8});
+  EXPECT_EQ(site_reads(), 0);
+}
+
+TEST_F(TorqueQsub, WithoutAMasterNamesAreOnlyGoodForADryRun) {
+  SiteNames::source = [] { return Result<Site>{fail(Error{.cause = "away", .fault = Fault::unavailable})}; };
+  EXPECT_FALSE(translation_of("").unasked);
+  EXPECT_TRUE(translation_of("-q short").unasked);
+}
+
+TEST_F(TorqueQsub, PbsProsDirectoryGroupsAndVirtualMemory) {
+  EXPECT_EQ(job_of("-l wd").launch.directory, current_directory().value());
+  EXPECT_EQ(job_of("-l wd -d /tmp").launch.directory, "/tmp");
+  EXPECT_EQ(totals("-l select=2:vmem=1gb").memory, Megabytes{2048});
+  EXPECT_EQ(totals("-l select=1:mem=1gb:vmem=9gb").memory, Megabytes{1024});
+  EXPECT_EQ(totals("-l select=2,place=group=host").nodes, 1);
+  EXPECT_THAT(translation_of("-l place=scatter:group=rack").warnings, ElementsAre(HasSubstr("group=rack")));
+}
+
+TEST_F(TorqueQsub, AJobGetsALoginsVariablesUnlessItTakesOurs) {
+  EXPECT_TRUE(translation_of("").adds_login);
+  EXPECT_FALSE(translation_of("-V").adds_login);
 }
 
 }  // namespace

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "client/dialects/dialect.h"
+#include "common/site/site.h"
+
+namespace allot {
+
+// What the site file's [old_names] makes of one job's names. The master is asked on first use, so that a job with no
+// such name costs no request. Without a cluster every name means what it usually does.
+class SiteNames {
+ public:
+  // Tests put their own site here.
+  static std::function<Result<Site>()> source;
+
+  const OldNames& old() { return site().old_names; }
+
+  // For a resource that the dialect does not take: the name to read it as, or none if it is to be ignored.
+  std::optional<std::string> resource(const std::string& name);
+  // Gives a GPU on each node to a job that asks for none and names only GPU queues. Those that the site no longer has
+  // stand for its default queue.
+  void apply_queues(Demand& demand, Words& warnings);
+  // Adds what the submission must know of these answers.
+  [[nodiscard]] Translation noted_in(Translation translation) const;
+
+ private:
+  const Site& site();
+
+  std::optional<Result<Site>> site_;
+  Words unknown_resources_;
+};
+
+bool has_name(const Words& names, std::string_view name);
+// How to put `name` in the list `key`, to end a warning with.
+std::string advice_to_list(std::string_view key, std::string_view name);
+// The error, with the lines that would give the resource a meaning. `meant` may be empty.
+Error with_resource_advice(Error error, std::string_view name, std::string_view meant = {});
+
+}  // namespace allot
