@@ -49,7 +49,8 @@ def test_an_old_queue_or_environment_gives_cards(start_cluster):
         ("#BSUB -q gpu", "CUDA_VISIBLE_DEVICES", 1),
         ("#$ -q gpu -pe gpu-card 2", "SGE_HGR_gpu", 2),
     ]:
-        job = cluster.submit(script(cluster, directive, f"echo ${variable} >{cluster.work}/cards"), env={"HOME": str(cluster.work)})
+        path = script(cluster, directive, f"echo ${variable} >{cluster.work}/cards")
+        job = cluster.submit(path, env={"HOME": str(cluster.work)})
         cluster.wait_for(job, "completed")
         assert len((cluster.work / "cards").read_text().replace(",", " ").split()) == cards
 
