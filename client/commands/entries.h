@@ -23,6 +23,7 @@ CommandEntry shares_command();
 CommandEntry usage_command();
 CommandEntry events_command();
 std::vector<CommandEntry> config_commands();
+CommandEntry config_import_command();
 std::vector<CommandEntry> node_commands();
 std::vector<CommandEntry> maintenance_commands();
 CommandEntry backup_command();

@@ -82,6 +82,7 @@ std::vector<CommandEntry> config_commands() {
       command<ConfigApplyCommand>("config apply", "Replace the site file"),
       command<ConfigShowCommand>("config show", "Print the site file"),
       command<ConfigEditCommand>("config edit", "Change the site file in an editor"),
+      config_import_command(),
   };
 }
 

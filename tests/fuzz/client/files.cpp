@@ -1,7 +1,8 @@
-// The site file, and the files through which qconf changes it.
+// The site file, the files through which qconf changes it, and those that it is imported from.
 
 #include "common/system/files.h"
 
+#include "client/commands/import/import.h"
 #include "client/dialects/gridengine/qconf/settings.h"
 #include "client/dialects/gridengine/qconf/share_tree.h"
 #include "client/dialects/gridengine/qconf/site_text.h"
@@ -55,6 +56,25 @@ Result<std::string> edit_site(std::string_view text) {
   return rewrite_site(text, site);
 }
 
+// Form feeds part slurm.conf, gres.conf and the file that any other name leads to.
+Result<> import_slurm_conf(std::string_view text) {
+  Words files = split(text, '\f');
+  files.resize(3);
+  const auto read = [&](const std::string& path) -> Result<std::string> {
+    if (path == "slurm.conf") {
+      return files[0];
+    }
+    return files[path == "gres.conf" ? 1 : 2];
+  };
+  for (const bool with_hardware : {false, true}) {
+    const auto imported = TRY(importing::import_slurm({.path = "slurm.conf", .with_hardware = with_hardware}, read));
+    for (const std::string& line : imported.report) {
+      invariant(printable(line) == line, "a report must be safe on a terminal");
+    }
+  }
+  return {};
+}
+
 template <class Load>
 auto changes_site(Load load) {
   return parses([load](std::string_view text) -> Result<std::string> {
@@ -96,6 +116,15 @@ Parsers file_parsers() {
       entity_parser(site, Entity::project, "physics"),
       configuration_parser(site, Configuration::scheduler),
       configuration_parser(site, Configuration::global),
+      {"slurm.conf",
+       parses(import_slurm_conf),
+       {"ClusterName=lab KillWait=30 SlurmdTimeout=300 TmpFS=/tmp\nLicenses=a:2,b DefMemPerCPU=512 # c\n"
+        "Prolog=p.d/* Epilog=\"/e f\" HealthCheckProgram=/h HealthCheckInterval=60 PriorityDecayHalfLife=7-0\n",
+        "ClusterName=c\nInclude %c.conf\nNodeSet=s Feature=ib\nPartitionName=DEFAULT MaxTime=1-0\n"
+        "PartitionName=p Nodes=s,n1 Default=YES \\\n DefaultTime=30 AllowGroups=g State=DOWN\n"
+        "\fNodeName=n[1-2] Name=gpu Type=a100 File=/dev/nvidia0\n"
+        "\fNodeName=DEFAULT Sockets=2 ThreadsPerCore=2 RealMemory=4096 MemSpecLimit=512\n"
+        "NodeName=n[1-4] Feature=ib Gres=gpu:1,fpga:x:2,mps:100\n"}},
       {"srun's --multi-prog",
        parses([](auto text) { return slurm::command_by_rank(text, {"more"}); }),
        {"0 lead %t\n# the rest\n1-3,5 'follow on' %o\n* idle\n"}},
