@@ -36,12 +36,13 @@ def test_an_imported_site_runs_jobs(start_cluster, start_slurm):
     site = (host.work / "site.toml").read_text()
     assert "hardware" not in site
 
-    # These nodes pretend, and then stand in for the real ones that the plain file expects.
     slurm = start_slurm(host.allot("config", "import", "--hardware", conf).stdout)
-    slurm.cluster.apply(site)
     options = "-p gpu -C ib -L matlab --gres=gpu:a100:1,fpga:1"
     assert slurm.output(options, "echo $SLURM_CLUSTER_NAME $SLURM_JOB_ID $SLURMD_NODENAME") == "lab 1 g1\n"
     assert slurm.field("1", "timelimit") == "00:30:00"
     assert log.read_text() == "b 1 g1\na 1 g1\n"
+
+    # With the plain file, the nodes stop pretending and offer this host's hardware.
+    slurm.cluster.apply(site)
     assert slurm.output("", "echo $SLURM_JOB_PARTITION $SLURMD_NODENAME") == "cpu n1\n"
     assert "allows 2h" in slurm.fails("sbatch -t 3:00:00 --wrap true")

@@ -50,7 +50,7 @@ Result<Imported> import_slurm(const Request& request, const ReadFile& read) {
   site += TRY(fairshare_text(source));
   site += TRY(hooks_text(source, parent_of(path_from(request.working_directory, request.path))));
   TRY(within("the site file that this would make is not valid", parse_site(site)));
-  return Imported{.site = std::move(site), .report = report_on(source)};
+  return Imported{.site = std::move(site), .report = report_on(source, request.with_hardware)};
 }
 
 }  // namespace allot::importing

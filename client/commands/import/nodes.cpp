@@ -1,5 +1,7 @@
 #include "client/commands/import/nodes.h"
 
+#include <algorithm>
+
 #include "client/commands/import/gres.h"
 #include "client/commands/import/table.h"
 #include "common/model/limits.h"
@@ -54,7 +56,14 @@ Result<> add_size(Source& source, const Record& record, std::string_view key, To
   return {};
 }
 
-Result<> add_cpus(Source& source, const Record& record, TomlTable& table) {
+// Only as much of the layout as agrees with the count of cpus.
+struct CpuLayout {
+  std::int64_t cpus = 1;
+  std::int64_t sockets = 1;
+  std::int64_t threads_per_core = 1;
+};
+
+Result<CpuLayout> cpu_layout(Source& source, const Record& record) {
   const auto at_least_one = [](std::int64_t count) { return std::max<std::int64_t>(count, 1); };
   const std::int64_t boards = at_least_one(TRY(parts(source, record, "Boards")));
   const std::int64_t on_a_board = TRY(parts(source, record, "SocketsPerBoard"));
@@ -64,20 +73,28 @@ Result<> add_cpus(Source& source, const Record& record, TomlTable& table) {
   const std::int64_t threads = at_least_one(TRY(parts(source, record, "ThreadsPerCore")));
   const std::int64_t stated = TRY(parts(source, record, "CPUs"));
   const std::int64_t cpus = stated > 0 ? stated : sockets * cores * threads;
-  table.add_toml("cpus", std::to_string(cpus));
-  if (sockets > 1 && cpus % sockets == 0) {
-    table.add_toml("sockets", std::to_string(sockets));
-  }
-  // CPUs may count cores alone.
-  if (threads > 1 && cpus % (sockets * cores * threads) == 0) {
-    table.add_toml("threads_per_core", std::to_string(threads));
-  }
-  return {};
+  const bool counts_threads = cpus % (sockets * cores * threads) == 0;  // CPUs may count cores alone
+  return CpuLayout{
+      .cpus = cpus, .sockets = cpus % sockets == 0 ? sockets : 1, .threads_per_core = counts_threads ? threads : 1};
 }
 
-Result<std::string> hardware_text(Source& source, const NodeGroup& group) {
+// The key is not taken, so that the report still lists its other flags.
+bool gives_whole_cores(const Record& cluster) {
+  const auto found = cluster.entries.find("selecttypeparameters");
+  return found != cluster.entries.end() &&
+         std::ranges::any_of(words(lower(found->second->value), ","),
+                             [](const std::string& flag) { return flag == "cr_core" || flag == "cr_core_memory"; });
+}
+
+Result<std::string> hardware_text(Source& source, const NodeGroup& group, const CpuLayout& layout) {
   TomlTable table;
-  TRY(add_cpus(source, group.record, table));
+  table.add_toml("cpus", std::to_string(layout.cpus));
+  if (layout.sockets > 1) {
+    table.add_toml("sockets", std::to_string(layout.sockets));
+  }
+  if (layout.threads_per_core > 1) {
+    table.add_toml("threads_per_core", std::to_string(layout.threads_per_core));
+  }
   TRY(add_size(source, group.record, "RealMemory", table, "memory"));
   TRY(add_size(source, group.record, "TmpDisk", table, "scratch"));
   if (group.gpus > 0) {
@@ -110,6 +127,7 @@ Result<Nodes> read_nodes(Source& source) {
 }
 
 Result<std::string> nodes_text(Source& source, const Nodes& nodes, bool with_hardware) {
+  const bool whole_cores = gives_whole_cores(source.cluster());
   std::string text;
   for (const NodeGroup& group : nodes.groups) {
     TomlTable table{"[[nodes]]"};
@@ -117,8 +135,12 @@ Result<std::string> nodes_text(Source& source, const Nodes& nodes, bool with_har
     table.add_list("features", group.features);
     table.add_counts("resources", group.resources);
     TRY(add_size(source, group.record, "MemSpecLimit", table, "reserved_memory"));
+    const CpuLayout layout = TRY(cpu_layout(source, group.record));
+    if (whole_cores && layout.threads_per_core > 1) {
+      table.add_toml("chunk", fmt::format("{{ cpus = {} }}", layout.threads_per_core));
+    }
     if (with_hardware) {
-      table.add_toml("hardware", TRY(hardware_text(source, group)));
+      table.add_toml("hardware", TRY(hardware_text(source, group, layout)));
     }
     text += table.text();
   }

@@ -31,14 +31,33 @@ Result<> add_timeouts(Source& source, const Record& cluster, TomlTable& table) {
   return {};
 }
 
-Result<> add_default_memory(Source& source, const Record& cluster, TomlTable& table) {
-  const Entry* entry = source.take(cluster, "DefMemPerCPU");
-  if (entry != nullptr && !equal_ignoring_case(entry->value, "UNLIMITED")) {
-    if (const Megabytes size = TRY(from(*entry, parse_size(entry->value)))) {
-      table.add_text("default_memory_per_cpu", format_size(size));
+Result<Megabytes> memory_in(const Entry* entry) {
+  if (entry == nullptr || equal_ignoring_case(entry->value, "UNLIMITED")) {
+    return Megabytes{};
+  }
+  return from(*entry, parse_size(entry->value));
+}
+
+// That of the partitions if they all agree, and otherwise the cluster's.
+Result<Megabytes> default_memory(Source& source, const Record& cluster) {
+  const Megabytes of_cluster = TRY(memory_in(source.take(cluster, "DefMemPerCPU")));
+  std::map<const Entry*, Megabytes> stated;
+  std::set<Megabytes> sizes;
+  for (const Record& partition : TRY(source.records(Section::partition))) {
+    const Entry* entry = source.take(partition, "DefMemPerCPU");
+    const Megabytes own = TRY(memory_in(entry));
+    sizes.insert(own ? own : of_cluster);
+    if (own) {
+      stated[entry] = own;
     }
   }
-  return {};
+  const Megabytes chosen = sizes.size() == 1 ? *sizes.begin() : of_cluster;
+  for (const auto& [entry, size] : stated) {
+    if (size != chosen) {
+      source.remark(*entry, "there is one `default_memory_per_cpu`, for all queues");
+    }
+  }
+  return chosen;
 }
 
 void add_name_and_scratch(Source& source, const Record& cluster, TomlTable& table) {
@@ -87,7 +106,9 @@ Result<std::string> top_level_text(Source& source, const Nodes& nodes) {
   TomlTable table;
   add_name_and_scratch(source, cluster, table);
   TRY(add_timeouts(source, cluster, table));
-  TRY(add_default_memory(source, cluster, table));
+  if (const Megabytes memory = TRY(default_memory(source, cluster))) {
+    table.add_text("default_memory_per_cpu", format_size(memory));
+  }
   table.add_counts("resources", TRY(licences(source, cluster, nodes)));
   return table.text();
 }

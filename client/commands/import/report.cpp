@@ -17,7 +17,7 @@ constexpr std::string_view plumbing =
     "proctracktype taskplugin grestypes autodetect messagetimeout tcptimeout eiotimeout slurmctldtimeout "
     "batchstarttimeout getenvtimeout epilogmsgtime treewidth communicationparameters slurmctldparameters "
     "slurmdparameters groupupdate* cachegroups fastschedule minjobage unkillablesteptimeout prioritycalcperiod "
-    "schedulertype=sched/backfill selecttype=select/cons_* flags=countonly flags=*_env";
+    "schedulertype=sched/backfill selecttype=select/cons_* defaultstorage* flags=countonly flags=*_env";
 
 constexpr std::string_view hardware = "cpus procs boards sockets* corespersocket threadspercore realmemory tmpdisk";
 
@@ -28,7 +28,8 @@ constexpr std::string_view inert =
     "exclusive*=no reqresv=no disablerootjobs=no disablerootjobs=0 preemptmode=off gracetime=0 inactivelimit=0 "
     "waittime=0 overtimelimit=0 completewait=0 vsizefactor=0 priorityweight*=0 priorityfavorsmall=no usepam=0 "
     "trackwckey=no jobrequeue=1 firstjobid=1 killonbadexit=0 corespeccount=0 accountingstorageenforce=0 qos=n/a "
-    "selecttypeparameters=cr_cpu_memory mpidefault=pmi*";
+    "selecttypeparameters=cr_cpu_memory selecttypeparameters=cr_core_memory mpidefault=pmi* returntoservice=1 "
+    "returntoservice=2";
 
 struct Advice {
   std::string_view settings;
@@ -43,7 +44,7 @@ constexpr auto advice = std::to_array<Advice>({
     {"preempt* gracetime", "no job is preempted"},
     {"scheduler*", "allot always backfills, and needs no tuning"},
     {"selecttype* oversubscribe=exclusive shared=exclusive",
-     "jobs get hardware threads and memory; a node's `chunk` rounds them up to cores, or to all of it"},
+     "jobs always reserve cpus and the memory they ask for, rounded up to a node's `chunk`"},
     {"oversubscribe shared", "no cpu is given to two jobs"},
     {"allowaccounts denyaccounts allowqos denyqos allocnodes", "this keeps nobody out now; set the queue's `users`"},
     {"qos accountingstorageenforce",
@@ -62,6 +63,7 @@ constexpr auto advice = std::to_array<Advice>({
     {"suspend* resume*", "nodes are not powered down; [[overflow]] starts workers on demand"},
     {"*prolog* *epilog*", "the only hooks are a prolog and an epilog on each of a job's nodes"},
     {"healthchecknodestate", "the check runs in every state"},
+    {"jobsubmitplugins clifilterplugins plugstackconfig", "there are no plugins, so their rules no longer hold"},
     {"usepam", "see `node_login`"},
     {"privatedata", "there is no such setting, so check what users can see"},
     {"topology*", "give nodes a feature or an attribute for their switch"},
@@ -95,7 +97,7 @@ std::string shown_value(const Entry& entry) {
 
 class Report {
  public:
-  explicit Report(const Source& source) : source_(source) {}
+  Report(const Source& source, bool with_hardware) : source_(source), with_hardware_(with_hardware) {}
 
   void add(Section section, const Line& line) {
     if (section == Section::other) {
@@ -119,10 +121,10 @@ class Report {
   void add(Section section, const Entry& entry) {
     if (const std::string remarks = source_.remarks_on(entry); !remarks.empty()) {
       list(entry, remarks);
+    } else if (section == Section::node && !with_hardware_ && is_among(hardware, entry)) {
+      hardware_.emplace(lower(entry.key), entry.key);
     } else if (source_.was_taken(section, entry)) {
       return;
-    } else if (section == Section::node && is_among(hardware, entry)) {
-      hardware_.emplace(lower(entry.key), entry.key);
     } else if (is_among(plumbing, entry)) {
       plumbing_.emplace(lower(entry.key), entry.key);
     } else if (!entry.value.empty() && !is_among(inert, entry)) {
@@ -143,6 +145,7 @@ class Report {
   }
 
   const Source& source_;
+  bool with_hardware_;
   std::vector<std::string> lines_;
   Keys hardware_;
   Keys plumbing_;
@@ -150,8 +153,8 @@ class Report {
 
 }  // namespace
 
-std::vector<std::string> report_on(const Source& source) {
-  Report report{source};
+std::vector<std::string> report_on(const Source& source, bool with_hardware) {
+  Report report{source, with_hardware};
   for (const Line& line : source.conf()) {
     report.add(section_of(line), line);
   }

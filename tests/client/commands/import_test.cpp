@@ -100,6 +100,19 @@ TEST(Import, NodesGetHardwareOnlyWhenAsked) {
   EXPECT_EQ(site.node("cores")->hardware.value_or(Hardware{}).threads_per_core, 1U);
 }
 
+TEST(Import, WholeCoresBecomeAChunk) {
+  EXPECT_EQ(site_of("SelectTypeParameters=CR_Core_Memory\nNodeName=n ThreadsPerCore=2").node("n")->chunk.cpus, Cpus{2});
+  EXPECT_EQ(site_of("SelectTypeParameters=CR_CPU_Memory\nNodeName=n ThreadsPerCore=2").node("n")->chunk.cpus, Cpus{1});
+}
+
+TEST(Import, ThePartitionsGiveTheDefaultMemoryOnlyIfTheyAgree) {
+  const std::string conf = "DefMemPerCPU=100\nPartitionName=a Default=YES DefMemPerCPU=500\n";
+  EXPECT_EQ(site_of(conf).default_memory_per_cpu, Megabytes{500});
+  EXPECT_THAT(report_of(conf), ElementsAre());
+  EXPECT_EQ(site_of(conf + "PartitionName=b").default_memory_per_cpu, Megabytes{100});
+  EXPECT_THAT(report_of(conf + "PartitionName=b"), ElementsAre(StartsWith("slurm.conf:2: DefMemPerCPU=500")));
+}
+
 TEST(Import, QueuesHaveTheNodesOfTheirPartitions) {
   const Site site = site_of(
       "NodeName=n[1-3]\nNodeName=g1 Feature=fast\nNodeSet=quick Feature=fast Nodes=n3\n"
