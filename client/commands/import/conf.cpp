@@ -30,7 +30,7 @@ struct Joined {
       at += line.substr(at).starts_with("\\#") ? 1 : 0;
       kept += line[at];
     }
-    kept.erase(kept.find_last_not_of(" \t\r") + 1);
+    kept.erase(kept.find_last_not_of(" \t") + 1);
     const bool goes_on = kept.ends_with('\\');
     text.append(kept, 0, kept.size() - (goes_on ? 1 : 0));
     return goes_on;
@@ -82,6 +82,19 @@ std::string included_name(std::string_view line) {
   return std::string{quoted ? name.substr(1, name.size() - 2) : name};
 }
 
+// Text from a web page has no-break spaces, and some editors end lines with CR alone.
+std::string with_plain_blanks(std::string_view text) {
+  std::string plain;
+  for (Scanner in{text}; !in.done();) {
+    if (in.take("\r\n") || in.take("\r")) {
+      plain += '\n';
+    } else {
+      plain += in.take("\xC2\xA0") ? ' ' : in.next();
+    }
+  }
+  return plain;
+}
+
 class ConfReader {
  public:
   ConfReader(const ReadFile& read, std::string cluster) : read_(read), cluster_(std::move(cluster)) {}
@@ -100,7 +113,7 @@ class ConfReader {
     if (open_.size() > deepest_include || ++files_ > most_files) {
       return fail("includes may nest {} deep and come to {} files", deepest_include, most_files);
     }
-    std::string text = TRY(read_(path));
+    const std::string text = TRY(read_(path));
     bytes_ += text.size();
     if (bytes_ > most_conf_bytes) {
       return fail("a file and its includes may come to at most {} MB", most_conf_bytes >> 20U);
@@ -108,7 +121,7 @@ class ConfReader {
     if (text.contains('\0')) {
       return fail({.cause = fmt::format("{} is not plain text", in_quotes(path)), .remedy = "save it as UTF-8"});
     }
-    return text;
+    return with_plain_blanks(text);
   }
 
   Result<> parse(const std::string& path, const std::string& text) {

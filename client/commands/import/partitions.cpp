@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <unordered_map>
 
 #include "client/commands/import/table.h"
 #include "client/dialects/slurm/values.h"
@@ -12,56 +13,81 @@
 namespace allot::importing {
 namespace {
 
-// Turns the Nodes= of partitions into names.
+// Turns the Nodes= of partitions into names. It works on the nodes' places in the file, which sort quickly.
 class NodeLists {
  public:
-  NodeLists(Source& source, const Nodes& nodes) : source_(source), nodes_(nodes) {}
+  NodeLists(Source& source, const Nodes& nodes) : source_(source), nodes_(nodes) {
+    for (const NodeGroup& group : nodes.groups) {
+      for (const std::string& name : group.names) {
+        places_.emplace(name, names_.size());
+        names_.push_back(name);
+      }
+    }
+  }
 
   Result<> add_set(const Record& record) {
-    Words names = TRY(names_in(source_.take(record, "Nodes")));
+    Places places = TRY(places_in(source_.take(record, "Nodes")));
     if (const Entry* feature = source_.take(record, "Feature")) {
       for (const NodeGroup& group : nodes_.groups) {
         const bool has_it = std::ranges::count(group.features, feature->value) > 0;
         TRY(source_.spend(*feature, 1 + group.features.size() + (has_it ? group.names.size() : 0)));
-        extend(names, has_it ? group.names : Words{});
+        extend(places, has_it ? places_of(*feature, group.names) : Places{});
       }
     }
-    sets_[record.head->value] = std::move(names);
+    sets_[record.head->value] = std::move(places);
     return {};
   }
 
-  // In host order, each once.
+  // In the file's order, each once.
   Result<Words> names_in(const Entry* entry) {
-    Words names;
-    for (const std::string& item : entry == nullptr ? Words{} : slurm::split_list(entry->value)) {
-      extend(names, TRY(expand(*entry, item)));
+    Places places = TRY(places_in(entry));
+    if (!std::ranges::is_sorted(places)) {
+      std::ranges::sort(places);
     }
-    std::ranges::sort(names);
-    names.erase(std::unique(names.begin(), names.end()), names.end());
-    std::ranges::stable_sort(names, host_order);
-    return names;
+    places.erase(std::unique(places.begin(), places.end()), places.end());
+    return transformed(places, [&](std::size_t place) { return names_[place]; });
   }
 
  private:
-  Result<Words> expand(const Entry& entry, const std::string& item) {
+  using Places = std::vector<std::size_t>;
+
+  Result<Places> places_in(const Entry* entry) {
+    Places places;
+    for (const std::string& item : entry == nullptr ? Words{} : slurm::split_list(entry->value)) {
+      extend(places, TRY(expand(*entry, item)));
+    }
+    return places;
+  }
+
+  Result<Places> expand(const Entry& entry, const std::string& item) {
     if (const auto set = sets_.find(item); set != sets_.end()) {
       TRY(source_.spend(entry, set->second.size()));
       return set->second;
     }
     if (equal_ignoring_case(item, "ALL")) {
-      TRY(source_.spend(entry, nodes_.group_of.size()));
-      return transformed(nodes_.group_of, [](const auto& node) { return node.first; });
+      TRY(source_.spend(entry, names_.size()));
+      return places_of(entry, names_);
     }
-    Words names = TRY(source_.hosts(entry, item));
-    if (std::erase_if(names, [&](const std::string& name) { return !nodes_.group_of.contains(name); }) > 0) {
-      source_.remark(entry, "nodes that no NodeName line defines are left out");
+    return places_of(entry, TRY(source_.hosts(entry, item)));
+  }
+
+  Places places_of(const Entry& entry, const Words& names) {
+    Places places;
+    for (const std::string& name : names) {
+      if (const auto found = places_.find(name); found != places_.end()) {
+        places.push_back(found->second);
+      } else {
+        source_.remark(entry, "nodes that no NodeName line defines are left out");
+      }
     }
-    return names;
+    return places;
   }
 
   Source& source_;
   const Nodes& nodes_;
-  std::map<std::string, Words> sets_;
+  Words names_;
+  std::unordered_map<std::string, std::size_t> places_;
+  std::map<std::string, Places> sets_;
 };
 
 Result<bool> is_on(const Entry* entry) { return entry == nullptr ? false : from(*entry, parse_boolean(entry->value)); }

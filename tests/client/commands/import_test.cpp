@@ -140,6 +140,7 @@ TEST(Import, AFileMeansTheSameHoweverItWasSaved) {
   EXPECT_EQ(site_of("\xEF\xBB\xBF# caf\xE9\r\n\r\n clustername = \"lab\"\tKILLWAIT=9 # why\r\n"
                     "nodename=n[1-2] \\ # more\r\n  FEATURE=a,\\\r\nb"),
             site_of("ClusterName=lab\nKillWait=9\nNodeName=n[1-2] Features=a,b\n"));
+  EXPECT_EQ(site_of("# old\rKillWait=9\xC2\xA0TmpFS=/t\r"), site_of("KillWait=9 TmpFS=/t"));
 }
 
 TEST(Import, IncludesAreReadInPlace) {
