@@ -102,7 +102,8 @@ def test_allots_own_commands_take_its_ids(pbs):
     for name, tasks in {"1[].lab": "456", "1.lab": "456", "1[5].lab": "5", "1[5-6]": "56"}.items():
         listed = json.loads(pbs.allot("status", "--json", name).stdout)
         assert [job["id"] for job in listed] == [f"1_{index}" for index in tasks]
-    assert "'1.5' is not a job id" in pbs.allot("cancel", "1.5", check=False).stderr
+    assert "step 1.5 is not running" in pbs.allot("cancel", "1.5", check=False).stderr
+    assert len(json.loads(pbs.allot("status", "--json").stdout)) == 3
 
 
 def test_dependencies(pbs):

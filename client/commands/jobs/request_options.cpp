@@ -243,6 +243,7 @@ Handler RequestOptions::memory_per(Per per) {
     const Megabytes size = part().all_memory ? Megabytes{} : TRY(parse_size(given.value()));
     part().memory = size ? std::optional{size} : std::nullopt;
     part().memory_per = per;
+    part().may_exceed_memory = false;
     return {};
   };
 }
