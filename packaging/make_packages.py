@@ -92,7 +92,8 @@ class Packager:
         (data / "bin").rename(data.with_name("scripts"))
         (info := work / f"{name}.dist-info").mkdir()
         (info / "METADATA").write_text(
-            f"Metadata-Version: 2.1\nName: allot-cluster\nVersion: {self.version}\nSummary: A {SUMMARY}\n\n{DESCRIPTION}"
+            f"Metadata-Version: 2.1\nName: allot-cluster\nVersion: {self.version}\n"
+            f"Summary: A {SUMMARY}\n\n{DESCRIPTION}"
         )
         tag = f"py3-none-manylinux_{GLIBC[0]}_{GLIBC[1]}_{MACHINE}"
         (info / "WHEEL").write_text(f"Wheel-Version: 1.0\nGenerator: allot\nRoot-Is-Purelib: false\nTag: {tag}\n")

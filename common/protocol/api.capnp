@@ -106,6 +106,8 @@ struct Control {
   force @4 :Bool;
   thenHold @5 :Bool;
   onlyFailed @6 :Bool;
+  memory @7 :Model.Number;
+  timeLimit @8 :Model.Number;
 }
 
 struct EditJob {

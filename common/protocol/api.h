@@ -114,6 +114,9 @@ struct Control {
   bool force = false;        // a cancel or a requeue does not wait for nodes that are down
   bool then_hold = false;    // what is requeued
   bool only_failed = false;  // tasks are requeued: those that have ended without success
+  // With `only_failed`: what the job asks for from now on.
+  std::optional<Megabytes> memory;     // on each node
+  std::optional<Duration> time_limit;  // zero: none
 };
 
 // Sets what is given. Of a running task only the time limit can change.

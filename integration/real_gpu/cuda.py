@@ -12,7 +12,8 @@ def main() -> None:
     if cuda.cuInit(0) == 0:
         assert cuda.cuDeviceGetCount(ctypes.byref(count)) == 0
     for card in range(count.value):
-        assert cuda.cuDeviceGetUuid_v2(raw := ctypes.create_string_buffer(16), card) == 0
+        raw = ctypes.create_string_buffer(16)
+        assert cuda.cuDeviceGetUuid_v2(raw, card) == 0
         cards.append(f"GPU-{uuid.UUID(bytes=raw.raw)}")
     if len(sys.argv) == 1:
         print(*cards)

@@ -33,7 +33,9 @@ def test_a_task_s_number_means_that_task_to_every_command(slurm):
 
 
 def test_an_edit_cannot_take_a_job_past_its_deadline(slurm):
-    cut = slurm.sbatch("--deadline=now+1hour -t 120 --time-min=5 -o out", "echo $((SLURM_JOB_END_TIME - SLURM_JOB_START_TIME))")
+    cut = slurm.sbatch(
+        "--deadline=now+1hour -t 120 --time-min=5 -o out", "echo $((SLURM_JOB_END_TIME - SLURM_JOB_START_TIME))"
+    )
     slurm.until(cut, "COMPLETED")
     assert 3500 < int(slurm.read("out")) <= 3600
     for job in slurm.start("--deadline=now+1hour -t 5", "sleep 100"), slurm.sbatch("--deadline=now+1hour -t 5 --hold"):
@@ -97,3 +99,15 @@ def test_requeuehold_and_incomplete(slurm):
     wait_until(lambda: slurm.field(array, "state").split() == ["COMPLETED"] * 3, "the task to run again")
     assert sorted(slurm.read("ran").split()) == ["1", "2", "2", "3"]
     assert "has not failed" in slurm.cluster.refused("requeue", "--failed", array)
+
+
+def test_failed_tasks_run_again_with_more_memory_and_time(slurm):
+    script = "echo $SLURM_ARRAY_TASK_ID $ALLOT_MEMORY_MB >>ran; [ $SLURM_ARRAY_TASK_ID = 1 -o $ALLOT_MEMORY_MB = 200 ]"
+    array = slurm.sbatch("--array=1-2 --mem=100M -t 5", script)
+    slurm.cluster.allot("wait", array, check=False)
+    assert "add --failed" in slurm.cluster.refused("requeue", "--memory=200M", array)
+    assert "memory" in slurm.cluster.refused("requeue", "--failed", "--memory=100T", array)
+    slurm.cluster.allot("requeue", "--failed", "--memory=200M", "--time=1h", array)
+    slurm.cluster.allot("wait", array)
+    assert sorted(slurm.read("ran").splitlines()) == ["1 100", "2 100", "2 200"]
+    assert slurm.field(f"{array}_2", "timelimit").split() == ["01:00:00"]

@@ -3,7 +3,6 @@
 import email
 import email.policy
 import json
-import os
 import re
 import shlex
 import subprocess

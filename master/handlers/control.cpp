@@ -113,7 +113,33 @@ void revive(const JobCall& call, const Job& job, Ended ended, bool then_hold) {
   call.deadlines.watch(job);
 }
 
-Result<Affected> requeue(const JobCall& call, const Job& job, Slice& slice, const api::Control& control) {
+// Admits the job again, with the memory and time that its next attempts are to have.
+Result<> readmit(const JobCall& call, Job& job, const api::Control& control) {
+  if (!control.memory && !control.time_limit) {
+    TRY(call.scheduler.admit(job.request, job.owner));
+    return {};
+  }
+  StoredJob stored = call.records.job(job.id);  // it may have been edited since the last slice
+  Demand& demand = stored.job.request.demand;
+  for (Part& part : control.memory ? std::span{demand.parts} : std::span<Part>{}) {
+    part.memory = control.memory;
+    part.memory_per = Per::node;
+    part.all_memory = part.may_exceed_memory = false;
+  }
+  if (control.time_limit) {
+    demand.time_limit = control.time_limit == Duration{} ? std::nullopt : control.time_limit;
+  }
+  TRY(validate(stored.job.request));
+  TRY(call.scheduler.admit(stored.job.request, job.owner));
+  call.records.save(stored);
+  job = std::move(stored.job);
+  if (call.scheduler.is_active(job.id)) {
+    call.scheduler.edit(job, std::nullopt, call.now);
+  }
+  return {};
+}
+
+Result<Affected> requeue(const JobCall& call, Job& job, Slice& slice, const api::Control& control) {
   if (!job_known_by(call, job.id)) {
     return Affected{};  // retention has taken it since the last step
   }
@@ -144,7 +170,7 @@ Result<Affected> requeue(const JobCall& call, const Job& job, Slice& slice, cons
                         .remedy = "try again in a moment"});
     }
     TRY(check_queue_limit(call, job.owner.uid, call.scheduler.is_active(job.id) ? 0 : 1));
-    TRY(call.scheduler.admit(job.request, job.owner));
+    TRY(readmit(call, job, control));
   }
   const std::string why = "requeued by " + call.caller.user.name;
   call.scheduler.stop(slice.tasks, {.ending = Ending::requeued, .detail = why});
@@ -246,8 +272,8 @@ class ControlSteps {
   }
 
   // It may cut the slice shorter.
-  Result<Affected> act_on(const JobCall& call, Slice& slice, const JobRef& ref) const {
-    const Job& job = found_->job();
+  Result<Affected> act_on(const JobCall& call, Slice& slice, const JobRef& ref) {
+    Job& job = found_->stored.job;
     switch (request_.action) {
       case api::Action::cancel:
         return cancel_slice(call, job.id, slice, request_.force);
@@ -274,6 +300,10 @@ class ControlSteps {
 Result<InSteps<api::Verdicts>> answer(const JobCall& /*call*/, api::Control request) {
   if (request.action == api::Action::signal) {
     TRY(validate_signal(request.signal));
+  }
+  if ((request.memory || request.time_limit) && !request.only_failed) {
+    return fail({.cause = "only tasks that have failed can be given other memory or time",
+                 .remedy = "add --failed, or use `allot edit` on a job that waits"});
   }
   TRY(check_breadth(request.jobs));
   return InSteps<api::Verdicts>{ControlSteps{std::move(request)}};

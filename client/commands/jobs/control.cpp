@@ -1,4 +1,5 @@
 #include "client/commands/entries.h"
+#include "client/commands/jobs/request_options.h"
 #include "client/library/cluster.h"
 #include "client/library/jobs.h"
 #include "client/options/job_refs.h"
@@ -30,6 +31,10 @@ class ControlCommand : public Command {
     if (control_.action == api::Action::requeue) {
       usage.options.push_back(
           honoured("--failed", "", "Only the tasks that ran and did not succeed", assign(control_.only_failed, true)));
+      usage.options.push_back(honoured("-m --memory --mem", "SIZE", "With --failed: this much on each node from now on",
+                                       store(control_.memory, parse_size)));
+      usage.options.push_back(honoured("-t --time", "DURATION", "With --failed: this time limit from now on",
+                                       call(*this, &ControlCommand::set_time_limit)));
     }
     usage.options.push_back(honoured("--mine", "", "All your jobs that wait or run", assign(mine_, true)));
     return usage;
@@ -38,6 +43,11 @@ class ControlCommand : public Command {
   Result<> set_signal(std::string_view name) {
     control_.signal = static_cast<std::uint32_t>(TRY(parse_signal(name)));
     control_.action = api::Action::signal;
+    return {};
+  }
+
+  Result<> set_time_limit(std::string_view text) {
+    control_.time_limit = TRY(parse_time_limit(text)).value_or(Duration{});
     return {};
   }
 
@@ -126,7 +136,8 @@ std::vector<CommandEntry> control_commands() {
           "requeue", "Stop jobs and queue them again", requeue,
           Usage{.description = "A job keeps its id, and its new output is added to the old. If its node is "
                                "unreachable, this is your word that it no longer runs there.",
-                .examples = {{"allot requeue 12"}}}),
+                .examples = {{"allot requeue 12"},
+                             {"allot requeue 12 --failed --memory 16G", "Those of an array that failed"}}}),
   };
 }
 

@@ -33,17 +33,6 @@ Result<std::int32_t> parse_priority(std::string_view text) {
   return static_cast<std::int32_t>(TRY(parse_integer(text, Range::min(), Range::max())));
 }
 
-Result<std::optional<Duration>> parse_time_limit(std::string_view text) {
-  if (equal_ignoring_case(text, "none") || equal_ignoring_case(text, "unlimited")) {
-    return std::nullopt;
-  }
-  const Duration limit = TRY(parse_duration(text));
-  if (limit == Duration{}) {
-    return fail({.cause = "a job cannot run in no time", .remedy = "for no limit, write none"});
-  }
-  return limit;
-}
-
 Result<std::string> parse_directory(std::string_view text) { return path_from(TRY(current_directory()), text); }
 
 Result<WarningSignal> parse_warning(std::string_view text) {
@@ -99,6 +88,17 @@ Handler store_file(std::string& pattern, std::string_view default_name) {
 }
 
 }  // namespace
+
+Result<std::optional<Duration>> parse_time_limit(std::string_view text) {
+  if (equal_ignoring_case(text, "none") || equal_ignoring_case(text, "unlimited")) {
+    return std::nullopt;
+  }
+  const Duration limit = TRY(parse_duration(text));
+  if (limit == Duration{}) {
+    return fail({.cause = "a job cannot run in no time", .remedy = "for no limit, write none"});
+  }
+  return limit;
+}
 
 template <class Field, class Parse>
 Handler RequestOptions::store_in_part(Field Part::* field, Parse parse) {

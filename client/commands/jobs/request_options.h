@@ -9,6 +9,9 @@
 
 namespace allot {
 
+// A duration, or "none".
+Result<std::optional<Duration>> parse_time_limit(std::string_view text);
+
 // The native spelling of a JobRequest. The options change `job`, so they can override a request that came from a
 // dialect's script, or from the queue. A command offers the groups that make sense for it.
 class RequestOptions {

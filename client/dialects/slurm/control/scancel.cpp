@@ -7,6 +7,7 @@
 #include "client/dialects/slurm/output/job_filter.h"
 #include "client/dialects/slurm/values.h"
 #include "client/library/jobs.h"
+#include "client/library/steps.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/text/strings.h"
