@@ -1,6 +1,5 @@
 """A worker that joins over TCP, from a directory of its own, and carries its host's commands."""
 
-
 import pytest
 
 from harness import wait_until

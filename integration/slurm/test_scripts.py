@@ -102,11 +102,12 @@ def test_requeuehold_and_incomplete(slurm):
 
 
 def test_failed_tasks_run_again_with_more_memory_and_time(slurm):
-    script = "echo $SLURM_ARRAY_TASK_ID $ALLOT_MEMORY_MB >>ran; [ $SLURM_ARRAY_TASK_ID = 1 -o $ALLOT_MEMORY_MB = 200 ]"
+    script = "echo $SLURM_ARRAY_TASK_ID $SLURM_MEM_PER_NODE >>ran; [ $SLURM_ARRAY_TASK_ID = 1 -o -e mended ]"
     array = slurm.sbatch("--array=1-2 --mem=100M -t 5", script)
     slurm.cluster.allot("wait", array, check=False)
     assert "add --failed" in slurm.cluster.refused("requeue", "--memory=200M", array)
     assert "memory" in slurm.cluster.refused("requeue", "--failed", "--memory=100T", array)
+    slurm("touch mended")
     slurm.cluster.allot("requeue", "--failed", "--memory=200M", "--time=1h", array)
     slurm.cluster.allot("wait", array)
     assert sorted(slurm.read("ran").splitlines()) == ["1 100", "2 100", "2 200"]

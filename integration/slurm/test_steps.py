@@ -165,7 +165,8 @@ def test_steps_nest_to_any_depth(lab):
 def test_immediate_is_how_long_a_step_waits(lab):
     script = (
         "srun sh -c 'touch up; until [ -e go ]; do sleep 0.05; done; sleep 0.5' & "
-        "until [ -e up ]; do sleep 0.05; done; srun -I0 true 2>/dev/null || echo refused; touch go; srun -I60 echo ran; wait"
+        "until [ -e up ]; do sleep 0.05; done; srun -I0 true 2>/dev/null || echo refused; "
+        "touch go; srun -I60 echo ran; wait"
     )
     lab.until(lab.sbatch("-o out", script), "COMPLETED")
     assert lab.read("out") == "refused\nran\n"

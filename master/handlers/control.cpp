@@ -130,6 +130,9 @@ Result<> readmit(const JobCall& call, Job& job, const api::Control& control) {
     demand.time_limit = control.time_limit == Duration{} ? std::nullopt : control.time_limit;
   }
   TRY(validate(stored.job.request));
+  if (stored.job.request.latest_start().value_or(Time::max()) <= call.now) {
+    return fail("job {} could no longer end by its deadline", job.id);
+  }
   TRY(call.scheduler.admit(stored.job.request, job.owner));
   call.records.save(stored);
   job = std::move(stored.job);

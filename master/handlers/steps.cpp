@@ -9,7 +9,7 @@ namespace {
 Result<const LiveRun*> find_own_run(const JobCall& call, JobId task) {
   const FoundJob found = TRY(find_own_job(call, {.id = task}));
   if (found.job().owner.uid != call.caller.user.uid) {
-    return fail(Error{.cause = fmt::format("job {} belongs to {}", task, found.job().owner.name),
+    return fail(Error{.cause = fmt::format("job {} belongs to {}", found.job().task_name(task), found.job().owner.name),
                       .remedy = "only its owner may run commands in it",
                       .fault = Fault::denied});
   }
@@ -18,7 +18,7 @@ Result<const LiveRun*> find_own_run(const JobCall& call, JobId task) {
   }
   const LiveRun* live = call.runs.find(task);
   if (live == nullptr) {
-    return has_finished({.id = task});
+    return has_finished({.id = found.job().shown_number(task)});
   }
   return live;
 }

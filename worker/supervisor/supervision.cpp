@@ -118,6 +118,9 @@ void Supervision::launch(Time now) {
   }
   assignment_.record.running_since = ticks_since_boot();
   std::ignore = context_.journal.write(record());
+  for (const auto& order : std::exchange(early_endings_, {})) {
+    on(order, now);
+  }
   for (const auto& traffic : std::exchange(early_traffic_, {})) {
     on(traffic, now);
   }
@@ -156,6 +159,8 @@ void Supervision::on(const link::StopRun& stop, Time now) {
 void Supervision::on(const link::SignalRun& order, Time now) {
   if (!order.ending) {
     signal(order.signal, order.target, order.step);
+  } else if (phase_ < Phase::running) {
+    early_endings_.push_back(order);
   } else if (order.step && steps() != nullptr) {
     steps_->terminate(*order.step, *order.ending, now);
   }

@@ -143,8 +143,7 @@ void StepRouter::attach(const StepKey& key, const ClientId& client) {
 Result<> StepRouter::resume(const ClientId& client, const StepKey& key, Time now) {
   close_step_of(client, now);
   if (!is_open(key)) {
-    return fail(
-        {.cause = fmt::format("step {} of job {} has ended", key.step, key.run.task), .fault = Fault::finished});
+    return fail({.cause = fmt::format("step {} has ended", key.step), .fault = Fault::finished});
   }
   attach(key, client);
   return {};
@@ -160,7 +159,7 @@ void StepRouter::cancel(const StepKey& key, Outcome why, bool gently, Time now) 
   Step& step = steps_.at(key);
   const std::vector<StepShare>& shares = step.stored.layout.nodes;
   const auto is_connected = [&](const StepShare& share) { return nodes_.is_connected(share.node); };
-  if (!std::exchange(step.was_cancelled, true) && gently && std::ranges::all_of(shares, is_connected)) {
+  if (!std::exchange(step.cancellation, why) && gently && std::ranges::all_of(shares, is_connected)) {
     for (const StepShare& share : shares) {
       nodes_.send(share.node, link::SignalRun{.run = key.run, .step = key.step, .ending = why});
     }
@@ -268,8 +267,12 @@ void StepRouter::close(StepKey key, Outcome outcome, Time now) {
 
 void StepRouter::node_back(const std::string& node) {
   for (const auto& [client, attachment] : by_client_) {
-    if (runs_on(steps_.at(attachment.key).stored.layout, node)) {
+    const auto [run, number] = attachment.key;
+    if (const Step& step = steps_.at(attachment.key); runs_on(step.stored.layout, node)) {
       clients_.send(client, {api::StepNodeBack{node}});
+      if (step.cancellation) {  // the order may have been lost
+        nodes_.send(node, link::SignalRun{.run = run, .step = number, .ending = step.cancellation});
+      }
     }
   }
 }
@@ -277,8 +280,11 @@ void StepRouter::node_back(const std::string& node) {
 void StepRouter::node_unreachable(const std::string& node) {
   for (const auto& [client, attachment] : by_client_) {
     if (runs_on(steps_.at(attachment.key).stored.layout, node)) {
-      const std::string absence = fmt::format("waiting for node {}, which is unreachable; `allot why {}` says more",
-                                              node, attachment.key.run.task);
+      const LiveRun* live = runs_.find(attachment.key.run);
+      const JobId task = attachment.key.run.task;
+      const JobId number = live != nullptr ? records_.job(live->run().job).job.shown_number(task) : task;
+      const std::string absence =
+          fmt::format("waiting for node {}, which is unreachable; `allot why {}` says more", node, number);
       clients_.send(client, {api::StepNodeBack{.node = node, .absence = absence}});
     }
   }

@@ -48,7 +48,7 @@ class StepRouter {
     StoredStep stored;
     ClientLease lease;
     std::map<std::string, Consumption> sampled;  // by node
-    bool was_cancelled = false;
+    std::optional<Outcome> cancellation;
   };
   struct Attachment {
     StepKey key;

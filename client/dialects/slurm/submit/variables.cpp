@@ -29,9 +29,11 @@ void add_sizes_asked_for(Labels& variables, const Shape& shape) {
   if (shape.cpus_per_task) {
     variables["SLURM_TRES_PER_TASK"] = fmt::format("cpu={}", *shape.cpus_per_task);
   }
-  for (const auto& [name, size] : {std::pair{"SLURM_MEM_PER_NODE", shape.memory_per_node},
-                                   {"SLURM_MEM_PER_CPU", shape.memory_per_cpu},
-                                   {"SLURM_MEM_PER_GPU", shape.memory_per_gpu}}) {
+  if (shape.memory_per_node) {
+    variables["SLURM_MEM_PER_NODE"] = "{memory_mb}";  // it may be raised before the job starts
+  }
+  for (const auto& [name, size] :
+       {std::pair{"SLURM_MEM_PER_CPU", shape.memory_per_cpu}, {"SLURM_MEM_PER_GPU", shape.memory_per_gpu}}) {
     if (size) {
       variables[name] = *size ? std::to_string(size->value) : "{memory_mb}";
     }
