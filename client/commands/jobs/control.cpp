@@ -32,7 +32,7 @@ class ControlCommand : public Command {
       usage.options.push_back(
           honoured("--failed", "", "Only the tasks that ran and did not succeed", assign(control_.only_failed, true)));
       usage.options.push_back(honoured("-m --memory --mem", "SIZE", "With --failed: this much on each node from now on",
-                                       store(control_.memory, parse_size)));
+                                       store(control_.memory, [](std::string_view text) { return parse_size(text); })));
       usage.options.push_back(honoured("-t --time", "DURATION", "With --failed: this time limit from now on",
                                        call(*this, &ControlCommand::set_time_limit)));
     }
