@@ -124,7 +124,7 @@ def test_a_reservation_that_would_not_repeat_is_refused(site):
     [
         ("slurm", "sbatch -H --qos=high --wrap true", True),
         ("slurm", "sbatch -H --qos=normal --wrap true", False),
-        ("slurm", "sbatch -H --distribution=cyclic --wrap true", True),
+        ("slurm", "sbatch -H --contiguous --wrap true", True),
         ("slurm", "sbatch -H -M elsewhere --wrap true", True),
         ("torque", "echo true | qsub -h -l qos=high", True),
         ("gridengine", "echo true | qsub -h -soft -l ssd", True),

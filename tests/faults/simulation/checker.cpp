@@ -61,6 +61,11 @@ void Checker::on_order(const std::string& address, const link::Down& order) {
                    node.has_had_session = true;
                  },
                  [&](const link::StartRun& start) { on_start_order(node, start); },
+                 [&](const link::StopRun& stop) {
+                   if (const auto run = runs_.find(stop.run); run != runs_.end()) {
+                     run->second->was_ordered_to_stop = true;
+                   }
+                 },
                  [&](const link::Forget& forget) {
                    if (node.ordered.contains(forget.run)) {
                      node.ordered.at(forget.run)->remembered_by.erase(address);
@@ -388,6 +393,12 @@ bool Checker::may_be_given_up_alive(const KnownRun& run) const {
 bool Checker::met_trouble(const KnownRun& run) const {
   return run.missed_by_backup || run.may_be_lost_by_restore ||
          std::ranges::any_of(run.addresses, [&](const auto& address) { return had_trouble(address, run.run.started); });
+}
+
+bool Checker::may_be_ending(const KnownRun& run) const {
+  const PlannedJob& plan = *run.plan;
+  return !is_undisturbed(run) || run.was_ordered_to_stop || plan.cancelled.contains(run.run.id.task) || plan.requeued ||
+         plan.client_may_be_gone || plan.finish_code.has_value();
 }
 
 bool Checker::had_trouble(const std::string& address, Time since) const {

@@ -24,7 +24,8 @@ class Checker {
     std::set<std::string> remembered_by;  // the nodes that began it, and were not told to forget it
     bool began = false;
     bool was_replaced = false;
-    std::optional<Outcome> outcome;  // of its script
+    bool was_ordered_to_stop = false;  // its nodes may not have heard yet
+    std::optional<Outcome> outcome;    // of its script
     Time ended;
 
     // After a restore, one of these two is set.
@@ -68,6 +69,8 @@ class Checker {
   [[nodiscard]] std::vector<const KnownRun*> live_runs() const;
   // Its script is running, and the master has no excuse for thinking otherwise.
   [[nodiscard]] bool is_undisturbed(const KnownRun& run) const { return is_live(run) && !met_trouble(run); }
+  // The master has ordered it to stop, or has been given a reason to and may not yet reach its nodes.
+  [[nodiscard]] bool may_be_ending(const KnownRun& run) const;
   [[nodiscard]] bool had_trouble(const std::string& address, Time since) const;
   // Some run of it was on a node that has gone for good.
   [[nodiscard]] bool has_lost_a_node(const PlannedJob& plan) const;

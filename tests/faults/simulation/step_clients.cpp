@@ -106,8 +106,9 @@ void StepClients::on_reply(Client& client, const api::Response& response) {
             leave(client);
           },
           [&](const Error& error) {
-            require(client.layout ? !must_be_open(client) : !checker_.is_undisturbed(*client.run),
-                    steps_follow_their_client, "step client {} is refused: {}", client.number, error.line());
+            require(client.layout ? !must_be_open(client) : checker_.may_be_ending(*client.run),
+                    steps_follow_their_client, "step client {} of {} is refused: {}", client.number, client.run->run.id,
+                    error.line());
             leave(client);
           },
           [&](const auto& /*other*/) {
