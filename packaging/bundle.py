@@ -71,6 +71,8 @@ class Bundle:
             # An RPATH, unlike a RUNPATH, comes before the LD_LIBRARY_PATH of a user's modules.
             way = "$ORIGIN" if program.parent == self.root / PRIVATE else f"$ORIGIN/../{PRIVATE}"
             output_of("patchelf", "--force-rpath", "--set-rpath", way, program)
+        for plugin in sorted(self.environment.glob("lib/pmix/*.so")):
+            self._add_library(f"pmix/{plugin.name}")
         for file in elf_files(self.root):
             self._check_glibc(file)
         self._write_notices()
@@ -90,6 +92,7 @@ class Bundle:
         if not source.exists():
             raise PackagingError(f"the build needs {name}, which is not from {self.environment}")
         self.used.add(source)
+        copy.parent.mkdir(exist_ok=True)
         if name.endswith(".a"):
             shutil.copyfile(source, copy)
             return
@@ -98,7 +101,7 @@ class Bundle:
         copy.write_bytes(source.read_bytes().replace(here, b"/dev/null".ljust(len(here), b"/")))
         if ".debug_info" in output_of("readelf", "--sections", "--wide", copy):
             output_of("strip", "--strip-unneeded", copy)
-        output_of("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN", copy)
+        output_of("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN" + "/.." * name.count("/"), copy)
         self._add_needs_of(copy)
 
     def _point_the_sdk_at_the_bundle(self) -> None:

@@ -14,7 +14,7 @@ OF_GLIBC = re.compile(r"(linux-vdso|ld-linux.*|lib(c|dl|m|pthread|rt|util))\.so\
 
 
 def binaries(unpacked):
-    files = [*unpacked.glob("usr/bin/*"), *unpacked.glob("usr/lib/allot/*.so*")]
+    files = [*unpacked.glob("usr/bin/*"), *unpacked.glob("usr/lib/allot/**/*.so*")]
     return [file for file in files if file.read_bytes().startswith(b"\x7fELF")]
 
 

@@ -31,8 +31,9 @@ std::vector<std::string> interpreter_of(std::string_view script) {
 bool keep_commands_through_login(std::vector<std::string>& command) {
   const bool is_bourne = command.size() == 2 && (command[0].ends_with("/bash") || command[0].ends_with("/sh"));
   const std::string& flags = command.back();
-  if (!is_bourne ||
-      (flags != "--login" && !(flags.starts_with('-') && !flags.starts_with("--") && flags.contains('l')))) {
+  const bool is_login =
+      flags == "--login" || (flags.starts_with('-') && !flags.starts_with("--") && flags.contains('l'));
+  if (!is_bourne || !is_login) {
     return false;
   }
   command.insert(command.end(), {"-c", R"(PATH=${ALLOT_COMMANDS:+$ALLOT_COMMANDS:}$PATH; . "$0")"});

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <memory>
 #include <vector>
 
@@ -98,6 +99,12 @@ Result<> start_pmix(const steps::World& world) {
   static pmix_server_module_t callbacks{
       .client_connected = on_connected, .client_finalized = on_finalized, .abort = on_abort, .fence_nb = on_fence};
   ::setenv("PMIX_MCA_gds", "hash", 1);  // the others need files whose names the tasks were not told
+  // A package's libpmix cannot know where its plugins have been put.
+  std::error_code absent;
+  const auto plugins = std::filesystem::read_symlink("/proc/self/exe", absent).parent_path() / "../lib/allot/pmix";
+  if (std::filesystem::is_directory(plugins, absent)) {
+    ::setenv("PMIX_MCA_mca_base_component_path", plugins.c_str(), 1);
+  }
   Infos infos;
   constexpr pmix_rank_t rank = 0;
   infos.add(PMIX_SERVER_NSPACE, "allot-pmi");

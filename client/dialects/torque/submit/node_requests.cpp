@@ -209,7 +209,7 @@ Result<Place> parse_place(std::string_view text) {
   return place;
 }
 
-Result<Demand> demand_of(const std::vector<Chunks>& select, Place place) {
+Result<Demand> demand_of(const std::vector<Chunks>& select, const Place& place) {
   using enum Place::Arrangement;
   if (place.arrangement == pack && select.size() > 1) {
     return fail({.cause = "place=pack is not supported for chunks that differ", .remedy = "ask for one large chunk"});

@@ -48,6 +48,6 @@ struct Place {
 // "scatter:excl"
 Result<Place> parse_place(std::string_view text);
 
-Result<Demand> demand_of(const std::vector<Chunks>& select, Place place);
+Result<Demand> demand_of(const std::vector<Chunks>& select, const Place& place);
 
 }  // namespace allot::torque
