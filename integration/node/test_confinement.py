@@ -122,7 +122,8 @@ def test_memory_that_processes_share_counts_once(node):
 def test_a_job_that_reserved_no_memory_goes_first_when_it_runs_out(node):
     reserved = node.submit(hold(330), "--memory 400M")
     node.wait(lambda: node.job(reserved)["peak_memory_mb"] >= 330, "its memory to show while it runs")
-    assert "out of memory: it has no limit" in node.ended(node.submit(hold(250)))["reason"]
+    words = "it has no limit" if node.confinement == "cgroup" else "it reserved none"
+    assert f"out of memory: {words}" in node.ended(node.submit(hold(250)))["reason"]
     assert node.job(reserved)["state"] == "running"
     node.cancel(reserved)
 
