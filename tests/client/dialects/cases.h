@@ -22,7 +22,7 @@ class SubmitTest : public testing::Test {
   static constexpr std::string_view plain_script = "#!/bin/sh\ntrue\n";
 
   explicit SubmitTest(const Dialect& tested) : dialect_(tested) {}
-  ~SubmitTest() override { SiteNames::source = real_source_; }
+  void TearDown() override { SiteNames::source = real_source_; }
 
   void set_old_names(const std::string& keys) { site_ = parse_site("[old_names]\n" + keys).value(); }
   // How often the master would have been asked for the site file.
