@@ -67,15 +67,17 @@ def test_a_steps_time_limit_ends_only_the_step(shared):
     assert output.endswith("went on after 143\n")
 
 
-@pytest.mark.parametrize(("options", "complaint"), [("--memory 1G", "--memory"), ("--nodes 2", "node")])
+@pytest.mark.parametrize(("options", "complaint"), [("--memory 1G", "memory"), ("--nodes 2", "node")])
 def test_a_step_cannot_have_what_its_job_has_not(shared, options, complaint):
-    assert complaint in shared.output(shared.submit_shell(f"! allot run {options} true"))
+    assert complaint in shared.output(shared.submit_shell(f"! allot run {options} true", "--memory", "100M"))
 
 
 def test_a_task_on_another_node_counts_against_the_jobs_memory(shared):
     hog = "python3 -c 'import time; x = b\"x\" * 400_000_000; time.sleep(1000)'"
-    job = shared.submit_shell(f"allot run -n1 --include n2 {hog}; sleep 1000", "-N2", "--memory", "100M")
-    assert "memory" in shared.wait_for(job, "failed")["reason"]
+    job = shared.submit_shell(f"allot run -n1 --include n2 {hog}; echo status $?", "-N2", "--memory", "100M")
+    output = shared.output(job)
+    assert "out of memory: its limit is 100M" in output
+    assert output.endswith("status 137\n")
 
 
 def test_only_the_owner_can_start_tasks_in_a_job(shared, amy, bob):
