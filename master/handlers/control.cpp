@@ -110,7 +110,6 @@ void revive(const JobCall& call, const Job& job, Ended ended, bool then_hold) {
   if (then_hold) {
     hold_or_release(call, job.id, TaskSet{ended.tasks}, true);
   }
-  call.deadlines.watch(job);
 }
 
 // Admits the job again, with the memory and time that its next attempts are to have.
@@ -174,6 +173,7 @@ Result<Affected> requeue(const JobCall& call, Job& job, Slice& slice, const api:
     }
     TRY(check_queue_limit(call, job.owner.uid, call.scheduler.is_active(job.id) ? 0 : 1));
     TRY(readmit(call, job, control));
+    call.deadlines.watch(job);
   }
   const std::string why = "requeued by " + call.caller.user.name;
   call.scheduler.stop(slice.tasks, {.ending = Ending::requeued, .detail = why});

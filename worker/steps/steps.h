@@ -30,9 +30,9 @@ class Steps {
   Steps& operator=(const Steps&) = delete;
 
   void on_bytes(StepId step, std::string_view bytes, Time now);
-  // The step's client has gone: end its tasks.
-  // Its client still gets the output and the exit codes.
+  // Ends its tasks. Its client still gets the output and the exit codes.
   void terminate(StepId step, const Outcome& why, Time now);
+  // The step's client has gone: end its tasks.
   void on_closed(StepId step, Time now);
   // Of a process from JobEnvironment::start().
   void on_exit(pid_t pid, const Outcome& outcome);

@@ -32,7 +32,6 @@ class Server {
   Server(FrameSocket& supervisor, const steps::World& world)
       : supervisor_(supervisor),
         ranks_(steps::ranks_on(world.layout, world.node)),
-        tasks_(world.layout.nodes[world.node].tasks),
         group_(world, [this](const steps::Up& message) { std::ignore = supervisor_.send(encode(message)); }),
         pmi1_(group_, [this](std::uint32_t rank, const std::string& line) {
           const auto task = static_cast<std::uint32_t>(std::ranges::lower_bound(ranks_, rank) - ranks_.begin());
@@ -42,7 +41,7 @@ class Server {
   [[noreturn]] void serve() {
     supervisor_watch_ = loop_.watch(supervisor_fd, [this] { read_supervisor(); });
     pmix_wanted_ = loop_.watch(pmix_listener_fd, [this] { start_pmix(); });
-    for (std::uint32_t task = 0; task < tasks_; ++task) {
+    for (std::uint32_t task = 0; task < ranks_.size(); ++task) {
       task_watches_.push_back(loop_.watch(socket_of(task), [this, task] { read_task(task); }));
     }
     if (supervisor_.has_frame()) {
@@ -83,7 +82,7 @@ class Server {
     constexpr std::size_t spare_connections = 64;
     pmix_wanted_ = {};
     if (const auto port = host_pmix(group_, mutex_)) {
-      forwarder_.emplace(loop_, Fd{pmix_listener_fd}, *port, tasks_ + spare_connections);
+      forwarder_.emplace(loop_, Fd{pmix_listener_fd}, *port, ranks_.size() + spare_connections);
     } else {
       const std::scoped_lock lock{mutex_};
       group_.fail({.ending = Ending::launch_failed, .detail = port.error().cause});
@@ -92,7 +91,6 @@ class Server {
 
   FrameSocket& supervisor_;
   std::vector<std::uint32_t> ranks_;
-  std::uint32_t tasks_;
   std::mutex mutex_;
   MpiGroup group_;
   Pmi1 pmi1_;

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <cstdlib>
-#include <filesystem>
 #include <memory>
 #include <vector>
 
@@ -12,6 +11,8 @@
 
 #include "common/model/try.h"
 #include "common/steps/ranks.h"
+#include "common/system/files.h"
+#include "common/system/process.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -100,9 +101,7 @@ Result<> start_pmix(const steps::World& world) {
       .client_connected = on_connected, .client_finalized = on_finalized, .abort = on_abort, .fence_nb = on_fence};
   ::setenv("PMIX_MCA_gds", "hash", 1);  // the others need files whose names the tasks were not told
   // A package's libpmix cannot know where its plugins have been put.
-  std::error_code absent;
-  const auto plugins = std::filesystem::read_symlink("/proc/self/exe", absent).parent_path() / "../lib/allot/pmix";
-  if (std::filesystem::is_directory(plugins, absent)) {
+  if (const std::string plugins = sibling_program("../lib/allot/pmix"); path_exists(plugins)) {
     ::setenv("PMIX_MCA_mca_base_component_path", plugins.c_str(), 1);
   }
   Infos infos;

@@ -77,7 +77,7 @@ class Scancel : public SlurmCommand {
       jobs = TRY(matching_jobs(std::move(jobs), cluster));
     }
     std::erase_if(jobs, [&](const JobRef& job) { return asks_ && !confirmed("job_id=" + job.text()); });
-    int status = TRY(stop_steps());
+    int status = stop_steps();
     if (jobs.empty()) {
       return status;
     }
@@ -108,10 +108,10 @@ class Scancel : public SlurmCommand {
     return parse_job_ids(ids);
   }
 
-  Result<int> stop_steps() {
+  int stop_steps() {
     int status = 0;
     for (const StepRef& step : steps_) {
-      if (asks_ && !confirmed(fmt::format("step_id={}.{}", step.job.text(), step.step))) {
+      if (asks_ && !confirmed("step_id=" + step.text())) {
         continue;
       }
       const auto signal = static_cast<std::uint32_t>(signal_.value_or(0));

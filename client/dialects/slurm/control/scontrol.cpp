@@ -49,8 +49,8 @@ class Scontrol : public SlurmCommand {
         .description =
             "The commands are: show job, step, node, partition, reservation, licenses, config, hostnames, hostlist or "
             "hostlistsorted; hold, release, requeue or requeuehold JOB...; update JobId=JOB or NodeName=NODES, with "
-            "Key=Value "
-            "pairs; create or delete a reservation for maintenance; write batch_script JOB [FILE]; ping; version.",
+            "Key=Value pairs; create or delete a reservation for maintenance; write batch_script JOB [FILE]; ping; "
+            "version.",
         .options = own + about(),
         .examples = {
             {"scontrol show job 12"},

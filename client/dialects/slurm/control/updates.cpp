@@ -232,8 +232,7 @@ Result<> update_jobs(Client& client, const Given& ids, const Settings& settings)
       return fail(unknown_job(job));
     }
     TRY(licenses.read_for(client, views));
-    api::EditJob edit = TRY(JobUpdate{job, rows.front(), licenses, by_admin}.edit(settings));
-    TRY(client.call(edit));
+    TRY(client.call(TRY(JobUpdate{job, rows.front(), licenses, by_admin}.edit(settings))));
   }
   return {};
 }

@@ -115,7 +115,7 @@ class Srun : public SlurmCommand {
     Launch& launch = job_.job.launch;
     launch.program = Program::allocation;
     launch.arguments = command;
-    const JobOptions as_given = job_;
+    JobOptions of_step = job_;  // as given, before the job is shaped
     TRY(own_.shape_job(job_));
     Translation translation = TRY(job_.translate(command.empty() ? "srun" : job_name_for_program(command.front())));
     if (test_only_) {
@@ -126,7 +126,6 @@ class Srun : public SlurmCommand {
     TRY(prepare_step(command, false));
     Allocation allocation = TRY(submit_allocation(&dialect(), std::move(translation)));
     TRY(allocation.await_start(timeout_));
-    JobOptions of_step = as_given;
     of_step.tasks_in_all = job_.tasks_in_all;
     TRY(own_.fill_whole_job(step_, of_step, allocation.run()));
     return TRY(allocation.run_step(step_)).shell_status();
