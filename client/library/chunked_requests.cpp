@@ -47,7 +47,7 @@ Result<api::Submitted> Client::submit(Submission submission, bool check_only) {
   const std::string key = random_bytes(key_bytes);
   Capabilities needs;
   for (const JobRequest& job : submission.jobs) {
-    needs |= needed_by(job);
+    needs |= needed_of_master_by(job);
   }
   std::span<JobRequest> left{submission.jobs};
   api::Submitted all{.incomplete = true};
@@ -57,6 +57,8 @@ Result<api::Submitted> Client::submit(Submission submission, bool check_only) {
     chunk.submission = {.payload = std::exchange(submission.payload, {}), .jobs = take_jobs(left)};
     chunk.jobs_after = static_cast<std::uint32_t>(left.size());
     api::Submitted reply = TRY(call(std::move(chunk)));
+    all.next_id = reply.next_id;
+    all.earliest_start = reply.earliest_start;
     std::ranges::copy_if(reply.warnings, std::back_inserter(all.warnings), [&](const std::string& warning) {
       return std::ranges::find(all.warnings, warning) == all.warnings.end();
     });

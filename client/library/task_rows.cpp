@@ -48,8 +48,8 @@ std::optional<Megabytes> TaskRow::default_memory_of(const Part& part) const {
 }
 
 Totals TaskRow::asked() const {
-  Totals totals = totals_of(request().demand);
-  for (const Part& part : request().demand.parts) {
+  Totals totals = totals_of(demand());
+  for (const Part& part : demand().parts) {
     if (const std::optional<Megabytes> each = default_memory_of(part)) {
       totals.memory = totals.memory.value_or(Megabytes{}) + (*each * (part.cpus_per_task.value * part.tasks));
     }
@@ -66,7 +66,7 @@ Resources TaskRow::resources() const {
 }
 
 std::uint32_t TaskRow::node_count() const {
-  return view->run ? static_cast<std::uint32_t>(view->run->placement.size()) : totals_of(request().demand).fewest_nodes;
+  return view->run ? static_cast<std::uint32_t>(view->run->placement.size()) : totals_of(demand()).fewest_nodes;
 }
 
 std::span<const Allotment> TaskRow::placement() const {
@@ -75,7 +75,12 @@ std::span<const Allotment> TaskRow::placement() const {
 
 std::vector<std::string> TaskRow::nodes() const { return transformed(placement(), &Allotment::node); }
 
-std::optional<Duration> TaskRow::time_limit() const { return view->run ? view->run->time_limit : listed->time_limit; }
+std::optional<Duration> TaskRow::time_limit() const {
+  if (view->run) {
+    return view->run->time_limit;
+  }
+  return view->demand && view->demand->time_limit ? view->demand->time_limit : listed->time_limit;
+}
 
 std::optional<Time> TaskRow::started() const { return view->run ? std::optional{view->run->started} : std::nullopt; }
 

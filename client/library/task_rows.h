@@ -21,8 +21,12 @@ struct TaskRow {
 
   [[nodiscard]] const Job& job() const { return listed->job; }
   [[nodiscard]] const JobRequest& request() const { return listed->job.request; }
+  [[nodiscard]] const Demand& demand() const { return view->demand ? *view->demand : request().demand; }
   [[nodiscard]] State state() const { return view->state; }
   [[nodiscard]] std::string label(const std::string& name) const { return label_of(request(), name); }
+  [[nodiscard]] bool is_stopping() const {
+    return state() == State::running && view->reason.starts_with(stopping_reason);
+  }
   [[nodiscard]] bool is_folded() const { return tasks.task_count() > 1; }
 
   // "12", "12_3", "12_[4-9]"

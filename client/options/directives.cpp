@@ -146,6 +146,11 @@ Result<std::vector<Given>> read_directives(const Script& script, const Directive
   std::vector<Given> given;
   const std::vector<Directive> directives = TRY(scan_directives(script, rules, warnings));
   for (const Directive& directive : directives) {
+    if (directive.words.size() == 1 &&
+        std::ranges::count(words(rules.separators), lower(directive.words.front())) > 0) {
+      given.push_back({.origin = directive.origin});
+      continue;
+    }
     CommandLine line = TRY(parse_command_line(options, {.style = style}, directive.words, directive.origin));
     if (!line.operands.empty()) {
       return fail(stray_word(directive, rules, line.operands.front()));

@@ -20,6 +20,7 @@ struct DirectiveRules {
   bool in_whole_file = false;    // else the first command ends them
   bool continues_lines = false;  // after a final backslash
   Comments comments = Comments::at_word_start;
+  std::string_view separators;  // words that stand alone in a directive, and are given as an option without a name
 };
 
 struct Directive {

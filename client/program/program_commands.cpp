@@ -127,7 +127,7 @@ std::string overview_text() {
       text += entry.summary.empty() ? "" : fmt::format("  {}{}\n", padded(entry.name, name_width), entry.summary);
     }
   }
-  return text + fmt::format("\n{}\n", painted("Examples", Colour::bold)) +
+  return text + fmt::format("\n{}\n", painted("Examples:", Colour::bold)) +
          "  allot up\n  allot submit --cpus 4 --time 2h job.sh\n  allot status\n";
 }
 

@@ -19,40 +19,49 @@ constexpr Duration later_wait = std::chrono::seconds{10};
 
 }  // namespace
 
+Result<ListedTask> await_start_of(Client& client, JobId id, std::optional<Duration> timeout,
+                                  const std::function<void()>& on_wait) {
+  const std::vector<JobRef> job = refs_to({&id, 1});
+  const Time began = wall_clock();
+  std::string told;
+  for (Duration turn = first_wait;; turn = later_wait) {
+    const Duration left = timeout ? std::max(began + *timeout - wall_clock(), Duration{}) : turn;
+    if (TRY(client.call(api::Await{.jobs = job, .until = api::Until::started, .timeout = std::min(turn, left)}))
+            .reached) {
+      break;
+    }
+    const bool gives_up = timeout && left <= turn;
+    if (!gives_up && turn == first_wait && on_wait) {
+      on_wait();
+    }
+    if (!gives_up && !is_terminal(stderr)) {
+      continue;  // an explanation is work for the master, and nobody would see it
+    }
+    const std::string why = client.call(api::Explain{job.front()}).value_or(Explanation{}).summary;
+    if (gives_up) {
+      TRY(client.call(api::Control{.jobs = job}));
+      return fail("job {} could not start in time: {}", id, why);
+    }
+    if (std::exchange(told, why) != why) {
+      complain(fmt::format("job {} waits (Ctrl-C cancels it): {}", id, why));
+    }
+  }
+  ListedTask task = TRY(find_task(client, id));
+  if (task.view.state != State::running || !task.view.run) {
+    return fail("job {} did not start: {}", id, task.view.outcome ? task.view.outcome->reason() : task.view.reason);
+  }
+  return task;
+}
+
 Allocation::Allocation(Client client, JobId id) : client_(std::move(client)), id_(id) {
   client_.persist();
   client_.hold_lease(id);
 }
 
-Result<> Allocation::await_start(std::optional<Duration> timeout) {
-  const std::vector<JobRef> job = refs_to({&id_, 1});
-  const Time began = wall_clock();
-  std::string told;
-  for (Duration turn = first_wait;; turn = later_wait) {
-    const Duration left = timeout ? std::max(began + *timeout - wall_clock(), Duration{}) : turn;
-    if (TRY(client_.call(api::Await{.jobs = job, .until = api::Until::started, .timeout = std::min(turn, left)}))
-            .reached) {
-      break;
-    }
-    const bool gives_up = timeout && left <= turn;
-    if (!gives_up && !is_terminal(stderr)) {
-      continue;  // an explanation is work for the master, and nobody would see it
-    }
-    const std::string why = client_.call(api::Explain{job.front()}).value_or(Explanation{}).summary;
-    if (gives_up) {
-      TRY(client_.call(api::Control{.jobs = job}));
-      return fail("job {} could not start in time: {}", id_, why);
-    }
-    if (std::exchange(told, why) != why) {
-      complain(fmt::format("job {} waits (Ctrl-C cancels it): {}", id_, why));
-    }
-  }
-  ListedTask task = TRY(find_task(client_, id_));
-  if (task.view.state != State::running || !task.view.run) {
-    return fail("job {} did not start: {}", id_, task.view.outcome ? task.view.outcome->reason() : task.view.reason);
-  }
+Result<> Allocation::await_start(std::optional<Duration> timeout, const std::function<void()>& on_wait) {
+  ListedTask task = TRY(await_start_of(client_, id_, timeout, on_wait));
   job_ = std::move(task.job);
-  run_ = *std::move(task.view.run);
+  run_ = std::move(task.view.run).value_or(Run{});
   return {};
 }
 

@@ -1,13 +1,20 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "client/library/client.h"
+#include "client/steps/foreground.h"
 #include "client/steps/step.h"
 
 namespace allot {
+
+// An error if the job ends before it has started. If that takes more than a moment, it calls `on_wait`, and says why on
+// a terminal. When `timeout` runs out it cancels the job.
+Result<ListedTask> await_start_of(Client& client, JobId id, std::optional<Duration> timeout,
+                                  const std::function<void()>& on_wait);
 
 // A job that holds its nodes for this process, and is cancelled if the process goes away.
 //
@@ -21,9 +28,10 @@ class Allocation {
 
   [[nodiscard]] JobId id() const { return id_; }
 
-  // If that takes more than a moment, says why on a terminal. An error if the job ends first, or `timeout` runs out.
-  Result<> await_start(std::optional<Duration> timeout = std::nullopt);
+  // As await_start_of().
+  Result<> await_start(std::optional<Duration> timeout = std::nullopt, const std::function<void()>& on_wait = {});
   // Once it has started.
+  [[nodiscard]] const Job& job() const { return job_; }
   [[nodiscard]] const Run& run() const { return run_; }
 
   // Use one of these, once. The job ends with the outcome.

@@ -183,6 +183,7 @@ class Foreground {
       abandoned_ = interrupted;  // closing the connection ends the tasks
     } else if (repeated) {
       killed_ = true;
+      print({.kind = StepClient::Text::Kind::remark, .bytes = "forcing job termination"});
       step_client_.terminate(interrupted, true);
     } else {
       step_client_.signal(signal);
@@ -236,9 +237,9 @@ Result<StepLayout> open_step(Client& client, JobId task, const Step& step) {
   request.at_once = request.exclusive && (step.longest_wait || is_terminal(stderr));
   const Time given_up = wall_clock() + step.longest_wait.value_or(Duration{});
   Result<StepLayout> layout = client.call(opening);
-  const auto must_wait = [&] { return !layout && layout.error().cause == step_must_wait; };
+  const auto must_wait = [&] { return !layout && layout.error().subject == Subject::other_steps; };
   if (must_wait() && !step.longest_wait) {
-    complain(fmt::format("the step waits, since {}", step_must_wait));
+    complain(fmt::format("the step waits, since {}", layout.error().cause));
     request.at_once = false;
     return client.call(opening);
   }

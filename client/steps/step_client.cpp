@@ -49,6 +49,18 @@ LineMerger::Style style_of(const Step& step, std::uint32_t tasks) {
           .tasks = tasks};
 }
 
+// "0,2-9"
+std::string ranks_without(const std::vector<bool>& marked) {
+  std::vector<std::string> ranges;
+  for (auto first = std::find(marked.begin(), marked.end(), false); first != marked.end();) {
+    const auto end = std::find(first, marked.end(), true);
+    const auto from = first - marked.begin();
+    ranges.push_back(end - first == 1 ? std::to_string(from) : fmt::format("{}-{}", from, from + (end - first) - 1));
+    first = std::find(end, marked.end(), false);
+  }
+  return join(ranges, ",");
+}
+
 bool crashed(const Outcome& outcome) {
   constexpr std::array faults{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
   return std::ranges::any_of(faults, [&](int fault) { return outcome.signal == fault; });
@@ -69,6 +81,7 @@ StepClient::StepClient(const Step& step, const StepLayout& layout, Setting setti
     const bool fed = std::ranges::any_of(steps::ranks_on(layout, nodes_.size()), is_fed);
     nodes_.push_back({.name = share.node, .fed = fed});
   }
+  has_exited_.resize(tasks_);
   broadcast({std::move(start)});
   if (step.time_limit) {
     time_limit_at_ = now + *step.time_limit;
@@ -104,6 +117,9 @@ void StepClient::on(Node& node, steps::Output& output, Time /*now*/) {
 
 void StepClient::on(Node& node, const steps::Exited& exited, Time now) {
   const Outcome& outcome = exited.outcome;
+  if (exited.rank < tasks_) {
+    has_exited_[exited.rank] = true;
+  }
   const auto badness = [](const Outcome& of) {
     return std::pair{of.ending == Ending::out_of_memory, of.shell_status()};
   };
@@ -122,9 +138,11 @@ void StepClient::on(Node& node, const steps::Exited& exited, Time now) {
     return;
   }
   // A lone task's exit code speaks for itself, as does a death by the user's own signal.
-  const bool worth_reporting = outcome.ending == Ending::out_of_memory || (outcome.signal ? !signalled_ : tasks_ > 1);
+  const bool worth_reporting =
+      outcome.ending == Ending::out_of_memory || (outcome.signal ? !signalled_ : tasks_ > 1 || step_.describe_failure);
   if (worth_reporting && !step_.quiet && ++failures_ <= most_failures_named) {
-    remark(fmt::format("task {} on {}: {}", exited.rank, node.name, outcome.reason()));
+    remark(step_.describe_failure ? step_.describe_failure(exited.rank, node.name, outcome)
+                                  : fmt::format("task {} on {}: {}", exited.rank, node.name, outcome.reason()));
   }
   if (step_.kill_on_bad_exit && !cause_) {
     cause_ = outcome;
@@ -257,7 +275,10 @@ StepClient::Effects StepClient::advance(Time now) {
          .detail = "the step reached its time limit of " + format_duration(step_.time_limit.value_or(Duration{}))});
   }
   if (due(last_exit_deadline_)) {
-    terminate({.ending = Ending::time_limit, .detail = "the other tasks did not end in time after the first"});
+    terminate({.ending = Ending::time_limit,
+               .detail = fmt::format("First task exited {} ago, so the step ends (tasks {}: running)",
+                                     format_duration(step_.wait_after_first_exit.value_or(Duration{})),
+                                     ranks_without(has_exited_))});
   }
   for (Node& node : nodes_) {
     for (const steps::Packet& packet : node.stream.take_packets(now)) {

@@ -96,6 +96,7 @@ class StepClient {
   std::optional<Outcome> worst_;
   Consumption used_;
   std::uint32_t failures_ = 0;
+  std::vector<bool> has_exited_;  // by rank
   bool signalled_ = false;
 };
 

@@ -1,5 +1,6 @@
 #include "common/model/capability.h"
 
+#include <algorithm>
 #include <bit>
 #include <vector>
 
@@ -32,6 +33,10 @@ std::string describe_capability(Capability capability) {
       return "one thread on each core";
     case Capability::array_numbering:
       return "Slurm's numbering of an array";
+    case Capability::part_patterns:
+      return "heterogeneous jobs";
+    case Capability::flexible_starts:
+      return "deadlines, delays in dependencies and ranges of nodes";
   }
   return fmt::format("capability {} of a later release", std::to_underlying(capability));
 }
@@ -58,13 +63,23 @@ Capabilities needed_by(const JobRequest& request) {
   need(Capability::steps, request.launch.program == Program::allocation);
   need(Capability::several_nodes, request.demand.parts.size() > 1);
   need(Capability::array_numbering, request.array && request.array->last_has_own_number);
+  need(Capability::part_patterns, request.launch.names_parts);
   for (const Part& part : request.demand.parts) {
     need(Capability::whole_cores, part.whole_cores);
     need(Capability::step_resources, part.gpus && part.gpus_per == Per::task);
-    need(Capability::several_nodes, part.tasks > 1 && part.max_nodes != 1);
+    need(Capability::several_nodes, (part.tasks > 1 || part.widening != Widening::none) && part.max_nodes != 1);
     need(Capability::gpu_fractions, part.gpus.value % one_gpu.value != 0);
   }
   return needed;
+}
+
+Capabilities needed_of_master_by(const JobRequest& request) {
+  const auto has_delay = [](const Dependency& dependency) {
+    return std::ranges::any_of(dependency.any_of, [](const Condition& one) { return one.delay != Duration{}; });
+  };
+  const bool is_flexible = request.deadline || request.demand.parts.front().widening != Widening::none ||
+                           std::ranges::any_of(request.dependencies, has_delay);
+  return needed_by(request) | (is_flexible ? Capabilities{Capability::flexible_starts} : Capabilities{});
 }
 
 Capabilities needed_by(const StepRequest& request) {

@@ -24,6 +24,8 @@ enum class Capability {
   step_resources = 7,  // and ranks in any order, and signals to one step
   whole_cores = 8,
   array_numbering = 9,
+  part_patterns = 10,
+  flexible_starts = 11,  // deadlines, delays and widening; only the master needs it
 };
 
 // May hold bits that only a later build has names for.
@@ -70,10 +72,14 @@ inline constexpr Capabilities own_capabilities{
     Capability::step_resources,
     Capability::whole_cores,
     Capability::array_numbering,
+    Capability::part_patterns,
+    Capability::flexible_starts,
 };
 
 // What each of the job's nodes must have, wherever it is placed.
 Capabilities needed_by(const JobRequest& request);
 Capabilities needed_by(const StepRequest& request);
+// Its nodes' needs, and what the master alone acts on.
+Capabilities needed_of_master_by(const JobRequest& request);
 
 }  // namespace allot

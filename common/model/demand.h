@@ -13,6 +13,13 @@ namespace allot {
 // What an amount is multiplied by. An amount for the whole part is divided among its nodes by their tasks.
 enum class Per { node, task, cpu, gpu, part };
 
+// Whether a part takes more than its fewest nodes, where they are free at the moment that it starts.
+enum class Widening {
+  none,
+  same_tasks,  // they are spread more thinly
+  more_tasks,  // each further node gets as many as the others
+};
+
 // Like tasks, and the nodes that may hold them. A task never spans nodes.
 struct Part {
   std::uint32_t tasks = 1;
@@ -40,6 +47,8 @@ struct Part {
   std::vector<std::string> one_feature_of;  // all its nodes must share one of these
   bool whole_cores = false;                 // each of its cpus is a core, of which it uses one thread
   bool may_exceed_memory = false;           // `memory` is reserved, and is no limit
+  Widening widening = Widening::none;       // up to `max_nodes`, and only in a job of one part
+  std::string queue;                        // whose nodes it takes, if not the job's queue's
 
   auto operator<=>(const Part&) const = default;
 };

@@ -8,7 +8,11 @@ namespace allot {
 std::string Error::line() const { return remedy.empty() ? cause : cause + "; " + remedy; }
 
 Error Error::within(std::string_view context) const {
-  return {.cause = fmt::format("{}: {}", context, cause), .remedy = remedy, .fault = fault};
+  return {.cause = fmt::format("{}: {}", context, cause), .remedy = remedy, .fault = fault, .subject = subject};
+}
+
+Error Error::about(Subject what) const {
+  return {.cause = cause, .remedy = remedy, .fault = fault, .subject = subject == Subject::none ? what : subject};
 }
 
 void invariant(bool holds, const char* what, const char* file, int line) {

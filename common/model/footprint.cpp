@@ -19,7 +19,7 @@ std::size_t footprint_of(const Demand& demand) {
   std::size_t bytes = summed(demand.queues, footprint_of_text) + summed(demand.modules, footprint_of_text) +
                       summed(demand.counted, [](const auto& one) { return footprint_of_text(one.first); });
   for (const Part& part : demand.parts) {
-    bytes += sizeof(Part) + part.selector.size() + part.gpu_model.size();
+    bytes += sizeof(Part) + part.selector.size() + part.gpu_model.size() + part.queue.size();
     for (const auto* names : {&part.required_nodes, &part.excluded_nodes, &part.one_feature_of}) {
       bytes += summed(*names, footprint_of_text);
     }

@@ -32,6 +32,7 @@ enum class After {
 struct Condition {
   After after = After::success;
   JobRef job;
+  Duration delay{};  // from then until the dependent may start
 
   bool operator==(const Condition&) const = default;
 };

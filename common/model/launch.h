@@ -82,7 +82,8 @@ struct Launch {
   // Removed in spite of `append`, which is set wherever tasks share a file.
   std::optional<OldContents> old_output;
   std::optional<OldContents> old_error;
-  bool sh_is_bash = false;  // as on the systems that the script was written for
+  bool sh_is_bash = false;   // as on the systems that the script was written for
+  bool names_parts = false;  // its patterns use the values of single parts
 
   // What a first attempt removes from the file, if anything.
   [[nodiscard]] std::optional<OldContents> replaced_in(Stream stream) const {

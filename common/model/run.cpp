@@ -47,6 +47,16 @@ Resources Run::total() const { return summed(placement, &Allotment::resources); 
 
 std::vector<std::string> Run::node_names() const { return transformed(placement, &Allotment::node); }
 
+std::vector<Allotment> Run::placement_of(std::uint32_t part) const {
+  std::vector<Allotment> found;
+  for (const Allotment& held : placement) {
+    if (const auto share = std::ranges::find(held.parts, part, &PartShare::part); share != held.parts.end()) {
+      found.emplace_back(held).tasks = share->tasks;
+    }
+  }
+  return found;
+}
+
 const Allotment* Run::on(std::string_view node) const {
   const auto found = std::ranges::find(placement, node, &Allotment::node);
   return found == placement.end() ? nullptr : &*found;
@@ -113,7 +123,8 @@ std::string Outcome::reason() const {
   constexpr std::string_view peak = "its peak was ";
   if (const std::size_t at = detail.find(peak);
       ending == Ending::out_of_memory && at != std::string::npos && used.peak_memory) {
-    return detail.substr(0, at + peak.size()) + format_size(used.peak_memory);
+    return detail.substr(0, at + peak.size()) + format_size(used.peak_memory) +
+           detail.substr(std::min(detail.find(';', at), detail.size()));
   }
   if (!detail.empty() || succeeded()) {
     return detail;

@@ -45,6 +45,11 @@ struct GpuShare {
   bool operator==(const GpuShare&) const = default;
 };
 
+struct PartShare {
+  std::uint32_t part = 0;
+  std::uint32_t tasks = 0;
+};
+
 // What a run holds on one node, after rounding to the node's chunk.
 struct Allotment {
   std::string node;
@@ -54,6 +59,7 @@ struct Allotment {
   std::vector<GpuShare> cards;
   Counts counted;
   std::uint32_t spare_threads = 0;  // of each core, which it holds and does not use
+  std::vector<PartShare> parts;     // whose tasks those are, in a job of several parts
 
   [[nodiscard]] Cpus usable_cpus() const { return {resources.cpus.value / (spare_threads + 1)}; }
 };
@@ -68,6 +74,8 @@ struct Run {
 
   [[nodiscard]] Resources total() const;
   [[nodiscard]] std::vector<std::string> node_names() const;
+  // The nodes of one part of several, with only that part's tasks counted.
+  [[nodiscard]] std::vector<Allotment> placement_of(std::uint32_t part) const;
   [[nodiscard]] const Allotment* on(std::string_view node) const;
 };
 

@@ -35,14 +35,11 @@ struct StepRequest {
   std::uint32_t ranks_in_turn = 0;      // each node in turn gets so many; 0: all that it takes
   std::vector<std::string> rank_nodes;  // or else the node of each rank
   std::optional<StepId> within;         // the step whose task starts it, and whose resources it may have
-  bool at_once = false;                 // it is refused rather than kept waiting
+  bool at_once = false;                 // it is refused, with Subject::other_steps, rather than kept waiting
   std::string name;
 
   bool operator==(const StepRequest&) const = default;
 };
-
-// Why one that is wanted at once is refused.
-inline constexpr std::string_view step_must_wait = "other steps have what it needs";
 
 // What a step has on one node.
 struct StepShare {

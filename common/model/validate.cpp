@@ -147,6 +147,10 @@ Result<> check_part(const Part& part) {
   TRY(check_memory(part));
   TRY(check_range(part.scratch.value, 0, limits::quantity, "scratch space, in megabytes,"));
   TRY(Selector::parse(part.selector));
+  TRY(validate_name(part.queue, "the queue of a part"));
+  if (part.widening != Widening::none && (!part.max_nodes || (part.gpus && part.gpus_per == Per::part))) {
+    return fail("a job that takes more nodes where they are free must say how many at most, and count no GPUs in all");
+  }
   return check_names(part.one_feature_of, "the list of features");
 }
 
@@ -159,6 +163,9 @@ Result<> check_parts_together(const std::vector<Part>& parts) {
     selectors += part.selector.size();
     features += summed(part.one_feature_of, [](const std::string& feature) { return feature.size() + 1; });
     nodes += std::ssize(part.required_nodes) + std::ssize(part.excluded_nodes);
+    if (part.widening != Widening::none) {
+      return fail("a job of several parts takes no more nodes than it needs");
+    }
   }
   TRY(check_bytes(selectors, limits::selector_bytes, "the text of the selectors of all parts"));
   TRY(check_bytes(features, limits::labels_bytes, "the list of the features of all parts"));
@@ -269,6 +276,12 @@ Result<> validate(const std::vector<Dependency>& dependencies) {
     conditions += std::ssize(dependency.any_of);
     for (const Condition& condition : dependency.any_of) {
       TRY(validate(condition.job));
+      if (condition.delay != Duration{}) {
+        TRY(validate_span(condition.delay, "the delay of a dependency"));
+        if (condition.after == After::same_task) {
+          return fail("a dependency on the same task of another array cannot have a delay");
+        }
+      }
     }
   }
   return check_range(conditions, 0, limits::dependencies, "the number of dependencies");

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/model/job.h"
@@ -27,6 +28,9 @@ enum class Obstacle {
   impossible,  // under today's site file and nodes
 };
 
+// How the reason begins of a task that has been told to stop.
+inline constexpr std::string_view stopping_reason = "stopping: ";
+
 // One task, or several that are alike because they wait, or ended without running.
 struct TaskView {
   TaskSet tasks;
@@ -39,6 +43,7 @@ struct TaskView {
   Consumption used;                    // so far, while it runs
   std::optional<std::string> account;  // that its run is charged to
   std::uint32_t restarts = 0;          // of one task without a run: the attempts that it has had
+  std::optional<Demand> demand;        // of tasks that wait, if it is not their job's
 };
 
 struct JobView {

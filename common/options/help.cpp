@@ -1,5 +1,7 @@
 #include "common/options/help.h"
 
+#include <algorithm>
+
 #include "common/text/strings.h"
 
 namespace allot {
@@ -42,6 +44,12 @@ std::string spelling(const Option& option) {
   return option.value.empty() ? names : fmt::format("{} {}", names, option.value);
 }
 
+std::string long_name(const Option& option) {
+  const Words names = words(option.names);
+  const auto found = std::ranges::find_if(names, [](const std::string& name) { return name.starts_with("--"); });
+  return found == names.end() ? names.front() : *found;
+}
+
 std::string meaning(const Option& option) {
   switch (option.disposition) {
     case Disposition::labelled:
@@ -63,7 +71,9 @@ std::string help_text(std::string_view title, std::string_view summary, const Us
   const auto paint = [&](std::string_view text, Emphasis emphasis) {
     return painter == nullptr ? std::string{text} : painter(text, emphasis);
   };
-  const auto heading = [&](std::string_view text) { return fmt::format("\n{}\n", paint(text, Emphasis::heading)); };
+  const auto heading = [&](std::string_view text) {
+    return fmt::format("\n{}\n", paint(fmt::format("{}:", text), Emphasis::heading));
+  };
   std::string text = fmt::format("{} {}\n\n", paint("Usage:", Emphasis::heading), synopsis(title, usage));
   text += hanging("", fmt::format("{}. {}", summary, usage.description), 0);
   std::string_view current;
@@ -85,6 +95,17 @@ std::string help_text(std::string_view title, std::string_view summary, const Us
     text += fmt::format("  {}\n", example.command);
   }
   return text;
+}
+
+std::string brief_usage(std::string_view title, const Usage& usage) {
+  Words items;
+  for (const Option& option : usage.options) {
+    if (option.disposition == Disposition::honoured) {
+      items.push_back(fmt::format("[{}{}{}]", long_name(option), option.value.empty() ? "" : "=", option.value));
+    }
+  }
+  const std::string lead = fmt::format("Usage: {}", title);
+  return hanging(lead, fmt::format("{} {}", join(items, " "), usage.operands), lead.size() + 2);
 }
 
 std::string help_markdown(std::string_view title, std::string_view summary, const Usage& usage) {

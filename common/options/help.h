@@ -9,6 +9,10 @@ namespace allot {
 
 // "-t, --time DURATION"
 std::string spelling(const Option& option);
+// "--job-name"
+std::string long_name(const Option& option);
+// Only the names of the options.
+std::string brief_usage(std::string_view title, const Usage& usage);
 // Its help, and what becomes of it if it is not honoured.
 std::string meaning(const Option& option);
 // "allot logs [OPTIONS] JOB..."

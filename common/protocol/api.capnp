@@ -17,6 +17,8 @@ struct Submitted {
   queue @1 :Data;
   warnings @2 :List(Data);
   incomplete @3 :Bool;
+  nextId @4 :UInt64;
+  earliestStart @5 :Model.Number;
 }
 
 struct Submit {

@@ -27,6 +27,10 @@ struct Submitted {
   std::string queue;       // of the first job
   std::vector<std::string> warnings;
   bool incomplete = false;  // send the next piece; after the last, ask again with an empty one
+  // After a check of one job: the id that it would get now, and its start if nothing else waited and runs used their
+  // whole limits. There is none while it would wait for a run without a limit.
+  JobId next_id{};
+  std::optional<Time> earliest_start;
 };
 
 // A large submission comes in pieces under one key, so that it never keeps other requests waiting. It is still

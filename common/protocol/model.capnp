@@ -43,10 +43,24 @@ enum Fault {
   finished @5;
 }
 
+enum Subject {
+  none @0;
+  queue @1;
+  account @2;
+  node @3;
+  feature @4;
+  resource @5;
+  size @6;
+  timeLimit @7;
+  dependency @8;
+  otherSteps @9;
+}
+
 struct Error {
   cause @0 :Data;
   remedy @1 :Data;
   fault @2 :Fault;
+  subject @3 :Subject;
 }
 
 struct RunId {
@@ -96,6 +110,12 @@ enum Per {
   part @4;
 }
 
+enum Widening {
+  none @0;
+  sameTasks @1;
+  moreTasks @2;
+}
+
 struct Part {
   tasks @0 :UInt32;
   cpusPerTask @1 :Int64;
@@ -116,6 +136,8 @@ struct Part {
   oneFeatureOf @16 :List(Data);
   wholeCores @17 :Bool;
   mayExceedMemory @18 :Bool;
+  widening @19 :Widening;
+  queue @20 :Data;
 }
 
 struct Demand {
@@ -193,6 +215,7 @@ struct Launch {
   oldOutput @12 :OldContents;
   oldError @13 :OldContents;
   shIsBash @14 :Bool;
+  namesParts @15 :Bool;
 }
 
 struct User {
@@ -213,6 +236,7 @@ enum After {
 struct Condition {
   after @0 :After;
   job @1 :JobRef;
+  delay @2 :Int64;
 }
 
 struct Dependency {
@@ -274,6 +298,11 @@ struct GpuShare {
   amount @1 :Int64;
 }
 
+struct PartShare {
+  part @0 :UInt32;
+  tasks @1 :UInt32;
+}
+
 struct Allotment {
   node @0 :Data;
   tasks @1 :UInt32;
@@ -282,6 +311,7 @@ struct Allotment {
   cards @4 :List(GpuShare);
   counted @5 :List(Count);
   spareThreads @6 :UInt32;
+  parts @7 :List(PartShare);
 }
 
 struct Run {
@@ -469,6 +499,7 @@ struct TaskView {
   used @7 :Consumption;
   account @8 :Data;
   restarts @9 :UInt32;
+  demand @10 :Demand;
 }
 
 struct JobView {

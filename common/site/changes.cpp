@@ -151,6 +151,7 @@ void flatten(const OldNames& names, FlatSettings& flat) {
   flat.add("gpu_environments", names.gpu_environments);
   flat.add("one_node_environments", names.one_node_environments);
   flat.add("lsf_unit", names.lsf_unit);
+  flat.add("shards_per_gpu", names.shards_per_gpu);
   flat.add("resource_aliases", names.resource_aliases);
   flat.add("ignored_resources", names.ignored_resources);
 }

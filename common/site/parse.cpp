@@ -139,6 +139,8 @@ Result<std::string> lsf_unit(const Setting& setting) {
   return refuse(setting, "{} is not KB, MB, GB or TB", in_quotes(unit));
 }
 
+Result<std::int64_t> shards_per_gpu(const Setting& setting) { return integer(setting, 1, one_gpu.value); }
+
 Result<Labels> resource_aliases(const Setting& table) {
   TRY(expect_table(table));
   Labels read;
@@ -157,6 +159,7 @@ Result<OldNames> old_names(const Setting& table) {
                             {"gpu_environments", read.gpu_environments, word_list},
                             {"one_node_environments", read.one_node_environments, word_list},
                             {"lsf_unit", read.lsf_unit, lsf_unit},
+                            {"shards_per_gpu", read.shards_per_gpu, shards_per_gpu},
                             {"resource_aliases", read.resource_aliases, resource_aliases},
                             {"ignored_resources", read.ignored_resources, word_list},
                         }));

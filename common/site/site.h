@@ -159,6 +159,7 @@ struct OldNames {
   std::vector<std::string> gpu_environments;
   std::vector<std::string> one_node_environments;
   std::string lsf_unit;  // "KB", "MB", "GB" or "TB"; empty if the site does not say
+  std::int64_t shards_per_gpu = 8;
   Labels resource_aliases;
   std::vector<std::string> ignored_resources;
 

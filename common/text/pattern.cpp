@@ -5,6 +5,7 @@
 
 #include "common/model/try.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -248,6 +249,13 @@ PatternValues pattern_values(const Job& job, const Run& run, std::string_view no
                        {"total_cpus", std::to_string(run.total().cpus.value)},
                        {"tasks_per_node", run_lengths(tasks)},
                        {"cpus_per_node", run_lengths(cpus)}});
+  for (std::uint32_t part = 0; job.request.launch.names_parts && part < job.request.demand.parts.size(); ++part) {
+    const std::vector<Allotment> held = run.placement_of(part);
+    const std::string name = fmt::format("part_{}_", part);
+    known.values[name + "node_count"] = std::to_string(held.size());
+    known.values[name + "node_list"] = compress_hosts(transformed(held, &Allotment::node));
+    known.values[name + "tasks_per_node"] = run_lengths(transformed<std::int64_t>(held, &Allotment::tasks));
+  }
   return known;
 }
 

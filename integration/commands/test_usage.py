@@ -15,7 +15,7 @@ def test_every_command_has_help_with_an_example(offline):
     for name in set(names) - {"simulate"}:
         text = offline.allot(*name.split(), "--help").stdout
         assert text.startswith(f"Usage: allot {name}")
-        assert "allot" in text.partition("\nExamples\n")[2], name
+        assert "allot" in text.partition("\nExamples:\n")[2], name
     assert "config edit" in offline.allot("config", "--help").stdout
 
 

@@ -104,6 +104,12 @@ def test_a_failed_job_is_retried_only_so_often(cluster):
     assert cluster.wait_for(cluster.submit("--retries", 1, "--", "false"), "failed")["attempt"] == 2
 
 
+def test_a_retry_gets_twice_the_time_that_ran_out_and_says_so(cluster):
+    job = cluster.submit_shell("[ -e tried ] && exit; touch tried; sleep 600", "--retries", 1, "--time", "2s")
+    assert cluster.wait_for(job)["time_limit_s"] == 4
+    assert "the next attempt gets 4s" in cluster.allot("events", "--job", job).stdout
+
+
 def test_a_requeued_job_starts_again_and_keeps_its_output(cluster):
     gate = cluster.gate()
     job, _ = start_tracked(cluster, gate)

@@ -1,4 +1,4 @@
-"""squeue, sinfo, sacct, sstat, seff, sshare, sacctmgr and scontrol. The fixed layouts are those of Slurm 22.05."""
+"""squeue, sinfo, sacct, sstat, seff, sshare, sacctmgr and scontrol. The fixed layouts are those of Slurm 24.11."""
 
 import getpass
 import grp

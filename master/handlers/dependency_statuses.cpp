@@ -38,6 +38,21 @@ void add_outcomes(const MasterState& state, const TaskSet& tasks, After after, D
   status.succeeded |= tasks - state.scheduler.waiting_among(status.job, tasks) - running - status.unsuccessful;
 }
 
+// When an array's last task started is not kept, so its end stands for that, or else the present.
+void add_ages(const Call& call, DependencyStatus& status) {
+  std::optional<Time> started;
+  if (!call.state.scheduler.is_active(status.job)) {
+    const FinishedJob finished = call.state.records.required_finished(status.job);
+    status.since_start = status.since_end = call.now - finished.time;
+    started = finished.first_started;
+  } else if (const LiveRun* live = call.state.runs.find(status.job)) {
+    started = live->run().started;
+  }
+  if (started && status.task_count == 1) {
+    status.since_start = call.now - *started;
+  }
+}
+
 }  // namespace
 
 Result<> DependencyStatuses::read(const Call& call, const std::vector<Dependency>& dependencies) {
@@ -46,7 +61,7 @@ Result<> DependencyStatuses::read(const Call& call, const std::vector<Dependency
   for (const Dependency& dependency : dependencies) {
     for (const Condition& condition : dependency.any_of) {
       refs.push_back(condition.job);
-      conditions.emplace_back(condition.after, condition.job);
+      conditions.push_back(condition);
     }
   }
   if (conditions == conditions_) {
@@ -55,15 +70,15 @@ Result<> DependencyStatuses::read(const Call& call, const std::vector<Dependency
   TRY(check_breadth(refs));
   JobFinder finder(call);
   std::map<JobId, DependencyStatus> by_job;
-  for (const auto& [after, ref] : conditions) {
-    // Only some of its tasks, or a dependency task by task, need the job's record.
-    if (const auto job = ref.indices || after == After::same_task ? std::nullopt : job_known_by(call, ref.id);
-        job && job->first == ref.id) {
+  for (const auto& [after, ref, delay] : conditions) {
+    const bool is_plain = !ref.indices && after != After::same_task && delay == Duration{};
+    // Only some of its tasks, a dependency task by task, or a delay, need the job's record.
+    if (const auto job = is_plain ? job_known_by(call, ref.id) : std::nullopt; job && job->first == ref.id) {
       const DependencyStatus fresh{job->first, static_cast<std::uint32_t>(job->count)};
       add_outcomes(call.state, TaskSet{*job}, after, by_job.try_emplace(job->first, fresh).first->second);
       continue;
     }
-    const FoundJob& found = *TRY(within("bad dependency", finder.find(ref)));
+    const FoundJob& found = *TRY(about(Subject::dependency, within("bad dependency", finder.find(ref))));
     const Job& job = found.job();
     DependencyStatus& status =
         by_job.try_emplace(job.id, DependencyStatus{job.id, job.request.task_count()}).first->second;
@@ -72,6 +87,9 @@ Result<> DependencyStatuses::read(const Call& call, const std::vector<Dependency
       status.last_has_own_number = job.request.array->last_has_own_number;
     }
     add_outcomes(call.state, found.tasks, after, status);
+    if (delay != Duration{}) {
+      add_ages(call, status);
+    }
   }
   all_ = transformed(by_job, [](auto& entry) { return std::move(entry.second); });
   conditions_ = std::move(conditions);

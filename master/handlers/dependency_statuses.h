@@ -15,7 +15,7 @@ class DependencyStatuses {
   [[nodiscard]] std::span<const DependencyStatus> all() const { return all_; }
 
  private:
-  std::vector<std::pair<After, JobRef>> conditions_;
+  std::vector<Condition> conditions_;
   std::vector<DependencyStatus> all_;
 };
 

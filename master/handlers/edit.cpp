@@ -1,3 +1,4 @@
+#include "common/model/footprint.h"
 #include "common/model/try.h"
 #include "common/model/validate.h"
 #include "common/text/units.h"
@@ -16,17 +17,20 @@ bool changes_how_it_waits(const api::EditJob& edit) {
   return edit.account || edit.demand || edit.priority || edit.begin || edit.dependencies || edit.array_limit;
 }
 
+Demand edited(const Demand& before, const api::EditJob& edit) {
+  Demand demand = edit.demand.value_or(before);
+  demand.time_limit = edit.time_limit ? unless_zero(*edit.time_limit) : demand.time_limit;
+  return demand;
+}
+
 Result<JobRequest> edited(JobRequest request, const api::EditJob& edit) {
   request.name = edit.name.value_or(request.name);
   request.account = edit.account.value_or(request.account);
-  request.demand = edit.demand.value_or(request.demand);
+  request.demand = edited(request.demand, edit);
   request.priority = edit.priority.value_or(request.priority);
   request.dependencies = edit.dependencies.value_or(request.dependencies);
   if (edit.begin) {
     request.begin = unless_zero(*edit.begin);
-  }
-  if (edit.time_limit) {
-    request.demand.time_limit = unless_zero(*edit.time_limit);
   }
   if (edit.array_limit) {
     if (!request.array) {
@@ -80,6 +84,42 @@ Result<> check_keeps_deadline(const JobCall& call, const JobRequest& request, co
   return {};
 }
 
+// The new demands of waiting tasks that have their own, or with `separates` of all the waiting ones among `tasks`.
+Result<std::map<JobId, Demand>> own_demands_after(const JobCall& call, const Job& job, const TaskSet& tasks,
+                                                  const api::EditJob& edit, bool separates) {
+  constexpr std::uint64_t most_tasks = 1000;
+  constexpr std::uint64_t most_bytes = 2U << 20U;
+  if (!edit.demand && !edit.time_limit) {
+    return {};
+  }
+  std::map<JobId, Demand> demands = call.scheduler.own_demands(job.id, tasks);
+  const TaskSet waiting = separates ? call.scheduler.waiting_among(job.id, tasks) : TaskSet{};
+  const std::uint64_t most =
+      std::clamp<std::uint64_t>(most_bytes / footprint_of(edited(job.request.demand, edit)), 1, most_tasks);
+  if (waiting.task_count() > most) {
+    return fail(Error{.cause = fmt::format("at most {} tasks of an array can be edited apart from the rest", most),
+                      .remedy = fmt::format("edit the whole array, {}", job.id)});
+  }
+  for (const TaskRange& range : waiting) {
+    for (JobId task = range.first; task < range.end(); task = task + 1) {
+      demands.try_emplace(task, job.request.demand);
+    }
+  }
+  JobRequest request = job.request;
+  for (auto& [task, demand] : demands) {
+    request.demand = demand = edited(demand, edit);
+    TRY(validate(demand));
+    TRY(check_keeps_deadline(call, request, {}, true));
+    TRY(call.scheduler.admit(request, job.owner));
+  }
+  return demands;
+}
+
+bool changes_only_demand(const api::EditJob& edit) {
+  return !edit.name && !edit.account && !edit.priority && !edit.begin && !edit.dependencies && !edit.array_limit &&
+         edit.labels.empty();
+}
+
 }  // namespace
 
 Result<api::Done> answer(const JobCall& call, const api::EditJob& request) {
@@ -93,10 +133,12 @@ Result<api::Done> answer(const JobCall& call, const api::EditJob& request) {
   if (!waits && changes_how_it_waits(request)) {
     return fail("job {} is running, so only its time limit and its name can change", request.job.text());
   }
-  if (waits && call.scheduler.any_waiting(job.id, TaskSet{job.tasks()} - found.tasks)) {
-    return fail(Error{.cause = "the waiting tasks of an array share one request",
+  const bool separates = waits && call.scheduler.any_waiting(job.id, TaskSet{job.tasks()} - found.tasks);
+  if (separates && !changes_only_demand(request)) {
+    return fail(Error{.cause = "only the resources and the time limit can differ among an array's waiting tasks",
                       .remedy = fmt::format("edit the whole array, {}", job.id)});
   }
+  std::map<JobId, Demand> own_demands = TRY(own_demands_after(call, job, found.tasks, request, separates));
 
   const Demand demand_before = job.request.demand;
   job.request = TRY(edited(job.request, request));
@@ -105,7 +147,7 @@ Result<api::Done> answer(const JobCall& call, const api::EditJob& request) {
     TRY(check_may_set_limit(call, running, time_limit));
     TRY(check_keeps_deadline(call, job.request, running, waits));
   }
-  if (!waits) {
+  if (!waits || separates) {
     job.request.demand = demand_before;  // a later attempt gets what was admitted
     call.scheduler.rename(job, call.now);
   } else {
@@ -114,6 +156,9 @@ Result<api::Done> answer(const JobCall& call, const api::EditJob& request) {
     TRY(statuses.read(call, request.dependencies.value_or(std::vector<Dependency>{})));
     TRY(call.scheduler.admit(job.request, job.owner));
     call.scheduler.edit(job, request.dependencies ? std::optional{std::span{statuses.all()}} : std::nullopt, call.now);
+  }
+  for (auto& [task, demand] : own_demands) {
+    call.scheduler.set_own_demand(job.id, task, std::move(demand), call.now);
   }
   for (const JobId task : request.time_limit ? running : std::vector<JobId>{}) {
     call.runs.set_time_limit(task, time_limit, call.now);

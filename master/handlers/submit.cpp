@@ -147,11 +147,15 @@ Result<> check_request(const JobCall& call, const api::Submit& request, const st
 
 api::Submitted take_whole(const JobCall& call, api::Submit request, const std::string& receipt_key,
                           api::Submitted reply) {
-  if (request.check_only) {
-    return reply;
-  }
   Records& records = call.records;
   auto counters = records.setting<Counters>();
+  if (request.check_only) {
+    if (const std::vector<JobRequest>& jobs = request.submission.jobs; jobs.size() == 1) {
+      reply.next_id = counters.next_job;
+      reply.earliest_start = call.scheduler.earliest_start(jobs.front(), call.caller.user, call.now);
+    }
+    return reply;
+  }
   StoredJob model = model_for(call, receipt_key);
   model.job.id = model.job.batch = counters.next_job;
   const std::size_t jobs = request.submission.jobs.size();

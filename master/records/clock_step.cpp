@@ -37,7 +37,8 @@ void carry_over_clock_step(Tables& tables, Duration step) {
     for (Rerun& rerun : progress.reruns) {
       rerun.not_before = rerun.not_before.transform(moved);
     }
-    if (!progress.reruns.empty()) {
+    progress.delayed_until = progress.delayed_until.transform(moved);
+    if (!progress.reruns.empty() || progress.delayed_until) {
       records.save(progress);
     }
   }

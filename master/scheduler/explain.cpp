@@ -317,6 +317,28 @@ void look_ahead(SchedulerState& state, const ActiveJob& job, const Route& route,
   }
 }
 
+std::vector<TaskView> parted_by_demand(std::vector<TaskView> views, const ActiveJob& job) {
+  std::vector<TaskView> parted;
+  for (TaskView& view : views) {
+    std::map<Demand, TaskSet> by_demand;
+    for (auto& [task, demand] : job.own_demands_among(view.tasks)) {
+      by_demand[std::move(demand)].insert(task);
+    }
+    for (auto& [demand, tasks] : by_demand) {
+      view.tasks -= tasks;
+      parted.push_back({.tasks = std::move(tasks),
+                        .state = view.state,
+                        .obstacle = view.obstacle,
+                        .reason = view.reason,
+                        .demand = demand});
+    }
+    if (!view.tasks.empty()) {
+      parted.push_back(std::move(view));
+    }
+  }
+  return parted;
+}
+
 }  // namespace
 
 std::vector<TaskView> waiting_views(SchedulerState& state, const ActiveJob& job, const TaskSet& tasks, Time now) {
@@ -341,6 +363,9 @@ std::vector<TaskView> waiting_views(SchedulerState& state, const ActiveJob& job,
   }
   if (TaskSet held = job.held & tasks; !held.empty()) {
     views.push_back({std::move(held), State::held, Obstacle::held, "held until it is released"});
+  }
+  if (job.extra().demand) {
+    views = parted_by_demand(std::move(views), job);
   }
   std::ranges::sort(views, {}, [](const TaskView& view) { return view.tasks.front(); });
   return views;

@@ -196,6 +196,17 @@ Result<Admission> Scheduler::admit(const JobRequest& request, const User& owner)
   return admission;
 }
 
+std::optional<Time> Scheduler::earliest_start(const JobRequest& request, const User& owner, Time now) const {
+  ShapeTable& shapes = parts_->shapes;
+  Shape& shape = shapes.intern(request.demand, shapes.rules().eligibility_of(owner, needed_by(request), std::nullopt));
+  const std::vector<Route>& routes = shapes.resolve(shape).routes;
+  if (routes.empty() || request.hold || !request.dependencies.empty()) {
+    return std::nullopt;
+  }
+  const auto found = parts_->timeline.earliest(routes.front().need, parts_->inventory.available(), now).found;
+  return found ? std::max(found->start, request.begin) : std::nullopt;
+}
+
 void Scheduler::submit(const Job& job, std::span<const DependencyStatus> statuses, Time now) {
   parts_->jobs.submit(job, statuses, now);
   parts_->begin_event(now);
@@ -206,6 +217,19 @@ void Scheduler::edit(const Job& job, std::optional<std::span<const DependencySta
   parts_->change_tasks(job.id, now, [&](ActiveJob& entry) {
     parts_->planner.forget(job.id);
     parts_->jobs.edit(entry, job, statuses, now);
+    return 0;
+  });
+}
+
+std::map<JobId, Demand> Scheduler::own_demands(JobId job, const TaskSet& tasks) const {
+  const ActiveJob* entry = parts_->jobs.find(job);
+  return entry == nullptr ? std::map<JobId, Demand>{} : entry->own_demands_among(entry->waiting_among(tasks));
+}
+
+void Scheduler::set_own_demand(JobId job, JobId task, Demand demand, Time now) {
+  parts_->change_tasks(job, now, [&](ActiveJob& entry) {
+    parts_->planner.forget(job);
+    parts_->jobs.set_own_demand(entry, task, std::move(demand), now);
     return 0;
   });
 }
@@ -433,7 +457,7 @@ std::optional<JobId> Scheduler::first_waiting(JobId job, const TaskSet& tasks) c
 JobView Scheduler::view(JobId job, const TaskSet& tasks, Time now) const {
   const ActiveJob* entry = parts_->jobs.find(job);
   invariant(entry != nullptr, "only an active job is viewed");
-  const Resolution& resolution = parts_->shapes.resolve(*entry->group->shape);
+  const Resolution& resolution = parts_->shapes.resolve(parts_->jobs.shape_of(*entry));
   return {.queue = resolution.queue,
           .time_limit = resolution.time_limit,
           .tally = entry->tally(),

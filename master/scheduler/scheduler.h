@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -56,11 +57,17 @@ class Scheduler {
 
   // Refuses what the site's rules forbid or no known node could ever run. The request has passed validate().
   [[nodiscard]] Result<Admission> admit(const JobRequest& request, const User& owner) const;
+  // Were no other job waiting, and every run to use its whole limit. None if that leaves it unknown.
+  [[nodiscard]] std::optional<Time> earliest_start(const JobRequest& request, const User& owner, Time now) const;
   // `statuses` has every job that its dependencies name.
   void submit(const Job& job, std::span<const DependencyStatus> statuses, Time now);
   // For the waiting tasks of an active job, after admit().
   // With no statuses, its dependencies are as they were, and what was met stays met.
   void edit(const Job& job, std::optional<std::span<const DependencyStatus>> statuses, Time now);
+  // Those of `tasks` that wait and ask for something other than their job does, as after a retry or this:
+  [[nodiscard]] std::map<JobId, Demand> own_demands(JobId job, const TaskSet& tasks) const;
+  // For a waiting task, after admit(). It lasts until the task has ended. Tasks still start in their order.
+  void set_own_demand(JobId job, JobId task, Demand demand, Time now);
   // For any active job.
   void rename(const Job& job, Time now);
 
@@ -74,7 +81,7 @@ class Scheduler {
   void stop_runs_in(const Window& window, const Outcome& outcome);
 
   // Frees the run's resources. The task waits again if it never began, was interrupted and allows that, or failed and
-  // has retries left. It is charged until `ended`. An unknown run is ignored.
+  // has retries left; then it gets more of what it ran out of. It is charged until `ended`. An unknown run is ignored.
   void end(Run run, const Outcome& outcome, Time ended, Time now);
   // Takes back a run that was given up as lost. False if its task has moved on, or its resources are taken.
   bool adopt(const Run& run, Time now);

@@ -67,9 +67,9 @@ Outcome Child::outcome(int status, std::string_view node) const {
     return "run " + without_arguments(program_);
   }();
   const bool missing = failure.stage == Stage::program && failure.code == ENOENT;
-  const char* cause = missing                                ? "command not found"
-                      : failure.code == Failure::is_an_input ? "it is also the input or the script"
-                                                             : std::strerror(failure.code);
+  const char* cause = missing && !without_arguments(program_).contains('/') ? "command not found"
+                      : failure.code == Failure::is_an_input                ? "it is also the input or the script"
+                                                                            : std::strerror(failure.code);
   Outcome outcome{.ending = blames_node(failure) ? Ending::node_fault : Ending::launch_failed,
                   .detail = fmt::format("cannot {} on {}: {}", printable(attempt), node, cause)};
   if (failure.stage == Stage::program) {

@@ -262,8 +262,10 @@ class ChildExec {
         ::execve(shell_.c_str(), arguments_.data(), environment_.data());
       }
     }
-    for (const char* text : {"allot: ", command_.arguments.front().c_str(), ": ",
-                             code == ENOENT ? "command not found" : std::strerror(code), "\n"}) {
+    const std::string& program = command_.arguments.front();
+    for (const char* text :
+         {"allot: ", program.c_str(), ": ",
+          code == ENOENT && !program.contains('/') ? "command not found" : std::strerror(code), "\n"}) {
       write_text(STDERR_FILENO, text);
     }
     give_up({Stage::program, code});

@@ -39,8 +39,10 @@ void add_counted(Source& source, const Entry& entry, const Counts& counts, NodeG
 }
 
 Result<> add_gres(Source& source, const Entry& entry, const std::string& item, NodeGroup& group) {
-  if (is_part_of_a_gpu(item.substr(0, item.find(':')))) {
-    source.remark(entry, "mps and shard need no declaring: a job may ask for a fraction of any GPU");
+  if (lower(item).starts_with("shard:")) {
+    group.shards += TRY(from(entry, slurm::parse_gres(item))).shards;
+  } else if (is_part_of_a_gpu(item.substr(0, item.find(':')))) {
+    source.remark(entry, "mps needs no declaring: a job may ask for a fraction of any GPU");
   } else if (lower(item).contains(":no_consume")) {
     source.remark(entry, fmt::format("{} is left out: give the nodes a feature for it", in_quotes(item)));
   } else {
@@ -109,6 +111,23 @@ Result<> read_gres(Source& source, NodeGroup& group) {
     }
   }
   return {};
+}
+
+std::string shards_text(Source& source, const Nodes& nodes) {
+  std::int64_t most = 0;
+  for (const NodeGroup& group : nodes.groups) {
+    most = std::max(most, group.gpus == 0 ? 0 : std::min(group.shards / group.gpus, one_gpu.value));
+  }
+  for (const NodeGroup& group : nodes.groups) {
+    if (group.shards > 0 && (most == 0 || group.shards != most * group.gpus)) {
+      source.remark(*group.record.head, "its shards are not carried over: a shard is the same part of every GPU");
+    }
+  }
+  TomlTable table{"[old_names]"};
+  if (most > 0) {
+    table.add_toml("shards_per_gpu", std::to_string(most));
+  }
+  return table.text();
 }
 
 Result<> read_gres_conf(Source& source, Nodes& nodes) {

@@ -8,4 +8,7 @@ namespace allot::importing {
 Result<> read_gres(Source& source, NodeGroup& group);
 Result<> read_gres_conf(Source& source, Nodes& nodes);
 
+// The table that says how large a shard is, if the nodes have any.
+std::string shards_text(Source& source, const Nodes& nodes);
+
 }  // namespace allot::importing

@@ -1,5 +1,6 @@
 #include "client/commands/import/import.h"
 
+#include "client/commands/import/gres.h"
 #include "client/commands/import/hooks.h"
 #include "client/commands/import/partitions.h"
 #include "client/commands/import/policy.h"
@@ -48,6 +49,7 @@ Result<Imported> import_slurm(const Request& request, const ReadFile& read) {
   site += TRY(nodes_text(source, nodes, request.with_hardware));
   site += TRY(partitions_text(source, nodes));
   site += TRY(fairshare_text(source));
+  site += shards_text(source, nodes);
   site += TRY(hooks_text(source, parent_of(path_from(request.working_directory, request.path))));
   TRY(within("the site file that this would make is not valid", parse_site(site)));
   return Imported{.site = std::move(site), .report = report_on(source, request.with_hardware)};

@@ -17,6 +17,7 @@ struct NodeGroup {
   std::vector<std::string> features;
   Counts resources;
   std::int64_t gpus = 0;
+  std::int64_t shards = 0;
   std::string gpu_model;
 };
 

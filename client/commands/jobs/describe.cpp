@@ -109,7 +109,9 @@ void add_use(Facts& facts, const TaskRow& row, Time now) {
 std::string describe_dependency(const Dependency& dependency) {
   constexpr std::array moments{"start", "success", "failure", "end", "same task"};
   return join(dependency.any_of, " or ", [&](const Condition& condition) {
-    return fmt::format("the {} of {}", moments.at(static_cast<std::size_t>(condition.after)), condition.job.text());
+    const std::string delay = condition.delay == Duration{} ? "" : format_duration(condition.delay) + " after ";
+    return fmt::format("{}the {} of {}", delay, moments.at(static_cast<std::size_t>(condition.after)),
+                       condition.job.text());
   });
 }
 

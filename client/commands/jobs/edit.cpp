@@ -43,7 +43,11 @@ class EditCommand : public Command {
       if (views.empty()) {
         return fail(unknown_job(job));
       }
-      edits.push_back(TRY(edit_for(job, views.front().job.request, line)));
+      JobRequest before = views.front().job.request;
+      if (const std::vector<TaskView>& tasks = views.front().tasks; tasks.size() == 1) {
+        before.demand = tasks.front().demand.value_or(before.demand);
+      }
+      edits.push_back(TRY(edit_for(job, before, line)));
     }
     for (const api::EditJob& edit : edits) {
       TRY(client.call(edit));

@@ -1,6 +1,9 @@
 #include "client/dialects/slurm/command.h"
 
+#include <map>
+
 #include "client/output/console.h"
+#include "common/options/help.h"
 
 namespace allot::slurm {
 
@@ -10,7 +13,7 @@ Result<int> SlurmCommand::run(const CommandLine& line) {
     return 0;
   }
   if (line.find("--usage") != nullptr) {
-    print_help(program_invocation_short_name, "Slurm's command, on allot", usage());
+    print_text(brief_usage(program_invocation_short_name, usage()));
     return 0;
   }
   return execute(line);
@@ -26,11 +29,28 @@ int SlurmCommand::report(const Error& error) {
 }
 
 Options SlurmCommand::about() {
-  return section("This command",
-                 {always("-V --version", "", "Print the version"), always("--usage", "", "The same as --help")});
+  return section("Help options", {always("-V --version", "", "Print the version"),
+                                  always("--usage", "", "Print only the names of the options")});
 }
 
 void print_version() { print_line("slurm {} (allot {})", release, ALLOT_VERSION); }
+
+Error in_slurms_words(const Error& error, std::string_view context) {
+  static const std::map<Subject, std::string_view> phrases{
+      {Subject::queue, "Invalid partition name specified"},
+      {Subject::account, "Invalid account or account/partition combination specified"},
+      {Subject::node, "Invalid node name specified"},
+      {Subject::feature, "Invalid feature specification"},
+      {Subject::resource, "Invalid license or generic resource (gres) specification"},
+      {Subject::size, "Requested node configuration is not available"},
+      {Subject::time_limit, "Requested time limit is invalid"},
+      {Subject::dependency, "Job dependency problem"},
+  };
+  const auto phrase = phrases.find(error.subject);
+  Error worded = (phrase == phrases.end() ? error : error.within(phrase->second)).within(context);
+  worded.fault = Fault::refused;
+  return worded;
+}
 
 std::unexpected<Error> invalid_job_id() {
   return fail({.cause = "slurm_load_jobs error: Invalid job id specified", .fault = Fault::not_found});

@@ -8,7 +8,7 @@
 namespace allot::slurm {
 
 // The release whose commands these follow. Programs compare it, so it is what --version leads with.
-inline constexpr std::string_view release = "22.05.8";
+inline constexpr std::string_view release = "24.11.5";
 
 // What all of Slurm's commands share: --version, --usage and the form of an error.
 class SlurmCommand : public Command {
@@ -26,10 +26,14 @@ void print_version();
 // As Slurm words it, since programs look for these words.
 std::unexpected<Error> invalid_job_id();
 
+// A refusal of a job, led by `context` and by Slurm's words for its kind.
+Error in_slurms_words(const Error& error, std::string_view context);
+
 const Dialect& dialect();
 
 Result<Translation> translate_script(const Script& script, const CommandLine& line);
-inline constexpr DirectiveRules directive_rules{.prefix = "#SBATCH", .comments = Comments::anywhere};
+inline constexpr DirectiveRules directive_rules{
+    .prefix = "#SBATCH", .comments = Comments::anywhere, .separators = "hetjob packjob"};
 
 CommandEntry sbatch_command();
 CommandEntry srun_command();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "client/dialects/site_names.h"
 #include "common/model/limits.h"
 #include "common/model/selector.h"
 #include "common/model/try.h"
@@ -57,7 +58,11 @@ class Resolver {
     settle_gpus();
     TRY(settle_cpus());
     TRY(settle_memory());
-    return shape_.constraint.quotas.empty() && !needs_even_spread_ ? std::vector{part_} : node_by_node();
+    if (!shape_.constraint.quotas.empty() || needs_even_spread_) {
+      return node_by_node();
+    }
+    settle_widening();
+    return std::vector{part_};
   }
 
  private:
@@ -224,6 +229,18 @@ class Resolver {
     return {};
   }
 
+  void settle_widening() {
+    const bool has_range = shape_.nodes && shape_.nodes->most > least_nodes() && !shape_.fewest_nodes;
+    if ((!has_range && !(shape_.spread && !shape_.nodes)) || (part_.gpus && part_.gpus_per == Per::part)) {
+      return;
+    }
+    const bool tasks_follow_nodes = !shape_.tasks && !shape_.gpus;
+    if (has_range || !tasks_follow_nodes) {
+      part_.widening = tasks_follow_nodes ? Widening::more_tasks : Widening::same_tasks;
+      part_.max_nodes = part_.max_nodes.value_or(part_.tasks);
+    }
+  }
+
   // Deals the tasks evenly over the nodes, and makes a part of each run of like nodes.
   Result<std::vector<Part>> node_by_node() {
     const std::uint32_t nodes = totals_of({.parts = {part_}}).fewest_nodes;
@@ -289,12 +306,35 @@ Result<Gres> parse_gres(std::string_view text) {
       const std::string request = join(std::span{fields}.subspan(1), ":");
       gres.gpus = TRY(parse_gpu_request(gres.gpus ? text : request));
       gres.is_none = !gres.gpus;
+    } else if (equal_ignoring_case(fields.front(), "shard")) {
+      gres.shards = TRY(parse_count(fields.back()));
+      gres.gpus.model = fields.size() == 3 ? fields[1] : "";
     } else if (fields.front() == "mps") {
       gres.gpus.amount = {one_gpu.value * TRY(parse_integer(fields.back(), 1, 100)) / 100};
     } else if (const std::int64_t count = TRY(parse_bytes(fields.back(), SizeUnit::bytes)); count > 0) {
       gres.others[join(std::span{fields}.first(fields.size() - 1), ":")] = count;
     }
   }
+  return gres;
+}
+
+Result<Gres> with_shards_as_gpus(Gres gres) {
+  if (gres.shards == 0) {
+    return gres;
+  }
+  if (gres.gpus) {
+    return fail("a job takes either GPUs or shards of one");
+  }
+  SiteNames names;
+  const std::int64_t in_a_gpu = names.old().shards_per_gpu;
+  if (const std::optional<Error> unasked = names.noted_in({}).unasked) {
+    return fail(*unasked);
+  }
+  if (gres.shards > in_a_gpu) {
+    return fail({.cause = fmt::format("{} shards asked for; a GPU has {}", gres.shards, in_a_gpu),
+                 .remedy = "an admin can add shards_per_gpu = N to [old_names] in the site file"});
+  }
+  gres.gpus.amount = {one_gpu.value * std::exchange(gres.shards, 0) / in_a_gpu};
   return gres;
 }
 
@@ -305,6 +345,7 @@ Shape shape_of(const Part& part) {
               .scratch = part.scratch,
               .exclusive = part.whole_nodes,
               .whole_cores = part.whole_cores,
+              .fewest_nodes = part.widening == Widening::none && part.max_nodes > part.min_nodes,
               .constraint = {.selector = part.selector, .one_of = part.one_feature_of},
               .node_list = part.required_nodes,
               .excluded = part.excluded_nodes};
@@ -312,7 +353,8 @@ Shape shape_of(const Part& part) {
     shape.nodes = {part.min_nodes.value_or(1), part.max_nodes.value_or(part.tasks)};
   }
   // Tasks that only follow from the nodes go on following them.
-  if (part.tasks != part.min_nodes.value_or(1) * part.tasks_per_node.value_or(1)) {
+  if (part.tasks != part.min_nodes.value_or(1) * part.tasks_per_node.value_or(1) ||
+      part.widening == Widening::same_tasks) {
     shape.tasks = part.tasks;
   }
   shape.cpus_per_task = static_cast<std::uint32_t>(part.cpus_per_task.value);

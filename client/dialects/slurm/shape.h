@@ -26,6 +26,7 @@ Result<GpuRequest> parse_gpu_request(std::string_view text);
 // The value of --gres: what a job takes on each node.
 struct Gres {
   GpuRequest gpus;
+  std::uint32_t shards = 0;  // until with_shards_as_gpus()
   Counts others;
   bool is_none = false;  // it says so, where a step would otherwise get its job's
 
@@ -33,6 +34,8 @@ struct Gres {
 };
 
 Result<Gres> parse_gres(std::string_view text);
+// It asks the site how large a shard is, if there are any.
+Result<Gres> with_shards_as_gpus(Gres gres);
 
 // A job's size as Slurm's options state it. Most follow from one another, so they mean nothing until all are known.
 struct Shape {
@@ -61,6 +64,8 @@ struct Shape {
   bool exclusive = false;
   bool overcommit = false;
   bool whole_cores = false;
+  bool spread = false;        // over as many nodes as are free
+  bool fewest_nodes = false;  // of a range
   Constraint constraint;
   Words node_list;
   Words excluded;

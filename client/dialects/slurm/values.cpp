@@ -68,7 +68,7 @@ constexpr auto dependency_types = std::to_array<DependencyType>({{"after", After
                                                                  {"afterany", After::end},
                                                                  {"aftercorr", After::same_task}});
 
-// "afterok:12:13". A bare id means afterany.
+// "afterok:12:13", "after:12+30" with a delay in minutes. A bare id means afterany.
 Result<std::vector<Condition>> parse_conditions(const std::string& text) {
   Words fields = words(is_digit(text.front()) ? "afterany:" + text : lower(text), ":");
   const auto* type = fields.size() < 2 ? dependency_types.end()
@@ -79,11 +79,10 @@ Result<std::vector<Condition>> parse_conditions(const std::string& text) {
   }
   std::vector<Condition> conditions;
   for (const std::string& job : std::span{fields}.subspan(1)) {
-    if (job.contains('+')) {
-      return fail({.cause = fmt::format("the delay in {} is not supported", in_quotes(job)), .remedy = "use --begin"});
-    }
-    JobRef other = TRY(parse_job_id(job));
-    conditions.push_back({.after = type->after, .job = std::move(other)});
+    const std::size_t plus = std::min(job.find('+'), job.size());
+    JobRef other = TRY(parse_job_id(job.substr(0, plus)));
+    const std::chrono::minutes delay{plus < job.size() ? TRY(parse_count(job.substr(plus + 1))) : 0};
+    conditions.push_back({.after = type->after, .job = std::move(other), .delay = delay});
   }
   return conditions;
 }
@@ -113,6 +112,14 @@ Result<Time> parse_moment(std::string_view text, Time now, BareTime bare) {
   const std::string moment = lower(trim(text));
   if (moment.starts_with("now+") || moment.starts_with("now-")) {
     return moment_from_now(std::string_view{moment}.substr(3), now);
+  }
+  // "noon-tomorrow", "tomorrow-4pm"
+  if (Words both = words(moment, "- "); both.size() == 2) {
+    const auto is_day = [](const std::string& word) { return word == "today" || word == "tomorrow"; };
+    if (std::ranges::any_of(both, is_day)) {
+      std::ranges::partition(both, is_day);
+      return parse_time(both.front() + " " + clock_of(both.back()), now);
+    }
   }
   const std::size_t date_end = std::min(moment.find_first_of("- "), moment.size());
   const std::string date = moment.substr(0, date_end);
@@ -187,7 +194,9 @@ Result<Prerequisites> parse_dependencies(std::string_view text) {
 std::string dependencies_text(const JobRequest& request, std::string_view suffix) {
   const auto text_of = [&](const Condition& condition) {
     const auto* type = std::ranges::find(dependency_types, condition.after, &DependencyType::after);
-    return fmt::format("{}:{}{}", type->name, condition.job.text(), suffix);
+    const auto minutes = std::chrono::ceil<std::chrono::minutes>(condition.delay).count();
+    return fmt::format("{}:{}{}{}", type->name, condition.job.text(), minutes == 0 ? "" : fmt::format("+{}", minutes),
+                       suffix);
   };
   Words all =
       transformed(request.dependencies, [&](const Dependency& each) { return join(each.any_of, "?", text_of); });

@@ -68,7 +68,7 @@ Result<> StepRouter::open(const ClientId& client, const Run& run, const StepRequ
     return {};
   }
   if (request.at_once) {
-    return fail("{}", step_must_wait);
+    return fail({.cause = "other steps have what it needs", .subject = Subject::other_steps});
   }
   const auto drop = [this, client](Disconnect /*how*/, Time /*now*/) { unqueue(client); };
   queued_[run.id].push_back({client, request, clients_.on_disconnect(client, drop)});

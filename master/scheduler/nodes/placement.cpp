@@ -8,6 +8,7 @@
 #include <span>
 #include <tuple>
 
+#include "common/model/limits.h"
 #include "common/text/host_list.h"
 #include "common/text/lists.h"
 
@@ -185,6 +186,9 @@ class Placer {
         return std::nullopt;
       }
       set_aside(*placement);
+      for (Allotment& held : placement->allotments) {
+        held.parts = {{static_cast<std::uint32_t>(index), held.tasks}};
+      }
       placed[index] = *std::move(placement);
     }
     return merged(placed);
@@ -270,6 +274,7 @@ class Placer {
 
   static void merge_into(Allotment& whole, const Allotment& more) {
     whole.tasks += more.tasks;
+    extend(whole.parts, more.parts);
     whole.resources += more.resources;
     whole.memory_limited = whole.memory_limited && more.memory_limited;
     for (const GpuShare& share : more.cards) {
@@ -315,6 +320,34 @@ NeedSummary summary_of(const Need& need, std::shared_ptr<const NodeSet> nodes) {
           .nodes = std::move(nodes),
           .scarce = scarce,
           .plain = !scarce && need.parts.size() == 1 && !need.parts.front().part.all_memory};
+}
+
+std::uint32_t most_nodes_of(const Part& part) {
+  const std::uint32_t allowed = part.max_nodes.value_or(1);
+  switch (part.widening) {
+    case Widening::same_tasks:
+      return std::min(allowed, part.tasks);
+    case Widening::more_tasks:
+      return std::min<std::uint32_t>(allowed, limits::tasks_per_part / part.tasks_per_node.value_or(1));
+    case Widening::none:
+      break;
+  }
+  return 0;
+}
+
+Need widened(Need need, std::uint32_t nodes) {
+  PartNeed& wide = need.parts.front();
+  Part& part = wide.part;
+  part.min_nodes = part.max_nodes = nodes;
+  if (part.widening == Widening::more_tasks) {
+    part.tasks = nodes * part.tasks_per_node.value_or(1);
+  } else {
+    part.tasks_per_node.reset();
+  }
+  wide.minimum = minimum_of(wide);
+  need.cpus = part.cpus_per_task * part.tasks;
+  need.summary = summary_of(need, need.summary.nodes);
+  return need;
 }
 
 std::optional<Placement> place(const Need& need, const Availability& offer, const Inventory& inventory) {

@@ -42,6 +42,11 @@ struct Availability {
 // `nodes` equals the need's.
 NeedSummary summary_of(const Need& need, std::shared_ptr<const NodeSet> nodes);
 
+// That the part widens to, or 0.
+std::uint32_t most_nodes_of(const Part& part);
+// A route's need, whose one part widens, on exactly so many nodes.
+Need widened(Need need, std::uint32_t nodes);
+
 // On as few nodes as possible. Among equals it spares GPUs and large memory, and keeps free cpus together.
 std::optional<Placement> place(const Need& need, const Availability& offer, const Inventory& inventory);
 

@@ -128,8 +128,8 @@ Matchmaker::Verdict Matchmaker::try_route(const JobGroup& group, const Route& ro
   if (allowance != BackfillAllowance::full && contended->outlasted_by(deadline_of(now_, need.time_limit))) {
     return planner_.might_be_hindering(need) ? Verdict::no_allowance : Verdict::no_fit;
   }
-  auto found =
-      planner_.place_now(need, allowance == BackfillAllowance::gap_only ? contended->nodes : *need.summary.nodes, now_);
+  const NodeSet& nodes = allowance == BackfillAllowance::gap_only ? contended->nodes : *need.summary.nodes;
+  auto found = planner_.place_now(need, nodes, now_);
   if (!found && !planner_.might_be_hindering(need)) {
     return Verdict::no_fit;
   }
@@ -139,8 +139,24 @@ Matchmaker::Verdict Matchmaker::try_route(const JobGroup& group, const Route& ro
   if (limit_in_the_way(principal, route, found->total())) {
     return Verdict::rounded_past_limit;
   }
-  placement = *std::move(found);
+  placement = widest(*std::move(found), route, principal, nodes);
   return Verdict::starts;
+}
+
+// Halves the range of nodes that is in doubt.
+Placement Matchmaker::widest(Placement found, const Route& route, const Principal& principal, const NodeSet& nodes) {
+  std::uint32_t most = most_nodes_of(route.need.parts.front().part);
+  while (found.nodes.size() < most) {
+    most = std::min(most, nodes.count());
+    const auto tried = static_cast<std::uint32_t>((found.nodes.size() + most + 1) / 2);
+    auto wider = planner_.place_now(widened(route.need, tried), nodes, now_);
+    if (wider && wider->nodes.size() > found.nodes.size() && !limit_in_the_way(principal, route, wider->total())) {
+      found = *std::move(wider);
+    } else {
+      most = tried - 1;
+    }
+  }
+  return found;
 }
 
 const Reservation* Matchmaker::contended_reservation(const Need& need) const {

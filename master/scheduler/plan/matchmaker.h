@@ -56,6 +56,7 @@ class Matchmaker {
   [[nodiscard]] ShapeSet candidates_for(const UserQueue& user);
   [[nodiscard]] BackfillAllowance allowance_of(const UserQueue& user);
   std::optional<Start> consider(JobGroup& group);
+  Placement widest(Placement found, const Route& route, const Principal& principal, const NodeSet& nodes);
   Verdict try_route(const JobGroup& group, const Route& route, Placement& placement);
   [[nodiscard]] const Reservation* contended_reservation(const Need& need) const;
   void wait_for(const JobGroup& group, const Route& route);

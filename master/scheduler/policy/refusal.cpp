@@ -104,7 +104,7 @@ class UnfittingPart {
         return *filter.site_refusal;
       }
       if (filter.selector && !filter.passes.intersects(inventory_.compute())) {
-        return unmatched(*filter.selector, inventory_);
+        return unmatched(*filter.selector, inventory_).about(Subject::feature);
       }
       if (const NodeSet lost = (need_.required & inventory_.compute()) - nodes; !lost.empty()) {
         return {fmt::format("the job names {}, which is {}", inventory_.names_of(lost), filter.fault),

@@ -143,7 +143,8 @@ Result<const SiteQueue*> Rules::queue_named(const std::string& name, const Eligi
   if (queue == nullptr) {
     const auto names = transformed(site_.queues, &SiteQueue::name);
     return fail(Error{.cause = fmt::format("there is no queue {}{}", in_quotes(name), did_you_mean(name, names)),
-                      .remedy = fmt::format("the queues are {}", join(names, ", "))});
+                      .remedy = fmt::format("the queues are {}", join(names, ", ")),
+                      .subject = Subject::queue});
   }
   if (std::ranges::count(eligibility.barred_queues, queue->name) > 0) {
     return fail(Error{.cause = fmt::format("queue {} is only for {}", queue->name, join(queue->users->names, ", ")),
@@ -153,6 +154,26 @@ Result<const SiteQueue*> Rules::queue_named(const std::string& name, const Eligi
   return queue;
 }
 
+// A run is counted in one queue, so another that lends it nodes could not hold it to a limit for each user.
+Result<> Rules::check_own_queue(const Part& part, const SiteQueue& jobs_queue, std::optional<Duration> time_limit,
+                                const Eligibility& eligibility) const {
+  const SiteQueue* own = part.queue.empty() ? &jobs_queue : TRY(queue_named(part.queue, eligibility));
+  if (own == &jobs_queue) {
+    return {};
+  }
+  if (own->max_running_per_user || own->max_cpus_per_user || own->max_gpus_per_user) {
+    return fail(Error{.cause = fmt::format("queue {} has limits for each user, so it lends no nodes to a job in {}",
+                                           own->name, jobs_queue.name),
+                      .remedy = "put that part first"});
+  }
+  if (own->max_time && time_limit.value_or(Duration::max()) > *own->max_time) {
+    return fail(Error{.cause = fmt::format("queue {} allows {}", own->name, format_duration(*own->max_time)),
+                      .remedy = "ask for no more with --time",
+                      .subject = Subject::time_limit});
+  }
+  return {};
+}
+
 // All but the nodes.
 Result<Need> Rules::bare_need(const Demand& demand, const SiteQueue& queue) const {
   Need need{.time_limit = time_limit_in(queue, demand), .parts_share_nodes = demand.parts_share_nodes};
@@ -160,12 +181,13 @@ Result<Need> Rules::bare_need(const Demand& demand, const SiteQueue& queue) cons
     return fail(
         Error{.cause = fmt::format("a time limit of {} asked for; queue {} allows {}",
                                    format_duration(*need.time_limit), queue.name, format_duration(*queue.max_time)),
-              .remedy = "ask for less with --time"});
+              .remedy = "ask for less with --time",
+              .subject = Subject::time_limit});
   }
   need.cpus = totals_of(demand).cpus;
   Counts on_each_node;
   for (const auto& [name, amount] : demand.counted) {
-    TRY(check_counted(name, amount, site_));
+    TRY(about(Subject::resource, check_counted(name, amount, site_)));
     if (amount > 0) {
       (site_.resources.contains(name) ? need.shared : on_each_node).emplace(name, amount);
     }
@@ -213,7 +235,8 @@ Result<Route> Rules::route_for(Need need, const SiteQueue& queue, const Demand& 
                                bool spans_nodes) const {
   std::vector<std::vector<NodeFilter>> all_filters;
   for (PartNeed& part : need.parts) {
-    TRY(check_names(part.part, inventory_));
+    TRY(about(Subject::node, check_names(part.part, inventory_)));
+    TRY(check_own_queue(part.part, queue, need.time_limit, eligibility));
     narrow(part, all_filters.emplace_back(filters(demand, part.part, queue, eligibility, spans_nodes)));
     need.nodes |= part.nodes;
   }
@@ -222,7 +245,7 @@ Result<Route> Rules::route_for(Need need, const SiteQueue& queue, const Demand& 
   }
   const auto placement = place_on_empty(need, inventory_.compute(), inventory_);
   if (!placement) {
-    return fail(refusal_of(need, all_filters, queue, inventory_));
+    return fail(refusal_of(need, all_filters, queue, inventory_).about(Subject::size));
   }
   const Totals totals = totals_of(demand);
   const Resources least{.cpus = totals.cpus, .gpus = totals.gpus};
@@ -280,7 +303,9 @@ std::vector<NodeFilter> Rules::filters(const Demand& demand, const Part& part, c
                        .passes = might_match(condition),
                        .selector = condition});
   }
-  filters.push_back({fmt::format("not in queue {}", queue.name), might_match(queue.nodes)});
+  const SiteQueue* own = part.queue.empty() ? nullptr : site_.queue(part.queue);
+  const SiteQueue& among = own == nullptr ? queue : *own;
+  filters.push_back({fmt::format("not in queue {}", among.name), might_match(among.nodes)});
   filters.push_back({"excluded by the job", all - inventory_.named(part.excluded_nodes)});
 
   NodeSet of_others;
@@ -297,7 +322,7 @@ std::vector<NodeFilter> Rules::filters(const Demand& demand, const Part& part, c
                .fault = Fault::denied}});
   }
   add_capability_filter(eligibility.needs, filters);
-  add_rollout_filters(part, selector, queue, eligibility, filters);
+  add_rollout_filters(part, selector, among, eligibility, filters);
   add_lifetime_filter(time_limit_in(queue, demand), filters);
   for (const Incompatibility& rule : site_.incompatible) {
     if ((spans_nodes || !rule.multi_node) && applies_to(rule, demand)) {

@@ -50,6 +50,7 @@ class Rules {
  public:
   Rules(const Site& site, const Inventory& inventory) : site_(site), inventory_(inventory) {}
 
+  [[nodiscard]] const Site& site() const { return site_; }
   // A job that has no id yet is in no rollout's portion.
   [[nodiscard]] Eligibility eligibility_of(const User& owner, Capabilities needs, std::optional<JobId> job) const;
   // Refuses a demand that resolve() would take long over.
@@ -61,6 +62,8 @@ class Rules {
 
  private:
   [[nodiscard]] Result<const SiteQueue*> queue_named(const std::string& name, const Eligibility& eligibility) const;
+  [[nodiscard]] Result<> check_own_queue(const Part& part, const SiteQueue& jobs_queue,
+                                         std::optional<Duration> time_limit, const Eligibility& eligibility) const;
   [[nodiscard]] Result<Need> bare_need(const Demand& demand, const SiteQueue& queue) const;
   [[nodiscard]] Result<std::vector<Route>> routes_in(const SiteQueue& queue, const Demand& demand,
                                                      const Eligibility& eligibility) const;

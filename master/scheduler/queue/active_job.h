@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "common/model/capability.h"
 #include "master/scheduler/types/records.h"
 
 namespace allot::scheduling {
@@ -20,6 +21,10 @@ struct Extras {
   std::optional<Indices> indices;
   std::optional<std::uint32_t> array_limit;
   std::optional<Time> begin;  // until it has come
+  std::optional<Time> delayed_until;
+  // The job's, once some task has had one of its own. The job is then in the group of its next task's.
+  std::optional<Demand> demand;
+  Capabilities needs;
   std::uint32_t retries = 0;
   std::map<JobId, Rerun> reruns;
   std::vector<OpenDependency> dependencies;  // one that is met stays, empty, until it is the last
@@ -71,6 +76,22 @@ struct ActiveJob {
   [[nodiscard]] bool waiting() const { return !pending.empty() || !held.empty(); }
   [[nodiscard]] TaskSet waiting_among(const TaskSet& some) const { return (pending & some) | (held & some); }
   [[nodiscard]] const TaskSet& unblocked() const { return extra().may_block() ? extras->unblocked : pending; }
+  [[nodiscard]] const Demand* own_demand_of(JobId task) const {
+    const auto found = extra().reruns.find(task);
+    return found == extra().reruns.end() || !found->second.demand ? nullptr : &*found->second.demand;
+  }
+  [[nodiscard]] std::map<JobId, Demand> own_demands_among(const TaskSet& some) const {
+    std::map<JobId, Demand> found;
+    for (const auto* range = some.begin(); extra().demand && range != some.end(); ++range) {
+      const auto& reruns = extras->reruns;
+      for (auto at = reruns.lower_bound(range->first); at != reruns.end() && at->first < range->end(); ++at) {
+        if (const std::optional<Demand>& own = at->second.demand) {
+          found.emplace(at->first, *own);
+        }
+      }
+    }
+    return found;
+  }
   // How many more of its tasks could run now, given the resources.
   [[nodiscard]] std::uint64_t startable(const TaskSet& tasks) const {
     return std::min<std::uint64_t>(tasks.task_count(),

@@ -17,7 +17,7 @@ class SeveralJobs {
   // False for a dependency that must stay apart.
   bool take(const Condition& condition, const DependencyStatus& status) {
     if ((condition.after != After::success && condition.after != After::end) || condition.job.indices ||
-        status.task_count > 1 || !status.unsuccessful.empty()) {
+        condition.delay != Duration{} || status.task_count > 1 || !status.unsuccessful.empty()) {
       return false;
     }
     (condition.after == After::success ? to_succeed_ : to_end_).push_back(status.job);
@@ -69,6 +69,8 @@ void add_terms(OpenDependency& dependency, const Condition& condition, const Num
                       .job = status.job,
                       .awaited = tasks_referred_to(condition.job, status),
                       .possible_for = dependency.unmet};
+  const Duration served = condition.after == After::start ? status.since_start : status.since_end;
+  term.delay = std::max(condition.delay - served, Duration{});
   if (condition.after == After::same_task) {
     // A task that has no counterpart waits for the whole of the other job.
     DependencyTerm paired = term;
@@ -153,6 +155,7 @@ void note_ended(OpenDependency& dependency, DependencyTerm& term, const Numberin
 
 void note_nothing_outstanding(OpenDependency& dependency, DependencyTerm& term, Effect& effect) {
   if (term.after != After::failure || term.saw_failure) {
+    effect.delay = dependency.unmet.intersects(term.possible_for) ? term.delay : std::min(effect.delay, term.delay);
     dependency.unmet -= term.possible_for;
   }
   effect.tasks |= std::exchange(term.possible_for, {});

@@ -17,6 +17,9 @@ struct DependencyStatus {
   TaskSet succeeded;
   TaskSet unsuccessful;
   bool last_has_own_number = false;  // see Job::shown_number()
+  // Only for a condition with a delay: how long ago all its tasks had started, and had ended.
+  Duration since_start{};
+  Duration since_end{};
 };
 
 }  // namespace allot
@@ -41,6 +44,7 @@ struct Effect {
   bool must_save = false;  // it could not be told from the awaited job after a restart
   TaskSet impossible;      // it can no longer be met for these
   std::string reason;
+  Duration delay{};  // for which the dependent is to wait, now that it is met
 };
 
 // Whether a first failure among its tasks would change it.

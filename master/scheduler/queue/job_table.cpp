@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "master/scheduler/queue/retries.h"
+
 namespace allot::scheduling {
 namespace {
 
@@ -12,12 +14,21 @@ std::uint32_t& counter_for(ActiveJob& entry, State final_state) {
   return final_state == State::cancelled ? entry.cancelled : entry.failed;
 }
 
-constexpr Duration longest_pause = std::chrono::minutes{10};
+const Demand& demand_of(const ActiveJob& entry, JobId task) {
+  const Demand* own = entry.own_demand_of(task);
+  return own != nullptr ? *own : entry.extra().demand ? *entry.extra().demand : entry.group->shape->demand;
+}
 
-// A job that fails at once would otherwise use up its retries before the cause could pass.
-Duration pause_after(std::uint32_t failures) {
-  constexpr Duration first = std::chrono::seconds{1};
-  return std::min(first * (1U << std::min(failures - 1, 16U)), longest_pause);
+const Demand& next_demand_of(const ActiveJob& entry) {
+  return entry.unblocked().empty() ? entry.extra().demand.value() : demand_of(entry, entry.unblocked().front());
+}
+
+// Before a task gets a demand of its own.
+void keep_jobs_demand(ActiveJob& entry) {
+  if (Extras& extras = entry.edit_extra(); !extras.demand) {
+    extras.demand = entry.group->shape->demand;
+    extras.needs = entry.group->shape->eligibility.needs;
+  }
 }
 
 }  // namespace
@@ -57,17 +68,24 @@ ActiveJob& JobTable::restore(const Job& job, std::span<const Progress> slices, s
   entry.first_started = progress.first_started.value_or(Time::max());
   for (const Rerun& rerun : progress.reruns) {
     entry.edit_extra().reruns.emplace(rerun.task, rerun);
+    if (rerun.demand) {
+      keep_jobs_demand(entry);
+    }
     if (rerun.not_before) {
       back_off(entry, rerun.task, *rerun.not_before);
     }
   }
   entry.running = running;
+  if (progress.delayed_until) {
+    entry.edit_extra().delayed_until = progress.delayed_until;
+    set_begin(entry, job.request.begin);
+  }
   set_dependencies(entry, std::move(progress.dependencies));
   for (UntoldEnd& end : progress.untold) {
     announce(entry, {entry.id, std::move(end.tasks), true, end.succeeded});
   }
   progress_.restore(slices);
-  backlog_.set_ready(entry, is_ready(entry));
+  set_ready(entry, is_ready(entry));
   return entry;
 }
 
@@ -76,12 +94,15 @@ void JobTable::edit(ActiveJob& entry, const Job& job, std::optional<std::span<co
   const bool was_ready = entry.ready;
   rename(entry, job, now);
   backlog_.set_ready(entry, false);
+  if (statuses && entry.extras) {
+    entry.extras->delayed_until.reset();
+  }
   apply_request(entry, job, *entry.account->principal);
   if (statuses) {
     set_dependencies(entry, open_dependencies(job, *statuses));
   }
   pass_time(now);
-  backlog_.set_ready(entry, was_ready && is_ready(entry));  // it keeps its age
+  set_ready(entry, was_ready && is_ready(entry));  // it keeps its age
   changed(entry, now);
 }
 
@@ -94,6 +115,14 @@ void JobTable::rename(ActiveJob& entry, const Job& job, Time now) {
   entry.name_key = name_key_of(job);
   singletons_.add(entry);
   refresh_next_of_name(entry, now);
+  changed(entry, now);
+}
+
+void JobTable::set_own_demand(ActiveJob& entry, JobId task, Demand demand, Time now) {
+  keep_jobs_demand(entry);
+  Rerun& rerun = entry.extras->reruns.try_emplace(task, Rerun{task, first_attempt}).first->second;
+  rerun.demand = std::move(demand);
+  touch(entry, TaskSet({task, 1}));
   changed(entry, now);
 }
 
@@ -180,8 +209,17 @@ void JobTable::end(ActiveJob& entry, Run run, const Outcome& outcome, Time ended
   // The client of an allocation could not follow it to another attempt.
   const bool may_start = entry.requeue || (outcome.never_began() && !entry.is_allocation);
   const bool again = may_start && (outcome.interrupted() || (own_failure && failures < entry.extra().retries));
+  Outcome told = outcome;
   if (again) {
-    entry.edit_extra().reruns[task] = {task, next(run.id.attempt), failures + (own_failure ? 1 : 0), ended};
+    const auto admits = [&](const Demand& demand) { return !shapes_.resolve(shape_for(entry, demand)).refusal; };
+    auto raised = raised_for_retry(demand_of(entry, task), run, outcome, shapes_.rules().site(), admits);
+    Rerun& rerun = entry.edit_extra().reruns[task];
+    rerun = {task, next(run.id.attempt), failures + (own_failure ? 1 : 0), ended, {}, std::move(rerun.demand)};
+    if (raised) {
+      keep_jobs_demand(entry);
+      rerun.demand = std::move(raised->demand);
+      told.detail = fmt::format("{}; {}", outcome.reason(), raised->remark);
+    }
     if (own_failure) {
       back_off(entry, task, now + pause_after(failures + 1));
     }
@@ -195,7 +233,7 @@ void JobTable::end(ActiveJob& entry, Run run, const Outcome& outcome, Time ended
     ++counter_for(entry, outcome.final_state());
     announce(entry, {entry.id, std::move(tasks), true, outcome.succeeded()});
   }
-  decisions_.ended.push_back({entry.id, {task, 1}, std::move(run), ended, outcome, again});
+  decisions_.ended.push_back({entry.id, {task, 1}, std::move(run), ended, std::move(told), again});
   changed(entry, now);
 }
 
@@ -245,6 +283,12 @@ void JobTable::settle(Time now) {
       finish(entry, now);
     }
   }
+  for (const JobId id : std::exchange(misplaced_, {})) {
+    if (ActiveJob* entry = find(id)) {
+      backlog_.assign(*entry, shape_for(*entry, next_demand_of(*entry)));
+      backlog_.set_ready(*entry, is_ready(*entry));
+    }
+  }
 }
 
 bool JobTable::is_settling(const ActiveJob& entry) const {
@@ -289,6 +333,16 @@ Obstacle JobTable::gate_of(const ActiveJob& entry) const {
   return extra.array_limit && entry.running >= *extra.array_limit ? Obstacle::array_limit : Obstacle::none;
 }
 
+Shape& JobTable::shape_of(const ActiveJob& entry) const {
+  return entry.extra().demand ? shape_for(entry, *entry.extra().demand) : *entry.group->shape;
+}
+
+Shape& JobTable::shape_for(const ActiveJob& entry, const Demand& demand) const {
+  const Capabilities of_job = entry.extra().demand ? entry.extra().needs : entry.group->shape->eligibility.needs;
+  const Capabilities needs = of_job | needed_by(JobRequest{.demand = demand});
+  return shapes_.intern(demand, shapes_.rules().eligibility_of(entry.account->principal->user, needs, entry.id));
+}
+
 // The entry must not be ready.
 void JobTable::apply_request(ActiveJob& entry, const Job& job, Principal& owner) {
   const JobRequest& request = job.request;
@@ -299,18 +353,16 @@ void JobTable::apply_request(ActiveJob& entry, const Job& job, Principal& owner)
   entry.singleton = request.singleton;
   if (entry.extras || request.array || request.begin || request.retries > 0) {
     Extras& extras = entry.edit_extra();
-    if (extras.begin) {
-      begins_.erase({*extras.begin, entry.id});
+    set_begin(entry, request.begin);
+    if (extras.demand) {
+      extras.demand = request.demand;
+      extras.needs = needed_by(request);
     }
-    extras.begin = request.begin;
     extras.retries = request.retries;
     if (request.array) {
       extras.indices = request.array->indices;
       extras.array_limit = request.array->limit == 0U ? std::nullopt : request.array->limit;
     }
-  }
-  if (request.begin) {
-    begins_.emplace(*request.begin, entry.id);
   }
   singletons_.add(entry);
   backlog_.assign(
@@ -373,13 +425,32 @@ bool JobTable::is_ready(const ActiveJob& entry) const {
   return !entry.unblocked().empty() && gate_of(entry) == Obstacle::none;
 }
 
+void JobTable::set_ready(ActiveJob& entry, bool ready) {
+  if (entry.extra().demand && next_demand_of(entry) != entry.group->shape->demand) {
+    misplaced_.push_back(entry.id);
+    ready = false;
+  }
+  backlog_.set_ready(entry, ready);
+}
+
+void JobTable::set_begin(ActiveJob& entry, std::optional<Time> begin) {
+  Extras& extras = entry.edit_extra();
+  if (extras.begin) {
+    begins_.erase({*extras.begin, entry.id});
+  }
+  extras.begin = std::max(begin, extras.delayed_until);
+  if (extras.begin) {
+    begins_.emplace(*extras.begin, entry.id);
+  }
+}
+
 void JobTable::refresh(ActiveJob& entry, Time now) {
   const bool ready = is_ready(entry);
   if (ready && !entry.ready) {
     const ShareTree& tree = usage_tracker_.tree();
     entry.seniority = {now, tree.usage_of(entry.account->leaf, now), tree.usage_of(ShareTree::root, now)};
   }
-  backlog_.set_ready(entry, ready);
+  set_ready(entry, ready);
 }
 
 void JobTable::changed(ActiveJob& entry, Time now) {
@@ -403,9 +474,14 @@ void JobTable::review(Watcher watcher, const TaskChange* change, Time now) {
     dependencies.pop_back();
   }
   touch(*entry, effect.tasks);
+  const bool is_delayed = effect.delay > Duration{};
+  if (is_delayed) {
+    entry->extras->delayed_until = std::max(entry->extras->delayed_until.value_or(now), now + effect.delay);
+    set_begin(*entry, entry->extras->begin);
+  }
   cancel(*entry, effect.impossible, {.ending = Ending::dependency, .detail = effect.reason}, now);
   // That one of many has been met need not be saved: after a restart, the awaited job's absence says so again.
-  if (effect.must_save || dependencies.empty()) {
+  if (effect.must_save || is_delayed || dependencies.empty()) {
     changed(*entry, now);
   } else {
     refresh(*entry, now);
@@ -414,7 +490,7 @@ void JobTable::review(Watcher watcher, const TaskChange* change, Time now) {
 
 void JobTable::finish(ActiveJob& entry, Time now) {
   Principal& owner = *entry.account->principal;
-  const Resolution& resolution = shapes_.resolve(*entry.group->shape);
+  const Resolution& resolution = shapes_.resolve(shape_of(entry));
   decisions_.finished.push_back({{entry.id, entry.tally(), resolution.queue, owner.user.name, entry.began(), now,
                                   resolution.time_limit, usage_tracker_.tree().project_of(entry.account->leaf)},
                                  entry.wants_mail});

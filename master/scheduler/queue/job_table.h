@@ -27,6 +27,7 @@ class JobTable {
   ActiveJob& restore(const Job& job, std::span<const Progress> slices, std::uint32_t running);
   void edit(ActiveJob& entry, const Job& job, std::optional<std::span<const DependencyStatus>> statuses, Time now);
   void rename(ActiveJob& entry, const Job& job, Time now);
+  void set_own_demand(ActiveJob& entry, JobId task, Demand demand, Time now);
 
   std::uint64_t hold(ActiveJob& entry, const TaskSet& tasks, Time now);
   std::uint64_t release(ActiveJob& entry, const TaskSet& tasks, Time now);
@@ -45,7 +46,7 @@ class JobTable {
   std::size_t exchange_allowance(std::size_t allowance) { return std::exchange(allowance_, allowance); }
   [[nodiscard]] bool has_allowance() const { return allowance_ > 0; }
   [[nodiscard]] bool is_settling(const ActiveJob& entry) const;
-  [[nodiscard]] bool settled() const { return changes_.empty() && unchecked_.empty(); }
+  [[nodiscard]] bool settled() const { return changes_.empty() && unchecked_.empty() && misplaced_.empty(); }
   [[nodiscard]] std::optional<Time> next_begin() const;
   void report_progress(Unsaved& unsaved);
 
@@ -54,6 +55,10 @@ class JobTable {
   [[nodiscard]] const ActiveJobs& entries() const { return entries_; }
   // What keeps the job's pending tasks from being ready, apart from their dependencies.
   [[nodiscard]] Obstacle gate_of(const ActiveJob& entry) const;
+  // The job's own, whichever task is next. It may go when another shape is interned.
+  [[nodiscard]] Shape& shape_of(const ActiveJob& entry) const;
+  // For some demand of one of its tasks. The same holds.
+  [[nodiscard]] Shape& shape_for(const ActiveJob& entry, const Demand& demand) const;
   [[nodiscard]] const SingletonIndex& singletons() const { return singletons_; }
 
  private:
@@ -67,6 +72,8 @@ class JobTable {
   void end_back_off(ActiveJob& entry, JobId task);
   void touch(ActiveJob& entry, const TaskSet& tasks);
   [[nodiscard]] bool is_ready(const ActiveJob& entry) const;
+  void set_ready(ActiveJob& entry, bool ready);
+  void set_begin(ActiveJob& entry, std::optional<Time> begin);
   void refresh(ActiveJob& entry, Time now);
   void refresh_next_of_name(const ActiveJob& entry, Time now);
   void changed(ActiveJob& entry, Time now);
@@ -91,6 +98,7 @@ class JobTable {
   std::optional<std::vector<Watcher>> untold_;  // of the first of them, once that has begun to be told; the next last
   std::size_t allowance_ = SIZE_MAX;
   std::vector<Watcher> unchecked_;  // new dependencies
+  std::vector<JobId> misplaced_;    // whose next task needs another group, which cannot be while groups are matched
 };
 
 }  // namespace allot::scheduling

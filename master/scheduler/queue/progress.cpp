@@ -19,7 +19,8 @@ Progress progress_of(const ActiveJob& entry, TaskRange slice) {
                     .failed = entry.failed,
                     .cancelled = entry.cancelled,
                     .first_started = entry.began(),
-                    .seniority = entry.seniority};
+                    .seniority = entry.seniority,
+                    .delayed_until = entry.extra().delayed_until};
   progress.waiting |= progress.held;
   const auto& reruns = entry.extra().reruns;
   for (auto rerun = reruns.lower_bound(slice.first); rerun != reruns.end() && slice.contains(rerun->first); ++rerun) {
@@ -29,7 +30,7 @@ Progress progress_of(const ActiveJob& entry, TaskRange slice) {
     OpenDependency& part = progress.dependencies.emplace_back(OpenDependency{.unmet = dependency.unmet & tasks});
     for (const DependencyTerm& term : dependency.terms) {
       part.terms.push_back({term.after, term.job, first ? term.awaited : TaskSet{}, term.possible_for & tasks,
-                            term.saw_failure, term.of_several});
+                            term.saw_failure, term.of_several, term.delay});
     }
   }
   return progress;

@@ -73,7 +73,8 @@ Result<std::optional<std::string>> ShareTree::check_account(const User& user, co
   }
   return fail(Error{.cause = fmt::format("{} is not in project {}", user.name, account),
                     .remedy = "`allot shares` shows who is; an admin can add you to [fairshare.shares]",
-                    .fault = Fault::denied});
+                    .fault = Fault::denied,
+                    .subject = Subject::account});
 }
 
 void ShareTree::charge(BranchIndex leaf, double usage, double rate, Time now) {

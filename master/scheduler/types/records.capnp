@@ -13,6 +13,7 @@ struct Rerun {
   failures @2 :UInt32;
   chargedUntil @3 :Model.Number;
   notBefore @4 :Model.Number;
+  demand @5 :Model.Demand;
 }
 
 struct DependencyTerm {
@@ -22,6 +23,7 @@ struct DependencyTerm {
   possibleFor @3 :List(Model.TaskRange);
   sawFailure @4 :Bool;
   ofSeveral @5 :Bool;
+  delay @6 :Int64;
 }
 
 struct OpenDependency {
@@ -53,6 +55,7 @@ struct Progress {
   seniority @9 :Seniority;
   offset @10 :UInt32;
   untold @11 :List(UntoldEnd);
+  delayedUntil @12 :Model.Number;
 }
 
 struct UsageRecord {

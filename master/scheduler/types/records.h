@@ -11,13 +11,14 @@
 // What the scheduler needs back after a restart, besides its jobs and runs.
 namespace allot {
 
-// An active task that has run before.
+// An active task that has run before, or that asks for something other than its job does.
 struct Rerun {
   JobId task{};
   Attempt next_attempt{};
   std::uint32_t failures = 0;
   std::optional<Time> charged_until;  // for the attempt before, which may yet be adopted
   std::optional<Time> not_before;     // of a retry
+  std::optional<Demand> demand;
 };
 
 // One way in which a dependency may still be met.
@@ -29,6 +30,7 @@ struct DependencyTerm {
   bool saw_failure = false;
   // Each awaited task is a job of its own, and `job` is the one that it waits for just now.
   bool of_several = false;
+  Duration delay{};  // from when it is met
 };
 
 // A dependency that is not met yet.
@@ -65,6 +67,7 @@ struct Progress {
   std::vector<OpenDependency> dependencies;
   Seniority seniority;
   std::vector<UntoldEnd> untold;
+  std::optional<Time> delayed_until;  // by a dependency that is met
 };
 
 // What is kept of a job once all its tasks have ended. Its twin is in master/records/stored.capnp.

@@ -27,6 +27,23 @@ TEST(Dependencies, EachKindWaitsForItsEventAndAnImpossibleOneCancels) {
   }
 }
 
+TEST(Dependencies, ADelayCountsFromWhenItIsMetAndOutlastsARestart) {
+  TestCluster cluster{nodes("n1", 8)};
+  const auto first = cluster.submit(job("amy").held());
+  JobBuilder delayed = job("amy").after(After::start, first);
+  delayed.request.dependencies.front().any_of.front().delay = 30min;
+  const auto second = cluster.submit(delayed);
+  cluster.advance(1h);
+  cluster.restart();
+  cluster.release(first);
+  cluster.advance(29min);
+  cluster.restart();
+  EXPECT_THAT(cluster[second], WaitsFor(Obstacle::begin_time));
+  EXPECT_EQ(cluster.why(second).expected_start, day_one + 90min);
+  cluster.advance(1min);
+  EXPECT_THAT(cluster[second], Runs());
+}
+
 TEST(Dependencies, OnAJobThatHasEndedAreDecidedAtOnce) {
   TestCluster cluster{nodes("n1", 8)};
   const auto first = cluster.submit(job("amy"));

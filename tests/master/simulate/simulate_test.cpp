@@ -81,7 +81,7 @@ TEST_F(Simulate, BadUsageExitsWithTwo) {
   EXPECT_EQ(run({"--config", "x"}), 2);
   EXPECT_EQ(run({"--swf"}), 2);
   EXPECT_EQ(run({"--help"}), 0);
-  EXPECT_THAT(printed, HasSubstr("Examples\n  allot simulate --config"));
+  EXPECT_THAT(printed, HasSubstr("Examples:\n  allot simulate --config"));
 }
 
 TEST_F(Simulate, BadFilesAreNamedWithTheirLine) {

@@ -1,5 +1,7 @@
 #include "client/dialects/slurm/control/records.h"
 
+#include <algorithm>
+
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/constraint.h"
 #include "client/dialects/slurm/output/nodes.h"
@@ -36,15 +38,15 @@ std::string limit_text(std::optional<Duration> limit, std::string_view absent = 
 
 void add_placement(Record& record, const JobRow& row, bool details) {
   const Part& part = row.part();
-  const JobRequest& request = row.request();
   record.push_back(fmt::format("Partition={} AllocNode:Sid={}:0", row.partition(), row.job().submit_host));
   record.push_back(fmt::format("ReqNodeList={} ExcNodeList={}", or_null(compress_hosts(part.required_nodes)),
                                or_null(compress_hosts(part.excluded_nodes))));
   record.push_back("NodeList=" + row.node_list());
   add_if_set(record, "BatchHost", row.view->run ? row.nodes().front() : "");
   record.push_back(fmt::format("NumNodes={} NumCPUs={} NumTasks={} CPUs/Task={} ReqB:S:C:T=0:0:*:*", row.node_count(),
-                               row.resources().cpus.value, totals_of(request.demand).tasks, part.cpus_per_task.value));
-  record.push_back("TRES=" + row.tres());
+                               row.resources().cpus.value, row.task_count(), part.cpus_per_task.value));
+  record.push_back(
+      fmt::format("TRES={0} ReqTRES={0} AllocTRES={1}", row.tres(), row.view->run ? row.tres() : "(null)"));
   record.push_back(fmt::format("Socks/Node=* NtasksPerN:B:S:C={}:0:*:* CoreSpec=*", part.tasks_per_node.value_or(0)));
   if (details && row.view->run) {
     for (const Allotment& held : row.view->run->placement) {
@@ -59,9 +61,13 @@ void add_placement(Record& record, const JobRow& row, bool details) {
       fmt::format("MinCPUsNode={} MinMemory{}={} MinTmpDiskNode={}", row.cpus_per_node(),
                   (part.memory && part.memory_per == Per::cpu) || row.default_memory_of(part) ? "CPU" : "Node",
                   row.memory_asked(), size_text(part.scratch)));
-  record.push_back(fmt::format("Features={} DelayBoot=00:00:00", or_null(constraint_text(request.demand))));
-  record.push_back(fmt::format("OverSubscribe={} Contiguous=0 Licenses={} Network={}", part.whole_nodes ? "NO" : "OK",
-                               or_null(counts_text(row.licenses())), or_null(row.label("network"))));
+  record.push_back(fmt::format("Features={} DelayBoot=00:00:00", or_null(constraint_text(row.demand()))));
+  record.push_back(fmt::format("OverSubscribe={} Contiguous={:d} Licenses={} Network={}",
+                               part.whole_nodes                     ? "NO"
+                               : row.label("oversubscribe").empty() ? "OK"
+                                                                    : "YES",
+                               !row.label("contiguous").empty(), or_null(counts_text(row.licenses())),
+                               or_null(row.label("network"))));
 }
 
 std::string node_tres(const Resources& resources, const Counts& counted) {
@@ -192,29 +198,38 @@ Record reservation_record(const Window& window, const std::vector<NodeView>& nod
   };
 }
 
-std::vector<std::pair<std::string, std::string>> configuration(const Site& site, const api::ClusterInfo& cluster) {
+std::vector<std::pair<std::string, std::string>> configuration(const Site& site, const api::ClusterInfo& cluster,
+                                                               const std::vector<NodeView>& nodes) {
+  const bool has_cgroups = std::ranges::count(nodes, "cgroup", &NodeView::confinement) > 0;
   const auto& memory = site.default_memory_per_cpu;
   return {
+      {"AccountingStorageEnforce", "none"},
       {"AccountingStorageType", "accounting_storage/slurmdbd"},
       {"ClusterName", cluster.name},
       {memory ? "DefMemPerCPU" : "DefMemPerNode", memory ? std::to_string(memory->value) : "UNLIMITED"},
+      {"DependencyParameters", "kill_invalid_depend"},
       {"Epilog", or_null(site.hooks.epilog)},
       {"GresTypes", "gpu"},
       {"HealthCheckInterval", seconds_text(site.hooks.health_interval)},
       {"HealthCheckProgram", or_null(site.hooks.health)},
       {"JobRequeue", "1"},
+      {"KillOnBadExit", "0"},
       {"KillWait", seconds_text(site.kill_grace)},
       {"Licenses", or_null(counts_text(site.resources))},
       {"MailProg", site.mail.sendmail},
       {"MaxArraySize", std::to_string(limits::array_tasks)},
       {"MaxJobCount", std::to_string(site.max_queued_per_user)},
+      {"MaxTasksPerNode", std::to_string(limits::step_tasks_on_a_node)},
       {"MinJobAge", seconds_text(min_job_age)},
       {"MpiDefault", "pmix"},
       {"PreemptMode", "OFF"},
       {"PriorityDecayHalfLife", full_span(site.fairshare.half_life)},
       {"PriorityType", "priority/multifactor"},
+      {"ProctrackType", has_cgroups ? "proctrack/cgroup" : "proctrack/linuxproc"},
       {"Prolog", or_null(site.hooks.prolog)},
       {"PrologEpilogTimeout", seconds_text(site.hooks.timeout)},
+      {"PropagateResourceLimits", "ALL"},
+      {"PropagateResourceLimitsExcept", "(null)"},
       {"SchedulerType", "sched/backfill"},
       {"SelectType", "select/cons_tres"},
       {"SelectTypeParameters", "CR_CPU_MEMORY"},
@@ -222,6 +237,7 @@ std::vector<std::pair<std::string, std::string>> configuration(const Site& site,
       {"SlurmctldHost[0]", cluster.master_host},
       {"SlurmdTimeout", seconds_text(site.node_timeout)},
       {"TmpFS", or_else(site.scratch_directory, "/tmp")},
+      {"TopologyPlugin", "topology/default"},
   };
 }
 

@@ -18,6 +18,7 @@ Record partition_record(const Site& site, const SiteQueue& queue, const std::vec
 Record reservation_record(const Window& window, const std::vector<NodeView>& nodes, Time now);
 
 // "MinJobAge = 300 sec": the settings of Slurm's that have a meaning here.
-std::vector<std::pair<std::string, std::string>> configuration(const Site& site, const api::ClusterInfo& cluster);
+std::vector<std::pair<std::string, std::string>> configuration(const Site& site, const api::ClusterInfo& cluster,
+                                                               const std::vector<NodeView>& nodes);
 
 }  // namespace allot::slurm

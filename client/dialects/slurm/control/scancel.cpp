@@ -73,10 +73,9 @@ class Scancel : public SlurmCommand {
       return fail("No job identification provided");
     }
     const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
-    if (filters) {
-      jobs = TRY(matching_jobs(std::move(jobs), cluster));
+    if (filters || (asks_ && !jobs.empty())) {
+      jobs = TRY(matching_jobs(jobs, cluster));
     }
-    std::erase_if(jobs, [&](const JobRef& job) { return asks_ && !confirmed("job_id=" + job.text()); });
     int status = stop_steps();
     if (jobs.empty()) {
       return status;
@@ -105,7 +104,7 @@ class Scancel : public SlurmCommand {
         ids.push_back(id);
       }
     }
-    return parse_job_ids(ids);
+    return within("Invalid job id", parse_job_ids(ids));
   }
 
   int stop_steps() {
@@ -123,18 +122,34 @@ class Scancel : public SlurmCommand {
     return status;
   }
 
-  Result<std::vector<JobRef>> matching_jobs(std::vector<JobRef> among, const api::ClusterInfo& cluster) {
+  Result<std::vector<JobRef>> matching_jobs(const std::vector<JobRef>& among, const api::ClusterInfo& cluster) {
     api::ListJobs query = filter_.query();
     if (own_ || (query.users.empty() && among.empty() && !cluster.caller_is_admin)) {
       query.users = {cluster.caller.name};
     }
-    query.jobs = std::move(among);
-    std::vector<JobRef> jobs;
+    query.jobs = among;
+    std::vector<std::pair<JobRef, std::string>> found;
     TRY(for_each_row(client_, query, Rows::folded, [&](const TaskRow& task) {
-      if (!is_final(task.state()) && (!signal_ || task.state() == State::running) && filter_.admits({task, &cluster})) {
-        jobs.push_back(task.ref());
+      const JobRow row{task, &cluster};
+      const bool is_over = is_final(task.state()) || (asks_ && row.is_stopping());
+      if (!is_over && (!signal_ || task.state() == State::running) && filter_.admits(row)) {
+        found.emplace_back(task.ref(), !asks_ ? ""
+                                              : fmt::format("job_id={} name={} partition={}", task.ref().text(),
+                                                            printable(row.name()), printable(row.partition())));
       }
     }));
+    if (found.empty() && among.empty() && verbose_) {
+      complain("No active jobs match ALL of the filters");
+    }
+    for (const JobRef& job : found.empty() && asks_ ? among : std::vector<JobRef>{}) {
+      complain(fmt::format("error: Kill job error on job id {}: it is not active, or no filter admits it", job.text()));
+    }
+    std::vector<JobRef> jobs;
+    for (auto& [job, description] : found) {
+      if (!asks_ || confirmed(description)) {
+        jobs.push_back(std::move(job));
+      }
+    }
     return jobs;
   }
 

@@ -1,7 +1,9 @@
 #include <algorithm>
 #include <array>
+#include <cstdio>
 
 #include "client/dialects/slurm/command.h"
+#include "client/dialects/slurm/control/processes.h"
 #include "client/dialects/slurm/control/records.h"
 #include "client/dialects/slurm/control/updates.h"
 #include "client/dialects/slurm/output/job_filter.h"
@@ -45,12 +47,12 @@ class Scontrol : public SlurmCommand {
         refused("-u --uid", "USER", "a command acts as whoever runs it; use sudo -u"),
     };
     return {
-        .operands = "COMMAND...",
+        .operands = "[COMMAND...]",
         .description =
             "The commands are: show job, step, node, partition, reservation, licenses, config, hostnames, hostlist or "
             "hostlistsorted; hold, release, requeue or requeuehold JOB...; update JobId=JOB or NodeName=NODES, with "
             "Key=Value pairs; create or delete a reservation for maintenance; write batch_script JOB [FILE]; ping; "
-            "version.",
+            "version; completing; pidinfo PID; listpids [JOB[.STEP]]. With none, they are read from standard input.",
         .options = own + about(),
         .examples = {
             {"scontrol show job 12"},
@@ -60,6 +62,38 @@ class Scontrol : public SlurmCommand {
   }
 
   Result<int> execute(const CommandLine& line) override {
+    if (line.operands.empty()) {
+      converse();
+    } else {
+      TRY(perform(line.operands));
+    }
+    return status_;
+  }
+
+  // "!!" repeats the last command.
+  void converse() {
+    Words last;
+    for (std::array<char, 65536> text{};;) {
+      print_text(is_terminal(stdin) ? "scontrol: " : "");
+      flush_output();
+      if (std::fgets(text.data(), text.size(), stdin) == nullptr) {
+        return;
+      }
+      const Result<Words> command = split_directive(trim(text.data()));
+      if (command == Words{"exit"} || command == Words{"quit"}) {
+        return;
+      }
+      if (command && command->empty()) {
+        continue;
+      }
+      last = command == Words{"!!"} ? last : command.value_or(Words{});
+      if (const Result<> done = command ? perform(last) : fail(command.error()); !done) {
+        status_ = report(done.error());
+      }
+    }
+  }
+
+  Result<> perform(Arguments command) {
     static constexpr auto commands =
         std::to_array<Keyword>({{"show", &Scontrol::show},
                                 {"hold", &Scontrol::control<api::Action::hold>},
@@ -72,9 +106,27 @@ class Scontrol : public SlurmCommand {
                                 {"delete", &Scontrol::remove},
                                 {"write", &Scontrol::write},
                                 {"ping", &Scontrol::ping},
-                                {"version", &Scontrol::version}});
-    TRY(choose(commands, line.operands));
-    return status_;
+                                {"version", &Scontrol::version},
+                                {"completing", &Scontrol::show_completing},
+                                {"pidinfo", &Scontrol::show_process},
+                                {"listpids", &Scontrol::show_processes},
+                                {"help", &Scontrol::help}});
+    return choose(commands, command);
+  }
+
+  Result<> help(Arguments /*none*/) {
+    return print_help("scontrol", "Show and change jobs and nodes", usage()), Result<>{};
+  }
+  Result<> show_process(Arguments pid) { return show_job_of_process(client_, pid); }
+  Result<> show_processes(Arguments job) { return list_processes(client_, job); }
+
+  Result<> show_completing(Arguments /*none*/) {
+    const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
+    return for_each_row(client_, api::ListJobs{}, Rows::folded, [&](const TaskRow& task) {
+      if (const JobRow row{task, &cluster}; row.is_stopping()) {
+        print_line("JobId={} Nodes(COMPLETING)={}", row.raw_id(), row.node_list());
+      }
+    });
   }
 
   Result<> show(Arguments arguments) {
@@ -220,8 +272,9 @@ class Scontrol : public SlurmCommand {
   Result<> show_configuration(Arguments /*none*/) {
     const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
     const Site site = TRY(read_site(client_));
+    const api::NodeList list = TRY(list_compute_nodes(client_));
     print_line("Configuration data as of {}", stamp(cluster.now));
-    for (const auto& [name, value] : configuration(site, cluster)) {
+    for (const auto& [name, value] : configuration(site, cluster, list.nodes)) {
       print_line("{:23} = {}", name, printable(value));
     }
     print_text("\n");

@@ -119,7 +119,8 @@ std::string JobRow::raw_id() const {
 std::uint64_t JobRow::task_count() const {
   return is_batch_step     ? 1
          : step != nullptr ? summed(step->placement, &Allotment::tasks)
-                           : totals_of(request().demand).tasks;
+         : view->run       ? summed(placement(), &Allotment::tasks)
+                           : totals_of(demand()).tasks;
 }
 
 std::string JobRow::array_tasks() const {

@@ -63,7 +63,7 @@ struct JobRow : TaskRow {
 
   [[nodiscard]] std::string partition() const;
   [[nodiscard]] std::uint64_t task_count() const;
-  [[nodiscard]] const Part& part() const { return request().demand.parts.front(); }
+  [[nodiscard]] const Part& part() const { return demand().parts.front(); }
   [[nodiscard]] std::string node_list() const;
   [[nodiscard]] std::int64_t cpus_per_node() const;
   [[nodiscard]] std::string memory_asked() const;

@@ -10,6 +10,7 @@
 #include "client/library/context.h"
 #include "common/model/limits.h"
 #include "common/model/try.h"
+#include "common/options/help.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/lists.h"
@@ -105,8 +106,7 @@ Options advice_table() {
 Options unsupported_table() {
   return {
       warned("-k --no-kill", "[off]", "a job that loses a node is requeued, or fails"),
-      warned("--contiguous", "", "nodes have no order; use -C '[rack1|rack2]' to keep them together"),
-      warned("--spread-job", "", "tasks go on as few nodes as possible; give --nodes"),
+      unheeded("--contiguous", "", "nodes have no order; use -C '[rack1|rack2]' to keep them together", "contiguous"),
       warned("--segment", "N", "nodes form no blocks"),
       warned("-S --core-spec", "N", "no cores are set aside for the system"),
       warned("--thread-spec", "N", "no threads are set aside for the system"),
@@ -139,35 +139,44 @@ Options JobOptions::table() {
 
 Options JobOptions::size_table() {
   return section(
-      "Size",
-      {
-          honoured("-N --nodes", "N[-M]", "Run on this many nodes", store(shape.nodes, parse_count_range)),
-          honoured("-n --ntasks", "N", "Tasks in all (default: one a node)", store(shape.tasks, parse_positive)),
-          honoured("--ntasks-per-node --tasks-per-node", "N", "Tasks on each node; beside -n, at most so many",
-                   store(shape.tasks_per_node, parse_positive)),
-          honoured("-c --cpus-per-task", "N", "Cpus for each task", store(shape.cpus_per_task, parse_positive)),
-          honoured("--mincpus", "N", "At least so many cpus a node", store(shape.least_cpus_per_node, parse_positive)),
-          honoured("--tres-per-task", "cpu=N,gres/gpu=N", "Cpus and GPUs for each task",
-                   call(*this, &JobOptions::set_tres_per_task)),
-          honoured("--mem", "SIZE", "Memory on each node; 0 is all of it",
-                   store(shape.memory_per_node, parse_megabytes)),
-          honoured("--mem-per-cpu", "SIZE", "Memory for each cpu", store(shape.memory_per_cpu, parse_megabytes)),
-          honoured("--tmp", "SIZE", "Room in $TMPDIR on each node", store(shape.scratch, parse_megabytes)),
-          honoured("-t --time", "TIME", "The time limit: MINUTES, H:M:S or DAYS-HOURS",
-                   store(job.demand.time_limit, parse_time_limit)),
-          honoured("--deadline", "WHEN", "End by then, and leave the queue when that can no longer be",
-                   store(job.deadline, [](const std::string& text) { return parse_moment(text, wall_clock()); })),
-          honoured("--time-min", "TIME", "The time limit may be cut to this, for --deadline",
-                   call(*this, &JobOptions::set_least_time)),
-          honoured("-O --overcommit", "", "Take one task's cpus on each node, for all its tasks to share",
-                   assign(shape.overcommit, true)),
-          honoured("--hint", "HINT", "With nomultithread each cpu is a whole core, of which one thread is used",
-                   call(*this, &JobOptions::set_hint)),
-          honoured("--threads-per-core", "N", "1 is the same", call(*this, &JobOptions::set_threads_per_core)),
-          honoured("-L --licenses", "NAME[:N],...", "Resources that the site counts",
-                   store(job.demand.counted, parse_licenses)),
-          always("--use-min-nodes", "", "Take the fewest nodes that -N allows, as every job does"),
-      });
+             "Parallel run options",
+             {
+                 honoured("-N --nodes", "N[-M]", "Run on this many nodes, or on as many in a range as are free",
+                          store(shape.nodes, parse_count_range)),
+                 honoured("-n --ntasks", "N", "Tasks in all (default: one a node)", store(shape.tasks, parse_positive)),
+                 honoured("--ntasks-per-node --tasks-per-node", "N", "Tasks on each node; beside -n, at most so many",
+                          store(shape.tasks_per_node, parse_positive)),
+                 honoured("-c --cpus-per-task", "N", "Cpus for each task", store(shape.cpus_per_task, parse_positive)),
+                 honoured("--mincpus", "N", "At least so many cpus a node",
+                          store(shape.least_cpus_per_node, parse_positive)),
+                 honoured("--tres-per-task", "cpu=N,gres/gpu=N", "Cpus and GPUs for each task",
+                          call(*this, &JobOptions::set_tres_per_task)),
+                 honoured("-t --time", "TIME", "The time limit: MINUTES, H:M:S or DAYS-HOURS",
+                          store(job.demand.time_limit, parse_time_limit)),
+                 honoured(
+                     "--deadline", "WHEN", "End by then, and leave the queue when that can no longer be",
+                     store(job.deadline, [](const std::string& text) { return parse_moment(text, wall_clock()); })),
+                 honoured("--time-min", "TIME", "The time limit may be cut to this, for --deadline",
+                          call(*this, &JobOptions::set_least_time)),
+                 honoured("-O --overcommit", "", "Take one task's cpus on each node, for all its tasks to share",
+                          assign(shape.overcommit, true)),
+                 honoured("--hint", "HINT", "With nomultithread each cpu is a whole core, of which one thread is used",
+                          call(*this, &JobOptions::set_hint)),
+                 honoured("--threads-per-core", "N", "1 is the same", call(*this, &JobOptions::set_threads_per_core)),
+                 honoured("--use-min-nodes", "", "Take the fewest nodes that -N allows",
+                          assign(shape.fewest_nodes, true)),
+                 honoured("--spread-job", "", "Put the tasks on as many nodes as are free", assign(shape.spread, true)),
+             }) +
+         section(
+             "Consumable resources",
+             {
+                 honoured("--mem", "SIZE", "Memory on each node; 0 is all of it",
+                          store(shape.memory_per_node, parse_megabytes)),
+                 honoured("--mem-per-cpu", "SIZE", "Memory for each cpu", store(shape.memory_per_cpu, parse_megabytes)),
+                 honoured("--tmp", "SIZE", "Room in $TMPDIR on each node", store(shape.scratch, parse_megabytes)),
+                 honoured("-L --licenses", "NAME[:N],...", "Resources that the site counts",
+                          store(job.demand.counted, parse_licenses)),
+             });
 }
 
 Options JobOptions::gpu_table() {
@@ -175,7 +184,8 @@ Options JobOptions::gpu_table() {
       "GPUs",
       {
           honoured("--gres", "NAME[:TYPE][:N],...",
-                   "On each node: gpu, mps (percent of a GPU), or what the site counts", store(shape.gres, parse_gres)),
+                   "On each node: gpu, shard or mps (parts of a GPU), or what the site counts",
+                   store(shape.gres, parse_gres)),
           honoured("-G --gpus", "[TYPE:]N", "GPUs in all", store(shape.gpus, parse_gpu_request)),
           honoured("--gpus-per-node", "[TYPE:]N", "GPUs on each node", store(shape.gpus_per_node, parse_gpu_request)),
           honoured("--gpus-per-task", "[TYPE:]N", "GPUs for each task", store(shape.gpus_per_task, parse_gpu_request)),
@@ -194,7 +204,7 @@ Options JobOptions::gpu_table() {
 Options JobOptions::node_table() {
   const auto parse_node_file = [](const std::string& path) { return parse_node_list(path_from(".", path)); };
   return section(
-      "Nodes",
+      "Constraint options",
       {
           honoured("-p --partition", "NAME,...", "In this queue, or whichever of several has room",
                    store(job.demand.queues, parse_names)),
@@ -226,8 +236,8 @@ Options JobOptions::queue_table() {
           honoured("-A --account", "NAME", "Charge this project of the share tree", store(job.account, parse_account)),
           honoured("-b --begin", "WHEN", "Not before then: now+1hour, 16:00, 2027-01-05T08:00",
                    store(job.begin, [](const std::string& text) { return parse_moment(text, wall_clock()); })),
-          honoured("-d --dependency", "TYPE:JOB,...", "after, afterok, afternotok, afterany, aftercorr or singleton",
-                   set_dependencies),
+          honoured("-d --dependency", "TYPE:JOB[+MINUTES],...",
+                   "after, afterok, afternotok, afterany, aftercorr or singleton", set_dependencies),
           honoured("-H --hold", "", "Wait for `scontrol release`", assign(job.hold, true)),
           honoured("--nice", "[N]", "Go behind your other jobs", store(job.priority, parse_nice)),
           honoured("--priority", "N", "Higher goes first, among your own jobs", store(job.priority, parse_priority)),
@@ -339,7 +349,9 @@ Result<> JobOptions::check_deadline() const {
     return fail("Incompatible begin and deadline time specification: it would begin after it");
   }
   if (job.deadline && job.latest_start() < std::max(wall_clock(), job.begin.value_or(Time{}))) {
-    return fail("Requested time limit is invalid: the job could not end by {}", format_time(*job.deadline));
+    return fail("{}: the job could not end by {}",
+                job.least_time ? "Invalid time-min specification" : "Requested time limit is invalid",
+                format_time(*job.deadline));
   }
   return {};
 }
@@ -359,24 +371,67 @@ Labels JobOptions::overcommit() {
     }
     part.min_nodes = part.max_nodes = part.tasks = nodes;
     part.tasks_per_node.reset();
+    part.widening = Widening::none;
   }
   tasks_in_all = static_cast<std::uint32_t>(summed(on_each, std::identity{}));
   const std::string tasks = std::to_string(*tasks_in_all);
-  return {{"SLURM_OVERCOMMIT", "1"},
-          {"SLURM_NTASKS", tasks},
-          {"SLURM_NPROCS", tasks},
-          {"SLURM_TASKS_PER_NODE", run_lengths(on_each)}};
+  return {{"SLURM_NTASKS", tasks}, {"SLURM_NPROCS", tasks}, {"SLURM_TASKS_PER_NODE", run_lengths(on_each)}};
 }
 
 Result<> JobOptions::apply(const Options& options, std::span<const Given> given) {
   const Option times_and_sizes{.names = "-t --time -b --begin --signal --mem --mem-per-cpu --mem-per-gpu --tmp"};
   for (const Given& use : given) {
     if (Result<> applied = apply_options(options, {&use, 1}, remarks); !applied) {
-      applied.error().fault = times_and_sizes.is_called(use.name) ? Fault::usage : Fault::refused;
+      Error& error = applied.error();
+      if (const Option* option = find_option(options, use.name); error.fault == Fault::usage && option != nullptr) {
+        error = error.within(fmt::format("Invalid {} specification", long_name(*option)));
+      }
+      error.fault = times_and_sizes.is_called(use.name) ? Fault::usage : Fault::refused;
       return applied;
     }
   }
+  shape.gres = TRY(with_shards_as_gpus(shape.gres));
   return {};
+}
+
+Result<> JobOptions::apply(const Options& options, const Components& components) {
+  if (components.size() == 1) {
+    return apply(options, components.front());
+  }
+  std::optional<Duration> longest;
+  for (auto component = components.rbegin(); component != components.rend(); ++component) {
+    shape = {};
+    job.demand.queues.clear();
+    TRY(apply(options, *component));
+    shapes.insert(shapes.begin(), shape);
+    partitions_.insert(partitions_.begin(), job.demand.queues);
+    longest = std::max(longest, job.demand.time_limit);
+  }
+  job.demand.time_limit = longest;
+  return {};
+}
+
+// Makes each component a part, and returns their variables.
+Result<Labels> JobOptions::join_components() {
+  if (job.array) {
+    return fail("a heterogeneous job cannot be an array");
+  }
+  job.demand.parts.clear();
+  for (std::size_t group = 0; group < shapes.size(); ++group) {
+    Shape fixed = shapes[group];
+    fixed.fewest_nodes = true;
+    fixed.spread = false;
+    const std::string place = fmt::format("component {}", group);
+    const std::vector<Part> parts = TRY(within(place, parts_of(fixed, remarks.warnings)));
+    const Words& partitions = partitions_[group];
+    if (parts.size() > 1 || fixed.overcommit || !fixed.gres.others.empty() || partitions.size() > 1) {
+      return fail("{}: a component has like nodes and one partition, and no --overcommit or --gres but GPUs", place);
+    }
+    job.demand.parts.push_back(parts.front());
+    job.demand.parts.back().queue = partitions.empty() || group == 0 ? "" : partitions.front();
+  }
+  job.demand.parts_share_nodes = job.launch.names_parts = true;
+  return component_variables(job.demand, shapes);
 }
 
 Result<> JobOptions::adjust(Context& context) const {
@@ -415,8 +470,16 @@ Result<std::string> JobOptions::directory() const {
 
 Result<Translation> JobOptions::translate(std::string default_name) {
   TRY(check_deadline());
-  job.demand.parts = TRY(parts_of(shape, remarks.warnings));
-  Labels variables = shape.overcommit ? overcommit() : Labels{};
+  Labels variables;
+  if (!shapes.empty()) {
+    variables = TRY(join_components());
+  } else {
+    job.demand.parts = TRY(parts_of(shape, remarks.warnings));
+    variables = shape.overcommit && shape.states_tasks() ? overcommit() : Labels{};
+  }
+  if (shape.overcommit) {
+    variables["SLURM_OVERCOMMIT"] = "1";
+  }
   if (job.array) {
     job.array->last_has_own_number = job.task_count() > 1;
   }
@@ -435,7 +498,8 @@ Result<Translation> JobOptions::translate(std::string default_name) {
       {"SLURM_JOB_START_TIME", "{start_time}"}, {"SLURM_JOB_END_TIME", "{end_time}"}, {"SLURM_TASK_PID", "{pid}"}};
   const auto fills_nodes = [](const Part& part) { return part.cpus_per_task == Cpus{1} && !part.tasks_per_node; };
   const bool counts_tasks = shape.tasks || shape.gpus_per_task || shape.tasks_per_gpu;
-  if (shape.exclusive && !counts_tasks && !shape.overcommit && std::ranges::all_of(job.demand.parts, fills_nodes)) {
+  if (shape.exclusive && shapes.empty() && !counts_tasks && !shape.overcommit &&
+      std::ranges::all_of(job.demand.parts, fills_nodes)) {
     give_mpirun_every_cpu(context);
     context.variables["SLURM_TASKS_PER_NODE"] = "{cpus_per_node}";
   }

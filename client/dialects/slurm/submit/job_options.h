@@ -7,6 +7,7 @@
 
 #include "client/dialects/dialect.h"
 #include "client/dialects/slurm/shape.h"
+#include "client/dialects/slurm/submit/components.h"
 #include "client/dialects/slurm/submit/placement.h"
 
 namespace allot::slurm {
@@ -20,6 +21,8 @@ class JobOptions {
 
   // As apply_options(), but only a bad time or size is Fault::usage: sbatch has an exit code for those.
   Result<> apply(const Options& options, std::span<const Given> given);
+  // The components share all but their shapes and partitions. Where they differ, the first has its way.
+  Result<> apply(const Options& options, const Components& components);
 
   // Applies --export and its kin.
   Result<> adjust(Context& context) const;
@@ -29,6 +32,7 @@ class JobOptions {
 
   JobRequest job;
   Shape shape;
+  std::vector<Shape> shapes;  // of all the components, if there are several
   Distribution distribution;
   std::string node_list_text;
   std::optional<std::uint32_t> tasks_in_all;  // once it is translated, where those are more than the job holds cpus for
@@ -51,7 +55,9 @@ class JobOptions {
   [[nodiscard]] Result<> check_deadline() const;
   [[nodiscard]] bool wants_login() const;
   Labels overcommit();
+  Result<Labels> join_components();
 
+  std::vector<Words> partitions_;  // beside `shapes`
   std::string directory_;
   std::string export_ = "ALL";
   std::optional<std::string> export_file_;

@@ -74,13 +74,19 @@ Result<Distribution> parse_distribution(std::string_view text) {
     distribution.is_arbitrary = true;
     return distribution;
   }
+  Words named;
   for (std::size_t level = 0; level < levels.size(); ++level) {
+    // "*" is the default: block for nodes, cyclic for sockets, and for cores the same as for sockets.
+    named.push_back(levels[level] != "*" ? levels[level] : level == 0 ? "block" : level == 1 ? "cyclic" : named.back());
     const bool in_turn = levels[level] == "cyclic" || (level > 0 && levels[level] == "fcyclic");
     if (level > 2 || (!in_turn && levels[level] != "block" && levels[level] != "*")) {
       return fail(invalid);
     }
     distribution.ranks_in_turn += in_turn && level == 0 ? 1 : 0;
     distribution.across_sockets = distribution.across_sockets || (in_turn && level == 1);
+  }
+  if (!is_packing(items.front())) {
+    distribution.name = join(named, ":") + (items.size() == 2 ? "," + items.back() : "");
   }
   return levels.empty() ? fail(invalid) : Result<Distribution>{distribution};
 }

@@ -4,6 +4,7 @@
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/submit/file_names.h"
 #include "client/dialects/slurm/submit/job_options.h"
+#include "client/dialects/slurm/submit/progress.h"
 #include "client/dialects/slurm/submit/variables.h"
 #include "client/library/context.h"
 #include "client/library/jobs.h"
@@ -32,30 +33,33 @@ class Sbatch : public SlurmCommand {
     return {.operands = "[SCRIPT [ARG...]]",
             .description =
                 "The command line overrides SBATCH_* variables, which override the script's #SBATCH lines. With no "
-                "SCRIPT, it is read from standard input.",
+                "SCRIPT, it is read from standard input. The components of a heterogeneous job have \":\" between "
+                "their options, or a line of #SBATCH hetjob.",
             .syntax = {.stops_at_operand = true},
             .reads_directives = true,
             .options = table(),
             .examples = {{"sbatch -c 8 --mem 16G -t 2:00:00 job.sh"}, {"sbatch --array 1-100%10 --wrap './sweep'"}}};
   }
 
-  Result<Translation> translate(const Script& script, const CommandLine& line) {
+  // There is a line for each component, and the last has the script's arguments.
+  Result<Translation> translate(const Script& script, const std::vector<CommandLine>& lines) {
     const Options options = table();
-    std::vector<Given> given = options_from_environment("SBATCH_", options);
-    std::ranges::copy(line.given, std::back_inserter(given));
+    const CommandLine& line = lines.back();
+    const std::vector<Given> from_environment = options_from_environment("SBATCH_", options);
     std::vector<Given> directives;
     if (line.find("--wrap") == nullptr) {
       directives = TRY(read_directives(script, directive_rules, options, Style::getopt, job_.remarks.warnings));
-      foreign_ = CommandLine{.given = given}.find("--ignore-pbs") == nullptr ? foreign_dialect_of(script) : nullptr;
+      foreign_ = foreign_dialect_of(script);
     }
+    if (CommandLine{.given = directives}.find("--wrap") != nullptr) {
+      return fail("{}: --wrap belongs on the command line", script.name);
+    }
+    components_ = components_of(directives, from_environment, lines);
+    foreign_ = CommandLine{.given = components_.front()}.find("--ignore-pbs") == nullptr ? foreign_ : nullptr;
     if (foreign_ != nullptr && count_directives(script, directive_rules) == 0) {
       TRY(adopt_foreign_directives(script, options));
     }
-    TRY(job_.apply(options, directives));
-    if (wrap_) {
-      return fail("{}: --wrap belongs on the command line", script.name);
-    }
-    TRY(job_.apply(options, given));
+    TRY(job_.apply(options, components_));
 
     Launch& launch = job_.job.launch;
     launch.arguments.insert(launch.arguments.end(), line.operands.begin(), line.operands.end());
@@ -74,7 +78,7 @@ class Sbatch : public SlurmCommand {
 
   // For `allot submit`, which takes the job and leaves what the script says to sbatch itself.
   Result<Translation> translate_job_only(const Script& script, const CommandLine& line) {
-    Translation translation = TRY(translate(script, line));
+    Translation translation = TRY(translate(script, {line}));
     if (test_only_) {
       return fail({.cause = fmt::format("{} says --test-only", script.name), .remedy = "remove that, and use --check"});
     }
@@ -93,7 +97,7 @@ class Sbatch : public SlurmCommand {
       return {};
     };
     const Options batch{
-        honoured("--wrap", "COMMAND", "Run this shell command, in place of a script", store(wrap_)),
+        always("--wrap", "COMMAND", "Run this shell command, in place of a script"),
         honoured("-a --array", "INDICES", "Run once for each index: 1-100[:STEP][,...][%LIMIT]",
                  store(job_.job.array, parse_array_option)),
         honoured("-o --output", "FILE", "Write here (default: slurm-%j.out, or slurm-%A_%a.out)", store(output_)),
@@ -111,9 +115,11 @@ class Sbatch : public SlurmCommand {
     const Options own{
         honoured("--parsable", "", "Print only the job's id", assign(parsable_, true)),
         honoured("-W --wait", "", "Wait for the job, and exit with its code", assign(wait_, true)),
-        honoured("--test-only", "", "Only ask whether the job would be accepted", assign(test_only_, true)),
+        honoured("--test-only", "", "Only ask whether the job would be accepted, and how soon it could start",
+                 assign(test_only_, true)),
         honoured("-Q --quiet", "", "Print nothing but errors and warnings", assign(quiet_, true)),
-        honoured("-v --verbose", "", "Say which partition took it", assign(verbose_, true)),
+        honoured("-v --verbose", "", "Say what it asks for; twice, also from where",
+                 effect([this](const Given&) { ++verbosity_; })),
     };
     return job_.table() + section("As a batch job", batch) + job_.environment_table() + section("This command", own) +
            about();
@@ -169,41 +175,35 @@ class Sbatch : public SlurmCommand {
       }
       return Script{.name = "wrap", .text = normalise_script("#!/bin/sh\n" + wrap->value() + "\n")};
     }
-    if (!line.operands.empty() && line.operands.front() == ":") {
-      return fail({.cause = "heterogeneous jobs are not supported", .remedy = "see --and in `allot submit --help`"});
-    }
-    return read_script(line.operands.empty() ? "-" : line.operands.front());
+    Result<Script> script = read_script(line.operands.empty() ? "-" : line.operands.front());
+    return !script && script.error().fault == Fault::not_found ? within("Unable to open file", script) : script;
   }
 
   Result<int> execute(const CommandLine& line) override {
-    const Script script = TRY(find_script(line));
-    CommandLine for_script = line;
-    for_script.operands.erase(for_script.operands.begin(),
-                              for_script.operands.begin() + (line.operands.empty() ? 0 : 1));
-    Translation translation = TRY(translate(script, for_script));
+    std::vector<CommandLine> lines = TRY(split_before_command(line, table()));
+    const Script script = TRY(find_script(lines.back()));
+    Words& operands = lines.back().operands;
+    operands.erase(operands.begin(), operands.begin() + (operands.empty() ? 0 : 1));
+    Translation translation = TRY(translate(script, lines));
+    tell_options(job_, components_, verbosity_);
     if (foreign_ != nullptr) {
       warn(fmt::format("{}: its {} lines are ignored, because it has #SBATCH lines; --ignore-pbs says that is meant",
                        script.name, foreign_->directives->prefix));
     }
     Client client;
-    const Result<api::Submitted> submitted =
-        test_only_ ? check_translation(client, &dialect(), std::move(translation))
-                   : submit_translation(client, &dialect(), std::move(translation),
-                                        [this](const api::Submitted& accepted) { announce(accepted); });
-    if (!submitted) {
-      Error error = submitted.error().within("Batch job submission failed");
-      error.fault = Fault::refused;
-      return fail(std::move(error));
-    }
     if (test_only_) {
-      complain(fmt::format("the job would be accepted in partition {}", submitted->queue));
-      return 0;
+      return tell_forecast(client, std::move(translation));
+    }
+    const Result<api::Submitted> submitted = submit_translation(
+        client, &dialect(), std::move(translation), [this](const api::Submitted& accepted) { announce(accepted); });
+    if (!submitted) {
+      return fail(in_slurms_words(submitted.error(), "Batch job submission failed"));
     }
     return wait_ ? wait_for_jobs(client, refs_to(submitted->ids)) : 0;
   }
 
   void announce(const api::Submitted& submitted) const {
-    if (verbose_) {
+    if (verbosity_ > 0) {
       complain(fmt::format("the job is accepted in partition {}", submitted.queue));
     }
     if (parsable_ || !quiet_) {
@@ -220,7 +220,7 @@ class Sbatch : public SlurmCommand {
   JobOptions job_;
   const Dialect* foreign_ = nullptr;  // whose directives the script has, unread
   std::optional<Payload> adopted_;    // what that dialect made of them, once read
-  std::optional<std::string> wrap_;
+  Components components_;
   std::optional<std::string> output_;
   std::optional<std::string> error_;
   std::optional<std::string> input_;
@@ -228,7 +228,7 @@ class Sbatch : public SlurmCommand {
   bool wait_ = false;
   bool test_only_ = false;
   bool quiet_ = false;
-  bool verbose_ = false;
+  std::uint32_t verbosity_ = 0;
 };
 
 }  // namespace

@@ -1,9 +1,10 @@
 #include <algorithm>
 #include <array>
-#include <iterator>
+#include <cstring>
 
 #include "client/dialects/slurm/command.h"
 #include "client/dialects/slurm/submit/file_names.h"
+#include "client/dialects/slurm/submit/progress.h"
 #include "client/dialects/slurm/submit/step_options.h"
 #include "client/dialects/slurm/submit/task_wrappers.h"
 #include "client/dialects/slurm/submit/variables.h"
@@ -17,6 +18,7 @@
 #include "common/steps/ranks.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
+#include "common/text/host_list.h"
 #include "common/text/lists.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
@@ -31,18 +33,34 @@ const Option too_late_for_a_step{
         "-p --partition -A --account -b --begin -d --dependency -H --hold --nice --priority --signal --mail-type "
         "--mail-user -C --constraint -L --licenses --tmp --mincpus --ntasks-per-gpu --cpus-per-gpu --mem-per-gpu "
         "--deadline --time-min"};
+// Those that only srun reads, and that no job is given.
+constexpr auto own_variables =
+    std::to_array<std::pair<const char*, const char*>>({{"SRUN_CPUS_PER_TASK", "--cpus-per-task"},
+                                                        {"SRUN_INPUT", "--input"},
+                                                        {"SRUN_OUTPUT", "--output"},
+                                                        {"SRUN_ERROR", "--error"},
+                                                        {"SRUN_EXPORT_ENV", "--export"}});
 // Inside a job most SLURM_* variables describe it. Only these are still meant as options.
 const Option inherited_by_a_step{
     .names =
         "--label --kill-on-bad-exit --mpi --unbuffered --export --open-mode --exact --overlap --whole "
         "--overcommit --cpu-bind --distribution --hint --threads-per-core --task-prolog --task-epilog --verbose"};
 
+std::string failure_of_task(std::uint32_t rank, const std::string& node, const Outcome& outcome) {
+  const std::string what = outcome.ending == Ending::out_of_memory ? "Out Of Memory: " + outcome.reason()
+                           : outcome.signal
+                               ? fmt::format("{} ({})", ::strsignal(*outcome.signal), signal_name(*outcome.signal))
+                               : fmt::format("Exited with exit code {}", outcome.exit_code.value_or(1));
+  return fmt::format("error: {}: task {}: {}", node, rank, what);
+}
+
 class Srun : public SlurmCommand {
   Usage usage() override {
-    return {.operands = "COMMAND...",
+    return {.operands = "executable [args...]",
             .description =
                 "Inside a job it starts tasks on that job's nodes; elsewhere it first waits for a job of its own. MPI "
-                "programs need no --mpi.",
+                "programs need no --mpi. Several commands, each with its options and with \":\" between them, make one "
+                "step.",
             .syntax = {.stops_at_operand = true},
             .reads_directives = true,
             .options = table(),
@@ -66,23 +84,25 @@ class Srun : public SlurmCommand {
                  store(step_.kill_on_bad_exit, parse_flag)),
         honoured("-W --wait", "SECONDS", "End the other tasks this long after the first has", store_count(wait_)),
         honoured("--jobid", "JOB", "Run in this job of yours", store(named_job_, parse_job_id)),
+        always("--het-group", "N,...", "Run in these components of a heterogeneous job (default: the first)"),
         honoured("--task-prolog", "PROGRAM", "Run this before each task; it may print export and unset lines",
                  store(task_prolog_)),
         honoured("--task-epilog", "PROGRAM", "Run this after each task", store(task_epilog_)),
         honoured("-E --preserve-env", "", "Leave SLURM_NTASKS and SLURM_NNODES as the job's", assign(preserve_, true)),
         honoured("-I --immediate", "[SECONDS]", "Give up if the job or the step has not started by then",
                  store(timeout_, parse_immediate)),
-        honoured("--test-only", "", "Only ask whether the job would be accepted", assign(test_only_, true)),
-        honoured("-Q --quiet", "", "Say nothing of tasks that fail", assign(step_.quiet, true)),
+        honoured("--test-only", "", "Only ask whether the job would be accepted, and how soon it could start",
+                 assign(test_only_, true)),
+        honoured("-Q --quiet", "", "Say nothing of waiting, or of tasks that fail", assign(step_.quiet, true)),
         always("-X --disable-status --quit-on-interrupt", "", "Pass the first Ctrl-C on to the tasks"),
         unheeded("--accel-bind", "HOW", "only --gpus-per-task binds tasks to devices", "accel_bind"),
-        honoured("-v --verbose", "", "Say where the tasks go", assign(verbose_, true)),
+        honoured("-v --verbose", "", "Say what it asks for, and where the tasks go",
+                 effect([this](const Given&) { ++verbosity_; })),
         warned("-T --threads", "N", "tasks are started without threads"),
         warned("--msg-timeout", "SECONDS", "srun waits for the daemons for as long as it takes"),
         warned("--slurmd-debug", "LEVEL", "a worker's log is on its node"),
         refused("--prolog --epilog", "PROGRAM", "run it before or after srun"),
         refused("--bcast --bcast-exclude --compress --send-libs", "[VALUE]", "programs are not copied to nodes"),
-        refused("--het-group", "N", "heterogeneous jobs are not supported"),
         refused("-Z --no-allocate", "", "tasks run only inside a job"),
     };
     return job_.table() + section("The tasks", own_.table() + tasks) + job_.environment_table() + about();
@@ -95,20 +115,23 @@ class Srun : public SlurmCommand {
     if (enclosing || line.find("--jobid") != nullptr) {
       std::erase_if(given, [](const Given& use) { return !inherited_by_a_step.is_called(use.name); });
     }
-    if (const auto cpus = environment_variable("SRUN_CPUS_PER_TASK")) {
-      given.push_back({.name = "--cpus-per-task", .values = {*cpus}, .origin = "SRUN_CPUS_PER_TASK"});
+    for (const auto& [variable, name] : own_variables) {
+      if (const auto value = environment_variable(variable); value && !value->empty()) {
+        given.push_back({.name = name, .values = {*value}, .origin = variable});
+      }
     }
-    std::ranges::copy(line.given, std::back_inserter(given));
-    TRY(job_.apply(options, given));
+    lines_ = TRY(split_between_commands(line, options));
+    components_ = components_of({}, given, lines_);
+    TRY(job_.apply(options, components_));
     if (mpi_ == "list") {
       print_line("MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix");
       return 0;
     }
-    if (line.operands.empty() && !test_only_) {
+    if (lines_.back().operands.empty() && !test_only_) {
       return fail("No command given to execute");
     }
     const std::optional<JobId> task = named_job_ ? std::optional{TRY(task_named(*named_job_))} : enclosing;
-    return task && !test_only_ ? run_inside(*task, line) : run_as_job(line.operands);
+    return task && !test_only_ ? run_inside(*task) : run_as_job(lines_.front().operands);
   }
 
   Result<int> run_as_job(const Words& command) {
@@ -118,20 +141,56 @@ class Srun : public SlurmCommand {
     JobOptions of_step = job_;  // as given, before the job is shaped
     TRY(own_.shape_job(job_));
     Translation translation = TRY(job_.translate(command.empty() ? "srun" : job_name_for_program(command.front())));
+    tell_options(job_, components_, verbosity_);
     if (test_only_) {
-      const api::Submitted checked = TRY(check_translation(client_, &dialect(), std::move(translation)));
-      complain(fmt::format("the job would be accepted in partition {}", checked.queue));
-      return 0;
+      return tell_forecast(client_, std::move(translation));
     }
     TRY(prepare_step(command, false));
-    Allocation allocation = TRY(submit_allocation(&dialect(), std::move(translation)));
-    TRY(allocation.await_start(timeout_));
+    Result<Allocation> allocation = submit_allocation(&dialect(), std::move(translation));
+    if (!allocation) {
+      return fail(in_slurms_words(allocation.error(), "Unable to allocate resources"));
+    }
+    QueuedJob queued{allocation->id(), step_.quiet};
+    TRY(within("Unable to allocate resources", allocation->await_start(timeout_, [&] { queued.begin_waiting(); })));
+    queued.end_waiting();
+    const Run& run = allocation->run();
+    if (verbosity_ > 0) {
+      complain(fmt::format("jobid {}: {} on {}", allocation->id(), counted(run.total().cpus.value, "cpu"),
+                           compress_hosts(run.node_names())));
+    }
     of_step.tasks_in_all = job_.tasks_in_all;
-    TRY(own_.fill_whole_job(step_, of_step, allocation.run()));
-    return TRY(allocation.run_step(step_)).shell_status();
+    TRY(lines_.size() > 1 ? fill_components(allocation->job().request, run) : own_.fill_whole_job(step_, of_step, run));
+    add_task_hooks();
+    return TRY(allocation->run_step(step_)).shell_status();
   }
 
-  Result<int> run_inside(JobId task, const CommandLine& line) {
+  Result<> fill_components(const JobRequest& job, const Run& run) {
+    const std::vector<StepComponent> components =
+        TRY(step_components(lines_, lines_.size() > 1 ? job_.shapes : std::vector{job_.shape}, job));
+    if (components.size() == 1) {
+      JobOptions within_job = job_;
+      within_job.shape = job.launch.names_parts ? within_component(components.front(), job, run) : job_.shape;
+      if (const auto cpus = within_job.shape.cpus_per_task) {
+        step_.variables["SLURM_CPUS_PER_TASK"] = std::to_string(*cpus);
+      }
+      return own_.fill_inside(step_, within_job, run, !job.launch.names_parts);
+    }
+    if (multi_prog_) {
+      return fail("--multi-prog is for a step of one component");
+    }
+    JoinedStep joined = TRY(join_step(components, job, run));
+    step_.arguments = command_by_rank(joined.commands);
+    return own_.fill_joined(step_, job_, std::move(joined));
+  }
+
+  void add_task_hooks() {
+    if (!task_prolog_.empty() || !task_epilog_.empty()) {
+      step_.arguments = between_task_hooks(step_.arguments, task_prolog_, task_epilog_);
+    }
+  }
+
+  Result<int> run_inside(JobId task) {
+    const CommandLine& line = lines_.front();
     TRY(prepare_step(line.operands, environment_variable("SLURM_ARRAY_TASK_ID").has_value()));
     // A job outlives the daemons, so its script waits for them.
     client_.expect_cluster();
@@ -139,8 +198,11 @@ class Srun : public SlurmCommand {
     const ListedTask listed = TRY(find_task(client_, task));
     job_number_ = listed.job.shown_number(task);
     if (const std::optional<Run>& run = listed.view.run) {
-      TRY(own_.fill_inside(step_, job_, *run, task == enclosing_task()));
+      const JobRequest& job = listed.job.request;
+      const bool has_components = job.launch.names_parts || lines_.size() > 1 || line.find("--het-group") != nullptr;
+      TRY(has_components ? fill_components(job, *run) : own_.fill_inside(step_, job_, *run, task == enclosing_task()));
     }
+    add_task_hooks();
     client_.disconnect();
     step_.longest_wait = timeout_;
     step_.time_limit = job_.job.demand.time_limit;
@@ -175,10 +237,8 @@ class Srun : public SlurmCommand {
       step_.arguments = TRY(command_by_rank(file, {command.begin() + 1, command.end()}));
     }
     step_.request.name = job_.job.name.empty() ? job_name_for_program(command.front()) : job_.job.name;
-    if (!task_prolog_.empty() || !task_epilog_.empty()) {
-      step_.arguments = between_task_hooks(step_.arguments, task_prolog_, task_epilog_);
-    }
-    if (verbose_) {
+    step_.describe_failure = failure_of_task;
+    if (verbosity_ > 0) {
       step_.on_layout = [this](const StepLayout& layout) { tell_layout(layout); };
     }
     step_.offer_mpi = mpi_ != "none";
@@ -232,6 +292,8 @@ class Srun : public SlurmCommand {
 
   Client client_;
   JobOptions job_;
+  std::vector<CommandLine> lines_;
+  Components components_;
   StepOptions own_;
   Step step_;
   std::string task_prolog_;
@@ -244,8 +306,8 @@ class Srun : public SlurmCommand {
   std::optional<JobId> job_number_;
   std::optional<Duration> timeout_;
   std::uint32_t wait_ = 0;
+  std::uint32_t verbosity_ = 0;
   bool multi_prog_ = false;
-  bool verbose_ = false;
   bool preserve_ = false;
   bool test_only_ = false;
 };

@@ -152,6 +152,17 @@ Result<> StepOptions::fill_whole_job(Step& step, const JobOptions& job, const Ru
   return fill(step, job);
 }
 
+Result<> StepOptions::fill_joined(Step& step, const JobOptions& job, JoinedStep joined) const {
+  TRY(fill(step, job));
+  step.binding = binding_.value_or(steps::Binding{.to = steps::BindTo::nothing});
+  StepRequest& request = step.request;
+  request.all_cpus = !overlap_;
+  request.cpus_per_task = Cpus{1};
+  request.rank_nodes = std::move(joined.rank_nodes);
+  request.tasks = request.rank_nodes.empty() ? std::optional{joined.tasks} : std::nullopt;
+  return {};
+}
+
 Result<> StepOptions::fill_inside(Step& step, JobOptions job, const Run& run, bool inherits) const {
   Shape& shape = job.shape;
   const bool is_listed = !TRY(rank_nodes(job)).empty();

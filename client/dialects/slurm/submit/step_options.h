@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "client/dialects/slurm/submit/het_steps.h"
 #include "client/dialects/slurm/submit/job_options.h"
 #include "client/steps/step.h"
 
@@ -18,6 +19,8 @@ class StepOptions {
   Result<> fill_whole_job(Step& step, const JobOptions& job, const Run& run) const;
   // `inherits`: this process is part of that job, and its variables describe that.
   Result<> fill_inside(Step& step, JobOptions job, const Run& run, bool inherits) const;
+  // For several components or commands, which share all that the job has on their nodes.
+  Result<> fill_joined(Step& step, const JobOptions& job, JoinedStep joined) const;
 
  private:
   [[nodiscard]] Result<Words> rank_nodes(const JobOptions& job) const;

@@ -65,6 +65,18 @@ Result<Words> command_by_rank(std::string_view file, const Words& more_arguments
                        more_arguments);
 }
 
+Words command_by_rank(const std::vector<RanksCommand>& commands) {
+  std::string script;
+  for (std::uint32_t end = 0; const auto& [tasks, command, variables] : commands) {
+    script += fmt::format("if [ \"$SLURM_PROCID\" -lt {} ]; then\n", end += tasks);
+    for (const auto& [name, value] : variables) {
+      script += fmt::format("export {}={}\n", name, shell_quoted(value));
+    }
+    script += fmt::format("exec {}\nfi\n", join(command, " ", shell_quoted));
+  }
+  return through_shell(std::move(script), {});
+}
+
 // The shell's own names are long, since a variable of the user's would be changed. With an epilog the shell stays, and
 // outlasts the signals that reach the task's group.
 Words between_task_hooks(const Words& command, const std::string& prolog, const std::string& epilog) {

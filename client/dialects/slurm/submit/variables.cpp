@@ -113,7 +113,9 @@ std::vector<Given> options_from_environment(std::string_view prefix, const Optio
     }
     const Option* option = name.empty() ? nullptr : find_option(options, name);
     if (option != nullptr && (!option->value.empty() || parse_boolean(value).value_or(true))) {
-      given.push_back({.name = name, .values = option->value.empty() ? Words{} : Words{value}, .origin = variable});
+      constexpr std::uint32_t most_verbose = 9;
+      given.insert(given.end(), name == "--verbose" ? std::min(parse_count(value).value_or(1), most_verbose) : 1,
+                   {.name = name, .values = option->value.empty() ? Words{} : Words{value}, .origin = variable});
     }
   }
   return given;
@@ -168,6 +170,34 @@ Result<Labels> job_variables(const JobRequest& job, const Shape& shape) {
   }
   if (const std::string dependencies = dependencies_text(job, ""); !dependencies.empty()) {
     variables["SLURM_JOB_DEPENDENCY"] = dependencies;
+  }
+  return variables;
+}
+
+Labels component_variables(const Demand& demand, std::span<const Shape> shapes) {
+  Labels variables{{"SLURM_HET_SIZE", std::to_string(shapes.size())}};
+  for (std::size_t group = 0; group < shapes.size(); ++group) {
+    const Part& part = demand.parts[group];
+    const auto value = [&](std::string_view name) { return fmt::format("{{part_{}_{}}}", group, name); };
+    Labels own{{"SLURM_JOB_ID", "{task}"},
+               {"SLURM_JOB_PARTITION", part.queue.empty() ? "{queue}" : pattern_literal(part.queue)},
+               {"SLURM_JOB_NODELIST", value("node_list")},
+               {"SLURM_NODELIST", value("node_list")},
+               {"SLURM_JOB_NUM_NODES", value("node_count")},
+               {"SLURM_NNODES", value("node_count")},
+               {"SLURM_TASKS_PER_NODE", value("tasks_per_node")},
+               {"SLURM_NTASKS", std::to_string(part.tasks)},
+               {"SLURM_NPROCS", std::to_string(part.tasks)}};
+    add_sizes_asked_for(own, shapes[group]);
+    if (const std::optional<Megabytes>& memory = shapes[group].memory_per_node) {
+      own["SLURM_MEM_PER_NODE"] = std::to_string(memory->value);
+    }
+    for (const auto& [name, pattern] : own) {
+      variables[fmt::format("{}_HET_GROUP_{}", name, group)] = pattern;
+    }
+    if (group == 0) {
+      variables.merge(own);
+    }
   }
   return variables;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -15,6 +16,8 @@ namespace allot::slurm {
 std::vector<Given> options_from_environment(std::string_view prefix, const Options& options);
 
 Result<Labels> job_variables(const JobRequest& job, const Shape& shape);
+// Of a heterogeneous job, over job_variables(): each component's with a suffix, and the first one's also without.
+Labels component_variables(const Demand& demand, std::span<const Shape> shapes);
 Labels distribution_variables(const Distribution& distribution);
 // For each task of a step, over its job's.
 Labels step_variables(const Shape& shape);
