@@ -12,6 +12,7 @@
 #include "client/library/shared_files.h"
 #include "client/library/submission.h"
 #include "client/output/console.h"
+#include "client/steps/labelled_files.h"
 #include "client/steps/output_writer.h"
 #include "client/steps/reconnector.h"
 #include "client/steps/step_client.h"
@@ -268,15 +269,26 @@ Result<Outcome> run_in_foreground(Client& client, JobId task, const Step& step, 
   if (const auto rank = std::max(step.only_output_of, step.only_errors_of); rank >= tasks) {
     return fail("there is no task {} to show the output of: the step has {}", rank.value_or(0), counted(tasks, "task"));
   }
+  LabelledFiles files;
+  std::optional<Step> diverted;
+  if (step.label && !step.terminal && !(step.output.empty() && step.error.empty())) {
+    Client asker{client.directory()};
+    TRY(files.open(step, layout, TRY(find_task(asker, task))));
+    diverted = step;
+    diverted->output = diverted->error = "";
+    diverted->error_joins_output = false;
+    diverted->divert = std::bind_front(&LabelledFiles::write, &files);
+  }
   flush_output();
   const auto [outcome, is_owed] = [&] {
-    Foreground foreground{client, step, layout, holds_lease};
+    Foreground foreground{client, diverted ? *diverted : step, layout, holds_lease};
     Outcome ended = foreground.run();
     return std::pair{std::move(ended), foreground.owes_outcome()};
   }();
   if (is_owed) {  // its job may have ended meanwhile
     std::ignore = client.call(api::EndStep{.step = {layout.run, layout.step}, .outcome = outcome});
   }
+  TRY(files.finish());
   return outcome;
 }
 

@@ -53,6 +53,7 @@ struct Step {
   std::optional<std::uint32_t> only_output_of;  // the rank whose output is printed
   std::optional<std::uint32_t> only_errors_of;
   std::function<void(const StepLayout&)> on_layout;
+  std::function<bool(std::uint32_t rank, bool is_error, const std::string& bytes)> divert;  // true: it is not printed
   // In place of our own words, and then also for a lone task.
   std::function<std::string(std::uint32_t rank, const std::string& node, const Outcome&)> describe_failure;
   bool quiet = false;  // no line on stderr about tasks that fail

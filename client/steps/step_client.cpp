@@ -108,7 +108,8 @@ void StepClient::on_traffic(const api::StepTraffic& traffic, Time now) {
 
 void StepClient::on(Node& node, steps::Output& output, Time /*now*/) {
   ++node.held_chunks;
-  if ((output.is_error ? step_.only_errors_of : step_.only_output_of).value_or(output.rank) != output.rank) {
+  if ((output.is_error ? step_.only_errors_of : step_.only_output_of).value_or(output.rank) != output.rank ||
+      (step_.divert && step_.divert(output.rank, output.is_error, output.bytes))) {
     return;
   }
   texts_.push_back({.kind = output.is_error ? Text::Kind::error : Text::Kind::output,

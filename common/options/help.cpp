@@ -105,7 +105,7 @@ std::string brief_usage(std::string_view title, const Usage& usage) {
     }
   }
   const std::string lead = fmt::format("Usage: {}", title);
-  return hanging(lead, fmt::format("{} {}", join(items, " "), usage.operands), lead.size() + 2);
+  return hanging(lead, join(items, " "), lead.size() + 2) + hanging("", usage.operands, lead.size() + 2);
 }
 
 std::string help_markdown(std::string_view title, std::string_view summary, const Usage& usage) {

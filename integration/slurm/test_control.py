@@ -119,3 +119,10 @@ def test_scontrol_reads_commands_and_lists_jobs_that_are_ending(start_slurm):
     slurm(f"scancel {job}")
     assert slurm("scontrol", input="completing\n\n!!\nquit\nping\n") == f"JobId={job} Nodes(COMPLETING)=g1\n" * 2
     slurm("touch over")
+
+
+def test_labels_reach_files_too(slurm):
+    slurm.output("-N2 -n3", "srun -l -o out/%t sh -c 'echo a; printf b >&2'; srun -l -o all.%s echo c")
+    assert sorted(slurm.read("out/2").splitlines()) == ["2: a", "2: b"]
+    assert sorted(slurm.read("all.1").splitlines()) == ["0: c", "1: c", "2: c"]
+    assert "No space left" in slurm.fails("srun -l -o /dev/full echo c")

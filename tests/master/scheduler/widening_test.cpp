@@ -10,7 +10,7 @@ JobBuilder from_to(std::uint32_t least, std::uint32_t most, Widening widening) {
   return builder;
 }
 
-std::vector<std::uint32_t> tasks_by_node(const Run& run) {
+std::vector<std::uint32_t> spread_of(const Run& run) {
   std::vector<std::uint32_t> tasks;
   std::ranges::transform(run.placement, std::back_inserter(tasks), &Allotment::tasks);
   return tasks;
@@ -23,16 +23,15 @@ TEST(Widening, TakesAsManyNodesAsAreFreeAndAllowed) {
       cluster.submit(job("ben").cpus(4));
     }
     const auto id = cluster.submit(from_to(2, 7, Widening::more_tasks).tasks(6).per_node(3));
-    EXPECT_EQ(tasks_by_node(cluster.run(id)), std::vector<std::uint32_t>(std::min(9 - busy, 7U), 3)) << busy;
+    EXPECT_EQ(spread_of(cluster.run(id)), std::vector<std::uint32_t>(std::min(9 - busy, 7U), 3)) << busy;
   }
 }
 
 TEST(Widening, AFixedNumberOfTasksIsSpread) {
   TestCluster cluster{nodes("n[1-3]", 8)};
-  EXPECT_THAT(tasks_by_node(cluster.run(cluster.submit(from_to(1, 64, Widening::same_tasks).tasks(7)))),
+  EXPECT_THAT(spread_of(cluster.run(cluster.submit(from_to(1, 64, Widening::same_tasks).tasks(7)))),
               ElementsAre(3, 2, 2));
-  EXPECT_THAT(tasks_by_node(cluster.run(cluster.submit(from_to(1, 64, Widening::same_tasks).tasks(2)))),
-              ElementsAre(1, 1));
+  EXPECT_THAT(spread_of(cluster.run(cluster.submit(from_to(1, 64, Widening::same_tasks).tasks(2)))), ElementsAre(1, 1));
 }
 
 TEST(Widening, StopsAtItsOwnersLimit) {

@@ -36,7 +36,8 @@ class JobProcesses {
       const std::size_t equals = std::min(entry.find('='), entry.size() - 1);
       found.variables[entry.substr(0, equals)] = entry.substr(equals + 1);
     }
-    const Result<JobRef> job = parse_job_ref(found.variables["ALLOT_TASK_KEY"]);
+    const Result<JobRef> job =
+        parse_job_ref(or_else(found.variables["ALLOT_TASK_KEY"], found.variables["ALLOT_TASK_NUMBER"]));
     if (!job) {
       return std::nullopt;
     }

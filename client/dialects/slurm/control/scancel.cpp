@@ -104,7 +104,11 @@ class Scancel : public SlurmCommand {
         ids.push_back(id);
       }
     }
-    return within("Invalid job id", parse_job_ids(ids));
+    std::vector<JobRef> jobs = TRY(within("Invalid job id", parse_job_ids(ids)));
+    if (std::ranges::count(jobs, JobId{}, &JobRef::id) > 0) {
+      return fail("Invalid job id 0");
+    }
+    return jobs;
   }
 
   int stop_steps() {
