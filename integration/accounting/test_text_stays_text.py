@@ -38,7 +38,7 @@ LISTINGS = {
         """,
     "slurm": """
         squeue; squeue -l -t all; squeue -o %all; squeue -s; squeue --start
-        squeue -O Name,Comment,Command,WorkDir,StdOut
+        squeue -O Name,Comment,Command,WorkDir,StdOut; squeue -t all --json; sacct --json; sinfo --json
         sacct -o ALL; sacct -P -o ALL; scontrol show job; scontrol -o show job ONE; scontrol show node
         scontrol show reservation; sinfo -R; sinfo -T; sinfo -o %all; sshare -a -l; sacctmgr show associations
         """,

@@ -35,6 +35,20 @@ def record(text):
     return dict(pair.split("=", 1) for pair in text.split() if "=" in pair)
 
 
+def test_squeue_refuses_a_node_that_does_not_exist(slurm):
+    job = slurm.start("-w n2", slurm.cluster.gate().wait)
+    assert slurm("squeue -h -o %i -w n[1-2]").split() == [job]
+    assert "Invalid node name n3" in slurm.fails("squeue -w n[2-3]")
+
+
+@pytest.mark.parametrize("command", ["squeue", "sinfo"])
+def test_verbose_shows_a_default_that_a_variable_gave(slurm, command):
+    env = {f"{command.upper()}_PARTITION": "other"}
+    result = slurm.cluster.run(command, "-v", env=env)
+    assert "partitions = other\n" in result.stderr
+    assert result.stdout == slurm(command, env=env)
+
+
 def test_squeue_has_slurms_columns_and_folds_an_array(slurm, amy):
     header = "             JOBID PARTITION     NAME     USER ST       TIME  NODES NODELIST(REASON)\n"
     assert slurm("squeue") == header
@@ -239,19 +253,19 @@ def test_scontrol_updates_licences_and_gres_apart(start_slurm):
         slurm(f"scontrol update JobId={job} {setting}")
         return slurm(f"squeue -h -j {job} -o '%W %b'").strip()
 
-    assert counted_after("Licenses=ansys:3") == "ansys:3 gres:fpga:1"
-    assert counted_after("Gres=fpga:2") == "ansys:3 gres:fpga:2"
-    assert counted_after("Licenses=") == "(null) gres:fpga:2"
+    assert counted_after("Licenses=ansys:3") == "ansys:3 gres/fpga:1"
+    assert counted_after("Gres=fpga:2") == "ansys:3 gres/fpga:2"
+    assert counted_after("Licenses=") == "(null) gres/fpga:2"
     assert counted_after("Licenses=matlab Gres=none") == "matlab:1 N/A"
     assert counted_after("Licenses=") == "(null) N/A"
-    assert counted_after("Licenses=ansys Gres=fpga") == "ansys:1 gres:fpga:1"
+    assert counted_after("Licenses=ansys Gres=fpga") == "ansys:1 gres/fpga:1"
 
 
 def test_listings_show_licences_and_gres_apart(start_slurm):
     slurm = start_slurm("resources = { matlab = 4 }" + SMALL_SITE + "resources = { fpga = 2 }\n")
     job = slurm.sbatch("-H -L matlab:2 --gres=fpga:1")
     shown = record(slurm(f"scontrol show job {job}"))
-    assert (shown["Licenses"], shown["TresPerNode"]) == ("matlab:2", "gres:fpga:1")
+    assert (shown["Licenses"], shown["TresPerNode"]) == ("matlab:2", "gres/fpga:1")
     assert slurm(f"sacct -nP -j {job} -o licenses") == "matlab:2\n"
     assert slurm("squeue -h -L matlab -o %i") == f"{job}\n"
     assert slurm("squeue -h -L fpga") == ""

@@ -4,7 +4,9 @@
 #include "client/dialects/slurm/constraint.h"
 #include "client/dialects/slurm/listings/fields.h"
 #include "client/dialects/slurm/listings/report.h"
+#include "client/dialects/slurm/listings/sacct_json.h"
 #include "client/dialects/slurm/output/job_filter.h"
+#include "client/dialects/slurm/output/json_listing.h"
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/step_choice.h"
 #include "client/dialects/slurm/values.h"
@@ -27,7 +29,14 @@ constexpr std::string_view sacct_long =
     "TRESUsageInMinTask,TRESUsageInTot,TRESUsageOutMax,TRESUsageOutMaxNode,TRESUsageOutMaxTask,TRESUsageOutAve,"
     "TRESUsageOutTot";
 
-Result<Time> parse_report_time(const std::string& text) { return parse_moment(text, wall_clock(), BareTime::today); }
+Result<Time> parse_report_time(std::string text) {
+  // Slurm also takes a dash between a date and its time, which is how TorchX writes them.
+  constexpr std::size_t date_size = std::string_view{"1970-01-01"}.size();
+  if (text.size() > date_size && text[4] == '-' && text[date_size] == '-') {
+    text[date_size] = 'T';
+  }
+  return parse_moment(text, wall_clock(), BareTime::today);
+}
 
 Result<char> parse_unit(const std::string& text) {
   const std::string unit = upper(text);
@@ -113,6 +122,7 @@ class Sacct : public SlurmCommand {
         honoured("--noconvert", "", "Print sizes in megabytes", assign(unit_, 'M')),
         honoured("-B --batch-script", "", "Print the script of each job named with -j", assign(script_, true)),
         honoured("--env-vars", "", "Print its environment", assign(environment_, true)),
+        json_option(wants_json_),
         always("--expand-patterns", "", "Print file names with their % codes filled in"),
     };
   }
@@ -135,9 +145,16 @@ class Sacct : public SlurmCommand {
     const Layout layout = TRY(Layout::table(format_.empty() ? usual : format_, headings, style_));
     const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
     const api::ListJobs query = TRY(query_for(cluster));
-    print_text(style_.header ? layout.header() : "");
+    if (wants_json_) {
+      json_.emplace("jobs", cluster, JsonListing::Dated::no);
+    } else if (style_.header) {
+      print_text(layout.header());
+    }
     TRY(for_each_page(client_, query,
                       [&](const api::JobPage& page) { return print_jobs(page.jobs, cluster, layout); }));
+    if (json_) {
+      json_->finish();
+    }
     return 0;
   }
 
@@ -216,20 +233,33 @@ class Sacct : public SlurmCommand {
       }
       if (step.outcome && step.outcome->shell_status() > worst) {
         worst = step.outcome->shell_status();
-        rows.job.worst_step = JobRow{task}.exit_code();
+        rows.job.worst_step = JobRow{task}.exit_status();
       }
     }));
-    if (!steps_ || choice_.admits(job)) {
-      print_text(layout.line(sacct_fields(), job));
+    // In JSON a step is a member of its job, so the job is there even if only the step was named.
+    if (json_ || !steps_ || choice_.admits(job)) {
+      print_row(job, layout);
     }
     if (rows.step && choice_.admits(job, "batch")) {
-      print_text(layout.line(sacct_fields(), *rows.step));
+      print_row(*rows.step, layout);
     }
     return !steps_ ? Result<>{} : step_pages_.for_each(job, [&](const TaskRow& task, const StepView& step) {
       AccountingRow row{{task, job.cluster, &licenses_, false, unit_, std::nullopt, &step}, true, job.since, job.until};
       row.count(task);
-      print_text(choice_.admits(job, row.step_id()) ? layout.line(sacct_fields(), row) : "");
+      if (choice_.admits(job, row.step_id())) {
+        print_row(row, layout);
+      }
     });
+  }
+
+  void print_row(const AccountingRow& row, const Layout& layout) {
+    if (!json_) {
+      print_text(layout.line(sacct_fields(), row));
+    } else if (row.is_step()) {
+      json_->add_nested(accounted_step_json(row));
+    } else {
+      json_->add_with_list(accounted_job_json(row), "steps");
+    }
   }
 
   // The codes that -s finds it under.
@@ -301,6 +331,8 @@ class Sacct : public SlurmCommand {
 
   std::string format_;
   TableStyle style_;
+  bool wants_json_ = false;
+  std::optional<JsonListing> json_;
   Rows rows_ = Rows::folded;
   char unit_ = 0;
   bool truncates_ = false;

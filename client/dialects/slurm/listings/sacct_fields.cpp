@@ -73,7 +73,7 @@ const Fields<AccountingRow>& sacct_fields() {
       {{"Constraints", 19}, [](R r) { return of_job(r, constraint_text(r.request().demand)); }},
       {{"CPUTime", 10}, [](R r) { return full_span(r.counted.core_time); }},
       {{"CPUTimeRAW", 10}, [](R r) { return to_string(whole_seconds(r.counted.core_time)); }},
-      {{"DerivedExitCode", 15}, [](R r) { return of_job(r, r.worst_step.empty() ? r.exit_code() : r.worst_step); }},
+      {{"DerivedExitCode", 15}, [](R r) { return of_job(r, r.derived_status().text()); }},
       {{"Elapsed", 10}, [](R r) { return full_span(r.counted.run_time); }},
       {{"ElapsedRaw", 10}, [](R r) { return to_string(whole_seconds(r.counted.run_time)); }},
       {{"Eligible", 19}, [](R r) { return stamp(r.eligible()); }},

@@ -76,7 +76,7 @@ class Sacctmgr : public SlurmCommand {
             .description =
                 "The entities are user, account, association, cluster and qos. Users and accounts are the share tree "
                 "of the site file, which `allot config edit` changes.",
-            .options = own + style_.options() + listing_options() + about(),
+            .options = own + style_.options() + listing_options() + Options{without_json()} + about(),
             .examples = {{"sacctmgr show associations tree format=account,user,share"}}};
   }
 

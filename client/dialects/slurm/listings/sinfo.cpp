@@ -1,11 +1,14 @@
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "client/dialects/slurm/command.h"
+#include "client/dialects/slurm/listings/node_group.h"
 #include "client/dialects/slurm/listings/report.h"
+#include "client/dialects/slurm/listings/sinfo_json.h"
 #include "client/dialects/slurm/output/job_filter.h"
+#include "client/dialects/slurm/output/json_listing.h"
 #include "client/dialects/slurm/output/layout.h"
+#include "client/dialects/slurm/output/node_json.h"
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/output/text.h"
 #include "client/dialects/slurm/values.h"
@@ -20,57 +23,6 @@
 
 namespace allot::slurm {
 namespace {
-
-// One line: nodes that look alike in the fields shown. A partition that has none of the nodes asked for has a line too.
-struct NodeGroup {
-  const SiteQueue* queue = nullptr;
-  std::vector<const NodeView*> nodes;
-
-  // What they share.
-  template <class Read>
-  [[nodiscard]] std::string text(Read read, std::string_view absent = "(null)") const {
-    return nodes.empty() ? "n/a" : or_else(std::string{read(*nodes.front())}, absent);
-  }
-
-  // The least, with a + if some have more.
-  template <class Read>
-  [[nodiscard]] std::string least(Read read) const {
-    std::set<std::int64_t> values;
-    for (const NodeView* node : nodes) {
-      values.insert(read(*node));
-    }
-    return values.empty() ? "0" : fmt::format("{}{}", *values.begin(), values.size() > 1 ? "+" : "");
-  }
-
-  [[nodiscard]] std::string names() const {
-    Words all = transformed(nodes, &NodeView::name);
-    std::ranges::sort(all, host_order);
-    return compress_hosts(all);
-  }
-
-  // "allocated/idle/other/total"
-  [[nodiscard]] std::string counts_by_state(bool of_cpus) const {
-    std::int64_t allocated = 0;
-    std::int64_t idle = 0;
-    std::int64_t total = 0;
-    for (const NodeView* node : nodes) {
-      const std::int64_t size = of_cpus ? node->hardware.cpus.value : 1;
-      const std::int64_t used = std::min(held_on(*node).cpus.value, size);
-      allocated += used;
-      idle += takes_jobs(node->state) ? size - used : 0;
-      total += size;
-    }
-    return fmt::format("{}/{}/{}/{}", allocated, idle, total - allocated - idle, total);
-  }
-
-  [[nodiscard]] std::string partition(std::string_view default_mark) const {
-    return queue == nullptr ? "" : fmt::format("{}{}", queue->name, queue->is_default ? default_mark : "");
-  }
-
-  [[nodiscard]] std::string limit(std::optional<Duration> SiteQueue::* which, std::string_view absent) const {
-    return queue != nullptr && queue->*which ? short_span(*(queue->*which)) : std::string{absent};
-  }
-};
 
 // Fields that add nodes up, and those that give the least of them. Any other field keeps unlike nodes apart.
 constexpr std::string_view summing_letters = "ACDFN";
@@ -97,8 +49,8 @@ std::string groups_of_partition(const NodeGroup& group) {
 }
 
 std::string allocated_and_idle(const NodeGroup& group) {
-  const Words counts = split(group.counts_by_state(false), '/');
-  return counts[0] + "/" + counts[1];
+  const StateCounts counts = group.counts_by_state(false);
+  return fmt::format("{}/{}", counts.allocated, counts.idle);
 }
 
 const Fields<NodeGroup>& sinfo_fields() {
@@ -117,8 +69,8 @@ const Fields<NodeGroup>& sinfo_fields() {
       {{"NodeHost", 0, "HOSTNAMES", 'n'}, host_of},
       {{"NodeAddr", 0, "NODE_ADDR", 'o'}, host_of},
       {{"NodeAI", 0, "NODES(A/I)", 'A'}, allocated_and_idle},
-      {{"NodeAIOT", 0, "NODES(A/I/O/T)", 'F'}, [](G g) { return g.counts_by_state(false); }},
-      {{"CPUsState", 0, "CPUS(A/I/O/T)", 'C'}, [](G g) { return g.counts_by_state(true); }},
+      {{"NodeAIOT", 0, "NODES(A/I/O/T)", 'F'}, [](G g) { return g.counts_by_state(false).text(); }},
+      {{"CPUsState", 0, "CPUS(A/I/O/T)", 'C'}, [](G g) { return g.counts_by_state(true).text(); }},
       {{"StateCompact", 0, "STATE", 't'}, [](G g) { return g.text([](N n) { return words_for(n).compact; }); }},
       {{"StateLong", 0, "STATE", 'T'}, [](G g) { return g.text([](N n) { return words_for(n).extended; }); }},
       {{"StateComplete", 0, "STATECOMPLETE"}, [](G g) { return g.text([](N n) { return lower(words_for(n).complete); }); }},
@@ -185,8 +137,8 @@ class Sinfo : public SlurmCommand {
     };
     return {.description =
                 "A partition is a queue of the site file. SINFO_FORMAT, SINFO_SORT and SINFO_PARTITION give defaults.",
-            .options = section("Which nodes", which) +
-                       section("Output", format_.options() + how + report_.options() + listing_options()) + about(),
+            .options = section("Which nodes", which) + section("Output", format_.options() + how + report_.options()) +
+                       about(),
             .examples = {{"sinfo -Nl"}, {"sinfo -O nodelist,gres,gresused", "Which GPUs are free"}}};
   }
 
@@ -198,6 +150,11 @@ class Sinfo : public SlurmCommand {
     if (partitions_.empty()) {
       partitions_ = split_list(environment_variable("SINFO_PARTITION").value_or(""));
     }
+    report_.tell_settings({{"partitions", join(partitions_, ",")},
+                           {"nodes", compress_hosts(names_)},
+                           {"states", join(states_, ",")},
+                           {"format", format_.text()},
+                           {"sort", sort_.value_or("")}});
     return report_.run([this] { return print(); });
   }
 
@@ -208,9 +165,13 @@ class Sinfo : public SlurmCommand {
       print_reservations(cluster, nodes);
       return {};
     }
-    std::vector<SiteQueue> queues = queues_of(TRY(read_site(client_)));
-    std::erase_if(nodes, [&](const NodeView& node) { return !admits(node); });
+    const Site site = TRY(read_site(client_));
+    std::vector<SiteQueue> queues = queues_of(site);
     std::erase_if(queues, [&](const SiteQueue& queue) { return !allows(partitions_, queue.name); });
+    if (report_.json) {
+      return print_json(cluster, site, queues, std::move(nodes));
+    }
+    std::erase_if(nodes, [&](const NodeView& node) { return !admits(node); });
 
     const Fields<NodeGroup>& fields = sinfo_fields();
     const Headings headings = headings_of(fields);
@@ -222,6 +183,22 @@ class Sinfo : public SlurmCommand {
     }
     print_text(report_.header ? layout.header() : "");
     lines.print();
+    return {};
+  }
+
+  [[nodiscard]] Result<> print_json(const api::ClusterInfo& cluster, const Site& site,
+                                    const std::vector<SiteQueue>& queues, std::vector<NodeView> nodes) const {
+    std::map<const SiteQueue*, Json> partitions;
+    for (const SiteQueue& queue : queues) {
+      partitions[&queue] = partition_json(site, queue, nodes);
+    }
+    std::erase_if(nodes, [&](const NodeView& node) { return !admits(node); });
+    const Layout layout = TRY(Layout::by_names(sinfo_json_fields, headings_of(sinfo_fields())));
+    JsonListing json{"sinfo", cluster, JsonListing::Dated::no};
+    for (const NodeGroup& one : group(queues, nodes, layout)) {
+      json.add(node_group_json(one, partitions[one.queue]));
+    }
+    json.finish();
     return {};
   }
 
@@ -295,6 +272,14 @@ class Sinfo : public SlurmCommand {
   }
 
   void print_reservations(const api::ClusterInfo& cluster, const std::vector<NodeView>& nodes) const {
+    if (report_.json) {
+      JsonListing json{"reservations", cluster};
+      for (const Window& window : cluster.windows) {
+        json.add(reservation_json(window, nodes));
+      }
+      json.finish();
+      return;
+    }
     static constexpr std::string_view line = "{:9}  {:>8}  {:>19}  {:>19}  {:>11}  {}";
     if (report_.header) {
       print_line(line, "RESV_NAME", "STATE", "START_TIME", "END_TIME", "DURATION", "NODELIST");

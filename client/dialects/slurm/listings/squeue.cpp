@@ -4,6 +4,8 @@
 #include "client/dialects/slurm/listings/fields.h"
 #include "client/dialects/slurm/listings/report.h"
 #include "client/dialects/slurm/output/job_filter.h"
+#include "client/dialects/slurm/output/job_json.h"
+#include "client/dialects/slurm/output/json_listing.h"
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/step_choice.h"
 #include "client/dialects/slurm/values.h"
@@ -12,6 +14,7 @@
 #include "client/output/spool.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
+#include "common/text/host_list.h"
 
 namespace allot::slurm {
 namespace {
@@ -50,8 +53,8 @@ class Squeue : public SlurmCommand {
             .description =
                 "SQUEUE_FORMAT, SQUEUE_FORMAT2, SQUEUE_SORT, SQUEUE_STATES, SQUEUE_USERS and "
                 "SQUEUE_PARTITION give defaults.",
-            .options = section("Which jobs", which) +
-                       section("Output", format_.options() + how + report_.options() + listing_options()) + about(),
+            .options =
+                section("Which jobs", which) + section("Output", format_.options() + how + report_.options()) + about(),
             .examples = {{"squeue --me"}, {"squeue -t PD -O jobid,name,system_comment:80", "Why each job waits"}}};
   }
 
@@ -61,6 +64,8 @@ class Squeue : public SlurmCommand {
     const Headings headings = headings_of(squeue_fields());
     const Layout layout = TRY(format_.layout(default_format(), headings));
     client_.patience().tell = tell_master_is_away;
+    tell_settings();
+    TRY(check_nodes());
     return report_.run([&] { return print(layout, headings); });
   }
 
@@ -90,6 +95,37 @@ class Squeue : public SlurmCommand {
     }
     if (sort_.empty()) {
       sort_ = environment_variable("SQUEUE_SORT").value_or(start_ ? "S" : "P,t,-p");
+    }
+    return {};
+  }
+
+  void tell_settings() const {
+    report_.tell_settings({{"jobs", join(jobs_, ",")},
+                           {"users", own_ ? "your own" : join(filter_.users, ",")},
+                           {"states", join(filter_.states, ",")},
+                           {"names", join(filter_.names, ",")},
+                           {"partitions", join(filter_.partitions, ",")},
+                           {"accounts", join(filter_.accounts, ",")},
+                           {"qos", join(filter_.qos_names, ",")},
+                           {"nodes", compress_hosts(filter_.nodes)},
+                           {"licenses", join(licenses_, ",")},
+                           {"format", format_.text()},
+                           {"sort", sort_}});
+  }
+
+  // Or a mistyped name would read as an idle node.
+  Result<> check_nodes() {
+    if (filter_.nodes.empty()) {
+      return {};
+    }
+    std::ranges::replace(filter_.nodes, std::string{"localhost"}, host_name());
+    const api::NodeList list = TRY(client_.call(api::ListNodes{}));
+    Words known = transformed(list.nodes, &NodeView::name);
+    std::ranges::sort(known);
+    for (const std::string& name : filter_.nodes) {
+      if (!std::ranges::binary_search(known, name)) {
+        return fail("Invalid node name {}", name);
+      }
     }
     return {};
   }
@@ -128,9 +164,17 @@ class Squeue : public SlurmCommand {
     Spool lines;
     StepPages step_pages{client_};
     Result<> listed;
+    JsonListing json{steps_ ? "steps" : "jobs", cluster};
+    const auto show = [&](const JobRow& row) {
+      if (report_.json) {
+        json.add(json_for(row));
+      } else {
+        lines.add(layout.line(squeue_fields(), row), order.key(squeue_fields(), row));
+      }
+    };
     const auto add_step = [&](const JobRow& row) {
       if (row.state() == State::running && choice.admits(row, row.step_id())) {
-        lines.add(layout.line(squeue_fields(), row), order.key(squeue_fields(), row));
+        show(row);
       }
     };
     const auto add = [&](const TaskRow& task) {
@@ -149,7 +193,7 @@ class Squeue : public SlurmCommand {
         --estimates;
         row.expected_start = client_.call(api::Explain{.job = row.ref()}).value_or(Explanation{}).expected_start;
       }
-      lines.add(layout.line(squeue_fields(), row), order.key(squeue_fields(), row));
+      show(row);
     };
     TRY(for_each_page(client_, query, [&](api::JobPage& page) -> Result<> {
       // Cromwell and many scripts take a job to be alive for as long as `squeue -j` succeeds.
@@ -162,11 +206,20 @@ class Squeue : public SlurmCommand {
       std::ranges::for_each(page.jobs, [&](const JobView& job) { for_each_row(job, rows_, add); });
       return listed;
     }));
-    if (report_.header) {
+    if (report_.json) {
+      json.finish();
+    } else if (report_.header) {
       print_text(steps_ ? with_step_title(layout.header()) : layout.header());
     }
     lines.print();
     return {};
+  }
+
+  [[nodiscard]] Json json_for(const JobRow& row) const {
+    if (steps_) {
+      return step_json(row);
+    }
+    return only_state_ ? job_state_json(row) : job_json(row);
   }
 
   [[nodiscard]] bool admits(const JobRow& row) const {

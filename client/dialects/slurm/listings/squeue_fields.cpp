@@ -29,11 +29,6 @@ std::string priority_fraction(const JobRow& row) {
   return fmt::format("{:.14f}", static_cast<double>(row.priority()) / std::numeric_limits<std::uint32_t>::max());
 }
 
-std::string memory_per_gpu(const JobRow& row) {
-  const Part& part = row.part();
-  return part.memory && part.memory_per == Per::gpu ? fmt::format("gres:gpu:{}", part.memory->value) : "N/A";
-}
-
 }  // namespace
 
 const Fields<JobRow>& squeue_fields() {
@@ -102,7 +97,7 @@ const Fields<JobRow>& squeue_fields() {
       {{"tres-per-node gres", 0, "TRES_PER_NODE", 'b'}, [](R r) { return or_else(r.gres_per_node(), "N/A"); }},
       {{"tres-per-job", 0, "TRES_PER_JOB"}, [](R r) { return or_else(r.gpus_per(Per::part), "N/A"); }},
       {{"tres-per-task", 0, "TRES_PER_TASK"}, [](R r) { return or_else(r.gpus_per(Per::task), "N/A"); }},
-      {{"mem-per-tres", 0, "MEM_PER_TRES"}, memory_per_gpu},
+      {{"mem-per-tres", 0, "MEM_PER_TRES"}, [](R r) { return or_else(r.memory_per_gpu(), "N/A"); }},
       {{"Licenses", 0, "LICENSES", 'W'}, [](R r) { return or_null(counts_text(r.licenses())); }},
       {{"Feature", 0, "FEATURES", 'f'}, [](R r) { return or_null(constraint_text(r.request().demand)); }},
       {{"ReqNodes", 0, "REQ_NODES", 'n'}, [](R r) { return compress_hosts(r.part().required_nodes); }},

@@ -58,7 +58,7 @@ class Sshare : public SlurmCommand {
         clusters_.option(),
     };
     return {.description = "An account is a project of the share tree. RawUsage is in decayed, weighted cpu seconds.",
-            .options = own + style_.options() + listing_options() + about(),
+            .options = own + style_.options() + listing_options() + Options{without_json()} + about(),
             .examples = {{"sshare -a"}}};
   }
 

@@ -87,19 +87,35 @@ std::string_view reason_for(Obstacle obstacle) {
   std::unreachable();
 }
 
-std::string tres_text(const JobRow& row, const Resources& resources, std::uint32_t nodes) {
+Amounts amounts_of(const JobRow& row, const Resources& resources, std::uint32_t nodes) {
   Counts gres = row.gres();
   for (auto& [name, count] : gres) {
     count *= nodes;
   }
-  return fmt::format("billing={0},cpu={0}{1}{2}{3},node={4}", resources.cpus.value, gres_tres(resources.gpus, gres),
-                     row.is_step() ? "" : counted_tres("license", row.licenses()),
-                     resources.memory ? ",mem=" + size_text(resources.memory, row.unit) : "", nodes);
+  return {resources, nodes, std::move(gres), row.is_step() ? Counts{} : row.licenses()};
+}
+
+std::string tres_text(const Amounts& amounts, char unit) {
+  const Resources& resources = amounts.resources;
+  return fmt::format("billing={0},cpu={0}{1}{2}{3},node={4}", resources.cpus.value,
+                     gres_tres(resources.gpus, amounts.gres), counted_tres("license", amounts.licenses),
+                     resources.memory ? ",mem=" + size_text(resources.memory, unit) : "", amounts.nodes);
 }
 
 }  // namespace
 
 std::span<const JobState> job_states() { return slurm_states; }
+
+std::string group_name(Gid gid) {
+  // A lookup may go to a directory server, and a listing has the same few groups on every line.
+  static std::map<Gid, std::string> names;
+  const auto [known, is_new] = names.try_emplace(gid);
+  if (is_new) {
+    const ::group* entry = ::getgrgid(std::to_underlying(gid));
+    known->second = entry == nullptr ? fmt::format("{}", gid) : entry->gr_name;
+  }
+  return known->second;
+}
 
 std::string JobRow::step_id() const {
   return is_batch_step ? "batch" : step != nullptr ? fmt::format("{}", step->key.step) : "";
@@ -109,11 +125,12 @@ std::string JobRow::job_id() const {
   return (is_folded() ? fmt::format("{}_[{}]", job().id, array_tasks()) : id()) + (is_step() ? "." : "") + step_id();
 }
 
+std::string JobRow::raw_id() const { return fmt::format("{}{}{}", number(), is_step() ? "." : "", step_id()); }
+
 // Tasks that still wait together have the array's number, as in Slurm.
-std::string JobRow::raw_id() const {
+JobId JobRow::number() const {
   const JobId last = std::prev(tasks.end())->end();
-  const JobId number = is_folded() && last == job().tasks().end() ? job().id : job().shown_number(task());
-  return fmt::format("{}{}{}", number, is_step() ? "." : "", step_id());
+  return is_folded() && last == job().tasks().end() ? job().id : job().shown_number(task());
 }
 
 std::uint64_t JobRow::task_count() const {
@@ -128,18 +145,6 @@ std::string JobRow::array_tasks() const {
     return "";
   }
   return indices().text() + (is_folded() && array->limit ? fmt::format("%{}", *array->limit) : "");
-}
-
-std::string JobRow::group() const {
-  // A lookup may go to a directory server, and a listing has the same few groups on every line.
-  static std::map<Gid, std::string> names;
-  const Gid gid = job().owner.gid;
-  const auto [known, is_new] = names.try_emplace(gid);
-  if (is_new) {
-    const ::group* entry = ::getgrgid(std::to_underlying(gid));
-    known->second = entry == nullptr ? fmt::format("{}", gid) : entry->gr_name;
-  }
-  return known->second;
 }
 
 std::string JobRow::qos() const { return or_else(label("qos"), default_qos); }
@@ -171,13 +176,13 @@ std::string JobRow::reason_code() const {
   return std::string{reason_for(state() == State::held ? Obstacle::held : waits() ? view->obstacle : Obstacle::none)};
 }
 
-std::string JobRow::exit_code() const {
+ExitStatus JobRow::exit_status() const {
   const std::optional<Outcome>& outcome = view->outcome;
   if (!outcome || !is_final(state())) {
-    return "0:0";
+    return {};
   }
   const int code = outcome->exit_code.value_or(outcome->ending == Ending::launch_failed ? 1 : 0);
-  return fmt::format("{}:{}", code, outcome->signal.value_or(0));
+  return {code, outcome->signal.value_or(0)};
 }
 
 std::string JobRow::dependency() const {
@@ -207,27 +212,35 @@ std::string JobRow::memory_asked() const {
   return size_text(part().memory.value_or(default_memory_of(part()).value_or(Megabytes{})), unit);
 }
 
+std::string JobRow::memory_per_gpu() const {
+  return part().memory && part().memory_per == Per::gpu ? fmt::format("gres/gpu:{}", part().memory->value) : "";
+}
+
 std::string JobRow::gpus_per(Per per) const {
-  return part().gpus && part().gpus_per == per ? "gres:" + gres_text(part().gpu_model, part().gpus) : "";
+  return part().gpus && part().gpus_per == per ? "gres/" + gres_text(part().gpu_model, part().gpus) : "";
 }
 
 std::string JobRow::gres_per_node() const {
   std::string text = gpus_per(Per::node);
   for (const auto& [name, count] : gres()) {
-    text += fmt::format("{}gres:{}:{}", text.empty() ? "" : ",", name, count);
+    text += fmt::format("{}gres/{}:{}", text.empty() ? "" : ",", name, count);
   }
   return text;
 }
 
-std::string JobRow::tres() const {
-  return is_batch_step ? tres_text(*this, view->run->placement.front().resources, 1)
-                       : tres_text(*this, resources(), node_count());
+Amounts JobRow::held_amounts() const {
+  return is_batch_step ? amounts_of(*this, view->run->placement.front().resources, 1)
+                       : amounts_of(*this, resources(), node_count());
 }
 
-std::string JobRow::tres_asked() const {
+Amounts JobRow::asked_amounts() const {
   const Totals totals = asked();
-  return tres_text(*this, {totals.cpus, totals.memory.value_or(Megabytes{}), totals.gpus}, totals.fewest_nodes);
+  return amounts_of(*this, {totals.cpus, totals.memory.value_or(Megabytes{}), totals.gpus}, totals.fewest_nodes);
 }
+
+std::string JobRow::tres() const { return tres_text(held_amounts(), unit); }
+
+std::string JobRow::tres_asked() const { return tres_text(asked_amounts(), unit); }
 
 std::optional<Time> JobRow::eligible() const {
   if (state() == State::held || (waits() && view->obstacle == Obstacle::dependency)) {

@@ -94,6 +94,7 @@ class FormatChoice {
   FormatChoice(const char* letters_variable, const char* names_variable);
 
   [[nodiscard]] Options options();
+  [[nodiscard]] std::string text() const { return format_.value_or(""); }
   [[nodiscard]] Result<Layout> layout(std::string_view default_letters, const Headings& headings) const;
 
  private:
