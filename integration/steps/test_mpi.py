@@ -1,18 +1,16 @@
 """Debian's Open MPI 4 and MPICH and conda-forge's Open MPI 5, started by their own mpirun and by allot run."""
 
-import ctypes
 import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import is_alive, require_root, wait_until
+from harness import is_alive, wait_until
 from harness.conda import MPIS, conda_environment
 from harness.mpi import SUBMITTERS, WORLD, expect_world, ranks_in
+from harness.network import private_network
 
-CLONE_NEWNET = 0x40000000
 SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -36,14 +34,8 @@ def openmpi5():
 @pytest.fixture(scope="module")
 def only_loopback(openmpi5):  # which has to be fetched first
     """MPI listens on every interface and looks node names up, so what these tests start has a network of its own."""
-    require_root("for a network namespace")
-    libc = ctypes.CDLL(None, use_errno=True)
-    with open("/proc/thread-self/ns/net") as usual:
-        if libc.unshare(CLONE_NEWNET) != 0:
-            pytest.skip(f"cannot make a network namespace: {os.strerror(ctypes.get_errno())}")
-        subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+    with private_network():
         yield
-        assert libc.setns(usual.fileno(), CLONE_NEWNET) == 0
 
 
 @pytest.fixture(scope="module")
