@@ -1,5 +1,6 @@
 """Waiting, changing and ending jobs, with the words that programs look for."""
 
+import json
 import re
 import signal
 
@@ -126,3 +127,13 @@ def test_labels_reach_files_too(slurm):
     assert sorted(slurm.read("out/2").splitlines()) == ["2: a", "2: b"]
     assert sorted(slurm.read("all.1").splitlines()) == ["0: c", "1: c", "2: c"]
     assert "No space left" in slurm.fails("srun -l -o /dev/full echo c")
+
+
+def test_scontrol_shows_json(slurm):
+    job = slurm.start("-J mine -c3", "sleep 600")
+    (shown,) = json.loads(slurm(f"scontrol --json show job {job}"))["jobs"]
+    assert (shown["name"], shown["job_state"]) == ("mine", ["RUNNING"])
+    nodes = json.loads(slurm("scontrol show node --json"))["nodes"]
+    assert [(node["name"], node["alloc_cpus"]) for node in nodes] == [("n1", 3), ("n2", 0)]
+    assert json.loads(slurm("scontrol --json show reservation"))["reservations"] == []
+    assert "--json is for" in slurm.fails(f"scontrol --json hold {job}")

@@ -109,7 +109,10 @@ Result<std::optional<Duration>> parse_time_limit(std::string_view text) {
 }
 
 Result<Time> parse_moment(std::string_view text, Time now, BareTime bare) {
-  const std::string moment = lower(trim(text));
+  std::string moment = lower(trim(text));
+  if (constexpr std::size_t date_size = 10; moment.size() > date_size && moment[4] == '-' && moment[date_size] == '-') {
+    moment[date_size] = ' ';  // "2027-01-05-08:00"
+  }
   if (moment.starts_with("now+") || moment.starts_with("now-")) {
     return moment_from_now(std::string_view{moment}.substr(3), now);
   }

@@ -7,6 +7,9 @@
 #include "client/dialects/slurm/control/records.h"
 #include "client/dialects/slurm/control/updates.h"
 #include "client/dialects/slurm/output/job_filter.h"
+#include "client/dialects/slurm/output/job_json.h"
+#include "client/dialects/slurm/output/json_listing.h"
+#include "client/dialects/slurm/output/node_json.h"
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/output/text.h"
 #include "client/dialects/slurm/step_choice.h"
@@ -30,6 +33,7 @@ class Scontrol : public SlurmCommand {
   struct Keyword {
     std::string_view name;
     Result<> (Scontrol::*act)(Arguments);
+    std::string_view json_key;  // of its list, if it has one
   };
 
   Usage usage() override {
@@ -43,7 +47,8 @@ class Scontrol : public SlurmCommand {
         always("-F --future", "", "Include nodes that have not joined yet"),
         always("-Q --quiet", "", "Print nothing but what was asked for, and errors"),
         warned("-v --verbose", "", "there is nothing more to say"),
-        refused("--json --yaml", "[VERSION]", "allot's own listings have --json"),
+        json_option(wants_json_),
+        refused("--yaml", "[VERSION]", "there is --json"),
         refused("-u --uid", "USER", "a command acts as whoever runs it; use sudo -u"),
     };
     return {
@@ -130,19 +135,20 @@ class Scontrol : public SlurmCommand {
   }
 
   Result<> show(Arguments arguments) {
-    static constexpr auto entities = std::to_array<Keyword>({{"jobs", &Scontrol::show_jobs},
-                                                             {"jobid", &Scontrol::show_jobs},
-                                                             {"steps", &Scontrol::show_steps},
-                                                             {"nodes", &Scontrol::show_nodes},
-                                                             {"nodename", &Scontrol::show_nodes},
-                                                             {"partitions", &Scontrol::show_partitions},
-                                                             {"partitionname", &Scontrol::show_partitions},
-                                                             {"reservations", &Scontrol::show_reservations},
-                                                             {"licenses", &Scontrol::show_licenses},
-                                                             {"configuration", &Scontrol::show_configuration},
-                                                             {"hostnames", &Scontrol::show_host_names},
-                                                             {"hostlist", &Scontrol::show_host_list<false>},
-                                                             {"hostlistsorted", &Scontrol::show_host_list<true>}});
+    static constexpr auto entities =
+        std::to_array<Keyword>({{"jobs", &Scontrol::show_jobs, "jobs"},
+                                {"jobid", &Scontrol::show_jobs, "jobs"},
+                                {"steps", &Scontrol::show_steps, "steps"},
+                                {"nodes", &Scontrol::show_nodes, "nodes"},
+                                {"nodename", &Scontrol::show_nodes, "nodes"},
+                                {"partitions", &Scontrol::show_partitions, "partitions"},
+                                {"partitionname", &Scontrol::show_partitions, "partitions"},
+                                {"reservations", &Scontrol::show_reservations, "reservations"},
+                                {"licenses", &Scontrol::show_licenses},
+                                {"configuration", &Scontrol::show_configuration},
+                                {"hostnames", &Scontrol::show_host_names},
+                                {"hostlist", &Scontrol::show_host_list<false>},
+                                {"hostlistsorted", &Scontrol::show_host_list<true>}});
     // "job=12"
     Words words{arguments.begin(), arguments.end()};
     if (const std::size_t equals = words.empty() ? std::string::npos : words[0].find('=');
@@ -156,16 +162,29 @@ class Scontrol : public SlurmCommand {
   Result<> choose(std::span<const Keyword> keywords, Arguments words) {
     for (const Keyword& keyword : keywords) {
       if (!words.empty() && abbreviates(words.front(), keyword.name)) {
-        return (this->*keyword.act)(words.subspan(1));
+        return wants_json_ && keyword.act != &Scontrol::show ? list_as_json(keyword, words.subspan(1))
+                                                             : (this->*keyword.act)(words.subspan(1));
       }
     }
     return fail({.cause = words.empty() ? "a keyword is missing" : "invalid keyword: " + words.front(),
                  .remedy = "choose from " + join(keywords, ", ", &Keyword::name)});
   }
 
+  Result<> list_as_json(const Keyword& keyword, Arguments arguments) {
+    if (keyword.json_key.empty()) {
+      return fail("--json is for show job, step, node, partition and reservation");
+    }
+    json_.emplace(keyword.json_key, TRY(clusters_.describe(client_)));
+    TRY((this->*keyword.act)(arguments));
+    json_->finish();
+    return {};
+  }
+
   void print(const Record& record) const {
     print_text(one_line_ ? join(record, " ", printable) + "\n" : join(record, "\n   ", printable) + "\n\n");
   }
+
+  void print_unless_json(std::string_view text) const { print_text(json_ ? "" : text); }
 
   Result<> show_jobs(Arguments ids) {
     const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
@@ -180,12 +199,13 @@ class Scontrol : public SlurmCommand {
       }
       TRY(licenses.read_for(client_, page.jobs));
       for (const TaskRow& task : rows_of(page.jobs, Rows::folded)) {
-        print(job_record({task, &cluster, &licenses}, details_));
+        const JobRow row{task, &cluster, &licenses};
+        json_ ? json_->add(job_json(row)) : print(job_record(row, details_));
       }
       any = any || !page.jobs.empty();
       return {};
     }));
-    print_text(any ? "" : "No jobs in the system\n");
+    print_unless_json(any ? "" : "No jobs in the system\n");
     return {};
   }
 
@@ -200,7 +220,7 @@ class Scontrol : public SlurmCommand {
     const auto show = [&](const JobRow& row) {
       if (row.state() == State::running && choice.admits(row, row.step_id())) {
         any = true;
-        print(step_record(row));
+        json_ ? json_->add(step_json(row)) : print(step_record(row));
       }
     };
     TRY(for_each_page(client_, {.jobs = choice.jobs()}, [&](const api::JobPage& page) -> Result<> {
@@ -219,18 +239,18 @@ class Scontrol : public SlurmCommand {
   }
 
   // Those with the names given, in that order, or else all.
-  template <class Item, class Name, class Describe>
+  template <class Item, class Name, class Show>
   Result<> show_named(std::string_view kind, const std::vector<Item>& items, const Words& wanted, Name name,
-                      Describe describe) {
+                      Show show_one) {
     for (const Item& item : wanted.empty() ? std::span{items} : std::span<const Item>{}) {
-      print(describe(item));
+      show_one(item);
     }
     for (const std::string& one : wanted) {
       const auto found = std::ranges::find(items, one, name);
       if (found == items.end()) {
         return fail("{} {} not found", kind, one);
       }
-      print(describe(*found));
+      show_one(*found);
     }
     return {};
   }
@@ -238,35 +258,42 @@ class Scontrol : public SlurmCommand {
   Result<> show_nodes(Arguments lists) {
     const Words wanted = TRY(parse_node_list(join(lists, ",")));
     const api::NodeList list = TRY(list_compute_nodes(client_));
-    return show_named("Node", list.nodes, wanted, &NodeView::name, node_record);
+    return show_named("Node", list.nodes, wanted, &NodeView::name,
+                      [&](const NodeView& node) { json_ ? json_->add(node_json(node)) : print(node_record(node)); });
   }
 
   Result<> show_partitions(Arguments names) {
     const Site site = TRY(read_site(client_));
     const api::NodeList list = TRY(list_compute_nodes(client_));
     return show_named("Partition", queues_of(site), split_list(join(names, ",")), &SiteQueue::name,
-                      [&](const SiteQueue& queue) { return partition_record(site, queue, list.nodes); });
+                      [&](const SiteQueue& queue) {
+                        json_ ? json_->add(partition_json(site, queue, list.nodes))
+                              : print(partition_record(site, queue, list.nodes));
+                      });
   }
 
   Result<> show_reservations(Arguments names) {
     const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
     const api::NodeList list = TRY(list_compute_nodes(client_));
-    print_text(cluster.windows.empty() && names.empty() ? "No reservations in the system\n" : "");
+    print_unless_json(cluster.windows.empty() && names.empty() ? "No reservations in the system\n" : "");
     return show_named("Reservation", cluster.windows, split_list(join(names, ",")), reservation_name,
-                      [&](const Window& window) { return reservation_record(window, list.nodes, cluster.now); });
+                      [&](const Window& window) {
+                        json_ ? json_->add(reservation_json(window, list.nodes))
+                              : print(reservation_record(window, list.nodes, cluster.now));
+                      });
   }
 
   Result<> show_licenses(Arguments names) {
     using License = std::pair<std::string, std::int64_t>;
     api::NodeList list = TRY(list_compute_nodes(client_));
     print_text(list.counted.empty() && names.empty() ? "No licenses configured in Slurm.\n" : "");
-    return show_named("License", std::vector<License>(list.counted.begin(), list.counted.end()),
-                      split_list(join(names, ",")), &License::first, [&](const License& license) {
-                        const std::int64_t free = list.free_counted[license.first];
-                        return Record{"LicenseName=" + license.first,
-                                      fmt::format("Total={} Used={} Free={} Reserved=0 Remote=no", license.second,
-                                                  license.second - free, free)};
-                      });
+    return show_named(
+        "License", std::vector<License>(list.counted.begin(), list.counted.end()), split_list(join(names, ",")),
+        &License::first, [&](const License& license) {
+          const std::int64_t free = list.free_counted[license.first];
+          print({"LicenseName=" + license.first, fmt::format("Total={} Used={} Free={} Reserved=0 Remote=no",
+                                                             license.second, license.second - free, free)});
+        });
   }
 
   Result<> show_configuration(Arguments /*none*/) {
@@ -374,6 +401,8 @@ class Scontrol : public SlurmCommand {
 
   Client client_;
   ClusterChoice clusters_;
+  std::optional<JsonListing> json_;
+  bool wants_json_ = false;
   bool one_line_ = false;
   bool details_ = false;
   int status_ = 0;

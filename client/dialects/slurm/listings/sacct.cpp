@@ -29,14 +29,7 @@ constexpr std::string_view sacct_long =
     "TRESUsageInMinTask,TRESUsageInTot,TRESUsageOutMax,TRESUsageOutMaxNode,TRESUsageOutMaxTask,TRESUsageOutAve,"
     "TRESUsageOutTot";
 
-Result<Time> parse_report_time(std::string text) {
-  // Slurm also takes a dash between a date and its time, which is how TorchX writes them.
-  constexpr std::size_t date_size = std::string_view{"1970-01-01"}.size();
-  if (text.size() > date_size && text[4] == '-' && text[date_size] == '-') {
-    text[date_size] = 'T';
-  }
-  return parse_moment(text, wall_clock(), BareTime::today);
-}
+Result<Time> parse_report_time(const std::string& text) { return parse_moment(text, wall_clock(), BareTime::today); }
 
 Result<char> parse_unit(const std::string& text) {
   const std::string unit = upper(text);

@@ -144,8 +144,8 @@ std::string waits_for(const std::string& condition) {
   Words texts;
   for (const Dependency& dependency : *all) {
     Words any;
-    for (const auto& [after, job] : dependency.any_of) {
-      any.push_back(moments.at(std::to_underlying(after)) + ":" + job.text());
+    for (const auto& one : dependency.any_of) {
+      any.push_back(moments.at(std::to_underlying(one.after)) + ":" + one.job.text());
     }
     texts.push_back(join(any, "|"));
   }
