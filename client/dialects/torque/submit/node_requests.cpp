@@ -43,15 +43,24 @@ Result<std::vector<Words>> parts_of(std::string_view text) {
   return parts;
 }
 
+Result<std::optional<Megabytes>> parse_chunk_memory(std::string_view text) {
+  const std::int64_t bytes = TRY(parse_pbs_size(text));
+  return bytes == 0 ? std::nullopt : std::optional{megabytes_holding(bytes)};
+}
+
 Result<> add_node_field(Part& part, const std::string& field, bool after_gpus) {
   const Given setting = posix_batch::as_setting(field);
   if (setting.name == "ppn") {
     part.tasks_per_node = TRY(parse_positive(setting.value()));
-  } else if (setting.name == "gpus") {
+  } else if (setting.name == "gpus" || setting.name == "ngpus") {
     part.gpus = TRY(parse_gpus(setting.value()));
+  } else if (setting.name == "ncpus") {  // PBS Pro multiplies it by ppn
+    part.cpus_per_task = {TRY(parse_positive(setting.value()))};
+  } else if (setting.name == "mem") {
+    part.memory = TRY(parse_chunk_memory(setting.value()));
   } else if (!setting.values.empty()) {
     return fail({.cause = fmt::format("{} cannot be part of a node request", in_quotes(field)),
-                 .remedy = "only ppn= and gpus= can; put a comma before any other resource"});
+                 .remedy = "only ppn=, gpus=, ncpus= and mem= can; put a comma before any other resource"});
   } else if (!after_gpus || std::ranges::find(gpu_modes, setting.name) == gpu_modes.end()) {
     part.selector = both_selectors(part.selector, TRY(posix_batch::feature_selector(field)));
   }
@@ -74,11 +83,6 @@ Result<Part> parse_node_part(std::span<const std::string> fields) {
   }
   part.tasks = TRY(product(count, *part.tasks_per_node));
   return part;
-}
-
-Result<std::optional<Megabytes>> parse_chunk_memory(std::string_view text) {
-  const std::int64_t bytes = TRY(parse_pbs_size(text));
-  return bytes == 0 ? std::nullopt : std::optional{megabytes_holding(bytes)};
 }
 
 Result<Megabytes> parse_scratch(std::string_view text) { return megabytes_holding(TRY(parse_pbs_size(text))); }

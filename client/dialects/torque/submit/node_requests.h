@@ -16,7 +16,7 @@ namespace allot::torque {
 // In bytes. A bare number is bytes, and "kw", "mw" and "gw" count words of eight.
 Result<std::int64_t> parse_pbs_size(std::string_view text);
 
-// "2:ppn=8:gpus=1:bigmem+n014:ppn=4". Each cpu is a task.
+// "2:ppn=8:gpus=1:bigmem+n014:ppn=4". Each of ppn is a task.
 Result<std::vector<Part>> parse_nodes(std::string_view text);
 
 // Like chunks. A chunk lies on one node, which it may share with others.

@@ -184,7 +184,8 @@ Options Request::attributes() {
       honoured("umask", "MASK", "The job's umask", store(umask_, parse_umask)),
       unheeded("group_list", "GROUP", "a job has all of its owner's groups", "torque.group_list"),
       refused("stagein stageout sandbox", "FILES", "copy files in the script"),
-      refused("x", "EXTENSION", "of Moab's extensions, -l takes feature, gres, naccesspolicy and signal"),
+      honoured("x", "NAME:VALUE;...", "Moab's extensions, as -l NAME=VALUE",
+               [this](const Given& given) { return add_extensions(given); }),
   };
 }
 
@@ -202,6 +203,17 @@ Result<> Request::add_resources(const Given& given) {
       setting->values = {TRY(within("select", renamed_in_chunks(setting->value(), names_)))};
     }
     TRY(posix_batch::apply_resource(table, *setting, given, remarks_));
+  }
+  return {};
+}
+
+// "NACCESSPOLICY:SINGLEJOB;GRES:matlab"
+Result<> Request::add_extensions(const Given& given) {
+  for (std::string& item : words(given.value(), ";")) {
+    if (const std::size_t end = item.find_first_of(":="); end != std::string::npos) {
+      item[end] = '=';
+    }
+    TRY(add_resources({.name = given.name, .values = {item}}));
   }
   return {};
 }

@@ -6,6 +6,7 @@
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
 
@@ -18,6 +19,22 @@ std::string directive_prefix(const CommandLine& line) {
   }
   const char* from_environment = std::getenv("PBS_DPREFIX");
   return from_environment != nullptr ? from_environment : std::string{directive_rules.prefix};
+}
+
+// TORQUE skips a word that is no option, so scripts that have one have been running.
+Result<std::vector<Given>> read_leniently(const Script& script, const DirectiveRules& rules, const Options& table,
+                                          Words& warnings) {
+  std::vector<Given> given;
+  for (const Directive& directive : TRY(scan_directives(script, rules, warnings))) {
+    CommandLine line = TRY(parse_command_line(table, {.style = Style::getopt}, directive.words, directive.origin));
+    if (!line.operands.empty()) {
+      warnings.push_back(
+          fmt::format("{}: {} is skipped, as it is no option: begin one with a plain -, and join resources with commas",
+                      directive.origin, in_quotes(join(line.operands, " "))));
+    }
+    extend(given, std::move(line.given));
+  }
+  return given;
 }
 
 // Empty for an account that cannot log in.
@@ -41,7 +58,7 @@ Result<Translation> Request::translate(const Script& script, const CommandLine& 
   const std::string prefix = directive_prefix(line);
   DirectiveRules rules = directive_rules;
   rules.prefix = prefix;
-  const std::vector<Given> directives = TRY(read_directives(script, rules, table, Style::getopt, remarks_.warnings));
+  const std::vector<Given> directives = TRY(read_leniently(script, rules, table, remarks_.warnings));
   TRY(apply_options(table, directives, remarks_));
   TRY(apply_options(table, line.given, remarks_));
 
@@ -52,10 +69,7 @@ Result<Translation> Request::translate(const Script& script, const CommandLine& 
     part.whole_nodes = part.whole_nodes || whole_nodes_;
   }
   names_.apply_queues(job_.demand, remarks_.warnings);
-  if (const std::string& group = resources_.place().group; !group.empty()) {
-    remarks_.warnings.push_back(
-        fmt::format("-l place=group={} has no effect: name a property that the nodes must share", printable(group)));
-  }
+  extend(remarks_.warnings, resources_.warnings());
   if (directory_.empty() && resources_.starts_where_submitted()) {
     directory_ = ".";
   }
@@ -102,6 +116,8 @@ Labels Request::variables(const std::string& server) const {
     set.insert({{"NCPUS", threads}, {"OMP_NUM_THREADS", threads}});
   } else if (const std::optional<std::uint32_t> ncpus = resources_.ncpus()) {
     set["NCPUS"] = std::to_string(*ncpus);
+  } else if (const Cpus each = job_.demand.parts.front().cpus_per_task; each > Cpus{1}) {
+    set["NCPUS"] = std::to_string(each.value);
   }
   return set;
 }

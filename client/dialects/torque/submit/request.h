@@ -32,6 +32,7 @@ class Request {
   Options attributes();
 
   Result<> add_resources(const Given& given);
+  Result<> add_extensions(const Given& given);
   Result<> add_attributes(const Given& given);
   Result<> set_array(const Given& given);
   Result<> set_join(const Given& given);

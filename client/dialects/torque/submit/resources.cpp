@@ -7,6 +7,7 @@
 #include "common/model/job.h"
 #include "common/model/selector.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -37,12 +38,39 @@ Result<std::string> parse_host(std::string_view text) {
   return posix_batch::attribute_selector("hostname", posix_batch::node_named(text));
 }
 
-Result<bool> parse_access_policy(std::string_view text) {
+// "n1+n2"
+Result<std::string> parse_hosts(std::string_view text) {
+  return join(TRY(try_transformed(words(text, "+:"), parse_host)), " | ");
+}
+
+Result<Access> parse_access_policy(std::string_view text) {
   const std::string policy = lower(text);
-  if (policy != "singlejob" && policy != "shared") {
+  if (policy == "singlejob" || policy == "singletask") {
+    return Access::whole_nodes;
+  }
+  if (policy == "singleuser" || policy == "uniqueuser") {
+    return Access::by_user;
+  }
+  if (policy != "shared") {
     return fail({.cause = fmt::format("{} is not supported", in_quotes(text)), .remedy = "use singlejob or shared"});
   }
-  return policy == "singlejob";
+  return Access::shared;
+}
+
+// PBS Pro shares the job's ncpus out among its nodes.
+Result<> spread_cpus(std::vector<Part>& parts, std::uint32_t ncpus) {
+  const Totals totals = totals_of({.parts = parts});
+  if (ncpus <= totals.cpus.value) {
+    return {};
+  }
+  if (ncpus % totals.tasks != 0) {
+    return fail({.cause = fmt::format("-l ncpus={} does not divide evenly over what nodes asks for", ncpus),
+                 .remedy = "write nodes=N:ppn=M alone"});
+  }
+  for (Part& part : parts) {
+    part.cpus_per_task = {static_cast<std::int64_t>(ncpus / totals.tasks)};
+  }
+  return {};
 }
 
 Result<bool> parse_flag(std::string_view text) { return text.empty() ? true : parse_boolean(text); }
@@ -69,13 +97,15 @@ Options ResourceList::table() { return layout_rows() + amount_rows() + choice_ro
 Options ResourceList::layout_rows() {
   return {
       honoured("nodes", "SPEC", "Nodes, their cpus, GPUs and properties", store(nodes_, parse_nodes)),
-      honoured("procs", "N", "Cpus on any nodes", store_count(procs_, 1)),
+      honoured("procs mppwidth size", "N", "Cpus on any nodes", store_count(procs_, 1)),
+      honoured("tpn mppnppn", "N", "So many of those on each node", store_count(procs_per_node_, 1)),
+      honoured("mppdepth", "N", "Cpus for each of those", store_count(depth_, 1)),
       honoured("ncpus", "N", "Cpus on one node", store_count(ncpus_, 1)),
       honoured("select", "CHUNKS", "PBS Pro's chunks", store(select_, parse_select)),
       honoured("place", "HOW", "How the chunks lie on nodes", store(place_, parse_place)),
-      honoured("naccesspolicy", "POLICY", "Whole nodes or shared ones", store(whole_nodes_, parse_access_policy)),
+      honoured("naccesspolicy", "POLICY", "Whole nodes or shared ones", store(access_, parse_access_policy)),
       refused("ppn", "N", "it belongs to nodes, after a colon, as in nodes=1:ppn=4"),
-      refused("mppwidth mppnppn mppdepth size tpn trl", "N", "ask with nodes= or procs="),
+      refused("trl", "N", "ask with nodes= or procs="),
   };
 }
 
@@ -105,6 +135,7 @@ Options ResourceList::choice_rows() {
   return {
       honoured("feature", "A:B", "Properties of every node", store(selectors_["feature"], parse_features)),
       honoured("host", "NODE", "The node", store(selectors_["host"], parse_host)),
+      honoured("hostlist", "A+B", "The nodes to choose from", store(selectors_["hostlist"], parse_hosts)),
       honoured("arch", "NAME", "The nodes' attribute arch", store(selectors_["arch"], attribute("arch"))),
       honoured("opsys", "NAME", "The nodes' attribute os", store(selectors_["opsys"], attribute("os"))),
       honoured("wd", "[BOOL]", "Start in the directory of submission", store(starts_where_submitted_, parse_flag)),
@@ -116,19 +147,25 @@ Options ResourceList::choice_rows() {
 }
 
 Result<Demand> ResourceList::layout() const {
+  if (!procs_ && (procs_per_node_ || depth_)) {
+    return fail("-l tpn, mppnppn and mppdepth need procs or mppwidth");
+  }
   if (!select_.empty()) {
     if (!nodes_.empty() || procs_ || ncpus_) {
       return fail("-l select cannot be combined with nodes, procs or ncpus");
     }
     return demand_of(select_, place_);
   }
-  if (ncpus_ && (!nodes_.empty() || procs_)) {
-    return fail({.cause = fmt::format("-l {} cannot be combined with ncpus", procs_ ? "procs" : "nodes"),
-                 .remedy = "write nodes=1:ppn=N"});
+  if (ncpus_ && procs_) {
+    return fail({.cause = "-l procs cannot be combined with ncpus", .remedy = "write nodes=1:ppn=N"});
   }
   Demand demand{.parts = nodes_, .parts_share_nodes = names_a_node_twice(nodes_)};
   if (procs_) {
-    demand.parts.push_back({.tasks = *procs_});
+    demand.parts.push_back({.tasks = *procs_, .cpus_per_task = {depth_.value_or(1)}});
+    demand.parts.back().tasks_per_node = procs_per_node_;
+  } else if (ncpus_ && !nodes_.empty()) {
+    TRY(validate(demand));
+    TRY(spread_cpus(demand.parts, *ncpus_));
   } else if (ncpus_) {
     demand.parts.push_back({.tasks = *ncpus_, .max_nodes = 1});
   } else if (nodes_.empty()) {
@@ -145,7 +182,7 @@ Result<> ResourceList::add_memory(std::vector<Part>& parts) const {
     return {};
   }
   if (std::ranges::any_of(parts, [](const Part& part) { return part.memory.has_value(); })) {
-    return resident ? fail("memory is asked for both in -l select and beside it") : Result<>{};
+    return resident ? fail("memory is asked for both in -l select or nodes and beside it") : Result<>{};
   }
   std::int64_t cpus_left = totals_of({.parts = parts}).cpus.value;
   const bool by_cpu = per_cpu.value > (whole.value - 1) / cpus_left && per_cpu;
@@ -160,6 +197,19 @@ Result<> ResourceList::add_memory(std::vector<Part>& parts) const {
     cpus_left -= cpus;
   }
   return {};
+}
+
+Words ResourceList::warnings() const {
+  Words warnings;
+  if (!place_.group.empty()) {
+    warnings.push_back(fmt::format("-l place=group={} has no effect: name a property that the nodes must share",
+                                   printable(place_.group)));
+  }
+  if (access_ == Access::by_user) {
+    warnings.emplace_back(
+        "-l naccesspolicy has no effect: nodes are not kept apart by user, but singlejob takes whole ones");
+  }
+  return warnings;
 }
 
 Result<Demand> ResourceList::demand() const {
@@ -178,7 +228,7 @@ Result<Demand> ResourceList::demand() const {
       part.gpus_per = Per::node;
     }
     part.scratch = std::max(part.scratch, megabytes_holding(file_));
-    part.whole_nodes = whole_nodes_ || place_.exclusive;
+    part.whole_nodes = access_ == Access::whole_nodes || place_.exclusive;
   }
   return demand;
 }

@@ -10,6 +10,8 @@
 
 namespace allot::torque {
 
+enum class Access { shared, by_user, whole_nodes };
+
 // What the uses of -l add up to. The last value of each resource counts.
 class ResourceList {
  public:
@@ -17,10 +19,11 @@ class ResourceList {
   Options table();
 
   [[nodiscard]] Result<Demand> demand() const;
+  // Of the values that have no effect.
+  [[nodiscard]] Words warnings() const;
   // The first of a PBS Pro request, on which the script runs; else null.
   [[nodiscard]] const Chunks* first_chunks() const { return select_.empty() ? nullptr : &select_.front(); }
   [[nodiscard]] std::optional<std::uint32_t> ncpus() const { return ncpus_; }
-  [[nodiscard]] const Place& place() const { return place_; }
   [[nodiscard]] bool starts_where_submitted() const { return starts_where_submitted_; }
   [[nodiscard]] const std::optional<WarningSignal>& warning() const { return warning_; }
 
@@ -35,6 +38,8 @@ class ResourceList {
   std::vector<Chunks> select_;
   Place place_;
   std::optional<std::uint32_t> procs_;
+  std::optional<std::uint32_t> procs_per_node_;
+  std::optional<std::uint32_t> depth_;
   std::optional<std::uint32_t> ncpus_;
 
   std::optional<Duration> walltime_;
@@ -49,7 +54,7 @@ class ResourceList {
   Counts software_;
 
   Labels selectors_;  // by resource
-  bool whole_nodes_ = false;
+  Access access_ = Access::shared;
   bool starts_where_submitted_ = false;
   std::optional<WarningSignal> warning_;
 };

@@ -74,10 +74,58 @@ TEST_F(TorqueQsub, MpiprocsShapeTheTasksAndThreads) {
   EXPECT_EQ(totals("-l select=1000:ncpus=2:mpiprocs=2").cpus, Cpus{2000});
 }
 
+TEST_F(TorqueQsub, NodesTakePbsProsResourcesToo) {
+  const std::string script = "#PBS -l nodes=2:ncpus=6:mem=4gb:ngpus=1\n";
+  const Totals asked = totals_of(job_of("", script).demand);
+  EXPECT_EQ(asked.nodes, 2);
+  EXPECT_EQ(asked.cpus, Cpus{12});
+  EXPECT_EQ(asked.memory, Megabytes{8192});
+  EXPECT_EQ(asked.gpus, one_gpu * 2);
+  EXPECT_EQ(translation_of("", script).submission.payload.context.variables.at("NCPUS"), "6");
+  EXPECT_EQ(totals("-l nodes=1:ppn=2:ncpus=3").cpus, Cpus{6});
+}
+
+TEST_F(TorqueQsub, NcpusBesideNodesIsForTheWholeJob) {
+  EXPECT_EQ(job_of("", "#PBS -l nodes=2\n#PBS -l ncpus=8\n").demand, job_of("-l nodes=2:ncpus=4").demand);
+  EXPECT_EQ(totals("-l nodes=1:ppn=8,ncpus=8").cpus, Cpus{8});
+}
+
+TEST_F(TorqueQsub, CraysAndMoabsWaysToCountProcesses) {
+  const Totals asked = totals_of(job_of("", "#PBS -l mppwidth=8,mppnppn=4\n#PBS -l mppdepth=3\n").demand);
+  EXPECT_EQ(asked.nodes, 2);
+  EXPECT_EQ(asked.cpus, Cpus{24});
+  EXPECT_EQ(totals("-l size=12,tpn=4").nodes, 3);
+}
+
+TEST_F(TorqueQsub, MoabsExtensionsAreResources) {
+  EXPECT_EQ(job_of("", "#PBS -W x=\"NACCESSPOLICY:SINGLEJOB;GRES:matlab+2\"\n").demand,
+            job_of("-l naccesspolicy=singlejob,gres=matlab:2").demand);
+  EXPECT_EQ(job_of("-W x=HOSTLIST:n1+n2").demand.parts.front().selector, "hostname==n1 | hostname==n2");
+  set_old_names("resource_aliases = { partition = 'feature' }");
+  EXPECT_EQ(job_of("-W x=PARTITION:west").demand.parts.front().selector, "west");
+}
+
+TEST_F(TorqueQsub, NodesAreNotKeptForOneUser) {
+  const Translation translation = translation_of("", "#PBS -l naccesspolicy=singleuser\n");
+  EXPECT_THAT(translation.warnings, ElementsAre(HasSubstr("naccesspolicy has no effect")));
+  EXPECT_FALSE(translation.submission.jobs.front().demand.parts.front().whole_nodes);
+  EXPECT_TRUE(job_of("-l naccesspolicy=singletask").demand.parts.front().whole_nodes);
+}
+
+TEST_F(TorqueQsub, AWordThatIsNoOptionIsSkippedWithAWarning) {
+  const Translation translation = translation_of("", "#PBS -N first run -l walltime=60\n#PBS –m e\n");
+  EXPECT_EQ(translation.submission.jobs.front().name, "first");
+  EXPECT_EQ(translation.submission.jobs.front().demand.time_limit, 1min);
+  EXPECT_THAT(translation.warnings, ElementsAre(HasSubstr("job.sh:1: 'run' is skipped"), HasSubstr("job.sh:2")));
+}
+
 TEST_F(TorqueQsub, RefusalsNameTheirCause) {
   for (const auto& [options, word] :
-       std::initializer_list<std::pair<const char*, const char*>>{{"-l nodes=1:ppn=4:mem=4gb", "mem=4gb"},
-                                                                  {"-l nodes=2,ncpus=4", "ncpus"},
+       std::initializer_list<std::pair<const char*, const char*>>{{"-l nodes=1:ppn=4:walltime=5", "walltime=5"},
+                                                                  {"-l nodes=2,ncpus=5", "ncpus=5"},
+                                                                  {"-l procs=2,ncpus=4", "ncpus"},
+                                                                  {"-l mppnppn=4", "mppwidth"},
+                                                                  {"-W x=ADVRES:course", "advres"},
                                                                   {"-l nodes=2,ppn=4", "nodes=1:ppn=4"},
                                                                   {"-l nodes=0", "nodes"},
                                                                   {"-l nodes=1+", "empty part"},
