@@ -8,6 +8,7 @@
 #include "client/dialects/lsf/request/dependencies.h"
 #include "client/dialects/lsf/request/formula.h"
 #include "client/dialects/lsf/request/values.h"
+#include "client/dialects/posix_batch.h"
 #include "client/library/context.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
@@ -27,6 +28,13 @@ constexpr std::uint64_t most_tasks_in_host_variable = 2000;
 constexpr auto percent_codes = std::to_array<PercentCode>({{'J', "{job}"}, {'I', "{index:1}"}, {'U', "{user}"}});
 
 std::string file_pattern(std::string_view text) { return pattern_from_percents(text, percent_codes); }
+
+// No shell has read a path on a #BSUB line.
+void expand_home(std::string& path) {
+  if (path == "~" || path.starts_with("~/")) {
+    path.replace(0, 1, posix_batch::home_directory());
+  }
+}
 
 // The words of `bsub a '>' b` are a shell's to read, but one that only makes sense whole stays whole.
 std::string command_text(const Words& command) {
@@ -137,6 +145,12 @@ void Request::set_listed_command(std::string_view text) {
 
 Result<> Request::set_files() {
   Launch& launch = job_.launch;
+  for (std::string* path : {&directory_, &output_directory_, &input_, output_ ? &output_->path : nullptr,
+                            error_ ? &error_->path : nullptr}) {
+    if (path != nullptr) {
+      expand_home(*path);
+    }
+  }
   if (file_pattern(directory_) != pattern_literal(directory_)) {
     return fail({.cause = fmt::format("-cwd {} depends on the job", in_quotes(directory_)),
                  .remedy = "make the directory and change to it in the script"});

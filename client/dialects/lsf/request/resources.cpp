@@ -103,20 +103,22 @@ class PartBuilder {
     return {};
   }
 
-  // "core(4)", "thread(2,same=core)*2:cpubind=core"
+  // "core(4)", "thread*8", "thread(2,same=core)*2:cpubind=core"
   Result<> affinity(const std::string& body) {
     const std::string text = lower(body);
     Scanner in{text};
-    if (!in.take("core(") && !in.take("thread(")) {
+    if (const std::string_view unit = in.take_while(is_letter); unit != "core" && unit != "thread") {
       return fail("only core(N) and thread(N) are supported");
     }
-    std::int64_t cpus = TRY(parse_positive(in.take_while(is_digit)));
+    const bool counted = in.take("(");
+    std::int64_t cpus = counted ? TRY(parse_positive(in.take_while(is_digit))) : 1;
     const std::string_view rest = in.take_while([](char c) { return c != '*' && c != ':'; });
     if (in.take("*")) {
       cpus *= TRY(parse_positive(in.take_while(is_digit)));
     }
     part_.cpus_per_task = Cpus{cpus};
-    return rest == ")" && in.done() ? Result<>{} : ignore(fmt::format("the layout in affinity[{}]", body));
+    return rest == (counted ? ")" : "") && in.done() ? Result<>{}
+                                                     : ignore(fmt::format("the layout in affinity[{}]", body));
   }
 
   Result<> span(const Item& item) {

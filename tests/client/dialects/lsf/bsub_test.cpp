@@ -4,6 +4,7 @@
 
 #include "client/dialects/lsf/request/dependencies.h"
 #include "client/dialects/lsf/request/values.h"
+#include "client/dialects/posix_batch.h"
 #include "client/library/context.h"
 #include "common/text/units.h"
 #include "tests/client/dialects/cases.h"
@@ -43,6 +44,22 @@ TEST_F(Bsub, TasksSpreadAsSpanSays) {
   EXPECT_EQ(totals("-n 2 -R 'affinity[core(4)]'").cpus, Cpus{8});
   EXPECT_EQ(totals("-n 8 -R span[ptile=4] -gpu num=2").gpus, one_gpu * 4);
   EXPECT_EQ(totals("-gpu -").gpus, one_gpu);
+}
+
+TEST_F(Bsub, AnAffinityWithoutACountIsOfOneCpu) {
+  const Translation threaded = translation_of("", "#BSUB -n 2\n#BSUB -R \"affinity[thread*8]\"\n");
+  EXPECT_EQ(totals_of(threaded.submission.jobs.front().demand).cpus, Cpus{16});
+  EXPECT_THAT(threaded.warnings, testing::IsEmpty());
+  EXPECT_EQ(totals("-n 2 -R affinity[core]").cpus, Cpus{2});
+  EXPECT_THAT(translation_of("-R affinity[core:membind=localonly]").warnings, ElementsAre(HasSubstr("layout")));
+  EXPECT_THAT(refusal_of("-R affinity[socket]"), HasSubstr("core(N)"));
+}
+
+TEST_F(Bsub, ATildeIsTheHomeDirectory) {
+  const Launch launch = job_of("", "#BSUB -cwd ~ -o ~/no-such/out.%J -e ~err\n").launch;
+  EXPECT_EQ(launch.directory, posix_batch::home_directory());
+  EXPECT_EQ(launch.output, posix_batch::home_directory() + "/no-such/out.{job}");
+  EXPECT_EQ(launch.error, "~err");
 }
 
 TEST_F(Bsub, ACompoundStringMakesAPartOfEachTerm) {
