@@ -17,6 +17,7 @@ class SiteNames {
   // Tests put their own site here.
   static std::function<Result<Site>()> source;
 
+  const Site& site();
   const OldNames& old() { return site().old_names; }
 
   // For a resource that the dialect does not take: the name to read it as, or none if it is to be ignored.
@@ -28,8 +29,6 @@ class SiteNames {
   [[nodiscard]] Translation noted_in(Translation translation) const;
 
  private:
-  const Site& site();
-
   std::optional<Result<Site>> site_;
   Words unknown_resources_;
 };

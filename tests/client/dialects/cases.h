@@ -24,7 +24,8 @@ class SubmitTest : public testing::Test {
   explicit SubmitTest(const Dialect& tested) : dialect_(tested) {}
   void TearDown() override { SiteNames::source = real_source_; }
 
-  void set_old_names(const std::string& keys) { site_ = parse_site("[old_names]\n" + keys).value(); }
+  void set_site(const std::string& text) { site_ = parse_site(text).value(); }
+  void set_old_names(const std::string& keys) { set_site("[old_names]\n" + keys); }
   // How often the master would have been asked for the site file.
   [[nodiscard]] int site_reads() const { return site_reads_; }
 

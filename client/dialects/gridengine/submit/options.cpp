@@ -62,12 +62,23 @@ Result<> Request::set_array(const Given& given) {
 }
 
 Options Request::resource_options() {
+  const Handler set_entry = [this](const Given& given) -> Result<> {
+    if (given.value() != "l_hard") {
+      return fail("only the list l_hard is supported, and not {}", in_quotes(given.value()));
+    }
+    const std::string& value = given.values.at(2);
+    const std::string item = given.values.at(1) + (value.empty() ? "" : "=" + value);
+    return requests_.add_resources({.name = given.name, .values = {item}, .origin = given.origin}, remarks_);
+  };
   return {
       honoured("-l", "NAME[=VALUE],...", "Ask for resources: h_rt, h_vmem, gpu, a node's feature and others",
                unless_soft("gridengine.soft",
                            [this](const Given& given) { return requests_.add_resources(given, remarks_); })),
+      honoured("-adds -mods", "l_hard NAME VALUE", "As -l NAME=VALUE", set_entry),
       honoured("-pe", "ENVIRONMENT SLOTS", "Ask for this many cpus: on one node for smp and its like, else on any",
                [this](const Given& given) { return requests_.set_parallel_environment(given); }),
+      honoured("-par", "RULE", "Put this many of them on each node; all on one with $pe_slots, or on any with $fill_up",
+               call(requests_, &HardRequests::set_allocation_rule)),
       honoured(
           "-q", "QUEUE[@HOST],...", "Submit to any of these queues",
           unless_soft("gridengine.soft_queues", [this](const Given& given) { return requests_.add_queues(given); })),
@@ -78,7 +89,9 @@ Options Request::resource_options() {
       labelled("-A", "ACCOUNT", "A name for the accounts", "gridengine.account"),
       labelled("-R", "y|n", "Reservation; the first job that waits always has one", "gridengine.reserve"),
       warned("-binding", "[INSTANCE] STRATEGY", "a job is bound to the cpus that it is given"),
-      refused("-masterq -masterl", "REQUEST", "use `allot submit --and` for a first node that differs"),
+      unheeded("-jc", "CLASS", "there are no job classes; ask for resources with -l", "gridengine.class"),
+      warned("-masterq", "QUEUE", "the first node is chosen like the others"),
+      refused("-masterl", "REQUEST", "use `allot submit --and` for a first node that differs"),
       refused("-ar", "ID", "there are no advance reservations"),
   };
 }

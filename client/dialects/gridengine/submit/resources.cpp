@@ -5,11 +5,13 @@
 #include <cmath>
 #include <csignal>
 #include <iterator>
+#include <set>
 
 #include "client/dialects/posix_batch.h"
 #include "common/model/limits.h"
 #include "common/model/selector.h"
 #include "common/model/try.h"
+#include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -45,12 +47,26 @@ Result<std::string> selector_of_expression(std::string_view expression, Compare 
   return TRY(Selector::parse(selector)).text();
 }
 
-// A host group, "@bigmem", is a feature.
-Result<std::string> parse_hosts(std::string_view expression) {
-  return selector_of_expression(expression, [](std::string_view host) -> Result<std::string> {
+// A host group is a feature, and a pattern stands for those of the site file that it matches.
+Result<std::string> group_selector(std::string_view group, SiteNames& names) {
+  if (group.find_first_of("*?") == std::string_view::npos) {
+    return posix_batch::feature_selector(group);
+  }
+  std::set<std::string> features;
+  for (const SiteNode& node : names.site().nodes) {
+    std::ranges::copy_if(node.features, std::inserter(features, features.end()),
+                         [&](const std::string& feature) { return glob_matches(lower(group), lower(feature)); });
+  }
+  // No node has this attribute, so a refusal shows the pattern.
+  return features.empty() ? posix_batch::attribute_selector("hostgroup", group)
+                          : join(Words{features.begin(), features.end()}, " | ");
+}
+
+Result<std::string> parse_hosts(std::string_view expression, SiteNames& names) {
+  return selector_of_expression(expression, [&](std::string_view host) -> Result<std::string> {
     if (host.starts_with('@')) {
       return host == "@allhosts" ? posix_batch::attribute_selector("hostname", "*")
-                                 : posix_batch::feature_selector(host.substr(1));
+                                 : group_selector(host.substr(1), names);
     }
     return posix_batch::attribute_selector("hostname", posix_batch::node_named(host));
   });
@@ -75,21 +91,35 @@ Result<std::string> parse_processors(std::string_view text) {
   return fmt::format("cpus=={}", TRY(parse_positive(text)));
 }
 
+// "long*|!short.q". One that matches no queue is passed on as a name, for the master to judge like any other.
+Result<Words> queues_matching(const std::string& expression, SiteNames& names) {
+  if (expression == "*" || expression.find_first_of("*?|&!") == std::string::npos) {
+    return Words{expression};
+  }
+  const Selector wanted = TRY(Selector::parse(TRY(selector_of_expression(expression, [](std::string_view name) {
+    return Result<std::string>{posix_batch::attribute_selector("queue", name)};
+  }))));
+  Words queues = transformed<std::string>(names.site().queues, &SiteQueue::name);
+  if (queues.empty()) {
+    queues.emplace_back(implicit_queue);
+  }
+  extend(queues, names.old().gpu_queues);
+  std::erase_if(queues, [&](const std::string& queue) { return !wanted.matches({.attributes = {{"queue", queue}}}); });
+  return queues.empty() ? Words{expression} : queues;
+}
+
 // The queues, none if any will do, and the selector for the hosts that they name.
-Result<std::pair<Words, std::string>> queues_and_hosts(const Words& items) {
+Result<std::pair<Words, std::string>> queues_and_hosts(const Words& items, SiteNames& names) {
   Words queues;
   Words hosts;
   for (const std::string& item : items) {
     const std::size_t at = item.find('@');
-    const std::string queue = item.substr(0, at);
-    if (queue != "*" && queue.find_first_of("*?[|&!") != std::string::npos) {
-      return fail({.cause = fmt::format("-q: the pattern {} is not supported", in_quotes(queue)),
-                   .remedy = "list the queues, with commas between"});
+    for (const std::string& queue : TRY(within("-q", queues_matching(at == 0 ? "*" : item.substr(0, at), names)))) {
+      if (!has_name(queues, queue)) {
+        queues.push_back(queue);
+      }
     }
-    if (std::ranges::count(queues, queue) == 0) {
-      queues.push_back(queue.empty() ? "*" : queue);
-    }
-    hosts.push_back(at == std::string::npos ? "" : fmt::format("({})", TRY(parse_hosts(item.substr(at + 1)))));
+    hosts.push_back(at == std::string::npos ? "" : fmt::format("({})", TRY(parse_hosts(item.substr(at + 1), names))));
   }
   return std::pair{std::ranges::count(queues, "*") > 0 ? Words{} : queues,
                    std::ranges::count(hosts, "") > 0 ? "" : join(hosts, " | ")};
@@ -136,7 +166,8 @@ Options HardRequests::table() {
       honoured("exclusive excl", "[BOOL]", "Whole nodes", store(exclusive_, parse_switch)),
       honoured("slots s", "N", "Cpus on one node", store(slots_, parse_positive)),
       honoured("tmpfs tmp_free", "SIZE", "Scratch space on each node", store(scratch_, parse_memory)),
-      honoured("hostname h", "EXPRESSION", "The nodes", store(selectors_["hostname"], parse_hosts)),
+      honoured("hostname h", "EXPRESSION", "The nodes",
+               store(selectors_["hostname"], [this](const std::string& text) { return parse_hosts(text, names_); })),
       honoured("arch a", "EXPRESSION", "Their architecture", store(selectors_["arch"], parse_architecture)),
       honoured("mem_total mt", "SIZE", "The least memory that they have",
                store(selectors_["mem_total"], parse_least_memory)),
@@ -216,6 +247,15 @@ Result<> HardRequests::set_parallel_environment(const Given& given) {
   return {};
 }
 
+Result<> HardRequests::set_allocation_rule(const std::string& rule) {
+  if (rule != "$pe_slots" && rule != "$fill_up" && !parse_positive(rule)) {
+    return fail({.cause = fmt::format("{} is not supported", in_quotes(rule)),
+                 .remedy = "give the slots of each node, $pe_slots or $fill_up"});
+  }
+  allocation_rule_ = rule;
+  return {};
+}
+
 Result<> HardRequests::add_queues(const Given& given) {
   if (std::exchange(queues_from_script_, !given.origin.empty()) && given.origin.empty()) {
     queues_.clear();
@@ -269,7 +309,8 @@ void HardRequests::apply_environment(Part& part, Words& warnings) {
     part.max_nodes = 1;
   }
   // The name may have meant one node where the script comes from, and threads cannot use slots on another.
-  if (part.tasks > 1 && part.max_nodes != 1U && !name.contains("mpi") && !name.contains("orte")) {
+  if (part.tasks > 1 && part.max_nodes != 1U && allocation_rule_.empty() && !name.contains("mpi") &&
+      !name.contains("orte")) {
     warnings.push_back(fmt::format("-pe {} may get its slots on several nodes: write -pe smp for one, or -pe mpi; {}",
                                    environment_, advice_to_list("one_node_environments", environment_)));
   }
@@ -279,10 +320,16 @@ Result<> HardRequests::apply_to(JobRequest& job, Words& warnings) {
   if (typed_.size() + queues_.size() > most_requests) {
     return fail("a job may name at most {} resources and queues", most_requests);
   }
-  auto [queues, hosts] = TRY(queues_and_hosts(queues_));
+  auto [queues, hosts] = TRY(queues_and_hosts(queues_, names_));
   Part only = TRY(part());
   only.selector = both_selectors(only.selector, hosts);
   apply_environment(only, warnings);
+  if (!allocation_rule_.empty()) {
+    only.max_nodes = allocation_rule_ == "$pe_slots" ? std::optional{1U} : std::nullopt;
+    if (const Result<std::uint32_t> slots = parse_positive(allocation_rule_)) {
+      only.tasks_per_node = *slots;
+    }
+  }
   job.demand = {.parts = {std::move(only)}, .queues = std::move(queues), .counted = counted_};
   names_.apply_queues(job.demand, warnings);
   if (hard_time_ > Duration{}) {

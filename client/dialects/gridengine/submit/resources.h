@@ -27,6 +27,8 @@ class HardRequests {
   Result<> add_resources(const Given& given, Remarks& remarks);
   // "smp", "2-8"
   Result<> set_parallel_environment(const Given& given);
+  // "8", "$pe_slots". It beats what the environment's name implies.
+  Result<> set_allocation_rule(const std::string& rule);
   // "short.q,long.q@node1,*@@bigmem". The command line's replace the script's.
   Result<> add_queues(const Given& given);
 
@@ -54,6 +56,7 @@ class HardRequests {
 
   std::string environment_;
   std::string slot_range_;
+  std::string allocation_rule_;
   std::optional<std::uint32_t> slots_;
 
   Words queues_;

@@ -112,7 +112,9 @@ TEST_F(GridEngineQsub, RefusalsNameTheirCause) {
                                                                   {"-pe smp many", "many"},
                                                                   {"-pe smp 0", "'0'"},
                                                                   {"-j maybe", "maybe"},
-                                                                  {"-q 'a*'", "pattern"},
+                                                                  {"-q 'a*|'", "-q"},
+                                                                  {"-adds q_hard a b", "q_hard"},
+                                                                  {"-pe mpi 4 -par $round_robin", "$round_robin"},
                                                                   {"-ar 3", "-ar"},
                                                                   {"-pe mpi 1000000 -l mem=1000T", "memory"}}) {
     EXPECT_THAT(refusal_of(options), HasSubstr(word)) << options;
@@ -158,6 +160,41 @@ TEST_F(GridEngineQsub, TheSiteSaysWhatItsEnvironmentsMeant) {
   EXPECT_EQ(totals("-q gpu -pe smp 4").gpus, one_gpu);
   EXPECT_EQ(totals("-q gpu,short").gpus, Gpus{});
   EXPECT_THAT(translation_of("-q gpu -pe gpu-card 2").warnings, IsEmpty());
+}
+
+TEST_F(GridEngineQsub, APatternStandsForTheQueuesThatItMatches) {
+  EXPECT_THAT(job_of("", "#$ -q idle*\n").demand.queues, ElementsAre("idle*"));
+  set_site("queues = [{name = 'idle1'}, {name = 'idle2'}, {name = 'long'}]\nold_names = {gpu_queues = ['gpu.q']}");
+  EXPECT_THAT(job_of("", "#$ -q idle*,idle2\n").demand.queues, ElementsAre("idle1", "idle2"));
+  EXPECT_THAT(job_of("-q 'long|idle?&!idle1'").demand.queues, ElementsAre("idle2", "long"));
+  EXPECT_EQ(totals("-q gpu*").gpus, one_gpu);
+  set_old_names("gpu_queues = ['gpu.q']");
+  EXPECT_EQ(totals("-q !slow.q").gpus, Gpus{});
+}
+
+TEST_F(GridEngineQsub, APatternStandsForTheHostGroupsThatItMatches) {
+  set_site("nodes = [{names = 'a', features = ['rack1']}, {names = 'b', features = ['rack2', 'big']}]");
+  EXPECT_FALSE(admits("-l h=!@rack*", {.features = {"rack2"}}));
+  EXPECT_TRUE(admits("-l h=!@rack*", {.features = {"big"}}));
+  EXPECT_TRUE(admits("-l h=!@gone*", {.features = {"big"}}));
+  EXPECT_FALSE(admits("-q *@@gone*", {.features = {"big"}}));
+}
+
+TEST_F(GridEngineQsub, UnivasWaysToChangeAJobClass) {
+  const Translation translation =
+      translation_of("", "#$ -jc long\n#$ -mods l_hard h_rt 2:0:0 -adds l_hard h_vmem 3G\n");
+  EXPECT_EQ(translation.submission.jobs.front().demand, job_of("-l h_rt=2:0:0,h_vmem=3G").demand);
+  EXPECT_THAT(translation.warnings, ElementsAre(HasSubstr("-jc")));
+}
+
+TEST_F(GridEngineQsub, AnAllocationRuleBeatsTheEnvironmentsName) {
+  EXPECT_EQ(totals_of(job_of("", "#$ -par 4 -pe smp 12\n").demand).nodes, 3);
+  EXPECT_EQ(totals("-pe mpi 12 -par $pe_slots").nodes, 1);
+  EXPECT_THAT(translation_of("-pe fabric 12 -par $fill_up").warnings, IsEmpty());
+}
+
+TEST_F(GridEngineQsub, AQueueForTheFirstNodeDrawsAWarning) {
+  EXPECT_THAT(translation_of("", "#$ -pe mpi 8 -masterq head.q\n").warnings, ElementsAre(HasSubstr("-masterq")));
 }
 
 TEST_F(GridEngineQsub, UsualNamesCostNoRequest) {
