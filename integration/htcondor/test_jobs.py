@@ -3,6 +3,8 @@
 import os
 import re
 
+import pytest
+
 from harness import wait_until
 
 
@@ -118,6 +120,22 @@ def test_only_named_outputs_come_back_and_a_missing_one_fails_the_job(pool, subm
     pool.wait_for(submit(pool, "mkdir d; touch d/kept dropped", *lines), "failed")
     assert [(pool.work / name).exists() for name in ("kept", "d/kept", "dropped")] == [True, True, False]
     assert "absent" in (pool.work / "errors").read_text()
+
+
+@pytest.mark.parametrize("transfers", ["YES", "NO"])
+def test_a_program_that_exits_with_a_checkpoint_is_started_again(pool, submit, transfers):
+    command = "echo round >>state; [ $(DOLLAR)(wc -l <state) = 3 ] && exit 7; exit 85"
+    job = submit(pool, command, "checkpoint_exit_code = 85", f"should_transfer_files = {transfers}")
+    assert pool.wait_for(job, "failed")["exit_code"] == 7
+    assert (pool.work / "state").read_text() == "round\n" * 3
+
+
+def test_the_java_universe_finds_java_on_the_jobs_path(pool):
+    pool.write("jdk/java", '#!/bin/sh\necho "$@"\n')
+    pool.write("Sum.class", "", 0o644)
+    text = "universe = java\nexecutable = Sum.class\narguments = Sum 1\noutput = out\n"
+    job = pool.submit(pool.write("job.sub", f"{text}environment = PATH={pool.work}/jdk\nqueue\n"))
+    assert pool.output(job) == f"-classpath {pool.work}:. Sum 1\n"
 
 
 def test_a_parallel_job_runs_on_each_of_its_nodes(pool, submit):

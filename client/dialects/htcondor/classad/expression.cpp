@@ -185,6 +185,11 @@ class ExpressionParser {
       attribute.scope = word == "my" ? Expression::Scope::my : Expression::Scope::target;
       attribute.name = in_.take_while(is_name_character);
     }
+    // There are no nested ads, so a.b is an attribute that nothing defines. It is mostly text that lacks its quotes.
+    while (!attribute.name.empty() && in_.take(".")) {
+      const std::string_view inner = in_.take_while(is_name_character);
+      attribute.name = inner.empty() ? "" : fmt::format("{}.{}", attribute.name, inner);
+    }
     return attribute.name.empty() ? expected("a value") : Result<Expression>{std::move(attribute)};
   }
 

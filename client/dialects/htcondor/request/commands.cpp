@@ -1,9 +1,11 @@
 #include <algorithm>
+#include <utility>
 
 #include "client/dialects/htcondor/description/placeholders.h"
 #include "client/dialects/htcondor/request/arguments.h"
 #include "client/dialects/htcondor/request/proc.h"
 #include "common/model/try.h"
+#include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -68,6 +70,15 @@ Result<> add_concurrency_limits(const std::string& text, Counts& counted) {
   return {};
 }
 
+std::string usual_proxy() {
+  return environment_variable("X509_USER_PROXY")
+      .value_or(fmt::format("/tmp/x509up_u{}", std::to_underlying(own_uid())));
+}
+
+Result<std::uint32_t> parse_exit_code(const std::string& text) {
+  return static_cast<std::uint32_t>(TRY(parse_integer(without_comment(text), 0, 255)));
+}
+
 // A handler made of a function that cannot fail, given what `parse` makes of the value.
 template <class Parse, class Use>
 Handler with(Parse parse, Use use) {
@@ -96,7 +107,8 @@ Options ProcBuilder::resource_commands() {
   };
   const Handler time_limit = [this](const Given& given) { return limit_time(given); };
   return {
-      honoured("universe", "NAME", "vanilla or parallel", [this](const Given& given) { return set_universe(given); }),
+      honoured("universe", "NAME", "vanilla, parallel or java",
+               [this](const Given& given) { return set_universe(given); }),
       honoured("machine_count", "N", "The nodes of a parallel job; each request is for one",
                store(proc_.machines,
                      [this](const std::string& text) -> Result<std::uint32_t> {
@@ -130,8 +142,7 @@ Options ProcBuilder::resource_commands() {
       refused("container_image docker_image container_service_names container_target_dir docker_network_type "
               "docker_pull_policy my.singularityimage",
               "VALUE", "start the container in the executable"),
-      refused("grid_resource jar_files java_vm_args vm_type vm_memory vm_disk", "VALUE",
-              "its universe does not exist here"),
+      refused("grid_resource vm_type vm_memory vm_disk", "VALUE", "its universe does not exist here"),
   };
 }
 
@@ -184,7 +195,11 @@ Options ProcBuilder::job_commands() {
       refused("cron_minute cron_hour cron_day_of_month cron_month cron_day_of_week cron_prep_time cron_window", "VALUE",
               "submit from cron instead"),
       refused("noop_job noop_job_exit_code noop_job_exit_signal", "VALUE", "leave the job out"),
-      refused("x509userproxy use_x509userproxy use_oauth_services use_scitokens scitokens_file", "VALUE",
+      honoured("use_x509userproxy", "BOOLEAN", "Set X509_USER_PROXY to where your proxy is; it is not copied",
+               with([this](const std::string& text) { return truth_of(text); },
+                    [this](bool wanted) { proc_.proxy = wanted ? usual_proxy() : ""; })),
+      honoured("x509userproxy", "FILE", "The same, with this file", store(proc_.proxy)),
+      refused("use_oauth_services use_scitokens scitokens_file", "VALUE",
               "credentials are not forwarded; name the file in `environment`"),
   };
 }
@@ -213,6 +228,12 @@ Options ProcBuilder::process_commands() {
                store(run.arguments, parse_arguments)),
       honoured("executable shell", "FILE",
                "The program, which is not looked up on PATH; as shell, a command for /bin/sh", set_program),
+      honoured("jar_files", "FILE,...", "In the java universe, more of the class path",
+               store(proc_.jars, parse_file_list)),
+      honoured("java_vm_args", "TEXT", "In the java universe, the options of java",
+               store(proc_.java_options, parse_arguments)),
+      honoured("checkpoint_exit_code", "N", "Start the program again, in place, whenever it exits with this code",
+               store(run.restart_code, parse_exit_code)),
       honoured("environment env", "TEXT", "Its variables, in either syntax",
                with(parse_environment,
                     [&variables](const Labels& given) {
@@ -269,8 +290,8 @@ Options ProcBuilder::transfer_commands() {
              "FILE,...", "files are copied through the shared file system"),
       refused("encrypt_execute_directory", "BOOLEAN", "scratch space is not encrypted"),
       refused("output_destination transfer_plugins", "URL", "only files are transferred"),
-      refused("checkpoint_exit_code transfer_checkpoint_files checkpoint_destination", "VALUE",
-              "jobs are not restarted from checkpoints"),
+      warned("transfer_checkpoint_files", "FILE,...", "checkpoints stay where the job writes them"),
+      refused("checkpoint_destination", "URL", "checkpoints stay where the job writes them"),
   };
 }
 

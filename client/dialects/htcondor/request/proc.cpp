@@ -12,6 +12,7 @@
 #include "common/model/selector.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
+#include "common/text/lists.h"
 #include "common/text/pattern.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -26,6 +27,10 @@ constexpr std::string_view request_prefix = "request_";
 Result<Expression> parse_leniently(std::string_view text) {
   Result<Expression> expression = Expression::parse(text);
   return expression || !text.contains('#') ? expression : Expression::parse(text.substr(0, text.rfind('#')));
+}
+
+bool is_stock_mpi_script(std::string_view name) {
+  return name == "openmpiscript" || name == "mp1script" || name == "mp2script";
 }
 
 Result<> check_exists(const std::string& path, std::string_view what) {
@@ -95,8 +100,16 @@ Result<JobRequest> ProcBuilder::build() {
   if (proc_.run.on_every_node && !proc_.machines) {
     return fail("the parallel universe needs machine_count");
   }
+  if (proc_.run.on_every_node && proc_.run.restart_code) {
+    return fail("checkpoint_exit_code is not for the parallel universe");
+  }
   if (!proc_.run.on_every_node && proc_.machines > 1U) {
     proc_.remarks.warnings.emplace_back("machine_count has no effect without universe = parallel");
+  }
+  if (constexpr Megabytes least_plausible{32}; part.memory && *part.memory < least_plausible) {
+    proc_.remarks.warnings.push_back(
+        fmt::format("request_memory limits the job to {}, where HTCondor would have rounded it up to 128M",
+                    format_size(*part.memory)));
   }
   part.tasks = proc_.run.on_every_node ? *proc_.machines : 1;
   part.min_nodes = part.max_nodes = part.tasks;
@@ -142,10 +155,18 @@ Result<> ProcBuilder::locate_files() {
   }
   launch.directory = proc_.directory.empty() ? submit_directory_ : path_from(submit_directory_, proc_.directory);
   run.executable = path_from(submit_directory_, run.executable);
+  if (run.on_every_node && is_stock_mpi_script(base_name(run.executable))) {
+    proc_.remarks.warnings.push_back(fmt::format(
+        "HTCondor's {} needs condor_chirp, which does not exist here: in its place, call mpirun with no host "
+        "options where $_CONDOR_PROCNO is 0",
+        base_name(run.executable)));
+  }
   if (checks_files_) {
     TRY(check_exists(launch.directory + "/", "initialdir"));
     TRY(proc_.transfers_executable ? check_exists(run.executable, "the executable") : Result<>{});
   }
+  TRY(start_through_java());
+  name_proxy();
   if (run.on_every_node && std::exchange(run.in_scratch, false)) {
     proc_.remarks.warnings.emplace_back("should_transfer_files has no effect: a parallel job runs in its initialdir");
   } else if (!run.in_scratch && run.moves_files(launch.directory)) {
@@ -163,6 +184,43 @@ Result<> ProcBuilder::locate_files() {
     proc_.remarks.labels["+UserLog"] = Value{path}.literal();
   }
   return {};
+}
+
+Result<> ProcBuilder::start_through_java() {
+  Invocation& run = proc_.run;
+  if (!proc_.is_java) {
+    if (!proc_.jars.empty() || !proc_.java_options.empty()) {
+      proc_.remarks.warnings.emplace_back("jar_files and java_vm_args have no effect without universe = java");
+    }
+    return {};
+  }
+  if (run.arguments.empty()) {
+    return fail("in the java universe, the first of the arguments must name the main class");
+  }
+  Words class_path{run.executable.ends_with(".class") ? parent_of(run.executable) : run.executable};
+  for (const std::string& jar : proc_.jars) {
+    class_path.push_back(path_from(proc_.job.launch.directory, jar));
+  }
+  Words arguments = proc_.java_options;
+  extend(arguments, {"-classpath", join(class_path, ":") + ":."});
+  run.arguments.insert(run.arguments.begin(), arguments.begin(), arguments.end());
+  run.executable = "java";
+  proc_.transfers_executable = false;
+  return {};
+}
+
+void ProcBuilder::name_proxy() {
+  if (proc_.proxy.empty()) {
+    return;
+  }
+  const std::string path = path_from(proc_.job.launch.directory, proc_.proxy);
+  proc_.job.launch.variables.try_emplace("X509_USER_PROXY", placeholders_as_pattern(path));
+  if (parent_of(path) == "/tmp") {
+    proc_.remarks.warnings.push_back(
+        fmt::format("the proxy {} is not copied, so other hosts lack it: keep it in a shared directory, and name it in "
+                    "x509userproxy",
+                    in_quotes(placeholders_as_macros(path))));
+  }
 }
 
 // The job as far as it has been built. What needs a placeholder is Invalid.
@@ -243,11 +301,12 @@ Result<> ProcBuilder::set_universe(const Given& given) {
   if (universe == "local" || universe == "scheduler") {
     proc_.remarks.warnings.push_back(
         fmt::format("{} = {} runs on a node, like any other job", given.place(), universe));
-  } else if (universe != "vanilla" && universe != "parallel") {
-    return fail(
-        {.cause = fmt::format("{} is not supported", in_quotes(given.value())), .remedy = "use vanilla or parallel"});
+  } else if (universe != "vanilla" && universe != "parallel" && universe != "java") {
+    return fail({.cause = fmt::format("{} is not supported", in_quotes(given.value())),
+                 .remedy = "use vanilla, parallel or java"});
   }
   proc_.run.on_every_node = universe == "parallel";
+  proc_.is_java = universe == "java";
   return {};
 }
 

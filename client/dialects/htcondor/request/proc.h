@@ -49,6 +49,10 @@ class ProcBuilder {
     std::optional<std::uint32_t> machines;
     std::optional<std::uint32_t> running_limit;
     bool transfers_executable = true;
+    std::string proxy;
+    bool is_java = false;
+    Words jars;
+    Words java_options;
   };
 
   Options resource_commands();
@@ -69,6 +73,8 @@ class ProcBuilder {
   Result<> apply_policy(const Given& given, bool usual, bool may_limit_time);
   Result<> apply_open_ended(const Macros::Definition& definition);
   Result<> locate_files();
+  Result<> start_through_java();
+  void name_proxy();
 
   Macros& macros_;
   bool checks_files_;

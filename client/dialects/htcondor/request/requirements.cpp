@@ -117,6 +117,33 @@ std::optional<std::string> glob_of(std::string_view regex) {
   return glob + (in.done() ? "*" : "");
 }
 
+bool is_equality(const Expression& expression) { return expression.is("==") || expression.is("=?="); }
+
+// False for `regexp("a", Machine) != true`.
+std::optional<bool> truth_asked_of_condition(const Expression& expression) {
+  if (!is_equality(expression) && !expression.is("!=") && !expression.is("=!=")) {
+    return std::nullopt;
+  }
+  const bool* truth = expression.operands.back().value.as<bool>();
+  return truth == nullptr || expression.operands.front().operands.empty()
+             ? std::nullopt
+             : std::optional{*truth == is_equality(expression)};
+}
+
+// Whatever the domain was called, it stood for the machines with the submitter's account and files, as all are here.
+bool asks_for_shared_domain(const Expression& expression) {
+  return is_equality(expression) && std::ranges::any_of(expression.operands, [](const Expression& operand) {
+           return equal_ignoring_case(operand.name, "UidDomain") ||
+                  equal_ignoring_case(operand.name, "FileSystemDomain");
+         });
+}
+
+// An attribute of the job that names where it last ran. At submission it is undefined.
+bool names_earlier_machine(const std::string& name) {
+  const std::string key = lower(name);
+  return key == "lastremotehost" || key.starts_with("lastmatchname") || key.starts_with("machineattr");
+}
+
 class RequirementCompiler {
  public:
   explicit RequirementCompiler(const Ad& job) : job_(job) {}
@@ -133,6 +160,12 @@ class RequirementCompiler {
     }
     if (expression.is("!")) {
       return negated_if(true, TRY(compile(expression.operands.front(), depth + 1)));
+    }
+    if (const std::optional<bool> wanted = truth_asked_of_condition(expression)) {
+      return negated_if(!*wanted, TRY(compile(expression.operands.front(), depth + 1)));
+    }
+    if (asks_for_shared_domain(expression)) {
+      return constant(true);
     }
     if (expression.kind == Expression::Kind::attribute && expression.scope != Expression::Scope::target) {
       if (const std::optional<Expression> own = job_(expression.name)) {
@@ -158,7 +191,7 @@ class RequirementCompiler {
 
   [[nodiscard]] bool is_machines(const Expression& expression) const {
     return expression.kind == Expression::Kind::attribute && !pool_attribute(expression.name) &&
-           expression.scope != Expression::Scope::my &&
+           expression.scope != Expression::Scope::my && !names_earlier_machine(expression.name) &&
            (expression.scope == Expression::Scope::target || !job_(expression.name));
   }
 
@@ -242,6 +275,9 @@ class RequirementCompiler {
     if (const auto* truth = value.as<bool>()) {
       return negated_if(differs == *truth, feature(name));
     }
+    if (value.as<Undefined>() != nullptr && attribute == "hostname") {
+      return constant(differs);
+    }
     if (value.as<Undefined>() != nullptr) {
       return negated_if(!differs, any_of({feature(name), compared(attribute, Comparison::equal, "*")}));
     }
@@ -256,6 +292,10 @@ class RequirementCompiler {
 
 Result<std::string> selector_of(const Expression& requirements, const Ad& job) {
   const Selector selector = TRY(RequirementCompiler{job}.compile(requirements, 0));
+  if (selector == constant(false)) {
+    return fail({.cause = fmt::format("{} can never be true", in_quotes(requirements.text())),
+                 .remedy = R"(OpSys is "LINUX" on every node)"});
+  }
   return selector == constant(true) ? "" : selector.text();
 }
 

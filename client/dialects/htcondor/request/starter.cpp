@@ -24,6 +24,12 @@ condor_enter() {
   for condor_file in * .*; do condor_inputs=$condor_inputs$condor_file/; done
   : >.condor_started
 }
+condor_repeat() { # CODE COMMAND..., for as long as it exits with that code
+  condor_code=$1
+  shift
+  while "$@"; condor_status=$?; [ "$condor_status" = "$condor_code" ]; do :; done
+  return "$condor_status"
+}
 condor_return() {
   if ! (cd "$condor_home" && condor_copy "$TMPDIR/$1" "$2") && [ "$condor_status" = 0 ]; then condor_status=1; fi
 }
@@ -100,8 +106,11 @@ std::string commands_of(const Invocation& run) {
         fmt::format("export _CONDOR_PROCNO=$ALLOT_RANK\n{}exec {}{}", text, command, redirections(run));
     return fmt::format("exec {} run -- /bin/sh -c {}\n", shell_word(sibling_program("allot")), shell_word(task));
   }
+  if (run.restart_code) {
+    command = fmt::format("condor_repeat {} {}", *run.restart_code, command);
+  }
   if (!run.in_scratch) {
-    return fmt::format("{}exec {}\n", text, command);
+    return fmt::format("{}{}{}\n", text, run.restart_code ? "" : "exec ", command);
   }
   for (const std::string& path : run.inputs) {
     text += fmt::format("condor_fetch {} {}\n", shell_word(path), shell_word(place_of(path, run.keeps_paths)));
@@ -129,8 +138,8 @@ void Invocation::apply_to(Launch& launch) const {
   launch.error = error == output ? "" : stream(error);
   launch.arguments = {placeholders_as_macros(executable)};
   std::ranges::transform(arguments, std::back_inserter(launch.arguments), placeholders_as_macros);
-  const bool direct = !on_every_node && !in_scratch && !copies_executable && !has_placeholders(executable) &&
-                      std::ranges::none_of(arguments, has_placeholders);
+  const bool direct = !on_every_node && !in_scratch && !copies_executable && !restart_code &&
+                      !has_placeholders(executable) && std::ranges::none_of(arguments, has_placeholders);
   launch.program = direct ? Program::command : Program::script;
   if (!direct) {
     launch.variables["_CONDOR_COMMANDS"] = placeholders_as_pattern(commands_of(*this));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,13 +12,14 @@ namespace allot::htcondor {
 
 // How a proc is to be run. All the text may have placeholders.
 struct Invocation {
-  std::string executable;  // absolute
+  std::string executable;  // absolute, or else on PATH
   Words arguments;
   std::string input = "/dev/null";
   std::string output = "/dev/null";
   std::string error = "/dev/null";
   bool on_every_node = false;
   bool copies_executable = false;
+  std::optional<std::uint32_t> restart_code;  // with which it exits after saving its state
 
   bool in_scratch = false;
   Words inputs;

@@ -115,6 +115,9 @@ TEST_F(CondorSubmit, RequirementsBecomeASelector) {
       {R"(Machine =!= "n1.example.org")", "!(hostname==n1.example.org | hostname==n1)"},
       {R"(regexp("^gpu.*|x$", Machine))", "hostname==gpu** | hostname==*x"},
       {R"(stringListMember(Machine, "a,b"))", "hostname==a | hostname==b"},
+      {R"(regexp("old", Machine) != True && (a || b) == true)", "!(hostname==*old*) & (a | b)"},
+      {"Machine =!= LastRemoteHost && TARGET.Machine =!= MachineAttrMachine1 && big", "big"},
+      {R"(UidDomain == "example.org" && big)", "big"},
       {R"(OpSys == "WINDOWS" || big)", "big"}};
   for (const auto& [requirements, selector] : selectors) {
     EXPECT_EQ(part("requirements = " + requirements).selector, selector);
@@ -143,6 +146,40 @@ TEST_F(CondorSubmit, TheEnvironmentIsEmptyUnlessAskedFor) {
   EXPECT_FALSE(path_after("getenv = *, !PATH"));
 }
 
+TEST_F(CondorSubmit, AnAttributeMayBeANameWithDots) {
+  EXPECT_EQ(job("+Team = optics.amy").labels.at("+Team"), "optics.amy");
+  EXPECT_THAT(refusal("+Team = optics."), HasSubstr("needs a value"));
+}
+
+TEST_F(CondorSubmit, TheJobIsToldWhereItsProxyIs) {
+  const Translation shared = cluster("initialdir = /usr\nuse_x509userproxy = true\nx509userproxy = grid/proxy");
+  EXPECT_EQ(shared.submission.jobs.front().launch.variables.at("X509_USER_PROXY"), "/usr/grid/proxy");
+  EXPECT_THAT(shared.warnings, IsEmpty());
+  EXPECT_TRUE(job("use_x509userproxy = true").launch.variables.contains("X509_USER_PROXY"));
+  EXPECT_FALSE(job("use_x509userproxy = false").launch.variables.contains("X509_USER_PROXY"));
+  EXPECT_THAT(cluster("x509userproxy = /tmp/proxy").warnings, ElementsAre(HasSubstr("other hosts lack it")));
+}
+
+TEST_F(CondorSubmit, TheJavaUniverseStartsJava) {
+  const std::string java = "universe = java\ntransfer_executable = false\ninitialdir = /usr\narguments = Sum 1\n";
+  EXPECT_THAT(
+      job(java + "executable = /app/Sum.class\njar_files = a.jar, /b.jar\njava_vm_args = -Xmx1g").launch.arguments,
+      ElementsAre("java", "-Xmx1g", "-classpath", "/app:/usr/a.jar:/b.jar:.", "Sum", "1"));
+  EXPECT_THAT(arguments(java + "executable = /app/sum.jar"), ElementsAre("-classpath|/app/sum.jar:.|Sum|1"));
+  EXPECT_THAT(cluster("jar_files = a.jar").warnings, ElementsAre(HasSubstr("universe = java")));
+}
+
+TEST_F(CondorSubmit, MemoryThatOnlyRoundingMadeEnoughDrawsAWarning) {
+  EXPECT_THAT(cluster("request_memory = 1").warnings, ElementsAre(HasSubstr("limits the job to 1M")));
+  EXPECT_THAT(cluster("request_memory = 100").warnings, IsEmpty());
+}
+
+TEST_F(CondorSubmit, TheStockMpiScriptsDrawAWarning) {
+  EXPECT_THAT(cluster("universe = parallel\nmachine_count = 2\nexecutable = openmpiscript\ntransfer_executable = false")
+                  .warnings,
+              ElementsAre(HasSubstr("call mpirun")));
+}
+
 TEST_F(CondorSubmit, ALineThatNothingUsesDrawsAWarning) {
   EXPECT_THAT(cluster("n = 1\narguments = $(n)\noutptu = x").warnings,
               ElementsAre("job.sh:4: 'outptu' is no command, and is not used as a macro (did you mean 'output'?)"));
@@ -152,6 +189,10 @@ TEST_F(CondorSubmit, ALineThatNothingUsesDrawsAWarning) {
 TEST_F(CondorSubmit, ARefusalNamesWhatIsWrong) {
   const Labels faults{{"universe = standard", "standard"},
                       {"universe = parallel", "machine_count"},
+                      {"universe = java", "main class"},
+                      {R"(requirements = OpSys == "WINDOWS" && big)", "can never be true"},
+                      {"checkpoint_exit_code = 256", "256"},
+                      {"universe = parallel\nmachine_count = 2\ncheckpoint_exit_code = 85", "parallel"},
                       {"executable =", "executable"},
                       {"executable = /no/such", "/no/such"},
                       {"initialdir = /no/such", "/no/such"},
