@@ -146,7 +146,8 @@ Labels allotment_values(const Allotment& allotment, std::size_t rank) {
           {"tasks", std::to_string(allotment.tasks)},
           {"cpus", std::to_string(allotment.resources.cpus.value)},
           {"memory_mb", std::to_string(allotment.resources.memory.value)},
-          {"gpus", std::to_string(allotment.cards.size())}};
+          {"gpus", std::to_string(allotment.cards.size())},
+          {"gpus_if_any", allotment.cards.empty() ? "" : std::to_string(allotment.cards.size())}};
 }
 
 Labels job_values(const Job& job, const Run& run) {

@@ -137,3 +137,9 @@ def test_scontrol_shows_json(slurm):
     assert [(node["name"], node["alloc_cpus"]) for node in nodes] == [("n1", 3), ("n2", 0)]
     assert json.loads(slurm("scontrol --json show reservation"))["reservations"] == []
     assert "--json is for" in slurm.fails(f"scontrol --json hold {job}")
+
+
+def test_a_sites_old_gres_can_be_ignored_and_whole_nodes_tell_their_cards(start_slurm):
+    slurm = start_slurm(GPU_SITE + '[old_names]\nignored_resources = ["gpumem"]\n')
+    assert slurm.output("--exclusive --gres=gpumem:20g", "echo $SLURM_GPUS_ON_NODE") == "2\n"
+    assert 'ignored_resources = ["nvme"]' in slurm.fails("sbatch --gres=nvme:20g --wrap true")

@@ -6,6 +6,7 @@
 #include <array>
 #include <iterator>
 
+#include "client/dialects/site_names.h"
 #include "client/dialects/slurm/submit/variables.h"
 #include "client/library/context.h"
 #include "common/model/limits.h"
@@ -483,8 +484,11 @@ Result<Translation> JobOptions::translate(std::string default_name) {
   if (job.array) {
     job.array->last_has_own_number = job.task_count() > 1;
   }
+  SiteNames names;
   for (const auto& [name, count] : shape.gres.others) {
-    job.demand.counted[name] = count;
+    if (const std::optional<std::string> meant = names.resource(name)) {
+      job.demand.counted[*meant] = count;
+    }
   }
   job.labels.insert(remarks.labels.begin(), remarks.labels.end());
   job.launch.directory = TRY(directory());
@@ -496,6 +500,9 @@ Result<Translation> JobOptions::translate(std::string default_name) {
   context.variables = std::move(variables);
   context.optional_variables = {
       {"SLURM_JOB_START_TIME", "{start_time}"}, {"SLURM_JOB_END_TIME", "{end_time}"}, {"SLURM_TASK_PID", "{pid}"}};
+  if (shape.exclusive && !shape.gres.gpus) {
+    context.optional_variables["SLURM_GPUS_ON_NODE"] = "{gpus_if_any}";
+  }
   const auto fills_nodes = [](const Part& part) { return part.cpus_per_task == Cpus{1} && !part.tasks_per_node; };
   const bool counts_tasks = shape.tasks || shape.gpus_per_task || shape.tasks_per_gpu;
   if (shape.exclusive && shapes.empty() && !counts_tasks && !shape.overcommit &&
@@ -503,10 +510,10 @@ Result<Translation> JobOptions::translate(std::string default_name) {
     give_mpirun_every_cpu(context);
     context.variables["SLURM_TASKS_PER_NODE"] = "{cpus_per_node}";
   }
-  return Translation{.submission = {.payload = {.context = std::move(context)}, .jobs = {job}},
-                     .default_name = std::move(default_name),
-                     .warnings = std::move(remarks.warnings),
-                     .adds_login = job.launch.program == Program::script && wants_login()};
+  return names.noted_in({.submission = {.payload = {.context = std::move(context)}, .jobs = {job}},
+                         .default_name = std::move(default_name),
+                         .warnings = std::move(remarks.warnings),
+                         .adds_login = job.launch.program == Program::script && wants_login()});
 }
 
 }  // namespace allot::slurm

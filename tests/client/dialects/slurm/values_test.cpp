@@ -67,11 +67,12 @@ TEST(SlurmValues, DependenciesAreAllOrAny) {
   };
   EXPECT_EQ(restated("afterok:1:2_3,singleton"), "afterok:1,afterok:2_3,singleton");
   EXPECT_EQ(restated("afterok:1:2?afternotok:3"), "afterok:1?afterok:2?afternotok:3");
+  EXPECT_EQ(restated("after:1+5:2+0"), "after:1+5,after:2");
   EXPECT_EQ(restated("7"), "afterany:7");
   EXPECT_EQ(restated("aftercorr:7_*"), "aftercorr:7");
   EXPECT_EQ(restated(""), "");
   for (const std::string_view text :
-       {"afterok", "afterok:", "before:1", "after:1+5", "afterok:1,after:2?after:3", ":"}) {
+       {"afterok", "afterok:", "before:1", "after:1+", "after:1+-5", "afterok:1,after:2?after:3", ":"}) {
     EXPECT_EQ(restated(text), "refused") << text;
   }
 }
