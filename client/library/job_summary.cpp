@@ -19,6 +19,7 @@ JobSummary summary_of(const TaskRow& row) {
   JobSummary summary = summary_of_request(row.job());
   summary.id = row.id();
   summary.queue = row.queue();
+  summary.tier = row.tier();
   summary.account = row.account();
   summary.state = task.state;
   summary.reason = row.reason();
@@ -46,6 +47,7 @@ JobSummary summary_of(const JobView& job) {
   summary.state = job.tally.state();
   const TaskRow asked{.listed = &job, .view = &not_started};
   summary.account = asked.account();
+  summary.tier = asked.tier();
   summary.resources = asked.resources();
   summary.time_limit = job.time_limit;
   summary.started = job.first_started;
@@ -84,6 +86,7 @@ std::vector<Json::Member> json_members(const JobSummary& job) {
           {"array_index", job.array_index},
           {"attempt", job.attempt ? Json(std::to_underlying(*job.attempt)) : Json()},
           {"queue", job.queue},
+          {"tier", job.tier},
           {"account", job.account.empty() ? Json() : Json(job.account)},
           {"priority", job.priority},
           {"time_limit_s", json_of(job.time_limit)},

@@ -16,6 +16,7 @@ struct JobSummary {
   std::string name;
   std::string user;
   std::string queue;
+  std::string tier;
   std::string account;
   std::int32_t priority = 0;
   State state = State::pending;

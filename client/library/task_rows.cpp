@@ -82,6 +82,12 @@ std::optional<Duration> TaskRow::time_limit() const {
   return view->demand && view->demand->time_limit ? view->demand->time_limit : listed->time_limit;
 }
 
+std::string TaskRow::tier() const {
+  const bool as_asked = listed->tier.empty() || (view->demand && !view->demand->tier.empty());
+  const std::string& name = view->run ? view->run->tier : as_asked ? demand().tier : listed->tier;
+  return name.empty() ? std::string{normal_tier} : name;
+}
+
 std::optional<Time> TaskRow::started() const { return view->run ? std::optional{view->run->started} : std::nullopt; }
 
 Duration TaskRow::elapsed(Time now) const {

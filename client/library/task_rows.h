@@ -53,6 +53,7 @@ struct TaskRow {
   [[nodiscard]] std::span<const Allotment> placement() const;
   [[nodiscard]] std::vector<std::string> nodes() const;
   [[nodiscard]] const std::string& queue() const { return view->run ? view->run->queue : listed->queue; }
+  [[nodiscard]] std::string tier() const;
   [[nodiscard]] std::optional<Duration> time_limit() const;
 
   [[nodiscard]] std::optional<Time> started() const;

@@ -37,6 +37,8 @@ std::string describe_capability(Capability capability) {
       return "heterogeneous jobs";
     case Capability::flexible_starts:
       return "deadlines, delays in dependencies and ranges of nodes";
+    case Capability::tiers:
+      return "tiers";
   }
   return fmt::format("capability {} of a later release", std::to_underlying(capability));
 }
@@ -79,7 +81,8 @@ Capabilities needed_of_master_by(const JobRequest& request) {
   };
   const bool is_flexible = request.deadline || request.demand.parts.front().widening != Widening::none ||
                            std::ranges::any_of(request.dependencies, has_delay);
-  return needed_by(request) | (is_flexible ? Capabilities{Capability::flexible_starts} : Capabilities{});
+  return needed_by(request) | (is_flexible ? Capabilities{Capability::flexible_starts} : Capabilities{}) |
+         (request.demand.tier.empty() ? Capabilities{} : Capabilities{Capability::tiers});
 }
 
 Capabilities needed_by(const StepRequest& request) {

@@ -26,6 +26,7 @@ enum class Capability {
   array_numbering = 9,
   part_patterns = 10,
   flexible_starts = 11,  // deadlines, delays and widening; only the master needs it
+  tiers = 12,            // a node needs it to yield
 };
 
 // May hold bits that only a later build has names for.
@@ -74,6 +75,7 @@ inline constexpr Capabilities own_capabilities{
     Capability::array_numbering,
     Capability::part_patterns,
     Capability::flexible_starts,
+    Capability::tiers,
 };
 
 // What each of the job's nodes must have, wherever it is placed.

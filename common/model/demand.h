@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/model/resources.h"
@@ -53,6 +54,11 @@ struct Part {
   auto operator<=>(const Part&) const = default;
 };
 
+// The tiers that every site has.
+inline constexpr std::string_view spare_tier = "spare";
+inline constexpr std::string_view normal_tier = "normal";
+inline constexpr std::string_view urgent_tier = "urgent";
+
 // All that decides where a job fits. Jobs with equal demands are interchangeable to the matchmaker.
 struct Demand {
   std::vector<Part> parts{Part{}};
@@ -61,6 +67,7 @@ struct Demand {
   std::vector<std::string> queues;   // alternatives; empty: the site's default
   Counts counted;                    // a node's resource is taken on each node, the cluster's once
   std::vector<std::string> modules;  // "openmpi/4.0.2", for the site's [[incompatible]] rules
+  std::string tier;                  // empty: its first queue's
 
   auto operator<=>(const Demand&) const = default;
 };

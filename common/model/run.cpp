@@ -92,6 +92,7 @@ bool Outcome::interrupted() const {
     case Ending::node_fault:
     case Ending::node_lost:
     case Ending::maintenance:
+    case Ending::preempted:
       return true;
   }
   std::unreachable();
@@ -152,6 +153,8 @@ std::string Outcome::reason() const {
       return "its node was lost";
     case Ending::maintenance:
       return "ended for maintenance";
+    case Ending::preempted:
+      return "yielded to another job";
   }
   std::unreachable();
 }

@@ -71,6 +71,7 @@ struct Run {
   std::optional<Duration> time_limit;
   std::string queue;
   std::vector<Allotment> placement;  // one a node; the script runs on the first
+  std::string tier;                  // empty: normal
 
   [[nodiscard]] Resources total() const;
   [[nodiscard]] std::vector<std::string> node_names() const;
@@ -91,6 +92,7 @@ enum class Ending {
   node_fault,  // the node could not start it
   node_lost,
   maintenance,
+  preempted,  // it yielded to a job of a higher tier
 };
 
 struct Consumption {
@@ -109,6 +111,7 @@ struct Outcome {
   std::optional<std::int32_t> signal;
   std::string detail;  // a whole reason, where `ending` does not say it all: "cancelled by amy"
   Consumption used;
+  std::optional<Duration> grace;  // in an order to stop: from the warning to the kill, if not the site's
 
   [[nodiscard]] bool succeeded() const { return ending == Ending::exited && exit_code == 0; }
   // The job is not to blame, and runs again if it allows that.

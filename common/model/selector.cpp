@@ -6,6 +6,7 @@
 
 #include "common/model/limits.h"
 #include "common/model/try.h"
+#include "common/text/host_list.h"
 #include "common/text/lists.h"
 #include "common/text/scanner.h"
 #include "common/text/strings.h"
@@ -86,15 +87,46 @@ class SelectorParser {
     if (selector.name.empty()) {
       return expected("a feature or a comparison");
     }
+    if (!in_.done() && in_.peek() == '[') {
+      return hosts(std::move(selector.name));
+    }
     for (const auto& [sign, comparison] : comparison_signs) {
       if (take(sign)) {
         selector.kind = Selector::Kind::comparison;
         selector.comparison = comparison;
         selector.value = TRY(value());
+        if (!in_.done() && in_.peek() == '[' && comparison <= Comparison::not_equal && lower(selector.name) == "name") {
+          Selector listed = TRY(hosts(std::move(selector.value)));
+          return comparison == Comparison::equal ? listed
+                                                 : Selector{.kind = Selector::Kind::negation, .operands = {listed}};
+        }
         break;
       }
     }
     return selector;
+  }
+
+  // The rest of "gpu[1-3]", which stands for the names that it lists.
+  Result<Selector> hosts(std::string list) {
+    while (in_.take("[")) {
+      list += fmt::format("[{}]", in_.take_while([](char c) { return c != ']'; }));
+      if (!in_.take("]")) {
+        return expected("a closing bracket");
+      }
+      list += in_.take_while(is_word_character);
+    }
+    Selector any{.kind = Selector::Kind::any_of};
+    for (std::string& name : TRY(expand_hosts(list))) {
+      constexpr std::size_t bytes_around_a_name = std::string_view{"name==\"\" | "}.size();
+      if (listed_bytes_ += name.size() + bytes_around_a_name; text_.size() + listed_bytes_ > limits::selector_bytes) {
+        return fail("the selector lists too many nodes; give them a feature");
+      }
+      any.operands.push_back({.kind = Selector::Kind::comparison,
+                              .name = "name",
+                              .comparison = Comparison::equal,
+                              .value = std::move(name)});
+    }
+    return any.operands.size() == 1 ? std::move(any.operands.front()) : std::move(any);
   }
 
   Result<std::string> value() {
@@ -115,6 +147,7 @@ class SelectorParser {
 
   std::string_view text_;
   Scanner in_;
+  std::size_t listed_bytes_ = 0;  // that its host lists would take if they were written out
 };
 
 int order_of_values(const Comparand& a, const Comparand& b) {

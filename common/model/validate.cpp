@@ -357,6 +357,7 @@ Result<> validate(const Demand& demand) {
     resources.push_back(name);
   }
   TRY(check_names(resources, "the list of counted resources"));
+  TRY(validate_name(demand.tier, "the tier's name"));
   TRY(check_names(demand.queues, "the list of queues"));
   return check_names(demand.modules, "the list of modules");
 }

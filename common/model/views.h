@@ -57,6 +57,7 @@ struct JobView {
   // What stands in where the request names no account, or no memory.
   std::string project;
   std::optional<Megabytes> default_memory_per_cpu;
+  std::string tier;  // while it is active
 };
 
 struct NodeTask {

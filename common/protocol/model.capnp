@@ -147,6 +147,7 @@ struct Demand {
   queues @3 :List(Data);
   counted @4 :List(Count);
   modules @5 :List(Data);
+  tier @6 :Data;
 }
 
 struct SoftLimit {
@@ -321,6 +322,7 @@ struct Run {
   timeLimit @3 :Number;
   queue @4 :Data;
   placement @5 :List(Allotment);
+  tier @6 :Data;
 }
 
 enum Ending {
@@ -335,6 +337,7 @@ enum Ending {
   nodeFault @8;
   nodeLost @9;
   maintenance @10;
+  preempted @11;
 }
 
 struct Consumption {
@@ -350,6 +353,7 @@ struct Outcome {
   signal @2 :Number;
   detail @3 :Data;
   used @4 :Consumption;
+  grace @5 :Number;
 }
 
 struct Ended {
@@ -512,6 +516,7 @@ struct JobView {
   tasks @6 :List(TaskView);
   project @7 :Data;
   defaultMemoryPerCpu @8 :Number;
+  tier @9 :Data;
 }
 
 struct NodeTask {

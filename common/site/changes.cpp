@@ -80,6 +80,7 @@ Labels flat_node(const SiteNode& node) {
   flat.add("exclude_gpus", node.gpus.excluded);
   flat.add("trusted", node.trusted);
   flat.add("single_node", node.single_node);
+  flat.add("owners", node.owners);
   if (const auto& rollout = node.rollout) {
     flat.add("rollout.phase", rollout->phase, settings::phase_words);
     flat.add("rollout.testers", rollout->testers);
@@ -101,6 +102,27 @@ void flatten(const SiteQueue& queue, FlatSettings& flat) {
   flat.add("max_running_per_user", queue.max_running_per_user);
   flat.add("max_cpus_per_user", queue.max_cpus_per_user);
   flat.add("max_gpus_per_user", queue.max_gpus_per_user);
+  flat.add("tier", queue.tier == normal_tier ? "" : queue.tier);
+}
+
+void flatten(const SiteTier& tier, FlatSettings& flat) {
+  flat.prefix = fmt::format("tiers.{}.", tier.name);
+  flat.add("rank", tier.rank);
+  flat.add("users", tier.users);
+  flat.add("yields_by", tier.yields_by, settings::yields_by_words);
+  flat.add("grace", tier.grace);
+}
+
+void flatten(const std::vector<SiteLimit>& limits, FlatSettings& flat) {
+  for (int nth = 0; const SiteLimit& limit : limits) {
+    flat.prefix = fmt::format("limits#{}.", ++nth);
+    flat.add("users", limit.users);
+    flat.add("gpus", limit.gpus);
+    flat.add("cpus", limit.cpus);
+    flat.add("memory", limit.memory);
+    flat.add("jobs", limit.jobs);
+    flat.add("together", limit.together);
+  }
 }
 
 void flatten(const FairShare& fairshare, FlatSettings& flat) {
@@ -186,6 +208,10 @@ Labels flat_site(const Site& site) {
   for (const SiteOverflow& entry : site.overflow) {
     flatten(entry, flat);
   }
+  for (const SiteTier& tier : site.tiers) {
+    flatten(tier, flat);
+  }
+  flatten(site.limits, flat);
   flatten(site.fairshare, flat);
   flatten(site.incompatible, flat);
   flatten(site.old_names, flat);

@@ -35,6 +35,7 @@ struct NodesEntry {
   std::optional<bool> trusted;
   std::optional<bool> single_node;
   std::optional<Rollout> rollout;
+  std::optional<People> owners;
 };
 
 Result<std::vector<std::string>> host_names(const Setting& setting) {
@@ -91,6 +92,7 @@ Result<NodesEntry> nodes_entry(const Setting& table) {
                             {"trusted", read.trusted, boolean},
                             {"single_node", read.single_node, boolean},
                             {"rollout", read.rollout, rollout},
+                            {"owners", read.owners, people},
                         }));
   return read;
 }
@@ -133,6 +135,7 @@ void apply_entry(const NodesEntry& entry, SiteNode& node) {
   node.trusted = entry.trusted.value_or(node.trusted);
   node.single_node = entry.single_node.value_or(node.single_node);
   node.rollout = entry.rollout ? entry.rollout : node.rollout;
+  node.owners = entry.owners ? entry.owners : node.owners;
 }
 
 Result<> check_usable(const SiteNode& node, const Setting& last_entry) {

@@ -25,6 +25,7 @@ Result<SiteQueue> queue(const Setting& table) {
                             {"max_running_per_user", read.max_running_per_user, count},
                             {"max_cpus_per_user", read.max_cpus_per_user, cpus},
                             {"max_gpus_per_user", read.max_gpus_per_user, gpus},
+                            {"tier", read.tier, word},
                         }));
   if (read.max_time && read.default_time > read.max_time) {
     return refuse(table, "the default_time of {}, {}, is longer than its max_time, {}", read.name,
@@ -199,6 +200,8 @@ Result<Site> site(const Setting& table) {
                             {"scratch_directory", read.scratch_directory, absolute_path},
                             {"nodes", read.nodes, nodes},
                             {"queues", read.queues, queues},
+                            {"tiers", read.tiers, tiers},
+                            {"limits", read.limits, list_of(limit)},
                             {"resources", resources, for_later},
                             {"fairshare", read.fairshare, fairshare},
                             {"incompatible", read.incompatible, list_of(incompatibility)},
@@ -208,6 +211,11 @@ Result<Site> site(const Setting& table) {
                             {"old_names", read.old_names, old_names},
                             {"labels", read.labels, labels},
                         }));
+  for (const SiteQueue& each : read.queues) {
+    if (read.tier(each.tier) == nullptr) {
+      return fail("queue {} has the tier {}, and there is none of that name", each.name, in_quotes(each.tier));
+    }
+  }
   if (resources != nullptr) {
     read.resources = TRY(cluster_resources(*resources, read.nodes));
   }

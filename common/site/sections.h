@@ -15,9 +15,14 @@ inline constexpr std::array<std::string_view, 2> zero_shares_words{"wait", "idle
 inline constexpr std::array<std::string_view, 2> charge_words{"dominant", "sum"};
 inline constexpr std::array<std::string_view, 3> node_login_words{"never", "with-job", "always"};
 
+inline constexpr std::array<std::string_view, 2> yields_by_words{"never", "requeue"};
+
 Result<std::vector<SiteNode>> nodes(const Setting& entries);
 Result<Hardware> hardware(const Setting& table);
 Result<std::vector<SiteOverflow>> overflow(const Setting& entries);
+// The usual ones, changed and added to.
+Result<std::vector<SiteTier>> tiers(const Setting& entries);
+Result<SiteLimit> limit(const Setting& table);
 Result<FairShare> fairshare(const Setting& table);
 
 }  // namespace allot::settings

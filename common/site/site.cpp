@@ -24,6 +24,18 @@ std::string parent_of_share(const std::string& path) {
   return slash == std::string::npos ? "" : path.substr(0, slash);
 }
 
+std::vector<SiteTier> usual_tiers() {
+  return {{.name = std::string{spare_tier}, .rank = -1000, .yields_by = YieldsBy::requeue},
+          {.name = std::string{normal_tier}},
+          {.name = std::string{urgent_tier}, .rank = 1000, .users = People{}}};
+}
+
+const SiteTier* Site::tier(std::string_view tier_name) const {
+  const auto found =
+      std::ranges::find_if(tiers, [&](const SiteTier& each) { return equal_ignoring_case(each.name, tier_name); });
+  return found == tiers.end() ? nullptr : &*found;
+}
+
 bool People::include(const User& user) const {
   return std::ranges::any_of(names, [&](std::string_view name) {
     return name.starts_with('@') ? std::ranges::find(user.groups, name.substr(1)) != user.groups.end()

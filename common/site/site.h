@@ -52,6 +52,7 @@ struct SiteNode {
   bool trusted = false;
   bool single_node = false;
   std::optional<Rollout> rollout;
+  std::optional<People> owners;
 
   bool operator==(const SiteNode&) const = default;
 };
@@ -66,8 +67,39 @@ struct SiteQueue {
   std::optional<std::int64_t> max_running_per_user;
   std::optional<Cpus> max_cpus_per_user;
   std::optional<Gpus> max_gpus_per_user;
+  std::string tier{normal_tier};
 
   bool operator==(const SiteQueue&) const = default;
+};
+
+enum class YieldsBy { never, requeue };
+
+struct SiteTier {
+  std::string name;
+  std::int64_t rank = 0;
+  std::optional<People> users;  // besides the admins; none: everyone
+  YieldsBy yields_by = YieldsBy::never;
+  Duration grace = std::chrono::seconds{30};
+
+  // It has the lowest rank, always yields, and is neither charged nor held to [[limits]].
+  [[nodiscard]] bool is_spare() const { return name == spare_tier; }
+  bool operator==(const SiteTier&) const = default;
+};
+
+// Spare, normal and urgent.
+std::vector<SiteTier> usual_tiers();
+
+// On what runs at once, over all queues.
+struct SiteLimit {
+  std::optional<People> users;  // none: everyone
+  std::optional<Gpus> gpus;
+  std::optional<Cpus> cpus;
+  std::optional<Megabytes> memory;
+  std::optional<std::int64_t> jobs;
+  bool together = false;
+
+  [[nodiscard]] bool concerns(const User& user) const { return !users || users->include(user); }
+  bool operator==(const SiteLimit&) const = default;
 };
 
 enum class ZeroShares { wait, idle };
@@ -182,6 +214,8 @@ struct Site {
 
   std::vector<SiteNode> nodes;  // in host_order
   std::vector<SiteQueue> queues;
+  std::vector<SiteTier> tiers = usual_tiers();
+  std::vector<SiteLimit> limits;
   Counts resources;  // of the whole cluster
   FairShare fairshare;
   std::vector<Incompatibility> incompatible;
@@ -193,6 +227,7 @@ struct Site {
 
   [[nodiscard]] const SiteNode* node(std::string_view node_name) const;
   [[nodiscard]] const SiteQueue* queue(std::string_view queue_name) const;
+  [[nodiscard]] const SiteTier* tier(std::string_view tier_name) const;
   bool operator==(const Site&) const = default;
 };
 

@@ -138,6 +138,7 @@ Result<api::Done> answer(const JobCall& call, const api::EditJob& request) {
     return fail(Error{.cause = "only the resources and the time limit can differ among an array's waiting tasks",
                       .remedy = fmt::format("edit the whole array, {}", job.id)});
   }
+  TRY(check_may_use_tier(call, request.demand.value_or(Demand{})));
   std::map<JobId, Demand> own_demands = TRY(own_demands_after(call, job, found.tasks, request, separates));
 
   const Demand demand_before = job.request.demand;

@@ -139,4 +139,15 @@ Result<const FoundJob*> JobFinder::find(const JobRef& ref) {
   return last_.job().request.array ? &arrays_.insert_or_assign(job, std::move(last_)).first->second : &last_;
 }
 
+Result<> check_may_use_tier(const Call& call, const Demand& demand) {
+  const SiteTier* tier = call.state.scheduler.site().tier(demand.tier);
+  if (tier == nullptr || !tier->users || call.caller.admin || tier->users->include(call.caller.user)) {
+    return {};
+  }
+  return fail(Error{.cause = fmt::format("tier {} is only for admins{}{}", tier->name,
+                                         tier->users->names.empty() ? "" : " and ", join(tier->users->names, ", ")),
+                    .remedy = fmt::format("ask an admin for `allot edit JOB --tier {}`", tier->name),
+                    .fault = Fault::denied});
+}
+
 }  // namespace allot

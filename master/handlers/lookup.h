@@ -58,4 +58,7 @@ class JobFinder {
   FoundJob last_;
 };
 
+// Whether the caller may name that tier. A queue's own is open to all who may use the queue.
+Result<> check_may_use_tier(const Call& call, const Demand& demand);
+
 }  // namespace allot

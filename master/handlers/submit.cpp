@@ -237,6 +237,7 @@ class SubmitSteps {
 
  private:
   Result<> check_job(const JobCall& call, const JobRequest& job) {
+    TRY(check_may_use_tier(call, job.demand));
     const Admission admission = TRY(call.scheduler.admit(job, call.caller.user));
     for (const std::string& warning : admission.warnings) {
       add_warning(reply_, warning);

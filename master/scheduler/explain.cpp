@@ -109,15 +109,15 @@ const WaitReason& wait_reason_of_shape(SchedulerState& state, Shape& shape, Time
 std::optional<std::string> queue_limit_of(SchedulerState& state, const ActiveJob& job, bool fits, Time now) {
   std::optional<std::string> first;
   for (const Route& route : state.shapes.resolve(*job.group->shape).routes) {
-    auto limit = limit_in_the_way(*job.account->principal, route, route.least);
-    if (!limit && fits && (route.queue->max_cpus_per_user || route.queue->max_gpus_per_user)) {
+    auto limit = limit_in_the_way(state, *job.account->principal, route, route.least);
+    if (!limit && fits && (!route.limits.empty() || route.queue->max_cpus_per_user || route.queue->max_gpus_per_user)) {
       const auto placement = state.planner.place_regardless(route.need, now);
-      limit = placement ? limit_in_the_way(*job.account->principal, route, placement->total()) : std::nullopt;
+      limit = placement ? limit_in_the_way(state, *job.account->principal, route, placement->total()) : std::nullopt;
     }
     if (!limit) {
       return std::nullopt;
     }
-    first = first.value_or(fmt::format("queue {} allows {}", route.queue->name, *limit));
+    first = first.value_or(*limit);
   }
   return first;
 }
@@ -142,6 +142,14 @@ std::string dependency_reason(const Dependencies& dependencies, const TaskSet& t
   return fmt::format("dependency: waiting for {}", join(awaited, " and "));
 }
 
+const DeferredStart* deferred_start_of(const SchedulerState& state, const ActiveJob& job) {
+  if (job.extra().deferred == 0) {
+    return nullptr;
+  }
+  const auto found = std::ranges::find(state.deferred, job.id, &DeferredStart::job);
+  return found == state.deferred.end() ? nullptr : &*found;
+}
+
 // What is in the way of a job's tasks that are neither held nor blocked by a dependency.
 WaitReason wait_reason_of(SchedulerState& state, const ActiveJob& job, Time now) {
   const WaitReason& of_shape = wait_reason_of_shape(state, *job.group->shape, now);
@@ -159,6 +167,13 @@ WaitReason wait_reason_of(SchedulerState& state, const ActiveJob& job, Time now)
               fmt::format("the array's limit is {} at a time", counted(*job.extra().array_limit, "task"))};
     default:
       break;
+  }
+  if (const DeferredStart* start = deferred_start_of(state, job)) {
+    const auto task_of = [](RunId run) { return fmt::format("{}", run.task); };
+    const auto named = std::span{start->victims}.first(std::min(start->victims.size(), most_named));
+    return {Obstacle::resources,
+            fmt::format("waiting for job {}{} to yield, by {}", join(named, ", ", task_of),
+                        named.size() < start->victims.size() ? " and more" : "", format_time(start->due))};
   }
   const Branch& leaf = state.usage_tracker.tree()[job.account->leaf];
   if (!leaf.entitled && state.site.fairshare.zero_shares == ZeroShares::wait) {
@@ -261,6 +276,11 @@ void count_nodes(const SchedulerState& state, const Shape& shape, const Route& r
 
 std::string why_ahead(const SchedulerState& state, const Matchmaker::Ahead& ahead, const ActiveJob& job, Time now) {
   const ActiveJob& other = *ahead.job;
+  const SiteTier* theirs = state.shapes.rules().tier_of(other.group->shape->demand);
+  if (const SiteTier* own = state.shapes.rules().tier_of(job.group->shape->demand);
+      theirs != nullptr && own != nullptr && theirs->rank > own->rank) {
+    return fmt::format("its tier is {}, and this job's is {}", theirs->name, own->name);
+  }
   if (other.account->leaf == job.account->leaf) {
     return other.priority > job.priority ? "it has a higher priority" : "it was submitted earlier";
   }
@@ -394,6 +414,10 @@ Explanation explain(SchedulerState& state, ActiveJob& job, JobId task, Time now)
       return explanation;
     default:
       break;
+  }
+  if (const DeferredStart* start = deferred_start_of(state, job)) {
+    explanation.expected_start = task == job.unblocked().front() ? std::optional{start->due} : std::nullopt;
+    return explanation;
   }
   if (resolution.refusal && !resolution.refusal->remedy.empty()) {
     explanation.details.push_back(resolution.refusal->remedy);

@@ -123,9 +123,12 @@ std::vector<NodeView> list_nodes(const SchedulerState& state, Time now) {
 std::vector<Workload> list_workloads(const SchedulerState& state) {
   std::map<std::pair<std::string_view, std::string_view>, Workload> rows;
   for (const auto& [user, principal] : state.usage_tracker.principals()) {
-    for (const auto& [queue, load] : principal.loads) {
-      if (load.runs > 0) {
-        rows[{user, queue}].running = load.runs;
+    for (const auto* loads : {&principal.loads, &principal.spare_loads}) {
+      for (const auto& [queue, load] : *loads) {
+        const auto is_of_it = [&](const DeferredStart& start) { return start.claim.load == &load; };
+        if (const std::int64_t running = load.runs - std::ranges::count_if(state.deferred, is_of_it); running > 0) {
+          rows[{user, queue}].running += running;
+        }
       }
     }
   }

@@ -5,7 +5,7 @@
 #include "common/model/try.h"
 #include "master/scheduler/explain.h"
 #include "master/scheduler/listings.h"
-#include "master/scheduler/plan/matchmaker.h"
+#include "master/scheduler/plan/claims.h"
 #include "master/scheduler/plan/provisioning.h"
 
 namespace allot {
@@ -18,7 +18,6 @@ struct Scheduler::Parts : SchedulerState {
   Time now;
   bool unmatched = false;  // something has happened since the last match
   Time reconsider_at = never;
-  std::size_t allotments = 0;  // of all claims
 
   // Every event begins with this.
   void begin_event(Time time) {
@@ -50,45 +49,12 @@ struct Scheduler::Parts : SchedulerState {
     jobs.settle(now);
   }
 
-  Claim& add_claim(ActiveJob& job, const Run& run, Placement placement) {
-    const auto [slot, added] = claims.try_emplace(run.id.task);
-    invariant(added, "a task has one run at a time");
-    Claim& claim = slot->second;
-    claim = {run.id, &job, job.account, &job.account->principal->loads[run.queue], std::move(placement), run.started};
-    const Resources held = claim.placement.total();
-    claim.rate = charge_rate(held, inventory.total(), site.fairshare);
-    ++claim.load->runs;
-    ++job.account->running;
-    claim.load->resources += held;
-    inventory.take(claim.placement);
-    allotments += claim.placement.nodes.size();
-    schedule_release(claim, run);
-    return claim;
-  }
-
-  void remove_claim(const Claim& claim) {
-    --claim.load->runs;
-    --claim.account->running;
-    claim.load->resources -= claim.placement.total();
-    backlog.lift_limits(*claim.account->principal);
-    inventory.give(claim.placement);
-    allotments -= claim.placement.nodes.size();
-    shapes.note_freed(claim.placement);
-    cancel_release(claim);
-    claims.erase(JobId{claim.run.task});
-  }
-
-  void schedule_release(Claim& claim, const Run& run) {
-    std::tie(claim.deadline, claim.release) = timeline.add(claim.placement, deadline_of(run.started, run.time_limit));
-    planner.note_taken(claim.placement, claim.deadline);
-  }
-
-  void cancel_release(const Claim& claim) {
-    timeline.remove(claim.placement, {claim.deadline, claim.release});
-    planner.note_given(claim.placement, claim.deadline);
-  }
-
   void carry_out(Start start) {
+    if (!start.victims.empty()) {
+      defer_start(*this, std::move(start), now);
+      return;
+    }
+    const std::string& tier = start.route->tier->name;
     ActiveJob& job = *start.job;
     planner.forget(job.id);
     const Run& run = decisions.started.emplace_back(Run{.id = jobs.start_next(job, now),
@@ -96,14 +62,15 @@ struct Scheduler::Parts : SchedulerState {
                                                         .started = now,
                                                         .time_limit = start.route->need.time_limit,
                                                         .queue = start.route->queue->name,
-                                                        .placement = start.placement.allotments});
-    usage_tracker.begin_charging(*job.account, add_claim(job, run, std::move(start.placement)).rate, now, now);
+                                                        .placement = start.placement.allotments,
+                                                        .tier = tier == normal_tier ? "" : tier});
+    usage_tracker.begin_charging(*job.account, add_claim(*this, job, run, std::move(start.placement)).rate, now, now);
   }
 
   void resume(ActiveJob& job, const Run& run, Placement placement, Time charged_until) {
     jobs.start(job, run.id.task, now);
     decisions.adopted.push_back(job.id);
-    const double rate = add_claim(job, run, std::move(placement)).rate;
+    const double rate = add_claim(*this, job, run, std::move(placement)).rate;
     usage_tracker.resume_charging(*job.account, rate, run.started, charged_until, now);
     settle();
   }
@@ -134,7 +101,7 @@ void Scheduler::restore(const UsageRecord& usage) { parts_->usage_tracker.restor
 void Scheduler::restore(const Job& job, std::span<const Progress> slices, std::span<const Run> runs) {
   ActiveJob& entry = parts_->jobs.restore(job, slices, static_cast<std::uint32_t>(runs.size()));
   for (const Run& run : runs) {
-    const Claim& claim = parts_->add_claim(entry, run, parts_->inventory.placement_of(run));
+    const Claim& claim = add_claim(*parts_, entry, run, parts_->inventory.placement_of(run));
     parts_->usage_tracker.begin_charging(*entry.account, claim.rate, run.started, parts_->now);
   }
   parts_->begin_event(parts_->now);
@@ -144,10 +111,15 @@ void Scheduler::configure(Site site, Time now) {
   parts_->begin_event(now);
   const Site before = std::exchange(parts_->site, std::move(site));
   const std::vector<RolloutGroup> rollouts = parts_->inventory.rollouts();
+  const std::vector<OwnedNodes> owned = parts_->inventory.owned();
   parts_->inventory.configure(parts_->site);
+  parts_->shapes.rank_again();
+  find_yielding_claims(*parts_);
   parts_->backlog.lift_all_limits();
   // This visits every job, so it is done only if their leaves or eligibility may have changed.
   if (before.fairshare != parts_->site.fairshare || before.queues != parts_->site.queues ||
+      before.limits != parts_->site.limits ||
+      !std::ranges::equal(owned, parts_->inventory.owned(), {}, &OwnedNodes::owners, &OwnedNodes::owners) ||
       !std::ranges::equal(rollouts, parts_->inventory.rollouts(), {}, &RolloutGroup::rollout, &RolloutGroup::rollout)) {
     parts_->regroup();
   }
@@ -261,6 +233,7 @@ std::uint64_t Scheduler::stop(const TaskSet& tasks, const Outcome& outcome) {
     for (auto at = parts_->claims.lower_bound(range.first); at != parts_->claims.end() && at->first < range.end();
          ++at) {
       stops.push_back({at->second.run, outcome});
+      at->second.is_stopping = true;
     }
   }
   return stops.size() - before;
@@ -283,7 +256,7 @@ void Scheduler::end(Run run, const Outcome& outcome, Time ended, Time now) {
   parts_->begin_event(now);
   ActiveJob& job = *claim->job;
   parts_->usage_tracker.stop_charging(*claim->account, claim->rate, claim->since, ended, now);
-  parts_->remove_claim(*claim);
+  remove_claim(*parts_, *claim);
   parts_->jobs.end(job, std::move(run), outcome, ended, now);
   parts_->settle();
 }
@@ -314,8 +287,7 @@ void Scheduler::reopen(const Job& job, const Tally& tally, const Ended& given_up
 void Scheduler::set_time_limit(const Run& run, Time now) {
   if (Claim* claim = parts_->claim_of(run.id)) {
     parts_->begin_event(now);
-    parts_->cancel_release(*claim);
-    parts_->schedule_release(*claim, run);
+    move_deadline(*parts_, *claim, run);
   }
 }
 
@@ -344,6 +316,10 @@ void Scheduler::match(Time now, const std::function<bool(JobId)>& has_room_after
   // A start may meet another job's dependency.
   do {
     parts.settle();
+    if (!parts.deferred.empty()) {
+      resume_deferred_starts(parts, now, [&](Start start) { parts.carry_out(std::move(start)); });
+      parts.settle();
+    }
     Matchmaker matchmaker(parts, parts.planner, now);
     while (has_room) {
       auto start = matchmaker.next();
@@ -458,11 +434,14 @@ JobView Scheduler::view(JobId job, const TaskSet& tasks, Time now) const {
   const ActiveJob* entry = parts_->jobs.find(job);
   invariant(entry != nullptr, "only an active job is viewed");
   const Resolution& resolution = parts_->shapes.resolve(parts_->jobs.shape_of(*entry));
+  const SiteTier* tier =
+      parts_->shapes.rules().tier_of(entry->extra().demand ? *entry->extra().demand : entry->group->shape->demand);
   return {.queue = resolution.queue,
           .time_limit = resolution.time_limit,
           .tally = entry->tally(),
           .first_started = entry->began(),
-          .tasks = waiting_views(*parts_, *entry, tasks, now)};
+          .tasks = waiting_views(*parts_, *entry, tasks, now),
+          .tier = tier == nullptr ? "" : tier->name};
 }
 
 Explanation Scheduler::explain(JobId job, JobId waiting_task, Time now) const {

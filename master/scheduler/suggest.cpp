@@ -49,7 +49,7 @@ class Trial {
     Planner planner = state_.planner;
     planner.forget(job_.id);
     const auto start = Matchmaker(state_, planner, now_).next();
-    if (!start || start->job != &job_) {
+    if (!start || start->job != &job_ || !start->victims.empty()) {
       return std::nullopt;
     }
     return state_.inventory.names_of(start->placement.node_set());
@@ -207,7 +207,13 @@ std::optional<Suggestion> suggest(SchedulerState& state, ActiveJob& job, Obstacl
     found = ask_for_less(trial, reducibles_of(trial.demand().parts.front()));
   }
   // A site caps what one user holds on purpose, so another queue is not offered as a way round that.
-  return found || obstacle == Obstacle::queue_limit ? found : ask_elsewhere(trial, state.site);
+  found = found || obstacle == Obstacle::queue_limit ? found : ask_elsewhere(trial, state.site);
+  Demand spare = trial.demand();
+  spare.tier = spare_tier;
+  const std::optional<People>& users = state.site.tier(spare_tier)->users;
+  const bool may = job.requeue && (!users || users->include(job.account->principal->user));
+  return found || !may ? found
+                       : trial.suggestion_of(std::move(spare), "with --tier spare, which yields to other jobs,");
 }
 
 }  // namespace allot::scheduling

@@ -4,6 +4,7 @@
 #include <map>
 #include <queue>
 
+#include "common/text/lists.h"
 #include "master/scheduler/scheduler.h"
 
 namespace allot {
@@ -42,7 +43,18 @@ class Replay {
         submit(jobs_[submitted_], JobId{submitted_ + 1});
       }
       scheduler_.match(at_second(now_));
-      for (const Run& run : scheduler_.take_decisions().started) {
+      Decisions decided = scheduler_.take_decisions();
+      // A job yields at once here, and is recorded with its last start.
+      while (!decided.stops.empty()) {
+        for (const StopOrder& order : std::exchange(decided.stops, {})) {
+          scheduler_.end({.id = order.run}, order.outcome, at_second(now_), at_second(now_));
+        }
+        scheduler_.match(at_second(now_));
+        Decisions more = scheduler_.take_decisions();
+        extend(decided.started, std::move(more.started));
+        decided.stops = std::move(more.stops);
+      }
+      for (const Run& run : decided.started) {
         const std::size_t position = run.job - JobId{1};
         ScheduledJob& scheduled = starts_[position].emplace(ScheduledJob{jobs_[position], now_});
         if (legend_.requests.contains(scheduled.job.request_number)) {

@@ -150,9 +150,25 @@ void Supervision::begin_ending(Outcome outcome, Duration delay, Time now) {
 
 void Supervision::on(const link::StopRun& stop, Time now) {
   was_stopped_ = was_stopped_ || phase_ <= Phase::running;
-  begin_ending(stop.outcome.if_begun(phase_ == Phase::running), 0s, now);
+  const bool was_running = phase_ == Phase::running;
+  begin_ending(stop.outcome.if_begun(was_running), 0s, now);
+  if (stop.outcome.grace && was_running) {
+    give_grace(*stop.outcome.grace, now);
+  } else if (outcome_.grace && !stop.outcome.grace) {  // it is cancelled while it yields
+    termination_.terminate_at(now);
+    termination_.kill_at(std::min(termination_.kill_time(), now + assignment_.kill_grace));
+  }
   if (stop.outcome.ending == Ending::node_lost) {  // the node is going down
     termination_.kill_at(std::min(termination_.kill_time(), now + 1s));
+  }
+}
+
+// A job that has a warning signal gets that, and no SIGTERM that would cut its saving short.
+void Supervision::give_grace(Duration grace, Time now) {
+  const auto& warning = assignment_.order.job.request.launch.warning;
+  termination_.begin(warning ? now + grace : now, warning ? 0s : grace);
+  if (warning) {
+    signal(warning->signal, warning->script_only ? api::SignalTarget::script : api::SignalTarget::steps);
   }
 }
 

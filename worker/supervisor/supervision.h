@@ -70,6 +70,7 @@ class Supervision {
   Steps* steps();
   void signal(std::uint32_t signal, api::SignalTarget target, std::optional<StepId> step = std::nullopt);
   void fail_with(const Error& error, Time now);
+  void give_grace(Duration grace, Time now);
   void begin_ending(Outcome outcome, Duration delay, Time now);
 
   // Each returns when its phase next wants calling, or none after moving on to another.

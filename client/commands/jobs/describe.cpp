@@ -201,6 +201,7 @@ std::string details_text(const TaskRow& row, bool whole_array, const AttemptTota
   facts.add("Reason", whole_array ? "" : row.reason());
   facts.add("User", row.job().owner.name);
   facts.add("Queue", row.queue());
+  facts.add("Tier", row.tier() == normal_tier ? "" : row.tier());
   facts.add("Account", row.account());
   add_request(facts, row.request());
   facts.add("Time limit", row.time_limit() ? format_duration(*row.time_limit()) : "none");
@@ -251,6 +252,7 @@ std::string request_text(const Submission& submission) {
     const JobRequest& job = submission.jobs.front();
     facts.add("Name", job.name);
     facts.add("Queue", join(job.demand.queues, " or "));
+    facts.add("Tier", job.demand.tier);
     facts.add("Account", job.account);
     add_request(facts, job);
     facts.add("Time limit", job.demand.time_limit ? format_duration(*job.demand.time_limit) : "");

@@ -142,6 +142,8 @@ Options RequestOptions::placement() {
                    store_in_part(&Part::one_feature_of, parse_names)),
           honoured("-q --queue", "NAME,...", "In this queue, or in whichever of several has room",
                    store(job.demand.queues, parse_names)),
+          honoured("--tier", "NAME", "spare runs on what is idle, outside limits, and yields; urgent is for admins",
+                   store(job.demand.tier)),
           honoured("--and", "", "Begin another part of the job, with nodes, tasks and a selector of its own",
                    effect([this](const Given&) { next_part(); })),
       });

@@ -8,7 +8,8 @@ namespace {
 // Adds what the script did to an outcome that was settled before its node reported.
 void add_script_result(Outcome& settled, const Outcome& script) {
   // Work that was done before the order to stop arrived is not thrown away, unless the user wants it done again.
-  if (script.succeeded() && settled.ending != Ending::requeued) {
+  // A job that yields may save its state and exit with 0.
+  if (script.succeeded() && settled.ending != Ending::requeued && settled.ending != Ending::preempted) {
     settled = script;
   } else if (script.ending == Ending::out_of_memory && settled.ending == Ending::exited) {
     settled = script.with_status_of(settled);  // an allocation's client cannot tell

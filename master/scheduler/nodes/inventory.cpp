@@ -99,6 +99,7 @@ Traits Node::stated_traits() const {
 
 void Inventory::configure(const Site& site) {
   rollouts_.clear();
+  owned_.clear();
   shared_capacity_.counted = site.resources;
   note_shared_free();
   for (Node& node : nodes_) {
@@ -107,6 +108,10 @@ void Inventory::configure(const Site& site) {
   for (const SiteNode& declared : site.nodes) {
     const NodeIndex index = index_of(declared.name);
     nodes_[index].declared = declared;
+    if (declared.owners) {
+      const auto group = std::ranges::find(owned_, *declared.owners, &OwnedNodes::owners);
+      (group == owned_.end() ? owned_.emplace_back(OwnedNodes{*declared.owners}) : *group).nodes.insert(index);
+    }
     if (declared.rollout) {
       auto group = std::ranges::find(rollouts_, *declared.rollout, &RolloutGroup::rollout);
       if (group == rollouts_.end()) {

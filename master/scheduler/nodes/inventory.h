@@ -69,6 +69,11 @@ struct RolloutGroup {
   NodeSet nodes;
 };
 
+struct OwnedNodes {
+  People owners;
+  NodeSet nodes;
+};
+
 // The nodes, what they are and what is free on them. An index stays valid for ever.
 class Inventory {
  public:
@@ -109,6 +114,7 @@ class Inventory {
   [[nodiscard]] const NodeSet& single_node() const { return single_node_; }
   [[nodiscard]] const NodeSet& provided() const { return provided_; }
   [[nodiscard]] const std::vector<RolloutGroup>& rollouts() const { return rollouts_; }
+  [[nodiscard]] const std::vector<OwnedNodes>& owned() const { return owned_; }
   // The nodes that serve one user only.
   [[nodiscard]] const std::map<Uid, NodeSet>& private_nodes() const { return private_; }
 
@@ -153,6 +159,7 @@ class Inventory {
   NodeSet single_node_;
   NodeSet provided_;
   std::vector<RolloutGroup> rollouts_;
+  std::vector<OwnedNodes> owned_;
   std::map<Uid, NodeSet> private_;
   std::vector<Window> windows_;
 

@@ -14,6 +14,9 @@ using NodeSet = BitSet;
 // The deadline of a run that has no time limit.
 inline constexpr Time never = Time::max();
 
+// And of a spare one, as far as plans go: it ends whenever it is in the way.
+inline constexpr Time at_will = Time::min();
+
 constexpr Time deadline_of(Time start, std::optional<Duration> limit) { return limit ? start + *limit : never; }
 
 // So much of one node, or of the resources that the whole cluster shares. Amounts go negative where it is overdrawn.

@@ -12,22 +12,16 @@ constexpr int most_blocked_seen_of_one_user = 16;
 constexpr Duration overdue_after = std::chrono::days{2};
 constexpr Duration recheck_interval = std::chrono::hours{1};
 
-// The user's first job that no queue's limit holds back.
-JobGroup* first_unlimited_group(const UserQueue& user_queue) {
-  if (user_queue.ready_shapes.within(user_queue.limited_shapes)) {
-    return nullptr;
-  }
-  const auto unlimited = [&](const auto& entry) { return !user_queue.limited_shapes.contains(entry.value.shape); };
-  return std::ranges::find_if(user_queue.order, unlimited)->value.group;
-}
-
 }  // namespace
 
-JobOrder::JobOrder(SchedulerState& state, Time now)
-    : state_(state), now_(now), cursors_(state.usage_tracker.tree().size()) {
+JobOrder::JobOrder(SchedulerState& state, ShapeSet of_rank, Time now)
+    : state_(state), of_rank_(std::move(of_rank)), now_(now), cursors_(state.usage_tracker.tree().size()) {
   for (const BranchIndex leaf : state.backlog.waiting_leaves()) {
+    waiting_.put(leaf, state.backlog.user_queue(leaf).ready_shapes.intersects(of_rank_));
+  }
+  for (const BranchIndex leaf : waiting_) {
     JobGroup* group =
-        state.usage_tracker.tree()[leaf].entitled ? first_unlimited_group(state.backlog.user_queue(leaf)) : nullptr;
+        state.usage_tracker.tree()[leaf].entitled ? first_open_group(state.backlog.user_queue(leaf)) : nullptr;
     if (group == nullptr) {
       continue;
     }
@@ -41,6 +35,17 @@ JobOrder::JobOrder(SchedulerState& state, Time now)
   }
   std::ranges::sort(overdue_, std::greater{},
                     [](const JobGroup* group) { return std::pair(group->head().seniority.since, group->head().id); });
+}
+
+// Those of this rank that no limit holds back.
+ShapeSet JobOrder::open_shapes(const UserQueue& user_queue) const {
+  return (user_queue.ready_shapes & of_rank_) - user_queue.limited_shapes;
+}
+
+JobGroup* JobOrder::first_open_group(const UserQueue& user_queue) const {
+  const ShapeSet open = open_shapes(user_queue);
+  const auto is_open = [&](const auto& entry) { return open.contains(entry.value.shape); };
+  return open.empty() ? nullptr : std::ranges::find_if(user_queue.order, is_open)->value.group;
 }
 
 JobGroup* JobOrder::next(const Candidates& candidates_for) {
@@ -91,7 +96,7 @@ void JobOrder::sum_waiting_shares() {
   const ShareTree& tree = state_.usage_tracker.tree();
   waiting_shares_.resize(tree.size());
   BitSet counted;
-  for (const BranchIndex leaf : state_.backlog.waiting_leaves()) {
+  for (const BranchIndex leaf : state_.backlog.waiting_leaves() & waiting_) {
     if (!tree[leaf].entitled) {
       continue;
     }
@@ -137,10 +142,9 @@ bool JobOrder::looks_at_blocked(const Cursor& cursor) const {
 
 void JobOrder::begin_turn(const UserQueue& user_queue, ShapeSet candidates) {
   Cursor& cursor = cursors_[user_queue.leaf];
-  candidates &= user_queue.ready_shapes;
-  candidates -= user_queue.limited_shapes;
-  const bool in_vain =
-      looks_at_blocked(cursor) ? user_queue.ready_shapes.within(user_queue.limited_shapes) : candidates.empty();
+  const ShapeSet open = open_shapes(user_queue);
+  candidates &= open;
+  const bool in_vain = looks_at_blocked(cursor) ? open.empty() : candidates.empty();
   turn_ = {&user_queue, &cursor, in_vain ? user_queue.order.end() : user_queue.order.lower_bound(cursor.from),
            std::move(candidates)};
 }
@@ -151,7 +155,8 @@ JobGroup* JobOrder::next_in_turn() {
   while (place != user_queue->order.end()) {
     const auto& [rank, next] = *place++;
     const bool blocked = !candidates.contains(next.shape);
-    if (blocked && (!wants_blocked || user_queue->limited_shapes.contains(next.shape))) {
+    if (blocked &&
+        (!wants_blocked || !of_rank_.contains(next.shape) || user_queue->limited_shapes.contains(next.shape))) {
       continue;
     }
     blocked_seen_ += blocked ? 1 : 0;
@@ -169,7 +174,7 @@ void JobOrder::begin(Stage stage) {
   stage_ = stage;
   const ShareTree& tree = state_.usage_tracker.tree();
   heap_.emplace(tree, now_, state_.usage_tracker.horizon());
-  for (const BranchIndex leaf : state_.backlog.waiting_leaves()) {
+  for (const BranchIndex leaf : state_.backlog.waiting_leaves() & waiting_) {
     if (tree[leaf].entitled == (stage == Stage::by_share)) {
       heap_->enter(leaf, std::to_underlying(state_.backlog.user_queue(leaf).order.front().key.job));
     }

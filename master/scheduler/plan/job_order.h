@@ -9,11 +9,11 @@
 
 namespace allot::scheduling {
 
-// The order in which jobs get their chance: first each user's foremost job if it is overdue, then each user's jobs
-// in their turn by fair share, and last those of users without shares, if the site lets them run at all.
+// The order in which the jobs of one rank get their chance: first each user's foremost job if it is overdue, then each
+// user's jobs in their turn by fair share, and last those of users without shares, if the site lets them run at all.
 class JobOrder {
  public:
-  JobOrder(SchedulerState& state, Time now);
+  JobOrder(SchedulerState& state, ShapeSet of_rank, Time now);
 
   // The next group whose head should be looked at: every one of a candidate shape, and a few of the others, which
   // may be worth a reservation. It comes again only after started(). The candidate shapes are asked for when a
@@ -48,6 +48,8 @@ class JobOrder {
     ShapeSet candidates;
   };
 
+  [[nodiscard]] ShapeSet open_shapes(const UserQueue& user_queue) const;
+  [[nodiscard]] JobGroup* first_open_group(const UserQueue& user_queue) const;
   void sum_waiting_shares();
   [[nodiscard]] double share_of(BranchIndex leaf);
   [[nodiscard]] bool is_overdue(const JobGroup& group);
@@ -57,6 +59,8 @@ class JobOrder {
   void begin(Stage stage);
 
   SchedulerState& state_;
+  ShapeSet of_rank_;
+  BitSet waiting_;  // the leaves with such jobs
   Time now_;
   Stage stage_ = Stage::overdue;
   std::vector<JobGroup*> overdue_;  // the longest waiting last

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "master/scheduler/plan/job_order.h"
+#include "master/scheduler/plan/victims.h"
 
 namespace allot::scheduling {
 
@@ -13,10 +14,12 @@ struct Start {
   ActiveJob* job = nullptr;
   const Route* route = nullptr;
   Placement placement;
+  std::vector<const Claim*> victims;  // that must end first
 };
 
-// One round of matching. It goes down the job order: a job that fits starts, unless it would delay one that is ahead of
-// it, and a job that does not fit reserves what it needs. It only chooses, so a round can be run as a trial.
+// One round of matching. Rank by rank it goes down the job order: a job that fits, or would if lower ranks yielded,
+// starts, unless it would delay one that is ahead of it, and a job that does not fit reserves what it needs. It only
+// chooses, so a round can be run as a trial.
 class Matchmaker {
  public:
   Matchmaker(SchedulerState& state, Planner& planner, Time now);
@@ -32,7 +35,7 @@ class Matchmaker {
   std::vector<Ahead> advance_to(const JobGroup& group);
 
   // When a job that was kept from free resources might get them, although nothing else happens.
-  [[nodiscard]] Time reconsider_at() const { return held_back_ ? order_.next_overdue() : never; }
+  [[nodiscard]] Time reconsider_at() const { return held_back_ ? next_overdue_ : never; }
 
  private:
   // From best to worst. The last two hold for every job of the shape.
@@ -53,11 +56,14 @@ class Matchmaker {
     [[nodiscard]] bool is_heavy() const { return waiting > capacity * 2 && free * 2 < capacity; }
   };
 
+  JobGroup* next_group(const JobOrder::Candidates& candidates);
   [[nodiscard]] ShapeSet candidates_for(const UserQueue& user);
   [[nodiscard]] BackfillAllowance allowance_of(const UserQueue& user);
   std::optional<Start> consider(JobGroup& group);
   Placement widest(Placement found, const Route& route, const Principal& principal, const NodeSet& nodes);
-  Verdict try_route(const JobGroup& group, const Route& route, Placement& placement);
+  Verdict try_route(const JobGroup& group, const Route& route, Start& start);
+  Verdict try_among_others(const JobGroup& group, const Route& route, Start& start);
+  [[nodiscard]] const VictimSearch* victims_for(const Route& route);
   [[nodiscard]] const Reservation* contended_reservation(const Need& need) const;
   void wait_for(const JobGroup& group, const Route& route);
 
@@ -66,7 +72,10 @@ class Matchmaker {
   Time now_;
   ShapeSet candidates_;
   std::uint32_t candidates_left_;
-  JobOrder order_;
+  std::vector<ShapeSet> ranks_;  // that are yet to come, the next last
+  std::optional<JobOrder> order_;
+  Time next_overdue_ = never;
+  std::optional<VictimSearch> victims_;  // until the next start
   std::map<const Planner::CachedReservation*, Contention> contention_;
   std::map<BackfillAllowance, ShapeSet> no_allowance_;  // so that no other user with as small an allowance tries them
   std::optional<std::pair<const UserQueue*, BackfillAllowance>> last_allowance_;  // until the next start
@@ -74,7 +83,8 @@ class Matchmaker {
   bool held_back_ = false;
 };
 
-// The queue's limit that keeps the user from taking `more` by this route.
-std::optional<std::string> limit_in_the_way(const Principal& principal, const Route& route, const Resources& more);
+// The limit of the queue or the site that keeps the user from taking `more` by this route.
+std::optional<std::string> limit_in_the_way(const SchedulerState& state, const Principal& principal, const Route& route,
+                                            const Resources& more);
 
 }  // namespace allot::scheduling

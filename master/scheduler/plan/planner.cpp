@@ -65,7 +65,7 @@ void Planner::note_taken(const Placement& run, Time deadline) {
     cached.reservation.note_taken(run, deadline);
     ++cached.changes;
     for (std::size_t i = 0; i < run.nodes.size(); ++i) {
-      if (cached.pool.contains(run.nodes[i])) {
+      if (deadline != at_will && cached.pool.contains(run.nodes[i])) {
         cached.overtaken += run.allotments[i].resources.cpus;
       }
     }
@@ -106,6 +106,26 @@ std::optional<Placement> Planner::place_now(const Need& need, const NodeSet& nod
   return place(need, {open, std::cref(available_on), shared.counted}, inventory_);
 }
 
+std::optional<Placement> Planner::place_after(const Freed& freed, const Need& need, const NodeSet& nodes, Time now) {
+  const Time end = deadline_of(now, need.time_limit);
+  NodeResources shared = freed.shared;
+  for (const CachedReservation* cached : in_force_) {
+    if (cached->reservation.outlasted_by(end)) {
+      shared.limit_to(cached->reservation.shared_spare);
+    }
+  }
+  NodeSet open = inventory_.vacant();
+  for (const auto& [node, resources] : freed.nodes) {
+    open.insert(node);
+  }
+  open &= nodes;
+  const auto available_on = [&](NodeIndex node) {
+    const auto found = freed.nodes.find(node);
+    return opening_on(node, found == freed.nodes.end() ? inventory_[node].free : found->second, now, end).available;
+  };
+  return place(need, {open, std::cref(available_on), shared.counted}, inventory_);
+}
+
 // So that place() need not weigh each of a thousand like nodes for the commonest kind of job.
 void Planner::keep_tightest(const MinimumNeed& minimum, NodeSet& open, Time now, Time end) {
   pool_ = open;
@@ -127,7 +147,7 @@ void Planner::keep_tightest(const MinimumNeed& minimum, NodeSet& open, Time now,
   }
 }
 
-Planner::Opening Planner::opening_on(NodeIndex node, Time now, Time end) {
+Planner::Opening Planner::opening_on(NodeIndex node, const NodeResources& free, Time now, Time end) {
   for (const CachedReservation* cached : in_force_) {
     if (const Reservation& reservation = cached->reservation;
         reservation.exhausted.contains(node) && reservation.outlasted_by(end)) {
@@ -140,12 +160,12 @@ Planner::Opening Planner::opening_on(NodeIndex node, Time now, Time end) {
   for (const CachedReservation* cached : in_force_) {
     if (const Reservation& reservation = cached->reservation;
         reservation.nodes.contains(node) && reservation.outlasted_by(end)) {
-      unreserved_ = inventory_[node].free;
+      unreserved_ = free;
       unreserved_.limit_to(reservation.spare.at(node));
       return {&unreserved_, reservation.start.value_or(Time::min())};
     }
   }
-  return {&inventory_[node].free};
+  return {&free};
 }
 
 bool Planner::too_large(const NeedSummary& summary, const NodeSet& nodes, Time now, Time end) {

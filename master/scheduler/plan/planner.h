@@ -3,11 +3,18 @@
 #include <cstdint>
 #include <list>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "master/scheduler/plan/timeline.h"
 
 namespace allot::scheduling {
+
+// What would be free if some runs had ended.
+struct Freed {
+  std::unordered_map<NodeIndex, NodeResources> nodes;  // those that they are on
+  NodeResources shared;
+};
 
 // Keeps the reservations of one round of matching, and says what may start in spite of them. It remembers them
 // between rounds, so that draining nodes stay the same ones and a long search is not repeated at every event.
@@ -45,6 +52,8 @@ class Planner {
 
   // On some of `nodes`, and without delaying any reservation of this round.
   [[nodiscard]] std::optional<Placement> place_now(const Need& need, const NodeSet& nodes, Time now);
+  [[nodiscard]] std::optional<Placement> place_after(const Freed& freed, const Need& need, const NodeSet& nodes,
+                                                     Time now);
   [[nodiscard]] std::optional<Placement> place_regardless(const Need& need, Time now) const;
   // The reservation of this round, if any, that competes for the very same nodes.
   [[nodiscard]] const CachedReservation* rival_of(const Need& need) const;
@@ -60,7 +69,10 @@ class Planner {
   };
 
   void keep_tightest(const MinimumNeed& minimum, NodeSet& open, Time now, Time end);
-  [[nodiscard]] Opening opening_on(NodeIndex node, Time now, Time end);
+  [[nodiscard]] Opening opening_on(NodeIndex node, Time now, Time end) {
+    return opening_on(node, inventory_[node].free, now, end);
+  }
+  [[nodiscard]] Opening opening_on(NodeIndex node, const NodeResources& free, Time now, Time end);
   [[nodiscard]] bool too_large(const NeedSummary& summary, const NodeSet& nodes, Time now, Time end);
   [[nodiscard]] bool has_a_slot(const MinimumNeed& minimum, const NodeSet& nodes, const auto& has_slot_on);
   [[nodiscard]] bool still_holds(const CachedReservation& cached, const NodeSet& nodes) const;

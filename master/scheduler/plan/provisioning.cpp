@@ -94,6 +94,9 @@ bool place_one_task(const Resolution& resolution, Loads& loads, TrialPlacement& 
 }
 
 void place_group(const JobGroup& group, const Resolution& resolution, Loads& loads, TrialPlacement& trial) {
+  if (resolution.routes.empty() || resolution.routes.front().tier->is_spare()) {
+    return;  // no node is started for a spare job
+  }
   for (const auto& [rank, job] : group.ready) {
     for (std::uint64_t left = job->startable(job->unblocked()); left > 0; --left) {
       if (trial.done() || !place_one_task(resolution, loads, trial)) {

@@ -1,9 +1,24 @@
 #pragma once
 
+#include <list>
+#include <set>
+
 #include "master/scheduler/plan/planner.h"
 #include "master/scheduler/queue/job_table.h"
 
 namespace allot::scheduling {
+
+// A start that waits for the runs in its way to yield. Its claim is made at once, and overdraws their nodes until then.
+// None is stored: after a restart it is decided again.
+struct DeferredStart {
+  JobId job{};
+  Shape* shape = nullptr;
+  const Route* route = nullptr;
+  std::uint64_t service_version = 0;  // the route is valid while that lasts
+  Claim claim;
+  std::vector<RunId> victims;
+  Time due;
+};
 
 // All of the scheduler's parts. They refer to each other, so it never moves.
 struct SchedulerState {
@@ -20,6 +35,9 @@ struct SchedulerState {
   UsageTracker usage_tracker{site.fairshare};
   Backlog backlog{shapes};
   Claims claims;
+  std::size_t allotments = 0;  // of all claims
+  std::set<JobId> yielding;    // the claims in tiers that do
+  std::list<DeferredStart> deferred;
   JobTable jobs{shapes, backlog, usage_tracker, claims, decisions};
 };
 

@@ -154,13 +154,13 @@ void adjust_spare(Reservation& reservation, const Placement& run, void (NodeReso
 }  // namespace
 
 void Reservation::note_taken(const Placement& run, Time deadline) {
-  if (outlasted_by(deadline)) {
+  if (deadline != at_will && outlasted_by(deadline)) {
     adjust_spare(*this, run, &NodeResources::take);
   }
 }
 
 void Reservation::note_given(const Placement& run, Time deadline) {
-  if (outlasted_by(deadline)) {
+  if (deadline != at_will && outlasted_by(deadline)) {
     adjust_spare(*this, run, &NodeResources::give);
   }
 }
@@ -229,9 +229,20 @@ std::optional<Reservation> Timeline::drain(const Need& need, const NodeSet& node
   if (!placement) {
     return std::nullopt;
   }
-  return reservation_of(
+  Reservation reservation = reservation_of(
       *std::move(placement), std::nullopt,
       [&](NodeIndex node) -> const NodeResources& { return inventory_[node].free; }, inventory_.shared_free());
+  for (auto at = releases_.begin(); at != releases_.end() && at->key.first == at_will; ++at) {
+    const Release& release = at->value;
+    if (release.first && release.itemised != nullptr) {
+      reservation.shared_spare.give(*release.itemised);
+    }
+    if (const auto spare = reservation.spare.find(release.node); spare != reservation.spare.end()) {
+      release.itemised == nullptr ? spare->second.give(release.resources) : spare->second.give(*release.itemised);
+      reservation.exhausted.put(release.node, spare->second.cpus <= Cpus{});
+    }
+  }
+  return reservation;
 }
 
 }  // namespace allot::scheduling

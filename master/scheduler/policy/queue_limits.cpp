@@ -20,6 +20,26 @@ std::optional<std::string> limit_exceeded(const SiteQueue& queue, const Load& lo
   return std::nullopt;
 }
 
+std::optional<std::string> limit_exceeded(const SiteLimit& limit, const Load& load, const Resources& more) {
+  const Resources total = load.resources + more;
+  std::string most;
+  if (limit.jobs && load.runs >= *limit.jobs) {
+    most = counted(*limit.jobs, "running job");
+  } else if (limit.gpus && more.gpus && total.gpus > *limit.gpus) {
+    most = fmt::format("{} GPU{}", format_gpus(*limit.gpus), *limit.gpus == one_gpu ? "" : "s");
+  } else if (limit.cpus && total.cpus > *limit.cpus) {
+    most = counted(limit.cpus->value, "cpu");
+  } else if (limit.memory && more.memory && total.memory > *limit.memory) {
+    most = format_size(*limit.memory) + " of memory";
+  } else {
+    return std::nullopt;
+  }
+  if (!limit.users) {
+    return fmt::format("at most {} {}", most, limit.together ? "in all" : "per user");
+  }
+  return fmt::format("at most {} for {} of {}", most, limit.together ? "all" : "each", join(limit.users->names, ", "));
+}
+
 std::optional<Duration> time_limit_in(const SiteQueue& queue, const Demand& demand) {
   if (demand.time_limit) {
     return demand.time_limit;

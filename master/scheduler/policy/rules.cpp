@@ -64,6 +64,16 @@ Eligibility Rules::eligibility_of(const User& owner, Capabilities needs, std::op
   if (inventory_.private_nodes().contains(owner.uid)) {
     eligibility.node_owner = owner.uid;
   }
+  for (std::uint32_t group = 0; group < inventory_.owned().size(); ++group) {
+    if (inventory_.owned()[group].owners.include(owner)) {
+      eligibility.owns.push_back(group);
+    }
+  }
+  for (std::uint32_t limit = 0; limit < site_.limits.size(); ++limit) {
+    if (site_.limits[limit].concerns(owner)) {
+      eligibility.limits.push_back(limit);
+    }
+  }
   return eligibility;
 }
 
@@ -80,7 +90,7 @@ Result<> Rules::check_effort(const Demand& demand) const {
       effort += inventory_.trait_index().effort_of(feature_selector(feature));
     }
   }
-  effort *= std::max<std::size_t>(std::min(demand.queues.size(), site_.queues.size()), 1);
+  effort *= std::max<std::size_t>(std::min(queues_to_try(demand).size(), site_.queues.size()), 1);
   if (effort > most_effort) {
     return fail(
         Error{.cause = fmt::format("the job's selector takes {} comparisons on these nodes, and the limit is {}",
@@ -90,19 +100,44 @@ Result<> Rules::check_effort(const Demand& demand) const {
   return {};
 }
 
-Resolution Rules::resolve(const Demand& demand, const Eligibility& eligibility) const {
-  Resolution resolution;
-  std::vector<std::string> names = site_.queues.empty() ? std::vector<std::string>{} : demand.queues;
-  if (names.empty()) {
-    names.push_back(default_queue_of(site_).name);
+const SiteTier* Rules::tier_of(const Demand& demand) const {
+  if (!demand.tier.empty()) {
+    return site_.tier(demand.tier);
   }
-  resolution.queue = names.front();
-  resolution.time_limit = demand.time_limit;
+  const SiteQueue* first = demand.queues.empty() ? nullptr : site_.queue(demand.queues.front());
+  return site_.tier((first == nullptr ? default_queue_of(site_) : *first).tier);
+}
+
+// A job that names none goes to the default queue, or else to the first of the same tier that can run it.
+std::vector<std::string> Rules::queues_to_try(const Demand& demand) const {
+  if (!site_.queues.empty() && !demand.queues.empty()) {
+    return demand.queues;
+  }
+  const SiteQueue& usual = default_queue_of(site_);
+  std::vector<std::string> names{usual.name};
+  for (const SiteQueue& queue : site_.queues) {
+    if (&queue != &usual && site_.tier(queue.tier) == site_.tier(usual.tier)) {
+      names.push_back(queue.name);
+    }
+  }
+  return names;
+}
+
+Resolution Rules::resolve(const Demand& demand, const Eligibility& eligibility) const {
+  const std::vector<std::string> names = queues_to_try(demand);
+  Resolution resolution{.queue = names.front(), .time_limit = demand.time_limit};
+  if (tier_of(demand) == nullptr) {
+    const auto tiers = transformed(site_.tiers, &SiteTier::name);
+    resolution.refusal = {
+        fmt::format("there is no tier {}{}", in_quotes(demand.tier), did_you_mean(demand.tier, tiers)),
+        fmt::format("the tiers are {}", join(tiers, ", "))};
+    return resolution;
+  }
   bool accepted = false;
   std::vector<const SiteQueue*> tried;  // null stands for every name that is no queue's
   for (const std::string& name : names) {
     const SiteQueue* named = site_.queue(name);
-    if (std::ranges::count(tried, named) > 0) {
+    if (std::ranges::count(tried, named) > 0 || (accepted && demand.queues.empty())) {
       continue;
     }
     tried.push_back(named);
@@ -243,6 +278,9 @@ Result<Route> Rules::route_for(Need need, const SiteQueue& queue, const Demand& 
   for (const std::uint32_t group : eligibility.drawn_for) {
     need.preferred |= inventory_.rollouts()[group].nodes;
   }
+  for (const std::uint32_t group : eligibility.owns) {
+    need.preferred |= inventory_.owned()[group].nodes;
+  }
   const auto placement = place_on_empty(need, inventory_.compute(), inventory_);
   if (!placement) {
     return fail(refusal_of(need, all_filters, queue, inventory_).about(Subject::size));
@@ -254,7 +292,15 @@ Result<Route> Rules::route_for(Need need, const SiteQueue& queue, const Demand& 
     return fail(Error{.cause = fmt::format("the job is larger than queue {} allows: {}", queue.name, *limit),
                       .remedy = "ask for less"});
   }
-  return Route{.queue = &queue, .least = least, .need = std::move(need)};
+  Route route{.queue = &queue, .least = least, .need = std::move(need), .tier = tier_of(demand)};
+  for (const std::uint32_t index : route.tier->is_spare() ? std::vector<std::uint32_t>{} : eligibility.limits) {
+    route.limits.push_back(&site_.limits[index]);
+    if (const auto limit = limit_exceeded(site_.limits[index], {}, guessed ? least : placement->total())) {
+      return fail(Error{.cause = "the job is larger than the site allows: " + *limit,
+                        .remedy = "ask for less, or add --tier spare"});
+    }
+  }
+  return route;
 }
 
 void Rules::narrow(PartNeed& need, const std::vector<NodeFilter>& filters) const {
@@ -321,7 +367,12 @@ std::vector<NodeFilter> Rules::filters(const Demand& demand, const Part& part, c
                .remedy = "a worker that is not started by root serves its own user only",
                .fault = Fault::denied}});
   }
-  add_capability_filter(eligibility.needs, filters);
+  const SiteTier* tier = tier_of(demand);
+  const bool is_spare = tier != nullptr && tier->is_spare();
+  if (!is_spare) {
+    add_owners_filters(eligibility, filters);
+  }
+  add_capability_filter(eligibility.needs | (is_spare ? Capabilities{Capability::tiers} : Capabilities{}), filters);
   add_rollout_filters(part, selector, among, eligibility, filters);
   add_lifetime_filter(time_limit_in(queue, demand), filters);
   for (const Incompatibility& rule : site_.incompatible) {
@@ -331,6 +382,20 @@ std::vector<NodeFilter> Rules::filters(const Demand& demand, const Part& part, c
     }
   }
   return filters;
+}
+
+void Rules::add_owners_filters(const Eligibility& eligibility, std::vector<NodeFilter>& filters) const {
+  for (std::uint32_t group = 0; group < inventory_.owned().size(); ++group) {
+    if (std::ranges::count(eligibility.owns, group) > 0) {
+      continue;
+    }
+    const auto& [owners, nodes] = inventory_.owned()[group];
+    const std::string names = join(owners.names, ", ");
+    filters.push_back({fmt::format("owned by {}, and lent only to spare jobs", names), inventory_.known() - nodes,
+                       Error{.cause = fmt::format("the job needs {}, owned by {}", inventory_.names_of(nodes), names),
+                             .remedy = "add --tier spare",
+                             .fault = Fault::denied}});
+  }
 }
 
 void Rules::add_capability_filter(Capabilities needs, std::vector<NodeFilter>& filters) const {

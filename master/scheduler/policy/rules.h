@@ -17,6 +17,8 @@ struct Eligibility {
   std::vector<std::uint32_t> tests;      // the rollouts whose tester the owner is
   std::vector<std::uint32_t> drawn_for;  // the gradual rollouts whose portion the job is in
   std::optional<Uid> node_owner;         // the owner, if some node serves them alone
+  std::vector<std::uint32_t> owns;       // the groups of owned nodes
+  std::vector<std::uint32_t> limits;     // those of the site that concern the owner
 
   bool operator==(const Eligibility&) const = default;
 };
@@ -26,6 +28,8 @@ struct Route {
   const SiteQueue* queue = nullptr;
   Resources least;  // the cpus and GPUs that it takes at least
   Need need;
+  const SiteTier* tier = nullptr;
+  std::vector<const SiteLimit*> limits;
 };
 
 struct Resolution {
@@ -51,6 +55,8 @@ class Rules {
   Rules(const Site& site, const Inventory& inventory) : site_(site), inventory_(inventory) {}
 
   [[nodiscard]] const Site& site() const { return site_; }
+  // Null if the site has none of that name. It is the same by every route.
+  [[nodiscard]] const SiteTier* tier_of(const Demand& demand) const;
   // A job that has no id yet is in no rollout's portion.
   [[nodiscard]] Eligibility eligibility_of(const User& owner, Capabilities needs, std::optional<JobId> job) const;
   // Refuses a demand that resolve() would take long over.
@@ -61,6 +67,7 @@ class Rules {
                                                 const Eligibility& eligibility, bool spans_nodes) const;
 
  private:
+  [[nodiscard]] std::vector<std::string> queues_to_try(const Demand& demand) const;
   [[nodiscard]] Result<const SiteQueue*> queue_named(const std::string& name, const Eligibility& eligibility) const;
   [[nodiscard]] Result<> check_own_queue(const Part& part, const SiteQueue& jobs_queue,
                                          std::optional<Duration> time_limit, const Eligibility& eligibility) const;
@@ -71,6 +78,7 @@ class Rules {
                                         const Eligibility& eligibility, bool spans_nodes) const;
   void narrow(PartNeed& need, const std::vector<NodeFilter>& filters) const;
 
+  void add_owners_filters(const Eligibility& eligibility, std::vector<NodeFilter>& filters) const;
   void add_capability_filter(Capabilities needs, std::vector<NodeFilter>& filters) const;
   void add_lifetime_filter(std::optional<Duration> time_limit, std::vector<NodeFilter>& filters) const;
   [[nodiscard]] NodeSet asked_for(const Selector& selector, const NodeSet& special) const;

@@ -47,6 +47,7 @@ std::size_t hash_of(const Demand& demand, const Eligibility& eligibility) {
   hasher.add(demand.time_limit.value_or(Duration{}).count());
   hasher.add(demand.queues);
   hasher.add(demand.modules);
+  hasher.add(demand.tier);
   for (const auto& [name, amount] : demand.counted) {
     hasher.add(name);
     hasher.add(amount);
@@ -75,6 +76,7 @@ Shape& ShapeTable::intern(const Demand& demand, Eligibility eligibility) {
   shape->index = unused_indices_.back();
   unused_indices_.pop_back();
   by_index_[shape->index] = {shape.get()};
+  rank(*shape);
   if (footprint_of(demand) >= bytes_of_a_large_shape) {
     large_.emplace_back(hash, shape.get());
   }
@@ -108,6 +110,28 @@ const Resolution& ShapeTable::resolve(Shape& shape) const {
   return shape.resolution;
 }
 
+void ShapeTable::rank(const Shape& shape) {
+  const SiteTier* tier = rules_.tier_of(shape.demand);
+  by_rank_[tier == nullptr ? 0 : tier->rank].insert(shape.index);
+}
+
+void ShapeTable::rank_again() {
+  by_rank_.clear();
+  for (const auto& [hash, shape] : by_hash_) {
+    rank(*shape);
+  }
+}
+
+std::vector<ShapeSet> ShapeTable::ready_by_rank() const {
+  std::vector<ShapeSet> ranks;
+  for (const auto& [rank, shapes] : by_rank_) {
+    if (shapes.intersects(ready_)) {
+      ranks.push_back(shapes & ready_);
+    }
+  }
+  return ranks;
+}
+
 void ShapeTable::add_ready_group(Shape& shape) {
   ++shape.ready_groups;
   ready_.insert(shape.index);
@@ -127,14 +151,18 @@ void ShapeTable::note_freed(const Placement& placement) {
   counted_freed_ = counted_freed_ || (!placement.allotments.empty() && !placement.allotments.front().counted.empty());
 }
 
-ShapeSet ShapeTable::worth_trying() {
+ShapeSet ShapeTable::worth_trying(bool some_yield) {
   if (std::exchange(unfitting_for_, inventory_.service_version()) != inventory_.service_version()) {
     unfitting_.clear();
   }
-  freed_ &= inventory_.vacant();
+  freed_ &= some_yield ? inventory_.available() : inventory_.vacant();
   if (counted_freed_ || !freed_.empty()) {
     for (const ShapeIndex index : unfitting_) {
-      if (std::ranges::any_of(routes_of(index), [this](const Route& route) { return gains_from_freed(route.need); })) {
+      const auto gains = [&](const Route& route) {
+        return gains_from_freed(route.need) ||
+               (some_yield && !route.tier->is_spare() && route.need.nodes.intersects(freed_));
+      };
+      if (std::ranges::any_of(routes_of(index), gains)) {
         unfitting_.erase(index);
       }
     }
@@ -147,6 +175,9 @@ ShapeSet ShapeTable::worth_trying() {
 void ShapeTable::free_index(ShapeIndex index) {
   unused_indices_.push_back(index);
   unfitting_.erase(index);
+  for (auto& [rank, shapes] : by_rank_) {
+    shapes.erase(index);
+  }
 }
 
 void ShapeTable::collect_unused() {

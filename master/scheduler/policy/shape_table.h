@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -53,6 +55,11 @@ class ShapeTable {
   }
   [[nodiscard]] const Rules& rules() const { return rules_; }
 
+  // After a change to the site's tiers or queues.
+  void rank_again();
+  // The shapes that have jobs ready, by the rank of their tier, from the highest.
+  [[nodiscard]] std::vector<ShapeSet> ready_by_rank() const;
+
   void add_ready_group(Shape& shape);
   void remove_ready_group(Shape& shape);
   [[nodiscard]] const ShapeSet& ready() const { return ready_; }
@@ -60,8 +67,8 @@ class ShapeTable {
   // It is not tried again until something that it could use is freed.
   void note_no_fit(ShapeIndex shape) { unfitting_.insert(shape); }
   void note_freed(const Placement& placement);
-  // The shapes that have jobs ready and may fit.
-  ShapeSet worth_trying();
+  // The shapes that have jobs ready and may fit. If some runs would yield, more may than what is free suggests.
+  ShapeSet worth_trying(bool some_yield);
 
  private:
   struct Slot {
@@ -70,6 +77,7 @@ class ShapeTable {
     std::span<const Route> routes;
   };
 
+  void rank(const Shape& shape);
   void collect_unused();
   void free_index(ShapeIndex index);
   [[nodiscard]] std::shared_ptr<const NodeSet> shared_copy(const NodeSet& nodes) const;
@@ -84,6 +92,7 @@ class ShapeTable {
   std::size_t collect_at_ = 0;
   std::vector<std::pair<std::size_t, const Shape*>> large_;  // with their hashes
 
+  std::map<std::int64_t, ShapeSet, std::greater<>> by_rank_;
   ShapeSet ready_;
   ShapeSet unfitting_;
   std::uint64_t unfitting_for_ = 0;

@@ -25,6 +25,7 @@ struct Extras {
   // The job's, once some task has had one of its own. The job is then in the group of its next task's.
   std::optional<Demand> demand;
   Capabilities needs;
+  std::uint32_t deferred = 0;  // starts that have their resources, and wait for runs to yield
   std::uint32_t retries = 0;
   std::map<JobId, Rerun> reruns;
   std::vector<OpenDependency> dependencies;  // one that is met stays, empty, until it is the last

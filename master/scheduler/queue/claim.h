@@ -19,6 +19,8 @@ struct Claim {
   Time deadline;
   double rate = 0;            // at which it is charged
   std::uint64_t release = 0;  // its number in the timeline
+  std::string tier;
+  bool is_stopping = false;
 };
 
 using Claims = std::map<JobId, Claim>;  // by task

@@ -177,6 +177,18 @@ void JobTable::revive(ActiveJob& entry, JobId task, State ended_as, Attempt next
   changed(entry, now);
 }
 
+void JobTable::defer(ActiveJob& entry, Time now) {
+  ++entry.edit_extra().deferred;
+  refresh(entry, now);
+}
+
+void JobTable::undefer(ActiveJob& entry, bool starts_now, Time now) {
+  --entry.edit_extra().deferred;
+  if (!starts_now) {
+    refresh(entry, now);
+  }
+}
+
 RunId JobTable::start_next(ActiveJob& entry, Time now) {
   const Extras& extra = entry.extra();
   const JobId task = entry.unblocked().front();
@@ -422,7 +434,7 @@ void JobTable::touch(ActiveJob& entry, const TaskSet& tasks) {
 }
 
 bool JobTable::is_ready(const ActiveJob& entry) const {
-  return !entry.unblocked().empty() && gate_of(entry) == Obstacle::none;
+  return entry.startable(entry.unblocked()) > entry.extra().deferred && gate_of(entry) == Obstacle::none;
 }
 
 void JobTable::set_ready(ActiveJob& entry, bool ready) {

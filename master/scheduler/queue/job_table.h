@@ -34,6 +34,9 @@ class JobTable {
   std::uint64_t cancel(ActiveJob& entry, const TaskSet& tasks, const Outcome& outcome, Time now);
   void revive(ActiveJob& entry, JobId task, State ended_as, Attempt next_attempt, Time now);
 
+  // A deferred start stands for one of its tasks, which is then not matched again.
+  void defer(ActiveJob& entry, Time now);
+  void undefer(ActiveJob& entry, bool starts_now, Time now);
   // The next task of a job that is ready.
   RunId start_next(ActiveJob& entry, Time now);
   void start(ActiveJob& entry, JobId task, Time now);

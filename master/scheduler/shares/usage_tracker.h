@@ -32,8 +32,9 @@ struct Principal {
   bool has_uid = false;  // not yet, if only release 0.1.0's usage records know them
   std::uint64_t active_jobs = 0;
   std::map<std::string, Account> accounts;
-  std::set<BranchIndex> leaves;       // where those lead
-  std::map<std::string, Load> loads;  // by queue
+  std::set<BranchIndex> leaves;             // where those lead
+  std::map<std::string, Load> loads;        // by queue
+  std::map<std::string, Load> spare_loads;  // apart, so that they keep none of the user's other jobs waiting
 };
 
 // Who has used how much. The accounts hold the truth, and the tree adds them up under today's policy.

@@ -65,6 +65,7 @@ std::pair<std::string, int> failure_and_status(const Outcome& outcome) {
     case Ending::requeued:
     case Ending::node_lost:
     case Ending::maintenance:
+    case Ending::preempted:
       break;
   }
   return {"100 : " + outcome.reason(), killed};

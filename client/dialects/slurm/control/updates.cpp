@@ -132,7 +132,7 @@ class JobUpdate {
         {"Priority", call(*this, &JobUpdate::set_priority)},
         {"ArrayTaskThrottle", store_count(edit_.array_limit)},
         {"Comment", label("comment")},
-        {"QOS", call(*this, &JobUpdate::set_qos)},
+        {"QOS", store(demand_.tier)},
         {"WCKey", label("wckey")},
         {"NumNodes", store(shape_.nodes, parse_count_range)},
         {"NumTasks", store(shape_.tasks, parse_positive)},
@@ -154,7 +154,7 @@ class JobUpdate {
   // In Slurm this is how an admin lets a job pass other users' jobs.
   static Result<> no_passing() {
     return fail({.cause = "no number puts a job ahead of other users' jobs; fair share orders users",
-                 .remedy = "`scontrol hold` keeps others back, and `allot edit --priority` orders one user's jobs"});
+                 .remedy = "QOS=urgent does, and `allot edit --priority` orders one user's jobs"});
   }
 
   Result<> set_priority(std::string_view text) {
@@ -165,15 +165,6 @@ class JobUpdate {
   Result<> set_nice(std::string_view text) {
     edit_.priority = TRY(parse_nice(text));
     return by_admin_ && edit_.priority > 0 ? no_passing() : Result<>{};
-  }
-
-  Result<> set_qos(std::string_view text) {
-    if (text != default_qos) {
-      return fail({.cause = fmt::format("every job is scheduled as {}", default_qos),
-                   .remedy = "limits belong to partitions; change it with Partition="});
-    }
-    edit_.labels["qos"] = text;
-    return {};
   }
 
   Result<> set_time_limit(std::string_view text) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "client/library/client.h"
+#include "common/site/site.h"
 
 namespace allot::slurm {
 
@@ -16,7 +17,8 @@ struct Association {
   std::string user;    // empty for an account
   std::string default_account;
   bool is_admin = false;
-  std::size_t indent = 0;  // for showing the tree
+  const SiteTier* tier = nullptr;  // of a row that stands for one
+  std::size_t indent = 0;          // for showing the tree
 };
 
 // Parents come first. The caller is among them even before their first job.

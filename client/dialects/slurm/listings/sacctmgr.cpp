@@ -8,7 +8,9 @@
 #include "client/dialects/slurm/listings/report.h"
 #include "client/dialects/slurm/output/job_row.h"
 #include "client/dialects/slurm/output/layout.h"
+#include "client/dialects/slurm/output/text.h"
 #include "client/dialects/slurm/values.h"
+#include "client/library/cluster.h"
 #include "common/model/try.h"
 #include "common/text/lists.h"
 #include "common/text/strings.h"
@@ -31,17 +33,19 @@ const Fields<Association>& sacctmgr_fields() {
       {{"Share FairShare Shares", 9}, [](A a) { return fmt::format("{}", a.share.shares); }},
       {{"User", 10}, [](A a) { return a.user; }},
       {{"QOS QosLevel", 20}, nullptr, default_qos},
-      {{"Name", 10}, nullptr, default_qos},
+      {{"Name", 10}, [](A a) { return a.tier == nullptr ? std::string{default_qos} : a.tier->name; }},
+      {{"Priority", 10}, [](A a) { return a.tier == nullptr ? "" : std::to_string(a.tier->rank); }},
+      {{"GraceTime", 10}, [](A a) { return a.tier == nullptr || a.tier->yields_by == YieldsBy::never ? "" : full_span(a.tier->grace); }},
 
       // Limits belong to partitions here, so an association has none.
       {{"ControlPort", 12}}, {{"Coordinators", 20, "Coord Accounts"}}, {{"DefaultQOS", 9, "Def QOS"}},
-      {{"DefaultWCKey", 10, "Def WCKey"}}, {{"Flags", 20}}, {{"GraceTime", 10}}, {{"GrpCPUs", 8}}, {{"GrpJobs", 7}},
+      {{"DefaultWCKey", 10, "Def WCKey"}}, {{"Flags", 20}}, {{"GrpCPUs", 8}}, {{"GrpJobs", 7}},
       {{"GrpNodes", 8}}, {{"GrpSubmitJobs", 9, "GrpSubmit"}}, {{"GrpTRES", 13}}, {{"GrpTRESMins", 13}},
       {{"GrpTRESRunMins", 13}}, {{"GrpWall", 11}}, {{"ID", 6}}, {{"MaxCPUMins", 11}}, {{"MaxCPUs", 8}}, {{"MaxJobs", 7}},
       {{"MaxJobsPerUser MaxJobsPU", 9, "MaxJobsPU"}}, {{"MaxNodes", 8}}, {{"MaxSubmitJobs", 9, "MaxSubmit"}},
       {{"MaxSubmitJobsPerUser MaxSubmitPU", 11, "MaxSubmitPU"}}, {{"MaxTRES MaxTRESPerJob", 13}}, {{"MaxTRESMins", 13}},
       {{"MaxTRESPerNode", 14}}, {{"MaxTRESPerUser MaxTRESPU", 13, "MaxTRESPU"}}, {{"MaxWall MaxWallDurationPerJob", 11}},
-      {{"MinTRES", 13}}, {{"Partition", 10}}, {{"Preempt", 10}}, {{"Priority", 10}}, {{"RPC", 5}}, {{"UsageFactor", 11}},
+      {{"MinTRES", 13}}, {{"Partition", 10}}, {{"Preempt", 10}}, {{"RPC", 5}}, {{"UsageFactor", 11}},
   };
   // clang-format on
   return fields;
@@ -105,6 +109,15 @@ class Sacctmgr : public SlurmCommand {
     const api::ClusterInfo cluster = TRY(client.call(api::DescribeCluster{}));
     std::vector<Association> entries = TRY(list_associations(client, cluster));
     print_text(style_.header ? layout.header() : "");
+    if (entity_ == "qos") {
+      const Site site = TRY(read_site(client));
+      for (const SiteTier& tier : site.tiers) {
+        print_text(allows(qos_names_, tier.name)
+                       ? layout.line(sacctmgr_fields(), Association{.cluster = &cluster, .tier = &tier})
+                       : "");
+      }
+      return 0;
+    }
     for (Association& entry : entries) {
       if (admits(entry)) {
         entry.indent = tree_ ? entry.indent : 0;

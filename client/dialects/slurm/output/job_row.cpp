@@ -53,6 +53,8 @@ EndingWords words_for(const std::optional<Outcome>& outcome) {
       return {"NF", "NodeDown"};
     case Ending::maintenance:
       return {"NF", "Maintenance"};
+    case Ending::preempted:
+      return {"PR", "None"};
   }
   std::unreachable();
 }
@@ -148,7 +150,7 @@ std::string JobRow::array_tasks() const {
   return indices().text() + (is_folded() && array->limit ? fmt::format("%{}", *array->limit) : "");
 }
 
-std::string JobRow::qos() const { return or_else(label("qos"), default_qos); }
+std::string JobRow::qos() const { return tier() != normal_tier ? tier() : or_else(label("qos"), default_qos); }
 
 std::string JobRow::command() const {
   const Launch& launch = request().launch;

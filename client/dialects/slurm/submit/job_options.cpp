@@ -80,8 +80,6 @@ Options advice_table() {
       {
           labelled("--comment", "TEXT", "A comment", "comment"),
           labelled("--wckey", "KEY", "A workload key", "wckey"),
-          unheeded("-q --qos", "NAME", "every job is scheduled as normal; limits belong to partitions", "qos",
-                   "normal"),
           labelled("--extra", "TEXT", "Any text", "extra"),
           unheeded("-M --clusters --cluster", "NAME,...", "there is only this cluster", "clusters", "all"),
           unheeded("--mcs-label", "LABEL", "labels do not keep jobs apart; --exclusive does", "mcs_label"),
@@ -235,6 +233,8 @@ Options JobOptions::queue_table() {
       {
           honoured("-J --job-name", "NAME", "What listings call it", store(job.name)),
           honoured("-A --account", "NAME", "Charge this project of the share tree", store(job.account, parse_account)),
+          honoured("-q --qos", "NAME", "In this tier, if the site has it: spare, normal, urgent",
+                   effect([this](const Given& given) { remarks.labels["qos"] = given.value(); })),
           honoured("-b --begin", "WHEN", "Not before then: now+1hour, 16:00, 2027-01-05T08:00",
                    store(job.begin, [](const std::string& text) { return parse_moment(text, wall_clock()); })),
           honoured("-d --dependency", "TYPE:JOB[+MINUTES],...",
@@ -488,6 +488,14 @@ Result<Translation> JobOptions::translate(std::string default_name) {
   for (const auto& [name, count] : shape.gres.others) {
     if (const std::optional<std::string> meant = names.resource(name)) {
       job.demand.counted[*meant] = count;
+    }
+  }
+  if (const auto qos = remarks.labels.find("qos"); qos != remarks.labels.end() && qos->second != normal_tier) {
+    if (const SiteTier* tier = names.site().tier(qos->second)) {
+      job.demand.tier = tier->name;
+      remarks.labels.erase(qos);
+    } else {
+      remarks.warnings.push_back(fmt::format("--qos has no effect: the site has no tier {}", in_quotes(qos->second)));
     }
   }
   job.labels.insert(remarks.labels.begin(), remarks.labels.end());

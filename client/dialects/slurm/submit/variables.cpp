@@ -167,6 +167,8 @@ Result<Labels> job_variables(const JobRequest& job, const Shape& shape) {
   }
   if (const auto qos = job.labels.find("qos"); qos != job.labels.end()) {
     variables["SLURM_JOB_QOS"] = pattern_literal(qos->second);
+  } else if (!job.demand.tier.empty()) {
+    variables["SLURM_JOB_QOS"] = pattern_literal(job.demand.tier);
   }
   if (const std::string dependencies = dependencies_text(job, ""); !dependencies.empty()) {
     variables["SLURM_JOB_DEPENDENCY"] = dependencies;

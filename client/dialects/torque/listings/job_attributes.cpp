@@ -35,6 +35,7 @@ int exit_status_of(const Outcome& outcome) {
     case Ending::node_fault:
     case Ending::node_lost:
     case Ending::maintenance:
+    case Ending::preempted:
       break;
   }
   return -1;

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+
+#include "master/scheduler/plan/matchmaker.h"
+
+// Every claim is made and given up here, so that the nodes, the plans and the users' loads agree.
+namespace allot::scheduling {
+
+Claim& add_claim(SchedulerState& state, ActiveJob& job, const Run& run, Placement placement);
+void remove_claim(SchedulerState& state, const Claim& claim);
+// The run has a new time limit.
+void move_deadline(SchedulerState& state, Claim& claim, const Run& run);
+// After a change to the site's tiers.
+void find_yielding_claims(SchedulerState& state);
+
+// Orders its victims to stop, and keeps its resources for it.
+void defer_start(SchedulerState& state, Start start, Time now);
+// Passes on the deferred starts whose victims are gone, and drops those that no longer stand.
+void resume_deferred_starts(SchedulerState& state, Time now, const std::function<void(Start)>& carry_out);
+
+}  // namespace allot::scheduling
