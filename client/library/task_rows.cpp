@@ -82,6 +82,27 @@ std::optional<Duration> TaskRow::time_limit() const {
   return view->demand && view->demand->time_limit ? view->demand->time_limit : listed->time_limit;
 }
 
+const std::string& TaskRow::queue() const {
+  if (view->run) {
+    return view->run->queue;
+  }
+  return view->demand && !view->demand->queues.empty() ? view->demand->queues.front() : listed->queue;
+}
+
+const Demand& demand_to_edit(const JobView& job) {
+  const Demand* common = nullptr;
+  for (const TaskView& view : job.tasks) {
+    if (!is_waiting(view.state)) {
+      continue;
+    }
+    if (!view.demand || (common != nullptr && *common != *view.demand)) {
+      return job.job.request.demand;
+    }
+    common = &*view.demand;
+  }
+  return common == nullptr ? job.job.request.demand : *common;
+}
+
 std::string TaskRow::tier() const {
   const bool as_asked = listed->tier.empty() || (view->demand && !view->demand->tier.empty());
   const std::string& name = view->run ? view->run->tier : as_asked ? demand().tier : listed->tier;

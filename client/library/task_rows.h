@@ -21,7 +21,10 @@ struct TaskRow {
 
   [[nodiscard]] const Job& job() const { return listed->job; }
   [[nodiscard]] const JobRequest& request() const { return listed->job.request; }
-  [[nodiscard]] const Demand& demand() const { return view->demand ? *view->demand : request().demand; }
+  [[nodiscard]] const Demand& demand() const {
+    const std::optional<Demand>& own = view->run ? view->run->demand : view->demand;
+    return own ? *own : request().demand;
+  }
   [[nodiscard]] State state() const { return view->state; }
   [[nodiscard]] std::string label(const std::string& name) const { return label_of(request(), name); }
   [[nodiscard]] bool is_stopping() const {
@@ -52,7 +55,7 @@ struct TaskRow {
   // Empty until it has run.
   [[nodiscard]] std::span<const Allotment> placement() const;
   [[nodiscard]] std::vector<std::string> nodes() const;
-  [[nodiscard]] const std::string& queue() const { return view->run ? view->run->queue : listed->queue; }
+  [[nodiscard]] const std::string& queue() const;
   [[nodiscard]] std::string tier() const;
   [[nodiscard]] std::optional<Duration> time_limit() const;
 
@@ -62,6 +65,9 @@ struct TaskRow {
   // Why it waits, or why it ended other than well.
   [[nodiscard]] std::string reason() const;
 };
+
+// What an edit of the listed tasks starts from: the demand that all the waiting ones have, or else their job's.
+const Demand& demand_to_edit(const JobView& job);
 
 enum class Rows {
   per_task,

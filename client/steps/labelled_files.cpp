@@ -1,6 +1,10 @@
 #include "client/steps/labelled_files.h"
 
 #include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
 
 #include "common/model/try.h"
 #include "common/steps/ranks.h"
@@ -8,6 +12,31 @@
 #include "common/text/pattern.h"
 
 namespace allot {
+namespace {
+
+bool is_open_as(int fd, const struct stat& file) {
+  struct stat status = {};
+  return ::fstat(fd, &status) == 0 && is_same_file(status, file);
+}
+
+// It keeps what this process's own streams have written, and what the tasks are to read.
+Result<> make_or_empty(const std::string& path, bool append, const std::set<std::string>& inputs) {
+  if (struct stat file = {}; ::stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode)) {
+    const auto is_it = [&](const std::string& input) {
+      struct stat status = {};
+      return ::stat(input.c_str(), &status) == 0 && is_same_file(status, file);
+    };
+    if (std::ranges::any_of(inputs, is_it)) {
+      return fail("cannot write to {}: it is also the input or the script", path);
+    }
+    append = append || is_open_as(STDOUT_FILENO, file) || is_open_as(STDERR_FILENO, file);
+  }
+  TRY(make_directories(parent_of(path), 0777));
+  TRY(open_file(path, O_WRONLY | O_CREAT | (append ? 0 : O_TRUNC), 0666));
+  return {};
+}
+
+}  // namespace
 
 Result<> LabelledFiles::open(const Step& step, const StepLayout& layout, const ListedTask& task) {
   const std::uint32_t tasks = steps::task_count(layout);
@@ -17,13 +46,9 @@ Result<> LabelledFiles::open(const Step& step, const StepLayout& layout, const L
       return nullptr;
     }
     const std::string path = path_from(directory, TRY(expand_pattern(pattern, values)));
-    const auto [file, is_new] = files_.try_emplace(path, LineMerger::Style{true, true, tasks});
-    if (is_new) {
-      TRY(make_directories(parent_of(path), 0777));
-      TRY(open_file(path, O_WRONLY | O_CREAT | (step.append ? 0 : O_TRUNC), 0666));
-    }
-    return &*file;
+    return &*files_.try_emplace(path, LineMerger::Style{true, true, tasks}).first;
   };
+  std::set<std::string> inputs{task.job.request.launch.script_path};
   by_rank_.resize(tasks);
   for (std::size_t node = 0; node < layout.nodes.size(); ++node) {
     PatternValues values = pattern_values(task.job, task.view.run.value_or(Run{}), layout.nodes[node].node);
@@ -33,7 +58,13 @@ Result<> LabelledFiles::open(const Step& step, const StepLayout& layout, const L
       values.values["rank"] = std::to_string(rank);
       by_rank_[rank][0] = TRY(file_for(step.output, values));
       by_rank_[rank][1] = TRY(file_for(step.error_joins_output ? step.output : step.error, values));
+      if (!step.input.empty()) {
+        inputs.insert(path_from(directory, TRY(expand_pattern(step.input, values))));
+      }
     }
+  }
+  for (const auto& [path, merger] : files_) {
+    TRY(make_or_empty(path, step.append, inputs));
   }
   return {};
 }

@@ -64,4 +64,34 @@ Totals totals_of(const Demand& demand) {
   return totals;
 }
 
+Demand changed_alike(Demand other, const Demand& before, const Demand& after) {
+  // Members that are named together only make sense together.
+  const auto carry = [](auto& target, const auto& from, const auto& to, auto... members) {
+    if (((from.*members != to.*members) || ...)) {
+      ((target.*members = to.*members), ...);
+    }
+  };
+  const auto carry_each = [&](auto& target, const auto& from, const auto& to, auto... members) {
+    (carry(target, from, to, members), ...);
+  };
+  carry_each(other, before, after, &Demand::parts_share_nodes, &Demand::time_limit, &Demand::queues, &Demand::counted,
+             &Demand::modules, &Demand::tier);
+  if (before.parts.size() != after.parts.size() || before.parts.size() != other.parts.size()) {
+    carry(other, before, after, &Demand::parts);
+    return other;
+  }
+  for (std::size_t at = 0; at < other.parts.size(); ++at) {
+    Part& part = other.parts[at];
+    const Part& from = before.parts[at];
+    const Part& to = after.parts[at];
+    carry(part, from, to, &Part::tasks, &Part::min_nodes, &Part::max_nodes, &Part::tasks_per_node, &Part::widening);
+    carry(part, from, to, &Part::memory, &Part::memory_per, &Part::all_memory, &Part::may_exceed_memory);
+    carry(part, from, to, &Part::gpus, &Part::gpus_per);
+    carry_each(part, from, to, &Part::cpus_per_task, &Part::gpu_model, &Part::scratch, &Part::whole_nodes,
+               &Part::selector, &Part::required_nodes, &Part::excluded_nodes, &Part::one_feature_of, &Part::whole_cores,
+               &Part::queue);
+  }
+  return other;
+}
+
 }  // namespace allot

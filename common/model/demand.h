@@ -84,4 +84,7 @@ struct Totals {
 
 Totals totals_of(const Demand& demand);
 
+// `other`, with what differs between `before` and `after` as it is in `after`.
+Demand changed_alike(Demand other, const Demand& before, const Demand& after);
+
 }  // namespace allot

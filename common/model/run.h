@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/model/demand.h"
 #include "common/model/ids.h"
 #include "common/model/resources.h"
 #include "common/model/task_set.h"
@@ -72,6 +73,7 @@ struct Run {
   std::string queue;
   std::vector<Allotment> placement;  // one a node; the script runs on the first
   std::string tier;                  // empty: normal
+  std::optional<Demand> demand;      // if not its job's
 
   [[nodiscard]] Resources total() const;
   [[nodiscard]] std::vector<std::string> node_names() const;

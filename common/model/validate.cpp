@@ -281,6 +281,9 @@ Result<> validate(const std::vector<Dependency>& dependencies) {
         if (condition.after == After::same_task) {
           return fail("a dependency on the same task of another array cannot have a delay");
         }
+        if (dependency.any_of.size() > 1) {
+          return fail("one of several alternatives cannot have a delay");
+        }
       }
     }
   }

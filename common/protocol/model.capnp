@@ -323,6 +323,7 @@ struct Run {
   queue @4 :Data;
   placement @5 :List(Allotment);
   tier @6 :Data;
+  demand @7 :Demand;
 }
 
 enum Ending {

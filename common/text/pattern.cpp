@@ -250,6 +250,14 @@ PatternValues pattern_values(const Job& job, const Run& run, std::string_view no
                        {"total_cpus", std::to_string(run.total().cpus.value)},
                        {"tasks_per_node", run_lengths(tasks)},
                        {"cpus_per_node", run_lengths(cpus)}});
+  if (run.demand) {
+    const Part& own = run.demand->parts.front();
+    known.values["own_cpus_per_task"] = std::to_string(own.cpus_per_task.value);
+    if (own.memory && (own.memory_per == Per::cpu || own.memory_per == Per::gpu)) {
+      known.values[own.memory_per == Per::cpu ? "own_mb_per_cpu" : "own_mb_per_gpu"] =
+          std::to_string(own.memory->value);
+    }
+  }
   for (std::uint32_t part = 0; job.request.launch.names_parts && part < job.request.demand.parts.size(); ++part) {
     const std::vector<Allotment> held = run.placement_of(part);
     const std::string name = fmt::format("part_{}_", part);

@@ -52,6 +52,7 @@ std::string pattern_from_percents(std::string_view text, std::span<const Percent
 //   start_time and end_time (seconds since 1970; without a time limit, a year apart),
 //   node, node_rank, and on this node: tasks, cpus, memory_mb, gpus (cards touched), gpus_if_any,
 //   node_count, node_list (compressed), total_tasks, total_cpus, tasks_per_node and cpus_per_node ("4(x2),1").
+// For a task with a demand of its own also own_cpus_per_task, and as it counts memory own_mb_per_cpu or own_mb_per_gpu.
 // With Launch::names_parts also part_0_node_count, part_0_node_list and part_0_tasks_per_node, and so on for each part.
 // The lists `node`, `task` and `cpu` have an item for each of those; every item has its node's values.
 //

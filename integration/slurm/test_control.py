@@ -143,3 +143,42 @@ def test_a_sites_old_gres_can_be_ignored_and_whole_nodes_tell_their_cards(start_
     slurm = start_slurm(GPU_SITE + '[old_names]\nignored_resources = ["gpumem"]\n')
     assert slurm.output("--exclusive --gres=gpumem:20g", "echo $SLURM_GPUS_ON_NODE") == "2\n"
     assert 'ignored_resources = ["nvme"]' in slurm.fails("sbatch --gres=nvme:20g --wrap true")
+
+
+def test_labelled_output_spares_the_input_and_the_jobs_own_file(slurm):
+    assert "also the input" in slurm.fails("seq 3 >in; srun -l -i in -o in cat")
+    assert slurm.read("in") == "1\n2\n3\n"
+    assert slurm.output("", "echo kept; srun -l -o /dev/stdout echo new") == "kept\n0: new\n"
+
+
+def test_an_edit_of_the_whole_array_keeps_what_single_tasks_were_given(slurm):
+    job = slurm.sbatch("-H -a 1-3 -t 10 -c1 --mem-per-cpu=1G", "echo $SLURM_CPUS_PER_TASK $SLURM_MEM_PER_CPU")
+    slurm(f"scontrol update JobId={job}_2 TimeLimit=50 && scontrol update JobId={job}_3 MinMemoryCPU=2G")
+    slurm(f"allot edit {job} --cpus 2")
+    assert sorted(slurm("squeue -hr -o '%K %l %C %m'").splitlines()) == ["1 10:00 2 1G", "2 50:00 2 1G", "3 10:00 2 2G"]
+    slurm(f"scontrol release {job}")
+    slurm.until(job, "COMPLETED")
+    assert slurm.read(f"slurm-{job}_3.out") == "2 2048\n"
+    assert slurm.field(f"{job}_3", "reqmem") == "4G"
+
+
+def test_an_edit_of_the_last_waiting_task_leaves_the_others(slurm):
+    job = slurm.sbatch("-a 1-2%1 -t 5", "sleep 600")
+    slurm.until(f"{job}_1", "RUNNING")
+    slurm(f"scontrol update JobId={job}_2 TimeLimit=1 && scontrol requeuehold {job}_1")
+    slurm.until_reason(f"{job}_1", "JobHeldUser")
+    assert sorted(slurm("squeue -hr -o '%K %l'").splitlines()) == ["1 5:00", "2 1:00"]
+
+
+def test_a_range_of_nodes_keeps_the_tasks_that_an_edit_gave_it(slurm):
+    job = slurm.sbatch("-H -N1-2", "echo $SLURM_TASKS_PER_NODE")
+    slurm(f"allot edit {job} --tasks 6 && scontrol release {job}")
+    slurm.until(job, "COMPLETED")
+    assert slurm.read(f"slurm-{job}.out") == "3(x2)\n"
+
+
+def test_a_new_start_time_replaces_a_delay(slurm):
+    second = slurm.sbatch(f"-d after:{slurm.start('', 'sleep 600')}+90")
+    slurm.until_reason(second, "BeginTime")
+    slurm(f"scontrol update JobId={second} StartTime=now")
+    slurm.until(second, "COMPLETED")

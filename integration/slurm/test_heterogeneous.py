@@ -69,3 +69,15 @@ def test_a_component_is_held_to_its_own_partition(lab):
     assert "queue gpu allows 1h" in lab.fails("sbatch -t 2:00:00 : -p gpu", input="#!/bin/sh\n")
     assert "Invalid partition name" in lab.fails("sbatch : -p none", input="#!/bin/sh\n")
     assert "cannot be an array" in lab.fails("sbatch -a 1-2 : -n2", input="#!/bin/sh\n")
+
+
+def test_the_components_licences_add_up_and_the_shortest_limit_is_the_default(start_slurm):
+    lab = start_slurm("[resources]\nmatlab = 2\n" + SITE)
+    assert "3 matlab asked for" in lab.fails("sbatch -L matlab:2 : -L matlab:1", input="#!/bin/sh\n")
+    assert lab.field(lab.start(": -p gpu", "sleep 600"), "timelimit") == "01:00:00"
+
+
+def test_a_step_refuses_what_its_commands_cannot_have_apart(lab):
+    assert "give it with the first" in lab.output("", f"{HEAD}! srun -D /tmp pwd : -D /usr pwd")
+    assert "more than component 1 has" in lab.output("", f"{HEAD}! srun true : --gres=gpu:2 true")
+    assert "has none of the nodes" in lab.output("", f"{HEAD}! srun -w g1 true")

@@ -112,14 +112,7 @@ void revive(const JobCall& call, const Job& job, Ended ended, bool then_hold) {
   }
 }
 
-// Admits the job again, with the memory and time that its next attempts are to have.
-Result<> readmit(const JobCall& call, Job& job, const api::Control& control) {
-  if (!control.memory && !control.time_limit) {
-    TRY(call.scheduler.admit(job.request, job.owner));
-    return {};
-  }
-  StoredJob stored = call.records.job(job.id);  // it may have been edited since the last slice
-  Demand& demand = stored.job.request.demand;
+void give_more(Demand& demand, const api::Control& control) {
   for (Part& part : control.memory ? std::span{demand.parts} : std::span<Part>{}) {
     part.memory = control.memory;
     part.memory_per = Per::node;
@@ -128,11 +121,30 @@ Result<> readmit(const JobCall& call, Job& job, const api::Control& control) {
   if (control.time_limit) {
     demand.time_limit = control.time_limit == Duration{} ? std::nullopt : control.time_limit;
   }
+}
+
+// Admits the job again, with the memory and time that its next attempts are to have.
+Result<> readmit(const JobCall& call, Job& job, const api::Control& control) {
+  if (!control.memory && !control.time_limit) {
+    TRY(call.scheduler.admit(job.request, job.owner));
+    return {};
+  }
+  StoredJob stored = call.records.job(job.id);  // it may have been edited since the last slice
+  give_more(stored.job.request.demand, control);
   TRY(validate(stored.job.request));
   if (stored.job.request.latest_start().value_or(Time::max()) <= call.now) {
     return fail("job {} could no longer end by its deadline", job.id);
   }
   TRY(call.scheduler.admit(stored.job.request, job.owner));
+  std::map<JobId, Demand> own_demands = call.scheduler.own_demands(job.id, TaskSet{job.tasks()});
+  for (JobRequest request = stored.job.request; auto& [task, demand] : own_demands) {
+    give_more(demand, control);
+    request.demand = demand;
+    TRY(call.scheduler.admit(request, job.owner));
+  }
+  for (auto& [task, demand] : own_demands) {
+    call.scheduler.set_own_demand(job.id, task, std::move(demand), call.now);
+  }
   call.records.save(stored);
   job = std::move(stored.job);
   if (call.scheduler.is_active(job.id)) {

@@ -8,6 +8,8 @@
 namespace allot {
 namespace {
 
+constexpr std::uint64_t most_tasks_apart = 1000;
+
 template <class T>
 std::optional<T> unless_zero(T value) {
   return value == T{} ? std::nullopt : std::optional{value};
@@ -87,7 +89,6 @@ Result<> check_keeps_deadline(const JobCall& call, const JobRequest& request, co
 // The new demands of waiting tasks that have their own, or with `separates` of all the waiting ones among `tasks`.
 Result<std::map<JobId, Demand>> own_demands_after(const JobCall& call, const Job& job, const TaskSet& tasks,
                                                   const api::EditJob& edit, bool separates) {
-  constexpr std::uint64_t most_tasks = 1000;
   constexpr std::uint64_t most_bytes = 2U << 20U;
   if (!edit.demand && !edit.time_limit) {
     return {};
@@ -95,7 +96,7 @@ Result<std::map<JobId, Demand>> own_demands_after(const JobCall& call, const Job
   std::map<JobId, Demand> demands = call.scheduler.own_demands(job.id, tasks);
   const TaskSet waiting = separates ? call.scheduler.waiting_among(job.id, tasks) : TaskSet{};
   const std::uint64_t most =
-      std::clamp<std::uint64_t>(most_bytes / footprint_of(edited(job.request.demand, edit)), 1, most_tasks);
+      std::clamp<std::uint64_t>(most_bytes / footprint_of(edited(job.request.demand, edit)), 1, most_tasks_apart);
   if (waiting.task_count() > most) {
     return fail(Error{.cause = fmt::format("at most {} tasks of an array can be edited apart from the rest", most),
                       .remedy = fmt::format("edit the whole array, {}", job.id)});
@@ -105,9 +106,17 @@ Result<std::map<JobId, Demand>> own_demands_after(const JobCall& call, const Job
       demands.try_emplace(task, job.request.demand);
     }
   }
+  // The client began with the demand that they all have, or else with the job's.
+  const auto is_like_first = [&](const auto& one) { return one.second == demands.begin()->second; };
+  const bool are_alike = demands.size() == call.scheduler.waiting_among(job.id, tasks).task_count() &&
+                         std::ranges::all_of(demands, is_like_first);
+  api::EditJob own_edit = edit;
   JobRequest request = job.request;
   for (auto& [task, demand] : demands) {
-    request.demand = demand = edited(demand, edit);
+    if (edit.demand && !are_alike) {
+      own_edit.demand = changed_alike(demand, job.request.demand, *edit.demand);
+    }
+    request.demand = demand = edited(demand, own_edit);
     TRY(validate(demand));
     TRY(check_keeps_deadline(call, request, {}, true));
     TRY(call.scheduler.admit(request, job.owner));
@@ -133,7 +142,10 @@ Result<api::Done> answer(const JobCall& call, const api::EditJob& request) {
   if (!waits && changes_how_it_waits(request)) {
     return fail("job {} is running, so only its time limit and its name can change", request.job.text());
   }
-  const bool separates = waits && call.scheduler.any_waiting(job.id, TaskSet{job.tasks()} - found.tasks);
+  const TaskSet others = TaskSet{job.tasks()} - found.tasks;
+  const bool is_of_few =
+      !others.empty() && changes_only_demand(request) && found.tasks.task_count() <= most_tasks_apart;
+  const bool separates = waits && (is_of_few || call.scheduler.any_waiting(job.id, others));
   if (separates && !changes_only_demand(request)) {
     return fail(Error{.cause = "only the resources and the time limit can differ among an array's waiting tasks",
                       .remedy = fmt::format("edit the whole array, {}", job.id)});
@@ -156,6 +168,9 @@ Result<api::Done> answer(const JobCall& call, const api::EditJob& request) {
     TRY(check_depends_on_earlier_jobs(job));
     TRY(statuses.read(call, request.dependencies.value_or(std::vector<Dependency>{})));
     TRY(call.scheduler.admit(job.request, job.owner));
+    if (request.begin) {
+      call.scheduler.end_delay(job.id, call.now);
+    }
     call.scheduler.edit(job, request.dependencies ? std::optional{std::span{statuses.all()}} : std::nullopt, call.now);
   }
   for (auto& [task, demand] : own_demands) {

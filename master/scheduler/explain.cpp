@@ -356,6 +356,14 @@ std::vector<TaskView> parted_by_demand(std::vector<TaskView> views, const Active
       parted.push_back(std::move(view));
     }
   }
+  // What is in the way of the next task says nothing of those that ask for something else.
+  for (TaskView& view : parted) {
+    if (job.unblocked().intersects(view.tasks) &&
+        view.demand.value_or(*job.extra().demand) != job.group->shape->demand) {
+      view.obstacle = Obstacle::array_limit;
+      view.reason = "waiting for an earlier task of the array, which asks for something else, to start";
+    }
+  }
   return parted;
 }
 

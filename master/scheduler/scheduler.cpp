@@ -57,13 +57,15 @@ struct Scheduler::Parts : SchedulerState {
     const std::string& tier = start.route->tier->name;
     ActiveJob& job = *start.job;
     planner.forget(job.id);
+    const Demand* own = job.own_demand_of(job.unblocked().front());
     const Run& run = decisions.started.emplace_back(Run{.id = jobs.start_next(job, now),
                                                         .job = job.id,
                                                         .started = now,
                                                         .time_limit = start.route->need.time_limit,
                                                         .queue = start.route->queue->name,
                                                         .placement = start.placement.allotments,
-                                                        .tier = tier == normal_tier ? "" : tier});
+                                                        .tier = tier == normal_tier ? "" : tier,
+                                                        .demand = own == nullptr ? std::nullopt : std::optional{*own}});
     usage_tracker.begin_charging(*job.account, add_claim(*this, job, run, std::move(start.placement)).rate, now, now);
   }
 
@@ -202,6 +204,13 @@ void Scheduler::set_own_demand(JobId job, JobId task, Demand demand, Time now) {
   parts_->change_tasks(job, now, [&](ActiveJob& entry) {
     parts_->planner.forget(job);
     parts_->jobs.set_own_demand(entry, task, std::move(demand), now);
+    return 0;
+  });
+}
+
+void Scheduler::end_delay(JobId job, Time now) {
+  parts_->change_tasks(job, now, [](ActiveJob& entry) {
+    entry.edit_extra().delayed_until.reset();
     return 0;
   });
 }

@@ -68,6 +68,8 @@ class Scheduler {
   [[nodiscard]] std::map<JobId, Demand> own_demands(JobId job, const TaskSet& tasks) const;
   // For a waiting task, after admit(). It lasts until the task has ended. Tasks still start in their order.
   void set_own_demand(JobId job, JobId task, Demand demand, Time now);
+  // Before an edit that says when it may begin: the delay of a dependency that is met no longer counts.
+  void end_delay(JobId job, Time now);
   // For any active job.
   void rename(const Job& job, Time now);
 

@@ -262,13 +262,13 @@ Result<std::vector<std::string>> JobEnvironment::environment_for(const ProcessPl
   auto& of_job = plan.context != nullptr ? defaults : overrides;
   TRY(expand_into(of_job, payload.context.variables, plan.values));
   TRY(expand_into(of_job, job.request.launch.variables, plan.values));
-  if (plan.context != nullptr) {
-    TRY(expand_into(overrides, context.variables, plan.values));
-  }
   for (const auto& [name, pattern] : payload.context.optional_variables) {
     if (Result<std::string> value = expand(pattern, plan.values)) {
       overrides[name] = *std::move(value);
     }
+  }
+  if (plan.context != nullptr) {
+    TRY(expand_into(overrides, context.variables, plan.values));
   }
   set_over(overrides, assignment_.gpu_variables);
   set_over(overrides, plan.variables);

@@ -1,6 +1,7 @@
 #include "client/commands/entries.h"
 #include "client/commands/jobs/request_options.h"
 #include "client/library/jobs.h"
+#include "client/library/task_rows.h"
 #include "client/options/job_refs.h"
 #include "common/model/try.h"
 
@@ -44,9 +45,7 @@ class EditCommand : public Command {
         return fail(unknown_job(job));
       }
       JobRequest before = views.front().job.request;
-      if (const std::vector<TaskView>& tasks = views.front().tasks; tasks.size() == 1) {
-        before.demand = tasks.front().demand.value_or(before.demand);
-      }
+      before.demand = demand_to_edit(views.front());
       edits.push_back(TRY(edit_for(job, before, line)));
     }
     for (const api::EditJob& edit : edits) {

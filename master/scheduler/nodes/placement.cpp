@@ -311,6 +311,13 @@ class Placer {
   std::map<NodeIndex, NodeResources> left_over_;  // by the parts that have been placed
 };
 
+// An edit may have given it a number of tasks, which then no longer follow its nodes.
+Widening widening_of(const Part& part) {
+  const std::uint64_t nodes = std::max<std::uint64_t>(part.min_nodes.value_or(1), part.required_nodes.size());
+  const bool follow_nodes = part.tasks == nodes * part.tasks_per_node.value_or(1);
+  return part.widening == Widening::more_tasks && !follow_nodes ? Widening::same_tasks : part.widening;
+}
+
 }  // namespace
 
 NeedSummary summary_of(const Need& need, std::shared_ptr<const NodeSet> nodes) {
@@ -324,7 +331,7 @@ NeedSummary summary_of(const Need& need, std::shared_ptr<const NodeSet> nodes) {
 
 std::uint32_t most_nodes_of(const Part& part) {
   const std::uint32_t allowed = part.max_nodes.value_or(1);
-  switch (part.widening) {
+  switch (widening_of(part)) {
     case Widening::same_tasks:
       return std::min(allowed, part.tasks);
     case Widening::more_tasks:
@@ -338,8 +345,9 @@ std::uint32_t most_nodes_of(const Part& part) {
 Need widened(Need need, std::uint32_t nodes) {
   PartNeed& wide = need.parts.front();
   Part& part = wide.part;
+  const bool adds_tasks = widening_of(part) == Widening::more_tasks;
   part.min_nodes = part.max_nodes = nodes;
-  if (part.widening == Widening::more_tasks) {
+  if (adds_tasks) {
     part.tasks = nodes * part.tasks_per_node.value_or(1);
   } else {
     part.tasks_per_node.reset();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include "common/model/try.h"
 #include "common/text/lists.h"
@@ -212,6 +213,11 @@ Result<> Rules::check_own_queue(const Part& part, const SiteQueue& jobs_queue, s
 // All but the nodes.
 Result<Need> Rules::bare_need(const Demand& demand, const SiteQueue& queue) const {
   Need need{.time_limit = time_limit_in(queue, demand), .parts_share_nodes = demand.parts_share_nodes};
+  for (const Part& part : demand.time_limit ? std::span<const Part>{} : demand.parts) {
+    if (const SiteQueue* own = site_.queue(part.queue); own != nullptr && own->max_time) {
+      need.time_limit = std::min(need.time_limit.value_or(*own->max_time), *own->max_time);
+    }
+  }
   if (queue.max_time && need.time_limit > queue.max_time) {
     return fail(
         Error{.cause = fmt::format("a time limit of {} asked for; queue {} allows {}",

@@ -155,7 +155,7 @@ void note_ended(OpenDependency& dependency, DependencyTerm& term, const Numberin
 
 void note_nothing_outstanding(OpenDependency& dependency, DependencyTerm& term, Effect& effect) {
   if (term.after != After::failure || term.saw_failure) {
-    effect.delay = dependency.unmet.intersects(term.possible_for) ? term.delay : std::min(effect.delay, term.delay);
+    effect.delay = term.delay;
     dependency.unmet -= term.possible_for;
   }
   effect.tasks |= std::exchange(term.possible_for, {});

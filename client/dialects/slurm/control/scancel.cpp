@@ -76,7 +76,7 @@ class Scancel : public SlurmCommand {
     if (filters || (asks_ && !jobs.empty())) {
       jobs = TRY(matching_jobs(jobs, cluster));
     }
-    int status = stop_steps();
+    int status = std::max(status_, stop_steps());
     if (jobs.empty()) {
       return status;
     }
@@ -133,10 +133,12 @@ class Scancel : public SlurmCommand {
     }
     query.jobs = among;
     std::vector<std::pair<JobRef, std::string>> found;
+    std::vector<TaskRange> seen;
     TRY(for_each_row(client_, query, Rows::folded, [&](const TaskRow& task) {
       const JobRow row{task, &cluster};
       const bool is_over = is_final(task.state()) || (asks_ && row.is_stopping());
       if (!is_over && (!signal_ || task.state() == State::running) && filter_.admits(row)) {
+        seen.push_back(task.job().tasks());
         found.emplace_back(task.ref(), !asks_ ? ""
                                               : fmt::format("job_id={} name={} partition={}", task.ref().text(),
                                                             printable(row.name()), printable(row.partition())));
@@ -145,7 +147,11 @@ class Scancel : public SlurmCommand {
     if (found.empty() && among.empty() && verbose_) {
       complain("No active jobs match ALL of the filters");
     }
-    for (const JobRef& job : found.empty() && asks_ ? among : std::vector<JobRef>{}) {
+    for (const JobRef& job : asks_ ? among : std::vector<JobRef>{}) {
+      if (std::ranges::any_of(seen, [&](const TaskRange& tasks) { return tasks.contains(job.id); })) {
+        continue;
+      }
+      status_ = 1;
       complain(fmt::format("error: Kill job error on job id {}: it is not active, or no filter admits it", job.text()));
     }
     std::vector<JobRef> jobs;
@@ -185,6 +191,7 @@ class Scancel : public SlurmCommand {
   std::vector<StepRef> steps_;
   std::optional<int> signal_;
   api::SignalTarget target_ = api::SignalTarget::steps;
+  int status_ = 0;
   bool own_ = false;
   bool asks_ = false;
   bool quiet_ = false;

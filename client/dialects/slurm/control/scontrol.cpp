@@ -245,12 +245,16 @@ class Scontrol : public SlurmCommand {
     for (const Item& item : wanted.empty() ? std::span{items} : std::span<const Item>{}) {
       show_one(item);
     }
+    std::vector<const Item*> chosen;
     for (const std::string& one : wanted) {
       const auto found = std::ranges::find(items, one, name);
       if (found == items.end()) {
         return fail("{} {} not found", kind, one);
       }
-      show_one(*found);
+      chosen.push_back(&*found);
+    }
+    for (const Item* item : chosen) {
+      show_one(*item);
     }
     return {};
   }

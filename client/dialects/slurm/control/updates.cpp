@@ -24,14 +24,14 @@ struct Key {
   Handler handler;
 };
 
-// "job 12" is taken for "JobId=12", and so for any key.
+// "job 12" is taken for "JobId=12", and so is any key with a number.
 Result<Settings> settings_of(std::span<const std::string> words) {
   Settings settings;
   for (std::size_t at = 0; at < words.size(); ++at) {
     const std::string& word = words[at];
     if (const std::size_t equals = word.find('='); equals != std::string::npos) {
       settings.push_back({.name = word.substr(0, equals), .values = {word.substr(equals + 1)}});
-    } else if (at + 1 < words.size() && (at == 0 || !words[at + 1].contains('='))) {
+    } else if (at + 1 < words.size() && (at == 0 || all_digits(words[at + 1]))) {
       settings.push_back({.name = word, .values = {words[at + 1].contains('=') ? "" : words[++at]}});
     } else {
       return fail({.cause = fmt::format("Invalid input: {}", word), .remedy = "write Key=Value"});
@@ -80,9 +80,9 @@ Result<Words> parse_some_names(const std::string& text) { return at_least_one(pa
 // The edit that a list of settings means for one job.
 class JobUpdate {
  public:
-  JobUpdate(JobRef job, const TaskRow& row, bool is_only_row, const SiteLicenses& site, bool by_admin)
+  JobUpdate(JobRef job, const TaskRow& row, const SiteLicenses& site, bool by_admin)
       : edit_{.job = std::move(job)},
-        demand_(is_only_row ? row.demand() : row.request().demand),
+        demand_(demand_to_edit(*row.listed)),
         shape_(shape_of(demand_.parts.front())),
         licenses_(site.licenses_in(demand_.counted)),
         gres_(site.gres_in(demand_.counted)),
@@ -223,7 +223,7 @@ Result<> update_jobs(Client& client, const Given& ids, const Settings& settings)
       return fail(unknown_job(job));
     }
     TRY(licenses.read_for(client, views));
-    TRY(client.call(TRY(JobUpdate{job, rows.front(), rows.size() == 1, licenses, by_admin}.edit(settings))));
+    TRY(client.call(TRY(JobUpdate{job, rows.front(), licenses, by_admin}.edit(settings))));
   }
   return {};
 }

@@ -200,7 +200,7 @@ std::int64_t JobRow::priority() const {
 }
 
 std::string JobRow::partition() const {
-  const Words& asked = request().demand.queues;
+  const Words& asked = demand().queues;
   return waits() && asked.size() > 1 ? join(asked, ",") : queue();
 }
 

@@ -1,6 +1,7 @@
 #include "client/dialects/slurm/submit/het_steps.h"
 
 #include <algorithm>
+#include <span>
 
 #include "common/model/array.h"
 #include "common/model/limits.h"
@@ -25,6 +26,39 @@ Result<std::vector<std::uint32_t>> groups_in(const std::string& list, std::size_
   return groups;
 }
 
+// One step has one of each of these. In a job that is not heterogeneous its commands also share its nodes.
+Result<> check_agreement(const std::vector<CommandLine>& lines, bool is_heterogeneous) {
+  for (const std::string_view names : {"-D --chdir", "--export", "-o --output", "-e --error", "-i --input",
+                                       "--cpu-bind --cpu_bind", "--task-prolog", "--task-epilog"}) {
+    const Given* first = lines.front().find(names);
+    for (const CommandLine& line : lines) {
+      if (const Given* own = line.find(names); own != nullptr && (first == nullptr || own->values != first->values)) {
+        return fail("{} holds for all the commands of a step, so give it with the first", own->name);
+      }
+    }
+  }
+  for (const CommandLine& line :
+       lines.size() > 1 && !is_heterogeneous ? std::span{lines} : std::span<const CommandLine>{}) {
+    if (const Given* own = line.find("-w --nodelist -x --exclude -r --relative")) {
+      return fail("{} cannot choose nodes for one command of a step, unless the job is heterogeneous", own->name);
+    }
+  }
+  return {};
+}
+
+// The commands of a step share what the job has on their nodes, so none can be given more than its component has.
+Result<> check_fits(const StepComponent& component, std::uint64_t tasks, const Resources& held) {
+  const Shape& shape = component.shape;
+  const auto count = static_cast<std::int64_t>(tasks);
+  if (Cpus{shape.cpus_per_task.value_or(shape.overcommit ? 0 : 1)} * count > held.cpus ||
+      std::max({shape.gres.gpus.amount, shape.gpus.amount, shape.gpus_per_node.amount,
+                shape.gpus_per_task.amount * count}) > held.gpus ||
+      (held.memory && shape.memory_per_node > held.memory)) {
+    return fail("{} asks for more than component {} has", in_quotes(component.command.front()), component.group);
+  }
+  return {};
+}
+
 // The nodes that it may use, each with the tasks that it holds there.
 std::vector<Allotment> nodes_of(const StepComponent& component, const Run& run) {
   const Shape& shape = component.shape;
@@ -45,14 +79,19 @@ std::uint64_t tasks_of(const Shape& shape, const std::vector<Allotment>& held) {
 }  // namespace
 
 Result<std::vector<StepComponent>> step_components(const std::vector<CommandLine>& lines,
-                                                   const std::vector<Shape>& shapes, const JobRequest& job) {
+                                                   const std::vector<Shape>& shapes, const JobRequest& job,
+                                                   const Run& run) {
   const bool is_heterogeneous = job.launch.names_parts;
+  TRY(check_agreement(lines, is_heterogeneous));
   std::vector<StepComponent> components;
   for (std::size_t at = 0; at < lines.size(); ++at) {
     const Given* named = lines[at].find("--het-group");
     const std::string list = named != nullptr ? named->value() : std::to_string(is_heterogeneous ? at : 0);
     for (const std::uint32_t group : TRY(groups_in(list, is_heterogeneous ? job.demand.parts.size() : 1))) {
       components.push_back({group, shapes[at], lines[at].operands});
+      if (is_heterogeneous && nodes_of(components.back(), run).empty()) {
+        return fail("component {} has none of the nodes that the step allows", group);
+      }
     }
   }
   return components;
@@ -90,12 +129,13 @@ Result<JoinedStep> join_step(const std::vector<StepComponent>& components, const
         job.launch.names_parts
             ? tasks_of(shape, held)
             : shape.tasks.value_or(shape.nodes.value_or(CountRange{}).least * shape.tasks_per_node.value_or(1));
-    if (job.launch.names_parts && held.empty()) {
-      return fail("component {} has none of the nodes that the step allows", component.group);
-    }
     if (step.tasks + tasks > limits::tasks_per_part) {
       return fail("a step has at most {} tasks", limits::tasks_per_part);
     }
+    const Totals has = totals_of({.parts = {job.demand.parts[component.group]}});
+    const bool is_exact = job.launch.names_parts && !job.demand.parts[component.group].whole_nodes;
+    TRY(check_fits(component, tasks,
+                   is_exact ? Resources{has.cpus, has.memory.value_or(Megabytes{}), has.gpus} : run.total()));
     const bool as_held = tasks == summed<std::uint64_t>(held, &Allotment::tasks);
     for (std::size_t at = 0; at < held.size(); ++at) {
       const std::uint64_t evenly = (tasks + held.size() - 1 - at) / held.size();

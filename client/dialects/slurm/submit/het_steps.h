@@ -18,7 +18,8 @@ struct StepComponent {
 
 // Each line's --het-group, or else its own place. `shapes` is beside `lines`.
 Result<std::vector<StepComponent>> step_components(const std::vector<CommandLine>& lines,
-                                                   const std::vector<Shape>& shapes, const JobRequest& job);
+                                                   const std::vector<Shape>& shapes, const JobRequest& job,
+                                                   const Run& run);
 
 // With what it leaves open taken from its component of the job, and the other components' nodes excluded.
 Shape within_component(const StepComponent& component, const JobRequest& job, const Run& run);

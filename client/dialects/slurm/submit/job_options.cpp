@@ -400,6 +400,7 @@ Result<> JobOptions::apply(const Options& options, const Components& components)
     return apply(options, components.front());
   }
   std::optional<Duration> longest;
+  Counts licenses;
   for (auto component = components.rbegin(); component != components.rend(); ++component) {
     shape = {};
     job.demand.queues.clear();
@@ -407,8 +408,12 @@ Result<> JobOptions::apply(const Options& options, const Components& components)
     shapes.insert(shapes.begin(), shape);
     partitions_.insert(partitions_.begin(), job.demand.queues);
     longest = std::max(longest, job.demand.time_limit);
+    for (const auto& [name, count] : std::exchange(job.demand.counted, {})) {
+      licenses[name] += count;
+    }
   }
   job.demand.time_limit = longest;
+  job.demand.counted = std::move(licenses);
   return {};
 }
 
@@ -508,6 +513,13 @@ Result<Translation> JobOptions::translate(std::string default_name) {
   context.variables = std::move(variables);
   context.optional_variables = {
       {"SLURM_JOB_START_TIME", "{start_time}"}, {"SLURM_JOB_END_TIME", "{end_time}"}, {"SLURM_TASK_PID", "{pid}"}};
+  for (const auto& [name, pattern] : {std::pair{"SLURM_CPUS_PER_TASK", "{own_cpus_per_task}"},
+                                      {"SLURM_MEM_PER_CPU", "{own_mb_per_cpu}"},
+                                      {"SLURM_MEM_PER_GPU", "{own_mb_per_gpu}"}}) {
+    if (context.variables.contains(name)) {
+      context.optional_variables[name] = pattern;
+    }
+  }
   if (shape.exclusive && !shape.gres.gpus) {
     context.optional_variables["SLURM_GPUS_ON_NODE"] = "{gpus_if_any}";
   }

@@ -48,19 +48,26 @@ Result<int> tell_forecast(Client& client, Translation translation) {
   return 0;
 }
 
-void QueuedJob::begin_waiting() {
+void QueuedJob::cancel_on_interrupt() {
   interrupts_.emplace([this] {
     Client client;
     if (client.call(api::Control{.jobs = {{.id = id_}}})) {
       say(fmt::format("Job allocation {} has been revoked", id_));
     }
   });
+}
+
+void QueuedJob::begin_waiting() {
+  if (!interrupts_) {
+    cancel_on_interrupt();
+  }
+  has_waited_ = true;
   say(fmt::format("job {} queued and waiting for resources", id_));
 }
 
 void QueuedJob::end_waiting() {
-  if (interrupts_) {
-    interrupts_.reset();
+  interrupts_.reset();
+  if (has_waited_) {
     say(fmt::format("job {} has been allocated resources", id_));
   }
 }

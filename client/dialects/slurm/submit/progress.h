@@ -21,6 +21,8 @@ class QueuedJob {
  public:
   QueuedJob(JobId id, bool quiet) : id_(id), quiet_(quiet) {}
 
+  // From now on, rather than from when it is found to wait.
+  void cancel_on_interrupt();
   void begin_waiting();
   void end_waiting();
 
@@ -29,6 +31,7 @@ class QueuedJob {
 
   JobId id_;
   bool quiet_;
+  bool has_waited_ = false;
   std::optional<InterruptWatch> interrupts_;
 };
 

@@ -81,6 +81,9 @@ class Salloc : public SlurmCommand {
 
   Result<> await(JobId id, const auto& await_start) const {
     QueuedJob queued{id, quiet_};
+    if (detached_) {
+      queued.cancel_on_interrupt();
+    }
     const auto on_wait = [&] {
       say(fmt::format("Pending job allocation {}", id));
       queued.begin_waiting();

@@ -166,7 +166,7 @@ class Srun : public SlurmCommand {
 
   Result<> fill_components(const JobRequest& job, const Run& run) {
     const std::vector<StepComponent> components =
-        TRY(step_components(lines_, lines_.size() > 1 ? job_.shapes : std::vector{job_.shape}, job));
+        TRY(step_components(lines_, lines_.size() > 1 ? job_.shapes : std::vector{job_.shape}, job, run));
     if (components.size() == 1) {
       JobOptions within_job = job_;
       within_job.shape = job.launch.names_parts ? within_component(components.front(), job, run) : job_.shape;
