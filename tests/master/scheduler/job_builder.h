@@ -43,6 +43,8 @@ struct JobBuilder {
 
   JobBuilder& time(Duration limit) { return set(request.demand.time_limit, limit); }
   JobBuilder& queue(const char* name) { return append(request.demand.queues, name); }
+  JobBuilder& tier(const char* name) { return set(request.demand.tier, name); }
+  JobBuilder& spare() { return tier("spare"); }
   JobBuilder& module(const char* name) { return append(request.demand.modules, name); }
   JobBuilder& counted(const char* name, std::int64_t amount) { return set(request.demand.counted[name], amount); }
   JobBuilder& array(const std::string& indices) { return set(request.array, parse_array(indices).value()); }

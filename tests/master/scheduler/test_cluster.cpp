@@ -119,6 +119,13 @@ void TestCluster::finish(JobId task, const Outcome& outcome) {
   step();
 }
 
+void TestCluster::let_yield() {
+  for (const auto& [task, outcome] : yielding_) {
+    scheduler_.end(runs_.at(task), outcome, now_, now_);
+  }
+  step();
+}
+
 bool TestCluster::adopt(const Run& run) {
   const bool adopted = scheduler_.adopt(run, now_);
   if (adopted) {
@@ -241,6 +248,7 @@ void TestCluster::save(const Decisions& decisions) {
     if (ended.run) {
       EXPECT_EQ(runs_.erase(ended.tasks.first), 1);
       ends_.erase(ended.tasks.first);
+      yielding_.erase(ended.tasks.first);
     }
     if (!ended.requeued) {
       EXPECT_TRUE(ended_.emplace(ended.tasks.first, ended).second) << "a task ends twice";
@@ -252,6 +260,11 @@ void TestCluster::save(const Decisions& decisions) {
       ends_[run.id.task] = now_ + *span;
     }
     on_start(run);
+  }
+  for (const StopOrder& order : decisions.stops) {
+    if (order.outcome.ending == Ending::preempted) {
+      yielding_.emplace(order.run.task, order.outcome);
+    }
   }
   for (const JobFinished& finished : decisions.finished) {
     progress_.erase(finished.job);

@@ -67,6 +67,8 @@ class TestCluster {
   void release(JobId job, const std::optional<TaskSet>& tasks = {});
   void cancel(JobId job, const std::optional<TaskSet>& tasks = {});
   void finish(JobId task, const Outcome& outcome = success);
+  // Ends the runs that have been told to yield.
+  void let_yield();
   bool adopt(const Run& run);
   void revive(JobId task);
   void set_time_limit(JobId task, Duration limit);
@@ -84,6 +86,7 @@ class TestCluster {
   [[nodiscard]] Seen operator[](JobId task) const;
   [[nodiscard]] const Run& run(JobId task) const { return runs_.at(task); }
   [[nodiscard]] const std::map<JobId, Run>& runs() const { return runs_; }
+  [[nodiscard]] const std::map<JobId, Outcome>& yielding() const { return yielding_; }
   [[nodiscard]] const Job& job_of(JobId task) const { return std::prev(jobs_.upper_bound(task))->second; }
   [[nodiscard]] const std::map<JobId, Progress>& active() const { return progress_; }
   [[nodiscard]] std::size_t slices_saved() const { return slices_.size(); }
@@ -121,6 +124,7 @@ class TestCluster {
   std::map<JobId, Progress> slices_;    // by first task
   std::map<JobId, Progress> progress_;  // those, joined
   std::map<JobId, Run> runs_;
+  std::map<JobId, Outcome> yielding_;
   std::map<JobId, Time> ends_;    // of those runs that end by themselves
   std::map<JobId, Ended> ended_;  // by first task
   std::map<std::pair<std::string, std::string>, UsageRecord> usage_;

@@ -1,0 +1,118 @@
+"""The recipes of docs/sharing.md, each with the site file that the page shows."""
+
+import re
+
+import pytest
+
+from harness import ROOT, require_root, wait_until
+from harness.slurm import Slurm
+
+NODES = """
+[[nodes]]
+names = "gpu[1-2]"
+hardware = { cpus = 8, memory = "32G", gpus = 4 }
+"""
+WAIT = "while :; do sleep 0.05; done"
+
+
+def recipe(heading):
+    section = (ROOT / "docs/sharing.md").read_text().partition(f"## {heading}\n")[2]
+    return re.search(r"```toml\n(.*?)```", section, re.DOTALL)[1]
+
+
+def until_said(cluster, name, text):
+    path = cluster.work / name
+    wait_until(lambda: path.exists() and text in path.read_text(), f"{text!r} in {name}")
+
+
+def test_a_spare_job_saves_its_state_yields_and_goes_on(start_cluster):
+    cluster = start_cluster(NODES)
+    script = f"[ -e saved ] && exit; trap 'touch saved; exit 0' USR1; trap 'touch term' TERM; echo up >log; {WAIT}"
+    spare = cluster.submit_shell(script, "--tier", "spare", "--nodes", 2, "--gpus", 4, "--signal", "USR1@1m")
+    until_said(cluster, "log", "up")
+    assert cluster.job(spare)["tier"] == "spare"
+    normal = cluster.submit("--gpus", 1, "--", "true")
+    assert cluster.wait_for(normal, "completed")["tier"] == "normal"
+    assert cluster.wait_for(spare, "completed")["attempt"] == 2
+    assert f"yielded to job {normal}" in cluster.allot("events", "--job", spare).stdout
+    assert not (cluster.work / "term").exists()
+
+
+def test_one_that_will_not_go_is_killed_after_the_grace_also_across_a_restart(start_cluster):
+    cluster = start_cluster(NODES + '[[tiers]]\nname = "spare"\ngrace = "10m"\n')
+    stubborn = f"trap 'echo told >log' TERM; echo up >log; {WAIT}"
+    spare = cluster.submit_shell(stubborn, "--tier", "spare", "--nodes", 2, "--cpus", 8)
+    until_said(cluster, "log", "up")
+    normal = cluster.submit("--", "true")
+    until_said(cluster, "log", "told")
+    cluster.kill(cluster.master_pid())
+    cluster.up()
+    wait_until(lambda: f"waiting for job {spare} to yield" in cluster.job(normal)["reason"], "the same victim")
+    cluster.allot("cancel", spare)  # which does not wait out the grace
+    cluster.wait_for(normal, "completed")
+
+    cluster.apply(NODES + '[[tiers]]\nname = "spare"\ngrace = "1s"\n')
+    spare = cluster.submit_shell(stubborn, "--tier", "spare", "--nodes", 2, "--cpus", 8, "--no-requeue")
+    until_said(cluster, "log", "up")
+    cluster.wait_for(cluster.submit("--", "true"), "completed")
+    assert "yielded to job" in cluster.wait_for(spare, "failed")["reason"]
+
+
+def test_an_admin_lets_a_deadline_job_pass(start_cluster, amy, bob):
+    require_root("to be several users")
+    cluster = start_cluster(NODES + recipe("Let a deadline job pass"))
+    whole = ("--nodes", 2, "--cpus", 8)
+    gate = cluster.gate()
+    cluster.start(gate, *whole)
+    earlier = cluster.submit(*whole, "--", "true", user=bob)
+    deadline = cluster.submit(*whole, "--", "true", user=bob)
+    assert "only for admins and amy" in cluster.refused("edit", deadline, "--tier", "urgent", user=bob)
+    assert "only for admins" in cluster.refused("submit", "--tier", "urgent", "--", "true", user=bob)
+    cluster.submit("--tier", "urgent", "--hold", "--", "true", user=amy)
+    cluster.allot("edit", deadline, "--tier", "urgent")
+    assert "its tier is urgent" in cluster.allot("why", earlier).stdout
+    gate.open()
+    assert cluster.wait_for(deadline, "completed")["end_time"] <= cluster.wait_for(earlier, "completed")["start_time"]
+
+
+def test_a_cap_holds_and_why_offers_spare(start_cluster):
+    cluster = start_cluster(NODES + recipe("Cap what one person holds"))
+    cluster.start(cluster.gate(), "--gpus", 4)
+    capped = cluster.submit("--gpus", 1, "--", "true")
+    said = cluster.allot("why", capped).stdout
+    assert "at most 4 GPUs per user" in said
+    assert "--tier spare" in said
+    cluster.allot("edit", capped, "--tier", "spare")
+    cluster.wait_for(capped, "completed")
+
+
+def test_an_owner_gets_her_workstation(start_cluster, amy, karen):
+    require_root("to be several users")
+    cluster = start_cluster(NODES + recipe("Lend a workstation"))
+    assert "--tier spare" in cluster.refused("submit", "--on", "gpu[2]", "--", "true", user=amy)
+    lent = cluster.submit("--on", "gpu[2]", "--gpus", 4, "--tier", "spare", "--", "sleep", 600, user=amy)
+    cluster.wait_for(lent, "running")
+    hers = cluster.submit("--on", "gpu[2]", "--gpus", 1, "--", "true", user=karen)
+    assert cluster.wait_for(hers, "completed")["nodes"] == ["gpu2"]
+    wait_until(lambda: cluster.job(lent)["attempt"] == 2, "the spare job to run again")
+
+
+@pytest.fixture
+def slurm(start_cluster):
+    return Slurm(start_cluster(NODES))
+
+
+def test_slurms_qos_is_the_tier(slurm):
+    assert slurm("sacctmgr -nP show qos format=name,priority,gracetime").split() == [
+        "spare|-1000|00:00:30",
+        "normal|0|",
+        "urgent|1000|",
+    ]
+    spare = slurm.start("--qos=spare --no-requeue -N2 --exclusive", "echo $SLURM_JOB_QOS; sleep 600")
+    slurm.until_written(f"slurm-{spare}.out", "spare")
+    held = slurm.sbatch("-H")
+    slurm(f"scontrol update JobId={held} QOS=urgent")
+    assert sorted(slurm("squeue -h -o %q").split()) == ["spare", "urgent"]
+    slurm(f"scontrol release {held}")
+    slurm.until(spare, "PREEMPTED")
+    assert "no tier 'long'" in slurm.fails("sbatch --qos=long --wrap true", 0)
