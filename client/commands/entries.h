@@ -25,6 +25,7 @@ CommandEntry events_command();
 std::vector<CommandEntry> config_commands();
 CommandEntry config_import_command();
 std::vector<CommandEntry> node_commands();
+std::vector<CommandEntry> booking_commands();
 std::vector<CommandEntry> maintenance_commands();
 CommandEntry backup_command();
 std::vector<CommandEntry> master_program_commands();

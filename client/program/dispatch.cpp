@@ -112,6 +112,7 @@ std::vector<CommandGroup> native_commands() {
                                     {join_command(), doctor_command()}})},
       {"For admins", concatenated({config_commands(),
                                    node_commands(),
+                                   booking_commands(),
                                    maintenance_commands(),
                                    {backup_command()},
                                    master_program_commands()})},

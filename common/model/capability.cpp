@@ -38,7 +38,7 @@ std::string describe_capability(Capability capability) {
     case Capability::flexible_starts:
       return "deadlines, delays in dependencies and ranges of nodes";
     case Capability::tiers:
-      return "tiers";
+      return "tiers and bookings";
   }
   return fmt::format("capability {} of a later release", std::to_underlying(capability));
 }
@@ -82,7 +82,8 @@ Capabilities needed_of_master_by(const JobRequest& request) {
   const bool is_flexible = request.deadline || request.demand.parts.front().widening != Widening::none ||
                            std::ranges::any_of(request.dependencies, has_delay);
   return needed_by(request) | (is_flexible ? Capabilities{Capability::flexible_starts} : Capabilities{}) |
-         (request.demand.tier.empty() ? Capabilities{} : Capabilities{Capability::tiers});
+         (request.demand.tier.empty() && request.demand.booking.empty() ? Capabilities{}
+                                                                        : Capabilities{Capability::tiers});
 }
 
 Capabilities needed_by(const StepRequest& request) {

@@ -75,7 +75,7 @@ Demand changed_alike(Demand other, const Demand& before, const Demand& after) {
     (carry(target, from, to, members), ...);
   };
   carry_each(other, before, after, &Demand::parts_share_nodes, &Demand::time_limit, &Demand::queues, &Demand::counted,
-             &Demand::modules, &Demand::tier);
+             &Demand::modules, &Demand::tier, &Demand::booking);
   if (before.parts.size() != after.parts.size() || before.parts.size() != other.parts.size()) {
     carry(other, before, after, &Demand::parts);
     return other;

@@ -68,6 +68,7 @@ struct Demand {
   Counts counted;                    // a node's resource is taken on each node, the cluster's once
   std::vector<std::string> modules;  // "openmpi/4.0.2", for the site's [[incompatible]] rules
   std::string tier;                  // empty: its first queue's
+  std::string booking;               // it starts only within this one
 
   auto operator<=>(const Demand&) const = default;
 };

@@ -16,7 +16,7 @@ std::size_t footprint_of_indices(const Indices& indices) { return indices.stride
 }  // namespace
 
 std::size_t footprint_of(const Demand& demand) {
-  std::size_t bytes = demand.tier.size() + summed(demand.queues, footprint_of_text) +
+  std::size_t bytes = demand.tier.size() + demand.booking.size() + summed(demand.queues, footprint_of_text) +
                       summed(demand.modules, footprint_of_text) +
                       summed(demand.counted, [](const auto& one) { return footprint_of_text(one.first); });
   for (const Part& part : demand.parts) {

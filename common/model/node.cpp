@@ -48,9 +48,13 @@ std::string_view name_of(NodeState state) {
 bool Window::covers(std::string_view node) const { return allows(nodes, node); }
 
 std::string Window::notice() const {
-  return fmt::format("Maintenance of {} from {} until {}{}{}", nodes.empty() ? "all nodes" : compress_hosts(nodes),
-                     format_time(start, "%Y-%m-%d %H:%M"), format_time(end, "%Y-%m-%d %H:%M %Z"),
-                     reason.empty() ? "" : ": ", printable(reason));
+  const std::string where = nodes.empty() ? "all nodes" : compress_hosts(nodes);
+  const std::string what = is_booking()
+                               ? printable(fmt::format("{} {} of {} for {}", weekly ? "Weekly booking" : "Booking",
+                                                       name, where, join(users, ", ")))
+                               : "Maintenance of " + where;
+  return fmt::format("{} from {} until {}{}{}", what, format_time(start, "%Y-%m-%d %H:%M"),
+                     format_time(end, "%Y-%m-%d %H:%M %Z"), reason.empty() ? "" : ": ", printable(reason));
 }
 
 }  // namespace allot

@@ -78,14 +78,21 @@ constexpr bool takes_jobs(NodeState state) {
 }
 constexpr bool responds(NodeState state) { return state != NodeState::down && state != NodeState::expected; }
 
-// Planned downtime.
+// Nodes that are kept from jobs for a time: from all by maintenance, and by a booking from all but its users' and spare
+// ones.
 struct Window {
   std::uint32_t id = 0;
   Time start;
   Time end;
   std::vector<std::string> nodes;  // empty: all
   std::string reason;
+  std::string name;                // of a booking
+  std::vector<std::string> users;  // and groups as "@name"
+  bool weekly = false;             // when it ends it moves a week on, in local time
+  bool reclaims = false;           // by the nodes' owners, from spare jobs too
 
+  [[nodiscard]] bool is_booking() const { return !name.empty(); }
+  bool operator==(const Window&) const = default;
   [[nodiscard]] bool covers(std::string_view node) const;
   // One sentence for users, in local time.
   [[nodiscard]] std::string notice() const;

@@ -361,6 +361,7 @@ Result<> validate(const Demand& demand) {
   }
   TRY(check_names(resources, "the list of counted resources"));
   TRY(validate_name(demand.tier, "the tier's name"));
+  TRY(validate_name(demand.booking, "the booking's name"));
   TRY(check_names(demand.queues, "the list of queues"));
   return check_names(demand.modules, "the list of modules");
 }

@@ -208,6 +208,7 @@ struct ClusterInfo {
   callerIsAdmin @3 :Bool;
   windows @4 :List(Model.Window);
   now @5 :Int64;
+  bookings @6 :List(Model.Window);
 }
 
 struct DescribeCluster {}

@@ -243,8 +243,9 @@ struct ClusterInfo {
   std::string master_host;
   User caller;
   bool caller_is_admin = false;
-  std::vector<Window> windows;  // present and future
+  std::vector<Window> windows;  // of maintenance, present and future
   Time now;
+  std::vector<Window> bookings;
 };
 
 struct DescribeCluster {

@@ -148,6 +148,7 @@ struct Demand {
   counted @4 :List(Count);
   modules @5 :List(Data);
   tier @6 :Data;
+  booking @7 :Data;
 }
 
 struct SoftLimit {
@@ -421,6 +422,10 @@ struct Window {
   end @2 :Int64;
   nodes @3 :List(Data);
   reason @4 :Data;
+  name @5 :Data;
+  users @6 :List(Data);
+  weekly @7 :Bool;
+  reclaims @8 :Bool;
 }
 
 struct StepRequest {

@@ -168,13 +168,26 @@ Time time_from_fields(std::tm fields, std::optional<Duration> offset) {
   return Time{std::chrono::seconds{offset ? timegm(&fields) : std::mktime(&fields)}} - offset.value_or(Duration{});
 }
 
+// "tuesday" or "tue". Sunday is 0.
+std::optional<int> take_weekday(Scanner& in) {
+  constexpr std::array<std::string_view, 7> names{"sunday",   "monday", "tuesday", "wednesday",
+                                                  "thursday", "friday", "saturday"};
+  for (int day = 0; day < std::ssize(names); ++day) {
+    if (in.take(names.at(day)) || in.take(names.at(day).substr(0, 3))) {
+      return day;
+    }
+  }
+  return std::nullopt;
+}
+
 std::optional<Time> calendar_time(std::string_view text, Time now) {
   std::tm fields = local_fields(now);
   fields.tm_hour = fields.tm_min = fields.tm_sec = 0;
   Scanner in{text};
   const bool tomorrow = in.take("tomorrow");
-  const bool has_day = tomorrow || in.take("today") || take_date(in, fields);
-  fields.tm_mday += tomorrow ? 1 : 0;
+  const std::optional<int> weekday = tomorrow ? std::nullopt : take_weekday(in);
+  const bool has_day = tomorrow || weekday || in.take("today") || take_date(in, fields);
+  fields.tm_mday += tomorrow ? 1 : weekday ? (*weekday + 7 - fields.tm_wday) % 7 : 0;
   if (has_day && !in.take("t")) {
     in.skip_blanks();
   }
@@ -193,6 +206,7 @@ std::optional<Time> calendar_time(std::string_view text, Time now) {
       ++fields.tm_mday;
     }
   }
+  fields.tm_mday += weekday && time_from_fields(fields, offset) <= now ? 7 : 0;
   return time_from_fields(fields, offset);
 }
 
@@ -266,6 +280,12 @@ Result<Time> parse_time(std::string_view text, Time now) {
     return fail("{} is not between the years 1970 and 2199", in_quotes(text));
   }
   return std::max(time, Time{});
+}
+
+Time a_week_after(Time time) {
+  std::tm fields = local_fields(time);
+  fields.tm_mday += 7;
+  return time_from_fields(fields, std::nullopt);
 }
 
 std::string format_time(Time time, const char* layout) {

@@ -46,9 +46,11 @@ std::string format_duration_roughly(Duration span);
 
 inline constexpr Time latest_time = std::chrono::sys_days{std::chrono::year{2200} / 1 / 1};
 
-// "now", "now+2h", "+2h", "2h", "tomorrow", "tomorrow 08:00", "16:00" (the next one), "2027-01-05",
+// "now", "now+2h", "+2h", "2h", "tomorrow", "tomorrow 08:00", "16:00" or "tuesday 09:00" (the next one), "2027-01-05",
 // "2027-01-05 08:00[:00]" (also with T, slashes, Z or an offset), "@1800000000". Local time unless it says otherwise.
 Result<Time> parse_time(std::string_view text, Time now);
+// The same local time of day, whatever daylight saving does between.
+Time a_week_after(Time time);
 // Local time, by strftime.
 std::string format_time(Time time, const char* layout = "%Y-%m-%d %H:%M:%S");
 

@@ -107,7 +107,7 @@ def test_a_failed_job_is_retried_only_so_often(cluster):
 def test_a_retry_gets_twice_the_time_that_ran_out_and_says_so(cluster):
     job = cluster.submit_shell("[ -e tried ] && exit; touch tried; sleep 600", "--retries", 1, "--time", "2s")
     assert cluster.wait_for(job)["time_limit_s"] == 4
-    assert "the next attempt gets 4s" in cluster.allot("events", "--job", job).stdout
+    assert "the next attempt gets 4s" in cluster.allot("events", job).stdout
 
 
 def test_a_requeued_job_starts_again_and_keeps_its_output(cluster):

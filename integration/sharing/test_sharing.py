@@ -1,6 +1,7 @@
 """The recipes of docs/sharing.md, each with the site file that the page shows."""
 
 import re
+from datetime import UTC, datetime
 
 import pytest
 
@@ -34,7 +35,7 @@ def test_a_spare_job_saves_its_state_yields_and_goes_on(start_cluster):
     normal = cluster.submit("--gpus", 1, "--", "true")
     assert cluster.wait_for(normal, "completed")["tier"] == "normal"
     assert cluster.wait_for(spare, "completed")["attempt"] == 2
-    assert f"yielded to job {normal}" in cluster.allot("events", "--job", spare).stdout
+    assert f"yielded to job {normal}" in cluster.allot("events", spare).stdout
     assert not (cluster.work / "term").exists()
 
 
@@ -97,6 +98,53 @@ def test_an_owner_gets_her_workstation(start_cluster, amy, karen):
     wait_until(lambda: cluster.job(lent)["attempt"] == 2, "the spare job to run again")
 
 
+def test_an_owner_reclaims_and_lends(start_cluster, amy, karen):
+    require_root("to be several users")
+    cluster = start_cluster(NODES + recipe("Lend a workstation"))
+    lent = cluster.submit("--on", "gpu[2]", "--tier", "spare", "--", "sleep", 600, user=amy)
+    cluster.wait_for(lent, "running")
+    assert "only karen" in cluster.refused("reclaim", "gpu2", user=amy)
+    assert "no owners" in cluster.refused("reclaim", "gpu1", user=karen)
+    cluster.allot("reclaim", "gpu2", "--for", "1h", user=karen)
+    wait_until(lambda: "booking reclaimed-gpu2" in cluster.job(lent)["reason"], "the spare job to yield")
+    cluster.wait_for(cluster.submit("--on", "gpu[2]", "--", "true", user=karen), "completed")
+    assert "admin" in cluster.refused("lend", "gpu2", user=amy)
+    cluster.allot("lend", "gpu2", user=karen)
+    wait_until(lambda: cluster.job(lent)["attempt"] == 2, "the spare job to run again")
+
+
+def test_a_booking_clears_its_nodes_for_its_users_and_outlasts_a_restart(start_cluster, amy, bob):
+    require_root("to be several users")
+    cluster = start_cluster(NODES)
+    outsider = cluster.submit("--on", "gpu[1]", "--", "sleep", 600, user=bob)
+    cluster.wait_for(outsider, "running")
+    book = ("book", "add", "--start", "now", "--for", "1h", "--users", "amy")
+    assert "admin" in cluster.refused(*book, "class", "gpu1", user=amy)
+    assert f"({outsider}); those of other people are then requeued" in cluster.allot(*book, "class", "gpu1").stderr
+    assert "overlaps the booking class" in cluster.allot(*book, "demo", "gpu[1-2]").stderr
+    cluster.allot("book", "remove", "demo")
+    cluster.kill(cluster.master_pid())
+    cluster.up()
+    wait_until(lambda: "waiting out the booking class" in cluster.job(outsider)["reason"], "the outsider to yield")
+    assert cluster.wait_for(cluster.submit("--booking", "class", "--", "true", user=amy))["nodes"] == ["gpu1"]
+    assert cluster.listing("maintenance", "list") == []
+    cluster.allot("book", "remove", "class")
+    cluster.wait_for(outsider, "running")
+
+
+def test_a_weekly_booking_keeps_its_local_hour_when_the_clocks_change(start_cluster):
+    # Summer time begins in three days.
+    today = datetime.now(UTC).timetuple().tm_yday - 1
+    zone = {"TZ": f"WIN0SUM,{(today + 3) % 365},{(today + 100) % 365}"}
+    cluster = start_cluster(up=False)
+    cluster.env |= zone
+    cluster.up(NODES)
+    cluster.allot("book", "add", "class", "--users", "@students", "--start", "+1s", "--for", "2s", "--every", "week", "gpu1")
+    (first,) = cluster.listing("book", "list")
+    (second,) = wait_until(lambda: (now := cluster.listing("book", "list")) != [first] and now, "the next week")
+    assert second["start_time"] - first["start_time"] == pytest.approx(7 * 86400 - 3600, abs=1)
+
+
 @pytest.fixture
 def slurm(start_cluster):
     return Slurm(start_cluster(NODES))
@@ -116,3 +164,13 @@ def test_slurms_qos_is_the_tier(slurm):
     slurm(f"scontrol release {held}")
     slurm.until(spare, "PREEMPTED")
     assert "no tier 'long'" in slurm.fails("sbatch --qos=long --wrap true", 0)
+
+
+def test_slurms_reservation_is_a_booking(slurm):
+    assert "no bookings" in slurm.fails("sbatch --reservation=class --wrap true", 0)
+    create = "scontrol create reservation ReservationName=class StartTime=now Duration=60 Nodes=gpu2 Flags=WEEKLY"
+    assert slurm(f"{create} Users=$(id -un) Groups=students") == "Reservation created: class\n"
+    assert "Groups=students" in slurm("scontrol show reservation class")
+    assert slurm.output("--reservation=class", "echo $SLURM_JOB_NODELIST") == "gpu2\n"
+    assert "no booking 'other'" in slurm.fails("sbatch --reservation=other --wrap true")
+    assert slurm("scontrol delete ReservationName=class; allot book list --json").strip() == "[]"

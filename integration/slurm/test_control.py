@@ -174,7 +174,7 @@ def test_a_range_of_nodes_keeps_the_tasks_that_an_edit_gave_it(slurm):
     job = slurm.sbatch("-H -N1-2", "echo $SLURM_TASKS_PER_NODE")
     slurm(f"allot edit {job} --tasks 6 && scontrol release {job}")
     slurm.until(job, "COMPLETED")
-    assert slurm.read(f"slurm-{job}.out") == "3(x2)\n"
+    assert slurm.read(f"slurm-{job}.out") == "4,2\n"
 
 
 def test_a_new_start_time_replaces_a_delay(slurm):

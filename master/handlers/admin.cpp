@@ -11,14 +11,6 @@
 namespace allot {
 namespace {
 
-std::unexpected<Error> no_such_node(const AdminCall& call, const std::string& name) {
-  const auto known = transformed(call.scheduler.nodes(call.now), &NodeView::name);
-  const bool declared = std::ranges::find(known, name) != known.end();
-  return fail(Error{.cause = declared ? fmt::format("node {} has not joined", name)
-                                      : fmt::format("there is no node '{}'{}", name, did_you_mean(name, known)),
-                    .fault = Fault::not_found});
-}
-
 Result<std::vector<Node*>> joined_nodes(const AdminCall& call, const std::vector<std::string>& names) {
   std::vector<Node*> nodes;
   for (const std::string& name : std::set<std::string>{names.begin(), names.end()}) {
@@ -99,37 +91,6 @@ Result<api::Done> answer(const AdminCall& call, const api::RemoveNodes& request)
     if (NodeProvider* provider = call.nodes.provider_of(name)) {
       provider->release(name, "it was removed by " + call.caller.user.name, call.now);
     }
-  }
-  return api::Done{};
-}
-
-Result<Window> answer(const AdminCall& call, const api::AddWindow& request) {
-  constexpr std::size_t most_windows = 1000;
-  const Window& window = request.window;
-  TRY(require_admin(call.caller, "plan maintenance"));
-  TRY(validate_time(window.start, "the start"));
-  TRY(validate_time(window.end, "the end"));
-  TRY(validate_name(window.reason, "the reason"));
-  if (window.end <= std::max(window.start, call.now)) {
-    return fail("that maintenance would be over at {}, before it is of use", format_time(window.end));
-  }
-  if (call.maintenance.windows().size() >= most_windows) {
-    return fail("{} maintenance windows are planned, which is the limit", most_windows);
-  }
-  for (const std::string& name : window.nodes) {
-    if (call.nodes.find(name) == nullptr && call.scheduler.site().node(name) == nullptr) {
-      return no_such_node(call, name);
-    }
-  }
-  return call.maintenance.add(window, call.now);
-}
-
-Result<api::Done> answer(const AdminCall& call, const api::RemoveWindow& request) {
-  TRY(require_admin(call.caller, "call maintenance off"));
-  if (!call.maintenance.remove(request.id, call.now)) {
-    return fail(Error{.cause = fmt::format("there is no maintenance window {}", request.id),
-                      .remedy = "`allot maintenance list` shows them",
-                      .fault = Fault::not_found});
   }
   return api::Done{};
 }

@@ -150,4 +150,12 @@ Result<> check_may_use_tier(const Call& call, const Demand& demand) {
                     .fault = Fault::denied});
 }
 
+std::unexpected<Error> no_such_node(const AdminCall& call, const std::string& name) {
+  const auto known = transformed(call.scheduler.nodes(call.now), &NodeView::name);
+  const bool declared = std::ranges::find(known, name) != known.end();
+  return fail(Error{.cause = declared ? fmt::format("node {} has not joined", name)
+                                      : fmt::format("there is no node '{}'{}", name, did_you_mean(name, known)),
+                    .fault = Fault::not_found});
+}
+
 }  // namespace allot

@@ -58,6 +58,8 @@ class JobFinder {
   FoundJob last_;
 };
 
+std::unexpected<Error> no_such_node(const AdminCall& call, const std::string& name);
+
 // Whether the caller may name that tier. A queue's own is open to all who may use the queue.
 Result<> check_may_use_tier(const Call& call, const Demand& demand);
 

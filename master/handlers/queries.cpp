@@ -127,7 +127,8 @@ Result<api::ClusterInfo> answer(const Call& call, const api::DescribeCluster& /*
                           .caller = call.caller.user,
                           .caller_is_admin = call.caller.admin,
                           .windows = call.state.maintenance.windows(),
-                          .now = call.now};
+                          .now = call.now,
+                          .bookings = call.state.maintenance.bookings()};
 }
 
 Result<NowOrAside<api::NodeList>> answer(const Call& call, const api::ListNodes& /*request*/) {

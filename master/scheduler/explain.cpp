@@ -19,7 +19,7 @@ const Window* window_hindering(const Need& need, const Inventory& inventory, Tim
   NodeSet clear = inventory.available();
   const Window* first = nullptr;
   for (const NodeIndex node : need.nodes & inventory.available()) {
-    if (const Window* window = inventory.window_in_the_way(node, now, end)) {
+    if (const Window* window = inventory.window_in_the_way(node, now, end, need.pass)) {
       clear.erase(node);
       first = first == nullptr || window->start < first->start ? window : first;
     }
@@ -71,6 +71,13 @@ WaitReason wait_reason_on(const Need& need, const SchedulerState& state, Time no
       const NodeSet leaving = need.nodes & inventory.provided();
       return {Obstacle::resources,
               "it does not fit the remaining time of the " + inventory[*leaving.begin()].provided()->kind};
+    }
+    if (window->is_booking()) {
+      const char* how = need.pass.only == window->id ? "waiting for"
+                        : window->start <= now       ? "waiting out"
+                                                     : "would run into";
+      return {Obstacle::maintenance, fmt::format("{} the booking {} from {} to {}", how, window->name,
+                                                 format_time(window->start), format_time(window->end))};
     }
     return {Obstacle::maintenance,
             fmt::format("{} maintenance from {} to {}{}{}",
@@ -263,7 +270,10 @@ void count_nodes(const SchedulerState& state, const Shape& shape, const Route& r
       return is_short ? "short of working GPUs: " + printable(it.offer->gpu_fault.reason) : "";
     });
     rejections.keep([&](NodeIndex node) {
-      const Window* window = inventory.window_in_the_way(node, now, deadline_of(now, need.time_limit));
+      const Window* window = inventory.window_in_the_way(node, now, deadline_of(now, need.time_limit), need.pass);
+      if (window != nullptr && window->is_booking()) {
+        return fmt::format("booked as {} from {}", window->name, format_time(window->start));
+      }
       if (window != nullptr && window->end == never) {
         return fmt::format("too little remaining time: it leaves at {}", format_time(window->start));
       }

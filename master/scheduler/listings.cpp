@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/text/host_list.h"
+#include "master/scheduler/plan/claims.h"
 #include "master/scheduler/shares/report.h"
 
 namespace allot::scheduling {
@@ -20,7 +21,8 @@ std::pair<NodeState, std::string> state_of(const Inventory& inventory, NodeIndex
   if (!node.offer->drained.empty()) {
     return {node.used.cpus ? NodeState::draining : NodeState::drained, node.offer->drained};
   }
-  if (const Window* window = inventory.window_in_the_way(index, now, now + Duration{1})) {
+  if (const Window* window =
+          inventory.window_in_the_way(index, now, now + Duration{1}, {.enters = Pass::Enters::all})) {
     return {NodeState::maintenance, window->reason};
   }
   const NodeState busy = node.free.cpus >= node.chunk.cpus ? NodeState::mixed : NodeState::full;
@@ -92,6 +94,14 @@ std::vector<NodeView> list_nodes(const SchedulerState& state, Time now) {
   std::unordered_map<NodeIndex, NodeView> views;
   for (const NodeIndex index : inventory.known()) {
     views.emplace(index, view_of(inventory, index, now));
+  }
+  // What is kept for a deferred start is not in use yet.
+  const Freed freed = free_without_deferred(state);
+  for (const auto& [index, free] : freed.nodes) {
+    if (const auto view = views.find(index); view != views.end()) {
+      view->second.free = free.resources();
+      view->second.free_counted = free.counted;
+    }
   }
   const std::vector<SiteQueue> only_implicit{{.name = std::string(implicit_queue)}};
   for (const SiteQueue& queue : state.site.queues.empty() ? only_implicit : state.site.queues) {

@@ -149,8 +149,12 @@ void Scheduler::remove_node(const std::string& name, Time now) {
 }
 
 void Scheduler::set_windows(std::vector<Window> windows, Time now) {
+  const std::uint64_t traits = parts_->inventory.traits_version();
   parts_->inventory.set_windows(std::move(windows));
   parts_->begin_event(now);
+  if (parts_->inventory.traits_version() != traits) {
+    parts_->regroup();
+  }
 }
 
 Result<Admission> Scheduler::admit(const JobRequest& request, const User& owner) const {
@@ -251,9 +255,21 @@ std::uint64_t Scheduler::stop(const TaskSet& tasks, const Outcome& outcome) {
 void Scheduler::stop_runs_in(const Window& window, const Outcome& outcome) {
   const auto is_covered = [&](const Allotment& allotment) { return window.covers(allotment.node); };
   for (const auto& [task, claim] : parts_->claims) {
-    if (std::ranges::any_of(claim.placement.allotments, is_covered)) {
-      parts_->decisions.stops.push_back({claim.run, outcome});
+    if (std::ranges::none_of(claim.placement.allotments, is_covered) ||
+        People{window.users}.include(claim.account->principal->user) ||
+        (window.is_booking() && !window.reclaims && claim.tier == spare_tier)) {
+      continue;
     }
+    Outcome order = outcome;
+    const auto can_yield = [&](NodeIndex node) {
+      return parts_->inventory[node].hardware.capabilities.covers({Capability::tiers});
+    };
+    if (window.is_booking() && std::ranges::all_of(claim.placement.nodes, can_yield)) {
+      const SiteTier* tier = parts_->site.tier(claim.tier);
+      order.ending = Ending::preempted;
+      order.grace = tier == nullptr ? SiteTier{}.grace : tier->grace;
+    }
+    parts_->decisions.stops.push_back({claim.run, std::move(order)});
   }
 }
 
@@ -356,7 +372,7 @@ std::optional<Time> Scheduler::wake_at() const {
       std::min(parts_->unmatched ? parts_->now : parts_->reconsider_at, parts_->jobs.next_begin().value_or(never));
   if (!parts_->backlog.waiting_leaves().empty()) {
     for (const Window& window : parts_->inventory.windows()) {
-      wake = std::min(wake, window.end);
+      wake = std::min(wake, window.is_booking() && window.start > parts_->now ? window.start : window.end);
     }
   }
   return wake == never ? std::nullopt : std::optional(wake);
@@ -469,7 +485,7 @@ std::vector<std::string> Scheduler::wanted_nodes(Time now) const {
   return parts_->inventory.names(scheduling::wanted_nodes(*parts_, now));
 }
 
-Counts Scheduler::free_counted() const { return parts_->inventory.shared_free().counted; }
+Counts Scheduler::free_counted() const { return free_without_deferred(*parts_).shared.counted; }
 
 std::vector<ShareView> Scheduler::shares(Time now) const { return list_shares(*parts_, now); }
 

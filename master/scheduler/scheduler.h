@@ -80,6 +80,7 @@ class Scheduler {
   Affected cancel(JobId job, const TaskSet& tasks, const Outcome& outcome, Time now);
   // Orders the running tasks stopped, and returns how many.
   std::uint64_t stop(const TaskSet& tasks, const Outcome& outcome);
+  // Those that it is closed to. They yield to a booking, if their nodes know how.
   void stop_runs_in(const Window& window, const Outcome& outcome);
 
   // Frees the run's resources. The task waits again if it never began, was interrupted and allows that, or failed and

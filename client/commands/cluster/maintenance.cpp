@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "client/commands/cluster/node_names.h"
 #include "client/commands/entries.h"
 #include "client/library/client.h"
@@ -84,7 +86,12 @@ class RemoveWindowCommand : public Command {
     if (!id) {
       return bad_usage("name one window by its id", "`allot maintenance list` shows them");
     }
-    TRY(Client{}.call(api::RemoveWindow{.id = *id}));
+    Client client;
+    if (std::ranges::count(TRY(client.call(api::DescribeCluster{})).bookings, *id, &Window::id) > 0) {
+      return fail({.cause = fmt::format("there is no maintenance window {}", *id),
+                   .remedy = "`allot maintenance list` shows them"});
+    }
+    TRY(client.call(api::RemoveWindow{.id = *id}));
     return 0;
   }
 };

@@ -144,6 +144,7 @@ Options RequestOptions::placement() {
                    store(job.demand.queues, parse_names)),
           honoured("--tier", "NAME", "spare runs on what is idle, outside limits, and yields; urgent is for admins",
                    store(job.demand.tier)),
+          honoured("--booking", "NAME", "Start only within this booking of yours", store(job.demand.booking)),
           honoured("--and", "", "Begin another part of the job, with nodes, tasks and a selector of its own",
                    effect([this](const Given&) { next_part(); })),
       });

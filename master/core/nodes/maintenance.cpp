@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/text/host_list.h"
+#include "common/text/units.h"
 #include "master/core/effects/mail.h"
 
 namespace allot {
@@ -18,7 +19,7 @@ Window Maintenance::add(Window window, Time now) {
   records_.save(counters);
   records_.save(window);
   note(EventKind::window_added, window, now);
-  announce(mail_of_maintenance(scheduler_.site(), window));
+  announce(window, mail_of_maintenance(scheduler_.site(), window));
   windows_.push_back(window);
   changed(now);
   return window;
@@ -30,7 +31,7 @@ bool Maintenance::remove(std::uint32_t id, Time now) {
     return false;
   }
   forget(*window, EventKind::window_removed, now);
-  announce(mail_of_maintenance_called_off(scheduler_.site(), *window));
+  announce(*window, mail_of_maintenance_called_off(scheduler_.site(), *window));
   windows_.erase(window);
   changed(now);
   return true;
@@ -56,8 +57,14 @@ void Maintenance::forget(const Window& window, EventKind why, Time now) {
   note(why, window, now);
 }
 
-void Maintenance::announce(Mail mail) {
-  if (!mail.to.empty()) {
+std::vector<Window> Maintenance::of_kind(bool booking) const {
+  std::vector<Window> some = windows_;
+  std::erase_if(some, [&](const Window& window) { return window.is_booking() != booking; });
+  return some;
+}
+
+void Maintenance::announce(const Window& window, Mail mail) {
+  if (!mail.to.empty() && !window.is_booking()) {
     outbox_.mail.push_back(std::move(mail));
   }
 }
@@ -72,21 +79,32 @@ void Maintenance::advance(Time now) {
   if (!next_change_ || now < *next_change_) {
     return;
   }
-  const auto ended = std::erase_if(windows_, [&](const Window& window) {
-    if (window.end <= now) {
-      note_beginning(window, now);
-      forget(window, EventKind::window_ended, now);
+  bool any_ended = false;
+  for (Window& window : windows_) {
+    if (window.end > now) {
+      continue;
     }
-    return window.end <= now;
-  });
-  if (ended > 0) {
+    any_ended = true;
+    note_beginning(window, now);
+    forget(window, EventKind::window_ended, now);
+    if (window.weekly) {
+      for (const Duration length = window.end - window.start; window.end <= now; window.end = window.start + length) {
+        window.start = a_week_after(window.start);
+      }
+      records_.save(window);
+    }
+  }
+  std::erase_if(windows_, [&](const Window& window) { return window.end <= now; });
+  if (any_ended) {
     changed(now);
   }
   next_change_.reset();
   for (const Window& window : windows_) {
     if (window.start <= now) {
       note_beginning(window, now);
-      scheduler_.stop_runs_in(window, {.ending = Ending::maintenance, .detail = "maintenance began: " + window.reason});
+      const std::string why =
+          window.is_booking() ? "yielded to the booking " + window.name : "maintenance began: " + window.reason;
+      scheduler_.stop_runs_in(window, {.ending = Ending::maintenance, .detail = why});
     }
     next_change_ = sooner(next_change_, window.start <= now ? window.end : window.start);
   }

@@ -9,7 +9,8 @@
 
 namespace allot {
 
-// Maintenance windows: announces them, stops what still runs when one begins, and forgets them when they are over.
+// Maintenance and bookings: stops what is in the way when one begins, and forgets it when it is over, or moves it a
+// week on. Maintenance is announced.
 class Maintenance {
  public:
   Maintenance(Records& records, Scheduler& scheduler, Outbox& outbox, Time now);
@@ -20,14 +21,16 @@ class Maintenance {
 
   void advance(Time now);
   [[nodiscard]] std::optional<Time> wake_at() const { return next_change_; }
-  [[nodiscard]] const std::vector<Window>& windows() const { return windows_; }
+  [[nodiscard]] std::vector<Window> windows() const { return of_kind(false); }
+  [[nodiscard]] std::vector<Window> bookings() const { return of_kind(true); }
 
  private:
+  [[nodiscard]] std::vector<Window> of_kind(bool booking) const;
   void changed(Time now);
   void note(EventKind kind, const Window& window, Time now);
   void note_beginning(const Window& window, Time now);
   void forget(const Window& window, EventKind why, Time now);
-  void announce(Mail mail);
+  void announce(const Window& window, Mail mail);
 
   Records& records_;
   Scheduler& scheduler_;

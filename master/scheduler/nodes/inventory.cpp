@@ -46,6 +46,13 @@ Traits traits_of(const Node& node) {
   return traits;
 }
 
+bool lets_in(const Window& window, Time start, const Pass& pass) {
+  using enum Pass::Enters;
+  return window.is_booking() && (pass.enters == all || (pass.enters == lent && !window.reclaims) ||
+                                 (pass.enters == distant && window.start > start + std::chrono::days{1}) ||
+                                 std::ranges::count(pass.own, window.id) > 0);
+}
+
 // Makes `used` able to count everything in `allotment`.
 void widen_for(NodeResources& used, const Allotment& allotment) {
   for (const GpuShare& share : allotment.cards) {
@@ -153,8 +160,14 @@ void Inventory::remove(const std::string& name) {
 }
 
 void Inventory::set_windows(std::vector<Window> windows) {
+  const auto bookings_in = [](const std::vector<Window>& some) {
+    std::vector<Window> bookings = some;
+    std::erase_if(bookings, [](const Window& window) { return !window.is_booking(); });
+    return bookings;
+  };
+  std::ranges::stable_sort(windows, {}, &Window::start);
+  traits_version_ += bookings_in(windows) == bookings_in(windows_) ? 0 : 1;  // routes name them
   windows_ = std::move(windows);
-  std::ranges::stable_sort(windows_, {}, &Window::start);
   for (Node& node : nodes_) {
     note_windows(node);
   }
@@ -162,8 +175,15 @@ void Inventory::set_windows(std::vector<Window> windows) {
 }
 
 void Inventory::pass_time(Time now) {
-  if (std::erase_if(windows_, [&](const Window& window) { return window.end <= now; }) > 0) {
-    set_windows(windows_);
+  const Time before = std::exchange(now_, now);
+  const auto is_over = [&](const Window& window) { return window.end <= now; };
+  const auto begins = [&](const Window& window) {
+    return window.is_booking() && before < window.start && window.start <= now;
+  };
+  if (std::ranges::any_of(windows_, is_over) || std::ranges::any_of(windows_, begins)) {
+    std::vector<Window> left = windows_;
+    std::erase_if(left, is_over);
+    set_windows(std::move(left));
   }
 }
 
@@ -237,10 +257,12 @@ const TraitIndex& Inventory::trait_index() const {
   return *trait_index_;
 }
 
-const Window* Inventory::window_in_the_way(NodeIndex index, Time start, Time end) const {
-  for (const std::size_t window : nodes_[index].windows) {
-    if (windows_[window].start < end && start < windows_[window].end) {
-      return &windows_[window];
+const Window* Inventory::window_in_the_way(NodeIndex index, Time start, Time end, const Pass& pass) const {
+  for (const std::size_t place : nodes_[index].windows) {
+    const Window& window = windows_[place];
+    if (pass.only == window.id ? start < window.start
+                               : window.start < end && start < window.end && !lets_in(window, start, pass)) {
+      return &window;
     }
   }
   const std::optional<Window>& departure = nodes_[index].departure;

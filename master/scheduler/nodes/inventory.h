@@ -69,6 +69,22 @@ struct RolloutGroup {
   NodeSet nodes;
 };
 
+// Which bookings a job may run into.
+struct Pass {
+  enum class Enters {
+    none,
+    distant,  // those that are more than a day off, to be requeued when they begin
+    lent,     // all but those by which owners reclaim their nodes
+    all,
+  };
+
+  std::vector<std::uint32_t> own;
+  Enters enters = Enters::none;       // of the others
+  std::optional<std::uint32_t> only;  // it does not start before this one
+
+  bool operator==(const Pass&) const = default;
+};
+
 struct OwnedNodes {
   People owners;
   NodeSet nodes;
@@ -81,7 +97,7 @@ class Inventory {
   void update(const NodeOffer& offer);
   void remove(const std::string& name);
   void set_windows(std::vector<Window> windows);
-  // Forgets the windows that are over.
+  // Forgets the windows that are over, and notes the bookings that begin.
   void pass_time(Time now);
 
   // Nodes that are not known get an index too, so that what runs on them is counted should they return.
@@ -126,7 +142,7 @@ class Inventory {
 
   [[nodiscard]] const std::vector<Window>& windows() const { return windows_; }
   // The earliest window that a run from `start` to `end` would meet on the node.
-  [[nodiscard]] const Window* window_in_the_way(NodeIndex index, Time start, Time end) const;
+  [[nodiscard]] const Window* window_in_the_way(NodeIndex index, Time start, Time end, const Pass& pass) const;
 
   // Each goes up when something changes, and with it those below: what nodes are, whether they take jobs, what is free.
   [[nodiscard]] std::uint64_t traits_version() const { return traits_version_; }
@@ -162,6 +178,7 @@ class Inventory {
   std::vector<OwnedNodes> owned_;
   std::map<Uid, NodeSet> private_;
   std::vector<Window> windows_;
+  Time now_;
 
   Resources total_;
   Cpus vacant_cpus_;

@@ -28,6 +28,7 @@ struct Need {
   Counts shared;      // of the cluster's counted resources
   NodeSet nodes;      // of any part
   NodeSet preferred;  // among those
+  Pass pass;
 };
 
 // Some state of the cluster: as it is, as it will be, or as it would be if it were empty.

@@ -48,7 +48,9 @@ void note_if_yielding(SchedulerState& state, const Claim& claim) {
 bool still_stands(SchedulerState& state, const DeferredStart& start, const ActiveJob& job, std::uint32_t earlier,
                   Time now) {
   const Time end = deadline_of(now, start.route->need.time_limit);
-  const auto stays_open = [&](NodeIndex node) { return state.inventory.window_in_the_way(node, now, end) == nullptr; };
+  const auto stays_open = [&](NodeIndex node) {
+    return state.inventory.window_in_the_way(node, now, end, start.route->need.pass) == nullptr;
+  };
   return job.group->shape == start.shape && job.startable(job.unblocked()) > earlier &&
          state.jobs.gate_of(job) == Obstacle::none && std::ranges::all_of(start.claim.placement.nodes, stays_open);
 }
@@ -94,6 +96,14 @@ void find_yielding_claims(SchedulerState& state) {
   for (const auto& [task, claim] : state.claims) {
     note_if_yielding(state, claim);
   }
+}
+
+Freed free_without_deferred(const SchedulerState& state) {
+  Freed freed{.shared = state.inventory.shared_free()};
+  for (const DeferredStart& start : state.deferred) {
+    freed.add(start.claim.placement, state.inventory);
+  }
+  return freed;
 }
 
 void defer_start(SchedulerState& state, Start start, Time now) {

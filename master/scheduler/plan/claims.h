@@ -14,6 +14,8 @@ void move_deadline(SchedulerState& state, Claim& claim, const Run& run);
 // After a change to the site's tiers.
 void find_yielding_claims(SchedulerState& state);
 
+Freed free_without_deferred(const SchedulerState& state);
+
 // Orders its victims to stop, and keeps its resources for it.
 void defer_start(SchedulerState& state, Start start, Time now);
 // Passes on the deferred starts whose victims are gone, and drops those that no longer stand.

@@ -38,9 +38,10 @@ std::optional<std::string> limit_in_the_way(const SchedulerState& state, const P
   if (!queue.max_running_per_user && !queue.max_cpus_per_user && !queue.max_gpus_per_user) {
     return std::nullopt;
   }
-  const auto& loads = route.tier->is_spare() ? principal.spare_loads : principal.loads;
-  const auto load = loads.find(queue.name);
-  const auto most = limit_exceeded(queue, load == loads.end() ? Load{} : load->second, more);
+  const auto load_in = [&](const auto& loads) { return loads.contains(queue.name) ? loads.at(queue.name) : Load{}; };
+  Load load = load_in(principal.loads);
+  load += route.tier->is_spare() ? load_in(principal.spare_loads) : Load{};
+  const auto most = limit_exceeded(queue, load, more);
   return most ? std::optional{fmt::format("queue {} allows {}", queue.name, *most)} : std::nullopt;
 }
 

@@ -19,6 +19,13 @@ bool takes_the_tightest_of_like_nodes(const Need& need) {
 
 }  // namespace
 
+void Freed::add(const Placement& held, const Inventory& inventory) {
+  shared.give(Allotment{.counted = held.allotments.front().counted});
+  for (std::size_t at = 0; at < held.nodes.size(); ++at) {
+    nodes.try_emplace(held.nodes[at], inventory[held.nodes[at]].free).first->second.give(held.allotments[at]);
+  }
+}
+
 void Planner::begin_round() {
   in_force_.clear();
   reserved_.clear();
@@ -81,7 +88,7 @@ void Planner::note_given(const Placement& run, Time deadline) {
 
 std::optional<Placement> Planner::place_now(const Need& need, const NodeSet& nodes, Time now) {
   const Time end = deadline_of(now, need.time_limit);
-  if (need.cpus > inventory_.vacant_cpus() || too_large(need.summary, nodes, now, end)) {
+  if (need.cpus > inventory_.vacant_cpus() || too_large(need, nodes, now, end)) {
     return std::nullopt;
   }
   NodeResources shared = inventory_.shared_free();
@@ -95,14 +102,14 @@ std::optional<Placement> Planner::place_now(const Need& need, const NodeSet& nod
   open &= *need.summary.nodes;
   const MinimumNeed& minimum = need.summary.minimum;
   if (takes_the_tightest_of_like_nodes(need)) {
-    keep_tightest(minimum, open, now, end);
+    keep_tightest(need, open, now, end);
   }
   for (const NodeIndex node : open) {
     if (need.parts.size() == 1 && !minimum.might_use(inventory_.available(node))) {
       open.erase(node);
     }
   }
-  const auto available_on = [&](NodeIndex node) { return opening_on(node, now, end).available; };
+  const auto available_on = [&](NodeIndex node) { return opening_on(node, need.pass, now, end).available; };
   return place(need, {open, std::cref(available_on), shared.counted}, inventory_);
 }
 
@@ -119,15 +126,18 @@ std::optional<Placement> Planner::place_after(const Freed& freed, const Need& ne
     open.insert(node);
   }
   open &= nodes;
+  open &= inventory_.available();
   const auto available_on = [&](NodeIndex node) {
     const auto found = freed.nodes.find(node);
-    return opening_on(node, found == freed.nodes.end() ? inventory_[node].free : found->second, now, end).available;
+    return opening_on(node, found == freed.nodes.end() ? inventory_[node].free : found->second, need.pass, now, end)
+        .available;
   };
   return place(need, {open, std::cref(available_on), shared.counted}, inventory_);
 }
 
 // So that place() need not weigh each of a thousand like nodes for the commonest kind of job.
-void Planner::keep_tightest(const MinimumNeed& minimum, NodeSet& open, Time now, Time end) {
+void Planner::keep_tightest(const Need& need, NodeSet& open, Time now, Time end) {
+  const MinimumNeed& minimum = need.summary.minimum;
   pool_ = open;
   pool_ &= inventory_.in_free_cpu_index();
   pool_ -= reserved_;
@@ -138,7 +148,7 @@ void Planner::keep_tightest(const MinimumNeed& minimum, NodeSet& open, Time now,
     if (cpus < minimum.on_each_node.cpus) {
       place = free_cpu_index.lower_bound({memory, minimum.on_each_node.cpus});
     } else if (pool_.contains(node) && minimum.might_use(inventory_.available(node)) &&
-               opening_on(node, now, end).available != nullptr && has_free_slot(minimum, inventory_[node])) {
+               opening_on(node, need.pass, now, end).available != nullptr && has_free_slot(minimum, inventory_[node])) {
       open.insert(node);
       place = free_cpu_index.lower_bound({memory + Megabytes{1}});
     } else {
@@ -147,14 +157,14 @@ void Planner::keep_tightest(const MinimumNeed& minimum, NodeSet& open, Time now,
   }
 }
 
-Planner::Opening Planner::opening_on(NodeIndex node, const NodeResources& free, Time now, Time end) {
+Planner::Opening Planner::opening_on(NodeIndex node, const NodeResources& free, const Pass& pass, Time now, Time end) {
   for (const CachedReservation* cached : in_force_) {
     if (const Reservation& reservation = cached->reservation;
         reservation.exhausted.contains(node) && reservation.outlasted_by(end)) {
       return {nullptr, reservation.start.value_or(Time::min())};
     }
   }
-  if (const Window* window = inventory_.window_in_the_way(node, now, end)) {
+  if (const Window* window = inventory_.window_in_the_way(node, now, end, pass)) {
     return {nullptr, window->start};
   }
   for (const CachedReservation* cached : in_force_) {
@@ -168,11 +178,13 @@ Planner::Opening Planner::opening_on(NodeIndex node, const NodeResources& free, 
   return {&free};
 }
 
-bool Planner::too_large(const NeedSummary& summary, const NodeSet& nodes, Time now, Time end) {
+bool Planner::too_large(const Need& need, const NodeSet& nodes, Time now, Time end) {
+  const NeedSummary& summary = need.summary;
+  const bool is_like_others = need.pass == Pass{};  // bookings are open to some jobs and not to others
   const MinimumNeed& minimum = summary.minimum;
   pool_ = *summary.nodes;
   pool_ &= nodes;
-  if (no_fit_.rule_out(minimum, pool_, end)) {
+  if (is_like_others && no_fit_.rule_out(minimum, pool_, end)) {
     return true;
   }
   std::uint64_t slots = 0;
@@ -182,7 +194,7 @@ bool Planner::too_large(const NeedSummary& summary, const NodeSet& nodes, Time n
     if (!minimum.might_use(inventory_.available(node))) {
       continue;
     }
-    const Opening opening = opening_on(node, now, end);
+    const Opening opening = opening_on(node, need.pass, now, end);
     outlasting = std::max(outlasting, opening.outlasting);
     if (const FreeResources available =
             opening.available == nullptr ? FreeResources{} : inventory_[node].free_resources_of(*opening.available);
@@ -193,14 +205,16 @@ bool Planner::too_large(const NeedSummary& summary, const NodeSet& nodes, Time n
       }
     }
   }
-  no_fit_.add(minimum, pool_, outlasting);
+  if (is_like_others) {
+    no_fit_.add(minimum, pool_, outlasting);
+  }
   return true;
 }
 
 std::optional<Placement> Planner::place_regardless(const Need& need, Time now) const {
   const Time end = deadline_of(now, need.time_limit);
   const auto available_on = [&](NodeIndex node) {
-    return inventory_.window_in_the_way(node, now, end) == nullptr ? &inventory_[node].free : nullptr;
+    return inventory_.window_in_the_way(node, now, end, need.pass) == nullptr ? &inventory_[node].free : nullptr;
   };
   return place(need, {inventory_.vacant(), std::cref(available_on), inventory_.shared_free().counted}, inventory_);
 }
@@ -280,7 +294,7 @@ bool Planner::renew_drain(CachedReservation& cached, const Need& need, const Nod
   Reservation& current = cached.reservation;
   // While the nodes drained, it may have become too late to finish before they close.
   const auto stays_open = [&](NodeIndex node) {
-    return inventory_.window_in_the_way(node, now, deadline_of(now, need.time_limit)) == nullptr;
+    return inventory_.window_in_the_way(node, now, deadline_of(now, need.time_limit), need.pass) == nullptr;
   };
   const bool draining =
       !current.start && still_holds(cached, nodes) && std::ranges::all_of(current.placement.nodes, stays_open);

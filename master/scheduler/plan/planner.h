@@ -14,6 +14,8 @@ namespace allot::scheduling {
 struct Freed {
   std::unordered_map<NodeIndex, NodeResources> nodes;  // those that they are on
   NodeResources shared;
+
+  void add(const Placement& held, const Inventory& inventory);
 };
 
 // Keeps the reservations of one round of matching, and says what may start in spite of them. It remembers them
@@ -68,12 +70,12 @@ class Planner {
     Time outlasting = Time::min();  // a run that ends after this gets no more
   };
 
-  void keep_tightest(const MinimumNeed& minimum, NodeSet& open, Time now, Time end);
-  [[nodiscard]] Opening opening_on(NodeIndex node, Time now, Time end) {
-    return opening_on(node, inventory_[node].free, now, end);
+  void keep_tightest(const Need& need, NodeSet& open, Time now, Time end);
+  [[nodiscard]] Opening opening_on(NodeIndex node, const Pass& pass, Time now, Time end) {
+    return opening_on(node, inventory_[node].free, pass, now, end);
   }
-  [[nodiscard]] Opening opening_on(NodeIndex node, const NodeResources& free, Time now, Time end);
-  [[nodiscard]] bool too_large(const NeedSummary& summary, const NodeSet& nodes, Time now, Time end);
+  [[nodiscard]] Opening opening_on(NodeIndex node, const NodeResources& free, const Pass& pass, Time now, Time end);
+  [[nodiscard]] bool too_large(const Need& need, const NodeSet& nodes, Time now, Time end);
   [[nodiscard]] bool has_a_slot(const MinimumNeed& minimum, const NodeSet& nodes, const auto& has_slot_on);
   [[nodiscard]] bool still_holds(const CachedReservation& cached, const NodeSet& nodes) const;
   [[nodiscard]] bool renew(CachedReservation& cached, const Need& need, const NodeSet& nodes, Time now) const;

@@ -44,13 +44,7 @@ VictimSearch::VictimSearch(const SchedulerState& state, Planner& planner, std::i
 Freed VictimSearch::freed_by(std::span<const Claim* const> runs) const {
   Freed freed{.shared = inventory_.shared_free()};
   for (const Claim* run : runs) {
-    const Placement& held = run->placement;
-    freed.shared.give(Allotment{.counted = held.allotments.front().counted});
-    for (std::size_t at = 0; at < held.nodes.size(); ++at) {
-      if (const NodeIndex node = held.nodes[at]; inventory_.available().contains(node)) {
-        freed.nodes.try_emplace(node, inventory_[node].free).first->second.give(held.allotments[at]);
-      }
-    }
+    freed.add(run->placement, inventory_);
   }
   return freed;
 }

@@ -70,6 +70,11 @@ Eligibility Rules::eligibility_of(const User& owner, Capabilities needs, std::op
       eligibility.owns.push_back(group);
     }
   }
+  for (const Window& window : inventory_.windows()) {
+    if (window.is_booking() && People{window.users}.include(owner)) {
+      eligibility.bookings.push_back(window.id);
+    }
+  }
   for (std::uint32_t limit = 0; limit < site_.limits.size(); ++limit) {
     if (site_.limits[limit].concerns(owner)) {
       eligibility.limits.push_back(limit);
@@ -134,6 +139,10 @@ Resolution Rules::resolve(const Demand& demand, const Eligibility& eligibility) 
         fmt::format("the tiers are {}", join(tiers, ", "))};
     return resolution;
   }
+  if (const auto booking = booking_named(demand.booking, eligibility); !booking) {
+    resolution.refusal = booking.error();
+    return resolution;
+  }
   bool accepted = false;
   std::vector<const SiteQueue*> tried;  // null stands for every name that is no queue's
   for (const std::string& name : names) {
@@ -161,6 +170,10 @@ Resolution Rules::resolve(const Demand& demand, const Eligibility& eligibility) 
   if (site_.queues.empty() && !demand.queues.empty() && demand.queues.front() != implicit_queue) {
     resolution.warnings.push_back(fmt::format("this site has no queue {}; the job goes to its only queue, {}",
                                               in_quotes(demand.queues.front()), implicit_queue));
+  }
+  if (!resolution.routes.empty() && resolution.routes.front().need.pass.enters == Pass::Enters::distant) {
+    resolution.warnings.emplace_back(
+        "the job may run into a booking, and is then requeued; a shorter --time avoids that");
   }
   const auto fits_a_seen_node = [&](const Route& route) {
     return place_on_empty(route.need, inventory_.compute() - inventory_.unseen(), inventory_).has_value();
@@ -298,6 +311,7 @@ Result<Route> Rules::route_for(Need need, const SiteQueue& queue, const Demand& 
     return fail(Error{.cause = fmt::format("the job is larger than queue {} allows: {}", queue.name, *limit),
                       .remedy = "ask for less"});
   }
+  need.pass = pass_for(need, demand, eligibility);
   Route route{.queue = &queue, .least = least, .need = std::move(need), .tier = tier_of(demand)};
   for (const std::uint32_t index : route.tier->is_spare() ? std::vector<std::uint32_t>{} : eligibility.limits) {
     route.limits.push_back(&site_.limits[index]);
@@ -307,6 +321,44 @@ Result<Route> Rules::route_for(Need need, const SiteQueue& queue, const Demand& 
     }
   }
   return route;
+}
+
+// Null for no name.
+Result<const Window*> Rules::booking_named(const std::string& name, const Eligibility& eligibility) const {
+  if (name.empty()) {
+    return nullptr;
+  }
+  const auto found = std::ranges::find(inventory_.windows(), name, &Window::name);
+  if (found == inventory_.windows().end()) {
+    return fail(Error{fmt::format("there is no booking {}", in_quotes(name)), "`allot book list` shows them"});
+  }
+  if (std::ranges::count(eligibility.bookings, found->id) == 0) {
+    return fail(Error{.cause = fmt::format("booking {} is only for {}", name, join(found->users, ", ")),
+                      .fault = Fault::denied});
+  }
+  return &*found;
+}
+
+// A job that no gap between bookings could hold, and no other nodes, would wait for ever or nearly so.
+Pass Rules::pass_for(const Need& need, const Demand& demand, const Eligibility& eligibility) const {
+  Pass pass{.own = eligibility.bookings};
+  if (const Window* booking = booking_named(demand.booking, eligibility).value_or(nullptr)) {
+    pass.only = booking->id;
+  }
+  NodeSet open = inventory_.compute();
+  for (const Window& window : inventory_.windows()) {
+    const Duration gap = window.weekly ? std::chrono::days{7} - (window.end - window.start) : Duration::max();
+    if (window.is_booking() && std::ranges::count(pass.own, window.id) == 0 &&
+        need.time_limit.value_or(Duration::max()) >= gap) {
+      open -= window.nodes.empty() ? open : inventory_.named(window.nodes);
+    }
+  }
+  if (tier_of(demand)->is_spare()) {
+    pass.enters = Pass::Enters::lent;
+  } else if (open != inventory_.compute() && !place_on_empty(need, open, inventory_)) {
+    pass.enters = Pass::Enters::distant;
+  }
+  return pass;
 }
 
 void Rules::narrow(PartNeed& need, const std::vector<NodeFilter>& filters) const {
@@ -358,6 +410,10 @@ std::vector<NodeFilter> Rules::filters(const Demand& demand, const Part& part, c
   const SiteQueue* own = part.queue.empty() ? nullptr : site_.queue(part.queue);
   const SiteQueue& among = own == nullptr ? queue : *own;
   filters.push_back({fmt::format("not in queue {}", among.name), might_match(among.nodes)});
+  if (const Window* booking = booking_named(demand.booking, eligibility).value_or(nullptr);
+      booking != nullptr && !booking->nodes.empty()) {
+    filters.push_back({"not in booking " + booking->name, inventory_.named(booking->nodes)});
+  }
   filters.push_back({"excluded by the job", all - inventory_.named(part.excluded_nodes)});
 
   NodeSet of_others;

@@ -19,6 +19,7 @@ struct Eligibility {
   std::optional<Uid> node_owner;         // the owner, if some node serves them alone
   std::vector<std::uint32_t> owns;       // the groups of owned nodes
   std::vector<std::uint32_t> limits;     // those of the site that concern the owner
+  std::vector<std::uint32_t> bookings;   // the owner's, by id
 
   bool operator==(const Eligibility&) const = default;
 };
@@ -76,6 +77,8 @@ class Rules {
                                                      const Eligibility& eligibility) const;
   [[nodiscard]] Result<Route> route_for(Need need, const SiteQueue& queue, const Demand& demand,
                                         const Eligibility& eligibility, bool spans_nodes) const;
+  [[nodiscard]] Result<const Window*> booking_named(const std::string& name, const Eligibility& eligibility) const;
+  [[nodiscard]] Pass pass_for(const Need& need, const Demand& demand, const Eligibility& eligibility) const;
   void narrow(PartNeed& need, const std::vector<NodeFilter>& filters) const;
 
   void add_owners_filters(const Eligibility& eligibility, std::vector<NodeFilter>& filters) const;

@@ -48,6 +48,7 @@ std::size_t hash_of(const Demand& demand, const Eligibility& eligibility) {
   hasher.add(demand.queues);
   hasher.add(demand.modules);
   hasher.add(demand.tier);
+  hasher.add(demand.booking);
   for (const auto& [name, amount] : demand.counted) {
     hasher.add(name);
     hasher.add(amount);

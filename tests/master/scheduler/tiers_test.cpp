@@ -132,6 +132,54 @@ TEST(Owners, OthersRunThereOnlyAsSpare) {
   EXPECT_THAT(cluster[hers], RunsOn("n2"));
 }
 
+Window booking_of_n1(const char* user, Duration from_now, Duration length) {
+  return {.id = 7,
+          .start = day_one + from_now,
+          .end = day_one + from_now + length,
+          .nodes = {"n1"},
+          .name = "class",
+          .users = {user}};
+}
+
+TEST(Bookings, AreOpenToTheirUsersAndToSpareJobs) {
+  TestCluster cluster{nodes("n1", 8)};
+  cluster.set_windows({booking_of_n1("@students", 2h, 3h)});
+  const auto outsider = cluster.submit(job("amy").time(3h));
+  EXPECT_THAT(cluster[outsider], Because("would run into the booking class"));
+  EXPECT_THAT(cluster[cluster.submit(job("amy").time(2h))], Runs());
+  EXPECT_THAT(cluster[cluster.submit(job("amy").time(3h).spare())], Runs());
+  EXPECT_THAT(cluster[cluster.submit(job("ben").group("students").time(3h))], Runs());
+  cluster.restart();
+  cluster.advance(5h - 1s);
+  EXPECT_THAT(cluster[outsider], Because("waiting out the booking class"));
+  cluster.advance(1s);
+  EXPECT_THAT(cluster[outsider], Runs());
+}
+
+TEST(Bookings, AJobThatInsistsWaitsForItsBooking) {
+  TestCluster cluster{nodes("n[1-2]", 8)};
+  cluster.set_windows({booking_of_n1("ben", 2h, 3h)});
+  const auto insisting = [](const char* user) {
+    return job(user).with([](JobBuilder& it) { it.request.demand.booking = "class"; });
+  };
+  EXPECT_THAT(cluster.refusal(insisting("amy")), HasSubstr("only for ben"));
+  const auto his = cluster.submit(insisting("ben"));
+  EXPECT_THAT(cluster[his], Because("waiting for the booking class"));
+  cluster.advance(2h);
+  EXPECT_THAT(cluster[his], RunsOn("n1"));
+}
+
+TEST(Bookings, AJobWithoutALimitRunsIntoADistantOneOnlyIfNothingElseWouldTakeIt) {
+  TestCluster cluster{nodes("n1", 8) + nodes("n2", 2)};
+  cluster.set_windows({booking_of_n1("ben", days{3}, 3h)});
+  cluster.submit(job("amy").cpus(2));
+  EXPECT_THAT(cluster[cluster.submit(job("amy").cpus(2))], Is(State::pending));
+  EXPECT_THAT(cluster.warnings(job("cat").cpus(4)), ElementsAre(HasSubstr("then requeued")));
+  EXPECT_THAT(cluster[cluster.submit(job("cat").cpus(4))], RunsOn("n1"));
+  cluster.advance(days{2} + 1h);
+  EXPECT_THAT(cluster[cluster.submit(job("cat").cpus(4))], Because("would run into the booking"));
+}
+
 TEST(Queues, AJobThatNamesNoneGoesToOneThatCanRunIt) {
   TestCluster cluster{nodes("c1", 4) + nodes("g1", 4, four_cards) +
                       "[[queues]]\nname = 'cpu'\nnodes = 'c[1]'\n[[queues]]\nname = 'idle'\ntier = 'spare'\n"

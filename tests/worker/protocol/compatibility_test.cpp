@@ -58,6 +58,7 @@ const std::map<std::string, std::string> safe_to_ignore{
     {"Model.Demand.tier", "the master acts on it"},
     {"Model.Run.tier", "the master acts on it"},
     {"Model.Run.demand", "only optional variables use it"},
+    {"Model.Demand.booking", "the master acts on it"},
     {"Model.Part.queue", "the master acts on it"},
     {"Model.Part.widening", "the master acts on it"},
     {"Model.Widening.none", "the master acts on it"},

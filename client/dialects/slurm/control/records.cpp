@@ -188,12 +188,18 @@ Record partition_record(const Site& site, const SiteQueue& queue, const std::vec
 
 Record reservation_record(const Window& window, const std::vector<NodeView>& nodes, Time now) {
   const Words names = reserved_nodes(window, nodes);
+  Words users;
+  Words groups;
+  for (const std::string& who : window.users) {
+    who.starts_with('@') ? groups.push_back(who.substr(1)) : users.push_back(who);
+  }
   return {
       fmt::format("ReservationName={} StartTime={} EndTime={} Duration={}", reservation_name(window),
                   stamp(window.start), stamp(window.end), full_span(window.end - window.start)),
-      fmt::format("Nodes={} NodeCnt={} Features=(null) PartitionName=(null) Flags=MAINT,{}", compress_hosts(names),
-                  names.size(), window.nodes.empty() ? "ALL_NODES" : "SPEC_NODES"),
-      fmt::format("Users=(null) Groups=(null) Accounts=(null) State={}", window.start <= now ? "ACTIVE" : "INACTIVE"),
+      fmt::format("Nodes={} NodeCnt={} Features=(null) PartitionName=(null) Flags={}", compress_hosts(names),
+                  names.size(), join(reservation_flags(window), ",")),
+      fmt::format("Users={} Groups={} Accounts=(null) State={}", or_null(join(users, ",")), or_null(join(groups, ",")),
+                  window.start <= now ? "ACTIVE" : "INACTIVE"),
       "Comment=" + window.reason,
   };
 }

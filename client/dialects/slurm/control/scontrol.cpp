@@ -56,7 +56,7 @@ class Scontrol : public SlurmCommand {
         .description =
             "The commands are: show job, step, node, partition, reservation, licenses, config, hostnames, hostlist or "
             "hostlistsorted; hold, release, requeue or requeuehold JOB...; update JobId=JOB or NodeName=NODES, with "
-            "Key=Value pairs; create or delete a reservation for maintenance; write batch_script JOB [FILE]; ping; "
+            "Key=Value pairs; create or delete a reservation; write batch_script JOB [FILE]; ping; "
             "version; completing; pidinfo PID; listpids [JOB[.STEP]]. With none, they are read from standard input.",
         .options = own + about(),
         .examples = {
@@ -277,7 +277,8 @@ class Scontrol : public SlurmCommand {
   }
 
   Result<> show_reservations(Arguments names) {
-    const api::ClusterInfo cluster = TRY(clusters_.describe(client_));
+    api::ClusterInfo cluster = TRY(clusters_.describe(client_));
+    extend(cluster.windows, cluster.bookings);
     const api::NodeList list = TRY(list_compute_nodes(client_));
     print_unless_json(cluster.windows.empty() && names.empty() ? "No reservations in the system\n" : "");
     return show_named("Reservation", cluster.windows, split_list(join(names, ",")), reservation_name,

@@ -5,6 +5,7 @@
 #include "client/dialects/slurm/output/job_row.h"
 #include "client/dialects/slurm/output/nodes.h"
 #include "client/dialects/slurm/shape.h"
+#include "client/library/bookings.h"
 #include "client/library/jobs.h"
 #include "client/library/task_rows.h"
 #include "client/output/console.h"
@@ -275,6 +276,7 @@ Result<std::string> create_reservation(Client& client, std::span<const std::stri
   std::string name;
   std::string flags;
   std::string users;
+  std::string groups;
   const auto parse_nodes = [](const std::string& text) {
     return upper(text) == "ALL" ? Words{} : parse_some_nodes(text);
   };
@@ -285,15 +287,15 @@ Result<std::string> create_reservation(Client& client, std::span<const std::stri
                       {"Nodes", store(nodes, parse_nodes)},
                       {"Flags", store(flags)},
                       {"Users", store(users)},
+                      {"Groups", store(groups)},
                       {"Comment", store(window.reason)}},
                      settings));
-  if (!upper(flags).contains("MAINT")) {
-    return fail({.cause = "only a reservation for maintenance can be created", .remedy = "add Flags=MAINT"});
-  }
+  const bool is_booking = !upper(flags).contains("MAINT");
   for (const std::string& flag : split_list(upper(flags))) {
-    if (!flag.starts_with("MAINT") && flag != "IGNORE_JOBS" && flag != "OVERLAP") {
+    window.weekly = window.weekly || flag == "WEEKLY";
+    if (!flag.starts_with("MAINT") && flag != "IGNORE_JOBS" && flag != "OVERLAP" && !(is_booking && flag == "WEEKLY")) {
       return fail({.cause = fmt::format("the flag {} is not supported", in_quotes(flag)),
-                   .remedy = "choose from MAINT, IGNORE_JOBS and OVERLAP"});
+                   .remedy = "choose from MAINT or WEEKLY, IGNORE_JOBS and OVERLAP"});
     }
   }
   if (!length && window.end == Time{}) {
@@ -302,11 +304,22 @@ Result<std::string> create_reservation(Client& client, std::span<const std::stri
   if (!nodes) {
     return fail({.cause = "the reservation names no nodes", .remedy = "add Nodes= with a list, or Nodes=ALL"});
   }
-  if (!users.empty() && users != "root") {
-    warn("Users has no effect: nobody's jobs run during maintenance");
-  }
   window.nodes = std::move(*nodes);
   window.end = length ? window.start + *length : window.end;
+  if (is_booking) {
+    window.users = split_list(users);
+    extend(window.users, transformed(split_list(groups), [](const std::string& group) { return "@" + group; }));
+    if (window.users.empty()) {
+      return fail({.cause = "the reservation is for nobody", .remedy = "add Users= or Groups=, or Flags=MAINT"});
+    }
+    window.name = !name.empty() ? name : fmt::format("booking_{}", whole_seconds(window.start.time_since_epoch()));
+    const Booked booked = TRY(book(client, window));
+    std::ranges::for_each(booked.warnings, warn);
+    return booked.booking.name;
+  }
+  if ((!users.empty() && users != "root") || !groups.empty()) {
+    warn("Users has no effect: nobody's jobs run during maintenance");
+  }
   window.reason = !window.reason.empty() ? window.reason : !name.empty() ? name : "maintenance";
   return reservation_name(TRY(client.call(api::AddWindow{.window = window})));
 }
@@ -326,7 +339,8 @@ Result<> delete_reservation(Client& client, std::span<const std::string> words) 
       return {};
     }
   }
-  return fail("Reservation {} not found", name);
+  return std::ranges::count(cluster.bookings, name, &Window::name) > 0 ? remove_booking(client, name)
+                                                                       : fail("Reservation {} not found", name);
 }
 
 }  // namespace allot::slurm

@@ -103,7 +103,7 @@ Json reservation_json(const Window& window, const std::vector<NodeView>& nodes) 
       {"name", reservation_name(window)},
       {"start_time", json_moment(window.start)},
       {"end_time", json_moment(window.end)},
-      {"flags", Words{"MAINT", window.nodes.empty() ? "ALL_NODES" : "SPEC_NODES"}},
+      {"flags", reservation_flags(window)},
       {"node_count", names.size()},
       {"node_list", compress_hosts(names)},
   });

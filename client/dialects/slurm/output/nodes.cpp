@@ -98,7 +98,15 @@ Counts SiteLicenses::gres_in(Counts counted) const {
   return counted;
 }
 
-std::string reservation_name(const Window& window) { return fmt::format("maint_{}", window.id); }
+std::string reservation_name(const Window& window) {
+  return window.is_booking() ? window.name : fmt::format("maint_{}", window.id);
+}
+
+std::vector<std::string> reservation_flags(const Window& window) {
+  Words flags = window.weekly ? Words{"WEEKLY"} : window.is_booking() ? Words{} : Words{"MAINT"};
+  flags.emplace_back(window.nodes.empty() ? "ALL_NODES" : "SPEC_NODES");
+  return flags;
+}
 
 std::vector<std::string> reserved_nodes(const Window& window, const std::vector<NodeView>& nodes) {
   Words names = transformed(nodes, &NodeView::name);

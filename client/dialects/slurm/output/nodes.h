@@ -49,6 +49,7 @@ class SiteLicenses {
 
 // Planned downtime is what Slurm has maintenance reservations for.
 std::string reservation_name(const Window& window);
+std::vector<std::string> reservation_flags(const Window& window);
 std::vector<std::string> reserved_nodes(const Window& window, const std::vector<NodeView>& nodes);
 
 }  // namespace allot::slurm

@@ -118,7 +118,6 @@ Options unsupported_table() {
       warned("--oom-kill-step", "[0|1]", "running out of memory kills the process that grew"),
       warned("--resv-ports", "[N]", "no ports are reserved"),
       warned("--stepmgr", "", "the master lays steps out"),
-      refused("--reservation", "NAME", "there are no reservations for jobs; use a partition"),
       refused("--reboot", "", "nodes are never rebooted for a job"),
       refused("--bb", "SPEC", "there are no burst buffers; --tmp asks for scratch space"),
       refused("--bbf", "FILE", "there are no burst buffers; --tmp asks for scratch space"),
@@ -235,6 +234,7 @@ Options JobOptions::queue_table() {
           honoured("-A --account", "NAME", "Charge this project of the share tree", store(job.account, parse_account)),
           honoured("-q --qos", "NAME", "In this tier, if the site has it: spare, normal, urgent",
                    effect([this](const Given& given) { remarks.labels["qos"] = given.value(); })),
+          honoured("--reservation", "NAME", "Only within this booking", store(job.demand.booking)),
           honoured("-b --begin", "WHEN", "Not before then: now+1hour, 16:00, 2027-01-05T08:00",
                    store(job.begin, [](const std::string& text) { return parse_moment(text, wall_clock()); })),
           honoured("-d --dependency", "TYPE:JOB[+MINUTES],...",
@@ -502,6 +502,10 @@ Result<Translation> JobOptions::translate(std::string default_name) {
     } else {
       remarks.warnings.push_back(fmt::format("--qos has no effect: the site has no tier {}", in_quotes(qos->second)));
     }
+  }
+  if (Client client; !job.demand.booking.empty() && TRY(client.call(api::DescribeCluster{})).bookings.empty()) {
+    remarks.warnings.push_back(fmt::format("--reservation={} has no effect: the site has no bookings",
+                                           printable(std::exchange(job.demand.booking, ""))));
   }
   job.labels.insert(remarks.labels.begin(), remarks.labels.end());
   job.launch.directory = TRY(directory());

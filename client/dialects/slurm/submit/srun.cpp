@@ -32,7 +32,7 @@ const Option too_late_for_a_step{
     .names =
         "-p --partition -A --account -b --begin -d --dependency -H --hold --nice --priority --signal --mail-type "
         "--mail-user -C --constraint -L --licenses --tmp --mincpus --ntasks-per-gpu --cpus-per-gpu --mem-per-gpu "
-        "--deadline --time-min -q --qos"};
+        "--deadline --time-min -q --qos --reservation"};
 // Those that only srun reads, and that no job is given.
 constexpr auto own_variables =
     std::to_array<std::pair<const char*, const char*>>({{"SRUN_CPUS_PER_TASK", "--cpus-per-task"},

@@ -53,7 +53,7 @@ TEST_F(Sbatch, TheCommandLineBeatsVariablesWhichBeatTheScript) {
 TEST_F(Sbatch, ABadDirectiveIsReportedWithItsLine) {
   EXPECT_THAT(refusal_of("", "#!/bin/sh\n\n#SBATCH --cpus 4\n"),
               testing::HasSubstr("job.sh:3: option '--cpus' is ambiguous"));
-  EXPECT_THAT(refusal_of("", "#!/bin/sh\n#SBATCH --reservation=x\n"), testing::HasSubstr("job.sh:2: --reservation"));
+  EXPECT_THAT(refusal_of("", "#!/bin/sh\n#SBATCH --bb=x\n"), testing::HasSubstr("job.sh:2: --bb"));
   EXPECT_THAT(refusal_of("", "#!/bin/sh\n#SBATCH -J a b\n"), testing::HasSubstr("'b' is not an option"));
 }
 

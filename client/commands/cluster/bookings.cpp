@@ -1,0 +1,165 @@
+#include "client/library/bookings.h"
+
+#include <algorithm>
+
+#include "client/commands/cluster/node_names.h"
+#include "client/commands/entries.h"
+#include "client/output/json_array.h"
+#include "client/output/table.h"
+#include "common/model/try.h"
+#include "common/system/host.h"
+#include "common/text/host_list.h"
+#include "common/text/strings.h"
+#include "common/text/units.h"
+
+namespace allot {
+namespace {
+
+Result<> book_and_tell(Client& client, const Window& wanted) {
+  const Booked booked = TRY(book(client, wanted));
+  tell(booked.booking.notice());
+  std::ranges::for_each(booked.warnings, warn);
+  return {};
+}
+
+Result<Words> some_nodes(const CommandLine& line) {
+  Words nodes = TRY(parse_node_names(line.operands));
+  return nodes.empty() ? bad_usage("name a node") : Result<Words>{std::move(nodes)};
+}
+
+class AddBookingCommand : public Command {
+  Usage usage() override {
+    const auto parse_period = [](const std::string& text) -> Result<bool> {
+      return equal_ignoring_case(text, "week") ? Result<bool>{true} : fail("a booking can only recur every week");
+    };
+    return {.operands = "NAME NODE...",
+            .description =
+                "Its users' jobs use it unasked. Of other people's only spare ones may run into it, and those that "
+                "still run when it begins are requeued.",
+            .options = {honoured("--users", "NAME,...", "Whom it is for; a group is @NAME", append(booking_.users)),
+                        honoured("--start", "WHEN", "Such as now, +2h or 'tuesday 09:00'",
+                                 store(start_, [](const std::string& text) { return parse_time(text, wall_clock()); })),
+                        honoured("--for", "DURATION", "How long it lasts", store(length_, parse_duration)),
+                        honoured("--every", "week", "At the same local time each week",
+                                 store(booking_.weekly, parse_period))},
+            .examples = {
+                {"allot book add class --users @students --start 'tuesday 09:00' --for 3h --every week gpu[1-2]"}}};
+  }
+
+  Result<int> run(const CommandLine& line) override {
+    if (line.operands.size() < 2 || line.operands.front().empty() || !start_ || !length_ || booking_.users.empty()) {
+      return bad_usage("a booking needs a name, --users, --start, --for and nodes", "see `allot book add --help`");
+    }
+    booking_.name = line.operands.front();
+    booking_.nodes = TRY(some_nodes({.operands = {line.operands.begin() + 1, line.operands.end()}}));
+    booking_.start = *start_;
+    booking_.end = *start_ + *length_;
+    Client client;
+    TRY(book_and_tell(client, booking_));
+    return 0;
+  }
+
+  Window booking_;
+  std::optional<Time> start_;
+  std::optional<Duration> length_;
+};
+
+class ListBookingsCommand : public Command {
+  Usage usage() override {
+    return {.options = {honoured("--json", "", "Print JSON", assign(json_, true))}, .examples = {{"allot book list"}}};
+  }
+
+  Result<int> run(const CommandLine& /*line*/) override {
+    const std::vector<Window> bookings = TRY(Client{}.call(api::DescribeCluster{})).bookings;
+    if (json_) {
+      print_json_array(bookings, [](const Window& booking) {
+        return Json::object({{"name", booking.name},
+                             {"users", booking.users},
+                             {"start_time", json_of(booking.start)},
+                             {"end_time", json_of(booking.end)},
+                             {"every", booking.weekly ? Json("week") : Json()},
+                             {"nodes", booking.nodes}});
+      });
+      return 0;
+    }
+    Table table{{{.title = "NAME"},
+                 {.title = "START"},
+                 {.title = "END"},
+                 {.title = "EVERY"},
+                 {.title = "NODES"},
+                 {.title = "USERS"}}};
+    for (const Window& booking : bookings) {
+      table.add({booking.name, format_time(booking.start), format_time(booking.end), booking.weekly ? "week" : "",
+                 booking.nodes.empty() ? "all" : compress_hosts(booking.nodes), join(booking.users, ",")});
+    }
+    print_text(table.text());
+    return 0;
+  }
+
+  bool json_ = false;
+};
+
+class RemoveBookingCommand : public Command {
+  Usage usage() override { return {.operands = "NAME", .examples = {{"allot book remove class"}}}; }
+
+  Result<int> run(const CommandLine& line) override {
+    if (line.operands.size() != 1) {
+      return bad_usage("name one booking", "`allot book list` shows them");
+    }
+    Client client;
+    TRY(remove_booking(client, line.operands.front()));
+    return 0;
+  }
+};
+
+class ReclaimCommand : public Command {
+  Usage usage() override {
+    return {.operands = "NODE...",
+            .description = "Other people's jobs there yield at once, and none starts until the time is up.",
+            .options = {honoured("--for", "DURATION", "For so long (default: 8h)", store(length_, parse_duration))},
+            .examples = {{"allot reclaim gpu4 --for 8h"}}};
+  }
+
+  Result<int> run(const CommandLine& line) override {
+    Client client;
+    for (const std::string& node : TRY(some_nodes(line))) {
+      const Time now = wall_clock();
+      TRY(book_and_tell(client, {.start = now, .end = now + length_, .nodes = {node}, .reclaims = true}));
+    }
+    return 0;
+  }
+
+  Duration length_ = std::chrono::hours{8};
+};
+
+class LendCommand : public Command {
+  Usage usage() override { return {.operands = "NODE...", .examples = {{"allot lend gpu4"}}}; }
+
+  Result<int> run(const CommandLine& line) override {
+    Client client;
+    const std::vector<Window> bookings = TRY(client.call(api::DescribeCluster{})).bookings;
+    for (const std::string& node : TRY(some_nodes(line))) {
+      const auto found =
+          std::ranges::find_if(bookings, [&](const Window& one) { return one.reclaims && one.covers(node); });
+      if (found == bookings.end()) {
+        return fail("{} is not reclaimed", in_quotes(node));
+      }
+      TRY(client.call(api::RemoveWindow{.id = found->id}));
+    }
+    return 0;
+  }
+};
+
+}  // namespace
+
+std::vector<CommandEntry> booking_commands() {
+  return {
+      command<AddBookingCommand>("book add", "Keep nodes for some users, once or every week"),
+      command<ListBookingsCommand>("book list", "List the bookings"),
+      command<RemoveBookingCommand>("book remove", "Call a booking off, or end it early"),
+      command<ReclaimCommand>("reclaim", "Take your workstation back for a while"),
+      command<LendCommand>("lend", "Let spare jobs use it again"),
+  };
+}
+
+}  // namespace allot
