@@ -4,6 +4,8 @@
 #include "common/model/try.h"
 #include "common/model/validate.h"
 #include "common/protocol/unknown_job.h"
+#include "common/text/lists.h"
+#include "common/text/strings.h"
 
 namespace allot {
 

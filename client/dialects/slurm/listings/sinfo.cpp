@@ -272,9 +272,11 @@ class Sinfo : public SlurmCommand {
   }
 
   void print_reservations(const api::ClusterInfo& cluster, const std::vector<NodeView>& nodes) const {
+    std::vector<Window> windows = cluster.windows;
+    extend(windows, cluster.bookings);
     if (report_.json) {
       JsonListing json{"reservations", cluster};
-      for (const Window& window : cluster.windows) {
+      for (const Window& window : windows) {
         json.add(reservation_json(window, nodes));
       }
       json.finish();
@@ -284,8 +286,8 @@ class Sinfo : public SlurmCommand {
     if (report_.header) {
       print_line(line, "RESV_NAME", "STATE", "START_TIME", "END_TIME", "DURATION", "NODELIST");
     }
-    for (const Window& window : cluster.windows) {
-      print_line(line, reservation_name(window), window.start <= cluster.now ? "ACTIVE" : "INACTIVE",
+    for (const Window& window : windows) {
+      print_line(line, printable(reservation_name(window)), window.start <= cluster.now ? "ACTIVE" : "INACTIVE",
                  stamp(window.start), stamp(window.end), full_span(window.end - window.start),
                  compress_hosts(reserved_nodes(window, nodes)));
     }
