@@ -71,9 +71,20 @@ def test_an_admin_lets_a_deadline_job_pass(start_cluster, amy, bob):
     assert "only for admins" in cluster.refused("submit", "--tier", "urgent", "--", "true", user=bob)
     cluster.submit("--tier", "urgent", "--hold", "--", "true", user=amy)
     cluster.allot("edit", deadline, "--tier", "urgent")
+    assert "only for admins" in cluster.refused("edit", deadline, "--time", "30d", user=bob)
     assert "its tier is urgent" in cluster.allot("why", earlier).stdout
     gate.open()
     assert cluster.wait_for(deadline, "completed")["end_time"] <= cluster.wait_for(earlier, "completed")["start_time"]
+
+
+def test_each_task_that_preempts_gets_what_it_asks_for(start_cluster):
+    cluster = start_cluster(NODES)
+    cluster.wait_for(cluster.submit("--tier", "spare", "--nodes", 2, "--cpus", 8, "--", "sleep", 600), "running")
+    array = cluster.submit("--hold", "--array", "1-2", "--", "true")
+    cluster.allot("edit", f"{array}_2", "--cpus", 5)
+    assert "one tier" in cluster.refused("edit", f"{array}_2", "--tier", "urgent")
+    cluster.allot("release", array)
+    assert [task["cpus"] for task in cluster.wait_for_count(array, "completed", 2)] == [1, 5]
 
 
 def test_a_cap_holds_and_why_offers_spare(start_cluster):
@@ -104,6 +115,8 @@ def test_an_owner_reclaims_and_lends(start_cluster, amy, karen):
     lent = cluster.submit("--on", "gpu[2]", "--tier", "spare", "--", "sleep", 600, user=amy)
     cluster.wait_for(lent, "running")
     assert "only karen" in cluster.refused("reclaim", "gpu2", user=amy)
+    book = ("book", "add", "mine", "--users", "amy", "--start", "now", "--for", "1h", "gpu2")
+    assert "cannot be booked" in cluster.refused(*book)
     assert "no owners" in cluster.refused("reclaim", "gpu1", user=karen)
     cluster.allot("reclaim", "gpu2", "--for", "1h", user=karen)
     wait_until(lambda: "booking reclaimed-gpu2" in cluster.job(lent)["reason"], "the spare job to yield")
@@ -139,7 +152,9 @@ def test_a_weekly_booking_keeps_its_local_hour_when_the_clocks_change(start_clus
     cluster = start_cluster(up=False)
     cluster.env |= zone
     cluster.up(NODES)
-    cluster.allot("book", "add", "class", "--users", "@students", "--start", "+1s", "--for", "2s", "--every", "week", "gpu1")
+    cluster.allot(
+        "book", "add", "class", "--users", "@students", "--start", "+1s", "--for", "2s", "--every", "week", "gpu1"
+    )
     (first,) = cluster.listing("book", "list")
     (second,) = wait_until(lambda: (now := cluster.listing("book", "list")) != [first] and now, "the next week")
     assert second["start_time"] - first["start_time"] == pytest.approx(7 * 86400 - 3600, abs=1)

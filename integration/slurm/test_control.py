@@ -108,7 +108,9 @@ def test_scontrol_finds_the_job_of_a_process(slurm):
     job = slurm.start("-t 10", "srun sh -c 'echo $$ > pid; exec sleep 600'")
     pid = wait_until(lambda: slurm.read("pid").strip(), "the task")
     assert re.match(rf"JobId={job} ends at .*\nJob remaining time is (59\d|600)\n", slurm(f"scontrol pidinfo {pid}"))
-    assert [line.split() for line in slurm(f"scontrol listpids {job}.0").splitlines()[1:]] == [[pid, job, "0", "0", "0"]]
+    assert [line.split() for line in slurm(f"scontrol listpids {job}.0").splitlines()[1:]] == [
+        [pid, job, "0", "0", "0"]
+    ]
     assert "in no job" in slurm.fails("scontrol pidinfo $$")
 
 

@@ -56,7 +56,9 @@ def test_each_component_of_a_step_has_its_own_command(lab):
 
 
 def test_components_on_one_node_have_cpus_and_cards_of_their_own(lab):
-    meet = "sh -c 'touch up.$SLURM_STEP_ID; until [ -e up.0 -a -e up.1 ]; do sleep 0.05; done; echo $CUDA_VISIBLE_DEVICES'"
+    meet = (
+        "sh -c 'touch up.$SLURM_STEP_ID; until [ -e up.0 -a -e up.1 ]; do sleep 0.05; done; echo $CUDA_VISIBLE_DEVICES'"
+    )
     script = f"srun --het-group=0 {meet} & srun --het-group=1 {meet}; wait"
     assert lines(lab.output("-p gpu -G1 -c2 : -p gpu -G1 -c2", script)) == ["0", "1"]
 

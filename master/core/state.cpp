@@ -41,7 +41,14 @@ MasterState::MasterState(Tables& tables, Host& on_host, Time now)
   }
   records.each_active_job([&](const StoredJob& stored, std::span<const Progress> slices) {
     const auto run_of = [&](JobId task) { return runs.find(task)->run(); };
-    scheduler.restore(stored.job, slices, transformed(runs.among(TaskSet{stored.job.tasks()}), run_of));
+    const std::vector<JobId> running = runs.among(TaskSet{stored.job.tasks()});
+    scheduler.restore(stored.job, slices, transformed(running, run_of));
+    for (const JobId task : running) {
+      // The scheduler must know that it is going, or it would pick another victim.
+      if (const auto& outcome = runs.find(task)->stored.outcome; outcome && outcome->ending == Ending::preempted) {
+        scheduler.stop(TaskSet{{task, 1}}, *outcome);
+      }
+    }
     deadlines.watch(stored.job);
     if (stored.job.request.launch.program == Program::allocation) {
       leases.of(stored.job.id).await_return(stored.via, now);

@@ -125,6 +125,7 @@ void give_more(Demand& demand, const api::Control& control) {
 
 // Admits the job again, with the memory and time that its next attempts are to have.
 Result<> readmit(const JobCall& call, Job& job, const api::Control& control) {
+  TRY(check_may_use_tier(call, job.request.demand));
   if (!control.memory && !control.time_limit) {
     TRY(call.scheduler.admit(job.request, job.owner));
     return {};

@@ -150,7 +150,13 @@ Result<api::Done> answer(const JobCall& call, const api::EditJob& request) {
     return fail(Error{.cause = "only the resources and the time limit can differ among an array's waiting tasks",
                       .remedy = fmt::format("edit the whole array, {}", job.id)});
   }
-  TRY(check_may_use_tier(call, request.demand.value_or(Demand{})));
+  if (request.demand || (waits && request.time_limit)) {
+    TRY(check_may_use_tier(call, request.demand.value_or(job.request.demand)));
+  }
+  if (separates && request.demand && request.demand->tier != job.request.demand.tier) {
+    return fail(Error{.cause = "the tasks of an array start in their order, so they have one tier",
+                      .remedy = fmt::format("edit the whole array, {}", job.id)});
+  }
   std::map<JobId, Demand> own_demands = TRY(own_demands_after(call, job, found.tasks, request, separates));
 
   const Demand demand_before = job.request.demand;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <span>
 
 #include "common/model/limits.h"
 #include "common/model/try.h"
@@ -20,6 +21,11 @@ Result<> check_booking(const AdminCall& call, const Window& window) {
   }
   if (window.users.empty()) {
     return fail({.cause = "the booking is for nobody", .remedy = "name its users, or plan maintenance"});
+  }
+  for (const SiteNode& node : window.reclaims ? std::span<const SiteNode>{} : call.scheduler.site().nodes) {
+    if (node.owners && window.covers(node.name)) {
+      return fail("{} is owned by {}, so it cannot be booked", node.name, join(node.owners->names, ", "));
+    }
   }
   if (window.weekly && window.end - window.start > std::chrono::days{6}) {
     return fail("a weekly booking lasts at most 6 days");
@@ -90,7 +96,7 @@ Result<api::Done> answer(const AdminCall& call, const api::RemoveWindow& request
   const auto booking = std::ranges::find(bookings, request.id, &Window::id);
   if (booking == bookings.end()) {
     TRY(require_admin(call.caller, "call maintenance off"));
-  } else if (!booking->reclaims || !People{booking->users}.include(call.caller.user)) {
+  } else if (!booking->reclaims || !as_reclaim(call, *booking)) {
     TRY(require_admin(call.caller, "remove a booking"));
   }
   if (!call.maintenance.remove(request.id, call.now)) {

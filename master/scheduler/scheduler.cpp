@@ -13,7 +13,10 @@ namespace allot {
 using namespace scheduling;
 
 struct Scheduler::Parts : SchedulerState {
-  Parts(Site initial, Time start) : SchedulerState(std::move(initial)), now(start) {}
+  Parts(Site initial, Time start) : SchedulerState(std::move(initial)), now(start) {
+    reconnecting_until = start + std::chrono::seconds{10};
+    inventory.pass_time(start);
+  }
 
   Time now;
   bool unmatched = false;  // something has happened since the last match
@@ -32,6 +35,11 @@ struct Scheduler::Parts : SchedulerState {
     }
     inventory.pass_time(time);
     now = time;
+    if (reconnecting_until && now >= *reconnecting_until) {
+      reconnecting_until.reset();
+      shapes.try_all_again();
+      unmatched = true;
+    }
     const bool begun = jobs.pass_time(now);
     unmatched = unmatched || begun || service != inventory.service_version() || now >= reconsider_at;
   }
@@ -247,6 +255,9 @@ std::uint64_t Scheduler::stop(const TaskSet& tasks, const Outcome& outcome) {
          ++at) {
       stops.push_back({at->second.run, outcome});
       at->second.is_stopping = true;
+      if (outcome.ending == Ending::preempted) {
+        note_yielding(*parts_, at->second);
+      }
     }
   }
   return stops.size() - before;
@@ -254,7 +265,7 @@ std::uint64_t Scheduler::stop(const TaskSet& tasks, const Outcome& outcome) {
 
 void Scheduler::stop_runs_in(const Window& window, const Outcome& outcome) {
   const auto is_covered = [&](const Allotment& allotment) { return window.covers(allotment.node); };
-  for (const auto& [task, claim] : parts_->claims) {
+  for (auto& [task, claim] : parts_->claims) {
     if (std::ranges::none_of(claim.placement.allotments, is_covered) ||
         People{window.users}.include(claim.account->principal->user) ||
         (window.is_booking() && !window.reclaims && claim.tier == spare_tier)) {
@@ -265,9 +276,9 @@ void Scheduler::stop_runs_in(const Window& window, const Outcome& outcome) {
       return parts_->inventory[node].hardware.capabilities.covers({Capability::tiers});
     };
     if (window.is_booking() && std::ranges::all_of(claim.placement.nodes, can_yield)) {
-      const SiteTier* tier = parts_->site.tier(claim.tier);
       order.ending = Ending::preempted;
-      order.grace = tier == nullptr ? SiteTier{}.grace : tier->grace;
+      order.grace = grace_of(parts_->site, claim);
+      note_yielding(*parts_, claim);
     }
     parts_->decisions.stops.push_back({claim.run, std::move(order)});
   }
@@ -371,6 +382,7 @@ std::optional<Time> Scheduler::wake_at() const {
   Time wake =
       std::min(parts_->unmatched ? parts_->now : parts_->reconsider_at, parts_->jobs.next_begin().value_or(never));
   if (!parts_->backlog.waiting_leaves().empty()) {
+    wake = parts_->yielding.empty() ? wake : std::min(wake, parts_->reconnecting_until.value_or(never));
     for (const Window& window : parts_->inventory.windows()) {
       wake = std::min(wake, window.is_booking() && window.start > parts_->now ? window.start : window.end);
     }

@@ -62,6 +62,8 @@ constexpr auto cases_to_cover = std::to_array<std::string_view>({
     "run missed by the backup is stopped",
     "run repeated after a restore",
     "step resumed after a restore",
+    // Tiers
+    "spare run yields",
     // Silence
     "attempts overlap with consent",
     "fence failed",

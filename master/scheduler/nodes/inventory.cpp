@@ -49,7 +49,7 @@ Traits traits_of(const Node& node) {
 bool lets_in(const Window& window, Time start, const Pass& pass) {
   using enum Pass::Enters;
   return window.is_booking() && (pass.enters == all || (pass.enters == lent && !window.reclaims) ||
-                                 (pass.enters == distant && window.start > start + std::chrono::days{1}) ||
+                                 (pass.enters == distant && window.start > start + pass.distance) ||
                                  std::ranges::count(pass.own, window.id) > 0);
 }
 
@@ -255,6 +255,16 @@ const TraitIndex& Inventory::trait_index() const {
     }
   }
   return *trait_index_;
+}
+
+std::optional<Time> Inventory::booked_until(NodeIndex index, const Pass& pass) const {
+  std::optional<Time> until;
+  for (const std::size_t place : nodes_[index].windows) {
+    if (const Window& window = windows_[place]; window.start <= now_ && std::ranges::count(pass.own, window.id) > 0) {
+      until = std::max(until, std::optional{window.end});
+    }
+  }
+  return until;
 }
 
 const Window* Inventory::window_in_the_way(NodeIndex index, Time start, Time end, const Pass& pass) const {

@@ -73,13 +73,14 @@ struct RolloutGroup {
 struct Pass {
   enum class Enters {
     none,
-    distant,  // those that are more than a day off, to be requeued when they begin
+    distant,  // those that are more than `distance` off, to yield when they begin
     lent,     // all but those by which owners reclaim their nodes
     all,
   };
 
   std::vector<std::uint32_t> own;
-  Enters enters = Enters::none;       // of the others
+  Enters enters = Enters::none;  // of the others
+  Duration distance{};
   std::optional<std::uint32_t> only;  // it does not start before this one
 
   bool operator==(const Pass&) const = default;
@@ -141,6 +142,9 @@ class Inventory {
   [[nodiscard]] const NodeResources& shared_free() const { return shared_free_; }
 
   [[nodiscard]] const std::vector<Window>& windows() const { return windows_; }
+  [[nodiscard]] Time now() const { return now_; }
+  // When the job's own bookings that are in force on the node end, if any is.
+  [[nodiscard]] std::optional<Time> booked_until(NodeIndex index, const Pass& pass) const;
   // The earliest window that a run from `start` to `end` would meet on the node.
   [[nodiscard]] const Window* window_in_the_way(NodeIndex index, Time start, Time end, const Pass& pass) const;
 

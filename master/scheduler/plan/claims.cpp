@@ -51,7 +51,10 @@ bool still_stands(SchedulerState& state, const DeferredStart& start, const Activ
   const auto stays_open = [&](NodeIndex node) {
     return state.inventory.window_in_the_way(node, now, end, start.route->need.pass) == nullptr;
   };
-  return job.group->shape == start.shape && job.startable(job.unblocked()) > earlier &&
+  // A higher rank gets its pick of what is being freed, so the start is decided again after it.
+  const std::vector<RankedShapes> ready = state.shapes.ready_by_rank();
+  return (ready.empty() || ready.front().rank <= start.route->tier->rank) && JobTable::is_in_place(job) &&
+         job.group->shape == start.shape && job.startable(job.unblocked()) > earlier &&
          state.jobs.gate_of(job) == Obstacle::none && std::ranges::all_of(start.claim.placement.nodes, stays_open);
 }
 
@@ -69,6 +72,8 @@ Claim& add_claim(SchedulerState& state, ActiveJob& job, const Run& run, Placemen
            .tier = run.tier.empty() ? std::string{normal_tier} : run.tier};
   if (claim.tier != spare_tier) {
     claim.rate = charge_rate(claim.placement.total(), state.inventory.total(), state.site.fairshare);
+  } else {
+    job.account->principal->last_spare_start = run.started;
   }
   ++job.account->running;
   state.allotments += claim.placement.nodes.size();
@@ -91,11 +96,21 @@ void move_deadline(SchedulerState& state, Claim& claim, const Run& run) {
   schedule_release(state, claim, run.time_limit);
 }
 
+void note_yielding(SchedulerState& state, Claim& claim) {
+  claim.is_stopping = true;
+  state.yielding.insert(claim.run.task);
+}
+
 void find_yielding_claims(SchedulerState& state) {
-  state.yielding.clear();
+  std::erase_if(state.yielding, [&](JobId task) { return !state.claims.at(task).is_stopping; });
   for (const auto& [task, claim] : state.claims) {
     note_if_yielding(state, claim);
   }
+}
+
+Duration grace_of(const Site& site, const Claim& claim) {
+  const SiteTier* tier = site.tier(claim.tier);
+  return tier == nullptr ? SiteTier{}.grace : tier->grace;
 }
 
 Freed free_without_deferred(const SchedulerState& state) {
@@ -113,10 +128,11 @@ void defer_start(SchedulerState& state, Start start, Time now) {
                                                 .shape = job.group->shape,
                                                 .route = start.route,
                                                 .service_version = state.inventory.service_version(),
+                                                .decided = now,
                                                 .due = now});
   ++deferred.shape->groups;  // so that it stays
   for (const Claim* victim : start.victims) {
-    const Duration grace = state.site.tier(victim->tier)->grace;
+    const Duration grace = grace_of(state.site, *victim);
     deferred.victims.push_back(victim->run);
     deferred.due = std::max(deferred.due, now + grace);
     if (!std::exchange(state.claims.at(victim->run.task).is_stopping, true)) {
@@ -128,6 +144,9 @@ void defer_start(SchedulerState& state, Start start, Time now) {
                     .placement = std::move(start.placement),
                     .since = deferred.due,
                     .tier = start.route->tier->name};
+  // So that the next turn goes to whom it would after a start. It is taken back in full.
+  deferred.claim.rate = charge_rate(deferred.claim.placement.total(), state.inventory.total(), state.site.fairshare);
+  state.usage_tracker.begin_charging(*job.account, deferred.claim.rate, now, now);
   state.planner.forget(job.id);
   take_resources(state, deferred.claim, start.route->queue->name, start.route->need.time_limit);
   state.jobs.defer(job, now);
@@ -150,6 +169,7 @@ void resume_deferred_starts(SchedulerState& state, Time now, const std::function
       continue;
     }
     give_resources(state, start->claim);
+    state.usage_tracker.stop_charging(*start->claim.account, start->claim.rate, start->decided, start->decided, now);
     if (is_its_job) {
       state.jobs.undefer(*job, stands, now);
     }

@@ -11,9 +11,12 @@ Claim& add_claim(SchedulerState& state, ActiveJob& job, const Run& run, Placemen
 void remove_claim(SchedulerState& state, const Claim& claim);
 // The run has a new time limit.
 void move_deadline(SchedulerState& state, Claim& claim, const Run& run);
+// It has been told to, so what it holds is anyone's to wait for.
+void note_yielding(SchedulerState& state, Claim& claim);
 // After a change to the site's tiers.
 void find_yielding_claims(SchedulerState& state);
 
+Duration grace_of(const Site& site, const Claim& claim);
 Freed free_without_deferred(const SchedulerState& state);
 
 // Orders its victims to stop, and keeps its resources for it.

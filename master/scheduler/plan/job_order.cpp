@@ -1,6 +1,7 @@
 #include "master/scheduler/plan/job_order.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace allot::scheduling {
 namespace {
@@ -14,14 +15,19 @@ constexpr Duration recheck_interval = std::chrono::hours{1};
 
 }  // namespace
 
-JobOrder::JobOrder(SchedulerState& state, ShapeSet of_rank, Time now)
-    : state_(state), of_rank_(std::move(of_rank)), now_(now), cursors_(state.usage_tracker.tree().size()) {
+JobOrder::JobOrder(SchedulerState& state, RankedShapes of_rank, Time now)
+    : state_(state),
+      of_rank_(std::move(of_rank.shapes)),
+      is_spare_(of_rank.rank == state.site.tier(spare_tier)->rank),
+      now_(now),
+      cursors_(state.usage_tracker.tree().size()) {
   for (const BranchIndex leaf : state.backlog.waiting_leaves()) {
     waiting_.put(leaf, state.backlog.user_queue(leaf).ready_shapes.intersects(of_rank_));
   }
   for (const BranchIndex leaf : waiting_) {
-    JobGroup* group =
-        state.usage_tracker.tree()[leaf].entitled ? first_open_group(state.backlog.user_queue(leaf)) : nullptr;
+    JobGroup* group = !is_spare_ && state.usage_tracker.tree()[leaf].entitled
+                          ? first_open_group(state.backlog.user_queue(leaf))
+                          : nullptr;
     if (group == nullptr) {
       continue;
     }
@@ -62,9 +68,9 @@ JobGroup* JobOrder::next(const Candidates& candidates_for) {
       if (JobGroup* group = next_in_turn()) {
         return group;
       }
+      is_spare_ ? yet_to_come_.erase(turn_->user_queue->leaf) : heap_->leave();
       turn_.reset();
-      heap_->leave();
-    } else if (const auto leaf = heap_->current()) {
+    } else if (const auto leaf = whose_turn()) {
       const UserQueue& user_queue = state_.backlog.user_queue(*leaf);
       begin_turn(user_queue, candidates_for(user_queue));
     } else if (stage_ == Stage::by_share && state_.site.fairshare.zero_shares == ZeroShares::idle) {
@@ -75,9 +81,27 @@ JobGroup* JobOrder::next(const Candidates& candidates_for) {
   }
 }
 
+std::optional<BranchIndex> JobOrder::whose_turn() {
+  if (!is_spare_) {
+    return heap_->current();
+  }
+  std::optional<std::tuple<double, Time, BranchIndex>> least;
+  for (const BranchIndex leaf : yet_to_come_) {
+    const Principal& user = *state_.backlog.user_queue(leaf).account->principal;
+    Load running;
+    for (const auto& [queue, load] : user.spare_loads) {
+      running += load;
+    }
+    const std::tuple own{charge_rate(running.resources, state_.inventory.total(), state_.site.fairshare),
+                         user.last_spare_start, leaf};
+    least = std::min(own, least.value_or(own));
+  }
+  return least ? std::optional{std::get<BranchIndex>(*least)} : std::nullopt;
+}
+
 void JobOrder::started() {
-  if (stage_ != Stage::overdue) {
-    turn_.reset();
+  turn_.reset();
+  if (stage_ != Stage::overdue && !is_spare_) {
     heap_->charged();
   }
 }
@@ -175,7 +199,12 @@ void JobOrder::begin(Stage stage) {
   const ShareTree& tree = state_.usage_tracker.tree();
   heap_.emplace(tree, now_, state_.usage_tracker.horizon());
   for (const BranchIndex leaf : state_.backlog.waiting_leaves() & waiting_) {
-    if (tree[leaf].entitled == (stage == Stage::by_share)) {
+    if (tree[leaf].entitled != (stage == Stage::by_share)) {
+      continue;
+    }
+    if (is_spare_) {
+      yet_to_come_.insert(leaf);
+    } else {
       heap_->enter(leaf, std::to_underlying(state_.backlog.user_queue(leaf).order.front().key.job));
     }
   }

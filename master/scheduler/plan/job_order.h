@@ -11,9 +11,10 @@ namespace allot::scheduling {
 
 // The order in which the jobs of one rank get their chance: first each user's foremost job if it is overdue, then each
 // user's jobs in their turn by fair share, and last those of users without shares, if the site lets them run at all.
+// Spare jobs are not charged, so among them the turn goes to whoever runs least of them.
 class JobOrder {
  public:
-  JobOrder(SchedulerState& state, ShapeSet of_rank, Time now);
+  JobOrder(SchedulerState& state, RankedShapes of_rank, Time now);
 
   // The next group whose head should be looked at: every one of a candidate shape, and a few of the others, which
   // may be worth a reservation. It comes again only after started(). The candidate shapes are asked for when a
@@ -54,13 +55,16 @@ class JobOrder {
   [[nodiscard]] double share_of(BranchIndex leaf);
   [[nodiscard]] bool is_overdue(const JobGroup& group);
   [[nodiscard]] bool looks_at_blocked(const Cursor& cursor) const;
+  [[nodiscard]] std::optional<BranchIndex> whose_turn();
   void begin_turn(const UserQueue& user_queue, ShapeSet candidates);
   JobGroup* next_in_turn();
   void begin(Stage stage);
 
   SchedulerState& state_;
   ShapeSet of_rank_;
-  BitSet waiting_;  // the leaves with such jobs
+  bool is_spare_;
+  BitSet yet_to_come_;  // in place of the heap, for spare jobs
+  BitSet waiting_;      // the leaves with such jobs
   Time now_;
   Stage stage_ = Stage::overdue;
   std::vector<JobGroup*> overdue_;  // the longest waiting last

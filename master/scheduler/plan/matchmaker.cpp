@@ -241,6 +241,11 @@ Placement Matchmaker::widest(Placement found, const Route& route, const Principa
 }
 
 const Reservation* Matchmaker::contended_reservation(const Need& need) const {
+  for (const NodeIndex node : need.pass.own.empty() ? NodeSet{} : need.nodes) {
+    if (state_.inventory.booked_until(node, need.pass)) {
+      return nullptr;
+    }
+  }
   const auto found = contention_.empty() ? contention_.end() : contention_.find(planner_.rival_of(need));
   return found != contention_.end() && found->second.is_heavy() ? &found->first->reservation : nullptr;
 }

@@ -72,7 +72,7 @@ class Matchmaker {
   Time now_;
   ShapeSet candidates_;
   std::uint32_t candidates_left_;
-  std::vector<ShapeSet> ranks_;  // that are yet to come, the next last
+  std::vector<RankedShapes> ranks_;  // that are yet to come, the next last
   std::optional<JobOrder> order_;
   Time next_overdue_ = never;
   std::optional<VictimSearch> victims_;  // until the next start

@@ -96,7 +96,9 @@ std::optional<Placement> Planner::place_now(const Need& need, const NodeSet& nod
   for (const CachedReservation* cached : in_force_) {
     if (cached->reservation.outlasted_by(end)) {
       shared.limit_to(cached->reservation.shared_spare);
-      open -= cached->reservation.exhausted;
+      if (need.pass.own.empty()) {
+        open -= cached->reservation.exhausted;
+      }
     }
   }
   open &= *need.summary.nodes;
@@ -158,9 +160,14 @@ void Planner::keep_tightest(const Need& need, NodeSet& open, Time now, Time end)
 }
 
 Planner::Opening Planner::opening_on(NodeIndex node, const NodeResources& free, const Pass& pass, Time now, Time end) {
+  // What others have reserved for after a booking does not keep its users out of it.
+  const std::optional<Time> booked = pass.own.empty() ? std::nullopt : inventory_.booked_until(node, pass);
+  const auto binds = [&](const Reservation& reservation) {
+    return reservation.outlasted_by(end) && !(booked && reservation.start >= booked);
+  };
   for (const CachedReservation* cached : in_force_) {
     if (const Reservation& reservation = cached->reservation;
-        reservation.exhausted.contains(node) && reservation.outlasted_by(end)) {
+        reservation.exhausted.contains(node) && binds(reservation)) {
       return {nullptr, reservation.start.value_or(Time::min())};
     }
   }
@@ -168,8 +175,7 @@ Planner::Opening Planner::opening_on(NodeIndex node, const NodeResources& free, 
     return {nullptr, window->start};
   }
   for (const CachedReservation* cached : in_force_) {
-    if (const Reservation& reservation = cached->reservation;
-        reservation.nodes.contains(node) && reservation.outlasted_by(end)) {
+    if (const Reservation& reservation = cached->reservation; reservation.nodes.contains(node) && binds(reservation)) {
       unreserved_ = free;
       unreserved_.limit_to(reservation.spare.at(node));
       return {&unreserved_, reservation.start.value_or(Time::min())};

@@ -17,6 +17,7 @@ struct DeferredStart {
   std::uint64_t service_version = 0;  // the route is valid while that lasts
   Claim claim;
   std::vector<RunId> victims;
+  Time decided;
   Time due;
 };
 
@@ -38,6 +39,7 @@ struct SchedulerState {
   std::size_t allotments = 0;  // of all claims
   std::set<JobId> yielding;    // the claims in tiers that do
   std::list<DeferredStart> deferred;
+  std::optional<Time> reconnecting_until;  // after a restart: the nodes that are away may be about to return
   JobTable jobs{shapes, backlog, usage_tracker, claims, decisions};
 };
 

@@ -22,20 +22,22 @@ VictimSearch::VictimSearch(const SchedulerState& state, Planner& planner, std::i
     const Node& it = inventory_[node];
     return it.offer && it.offer->connected && it.hardware.capabilities.covers({Capability::tiers});
   };
-  std::vector<std::tuple<double, JobId, const Claim*>> by_loss;
+  // Those that are going anyway, then by rank, by the work that is lost, and last the one that was submitted first.
+  using Cost = std::tuple<std::int64_t, double, std::int64_t>;
+  std::vector<std::pair<Cost, const Claim*>> by_cost;
   for (const JobId task : state.yielding) {
     const Claim& claim = state.claims.at(task);
-    if (state.site.tier(claim.tier)->rank < rank && std::ranges::all_of(claim.placement.nodes, obeys)) {
+    const std::int64_t own_rank = claim.is_stopping ? INT64_MIN : state.site.tier(claim.tier)->rank;
+    if (std::ranges::all_of(claim.placement.nodes, obeys) && own_rank < rank) {
       const double size = charge_rate(claim.placement.total(), inventory_.total(), state.site.fairshare);
-      by_loss.emplace_back(claim.is_stopping ? -1 : size * in_seconds(std::max(now - claim.since, Duration{1})), task,
-                           &claim);
+      const double loss = size * in_seconds(std::max(now - claim.since, Duration{1}));
+      by_cost.emplace_back(Cost{own_rank, loss, -static_cast<std::int64_t>(std::to_underlying(task))}, &claim);
+    } else if (claim.is_stopping && state.reconnecting_until) {
+      return;  // the room that it makes may be all that is needed
     }
   }
-  // Of equals, the one that was submitted last.
-  std::ranges::sort(by_loss, [](const auto& a, const auto& b) {
-    return std::tie(std::get<double>(a), std::get<JobId>(b)) < std::tie(std::get<double>(b), std::get<JobId>(a));
-  });
-  for (const auto& [loss, task, claim] : by_loss) {
+  std::ranges::sort(by_cost, {}, &std::pair<Cost, const Claim*>::first);
+  for (const auto& [cost, claim] : by_cost) {
     candidates_.push_back(claim);
   }
   by_all_ = freed_by(candidates_);

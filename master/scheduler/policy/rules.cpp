@@ -34,6 +34,26 @@ double rollout_position(JobId job) {
   return std::ldexp(static_cast<double>((std::to_underlying(job) * golden) >> 11U), -53);
 }
 
+// In any week, were they all on one node.
+Duration longest_weekly_gap(const std::vector<const Window*>& bookings) {
+  constexpr Duration week = std::chrono::days{7};
+  std::vector<std::pair<Duration, Duration>> spans;
+  for (const Window* booking : bookings) {
+    for (const Duration shift : booking->weekly ? std::vector{Duration{}, week, 2 * week} : std::vector<Duration>{}) {
+      const Duration start = (booking->start.time_since_epoch() % week) + shift;
+      spans.emplace_back(start, start + (booking->end - booking->start));
+    }
+  }
+  std::ranges::sort(spans);
+  Duration longest = spans.empty() ? Duration::max() : Duration{};
+  // The first week may lack what reaches into it from the one before.
+  for (Duration booked_until{}; const auto& [start, end] : spans) {
+    longest = start >= 2 * week ? std::max(longest, start - booked_until) : longest;
+    booked_until = std::max(booked_until, end);
+  }
+  return longest;
+}
+
 std::uint64_t depth_of(const Selector& selector) {
   std::uint64_t deepest = 0;
   for (const Selector& operand : selector.operands) {
@@ -110,8 +130,15 @@ const SiteTier* Rules::tier_of(const Demand& demand) const {
   if (!demand.tier.empty()) {
     return site_.tier(demand.tier);
   }
-  const SiteQueue* first = demand.queues.empty() ? nullptr : site_.queue(demand.queues.front());
-  return site_.tier((first == nullptr ? default_queue_of(site_) : *first).tier);
+  // The lowest, or a job could run in one queue with the tier of another that it cannot use.
+  const SiteTier* lowest = nullptr;
+  for (const std::string& name : demand.queues) {
+    if (const SiteQueue* queue = site_.queue(name)) {
+      const SiteTier* tier = site_.tier(queue->tier);
+      lowest = lowest == nullptr || tier->rank < lowest->rank ? tier : lowest;
+    }
+  }
+  return lowest != nullptr ? lowest : site_.tier(default_queue_of(site_).tier);
 }
 
 // A job that names none goes to the default queue, or else to the first of the same tier that can run it.
@@ -171,10 +198,7 @@ Resolution Rules::resolve(const Demand& demand, const Eligibility& eligibility) 
     resolution.warnings.push_back(fmt::format("this site has no queue {}; the job goes to its only queue, {}",
                                               in_quotes(demand.queues.front()), implicit_queue));
   }
-  if (!resolution.routes.empty() && resolution.routes.front().need.pass.enters == Pass::Enters::distant) {
-    resolution.warnings.emplace_back(
-        "the job may run into a booking, and is then requeued; a shorter --time avoids that");
-  }
+  add_routes_into_bookings(resolution);
   const auto fits_a_seen_node = [&](const Route& route) {
     return place_on_empty(route.need, inventory_.compute() - inventory_.unseen(), inventory_).has_value();
   };
@@ -311,7 +335,7 @@ Result<Route> Rules::route_for(Need need, const SiteQueue& queue, const Demand& 
     return fail(Error{.cause = fmt::format("the job is larger than queue {} allows: {}", queue.name, *limit),
                       .remedy = "ask for less"});
   }
-  need.pass = pass_for(need, demand, eligibility);
+  need.pass = pass_for(demand, eligibility);
   Route route{.queue = &queue, .least = least, .need = std::move(need), .tier = tier_of(demand)};
   for (const std::uint32_t index : route.tier->is_spare() ? std::vector<std::uint32_t>{} : eligibility.limits) {
     route.limits.push_back(&site_.limits[index]);
@@ -339,26 +363,39 @@ Result<const Window*> Rules::booking_named(const std::string& name, const Eligib
   return &*found;
 }
 
-// A job that no gap between bookings could hold, and no other nodes, would wait for ever or nearly so.
-Pass Rules::pass_for(const Need& need, const Demand& demand, const Eligibility& eligibility) const {
+Pass Rules::pass_for(const Demand& demand, const Eligibility& eligibility) const {
   Pass pass{.own = eligibility.bookings};
   if (const Window* booking = booking_named(demand.booking, eligibility).value_or(nullptr)) {
     pass.only = booking->id;
   }
-  NodeSet open = inventory_.compute();
-  for (const Window& window : inventory_.windows()) {
-    const Duration gap = window.weekly ? std::chrono::days{7} - (window.end - window.start) : Duration::max();
-    if (window.is_booking() && std::ranges::count(pass.own, window.id) == 0 &&
-        need.time_limit.value_or(Duration::max()) >= gap) {
-      open -= window.nodes.empty() ? open : inventory_.named(window.nodes);
+  pass.enters = tier_of(demand)->is_spare() ? Pass::Enters::lent : Pass::Enters::none;
+  return pass;
+}
+
+// A job that no gap between bookings can hold would wait for ever, or nearly so. As its last resort it may start well
+// ahead of one.
+void Rules::add_routes_into_bookings(Resolution& resolution) const {
+  for (std::size_t at = 0, count = resolution.routes.size(); at < count; ++at) {
+    const Need& need = resolution.routes[at].need;
+    std::vector<const Window*> closed;
+    for (const Window& window :
+         need.pass.enters == Pass::Enters::none ? std::span{inventory_.windows()} : std::span<const Window>{}) {
+      if (window.is_booking() && (window.weekly || window.start > inventory_.now()) &&
+          std::ranges::count(need.pass.own, window.id) == 0 &&
+          (window.nodes.empty() || need.nodes.intersects(inventory_.named(window.nodes)))) {
+        closed.push_back(&window);
+      }
+    }
+    if (const Duration gap = longest_weekly_gap(closed);
+        !closed.empty() && need.time_limit.value_or(Duration::max()) >= gap) {
+      Route route = resolution.routes[at];
+      route.need.pass.enters = Pass::Enters::distant;
+      route.need.pass.distance = std::min<Duration>(gap / 2, std::chrono::days{1});
+      resolution.routes.push_back(std::move(route));
+      resolution.warnings.emplace_back(
+          "the job may run into a booking, and must then yield; a shorter --time avoids that");
     }
   }
-  if (tier_of(demand)->is_spare()) {
-    pass.enters = Pass::Enters::lent;
-  } else if (open != inventory_.compute() && !place_on_empty(need, open, inventory_)) {
-    pass.enters = Pass::Enters::distant;
-  }
-  return pass;
 }
 
 void Rules::narrow(PartNeed& need, const std::vector<NodeFilter>& filters) const {

@@ -78,7 +78,8 @@ class Rules {
   [[nodiscard]] Result<Route> route_for(Need need, const SiteQueue& queue, const Demand& demand,
                                         const Eligibility& eligibility, bool spans_nodes) const;
   [[nodiscard]] Result<const Window*> booking_named(const std::string& name, const Eligibility& eligibility) const;
-  [[nodiscard]] Pass pass_for(const Need& need, const Demand& demand, const Eligibility& eligibility) const;
+  [[nodiscard]] Pass pass_for(const Demand& demand, const Eligibility& eligibility) const;
+  void add_routes_into_bookings(Resolution& resolution) const;
   void narrow(PartNeed& need, const std::vector<NodeFilter>& filters) const;
 
   void add_owners_filters(const Eligibility& eligibility, std::vector<NodeFilter>& filters) const;

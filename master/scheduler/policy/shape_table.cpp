@@ -123,11 +123,11 @@ void ShapeTable::rank_again() {
   }
 }
 
-std::vector<ShapeSet> ShapeTable::ready_by_rank() const {
-  std::vector<ShapeSet> ranks;
+std::vector<RankedShapes> ShapeTable::ready_by_rank() const {
+  std::vector<RankedShapes> ranks;
   for (const auto& [rank, shapes] : by_rank_) {
     if (shapes.intersects(ready_)) {
-      ranks.push_back(shapes & ready_);
+      ranks.push_back({rank, shapes & ready_});
     }
   }
   return ranks;

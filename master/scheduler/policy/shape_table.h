@@ -34,6 +34,11 @@ struct Shape {
   WaitReason wait_reason;
 };
 
+struct RankedShapes {
+  std::int64_t rank = 0;
+  ShapeSet shapes;
+};
+
 // One shape for each distinct request, and which of them are known not to fit.
 class ShapeTable {
  public:
@@ -58,7 +63,7 @@ class ShapeTable {
   // After a change to the site's tiers or queues.
   void rank_again();
   // The shapes that have jobs ready, by the rank of their tier, from the highest.
-  [[nodiscard]] std::vector<ShapeSet> ready_by_rank() const;
+  [[nodiscard]] std::vector<RankedShapes> ready_by_rank() const;
 
   void add_ready_group(Shape& shape);
   void remove_ready_group(Shape& shape);
@@ -66,6 +71,7 @@ class ShapeTable {
 
   // It is not tried again until something that it could use is freed.
   void note_no_fit(ShapeIndex shape) { unfitting_.insert(shape); }
+  void try_all_again() { unfitting_.clear(); }
   void note_freed(const Placement& placement);
   // The shapes that have jobs ready and may fit. If some runs would yield, more may than what is free suggests.
   ShapeSet worth_trying(bool some_yield);

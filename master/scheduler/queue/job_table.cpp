@@ -345,6 +345,10 @@ Obstacle JobTable::gate_of(const ActiveJob& entry) const {
   return extra.array_limit && entry.running >= *extra.array_limit ? Obstacle::array_limit : Obstacle::none;
 }
 
+bool JobTable::is_in_place(const ActiveJob& entry) {
+  return !entry.extra().demand || next_demand_of(entry) == entry.group->shape->demand;
+}
+
 Shape& JobTable::shape_of(const ActiveJob& entry) const {
   return entry.extra().demand ? shape_for(entry, *entry.extra().demand) : *entry.group->shape;
 }
@@ -434,11 +438,14 @@ void JobTable::touch(ActiveJob& entry, const TaskSet& tasks) {
 }
 
 bool JobTable::is_ready(const ActiveJob& entry) const {
-  return entry.startable(entry.unblocked()) > entry.extra().deferred && gate_of(entry) == Obstacle::none;
+  // Where tasks differ, only the next one's demand is known to the matchmaker.
+  const std::uint64_t most = entry.extra().demand ? 1 : UINT64_MAX;
+  return std::min(entry.startable(entry.unblocked()), most) > entry.extra().deferred &&
+         gate_of(entry) == Obstacle::none;
 }
 
 void JobTable::set_ready(ActiveJob& entry, bool ready) {
-  if (entry.extra().demand && next_demand_of(entry) != entry.group->shape->demand) {
+  if (!is_in_place(entry)) {
     misplaced_.push_back(entry.id);
     ready = false;
   }

@@ -58,6 +58,8 @@ class JobTable {
   [[nodiscard]] const ActiveJobs& entries() const { return entries_; }
   // What keeps the job's pending tasks from being ready, apart from their dependencies.
   [[nodiscard]] Obstacle gate_of(const ActiveJob& entry) const;
+  // Whether its group is that of its next task.
+  [[nodiscard]] static bool is_in_place(const ActiveJob& entry);
   // The job's own, whichever task is next. It may go when another shape is interned.
   [[nodiscard]] Shape& shape_of(const ActiveJob& entry) const;
   // For some demand of one of its tasks. The same holds.

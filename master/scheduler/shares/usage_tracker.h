@@ -35,6 +35,7 @@ struct Principal {
   std::set<BranchIndex> leaves;             // where those lead
   std::map<std::string, Load> loads;        // by queue
   std::map<std::string, Load> spare_loads;  // apart, so that they keep none of the user's other jobs waiting
+  Time last_spare_start;
 };
 
 // Who has used how much. The accounts hold the truth, and the tree adds them up under today's policy.

@@ -64,6 +64,10 @@ void Checker::on_order(const std::string& address, const link::Down& order) {
                  [&](const link::StopRun& stop) {
                    if (const auto run = runs_.find(stop.run); run != runs_.end()) {
                      run->second->was_ordered_to_stop = true;
+                     if (stop.outcome.ending == Ending::preempted) {
+                       require(run->second->plan->is_spare(), jobs_outlive_daemons, "{} is told to yield", stop.run);
+                       env_.count("spare run yields");
+                     }
                    }
                  },
                  [&](const link::Forget& forget) {
@@ -155,7 +159,7 @@ void Checker::check_succession(const KnownRun& earlier) const {
   const bool is_retried = plan.job().retries > 0 && earlier.outcome && !earlier.outcome->succeeded();
   require(plan.job().requeue || !earlier.began, lost_node_loses_no_job, "task {} may not start twice, and does",
           earlier.run.id.task);
-  require(plan.requeued || is_retried || met_trouble(earlier), promise_for(earlier),
+  require(plan.requeued || plan.is_spare() || is_retried || met_trouble(earlier), promise_for(earlier),
           "{} is replaced, although no node of it was lost", earlier.run.id);
   if (earlier.may_be_lost_by_restore && earlier.outcome && earlier.outcome->succeeded() && !plan.requeued) {
     env_.count("run repeated after a restore");
@@ -256,7 +260,7 @@ void Checker::on_told_to_stop(const std::string& address, RunId id) {
     return;
   }
   if (address != run.addresses.front() || node.is_leaving || plan.requeued || plan.cancelled.contains(id.task) ||
-      plan.client_may_be_gone) {
+      plan.client_may_be_gone || plan.is_spare()) {
     return;
   }
   require(met_trouble(run), promise_for(run), "{} is killed, although no node of it was lost", id);
@@ -398,7 +402,7 @@ bool Checker::met_trouble(const KnownRun& run) const {
 bool Checker::may_be_ending(const KnownRun& run) const {
   const PlannedJob& plan = *run.plan;
   return !is_undisturbed(run) || run.was_ordered_to_stop || plan.cancelled.contains(run.run.id.task) || plan.requeued ||
-         plan.client_may_be_gone || plan.finish_code.has_value();
+         plan.is_spare() || plan.client_may_be_gone || plan.finish_code.has_value();
 }
 
 bool Checker::had_trouble(const std::string& address, Time since) const {

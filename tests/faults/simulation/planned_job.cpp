@@ -100,6 +100,10 @@ std::vector<PlannedJob> plan_jobs(Environment& env, Duration submitted_within) {
                env.one_in(env.features().keep_finished ? 3 : 8)) {
       plan.after = index - 1;
     }
+    // In every other seed. No overflow worker is started for a spare job.
+    if (plans.size() % 2 == 0 && index % 3 == 0 && job.requeue && job.demand.parts.front().selector != overflow_name) {
+      job.demand.tier = spare_tier;
+    }
     ++index;
   }
   return plans;

@@ -45,6 +45,7 @@ struct PlannedJob {
 
   [[nodiscard]] const JobRequest& job() const { return request.submission.jobs.front(); }
   [[nodiscard]] bool is_allocation() const { return job().launch.program == Program::allocation; }
+  [[nodiscard]] bool is_spare() const { return job().demand.tier == spare_tier; }
   [[nodiscard]] bool needs_licence() const { return !job().demand.counted.empty(); }
   [[nodiscard]] TaskRange tasks() const { return {*id, job().task_count()}; }
 };

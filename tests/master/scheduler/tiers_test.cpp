@@ -172,12 +172,66 @@ TEST(Bookings, AJobThatInsistsWaitsForItsBooking) {
 TEST(Bookings, AJobWithoutALimitRunsIntoADistantOneOnlyIfNothingElseWouldTakeIt) {
   TestCluster cluster{nodes("n1", 8) + nodes("n2", 2)};
   cluster.set_windows({booking_of_n1("ben", days{3}, 3h)});
-  cluster.submit(job("amy").cpus(2));
-  EXPECT_THAT(cluster[cluster.submit(job("amy").cpus(2))], Is(State::pending));
-  EXPECT_THAT(cluster.warnings(job("cat").cpus(4)), ElementsAre(HasSubstr("then requeued")));
+  EXPECT_THAT(cluster[cluster.submit(job("amy").cpus(2))], RunsOn("n2"));
+  EXPECT_THAT(cluster.warnings(job("cat").cpus(4)), ElementsAre(HasSubstr("must then yield")));
   EXPECT_THAT(cluster[cluster.submit(job("cat").cpus(4))], RunsOn("n1"));
   cluster.advance(days{2} + 1h);
   EXPECT_THAT(cluster[cluster.submit(job("cat").cpus(4))], Because("would run into the booking"));
+}
+
+TEST(Bookings, NoJobWaitsForAGapThatWeeklyOnesNeverLeave) {
+  TestCluster cluster{nodes("n1", 8)};
+  std::vector<Window> daily;
+  for (std::uint32_t day = 0; day < 7; ++day) {
+    Window& booking = daily.emplace_back(booking_of_n1("ben", days{day} + 12h, 2h));
+    booking.id = day + 1;
+    booking.weekly = true;
+  }
+  cluster.set_windows(daily);
+  EXPECT_THAT(cluster[cluster.submit(job("amy").time(21h))], Because("would run into the booking"));
+  EXPECT_THAT(cluster[cluster.submit(job("amy").priority(1).time(23h))], Runs());
+}
+
+TEST(Bookings, WhatOthersReserveForAfterwardsDoesNotKeepItsUsersOut) {
+  TestCluster cluster{nodes("n1", 8)};
+  cluster.set_windows({booking_of_n1("ben", 0h, 3h)});
+  cluster.submit(job("amy").tier("urgent").cpus(8).time(1h));
+  EXPECT_THAT(cluster[cluster.submit(job("ben"))], Runs());
+}
+
+TEST(Tiers, AQueueLendsItsTierToNoOther) {
+  TestCluster cluster{nodes("n1", 8) +
+                      "[[queues]]\nname = 'all'\n[[queues]]\nname = 'vip'\ntier = 'urgent'\nusers = ['karen']\n"};
+  EXPECT_EQ(cluster.run(cluster.submit(job("ben").queue("vip").queue("all"))).tier, "");
+}
+
+TEST(Tiers, SpareCapacityIsSplitAndSoIsWhatItYields) {
+  TestCluster cluster{nodes("n1", 8)};
+  std::vector<JobId> arrays;
+  const auto submit_both = [&](const char* tier) {
+    cluster.at_once([&] {
+      arrays = {cluster.submit(job("amy").tier(tier).array("1-99")),
+                cluster.submit(job("ben").tier(tier).array("1-99"))};
+    });
+    cluster.let_yield();
+    EXPECT_EQ(cluster.running(arrays.front()), 4) << tier;
+    EXPECT_EQ(cluster.running(arrays.back()), 4) << tier;
+  };
+  submit_both("spare");
+  submit_both("normal");
+}
+
+TEST(Preemption, AHigherRankTakesWhatIsBeingFreedAndTheLowestYieldsFirst) {
+  TestCluster cluster{nodes("n1", 2) + "[[tiers]]\nname = 'normal'\nyields_by = 'requeue'\n"};
+  const auto spare = cluster.submit(job("amy").spare());
+  cluster.advance(1h);
+  cluster.submit(job("amy"));
+  const auto waiting = cluster.submit(job("ben"));
+  const auto urgent = cluster.submit(job("cat").tier("urgent"));
+  EXPECT_THAT(cluster.yielding(), ElementsAre(Key(spare)));
+  cluster.let_yield();
+  EXPECT_THAT(cluster[urgent], Runs());
+  EXPECT_THAT(cluster[waiting], Is(State::pending));
 }
 
 TEST(Queues, AJobThatNamesNoneGoesToOneThatCanRunIt) {
