@@ -140,7 +140,8 @@ def test_only_an_admin_raises_a_running_jobs_time_limit(cluster, amy):
 def test_a_queue_sets_times_nodes_and_a_users_limit(queued):
     plain = queued.job(queued.submit("--", "true"))
     assert (plain["queue"], plain["time_limit_s"]) == ("short", 600)
-    assert "1h" in queued.refused("submit", "--time", "2h", "--", "true")
+    assert "1h" in queued.refused("submit", "--queue", "short", "--time", "2h", "--", "true")
+    assert queued.wait_for(queued.submit("--time", "2h", "--", "true"), "completed")["queue"] == "big"
     assert "did you mean 'short'" in queued.refused("submit", "--queue", "shrot", "--", "true")
 
     array = queued.submit_shell(queued.gate().wait, "--queue", "big", "--array", "1-3")

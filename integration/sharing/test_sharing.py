@@ -141,6 +141,7 @@ def test_a_booking_clears_its_nodes_for_its_users_and_outlasts_a_restart(start_c
     wait_until(lambda: "waiting out the booking class" in cluster.job(outsider)["reason"], "the outsider to yield")
     assert cluster.wait_for(cluster.submit("--booking", "class", "--", "true", user=amy))["nodes"] == ["gpu1"]
     assert cluster.listing("maintenance", "list") == []
+    assert "Booking class of gpu1 for amy" in cluster.allot("status").stdout
     cluster.allot("book", "remove", "class")
     cluster.wait_for(outsider, "running")
 

@@ -111,8 +111,8 @@ void Scheduler::restore(const UsageRecord& usage) { parts_->usage_tracker.restor
 void Scheduler::restore(const Job& job, std::span<const Progress> slices, std::span<const Run> runs) {
   ActiveJob& entry = parts_->jobs.restore(job, slices, static_cast<std::uint32_t>(runs.size()));
   for (const Run& run : runs) {
-    const Claim& claim = add_claim(*parts_, entry, run, parts_->inventory.placement_of(run));
-    parts_->usage_tracker.begin_charging(*entry.account, claim.rate, run.started, parts_->now);
+    const double rate = add_claim(*parts_, entry, run, parts_->inventory.placement_of(run)).rate;
+    parts_->usage_tracker.begin_charging(*entry.account, rate, run.started, parts_->now);
   }
   parts_->begin_event(parts_->now);
 }

@@ -213,8 +213,10 @@ class StatusCommand : public Command {
     } else if (query_.jobs.empty() && is_terminal(stdout)) {
       print_line("No jobs{}.", query_.finished_since ? "" : " wait or run; --all lists the finished ones");
     }
-    print_text(cluster.windows.empty() ? "" : "\n");
-    for (const Window& window : cluster.windows) {
+    std::vector<Window> windows = cluster.windows;
+    extend(windows, cluster.bookings);
+    print_text(windows.empty() ? "" : "\n");
+    for (const Window& window : windows) {
       print_line("{}", painted(printable(window.notice()), Colour::yellow));
     }
     return {};

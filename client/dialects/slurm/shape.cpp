@@ -231,7 +231,8 @@ class Resolver {
 
   void settle_widening() {
     const bool has_range = shape_.nodes && shape_.nodes->most > least_nodes() && !shape_.fewest_nodes;
-    if ((!has_range && !(shape_.spread && !shape_.nodes)) || (part_.gpus && part_.gpus_per == Per::part)) {
+    const bool spreads = shape_.spread && !shape_.nodes;
+    if ((!has_range && !spreads) || (part_.gpus && part_.gpus_per == Per::part)) {
       return;
     }
     const bool tasks_follow_nodes = !shape_.tasks && !shape_.gpus;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <iterator>
+#include <ranges>
 
 #include "client/dialects/site_names.h"
 #include "client/dialects/slurm/submit/variables.h"
@@ -401,10 +402,10 @@ Result<> JobOptions::apply(const Options& options, const Components& components)
   }
   std::optional<Duration> longest;
   Counts licenses;
-  for (auto component = components.rbegin(); component != components.rend(); ++component) {
+  for (const std::vector<Given>& component : std::views::reverse(components)) {
     shape = {};
     job.demand.queues.clear();
-    TRY(apply(options, *component));
+    TRY(apply(options, component));
     shapes.insert(shapes.begin(), shape);
     partitions_.insert(partitions_.begin(), job.demand.queues);
     longest = std::max(longest, job.demand.time_limit);

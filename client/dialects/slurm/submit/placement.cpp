@@ -54,6 +54,16 @@ Result<std::vector<steps::CpuMask>> parse_masks(std::string_view list, bool of_s
   return masks.empty() ? fail("the list of cpus is empty") : Result<std::vector<steps::CpuMask>>{masks};
 }
 
+// "*" is the default: block for nodes, cyclic for sockets, and for cores the same as for sockets.
+std::string spelt_out(Words levels) {
+  for (std::size_t level = 0; level < levels.size(); ++level) {
+    if (levels[level] == "*") {
+      levels[level] = level == 0 ? "block" : level == 1 ? "cyclic" : levels[level - 1];
+    }
+  }
+  return join(levels, ":");
+}
+
 }  // namespace
 
 Result<Distribution> parse_distribution(std::string_view text) {
@@ -74,10 +84,7 @@ Result<Distribution> parse_distribution(std::string_view text) {
     distribution.is_arbitrary = true;
     return distribution;
   }
-  Words named;
   for (std::size_t level = 0; level < levels.size(); ++level) {
-    // "*" is the default: block for nodes, cyclic for sockets, and for cores the same as for sockets.
-    named.push_back(levels[level] != "*" ? levels[level] : level == 0 ? "block" : level == 1 ? "cyclic" : named.back());
     const bool in_turn = levels[level] == "cyclic" || (level > 0 && levels[level] == "fcyclic");
     if (level > 2 || (!in_turn && levels[level] != "block" && levels[level] != "*")) {
       return fail(invalid);
@@ -86,7 +93,7 @@ Result<Distribution> parse_distribution(std::string_view text) {
     distribution.across_sockets = distribution.across_sockets || (in_turn && level == 1);
   }
   if (!is_packing(items.front())) {
-    distribution.name = join(named, ":") + (items.size() == 2 ? "," + items.back() : "");
+    distribution.name = spelt_out(levels) + (items.size() == 2 ? "," + items.back() : "");
   }
   return levels.empty() ? fail(invalid) : Result<Distribution>{distribution};
 }

@@ -58,6 +58,12 @@ Labels array_variables(const Indices& indices) {
           {"SLURM_ARRAY_TASK_STEP", std::to_string(strides.size() == 1 ? strides.front().step : 1)}};
 }
 
+// SLURM_DEBUG=2 stands for -vv.
+std::uint32_t uses_of(const std::string& option, const std::string& value) {
+  constexpr std::uint32_t most_verbose = 9;
+  return option == "--verbose" ? std::min(parse_count(value).value_or(1), most_verbose) : 1;
+}
+
 }  // namespace
 
 std::vector<Given> options_from_environment(std::string_view prefix, const Options& options) {
@@ -113,8 +119,7 @@ std::vector<Given> options_from_environment(std::string_view prefix, const Optio
     }
     const Option* option = name.empty() ? nullptr : find_option(options, name);
     if (option != nullptr && (!option->value.empty() || parse_boolean(value).value_or(true))) {
-      constexpr std::uint32_t most_verbose = 9;
-      given.insert(given.end(), name == "--verbose" ? std::min(parse_count(value).value_or(1), most_verbose) : 1,
+      given.insert(given.end(), uses_of(name, value),
                    {.name = name, .values = option->value.empty() ? Words{} : Words{value}, .origin = variable});
     }
   }
