@@ -1,6 +1,7 @@
 """The packages, as scripts/package makes them."""
 
 import functools
+import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -11,11 +12,15 @@ from docker import images
 from docker.images import dependencies_of
 from harness.sanitizers import sanitizers
 from harness.sites import ROOT
+from harness.tiers import IS_LONG, WHY_NOT
 
 __all__ = ["built_package", "dependencies_of", "released_package"]
 
 
 def built_package(kind: str = "deb") -> Path:
+    # It takes a second build of everything.
+    if not IS_LONG and "ALLOT_DEB" not in os.environ:
+        pytest.skip(WHY_NOT)
     if not shutil.which("dpkg-deb"):
         pytest.skip("needs dpkg, to read the package")
     if sanitizers():

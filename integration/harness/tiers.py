@@ -2,4 +2,7 @@ import os
 
 import pytest
 
-long = pytest.mark.skipif(not os.environ.get("ALLOT_LONG_TESTS"), reason="takes minutes more; set ALLOT_LONG_TESTS=1")
+IS_LONG = bool(os.environ.get("ALLOT_LONG_TESTS"))
+WHY_NOT = "takes minutes more; set ALLOT_LONG_TESTS=1"
+
+long = pytest.mark.skipif(not IS_LONG, reason=WHY_NOT)
