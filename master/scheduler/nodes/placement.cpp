@@ -326,7 +326,8 @@ NeedSummary summary_of(const Need& need, std::shared_ptr<const NodeSet> nodes) {
   return {.minimum = need.parts.front().minimum,
           .nodes = std::move(nodes),
           .scarce = scarce,
-          .plain = !scarce && need.parts.size() == 1 && !need.parts.front().part.all_memory};
+          .plain = !scarce && need.parts.size() == 1 && !need.parts.front().part.all_memory,
+          .has_pass = need.pass != Pass{}};
 }
 
 std::uint32_t most_nodes_of(const Part& part) {

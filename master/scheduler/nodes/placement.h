@@ -14,8 +14,9 @@ namespace allot::scheduling {
 struct NeedSummary {
   MinimumNeed minimum;  // of the first part
   std::shared_ptr<const NodeSet> nodes;
-  bool scarce = false;  // it needs GPUs or counted resources
-  bool plain = false;   // it needs nothing but the minimum
+  bool scarce = false;    // it needs GPUs or counted resources
+  bool plain = false;     // it needs nothing but the minimum
+  bool has_pass = false;  // to some booking
 };
 
 // All that one run needs at once.

@@ -1,6 +1,7 @@
 #include "master/scheduler/plan/matchmaker.h"
 
 #include <algorithm>
+#include <span>
 
 namespace allot::scheduling {
 
@@ -29,7 +30,7 @@ Load load_under(const SiteLimit& limit, const Principal& principal, const UsageT
 
 std::optional<std::string> limit_in_the_way(const SchedulerState& state, const Principal& principal, const Route& route,
                                             const Resources& more) {
-  for (const SiteLimit* limit : route.limits) {
+  for (const SiteLimit* limit : route.has_limits ? std::span{route.limits} : std::span<const SiteLimit* const>{}) {
     if (const auto most = limit_exceeded(*limit, load_under(*limit, principal, state.usage_tracker), more)) {
       return "the site allows " + *most;
     }
@@ -40,7 +41,7 @@ std::optional<std::string> limit_in_the_way(const SchedulerState& state, const P
   }
   const auto load_in = [&](const auto& loads) { return loads.contains(queue.name) ? loads.at(queue.name) : Load{}; };
   Load load = load_in(principal.loads);
-  load += route.tier->is_spare() ? load_in(principal.spare_loads) : Load{};
+  load += route.is_spare ? load_in(principal.spare_loads) : Load{};
   const auto most = limit_exceeded(queue, load, more);
   return most ? std::optional{fmt::format("queue {} allows {}", queue.name, *most)} : std::nullopt;
 }
@@ -131,9 +132,10 @@ std::optional<Start> Matchmaker::consider(JobGroup& group) {
   Verdict best = Verdict::no_fit;
   bool all_limited = true;
   for (const Route& route : state_.shapes.routes_of(shape)) {
-    Start start{&group.head(), &route};
+    Start start{.route = &route};
     const Verdict verdict = try_route(group, route, start);
     if (verdict == Verdict::starts) {
+      start.job = &group.head();
       return start;
     }
     best = std::min(best, verdict);
@@ -154,7 +156,7 @@ std::optional<Start> Matchmaker::consider(JobGroup& group) {
       state_.shapes.note_no_fit(shape);
     }
   }
-  if (blocked != nullptr && !blocked->tier->is_spare() && order_->may_reserve() && candidates_left_ > 0) {
+  if (blocked != nullptr && !blocked->is_spare && order_->may_reserve() && candidates_left_ > 0) {
     wait_for(group, *blocked);
   }
   return std::nullopt;
@@ -168,7 +170,7 @@ Matchmaker::Verdict Matchmaker::try_route(const JobGroup& group, const Route& ro
   if (!candidates_.contains(group.shape_index)) {
     return Verdict::no_fit;
   }
-  if (!route.tier->is_spare()) {
+  if (!route.is_spare) {
     return try_among_others(group, route, start);
   }
   // It delays nobody, so no reservation concerns it.
@@ -241,7 +243,7 @@ Placement Matchmaker::widest(Placement found, const Route& route, const Principa
 }
 
 const Reservation* Matchmaker::contended_reservation(const Need& need) const {
-  for (const NodeIndex node : need.pass.own.empty() ? NodeSet{} : need.nodes) {
+  for (const NodeIndex node : need.summary.has_pass ? need.nodes : NodeSet{}) {
     if (state_.inventory.booked_until(node, need.pass)) {
       return nullptr;
     }

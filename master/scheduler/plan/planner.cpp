@@ -186,7 +186,7 @@ Planner::Opening Planner::opening_on(NodeIndex node, const NodeResources& free, 
 
 bool Planner::too_large(const Need& need, const NodeSet& nodes, Time now, Time end) {
   const NeedSummary& summary = need.summary;
-  const bool is_like_others = need.pass == Pass{};  // bookings are open to some jobs and not to others
+  const bool is_like_others = !summary.has_pass;  // bookings are open to some jobs and not to others
   const MinimumNeed& minimum = summary.minimum;
   pool_ = *summary.nodes;
   pool_ &= nodes;

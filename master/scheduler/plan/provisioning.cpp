@@ -94,7 +94,7 @@ bool place_one_task(const Resolution& resolution, Loads& loads, TrialPlacement& 
 }
 
 void place_group(const JobGroup& group, const Resolution& resolution, Loads& loads, TrialPlacement& trial) {
-  if (resolution.routes.empty() || resolution.routes.front().tier->is_spare()) {
+  if (resolution.routes.empty() || resolution.routes.front().is_spare) {
     return;  // no node is started for a spare job
   }
   for (const auto& [rank, job] : group.ready) {

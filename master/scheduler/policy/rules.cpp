@@ -344,6 +344,8 @@ Result<Route> Rules::route_for(Need need, const SiteQueue& queue, const Demand& 
                         .remedy = "ask for less, or add --tier spare"});
     }
   }
+  route.is_spare = route.tier->is_spare();
+  route.has_limits = !route.limits.empty();
   return route;
 }
 

@@ -27,6 +27,9 @@ struct Eligibility {
 // One way to run a demand.
 struct Route {
   const SiteQueue* queue = nullptr;
+  // Of the last two members, which a round of matching could not look at without a cache miss for each shape.
+  bool is_spare = false;
+  bool has_limits = false;
   Resources least;  // the cpus and GPUs that it takes at least
   Need need;
   const SiteTier* tier = nullptr;

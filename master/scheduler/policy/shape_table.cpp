@@ -160,8 +160,7 @@ ShapeSet ShapeTable::worth_trying(bool some_yield) {
   if (counted_freed_ || !freed_.empty()) {
     for (const ShapeIndex index : unfitting_) {
       const auto gains = [&](const Route& route) {
-        return gains_from_freed(route.need) ||
-               (some_yield && !route.tier->is_spare() && route.need.nodes.intersects(freed_));
+        return gains_from_freed(route.need) || (some_yield && !route.is_spare && route.need.nodes.intersects(freed_));
       };
       if (std::ranges::any_of(routes_of(index), gains)) {
         unfitting_.erase(index);
