@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <span>
 
-#include "common/model/limits.h"
 #include "common/model/try.h"
 #include "common/model/validate.h"
 #include "common/text/lists.h"

@@ -9,6 +9,13 @@
 #include "master/scheduler/plan/provisioning.h"
 
 namespace allot {
+namespace {
+
+scheduling::Shape& shape_of_request(scheduling::ShapeTable& shapes, const JobRequest& request, const User& owner) {
+  return shapes.intern(request.demand, shapes.rules().eligibility_of(owner, needed_by(request), std::nullopt));
+}
+
+}  // namespace
 
 using namespace scheduling;
 
@@ -167,7 +174,7 @@ void Scheduler::set_windows(std::vector<Window> windows, Time now) {
 
 Result<Admission> Scheduler::admit(const JobRequest& request, const User& owner) const {
   ShapeTable& shapes = parts_->shapes;
-  Shape& shape = shapes.intern(request.demand, shapes.rules().eligibility_of(owner, needed_by(request), std::nullopt));
+  Shape& shape = shape_of_request(shapes, request, owner);
   if (!shapes.is_resolved(shape)) {
     TRY(shapes.rules().check_effort(request.demand));
   }
@@ -184,7 +191,7 @@ Result<Admission> Scheduler::admit(const JobRequest& request, const User& owner)
 
 std::optional<Time> Scheduler::earliest_start(const JobRequest& request, const User& owner, Time now) const {
   ShapeTable& shapes = parts_->shapes;
-  Shape& shape = shapes.intern(request.demand, shapes.rules().eligibility_of(owner, needed_by(request), std::nullopt));
+  Shape& shape = shape_of_request(shapes, request, owner);
   const std::vector<Route>& routes = shapes.resolve(shape).routes;
   if (routes.empty() || request.hold || !request.dependencies.empty()) {
     return std::nullopt;

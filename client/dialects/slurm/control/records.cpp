@@ -154,18 +154,7 @@ Record node_record(const NodeView& node) {
 }
 
 Record partition_record(const Site& site, const SiteQueue& queue, const std::vector<NodeView>& nodes) {
-  Words names;
-  Resources total;
-  Counts gres;
-  for (const NodeView& node : nodes) {
-    if (serves(node, queue)) {
-      names.push_back(node.name);
-      total += node.hardware.total();
-      for (const auto& [name, count] : node.counted) {
-        gres[name] += count;
-      }
-    }
-  }
+  const auto [names, total, gres] = totals_of_partition(queue, nodes);
   const auto& memory = site.default_memory_per_cpu;
   return {
       "PartitionName=" + queue.name,

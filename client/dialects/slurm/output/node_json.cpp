@@ -69,18 +69,7 @@ Json node_json(const NodeView& node) {
 }
 
 Json partition_json(const Site& site, const SiteQueue& queue, const std::vector<NodeView>& nodes) {
-  Words names;
-  Resources total;
-  Counts counted;
-  for (const NodeView& node : nodes) {
-    if (serves(node, queue)) {
-      names.push_back(node.name);
-      total += node.hardware.total();
-      for (const auto& [name, count] : node.counted) {
-        counted[name] += count;
-      }
-    }
-  }
+  const auto [names, total, counted] = totals_of_partition(queue, nodes);
   const Json unset = json_number(std::nullopt);
   const auto& memory = site.default_memory_per_cpu;
   return Json::object({

@@ -80,6 +80,20 @@ Counts counted_in_use(const NodeView& node) {
 
 bool serves(const NodeView& node, const SiteQueue& queue) { return std::ranges::count(node.queues, queue.name) > 0; }
 
+PartitionTotals totals_of_partition(const SiteQueue& queue, const std::vector<NodeView>& nodes) {
+  PartitionTotals totals;
+  for (const NodeView& node : nodes) {
+    if (serves(node, queue)) {
+      totals.node_names.push_back(node.name);
+      totals.resources += node.hardware.total();
+      for (const auto& [name, count] : node.counted) {
+        totals.counted[name] += count;
+      }
+    }
+  }
+  return totals;
+}
+
 Result<> SiteLicenses::read_for(Client& client, const std::vector<JobView>& jobs) {
   const auto counts_any = [](const JobView& job) { return !job.job.request.demand.counted.empty(); };
   if (!licenses_ && std::ranges::any_of(jobs, counts_any)) {

@@ -32,6 +32,13 @@ Counts counted_in_use(const NodeView& node);
 
 bool serves(const NodeView& node, const SiteQueue& queue);
 
+struct PartitionTotals {
+  std::vector<std::string> node_names;
+  Resources resources;
+  Counts counted;
+};
+PartitionTotals totals_of_partition(const SiteQueue& queue, const std::vector<NodeView>& nodes);
+
 // A job has its licences and its GRES in one list, and only the site tells which is which.
 class SiteLicenses {
  public:
