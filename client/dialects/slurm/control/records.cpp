@@ -70,11 +70,6 @@ void add_placement(Record& record, const JobRow& row, bool details) {
                                or_null(row.label("network"))));
 }
 
-std::string node_tres(const Resources& resources, const Counts& counted) {
-  return fmt::format("cpu={},mem={}{}", resources.cpus.value, size_text(resources.memory),
-                     gres_tres(resources.gpus, counted));
-}
-
 std::string seconds_text(Duration span) { return fmt::format("{} sec", whole_seconds(span)); }
 
 }  // namespace

@@ -18,11 +18,6 @@ std::string attribute_of(const NodeView& node, const std::string& name) {
   return found == node.attributes.end() ? "" : found->second;
 }
 
-std::string amounts_on_nodes(const Resources& resources, const Counts& counted) {
-  return fmt::format("cpu={},mem={}{}", resources.cpus.value, size_text(resources.memory),
-                     gres_tres(resources.gpus, counted));
-}
-
 }  // namespace
 
 Json node_state_json(const NodeView& node) {
@@ -63,8 +58,8 @@ Json node_json(const NodeView& node) {
       {"temporary_disk", hardware.scratch.value},
       {"gres", gres_of(node)},
       {"gres_used", gres_used_on(node)},
-      {"tres", amounts_on_nodes(hardware.total(), node.counted)},
-      {"tres_used", node.tasks.empty() ? "" : amounts_on_nodes(held, counted_in_use(node))},
+      {"tres", node_tres(hardware.total(), node.counted)},
+      {"tres_used", node.tasks.empty() ? "" : node_tres(held, counted_in_use(node))},
   });
 }
 
@@ -77,8 +72,7 @@ Json partition_json(const Site& site, const SiteQueue& queue, const std::vector<
       {"partition", Json::object({{"state", Words{"UP"}}})},
       {"nodes", Json::object({{"configured", compress_hosts(names)}, {"total", names.size()}})},
       {"cpus", Json::object({{"total", total.cpus.value}})},
-      {"tres",
-       Json::object({{"configured", fmt::format("{},node={}", amounts_on_nodes(total, counted), names.size())}})},
+      {"tres", Json::object({{"configured", fmt::format("{},node={}", node_tres(total, counted), names.size())}})},
       {"groups", Json::object({{"allowed", queue.users ? join(queue.users->names, ",") : ""}})},
       {"defaults", Json::object({{"time", queue.default_time ? json_limit(queue.default_time) : unset},
                                  {"partition_memory_per_cpu", memory ? json_number(memory->value) : unset}})},

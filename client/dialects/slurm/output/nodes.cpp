@@ -80,6 +80,11 @@ Counts counted_in_use(const NodeView& node) {
 
 bool serves(const NodeView& node, const SiteQueue& queue) { return std::ranges::count(node.queues, queue.name) > 0; }
 
+std::string node_tres(const Resources& resources, const Counts& counted) {
+  return fmt::format("cpu={},mem={}{}", resources.cpus.value, size_text(resources.memory),
+                     gres_tres(resources.gpus, counted));
+}
+
 PartitionTotals totals_of_partition(const SiteQueue& queue, const std::vector<NodeView>& nodes) {
   PartitionTotals totals;
   for (const NodeView& node : nodes) {

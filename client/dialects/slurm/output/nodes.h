@@ -32,6 +32,9 @@ Counts counted_in_use(const NodeView& node);
 
 bool serves(const NodeView& node, const SiteQueue& queue);
 
+// "cpu=8,mem=16G,gres/gpu=2"
+std::string node_tres(const Resources& resources, const Counts& counted);
+
 struct PartitionTotals {
   std::vector<std::string> node_names;
   Resources resources;
