@@ -13,6 +13,7 @@ allot_schema(allot_protocol common/protocol/model.capnp
 allot_schema(allot_protocol common/protocol/accounting.capnp common/protocol/accounting.h)
 allot_schema(allot_protocol common/protocol/diagnostics.capnp common/protocol/diagnostics.h)
 allot_schema(allot_protocol common/protocol/overview.capnp common/protocol/overview.h)
+allot_schema(allot_protocol common/protocol/streams.capnp common/protocol/streams.h)
 allot_schema(allot_protocol common/protocol/api.capnp common/protocol/api.h)
 allot_schema(allot_protocol common/protocol/link.capnp common/protocol/link.h)
 
@@ -21,4 +22,5 @@ allot_library(allot_local FOLDERS local PUBLIC allot_system allot_protocol)
 if(NOT ALLOT_CLIENT_ONLY)
   add_subdirectory(link)
   add_subdirectory(steps)
+  add_subdirectory(stream)
 endif()

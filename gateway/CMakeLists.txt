@@ -15,7 +15,7 @@ configure_file(page_files.cpp.in "${PROJECT_BINARY_DIR}/generated/gateway/page_f
 
 allot_library(allot_http FOLDERS http PUBLIC allot_system PRIVATE ZLIB::ZLIB)
 target_include_directories(allot_http SYSTEM PRIVATE "${BOOST_HEADERS}")
-allot_library(allot_gateway FOLDERS . PUBLIC allot_client allot_http PRIVATE PkgConfig::sodium)
+allot_library(allot_gateway FOLDERS . relay PUBLIC allot_client allot_http PRIVATE PkgConfig::sodium)
 target_sources(allot_gateway PRIVATE "${PROJECT_BINARY_DIR}/generated/gateway/page_files.cpp")
 
 allot_program(allot-web main.cpp allot_gateway)

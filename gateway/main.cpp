@@ -13,6 +13,7 @@
 #include "common/system/fd.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
+#include "gateway/relay/relay.h"
 #include "gateway/routes.h"
 
 namespace allot::gateway {
@@ -60,13 +61,17 @@ int main(int count, char** words) {  // NOLINT(bugprone-exception-escape): only 
   allot::open_standard_streams();
   using namespace allot;
   std::string directory;
+  bool relays = false;
   Usage usage{.description = "It is not run by hand: `allot dashboard` has the master start it.",
-              .options = {honoured("--dir", "DIRECTORY", "The cluster's directory", store(directory))}};
+              .options = {honoured("--dir", "DIRECTORY", "The cluster's directory", store(directory)),
+                          honoured("--relay", "", "Join the ends of streams instead", assign(relays, true))}};
   if (const auto status = read_program_arguments("allot-web", "Serve a cluster's dashboard and metrics",
                                                  std::move(usage), Words{words + 1, words + count})) {
     return *status;
   }
-  const auto served = directory.empty() ? bad_usage("--dir is missing") : gateway::serve(directory);
+  const auto served = relays              ? gateway::serve_as_relay()
+                      : directory.empty() ? bad_usage("--dir is missing")
+                                          : gateway::serve(directory);
   if (!served) {
     log::error("{}", served.error().line());
   }

@@ -288,6 +288,12 @@ void rows_for(Kind<api::OpenStep> /*kind*/) {
   });
 }
 
+void rows_for(Kind<api::OpenStream> /*kind*/) {
+  row("OpenStream", {1, 1}, [](Headless& master, std::size_t /*size*/) {
+    return api::OpenStream{.task = allocation(master), .service = {api::ConnectToJob{.port = 8888}}};
+  });
+}
+
 void rows_for(Kind<api::ResumeStep> /*kind*/) {
   row("ResumeStep", {1, 1}, [](Headless& master, std::size_t /*size*/) {
     return api::ResumeStep{master.ask(api::OpenStep{allocation(master)})};
@@ -405,6 +411,13 @@ void rows_for(Kind<api::AddBooking> /*kind*/) {
   });
 }
 
+void rows_for(Kind<api::ReadJobUsage> /*kind*/) {
+  row("ReadJobUsage/jobs", {1000, 100'000}, [](Headless& master, std::size_t jobs) {
+    master.submit(waiting(), jobs);
+    return api::ReadJobUsage{.job = {.id = JobId{1}}};
+  });
+}
+
 void rows_for(Kind<api::RemoveWindow> /*kind*/) {
   row("RemoveWindow/windows", {1, 1000}, [](Headless& master, std::size_t windows) {
     add_windows(master, windows);
@@ -412,6 +425,15 @@ void rows_for(Kind<api::RemoveWindow> /*kind*/) {
   });
 }
 
+void rows_for(Kind<api::IssueApiToken> /*kind*/) {
+  single_row("IssueApiToken", api::IssueApiToken{.lifetime = std::chrono::hours{1}, .signs_in = true});
+}
+void rows_for(Kind<api::ListApiTokens> /*kind*/) { single_row("ListApiTokens", api::ListApiTokens{}); }
+void rows_for(Kind<api::RevokeApiTokens> /*kind*/) {
+  single_row("RevokeApiTokens", api::RevokeApiTokens{.all_own = true});
+}
+void rows_for(Kind<api::Identify> /*kind*/) { single_row("Identify", api::Identify{}); }
+void rows_for(Kind<api::AwaitTokenEnd> /*kind*/) {}  // it only waits, and only for the gateway
 void rows_for(Kind<api::IssueToken> /*kind*/) { single_row("IssueToken", api::IssueToken{}); }
 void rows_for(Kind<api::ListTokens> /*kind*/) { single_row("ListTokens", api::ListTokens{}); }
 void rows_for(Kind<api::RevokeTokens> /*kind*/) { single_row("RevokeTokens", api::RevokeTokens{.all = true}); }

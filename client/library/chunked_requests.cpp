@@ -40,11 +40,11 @@ std::vector<JobRef> take_refs(std::span<const JobRef>& left) {
 
 }  // namespace
 
-Result<api::Submitted> Client::submit(Submission submission, bool check_only) {
+Result<api::Submitted> Client::submit(Submission submission, bool check_only, const RepeatKey& repeat) {
   declare_job_variables(submission);
   TRY(validate(submission));
   share_output_files(submission);
-  const std::string key = random_bytes(key_bytes);
+  const std::string key = repeat.key.empty() ? random_bytes(key_bytes) : repeat.key;
   Capabilities needs;
   for (const JobRequest& job : submission.jobs) {
     needs |= needed_of_master_by(job);
@@ -52,7 +52,7 @@ Result<api::Submitted> Client::submit(Submission submission, bool check_only) {
   std::span<JobRequest> left{submission.jobs};
   api::Submitted all{.incomplete = true};
   while (all.incomplete) {
-    api::Submit chunk{.key = key, .check_only = check_only, .needs = needs};
+    api::Submit chunk{.key = key, .check_only = check_only, .needs = needs, .fingerprint = repeat.fingerprint};
     chunk.jobs_before = static_cast<std::uint32_t>(submission.jobs.size() - left.size());
     chunk.submission = {.payload = std::exchange(submission.payload, {}), .jobs = take_jobs(left)};
     chunk.jobs_after = static_cast<std::uint32_t>(left.size());

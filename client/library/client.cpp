@@ -47,16 +47,16 @@ std::unexpected<Error> master_lost() {
                     .fault = Fault::unavailable});
 }
 
-Result<std::string> frame_of(const api::Request& request) {
-  std::string frame = encode(request);
+}  // namespace
+
+Result<std::string> Client::frame_of(const api::Request& request) const {
+  std::string frame = token_.empty() ? encode(request) : encode(api::Request{.body = request.body, .token = token_});
   if (frame.size() > limits::message_bytes) {
     return fail({.cause = fmt::format("the request is larger than the limit of {} MB", limits::message_bytes >> 20U),
                  .remedy = "send it in several parts"});
   }
   return frame;
 }
-
-}  // namespace
 
 Result<api::Response> Client::exchange(const api::Request& request) {
   const std::string frame = TRY(frame_of(request));
@@ -123,7 +123,7 @@ std::optional<api::Response> Client::glance(const api::Request& request, Absence
   if (asked == Duration{} || !prepare(request, absence)) {
     return std::nullopt;
   }
-  Result<api::Response> response = attempt(encode(without_waiting(request)), absence);
+  Result<api::Response> response = attempt(frame_of(without_waiting(request)).value_or(""), absence);
   if (!response || deferral_in(*response) != nullptr || (!ends_wait(*response) && absence.length() < asked)) {
     return std::nullopt;
   }
@@ -137,7 +137,7 @@ void Client::hold_lease(JobId allocation) {
 
 void Client::ask_ahead(const api::Request& request) {
   if (socket_ && asked_ahead_.empty()) {
-    asked_ahead_ = encode(request);
+    asked_ahead_ = frame_of(request).value_or("");
     std::ignore = socket_->send(asked_ahead_);  // a broken connection shows when the reply is read
   }
 }
@@ -201,10 +201,10 @@ Result<> Client::connect() {
   if (socket_) {
     return {};
   }
-  Result<Fd> socket = connect_unix(directory_.client_socket(), SOCK_NONBLOCK);
+  Result<Fd> socket = dial_ ? dial_() : connect_unix(directory_.client_socket(), SOCK_NONBLOCK);
   expects_cluster_ = expects_cluster_ || socket || directory_.is_up();
   if (!socket) {
-    return fail(explain_absence(socket.error()));
+    return fail(dial_ ? socket.error() : explain_absence(socket.error()));
   }
   socket_.emplace(std::move(*socket));
   return {};
@@ -249,7 +249,7 @@ Error Client::explain_absence(const Error& error) const {
 }
 
 Error Client::explain_silence() const {
-  if (directory_.master_host() == host_name()) {
+  if (dial_ || directory_.master_host() == host_name()) {
     return {.cause = "the master does not answer",
             .remedy = "see whether its process is stopped or its disk hangs",
             .fault = Fault::unavailable};

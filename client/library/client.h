@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -27,6 +28,12 @@ Result<typename Request::Reply> unpack_reply(Result<api::Response> response) {
   return error != nullptr ? fail(std::move(*error)) : fail("the master's answer does not fit the request");
 }
 
+// For a caller who may repeat a submission by itself. Empty: the submission gets a new key.
+struct RepeatKey {
+  std::string key;
+  std::string fingerprint;  // see api::Submit
+};
+
 // A connection to a cluster, made on first use. For one thread.
 //
 // With no cluster to reach, a call fails at once as Fault::unavailable. If the master is only away, or silent, the call
@@ -34,6 +41,12 @@ Result<typename Request::Reply> unpack_reply(Result<api::Response> response) {
 class Client {
  public:
   explicit Client(ClusterDirectory directory = ClusterDirectory::locate()) : directory_(std::move(directory)) {}
+
+  // For the gateway, which cannot reach the master's socket: `dial` gives a connection that does not block.
+  explicit Client(std::function<Result<Fd>()> dial) : directory_(""), dial_(std::move(dial)), expects_cluster_(true) {}
+
+  // Goes with every request from now on.
+  void show_token(std::string token) { token_ = std::move(token); }
 
   template <class Request>
   Result<typename Request::Reply> call(Request request) {
@@ -47,7 +60,7 @@ class Client {
   Result<api::Verdicts> call(api::Control request);
   Result<api::Awaited> call(api::Await request);
   // Validates the submission, and sends it under a key, so that a repeat cannot submit it twice.
-  Result<api::Submitted> submit(Submission submission, bool check_only = false);
+  Result<api::Submitted> submit(Submission submission, bool check_only = false, const RepeatKey& repeat = {});
 
   Patience& patience() { return patience_; }
   // From now on, every request waits for the master for as long as it takes.
@@ -80,6 +93,7 @@ class Client {
   [[nodiscard]] Error explain_silence() const;
 
  private:
+  [[nodiscard]] Result<std::string> frame_of(const api::Request& request) const;
   Result<api::Response> exchange(const api::Request& request);
   Result<> prepare(const api::Request& request, Absence& absence);
   std::optional<api::Response> glance(const api::Request& request, Absence& absence);
@@ -92,6 +106,8 @@ class Client {
   [[nodiscard]] Error explain_absence(const Error& error) const;
 
   ClusterDirectory directory_;
+  std::function<Result<Fd>()> dial_;
+  std::string token_;
   Patience patience_;
   std::optional<JobId> lease_;
   bool expects_cluster_ = false;

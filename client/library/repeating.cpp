@@ -26,9 +26,10 @@ Repeating repeating_of_body(const api::ApplySite& request) {
 template <class Body>
 Repeating repeating_of_body(const Body& /*request*/) {
   using namespace api;
-  if constexpr (is_one_of<Body, ListJobs, Await, Explain, ReadPayload, RenewLease, OpenStep, ResumeStep,
-                          DescribeCluster, ListNodes, ListShares, ReadSite, diagnostics::Diagnose, ReadOverview,
-                          ReadHistory, ReadBackup, ReadUsage, ReadEvents, ListAttempts, ListTokens, ListSteps>) {
+  if constexpr (is_one_of<Body, ListJobs, Identify, ListApiTokens, AwaitTokenEnd, Await, Explain, ReadPayload,
+                          RenewLease, OpenStep, ResumeStep, DescribeCluster, ListNodes, ListShares, ReadSite,
+                          diagnostics::Diagnose, ReadOverview, ReadHistory, ReadJobUsage, ReadBackup, ReadUsage,
+                          ReadEvents, ListAttempts, ListTokens, ListSteps, OpenStream>) {
     return Repeating::harmless;
   } else if constexpr (is_one_of<Body, EditJob, Finish, Drain, Resume, IssueToken, ClosePort, OpenDashboard,
                                  CloseDashboard, EndStep>) {

@@ -156,10 +156,13 @@ Result<std::string> output_path(const TaskRow& row, Stream stream) {
   if (!row.view->run) {
     return fail("job {} {}", row.id(), is_final(row.state()) ? "never started" : "has not started");
   }
-  const Run& run = *row.view->run;
-  const Launch& launch = row.request().launch;
-  PatternValues values = pattern_values(row.job(), run, run.placement.front().node);
-  if (const Result<Account> owner = find_account(row.job().owner.uid)) {
+  return output_path(row.job(), *row.view->run, stream);
+}
+
+Result<std::string> output_path(const Job& job, const Run& run, Stream stream) {
+  const Launch& launch = job.request.launch;
+  PatternValues values = pattern_values(job, run, run.placement.front().node);
+  if (const Result<Account> owner = find_account(job.owner.uid)) {
     values.values["home"] = owner->home;
   }
   const std::string& pattern = launch.file_for(stream);

@@ -83,5 +83,6 @@ std::vector<TaskRow> rows_of(std::span<const JobView> jobs, Rows rows);
 
 // The absolute path that a task which has started writes to.
 Result<std::string> output_path(const TaskRow& row, Stream stream = Stream::output);
+Result<std::string> output_path(const Job& job, const Run& run, Stream stream);
 
 }  // namespace allot

@@ -8,21 +8,25 @@
 #include <chrono>
 
 #include "client/library/jobs.h"
+#include "client/library/stream.h"
 #include "client/library/task_rows.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
+#include "common/system/host.h"
 
 namespace allot {
 namespace {
 
 // A job's file may be on another host's disk, where inotify hears nothing.
 constexpr std::chrono::milliseconds follow_interval{200};
+constexpr std::chrono::seconds longest_start{2};
 
 // Prints what a task has written since the last look.
 class OutputTail {
  public:
-  explicit OutputTail(Stream stream) : stream_(stream) {}
+  OutputTail(ClusterDirectory cluster, Stream stream, bool follow)
+      : cluster_(std::move(cluster)), stream_(stream), follow_(follow) {}
 
   Result<> print_more(const TaskRow& row) {
     if (!row.view->run) {
@@ -31,6 +35,21 @@ class OutputTail {
     if (const std::string path = TRY(output_path(row, stream_)); path != path_) {
       path_ = path;
       offset_ = 0;
+    }
+    const RunId run = row.view->run->id;
+    if (run == printed_whole_) {
+      return {};
+    }
+    const bool is_on_its_node = row.request().launch.transfer && row.state() == State::running;
+    if (is_on_its_node && std::exchange(on_node_, run) != run) {
+      offset_ = 0;  // each attempt has a file of its own there
+    }
+    if (is_on_its_node || seems_to_be_elsewhere(row)) {
+      const Result<> printed = copy_from_stream(run);
+      // Else this host's disk has the last word. A follower looks again.
+      if (printed || is_on_its_node) {
+        return follow_ && !printed && printed.error().fault != Fault::denied ? Result<>{} : printed;
+      }
     }
     // Opened afresh each time, which is what makes NFS fetch what is new.
     const Result<Fd> file = open_file(path_, O_RDONLY | O_NONBLOCK | O_NOCTTY);
@@ -50,6 +69,25 @@ class OutputTail {
   }
 
  private:
+  // On a shared disk, too, the file is missing for a moment.
+  [[nodiscard]] bool seems_to_be_elsewhere(const TaskRow& row) const {
+    const bool is_overdue = row.state() != State::running || wall_clock() - row.view->run->started > longest_start;
+    return row.job().owner.uid == own_uid() && !path_exists(path_) && (is_overdue || !path_exists(parent_of(path_)));
+  }
+
+  Result<> copy_from_stream(RunId run) {
+    const api::ReadOutput service{.stream = stream_, .offset = static_cast<std::uint64_t>(offset_), .follow = follow_};
+    StreamProcess stream = TRY(StreamProcess::start(cluster_, {.task = run.task, .service = {service}}));
+    std::array<char, 64U << 10U> buffer{};
+    for (ssize_t length = 0; (length = ::read(stream.fd(), buffer.data(), buffer.size())) > 0; offset_ += length) {
+      print_text({buffer.data(), static_cast<std::size_t>(length)});
+      flush_output();
+    }
+    TRY(stream.finish());
+    printed_whole_ = run;
+    return {};
+  }
+
   Result<> copy_from(int file) {
     std::array<char, 64U << 10U> buffer{};
     while (const ssize_t length = ::pread(file, buffer.data(), buffer.size(), offset_)) {
@@ -63,13 +101,17 @@ class OutputTail {
     return {};
   }
 
+  ClusterDirectory cluster_;
   Stream stream_;
+  bool follow_;
+  std::optional<RunId> on_node_;
+  std::optional<RunId> printed_whole_;
   std::string path_;
   off_t offset_ = 0;
 };
 
 Result<> follow_task(Client& client, const JobRef& task, Stream stream) {
-  OutputTail tail{stream};
+  OutputTail tail{client.directory(), stream, true};
   flush_output();
   while (true) {
     const std::vector<JobView> jobs = TRY(find_jobs(client, {task}));
@@ -108,7 +150,8 @@ Result<int> print_job_output(Client& client, const std::vector<JobRef>& named, S
       if (several) {
         print_line("{}", painted(fmt::format("==> {} <==", row.id()), Colour::bold));
       }
-      if (const Result<> printed = follow ? follow_task(client, row.ref(), stream) : OutputTail{stream}.print_more(row);
+      if (const Result<> printed = follow ? follow_task(client, row.ref(), stream)
+                                          : OutputTail{client.directory(), stream, false}.print_more(row);
           !printed) {
         complain(printed.error().line());
         status = 1;

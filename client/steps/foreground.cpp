@@ -16,6 +16,7 @@
 #include "client/steps/output_writer.h"
 #include "client/steps/reconnector.h"
 #include "client/steps/step_client.h"
+#include "client/steps/step_streams.h"
 #include "client/steps/terminal.h"
 #include "common/model/overloaded.h"
 #include "common/model/try.h"
@@ -57,7 +58,9 @@ class Foreground {
                     {.on_ready = [this] { step_client_.resume(); },
                      .on_refused = [this](const Error& error) { on_refused(error); },
                      .on_traffic = [this](const api::Response& response) { on_traffic(response); },
-                     .on_absence = [this](const Error& why) { say_now(why.cause + "; waiting"); }}) {
+                     .on_absence = [this](const Error& why) { say_now(why.cause + "; waiting"); }}),
+        streams_(client.directory(), task_, loop_,
+                 [this](const api::StepTraffic& traffic) { step_client_.on_traffic(traffic, wall_clock()); }) {
     if (step.terminal) {
       raw_.emplace();
     }
@@ -103,10 +106,31 @@ class Foreground {
     for (StepClient::Text& text : effects.texts) {
       print(std::move(text));
     }
-    for (api::StepTraffic& traffic : effects.traffic) {
-      connection_.send(std::move(traffic));
+    if (!send(effects, now)) {
+      effects.wake_at = now;
     }
     return sooner(sooner(effects.wake_at, connection_.advance(now)), input_.expect(step_client_.wants_input(), now));
+  }
+
+  // False if a stream has closed, so that there is more to send.
+  bool send(StepClient::Effects& effects, Time now) {
+    for (const auto& [node, socket] : effects.streams) {
+      if (socket.empty()) {
+        streams_.close(node);
+      } else {
+        streams_.open(node, socket, now);
+      }
+    }
+    for (api::StepTraffic& traffic : effects.traffic) {
+      if (!streams_.send(traffic)) {
+        connection_.send(std::move(traffic));
+      }
+    }
+    const std::vector<std::string> lost = streams_.take_losses(now);
+    for (const std::string& node : lost) {
+      step_client_.resume(node);
+    }
+    return lost.empty();
   }
 
   void print(StepClient::Text text) {
@@ -122,7 +146,7 @@ class Foreground {
 
   [[nodiscard]] std::optional<Outcome> write_failure() const {
     const int code = writer_.failure();
-    if (code == 0) {
+    if (code == 0 || (code == EPIPE && step_.outlives_reader)) {
       return std::nullopt;
     }
     if (code == EPIPE) {
@@ -200,6 +224,7 @@ class Foreground {
   SignalWatch signals_;
   StepClient step_client_;
   Reconnector connection_;
+  StepStreams streams_;
   OutputWriter writer_{loop_};
   StandardInput input_{loop_};
   std::optional<RawTerminal> raw_;

@@ -29,6 +29,7 @@ struct Step {
   std::string directory;                 // empty: the job's
   std::optional<Context> context;        // none: the job's own. Either way, each node adds the job's variables
   Labels variables;                      // patterns, set over all others
+  bool on_host = false;                  // outside the job's container: for allot's own helpers
 
   // Patterns for files that each task opens on its node, relative to `directory`. Empty: this process's stream.
   std::string input;
@@ -56,7 +57,8 @@ struct Step {
   std::function<bool(std::uint32_t rank, bool is_error, const std::string& bytes)> divert;  // true: it is not printed
   // In place of our own words, and then also for a lone task.
   std::function<std::string(std::uint32_t rank, const std::string& node, const Outcome&)> describe_failure;
-  bool quiet = false;  // no line on stderr about tasks that fail
+  bool quiet = false;            // no line on stderr about tasks that fail
+  bool outlives_reader = false;  // output that nobody reads any more is dropped, and does not end it
 };
 
 // The task that this process is part of, or whose allocation it runs in.

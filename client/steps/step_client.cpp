@@ -29,6 +29,8 @@ steps::Start start_of(const Step& step, const StepLayout& layout, StepClient::Se
                      .of_launcher = step.of_launcher,
                      .binding = step.binding};
   const std::uint32_t tasks = steps::task_count(layout);
+  start.container = step.request.container;
+  start.on_host = step.on_host;
   if (step.terminal) {
     start.terminal = setting.window;
     start.fed_count = 1;
@@ -95,6 +97,9 @@ void StepClient::on_traffic(const api::StepTraffic& traffic, Time now) {
     return;
   }
   Node& node = nodes_[place->second];
+  if (packet->probe || !packet->socket.empty()) {
+    stream_changes_.push_back({.node = node.name, .socket = packet->socket});
+  }
   const std::optional<std::string> bytes = node.stream.accept(*std::move(packet), now);
   if (!bytes || node.drained) {
     return;
@@ -283,11 +288,15 @@ StepClient::Effects StepClient::advance(Time now) {
   }
   for (Node& node : nodes_) {
     for (const steps::Packet& packet : node.stream.take_packets(now)) {
+      if (packet.probe) {
+        stream_changes_.push_back({.node = node.name});
+      }
       effects.traffic.push_back({.node = node.name, .bytes = encode(packet)});
     }
     effects.wake_at = sooner(effects.wake_at, node.stream.wake_at());
   }
   effects.texts = std::exchange(texts_, {});
+  effects.streams = std::exchange(stream_changes_, {});
   return effects;
 }
 

@@ -25,9 +25,15 @@ class StepClient {
     std::string bytes;
   };
 
+  // To be followed before any traffic is sent.
+  struct StreamChange {
+    std::string node;
+    std::string socket;  // that it offers; empty: its stream is to be closed
+  };
   struct Effects {
     std::vector<Text> texts;
     std::vector<api::StepTraffic> traffic;
+    std::vector<StreamChange> streams;
     std::optional<Time> wake_at;
   };
 
@@ -89,6 +95,7 @@ class StepClient {
   LineMerger output_;
   LineMerger error_;
   std::vector<Text> texts_;
+  std::vector<StreamChange> stream_changes_;
 
   std::optional<Time> time_limit_at_;
   std::optional<Time> last_exit_deadline_;

@@ -30,6 +30,7 @@ class ClusterDirectory {
   [[nodiscard]] std::string master_log() const { return path_ + "/master.log"; }
   [[nodiscard]] std::string master_host_file() const { return path_ + "/master.host"; }
   [[nodiscard]] std::string master_socket() const { return path_ + "/master.sock"; }
+  [[nodiscard]] std::string stream_socket() const { return path_ + "/stream.sock"; }
   // 0700: the store, and the socket for workers on this host.
   [[nodiscard]] std::string master_state() const { return path_ + "/state"; }
   [[nodiscard]] DaemonFiles master_files() const { return {master_pid(), master_state()}; }
@@ -41,6 +42,9 @@ class ClusterDirectory {
   [[nodiscard]] std::string worker_pid(std::string_view node) const { return worker_state(node) + ".pid"; }
   [[nodiscard]] std::string worker_log(std::string_view node) const { return worker_state(node) + ".log"; }
   [[nodiscard]] DaemonFiles worker_files(std::string_view node) const { return {worker_pid(node), worker_state(node)}; }
+  // 1777: what the jobs that were submitted here are to be sent, in a folder for each user.
+  [[nodiscard]] std::string spool() const { return path_ + "/spool"; }
+
   // Where a worker on this host relays for its clients.
   [[nodiscard]] std::string relay_socket() const;
 

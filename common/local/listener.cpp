@@ -122,6 +122,19 @@ void Listener::accept_waiting() {
   }
 }
 
+void Listener::adopt(Fd socket, const Peer& peer) {
+  const ConnectionId id{++last_id_};
+  auto watch = loop_.watch(socket.get(), [this, id] { serve(id); });
+  connections_.emplace(id,
+                       Connection{.socket = FrameSocket{std::move(socket)}, .peer = peer, .watch = std::move(watch)});
+  ++loads_[peer.uid].connections;
+}
+
+std::uint32_t Listener::connections_of(Uid user) const {
+  const auto load = loads_.find(user);
+  return load == loads_.end() ? 0 : load->second.connections;
+}
+
 std::optional<Error> Listener::objection_to(const Peer& peer) {
   if (!serve_everyone_ && peer.uid != own_uid() && peer.uid != root_uid) {
     return Error{.cause = "this cluster belongs to another user",

@@ -36,6 +36,10 @@ class Listener {
   // Makes its socket again if that has been removed, and returns whether it did. Connections stay.
   Result<bool> mend();
 
+  // Serves one end of a socket pair as if that peer had connected. The caller bounds how many there are.
+  void adopt(Fd socket, const Peer& peer);
+  [[nodiscard]] std::uint32_t connections_of(Uid user) const;
+
   // Never blocks. Does nothing if the connection has gone.
   void send(ConnectionId id, std::string_view frame);
   void close(ConnectionId id);

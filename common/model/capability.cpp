@@ -41,10 +41,28 @@ std::string describe_capability(Capability capability) {
       return "tiers and bookings";
     case Capability::suspension:
       return "suspending a job";
+    case Capability::file_transfer:
+      return "sending and fetching files";
+    case Capability::webhooks:
+      return "--notify";
     case Capability::owner_presence:
       return "noticing its owners";
+    case Capability::containers:
+      return "containers";
+    case Capability::apptainer_images:
+      return "Apptainer's images";
+    case Capability::streams:
+      return "streams of files and output";
   }
   return fmt::format("capability {} of a later release", std::to_underlying(capability));
+}
+
+Capabilities needed_to_run(const std::optional<Container>& container) {
+  if (!container) {
+    return {};
+  }
+  return container->needs_apptainer() ? Capabilities{Capability::containers, Capability::apptainer_images}
+                                      : Capabilities{Capability::containers};
 }
 
 }  // namespace
@@ -69,7 +87,9 @@ Capabilities needed_by(const JobRequest& request) {
   need(Capability::steps, request.launch.program == Program::allocation);
   need(Capability::several_nodes, request.demand.parts.size() > 1);
   need(Capability::array_numbering, request.array && request.array->last_has_own_number);
+  need(Capability::file_transfer, request.launch.transfer.has_value());
   need(Capability::part_patterns, request.launch.names_parts);
+  needed |= needed_to_run(request.launch.container);
   for (const Part& part : request.demand.parts) {
     need(Capability::whole_cores, part.whole_cores);
     need(Capability::step_resources, part.gpus && part.gpus_per == Per::task);
@@ -86,13 +106,15 @@ Capabilities needed_of_master_by(const JobRequest& request) {
   const bool is_flexible = request.deadline || request.demand.parts.front().widening != Widening::none ||
                            std::ranges::any_of(request.dependencies, has_delay);
   return needed_by(request) | (is_flexible ? Capabilities{Capability::flexible_starts} : Capabilities{}) |
+         (request.notify == NotifyRequest{} ? Capabilities{} : Capabilities{Capability::webhooks}) |
          (request.demand.tier.empty() && request.demand.booking.empty() ? Capabilities{}
                                                                         : Capabilities{Capability::tiers});
 }
 
 Capabilities needed_by(const StepRequest& request) {
   const bool has_own = request.gpus || request.memory || request.ranks_in_turn > 0 || !request.rank_nodes.empty();
-  return has_own ? Capabilities{Capability::steps, Capability::step_resources} : Capabilities{Capability::steps};
+  return needed_to_run(request.container) |
+         (has_own ? Capabilities{Capability::steps, Capability::step_resources} : Capabilities{Capability::steps});
 }
 
 }  // namespace allot

@@ -29,6 +29,11 @@ enum class Capability {
   tiers = 12,            // a node needs it to yield
   suspension = 13,
   owner_presence = 14,
+  streams = 15,
+  containers = 16,        // its node also needs a runtime
+  apptainer_images = 17,  // and that must be Apptainer
+  file_transfer = 18,
+  webhooks = 19,  // only the master needs it
 };
 
 // May hold bits that only a later build has names for.
@@ -80,6 +85,11 @@ inline constexpr Capabilities own_capabilities{
     Capability::tiers,
     Capability::suspension,
     Capability::owner_presence,
+    Capability::webhooks,
+    Capability::file_transfer,
+    Capability::containers,
+    Capability::apptainer_images,
+    Capability::streams,
 };
 
 // What each of the job's nodes must have, wherever it is placed.

@@ -51,7 +51,22 @@ struct MailRequest {
   bool on_failure = false;
   bool on_requeue = false;
   std::vector<std::uint32_t> at_percent_of_limit;
-  bool no_notices = false;  // not even the mail that nobody has to ask for
+  bool no_notices = false;     // not even the mail that nobody has to ask for
+  bool on_time_limit = false;  // it has ended there
+  bool on_invalid_dependency = false;
+  bool on_stage_out = false;   // only listed: as under Slurm, there is no such mail without a burst buffer
+  bool for_each_task = false;  // and not once for its array
+};
+
+// What is posted to the site's webhooks. An array counts as one job.
+struct NotifyRequest {
+  bool on_begin = false;
+  bool on_end = false;
+  bool on_failure = false;
+  bool on_requeue = false;
+  bool on_warning = false;  // of idle GPUs, a time limit that is near, or a node that is unreachable
+
+  bool operator==(const NotifyRequest&) const = default;
 };
 
 // The one job model. Every dialect translates to this.
@@ -76,6 +91,7 @@ struct JobRequest {
 
   std::optional<Time> deadline;        // by which it ends, with its time limit cut short if need be
   std::optional<Duration> least_time;  // that it may be cut to; none: its time limit, or else a minute
+  NotifyRequest notify;
 
   [[nodiscard]] std::uint32_t task_count() const { return array ? array->indices.count() : 1; }
   // After this, what still waits is cancelled.

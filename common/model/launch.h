@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/model/container.h"
 #include "common/model/resources.h"
 #include "common/model/time.h"
 
@@ -66,6 +67,38 @@ struct OldContents {
   std::optional<Time> written;
 };
 
+// A file or folder that a job gets a copy of.
+struct SentFile {
+  std::string source;  // pattern: a path from Launch::directory on the submit host, or a URL that the node reads
+  std::string name;    // pattern: from where the job runs; "." for the contents of a folder
+  bool may_come_later = false;  // if it is missing at submission, it is read when the job starts
+  bool executable = false;      // whatever its mode
+};
+
+enum class Pick {
+  matching,   // what a glob matches, unless it is as it was sent
+  required,   // one file or folder, without which the job fails
+  optional,   // the same, if it is there
+  new_files,  // each file at the top that is new or changed, and that no earlier pick has taken
+};
+
+// Results that come back.
+struct FetchedFiles {
+  Pick pick = Pick::matching;
+  std::string source;  // pattern: from where the job runs
+  // Pattern: a path from Launch::directory on the submit host, or a URL. Where a pick may take several, it is the
+  // folder for them.
+  std::string target = ".";
+};
+
+// For a job that needs no shared disk. It runs in a directory of its own, and its output comes back.
+struct Transfer {
+  std::vector<SentFile> send;
+  std::vector<FetchedFiles> fetch;
+  bool in_place = false;  // it runs in Launch::directory of the node instead
+  std::string bundle;     // names what its submission has put in the spool; empty if nothing is sent
+};
+
 struct Launch {
   Program program = Program::script;
   std::vector<std::string> arguments;
@@ -82,8 +115,10 @@ struct Launch {
   // Removed in spite of `append`, which is set wherever tasks share a file.
   std::optional<OldContents> old_output;
   std::optional<OldContents> old_error;
-  bool sh_is_bash = false;   // as on the systems that the script was written for
-  bool names_parts = false;  // its patterns use the values of single parts
+  bool sh_is_bash = false;             // as on the systems that the script was written for
+  bool names_parts = false;            // its patterns use the values of single parts
+  std::optional<Container> container;  // of its program and its steps
+  std::optional<Transfer> transfer;
 
   // What a first attempt removes from the file, if anything.
   [[nodiscard]] std::optional<OldContents> replaced_in(Stream stream) const {

@@ -15,6 +15,8 @@ inline constexpr std::size_t labels_bytes = 64U << 10U;
 inline constexpr std::size_t site_file_bytes = 1U << 20U;
 inline constexpr std::size_t selector_bytes = 64U << 10U;
 inline constexpr std::size_t message_bytes = 32U << 20U;
+inline constexpr std::uint64_t transfer_bytes = std::uint64_t{256} << 30U;  // of a submission, or of a task's results
+inline constexpr std::uint32_t transfer_files = 250'000;                    // likewise
 
 inline constexpr std::uint32_t array_tasks = 10'000'000;
 inline constexpr std::uint32_t array_strides = 100'000;

@@ -1,5 +1,6 @@
 #include "common/model/node.h"
 
+#include <algorithm>
 #include <cctype>
 #include <utility>
 
@@ -88,6 +89,13 @@ std::string Window::notice() const {
                                : "Maintenance of " + where;
   return fmt::format("{} from {} until {}{}{}", what, format_time(start, "%Y-%m-%d %H:%M"),
                      format_time(end, "%Y-%m-%d %H:%M %Z"), reason.empty() ? "" : ": ", printable(reason));
+}
+
+std::string_view Hardware::missing_runtime(Capabilities needs) const {
+  if (needs.covers({Capability::apptainer_images}) && std::ranges::count(container_runtimes, "apptainer") == 0) {
+    return "Apptainer";
+  }
+  return needs.covers({Capability::containers}) && container_runtimes.empty() ? "Apptainer or Podman" : "";
 }
 
 }  // namespace allot

@@ -49,11 +49,14 @@ struct Hardware {
   std::vector<std::string> features;  // found by the worker: avx2, smt
   Labels attributes;                  // likewise: arch, cpu_vendor, cpu_model, os, os_release
   Capabilities capabilities = own_capabilities;
-  bool has_unknown_gpus = false;  // besides `gpus`: their driver fails, and has never said what they are
+  bool has_unknown_gpus = false;                // besides `gpus`: their driver fails, and has never said what they are
+  std::vector<std::string> container_runtimes;  // apptainer, podman
 
   [[nodiscard]] Resources total() const {
     return {cpus, memory, one_gpu * static_cast<std::int64_t>(gpus.size()), scratch};
   }
+  // What a job with these needs misses here: "Apptainer", "Apptainer or Podman", or nothing.
+  [[nodiscard]] std::string_view missing_runtime(Capabilities needs) const;
   bool operator==(const Hardware&) const = default;
 };
 

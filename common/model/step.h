@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/model/container.h"
 #include "common/model/demand.h"
 #include "common/model/ids.h"
 #include "common/model/run.h"
@@ -37,6 +38,7 @@ struct StepRequest {
   std::optional<StepId> within;         // the step whose task starts it, and whose resources it may have
   bool at_once = false;                 // it is refused, with Subject::other_steps, rather than kept waiting
   std::string name;
+  std::optional<Container> container;  // none: the job's, if it has one
 
   bool operator==(const StepRequest&) const = default;
 };

@@ -7,6 +7,7 @@ using Cxx = import "/capnp/c++.capnp";
 using Diagnostics = import "/common/protocol/diagnostics.capnp";
 using Overview = import "/common/protocol/overview.capnp";
 using Model = import "/common/protocol/model.capnp";
+using Streams = import "/common/protocol/streams.capnp";
 
 $Cxx.namespace("allot::api::schema");
 
@@ -28,6 +29,7 @@ struct Submit {
   jobsBefore @3 :UInt32;
   jobsAfter @4 :UInt32;
   needs @5 :UInt64;
+  fingerprint @6 :Data;
 }
 
 enum Detail {
@@ -333,6 +335,50 @@ struct ReadBackup {
   offset @0 :UInt64;
 }
 
+struct ApiTokenView {
+  id @0 :Data;
+  user @1 :Data;
+  issued @2 :Int64;
+  expires @3 :Int64;
+  signsIn @4 :Bool;
+  home @5 :Data;
+}
+
+struct IssuedApiToken {
+  token @0 :Data;
+  view @1 :ApiTokenView;
+}
+
+struct IssueApiToken {
+  lifetime @0 :Int64;
+  signsIn @1 :Bool;
+  home @2 :Data;
+}
+
+struct ApiTokenList {
+  tokens @0 :List(ApiTokenView);
+}
+
+struct ListApiTokens {
+  ofEveryone @0 :Bool;
+}
+
+struct RevokeApiTokens {
+  tokens @0 :List(Data);
+  allOwn @1 :Bool;
+}
+
+struct Identity {
+  user @0 :Model.User;
+  admin @1 :Bool;
+  cluster @2 :Data;
+  token @3 :ApiTokenView;
+}
+
+struct Identify {}
+
+struct AwaitTokenEnd {}
+
 struct Request {
   version @0 :UInt32;
   body :union {
@@ -376,7 +422,15 @@ struct Request {
     stopStep @38 :StopStep;
     listSteps @39 :ListSteps;
     addBooking @40 :AddBooking;
+    openStream @41 :Streams.OpenStream;
+    readJobUsage @42 :Overview.ReadJobUsage;
+    issueApiToken @43 :IssueApiToken;
+    listApiTokens @44 :ListApiTokens;
+    revokeApiTokens @45 :RevokeApiTokens;
+    identify @46 :Identify;
+    awaitTokenEnd @47 :AwaitTokenEnd;
   }
+  token @48 :Data;
 }
 
 struct Response {
@@ -414,5 +468,10 @@ struct Response {
     stepPage @30 :StepPage;
     booked @31 :Booked;
     jobNotice @32 :JobNotice;
+    streamPass @33 :Streams.StreamPass;
+    jobUsage @34 :Overview.JobUsage;
+    issuedApiToken @35 :IssuedApiToken;
+    apiTokenList @36 :ApiTokenList;
+    identity @37 :Identity;
   }
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -11,12 +12,19 @@
 #include "common/protocol/accounting.h"
 #include "common/protocol/diagnostics.h"
 #include "common/protocol/overview.h"
+#include "common/protocol/streams.h"
 
 // What clients and the master say to each other. A connection has one request open at a time, and gets its `Reply`
 // or an Error. Only step traffic flows unasked.
 namespace allot::api {
 
 inline constexpr std::uint32_t version = 1;
+
+// Whom the gateway's connections are from, whichever account it runs under. The kernel gives this to nobody.
+inline constexpr Uid gateway_uid{UINT32_MAX};
+
+// How a user's token begins.
+inline constexpr std::string_view token_prefix = "allot_";
 
 struct Done {};
 
@@ -42,7 +50,8 @@ struct Submit {
   bool check_only = false;
   std::uint32_t jobs_before = 0;  // in the earlier pieces
   std::uint32_t jobs_after = 0;
-  Capabilities needs;  // of all the pieces; stated, since an older master cannot see all of a request
+  Capabilities needs;       // of all the pieces; stated, since an older master cannot see all of a request
+  std::string fingerprint;  // of what a key of the user's own choice stands for; a repeat with another is refused
 };
 
 enum class Detail {
@@ -287,6 +296,61 @@ struct ReadSite {
   using Reply = SiteText;
 };
 
+// Users' tokens, which the gateway shows to act for them
+
+struct ApiTokenView {
+  std::string id;
+  std::string user;
+  Time issued;
+  Time expires;
+  bool signs_in = false;  // made by `allot dashboard`
+  std::string home;       // where its jobs start unless they say
+};
+
+struct IssuedApiToken {
+  std::string token;
+  ApiTokenView view;
+};
+
+struct IssueApiToken {
+  using Reply = IssuedApiToken;
+  Duration lifetime{};
+  bool signs_in = false;
+  std::string home;
+};
+
+struct ApiTokenList {
+  std::vector<ApiTokenView> tokens;  // that are still good, oldest first
+};
+
+struct ListApiTokens {
+  using Reply = ApiTokenList;
+  bool of_everyone = false;  // for admins
+};
+
+// One's own, or as an admin anyone's. A token can revoke only itself.
+struct RevokeApiTokens {
+  using Reply = Done;
+  std::vector<std::string> tokens;  // by id, or whole
+  bool all_own = false;
+};
+
+struct Identity {
+  std::optional<User> user;  // none: the gateway, without a token
+  bool admin = false;
+  std::string cluster;
+  std::optional<ApiTokenView> token;
+};
+
+struct Identify {
+  using Reply = Identity;
+};
+
+// Answered once the token that it came with is revoked or has expired.
+struct AwaitTokenEnd {
+  using Reply = Done;
+};
+
 // For admins
 
 struct SiteChanges {
@@ -403,15 +467,18 @@ struct Request {
                ResumeStep, StepTraffic, DescribeCluster, ListNodes, ListShares, ReadSite, ApplySite, Drain, Resume,
                RemoveNodes, AddWindow, RemoveWindow, IssueToken, diagnostics::Diagnose, ReadOverview, ReadHistory,
                OpenDashboard, CloseDashboard, ReadBackup, ReadUsage, ReadEvents, ListAttempts, ListTokens, RevokeTokens,
-               ClosePort, EndStep, StopStep, ListSteps, AddBooking>
+               ClosePort, EndStep, StopStep, ListSteps, AddBooking, OpenStream, ReadJobUsage, IssueApiToken,
+               ListApiTokens, RevokeApiTokens, Identify, AwaitTokenEnd>
       body;
+  std::string token;  // heeded only from the gateway: the user's, for whom it asks
 };
 
 struct Response {
   std::variant<Error, Done, Submitted, JobPage, Verdicts, Awaited, Explanation, Payload, StepLayout, StepTraffic,
                StepNodeBack, StepEnded, ClusterInfo, NodeList, ShareList, SiteText, SiteChanges, Window, IssuedToken,
                diagnostics::Diagnosis, Overview, History, Dashboard, DashboardClosed, BackupPiece, UsagePage, EventPage,
-               AttemptPage, TokenList, StepPage, Booked, JobNotice>
+               AttemptPage, TokenList, StepPage, Booked, JobNotice, StreamPass, JobUsage, IssuedApiToken, ApiTokenList,
+               Identity>
       body;
 };
 

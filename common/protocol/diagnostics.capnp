@@ -60,12 +60,20 @@ enum DiskSpace {
   none @2;
 }
 
+struct FailingDeliveries {
+  webhook @0 :UInt32;
+  since @1 :Int64;
+  waiting @2 :UInt64;
+  cause @3 :Data;
+}
+
 struct Diagnosis {
   release @0 :Data;
   differing @1 :List(Login);
   diskSpace @2 :DiskSpace;
   nodes @3 :List(NodeReport);
   accountsFailure @4 :Data;
+  failingDeliveries @5 :List(FailingDeliveries);
 }
 
 struct Diagnose {

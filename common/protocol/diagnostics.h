@@ -70,12 +70,21 @@ struct NodeReport {
 
 enum class DiskSpace { ample, low, none };
 
+// Mail or a webhook, whose latest delivery has failed.
+struct FailingDeliveries {
+  std::uint32_t webhook = 0;  // its place among the site's, from 1; 0: mail
+  Time since;
+  std::uint64_t waiting = 0;
+  std::string cause;
+};
+
 struct Diagnosis {
   std::string release;  // this and the next two are of the master's host
   std::vector<Login> differing;
   DiskSpace disk_space = DiskSpace::ample;
   std::vector<NodeReport> nodes;
   std::string accounts_failure;  // not empty: `differing` is not known
+  std::vector<FailingDeliveries> failing_deliveries;
 };
 
 struct Diagnose {

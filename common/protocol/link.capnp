@@ -6,6 +6,7 @@ using Cxx = import "/capnp/c++.capnp";
 using Api = import "/common/protocol/api.capnp";
 using Diagnostics = import "/common/protocol/diagnostics.capnp";
 using Model = import "/common/protocol/model.capnp";
+using Streams = import "/common/protocol/streams.capnp";
 
 $Cxx.namespace("allot::link::schema");
 
@@ -25,6 +26,7 @@ struct RunEnded {
   time @1 :Int64;
   outcome @2 :Model.Outcome;
   ranFor @3 :Int64;
+  undelivered @4 :Data;
 }
 
 struct Health {
@@ -61,6 +63,7 @@ struct Inventory {
   older @7 :List(OlderRun);
   idleCards @8 :List(IdleCards);
   ownerSign @9 :OwnerSign;
+  masterHost @10 :Data;
 }
 
 struct StepSample {
@@ -68,10 +71,19 @@ struct StepSample {
   used @1 :Model.Consumption;
 }
 
+struct PresentUse {
+  age @0 :Int64;
+  memory @1 :Int64;
+  gpus @2 :Float64;
+  gpuMemory @3 :Int64;
+}
+
 struct Sample {
   run @0 :Model.RunId;
   used @1 :Model.Consumption;
   steps @2 :List(StepSample);
+  activity @3 :Data;
+  present @4 :PresentUse;
 }
 
 struct Heartbeat {
@@ -166,6 +178,21 @@ struct CloseStep {
   step @1 :UInt32;
 }
 
+struct Serve {
+  job @0 :Model.Job;
+  run @1 :Model.Run;
+  pass @2 :Streams.StreamPass;
+  service @3 :Streams.Service;
+}
+
+struct StreamAssignment {
+  order @0 :Serve;
+  clusterDirectory @1 :Data;
+  node @2 :Data;
+  running @3 :Bool;
+  workspaceNote @4 :Data;
+}
+
 struct Recheck {}
 
 struct Leaving {}
@@ -215,5 +242,6 @@ struct Down {
     probe @19 :Diagnostics.Probe;
     dismissed @20 :Dismissed;
     setSuspended @21 :SetSuspended;
+    serve @22 :Serve;
   }
 }

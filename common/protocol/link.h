@@ -42,7 +42,8 @@ struct RunEnded {
   RunId run;
   Time time;  // by the node's clock, which may be wrong
   Outcome outcome;
-  Duration ran_for{};  // zero if that is not known
+  Duration ran_for{};       // zero if that is not known
+  std::string undelivered;  // why results have not come back, which fails a job that had succeeded
 };
 
 struct Health {
@@ -86,6 +87,7 @@ struct Inventory {
   std::vector<OlderRun> older;
   std::vector<IdleCards> idle_cards;
   std::optional<OwnerSign> owner_sign;
+  std::string master_host;  // as the worker reaches it; empty on that very host
 };
 
 struct StepSample {
@@ -93,10 +95,20 @@ struct StepSample {
   Consumption used;
 };
 
+// What a run's part uses at one moment.
+struct PresentUse {
+  Duration age{};  // of the run, when this and `Sample::used` were measured; zero from an older node
+  Megabytes memory;
+  double gpus = 0;  // cards, times how busy they are
+  Megabytes gpu_memory;
+};
+
 struct Sample {
   RunId run;
   Consumption used;
   std::vector<StepSample> steps;
+  std::string activity;  // while its files are moved: "getting its files: 1G of 5G"
+  PresentUse present;
 };
 
 // Sent every Settings::heartbeat_interval, and echoed with no samples.
@@ -214,6 +226,23 @@ struct CloseStep {
   StepId step{};
 };
 
+// Start a process, as the job's owner, for the other end of a stream.
+struct Serve {
+  Job job;
+  std::optional<Run> run;               // its latest
+  std::optional<api::StreamPass> pass;  // none: the service has no caller
+  api::Service service;
+};
+
+// From a daemon to that process.
+struct StreamAssignment {
+  Serve order;
+  std::string cluster_directory;
+  std::string node;            // empty if the master has started it
+  bool running = false;        // the run is, on this node
+  std::string workspace_note;  // of its supervisor
+};
+
 // An admin resumed the node: clear what it holds against itself, and check its health afresh.
 struct Recheck {};
 
@@ -246,7 +275,7 @@ struct Down {
   std::uint64_t session = 0;   // 0 with Joined and Refused
   std::uint64_t sequence = 0;  // likewise, and with Reset
   std::variant<Joined, Refused, Reset, Welcome, Settings, StartRun, StopRun, SignalRun, SetTimeLimit, Forget, CloseStep,
-               Recheck, Heartbeat, Relayed, RelayClosed, StepBytes, diagnostics::Probe, Dismissed, SetSuspended>
+               Recheck, Heartbeat, Relayed, RelayClosed, StepBytes, diagnostics::Probe, Dismissed, SetSuspended, Serve>
       body;
 };
 

@@ -190,6 +190,11 @@ enum Moment {
   stopped @3;
 }
 
+enum Stream {
+  output @0;
+  error @1;
+}
+
 struct Note {
   moment @0 :Moment;
   path @1 :Data;
@@ -199,6 +204,47 @@ struct Note {
 
 struct OldContents {
   written @0 :Number;
+}
+
+struct Mount {
+  from @0 :Data;
+  to @1 :Data;
+  readOnly @2 :Bool;
+}
+
+struct Container {
+  image @0 :Data;
+  mounts @1 :List(Mount);
+  directory @2 :Data;
+  withoutHome @3 :Bool;
+  entrypoint @4 :Bool;
+}
+
+struct SentFile {
+  source @0 :Data;
+  name @1 :Data;
+  mayComeLater @2 :Bool;
+  executable @3 :Bool;
+}
+
+enum Pick {
+  matching @0;
+  required @1;
+  optional @2;
+  newFiles @3;
+}
+
+struct FetchedFiles {
+  pick @0 :Pick;
+  source @1 :Data;
+  target @2 :Data;
+}
+
+struct Transfer {
+  send @0 :List(SentFile);
+  fetch @1 :List(FetchedFiles);
+  inPlace @2 :Bool;
+  bundle @3 :Data;
 }
 
 struct Launch {
@@ -218,6 +264,8 @@ struct Launch {
   oldError @13 :OldContents;
   shIsBash @14 :Bool;
   namesParts @15 :Bool;
+  container @16 :Container;
+  transfer @17 :Transfer;
 }
 
 struct User {
@@ -253,6 +301,18 @@ struct MailRequest {
   onRequeue @4 :Bool;
   atPercentOfLimit @5 :List(UInt32);
   noNotices @6 :Bool;
+  onTimeLimit @7 :Bool;
+  onInvalidDependency @8 :Bool;
+  onStageOut @9 :Bool;
+  forEachTask @10 :Bool;
+}
+
+struct NotifyRequest {
+  onBegin @0 :Bool;
+  onEnd @1 :Bool;
+  onFailure @2 :Bool;
+  onRequeue @3 :Bool;
+  onWarning @4 :Bool;
 }
 
 struct JobRequest {
@@ -273,6 +333,7 @@ struct JobRequest {
   requeueOnSilence @14 :Bool;
   deadline @15 :Number;
   leastTime @16 :Number;
+  notify @17 :NotifyRequest;
 }
 
 struct Submission {
@@ -411,6 +472,7 @@ struct Hardware {
   attributes @8 :List(Label);
   capabilities @9 :UInt64 = .unstatedCapabilities;
   hasUnknownGpus @10 :Bool;
+  containerRuntimes @11 :List(Data);
 }
 
 enum NodeState {
@@ -460,6 +522,7 @@ struct StepRequest {
   within @17 :Number;
   atOnce @18 :Bool;
   name @19 :Data;
+  container @20 :Container;
 }
 
 struct StepShare {

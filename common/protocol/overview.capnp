@@ -103,14 +103,39 @@ struct Dashboard {
   address @0 :Data;
   host @1 :Data;
   token @2 :Data;
+  certificate @3 :Data;
+  key @4 :Data;
+  notebookPort @5 :Data;
 }
 
 struct OpenDashboard {
   listen @0 :Data;
   host @1 :Data;
   newToken @2 :Bool;
+  certificate @3 :Data;
+  key @4 :Data;
+  notebookPort @5 :Data;
 }
 
 struct DashboardClosed {}
 
 struct CloseDashboard {}
+
+struct UsePoint {
+  from @0 :Int64;
+  to @1 :Int64;
+  cpus @2 :Float64;
+  memory @3 :Int64;
+  gpus @4 :Float64;
+  gpuMemory @5 :Int64;
+}
+
+struct JobUsage {
+  task @0 :UInt64;
+  held @1 :Model.Resources;
+  points @2 :List(UsePoint);
+}
+
+struct ReadJobUsage {
+  job @0 :Model.JobRef;
+}

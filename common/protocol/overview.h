@@ -108,12 +108,37 @@ struct ReadHistory {
   Span span = Span::hour;
 };
 
+// A stretch of a run, summed over its nodes.
+struct UsePoint {
+  Time from;
+  Time to;
+  double cpus = 0;   // mean
+  Megabytes memory;  // peak
+  double gpus = 0;
+  Megabytes gpu_memory;
+};
+
+struct JobUsage {
+  JobId task{};
+  Resources held;
+  std::vector<UsePoint> points;  // in order; none before the first heartbeat, or if the master no longer has them
+};
+
+// Of a task's latest attempt. Of an array, the first of the named tasks that the master has points of.
+struct ReadJobUsage {
+  using Reply = JobUsage;
+  JobRef job;
+};
+
 // The dashboard itself
 
 struct Dashboard {
   std::string address;  // as bound: "127.0.0.1:7119", "[::]:7119"
   std::string host;     // the name that browsers use, if it is not the address or the master's host name
   std::string token;
+  std::string certificate;  // these two are files on the master's host; empty: no TLS
+  std::string key;
+  std::string notebook_port;  // on the same address
 };
 
 // Starts it, unless it runs. Only an admin may set any member, or start it after an admin has closed it.
@@ -122,6 +147,9 @@ struct OpenDashboard {
   std::string listen;  // ADDRESS[:PORT], where port 0 picks one; empty: as before, or loopback
   std::string host;
   bool new_token = false;
+  std::optional<std::string> certificate;  // none: as before; empty: no TLS
+  std::string key;
+  std::string notebook_port;  // empty: as before, or the next after its own
 };
 
 struct DashboardClosed {};

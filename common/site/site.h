@@ -158,6 +158,17 @@ struct SiteMail {
   bool operator==(const SiteMail&) const = default;
 };
 
+// A chat's channel, or any other receiver of posts.
+struct SiteNotify {
+  std::string webhook;          // a secret: whoever has it can post
+  bool jobs = true;             // it hears of those that say --notify
+  std::optional<People> users;  // whose jobs; none: everyone's
+  bool alerts = true;           // it hears what admins should
+
+  [[nodiscard]] bool hears_jobs_of(const User& user) const { return jobs && (!users || users->include(user)); }
+  bool operator==(const SiteNotify&) const = default;
+};
+
 // How long a job may hold cards of which none works. None: for ever.
 struct IdleGpus {
   std::optional<Duration> warn = std::chrono::hours{1};
@@ -219,7 +230,8 @@ enum class NodeLogin { never, with_job, always };
 
 struct Site {
   std::string name = "allot";
-  People admins;  // besides root and the master's own user
+  People admins;   // besides root and the master's own user
+  People bookers;  // who may book nodes for themselves
   Duration node_timeout = std::chrono::minutes{5};
   bool requeue_on_silence = false;
   Duration kill_grace = std::chrono::seconds{5};
@@ -238,6 +250,7 @@ struct Site {
   std::vector<Incompatibility> incompatible;
   std::vector<SiteOverflow> overflow;
   SiteMail mail;
+  std::vector<SiteNotify> notify;
   IdleGpus idle_gpus;
   SiteNotices notices;
   Hooks hooks;

@@ -14,6 +14,7 @@ struct Packet {
   probe @3 :Bool;
   repeat @4 :Bool;
   message @5 :Data;
+  socket @6 :Data;
 }
 
 struct Resize {
@@ -59,6 +60,8 @@ struct Start {
   world @13 :Data;
   ofLauncher @14 :Bool;
   binding @15 :Binding;
+  container @16 :Model.Container;
+  onHost @17 :Bool;
 }
 
 struct Input {

@@ -30,6 +30,7 @@ struct Packet {
   bool probe = false;          // answer this
   bool repeat = false;         // what follows `received` was lost
   std::optional<std::string> message;
+  std::string socket;  // from a node: where it takes packets by a stream too
 };
 
 // From the client
@@ -72,6 +73,8 @@ struct Start {
   std::string world;  // the name of its MPI world, which is hard to guess; empty: no MPI is offered
   bool of_launcher = false;
   Binding binding;
+  std::optional<Container> container;
+  bool on_host = false;
 };
 
 // A chunk. An empty one is the end.

@@ -1,6 +1,8 @@
 #include "common/system/tcp.h"
 
 #include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -48,6 +50,44 @@ Address local_address_of(int socket) {
           : text.contains(':')     ? "[" + text + "]"
                                    : text,
           port.data()};
+}
+
+Result<Fd> connect_tcp(const Address& address, Duration timeout) {
+  std::string host = address.host;
+  std::erase_if(host, [](char letter) { return letter == '[' || letter == ']'; });
+  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (const int code = ::getaddrinfo(host.c_str(), address.port.c_str(), &hints, &found); code != 0) {
+    return fail({.cause = fmt::format("cannot find {}: {}", host, ::gai_strerror(code)), .fault = Fault::unavailable});
+  }
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned{found, ::freeaddrinfo};
+  const timeval patience{.tv_sec = std::chrono::ceil<std::chrono::seconds>(timeout).count()};
+  const timeval endless{};
+  int code = 0;
+  for (const addrinfo* next = found; next != nullptr; next = next->ai_next) {
+    Fd socket{::socket(next->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0)};
+    ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    if (::connect(socket.get(), next->ai_addr, next->ai_addrlen) == 0) {
+      ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &endless, sizeof endless);
+      tune_tcp(socket.get());
+      return socket;
+    }
+    code = errno == EINPROGRESS ? ETIMEDOUT : errno;
+  }
+  Error error = fail_errno("connect to", address.text(), code).error();
+  error.fault = Fault::unavailable;
+  return fail(std::move(error));
+}
+
+void tune_tcp(int socket) {
+  const auto set = [socket](int level, int option, int value) {
+    ::setsockopt(socket, level, option, &value, sizeof value);
+  };
+  set(IPPROTO_TCP, TCP_NODELAY, 1);
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 30);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 10);
+  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
 }
 
 }  // namespace allot

@@ -57,7 +57,7 @@ std::string pattern_from_percents(std::string_view text, std::span<const Percent
 // The lists `node`, `task` and `cpu` have an item for each of those; every item has its node's values.
 //
 // The node adds pid (only as all of a variable), cluster, run_dir, tmp_dir, home, gpu_ids and the list `gpu` (node,
-// gpu), and visible_gpus where it sets CUDA_VISIBLE_DEVICES; for a Note also now
+// gpu), own_allot (that program's path), and visible_gpus where it sets CUDA_VISIBLE_DEVICES; for a Note also now
 // ("2027-01-05 08:00:00"), exit_code, signal and reason; for a step's task also step, rank and local_rank.
 PatternValues pattern_values(const Job& job, const Run& run, std::string_view node);
 

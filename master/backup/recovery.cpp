@@ -94,6 +94,9 @@ Recovered mend_history(Tables& tables, JobId reached, std::string how, Time now)
       records.erase(token);  // it may have been revoked since
     }
   }
+  for (const StoredApiToken& token : records.all<StoredApiToken>()) {
+    records.erase(token);  // likewise
+  }
   for (StoredRun& run : records.all<StoredRun>()) {
     skip_used_step_numbers(run, now);
     run.from_backup = true;

@@ -102,6 +102,7 @@ void MasterState::tell_clients(const Decisions& decided) {
     if (ended.run) {
       steps.run_ended(ended.run->id, ended.outcome, ended.time);
       run_watch.on_ended(ended.run->id);
+      use_charts.on_ended(ended.run->id);
       notices.on_ended(ended);
     }
     waits.job_changed(ended.job);

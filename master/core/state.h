@@ -1,13 +1,16 @@
 #pragma once
 
+#include "master/core/clients/api_tokens.h"
 #include "master/core/clients/backup_readers.h"
 #include "master/core/clients/diagnostics.h"
 #include "master/core/clients/event_subscribers.h"
 #include "master/core/clients/known_users.h"
 #include "master/core/clients/long_reads.h"
 #include "master/core/clients/request_throttle.h"
+#include "master/core/clients/streams.h"
 #include "master/core/effects/deliveries.h"
 #include "master/core/jobs/allocation_leases.h"
+#include "master/core/jobs/bundles.h"
 #include "master/core/jobs/deadlines.h"
 #include "master/core/jobs/job_recorder.h"
 #include "master/core/jobs/job_waits.h"
@@ -18,6 +21,7 @@
 #include "master/core/providers/overflow.h"
 #include "master/core/runs/lost_nodes.h"
 #include "master/core/runs/run_watch.h"
+#include "master/core/runs/use_charts.h"
 #include "master/core/steps/step_router.h"
 #include "master/records/pending_submissions.h"
 
@@ -60,13 +64,17 @@ struct MasterState {
   Reclaims reclaims{scheduler, maintenance, nodes};
   RunTable runs{records, accounts, scheduler, nodes};
   Deadlines deadlines{scheduler};
+  Bundles bundles;
   Overflow overflow{records, scheduler, nodes, tokens, runs, host, outbox};
   LostNodes lost_nodes{records, scheduler, nodes, runs, host, outbox};
   IdleCardTable idle_cards{nodes};
+  UseCharts use_charts{runs};
   NoticeMail notice_mail{records, scheduler, runs, outbox};
 
   Clients clients{nodes, outbox};
+  Streams streams{nodes, clients, host, ports, outbox};
   KnownUsers users{host, scheduler, clients};
+  ApiTokens api_tokens{records, nodes, clients, host};
   RequestThrottle throttle{clients};
   LongReads long_reads{clients, outbox};
   Diagnostics diagnostics{nodes, clients, host};

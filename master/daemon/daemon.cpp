@@ -63,7 +63,8 @@ Result<> MasterDaemon::open() {
   HostFacts facts{.name = host_name(),
                   .master_uid = own_uid(),
                   .serves_everyone = options_.shared || own_uid() == root_uid,
-                  .local_endpoint = "ipc://" + state + "/workers.sock"};
+                  .local_endpoint = "ipc://" + state + "/workers.sock",
+                  .stream_socket = options_.directory.stream_socket()};
   try {
     if (const Duration step = clock_step(); std::chrono::abs(step) >= least_clock_step) {
       follow_clock_step(step);

@@ -21,9 +21,12 @@ Service::Service(EventLoop& loop, std::unique_ptr<Store> store, DiskReserve& res
     : store_(std::move(store)),
       reserve_(reserve),
       facts_(std::move(facts)),
+      directory_(options.directory.path()),
       accounts_(loop),
       mailer_(loop, options.sendmail),
       gateway_(loop, options.directory),
+      relay_(loop, options.directory, facts_.serves_everyone),
+      stream_servers_(loop),
       submitter_(loop, options.directory.path() + "/overflow"),
       fencer_(loop),
       master_(*store_, *this, wall_clock()),
@@ -94,6 +97,9 @@ void Service::carry_out(Outbox& outbox, Listener& clients) {
   for (const auto& [connection, frame] : outbox.encoded_replies) {
     clients.send(connection, frame);
   }
+  for (link::Serve& order : outbox.services) {
+    stream_servers_.start({.order = std::move(order), .cluster_directory = directory_});
+  }
   for (const LongRead& read : outbox.long_reads) {
     long_reads_.start(read);
   }
@@ -129,6 +135,7 @@ Result<std::string> Service::carry_out(const PortOrder& order) {
                                  close_port();
                                  return "";
                                },
+                               [&](const AdmitStream& stream) { return relay_.admit(stream, worker_address()); },
                                [&](const StartGateway& start) { return gateway_.open(start.settings); },
                                [&](StopGateway /*stop*/) -> Result<std::string> {
                                  gateway_.close();
@@ -162,13 +169,18 @@ Result<std::string> Service::open_port(const std::string& address) {
   close_port();
   tcp_endpoint_ = *std::move(bound);
   log::info("listening for workers on {}", tcp_endpoint_);
-  return tcp_endpoint_.substr(tcp_scheme.size());
+  return worker_address();
+}
+
+std::string Service::worker_address() const {
+  return tcp_endpoint_.empty() ? "" : tcp_endpoint_.substr(tcp_scheme.size());
 }
 
 void Service::close_port() {
   if (!tcp_endpoint_.empty()) {
     log::info("no longer listening on {}", tcp_endpoint_);
     hub_.unbind(std::exchange(tcp_endpoint_, {}));
+    relay_.close();
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "common/link/hub.h"
 #include "common/local/listener.h"
+#include "common/local/stream_servers.h"
 #include "master/daemon/account_lookups.h"
 #include "master/daemon/daemon.h"
 #include "master/daemon/fencer.h"
@@ -12,6 +13,7 @@
 #include "master/daemon/long_read_processes.h"
 #include "master/daemon/mailer.h"
 #include "master/daemon/overflow_submitter.h"
+#include "master/daemon/relay_process.h"
 #include "master/handlers/master.h"
 #include "master/store/disk_reserve.h"
 #include "master/store/store.h"
@@ -53,14 +55,18 @@ class Service final : private Host {
   Result<std::string> carry_out(const PortOrder& order);
   Result<std::string> open_port(const std::string& address);
   void close_port();
+  [[nodiscard]] std::string worker_address() const;
 
   std::unique_ptr<Store> store_;
   Committer& committer_ = *store_;
   DiskReserve& reserve_;
   HostFacts facts_;
+  std::string directory_;
   AccountLookups accounts_;
   Mailer mailer_;
   GatewayProcess gateway_;
+  RelayProcess relay_;
+  StreamServers stream_servers_;
   OverflowSubmitter submitter_;
   Fencer fencer_;
   Master master_;

@@ -85,6 +85,7 @@ Result<api::Done> answer(const AdminCall& call, const api::RemoveNodes& request)
   for (const Node* node : TRY(joined_nodes(call, unprovided))) {
     const std::string name = node->name();
     call.tokens.revoke_those_of(*node);
+    call.api_tokens.revoke_those_made_on(name);
     call.runs.node_removed(name, call.now);
     call.nodes.remove(name, call.now);
   }

@@ -48,6 +48,7 @@ Result<NowOrAside<api::ShareList>> answer(const Call& call, const api::ListShare
 Result<api::SiteText> answer(const Call& call, const api::ReadSite& request);
 Result<NowOrAside<api::Overview>> answer(const Call& call, const api::ReadOverview& request);  // overview.cpp
 Result<api::History> answer(const Call& call, const api::ReadHistory& request);
+Result<api::JobUsage> answer(const Call& call, const api::ReadJobUsage& request);
 Result<api::UsagePage> answer(const Call& call, const api::ReadUsage& request);   // usage.cpp
 Result<api::TokenList> answer(const Call& call, const api::ListTokens& request);  // tokens.cpp
 
@@ -70,11 +71,13 @@ struct WaitingCall : ChangingCall {
   EventSubscribers& subscribers = all_.subscribers;
   BackupReaders& backups = all_.backups;
   Diagnostics& diagnostics = all_.diagnostics;
+  Streams& streams = all_.streams;
 };
 
 Result<> answer(const WaitingCall& call, const api::Await& request);                       // queries.cpp
 Result<> answer(const WaitingCall& call, const api::ReadEvents& request);                  // events.cpp
 Result<> answer(const WaitingCall& call, const diagnostics::Diagnose& request);            // diagnostics.cpp
+Result<> answer(const WaitingCall& call, const api::OpenStream& request);                  // streams.cpp
 Result<api::BackupPiece> answer(const WaitingCall& call, const api::ReadBackup& request);  // admin.cpp
 
 // Changes to jobs.
@@ -89,6 +92,7 @@ struct JobCall : ChangingCall {
   AllocationLeases& leases = all_.leases;
   StepRouter& steps = all_.steps;
   Deadlines& deadlines = all_.deadlines;
+  Bundles& bundles = all_.bundles;
 };
 
 // A request whose work grows with its size. This does a little of it, and is called again until it has an answer: in
@@ -109,6 +113,18 @@ Result<api::Done> answer(const JobCall& call, const api::StopStep& request);
 // Once a turn, for the large submissions that have been accepted. The caller is the owner of the piece.
 void enqueue_piece(const JobCall& call, PendingSubmissions::Piece& piece);
 
+// Users' tokens: api_tokens.cpp.
+struct TokenCall : ChangingCall {
+  using ChangingCall::ChangingCall;
+  ApiTokens& tokens = all_.api_tokens;
+};
+
+Result<api::ApiTokenList> answer(const Call& call, const api::ListApiTokens& request);
+Result<api::Identity> answer(const Call& call, const api::Identify& request);
+Result<api::IssuedApiToken> answer(const TokenCall& call, const api::IssueApiToken& request);
+Result<api::Done> answer(const TokenCall& call, const api::RevokeApiTokens& request);
+Result<> answer(const TokenCall& call, const api::AwaitTokenEnd& request);
+
 // Changes to the cluster.
 
 struct AdminCall : ChangingCall {
@@ -121,6 +137,7 @@ struct AdminCall : ChangingCall {
   Maintenance& maintenance = all_.maintenance;
   Reclaims& reclaims = all_.reclaims;
   JoinTokens& tokens = all_.tokens;
+  ApiTokens& api_tokens = all_.api_tokens;
   PortOrders& ports = all_.ports;
   Clients& clients = all_.clients;
 };

@@ -5,6 +5,7 @@
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
 #include "master/handlers/call.h"
+#include "master/handlers/gateway_rights.h"
 
 namespace allot {
 namespace {
@@ -147,7 +148,9 @@ StoredAccess Master::access() {
 
 std::optional<api::Dashboard> Master::dashboard() const {
   const auto stored = state_->records.setting<StoredDashboard>();
-  return stored.token.empty() ? std::nullopt : std::optional{api::Dashboard{stored.address, stored.host, stored.token}};
+  return stored.token.empty() ? std::nullopt
+                              : std::optional{api::Dashboard{stored.address, stored.host, stored.token,
+                                                             stored.certificate, stored.key, stored.notebook_port}};
 }
 
 Result<> Master::apply_site(const std::string& text, Time now, const std::string& admin) {
@@ -185,12 +188,42 @@ std::optional<Result<Caller>> Master::identify(const Node* relay, const ClientId
   return Result<Caller>{std::move(caller)};
 }
 
+// A token's user counts for as much as on the host where it was made.
+std::optional<Result<Caller>> Master::identify_for_gateway(const ClientId& client, std::string_view frame, Uid& uid,
+                                                           Time now) {
+  using Known = Result<Caller>;
+  const auto request = open_envelope<api::Request>(frame, api::version, "gateway");
+  if (const Result<> allowed = request ? check_gateway_may_ask(*request) : fail(request.error()); !allowed) {
+    return Known{fail(allowed.error())};
+  }
+  if (request->token.empty()) {
+    return Known{Caller{.id = client, .user = {.uid = api::gateway_uid, .name = "the gateway"}}};
+  }
+  const Error invalid{.cause = "the token is unknown, expired or revoked",
+                      .remedy = "`allot api-token` prints a new one",
+                      .fault = Fault::denied};
+  const StoredApiToken* token = state_->api_tokens.find(request->token, now);
+  if (token == nullptr) {
+    return Known{fail(invalid)};
+  }
+  uid = token->user.uid;
+  std::optional<Known> caller = identify(state_->clients.relay(token->via), client, uid, token->user.gid, now);
+  if (!caller || !*caller) {
+    return caller;
+  }
+  (*caller)->token = token->hash;
+  // The number may have gone to someone else.
+  return (*caller)->user.name == token->user.name ? *std::move(caller) : Known{fail(invalid)};
+}
+
 void Master::serve(const Node* relay, ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now) {
   const ClientId client{.via = relay == nullptr ? "" : relay->name(), .connection = connection};
-  const std::optional<Result<Caller>> caller = identify(relay, client, uid, gid, now);
+  const bool by_gateway = relay == nullptr && uid == api::gateway_uid;
+  const std::optional<Result<Caller>> caller =
+      by_gateway ? identify_for_gateway(client, frame, uid, now) : identify(relay, client, uid, gid, now);
   Result<> taken;
   if (!caller) {
-    taken = state_->users.hold({client, uid, gid, std::string{frame}});
+    taken = state_->users.hold({client, uid, gid, std::string{frame}, by_gateway});
   } else if (!*caller) {
     taken = fail(caller->error());
   } else if (!state_->throttle.admits(**caller) ||
@@ -230,6 +263,7 @@ void Master::take(Node& node, link::Up message, Time now) {
                  [&](const link::Heartbeat& heartbeat) {
                    state.runs.on_samples(node.name(), heartbeat.samples, now);
                    state.steps.on_samples(node.name(), heartbeat.samples);
+                   state.use_charts.on_samples(node.name(), heartbeat.samples, now);
                    state.idle_cards.on_report(node.name(), heartbeat.idle_cards);
                    state.run_watch.on_heartbeat(node.name(), now);
                    state.reclaims.on_sign(node.name(), heartbeat.owner_sign, now);
@@ -307,9 +341,9 @@ void Master::end_event(Time now) {
 
 Outbox Master::conclude(Time now) {
   MasterState& state = *state_;
-  for (const auto& [client, uid, gid, frame] : state.users.take_ready(now)) {
+  for (const auto& [client, uid, gid, frame, by_gateway] : state.users.take_ready(now)) {
     if (const Node* relay = state.clients.relay(client.via); relay != nullptr || client.via.empty()) {
-      serve(relay, client.connection, uid, gid, frame, now);
+      serve(relay, client.connection, by_gateway ? api::gateway_uid : uid, gid, frame, now);
     }
   }
   state.submissions.take_piece([&](PendingSubmissions::Piece& piece) {

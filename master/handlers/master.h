@@ -52,6 +52,9 @@ class Master {
  private:
   // None: it is not known yet.
   std::optional<Result<Caller>> identify(const Node* relay, const ClientId& client, Uid uid, Gid gid, Time now);
+  // The same, and `uid` becomes that of the token's user.
+  std::optional<Result<Caller>> identify_for_gateway(const ClientId& client, std::string_view frame, Uid& uid,
+                                                     Time now);
   void serve(const Node* relay, ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now);
   void take(Node& node, link::Up message, Time now);
   void take_inventory(Node& node, const link::Inventory& inventory, Time now);

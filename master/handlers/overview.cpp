@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "common/model/try.h"
 #include "common/site/sections.h"
 #include "common/text/lists.h"
+#include "master/handlers/lookup.h"
 #include "master/handlers/node_view.h"
 
 namespace allot {
@@ -63,6 +65,10 @@ Result<NowOrAside<api::Overview>> answer(const Call& call, const api::ReadOvervi
 
 Result<api::History> answer(const Call& call, const api::ReadHistory& request) {
   return call.state.monitor.charts().read(request.span, call.now);
+}
+
+Result<api::JobUsage> answer(const Call& call, const api::ReadJobUsage& request) {
+  return call.state.use_charts.read(TRY(find_job(call, request.job)).tasks);
 }
 
 }  // namespace allot

@@ -55,6 +55,11 @@ void carry_over_clock_step(Tables& tables, Duration step) {
     token.expires += step;
     records.save(token);
   }
+  for (StoredApiToken& token : records.all<StoredApiToken>()) {
+    token.issued += step;
+    token.expires += step;
+    records.save(token);
+  }
   auto overflow = records.setting<StoredOverflow>();
   for (StoredProvisionRequest& request : overflow.provision_requests) {
     request.time += step;

@@ -66,11 +66,12 @@ inline RowKey row_of(const StepView& step) { return {Table::step_records, key_pa
 inline RowKey row_of(const FinishedJob& finished) { return {Table::finished, key_part(finished.job)}; }
 inline RowKey row_of(const StoredNode& node) { return {Table::nodes, node.name}; }
 inline RowKey row_of(const StoredToken& token) { return {Table::tokens, token.key}; }
+inline RowKey row_of(const StoredApiToken& token) { return {Table::api_tokens, token.hash}; }
 inline RowKey row_of(const Window& window) { return {Table::windows, key_part(window.id)}; }
 inline RowKey row_of(const UsageRecord& usage) { return {Table::usage, usage.user + '\0' + usage.account}; }
 inline RowKey row_of(const StoredDelivery& delivery) { return {Table::deliveries, key_part(delivery.id)}; }
 inline RowKey row_of(const StoredNotices& notices) {
-  return {Table::notices, key_part(notices.owner) + key_part(notices.kind)};
+  return {Table::notices, key_part(notices.owner) + key_part(notices.kind) + (notices.posted_for ? "p" : "")};
 }
 inline RowKey row_of(const Event& event) { return {Table::events, key_part(event.sequence)}; }
 inline RowKey row_of(const Ended& ended) {

@@ -43,6 +43,19 @@ struct StoredDashboard {
   host @1 :Data;
   token @2 :Data;
   barred @3 :Bool;
+  certificate @4 :Data;
+  key @5 :Data;
+  notebookPort @6 :Data;
+}
+
+struct StoredApiToken {
+  hash @0 :Data;
+  user @1 :Model.User;
+  via @2 :Data;
+  issued @3 :Int64;
+  expires @4 :Int64;
+  signsIn @5 :Bool;
+  home @6 :Data;
 }
 
 struct StoredJob {
@@ -63,6 +76,7 @@ struct ScatteredEnding {
 struct Receipt {
   ids @0 :List(UInt64);
   queue @1 :Data;
+  fingerprint @2 :Data;
 }
 
 struct Payer {
@@ -200,6 +214,10 @@ struct StoredDelivery {
   to @3 :Data;
   message @4 :Data;
   unasked @5 :Bool;
+  webhook @6 :Data;
+  failures @7 :UInt32;
+  due @8 :Int64;
+  failure @9 :Data;
 }
 
 enum NoticeKind {
@@ -208,6 +226,8 @@ enum NoticeKind {
   gpusIdle @2;
   endedIdle @3;
   timeLimit @4;
+  timedOut @5;
+  invalidDependency @6;
 }
 
 struct Notice {
@@ -229,6 +249,7 @@ struct StoredNotices {
   gathered @3 :List(Notice);
   more @4 :UInt64;
   mentioned @5 :List(UInt64);
+  postedFor @6 :Model.User;
 }
 
 enum EventKind {

@@ -53,6 +53,20 @@ struct StoredDashboard {
   std::string host;
   std::string token;
   bool barred = false;
+  std::string certificate;
+  std::string key;
+  std::string notebook_port;
+};
+
+// A user's token. The token itself is kept nowhere.
+struct StoredApiToken {
+  std::string hash;
+  User user;        // without groups, which are looked up at each use
+  std::string via;  // the node that vouched for the user; empty on the master's host
+  Time issued;
+  Time expires;
+  bool signs_in = false;
+  std::string home;
 };
 
 struct StoredJob {
@@ -74,6 +88,7 @@ struct ScatteredEnding {
 struct Receipt {
   std::vector<JobId> ids;
   std::string queue;
+  std::string fingerprint;
 };
 
 // Whom a run is charged to.
@@ -204,7 +219,7 @@ struct StoredOverflow {
   std::vector<OverflowHistory> histories;
 };
 
-// A mail, until it has been sent.
+// A mail or a post, until it has been sent.
 struct StoredDelivery {
   std::uint64_t id = 0;
   Uid sender{};
@@ -212,9 +227,13 @@ struct StoredDelivery {
   std::string to;
   std::string message;
   bool unasked = false;  // it is given up sooner, and quietly
+  std::string webhook;   // empty: it is a mail
+  std::uint32_t failures = 0;
+  Time due;             // for the next try
+  std::string failure;  // the latest
 };
 
-enum class NoticeKind { yielded, requeued, gpus_idle, ended_idle, time_limit };
+enum class NoticeKind { yielded, requeued, gpus_idle, ended_idle, time_limit, timed_out, invalid_dependency };
 
 // Something that the owner of a job is told.
 struct Notice {
@@ -229,14 +248,15 @@ struct Notice {
   bool asked_for = false;
 };
 
-// One user's notices of one kind, on their way into mail.
+// One user's notices of one kind, on their way into mail or into posts.
 struct StoredNotices {
   Uid owner{};
   NoticeKind kind = NoticeKind::yielded;
   Time rested;                   // from then on, earlier mail no longer holds any back
   std::vector<Notice> gathered;  // the latest of those that wait
   std::uint64_t more = 0;
-  std::vector<JobId> mentioned;  // the latest jobs that are not to be mentioned again
+  std::vector<JobId> mentioned;    // the latest jobs that are not to be mentioned again
+  std::optional<User> posted_for;  // the owner, as last seen; none: they are mailed
 };
 
 enum class EventKind {

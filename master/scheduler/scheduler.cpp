@@ -460,6 +460,11 @@ std::uint64_t Scheduler::active_jobs_of(Uid user) const { return parts_->usage_t
 
 bool Scheduler::is_active(JobId job) const { return parts_->jobs.entries().contains(job); }
 
+bool Scheduler::wants_mail(JobId job) const {
+  const ActiveJob* entry = parts_->jobs.find(job);
+  return entry != nullptr && entry->wants_mail;
+}
+
 std::optional<TaskRange> Scheduler::job_with_task(JobId task) const {
   const ActiveJobs& jobs = parts_->jobs.entries();
   const auto after = jobs.upper_bound(task);

@@ -120,6 +120,8 @@ class Scheduler {
   [[nodiscard]] const User* last_seen(Uid uid) const;
   [[nodiscard]] std::uint64_t active_jobs_of(Uid user) const;
   [[nodiscard]] bool is_active(JobId job) const;
+  // Whether it is active, and its owner has asked to hear of its beginning or end.
+  [[nodiscard]] bool wants_mail(JobId job) const;
   // All the tasks of the active job that has this one. The first is the job's id.
   [[nodiscard]] std::optional<TaskRange> job_with_task(JobId task) const;
   // By id, with its owner's present name. `visit` returns whether to go on.

@@ -27,8 +27,8 @@ constexpr std::array family_names{
     "default",  "jobs",         "payloads",   "receipts",          "progress",     "runs",    "steps",
     "finished", "finish_times", "endings",    "attempts",          "nodes",        "tokens",  "windows",
     "usage",    "events",       "failures",   "payload_uses",      "dependents",   "charges", "totals",
-    "history",  "drafts",       "deliveries", "scattered_endings", "step_records", "notices"};
-static_assert(family_names.size() == std::to_underlying(Table::notices) + 1);
+    "history",  "drafts",       "deliveries", "scattered_endings", "step_records", "notices", "api_tokens"};
+static_assert(family_names.size() == std::to_underlying(Table::api_tokens) + 1);
 
 // RocksDB's own LOG file aborts the process when the disk is full.
 class ErrorsToOurLog final : public rocksdb::Logger {

@@ -42,6 +42,7 @@ enum class Table : std::uint8_t {
   scattered_endings,  // first task -> how many ranges of tasks, which lie close together, ended without running
   step_records,       // task, attempt, step -> a step, from its start until its job is pruned
   notices,            // owner, kind -> notices that wait to be mailed, and how much has been
+  api_tokens,         // hash -> a user's token
 };
 
 // The one exception of the master. What is in memory may now be ahead of the disk, so it is all built again.

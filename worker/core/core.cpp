@@ -32,7 +32,8 @@ Core::Core(Setup setup)
   runs_.forget(trial_run);
 }
 
-void Core::on_connected(Time now) {
+void Core::on_connected(Time now, std::string master_host) {
+  master_host_ = std::move(master_host);
   hello_timeout_ = first_hello_timeout;
   say_hello(now);
 }
@@ -71,7 +72,8 @@ void Core::open_session(Time now) {
                        .time_left = lease_ && lease_->ends ? std::optional{*lease_->ends - now} : std::nullopt,
                        .older = older_,
                        .idle_cards = runs_.idle_cards(),
-                       .owner_sign = presence_.tell(now)});
+                       .owner_sign = presence_.tell(now),
+                       .master_host = master_host_});
   effects_.emplace_back(SessionOpened{});
 }
 
@@ -206,6 +208,11 @@ void Core::handle(link::Recheck /*order*/, Time now) {
 
 void Core::handle(diagnostics::Probe probe, Time /*now*/) {
   effects_.emplace_back(Probe{std::move(probe), runs_.machine().scratch_directory});
+}
+
+void Core::handle(link::Serve order, Time /*now*/) {
+  const bool running = order.run && (runs_.is_running(order.run->id) || runs_.waiting(order.run->id) != nullptr);
+  effects_.emplace_back(ServeStream{std::move(order), running});
 }
 
 void Core::pass_on(RunId run, Instruction instruction) {

@@ -34,7 +34,7 @@ class Core {
   Core(const Core&) = delete;
   Core& operator=(const Core&) = delete;
 
-  void on_connected(Time now);
+  void on_connected(Time now, std::string master_host = {});
   void on_disconnected();
   // Joined and Refused are the shell's business.
   void on_message(link::Down message, Time now);
@@ -85,6 +85,7 @@ class Core {
   void handle(link::Recheck order, Time now);
   void handle(diagnostics::Probe probe, Time now);
   void handle(link::Dismissed order, Time now);
+  void handle(link::Serve order, Time now);
   [[nodiscard]] bool can_give(const GpuShare& share) const;
   void pass_on(RunId run, Instruction instruction);
 
@@ -97,6 +98,7 @@ class Core {
   std::string node_;
   Uid uid_;
   std::string boot_id_;
+  std::string master_host_;
   std::vector<Effect> effects_;
   RunTable runs_;
   std::vector<link::OlderRun> older_;

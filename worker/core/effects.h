@@ -45,6 +45,12 @@ struct Probe {
   std::string scratch_directory;
 };
 
+// Start the serving end of a stream.
+struct ServeStream {
+  link::Serve order;
+  bool running = false;  // its run is, here
+};
+
 // The master has been sent an Inventory.
 struct SessionOpened {};
 
@@ -53,6 +59,6 @@ struct SessionEnded {};
 
 // link::Up goes to the master, and Relayed and RelayClosed to a local client.
 using Effect = std::variant<link::Up, DetectHardware, Assign, Instruct, Save, Erase, CheckHealth, Probe, link::Relayed,
-                            link::RelayClosed, SessionOpened, SessionEnded>;
+                            link::RelayClosed, SessionOpened, SessionEnded, ServeStream>;
 
 }  // namespace allot::worker

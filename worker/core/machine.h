@@ -25,6 +25,7 @@ struct Machine {
   std::vector<Device> denied_devices;  // to each job, except those of its own cards; empty: cards are only hidden
   bool has_nvidia = false;             // offered or not
   std::string scratch_directory;
+  std::vector<std::string> container_runtimes;  // their programs, the preferred one first
 };
 
 }  // namespace allot::worker

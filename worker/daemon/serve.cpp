@@ -1,9 +1,11 @@
 #include "common/local/daemon_lock.h"
+#include "common/local/stream_servers.h"
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
+#include "common/text/address.h"
 #include "common/text/units.h"
 #include "worker/core/core.h"
 #include "worker/daemon/daemon.h"
@@ -19,6 +21,8 @@
 namespace allot::worker {
 namespace {
 
+constexpr std::string_view tcp_scheme = "tcp://";
+
 // The shell around the core: it turns what happens into events, and carries out its effects.
 class Worker {
  public:
@@ -30,8 +34,9 @@ class Worker {
         journal_(std::move(journal)),
         hardware_(std::move(hardware)),
         loop_(loop),
+        stream_servers_(loop),
         supervisors_(loop, options.cluster, options.node, journal_, hardware_.supervisor_cgroup(),
-                     {.on_report = [this](Report report) { core_.on_report(std::move(report), wall_clock()); },
+                     {.on_report = [this](Report report) { on_report(std::move(report)); },
                       .on_abandoned = [this](RunId run, Outcome outcome) { on_abandoned(run, std::move(outcome)); }}),
         core_({.node = options.node,
                .uid = own_uid(),
@@ -41,7 +46,7 @@ class Worker {
                .older = supervisors_.older_runs(),
                .lease = options.lease}),
         master_(loop, state_, options.node,
-                {.on_connected = [this] { core_.on_connected(wall_clock()); },
+                {.on_connected = [this] { core_.on_connected(wall_clock(), master_host()); },
                  .on_disconnected = [this] { core_.on_disconnected(); },
                  .on_message = [this](link::Down message) { core_.on_message(std::move(message), wall_clock()); },
                  .on_failed = [this](Error error) { failure_ = std::move(error); }}),
@@ -82,7 +87,7 @@ class Worker {
  private:
   // Returns when it next wants calling, which is at once if anything has come up meanwhile.
   std::optional<Time> turn(Time now) {
-    const bool relays = !master_.endpoint().starts_with("ipc://");
+    const bool relays = master_.endpoint().starts_with(tcp_scheme);
     auto wake_at = sooner(gpus_.advance(now), relays ? relay_.open(now) : std::nullopt);
     master_.pump(now);
     if (hardware_.take_news() && settings_) {
@@ -124,12 +129,28 @@ class Worker {
 
   void announce_waiting() const { service_control_.announce("Waiting for the master at " + master_.endpoint()); }
 
+  [[nodiscard]] std::string master_host() const {
+    const std::string& endpoint = master_.endpoint();
+    return endpoint.starts_with(tcp_scheme) ? split_address(endpoint.substr(tcp_scheme.size())).host : "";
+  }
+
+  void on_report(Report report) {
+    if (const auto* finished = std::get_if<Finished>(&report.body)) {
+      stream_servers_.on_run_ended(finished->end.run);
+    }
+    core_.on_report(std::move(report), wall_clock());
+  }
+
   void on_abandoned(RunId run, Outcome outcome) {
     log::warning("job {}: {}", run.task, outcome.detail);
+    stream_servers_.on_run_ended(run);
     core_.on_abandoned(run, std::move(outcome), wall_clock());
   }
 
   void carry_out(const link::Up& message) {
+    if (const auto* end = std::get_if<link::RunEnded>(&message.body)) {
+      stream_servers_.on_run_ended(end->run);  // it may have had no supervisor
+    }
     if (const auto* health = std::get_if<link::Health>(&message.body); health != nullptr && health->fault != fault_) {
       fault_ = health->fault;
       log::warning("{} {}", options_.node, fault_.empty() ? "is well again" : "takes no new jobs: " + fault_);
@@ -183,6 +204,15 @@ class Worker {
     relay_.close_all();
   }
 
+  void carry_out(ServeStream serve) {
+    std::string note = serve.order.run ? supervisors_.workspace_note(serve.order.run->id) : "";
+    stream_servers_.start({.order = std::move(serve.order),
+                           .cluster_directory = options_.cluster.path(),
+                           .node = options_.node,
+                           .running = serve.running,
+                           .workspace_note = std::move(note)});
+  }
+
   void carry_out(Assign order) {
     hardware_.repair_cgroup();
     supervisors_.assign(std::move(order.assignment));
@@ -203,6 +233,7 @@ class Worker {
   RunJournal journal_;
   HardwareProbe hardware_;
   EventLoop& loop_;
+  StreamServers stream_servers_;
   Supervisors supervisors_;
   Core core_;
   MasterLink master_;

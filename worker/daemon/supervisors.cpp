@@ -179,6 +179,11 @@ void Supervisors::assign(Assignment assignment) {
   send(entry, {std::move(assignment)});
 }
 
+std::string Supervisors::workspace_note(RunId run) const {
+  const auto found = busy_.find(run);
+  return found == busy_.end() ? "" : state_.workspace_note(found->second->name);
+}
+
 void Supervisors::instruct(RunId run, const Instruction& instruction) {
   // The two ends of a step repeat what is lost, and that must not pile up behind a supervisor that is stuck.
   constexpr std::size_t most_unsent = 32U << 20U;

@@ -38,6 +38,8 @@ class Supervisors {
 
   void assign(Assignment assignment);
   void instruct(RunId run, const Instruction& instruction);
+  // Empty if the run has no supervisor.
+  [[nodiscard]] std::string workspace_note(RunId run) const;
   // Idle ones leave at once from now on.
   void keep_no_idle() { keeps_no_idle_ = true; }
 

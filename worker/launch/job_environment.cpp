@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "common/local/cluster_directory.h"
 #include "common/model/try.h"
 #include "common/steps/mpi.h"
 #include "common/system/files.h"
@@ -12,6 +13,7 @@
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "worker/host/hook.h"
+#include "worker/host/user_cache.h"
 #include "worker/launch/command_line.h"
 
 namespace allot::worker {
@@ -84,6 +86,11 @@ Result<> JobEnvironment::create_files() {
   return {};
 }
 
+Result<std::string> JobEnvironment::cache_directory() const {
+  const StateDirectory state{ClusterDirectory{cluster_directory_}.worker_state(assignment_.node)};
+  return make_user_cache(state, assignment_.scratch_directory, identity_.account);
+}
+
 bool JobEnvironment::release_tmp_directory() {
   return tmp_directory_.empty() || workspace_.drop_directory(base_name(tmp_directory_));
 }
@@ -137,6 +144,7 @@ PatternValues& JobEnvironment::pattern_context() {
                             {"run_dir", run_directory()},
                             {"tmp_dir", tmp_directory_},
                             {"home", identity_.account.home},
+                            {"own_allot", sibling_program("allot")},
                             {"gpu_ids", join(own_cards, ",")}});
   if (const auto visible = assignment_.gpu_variables.find("CUDA_VISIBLE_DEVICES");
       visible != assignment_.gpu_variables.end()) {

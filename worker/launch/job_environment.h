@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "common/text/pattern.h"
+#include "worker/host/identity.h"
 #include "worker/launch/child.h"
 #include "worker/launch/confinement.h"
-#include "worker/launch/identity.h"
 #include "worker/launch/workspace.h"
 #include "worker/protocol/messages.h"
 
@@ -54,6 +54,8 @@ class JobEnvironment {
   [[nodiscard]] const Identity& identity() const { return identity_; }
   [[nodiscard]] const std::string& run_directory() const { return workspace_.path(); }
   [[nodiscard]] const std::string& tmp_directory() const { return tmp_directory_; }
+  // Its owner's on this node, which is made on first use. See user_cache.h.
+  [[nodiscard]] Result<std::string> cache_directory() const;
   [[nodiscard]] Confinement& confinement() { return confinement_; }
   // ALLOT_*, TMPDIR and those that name its GPUs.
   [[nodiscard]] const Labels& variables() const { return variables_; }

@@ -32,7 +32,8 @@ struct Assignment {
   Hooks hooks;
   Labels gpu_variables;
   std::vector<Device> denied_devices;
-  std::vector<Cpu> cpus;  // those of the record's that its processes use, neighbours together
+  std::vector<Cpu> cpus;                        // those of the record's that its processes use, neighbours together
+  std::vector<std::string> container_runtimes;  // their programs, the preferred one first
 };
 
 // Since the last one.

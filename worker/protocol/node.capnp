@@ -124,6 +124,7 @@ struct Assignment {
   gpuVariables @7 :List(Model.Label);
   deniedDevices @8 :List(Device);
   cpus @9 :List(Cpu);
+  containerRuntimes @10 :List(Data);
 }
 
 struct GpuUse {

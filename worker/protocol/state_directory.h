@@ -16,6 +16,8 @@ class StateDirectory {
   [[nodiscard]] std::string login_policy() const { return path_ + "/login-policy"; }
   [[nodiscard]] std::string cards() const { return path_ + "/gpus"; }
   [[nodiscard]] std::string journal() const { return path_ + "/ledger"; }  // as format 1 names it
+  // Holds the path of the users' caches in scratch.
+  [[nodiscard]] std::string cache_note() const { return path_ + "/cache"; }
   // A socket for each supervisor, which is the last thing that it removes.
   [[nodiscard]] std::string sockets() const { return path_ + "/supervisors"; }
   [[nodiscard]] std::string socket(const std::string& supervisor) const { return sockets() + "/" + supervisor; }

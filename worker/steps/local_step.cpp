@@ -9,6 +9,7 @@
 
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
+#include "common/system/host.h"
 #include "worker/host/process_tree.h"
 
 namespace allot::worker {
@@ -27,7 +28,19 @@ Result<Fd> duplicate(const Fd& fd) {
 
 }  // namespace
 
+LocalStep::LocalStep(JobEnvironment& job, EventLoop& loop)
+    : job_(job),
+      loop_(loop),
+      socket_(job, loop,
+              [this](steps::Packet packet) {
+                if (!closed_) {
+                  on_packet(std::move(packet), wall_clock());
+                }
+              }),
+      outputs_(loop) {}
+
 void LocalStep::on_packet(steps::Packet packet, Time now) {
+  socket_.note(packet);
   const auto bytes = stream_.accept(std::move(packet), now);
   if (!bytes) {
     return;
@@ -294,9 +307,17 @@ LocalStep::Effects LocalStep::advance(Time now) {
   forward_output();
   Effects effects{.wake_at = sooner(kill_at_, phase_ == Phase::draining ? drain(now) : std::nullopt)};
   if (!closed_) {
-    effects.packets = stream_.take_packets(now);
+    for (steps::Packet& packet : stream_.take_packets(now)) {
+      if (!socket_.send(packet)) {
+        effects.packets.push_back(std::move(packet));
+      }
+    }
     effects.wake_at = sooner(effects.wake_at, stream_.wake_at());
   } else if (outputs_.any_ready()) {
+    effects.wake_at = now;
+  }
+  if (socket_.take_loss()) {
+    stream_.resume();
     effects.wake_at = now;
   }
   return effects;

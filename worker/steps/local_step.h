@@ -12,6 +12,7 @@
 #include "common/steps/reliable_stream.h"
 #include "worker/steps/mpi_offer.h"
 #include "worker/steps/step_processes.h"
+#include "worker/steps/step_socket.h"
 #include "worker/steps/streams.h"
 #include "worker/steps/task_plans.h"
 
@@ -21,11 +22,11 @@ namespace allot::worker {
 class LocalStep {
  public:
   struct Effects {
-    std::vector<steps::Packet> packets;
+    std::vector<steps::Packet> packets;  // for the master to pass on
     std::optional<Time> wake_at;
   };
 
-  LocalStep(JobEnvironment& job, EventLoop& loop) : job_(job), loop_(loop), outputs_(loop) {}
+  LocalStep(JobEnvironment& job, EventLoop& loop);
   LocalStep(const LocalStep&) = delete;
   LocalStep& operator=(const LocalStep&) = delete;
 
@@ -80,6 +81,7 @@ class LocalStep {
   EventLoop& loop_;
   Phase phase_ = Phase::awaiting_start;
   steps::ReliableStream stream_;
+  StepSocket socket_;
   std::uint64_t held_chunks_ = 0;  // dropping a chunk changes these two, so they come before the chunks
   std::optional<TaskPlans> plans_;
   std::vector<TaskInput::Chunk> early_input_;

@@ -9,7 +9,7 @@
 #include "common/protocol/codec.h"
 #include "common/protocol/diagnostics.h"
 #include "common/system/files.h"
-#include "worker/launch/identity.h"
+#include "worker/host/identity.h"
 
 namespace allot::worker {
 namespace {

@@ -11,7 +11,7 @@ class LogsCommand : public Command {
     return {
         .operands = "JOB...",
         .description =
-            "It reads the file that the job writes, so that must be visible from this host. Several jobs "
+            "It reads the file that the job writes, on the job's node if this host does not have it. Several jobs "
             "or tasks come one after the other, each under its id.",
         .options = {honoured("-f --follow", "", "Wait for the start, and print until the end", assign(follow_, true)),
                     honoured("-e --error", "", "Print the file of --error instead", assign(stream_, Stream::error))},

@@ -22,6 +22,7 @@ struct Caller {
   User user;
   bool trusted = false;  // its host may speak for root and for admins
   bool admin = false;
+  std::string token;  // the hash of the one that the gateway has shown for them
 
   [[nodiscard]] bool may_manage_jobs_of(Uid owner) const {
     return admin || (user.uid == owner && (owner != root_uid || trusted));

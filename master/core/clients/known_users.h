@@ -22,6 +22,7 @@ class KnownUsers {
     Uid uid{};
     Gid gid{};
     std::string frame;
+    bool by_gateway = false;  // with a token of that user
   };
 
   KnownUsers(Host& host, const Scheduler& scheduler, Clients& clients);

@@ -15,6 +15,7 @@ struct HostFacts {
   Uid master_uid{};
   bool serves_everyone = false;
   std::string local_endpoint;  // for workers on this host
+  std::string stream_socket;
 };
 
 // The few things that the core must ask of the machine it runs on. None waits, and none has an effect: those leave

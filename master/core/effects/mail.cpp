@@ -78,6 +78,10 @@ std::string_view headline_of(NoticeKind kind) {
       return "left GPUs idle";
     case NoticeKind::ended_idle:
       return "got cancelled for idle GPUs";
+    case NoticeKind::timed_out:
+      return "reached the time limit";
+    case NoticeKind::invalid_dependency:
+      return "can never start";
     case NoticeKind::time_limit:
       return "will soon reach the time limit";
   }

@@ -21,11 +21,24 @@ struct Mail {
   bool unasked = false;
 };
 
-// Give the message to this sendmail, and its outcome to Master::on_delivered().
+struct Post {
+  std::optional<User> owner;  // of the jobs that it tells of; none: it is for admins
+  std::string json;
+};
+
+// What admins should hear. Those of a turn that differ only in their node become one post.
+struct Alert {
+  std::string event;
+  std::string node;  // may be empty
+  std::string text;  // to follow the node: "is unreachable"
+};
+
+// Give the message to this sendmail or else this webhook, and its outcome to Master::on_delivered().
 struct Delivery {
   std::uint64_t id = 0;
   std::string sendmail;
   std::string message;
+  std::string webhook;
 };
 
 // Run the entry's submit command for this worker, and give its outcome to Master::on_submitted().
@@ -52,7 +65,12 @@ struct StartGateway {
   api::Dashboard settings;  // on failure, a gateway that was running goes on as it was
 };
 struct StopGateway {};
-using PortOrder = std::variant<OpenWorkerPort, CloseWorkerPort, StartGateway, StopGateway>;
+// Tell the relay of a stream, starting it if need be. The answer is its TCP port, if the workers have one.
+struct AdmitStream {
+  std::string ticket;
+  Uid owner{};
+};
+using PortOrder = std::variant<OpenWorkerPort, CloseWorkerPort, StartGateway, StopGateway, AdmitStream>;
 
 // Call `answer` in a copy of this process, and give what it returns to Master::on_long_read_done(). The copy has all of
 // the master's memory as it is now, and none of its descriptors.
@@ -81,7 +99,10 @@ struct Outbox {
   std::vector<LongRead> long_reads;
   std::vector<std::uint64_t> abandoned_reads;  // to be stopped, and reported all the same
   std::vector<Order> orders;
-  std::vector<Mail> mail;  // written in this turn; at its end Deliveries stores it
+  std::vector<link::Serve> services;  // for the master's own host
+  std::vector<Mail> mail;             // written in this turn; at its end Deliveries stores it
+  std::vector<Post> posts;            // likewise
+  std::vector<Alert> alerts;          // likewise
   std::vector<Delivery> deliveries;
   std::vector<std::string> withdrawn;  // overflow workers whose token is spent or revoked
   std::vector<ProvisionRequest> provision_requests;

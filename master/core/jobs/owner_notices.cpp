@@ -16,6 +16,8 @@ std::optional<EventKind> own_event_of(NoticeKind kind) {
     case NoticeKind::yielded:
     case NoticeKind::requeued:
     case NoticeKind::ended_idle:
+    case NoticeKind::timed_out:
+    case NoticeKind::invalid_dependency:
       return std::nullopt;
   }
   std::unreachable();

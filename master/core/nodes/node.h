@@ -15,6 +15,7 @@ struct Session {
   link::Channel channel;
   link::Settings settings;  // as last sent
   std::optional<Time> reconciled;
+  std::string master_host;  // as in its Inventory
 };
 
 // A node that has joined.

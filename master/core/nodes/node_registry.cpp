@@ -189,6 +189,7 @@ void NodeRegistry::take_inventory(Node& node, const link::Inventory& inventory, 
   node.replaced_runs.clear();
   node.lost = false;
   node.session->reconciled = now;
+  node.session->master_host = inventory.master_host;
   records_.save(node.stored);
   note(EventKind::node_up, node.name(), "is up", now);
   offer(node, now);
@@ -307,6 +308,16 @@ const Node* NodeRegistry::find(const std::string& name) const {
 bool NodeRegistry::is_connected(const std::string& name) const {
   const Node* node = find(name);
   return node != nullptr && node->connected();
+}
+
+std::vector<const Node*> NodeRegistry::local_nodes() const {
+  std::vector<const Node*> local;
+  for (const auto& [name, node] : nodes_) {
+    if (node.connected() && node.stored.grant.local) {
+      local.push_back(&node);
+    }
+  }
+  return local;
 }
 
 std::vector<std::string> NodeRegistry::connected_names() const {

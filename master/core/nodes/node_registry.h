@@ -62,6 +62,8 @@ class NodeRegistry {
   Node* find(const std::string& name);
   [[nodiscard]] const Node* find(const std::string& name) const;
   [[nodiscard]] bool is_connected(const std::string& name) const;
+  // Those that are connected from the master's own host.
+  [[nodiscard]] std::vector<const Node*> local_nodes() const;
   // In host_order.
   [[nodiscard]] std::vector<std::string> connected_names() const;
   [[nodiscard]] bool is_trusted(const Node& node) const;

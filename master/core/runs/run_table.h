@@ -15,6 +15,7 @@ namespace allot {
 struct LiveRun {
   StoredRun stored;
   std::map<std::string, Consumption> sampled;  // by node, until it reports
+  std::string activity;                        // as its first node last said
 
   [[nodiscard]] const Run& run() const { return stored.run; }
   [[nodiscard]] const std::string& first_node() const { return run().placement.front().node; }

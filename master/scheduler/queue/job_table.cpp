@@ -39,7 +39,9 @@ ActiveJob& JobTable::add(const Job& job, Principal& owner) {
   entry.id = job.id;
   entry.task_count = job.request.task_count();
   entry.name_key = name_key_of(job);
-  entry.wants_mail = job.request.mail.on_begin || job.request.mail.on_end || job.request.mail.on_failure;
+  const MailRequest& mail = job.request.mail;
+  entry.wants_mail = mail.on_begin || mail.on_end || mail.on_failure || mail.on_time_limit ||
+                     mail.on_invalid_dependency || job.request.notify != NotifyRequest{};
   ++owner.active_jobs;
   apply_request(entry, job, owner);
   return entry;

@@ -1,4 +1,4 @@
-#include "worker/launch/identity.h"
+#include "worker/host/identity.h"
 
 #include <grp.h>
 #include <unistd.h>

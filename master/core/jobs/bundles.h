@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/model/job.h"
+
+namespace allot {
+
+// Which active jobs use each bundle of sent files. The files stay in the spool of the submit host, which is told when
+// it may remove them. Nothing is stored, since the jobs name their bundles.
+class Bundles {
+ public:
+  struct Unused {
+    std::string bundle;
+    bool any_failed = false;                         // of its jobs, which may then be requeued
+    std::optional<std::vector<std::string>> in_use;  // all the other bundles of its owner, unless they are many
+  };
+
+  // Harmless for a job that has none, or is counted already.
+  void add(const Job& job);
+  // Keeps the job's bundle while more jobs of its submission are to enter the queue.
+  void expect_more(const Job& job, bool more);
+  // Gives the job's bundle, if no other job uses it.
+  std::optional<Unused> remove(JobId job, bool succeeded);
+
+ private:
+  struct Use {
+    std::uint32_t jobs = 0;
+    bool any_failed = false;
+    bool expects_more = false;
+  };
+
+  std::map<Uid, std::map<std::string, Use>> by_owner_;
+  std::map<JobId, std::pair<Uid, std::string>> by_job_;
+};
+
+}  // namespace allot

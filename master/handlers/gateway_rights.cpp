@@ -1,0 +1,31 @@
+#include "master/handlers/gateway_rights.h"
+
+namespace allot {
+namespace {
+
+template <class... Bodies>
+bool is_any_of(const api::Request& request) {
+  return (std::holds_alternative<Bodies>(request.body) || ...);
+}
+
+}  // namespace
+
+Result<> check_gateway_may_ask(const api::Request& request) {
+  using namespace api;
+  const auto* shares = std::get_if<ListShares>(&request.body);
+  if ((shares != nullptr && !shares->what_if) || is_any_of<Identify, DescribeCluster, ListJobs, Explain, ListNodes,
+                                                           ReadOverview, ReadHistory, ReadUsage, ReadEvents>(request)) {
+    return {};
+  }
+  if (!is_any_of<Submit, Control, Await, ReadPayload, Drain, Resume, AddBooking, RemoveWindow, RevokeApiTokens,
+                 AwaitTokenEnd>(request)) {
+    return fail(Error{.cause = "that cannot be done through the gateway", .fault = Fault::denied});
+  }
+  if (request.token.empty()) {
+    return fail(
+        Error{.cause = "that needs a user's token", .remedy = "`allot api-token` prints one", .fault = Fault::denied});
+  }
+  return {};
+}
+
+}  // namespace allot

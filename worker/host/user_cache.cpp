@@ -1,0 +1,60 @@
+#include "worker/host/user_cache.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/model/try.h"
+#include "common/system/files.h"
+#include "worker/host/remove_tree.h"
+
+namespace allot::worker {
+namespace {
+
+// Anyone can take the name once scratch has been cleared.
+std::string noted_caches(const StateDirectory& state) {
+  const std::string path = read_file(state.cache_note()).value_or("");
+  struct stat status{};
+  return ::lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && Uid{status.st_uid} == own_uid() ? path : "";
+}
+
+Result<std::string> make_caches(const StateDirectory& state, const std::string& scratch) {
+  const Fd note = TRY(open_file(state.cache_note(), O_WRONLY | O_CREAT));
+  ::flock(note.get(), LOCK_EX);
+  const std::string prefix = path_from(scratch, "allot-cache-");
+  if (std::string path = noted_caches(state); path.starts_with(prefix)) {
+    return path;
+  }
+  std::string path = TRY(make_unique_directory(prefix));
+  if ((own_uid() == root_uid && ::chmod(path.c_str(), 0711) != 0) || ::ftruncate(note.get(), 0) != 0) {
+    return fail_errno("make", path);
+  }
+  TRY(write_all(note.get(), path));
+  return path;
+}
+
+}  // namespace
+
+Result<std::string> make_user_cache(const StateDirectory& state, const std::string& scratch, const Account& owner) {
+  std::string path = fmt::format("{}/{}", TRY(make_caches(state, scratch)), owner.uid);
+  if ((::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) ||
+      (owner.uid != own_uid() &&
+       ::lchown(path.c_str(), std::to_underlying(owner.uid), std::to_underlying(owner.gid)) != 0)) {
+    return fail_errno("make", path);
+  }
+  return path;
+}
+
+std::string find_user_cache(const StateDirectory& state, Uid owner) {
+  const std::string caches = noted_caches(state);
+  return caches.empty() ? "" : fmt::format("{}/{}", caches, owner);
+}
+
+void remove_user_caches(const StateDirectory& state) {
+  if (const std::string caches = noted_caches(state); !caches.empty()) {
+    remove_tree(caches);
+  }
+}
+
+}  // namespace allot::worker

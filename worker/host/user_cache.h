@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "common/model/ids.h"
+#include "common/system/host.h"
+#include "worker/protocol/state_directory.h"
+
+// Each user has a directory on each node that outlives their jobs, for images and sent files. It is in scratch, and
+// theirs alone, so whatever is in it must be opened as them.
+namespace allot::worker {
+
+// Makes it on first use.
+Result<std::string> make_user_cache(const StateDirectory& state, const std::string& scratch, const Account& owner);
+
+// Empty if no user has one.
+std::string find_user_cache(const StateDirectory& state, Uid owner);
+
+void remove_user_caches(const StateDirectory& state);
+
+// Where a job with sent files runs. Until they are delivered, its output and errors are beside that.
+inline std::string own_directory_of(const std::string& cache, RunId run) {
+  return fmt::format("{}/runs/{}.{}", cache, run.task, run.attempt);
+}
+
+}  // namespace allot::worker
