@@ -59,6 +59,9 @@ void Confinement::sample() {
 void Confinement::add(const GpuUse& use) {
   gpu_time_ += use.busy;
   peak_gpu_memory_ = std::max(peak_gpu_memory_, use.memory);
+  if (use.watched > Duration{}) {
+    last_gpu_use_ = use;
+  }
 }
 
 Consumption Confinement::used() const {
@@ -67,6 +70,14 @@ Consumption Confinement::used() const {
           .peak_memory = measured.peak_memory,
           .gpu_time = gpu_time_,
           .peak_gpu_memory = peak_gpu_memory_};
+}
+
+link::PresentUse Confinement::present_use(Duration age) const {
+  const GpuUse& cards = last_gpu_use_;
+  return {.age = age,
+          .memory = memory_now(),
+          .gpus = cards.watched > Duration{} ? in_seconds(cards.busy) / in_seconds(cards.watched) : 0,
+          .gpu_memory = cards.memory};
 }
 
 std::int64_t Confinement::memory_kills() const {

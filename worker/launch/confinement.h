@@ -25,6 +25,7 @@ class Confinement {
 
   [[nodiscard]] Megabytes memory_now() const { return meter_.memory_now(); }
   [[nodiscard]] Consumption used() const;
+  [[nodiscard]] link::PresentUse present_use(Duration age) const;
   // How many processes have been killed for the lack of it, each being the largest at the time.
   [[nodiscard]] std::int64_t memory_kills() const;
   // How the job ends if any has.
@@ -43,6 +44,7 @@ class Confinement {
   ProcessMeter meter_;
   Duration gpu_time_{};
   Megabytes peak_gpu_memory_;
+  GpuUse last_gpu_use_;
 };
 
 }  // namespace allot::worker

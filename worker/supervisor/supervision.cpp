@@ -429,7 +429,10 @@ void Supervision::sample(Time now) {
       confinement.enforces_by_sampling() || (has_steps && steps_->any_limits_memory()) ? 500ms : 2s;
   const Duration cost{std::clock() - cpu_before};
   next_sample_ = now + std::max(std::clamp<Duration>((now - started_) / 4, 100ms, longest), cost * 50);
-  context_.report({Usage{.sample = {.run = record().run, .used = confinement.used(), .steps = std::move(of_steps)},
+  context_.report({Usage{.sample = {.run = record().run,
+                                    .used = confinement.used(),
+                                    .steps = std::move(of_steps),
+                                    .present = confinement.present_use(now - started_)},
                          .memory = confinement.memory_now(),
                          .gpu_idle = idle_cards_.read(now)}});
   notice_memory_kills(now);
