@@ -184,6 +184,7 @@ Labels flat_site(const Site& site) {
   FlatSettings flat;
   flat.add("name", site.name);
   flat.add("admins", site.admins);
+  flat.add("bookers", site.bookers);
   flat.add("node_timeout", site.node_timeout);
   flat.add("requeue_on_silence", site.requeue_on_silence);
   flat.add("kill_grace", site.kill_grace);

@@ -201,6 +201,7 @@ Result<Site> site(const Setting& table) {
   TRY(read_table(table, {
                             {"name", read.name, cluster_name},
                             {"admins", read.admins, people},
+                            {"bookers", read.bookers, people},
                             {"node_timeout", read.node_timeout, positive_duration},
                             {"requeue_on_silence", read.requeue_on_silence, boolean},
                             {"kill_grace", read.kill_grace, duration},

@@ -141,6 +141,19 @@ def test_a_booking_clears_its_nodes_for_its_users_and_outlasts_a_restart(start_c
     cluster.wait_for(outsider, "running")
 
 
+def test_bookers_book_and_remove_for_themselves_alone(start_cluster, amy, bob):
+    cluster = start_cluster(f'bookers = ["@{amy.extra_group}"]\n{NODES}')
+    book = ("book", "add", "--start", "+1h", "--for", "1h", "--users")
+    cluster.allot(*book, "amy,bob", "class", "gpu2")
+    cluster.allot(*book, "amy", "demo", "gpu1", user=amy)
+    assert "'bookers' may book" in cluster.refused(*book, "bob", "other", "gpu1", user=bob)
+    assert "for yourself alone" in cluster.refused(*book, "amy,bob", "other", "gpu1", user=amy)
+    assert "for yourself alone" in cluster.refused("book", "remove", "class", user=amy)
+    assert "only an admin" in cluster.refused("book", "remove", "demo", user=bob)
+    cluster.allot("book", "remove", "demo", user=amy)
+    assert [booking["name"] for booking in cluster.listing("book", "list")] == ["class"]
+
+
 def test_a_booking_of_two_gpus_leaves_the_rest_to_others(start_cluster, amy, bob):
     require_root("to be several users")
     cluster = start_cluster(NODES)

@@ -65,6 +65,19 @@ Result<Window> as_reclaim(const AdminCall& call, const Window& asked) {
                 .reclaims = true};
 }
 
+// `action` completes "only an admin may".
+Result<> check_may_book(const AdminCall& call, const Window& booking, std::string_view action) {
+  const User& user = call.caller.user;
+  const bool is_booker = call.scheduler.site().bookers.include(user);
+  Result<> allowed = require_admin(call.caller, action);
+  if (allowed || (is_booker && booking.users == std::vector{user.name})) {
+    return {};
+  }
+  allowed.error().remedy +=
+      is_booker ? "; your own bookings are for yourself alone" : "; the site's 'bookers' may book for themselves";
+  return allowed;
+}
+
 Result<> check_window(const AdminCall& call, const Window& window) {
   constexpr std::size_t most_windows = 1000;
   TRY(validate_time(window.start, "the start"));
@@ -126,7 +139,7 @@ Result<Window> answer(const AdminCall& call, const api::AddWindow& request) {
 Result<api::Booked> answer(const AdminCall& call, const api::AddBooking& request) {
   Window booking = request.booking.reclaims ? TRY(as_reclaim(call, request.booking)) : request.booking;
   if (!booking.reclaims) {
-    TRY(require_admin(call.caller, "book nodes"));
+    TRY(check_may_book(call, booking, "book nodes"));
   }
   booking.id = 0;
   booking.shares.clear();
@@ -149,7 +162,7 @@ Result<api::Done> answer(const AdminCall& call, const api::RemoveWindow& request
   if (booking == bookings.end()) {
     TRY(require_admin(call.caller, "call maintenance off"));
   } else if (!booking->reclaims || !as_reclaim(call, *booking)) {
-    TRY(require_admin(call.caller, "remove a booking"));
+    TRY(check_may_book(call, *booking, "remove a booking"));
   }
   if (booking != bookings.end() && booking->reclaims && booking->while_present) {  // it would be back at once
     return fail("{} is in use: {}", booking->nodes.front(), booking->reason);
