@@ -1,10 +1,14 @@
 """allot-access, as pam_exec runs it."""
 
+import os
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from harness import site_text, wait_until
+from harness import PATIENCE, is_alive, site_text, wait_until
+from harness.ssh import SshHome
 from node.support import ONE_NODE, await_text
 
 
@@ -51,3 +55,56 @@ def test_a_node_that_never_joined_admits_only_root(start_cluster, amy):
     cluster = start_cluster(up=False)
     assert admits(cluster, "root")
     assert not admits(cluster, amy.name)
+
+
+@pytest.fixture
+def cgroup():
+    """A group beneath our own."""
+    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
+    tops = [fields[1] for fields in mounts if fields[2] == "cgroup2"]
+    own = Path("/proc/self/cgroup").read_text().partition("0::")[2].strip()
+    try:
+        (group := Path(tops[0] + own) / f"allot-test-{os.getpid()}").mkdir()
+    except (IndexError, OSError):
+        pytest.skip("needs root, cgroup v2 and BPF")
+    yield group
+    wait_until(lambda: "populated 0" in (group / "cgroup.events").read_text(), "its processes to end")
+    subprocess.run(["find", group, "-depth", "-type", "d", "-delete"], check=True)
+
+
+@pytest.mark.parametrize("stage", ["account", "session"])
+def test_a_login_joins_the_newest_job_and_is_suspended_and_ended_with_it(cgroup, start_cluster, amy, stage):
+    cluster = start_cluster(up=False)
+    if cluster.run("unshare", "-m", "true", check=False).returncode != 0:
+        pytest.skip("needs pamtester and a mount namespace")
+    cluster.env["ALLOT_CGROUP"] = str(cgroup)
+    cluster.up(f'node_login = "with-job"\n{ONE_NODE}')
+    program = f"{cluster.programs}/allot-access --dir {cluster.directory} --name n1"
+    rules = "".join(f"{each} required pam_permit.so\n" for each in ("auth", "account", "session"))
+    folder = cluster.write("pam.d/sshd", f"{rules}{stage} required pam_exec.so quiet stdout {program}\n", 0o644).parent
+    with_rules = f'mount --bind {folder} /etc/pam.d && mkdir -p /run/sshd && exec "$@"'
+    home = SshHome(cluster, amy)
+    home.add_host("n1", amy, "UsePAM yes", before=f"unshare -m sh -c '{with_rules}' sh")
+    os.chown(home.config, 0, 0)  # root's ssh, since this sshd must be root's
+
+    older = cluster.start(cluster.gate(), user=amy)["id"]
+    gate = cluster.gate()
+    job = cluster.submit_shell(f"grep ^0:: /proc/self/cgroup >group; {gate.wait}", "--time", "2h", user=amy)
+    group = await_text(cluster.work / "group").strip()
+    login = cluster.spawn("ssh", "-tt", "n1", env=home.env)
+    print(f"echo $$ $(grep ^0:: /proc/self/cgroup) >{cluster.work}/login", file=login.stdin, flush=True)
+    pid, joined = await_text(cluster.work / "login").split()
+    assert joined == f"{group}/logins"
+
+    (events,) = cgroup.glob("**/logins/cgroup.events")
+    for order, state in (("suspend", "frozen 1"), ("continue", "frozen 0")):
+        cluster.allot(order, job)
+        wait_until(lambda state=state: state in events.read_text(), f"the login to be {state}")
+
+    gate.open()
+    cluster.wait_for(job, "completed")
+    assert not is_alive(int(pid))
+    assert not events.parent.parent.exists()
+    greeting = f"This login is part of job {job}, and ends with it; its time limit is in"
+    assert (greeting in login.communicate(timeout=PATIENCE)[0]) == (stage == "session")
+    assert cluster.job(older)["state"] == "running"

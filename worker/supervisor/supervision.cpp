@@ -9,6 +9,7 @@
 #include "common/system/log.h"
 #include "common/system/stopwatch.h"
 #include "common/text/units.h"
+#include "worker/host/logins.h"
 #include "worker/host/process_tree.h"
 #include "worker/supervisor/suspension.h"
 
@@ -244,6 +245,7 @@ void Supervision::pause(Time now) {
   paused_since_ = now;
   idle_cards_ = {};
   stop_descendants();
+  freeze_logins(job_->confinement().cgroup(), true);
 }
 
 void Supervision::end_pause(Time now) {
@@ -253,6 +255,7 @@ void Supervision::end_pause(Time now) {
     const auto ticks = static_cast<std::uint64_t>(in_seconds(length) * static_cast<double>(::sysconf(_SC_CLK_TCK)));
     assignment_.record.running_since = std::min(record().running_since + ticks, ticks_since_boot());
     continue_descendants();
+    freeze_logins(job_->confinement().cgroup(), false);
   }
 }
 

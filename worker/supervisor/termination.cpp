@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "common/system/event_loop.h"
+#include "worker/host/logins.h"
 
 namespace allot::worker {
 namespace {
@@ -26,14 +27,15 @@ void Termination::begin(Time terminate_at, Duration grace) {
 }
 
 std::optional<Time> Termination::advance(const Confinement& confinement, Time now) {
-  if (given_up_ || !has_children()) {
+  const bool has_own = has_children();
+  if (given_up_ || (!has_own && !kill_logins(confinement.cgroup()))) {
     return std::nullopt;
   }
   if (now >= kill_at_ + unkillable_after) {
     given_up_ = true;
     return std::nullopt;
   }
-  if (now >= kill_at_) {
+  if (now >= kill_at_ || !has_own) {  // no SIGCHLD tells of the end of a login
     confinement.kill_all();
     return now + kill_interval;
   }

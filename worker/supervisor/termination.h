@@ -7,7 +7,7 @@
 
 namespace allot::worker {
 
-// Ends every process that descends from the supervisor: SIGTERM, a grace period, SIGKILL.
+// Ends every process that descends from the supervisor: SIGTERM, a grace period, SIGKILL. And then the job's logins.
 class Termination {
  public:
   void begin(Time terminate_at, Duration grace);
