@@ -9,6 +9,13 @@ namespace allot {
 
 CommandEntry submit_command();
 std::vector<CommandEntry> step_commands();
+CommandEntry notebook_command();
+CommandEntry forward_command();
+CommandEntry tunnel_end_command();
+CommandEntry ssh_config_command();
+CommandEntry ssh_proxy_command();
+CommandEntry ssh_server_command();
+CommandEntry ssh_shell_command();
 CommandEntry status_command();
 CommandEntry why_command();
 CommandEntry logs_command();

@@ -19,7 +19,11 @@ constexpr const char* token_file = "allot-notebook-token";
 constexpr int jupyter_is_missing = 127;
 
 constexpr std::string_view notebook_script = R"(#!/bin/sh
-command -v jupyter-lab >/dev/null || PATH=$PATH:$HOME/.local/bin
+# A job from the dashboard has not had the profile that activates conda, or adds ~/.local/bin.
+if ! command -v jupyter-lab >/dev/null; then
+  of_login=$("${SHELL:-/bin/sh}" -l -i -c 'echo; printenv PATH' </dev/null 2>/dev/null | grep ^/ | tail -n 1)
+  PATH=${of_login:+$of_login:}$PATH
+fi
 command -v jupyter-lab >/dev/null || { echo "allot: there is no jupyter-lab on the job's PATH" >&2; exit 127; }
 
 JUPYTER_TOKEN=$(cat "$ALLOT_NOTEBOOK_TOKEN_FILE") || exit 1

@@ -104,6 +104,9 @@ int run_native_command(std::span<const std::string> arguments) {
 std::vector<CommandGroup> native_commands() {
   return {
       {"Running jobs", concatenated({{submit_command()}, step_commands()})},
+      {"Working inside them",
+       {notebook_command(), forward_command(), ssh_config_command(), tunnel_end_command(), ssh_proxy_command(),
+        ssh_server_command(), ssh_shell_command()}},
       {"Watching them", {status_command(), why_command(), logs_command(), wait_command(), events_command()}},
       {"Changing them", concatenated({control_commands(), {edit_command()}})},
       {"The cluster", concatenated({{top_command(), dashboard_command(), nodes_command(), shares_command(),

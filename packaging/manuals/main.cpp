@@ -36,6 +36,7 @@ constexpr std::array programs{
     Program{"allot-pmi", "Introduce the ranks of an MPI program to each other", false},
     Program{"allot-stream", "Carry a job's files, output and connections between hosts", false},
     Program{"allot-rsh", "Take mpirun to the other nodes of a job", false},
+    Program{"allot-ssh-shell", "Give an ssh session the environment of its job", false},
 };
 
 // As lines of text in roff, where nothing is a request and what is shown can be pasted into a shell.

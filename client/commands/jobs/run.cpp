@@ -8,11 +8,9 @@
 #include "client/commands/entries.h"
 #include "client/commands/jobs/request_options.h"
 #include "client/dialects/dialect.h"
-#include "client/library/jobs.h"
 #include "client/library/submission.h"
-#include "client/library/task_rows.h"
-#include "client/options/job_refs.h"
 #include "client/steps/allocation.h"
+#include "client/steps/running_task.h"
 #include "client/steps/step.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
@@ -185,7 +183,7 @@ class AttachCommand : public Command {
     if (line.operands.empty()) {
       return bad_usage("name a job", "`allot status` lists them");
     }
-    const Run run = TRY(running_task(line.operands.front()));
+    const Run run = TRY(find_running_task(line.operands.front())).view.run.value();
     Step step{.request = one_task_on(node_.value_or(run.placement.front().node)),
               .arguments = {line.operands.begin() + 1, line.operands.end()},
               .terminal = terminal_,
@@ -198,20 +196,6 @@ class AttachCommand : public Command {
       step.variables["TERM"] = pattern_literal(*kind);
     }
     return TRY(run_step(run.id.task, step)).shell_status();
-  }
-
-  static Result<Run> running_task(const std::string& name) {
-    Client client;
-    const std::vector<JobView> jobs = TRY(find_jobs(client, TRY(required_job_refs({&name, 1}))));
-    const std::vector<TaskRow> rows = rows_of(jobs, Rows::folded);
-    const auto running = std::ranges::find(rows, State::running, &TaskRow::state);
-    if (running == rows.end() || !running->view->run) {
-      return fail({.cause = fmt::format("job {} is not running", name), .remedy = "see `allot status " + name + "`"});
-    }
-    if (std::ranges::count(rows, State::running, &TaskRow::state) > 1) {
-      return bad_usage(fmt::format("several tasks of {} are running", name), "name one, such as " + running->id());
-    }
-    return *running->view->run;
   }
 
   std::optional<std::string> node_;

@@ -2,6 +2,7 @@
 
 #include "client/dialects/lsf/request/values.h"
 
+#include "client/commands/reach/tunnel_frame.h"
 #include "client/dialects/gridengine/job_lists.h"
 #include "client/dialects/htcondor/classad/functions.h"
 #include "client/dialects/htcondor/commands/restriction.h"
@@ -152,6 +153,9 @@ Parsers dialect_values() {
       {"Slurm's distributions", parses(slurm::parse_distribution), {"block:cyclic,NoPack", "plane=2"}},
       {"Slurm's reserved TRES", parses(slurm::parse_reserved_tres), {"cpu=8,gres/gpu=2"}},
       {"steps' ids", parses(parse_step_ref), {"12_3.0"}},
+      {"a tunnel's frames",
+       parses([](std::string_view wire) { return TunnelFrame::take_from(wire); }),
+       {std::string{"\0\0\0\2\0\0\0\1\0\0\0\2hi", 14}}},
       {"Slurm's file names", parses(file_name), {"%x-%4j.%t"}},
       {"Slurm's -o", makes_layout(slurm::Layout::by_letters), {"%.18i %j|"}},
       {"Slurm's -O", makes_layout(slurm::Layout::by_names), {"jobid:.18,name"}},

@@ -1,0 +1,24 @@
+#include "client/commands/reach/helper_step.h"
+
+#include "client/commands/reach/time_limit_watch.h"
+#include "client/steps/step.h"
+#include "common/text/lists.h"
+
+namespace allot {
+
+Result<Outcome> run_helper_step(const ListedTask& task, std::string name, std::vector<std::string> arguments) {
+  const Run& run = task.view.run.value();
+  // Only the node knows where its programs are, and it expands variables but not arguments.
+  Step step{
+      .request = {.tasks = 1, .nodes = 1, .required_nodes = {run.placement.front().node}, .name = std::move(name)},
+      .arguments = {"/bin/sh", "-c", R"(exec "$ALLOT_PROGRAM" "$@")", "sh"},
+      .variables = {{"ALLOT_PROGRAM", "{own_allot}"}},
+      .on_host = true,
+      .offer_mpi = false,
+      .outlives_reader = true};
+  extend(step.arguments, std::move(arguments));
+  const TimeLimitWatch watch{task};
+  return run_step(run.id.task, std::move(step));
+}
+
+}  // namespace allot

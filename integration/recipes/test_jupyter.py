@@ -1,0 +1,122 @@
+"""The recipe for Jupyter, with JupyterLab in Chromium."""
+
+import signal
+import urllib.parse
+
+import pytest
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.by import By
+
+from harness import PATIENCE, wait_until
+from harness.browser import start_browser
+from harness.conda import conda_environment
+from harness.manual import commands_in
+from harness.network import private_network
+from harness.tiers import long
+from reach.support import SITE, next_line
+
+pytestmark = [long, pytest.mark.slow]
+
+NOTEBOOK = """{"nbformat": 4, "nbformat_minor": 5,
+"metadata": {"kernelspec": {"name": "python3", "display_name": "Python 3"}},
+"cells": [{"id": "a", "cell_type": "code", "metadata": {}, "source": "", "outputs": [], "execution_count": null}]}"""
+
+
+@pytest.fixture
+def lab(start_cluster):
+    programs = conda_environment("jupyter") / "bin"
+    with private_network():  # JupyterLab would look for news and updates
+        cluster = start_cluster(SITE)
+        cluster.env["PATH"] = f"{programs}:{cluster.env['PATH']}"
+        yield cluster
+
+
+@pytest.fixture
+def browser(lab):
+    with start_browser() as started:
+        yield started
+
+
+def shown(browser, selector):
+    return " ".join(element.text for element in browser.find_elements(By.CSS_SELECTOR, selector))
+
+
+def open_notebook(browser, address):
+    browser.get(address.replace("/lab?", "/lab/tree/first.ipynb?"))
+    wait_until(lambda: "| Idle" in shown(browser, "#jp-main-statusbar"), "its kernel to be ready")
+
+
+def evaluate(browser, code, expected):
+    browser.find_elements(By.CSS_SELECTOR, ".jp-Notebook .cm-content")[-1].click()
+    ActionChains(browser).send_keys(code).key_down(Keys.SHIFT).send_keys(Keys.ENTER).key_up(Keys.SHIFT).perform()
+    wait_until(lambda: expected in shown(browser, ".jp-OutputArea-output"), f"{code} to give {expected}")
+
+
+def test_one_command_leads_to_a_kernel_on_a_gpu_which_outlives_the_master_and_the_terminal(lab, browser):
+    start, attach = commands_in("recipes", "Jupyter")
+    lab.write("first.ipynb", NOTEBOOK, 0o644)
+    lab.start(lab.gate(), "--gpus", "3")
+    command = lab.spawn("bash", "-c", start)
+    address = next_line(command.stdout).strip()
+    job = lab.jobs()[-1]["id"]
+
+    browser.get(address)
+    wait_until(lambda: "first.ipynb" in shown(browser, ".jp-DirListing-content"), "JupyterLab to list the directory")
+    open_notebook(browser, address)
+    evaluate(browser, "import os; kept = 6; 'card ' + os.environ['CUDA_VISIBLE_DEVICES']", "card 3")
+
+    lab.kill(lab.master_pid())
+    lab.up()
+    evaluate(browser, "kept * 7007", "42042")
+
+    command.send_signal(signal.SIGHUP)
+    assert f"job {job} goes on" in command.communicate(timeout=PATIENCE)[1]
+    command = lab.spawn("bash", "-c", attach)
+    browser.switch_to.new_window()
+    open_notebook(browser, next_line(command.stdout).strip())
+    evaluate(browser, "kept * 1001", "6006")
+    command.send_signal(signal.SIGINT)
+    assert command.wait(PATIENCE) == 0
+    assert lab.job(job)["state"] == "running"
+
+
+def test_its_token_shows_nowhere_and_an_interrupt_ends_it(lab, amy, bob):
+    command = lab.spawn("allot", "notebook", user=amy, env={"SSH_CONNECTION": "set"})
+    address = urllib.parse.urlsplit(next_line(command.stdout).strip())
+    token, job = address.query.removeprefix("token="), lab.jobs()[-1]["id"]
+
+    def status(query, user):
+        url = f"http://{address.netloc}/api/contents?{query}"
+        return lab.run("curl", "-so", "/dev/null", "-w", "%{http_code}", url, user=user, check=False).stdout
+
+    assert [status(address.query, amy), status("", amy), status(address.query, bob)] == ["200", "403", "000"]
+    lab.run("curl", "-s", f"http://{address.netloc}/missing?{address.query}", user=amy)  # which Jupyter logs
+    assert lab.run("ss", "-Hltn").stdout.split()[3::5] == [address.netloc]
+
+    listings = f"""ps axww; cat allot-{job}.out; allot status {job}; allot status --json; allot events --json
+        (eval "$(allot env slurm)"; scontrol show job; scontrol write batch_script {job} -; squeue --json)
+        (eval "$(allot env torque)"; qstat -f); (eval "$(allot env gridengine)"; qstat -j {job})
+        (eval "$(allot env htcondor)"; condor_q -long); (eval "$(allot env lsf)"; bjobs -l)"""
+    seen = lab.shell(listings, user=amy).stdout
+    assert "jupyter-lab" in seen
+    assert len(token) == 48
+    assert token not in seen + lab.logs()
+    assert "amy" in lab.refused("notebook", "--attach", job, user=bob)
+
+    command.send_signal(signal.SIGINT)
+    assert f"ssh -N -L {address.port}:{address.netloc}" in command.communicate(timeout=PATIENCE)[1]
+    assert command.returncode == 0
+    lab.wait_for(job, "cancelled")
+
+
+def test_a_jupyter_that_only_the_login_shell_knows_is_found_and_may_shut_itself_down(lab):
+    lab.write(".profile", f"PATH={lab.env['PATH']}\n", 0o644)
+    command = lab.spawn("allot", "notebook", env={"PATH": f"{lab.programs}:/usr/bin:/bin", "SHELL": "/bin/bash"})
+    lab.run("curl", "-sfX", "POST", next_line(command.stdout).strip().replace("/lab?", "/api/shutdown?"), check=False)
+    assert command.wait(PATIENCE) == 0
+    assert lab.jobs()[-1]["state"] == "completed"
+
+
+def test_a_jupyter_that_fails_points_to_its_log(lab):
+    assert "`allot logs 1`" in lab.refused("notebook", "--", "--ServerApp.root_dir=/no/such/folder")
+    assert "/no/such/folder" in lab.allot("logs", 1).stdout
