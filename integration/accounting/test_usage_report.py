@@ -5,6 +5,8 @@ import io
 import json
 import os
 import signal
+import struct
+from datetime import UTC, datetime
 
 import pytest
 
@@ -90,6 +92,45 @@ def test_the_table_and_the_csv_say_what_the_json_does(cluster):
     table = cluster.allot("usage", "--by", "node").stdout.splitlines()
     assert [line.split()[0] for line in table] == ["NODE", "n1", "n2", "total"]
     assert cluster.listing("usage", "--until", "yesterday") == []
+
+
+def zone_in_which_a_month_ends(cluster, moment):
+    """A time zone file, whose offset may be weeks, and the two months that meet there at that whole second."""
+    day = datetime.fromtimestamp(moment, UTC)
+    first = datetime(day.year, day.month, 1, tzinfo=UTC)
+    counts = struct.pack(">6l", 0, 0, 0, 0, 1, 4)
+    path = cluster.work / "zone"
+    path.write_bytes(b"TZif" + bytes(16) + counts + struct.pack(">lBB", int(first.timestamp()) - moment, 0, 0) + b"LAB\0")
+    return {"TZ": f":{path}"}, [f"{datetime.fromtimestamp(first.timestamp() - 1, UTC):%Y-%m}", f"{first:%Y-%m}"]
+
+
+def test_a_run_is_split_where_a_month_ends(cluster):
+    cluster.allot("submit", "--wait", "--account", "before", "--", "true")
+    run = cluster.job(cluster.submit("--wait", "--cpus", "2", "--account", "=across", "--", "sleep", "1.05"))
+    edge = int(run["end_time"])
+    zone, months = zone_in_which_a_month_ends(cluster, edge)
+
+    rows = cluster.listing("usage", "--by", "month,account", env=zone)
+    assert [(row["month"], row["account"], row["runs"], row["time_zone"]) for row in rows] == [
+        (months[0], "=across", 1, "LAB"),
+        (months[0], "before", 1, "LAB"),
+        (months[1], "=across", 1, "LAB"),
+    ]
+    assert rows[0]["cpu_hours"] == close_to(hours_held([run], "cpus", until=edge))
+    assert rows[2]["cpu_hours"] == close_to(hours_held([run], "cpus", since=edge))
+    assert sum(row["cpu_hours"] for row in rows) == close_to(total(cluster, "cpu_hours"))
+    for period, expected in (("--since", rows[2]), ("--until", rows[0])):
+        only = cluster.listing("usage", "--by", "node,Months", "--account", "=across", period, months[1], env=zone)
+        assert [(row["month"], row["cpu_hours"]) for row in only] == [(expected["month"], close_to(expected["cpu_hours"]))]
+
+    sheet = list(csv.DictReader(io.StringIO(cluster.allot("usage", "--by", "month,account", "--csv", env=zone).stdout)))
+    assert [list(line) for line in sheet] == [list(row) for row in rows]
+    assert [sheet[2][key] for key in ("month", "account", "time_zone")] == [months[1], "'=across", "LAB"]
+    table = cluster.allot("usage", "--by", "month", env=zone).stdout.splitlines()
+    assert [line.split()[0] for line in table[:-1]] == ["MONTH", *months, "total"]
+    assert "time zone LAB" in table[-1]
+    assert cluster.listing("usage", "--by", "month", env={"TZ": "Asia/Kolkata"})[0]["time_zone"] == "Asia/Kolkata"
+    assert cluster.listing("usage", "--by", "month", "--until", "2000", env={"TZ": "EST5"}) == []
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,8 @@
 #include <algorithm>
 
 #include "client/commands/accounting/swf_export.h"
-#include "client/commands/accounting/usage_report.h"
+#include "client/commands/accounting/usage_formats.h"
 #include "client/commands/entries.h"
-#include "client/library/accounting.h"
 #include "client/options/past_time.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
@@ -11,27 +10,10 @@
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
+#include "client/output/json_array.h"
 
 namespace allot {
 namespace {
-
-Result<std::vector<Dimension>> parse_dimensions(const Words& names) {
-  std::vector<Dimension> dimensions;
-  for (const std::string& typed : names) {
-    const std::string name = lower(trim(typed));
-    const auto* found = std::ranges::find_if(all_dimensions, [&](const Dimension& dimension) {
-      return name == dimension.name || name == std::string{dimension.name} + 's';
-    });
-    if (found == all_dimensions.end()) {
-      return bad_usage(fmt::format("usage cannot be grouped by {}", in_quotes(typed)),
-                       "choose from user, account, queue and node");
-    }
-    if (std::ranges::count(dimensions, found->by, &Dimension::by) == 0) {
-      dimensions.push_back(*found);
-    }
-  }
-  return dimensions;
-}
 
 class UsageCommand : public Command {
   enum class Format { table, json, csv, swf };
@@ -54,7 +36,7 @@ class UsageCommand : public Command {
             {
                 honoured("--since", "TIME", "From this time; by default, from the beginning", store(since_)),
                 honoured("--until", "TIME", "Up to this time; a date means the start of that day", store(until_)),
-                honoured("--by", "WHAT,...", "A row for each user (the default), account, queue or node", append(by_)),
+                honoured("--by", "WHAT,...", "A row for each user (the default), account, queue, node or month", append(by_)),
                 honoured("-u --user", "USER,...", "Only these users", append(query_.users)),
                 honoured("--account", "ACCOUNT,...", "Only these accounts", append(query_.accounts)),
                 honoured("-q --queue", "QUEUE,...", "Only these queues", append(query_.queues)),
@@ -66,13 +48,14 @@ class UsageCommand : public Command {
             },
         .examples = {{"allot usage --since 30d"},
                      {"allot usage --since 2027-01 --until 2027-02 --by account,user --csv", "January, for billing"},
+                     {"allot usage --since 2027 --by month,account --csv", "For a grant report"},
                      {"allot usage --since 90d --swf > past.swf", "To try another site file on"}}};
   }
 
   Result<int> run(const CommandLine& /*line*/) override {
     TRY(read_period());
     if (format_ != Format::swf) {
-      TRY(report_usage());
+      TRY(print_report());
     } else if (by_.empty() && query_.accounts.empty()) {
       TRY(print_swf(client_, query_));
     } else {
@@ -97,30 +80,18 @@ class UsageCommand : public Command {
     return {};
   }
 
-  Result<> report_usage() {
-    const std::vector<Dimension> dimensions = TRY(parse_dimensions(by_.empty() ? Words{"user"} : by_));
-    std::ranges::transform(dimensions, std::back_inserter(query_.by), &Dimension::by);
-    api::UsagePage usage = TRY(read_usage(client_, query_));
-    std::ranges::sort(usage.rows, [&](const api::UsageRow& a, const api::UsageRow& b) {
-      const auto first = std::ranges::find_if(
-          dimensions, [&](const Dimension& one) { return a.key.*one.member != b.key.*one.member; });
-      return first != dimensions.end() && host_order(a.key.*first->member, b.key.*first->member);
-    });
+  Result<> print_report() {
+    const UsageReport report = TRY(report_usage(client_, query_, by_));
     if (format_ == Format::json) {
-      print_usage_json(dimensions, usage.rows);
+      print_json_array(report.lines, [&](const UsageLine& line) { return usage_json(report, line); });
     } else if (format_ == Format::csv) {
-      print_usage_csv(dimensions, usage.rows);
-    } else if (!usage.rows.empty()) {
-      print_usage_table(dimensions, usage.rows);
+      print_usage_csv(report);
+    } else if (!report.lines.empty()) {
+      print_usage_table(report);
     } else if (is_terminal(stdout)) {
       print_line("No usage.");
     }
-    for (const auto& [asked, given] : {std::pair{query_.since, usage.since}, {query_.until, usage.until}}) {
-      if (asked != given) {
-        warn(fmt::format("{} counts as {}: past the site's keep_finished, only totals are left", format_time(asked),
-                         format_time(given)));
-      }
-    }
+    std::ranges::for_each(report.warnings, warn);
     return {};
   }
 
