@@ -9,6 +9,7 @@
 #include "common/system/log.h"
 #include "common/text/strings.h"
 #include "worker/daemon/daemon.h"
+#include "worker/host/user_cache.h"
 
 namespace allot::worker {
 
@@ -30,6 +31,7 @@ Result<> serve_as_overflow(Options options, ServiceControl& service_control) {
   options.cluster = ClusterDirectory{directory};
   const Result<> served = serve(options, service_control);
   const Result<> evicted = evict(options);
+  remove_user_caches(StateDirectory{options.cluster.worker_state(options.node)});
   std::error_code ignored;
   std::filesystem::remove_all(directory, ignored);
   log::info("{} has left", options.node);

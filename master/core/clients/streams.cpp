@@ -43,7 +43,7 @@ Result<const Node*> Streams::server_on(const std::string& host, Uid owner) const
     }
   }
   return fail({.cause = fmt::format("no worker runs on {}, and its master cannot read your files", facts.name),
-               .remedy = "an admin can start one that takes no jobs: `allot-worker --login`",
+               .remedy = "an admin can start one that takes no jobs, with `sudo allot join --login` there",
                .fault = Fault::unavailable});
 }
 

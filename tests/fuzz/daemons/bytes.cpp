@@ -11,6 +11,7 @@
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
 #include "common/steps/reliable_stream.h"
+#include "common/stream/stream_cipher.h"
 #include "common/system/files.h"
 #include "gateway/guard.h"
 #include "gateway/http/server.h"
@@ -118,6 +119,29 @@ Parser stream_parser() {
   return {"a step's packets", survives, Reel::samples(frames.size())};
 }
 
+Parser record_parser() {
+  const api::StreamPass pass{.ticket = std::string(api::ticket_bytes, 't'),
+                             .key = std::string(api::stream_key_bytes, 'k')};
+  const auto accepts = [pass](std::string_view bytes) {
+    StreamCipher cipher = StreamCipher::of(pass, StreamEnd::server).value();
+    bool is_whole = true;
+    while (!bytes.empty()) {
+      const std::span<char> room = cipher.room();
+      const std::size_t count = bytes.copy(room.data(), room.size());
+      bytes.remove_prefix(count);
+      const auto message = cipher.take(count);
+      if (!message) {
+        return false;
+      }
+      invariant(message->value_or("sealed") == "sealed", "only what was sealed may come out");
+      is_whole = message->has_value();
+    }
+    return is_whole;
+  };
+  return {
+      "a stream's records", accepts, {std::string{StreamCipher::of(pass, StreamEnd::caller).value().seal("sealed")}}};
+}
+
 Result<Time> read_backup(std::string_view bytes) {
   const auto read = [&](std::size_t count) {
     const std::string piece{bytes.substr(0, count)};
@@ -187,6 +211,7 @@ Parsers byte_parsers() {
        {"cmd=init pmi_version=1 pmi_subversion=1\ncmd=get_maxes\ncmd=get_my_kvsname\ncmd=put kvsname=w key=a value=b\n"
         "cmd=barrier_in\ncmd=barrier_in \ncmd=get kvsname=w key=a\ncmd=finalize\n"}},
       stream_parser(),
+      record_parser(),
       {"backups", parses(read_backup), {small_backup()}},
       {"HTTP",
        accepts_http,
