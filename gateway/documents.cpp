@@ -5,6 +5,7 @@
 
 #include "client/library/idle_holders.h"
 #include "client/library/job_summary.h"
+#include "client/library/objects.h"
 #include "client/library/windows.h"
 #include "common/text/host_list.h"
 #include "common/text/lists.h"
@@ -151,7 +152,8 @@ Json job_json(const JobView& view) {
   auto tasks =
       transformed(all_states, [&](State state) { return Json::Member{name_of(state), tally.*counter_of(state)}; });
   tasks.push_back({"suspended", tally.suspended});
-  std::vector<Json::Member> members = json_members(job);
+  std::vector<Json::Member> members = job_shape().members(job);
+  std::erase_if(members, [](const Json::Member& member) { return member.key == "labels"; });  // they may be large
   members.push_back({"tasks", Json::object(tasks)});
   members.push_back({"suspend_time", json_of(job.suspended_since)});
   members.push_back({"suspended_before_s", json_of(job.suspended_for)});

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "common/steps/mpi.h"
+#include "common/system/assumed_shell.h"
 #include "common/system/host.h"
 #include "common/system/process.h"
 #include "common/text/pattern.h"
@@ -72,6 +73,9 @@ std::vector<SoftLimit> soft_limits() {
 }
 
 std::vector<std::string> whole_environment() {
+  if (const AssumedShell* assumed = AssumedShell::present()) {
+    return assumed->environment;
+  }
   std::vector<std::string> environment;
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {  // clearenv() leaves it null
     if (const std::string_view assignment{*entry}; assignment.contains('=') && !assignment.starts_with('=')) {
@@ -114,7 +118,7 @@ Result<> export_variable(Context& context, std::string_view assignment) {
   }
   if (name.size() < assignment.size()) {
     set_variable(context, name, assignment.substr(name.size() + 1));
-  } else if (const char* value = std::getenv(name.c_str())) {
+  } else if (const char* value = find_in_environment(name.c_str())) {
     set_variable(context, name, value);
   }
   return {};

@@ -8,8 +8,11 @@ namespace {
 
 // What does not depend on the task.
 JobSummary summary_of_request(const Job& job) {
-  return {
-      .name = job.request.name, .user = job.owner.name, .priority = job.request.priority, .submitted = job.submitted};
+  return {.name = job.request.name,
+          .user = job.owner.name,
+          .priority = job.request.priority,
+          .submitted = job.submitted,
+          .labels = job.request.labels};
 }
 
 }  // namespace
@@ -71,36 +74,6 @@ JobSummary summary_of(const JobView& job) {
     }
   }
   return summary;
-}
-
-std::vector<Json::Member> json_members(const JobSummary& job) {
-  return {{"id", job.id},
-          {"name", job.name},
-          {"user", job.user},
-          {"state", name_of(job.state)},
-          {"suspended", job.suspended},
-          {"reason", job.reason},
-          {"nodes", job.nodes},
-          {"cpus", job.resources.cpus.value},
-          {"memory_mb", job.resources.memory.value},
-          {"gpus", in_cards(job.resources.gpus)},
-          {"exit_code", job.exit_code},
-          {"signal", job.signal},
-          {"submit_time", json_of(job.submitted)},
-          {"start_time", json_of(job.started)},
-          {"end_time", json_of(job.ended)},
-          {"array_index", job.array_index},
-          {"attempt", job.attempt ? Json(std::to_underlying(*job.attempt)) : Json()},
-          {"queue", job.queue},
-          {"tier", job.tier},
-          {"account", job.account.empty() ? Json() : Json(job.account)},
-          {"priority", job.priority},
-          {"time_limit_s", json_of(job.time_limit)},
-          {"cpu_time_s", in_seconds(job.used.cpu_time)},
-          {"peak_memory_mb", job.used.peak_memory.value},
-          {"gpu_time_s", in_seconds(job.used.gpu_time)},
-          {"gpu_idle_s", json_of(job.gpu_idle)},
-          {"peak_gpu_memory_mb", job.used.peak_gpu_memory.value}};
 }
 
 }  // namespace allot

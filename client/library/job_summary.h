@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "client/library/task_rows.h"
-#include "common/text/json.h"
 
 namespace allot {
 
@@ -27,6 +26,7 @@ struct JobSummary {
   Time submitted;
   std::optional<Time> started;
   std::optional<Time> ended;
+  Labels labels;
   // An array has none of the rest.
   std::optional<std::uint32_t> array_index;
   std::optional<Attempt> attempt;
@@ -41,8 +41,5 @@ struct JobSummary {
 
 JobSummary summary_of(const TaskRow& row);
 JobSummary summary_of(const JobView& job);
-
-// The keys of a job, for the commands' --json and the gateway alike.
-std::vector<Json::Member> json_members(const JobSummary& job);
 
 }  // namespace allot

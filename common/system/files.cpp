@@ -14,6 +14,7 @@
 #include <memory>
 
 #include "common/model/try.h"
+#include "common/system/assumed_shell.h"
 #include "common/system/atomic_file.h"
 #include "common/system/host.h"
 
@@ -171,6 +172,9 @@ std::string path_from(std::string_view directory, std::string_view path) {
 }
 
 Result<std::string> current_directory() {
+  if (const AssumedShell* assumed = AssumedShell::present()) {
+    return assumed->directory;
+  }
   if (auto spelt = environment_variable("PWD"); spelt && spelt->starts_with('/') && same_file(spelt->c_str(), ".")) {
     return *std::move(spelt);
   }

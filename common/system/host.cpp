@@ -16,6 +16,7 @@
 #include <type_traits>
 
 #include "common/model/try.h"
+#include "common/system/assumed_shell.h"
 #include "common/system/files.h"
 #include "common/text/lists.h"
 
@@ -105,7 +106,7 @@ std::string host_name() {
 }
 
 std::optional<std::string> environment_variable(const char* name) {
-  const char* value = std::getenv(name);
+  const char* value = find_in_environment(name);
   return value == nullptr || *value == '\0' ? std::nullopt : std::optional<std::string>{value};
 }
 

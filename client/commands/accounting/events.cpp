@@ -1,8 +1,8 @@
 #include <limits>
 
 #include "client/commands/entries.h"
-#include "client/commands/json_values.h"
 #include "client/library/accounting.h"
+#include "client/library/objects.h"
 #include "client/options/job_refs.h"
 #include "client/options/past_time.h"
 #include "client/output/json_array.h"
@@ -14,22 +14,6 @@
 
 namespace allot {
 namespace {
-
-Json event_json(const api::EventView& event) {
-  return Json::object({
-      {"position", event.position},
-      {"time", json_of(event.time)},
-      {"kind", event.kind},
-      {"id", event.job ? Json(event.job->text()) : Json()},
-      {"name", event.job ? Json(event.name) : Json()},
-      {"user", text_or_null(event.user)},
-      {"state", text_or_null(event.state)},
-      {"attempt", event.attempt ? Json(std::to_underlying(*event.attempt)) : Json()},
-      {"exit_code", event.exit_code},
-      {"nodes", event.nodes},
-      {"detail", event.detail},
-  });
-}
 
 std::string event_line(const api::EventView& event) {
   Words parts;
@@ -88,7 +72,7 @@ class EventsCommand : public Command {
     for (bool more = true; more;) {
       const std::vector<api::EventView> events = TRY(next_events(client_, query_));
       for (const api::EventView& event : events) {
-        json_ ? array.add(event_json(event)) : print_line("{}", event_line(event));
+        json_ ? array.add(event_shape()(event)) : print_line("{}", event_line(event));
       }
       more = !events.empty();
     }
@@ -103,7 +87,7 @@ class EventsCommand : public Command {
     client_.persist();
     while (true) {
       for (const api::EventView& event : TRY(next_events(client_, query_))) {
-        print_line("{}", json_ ? event_json(event).text() : event_line(event));
+        print_line("{}", json_ ? event_shape()(event).text() : event_line(event));
       }
       flush_output();
     }

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include "client/commands/cluster/node_names.h"
 #include "client/commands/entries.h"
+#include "client/library/objects.h"
+#include "client/options/node_names.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
 #include "common/model/try.h"
@@ -81,16 +82,7 @@ class ListBookingsCommand : public Command {
   Result<int> run(const CommandLine& /*line*/) override {
     const std::vector<Window> bookings = TRY(Client{}.call(api::DescribeCluster{})).bookings;
     if (json_) {
-      print_json_array(bookings, [](const Window& booking) {
-        return Json::object({{"name", booking.name},
-                             {"users", booking.users},
-                             {"start_time", json_of(booking.start)},
-                             {"end_time", json_of(booking.end)},
-                             {"every", booking.weekly ? Json("week") : Json()},
-                             {"nodes", booking.nodes},
-                             {"gpus", booking.amount.gpus ? Json(booking.amount.gpus.value / one_gpu.value) : Json()},
-                             {"cpus", booking.amount.cpus ? Json(booking.amount.cpus.value) : Json()}});
-      });
+      print_json_array(bookings, booking_shape());
       return 0;
     }
     Table table{{{.title = "NAME"},

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "client/commands/cluster/node_names.h"
 #include "client/commands/entries.h"
 #include "client/library/client.h"
+#include "client/options/node_names.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
 #include "common/model/try.h"

@@ -1,6 +1,6 @@
-#include "client/commands/cluster/node_names.h"
 #include "client/commands/entries.h"
 #include "client/library/client.h"
+#include "client/options/node_names.h"
 #include "common/model/try.h"
 
 namespace allot {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <set>
 
-#include "client/commands/cluster/node_names.h"
 #include "client/commands/entries.h"
-#include "client/commands/json_values.h"
 #include "client/library/client.h"
+#include "client/library/objects.h"
+#include "client/options/node_names.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
 #include "common/model/selector.h"
@@ -15,44 +15,6 @@
 
 namespace allot {
 namespace {
-
-std::string reason_of(const NodeView& node) {
-  const std::string& of_gpus = node.gpu_fault.reason;
-  return node.reason + (node.reason.empty() || of_gpus.empty() ? "" : "; ") + of_gpus;
-}
-
-Json node_json(const NodeView& node) {
-  const Resources total = node.hardware.total();
-  return Json::object({
-      {"name", node.name},
-      {"slot", slot_name(node.name)},
-      {"state", name_of(node.state)},
-      {"reason", reason_of(node)},
-      {"features", node.features},
-      {"cpus", total.cpus.value},
-      {"free_cpus", node.free.cpus.value},
-      {"memory_mb", total.memory.value},
-      {"free_memory_mb", node.free.memory.value},
-      {"gpus", in_cards(total.gpus)},
-      {"free_gpus", in_cards(node.free.gpus)},
-      {"gpu_models", transformed(node.hardware.gpus, &GpuCard::model)},
-      {"failed_gpus", node.gpu_fault.cards},
-      {"gpu_fault", text_or_null(node.gpu_fault.reason)},
-      {"scratch_mb", total.scratch.value},
-      {"free_scratch_mb", node.free.scratch.value},
-      {"resources", map_json(node.counted)},
-      {"free_resources", map_json(node.free_counted)},
-      {"sockets", node.hardware.sockets},
-      {"threads_per_core", node.hardware.threads_per_core},
-      {"numa_nodes", node.hardware.numa_nodes},
-      {"attributes", map_json(node.attributes)},
-      {"queues", node.queues},
-      {"confinement", text_or_null(node.confinement)},
-      {"running", node.tasks.size()},
-      {"owners", node.owners},
-      {"lending", text_or_null(node.lending)},
-  });
-}
 
 Colour colour_of(NodeState state) {
   switch (state) {
@@ -103,7 +65,7 @@ class NodesCommand : public Command {
     api::NodeList list = TRY(Client{}.call(api::ListNodes{}));
     TRY(keep_wanted(list.nodes, {named.begin(), named.end()}));
     if (json_) {
-      print_json_array(list.nodes, node_json);
+      print_json_array(list.nodes, node_shape());
       return 0;
     }
     std::ranges::for_each(list.nodes, [&](const NodeView& node) { add(node); });

@@ -2,28 +2,13 @@
 #include "client/commands/cluster/site_file.h"
 #include "client/commands/entries.h"
 #include "client/library/client.h"
+#include "client/library/objects.h"
 #include "client/output/json_array.h"
 #include "client/output/share_tree.h"
 #include "common/model/try.h"
 
 namespace allot {
 namespace {
-
-Json share_json(const ShareView& share) {
-  return Json::object({
-      {"name", share.name},
-      {"path", share.path},
-      {"kind", share.is_user ? "user" : "project"},
-      {"shares", share.shares},
-      {"target", share.target},
-      {"usage", share.usage},
-      {"usage_cpu_s", share.cpu_seconds},
-      {"running", share.running},
-      {"waiting", share.waiting},
-      {"would_get", share.would_get},
-      {"reaches_target_in_s", json_of(share.reaches_target_in)},
-  });
-}
 
 class SharesCommand : public Command {
   Usage usage() override {
@@ -44,7 +29,7 @@ class SharesCommand : public Command {
     }
     const api::ShareList list = TRY(Client{}.call(query));
     if (json_) {
-      print_json_array(list.shares, share_json);
+      print_json_array(list.shares, share_shape());
     } else {
       print_text(share_tree_text(list.shares));
     }

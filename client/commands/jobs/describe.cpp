@@ -189,12 +189,6 @@ std::string describe(const Demand& demand) {
   return join(phrases, "; and ");
 }
 
-Json task_json(const TaskRow& row) {
-  std::vector<Json::Member> members = json_members(summary_of(row));
-  members.push_back({"labels", map_json(row.request().labels)});
-  return Json::object(members);
-}
-
 std::string details_text(const TaskRow& row, bool whole_array, const AttemptTotals& attempts, Time now,
                          const std::string& steps) {
   const State state = whole_array ? row.listed->tally.state() : row.state();

@@ -16,8 +16,6 @@ std::string describe(const Tally& tally);
 // "2 nodes, 8 tasks of 4 cpus, 16G a node, on 'avx2'"
 std::string describe(const Demand& demand);
 
-// One task, as `allot status --json` lists it.
-Json task_json(const TaskRow& row);
 // Everything about a task, or about an array given its first row, a line each.
 std::string details_text(const TaskRow& row, bool whole_array, const AttemptTotals& attempts, Time now,
                          const std::string& steps = {});

@@ -1,8 +1,8 @@
 #include "client/commands/entries.h"
-#include "client/commands/jobs/request_options.h"
 #include "client/library/jobs.h"
 #include "client/library/task_rows.h"
 #include "client/options/job_refs.h"
+#include "client/options/request_options.h"
 #include "common/model/try.h"
 
 namespace allot {

@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "client/commands/entries.h"
-#include "client/commands/jobs/request_options.h"
 #include "client/dialects/dialect.h"
 #include "client/library/submission.h"
+#include "client/options/request_options.h"
 #include "client/steps/allocation.h"
 #include "client/steps/running_task.h"
 #include "client/steps/step.h"

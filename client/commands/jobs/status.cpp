@@ -5,6 +5,7 @@
 #include "client/commands/jobs/describe.h"
 #include "client/commands/jobs/step_listing.h"
 #include "client/library/jobs.h"
+#include "client/library/objects.h"
 #include "client/library/windows.h"
 #include "client/options/job_refs.h"
 #include "client/options/past_time.h"
@@ -21,19 +22,6 @@
 
 namespace allot {
 namespace {
-
-Result<std::set<State>> parse_states(std::string_view list) {
-  const Words names = transformed(all_states, [](State state) { return std::string{name_of(state)}; });
-  std::set<State> states;
-  for (const std::string& name : words(lower(list), ", ")) {
-    const auto found = std::ranges::find(names, name);
-    if (found == names.end()) {
-      return fail({.cause = fmt::format("there is no state '{}'", name), .remedy = "choose from " + join(names, ", ")});
-    }
-    states.insert(all_states.at(static_cast<std::size_t>(found - names.begin())));
-  }
-  return states;
-}
 
 // Empty for a short pause in their work, unless the site already minds it.
 std::string idle_note(const TaskView& task) {
@@ -231,7 +219,7 @@ class StatusCommand : public Command {
   Result<> print_json() {
     JsonArray array;
     TRY(for_each_job([&](const JobView& job) {
-      for_each_wanted(job, Rows::per_task, [&](const TaskRow& row) { array.add(task_json(row)); });
+      for_each_wanted(job, Rows::per_task, [&](const TaskRow& row) { array.add(job_shape()(summary_of(row))); });
       return Result<>{};
     }));
     array.finish();

@@ -4,19 +4,17 @@
 
 #include "client/commands/entries.h"
 #include "client/commands/jobs/describe.h"
-#include "client/commands/jobs/request_options.h"
 #include "client/commands/jobs/wait.h"
 #include "client/dialects/dialect.h"
 #include "client/library/jobs.h"
 #include "client/library/submission.h"
+#include "client/options/request_options.h"
 #include "client/output/json_array.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
 
 namespace allot {
 namespace {
-
-constexpr DirectiveRules native_directives{.prefix = "#ALLOT"};
 
 Result<Translation> native_translation(Program program, Words arguments, std::string default_name) {
   Submission submission = TRY(native_submission(program, std::move(arguments)));

@@ -1,6 +1,7 @@
 #include "client/commands/entries.h"
 #include "client/commands/jobs/describe.h"
 #include "client/library/client.h"
+#include "client/library/objects.h"
 #include "client/options/job_refs.h"
 #include "client/output/json_array.h"
 #include "common/model/try.h"
@@ -33,18 +34,6 @@ void print_explanation(const JobRef& job, const Explanation& why) {
   }
 }
 
-Json explanation_json(const JobRef& job, const Explanation& why) {
-  return Json::object({
-      {"id", job.text()},
-      {"state", name_of(why.state)},
-      {"summary", why.summary},
-      {"details", why.details},
-      {"likely_start_time", json_of(why.likely_start)},
-      {"expected_start_time", json_of(why.expected_start)},
-      {"suggestion", why.suggestion ? Json(why.suggestion->text) : Json()},
-  });
-}
-
 class WhyCommand : public Command {
   Usage usage() override {
     return {.operands = "JOB...",
@@ -63,7 +52,7 @@ class WhyCommand : public Command {
     JsonArray array;
     for (std::size_t at = 0; at < jobs.size(); ++at) {
       if (json_) {
-        array.add(explanation_json(jobs[at], answers[at]));
+        array.add(why_shape()({jobs[at], answers[at]}));
       } else {
         print_text(at == 0 ? "" : "\n");
         print_explanation(jobs[at], answers[at]);

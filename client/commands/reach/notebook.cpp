@@ -3,10 +3,10 @@
 #include <csignal>
 
 #include "client/commands/entries.h"
-#include "client/commands/jobs/request_options.h"
 #include "client/commands/reach/forwarder.h"
 #include "client/dialects/dialect.h"
 #include "client/library/submission.h"
+#include "client/options/request_options.h"
 #include "client/output/console.h"
 #include "client/steps/allocation.h"
 #include "client/steps/interrupt_watch.h"

@@ -11,6 +11,4 @@ namespace allot {
 // Each word is a host list. A name may be led by "slot1@", as `allot nodes` prints it. Errors are Fault::usage.
 Result<std::vector<std::string>> parse_node_names(std::span<const std::string> lists);
 
-std::string slot_name(const std::string& node);
-
 }  // namespace allot

@@ -1,4 +1,4 @@
-#include "client/commands/jobs/request_options.h"
+#include "client/options/request_options.h"
 
 #include <algorithm>
 #include <limits>

@@ -1,16 +1,13 @@
-#include "client/commands/cluster/node_names.h"
+#include "client/options/node_names.h"
 
+#include "client/library/objects.h"
 #include "client/options/command.h"
 #include "common/text/host_list.h"
 
 namespace allot {
-namespace {
-
-constexpr std::string_view slot_prefix = "slot1@";
-
-}  // namespace
 
 Result<std::vector<std::string>> parse_node_names(std::span<const std::string> lists) {
+  const std::string slot_prefix = slot_name("");
   Words names;
   for (const std::string_view list : lists) {
     const Result<Words> expanded = expand_hosts(list.substr(list.starts_with(slot_prefix) ? slot_prefix.size() : 0));
@@ -21,7 +18,5 @@ Result<std::vector<std::string>> parse_node_names(std::span<const std::string> l
   }
   return names;
 }
-
-std::string slot_name(const std::string& node) { return fmt::format("{}{}", slot_prefix, node); }
 
 }  // namespace allot

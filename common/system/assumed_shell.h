@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace allot {
+
+// For the gateway, which reads options for a user who is elsewhere. While one lives, current_directory() and the
+// functions that read the environment give its values, in its thread alone.
+class AssumedShell {
+ public:
+  AssumedShell(std::string in_directory, std::vector<std::string> with_environment);
+  AssumedShell(const AssumedShell&) = delete;
+  AssumedShell& operator=(const AssumedShell&) = delete;
+  ~AssumedShell();
+
+  // Null if this thread has none.
+  static const AssumedShell* present();
+
+  const std::string directory;
+  const std::vector<std::string> environment;  // NAME=value
+};
+
+// As std::getenv, but it heeds that.
+const char* find_in_environment(const char* name);
+
+}  // namespace allot
