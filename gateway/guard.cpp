@@ -4,6 +4,7 @@
 
 #include <sodium/utils.h>
 
+#include "common/protocol/api.h"
 #include "common/text/strings.h"
 
 namespace allot::gateway {
@@ -21,24 +22,19 @@ std::optional<Address> host_of(const Request& request) {
 // A host's ports all share its cookies, and may be tunnels to several clusters.
 std::string cookie_name(const Request& request) { return "allot_token_" + host_of(request).value_or(Address{}).port; }
 
+std::string bearer_token_in(const Request& request) {
+  const auto parts = words(request.headers["authorization"]);
+  return parts.size() == 2 && equal_ignoring_case(parts.front(), "bearer") ? parts.back() : "";
+}
+
 }  // namespace
 
 Guard::Guard(const api::Dashboard& dashboard, const std::string& host_name)
     : token_(dashboard.token), hosts_{"localhost", "127.0.0.1", "[::1]", lower(host_name), lower(dashboard.host)} {}
 
-std::optional<Reply> Guard::refusal_of(const Request& request) const {
-  if (const auto host = host_of(request); !host || (host->host != request.local.host && !hosts_.contains(host->host))) {
-    return Reply{.status = 403, .body = "Not served under this name. See `allot dashboard --help`.\n"};
-  }
-  if (!has_token(request)) {
-    return Reply{.status = 401,
-                 .body = "The token is missing or out of date. `allot dashboard` prints the address to open.\n",
-                 .headers = {{"WWW-Authenticate", "Bearer"}}};
-  }
-  if (request.method != "GET" && request.method != "HEAD") {
-    return Reply{.status = 405, .body = "The dashboard is read-only.\n", .headers = {{"Allow", "GET, HEAD"}}};
-  }
-  return std::nullopt;
+bool Guard::serves_host_of(const Request& request) const {
+  const auto host = host_of(request);
+  return host && (request.is_encrypted || host->host == request.local.host || hosts_.contains(host->host));
 }
 
 std::string Guard::cookie_for(const Request& request) const {
@@ -46,22 +42,27 @@ std::string Guard::cookie_for(const Request& request) const {
   return fmt::format("{}={}; Max-Age={}; HttpOnly; SameSite=Lax", cookie_name(request), token_, kept_for.count());
 }
 
-bool Guard::has_token(const Request& request) const {
-  std::vector<std::string> offered{request.query["token"]};
-  if (const auto parts = words(request.headers["authorization"]);
-      parts.size() == 2 && equal_ignoring_case(parts.front(), "bearer")) {
-    offered.push_back(parts.back());
-  }
+bool Guard::has_shared_token(const Request& request) const {
+  std::vector<std::string> offered{request.query["token"], bearer_token_in(request)};
   const std::string lead = cookie_name(request) + "=";
-  for (const std::string& cookie : words(request.headers["cookie"], ";, ")) {
+  for (const std::string& cookie : cookies_in(request)) {
     if (cookie.starts_with(lead)) {
       offered.push_back(cookie.substr(lead.size()));
     }
   }
-  return std::ranges::any_of(offered, [&](const std::string& token) {
-    return !token.empty() && token.size() == token_.size() &&
-           ::sodium_memcmp(token.data(), token_.data(), token.size()) == 0;
-  });
+  return std::ranges::any_of(offered, [&](const std::string& token) { return is_same_secret(token, token_); });
 }
+
+std::string users_token_in(const Request& request) {
+  const std::string token = bearer_token_in(request);
+  return token.starts_with(api::token_prefix) ? token : "";
+}
+
+bool is_same_secret(std::string_view offered, std::string_view secret) {
+  return !offered.empty() && offered.size() == secret.size() &&
+         ::sodium_memcmp(offered.data(), secret.data(), secret.size()) == 0;
+}
+
+std::vector<std::string> cookies_in(const Request& request) { return words(request.headers["cookie"], ";, "); }
 
 }  // namespace allot::gateway

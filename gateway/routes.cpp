@@ -12,17 +12,6 @@
 namespace allot::gateway {
 namespace {
 
-std::map<std::string, std::string> protective_headers() {
-  return {
-      {"Content-Security-Policy",
-       "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
-       "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"},
-      {"Cross-Origin-Resource-Policy", "same-origin"},
-      {"X-Content-Type-Options", "nosniff"},
-      {"Referrer-Policy", "no-referrer"},
-      {"Cache-Control", "no-store"}};
-}
-
 Result<Reply> page_file(std::string_view name) {
   const auto file = page_files().find(name);
   if (file == page_files().end()) {
@@ -69,21 +58,16 @@ Result<std::int64_t> number_of(const Fields& query, const std::string& name, std
 
 }  // namespace
 
-Service Routes::service() {
-  const auto answer = [this](const Request& request) {
-    Result<Reply> reply = route(request);
-    return reply ? *std::move(reply) : error_reply(reply.error());
-  };
-  return {
-      .refusal_of = std::bind_front(&Guard::refusal_of, &guard_), .answer = answer, .headers = protective_headers()};
+Reply Routes::answer(const Request& request) {
+  const std::scoped_lock lock{mutex_};
+  Result<Reply> reply = route(request);
+  return reply ? *std::move(reply) : error_reply(reply.error());
 }
 
 Result<Reply> Routes::route(const Request& request) {
   const std::string& path = request.path;
   if (path == "/") {
-    Reply page = TRY(page_file("index.html"));
-    page.headers["Set-Cookie"] = guard_.cookie_for(request);
-    return page;
+    return page_file("index.html");
   }
   if (path == "/metrics") {
     return from_overview(metrics_, metrics_reply);
@@ -96,11 +80,11 @@ Result<Reply> Routes::route(const Request& request) {
   }
   if (path == "/api/why") {
     const JobRef job = TRY(parse_job_ref(request.query["job"]));
-    return json_reply(why_json(TRY(client_.call(api::Explain{job}))));
+    return json_reply(why_json(TRY(client()->call(api::Explain{job}))));
   }
   if (path == "/api/history") {
     const auto span = TRY(choice_of<api::Span>(request.query, "span", {"hour", "day", "week", "month"}));
-    return json_reply(history_json(TRY(client_.call(api::ReadHistory{span}))));
+    return json_reply(history_json(TRY(client()->call(api::ReadHistory{span}))));
   }
   return page_file(path.starts_with('/') ? path.substr(1) : "");
 }
@@ -109,7 +93,7 @@ Result<Reply> Routes::route(const Request& request) {
 Result<Reply> Routes::from_overview(RecentReply& recent, Reply (*render)(const api::Overview&)) {
   if (recent.age.elapsed() >= recent.good_for) {
     const Stopwatch cost;
-    recent.reply = render(TRY(client_.call(api::ReadOverview{})));
+    recent.reply = render(TRY(client()->call(api::ReadOverview{})));
     recent.good_for = std::min<Duration>(4 * cost.elapsed(), std::chrono::seconds{1});
     recent.age = {};
   }
@@ -130,7 +114,7 @@ Result<Json> Routes::jobs(const Fields& query) {
   api::JobPage found;
   const Stopwatch search;
   while (true) {
-    api::JobPage page = TRY(client_.call(request));
+    api::JobPage page = TRY(client()->call(request));
     request.most -= static_cast<std::uint32_t>(page.jobs.size());
     std::ranges::move(page.jobs, std::back_inserter(found.jobs));
     found.more_from = page.more_from;

@@ -1,22 +1,21 @@
 #pragma once
 
-#include "client/library/client.h"
+#include <mutex>
+
 #include "common/system/stopwatch.h"
 #include "common/text/json.h"
-#include "gateway/guard.h"
-#include "gateway/http/server.h"
+#include "gateway/cluster_access.h"
+#include "gateway/http/message.h"
 
 namespace allot::gateway {
 
-// Answers every request, from the page's files or by asking the master.
+// The dashboard's read-only routes, and the page's files.
 class Routes {
  public:
-  Routes(Guard guard, ClusterDirectory directory) : guard_(std::move(guard)), client_(std::move(directory)) {
-    client_.patience().limit = std::chrono::seconds{10};  // all other viewers wait too
-  }
+  explicit Routes(ClusterAccess& cluster) : cluster_(cluster) {}
 
-  // It refers to this object.
-  Service service();
+  // One at a time, so that viewers cost the master little however many they are.
+  Reply answer(const Request& request);
 
  private:
   struct RecentReply {
@@ -26,11 +25,12 @@ class Routes {
   };
 
   Result<Reply> route(const Request& request);
+  ClusterAccess::Borrowed client() { return cluster_.borrow(""); }
   Result<Reply> from_overview(RecentReply& recent, Reply (*render)(const api::Overview&));
   Result<Json> jobs(const Fields& query);
 
-  Guard guard_;
-  Client client_;
+  ClusterAccess& cluster_;
+  std::mutex mutex_;
   RecentReply overview_;
   RecentReply metrics_;
 };

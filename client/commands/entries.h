@@ -25,6 +25,7 @@ std::vector<CommandEntry> control_commands();
 
 CommandEntry top_command();
 CommandEntry dashboard_command();
+CommandEntry api_token_command();
 CommandEntry nodes_command();
 CommandEntry shares_command();
 CommandEntry usage_command();

@@ -37,8 +37,7 @@ Result<> refuse_utf16(std::string_view text, std::string_view name) {
 Result<> check_is_text(const Script& script) {
   TRY(refuse_utf16(script.text, script.name));
   if (trim(script.text).empty()) {
-    return fail("the script {} is empty",
-                script.name == "stdin" && script.path.empty() ? "on standard input" : script.name);
+    return fail("the script {} is empty", script.path.empty() ? "on standard input" : script.name);
   }
   if (text_length(script.text) == 0) {
     return fail({.cause = fmt::format("{} is a binary file, not a script", script.name),
@@ -150,10 +149,6 @@ Result<Script> read_script(const std::string& path) {
     script.text = TRY(read_file(path, limits::script_bytes));
     script.path = path_from(TRY(current_directory()), path);
   }
-  return checked_script(std::move(script));
-}
-
-Result<Script> checked_script(Script script) {
   script.text = normalise_script(std::move(script.text));
   TRY(check_is_text(script));
   return script;

@@ -17,9 +17,6 @@ struct Script {
 // "-" is standard input. Refuses what is too large, empty or not text.
 Result<Script> read_script(const std::string& path);
 
-// The same for one whose text has come some other way.
-Result<Script> checked_script(Script script);
-
 // One for each line that is neither blank nor a comment, and at least one. "-" is standard input.
 Result<std::vector<std::string>> read_commands(const std::string& path);
 

@@ -23,8 +23,6 @@ struct DirectiveRules {
   std::string_view separators;  // words that stand alone in a directive, and are given as an option without a name
 };
 
-inline constexpr DirectiveRules native_directives{.prefix = "#ALLOT"};
-
 struct Directive {
   std::string origin;  // "job.sh:3"
   Words words;

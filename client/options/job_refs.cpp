@@ -1,12 +1,7 @@
 #include "client/options/job_refs.h"
 
-#include <algorithm>
-
 #include "client/options/command.h"
-#include "common/model/run.h"
-#include "common/text/lists.h"
 #include "common/text/scanner.h"
-#include "common/text/strings.h"
 
 namespace allot {
 namespace {
@@ -58,19 +53,6 @@ Result<std::vector<JobRef>> required_job_refs(std::span<const std::string> lists
     return bad_usage("name a job", "`allot status` lists them");
   }
   return parse_job_refs(lists);
-}
-
-Result<std::set<State>> parse_states(std::string_view list) {
-  const Words names = transformed(all_states, [](State state) { return std::string{name_of(state)}; });
-  std::set<State> states;
-  for (const std::string& name : words(lower(list), ", ")) {
-    const auto found = std::ranges::find(names, name);
-    if (found == names.end()) {
-      return fail({.cause = fmt::format("there is no state '{}'", name), .remedy = "choose from " + join(names, ", ")});
-    }
-    states.insert(all_states.at(static_cast<std::size_t>(found - names.begin())));
-  }
-  return states;
 }
 
 }  // namespace allot

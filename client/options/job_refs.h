@@ -1,12 +1,10 @@
 #pragma once
 
-#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "client/library/steps.h"
-#include "common/model/run.h"
 
 namespace allot {
 
@@ -17,8 +15,5 @@ std::vector<StepRef> take_step_refs(std::vector<std::string>& operands);
 Result<std::vector<JobRef>> parse_job_refs(std::span<const std::string> lists);
 // The same, but there must be one.
 Result<std::vector<JobRef>> required_job_refs(std::span<const std::string> lists);
-
-// "pending,held"
-Result<std::set<State>> parse_states(std::string_view list);
 
 }  // namespace allot

@@ -4,10 +4,13 @@
 #include <span>
 #include <string>
 
+#include "client/options/directives.h"
 #include "common/model/job.h"
 #include "common/options/option.h"
 
 namespace allot {
+
+inline constexpr DirectiveRules native_directives{.prefix = "#ALLOT"};
 
 // A duration, or "none".
 Result<std::optional<Duration>> parse_time_limit(std::string_view text);

@@ -36,13 +36,15 @@ Result<Fd> listen_tcp(const Address& address) {
   return socket;
 }
 
-Address local_address_of(int socket) {
+namespace {
+
+Address address_of(int socket, int (*ask)(int, sockaddr*, socklen_t*)) {
   sockaddr_storage storage{};
   auto* address = reinterpret_cast<sockaddr*>(&storage);
   socklen_t size = sizeof storage;
   std::array<char, NI_MAXHOST> host{};
   std::array<char, NI_MAXSERV> port{};
-  ::getsockname(socket, address, &size);
+  ask(socket, address, &size);
   ::getnameinfo(address, size, host.data(), host.size(), port.data(), port.size(), NI_NUMERICHOST | NI_NUMERICSERV);
   constexpr std::string_view mapped = "::ffff:";  // leads an IPv4 address on an IPv6 socket
   const std::string text = host.data();
@@ -51,6 +53,12 @@ Address local_address_of(int socket) {
                                    : text,
           port.data()};
 }
+
+}  // namespace
+
+Address local_address_of(int socket) { return address_of(socket, ::getsockname); }
+
+Address peer_address_of(int socket) { return address_of(socket, ::getpeername); }
 
 Result<Fd> connect_tcp(const Address& address, Duration timeout) {
   std::string host = address.host;

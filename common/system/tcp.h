@@ -18,4 +18,6 @@ Result<Fd> connect_tcp(const Address& address, Duration timeout);
 // Gives an accepted socket the same settings.
 void tune_tcp(int socket);
 
+Address peer_address_of(int socket);
+
 }  // namespace allot

@@ -1,10 +1,12 @@
 #include "gateway/http/message.h"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 
 #include <zlib.h>
 
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot::gateway {
@@ -31,9 +33,21 @@ std::pair<std::string_view, std::string_view> split_once(std::string_view text, 
 
 }  // namespace
 
-void Request::set_target(std::string_view target) {
+std::string percent_encoded(std::string_view text) {
+  std::string encoded;
+  for (const char byte : text) {
+    const bool is_plain =
+        std::isalnum(static_cast<unsigned char>(byte)) != 0 || std::string_view{"-_.,"}.contains(byte);
+    encoded += is_plain ? std::string{byte} : "%" + in_hex({&byte, 1});
+  }
+  return encoded;
+}
+
+void Request::set_target(std::string_view text) {
+  target = text;
   const auto [encoded_path, parameters] = split_once(target, '?');
   path = percent_decoded(encoded_path);
+  segments = transformed(split(encoded_path, '/'), percent_decoded);
   for (std::string& parameter : words(parameters, "&")) {
     std::ranges::replace(parameter, '+', ' ');
     const auto [name, value] = split_once(parameter, '=');

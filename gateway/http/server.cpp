@@ -1,72 +1,67 @@
 #include "gateway/http/server.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <list>
-#include <memory>
+#include <thread>
 
-#include <boost/asio/as_tuple.hpp>
-#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/basic_socket_acceptor.hpp>
+#include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
-#include <boost/asio/read_until.hpp>
-#include <boost/asio/streambuf.hpp>
-#include <boost/asio/use_awaitable.hpp>
-#include <boost/beast/core/tcp_stream.hpp>
-#include <boost/beast/http.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/string_body.hpp>
 
-#include "common/system/tcp.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
+#include "gateway/http/connection.h"
 
 namespace allot::gateway {
 namespace {
 
-namespace asio = boost::asio;
 namespace http = boost::beast::http;
-using asio::awaitable;
-using asio::ip::tcp;
+using Acceptor = asio::basic_socket_acceptor<asio::generic::stream_protocol>;
 using Parser = http::request_parser<http::string_body>;
 
 constexpr std::size_t most_head_bytes = 16U << 10U;
 constexpr std::size_t most_line_bytes = 8U << 10U;
-constexpr std::size_t most_body_bytes = 64U << 10U;
 constexpr std::size_t most_unsent_bytes = 32U << 20U;
-constexpr std::size_t most_connections = 512;
-constexpr std::chrono::seconds timeout{30};  // to send a request, and again to read its reply
+constexpr std::size_t most_bytes_of_bodies = 256U << 20U;
+constexpr std::size_t most_connections = 512;  // besides flows, which their service bounds
+constexpr std::chrono::seconds timeout{30};    // to send a request, and again to read its reply
 
-// Makes an operation give its error and its result, and not throw.
-constexpr asio::as_tuple_t<asio::use_awaitable_t<>> with_error;
-
-struct Connection {
-  boost::beast::tcp_stream stream;
-  Address local;
-  asio::streambuf received{most_head_bytes};
-  std::size_t unsent_bytes = 0;
+struct Refusal {
+  int status = 0;
+  const char* cause = nullptr;
 };
-using ConnectionPtr = std::shared_ptr<Connection>;
+
+constexpr Refusal head_too_large{431, "the request's headers are too long"};
+constexpr Refusal body_too_large{413, "the request's body is too long"};
+constexpr Refusal malformed{400, "the request is malformed"};
+constexpr Refusal too_many_bodies{503, "too many large requests are under way"};
 
 struct Exchange {
   Request request;
+  Parser parser;
   Reply reply;
   bool keep_alive = false;
 };
 
-Reply head_too_large() { return {.status = 431, .body = "The request's headers are too long.\n"}; }
-Reply body_too_large() { return {.status = 413, .body = "The request's body is too long.\n"}; }
-Reply malformed() { return {.status = 400, .body = "The request is malformed.\n"}; }
-
 // Fills in all of the request but its body, or says what is wrong with it.
-std::optional<Reply> parse_head(std::string_view head, Parser& parser, Request& request) {
+std::optional<Refusal> parse_head(std::string_view head, Parser& parser, Request& request) {
   if (std::ranges::any_of(lines_of(head), [](std::string_view line) { return line.size() > most_line_bytes; })) {
-    return head_too_large();
+    return head_too_large;
   }
   boost::system::error_code error;
+  parser.header_limit(most_head_bytes);
   parser.body_limit(boost::none);  // until the request has been let in
   parser.put(asio::buffer(head), error);
+  request.set_target(parser.get().target());
   // Beast would take the body of an unknown encoding for the next request.
   if (error || (parser.get().count(http::field::transfer_encoding) > 0 && !parser.chunked())) {
-    return malformed();
+    return malformed;
   }
   request.method = parser.get().method_string();
-  request.set_target(parser.get().target());
   for (const auto& field : parser.get()) {
     std::string& joined = request.headers.values[lower(field.name_string())];
     joined.append(joined.empty() ? "" : ",").append(field.value());
@@ -74,85 +69,94 @@ std::optional<Reply> parse_head(std::string_view head, Parser& parser, Request& 
   return std::nullopt;
 }
 
-awaitable<std::optional<Reply>> read_body(Connection& connection, Parser& parser, Request& request) {
-  if (parser.content_length().value_or(0) > most_body_bytes) {
-    co_return body_too_large();
+awaitable<std::optional<Refusal>> read_body(Connection& connection, Exchange& exchange, std::size_t most_bytes) {
+  Parser& parser = exchange.parser;
+  parser.body_limit(most_bytes);
+  parser.eager(true);
+  if (equal_ignoring_case(exchange.request.headers["expect"], "100-continue")) {
+    co_await connection.write("HTTP/1.1 100 Continue\r\n\r\n");
   }
-  parser.body_limit(most_body_bytes);
-  const auto [error, size] = co_await http::async_read(connection.stream, connection.received, parser, with_error);
-  if (error) {
-    co_return error == http::error::body_limit ? body_too_large() : malformed();
+  std::string& bytes = connection.received;
+  while (!parser.is_done()) {
+    boost::system::error_code error;
+    const std::size_t taken = bytes.empty() ? 0 : parser.put(asio::const_buffer{bytes.data(), bytes.size()}, error);
+    bytes.erase(0, taken);
+    if ((error && error != http::error::need_more) || (!parser.is_done() && bytes.size() > most_head_bytes)) {
+      co_return error == http::error::body_limit ? body_too_large : malformed;
+    }
+    if (taken == 0 && !parser.is_done()) {
+      if (const bool more = co_await connection.read(); !more) {
+        co_return malformed;
+      }
+    }
   }
-  request.body = std::move(parser.get().body());
+  exchange.request.body = std::move(parser.get().body());
   co_return std::nullopt;
 }
 
-// None if the peer has left or timed out.
-awaitable<std::optional<Exchange>> answer_next(Connection& connection, const Service& service) {
-  connection.stream.expires_after(timeout);
-  // Beast's own header_limit counts only the lines that it has not parsed yet, so the head is read whole first.
-  const auto [error, size] =
-      co_await asio::async_read_until(connection.stream, connection.received, "\r\n\r\n", with_error);
-  if (error && error != asio::error::not_found) {
-    co_return std::nullopt;
-  }
-  Parser parser;
-  parser.header_limit(most_head_bytes);
-  Exchange exchange{.request = {.local = connection.local}};
-  const std::string_view head{static_cast<const char*>(connection.received.data().data()), size};
-  std::optional<Reply> refusal = error ? head_too_large() : parse_head(head, parser, exchange.request);
-  connection.received.consume(size);
-  if (!refusal) {
-    refusal = service.refusal_of(exchange.request);
-  }
-  if (!refusal) {
-    refusal = co_await read_body(connection, parser, exchange.request);
-  }
-  exchange.keep_alive = !refusal && parser.keep_alive() && parser.get().version() == 11;
-  exchange.reply = refusal ? *std::move(refusal) : service.answer(exchange.request);
-  co_return exchange;
+awaitable<void> in_thread(Connection& connection, const std::function<void()>& work) {
+  const auto executor = connection.executor();
+  asio::steady_timer done{executor, asio::steady_timer::time_point::max()};
+  connection.is_busy = true;
+  connection.close_after(std::nullopt);
+  std::thread thread{[&] {
+    work();
+    asio::post(executor, [&] { done.cancel(); });
+  }};
+  co_await done.async_wait(with_error);
+  thread.join();
+  connection.is_busy = false;
+  connection.close_after(timeout);
 }
 
-http::response<http::string_body> response_of(Exchange exchange, const Service& service) {
-  Reply& reply = exchange.reply;
-  if (exchange.request.headers["accept-encoding"].contains("gzip")) {
-    reply.compress();
+// With the body, unless that flows.
+std::string text_of(const Exchange& exchange, const Service& service, bool in_chunks) {
+  const Reply& reply = exchange.reply;
+  std::map<std::string, std::string> headers = reply.headers;
+  headers.insert(service.headers.begin(), service.headers.end());
+  headers.emplace("Content-Type", reply.type);
+  if (!exchange.keep_alive) {
+    headers.emplace("Connection", "close");
   }
-  reply.headers.insert(service.headers.begin(), service.headers.end());
-  http::response<http::string_body> response{static_cast<http::status>(reply.status), 11, std::move(reply.body)};
-  response.set(http::field::content_type, reply.type);
-  for (const auto& [name, value] : reply.headers) {
-    response.set(name, value);
+  if (in_chunks) {
+    headers["Transfer-Encoding"] = "chunked";
+  } else if (!reply.flow) {
+    headers["Content-Length"] = std::to_string(reply.body.size());
   }
-  response.keep_alive(exchange.keep_alive);
-  response.prepare_payload();
-  if (exchange.request.method == "HEAD") {
-    response.body().clear();
+  const std::string reason{http::obsolete_reason(static_cast<http::status>(reply.status))};
+  std::string text = fmt::format("HTTP/1.1 {} {}\r\n", reply.status, reason);
+  for (const auto& [name, value] : headers) {
+    text += fmt::format("{}: {}\r\n", name, printable(value));
   }
-  return response;
+  return text + "\r\n" + (exchange.request.method == "HEAD" ? "" : reply.body);
 }
 
 // To close with bytes unread would reset the connection, and the peer could lose the reply.
 awaitable<void> await_hang_up(Connection& connection) {
-  boost::system::error_code error;
-  error = connection.stream.socket().shutdown(tcp::socket::shutdown_send, error);
-  while (!error) {
-    connection.received.consume(most_head_bytes);
-    error = std::get<0>(
-        co_await connection.stream.async_read_some(connection.received.prepare(most_head_bytes), with_error));
+  co_await connection.finish_writing();
+  for (bool open = true; open;) {
+    connection.received.clear();
+    open = co_await connection.read();
   }
 }
 
-// The open connections. It bounds how many there are, and the memory of their replies.
+// The open connections. It bounds how many there are, and the memory of their bodies and replies.
 class Server {
  public:
-  explicit Server(const Service& service) : service_(service) {}
+  void use(Tls tls) {
+    if (tls) {
+      tls_.emplace(tls.release());
+    }
+  }
 
-  // Asio wants to be told an address family, but nothing here depends on it.
-  void listen(Fd port) { start(accept_all(tcp::acceptor{io_, tcp::v4(), port.release()})); }
-  void adopt(Fd socket) { add(tcp::socket{io_, tcp::v4(), socket.release()}); }
+  void listen(Fd port, const Service& service) {
+    start(io_.get_executor(), accept_all(Acceptor{io_, any_protocol, port.release()}, service));
+  }
+
+  void adopt(Fd socket, const Service& service) { add(Socket{io_, any_protocol, socket.release()}, service); }
 
   void run() { io_.run(); }
+
   void run_until_readable(Fd stop) {
     asio::posix::stream_descriptor descriptor{io_, stop.release()};
     descriptor.async_wait(asio::posix::descriptor_base::wait_read, [this](auto /*error*/) { io_.stop(); });
@@ -160,49 +164,139 @@ class Server {
   }
 
  private:
-  void start(awaitable<void> task) {
-    asio::co_spawn(io_, std::move(task), [](const std::exception_ptr& bug) {
-      if (bug) {
-        std::rethrow_exception(bug);
-      }
-    });
-  }
-
-  awaitable<void> accept_all(tcp::acceptor port) {
+  awaitable<void> accept_all(Acceptor port, const Service& service) {
+    asio::steady_timer pause{io_};
     while (true) {
-      auto [error, socket] = co_await port.async_accept(with_error);
-      if (!open_.empty() && (error ? error == asio::error::no_descriptors : open_.size() >= most_connections)) {
-        const auto idle = std::ranges::find(open_, 0U, &Connection::unsent_bytes);
-        drop(idle == open_.end() ? open_.begin() : idle);
+      // Those that come meanwhile wait in the kernel's queue.
+      while (open_.size() >= most_connections && std::ranges::all_of(open_, &Connection::is_busy)) {
+        pause.expires_after(std::chrono::milliseconds{10});
+        co_await pause.async_wait(with_error);
       }
-      if (!error) {
-        add(std::move(socket));
+      Socket socket{io_};
+      const auto [error] = co_await port.async_accept(socket, with_error);
+      if (error ? error == asio::error::no_descriptors : open_.size() >= most_connections) {
+        drop_oldest();
+      }
+      if (error) {
+        pause.expires_after(std::chrono::milliseconds{1});
+        co_await pause.async_wait(with_error);
+      } else {
+        add(std::move(socket), service);
       }
     }
   }
 
-  void add(tcp::socket socket) {
-    Address local = local_address_of(socket.native_handle());
-    open_.emplace_back(new Connection{boost::beast::tcp_stream{std::move(socket)}, std::move(local)});
-    start(serve(open_.back()));
+  void drop_oldest() {
+    const auto is_idle = [](const ConnectionPtr& one) { return !one->is_busy && one->unsent_bytes == 0; };
+    auto oldest = std::ranges::find_if(open_, is_idle);
+    oldest = oldest != open_.end() ? oldest : std::ranges::find(open_, false, &Connection::is_busy);
+    if (oldest != open_.end()) {
+      drop(oldest);
+    }
   }
 
-  awaitable<void> serve(ConnectionPtr connection) {
-    for (bool keep_alive = true; keep_alive;) {
-      std::optional<Exchange> exchange = co_await answer_next(*connection, service_);
-      if (!exchange) {
-        break;
-      }
-      auto response = response_of(*std::move(exchange), service_);
-      connection->unsent_bytes = response.body().size();
-      make_room_for_reply(connection);
-      connection->stream.expires_after(timeout);
-      const auto [error, size] = co_await http::async_write(connection->stream, response, with_error);
-      connection->unsent_bytes = 0;
-      keep_alive = !error && response.keep_alive();
+  void add(Socket socket, const Service& service) {
+    open_.push_back(std::make_shared<Connection>(std::move(socket)));
+    start(io_.get_executor(), serve(open_.back(), service));
+  }
+
+  awaitable<void> serve(ConnectionPtr connection, const Service& service) {
+    connection->close_after(timeout);
+    bool goes_on = true;
+    if (tls_) {
+      goes_on = co_await connection->offer_tls(*tls_);
     }
-    co_await await_hang_up(*connection);
+    while (goes_on) {
+      goes_on = co_await serve_request(connection, service);
+    }
     open_.remove(connection);
+    connection->close();
+  }
+
+  // Whether another may follow.
+  awaitable<bool> serve_request(const ConnectionPtr& connection, const Service& service) {
+    connection->close_after(timeout);
+    // Beast's own header_limit counts only the lines that it has not parsed yet, so the head is read whole first.
+    std::string& bytes = connection->received;
+    constexpr std::string_view blank_line = "\r\n\r\n";
+    while (!bytes.contains(blank_line) && bytes.size() < most_head_bytes) {
+      if (const bool more = co_await connection->read(); !more) {
+        co_return false;
+      }
+    }
+    Exchange exchange;
+    exchange.request = connection->blank_request();
+    std::optional<Refusal> refusal = head_too_large;
+    if (const std::size_t end = bytes.find(blank_line); end <= most_head_bytes - blank_line.size()) {
+      refusal = parse_head({bytes.data(), end + blank_line.size()}, exchange.parser, exchange.request);
+      bytes.erase(0, end + blank_line.size());
+    }
+    if (!refusal) {
+      refusal = co_await answer(*connection, exchange, service);
+      connection->body_bytes = 0;
+    }
+    if (refusal) {
+      exchange.reply = service.refuse(exchange.request, refusal->status, refusal->cause);
+    }
+    co_return co_await send_reply(connection, exchange, service);
+  }
+
+  awaitable<std::optional<Refusal>> answer(Connection& connection, Exchange& exchange, const Service& service) {
+    const Request& request = exchange.request;
+    const Parser& parser = exchange.parser;
+    Admission admission;
+    const std::function<void()> work_out = [&] {
+      exchange.reply = admission.answer(request);
+      exchange.keep_alive = !exchange.reply.flow && parser.keep_alive() && parser.get().version() == 11;
+      if (!exchange.reply.flow && request.headers["accept-encoding"].contains("gzip")) {
+        exchange.reply.compress();
+      }
+    };
+    const std::function<void()> admit = [&] {
+      admission = service.admit(request);
+      if (admission.reply) {
+        exchange.reply = *admission.reply;
+      } else if (parser.is_done()) {
+        work_out();
+      }
+    };
+    co_await in_thread(connection, admit);
+    if (admission.reply || parser.is_done()) {
+      co_return std::nullopt;
+    }
+    connection.body_bytes = parser.content_length().value_or(admission.most_body_bytes);
+    if (connection.body_bytes > admission.most_body_bytes) {
+      co_return body_too_large;
+    }
+    if (connection.body_bytes > Admission{}.most_body_bytes &&
+        summed(open_, &Connection::body_bytes) > most_bytes_of_bodies) {
+      co_return too_many_bodies;
+    }
+    const std::optional<Refusal> refusal = co_await read_body(connection, exchange, admission.most_body_bytes);
+    if (!refusal) {
+      co_await in_thread(connection, work_out);
+    }
+    co_return refusal;
+  }
+
+  awaitable<bool> send_reply(const ConnectionPtr& connection, Exchange& exchange, const Service& service) {
+    const Flow* flow = exchange.reply.flow.get();
+    const bool in_chunks = flow != nullptr && flow->kind == Flow::Kind::body && exchange.parser.get().version() == 11;
+    const bool is_raw = flow != nullptr && flow->kind == Flow::Kind::raw;
+    const std::string text = is_raw ? "" : text_of(exchange, service, in_chunks);
+    exchange.reply.body = exchange.request.body = {};
+    connection->unsent_bytes = text.size();
+    make_room_for_reply(connection);
+    const bool written = co_await connection->write(text);
+    connection->unsent_bytes = 0;
+    if (written && flow != nullptr && (is_raw || exchange.request.method != "HEAD")) {
+      open_.remove(connection);
+      connection->close_after(std::nullopt);
+      co_await carry(connection, std::move(exchange.reply.flow), in_chunks);
+    } else if (written && !exchange.keep_alive) {
+      co_await await_hang_up(*connection);
+    }
+    co_return written&& exchange.keep_alive;
   }
 
   void make_room_for_reply(const ConnectionPtr& connection) {
@@ -219,26 +313,30 @@ class Server {
 
   // Its serve() ends on the error that this causes.
   std::list<ConnectionPtr>::iterator drop(std::list<ConnectionPtr>::iterator connection) {
-    (*connection)->stream.close();
+    (*connection)->close();
     return open_.erase(connection);
   }
 
-  const Service& service_;
   asio::io_context io_{1};
+  std::optional<asio::ssl::context> tls_;
   std::list<ConnectionPtr> open_;  // by when each was opened or last answered, oldest first
 };
 
 }  // namespace
 
-void serve_port(Fd port, Fd stop, const Service& service) {
-  Server server{service};
-  server.listen(std::move(port));
+void serve_ports(std::vector<Port> ports, Tls tls, Fd stop) {
+  Server server;
+  server.use(std::move(tls));
+  for (Port& port : ports) {
+    server.listen(std::move(port.listening), port.service);
+  }
   server.run_until_readable(std::move(stop));
+  std::_Exit(0);
 }
 
 void serve_connection(Fd socket, const Service& service) {
-  Server server{service};
-  server.adopt(std::move(socket));
+  Server server;
+  server.adopt(std::move(socket), service);
   server.run();
 }
 

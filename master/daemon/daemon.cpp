@@ -105,9 +105,7 @@ Result<> MasterDaemon::note_host() const {
 Result<> MasterDaemon::mend_files() {
   TRY(claim_.mend());
   TRY(note_host());
-  if (TRY(clients_->mend()) && service_) {
-    service_->on_new_client_socket();
-  }
+  TRY(clients_->mend());
   return service_ ? service_->mend_local_socket() : Result<>{};
 }
 

@@ -1,15 +1,20 @@
 #include "master/daemon/gateway_process.h"
 
 #include <linux/capability.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/local/dialling.h"
 #include "common/model/try.h"
+#include "common/protocol/api.h"
 #include "common/protocol/codec.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
 #include "common/system/tcp.h"
 #include "common/text/strings.h"
+#include "common/text/units.h"
 
 namespace allot {
 namespace {
@@ -28,38 +33,92 @@ Result<> check_root_can_be_left() {
   return {};
 }
 
-// A directory that leads to the master and nowhere else, for a process that may not enter the cluster's own.
-Result<std::string> make_entrance(const ClusterDirectory& cluster) {
-  const ClusterDirectory entrance{cluster.path() + "/gateway"};
-  TRY(make_directories(entrance.path(), 0755));
-  TRY(replace_file(entrance.master_host_file(), host_name() + "\n", 0644));
-  const std::string socket = entrance.master_socket();
-  const std::string original = cluster.master_socket();
-  ::unlink(socket.c_str());
-  if (::link(original.c_str(), socket.c_str()) != 0) {
-    return fail_errno("make", socket);
+std::optional<Time> time_written(const std::string& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 ? std::optional{modification_time(status)} : std::nullopt;
+}
+
+// Unless one is named, two above the dashboard's, so that a firewall or a tunnel can know it.
+Result<Fd> listen_for_notebooks(const api::Dashboard& wanted) {
+  const Address own = split_address(wanted.address);
+  if (!wanted.notebook_port.empty()) {
+    return listen_tcp({own.host, wanted.notebook_port});
   }
-  return entrance.path();
+  auto usual = listen_tcp({own.host, std::to_string(TRY(parse_integer(own.port, 0, UINT16_MAX)) + 2)});
+  return usual ? std::move(usual) : listen_tcp({own.host, "0"});
+}
+
+// The rest of the master's may hold secrets.
+std::vector<std::string> gateway_environment() {
+  std::vector<std::string> kept;
+  for (const char* name : {"TZ", "TZDIR", "LD_LIBRARY_PATH", "OPENSSL_CONF"}) {
+    if (const auto value = environment_variable(name)) {
+      kept.push_back(fmt::format("{}={}", name, *value));
+    }
+  }
+  return kept;
+}
+
+struct SocketPair {
+  Fd ours;
+  Fd theirs;
+};
+
+Result<SocketPair> make_socket_pair(int type) {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends.data()) != 0) {
+    return fail_errno("make a pair of sockets");
+  }
+  return SocketPair{Fd{ends[0]}, Fd{ends[1]}};
+}
+
+// Empty if there is no room.
+Fd connection_for_gateway(Listener& clients) {
+  constexpr std::uint32_t most_connections = 4096;
+  auto pair = make_socket_pair(SOCK_STREAM);
+  if (!pair || clients.connections_of(api::gateway_uid) >= most_connections) {
+    return {};
+  }
+  clients.adopt(std::move(pair->ours), {.uid = api::gateway_uid});
+  return std::move(pair->theirs);
 }
 
 }  // namespace
 
-Result<std::string> GatewayProcess::open(const api::Dashboard& wanted) {
-  if (server_.size() > 0 && encode(wanted) == encode(*wanted_)) {
-    return wanted.address;
+std::optional<Result<std::string>> GatewayProcess::open(const api::Dashboard& wanted) {
+  if (server_.size() > 0) {
+    api::Dashboard same = wanted;
+    same.notebook_port = wanted.notebook_port.empty() ? wanted_->notebook_port : wanted.notebook_port;
+    const auto written = time_written(wanted.certificate);
+    if (encode(same) == encode(*wanted_) && (!written || written == certificate_written_)) {
+      return ports();
+    }
   }
+  if (wanted.certificate.empty()) {
+    return replace(wanted);
+  }
+  const auto on_end = [this, wanted](const Result<std::string>& objection) {
+    answer_ = !objection ? fail(objection.error()) : objection->empty() ? replace(wanted) : fail("{}", *objection);
+  };
+  const Result<> started = checker_.start({.spawn = {.arguments = {sibling_program("allot-web"), "--check"}},
+                                           .input = encode(wanted),
+                                           .timeout = std::chrono::seconds{10},
+                                           .on_end = on_end});
+  return started ? std::nullopt : std::optional<Result<std::string>>{fail(started.error())};
+}
+
+Result<std::string> GatewayProcess::replace(const api::Dashboard& wanted) {
   // The new address may overlap the old one, which therefore goes first.
   const auto before = wanted_;
   close();
   if (const auto started = start(wanted); !started) {
     close();
-    if (before) {
+    if (before && !start(*before)) {
       resume(*before);
-      advance(wall_clock());
     }
     return fail(started.error());
   }
-  return wanted_->address;
+  return ports();
 }
 
 void GatewayProcess::resume(api::Dashboard wanted) {
@@ -67,21 +126,18 @@ void GatewayProcess::resume(api::Dashboard wanted) {
   retry_at_ = Time{};
 }
 
-void GatewayProcess::restart() {
-  if (wanted_) {
-    server_.clear();
-    retry_at_ = Time{};
-  }
-}
-
 void GatewayProcess::close() {
   server_.clear();
+  dial_watch_ = {};
+  dial_line_.reset();
   port_.reset();
+  notebook_port_.reset();
   wanted_.reset();
   retry_at_.reset();
 }
 
-void GatewayProcess::advance(Time now) {
+void GatewayProcess::advance(Time now, Listener& clients) {
+  connect_it(clients);
   if (!retry_at_ || now < *retry_at_) {
     return;
   }
@@ -94,28 +150,52 @@ void GatewayProcess::advance(Time now) {
   }
 }
 
+void GatewayProcess::connect_it(Listener& clients) {
+  constexpr int most_in_a_turn = 64;
+  for (int count = 0; dial_line_ && count < most_in_a_turn; ++count) {
+    std::optional<Dialled> dialled = receive_dialled(dial_line_.get());
+    if (!dialled) {
+      return;
+    }
+    dialled->socket = dialled->destination == Destination::master
+                          ? connection_for_gateway(clients)
+                          : connect_unix(directory_.stream_socket(), SOCK_NONBLOCK).value_or(Fd{});
+    send_dialled(dial_line_.get(), *dialled);
+  }
+}
+
 Result<> GatewayProcess::start(api::Dashboard wanted) {
-  std::string directory = directory_.path();
   if (own_uid() == root_uid) {
     TRY(check_root_can_be_left());
-    directory = TRY(make_entrance(directory_));
   }
   if (!port_) {
     port_ = TRY(listen_tcp(split_address(wanted.address)));
     wanted.address = local_address_of(port_.get()).text();
   }
+  if (!notebook_port_) {
+    notebook_port_ = TRY(listen_for_notebooks(wanted));
+    wanted.notebook_port = local_address_of(notebook_port_.get()).port;
+  }
   // Through the pipe, the token is in no process listing.
   Pipe lifetime_pipe = TRY(make_pipe());
   TRY(write_all(lifetime_pipe.write.get(), encode(wanted)));
+  SocketPair line = TRY(make_socket_pair(SOCK_SEQPACKET));
   const auto on_end = [this](const Result<std::string>& outcome) {
     log::warning("the dashboard is started again: {}", outcome ? "it ended" : outcome.error().cause);
+    dial_watch_ = {};
     retry_at_ = wall_clock() + dashboard_retry_interval;
   };
-  TRY(server_.start({.spawn = {.arguments = {sibling_program("allot-web"), "--dir", directory},
-                               .descriptors = {lifetime_pipe.read.get(), -1, log::descriptor(), port_.get()}},
+  certificate_written_ = time_written(wanted.certificate);
+  TRY(server_.start({.spawn = {.arguments = {sibling_program("allot-web"), "--dir", directory_.path()},
+                               .environment = gateway_environment(),
+                               .descriptors = {lifetime_pipe.read.get(), -1, log::descriptor(), port_.get(),
+                                               notebook_port_.get(), line.theirs.get()},
+                               .directory = "/"},
                      .on_end = on_end}));
   log::info("the dashboard is on {}", wanted.address);
   lifetime_pipe_ = std::move(lifetime_pipe.write);
+  dial_watch_ = loop_.watch(line.ours.get(), [] {});  // the turn that follows calls advance()
+  dial_line_ = std::move(line.ours);
   wanted_ = std::move(wanted);
   return {};
 }

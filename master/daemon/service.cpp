@@ -73,6 +73,9 @@ void Service::finish_turn(Listener& clients) {
   for (const auto& [order, outcome] : fencer_.take_answers()) {
     master_.on_fenced(order, outcome, wall_clock());
   }
+  if (const auto opened = gateway_.take_answer()) {
+    master_.on_port_order_done(*opened, wall_clock());
+  }
   Stopwatch stopwatch;
   Outbox outbox = master_.conclude(wall_clock());
   const Duration deciding = stopwatch.lap();
@@ -82,7 +85,7 @@ void Service::finish_turn(Listener& clients) {
     }
     carry_out(outbox, clients);
   });
-  gateway_.advance(wall_clock());
+  gateway_.advance(wall_clock(), clients);
 }
 
 void Service::carry_out(Outbox& outbox, Listener& clients) {
@@ -124,24 +127,25 @@ void Service::carry_out(Outbox& outbox, Listener& clients) {
   for (const std::string& line : outbox.warnings) {
     log::warning("{}", line);
   }
-  if (outbox.port_order) {
-    master_.on_port_order_done(carry_out(*outbox.port_order), wall_clock());
+  if (const auto outcome = outbox.port_order ? carry_out(*outbox.port_order) : std::nullopt) {
+    master_.on_port_order_done(*outcome, wall_clock());
   }
 }
 
-Result<std::string> Service::carry_out(const PortOrder& order) {
-  return std::visit(Overloaded{[&](const OpenWorkerPort& port) { return open_port(port.address); },
-                               [&](CloseWorkerPort /*close*/) -> Result<std::string> {
-                                 close_port();
-                                 return "";
-                               },
-                               [&](const AdmitStream& stream) { return relay_.admit(stream, worker_address()); },
-                               [&](const StartGateway& start) { return gateway_.open(start.settings); },
-                               [&](StopGateway /*stop*/) -> Result<std::string> {
-                                 gateway_.close();
-                                 return "";
-                               }},
-                    order);
+std::optional<Result<std::string>> Service::carry_out(const PortOrder& order) {
+  return std::visit<std::optional<Result<std::string>>>(
+      Overloaded{[&](const OpenWorkerPort& port) { return open_port(port.address); },
+                 [&](CloseWorkerPort /*close*/) -> Result<std::string> {
+                   close_port();
+                   return "";
+                 },
+                 [&](const AdmitStream& stream) { return relay_.admit(stream, worker_address()); },
+                 [&](const StartGateway& start) { return gateway_.open(start.settings); },
+                 [&](StopGateway /*stop*/) -> Result<std::string> {
+                   gateway_.close();
+                   return "";
+                 }},
+      order);
 }
 
 std::optional<Time> Service::wake_at() {

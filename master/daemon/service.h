@@ -34,7 +34,6 @@ class Service final : private Host {
 
   // Makes the workers' socket again if it has been removed.
   Result<> mend_local_socket();
-  void on_new_client_socket() { gateway_.restart(); }
 
   // Takes in what the workers sent, decides, commits once, and then carries out the outbox.
   void finish_turn(Listener& clients);
@@ -52,7 +51,8 @@ class Service final : private Host {
   bool has_disk_space_for(std::uint64_t bytes) override { return reserve_.admits(bytes); }
 
   void carry_out(Outbox& outbox, Listener& clients);
-  Result<std::string> carry_out(const PortOrder& order);
+  // None: the outcome comes in a later turn.
+  std::optional<Result<std::string>> carry_out(const PortOrder& order);
   Result<std::string> open_port(const std::string& address);
   void close_port();
   [[nodiscard]] std::string worker_address() const;

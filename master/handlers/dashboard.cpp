@@ -1,4 +1,6 @@
+#include "common/model/limits.h"
 #include "common/model/try.h"
+#include "common/protocol/codec.h"
 #include "common/text/address.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
@@ -16,8 +18,11 @@ std::string new_dashboard_token(Host& host) {
 }
 
 Result<> check_authority(const Caller& caller, const api::OpenDashboard& request, const StoredDashboard& stored) {
-  if (!request.listen.empty() || !request.host.empty()) {
+  if (!request.listen.empty() || !request.host.empty() || !request.notebook_port.empty()) {
     return require_admin(caller, "move the dashboard");
+  }
+  if (request.certificate) {
+    return require_admin(caller, "change the dashboard's certificate");
   }
   if (request.new_token) {
     return require_admin(caller, "change the dashboard's token");
@@ -43,7 +48,10 @@ struct DashboardOpening {
     const std::string& listen = request.listen.empty() ? stored.address : request.listen;
     start({.address = split_address(listen.empty() ? std::string{loopback_host} : listen, usual_dashboard_port).text(),
            .host = request.host.empty() && request.listen.empty() ? stored.host : request.host,
-           .token = request.new_token || stored.token.empty() ? new_dashboard_token(host) : stored.token});
+           .token = request.new_token || stored.token.empty() ? new_dashboard_token(host) : stored.token,
+           .certificate = request.certificate.value_or(stored.certificate),
+           .key = request.certificate ? request.key : stored.key,
+           .notebook_port = request.notebook_port.empty() ? stored.notebook_port : request.notebook_port});
   }
 
   void start(const api::Dashboard& wanted) const {
@@ -53,14 +61,22 @@ struct DashboardOpening {
 
   void finish(api::Dashboard dashboard, const Result<std::string>& bound) const {
     if (bound) {
-      dashboard.address = *bound;
-      const auto stored = records.setting<StoredDashboard>();
-      if (dashboard.address != stored.address || dashboard.host != stored.host || dashboard.token != stored.token) {
-        records.save(StoredDashboard{.address = dashboard.address, .host = dashboard.host, .token = dashboard.token});
+      const std::vector<std::string> ports = words(*bound);
+      const StoredDashboard now{.address = ports.front(),
+                                .host = dashboard.host,
+                                .token = dashboard.token,
+                                .certificate = dashboard.certificate,
+                                .key = dashboard.key,
+                                .notebook_port = dashboard.notebook_port.empty() ? "" : ports.back()};
+      if (encode(now) != encode(records.setting<StoredDashboard>())) {
+        records.save(now);
       }
+      dashboard.address = ports.front();
+      dashboard.notebook_port = ports.back();
       clients.send(caller.id, {std::move(dashboard)});
     } else if (const Address tried = split_address(dashboard.address);
-               request.listen.empty() && tried.host == loopback_host && tried.port != "0") {
+               request.listen.empty() && !request.certificate && request.notebook_port.empty() &&
+               tried.host == loopback_host && tried.port != "0") {
       dashboard.address = Address{tried.host, "0"}.text();  // nobody asked for that port, so any will do
       start(dashboard);
     } else {
@@ -74,6 +90,10 @@ struct DashboardOpening {
 Result<> answer(const AdminCall& call, const api::OpenDashboard& request) {
   if (!request.host.empty() && !check_node_name(request.host)) {
     return fail("the dashboard's host name can have up to 64 letters, digits, '.', '_' and '-'");
+  }
+  if (std::max({request.certificate.value_or("").size(), request.key.size(), request.notebook_port.size()}) >
+      limits::path_bytes) {
+    return fail("a path has at most {} bytes", limits::path_bytes);
   }
   const DashboardOpening opening{call.records, call.state.host, call.ports, call.clients, call.caller, request};
   call.ports.enqueue([opening] { opening.begin(); });

@@ -13,12 +13,16 @@ bool is_any_of(const api::Request& request) {
 Result<> check_gateway_may_ask(const api::Request& request) {
   using namespace api;
   const auto* shares = std::get_if<ListShares>(&request.body);
-  if ((shares != nullptr && !shares->what_if) || is_any_of<Identify, DescribeCluster, ListJobs, Explain, ListNodes,
-                                                           ReadOverview, ReadHistory, ReadUsage, ReadEvents>(request)) {
+  if ((shares != nullptr && !shares->what_if) ||
+      is_any_of<Identify, DescribeCluster, ListJobs, Explain, ListNodes, ReadOverview, ReadHistory, ReadJobUsage,
+                ReadUsage, ReadEvents>(request)) {
     return {};
   }
+  const auto* stream = std::get_if<OpenStream>(&request.body);
   if (!is_any_of<Submit, Control, Await, ReadPayload, Drain, Resume, AddBooking, RemoveWindow, RevokeApiTokens,
-                 AwaitTokenEnd>(request)) {
+                 AwaitTokenEnd>(request) &&
+      !(stream != nullptr && (std::holds_alternative<ConnectToJob>(stream->service.body) ||
+                              std::holds_alternative<ReadOutput>(stream->service.body)))) {
     return fail(Error{.cause = "that cannot be done through the gateway", .fault = Fault::denied});
   }
   if (request.token.empty()) {

@@ -163,7 +163,7 @@ api::Submitted take_whole(const JobCall& call, api::Submit request, const std::s
   counters.next_job = model.job.id;
   records.save(counters);
   if (!receipt_key.empty()) {
-    records.save_receipt(receipt_key, {.ids = reply.ids, .queue = reply.queue});
+    records.save_receipt(receipt_key, {.ids = reply.ids, .queue = reply.queue, .fingerprint = request.fingerprint});
   }
   return reply;
 }
@@ -188,8 +188,8 @@ api::Submitted take_piece(const JobCall& call, const api::Submit& request, const
   return reply;
 }
 
-std::optional<api::Submitted> answer_to_repeat(const JobCall& call, const api::Submit& request,
-                                               const std::string& receipt_key) {
+std::optional<Result<api::Submitted>> answer_to_repeat(const JobCall& call, const api::Submit& request,
+                                                       const std::string& receipt_key) {
   const PendingSubmission* pending = call.submissions.find(receipt_key);
   if (pending != nullptr && (pending->next_id || request.jobs_before < pending->received)) {
     return api::Submitted{.incomplete = true};
@@ -197,6 +197,11 @@ std::optional<api::Submitted> answer_to_repeat(const JobCall& call, const api::S
   auto receipt = call.records.receipt(receipt_key);
   if (!receipt) {
     return std::nullopt;
+  }
+  if (receipt->fingerprint != request.fingerprint) {
+    return fail(Error{
+        .cause = fmt::format("that key was used for job {}, which asked for something else", receipt->ids.front()),
+        .remedy = "give each job a key of its own"});
   }
   if (const JobId first = receipt->ids.front(); call.scheduler.is_active(first)) {
     lease_if_allocation(call, call.records.job(first).job);
@@ -216,7 +221,7 @@ class SubmitSteps {
     // Other requests may have come in between, a repeat of this one among them.
     if (checked_ == 0 || is_last) {
       if (auto repeated = answer_to_repeat(call, request_, receipt_key_)) {
-        return Result<api::Submitted>{*std::move(repeated)};
+        return repeated;
       }
       TRY(check_request(call, request_, receipt_key_));
     }

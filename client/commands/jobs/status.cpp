@@ -9,6 +9,7 @@
 #include "client/library/windows.h"
 #include "client/options/job_refs.h"
 #include "client/options/past_time.h"
+#include "client/options/states.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
 #include "client/output/timeline.h"

@@ -175,7 +175,14 @@ bool accepts_http(std::string_view received) {
   }
   // The peer hangs up at once, so that the server never waits for it.
   ::send(Fd{ends[0]}.get(), received.data(), received.size(), 0);
-  gateway::serve_connection(Fd{ends[1]}, {std::bind_front(&gateway::Guard::refusal_of, &guard), answer});
+  const auto refuse = [](const gateway::Request& /*request*/, int status, const std::string& cause) {
+    return gateway::Reply{.status = status, .body = cause};
+  };
+  const auto admit = [&](const gateway::Request& request) {
+    const bool is_let_in = guard.serves_host_of(request) && guard.has_shared_token(request);
+    return is_let_in ? gateway::Admission{.answer = answer} : gateway::Admission{refuse(request, 401, "no")};
+  };
+  gateway::serve_connection(Fd{ends[1]}, {admit, refuse});
   return passed;
 }
 
