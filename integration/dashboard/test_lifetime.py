@@ -33,6 +33,7 @@ def test_no_port_is_open_until_someone_asks_and_then_only_on_loopback(cluster):
 
     (server,) = web_servers(cluster.master_pid())
     again = json.loads(cluster.allot("dashboard", "--json").stdout)
+    assert again.pop("sign_in_url").startswith(f"{dashboard.url}#sign-in=")
     assert again == {"url": dashboard.url, "listen": f"127.0.0.1:{dashboard.port}", "token": dashboard.token}
     assert web_servers(cluster.master_pid()) == [server]
     for shown in (

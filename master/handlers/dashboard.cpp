@@ -61,18 +61,18 @@ struct DashboardOpening {
 
   void finish(api::Dashboard dashboard, const Result<std::string>& bound) const {
     if (bound) {
-      const std::vector<std::string> ports = words(*bound);
-      const StoredDashboard now{.address = ports.front(),
+      const std::vector<std::string> where = words(*bound);
+      const StoredDashboard now{.address = where.front(),
                                 .host = dashboard.host,
                                 .token = dashboard.token,
                                 .certificate = dashboard.certificate,
                                 .key = dashboard.key,
-                                .notebook_port = dashboard.notebook_port.empty() ? "" : ports.back()};
+                                .notebook_port = dashboard.notebook_port.empty() ? "" : where.back()};
       if (encode(now) != encode(records.setting<StoredDashboard>())) {
         records.save(now);
       }
-      dashboard.address = ports.front();
-      dashboard.notebook_port = ports.back();
+      dashboard.address = where.front();
+      dashboard.notebook_port = where.back();
       clients.send(caller.id, {std::move(dashboard)});
     } else if (const Address tried = split_address(dashboard.address);
                request.listen.empty() && !request.certificate && request.notebook_port.empty() &&

@@ -25,5 +25,5 @@ function(allot_fuzzers folder)
   endif()
 endfunction()
 
-allot_fuzzers(client allot_commands)
+allot_fuzzers(client allot_commands allot_api)
 allot_fuzzers(daemons allot_master_core allot_simulate allot_worker_core allot_node allot_pmi allot_link allot_stream allot_gateway)

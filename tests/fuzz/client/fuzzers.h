@@ -8,5 +8,6 @@ Parsers value_parsers();
 Parsers file_parsers();
 Parsers script_parsers();
 Parsers option_parsers();
+Parsers body_parsers();
 
 }  // namespace allot::fuzz
