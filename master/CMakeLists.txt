@@ -17,3 +17,7 @@ allot_schema(allot_master_core master/backup/archive.capnp master/backup/archive
 allot_library(allot_master FOLDERS daemon PUBLIC allot_local PRIVATE allot_master_core allot_store allot_link)
 
 allot_program(allot-master main.cpp allot_master allot_simulate)
+
+# Apart from the master, which so loads no TLS library and never waits for a name server.
+find_package(OpenSSL 3 REQUIRED)
+allot_program(allot-post post/main.cpp allot_system OpenSSL::SSL)

@@ -58,6 +58,7 @@ class Packager:
             "Priority": "optional",
             "Installed-Size": sum(1 + path.lstat().st_size // 1024 for path in self.bundle.rglob("*")),
             "Depends": f"libc6 (>= {GLIBC[0]}.{GLIBC[1]}), passwd",
+            "Recommends": "ca-certificates",
             "Suggests": "default-mta | mail-transport-agent",
             "Description": "\n ".join([SUMMARY, *DESCRIPTION.splitlines()]),
         }

@@ -142,7 +142,8 @@ Result<> set_mail_events(MailRequest& mail, std::string_view letters, std::strin
   mail.on_begin = events.contains('b');
   mail.on_end = events.contains('e');
   mail.on_failure = events.find_first_of("aef") != std::string::npos;
-  mail.no_notices = events == "n";
+  mail.for_each_task = events.contains('j');
+  mail.no_notices = events == "n" || events == "p";
   return {};
 }
 
@@ -314,7 +315,8 @@ std::string column_word(std::string_view text, std::size_t width) {
 std::string column(std::string_view text, std::size_t width) { return padded(column_word(text, width), width); }
 
 std::string mail_events_text(const MailRequest& mail) {
-  return fmt::format("{}{}{}", mail.on_failure ? "a" : "", mail.on_begin ? "b" : "", mail.on_end ? "e" : "");
+  return fmt::format("{}{}{}{}", mail.on_failure ? "a" : "", mail.on_begin ? "b" : "", mail.on_end ? "e" : "",
+                     mail.for_each_task ? "j" : "");
 }
 
 std::string stream_text(const JobView& job, Stream stream, const std::string& index, std::string_view cluster) {

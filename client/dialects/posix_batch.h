@@ -35,7 +35,7 @@ Result<std::int32_t> parse_priority(std::string_view text);
 // Seconds in fields with colons between, from the right: seconds, minutes, hours and days. A field may be empty or
 // overflow. Anything else is left to parse_duration().
 Result<Duration> parse_clock(std::string_view text);
-// Of -m: letters among a, b, e and n, with the `others` that mean nothing here.
+// Of -m: letters among a, b, e and n, and the dialect's `others`.
 Result<> set_mail_events(MailRequest& mail, std::string_view letters, std::string_view others);
 
 // The -h of qhold and qrls.

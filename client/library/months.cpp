@@ -41,7 +41,8 @@ Month Month::of(Time time) {
 }
 
 Time Month::start() const {
-  std::tm fields{.tm_mday = 1, .tm_mon = number % months_in_a_year, .tm_year = number / months_in_a_year, .tm_isdst = -1};
+  std::tm fields{
+      .tm_mday = 1, .tm_mon = number % months_in_a_year, .tm_year = number / months_in_a_year, .tm_isdst = -1};
   return Time{std::chrono::seconds{std::mktime(&fields)}};
 }
 

@@ -102,7 +102,8 @@ std::vector<std::string> warnings_of(const MovedEdges& moved) {
   std::vector<std::string> warnings;
   for (const auto& [asked, given] : moved) {
     if (warnings.size() == most_named) {
-      warnings.push_back(fmt::format("the same goes for the ends of {}", counted(moved.size() - most_named, "later month")));
+      warnings.push_back(
+          fmt::format("the same goes for the ends of {}", counted(moved.size() - most_named, "later month")));
       break;
     }
     warnings.push_back(fmt::format("{} counts as {}: past the site's keep_finished, only totals are left",

@@ -40,7 +40,9 @@ struct ResourceHours {
   double held = 0;
   double used = 0;
 
-  [[nodiscard]] std::optional<double> efficiency() const { return held > 0 ? std::optional{used / held} : std::nullopt; }
+  [[nodiscard]] std::optional<double> efficiency() const {
+    return held > 0 ? std::optional{used / held} : std::nullopt;
+  }
 };
 
 inline constexpr double seconds_in_an_hour = 3600;

@@ -63,6 +63,30 @@ Result<> set_mail_events(MailRequest& mail, std::string_view list) {
   return {};
 }
 
+Result<NotifyRequest> parse_notify_events(std::string_view list) {
+  NotifyRequest notify;
+  const Words events = words(lower(list), ", ");
+  for (const std::string& event : events.empty() ? Words{""} : events) {
+    if (event == "all") {
+      notify = {.on_begin = true, .on_end = true, .on_failure = true, .on_requeue = true, .on_warning = true};
+    } else if (event == "begin" || event == "start") {
+      notify.on_begin = true;
+    } else if (event == "end") {
+      notify.on_end = true;
+    } else if (event == "failure" || event == "fail") {
+      notify.on_failure = true;
+    } else if (event == "requeue") {
+      notify.on_requeue = true;
+    } else if (event == "warning") {
+      notify.on_warning = true;
+    } else if (event != "none") {
+      return fail({.cause = fmt::format("there is no event {}", in_quotes(event)),
+                   .remedy = "choose from begin, end, failure, requeue, warning, all and none"});
+    }
+  }
+  return notify;
+}
+
 Result<> add_counted(Counts& counts, std::string_view list) {
   for (const std::string& item : words(list, ",")) {
     const std::size_t equals = item.find('=');
@@ -192,6 +216,8 @@ Options RequestOptions::batch() {
                    "Send mail at its begin, end, failure or requeue; with none, not even notices",
                    [this](const Given& given) { return set_mail_events(job.mail, given.value()); }),
           honoured("--mail-to", "ADDRESS", "Send it there (default: to you)", store(job.mail.address)),
+          honoured("--notify", "EVENT,...", "Post to the site's chat at its begin, end, failure, requeue or a warning",
+                   store(job.notify, parse_notify_events)),
       });
 }
 

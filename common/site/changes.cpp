@@ -3,6 +3,7 @@
 
 #include "common/site/sections.h"
 #include "common/site/site.h"
+#include "common/site/webhook.h"
 #include "common/text/host_list.h"
 #include "common/text/lists.h"
 #include "common/text/strings.h"
@@ -168,6 +169,16 @@ void flatten(const SiteOverflow& entry, FlatSettings& flat) {
   }
 }
 
+void flatten(const std::vector<SiteNotify>& entries, FlatSettings& flat) {
+  for (int nth = 0; const SiteNotify& entry : entries) {
+    flat.prefix = fmt::format("notify#{}.", ++nth);
+    flat.add("webhook", std::string{hidden_webhook});
+    flat.add("jobs", entry.jobs);
+    flat.add("users", entry.users);
+    flat.add("alerts", entry.alerts);
+  }
+}
+
 void flatten(const OldNames& names, FlatSettings& flat) {
   flat.prefix = "old_names.";
   flat.add("gpu_queues", names.gpu_queues);
@@ -219,6 +230,7 @@ Labels flat_site(const Site& site) {
     flatten(tier, flat);
   }
   flatten(site.limits, flat);
+  flatten(site.notify, flat);
   flatten(site.fairshare, flat);
   flatten(site.incompatible, flat);
   flatten(site.old_names, flat);
@@ -267,6 +279,12 @@ std::vector<std::string> node_differences(const Site& before, const Site& after)
 
 std::vector<std::string> describe_changes(const Site& before, const Site& after) {
   std::vector<std::string> lines = differences(flat_site(before), flat_site(after));
+  for (std::size_t place = 0; place < std::min(before.notify.size(), after.notify.size()); ++place) {
+    if (const std::string& url = after.notify[place].webhook;
+        url != before.notify[place].webhook && url != hidden_webhook) {
+      lines.push_back(fmt::format("notify#{}.webhook: {} -> another", place + 1, hidden_webhook));
+    }
+  }
   extend(lines, node_differences(before, after));
   return lines;
 }

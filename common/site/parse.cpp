@@ -219,6 +219,7 @@ Result<Site> site(const Setting& table) {
                             {"incompatible", read.incompatible, list_of(incompatibility)},
                             {"overflow", read.overflow, overflow},
                             {"mail", read.mail, mail},
+                            {"notify", read.notify, notify},
                             {"idle_gpus", read.idle_gpus, idle_gpus},
                             {"notices", read.notices, notices},
                             {"hooks", read.hooks, hooks},

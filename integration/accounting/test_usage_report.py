@@ -100,7 +100,9 @@ def zone_in_which_a_month_ends(cluster, moment):
     first = datetime(day.year, day.month, 1, tzinfo=UTC)
     counts = struct.pack(">6l", 0, 0, 0, 0, 1, 4)
     path = cluster.work / "zone"
-    path.write_bytes(b"TZif" + bytes(16) + counts + struct.pack(">lBB", int(first.timestamp()) - moment, 0, 0) + b"LAB\0")
+    path.write_bytes(
+        b"TZif" + bytes(16) + counts + struct.pack(">lBB", int(first.timestamp()) - moment, 0, 0) + b"LAB\0"
+    )
     return {"TZ": f":{path}"}, [f"{datetime.fromtimestamp(first.timestamp() - 1, UTC):%Y-%m}", f"{first:%Y-%m}"]
 
 
@@ -121,7 +123,9 @@ def test_a_run_is_split_where_a_month_ends(cluster):
     assert sum(row["cpu_hours"] for row in rows) == close_to(total(cluster, "cpu_hours"))
     for period, expected in (("--since", rows[2]), ("--until", rows[0])):
         only = cluster.listing("usage", "--by", "node,Months", "--account", "=across", period, months[1], env=zone)
-        assert [(row["month"], row["cpu_hours"]) for row in only] == [(expected["month"], close_to(expected["cpu_hours"]))]
+        assert [(row["month"], row["cpu_hours"]) for row in only] == [
+            (expected["month"], close_to(expected["cpu_hours"]))
+        ]
 
     sheet = list(csv.DictReader(io.StringIO(cluster.allot("usage", "--by", "month,account", "--csv", env=zone).stdout)))
     assert [list(line) for line in sheet] == [list(row) for row in rows]

@@ -176,6 +176,37 @@ def test_an_array_sends_one_mail_for_each_event(start_cluster):
     assert all(array in mail["Subject"] and mail["Bcc"] is None for mail in to_amy)
 
 
+def test_slurms_mail_types_and_their_like(start_cluster):
+    cluster = start_with_mailer(start_cluster, SMALL_SITE)
+    cluster.use_dialect("slurm")
+
+    def sbatch(name, types, *options, script="false"):
+        result = cluster.run("sbatch", "--parsable", "-J", name, f"--mail-type={types}", *options, "--wrap", script)
+        assert result.stderr == ""
+        return result.stdout.strip()
+
+    quiet = sbatch("quiet", "TIME_LIMIT,INVALID_DEPEND,STAGE_OUT", "--hold")
+    never = sbatch("never", "invalid_depend", f"--dependency=afterok:{quiet}")
+    cluster.allot("release", quiet)
+    jobs = [never, sbatch("none", "NONE,END"), sbatch("each", "ARRAY_TASKS,FAIL", "--array=1-2")]
+    cluster.use_dialect("torque")
+    jobs.append(cluster.shell("echo true | qsub -N pbs -m ej -J 1-2").stdout.split("[")[0])
+    cluster.use_dialect("lsf")
+    cluster.run("bsub", "-K", "-J", "lsf", "-notify", "start suspend", "true")
+    cluster.allot("wait", *jobs, check=False)
+    cluster.submit("--mail", "end", "--name", "last", "--", "true")
+    wait_until(lambda: any("(last)" in mail["Subject"] for mail in mails(cluster, 7)), "the last mail")
+    assert sorted(mail["Subject"].split("(")[1] for mail in mails(cluster, 7)) == [
+        "each) failed",
+        "each) failed",
+        "last) completed",
+        "lsf) has begun",
+        "never) cancelled",
+        "pbs) completed",
+        "pbs) completed",
+    ]
+
+
 def test_a_slow_mailer_does_not_stall_the_master(start_cluster):
     cluster = start_with_mailer(start_cluster, SMALL_SITE, before_sending=". ../hold-up")
     gate = cluster.gate()

@@ -67,6 +67,7 @@ void MasterState::apply_changes(Time now) {
     monitor.count(decided);
     recorder.record(decided);
     apply_to_runs(decided, now);
+    notices.on_decided(decided, now);
     tell_clients(decided);
   }
 }
@@ -103,7 +104,6 @@ void MasterState::tell_clients(const Decisions& decided) {
       steps.run_ended(ended.run->id, ended.outcome, ended.time);
       run_watch.on_ended(ended.run->id);
       use_charts.on_ended(ended.run->id);
-      notices.on_ended(ended);
     }
     waits.job_changed(ended.job);
   }
@@ -161,8 +161,9 @@ void MasterState::end_turn(Time now) {
   scheduler.allow_settling(most_settled_in_a_turn);
   accounts.save_totals();
   monitor.sample_if_due(now);
-  notice_mail.advance(now);
-  deliveries.advance(scheduler.site().mail, now);
+  digests.advance(now);
+  alerts.advance(scheduler.site(), now);
+  deliveries.advance(scheduler.site(), now);
   long_reads.start_due(now);
 }
 
@@ -171,7 +172,7 @@ std::optional<Time> MasterState::wake_at() const {
   for (const auto due :
        {throttle.wake_at(), clients.wake_at(), submissions.wake_at(), scheduler.wake_at(), nodes.wake_at(),
         lost_nodes.wake_at(), maintenance.wake_at(), retention.wake_at(), users.wake_at(), deliveries.wake_at(),
-        deadlines.wake_at(), runs.wake_at(), notice_mail.wake_at()}) {
+        deadlines.wake_at(), runs.wake_at(), digests.wake_at()}) {
     first = sooner(first, due);
   }
   for (const NodeProvider* provider : nodes.providers()) {

@@ -8,6 +8,7 @@
 #include "master/core/clients/long_reads.h"
 #include "master/core/clients/request_throttle.h"
 #include "master/core/clients/streams.h"
+#include "master/core/effects/alerts.h"
 #include "master/core/effects/deliveries.h"
 #include "master/core/jobs/allocation_leases.h"
 #include "master/core/jobs/bundles.h"
@@ -54,7 +55,8 @@ struct MasterState {
   PendingSubmissions submissions;
   Scheduler scheduler;
   Deliveries deliveries{records, outbox};
-  JobRecorder recorder{records, scheduler, outbox};
+  Alerts alerts{host, outbox};
+  JobRecorder recorder{records};
   Monitor monitor;
   Retention retention;
   Maintenance maintenance;
@@ -69,7 +71,7 @@ struct MasterState {
   LostNodes lost_nodes{records, scheduler, nodes, runs, host, outbox};
   IdleCardTable idle_cards{nodes};
   UseCharts use_charts{runs};
-  NoticeMail notice_mail{records, scheduler, runs, outbox};
+  NoticeDigests digests{records, scheduler, runs, outbox};
 
   Clients clients{nodes, outbox};
   Streams streams{nodes, clients, host, ports, outbox};
@@ -83,7 +85,7 @@ struct MasterState {
   JobWaits waits{scheduler, runs, clients};
   AllocationLeases leases{scheduler, clients};
   StepRouter steps;
-  OwnerNotices notices{records, scheduler, runs, leases, clients, notice_mail};
+  OwnerNotices notices{records, scheduler, runs, leases, clients, digests, outbox};
   RunWatch run_watch{records, scheduler, runs, idle_cards, notices};
 
  private:

@@ -23,7 +23,7 @@ Service::Service(EventLoop& loop, std::unique_ptr<Store> store, DiskReserve& res
       facts_(std::move(facts)),
       directory_(options.directory.path()),
       accounts_(loop),
-      mailer_(loop, options.sendmail),
+      sender_(loop, options.sendmail),
       gateway_(loop, options.directory),
       relay_(loop, options.directory, facts_.serves_everyone),
       stream_servers_(loop),
@@ -64,7 +64,7 @@ Result<> Service::mend_local_socket() {
 void Service::finish_turn(Listener& clients) {
   accounts_.take_answers();
   hub_.pump();
-  for (const auto& [id, outcome] : mailer_.take_answers()) {
+  for (const auto& [id, outcome] : sender_.take_answers()) {
     master_.on_delivered(id, outcome, wall_clock());
   }
   for (const auto& [request, outcome] : submitter_.take_answers()) {
@@ -110,7 +110,7 @@ void Service::carry_out(Outbox& outbox, Listener& clients) {
     long_reads_.stop(id);
   }
   for (Delivery& delivery : outbox.deliveries) {
-    mailer_.deliver(std::move(delivery));
+    sender_.deliver(std::move(delivery));
   }
   for (const std::string& node : outbox.withdrawn) {
     submitter_.withdraw(node);
@@ -149,7 +149,7 @@ std::optional<Result<std::string>> Service::carry_out(const PortOrder& order) {
 }
 
 std::optional<Time> Service::wake_at() {
-  return hub_.has_input() || submitter_.has_answers() || mailer_.has_answers() || fencer_.has_answers()
+  return hub_.has_input() || submitter_.has_answers() || sender_.has_answers() || fencer_.has_answers()
              ? Time{}
              : sooner(master_.wake_at(), gateway_.wake_at());
 }

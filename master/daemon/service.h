@@ -11,9 +11,9 @@
 #include "master/daemon/fencer.h"
 #include "master/daemon/gateway_process.h"
 #include "master/daemon/long_read_processes.h"
-#include "master/daemon/mailer.h"
 #include "master/daemon/overflow_submitter.h"
 #include "master/daemon/relay_process.h"
+#include "master/daemon/sender.h"
 #include "master/handlers/master.h"
 #include "master/store/disk_reserve.h"
 #include "master/store/store.h"
@@ -63,7 +63,7 @@ class Service final : private Host {
   HostFacts facts_;
   std::string directory_;
   AccountLookups accounts_;
-  Mailer mailer_;
+  Sender sender_;
   GatewayProcess gateway_;
   RelayProcess relay_;
   StreamServers stream_servers_;

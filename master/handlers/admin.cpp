@@ -3,6 +3,7 @@
 
 #include "common/model/try.h"
 #include "common/model/validate.h"
+#include "common/site/webhook.h"
 #include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -50,6 +51,10 @@ Result<NowOrAside<api::SiteChanges>> answer(const AdminCall& call, const api::Ap
     return Aside<api::SiteChanges>{compare, request.text.size()};
   }
   Site site = TRY(parse_site(request.text));
+  if (std::ranges::count(site.notify, hidden_webhook, &SiteNotify::webhook) > 0) {
+    return fail(Error{.cause = "this copy of the site file has a hidden webhook",
+                      .remedy = "put its URL back, as `allot config show` prints it for an admin"});
+  }
   api::SiteChanges reply = changes_under(call.scheduler, site);
   call.records.save(StoredSite{.text = request.text, .revision = present.revision + 1});
   call.records.log({.time = call.now, .kind = EventKind::site_changed, .detail = "by " + call.caller.user.name});

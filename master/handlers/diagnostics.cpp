@@ -37,7 +37,9 @@ diagnostics::DiskSpace disk_space_of(Host& host) {
 
 Result<> answer(const WaitingCall& call, const diagnostics::Diagnose& request) {
   TRY(check_questions(call.caller, request.questions));
-  diagnostics::Diagnosis so_far{.release = ALLOT_VERSION, .disk_space = disk_space_of(call.state.host)};
+  diagnostics::Diagnosis so_far{.release = ALLOT_VERSION,
+                                .disk_space = disk_space_of(call.state.host),
+                                .failing_deliveries = call.state.deliveries.failing()};
   for (std::string& name : call.state.nodes.connected_names()) {
     so_far.nodes.push_back({.node = std::move(name)});
   }

@@ -1,6 +1,7 @@
 #include "common/model/footprint.h"
 #include "common/model/try.h"
 #include "common/model/validate.h"
+#include "common/site/webhook.h"
 #include "common/text/host_list.h"
 #include "common/text/lists.h"
 #include "common/text/units.h"
@@ -156,7 +157,9 @@ Result<NowOrAside<api::ShareList>> answer(const Call& call, const api::ListShare
 
 Result<api::SiteText> answer(const Call& call, const api::ReadSite& /*request*/) {
   auto site = call.state.records.setting<StoredSite>();
-  return api::SiteText{.text = std::move(site.text), .revision = site.revision};
+  return api::SiteText{
+      .text = call.caller.admin ? std::move(site.text) : without_webhooks(site.text, call.state.scheduler.site()),
+      .revision = site.revision};
 }
 
 }  // namespace allot

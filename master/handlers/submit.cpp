@@ -31,6 +31,10 @@ void add_warning(api::Submitted& reply, const std::string& text) {
   }
 }
 
+bool has_webhook_for(const Site& site, const User& user) {
+  return std::ranges::any_of(site.notify, [&](const SiteNotify& entry) { return entry.hears_jobs_of(user); });
+}
+
 void lease_if_allocation(const JobCall& call, const Job& job) {
   if (job.request.launch.program == Program::allocation) {
     call.leases.of(job.id).attach(call.caller.id);
@@ -246,6 +250,11 @@ class SubmitSteps {
     const Admission admission = TRY(call.scheduler.admit(job, call.caller.user));
     for (const std::string& warning : admission.warnings) {
       add_warning(reply_, warning);
+    }
+    if (job.notify != NotifyRequest{} && !has_webhook_for(call.scheduler.site(), call.caller.user)) {
+      add_warning(reply_,
+                  "--notify has no effect: no [[notify]] of the site file takes your jobs; ask an admin for one, or "
+                  "use --mail");
     }
     if (reply_.queue.empty()) {
       reply_.queue = admission.queue;

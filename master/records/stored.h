@@ -229,7 +229,7 @@ struct StoredDelivery {
   bool unasked = false;  // it is given up sooner, and quietly
   std::string webhook;   // empty: it is a mail
   std::uint32_t failures = 0;
-  Time due;             // for the next try
+  Time due;             // before which its webhook is left alone
   std::string failure;  // the latest
 };
 

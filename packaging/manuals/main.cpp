@@ -32,6 +32,7 @@ constexpr std::array programs{
     Program{"allot-web", "Serve the dashboard and its metrics"},
     Program{"allot-access", "Decide who may log in to a node"},
     Program{"allot-sendmail", "Send the master's mail from outside its sandbox"},
+    Program{"allot-post", "Post one of the master's notices to a webhook"},
     Program{"allot-supervisor", "Start one job, hold it to its limits and record its end", false},
     Program{"allot-pmi", "Introduce the ranks of an MPI program to each other", false},
     Program{"allot-stream", "Carry a job's files, output and connections between hosts", false},

@@ -5,12 +5,12 @@
 #include "client/commands/entries.h"
 #include "client/options/past_time.h"
 #include "client/output/console.h"
+#include "client/output/json_array.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
-#include "client/output/json_array.h"
 
 namespace allot {
 namespace {
@@ -36,7 +36,8 @@ class UsageCommand : public Command {
             {
                 honoured("--since", "TIME", "From this time; by default, from the beginning", store(since_)),
                 honoured("--until", "TIME", "Up to this time; a date means the start of that day", store(until_)),
-                honoured("--by", "WHAT,...", "A row for each user (the default), account, queue, node or month", append(by_)),
+                honoured("--by", "WHAT,...", "A row for each user (the default), account, queue, node or month",
+                         append(by_)),
                 honoured("-u --user", "USER,...", "Only these users", append(query_.users)),
                 honoured("--account", "ACCOUNT,...", "Only these accounts", append(query_.accounts)),
                 honoured("-q --queue", "QUEUE,...", "Only these queues", append(query_.queues)),

@@ -259,12 +259,31 @@ std::vector<Finding> check_disks(const Facts& facts) {
   return check.or_else("each has 1G or more free");
 }
 
+// A site need have neither mail nor webhooks, so this is silent unless they fail.
+std::vector<Finding> check_deliveries(const Facts& facts) {
+  std::vector<Finding> findings;
+  for (const auto& [webhook, since, waiting, cause] : facts.diagnosis.failing_deliveries) {
+    findings.push_back(
+        {.check = "notices",
+         .status = Status::warning,
+         .message = fmt::format("{} has failed since {}, with {} waiting: {}",
+                                webhook == 0 ? "mail" : fmt::format("webhook {}", webhook), format_time(since),
+                                counted(waiting, webhook == 0 ? "mail" : "post"), cause),
+         .fix =
+             webhook == 0
+                 ? "install a mail server on the master's host, or correct mail.sendmail in the site file"
+                 : "check that [[notify]] entry's URL with `allot config edit`, and that the master's host reaches it",
+         .hosts = {facts.master_host}});
+  }
+  return findings;
+}
+
 }  // namespace
 
 std::vector<Finding> diagnose(const Facts& facts) {
   std::vector<Finding> findings;
   for (const auto check : {check_master, check_nodes, check_gpus, check_versions, check_clocks, check_users,
-                           check_directory, check_cgroups, check_disks}) {
+                           check_directory, check_cgroups, check_disks, check_deliveries}) {
     for (Finding& finding : check(facts)) {
       std::ranges::sort(finding.hosts, host_order);
       findings.push_back(std::move(finding));

@@ -22,7 +22,7 @@ struct Finding {
   std::vector<std::string> hosts;  // where it is so
 };
 
-// At least one for each check. Hosts with the same trouble share a finding. No I/O.
+// At least one for each check but that of notices. Hosts with the same trouble share a finding. No I/O.
 std::vector<Finding> diagnose(const Facts& facts);
 
 }  // namespace allot::doctor

@@ -129,7 +129,11 @@ Result<Setting> parse_toml(std::string_view text) {
     const auto line = parsed.error().source().begin.line;
     const auto lines = lines_of(plain);
     const std::string_view culprit = line >= 1 && line <= lines.size() ? trim(lines[line - 1]) : "";
-    return fail("line {}: {} is not valid TOML: {}", line, in_quotes(culprit), printable(parsed.error().description()));
+    // A URL may be a secret.
+    const std::size_t url = culprit.find("://");
+    const std::string shown =
+        url == std::string::npos ? std::string{culprit} : fmt::format("{}://...", culprit.substr(0, url));
+    return fail("line {}: {} is not valid TOML: {}", line, in_quotes(shown), printable(parsed.error().description()));
   }
   return setting_of(parsed.table(), "", 1);
 }

@@ -7,27 +7,10 @@
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
+#include "master/core/effects/wording.h"
 
 namespace allot {
 namespace {
-
-constexpr std::size_t name_bytes_in_subject = 100;
-
-bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
-
-// It cuts between characters only.
-std::string_view first_bytes(std::string_view text, std::size_t most) {
-  while (most > 0 && most < text.size() && continues_character(text[most])) {
-    --most;
-  }
-  return text.substr(0, most);
-}
-
-// Mail servers refuse a line of more than 998 bytes.
-std::string within_a_line(std::string_view text, std::size_t most = 900) {
-  const std::string shown = printable(text);
-  return shown.size() <= most ? shown : fmt::format("{}...", first_bytes(shown, most));
-}
 
 // RFC 2047. Also for text that merely looks encoded, which a mail reader would decode into any bytes at all.
 std::string header_text(std::string_view text) {
@@ -54,38 +37,28 @@ Mail compose(const Site& site, const std::string& to, std::string_view subject, 
       .from = site.mail.from, .to = to, .subject = fmt::format("[{}] {}", site.name, subject), .body = std::move(body)};
 }
 
-Mail mail_about(const Site& site, const Job& job, std::string_view event, const std::string& facts) {
-  const JobRequest& request = job.request;
-  const std::string subject = fmt::format("{} {} ({}) {}", request.array ? "Array" : "Job", job.id,
-                                          within_a_line(request.name, name_bytes_in_subject), event);
+// `id` is the job's, or that of one of its tasks.
+Mail mail_about(const Site& site, const Job& job, const std::string& id, std::string_view subject,
+                const std::string& facts) {
   Mail mail =
       compose(site, mail_address_of(job), subject,
               fmt::format("Job:        {}\nName:       {}\nDirectory:  {}\nSubmitted:  {}\n{}\nMore: allot status {}\n",
-                          job.id, within_a_line(request.name), within_a_line(request.launch.directory),
-                          format_time(job.submitted), facts, job.id));
+                          id, within_a_line(job.request.name), within_a_line(job.request.launch.directory),
+                          format_time(job.submitted), facts, id));
   mail.sender = job.owner.uid;
   return mail;
 }
 
-// To follow one job, or several.
-std::string_view headline_of(NoticeKind kind) {
-  switch (kind) {
-    case NoticeKind::yielded:
-      return "yielded";
-    case NoticeKind::requeued:
-      return "went back to the queue";
-    case NoticeKind::gpus_idle:
-      return "left GPUs idle";
-    case NoticeKind::ended_idle:
-      return "got cancelled for idle GPUs";
-    case NoticeKind::timed_out:
-      return "reached the time limit";
-    case NoticeKind::invalid_dependency:
-      return "can never start";
-    case NoticeKind::time_limit:
-      return "will soon reach the time limit";
+std::string ending_facts(const Ended& ended) {
+  std::string facts;
+  if (ended.run) {
+    facts += fmt::format("Ran:        {} on {}\n", format_duration_roughly(ended.time - ended.run->started),
+                         compress_hosts(ended.run->node_names()));
   }
-  std::unreachable();
+  if (!ended.outcome.succeeded()) {
+    facts += fmt::format("Reason:     {}\n", within_a_line(ended.outcome.reason()));
+  }
+  return facts;
 }
 
 std::string unreachable_facts(const Site& site, const std::string& node, const std::vector<std::string>& jobs) {
@@ -104,30 +77,34 @@ std::string mail_address_of(const Job& job) {
   return !trim(address).empty() && validate_mail_addresses(address) ? address : job.owner.name;
 }
 
-Mail mail_of_beginning(const Site& site, const Job& job) { return mail_about(site, job, "has begun", ""); }
+Mail mail_of_beginning(const Site& site, const Job& job) {
+  return mail_about(site, job, fmt::format("{}", job.id), title_of(job) + " has begun", "");
+}
 
 Mail mail_of_ending(const Site& site, const Job& job, const FinishedJob& finished, const std::optional<Ended>& ended) {
-  const Tally& tally = finished.tally;
-  std::string facts = fmt::format("Ended:      {}\n", format_time(finished.time));
-  if (job.request.array) {
-    facts += fmt::format("Tasks:      {} completed, {} failed, {} cancelled\n", tally.completed, tally.failed,
-                         tally.cancelled);
-  }
-  if (ended && ended->run) {
-    facts += fmt::format("Ran:        {} on {}\n", format_duration_roughly(ended->time - ended->run->started),
-                         compress_hosts(ended->run->node_names()));
-  }
-  if (ended && !ended->outcome.succeeded()) {
-    facts += fmt::format("Reason:     {}\n", within_a_line(ended->outcome.reason()));
-  }
-  return mail_about(site, job, name_of(tally.state()), facts);
+  return mail_about(
+      site, job, fmt::format("{}", job.id), fmt::format("{} {}", title_of(job), name_of(finished.tally.state())),
+      fmt::format("Ended:      {}\n{}", format_time(finished.time),
+                  ended ? ending_facts(*ended) : fmt::format("Tasks:      {}\n", tally_text(finished.tally))));
+}
+
+Mail mail_of_task_beginning(const Site& site, const Job& job, const Run& run) {
+  const std::string task = job.task_name(run.id.task);
+  return mail_about(site, job, task, title_of(task, job.request.name) + " has begun", "");
+}
+
+Mail mail_of_task_ending(const Site& site, const Job& job, const Ended& ended, std::uint64_t others) {
+  const std::string task = job.task_name(ended.tasks.first);
+  return mail_about(site, job, task,
+                    fmt::format("{} {}{}", title_of(task, job.request.name), name_of(ended.outcome.final_state()),
+                                others == 0 ? "" : ", with " + counted(others, "other task")),
+                    fmt::format("Ended:      {}\n{}", format_time(ended.time), ending_facts(ended)));
 }
 
 Mail mail_of_notices(const Site& site, Uid owner, std::span<const Notice> notices, std::uint64_t more) {
   const Notice& first = notices.front();
-  const std::string jobs = notices.size() + more == 1 ? fmt::format("Job {} ({})", first.task,
-                                                                    within_a_line(first.name, name_bytes_in_subject))
-                                                      : counted(notices.size() + more, "job");
+  const std::string jobs =
+      notices.size() + more == 1 ? title_of(first.task, first.name) : counted(notices.size() + more, "job");
   std::string body = more == 0 ? "" : fmt::format("The last {} of them:\n\n", notices.size());
   for (const Notice& notice : notices) {
     body += fmt::format("{}: job {} ({})\n  {}\n\n", format_time(notice.time), notice.task,

@@ -16,6 +16,9 @@ std::string mail_address_of(const Job& job);
 Mail mail_of_beginning(const Site& site, const Job& job);
 // `ended` is a plain job's; an array is summed up.
 Mail mail_of_ending(const Site& site, const Job& job, const FinishedJob& finished, const std::optional<Ended>& ended);
+Mail mail_of_task_beginning(const Site& site, const Job& job, const Run& run);
+// So many `others` have ended with it, before they ran.
+Mail mail_of_task_ending(const Site& site, const Job& job, const Ended& ended, std::uint64_t others);
 // They are of one kind and for one address. `more` came before them, and are left out.
 Mail mail_of_notices(const Site& site, Uid owner, std::span<const Notice> notices, std::uint64_t more);
 // The first is for the owner of the jobs, and the second for an admin.

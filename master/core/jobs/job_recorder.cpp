@@ -1,7 +1,6 @@
 #include "master/core/jobs/job_recorder.h"
 
 #include "common/text/host_list.h"
-#include "master/core/effects/mail.h"
 
 namespace allot {
 namespace {
@@ -24,14 +23,22 @@ EventKind event_for(const Ended& ended) {
 
 }  // namespace
 
-void JobRecorder::record(const Decisions& decided) {
-  for (auto first = decided.ended.begin(); first != decided.ended.end();) {
+std::vector<std::span<const Ended>> alike_endings(std::span<const Ended> endings) {
+  std::vector<std::span<const Ended>> groups;
+  for (auto first = endings.begin(); first != endings.end();) {
     auto end = first + 1;
-    while (end != decided.ended.end() && ended_together(*(end - 1), *end)) {
+    while (end != endings.end() && ended_together(*(end - 1), *end)) {
       ++end;
     }
-    record(std::span{first, end});
+    groups.emplace_back(first, end);
     first = end;
+  }
+  return groups;
+}
+
+void JobRecorder::record(const Decisions& decided) {
+  for (const std::span<const Ended> endings : alike_endings(decided.ended)) {
+    record(endings);
   }
   for (const Run& run : decided.started) {
     records_.log({.time = run.started,
@@ -41,16 +48,8 @@ void JobRecorder::record(const Decisions& decided) {
                   .attempt = run.id.attempt,
                   .node = compress_hosts(run.node_names())});
   }
-  for (const JobBegan& began : decided.began) {
-    if (!began.wants_mail) {
-      continue;
-    }
-    if (const Job job = records_.job(began.job).job; job.request.mail.on_begin) {
-      outbox_.mail.push_back(mail_of_beginning(scheduler_.site(), job));
-    }
-  }
   for (const JobFinished& finished : decided.finished) {
-    record(finished);
+    records_.finish(finished);
   }
 }
 
@@ -84,18 +83,6 @@ void JobRecorder::record(std::span<const Ended> endings) {
                 .node = ended.run ? compress_hosts(ended.run->node_names()) : "",
                 .detail = ended.outcome.reason(),
                 .exit_code = ended.outcome.exit_code});
-}
-
-void JobRecorder::record(const JobFinished& finished) {
-  records_.finish(finished);
-  if (!finished.wants_mail) {
-    return;
-  }
-  const Job job = records_.job(finished.job).job;
-  if (job.request.mail.on_end || (job.request.mail.on_failure && finished.tally.state() != State::completed)) {
-    outbox_.mail.push_back(mail_of_ending(scheduler_.site(), job, finished,
-                                          job.request.array ? std::nullopt : records_.ending_of(job.id)));
-  }
 }
 
 }  // namespace allot

@@ -1,16 +1,14 @@
 #pragma once
 
-#include "master/core/effects/outbox.h"
 #include "master/records/records.h"
-#include "master/scheduler/scheduler.h"
+#include "master/scheduler/types/decisions.h"
 
 namespace allot {
 
-// Writes what the scheduler has decided to the store and the event log, and sends the jobs' mail.
+// Writes what the scheduler has decided to the store and the event log.
 class JobRecorder {
  public:
-  JobRecorder(Records& records, const Scheduler& scheduler, Outbox& outbox)
-      : records_(records), scheduler_(scheduler), outbox_(outbox) {}
+  explicit JobRecorder(Records& records) : records_(records) {}
 
   void record(const Decisions& decided);
   // A job's progress may change many times in a turn, and is staged once, at its end.
@@ -19,11 +17,11 @@ class JobRecorder {
  private:
   // They are alike, and are logged as one.
   void record(std::span<const Ended> endings);
-  void record(const JobFinished& finished);
 
   Records& records_;
-  const Scheduler& scheduler_;
-  Outbox& outbox_;
 };
+
+// In groups of tasks that one order has ended before they ran. Any other ending is a group of its own.
+std::vector<std::span<const Ended>> alike_endings(std::span<const Ended> endings);
 
 }  // namespace allot

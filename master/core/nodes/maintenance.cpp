@@ -19,7 +19,8 @@ Window Maintenance::add(Window window, Time now) {
   records_.save(counters);
   records_.save(window);
   note(EventKind::window_added, window, now);
-  announce(window, mail_of_maintenance(scheduler_.site(), window));
+  announce(window, mail_of_maintenance(scheduler_.site(), window),
+           {.event = "maintenance_added", .text = window.notice()});
   windows_.push_back(window);
   changed(now);
   return window;
@@ -31,7 +32,8 @@ bool Maintenance::remove(std::uint32_t id, Time now) {
     return false;
   }
   forget(*window, EventKind::window_removed, now);
-  announce(*window, mail_of_maintenance_called_off(scheduler_.site(), *window));
+  announce(*window, mail_of_maintenance_called_off(scheduler_.site(), *window),
+           {.event = "maintenance_removed", .text = "This no longer holds: " + window->notice()});
   windows_.erase(window);
   changed(now);
   return true;
@@ -76,8 +78,12 @@ std::vector<Window> Maintenance::of_kind(bool booking) const {
   return some;
 }
 
-void Maintenance::announce(const Window& window, Mail mail) {
-  if (!mail.to.empty() && !window.is_booking()) {
+void Maintenance::announce(const Window& window, Mail mail, Alert alert) {
+  if (window.is_booking()) {
+    return;
+  }
+  outbox_.alerts.push_back(std::move(alert));
+  if (!mail.to.empty()) {
     outbox_.mail.push_back(std::move(mail));
   }
 }

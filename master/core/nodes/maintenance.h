@@ -35,7 +35,7 @@ class Maintenance {
   void note(EventKind kind, const Window& window, Time now);
   void note_beginning(const Window& window, Time now);
   void forget(const Window& window, EventKind why, Time now);
-  void announce(const Window& window, Mail mail);
+  void announce(const Window& window, Mail mail, Alert alert);
 
   Records& records_;
   Scheduler& scheduler_;

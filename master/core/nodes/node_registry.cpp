@@ -16,6 +16,18 @@ constexpr Duration longest_heartbeat_interval = std::chrono::seconds{10};
 // After this a node gets no new work. It counts as lost only after the site's node_timeout.
 constexpr Duration longest_silence_in_session = std::chrono::seconds{35};
 
+// Not when only the reason changes, which a health check may word anew each time.
+void alert_of_health(Outbox& outbox, const Node& node, const link::Health& health) {
+  if (health.fault.empty() != node.health.fault.empty()) {
+    outbox.alerts.push_back(health.fault.empty()
+                                ? Alert{"node_resumed", node.name(), "is healthy again"}
+                                : Alert{"node_drained", node.name(), "has drained itself: " + health.fault});
+  }
+  if (!health.gpu_fault.reason.empty() && node.health.gpu_fault.reason.empty()) {
+    outbox.alerts.push_back({"gpu_failed", node.name(), "has a GPU fault: " + health.gpu_fault.reason});
+  }
+}
+
 }  // namespace
 
 NodeRegistry::NodeRegistry(Records& records, Scheduler& scheduler, Host& host, Outbox& outbox, Time now)
@@ -184,6 +196,10 @@ void NodeRegistry::take_inventory(Node& node, const link::Inventory& inventory, 
     node.stored.leaves_at =
         now + std::clamp<Duration>(*inventory.time_left, {}, std::chrono::days{limits::duration_days});
   }
+  if (node.lost) {
+    outbox_.alerts.push_back({.event = "node_up", .node = node.name(), .text = "is back"});
+  }
+  alert_of_health(outbox_, node, inventory.health);
   node.health = inventory.health;
   node.older_runs = inventory.older;
   node.replaced_runs.clear();
@@ -196,6 +212,7 @@ void NodeRegistry::take_inventory(Node& node, const link::Inventory& inventory, 
 }
 
 void NodeRegistry::set_health(Node& node, link::Health health, Time now) {
+  alert_of_health(outbox_, node, health);
   node.health = std::move(health);
   offer(node, now);
 }

@@ -317,6 +317,10 @@ void Overflow::back_off(const std::string& entry, const std::string& fault, Time
   history.fault = fault;
   records_.save(stored_);
   outbox_.log.push_back(fmt::format("overflow {} pauses for {}, after {}", entry, format_duration(pause), fault));
+  if (history.failures == 1) {
+    outbox_.alerts.push_back({.event = "overflow_failing",
+                              .text = fmt::format("Overflow {} gets no workers; the master's log says why", entry)});
+  }
 }
 
 std::optional<Time> Overflow::wake_at() const {

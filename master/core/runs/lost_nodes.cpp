@@ -8,6 +8,7 @@
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "master/core/effects/mail.h"
+#include "master/core/effects/posts.h"
 
 namespace allot {
 namespace {
@@ -23,6 +24,15 @@ Duration with_drift(Duration span) { return span + (span / 1000); }
 
 void LostNodes::on_lost(const std::string& name, Time now) {
   runs_.node_departed(name, now);  // it may have had no session since the master started
+  // Overflow workers come and go.
+  if (const bool has_jobs = !runs_.awaited_from(name).empty(); has_jobs || nodes_.provider_of(name) == nullptr) {
+    outbox_.alerts.push_back({.event = "node_lost",
+                              .node = name,
+                              .text = fmt::format("is unreachable{}: nothing has been heard from it for {}. Restart "
+                                                  "its worker, or if it is off for good run `allot nodes remove`",
+                                                  has_jobs ? ", and may still be running jobs" : "",
+                                                  format_duration(scheduler_.site().node_timeout))});
+  }
   losses_[name] = {.since = now, .next_fence = now};
   next_review_ = now;
 }
@@ -66,6 +76,7 @@ bool LostNodes::review(const std::string& name, Loss& loss, Time now) {
 void LostNodes::mark_runs(const std::string& name, Time now) {
   const Site& site = scheduler_.site();
   std::map<std::string, std::vector<std::string>> jobs_by_address;
+  std::map<Uid, std::pair<User, std::vector<std::string>>> jobs_to_post;
   for (const JobId task : runs_.awaited_from(name)) {
     const bool is_new = runs_.mark_unreachable(task, name, now);
     if (!is_new && !site.requeue_on_silence) {
@@ -77,7 +88,14 @@ void LostNodes::mark_runs(const std::string& name, Time now) {
       runs_.give_up(task, name, fmt::format("node {} was lost: nothing was heard from it for {}", name, silence), now);
     } else if (is_new) {
       jobs_by_address[mail_address_of(job)].push_back(job.task_name(task));
+      if (job.request.notify.on_warning) {
+        jobs_to_post.try_emplace(job.owner.uid, job.owner, std::vector<std::string>{})
+            .first->second.second.push_back(job.task_name(task));
+      }
     }
+  }
+  for (const auto& [uid, theirs] : jobs_to_post) {
+    outbox_.posts.push_back(post_of_unreachable_jobs(site, theirs.first, name, theirs.second, now));
   }
   if (!jobs_by_address.empty()) {
     tell_people(name, jobs_by_address);
@@ -150,7 +168,10 @@ void LostNodes::on_fenced(const FenceOrder& order, const Result<std::string>& ou
   if (outcome) {
     runs_.node_gone(order.node, fmt::format("node {} was lost, and has been fenced", order.node), now);
   } else {
-    loss.fence_has_failed = true;
+    if (!std::exchange(loss.fence_has_failed, true)) {
+      outbox_.alerts.push_back(
+          {.event = "fence_failed", .node = order.node, .text = "could not be fenced; the master's log says why"});
+    }
     loss.next_fence = now + scheduler_.site().node_timeout;
   }
 }

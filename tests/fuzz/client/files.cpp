@@ -9,6 +9,7 @@
 #include "client/dialects/gridengine/qconf/users_and_projects.h"
 #include "client/dialects/slurm/submit/task_wrappers.h"
 #include "common/model/try.h"
+#include "common/site/webhook.h"
 #include "common/text/strings.h"
 #include "tests/fuzz/client/fuzzers.h"
 
@@ -44,6 +45,12 @@ Words sample_sites() {
 Result<> read_site(std::string_view text) {
   const Site site = TRY(parse_site(text));
   invariant(describe_changes(site, site).empty(), "a site must not differ from itself");
+  const std::string shown = without_webhooks(text, site);
+  invariant(std::ranges::none_of(site.notify,
+                                 [&](const SiteNotify& entry) {
+                                   return entry.webhook != hidden_webhook && shown.contains(entry.webhook);
+                                 }),
+            "a webhook must be hidden");
   std::ignore = std::tuple(describe_changes({}, site), share_tree_file(site), share_tree_outline(site));
   return {};
 }

@@ -23,6 +23,7 @@
 #include "common/model/selector.h"
 #include "common/model/try.h"
 #include "common/model/validate.h"
+#include "common/site/webhook.h"
 #include "common/text/host_list.h"
 #include "common/text/pattern.h"
 #include "common/text/program_name.h"
@@ -116,6 +117,8 @@ Parsers native_values() {
       {"times", at_present(parse_time), {"now+2h", "tomorrow 08:00", "2027-01-05T08:00:00+01:00", "@1800000000"}},
       {"past times", at_present(past_time), {"2h ago", "yesterday 08:00", "2027-01"}},
       {"mail addresses", parses(validate_mail_addresses), {"amy", "Amy <amy+x@example.org>, bob@lab"}},
+      {"webhooks", parses(parse_webhook_url), {"https://chat.example:8065/hooks/a?b=1#c", "http://[::1]"}},
+      {"webhooks' answers", parses(parse_webhook_answer), {"HTTP/1.1 429 Slow down\r\nRetry-After: 30\r\n"}},
       {"host lists", round_trips(expand_hosts, compress_hosts), {"g[01-04,07],login", "r[1-2]n[8-10]"}},
       {"arrays", round_trips(indices, &Indices::text), {"1-100:3,200%10"}},
       {"job references", round_trips(parse_job_ref, &JobRef::text), {"12", "12_[1-5,9]"}},

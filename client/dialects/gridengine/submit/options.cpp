@@ -138,8 +138,11 @@ Options Request::process_options() {
 
 Options Request::other_options() {
   return {
-      honoured("-m", "EVENTS", "Mail when it aborts (a), begins (b) or ends (e), or never (n)",
-               [this](const Given& given) { return posix_batch::set_mail_events(job_.mail, given.value(), "s"); }),
+      honoured("-m", "EVENTS", "Mail when it aborts or is requeued (a), begins (b) or ends (e), or never (n)",
+               [this](const Given& given) {
+                 job_.mail.on_requeue = lower(given.value()).contains('a');
+                 return posix_batch::set_mail_events(job_.mail, given.value(), "s");
+               }),
       honoured("-M", "ADDRESS", "Mail to this address", store(job_.mail.address)),
       labelled("-ac -sc", "NAME=VALUE,...", "The job's context", "gridengine.context"),
       warned("-dc", "NAME,...", "a new job's context is what its last -ac or -sc says"),

@@ -185,6 +185,7 @@ Options ProcBuilder::job_commands() {
                     [&job](std::size_t level) {
                       job.mail.on_failure = level >= 1;
                       job.mail.on_end = level >= 2;
+                      job.mail.on_requeue = level >= 3;
                       job.mail.no_notices = level == 0;
                     })),
       honoured("notify_user", "ADDRESS", "Where mail goes", store(job.mail.address, fixed)),

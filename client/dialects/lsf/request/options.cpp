@@ -44,7 +44,6 @@ Options foreign_options() {
       warned("-v", "SIZE", "swap has no limit of its own; use -M"),
       warned("-freq", "FREQUENCY", "the processors' frequency is left alone"),
       warned("-eptl -ptl", "TIME", "the time that a job waits is not watched"),
-      warned("-notify", "EVENTS", "use -B and -N"),
       warned("-s", "SIGNAL", "queues have no run windows"),
       warned("-ext -extsched", "OPTIONS", "there is no external scheduler"),
       warned("-network", "SPEC", "networks are not scheduled"),
@@ -63,6 +62,19 @@ Options foreign_options() {
       refused("-t", "TIME", "a job has no deadline; use -W"),
       refused("-IX -XF", "", "X11 is not forwarded"),
   };
+}
+
+Result<> add_notify_events(MailRequest& mail, std::string_view list) {
+  for (const std::string& event : words(lower(list), ", ")) {
+    if (event != "start" && event != "exit" && event != "done" && event != "suspend") {
+      return fail({.cause = fmt::format("there is no event {}", in_quotes(event)),
+                   .remedy = "choose from start, exit, done and suspend"});
+    }
+    mail.on_begin = mail.on_begin || event == "start";
+    mail.on_failure = mail.on_failure || event == "exit";
+    mail.on_end = mail.on_end || event == "done";
+  }
+  return {};
 }
 
 }  // namespace
@@ -138,6 +150,8 @@ Options Request::job_options() {
       honoured("-B", "", "Send mail when it starts", assign(job_.mail.on_begin, true)),
       honoured("-N", "", "Send mail when it ends", mail_at_end),
       honoured("-Ne", "", "Send mail if it fails", assign(job_.mail.on_failure, true)),
+      honoured("-notify", "EVENTS", "Send mail at start, exit (a failure) or done (any end); suspend is told unasked",
+               [this](const Given& given) { return add_notify_events(job_.mail, given.value()); }),
       honoured("-u", "ADDRESS", "Where mail goes", store(job_.mail.address)),
   };
 }

@@ -1,6 +1,7 @@
 #include "client/dialects/slurm/output/job_json.h"
 
 #include "client/dialects/slurm/constraint.h"
+#include "client/dialects/slurm/mail_types.h"
 #include "client/dialects/slurm/output/json_values.h"
 #include "client/dialects/slurm/output/text.h"
 #include "common/system/files.h"
@@ -47,11 +48,14 @@ Words cards_by_node(const JobRow& row) {
 
 Words mail_events(const MailRequest& mail) {
   Words events;
-  for (const auto& [wanted, name] : {std::pair{mail.on_begin, "BEGIN"}, std::pair{mail.on_end, "END"},
-                                     std::pair{mail.on_failure, "FAIL"}, std::pair{mail.on_requeue, "REQUEUE"}}) {
-    if (wanted) {
-      events.emplace_back(name);
+  for (const auto& [name, member] : mail_flags) {
+    if (mail.*member) {
+      // Its JSON has words of its own for some.
+      events.emplace_back(name == "TIME_LIMIT" ? "TIME=100%" : name == "INVALID_DEPEND" ? "INVALID_DEPENDENCY" : name);
     }
+  }
+  for (const std::uint32_t percent : mail.at_percent_of_limit) {
+    events.push_back(fmt::format("TIME={}%", percent));
   }
   return events;
 }

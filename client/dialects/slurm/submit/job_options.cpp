@@ -8,6 +8,7 @@
 #include <ranges>
 
 #include "client/dialects/site_names.h"
+#include "client/dialects/slurm/mail_types.h"
 #include "client/dialects/slurm/submit/variables.h"
 #include "client/library/context.h"
 #include "common/model/limits.h"
@@ -246,7 +247,8 @@ Options JobOptions::queue_table() {
                    "Signal its tasks, or with B: its script, ahead of the time limit",
                    store(job.launch.warning, parse_warning_signal)),
           honoured("--mail-type", "EVENT,...",
-                   "Send mail at BEGIN, END, FAIL, REQUEUE, TIME_LIMIT, TIME_LIMIT_50, _80, _90 or ALL",
+                   "Send mail at BEGIN, END, FAIL, REQUEUE, INVALID_DEPEND, TIME_LIMIT, TIME_LIMIT_50, _80, _90 or "
+                   "ALL; with ARRAY_TASKS for each task. STAGE_OUT never comes, as there are no burst buffers",
                    call(*this, &JobOptions::add_mail_types)),
           honoured("--mail-user", "ADDRESS", "Send it there", store(job.mail.address)),
           honoured("-D --chdir", "DIRECTORY", "Start there (default: here)", store(directory_)),
@@ -269,27 +271,27 @@ Options JobOptions::environment_table() {
 
 Result<> JobOptions::add_mail_types(std::string_view list) {
   MailRequest& mail = job.mail;
-  for (const std::string& type : words(upper(list), ", ")) {
-    if (type == "NONE") {
-      mail = {.address = mail.address, .no_notices = true};
+  const Words types = words(upper(list), ", ");
+  for (const std::string& type : types) {
+    if (const auto* flag = std::ranges::find(mail_flags, type, &MailFlag::name); flag != mail_flags.end()) {
+      mail.*flag->member = true;
     } else if (type == "ALL") {
       mail.on_begin = mail.on_end = mail.on_failure = mail.on_requeue = true;
-    } else if (type == "BEGIN" || type == "END") {
-      (type == "END" ? mail.on_end : mail.on_begin) = true;
-    } else if (type == "FAIL" || type == "TIME_LIMIT" || type == "INVALID_DEPEND") {
-      mail.on_failure = true;
-    } else if (type == "REQUEUE") {
-      mail.on_requeue = true;
+      mail.on_invalid_dependency = mail.on_stage_out = true;
     } else if (type == "TIME_LIMIT_50" || type == "TIME_LIMIT_80" || type == "TIME_LIMIT_90") {
       const std::uint32_t percent = TRY(parse_count(type.substr(type.size() - 2)));
       std::erase(mail.at_percent_of_limit, percent);
       mail.at_percent_of_limit.push_back(percent);
-    } else if (type == "STAGE_OUT" || type == "ARRAY_TASKS" || type.starts_with("TIME_LIMIT_")) {
+    } else if (type.starts_with("TIME_LIMIT_")) {
       remarks.warnings.push_back(fmt::format("--mail-type={} has no effect: no such mail is sent", type));
-    } else {
+    } else if (type != "NONE") {
       return fail({.cause = fmt::format("there is no event {}", in_quotes(type)),
-                   .remedy = "choose from BEGIN, END, FAIL, REQUEUE, TIME_LIMIT, TIME_LIMIT_90, ALL and NONE"});
+                   .remedy = fmt::format("choose from {}, TIME_LIMIT_50, _80, _90, ALL and NONE",
+                                         join(mail_flags, ", ", &MailFlag::name))});
     }
+  }
+  if (std::ranges::count(types, "NONE") > 0) {
+    mail = {.address = mail.address, .no_notices = true};
   }
   return {};
 }

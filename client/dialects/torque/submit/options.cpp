@@ -162,7 +162,8 @@ Options Request::other_options() {
     return given.origin.empty() ? Result<>{} : fail("it belongs on the command line");
   };
   return {
-      honoured("-m", "EVENTS", "Mail when it aborts (a), begins (b) or ends (e), or never (n)",
+      honoured("-m", "EVENTS",
+               "Mail when it aborts (a), begins (b) or ends (e), for each task of an array (j), or never (n)",
                [this](const Given& given) { return posix_batch::set_mail_events(job_.mail, given.value(), "fpj"); }),
       honoured("-M", "ADDRESS", "Mail to this address", store(job_.mail.address)),
       honoured("-C", "PREFIX", "What directives begin with (default: $PBS_DPREFIX or #PBS)", read_earlier),

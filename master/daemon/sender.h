@@ -9,11 +9,11 @@
 
 namespace allot {
 
-// Runs sendmail in the background, so that a slow one never stalls the master.
-class Mailer : public AnsweredCommands<std::uint64_t> {
+// Runs sendmail and allot-post in the background, so that a slow one never stalls the master.
+class Sender : public AnsweredCommands<std::uint64_t> {
  public:
   // `stand_in` is run in place of the system's sendmail, but not of one that the site file names.
-  Mailer(EventLoop& loop, std::optional<std::string> stand_in)
+  Sender(EventLoop& loop, std::optional<std::string> stand_in)
       : AnsweredCommands(loop), stand_in_(std::move(stand_in)) {}
 
   void deliver(Delivery delivery);
