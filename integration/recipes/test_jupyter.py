@@ -38,12 +38,15 @@ def browser(lab):
 
 
 def shown(browser, selector):
-    return " ".join(element.text for element in browser.find_elements(By.CSS_SELECTOR, selector))
+    script = "return [...document.querySelectorAll(arguments[0])].map(element => element.innerText).join()"
+    return browser.execute_script(script, selector)
 
 
 def open_notebook(browser, address):
     browser.get(address.replace("/lab?", "/lab/tree/first.ipynb?"))
-    wait_until(lambda: "| Idle" in shown(browser, "#jp-main-statusbar"), "its kernel to be ready")
+    wait_until(lambda: "ipykernel" in shown(browser, ".jp-Toolbar-kernelName"), "it to have a kernel")
+    idle = ".jp-Notebook-ExecutionIndicator[data-status=idle]"
+    wait_until(lambda: browser.find_elements(By.CSS_SELECTOR, idle), "its kernel to be ready")
 
 
 def evaluate(browser, code, expected):
@@ -81,7 +84,8 @@ def test_one_command_leads_to_a_kernel_on_a_gpu_which_outlives_the_master_and_th
 
 
 def test_its_token_shows_nowhere_and_an_interrupt_ends_it(lab, amy, bob):
-    command = lab.spawn("allot", "notebook", user=amy, env={"SSH_CONNECTION": "set"})
+    private = "--KernelManager.transport=ipc"
+    command = lab.spawn("allot", "notebook", "--", private, user=amy, env={"SSH_CONNECTION": "set"})
     address = urllib.parse.urlsplit(next_line(command.stdout).strip())
     token, job = address.query.removeprefix("token="), lab.jobs()[-1]["id"]
 
@@ -92,6 +96,8 @@ def test_its_token_shows_nowhere_and_an_interrupt_ends_it(lab, amy, bob):
     assert [status(address.query, amy), status("", amy), status(address.query, bob)] == ["200", "403", "000"]
     lab.run("curl", "-s", f"http://{address.netloc}/missing?{address.query}", user=amy)  # which Jupyter logs
     assert lab.run("ss", "-Hltn").stdout.split()[3::5] == [address.netloc]
+    lab.run("curl", "-sfX", "POST", f"http://{address.netloc}/api/kernels?{address.query}", user=amy)
+    wait_until(lambda: "-ipc-" in lab.run("ss", "-Hlx").stdout, "a kernel to listen")
 
     listings = f"""ps axww; cat allot-{job}.out; allot status {job}; allot status --json; allot events --json
         (eval "$(allot env slurm)"; scontrol show job; scontrol write batch_script {job} -; squeue --json)
