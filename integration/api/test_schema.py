@@ -3,7 +3,7 @@
 import subprocess
 from pathlib import Path
 
-from harness import ROOT
+from harness import ROOT, SMALL_SITE
 from harness.api import Api
 from harness.tiers import long
 
@@ -12,10 +12,10 @@ from harness.tiers import long
 def test_schemathesis_finds_nothing(start_cluster, amy, tmp_path):
     install = "source scripts/common.sh && virtualenv schemathesis integration/api/schemathesis.txt"
     environment = Path(subprocess.check_output(["bash", "-c", install], cwd=ROOT, text=True).strip())
-    cluster = start_cluster()
-    cluster.wait_for(cluster.submit("--array", "1-2", "--", "echo", "done", user=amy), "completed")
+    cluster = start_cluster(SMALL_SITE + '[mail]\nsendmail = "/bin/true"\n')
+    cluster.submit("--wait", "--array", "1-2", "--", "echo", "done", user=amy)
     # What it makes up must never run: no node takes a job, and its user cannot change that.
-    cluster.allot("nodes", "drain", "n[1-2]")
+    cluster.allot("drain", "n[1-2]")
     api = Api.of(cluster).signed_in(cluster, user=amy)
     found = subprocess.run(
         [
