@@ -8,7 +8,10 @@ from benchmarks.load.deep_queues import fairness, fleet, long_array, million, qu
 from benchmarks.load.followers import followers
 from benchmarks.load.short_jobs import array, idle, start
 
-LOADS = {load.__name__: load for load in (idle, start, array, queue, long_array, fairness, fleet, million, dashboard, followers)}
+LOADS = {
+    load.__name__: load
+    for load in (idle, start, array, queue, long_array, fairness, fleet, million, dashboard, followers)
+}
 
 if unknown := [name for name in sys.argv[1:] if name not in LOADS]:
     print(f"there is no benchmark '{unknown[0]}'; choose from scheduler, {', '.join(LOADS)}", file=sys.stderr)

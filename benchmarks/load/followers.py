@@ -3,7 +3,7 @@
 import selectors
 import socket
 import statistics
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from benchmarks.load.cluster import Cluster, meanwhile, pss_mb
@@ -24,10 +24,11 @@ def follow(api: Api, path: str) -> socket.socket:
 
 
 def submits(cluster: Cluster, api: Api, beside: str) -> Iterator[Figure]:
-    for way, submit in {
+    ways: dict[str, Callable[[], object]] = {
         "allot submit": partial(cluster.submit, "--hold", "--", "true"),
         "POST /jobs": partial(api.submit, command=["true"], hold=True, directory=str(cluster.work)),
-    }.items():
+    }
+    for way, submit in ways.items():
         times = milliseconds(submit, 200)
         yield Figure(f"{way} beside {beside}, median", statistics.median(times), "ms")
         yield Figure(f"{way} beside {beside}, 99th percentile", percentile(times, 99), "ms", at_most=50)

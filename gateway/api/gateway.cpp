@@ -169,7 +169,7 @@ Gateway::Checked<Admission> Gateway::admit_to_api(const Request& request) {
 }
 
 Gateway::Checked<Reply> Gateway::answer(const Route& route, const Asker& asker, const Request& request) {
-  const Quotas::Held turn = guard_ ? quotas_.await_turn(asker.name()) : nullptr;
+  const Quotas::Held turn = TRY(await_turn(asker.name()));
   Result<Arguments> arguments = arguments_of(route, request);
   if (!arguments) {
     return problem(400, "invalid", arguments.error().cause, arguments.error().remedy);
@@ -186,7 +186,7 @@ Gateway::Checked<Reply> Gateway::answer_for_notebook(const Request& request) {
     return problem(403, "denied", "this browser has not opened that notebook", "open it from the dashboard");
   }
   TRY(count_request(ticket->user));
-  const Quotas::Held turn = quotas_.await_turn(ticket->user);
+  const Quotas::Held turn = TRY(await_turn(ticket->user));
   return bind_flow(pass_to_notebook(shared_.cluster, *ticket, request), ticket->user, ticket->token);
 }
 
@@ -249,6 +249,14 @@ Gateway::Checked<> Gateway::count_request(const std::string& asker) {
                    "follow /events rather than ask again and again");
   }
   return {};
+}
+
+Gateway::Checked<Quotas::Held> Gateway::await_turn(const std::string& asker) {
+  Quotas::Held turn = guard_ ? quotas_.await_turn(asker) : nullptr;
+  if (guard_ && !turn) {
+    return problem(429, "too_many", fmt::format("{} of your requests are waiting already", Quotas::most_waiting));
+  }
+  return turn;
 }
 
 // A flow counts against its asker, and ends with their token.

@@ -37,6 +37,7 @@ class Gateway {
   Checked<Asker> identify(const Request& request);
   Checked<Asker> identify_user(const std::string& token, const Request& request);
   Checked<> count_request(const std::string& asker);
+  Checked<Quotas::Held> await_turn(const std::string& asker);
   Checked<Reply> bind_flow(Result<Reply> reply, const std::string& asker, const std::string& token);
   [[nodiscard]] Problem problem_of(Error error) const;
 

@@ -9,7 +9,7 @@ bool Quotas::allows_request(const std::string& asker, Time now, double cost) {
   const std::scoped_lock lock{mutex_};
   if (now >= next_sweep_) {
     std::erase_if(uses_, [&](const auto& entry) {
-      return entry.second.rested <= now && entry.second.at_work + entry.second.flows == 0;
+      return entry.second.rested <= now && entry.second.at_work + entry.second.waiting + entry.second.flows == 0;
     });
     next_sweep_ = now + time_for(most_in_a_burst);
   }
@@ -24,8 +24,14 @@ bool Quotas::allows_request(const std::string& asker, Time now, double cost) {
 
 Quotas::Held Quotas::await_turn(const std::string& asker) {
   std::unique_lock lock{mutex_};
-  turn_ended_.wait(lock, [&] { return uses_[asker].at_work < most_at_work; });
-  ++uses_[asker].at_work;
+  Use& use = uses_[asker];
+  if (use.waiting >= most_waiting) {
+    return nullptr;
+  }
+  ++use.waiting;
+  turn_ended_.wait(lock, [&] { return use.at_work < most_at_work; });
+  --use.waiting;
+  ++use.at_work;
   return {this, [this, asker](void* /*self*/) {
             const std::scoped_lock again{mutex_};
             --uses_[asker].at_work;

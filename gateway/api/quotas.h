@@ -16,6 +16,7 @@ class Quotas {
   static constexpr double requests_a_second = 200;
   static constexpr double most_in_a_burst = 2000;
   static constexpr std::size_t most_at_work = 16;
+  static constexpr std::size_t most_waiting = 256;  // half of the connections
   static constexpr std::size_t most_flows_of_one = 512;
   static constexpr std::size_t most_flows = 1024;
 
@@ -25,7 +26,7 @@ class Quotas {
   // A cost of 0 only looks.
   bool allows_request(const std::string& asker, Time now, double cost = 1);
 
-  // Waits until fewer than `most_at_work` of the asker's requests are being answered.
+  // Waits until fewer than `most_at_work` of the asker's requests are being answered. Null if too many wait.
   Held await_turn(const std::string& asker);
 
   // Null past a limit.
@@ -35,6 +36,7 @@ class Quotas {
   struct Use {
     Time rested;  // when it may have a whole burst again
     std::size_t at_work = 0;
+    std::size_t waiting = 0;
     std::size_t flows = 0;
   };
 

@@ -21,6 +21,7 @@ def test_schemathesis_finds_nothing(start_cluster, amy, tmp_path):
         [
             *(environment / "bin/st", "run", f"http://{api.host}:{api.port}/api/v1/openapi.json"),
             *("--header", f"Authorization: Bearer {api.token}", "--checks", "all", "--max-examples", "50"),
+            *("--exclude-checks", "use_after_free"),  # DELETE cancels a job, whose record is meant to stay
         ],
         cwd=tmp_path,
         capture_output=True,

@@ -63,7 +63,9 @@ def test_it_counts_only_as_a_bearer_token_and_is_kept_nowhere(cluster, api):
     cluster.allot("backup", cluster.work / "backup")
     files = [cluster.work / "backup", *(path for path in cluster.directory.rglob("*") if path.is_file())]
     secret = api.token.removeprefix("allot_")
-    assert not [path for path in files for form in (secret.encode(), bytes.fromhex(secret)) if form in path.read_bytes()]
+    assert not [
+        path for path in files for form in (secret.encode(), bytes.fromhex(secret)) if form in path.read_bytes()
+    ]
     assert secret not in cluster.allot("api-token", "--list").stdout
 
 
