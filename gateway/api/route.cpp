@@ -27,8 +27,8 @@ const Shape<Problem>& problem_shape() {
 const std::vector<Route>& all_routes() {
   static const std::vector<Route> routes = [] {
     std::vector<Route> all{openapi_route()};
-    for (const auto group :
-         {submitting_routes, job_routes, job_stream_routes, notebook_routes, event_routes, cluster_routes}) {
+    for (const auto group : {submitting_routes, job_routes, job_stream_routes, job_use_routes, notebook_routes,
+                             event_routes, cluster_routes}) {
       extend(all, group());
     }
     return all;

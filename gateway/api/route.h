@@ -61,6 +61,7 @@ const std::vector<Route>& all_routes();
 std::vector<Route> job_routes();
 std::vector<Route> submitting_routes();
 std::vector<Route> job_stream_routes();
+std::vector<Route> job_use_routes();
 std::vector<Route> notebook_routes();
 std::vector<Route> event_routes();
 std::vector<Route> cluster_routes();

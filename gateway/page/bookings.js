@@ -2,6 +2,7 @@
 
 import { byId, html, update } from "./dom.js";
 import { clock, counted, dayAndClock, percent, weekday } from "./format.js";
+import { mayManage } from "./session.js";
 
 const dayCount = 8;
 const mostRows = 24;
@@ -15,6 +16,7 @@ function midnights(now) {
 const bookingRow = ({ name, extent, users, every, start_time, occurrences }) => ({
   key: `booking ${name}`,
   kind: "booking",
+  removable: mayManage(users.join()),
   name,
   note: `${extent} for ${users.join(", ")}${every ? ", weekly" : ""}`,
   start_time,
@@ -38,13 +40,14 @@ export function showBookings({ time, bookings, maintenance }) {
 
   const piece = ({ start_time, end_time }) =>
     start_time < to && html("i", { title: `${dayAndClock(start_time)} to ${dayAndClock(end_time)}`, style: span(start_time, end_time) });
-  const row = ({ key, kind, name, note, start_time, occurrences }) =>
+  const row = ({ key, kind, name, note, start_time, occurrences, removable }) =>
     html(
       "div",
       { "data-key": key, class: kind },
       html("span", { class: "clipped", title: `${name}: ${note}` }, html("strong", {}, name), " ", html("span", { class: "aside" }, note)),
       html("span", { class: "track" }, html("b", { style: span(from, time) }), occurrences.map(piece)),
       html("span", { class: "aside when" }, start_time <= time ? "now" : `${weekday(start_time)} ${clock(start_time)}`),
+      removable && html("button", { type: "button", class: "link", "data-booking": name, "aria-label": `Remove ${name}` }, "Remove"),
     );
   const dayNames = days.slice(0, -1).map((start, index) => html("span", { style: span(start, days[index + 1]) }, weekday(start)));
 

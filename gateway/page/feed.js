@@ -13,16 +13,37 @@ function report(feed, trouble) {
   if (byId("connection").textContent !== text) byId("connection").textContent = text;
 }
 
-export async function get(route, query, signal) {
-  const timeout = AbortSignal.timeout(15_000);
-  const response = await fetch(`api/${route}?${new URLSearchParams(query)}`, {
-    signal: AbortSignal.any([signal, timeout]),
-  }).catch(() => {
-    throw new Error("The master is not answering. Trying again");
-  });
-  if (!response.ok) throw new Error(await response.text());
-  return response.json();
+export class Refusal extends Error {
+  // Status 0 is no answer. If it `isPassing`, the same request may work later.
+  constructor(cause, remedy, status, isPassing) {
+    super(cause);
+    Object.assign(this, { remedy, status, isPassing });
+  }
 }
+
+// Gives a response that is a success, or throws a Refusal.
+export async function request(address, options) {
+  const response = await fetch(address, { signal: AbortSignal.timeout(30_000), ...options }).catch(() => {
+    throw new Refusal("The master is not answering", "", 0, true);
+  });
+  if (response.ok) return response;
+  const isJson = response.headers.get("Content-Type")?.startsWith("application/json");
+  const { cause, remedy } = isJson ? await response.json() : { cause: await response.text() };
+  throw new Refusal(cause, remedy, response.status, response.headers.has("Retry-After"));
+}
+
+export async function get(route, query, signal) {
+  const options = { signal: AbortSignal.any([signal, AbortSignal.timeout(15_000)]) };
+  return (await request(`api/${route}?${new URLSearchParams(query)}`, options)).json();
+}
+
+export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
+
+const feeds = [];
+
+// After an action, so that its effect shows at once.
+export const refreshAll = () => feeds.forEach((refresh) => refresh());
+document.addEventListener("visibilitychange", refreshAll);
 
 // Shows what `load(signal)` gives, every so many seconds, and less often if loading is slow. Returns a function that
 // starts over at once.
@@ -44,13 +65,13 @@ export function follow(seconds, load, show) {
       report(refresh);
     } catch (error) {
       if (signal.aborted) return;
-      report(refresh, error.message);
+      report(refresh, error.status === 0 ? `${error.message}. Trying again` : error.message);
     }
-    const pause = troubles.has(refresh) ? 2000 : Math.max(seconds * 1000, 5 * (performance.now() - began));
-    timer = setTimeout(refresh, pause);
+    const delay = troubles.has(refresh) ? 2000 : Math.max(seconds * 1000, 5 * (performance.now() - began));
+    timer = setTimeout(refresh, delay);
   }
 
-  document.addEventListener("visibilitychange", refresh);
+  feeds.push(refresh);
   refresh();
   return refresh;
 }

@@ -32,6 +32,7 @@ function timeFormat(options) {
 }
 
 export const clock = timeFormat({ hour: "2-digit", minute: "2-digit" });
+export const clockWithSeconds = timeFormat({ hour: "2-digit", minute: "2-digit", second: "2-digit" });
 export const day = timeFormat({ month: "short", day: "numeric" });
 const nameOfDay = timeFormat({ weekday: "short" });
 export const weekday = (seconds) => `${nameOfDay(seconds)} ${new Date(seconds * 1000).getDate()}`;

@@ -1,19 +1,42 @@
-// One job in a dialog, with what `allot why` says of it.
+// One job in a dialog: what `allot why` says of it, what it uses and, for its owner, its output.
 
+import { showActions } from "./actions.js";
 import { badge, byId, html, update } from "./dom.js";
 import { follow, get } from "./feed.js";
 import { dayAndClock, duration, resources } from "./format.js";
 import { taskCount, taskTally } from "./jobs.js";
+import { showOutput } from "./output.js";
+import { me, onSession, say } from "./session.js";
+import { showUsage } from "./usage.js";
 
 const dialog = byId("job");
+const taskForm = byId("task-form");
 let shownId;
+let shownIndex; // of an array
+
+// An array's use and output are those of one task: at first, of one that runs.
+async function loadTask(job, signal) {
+  if (taskCount(job) > 1 && shownIndex === undefined) {
+    const [first] = await get("v1/jobs", { job: job.id, limit: 1, ...(job.tasks.running && { state: "running" }) }, signal);
+    if (!first) return {};
+    taskForm.elements.index.value = shownIndex = first.array_index;
+  }
+  const id = shownIndex === undefined ? job.id : `${job.id}_${shownIndex}`;
+  try {
+    return { id, usage: await get(`v1/jobs/${id}/usage`, {}, signal) };
+  } catch (error) {
+    if (error.isPassing) throw error;
+    return { error };
+  }
+}
 
 async function load(signal) {
   if (!dialog.open) return null;
   const why = await get("why", { job: shownId }, signal);
   const query = ["pending", "held", "running"].includes(why.state) ? { from: shownId, limit: 1 } : { state: "ended", search: shownId };
   const { jobs } = await get("jobs", query, signal);
-  return { why, job: jobs.find(({ id }) => id === shownId) };
+  const job = jobs.find(({ id }) => id === shownId);
+  return { why, job, task: job ? await loadTask(job, signal) : {} };
 }
 
 function facts(job, why) {
@@ -35,9 +58,18 @@ function facts(job, why) {
   return html("dl", {}, entries.map(([term, value]) => (value ? [html("dt", {}, term), html("dd", {}, value)] : [])));
 }
 
+function showTask(job, { id, usage, error }) {
+  showActions(job);
+  taskForm.hidden = !job || shownIndex === undefined;
+  say(byId("task-message"), error);
+  showUsage(usage);
+  showOutput(me && me.user === job?.user ? id : undefined, job && `${job.attempt} ${job.end_time} ${taskTally(job)}`);
+}
+
 function show(loaded) {
   if (!loaded) return;
-  const { why, job } = loaded;
+  const { why, job, task } = loaded;
+  showTask(job, task);
   update(byId("job-title"), `Job ${shownId}`, job && ` · ${job.name}`);
   update(
     byId("job-details"),
@@ -48,15 +80,34 @@ function show(loaded) {
   );
 }
 
-const reload = follow(3, load, show);
+const reload = follow(2, load, show);
+onSession(reload);
 
 export function openJob(id) {
-  shownId = id;
+  [shownId, shownIndex] = [id, undefined];
   update(byId("job-title"), `Job ${id}`);
   update(byId("job-details"));
   dialog.showModal();
   reload();
 }
+
+export function openOnClick(list) {
+  list.addEventListener("click", ({ target }) => {
+    const row = target.closest("tbody tr");
+    if (row && (target.dataset.job || getSelection().isCollapsed)) openJob(row.dataset.key);
+  });
+}
+
+taskForm.addEventListener("submit", (event) => {
+  event.preventDefault();
+  shownIndex = taskForm.elements.index.valueAsNumber;
+  reload();
+});
+
+dialog.addEventListener("close", () => {
+  showTask(undefined, {});
+  reload();
+});
 
 // The dialog has no padding, so a click on it alone is a click beside it.
 dialog.addEventListener("click", ({ target }) => target === dialog && dialog.close());

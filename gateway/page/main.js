@@ -1,16 +1,20 @@
+import "./booking_forms.js";
 import { showBookings } from "./bookings.js";
 import { byId, update } from "./dom.js";
 import { follow, get, setClock } from "./feed.js";
 import { showCharts } from "./history.js";
 import { showIdleGpus } from "./idle.js";
+import "./mine.js";
+import "./node_forms.js";
 import { showNodes } from "./nodes.js";
+import "./notebooks.js";
 import { offerFilters } from "./queue.js";
+import { startSession } from "./session.js";
 import { showShares } from "./shares.js";
 import { showNotices, showTiles } from "./summary.js";
 import { showTiers } from "./tiers.js";
 
-// The cookie has the token now, and the address may be seen over a shoulder.
-history.replaceState(null, "", location.pathname + location.hash);
+startSession();
 
 const theme = byId("theme");
 theme.value = document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";

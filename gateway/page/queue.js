@@ -3,7 +3,7 @@
 
 import { byId, html, nothing, update } from "./dom.js";
 import { follow, get } from "./feed.js";
-import { openJob } from "./job.js";
+import { openOnClick } from "./job.js";
 import { activeTable, endedTable } from "./jobs.js";
 
 const pageSize = 15;
@@ -15,16 +15,19 @@ const isFiltered = (...names) => names.some((name) => !["", "active"].includes(f
 let pageStarts = ["0"];
 let nextStart = null;
 
-// One job more than a page, to know whether another follows. A long search comes in several answers.
-async function loadPage(signal) {
+// A long search comes in several answers.
+export async function findJobs(filter, start, most, signal) {
   const jobs = [];
-  for (let from = pageStarts.at(-1); from && jobs.length <= pageSize; ) {
-    const found = await get("jobs", { ...filters(), from, limit: pageSize + 1 - jobs.length }, signal);
+  for (let from = start; from && jobs.length < most; ) {
+    const found = await get("jobs", { ...filter, from, limit: most - jobs.length }, signal);
     jobs.push(...found.jobs);
     from = found.more_from;
   }
   return jobs;
 }
+
+// One job more than a page, to know whether another follows.
+const loadPage = (signal) => findJobs(filters(), pageStarts.at(-1), pageSize + 1, signal);
 
 function showPage(jobs) {
   nextStart = jobs[pageSize]?.id ?? null;
@@ -82,20 +85,24 @@ export function toggleNodeFilter(name) {
   byId("queue-section").scrollIntoView({ block: "nearest" });
 }
 
+export function showOnlyUser(user) {
+  form.reset();
+  form.elements.user.value = user;
+  applyFilters();
+  byId("queue-section").scrollIntoView();
+  form.elements.user.focus();
+}
+
 form.addEventListener("input", applyFilters);
 form.addEventListener("submit", (event) => event.preventDefault());
 byId("previous-page").addEventListener("click", () => pageStarts.length > 1 && turnTo(pageStarts.slice(0, -1)));
 byId("next-page").addEventListener("click", () => nextStart && turnTo([...pageStarts, nextStart]));
 
-for (const list of [byId("queue"), byId("ended")]) {
-  list.addEventListener("click", ({ target }) => {
-    const row = target.closest("tbody tr");
-    if (row && (target.dataset.job || getSelection().isCollapsed)) openJob(row.dataset.key);
-  });
-}
+openOnClick(byId("queue"));
+openOnClick(byId("ended"));
 
 document.addEventListener("keydown", (event) => {
-  if (event.key === "/" && event.target !== form.elements.search) {
+  if (event.key === "/" && event.target !== form.elements.search && !document.querySelector("dialog[open]")) {
     event.preventDefault();
     form.elements.search.focus();
   }

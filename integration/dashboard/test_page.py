@@ -1,59 +1,10 @@
 """The page in a real browser, against a live cluster."""
 
 import pytest
-from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver import Keys
 
 from harness import SMALL_SITE, wait_until
-from harness.browser import start_browser
-from harness.dashboard import AWKWARD_NAMES, Dashboard
-
-
-class Page:
-    def __init__(self, browser):
-        self.browser = browser
-
-    def open(self, cluster):
-        dashboard = Dashboard.of(cluster)
-        self.browser.get(dashboard.url)
-        self.expect("#nodes .node strong", ["n1", "n2"])
-        self.browser.execute_script("window.neverReloaded = true")
-        return dashboard
-
-    def read(self, selector, what="textContent"):
-        script = f"return [...document.querySelectorAll(arguments[0])].map((node) => node.{what})"
-        return self.browser.execute_script(script, selector)
-
-    def expect(self, selector, texts):
-        wait_until(lambda: self.read(selector) == texts, f"{selector} to be {texts}")
-
-    def expect_part(self, selector, part):
-        wait_until(lambda: part in "".join(self.read(selector)), f"{selector} to have '{part}'")
-
-    def press(self, *keys):
-        ActionChains(self.browser).send_keys(*keys).perform()
-
-    def tab_to(self, selector):
-        for _ in range(60):
-            self.press(Keys.TAB)
-            if self.read(f"{selector}:focus"):
-                return
-        raise AssertionError(f"the Tab key does not reach {selector}")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with start_browser() as started:
-        yield started
-
-
-@pytest.fixture
-def page(browser, start_cluster):
-    """It leaves before its cluster stops. An error in a script, or a breach of the CSP, fails the test."""
-    yield Page(browser)
-    never_reloaded = browser.execute_script("return window.neverReloaded")
-    browser.get("about:blank")
-    assert not [entry for entry in browser.get_log("browser") if "net::ERR_CONNECTION" not in entry["message"]]
-    assert never_reloaded
+from harness.dashboard import AWKWARD_NAMES
 
 
 def test_a_job_appears_runs_and_ends_without_a_reload(page, cluster):

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, wait_until
+from harness.dashboard import Dashboard
 from harness.doctor import doctor
+from harness.tiers import long
 from node.support import await_text
 
 SHOW = "echo $CUDA_VISIBLE_DEVICES"
@@ -81,6 +83,19 @@ def test_a_card_in_foreign_use_is_kept_back_and_a_jobs_own_use_is_measured(host)
     assert cluster.job(every)["state"] == "pending"
     host.set("GPU-aaaa", "")
     assert cluster.output(every) == "0,1,2 PCI_BUS_ID\n"
+
+
+@long
+def test_a_jobs_use_of_its_card_is_charted(host):
+    host.up()
+    job, _ = cards_of(host.cluster, host.cluster.gate(), "first", "1")
+    host.set("GPU-aaaa", "busy")
+    dashboard = Dashboard.of(host.cluster)
+
+    def charted():
+        return [(point["gpus"], point["gpu_memory_mb"]) for point in dashboard.api(f"v1/jobs/{job}/usage")["points"]]
+
+    wait_until(lambda: (pytest.approx(0.5), 3072) in charted(), "half a card's work to be charted")
 
 
 @pytest.mark.parametrize(
