@@ -29,6 +29,7 @@ endforeach()
 if(PROJECT_IS_TOP_LEVEL AND NOT ALLOT_CLIENT_ONLY)
   # The links through which each dialect's commands reach `allot`.
   install(DIRECTORY "${PROJECT_BINARY_DIR}/libexec/" DESTINATION libexec)
+  add_subdirectory(python)
   add_subdirectory(systemd)
   add_subdirectory(packaging)
 endif()

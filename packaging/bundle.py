@@ -4,11 +4,13 @@ import json
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 PINS = Path(__file__).resolve().parents[1] / "scripts/packages/conda/build.txt"
 PRIVATE = Path("lib/allot")
+PYTHON_PACKAGE = Path("lib/python3/dist-packages/allot")
 GLIBC = (2, 28)
 GLIBC_LIBRARIES = re.compile(r"(ld-linux.*|lib(c|dl|m|pthread|resolv|rt|util))\.so\.\d")
 # What sdk/dependencies.cmake would have found.
@@ -76,6 +78,7 @@ class Bundle:
         for file in elf_files(self.root):
             self._check_glibc(file)
         self._write_notices()
+        self._add_cloudpickle()
         for path in [self.root, *self.root.rglob("*")]:
             if not path.is_symlink():
                 path.chmod(0o755 if path.is_dir() or path.parent.name == "bin" else 0o644)
@@ -145,3 +148,15 @@ class Bundle:
         # GCC's packages have only their exception to the GPL. The linker's has the GPL itself.
         (linker,) = (package for package in packages if package.name.startswith("ld_impl"))
         shutil.copyfile(linker.information / "licenses/COPYING3", folder / "libstdcxx/COPYING3")
+
+    def _add_cloudpickle(self) -> None:
+        """From this program's environment. allot.Executor takes it if Python has none, so pip needs no network."""
+        tools, licences = Path(sys.prefix), self.root / "share/doc/allot/licences"
+        package = CondaPackage(tools, next(tools.glob("conda-meta/cloudpickle-*.json")))
+        (copy := self.root / PYTHON_PACKAGE / "_bundled/cloudpickle").mkdir(parents=True)
+        for file in package.files:
+            if file.parent.name == "cloudpickle":
+                shutil.copyfile(file, copy / file.name)
+        package.copy_notices(licences / package.name)
+        with (licences / "README").open("a") as listing:
+            listing.write(f"{package.name} {package.version}: {package.licence}\n")

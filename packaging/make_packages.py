@@ -8,7 +8,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from bundle import GLIBC, Bundle, PackagingError, output_of
+from bundle import GLIBC, PYTHON_PACKAGE, Bundle, PackagingError, output_of
 
 HERE = Path(__file__).resolve().parent
 SUMMARY = "resource manager for small clusters"
@@ -88,9 +88,10 @@ class Packager:
     def wheel(self, work: Path) -> None:
         """It installs the same tree under Python's prefix, less the C++ library and the links, which it cannot hold."""
         name = f"allot_cluster-{self.version}"
-        left_out = shutil.ignore_patterns("libexec", "include", "cmake", "*.a")
+        left_out = shutil.ignore_patterns("libexec", "include", "cmake", "*.a", "python3")
         move_units(data := shutil.copytree(self.bundle, work / f"{name}.data/data", ignore=left_out))
         (data / "bin").rename(data.with_name("scripts"))
+        shutil.copytree(self.bundle / PYTHON_PACKAGE, work / "allot")
         (info := work / f"{name}.dist-info").mkdir()
         (info / "METADATA").write_text(
             f"Metadata-Version: 2.1\nName: allot-cluster\nVersion: {self.version}\n"

@@ -12,6 +12,9 @@ from benchmarks.load.cluster import CPUS, Cluster, cpu_seconds, pss_mb
 from benchmarks.load.figures import Figure, milliseconds, seconds, wait_for
 
 TASKS = 5000
+# HyperQueue's server listens on every address and takes no key.
+LOOPBACK_ONLY = 'ip link set lo up && hostname localhost && exec "$@"'
+OWN_NETWORK = ["unshare", "--map-root-user", "--net", "--uts", "sh", "-c", LOOPBACK_ONLY, "sh"]
 
 
 def idle(cluster: Cluster) -> Iterator[Figure]:
@@ -49,11 +52,8 @@ def array(cluster: Cluster) -> Iterator[Figure]:
     job = cluster.script("empty.sh", f"echo >>{tally}")
 
     def hyperqueue() -> float:
-        # Its server listens on every address and takes no key, so it gets a network of its own.
-        loopback_only = 'ip link set lo up && hostname localhost && exec "$@"'
-        unshare = ["unshare", "--map-root-user", "--net", "--uts", "sh", "-c", loopback_only, "sh"]
         program = Path(__file__).with_name("hyperqueue_array.py").resolve()
-        return float(cluster.run(*unshare, sys.executable, program, job, TASKS, CPUS).split()[-1])
+        return float(cluster.run(*OWN_NETWORK, sys.executable, program, job, TASKS, CPUS).split()[-1])
 
     def rate(measure: Callable[[], float]) -> float:
         tally.write_text("")

@@ -13,19 +13,12 @@ import pytest
 
 from harness import wait_until
 from harness.api import Api
+from harness.certificates import make_certificate
 from harness.dashboard import Dashboard, web_servers
 from harness.network import private_network
 from harness.tiers import long
 
 JOB = {"command": ["true"], "hold": True}
-
-
-def make_certificate(folder, name, address="127.0.0.1"):
-    certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext"
-    words = [*request.split(), f"subjectAltName=IP:{address}", "-out", certificate, "-keyout", key]
-    subprocess.run(words, check=True, capture_output=True)
-    return certificate, key
 
 
 def test_a_token_acts_as_its_user_and_no_other(cluster, viewer, api, amy, bob):

@@ -5,8 +5,8 @@ import re
 from harness.sites import ROOT
 
 
-def commands_in(page: str, heading: str) -> list[str]:
-    """The shell blocks under a heading of docs/PAGE.md."""
+def commands_in(page: str, heading: str, language: str = "sh") -> list[str]:
+    """The blocks of code under a heading of docs/PAGE.md."""
     _, found, rest = (ROOT / "docs" / f"{page}.md").read_text().partition(f"\n## {heading}\n")
     assert found, f"{page}.md has no section '{heading}'"
-    return re.findall(r"^```sh\n(.*?)^```", rest.partition("\n## ")[0], re.MULTILINE | re.DOTALL)
+    return re.findall(rf"^```{language}\n(.*?)^```", rest.partition("\n## ")[0], re.MULTILINE | re.DOTALL)

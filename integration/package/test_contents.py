@@ -28,6 +28,7 @@ def test_it_carries_the_licences_of_what_is_compiled_in_or_shipped(unpacked):
     licences = unpacked / "usr/share/doc/allot/licences"
     for package, words in {
         "capnproto": "Permission is hereby granted",
+        "cloudpickle": "Redistributions in binary form",
         "libboost-headers": "Boost Software License",
         "libhwloc": "Redistributions in binary form",
         "libstdcxx": "RUNTIME LIBRARY EXCEPTION",

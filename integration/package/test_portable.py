@@ -68,6 +68,15 @@ def test_the_wheel_has_dialects_steps_and_regular_expressions(wheel_cluster):
     assert wheel_cluster.run("condor_status", "-const", 'regexp("2$", Machine)', "-af", "Machine").stdout == "n2\n"
 
 
+def test_python_from_the_wheel_needs_no_other_package_and_nothing_on_path(wheel_cluster):
+    wheel_cluster.up(SMALL_SITE)
+    (package,) = wheel_cluster.programs.parent.glob("lib/*/site-packages/allot")
+    assert (package / "py.typed").exists()
+    program = "import allot; print(allot.Executor().submit(lambda: 6 * 7).result())"
+    alone = {"PYTHONPATH": str(package.parent), "PATH": "/usr/bin:/bin"}
+    assert wheel_cluster.run("python3", "-S", "-c", program, env=alone).stdout == "42\n"
+
+
 class NewHost:
     """Another user's empty home stands for a host that has nothing."""
 
