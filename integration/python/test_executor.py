@@ -166,10 +166,17 @@ def test_nothing_is_left_of_a_program_that_is_stopped(lab, cluster, program, end
 
 
 def test_a_program_that_forgets_to_shut_down_finishes_its_calls(lab, cluster, program):
-    done = cluster.run(*program("import os, allot\npool = allot.Executor()\npool.submit(os.mkdir, 'made')"))
+    text = "import os, allot\npool = allot.Executor()\npool.submit(os.mkdir, 'made')"
+    done = cluster.run(*program(text), env={"PYTHONDEVMODE": "1"})
     assert done.stderr == ""
     assert (cluster.work / "made").exists()
     assert lab.jobs() == []
+
+
+@pytest.mark.parametrize("mistake", [{"max_workers": 0}, {"idle_timeout": -1}, {"array": "1-3"}])
+def test_what_it_cannot_honour_is_refused_at_once(mistake):
+    with pytest.raises(ValueError, match=min(mistake)):
+        allot.Executor(**mistake)
 
 
 def test_it_asks_nothing_of_the_cluster_while_it_waits_or_calls(lab, cluster, monkeypatch):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import ipaddress
 import os
 import re
@@ -128,14 +129,29 @@ class _Process:
                 said = complaints.read().decode(errors="replace").strip()
                 raise Unavailable(f"allot-web did not start: {said}", "it must be of the same release as this package")
             # The socket is reached through a descriptor, so no file is left behind, however the program ends.
-            handle = os.open(path, os.O_PATH)
-        self.address = f"/proc/self/fd/{handle}"
-        self.stop = weakref.finalize(self, _stop, self._child, handle)
-        self.stop.atexit = False  # an Executor still needs it then
+            self._handle = os.open(path, os.O_PATH)
+        self.address = f"/proc/self/fd/{self._handle}"
+        self._finalizer = weakref.finalize(self, _stop, self._child, self._handle)
+        self._finalizer.atexit = False
+        _processes.add(self)
+
+    def stop(self) -> None:
+        if self._finalizer.detach():  # at exit, calling it would do nothing
+            _stop(self._child, self._handle)
 
     def is_running(self) -> bool:
         """False in a fork too, which so gets its own."""
         return self._child.poll() is None
+
+
+_processes: weakref.WeakSet[_Process] = weakref.WeakSet()
+
+
+@atexit.register
+def _stop_all() -> None:
+    """Registered before the Executors' handler, and so called after it."""
+    for process in list(_processes):
+        process.stop()
 
 
 def _stop(child: subprocess.Popen[bytes], handle: int) -> None:

@@ -16,7 +16,6 @@ from allot._errors import Error, Invalid
 from allot._executor import server
 from allot._executor.pool import Pool, Settings
 from allot._executor.shipping import job_script, pickler
-from allot._executor.watch import Watch
 from allot._values import Option
 
 if TYPE_CHECKING:
@@ -54,7 +53,8 @@ class Executor(concurrent.futures.Executor):
     ) -> None:
         max_workers = DEFAULT_WORKERS if max_workers is None else max_workers
         if not (isinstance(max_workers, int) and 0 < max_workers <= MOST_WORKERS):
-            raise Invalid(f"max_workers is {max_workers!r}", f"give 1 to {MOST_WORKERS}, and the cluster as cluster=")
+            remedy = "give the cluster as cluster=" if isinstance(max_workers, Cluster) else ""
+            raise Invalid(f"max_workers must be greater than 0 and at most {MOST_WORKERS}", remedy)
         if not 0 <= idle_timeout <= server.PATIENCE / 2:
             raise Invalid(f"idle_timeout is {idle_timeout}", f"give 0 to {server.PATIENCE // 2} seconds")
         if ours := options.keys() & {"array", "command", "script", "arguments"}:
@@ -62,6 +62,7 @@ class Executor(concurrent.futures.Executor):
         cluster, dumps = cluster or Cluster(), pickler()
         submission = {**cluster._submission({**DEFAULT_OPTIONS, **options}), "script": job_script(python)}
         settings = Settings(
+            api=cluster._api,
             submit=functools.partial(cluster._submit, submission),
             dumps=dumps,
             initializer=dumps(functools.partial(initializer, *initargs)) if initializer else None,
@@ -69,7 +70,7 @@ class Executor(concurrent.futures.Executor):
             idle_timeout=idle_timeout,
         )
         self._max_workers = max_workers  # Dask and others read it from the standard executors
-        self._pool = Pool(settings, Watch(cluster._api))
+        self._pool = Pool(settings)
         _pools.add(self._pool)
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> concurrent.futures.Future[T]:
@@ -88,8 +89,8 @@ class Executor(concurrent.futures.Executor):
             raise Invalid(f"chunksize is {chunksize}", "give 1 or more")
         calls = zip(*iterables)
         chunks = iter(lambda: list(itertools.islice(calls, chunksize)), [])
-        results = super().map(lambda chunk: [fn(*arguments) for arguments in chunk], chunks, timeout=timeout, **more)
-        return (result for chunk in results for result in chunk)
+        results = super().map(lambda chunk: [fn(*each) for each in chunk][::-1], chunks, timeout=timeout, **more)
+        return (chunk.pop() for chunk in results for _ in range(len(chunk)))  # it keeps none that it has given
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """With `wait`, it returns once the calls and their jobs have ended."""

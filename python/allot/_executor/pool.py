@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Callable
 
+from allot._api import Api
 from allot._errors import Error
 from allot._executor.watch import Watch
 from allot._executor.worker import Worker
@@ -18,6 +19,7 @@ from allot._job import Job
 
 @dataclass(frozen=True)
 class Settings:
+    api: Api
     submit: Callable[[], Job]
     dumps: Callable[[object], bytes]
     initializer: bytes | None
@@ -28,8 +30,9 @@ class Settings:
 class Pool:
     """A worker's thread is starting, idle, busy or leaving. Futures are completed outside the lock."""
 
-    def __init__(self, settings: Settings, watch: Watch) -> None:
-        self._settings, self._watch = settings, watch
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._watch: Watch | None = None  # while there are threads
         self._changed = threading.Condition()
         self._waiting: OrderedDict[Future[Any], Callable[[], object]] = OrderedDict()
         self._last_waited = 0.0
@@ -84,32 +87,46 @@ class Pool:
             if self._starting or self._is_closed:
                 self._changed.notify_all()
 
-    def _add_workers(self) -> None:
+    def _lacks_a_worker(self) -> bool:
         """Their number at most doubles at a time, so a few quick calls start few jobs, and few wait in the queue."""
-        wanted = min(len(self._waiting) - self._idle, max(2, self._serving) - self._failed_starts)
-        while self._starting < wanted and len(self._threads) < self._settings.max_workers:
-            thread = threading.Thread(target=self._live, name="allot-worker", daemon=True)
-            thread.start()
+        return self._starting < min(len(self._waiting) - self._idle, max(2, self._serving) - self._failed_starts)
+
+    def _add_workers(self) -> None:
+        while self._lacks_a_worker() and len(self._threads) < self._settings.max_workers:
+            self._watch = self._watch or Watch(self._settings.api)
+            thread = threading.Thread(target=self._live, args=[self._watch], name="allot-worker", daemon=True)
+            try:
+                thread.start()
+            except RuntimeError:  # Python 3.12 starts none once the program is ending
+                if self._threads:
+                    return
+                raise
             self._threads.add(thread)
             self._starting += 1
 
-    def _live(self) -> None:
-        try:
+    def _live(self, watch: Watch) -> None:
+        while True:
             with contextlib.ExitStack() as leaving:
-                if worker := self._start(leaving):
-                    self._serve(worker)
-        finally:
+                worker = self._start(watch, leaving)
+                while worker and self._make_call(worker):
+                    pass
             with self._changed:
+                if self._lacks_a_worker():
+                    self._starting += 1
+                    continue
                 self._threads.remove(threading.current_thread())
+                if not self._threads:
+                    watch.close()
+                    self._watch = None
                 self._changed.notify_all()
-                self._add_workers()
+                return
 
-    def _start(self, leaving: contextlib.ExitStack) -> Worker | None:
+    def _start(self, watch: Watch, leaving: contextlib.ExitStack) -> Worker | None:
         try:
-            leaving.enter_context(self._watch)
+            watch.wait_until_ready()
             worker = Worker(self._settings.submit(), self._settings.initializer, self._changed)
-            leaving.callback(self._leave, worker)
-            self._watch.add(worker.job, worker.tell)
+            leaving.callback(self._leave, watch, worker)
+            watch.add(worker.job, worker.tell)
             with self._changed:
                 self._workers.add(worker)
                 if self._terminated:
@@ -153,10 +170,6 @@ class Pool:
     def _patience_left(self, since: float) -> float:
         return 0 if self._is_closed else since + self._settings.idle_timeout - time.monotonic()
 
-    def _serve(self, worker: Worker) -> None:
-        while self._make_call(worker):
-            pass
-
     def _make_call(self, worker: Worker) -> bool:
         if not (taken := self._take(worker)):
             return False
@@ -191,9 +204,9 @@ class Pool:
             self._add_workers()
         return taken
 
-    def _leave(self, worker: Worker) -> None:
+    def _leave(self, watch: Watch, worker: Worker) -> None:
         with contextlib.suppress(Error):  # a job that cannot be reached ends by itself
             worker.stop()
-        self._watch.remove(worker.job)
+        watch.remove(worker.job)
         with self._changed:
             self._workers.discard(worker)

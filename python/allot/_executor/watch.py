@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import threading
 from typing import Callable
 
@@ -14,57 +15,50 @@ from allot._records import Event
 
 
 class Watch:
-    """It has a thread and a Guard only while somebody is inside its `with`."""
+    """It also tells a Guard of them. Its other methods are for after `wait_until_ready`."""
 
     def __init__(self, api: Api) -> None:
-        self._api = api
         self._lock = threading.Lock()
-        self._users = 0
         self._listeners: dict[str, Callable[[Event | Error], None]] = {}
-        self._stream: EventStream | None = None
-        self._guard: Guard | None = None
+        self._error: Error | None = None
+        self._ready = threading.Event()
+        self._opened = contextlib.ExitStack()
+        threading.Thread(target=self._follow, args=[api], name="allot-events", daemon=True).start()
 
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._stream:
-                self._stream = EventStream(self._api, {"user": self._api.get("/me")["user"], "since": "now"})
-                threading.Thread(target=self._follow, args=[self._stream], name="allot-events", daemon=True).start()
-            self._guard = self._guard or Guard(self._api)
-            self._users += 1
-
-    def __exit__(self, *exception: object) -> None:
-        with self._lock:
-            self._users -= 1
-            if self._users == 0:
-                if self._stream:
-                    self._stream.interrupt()
-                if self._guard:
-                    self._guard.close()
-                self._stream = self._guard = None
+    def wait_until_ready(self) -> None:
+        self._ready.wait()
+        if self._error:
+            raise self._error
 
     def add(self, job: Job, listener: Callable[[Event | Error], None]) -> None:
-        """From now on the listener gets each change of state of the job, or the error that has ended the stream."""
+        """From now on the listener gets each change of the job's state, or the error that has ended the stream."""
         with self._lock:
-            assert self._guard
             self._guard.add(job)
             self._listeners[job.id] = listener
-            if not self._stream:
+            if self._error:
                 listener(self._error)
 
     def remove(self, job: Job) -> None:
         with self._lock:
-            assert self._guard
             self._guard.remove(job)
             del self._listeners[job.id]
 
-    def _follow(self, stream: EventStream) -> None:
+    def close(self) -> None:
+        self._opened.close()
+
+    def _follow(self, api: Api) -> None:
         try:
+            self._guard = Guard(api)
+            self._opened.callback(self._guard.close)
+            stream = EventStream(api, {"user": api.get("/me")["user"], "since": "now"})
+            self._opened.callback(stream.interrupt)
+            self._ready.set()
             for event in stream:
                 if event.id and event.state and (listener := self._listeners.get(event.id)):
                     listener(event)
-        except Error as error:
+        except Exception as cause:
             with self._lock:
-                if stream is self._stream:
-                    self._stream, self._error = None, error
-                    for listener in self._listeners.values():
-                        listener(error)
+                self._error = cause if isinstance(cause, Error) else Error(f"cannot follow the jobs: {cause!r}")
+                for listener in self._listeners.values():
+                    listener(self._error)
+            self._ready.set()
