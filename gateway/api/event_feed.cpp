@@ -42,13 +42,19 @@ std::optional<FedEvents> EventFeed::after(std::uint64_t position, const Fd& subs
 }
 
 void EventFeed::run() {
+  constexpr Duration pause_for_a_follower = std::chrono::microseconds{500};
   const ClusterAccess::Borrowed client = cluster_.borrow("");
   for (api::ReadEvents query{.since = latest_time};;) {
     const Result<api::EventPage> page = client->call(query);
-    if (!take(page)) {
+    const std::size_t followers = take(page);
+    if (followers == 0) {
       return;
     }
     if (page) {
+      // Each batch wakes them all, so many get larger ones, and leave time for other requests.
+      std::this_thread::sleep_for(page->events.empty() || page->more
+                                      ? Duration{}
+                                      : pause_for_a_follower * static_cast<std::int64_t>(followers));
       query = {.after = page->position, .wait = std::chrono::seconds{30}};
     } else {
       query = {.since = latest_time};
@@ -57,8 +63,8 @@ void EventFeed::run() {
   }
 }
 
-// Whether anyone still follows.
-bool EventFeed::take(const Result<api::EventPage>& page) {
+// Gives how many still follow.
+std::size_t EventFeed::take(const Result<api::EventPage>& page) {
   constexpr std::size_t most_bytes = 2U << 20U;
   const auto fresh = page ? transformed(page->events, FedEvent::of) : FedEvents{}.events;
   const std::scoped_lock lock{mutex_};
@@ -85,7 +91,7 @@ bool EventFeed::take(const Result<api::EventPage>& page) {
       ::eventfd_write(news->get(), 1);
     }
   }
-  return is_running_;
+  return subscribers_.size();
 }
 
 }  // namespace allot::gateway

@@ -38,7 +38,7 @@ class EventFeed {
 
  private:
   void run();
-  bool take(const Result<api::EventPage>& page);
+  std::size_t take(const Result<api::EventPage>& page);
 
   ClusterAccess& cluster_;
   std::mutex mutex_;
