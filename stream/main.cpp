@@ -11,6 +11,7 @@
 #include "common/system/fd.h"
 #include "common/system/files.h"
 #include "common/system/log.h"
+#include "stream/files/commands.h"
 #include "stream/services.h"
 
 namespace allot::stream {
@@ -57,7 +58,9 @@ int main(int count, char** words) {  // NOLINT(bugprone-exception-escape): only 
   using namespace allot::stream;
   allot::open_standard_streams();
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
-  const std::map<std::string_view, int (*)(Operands)> commands{{"serve", serve_command}, {"open", open_command}};
+  const std::map<std::string_view, int (*)(Operands)> commands{
+      {"serve", serve_command},     {"open", open_command},   {"pack", pack_command},
+      {"discard", discard_command}, {"fetch", fetch_command}, {"transfer", transfer_command}};
   const auto command = commands.find(count > 1 ? words[1] : "");
   if (command == commands.end()) {
     fmt::print(stderr, "allot-stream is started by allot's other programs, and not by hand\n");

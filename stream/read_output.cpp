@@ -5,9 +5,11 @@
 #include <vector>
 
 #include "client/library/task_rows.h"
+#include "common/model/transfer.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "stream/services.h"
+#include "worker/host/job_files.h"
 #include "worker/host/user_cache.h"
 
 namespace allot::stream {
@@ -18,14 +20,13 @@ constexpr std::chrono::milliseconds look_interval{100};
 
 Result<std::string> path_of_output(const Serving& serving, const Run& run, Stream stream) {
   const Launch& launch = serving.job.request.launch;
-  if (!launch.transfer || !serving.running) {
+  if (!launch.transfer || !serving.running || (is_only_if_needed(*launch.transfer) && path_exists(launch.directory))) {
     return output_path(serving.job, run, stream);
   }
   if (serving.cache.empty()) {
     return fail({.cause = "the job is about to start", .fault = Fault::unavailable});
   }
-  const bool is_apart = stream == Stream::error && !launch.error.empty();
-  return worker::own_directory_of(serving.cache, run.id) + (is_apart ? ".error" : ".output");
+  return worker::kept_output_of(worker::own_directory_of(serving.cache, run.id), launch, stream);
 }
 
 class OutputFile {

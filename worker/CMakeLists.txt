@@ -6,6 +6,7 @@ allot_library(allot_worker_core FOLDERS core PUBLIC allot_protocol)
 # What the node's three programs share.
 allot_library(allot_node FOLDERS protocol host PUBLIC allot_local)
 allot_schema(allot_node worker/protocol/node.capnp worker/protocol/messages.h)
+allot_schema(allot_node worker/protocol/transfer.capnp worker/protocol/transfer.h)
 
 allot_library(allot_worker FOLDERS hardware daemon PUBLIC allot_worker_core allot_node allot_link
               PRIVATE PkgConfig::hwloc ${CMAKE_DL_LIBS})

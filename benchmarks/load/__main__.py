@@ -5,13 +5,14 @@ import sys
 from benchmarks.load.cluster import AS_ROOT, temporary_cluster
 from benchmarks.load.dashboard import dashboard
 from benchmarks.load.deep_queues import fairness, fleet, long_array, million, queue
+from benchmarks.load.files import files
 from benchmarks.load.followers import followers
 from benchmarks.load.python_calls import python
 from benchmarks.load.short_jobs import array, idle, start
 
 LOADS = {
     load.__name__: load
-    for load in (idle, start, array, queue, long_array, fairness, fleet, million, dashboard, followers, python)
+    for load in (idle, start, array, queue, long_array, fairness, fleet, million, dashboard, followers, python, files)
 }
 
 if unknown := [name for name in sys.argv[1:] if name not in LOADS]:

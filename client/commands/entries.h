@@ -19,6 +19,7 @@ CommandEntry ssh_shell_command();
 CommandEntry status_command();
 CommandEntry why_command();
 CommandEntry logs_command();
+CommandEntry fetch_command();
 CommandEntry wait_command();
 CommandEntry edit_command();
 std::vector<CommandEntry> control_commands();

@@ -7,6 +7,7 @@
 
 #include "client/library/client.h"
 #include "client/library/context.h"
+#include "client/library/sent_files.h"
 #include "client/library/shared_files.h"
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
@@ -38,12 +39,7 @@ std::vector<JobRef> take_refs(std::span<const JobRef>& left) {
   return {taken.begin(), taken.end()};
 }
 
-}  // namespace
-
-Result<api::Submitted> Client::submit(Submission submission, bool check_only, const RepeatKey& repeat) {
-  declare_job_variables(submission);
-  TRY(validate(submission));
-  share_output_files(submission);
+Result<api::Submitted> send_in_chunks(Client& client, Submission submission, bool check_only, const RepeatKey& repeat) {
   const std::string key = repeat.key.empty() ? random_bytes(key_bytes) : repeat.key;
   Capabilities needs;
   for (const JobRequest& job : submission.jobs) {
@@ -56,7 +52,7 @@ Result<api::Submitted> Client::submit(Submission submission, bool check_only, co
     chunk.jobs_before = static_cast<std::uint32_t>(submission.jobs.size() - left.size());
     chunk.submission = {.payload = std::exchange(submission.payload, {}), .jobs = take_jobs(left)};
     chunk.jobs_after = static_cast<std::uint32_t>(left.size());
-    api::Submitted reply = TRY(call(std::move(chunk)));
+    api::Submitted reply = TRY(client.call(std::move(chunk)));
     all.next_id = reply.next_id;
     all.earliest_start = reply.earliest_start;
     std::ranges::copy_if(reply.warnings, std::back_inserter(all.warnings), [&](const std::string& warning) {
@@ -67,6 +63,17 @@ Result<api::Submitted> Client::submit(Submission submission, bool check_only, co
     all.incomplete = reply.incomplete;
   }
   return all;
+}
+
+}  // namespace
+
+Result<api::Submitted> Client::submit(Submission submission, bool check_only, const RepeatKey& repeat) {
+  declare_job_variables(submission);
+  TRY(validate(submission));
+  share_output_files(submission);
+  return submit_with_files(*this, std::move(submission), check_only, [&](Submission ready, bool only_check) {
+    return send_in_chunks(*this, std::move(ready), only_check, repeat);
+  });
 }
 
 Result<api::Verdicts> Client::call(api::Control request) {

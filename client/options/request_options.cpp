@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "client/library/context.h"
+#include "client/library/sent_files.h"
 #include "client/library/submission.h"
 #include "client/options/job_refs.h"
 #include "common/model/limits.h"
@@ -235,6 +236,14 @@ Options RequestOptions::process() {
           honoured("--append", "", "Add to the files rather than replace them", assign(job.launch.append, true)),
           honoured("-C --chdir", "DIRECTORY", "Start there (default: here)",
                    store(job.launch.directory, parse_directory)),
+          honoured("--send", "PATH", "Run in a directory of its own on the node, with a copy of this file or folder",
+                   [this](const Given& given) { return add_sent_file(job.launch, given.value()); }),
+          honoured("--fetch", "PATTERN", "Run in such a directory, and bring back what matches",
+                   [this](const Given& given) { return add_fetch_pattern(job.launch, given.value()); }),
+          honoured("--anywhere", "", "Run in such a directory only on a node that lacks this one",
+                   effect([this](const Given& /*given*/) {
+                     job.launch.transfer = job.launch.transfer.value_or(Transfer{.in_place = true});
+                   })),
           honoured("--env", "NAME[=VALUE]", "Set a variable, or pass yours on", push(variables_)),
           honoured("--clean-env", "", "Pass on no variables but those of --env", assign(clean_environment_, true)),
       });

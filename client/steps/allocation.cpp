@@ -76,8 +76,17 @@ Result<Outcome> Allocation::run_here(const std::vector<std::string>& arguments) 
 Result<Outcome> Allocation::finish(Result<Outcome> outcome) {
   const Outcome last = outcome ? *outcome : Outcome{.ending = Ending::launch_failed, .detail = outcome.error().cause};
   // It may have ended already. Otherwise wait, so that whatever the user does next finds it finished.
-  if (client_.call(api::Finish{.job = id_, .outcome = last})) {
+  if (!client_.call(api::Finish{.job = id_, .outcome = last})) {
+    return outcome;
+  }
+  if (!job_.request.launch.transfer) {
     std::ignore = client_.call(api::Await{.jobs = refs_to({&id_, 1}), .timeout = later_wait});
+    return outcome;
+  }
+  TRY(client_.call(api::Await{.jobs = refs_to({&id_, 1})}));
+  if (const Outcome ended = TRY(find_task(client_, id_)).view.outcome.value_or(last); ended.reason() != last.reason()) {
+    complain(fmt::format("job {}: {}", id_, ended.reason()));  // its results have not come back
+    return outcome ? ended : outcome;
   }
   return outcome;
 }

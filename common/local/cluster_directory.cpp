@@ -1,9 +1,11 @@
 #include "common/local/cluster_directory.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/local/daemon_lock.h"
 #include "common/local/frame_socket.h"
+#include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
@@ -40,7 +42,14 @@ Result<ClusterDirectory> ClusterDirectory::parse(const std::string& path) {
   return ClusterDirectory{path.starts_with('/') ? path : path_from(current_directory().value_or("."), path)};
 }
 
-Result<> ClusterDirectory::create() const { return make_directories(path_, own_uid() == root_uid ? 0755 : 0700); }
+Result<> ClusterDirectory::create() const {
+  TRY(make_directories(path_, own_uid() == root_uid ? 0755 : 0700));
+  // Only a submission that sends files needs it, and that says so if it is missing.
+  if (::mkdir(spool().c_str(), 0700) == 0) {
+    ::chmod(spool().c_str(), 01777);
+  }
+  return {};
+}
 
 std::string ClusterDirectory::relay_socket() const { return fmt::format("{}/relay.{}.sock", path_, host_name()); }
 

@@ -41,6 +41,14 @@ std::size_t footprint_of(const JobRequest& request) {
   for (const Note& note : launch.notes) {
     bytes += footprint_of_text(note.path) + footprint_of_text(note.text) + footprint_of_text(note.at_time_limit);
   }
+  if (launch.transfer) {
+    for (const SentFile& file : launch.transfer->send) {
+      bytes += footprint_of_text(file.source) + footprint_of_text(file.name);
+    }
+    for (const FetchedFiles& files : launch.transfer->fetch) {
+      bytes += footprint_of_text(files.source) + footprint_of_text(files.target);
+    }
+  }
   for (const Dependency& dependency : request.dependencies) {
     for (const Condition& condition : dependency.any_of) {
       bytes += sizeof(Condition) + (condition.job.indices ? footprint_of_indices(*condition.job.indices) : 0);

@@ -8,6 +8,7 @@
 
 #include "common/model/limits.h"
 #include "common/model/selector.h"
+#include "common/model/transfer.h"
 #include "common/model/try.h"
 #include "common/text/host_list.h"
 #include "common/text/lists.h"
@@ -324,6 +325,7 @@ Result<> validate(const Launch& launch) {
     TRY(validate_signal(launch.warning->signal));
     TRY(validate_span(launch.warning->before, "the time of the warning signal"));
   }
+  TRY(launch.transfer ? validate(*launch.transfer) : Result<>{});
   return check_notes(launch.notes);
 }
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -46,6 +47,10 @@ class Cluster(Driver):
     def worker_pid(self, node: str) -> int:
         return int((self.directory / "workers" / f"{node}.pid").read_text())
 
+    def caches(self) -> list[Path]:
+        """The folders in scratch where its nodes keep their users' images and files."""
+        return [Path(text) for note in self.directory.glob("workers/*/cache") if (text := note.read_text())]
+
     def kill(self, pid: int) -> None:
         """kill -9, and waits for it to take effect."""
         os.kill(pid, signal.SIGKILL)
@@ -79,6 +84,8 @@ class Cluster(Driver):
         finally:
             for pid in filter(is_alive, daemons):
                 self.kill(pid)
+            for cache in self.caches():
+                shutil.rmtree(cache, ignore_errors=True)
 
 
 class StartCluster(Protocol):

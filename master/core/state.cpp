@@ -18,6 +18,16 @@ Site stored_site(const Records& records) {
   return *std::move(site);
 }
 
+// If its host is away, the order is lost. A later one then finds the bundle unused.
+void release_files(Streams& streams, StoredJob last_job, Bundles::Unused unused) {
+  const bool lists_all = unused.in_use.has_value();
+  api::ReleaseFiles release{.bundle = std::move(unused.bundle),
+                            .keep = unused.may_be_wanted,
+                            .in_use = std::move(unused.in_use).value_or(std::vector<std::string>{}),
+                            .lists_all = lists_all};
+  std::ignore = streams.order(last_job.via, {.job = std::move(last_job.job), .service = {std::move(release)}});
+}
+
 }  // namespace
 
 MasterState::MasterState(Tables& tables, Host& on_host, Time now)
@@ -51,6 +61,7 @@ MasterState::MasterState(Tables& tables, Host& on_host, Time now)
       }
     }
     deadlines.watch(stored.job);
+    bundles.add(stored.job);
     if (stored.job.request.launch.program == Program::allocation) {
       leases.of(stored.job.id).await_return(stored.via, now);
     }
@@ -95,6 +106,11 @@ void MasterState::apply_to_runs(const Decisions& decided, Time now) {
   }
   for (const JobFinished& finished : decided.finished) {
     deadlines.on_finished(finished.job);
+    if (auto unused = bundles.remove(finished.job, finished.tally.state() == State::completed)) {
+      // The rest of a large submission may have yet to enter the queue.
+      unused->may_be_wanted = unused->may_be_wanted || submissions.wake_at();
+      release_files(streams, records.job(finished.job), *std::move(unused));
+    }
   }
 }
 

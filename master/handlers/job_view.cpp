@@ -93,6 +93,9 @@ void keep_private(Job& job) {
   job.request.launch.arguments.clear();
   job.request.launch.variables.clear();
   job.request.launch.notes.clear();
+  if (auto& transfer = job.request.launch.transfer) {
+    transfer = Transfer{.in_place = transfer->in_place};
+  }
 }
 
 }  // namespace
@@ -126,8 +129,8 @@ TaskView view_of(const Call& call, const LiveRun& live) {
       view.reason = view.stopping ? std::string{stopping_reason} + live.stored.outcome->reason() : "";
       break;
   }
-  if (const std::string absence = state.lost_nodes.reason_of(live); !absence.empty()) {
-    view.reason += (view.reason.empty() ? "" : "; ") + absence;
+  for (const std::string& more : {live.activity, state.lost_nodes.reason_of(live)}) {
+    view.reason += (view.reason.empty() || more.empty() ? "" : "; ") + more;
   }
   return view;
 }

@@ -1,4 +1,5 @@
 #include "common/model/overloaded.h"
+#include "common/model/transfer.h"
 #include "common/model/try.h"
 #include "common/text/strings.h"
 #include "master/handlers/call.h"
@@ -56,7 +57,10 @@ Result<std::string> serving_host(const Call& call, const StoredJob& stored, cons
                                          call.state.streams.check_host(node, stored.job.owner.uid).has_value();
                    return is_running || is_there || !request.node.empty() ? node : stored.via;
                  },
-                 [&](const api::ExchangeFiles& /*service*/) -> Found { return stored.via; },
+                 [&](const api::ExchangeFiles& /*service*/) -> Found {
+                   const auto& transfer = stored.job.request.launch.transfer;
+                   return transfer && transfer->bundle == through_shared_disk ? run.placement.front().node : stored.via;
+                 },
                  [&](const api::FetchKept& /*service*/) -> Found { return node; },
                  [](const api::ReleaseFiles& /*service*/) -> Found { return fail("only the master releases files"); }},
       request.service.body);

@@ -2,6 +2,7 @@
 
 #include "common/model/footprint.h"
 #include "common/model/limits.h"
+#include "common/model/transfer.h"
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
 #include "common/text/lists.h"
@@ -81,6 +82,7 @@ std::vector<JobId> enqueue(const JobCall& call, StoredJob& model, Submission sub
     }
     call.scheduler.submit(job, statuses.all(), call.now);
     call.deadlines.watch(job);
+    call.bundles.add(job);
     lease_if_allocation(call, job);
     if (!found) {
       call.scheduler.cancel(job.id, TaskSet{job.tasks()}, {.ending = Ending::cancelled, .detail = found.error().cause},
@@ -104,6 +106,16 @@ Result<> check_disk(const JobCall& call, const Submission& submission) {
                       .remedy = fmt::format("free some space on {} and submit again", host.facts().name)});
   }
   return {};
+}
+
+Result<> check_host_serves_files(const JobCall& call, const Launch& launch) {
+  if (!launch.transfer || launch.transfer->bundle == through_shared_disk) {
+    return {};
+  }
+  const Result<> serves = call.state.streams.check_host(call.caller.id.via, call.caller.user.uid);
+  return serves ? serves
+                : fail(Error{.cause = "files cannot be sent from here: " + serves.error().cause,
+                             .remedy = serves.error().remedy});
 }
 
 std::uint64_t jobs_in_all(const api::Submit& request) {
@@ -247,6 +259,7 @@ class SubmitSteps {
  private:
   Result<> check_job(const JobCall& call, const JobRequest& job) {
     TRY(check_may_use_tier(call, job.demand));
+    TRY(check_host_serves_files(call, job.launch));
     const Admission admission = TRY(call.scheduler.admit(job, call.caller.user));
     for (const std::string& warning : admission.warnings) {
       add_warning(reply_, warning);

@@ -214,7 +214,8 @@ bool RunTable::on_usage(const Usage& usage) {
   }
   const std::optional<Usage> before = std::exchange(running->second.usage, usage);
   stop_largest_if_out_of_memory();
-  return usage.gpu_idle.has_value() != (before && before->gpu_idle);
+  return usage.gpu_idle.has_value() != (before && before->gpu_idle) ||
+         usage.sample.activity != (before ? before->sample.activity : "");
 }
 
 void RunTable::stop_largest_if_out_of_memory() {

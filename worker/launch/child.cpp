@@ -74,6 +74,8 @@ Outcome Child::outcome(int status, std::string_view node) const {
                   .detail = fmt::format("cannot {} on {}: {}", printable(attempt), node, cause)};
   if (failure.stage == Stage::program) {
     outcome.exit_code = failure.exit_code();
+  } else if (failure.stage == Stage::directory && failure.code == ENOENT) {
+    outcome.detail += "; if that node shares no disk with you, use --send";
   }
   return outcome;
 }

@@ -11,7 +11,7 @@
 #include "common/model/launch.h"
 #include "worker/host/cgroup.h"
 #include "worker/host/identity.h"
-#include "worker/launch/output_files.h"
+#include "worker/host/output_files.h"
 #include "worker/protocol/cpu_set.h"
 
 namespace allot::worker {

@@ -13,6 +13,7 @@
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "worker/host/hook.h"
+#include "worker/host/job_files.h"
 #include "worker/host/user_cache.h"
 #include "worker/launch/command_line.h"
 
@@ -39,14 +40,6 @@ void set_over(Labels& labels, const Labels& overrides) {
 std::unexpected<Error> users_mistake(Error error) {
   error.fault = Fault::usage;
   return fail(std::move(error));
-}
-
-std::optional<StaleTimes> stale_times_of(const link::StartRun& order, allot::Stream stream) {
-  const auto old = order.job.request.launch.replaced_in(stream);
-  if (!old || order.run.id.attempt != first_attempt) {
-    return std::nullopt;
-  }
-  return old->written ? StaleTimes{.from = *old->written, .until = *old->written} : StaleTimes{};
 }
 
 std::vector<std::string> files_written_by(const Child& child) {
@@ -187,25 +180,9 @@ Result<> JobEnvironment::put_files(const Context& context, const Labels& more_va
   return {};
 }
 
-std::vector<FileAppend> JobEnvironment::notes_at(Moment moment, const Outcome& outcome) {
-  const auto& launch = assignment_.order.job.request.launch;
-  std::vector<FileAppend> due;
-  for (const auto& note : launch.notes) {
-    if (note.moment != moment) {
-      continue;
-    }
-    const Labels values{{"now", format_time(system_time())},
-                        {"exit_code", outcome.exit_code ? std::to_string(*outcome.exit_code) : ""},
-                        {"signal", outcome.signal ? std::to_string(*outcome.signal) : ""},
-                        {"reason", moment == Moment::started ? "" : outcome.reason()}};
-    const auto path = expand(note.path, values);
-    const bool timed_out = outcome.ending == Ending::time_limit && !note.at_time_limit.empty();
-    auto text = expand(timed_out ? note.at_time_limit : note.text, values);
-    if (path && text) {
-      due.push_back({.path = path_from(launch.directory, *path), .text = *std::move(text)});
-    }
-  }
-  return due;
+std::vector<FileAppend> JobEnvironment::notes_at(const std::optional<Outcome>& outcome) {
+  return notes_due(assignment_.order.job.request.launch, outcome,
+                   [this](const std::string& pattern, const Labels& values) { return expand(pattern, values); });
 }
 
 bool JobEnvironment::runs_program() const {
@@ -220,11 +197,11 @@ ProcessPlan JobEnvironment::program_plan() {
           .arguments = launch.program == Program::script ? script_command(launch, payload.script, script_path_)
                                                          : launch.arguments,
           .streams = {launch.input, launch.output, launch.error},
-          .stale = {std::nullopt, stale_times_of(assignment_.order, allot::Stream::output),
-                    stale_times_of(assignment_.order, allot::Stream::error)},
+          .stale = {std::nullopt, stale_times_of(launch, run.id.attempt, allot::Stream::output),
+                    stale_times_of(launch, run.id.attempt, allot::Stream::error)},
           .inputs = {launch.input, launch.program == Program::script ? pattern_literal(launch.script_path)
                                                                      : program_file(launch.arguments)},
-          .notes = notes_at(Moment::started, {})};
+          .notes = notes_at(std::nullopt)};
 }
 
 Result<std::string> JobEnvironment::path_for(const ProcessPlan& plan, const std::string& pattern) {

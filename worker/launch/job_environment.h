@@ -61,8 +61,8 @@ class JobEnvironment {
   [[nodiscard]] const Labels& variables() const { return variables_; }
 
   Result<std::string> expand(const std::string& pattern, const Labels& more_values = {});
-  // Those of the job's notes that are due at this moment.
-  std::vector<FileAppend> notes_at(Moment moment, const Outcome& outcome);
+  // Those of the job's notes that are due at its start, or with an outcome at its end.
+  std::vector<FileAppend> notes_at(const std::optional<Outcome>& outcome);
 
   // Whether the job has a script or command, and this is the node for it.
   [[nodiscard]] bool runs_program() const;

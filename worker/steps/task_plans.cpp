@@ -10,6 +10,7 @@
 #include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
+#include "worker/host/user_cache.h"
 #include "worker/steps/task_binding.h"
 
 namespace allot::worker {
@@ -128,8 +129,14 @@ TaskPlans::TaskPlans(steps::Start start, std::uint32_t node, const Assignment& a
       values_(values_of_step(start_.layout, node)),
       stale_{std::nullopt, stale_times_in(assignment.order, start_.output),
              stale_times_in(assignment.order, start_.error)} {
+  const Launch& launch = assignment.order.job.request.launch;
+  // A job's own directory has another path on each of its nodes.
+  const std::string own = own_directory_of("", assignment.order.run.id);
   if (start_.directory.empty()) {
-    start_.directory = assignment.order.job.request.launch.directory;
+    start_.directory = launch.directory;
+  } else if (const std::size_t at = (start_.directory + "/").find(own + "/");
+             launch.directory.ends_with(own) && at != std::string::npos) {
+    start_.directory.replace(0, at + own.size(), launch.directory);
   }
 }
 

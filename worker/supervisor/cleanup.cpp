@@ -11,19 +11,8 @@ namespace {
 constexpr Duration note_timeout = std::chrono::seconds{10};
 constexpr Duration removal_timeout = std::chrono::hours{1};
 
-Moment moment_of(const Outcome& outcome) {
-  switch (outcome.ending) {
-    case Ending::exited:
-      return Moment::exited;
-    case Ending::signalled:
-      return Moment::signalled;
-    default:
-      return Moment::stopped;
-  }
-}
-
 std::optional<HelperProcess> write_notes(JobEnvironment& job, const Outcome& outcome, Time now) {
-  const auto notes = job.notes_at(moment_of(outcome), outcome);
+  const auto notes = job.notes_at(outcome);
   if (notes.empty()) {
     return std::nullopt;
   }

@@ -85,7 +85,7 @@ std::optional<Time> Supervision::await_account(Time now) {
     phase_ = Phase::prolog;
     prolog_ = HelperProcess::hook("the prolog", hooks.prolog, hook_variables(*job_), hooks.timeout, now);
   } else {
-    launch(now);
+    bring_in(now);
   }
   return std::nullopt;
 }
@@ -102,6 +102,66 @@ Result<> Supervision::prepare(Identity identity) {
   TRY(job_->create_files());
   cleanup_.add(Cleanup::Action::epilog);
   return {};
+}
+
+void Supervision::bring_in(Time now) {
+  if (!assignment_.order.job.request.launch.transfer) {
+    launch(now);
+  } else if (auto files = FileTransfer::bring_in(*job_)) {
+    files_ = *std::move(files);
+    phase_ = Phase::bringing_in;
+    started_ = now - waited_;
+  } else {
+    fail_with(files.error(), now);
+  }
+}
+
+// As the wait for its account does, and for the same reason, this counts against the time limit.
+std::optional<Time> Supervision::await_files(Time now) {
+  const Time limit_at = record().time_limit ? started_ + *record().time_limit : Time::max();
+  if (now >= limit_at) {
+    Outcome outcome = time_limit_reached(*record().time_limit);
+    outcome.detail += " before its files had arrived";
+    begin_ending(std::move(outcome), 0s, now);
+    return std::nullopt;
+  }
+  const auto wake_at = files_->advance(now);
+  tell_activity();
+  if (wake_at) {
+    return std::min(*wake_at, limit_at);
+  }
+  if (const TransferReport& report = files_->report(); !report.failure.empty()) {
+    fail_with({.cause = abridged(report.failure), .fault = Fault::usage}, now);
+    return std::nullopt;
+  }
+  if (files_->report().is_needless) {
+    files_.reset();
+  } else {
+    files_->redirect(assignment_.order.job.request.launch);
+  }
+  waited_ = now - started_;
+  launch(now);
+  return std::nullopt;
+}
+
+std::optional<Time> Supervision::await_delivery(Time now) {
+  if (const auto wake_at = files_->advance(now)) {
+    tell_activity();
+    return wake_at;
+  }
+  undelivered_ = files_->report().failure;
+  if (outcome_.succeeded()) {
+    outcome_.detail = files_->report().remark;
+  }
+  files_.reset();
+  phase_ = Phase::cleaning_up;
+  return std::nullopt;
+}
+
+void Supervision::tell_activity() {
+  if (const std::string& activity = files_->report().activity; std::exchange(activity_, activity) != activity) {
+    context_.report({Usage{.sample = {.run = record().run, .used = outcome_.used, .activity = activity}}});
+  }
 }
 
 void Supervision::launch(Time now) {
@@ -150,12 +210,21 @@ void Supervision::begin_ending(Outcome outcome, Duration delay, Time now) {
     prolog_->abandon();
     prolog_.reset();
   }
+  if (files_) {
+    files_->give_up("it was stopped");
+  }
   if (steps_) {
     steps_->on_stop(outcome_);
   }
 }
 
 void Supervision::on(const link::StopRun& stop, Time now) {
+  // An order that is only repeated, or has crossed a short delivery, must not cut that off.
+  if (phase_ == Phase::sending_back && stop.outcome.ending == Ending::node_lost) {
+    files_->give_up("the node was going down");
+  } else if (phase_ == Phase::sending_back && stop.outcome.ending == Ending::cancelled && !was_stopped_) {
+    files_->give_up_at(now + assignment_.kill_grace, "it was cancelled meanwhile");
+  }
   was_stopped_ = was_stopped_ || phase_ <= Phase::running;
   const bool was_running = phase_ == Phase::running;
   begin_ending(stop.outcome.if_begun(was_running), 0s, now);
@@ -309,7 +378,8 @@ void Supervision::reap(Time now) {
   int status = 0;
   rusage usage{};
   for (pid_t pid = 0; (pid = ::wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
-    const bool was_helper = (prolog_ && prolog_->on_exit(pid, status)) || cleanup_.on_exit(pid, status);
+    const bool was_helper = (prolog_ && prolog_->on_exit(pid, status)) || (files_ && files_->on_exit(pid, status)) ||
+                            cleanup_.on_exit(pid, status);
     if (!was_helper && job_ && phase_ <= Phase::ending) {
       on_exit(pid, status, consumption_of(usage), now);
     }
@@ -349,10 +419,14 @@ std::optional<Time> Supervision::advance(Time now) {
       wake_at = await_account(now);
     } else if (phase_ == Phase::prolog) {
       wake_at = await_prolog(now);
+    } else if (phase_ == Phase::bringing_in) {
+      wake_at = await_files(now);
     } else if (phase_ == Phase::running) {
       wake_at = watch(now);
     } else if (phase_ == Phase::ending) {
       wake_at = await_end(now);
+    } else if (phase_ == Phase::sending_back) {
+      wake_at = await_delivery(now);
     } else if (phase_ == Phase::cleaning_up) {
       wake_at = clean_up(now);
     } else {
@@ -376,7 +450,7 @@ std::optional<Time> Supervision::await_prolog(Time now) {
   const auto failure = prolog_->failure();
   prolog_.reset();
   if (failure.empty()) {
-    launch(now);
+    bring_in(now);
   } else {
     assignment_.record.fault = {.reason = failure, .drains_at_once = true};
     fail_with({.cause = failure}, now);
@@ -483,7 +557,10 @@ std::optional<Time> Supervision::await_end(Time now) {
   if (std::exchange(assignment_.record.running_since, 0) != 0 && record().time_limit) {
     std::ignore = context_.journal.write(record());
   }
-  phase_ = Phase::cleaning_up;
+  if (files_) {
+    files_->send_back(outcome_, now);
+  }
+  phase_ = files_ ? Phase::sending_back : Phase::cleaning_up;
   return std::nullopt;
 }
 
@@ -508,7 +585,8 @@ std::optional<Time> Supervision::finish(Time now) {
   if (outcome_.ending == Ending::node_fault && !was_stopped_ && !record.fault) {
     record.fault = {.reason = outcome_.detail};
   }
-  record.end = {.run = record.run, .time = now, .outcome = outcome_, .ran_for = now - started_};
+  record.end = {
+      .run = record.run, .time = now, .outcome = outcome_, .ran_for = now - started_, .undelivered = undelivered_};
   if (const auto written = context_.journal.write(record); !written) {
     log::error("job {}: {}", record.run.task, written.error().line());
   }

@@ -11,6 +11,7 @@
 #include "worker/protocol/run_journal.h"
 #include "worker/steps/steps.h"
 #include "worker/supervisor/cleanup.h"
+#include "worker/supervisor/file_transfer.h"
 #include "worker/supervisor/idle_card_clock.h"
 #include "worker/supervisor/termination.h"
 
@@ -58,15 +59,18 @@ class Supervision {
   enum class Phase {
     identifying,  // its owner, while the account database does not answer
     prolog,
+    bringing_in,  // its sent files
     running,
-    ending,       // its processes are being ended
-    cleaning_up,  // notes, epilog, scratch
-    finishing,    // whatever the epilog left is being ended
+    ending,        // its processes are being ended
+    sending_back,  // its results
+    cleaning_up,   // notes, epilog, scratch
+    finishing,     // whatever the epilog left is being ended
     finished,
   };
 
   Result<> accept() const;
   Result<> prepare(Identity identity);
+  void bring_in(Time now);
   void launch(Time now);
   void on_exit(pid_t pid, int status, const Consumption& used, Time now);
   // Made at first use. Null if the run can have none now.
@@ -81,14 +85,17 @@ class Supervision {
   // Each returns when its phase next wants calling, or none after moving on to another.
   std::optional<Time> await_account(Time now);
   std::optional<Time> await_prolog(Time now);
+  std::optional<Time> await_files(Time now);
   std::optional<Time> watch(Time now);
   std::optional<Time> await_end(Time now);
+  std::optional<Time> await_delivery(Time now);
   std::optional<Time> clean_up(Time now);
   std::optional<Time> finish(Time now);
 
   // None once no process is left.
   std::optional<Time> end_processes(Time now);
   void sample(Time now);
+  void tell_activity();
   void notice_memory_kills(Time now);
 
   SupervisorContext& context_;
@@ -113,6 +120,9 @@ class Supervision {
   std::vector<link::SignalRun> early_endings_;  // likewise, of steps
   pid_t program_ = 0;
   std::optional<HelperProcess> prolog_;
+  std::optional<FileTransfer> files_;
+  std::string activity_;  // of that, as last told
+  std::string undelivered_;
 
   Outcome outcome_;
   Termination termination_;

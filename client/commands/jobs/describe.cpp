@@ -135,6 +135,12 @@ void add_request(Facts& facts, const JobRequest& request) {
   extend(command, transformed(request.launch.arguments, shell_quoted));
   facts.add("Command", join(command, " "));
   facts.add("Directory", request.launch.directory);
+  if (const auto& transfer = request.launch.transfer) {
+    facts.add("Sends", join(transfer->send, " ", [](const SentFile& file) { return shell_quoted(file.source); }));
+    facts.add("Fetches", join(transfer->fetch, " ", [](const FetchedFiles& files) {
+                return files.pick == Pick::new_files ? "(new files)" : shell_quoted(files.source);
+              }));
+  }
   for (const auto& [name, value] : request.labels) {
     facts.add("Label", fmt::format("{}={}", name, value));
   }

@@ -119,6 +119,9 @@ class RunCommand : public Command {
     JobRequest& job = request_.job;
     job.launch.arguments = step_.arguments;
     job.launch.directory = step_.directory;
+    if (job.launch.transfer) {
+      step_.directory.clear();
+    }
     if (job.launch.warning) {
       job.launch.warning->script_only = false;
     }
@@ -130,6 +133,10 @@ class RunCommand : public Command {
   }
 
   Result<Outcome> run_inside(JobId task, const CommandLine& line, Context context) {
+    if (request_.job.launch.transfer) {
+      return bad_usage(fmt::format("only a new job can send or fetch files, and this runs inside job {}", task),
+                       "`sbcast` copies a file to the job's nodes");
+    }
     const Options of_job = job_options();
     for (const Given& given : line.given) {
       const Option* option = find_option(of_job, given.name);

@@ -38,6 +38,7 @@ inline constexpr DirectiveRules directive_rules{
 CommandEntry sbatch_command();
 CommandEntry srun_command();
 CommandEntry salloc_command();
+CommandEntry sbcast_command();
 CommandEntry squeue_command();
 CommandEntry sinfo_command();
 CommandEntry sacct_command();

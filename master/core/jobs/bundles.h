@@ -17,14 +17,12 @@ class Bundles {
  public:
   struct Unused {
     std::string bundle;
-    bool any_failed = false;                         // of its jobs, which may then be requeued
+    bool may_be_wanted = false;                      // one of its jobs has failed, and may be requeued
     std::optional<std::vector<std::string>> in_use;  // all the other bundles of its owner, unless they are many
   };
 
   // Harmless for a job that has none, or is counted already.
   void add(const Job& job);
-  // Keeps the job's bundle while more jobs of its submission are to enter the queue.
-  void expect_more(const Job& job, bool more);
   // Gives the job's bundle, if no other job uses it.
   std::optional<Unused> remove(JobId job, bool succeeded);
 
@@ -32,7 +30,6 @@ class Bundles {
   struct Use {
     std::uint32_t jobs = 0;
     bool any_failed = false;
-    bool expects_more = false;
   };
 
   std::map<Uid, std::map<std::string, Use>> by_owner_;

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include "common/model/limits.h"
+#include "common/model/transfer.h"
+#include "common/text/strings.h"
+
 namespace allot {
 namespace {
 
@@ -198,7 +202,12 @@ LiveRun* RunTable::awaiting(RunId run, const std::string& node) {
 
 void RunTable::on_ended(Node& node, const link::RunEnded& report, Time now) {
   if (LiveRun* live = awaiting(report.run, node.name()); live != nullptr && !node.is_ignored(report)) {
-    take_report(*live, node.name(), report.outcome, end_time_of(live->run(), report, now), now);
+    // An outcome that was settled by an order stays the run's.
+    if (live->stored.phase == RunPhase::stopping) {
+      live->stored.outcome = after_delivery(*live->stored.outcome, report.undelivered);
+    }
+    take_report(*live, node.name(), after_delivery(report.outcome, report.undelivered),
+                end_time_of(live->run(), report, now), now);
   } else if (node.replaced_runs.erase(report.run) > 0) {
     node.stored.ignored_ends.push_back({report.run, report.time});
     records_.save(node.stored);
@@ -215,6 +224,9 @@ void RunTable::take_report(LiveRun& live, const std::string& node, const Outcome
   live.sampled.erase(node);
   std::erase_if(stored.unreachable, [&](const UnreachablePart& part) { return part.node == node; });
   const bool is_first = node == live.first_node();
+  if (is_first) {
+    live.activity.clear();
+  }
   switch (stored.phase) {
     case RunPhase::running:
       stored.outcome = outcome;
@@ -269,6 +281,9 @@ void RunTable::on_samples(const std::string& node, std::span<const link::Sample>
   for (const link::Sample& sample : samples) {
     if (LiveRun* live = awaiting(sample.run, node)) {
       live->sampled[node] = sample.used;
+      if (node == live->first_node()) {
+        live->activity = printable(sample.activity.substr(0, limits::name_bytes));
+      }
       StoredRun& stored = live->stored;
       if (!stored.began_by && stored.run.time_limit &&
           live->sampled.size() + stored.reported.size() == stored.run.placement.size()) {

@@ -18,6 +18,8 @@
 #include "master/backup/archive.h"
 #include "master/records/stored.h"
 #include "master/simulate/replay.h"
+#include "stream/files/messages.h"
+#include "stream/files/tree.h"
 #include "tests/fuzz/daemons/fuzzers.h"
 #include "tests/fuzz/daemons/messages.h"
 #include "tests/fuzz/daemons/reel.h"
@@ -208,6 +210,11 @@ Parsers byte_parsers() {
       decoder<worker::Report>("supervisors' reports", {{worker::SupervisorHello{.running = record}}}),
       decoder<steps::Down>("steps' input", {{steps::Start{.arguments = {"true"}, .context = Context{}}}}),
       decoder<steps::Up>("steps' output", {{steps::Output{.bytes = "text"}}}),
+      decoder<stream::FileRequest>(
+          "nodes' files", {{stream::PutResult{.entry = {.name = "out/a"}}}, {stream::ReadContents{{{.hash = "0f"}}}}}),
+      {"patterns to fetch",
+       [](std::string_view text) { return stream::PathGlob{text}.match("a/b.c") == stream::PathGlob::Match::whole; },
+       {"**/*.[a-c]"}},
       decoder<StoredJob>("stored jobs", {{.job = order.job}}),
       decoder<worker::NodeCredentials>("memberships", {{"tcp://head:7118", key, key}}),
       {"frames", accepts_frames, {led_by_length("one") + led_by_length("another")}},

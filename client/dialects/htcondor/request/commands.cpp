@@ -4,6 +4,7 @@
 #include "client/dialects/htcondor/description/placeholders.h"
 #include "client/dialects/htcondor/request/arguments.h"
 #include "client/dialects/htcondor/request/proc.h"
+#include "common/model/transfer.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
@@ -25,12 +26,26 @@ Result<std::string> parse_name(const std::string& text) {
       replaced(unquoted(text), cluster_placeholder, placeholders_as_macros(cluster_placeholder)));
 }
 
+Result<> check_scheme(std::string_view path) {
+  const std::string scheme = lower(path.substr(0, path.find(':')));
+  if (is_url(path) && std::ranges::count(words("http https ftp ftps file"), scheme) == 0) {
+    return fail({.cause = fmt::format("a URL with {}:// needs a plugin of HTCondor's", scheme),
+                 .remedy = "use http, https, ftp, ftps or file"});
+  }
+  return {};
+}
+
+Result<std::string> parse_destination(const std::string& text) {
+  std::string url = unquoted(text);
+  TRY(is_url(url) ? check_scheme(url) : fail("{} is not a URL", in_quotes(url)));
+  url.erase(url.find_last_not_of('/') + 1);
+  return url;
+}
+
 Result<Words> parse_file_list(const std::string& text) {
   Words paths;
   for (const std::string& item : words(unquoted(text), ",\n")) {
-    if (item.contains("://")) {
-      return fail("{} is a URL, and only files are transferred", in_quotes(trim(item)));
-    }
+    TRY(check_scheme(trim(item)));
     paths.emplace_back(trim(item));
   }
   std::erase(paths, "");
@@ -41,7 +56,8 @@ Result<Labels> parse_remaps(const std::string& text) {
   Labels remaps;
   for (const std::string& item : words(unquoted(text), ";")) {
     const std::size_t equals = item.find('=');
-    if (equals != std::string::npos && !item.contains("://")) {
+    if (equals != std::string::npos) {
+      TRY(check_scheme(trim(std::string_view{item}.substr(equals + 1))));
       remaps[std::string{trim(item.substr(0, equals))}] = trim(item.substr(equals + 1));
     } else if (!trim(item).empty()) {
       return fail("{} is not of the form name = path", in_quotes(item));
@@ -252,7 +268,8 @@ Options ProcBuilder::process_commands() {
       honoured("output stdout", "FILE", "Its output (default: discarded)", store(run.output)),
       honoured("error stderr", "FILE", "Its errors (default: discarded)", store(run.error)),
       honoured("log userlog", "FILE", "The job event log", store(proc_.log)),
-      labelled("stream_input", "BOOLEAN", "Streams are always read and written in place", "stream_input"),
+      labelled("stream_input", "BOOLEAN",
+               "Streams are in place, or with transfers on the node, where `allot logs` reads them", "stream_input"),
       labelled("stream_output", "BOOLEAN", "Likewise", "stream_output"),
       labelled("stream_error", "BOOLEAN", "Likewise", "stream_error"),
       labelled("run_as_owner", "BOOLEAN", "A job always runs as its owner", "run_as_owner"),
@@ -274,26 +291,29 @@ Options ProcBuilder::transfer_commands() {
           with([](const std::string& text) { return parse_choice(text, "on_exit_or_evict on_exit on_success never"); },
                [&run](std::size_t choice) { run.in_scratch = choice == 0; })),
       honoured("should_transfer_files", "WHEN",
-               "With YES it runs in a scratch directory; with IF_NEEDED or NO, in place",
+               "With YES it runs in a directory of its own, and needs no shared disk; with IF_NEEDED or NO, in place",
                with([](const std::string& text) { return parse_choice(text, "yes true no false if_needed"); },
                     [&run](std::size_t choice) { run.in_scratch = choice <= 1; })),
       honoured("transfer_executable", "BOOLEAN", "Copy the program there", store(proc_.transfers_executable, truth)),
-      honoured("transfer_input_files", "FILE,...", "Copy these there", store(run.inputs, parse_file_list)),
+      honoured("transfer_input_files", "FILE,...", "Copy these files, folders and URLs there",
+               store(run.inputs, parse_file_list)),
       honoured("transfer_output_files", "FILE,...", "Copy these back (default: new files)",
                store(run.outputs, parse_file_list)),
-      honoured("transfer_output_remaps", "\"NAME=PATH;...\"", "Copy them to other places",
+      honoured("transfer_output_remaps", "\"NAME=PATH;...\"", "Copy them to other places, or to URLs",
                store(run.remaps, parse_remaps)),
       honoured("preserve_relative_paths", "BOOLEAN", "Keep their directories", store(run.keeps_paths, truth)),
-      labelled("copy_to_spool", "BOOLEAN", "The program is read when the job starts", "copy_to_spool"),
+      labelled("copy_to_spool", "BOOLEAN", "With should_transfer_files = YES, it always is", "copy_to_spool"),
       labelled("skip_filechecks", "BOOLEAN", "Only the program and its directories are ever checked",
                "skip_filechecks"),
-      warned("transfer_input transfer_output transfer_error", "BOOLEAN", "streams are read and written in place"),
-      warned("max_transfer_input_mb max_transfer_output_mb", "N", "transfers are not limited"),
+      warned("transfer_input transfer_output transfer_error", "BOOLEAN", "the streams go with should_transfer_files"),
+      warned("max_transfer_input_mb max_transfer_output_mb", "N", "the limit is the same for every job"),
       warned("encrypt_input_files encrypt_output_files dont_encrypt_input_files dont_encrypt_output_files "
              "public_input_files",
-             "FILE,...", "files are copied through the shared file system"),
+             "FILE,...", "every transfer is encrypted"),
       refused("encrypt_execute_directory", "BOOLEAN", "scratch space is not encrypted"),
-      refused("output_destination transfer_plugins", "URL", "only files are transferred"),
+      honoured("output_destination", "URL", "Upload the output files beneath this",
+               store(run.destination, parse_destination)),
+      refused("transfer_plugins", "LIST", "URLs are read and written by curl"),
       warned("transfer_checkpoint_files", "FILE,...", "checkpoints stay where the job writes them"),
       refused("checkpoint_destination", "URL", "checkpoints stay where the job writes them"),
   };

@@ -165,6 +165,7 @@ Result<> ProcBuilder::locate_files() {
     TRY(check_exists(launch.directory + "/", "initialdir"));
     TRY(proc_.transfers_executable ? check_exists(run.executable, "the executable") : Result<>{});
   }
+  run.in_scratch = run.in_scratch || run.has_urls();
   TRY(start_through_java());
   name_proxy();
   if (run.on_every_node && std::exchange(run.in_scratch, false)) {
@@ -176,7 +177,7 @@ Result<> ProcBuilder::locate_files() {
   // HTCondor makes its copy executable, so people do not bother to.
   const bool unrunnable = !has_placeholders(run.executable) && ::access(run.executable.c_str(), X_OK) != 0;
   run.copies_executable = proc_.transfers_executable && (run.in_scratch || unrunnable);
-  launch.variables["_CONDOR_JOB_IWD"] = run.in_scratch ? "{tmp_dir}" : pattern_literal(launch.directory);
+  launch.variables["_CONDOR_JOB_IWD"] = pattern_literal(launch.directory);
   if (!proc_.log.empty()) {
     const std::string path = path_from(launch.directory, proc_.log);
     TRY(checks_files_ ? check_exists(parent_of(path), "the log's directory") : Result<>{});
@@ -197,9 +198,17 @@ Result<> ProcBuilder::start_through_java() {
   if (run.arguments.empty()) {
     return fail("in the java universe, the first of the arguments must name the main class");
   }
-  Words class_path{run.executable.ends_with(".class") ? parent_of(run.executable) : run.executable};
+  const auto as_found = [&](const std::string& path) {
+    if (!run.in_scratch || run.on_every_node) {
+      return path;
+    }
+    run.inputs.push_back(path);
+    return "./" + base_name(path);
+  };
+  const std::string main = proc_.transfers_executable ? as_found(run.executable) : run.executable;
+  Words class_path{main.ends_with(".class") ? parent_of(main) : main};
   for (const std::string& jar : proc_.jars) {
-    class_path.push_back(path_from(proc_.job.launch.directory, jar));
+    class_path.push_back(as_found(path_from(proc_.job.launch.directory, jar)));
   }
   Words arguments = proc_.java_options;
   extend(arguments, {"-classpath", join(class_path, ":") + ":."});

@@ -3,46 +3,19 @@
 #include <algorithm>
 
 #include "client/dialects/htcondor/description/placeholders.h"
+#include "common/model/transfer.h"
 #include "common/system/files.h"
 #include "common/system/process.h"
 
 namespace allot::htcondor {
 
-// `command -p` finds the standard tools whatever PATH the job has.
 const std::string_view starter_script = R"sh(
-condor_home=$PWD condor_inputs=/ condor_status=0
-
-condor_copy() { # FROM TO, where a FROM that ends in / means its contents
-  command -p mkdir -p -- "$(command -p dirname -- "$2")" &&
-    command -p cp -RL --preserve=mode,timestamps --remove-destination -T -- "$1" "$2"
-}
-condor_fetch() {
-  condor_copy "$1" "$TMPDIR/$2" || exit
-}
-condor_enter() {
-  cd "$TMPDIR" || exit
-  for condor_file in * .*; do condor_inputs=$condor_inputs$condor_file/; done
-  : >.condor_started
-}
 condor_repeat() { # CODE COMMAND..., for as long as it exits with that code
   condor_code=$1
   shift
   while "$@"; condor_status=$?; [ "$condor_status" = "$condor_code" ]; do :; done
   return "$condor_status"
 }
-condor_return() {
-  if ! (cd "$condor_home" && condor_copy "$TMPDIR/$1" "$2") && [ "$condor_status" = 0 ]; then condor_status=1; fi
-}
-condor_return_new() {
-  for condor_file in * .*; do
-    if [ ! -f "$condor_file" ] || [ "$condor_file" = .condor_started ]; then continue; fi
-    case $condor_inputs in */"$condor_file"/*) if [ "$condor_file" -ot .condor_started ]; then continue; fi ;; esac
-    condor_target=$condor_file
-    condor_remap "$condor_file"
-    condor_return "$condor_file" "$condor_target"
-  done
-}
-
 condor_commands=$_CONDOR_COMMANDS
 unset _CONDOR_COMMANDS
 eval "$condor_commands"
@@ -56,27 +29,52 @@ std::string shell_word(std::string_view text) {
 }
 
 std::string place_of(const std::string& path, bool keeps_paths) {
+  if (is_url(path)) {
+    return base_name(path.substr(0, path.find_first_of("?#")));
+  }
   if (keeps_paths && !path.starts_with('/') && !path.contains("..")) {
     return path;
   }
-  return path.ends_with('/') ? "." : base_name(path);
+  return path.ends_with('/') || base_name(path) == ".." ? "." : base_name(path);
 }
 
-std::string return_commands(const Invocation& run) {
-  std::string text;
-  if (run.outputs) {
-    for (const std::string& path : *run.outputs) {
-      const std::string place = place_of(path, run.keeps_paths);
-      const auto remap = run.remaps.contains(path) ? run.remaps.find(path) : run.remaps.find(place);
-      text += fmt::format("condor_return {} {}\n", shell_word(path),
-                          shell_word(remap == run.remaps.end() ? place : remap->second));
+std::vector<FetchedFiles> fetched_by(const Invocation& run) {
+  std::vector<FetchedFiles> fetch;
+  const auto add = [&](Pick pick, const std::string& source, const std::string& target) {
+    const bool goes_elsewhere = !run.destination.empty() && !is_url(target);
+    fetch.push_back(
+        {pick, placeholders_as_pattern(source),
+         placeholders_as_pattern(goes_elsewhere ? run.destination + "/" + (target == "." ? "" : target) : target)});
+  };
+  for (const std::string& path : run.outputs.value_or(Words{})) {
+    const std::string place = place_of(path, run.keeps_paths);
+    const auto remap = run.remaps.contains(path) ? run.remaps.find(path) : run.remaps.find(place);
+    add(Pick::required, path, remap == run.remaps.end() ? place : remap->second);
+  }
+  if (!run.outputs) {
+    for (const auto& [name, target] : run.remaps) {
+      add(Pick::optional, name, target);
     }
-    return text;
+    add(Pick::new_files, ".", ".");
   }
-  for (const auto& [name, target] : run.remaps) {
-    text += fmt::format("{}) condor_target={} ;; ", shell_word(name), shell_word(target));
+  return fetch;
+}
+
+Transfer transfer_of(const Invocation& run) {
+  Transfer transfer{.fetch = fetched_by(run)};
+  const auto send = [&](const std::string& path, const std::string& place, bool executable) {
+    transfer.send.push_back({.source = placeholders_as_pattern(path),
+                             .name = placeholders_as_pattern(place),
+                             .may_come_later = true,
+                             .executable = executable});
+  };
+  for (const std::string& path : run.inputs) {
+    send(path, place_of(path, run.keeps_paths), false);
   }
-  return fmt::format("condor_remap() {{ case $1 in {}esac; }}\ncondor_return_new\n", text);
+  if (run.copies_executable) {
+    send(run.executable, base_name(run.executable), true);
+  }
+  return transfer;
 }
 
 // The streams that have $(Node) in their names.
@@ -91,8 +89,11 @@ std::string redirections(const Invocation& run) {
 std::string commands_of(const Invocation& run) {
   std::string text;
   std::string command = shell_word(run.executable);
-  if (run.copies_executable) {
-    // Not by condor_fetch, which the shells of a parallel job do not have.
+  if (run.in_scratch) {
+    text = "export TMPDIR=\"$PWD\" TMP=\"$PWD\" TEMP=\"$PWD\" _CONDOR_SCRATCH_DIR=\"$PWD\" _CONDOR_JOB_IWD=\"$PWD\"\n";
+    command = run.copies_executable ? "\"$PWD\"/" + shell_word(base_name(run.executable)) : command;
+  } else if (run.copies_executable) {
+    // `command -p` finds the standard tools whatever PATH the job has.
     const std::string copy = "\"$TMPDIR\"/" + shell_word(base_name(run.executable));
     text = fmt::format("command -p cp --preserve=mode,timestamps -- {0} {1} || exit\ncommand -p chmod u+x {1}\n",
                        command, copy);
@@ -109,14 +110,7 @@ std::string commands_of(const Invocation& run) {
   if (run.restart_code) {
     command = fmt::format("condor_repeat {} {}", *run.restart_code, command);
   }
-  if (!run.in_scratch) {
-    return fmt::format("{}{}{}\n", text, run.restart_code ? "" : "exec ", command);
-  }
-  for (const std::string& path : run.inputs) {
-    text += fmt::format("condor_fetch {} {}\n", shell_word(path), shell_word(place_of(path, run.keeps_paths)));
-  }
-  return fmt::format("{}condor_enter\n{}\ncondor_status=$?\n{}exit $condor_status\n", text, command,
-                     return_commands(run));
+  return fmt::format("{}{}{}\n", text, run.restart_code ? "" : "exec ", command);
 }
 
 }  // namespace
@@ -129,6 +123,11 @@ bool Invocation::moves_files(const std::string& directory) const {
   return !remaps.empty() || std::ranges::any_of(inputs, moves) || (outputs && std::ranges::any_of(*outputs, moves));
 }
 
+bool Invocation::has_urls() const {
+  const auto is_to_url = [](const auto& remap) { return is_url(remap.second); };
+  return !destination.empty() || std::ranges::any_of(inputs, is_url) || std::ranges::any_of(remaps, is_to_url);
+}
+
 void Invocation::apply_to(Launch& launch) const {
   const auto stream = [&](const std::string& path) {
     return on_every_node && path.contains(node_placeholder) ? "/dev/null" : placeholders_as_pattern(path);
@@ -138,6 +137,9 @@ void Invocation::apply_to(Launch& launch) const {
   launch.error = error == output ? "" : stream(error);
   launch.arguments = {placeholders_as_macros(executable)};
   std::ranges::transform(arguments, std::back_inserter(launch.arguments), placeholders_as_macros);
+  if (in_scratch) {
+    launch.transfer = transfer_of(*this);
+  }
   const bool direct = !on_every_node && !in_scratch && !copies_executable && !restart_code &&
                       !has_placeholders(executable) && std::ranges::none_of(arguments, has_placeholders);
   launch.program = direct ? Program::command : Program::script;

@@ -25,15 +25,17 @@ struct Invocation {
   Words inputs;
   std::optional<Words> outputs;  // none: whatever is new
   Labels remaps;
+  std::string destination;  // a URL, for all the outputs
   bool keeps_paths = false;
 
   // Whether transfers would put any file elsewhere than a job that runs in `directory` has it.
   [[nodiscard]] bool moves_files(const std::string& directory) const;
-  // Sets the program and its streams. Only what cannot simply be executed goes through starter_script.
+  [[nodiscard]] bool has_urls() const;
+  // Sets the program, its streams and its files. Only what cannot simply be executed goes through starter_script.
   void apply_to(Launch& launch) const;
 };
 
-// The script of a cluster. It defines the steps of a file transfer, and runs the commands that its job brings.
+// The script of a cluster. It runs the commands that its job brings.
 extern const std::string_view starter_script;
 
 }  // namespace allot::htcondor

@@ -184,7 +184,9 @@ Options Request::attributes() {
       honoured("block", "true", "Wait for the job, and exit with its code", store(block, parse_boolean)),
       honoured("umask", "MASK", "The job's umask", store(umask_, parse_umask)),
       unheeded("group_list", "GROUP", "a job has all of its owner's groups", "torque.group_list"),
-      refused("stagein stageout sandbox", "FILES", "copy files in the script"),
+      honoured("stagein", "PATH@HOST:PATH,...", "Copy from this host to the node before the job", staging_.in()),
+      honoured("stageout", "PATH@HOST:PATH,...", "Copy from the node to this host after it", staging_.out()),
+      refused("sandbox", "WHERE", "use `allot submit --send`"),
       honoured("x", "NAME:VALUE;...", "Moab's extensions, as -l NAME=VALUE",
                [this](const Given& given) { return add_extensions(given); }),
   };

@@ -164,6 +164,7 @@ void Request::set_launch(const Script& script, const Words& arguments, const Lab
     launch.shell = login_shell();
   }
   launch.warning = resources_.warning();
+  launch.transfer = staging_.transfer(variables);
   const std::string output = stream_path(output_, 'o', variables);
   const std::string error = stream_path(error_, 'e', variables);
   launch.output = join_ == Join::into_error ? error : output;

@@ -6,6 +6,7 @@
 #include "client/dialects/site_names.h"
 #include "client/dialects/torque/commands.h"
 #include "client/dialects/torque/submit/resources.h"
+#include "client/dialects/torque/submit/staging.h"
 
 namespace allot::torque {
 
@@ -44,6 +45,7 @@ class Request {
 
   JobRequest job_;
   ResourceList resources_;
+  Staging staging_;
   SiteNames names_;
   Remarks remarks_;
   std::string project_;

@@ -212,7 +212,7 @@ TEST_F(CondorSubmit, ARefusalNamesWhatIsWrong) {
                       {"queue from /no/such", "/no/such"},
                       {"arguments = $$(Memory)", "$$(Memory)"},
                       {"docker_image = debian", "docker_image"},
-                      {"transfer_input_files = https://example.org/a", "URL"}};
+                      {"transfer_input_files = osdf://example.org/a", "URL"}};
   for (const auto& [line, word] : faults) {
     EXPECT_THAT(refusal(line), HasSubstr(word)) << line;
   }

@@ -1,4 +1,4 @@
-#include "worker/launch/output_files.h"
+#include "worker/host/output_files.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

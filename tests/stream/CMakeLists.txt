@@ -1,0 +1,1 @@
+allot_tests(stream_tests FOLDERS . LINK allot_stream_services)
