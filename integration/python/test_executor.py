@@ -4,6 +4,7 @@ import asyncio
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
 import traceback
@@ -12,7 +13,8 @@ from concurrent import futures
 import pytest
 
 import allot
-from harness import PATIENCE, wait_until
+from harness import PATIENCE, ROOT, wait_until
+from harness.far_hosts import cluster_without_shared_disk
 from harness.tiers import long
 
 
@@ -149,6 +151,25 @@ def test_a_call_outlives_the_master_and_is_made_again_only_after_a_requeue(lab, 
         assert call.result() == worker.id
 
 
+WITHOUT_A_SHARED_DISK = """
+import os, pathlib, allot, model
+with allot.Executor() as pool:
+    assert pool.submit(os.path.exists, __file__).result() is False
+    assert pool.submit(model.fit, 2).result() == 4
+with allot.Executor(send="data", fetch="copy") as pool:
+    pool.submit(os.link, "data", "copy").result()
+assert pathlib.Path("copy").read_text() == "1 2 3"
+"""
+
+
+def test_it_needs_no_shared_disk(start_cluster):
+    apart, _ = cluster_without_shared_disk(start_cluster)
+    apart.write("model.py", "def fit(n): print('fitting'); return n * n")
+    apart.write("data", "1 2 3")
+    apart.run(sys.executable, apart.write("main.py", WITHOUT_A_SHARED_DISK), env={"PYTHONPATH": str(ROOT / "python")})
+    assert (apart.work / "allot-workers/1.out").read_text() == "fitting\n"
+
+
 TWO_RUN_AND_SOME_WAIT = """
 import os, signal, time, allot
 with allot.Executor(cpus=4) as pool:
@@ -177,6 +198,13 @@ def test_a_program_that_forgets_to_shut_down_finishes_its_calls(lab, cluster, pr
 def test_what_it_cannot_honour_is_refused_at_once(mistake):
     with pytest.raises(ValueError, match=min(mistake)):
         allot.Executor(**mistake)
+
+
+@long
+def test_a_thread_that_a_call_has_left_does_not_keep_its_job(lab):
+    with allot.Executor(name="threads") as pool:
+        pool.submit(lambda: threading.Thread(target=threading.Event().wait).start()).result()
+    assert [job.state for job in lab.jobs(name="threads", all=True)] == ["completed"]
 
 
 def test_it_asks_nothing_of_the_cluster_while_it_waits_or_calls(lab, cluster, monkeypatch):

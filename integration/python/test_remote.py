@@ -104,4 +104,7 @@ def test_a_call_outlives_the_gateway(far, cluster):
             cluster.kill(server)
         gate.open()
         assert call.result() == 0
+        for server in web_servers(cluster.master_pid()):
+            cluster.kill(server)
+    assert far.jobs(name="python", all=True)[-1].state == "completed"
     assert mark.read_text() == "\n"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import ipaddress
 import os
 import re
@@ -111,8 +112,9 @@ class _Process:
     """It ends with this object, or when this program's end closes its standard input."""
 
     def __init__(self, environment: dict[str, str]) -> None:
-        # Not in TMPDIR, whose name may be too long for a socket.
-        with tempfile.TemporaryDirectory(prefix="allot-", dir="/tmp") as folder, tempfile.TemporaryFile() as complaints:
+        with contextlib.ExitStack() as cleanup, tempfile.TemporaryFile() as complaints:
+            # TMPDIR may be too long for a socket, and a TemporaryDirectory would go when the program begins to end.
+            cleanup.callback(shutil.rmtree, folder := tempfile.mkdtemp(prefix="allot-", dir="/tmp"))
             path = f"{folder}/api"
             self._child = subprocess.Popen(
                 [_find_program(environment), "--private", path],

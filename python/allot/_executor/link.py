@@ -44,6 +44,7 @@ class Link:
 
     def dismiss(self) -> None:
         server.send(self.answer.socket, b"")
+        server.receive(self.answer.response.fp)
 
 
 def outcome(job: Job, trace: bytes, pickled: bytes) -> Any:

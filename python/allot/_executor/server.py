@@ -10,6 +10,7 @@ import importlib
 import os
 import pickle
 import select
+import signal
 import socket
 import struct
 import sys
@@ -23,6 +24,7 @@ SIZES = struct.Struct("!QQ")
 # Seconds without a word, after which the Executor is taken for gone. A result is worth keeping for longer.
 FIRST_PATIENCE, PATIENCE = 60, 900
 NOT_REACHED = 75  # the exit code then
+EXIT_PATIENCE = 10  # seconds for the threads and exit handlers that calls have left
 
 
 def send(connection: socket.socket, head: bytes, body: bytes = b"") -> None:
@@ -99,6 +101,7 @@ def serve(listener: socket.socket, calls: Calls) -> bool:
         while wait_for(connection, listener) is connection:
             request, call = receive(reader)
             if not request:
+                send(connection, b"")
                 return False
             send(connection, *calls.answer(pickle.loads(request), call))
     return True
@@ -114,6 +117,8 @@ def main() -> None:
         os.chdir(directory)
         while serve(listener, calls):
             pass
+    signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+    signal.alarm(EXIT_PATIENCE)
 
 
 if __name__ == "__main__":

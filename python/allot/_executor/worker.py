@@ -9,7 +9,7 @@ import time
 from typing import Any, Callable
 
 from allot._api import FOR_EVER, deadline_in, pauses
-from allot._errors import Denied, Error, JobFailed, Timeout, Unavailable, job_failed
+from allot._errors import Denied, Error, JobFailed, Unavailable, job_failed
 from allot._executor import server
 from allot._executor.link import Link, outcome
 from allot._job import Job
@@ -17,7 +17,7 @@ from allot._records import FINAL_STATES, Event, Status
 
 # A call has at least the rest of the job's time limit.
 SHARE_OF_TIME_FOR_NEW_CALLS = 0.1
-EXIT_PATIENCE = 5  # seconds for the threads and exit handlers that calls have left
+CANCEL_PATIENCE = 5  # seconds
 
 
 class Worker:
@@ -132,17 +132,31 @@ class Worker:
             link.answer.close()
 
     def stop(self) -> None:
-        """Returns once the job has ended. It completes if it can be told to, and is cancelled otherwise."""
+        """Returns once the job has ended. If it can be told to, it completes, however long its files take to fetch."""
         try:
-            if self._link and not self._has_stopped:
-                with contextlib.suppress(OSError, Timeout):
-                    self._link.dismiss()
-                    self.job.wait(EXIT_PATIENCE)
-                    return
+            with contextlib.suppress(Error):
+                if self._dismiss():
+                    with self._changed:
+                        self._changed.wait_for(lambda: self._has_stopped)
+                    if self.job.status().ended:
+                        return
             self.job.cancel()
-            self.job.wait(EXIT_PATIENCE)
+            self.job.wait(CANCEL_PATIENCE)
         finally:
             self._disconnect()
+
+    def _dismiss(self) -> bool:
+        """The connection may have broken while it was idle."""
+        link = None if self._has_stopped else self._link
+        while link:
+            try:
+                link.dismiss()
+            except OSError:
+                self._disconnect()
+                link = self._connect(lambda timeout: timeout < FOR_EVER and self._await_news(timeout), "has ended")
+            else:
+                return True
+        return False
 
 
 class OtherPython(Error):
