@@ -108,6 +108,10 @@ Result<Json> Routes::jobs(const Fields& query) {
   if (!query["user"].empty()) {
     request.users = {query["user"]};
   }
+  if (!query["job"].empty()) {
+    const JobRef job = TRY(parse_job_ref(query["job"]));
+    request.jobs = {job};
+  }
   request.stage = TRY(choice_of<api::Stage>(query, "state", {"active", "running", "pending", "held", "ended"}));
   request.from = static_cast<JobId>(TRY(number_of(query, "from", 0, INT64_MAX, 0)));
   request.most = static_cast<std::uint32_t>(TRY(number_of(query, "limit", 1, 200, 50)));

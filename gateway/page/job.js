@@ -22,22 +22,23 @@ async function loadTask(job, signal) {
     taskForm.elements.index.value = shownIndex = first.array_index;
   }
   const id = shownIndex === undefined ? job.id : `${job.id}_${shownIndex}`;
-  try {
-    return { id, usage: await get(`v1/jobs/${id}/usage`, {}, signal) };
-  } catch (error) {
-    if (error.isPassing) throw error;
-    return { error };
-  }
+  return { id, usage: await get(`v1/jobs/${id}/usage`, {}, signal) };
 }
 
-async function load(signal) {
-  if (!dialog.open) return null;
-  const why = await get("why", { job: shownId }, signal);
-  const query = ["pending", "held", "running"].includes(why.state) ? { from: shownId, limit: 1 } : { state: "ended", search: shownId };
-  const { jobs } = await get("jobs", query, signal);
-  const job = jobs.find(({ id }) => id === shownId);
-  return { why, job, task: job ? await loadTask(job, signal) : {} };
+// That there is no such job or task is for the dialog to say. Any other trouble is the whole page's.
+function unknown(error) {
+  if (error.status !== 404) throw error;
+  return { error };
 }
+
+async function loadJob(signal) {
+  const why = await get("why", { job: shownId }, signal);
+  const { jobs } = await get("jobs", { job: shownId }, signal);
+  const job = jobs.find(({ id }) => id === shownId);
+  return { why, job, task: job ? await loadTask(job, signal).catch(unknown) : {} };
+}
+
+const load = async (signal) => (dialog.open ? loadJob(signal).catch(unknown) : null);
 
 function facts(job, why) {
   const isArray = taskCount(job) > 1;
@@ -55,7 +56,7 @@ function facts(job, why) {
     ["Started", job.start_time && dayAndClock(job.start_time)],
     ["Ended", job.end_time && dayAndClock(job.end_time)],
   ];
-  return html("dl", {}, entries.map(([term, value]) => (value ? [html("dt", {}, term), html("dd", {}, value)] : [])));
+  return entries.map(([term, value]) => (value ? [html("dt", {}, term), html("dd", {}, value)] : []));
 }
 
 function showTask(job, { id, usage, error }) {
@@ -68,16 +69,17 @@ function showTask(job, { id, usage, error }) {
 
 function show(loaded) {
   if (!loaded) return;
-  const { why, job, task } = loaded;
-  showTask(job, task);
+  const { why, job, task, error } = loaded;
+  showTask(job, task ?? { error });
+  if (error) return;
   update(byId("job-title"), `Job ${shownId}`, job && ` · ${job.name}`);
   update(
     byId("job-details"),
     html("p", {}, badge(job?.suspended ? "suspended" : why.state), " ", html("strong", {}, why.summary)),
     html("ul", {}, why.details.map((detail) => html("li", {}, detail))),
     why.suggestion && html("p", { class: "suggestion" }, why.suggestion),
-    job && facts(job, why),
   );
+  update(byId("job-facts"), job && facts(job, why));
 }
 
 const reload = follow(2, load, show);
@@ -87,6 +89,7 @@ export function openJob(id) {
   [shownId, shownIndex] = [id, undefined];
   update(byId("job-title"), `Job ${id}`);
   update(byId("job-details"));
+  update(byId("job-facts"));
   dialog.showModal();
   reload();
 }

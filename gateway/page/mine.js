@@ -24,7 +24,7 @@ function show(loaded) {
   // One that ends between the two requests is in both answers.
   const jobs = [...active.slice(0, mostActive).filter(({ id }) => !ended.some((job) => job.id === id)), ...ended];
   byId("all-mine").hidden = active.length <= mostActive;
-  return update(byId("mine"), jobs.length ? activeTable(jobs) : nothing("You have no jobs. Start a notebook here, or submit one with allot submit."));
+  return update(byId("mine"), jobs.length ? activeTable(jobs) : nothing("You have no jobs that wait, run or have just ended. To open an older one, press / and enter its id."));
 }
 
 onSession(follow(1, load, show));

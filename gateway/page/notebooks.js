@@ -27,6 +27,11 @@ onSession(
   ),
 );
 
+onSession(() => {
+  awaited = undefined;
+  say(line);
+});
+
 async function openWhenReady(id) {
   const mine = (awaited = Symbol());
   while (awaited === mine) {
@@ -60,7 +65,7 @@ byId("new-notebook").addEventListener("click", () => {
       { name: "cpus", label: "CPUs", inputmode: "numeric" },
       { name: "memory", label: "Memory", hint: "Such as 8G; empty for the default" },
       { name: "gpus", label: "GPUs", hint: "Such as 1, a100:2, or 0.5 to share a card" },
-      { name: "time", label: "Time limit", hint: "Such as 4h" },
+      { name: "time", label: "Time limit" },
       { name: "directory", label: "Folder" },
       { name: "environment", label: "Environment", hint: "The folder of a venv or conda environment that has JupyterLab, if not your login's" },
     ].map((field) => ({ ...field, value: last[field.name] })),

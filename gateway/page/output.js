@@ -15,6 +15,8 @@ let subject; // { task, progress }
 let reading; // { task, stream, transcript, offset, began, ended }
 let round;
 let drawing;
+let top = 0; // of the view, as it was last seen
+let isScrolledBack = false;
 
 const isAtEnd = () => view.scrollHeight - view.scrollTop - view.clientHeight < 8;
 const isSelected = () => !getSelection().isCollapsed && view.contains(getSelection().anchorNode);
@@ -25,10 +27,11 @@ function draw() {
   if (!reading) return;
   const { task, transcript, began, ended } = reading;
   const text = transcript.text;
-  const stands = view.textContent !== text && (!isAtEnd() || isSelected());
+  const stands = view.textContent !== text && (isScrolledBack || isSelected());
   if (!stands && view.textContent !== text) {
     view.textContent = text;
     view.scrollTop = view.scrollHeight;
+    top = view.scrollTop;
   }
   const notes = [
     stands ? "Paused while you read" : ended ? (text ? "Ended" : "Nothing was written") : text ? "Following" : "Nothing yet",
@@ -88,6 +91,7 @@ function startOver() {
   reading = subject && { task: subject.task, stream: new FormData(streams).get("stream"), transcript: new Transcript() };
   byId("output-section").hidden = !subject;
   view.textContent = "";
+  isScrolledBack = false;
   say(byId("output-message"));
   draw();
   follow();
@@ -106,6 +110,11 @@ export function showOutput(task, progress) {
 }
 
 streams.addEventListener("change", startOver);
-view.addEventListener("scroll", drawSoon);
+// A narrower window also takes the view from its end, but never upwards.
+view.addEventListener("scroll", () => {
+  isScrolledBack = !isAtEnd() && (isScrolledBack || view.scrollTop < top);
+  top = view.scrollTop;
+  drawSoon();
+});
 document.addEventListener("selectionchange", drawSoon);
 document.addEventListener("visibilitychange", follow);

@@ -3,7 +3,7 @@
 
 import { byId, html, nothing, update } from "./dom.js";
 import { follow, get } from "./feed.js";
-import { openOnClick } from "./job.js";
+import { openJob, openOnClick } from "./job.js";
 import { activeTable, endedTable } from "./jobs.js";
 
 const pageSize = 15;
@@ -94,7 +94,13 @@ export function showOnlyUser(user) {
 }
 
 form.addEventListener("input", applyFilters);
-form.addEventListener("submit", (event) => event.preventDefault());
+// An id opens its job, however long ago that ended.
+form.addEventListener("submit", (event) => {
+  event.preventDefault();
+  const [, id] = filters().search.match(/^\s*0*([1-9]\d{0,14})\s*$/) ?? [];
+  if (id) openJob(id);
+});
+
 byId("previous-page").addEventListener("click", () => pageStarts.length > 1 && turnTo(pageStarts.slice(0, -1)));
 byId("next-page").addEventListener("click", () => nextStart && turnTo([...pageStarts, nextStart]));
 

@@ -16,7 +16,7 @@ function topFor(held, least) {
 }
 
 function chart(title, key, colour, format, held, least) {
-  const asked = held > 0 && { label: "asked for", kind: "dashed", colour: "var(--text)", value: () => held };
+  const asked = held > 0 && { label: "asked", kind: "dashed", colour: "var(--text)", value: () => held };
   return { title, format, top: topFor(held, least), series: [series("used", key, "area", colour), asked].filter(Boolean) };
 }
 

@@ -100,16 +100,17 @@ def test_a_notebook_starts_and_opens_and_cannot_script_the_dashboard(page, clust
     token = page.sign_in(cluster, amy)
     dashboard = page.browser.current_url
     page.allow(409, 503)
+    page.expected_errors.append("/notebooks/")  # what JupyterLab logs
     page.choose("#new-notebook")
     page.answer(cpus=99)
     page.expect_part("#ask-message.failed", "99")
     page.answer(cpus=2, directory=cluster.work, environment=quiet_jupyter(cluster))
     page.expect_part("#mine-message", "is ready")
+    page.browser.switch_to.window(page.tab)  # if it was quick, it has opened already
     page.expect("#notebooks .badge", ["running"])
     assert cluster.jobs()[-1]["cpus"] == 2
 
     tabs = set(page.browser.window_handles)
-    page.browser.switch_to.window(page.tab)
     page.choose("#notebooks button")
     (tab,) = wait_until(lambda: set(page.browser.window_handles) - tabs, "the notebook's tab")
     page.browser.switch_to.window(tab)

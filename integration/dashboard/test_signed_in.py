@@ -51,6 +51,7 @@ def test_a_user_releases_follows_extends_requeues_and_cancels_a_job(page, cluste
     page.expect("#output-note", ["Ended"])
 
 
+@long
 def test_a_revoked_token_says_how_to_sign_in_and_leaves_the_read_only_view(page, cluster, amy):
     job = cluster.start(cluster.gate(), user=amy)["id"]
     page.allow(401)
@@ -101,6 +102,25 @@ def test_use_is_drawn_against_what_was_asked_for_and_for_anyone(page, start_clus
     page.press(Keys.ARROW_LEFT)
     page.expect_part("#usage figcaption", "CPUs at ")
     assert not page.is_shown("#job-actions button, #output")
+
+
+@long
+def test_a_job_that_ended_long_ago_opens_by_its_id(page, cluster, amy):
+    job = cluster.submit("--", "echo", "old news", user=amy)
+    cluster.wait_for(job, "completed")
+    cluster.shell("allot cancel $(for _ in $(seq 201); do allot submit --hold -- true; done)")
+    page.allow(404)
+    page.sign_in(cluster, amy)
+    page.expect_part("#mine", "You have no jobs")
+    page.press("/", job, Keys.ENTER)
+    page.expect("#output", ["old news\n"])
+    page.tab_to("#streams input")
+    page.press(Keys.ARROW_RIGHT)
+    page.expect("#output-note", ["Ended"])
+    page.press(Keys.ESCAPE)
+    page.press("999", Keys.ENTER)
+    page.expect_part("#task-message.failed", f"{job}999")
+    page.expect("#connection", ["Live"])
 
 
 @long
