@@ -42,19 +42,17 @@ std::optional<FedEvents> EventFeed::after(std::uint64_t position, const Fd& subs
 }
 
 void EventFeed::run() {
-  constexpr Duration pause_for_a_follower = std::chrono::microseconds{500};
   const ClusterAccess::Borrowed client = cluster_.borrow("");
   for (api::ReadEvents query{.since = latest_time};;) {
     const Result<api::EventPage> page = client->call(query);
-    const std::size_t followers = take(page);
-    if (followers == 0) {
+    const Subscribers subscribers = take(page);
+    if (subscribers.empty()) {
       return;
     }
+    if (!page || page->position != query.after) {
+      wake(subscribers);
+    }
     if (page) {
-      // Each batch wakes them all, so many get larger ones, and leave time for other requests.
-      std::this_thread::sleep_for(page->events.empty() || page->more
-                                      ? Duration{}
-                                      : pause_for_a_follower * static_cast<std::int64_t>(followers));
       query = {.after = page->position, .wait = std::chrono::seconds{30}};
     } else {
       query = {.since = latest_time};
@@ -63,14 +61,23 @@ void EventFeed::run() {
   }
 }
 
-// Gives how many still follow.
-std::size_t EventFeed::take(const Result<api::EventPage>& page) {
+// One by one, so that no request waits behind them all, and many followers get fewer and larger batches.
+void EventFeed::wake(const Subscribers& subscribers) {
+  for (const auto& subscriber : subscribers) {
+    if (const auto news = subscriber.lock()) {
+      ::eventfd_write(news->get(), 1);
+      std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    }
+  }
+}
+
+// Gives those who still follow.
+EventFeed::Subscribers EventFeed::take(const Result<api::EventPage>& page) {
   constexpr std::size_t most_bytes = 2U << 20U;
   const auto fresh = page ? transformed(page->events, FedEvent::of) : FedEvents{}.events;
   const std::scoped_lock lock{mutex_};
   subscribers_.remove_if([](const auto& subscriber) { return subscriber.expired(); });
   is_running_ = !subscribers_.empty();
-  const bool is_news = !page || !begins_after_ || page->position != position_;
   if (page && is_running_) {
     begins_after_ = begins_after_.value_or(fresh.empty() ? page->position : fresh.front()->position - 1);
     position_ = page->position;
@@ -86,12 +93,7 @@ std::size_t EventFeed::take(const Result<api::EventPage>& page) {
     events_.clear();
     bytes_ = 0;
   }
-  for (const auto& subscriber : subscribers_) {
-    if (const auto news = subscriber.lock(); news && is_news) {
-      ::eventfd_write(news->get(), 1);
-    }
-  }
-  return subscribers_.size();
+  return subscribers_;
 }
 
 }  // namespace allot::gateway

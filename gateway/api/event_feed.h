@@ -37,12 +37,15 @@ class EventFeed {
   std::optional<FedEvents> after(std::uint64_t position, const Fd& subscription);
 
  private:
+  using Subscribers = std::list<std::weak_ptr<const Fd>>;
+
   void run();
-  std::size_t take(const Result<api::EventPage>& page);
+  Subscribers take(const Result<api::EventPage>& page);
+  static void wake(const Subscribers& subscribers);
 
   ClusterAccess& cluster_;
   std::mutex mutex_;
-  std::list<std::weak_ptr<const Fd>> subscribers_;
+  Subscribers subscribers_;
   bool is_running_ = false;
   std::optional<std::uint64_t> begins_after_;
   std::uint64_t position_ = 0;

@@ -72,6 +72,7 @@ def test_a_script_has_directives_and_the_body_overrides_them(cluster, api):
         ({"command": ["true"], "cpus": 64}, 409, "64"),
         ({"command": ["a\0b"]}, 409, "NUL"),
         ({"script": "#SBATCH -c 2\ntrue"}, 409, "#SBATCH"),
+        ({"command": ["true"], "send": "data.txt"}, 409, "through the gateway"),
         (b'{"command": ["true"', 400, "not JSON"),
         pytest.param(b"[" * 1_000_000, 400, "levels", id="deep"),
         pytest.param(b" " * ((8 << 20) + 1), 413, "too long", id="long"),
@@ -215,15 +216,16 @@ def test_a_connection_is_upgraded_into_a_job(cluster, api):
         assert reader.read() == b"EARLY " + b"X" * 3_000_000
 
 
-def test_a_private_gateway_needs_no_token_and_ends_with_its_input(cluster):
+def test_a_private_gateway_needs_no_token_sends_files_and_ends_with_its_input(cluster):
     path = cluster.root / "private.sock"
+    cluster.write("sent.txt", "private\n")
     gateway = cluster.spawn("allot-web", "--private", path)
     assert gateway.stdout.readline() == "ready\n"
     assert path.stat().st_mode & 0o777 == 0o600
     with contextlib.closing(http.client.HTTPConnection("anything")) as connection:
         connection.sock = socket.socket(socket.AF_UNIX)
         connection.sock.connect(str(path))
-        connection.request("POST", "/api/v1/jobs", json.dumps({"command": ["echo", "private"]}))
+        connection.request("POST", "/api/v1/jobs", json.dumps({"command": ["cat", "sent.txt"], "send": ["sent.txt"]}))
         job = json.load(connection.getresponse())["id"]
         connection.request("GET", f"/api/v1/jobs/{job}/logs?follow=true")
         assert connection.getresponse().read() == b"private\n"
