@@ -59,7 +59,7 @@ class Packager:
             "Installed-Size": sum(1 + path.lstat().st_size // 1024 for path in self.bundle.rglob("*")),
             "Depends": f"libc6 (>= {GLIBC[0]}.{GLIBC[1]}), passwd",
             "Recommends": "ca-certificates",
-            "Suggests": "default-mta | mail-transport-agent",
+            "Suggests": "curl, default-mta | mail-transport-agent",
             "Description": "\n ".join([SUMMARY, *DESCRIPTION.splitlines()]),
         }
         (control / "control").write_text("".join(f"{name}: {value}\n" for name, value in fields.items()))

@@ -80,12 +80,17 @@ def test_results_come_back_after_a_failure_a_cancel_and_the_time_limit(lab, far)
 
 
 def test_a_failed_job_is_requeued_with_the_same_files(lab):
+    before = spooled(lab)
     lab.write("data", "first\n", 0o644)
     job = lab.submit_shell("cat data; [ $ALLOT_ATTEMPT = 2 ]", "--send", "data")
     lab.wait_for(job, "failed")
     lab.write("data", "second\n", 0o644)
     lab.allot("requeue", job)
     assert lab.output(job) == "first\nfirst\n"
+
+    wait_until(lambda: spooled(lab) <= before, "the spool to be cleared")
+    lab.allot("requeue", job)
+    assert "submit it again" in lab.wait_for(job, "failed")["reason"]
 
 
 def test_files_are_read_and_written_as_the_owner(lab, amy):
