@@ -7,6 +7,7 @@ allot_library(allot_worker_core FOLDERS core PUBLIC allot_protocol)
 allot_library(allot_node FOLDERS protocol host PUBLIC allot_local)
 allot_schema(allot_node worker/protocol/node.capnp worker/protocol/messages.h)
 allot_schema(allot_node worker/protocol/transfer.capnp worker/protocol/transfer.h)
+allot_schema(allot_node worker/protocol/container.capnp worker/protocol/container.h)
 
 allot_library(allot_worker FOLDERS hardware daemon PUBLIC allot_worker_core allot_node allot_link
               PRIVATE PkgConfig::hwloc ${CMAKE_DL_LIBS})
@@ -17,6 +18,11 @@ allot_library(allot_supervisor FOLDERS launch steps supervisor PUBLIC allot_node
 allot_program(allot-supervisor supervisor/main.cpp allot_supervisor)
 allot_link_runtime_statically(allot-supervisor)
 add_dependencies(allot-worker allot-supervisor)
+
+allot_library(allot_container FOLDERS container PUBLIC allot_node)
+allot_program(allot-container container/main.cpp allot_container)
+allot_link_runtime_statically(allot-container)
+add_dependencies(allot-supervisor allot-container)
 
 allot_program(allot-access access/main.cpp allot_node)
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "client/dialects/site_names.h"
+#include "client/library/containers.h"
 #include "client/library/context.h"
 #include "client/library/login_environment.h"
 #include "client/library/submission.h"
@@ -111,6 +112,7 @@ Submission complete_translation(const Dialect* dialect, Translation translation)
     if (job.name.empty()) {
       job.name = translation.default_name;
     }
+    locate_image(job.launch);
     if (dialect != nullptr) {
       job.labels["dialect"] = dialect->name;
       job.launch.sh_is_bash = dialect->directives.has_value();

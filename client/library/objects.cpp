@@ -98,6 +98,7 @@ const Shape<NodeView>& node_shape() {
       {"attributes", &N::attributes},
       {"queues", &N::queues},
       {"confinement", [](const N& node) { return unless_empty(node.confinement); }},
+      {"container_runtimes", [](const N& node) { return node.hardware.container_runtimes; }},
       {"running", [](const N& node) { return node.tasks.size(); }},
       {"owners", &N::owners},
       {"lending", [](const N& node) { return unless_empty(node.lending); }},

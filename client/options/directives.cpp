@@ -55,6 +55,11 @@ std::optional<DirectiveLine> as_directive(std::string_view line, const Directive
   return directive;
 }
 
+// REGISTRY#IMAGE, cut at the mark, would name another image.
+bool ends_in_image(const Words& found) {
+  return found.back().starts_with("--container-image=") || (found.size() > 1 && found.end()[-2] == "--container-image");
+}
+
 std::vector<DirectiveLine> directive_lines(const Script& script, const DirectiveRules& rules) {
   std::vector<DirectiveLine> found;
   if (rules.prefix.empty()) {
@@ -107,7 +112,7 @@ Result<Words> split_directive(std::string_view text, Comments comments) {
     } else if (quote == 0 && (letter == '"' || letter == '\'')) {
       quote = letter;
       word();
-    } else if (quote == 0 && letter == '#' && (!in_word || comments == Comments::anywhere)) {
+    } else if (quote == 0 && letter == '#' && (!in_word || (comments == Comments::anywhere && !ends_in_image(found)))) {
       break;
     } else if (const std::size_t blank = quote == 0 ? blank_length(text.substr(at)) : 0) {
       in_word = false;

@@ -4,10 +4,12 @@
 #include <limits>
 #include <utility>
 
+#include "client/library/containers.h"
 #include "client/library/context.h"
 #include "client/library/sent_files.h"
 #include "client/library/submission.h"
 #include "client/options/job_refs.h"
+#include "common/model/container_names.h"
 #include "common/model/limits.h"
 #include "common/model/selector.h"
 #include "common/model/try.h"
@@ -246,6 +248,15 @@ Options RequestOptions::process() {
                    })),
           honoured("--env", "NAME[=VALUE]", "Set a variable, or pass yours on", push(variables_)),
           honoured("--clean-env", "", "Pass on no variables but those of --env", assign(clean_environment_, true)),
+          honoured("--container", "IMAGE", "Run in this image: a SIF file, a folder, or docker://NAME",
+                   [this](const Given& given) {
+                     return store(container_of(job.launch.container).image, parse_image)(given);
+                   }),
+          honoured("--mount", "FROM[:TO[:ro]]", "Show this file or folder of the node in the container too",
+                   [this](const Given& given) -> Result<> {
+                     container_of(job.launch.container).mounts.push_back(TRY(parse_mount(given.value())));
+                     return {};
+                   }),
       });
 }
 
@@ -271,6 +282,9 @@ Result<> RequestOptions::adjust(Context& context) const {
   }
   for (const std::string& assignment : variables_) {
     TRY(export_variable(context, assignment));
+    if (job.launch.container || environment_variable(container_image_variable)) {
+      keep_in_container(context, assignment.substr(0, assignment.find('=')));
+    }
   }
   const auto fills_nodes = [](const Part& one) { return one.whole_nodes && one.cpus_per_task == Cpus{1}; };
   if (!counts_tasks_ && std::ranges::all_of(job.demand.parts, fills_nodes)) {

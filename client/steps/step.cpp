@@ -3,9 +3,11 @@
 #include <limits>
 #include <utility>
 
+#include "client/library/containers.h"
 #include "client/library/context.h"
 #include "client/steps/foreground.h"
 #include "client/steps/terminal.h"
+#include "common/model/container_names.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
@@ -22,7 +24,9 @@ std::optional<JobId> enclosing_task() {
 
 Result<Step> step_from_here(std::vector<std::string> arguments) {
   std::string directory = TRY(current_directory());
-  return Step{.arguments = std::move(arguments), .directory = std::move(directory), .context = capture_context()};
+  Context context = capture_context();
+  TRY(export_variable(context, container_image_variable));  // it has that image's variables already
+  return Step{.arguments = std::move(arguments), .directory = std::move(directory), .context = std::move(context)};
 }
 
 std::vector<std::string> interactive_shell() {
@@ -35,6 +39,9 @@ Result<Outcome> run_step(JobId task, Step step) {
   const Result<std::uint32_t> enclosing_step = parse_count(environment_variable("ALLOT_STEP").value_or(""));
   if (enclosing_step && task == enclosing_task()) {
     step.request.within = StepId{*enclosing_step};
+  }
+  if (step.request.container) {
+    note_image_kind(*step.request.container, step.directory.empty() ? "." : step.directory);
   }
   return run_in_foreground(client, task, step, false);
 }

@@ -303,6 +303,25 @@ Result<> validate(const Context& context) {
   return check_run_files(context.files);
 }
 
+Result<> validate(const Container& container) {
+  constexpr std::int64_t most_mounts = 100;
+  const auto check_inside = [](const std::string& path, std::string_view what) -> Result<> {
+    TRY(check_text(path, limits::path_bytes, what));
+    return path.empty() || path.starts_with('/') ? Result<>{} : fail("{}, {}, is not absolute", what, in_quotes(path));
+  };
+  TRY(check_text(container.image, limits::path_bytes, "the image's name"));
+  TRY(check_inside(container.directory, "the directory in the container"));
+  TRY(check_range(std::ssize(container.mounts), 0, most_mounts, "the number of mounts"));
+  for (const Mount& mount : container.mounts) {
+    TRY(check_text(mount.from, limits::path_bytes, "the source of a mount"));
+    TRY(check_inside(mount.to, "the place of a mount"));
+    if (mount.from.empty() || (mount.to.empty() ? mount.from : mount.to) == "/") {
+      return fail("a mount needs a source, and a place other than /");
+    }
+  }
+  return {};
+}
+
 Result<> validate(const Launch& launch) {
   if (launch.program == Program::command && (launch.arguments.empty() || launch.arguments.front().empty())) {
     return fail("the job has no command to run");
@@ -321,6 +340,12 @@ Result<> validate(const Launch& launch) {
   TRY(check_pattern_text(launch.output, limits::path_bytes, "the path of the output file"));
   TRY(check_pattern_text(launch.error, limits::path_bytes, "the path of the error file"));
   TRY(check_variables(launch.variables));
+  if (launch.container) {
+    TRY(validate(*launch.container));
+    if (launch.container->image.empty()) {
+      return fail({.cause = "the job has settings for a container, but no image", .remedy = "name one"});
+    }
+  }
   if (launch.warning) {
     TRY(validate_signal(launch.warning->signal));
     TRY(validate_span(launch.warning->before, "the time of the warning signal"));
@@ -338,6 +363,7 @@ Result<> validate(const StepRequest& step) {
   TRY(check_range(step.gpus.value_or(Gpus{}).value, 0, limits::quantity, "the number of GPUs"));
   TRY(check_range(step.memory.value_or(Megabytes{1}).value, 1, limits::quantity, "the memory"));
   TRY(validate_name(step.name, "the step's name"));
+  TRY(step.container ? validate(*step.container) : Result<>{});
   TRY(check_node_lists({}, step.rank_nodes));  // they may repeat
   return check_node_lists(step.required_nodes, step.excluded_nodes);
 }

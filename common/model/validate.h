@@ -14,6 +14,7 @@ Result<> validate(const Indices& indices);
 Result<> validate(const JobRef& ref);
 Result<> validate(const std::vector<Dependency>& dependencies);
 Result<> validate(const Context& context);
+Result<> validate(const Container& container);
 Result<> validate(const Launch& launch);
 Result<> validate(const StepRequest& step);
 

@@ -34,6 +34,7 @@ constexpr std::array programs{
     Program{"allot-sendmail", "Send the master's mail from outside its sandbox"},
     Program{"allot-post", "Post one of the master's notices to a webhook"},
     Program{"allot-supervisor", "Start one job, hold it to its limits and record its end", false},
+    Program{"allot-container", "Have a job's container made, and take its processes into it", false},
     Program{"allot-pmi", "Introduce the ranks of an MPI program to each other", false},
     Program{"allot-stream", "Carry a job's files, output and connections between hosts", false},
     Program{"allot-rsh", "Take mpirun to the other nodes of a job", false},

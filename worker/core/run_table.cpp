@@ -175,6 +175,7 @@ void RunTable::begin(link::StartRun order) {
       .gpu_variables = gpu_variables(machine_, record.cards),
       .denied_devices = devices_outside(machine_, record.cards),
       .cpus = cpus_to_use(record),
+      .container_runtimes = machine_.container_runtimes,
   }});
 }
 

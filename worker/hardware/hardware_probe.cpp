@@ -1,12 +1,16 @@
 #include "worker/hardware/hardware_probe.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 
 #include "common/model/try.h"
+#include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
 #include "common/text/lists.h"
+#include "common/text/strings.h"
 #include "worker/hardware/host_facts.h"
 #include "worker/hardware/outer_job.h"
 #include "worker/host/device_filter.h"
@@ -24,6 +28,21 @@ Result<Machine> pretend_machine(const Hardware& declared) {
     machine.cards.push_back({.description = gpu, .index = machine.cards.size()});
   }
   return machine;
+}
+
+// Apptainer is preferred: it starts sooner, and needs no subordinate ids.
+void add_container_runtimes(Machine& machine) {
+  const std::vector<std::string> folders = split(environment_variable("PATH").value_or(""), ':');
+  for (const char* name : {"apptainer", "podman"}) {
+    const auto folder = std::ranges::find_if(folders, [&](const std::string& one) {
+      return one.starts_with('/') && ::access(path_from(one, name).c_str(), X_OK) == 0;
+    });
+    if (folder != folders.end()) {
+      machine.container_runtimes.push_back(path_from(*folder, name));
+      machine.hardware.container_runtimes.emplace_back(name);
+      machine.hardware.features.emplace_back(name);
+    }
+  }
 }
 
 bool can_filter_devices(const Cgroup& jobs) {
@@ -72,6 +91,9 @@ Result<Machine> HardwareProbe::detect(const link::Settings& settings, const Card
   auto& features = machine.hardware.features;
   if (machine.hardware.threads_per_core > 1 && std::ranges::find(features, "smt") == features.end()) {
     features.emplace_back("smt");
+  }
+  if (role_ != Role::login) {
+    add_container_runtimes(machine);
   }
   add_confinement(machine);
   return machine;

@@ -51,7 +51,7 @@ std::vector<std::string> script_command(const Launch& launch, std::string_view s
   if (launch.sh_is_bash && !command.empty()) {
     const bool is_sh = command.front() == "/bin/sh" || command.front() == "/usr/bin/sh";
     const bool logs_in = keep_commands_through_login(command);
-    if (is_sh && path_exists("/bin/bash")) {
+    if (is_sh && !launch.container && path_exists("/bin/bash")) {
       command.front() = "/bin/bash";
       if (!logs_in) {  // which it would not do under --posix
         command.insert(command.begin() + 1, "--posix");
@@ -74,6 +74,11 @@ std::vector<std::string> places_of(const std::string& program, const std::vector
     place = fmt::format("{}/{}", place.empty() ? "." : place, program);
   }
   return places;
+}
+
+std::string value_in(const std::vector<std::string>& environment, const std::string& name) {
+  const auto found = find_assignment(environment, name + '=');
+  return found == environment.end() ? "" : found->substr(name.size() + 1);
 }
 
 std::vector<SessionFile> session_files_in(const std::vector<std::string>& environment) {

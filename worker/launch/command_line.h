@@ -14,6 +14,9 @@ std::vector<std::string> script_command(const Launch& launch, std::string_view s
 // Where a shell with this environment would look for the program, in order.
 std::vector<std::string> places_of(const std::string& program, const std::vector<std::string>& environment);
 
+// Empty if it is not set.
+std::string value_in(const std::vector<std::string>& environment, const std::string& name);
+
 // A variable that names something of the submitter's login session, which may have ended or be on another host.
 struct SessionFile {
   std::size_t variable = 0;  // its place in the environment

@@ -56,6 +56,19 @@ void Confinement::sample() {
   }
 }
 
+std::vector<ProcessStatus> Confinement::processes_without_runtimes() const {
+  std::set<pid_t> of_runtimes = runtimes_;
+  std::vector<ProcessStatus> rest;
+  for (ProcessStatus& process : Descendants{}.list()) {  // parents come first
+    if (of_runtimes.contains(process.parent) || of_runtimes.contains(process.pid)) {
+      of_runtimes.insert(process.pid);
+    } else {
+      rest.push_back(std::move(process));
+    }
+  }
+  return rest;
+}
+
 void Confinement::add(const GpuUse& use) {
   gpu_time_ += use.busy;
   peak_gpu_memory_ = std::max(peak_gpu_memory_, use.memory);

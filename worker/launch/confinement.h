@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 
 #include "worker/host/cgroup.h"
 #include "worker/launch/process_meter.h"
@@ -20,6 +21,11 @@ class Confinement {
 
   void sample();
   std::vector<ProcessStatus> processes() { return descendants_.list(); }
+  // A container's runtime serves the job's processes for as long as any is left, so it gets none of their signals.
+  void add_runtime(pid_t ancestor) { runtimes_.insert(ancestor); }
+  void drop_runtime(pid_t ancestor) { runtimes_.erase(ancestor); }
+  [[nodiscard]] std::vector<ProcessStatus> processes_without_runtimes() const;
+  [[nodiscard]] bool has_only_runtimes() const { return !runtimes_.empty() && processes_without_runtimes().empty(); }
   void add_reaped(const Consumption& used) { meter_.add_reaped(used); }
   void add(const GpuUse& use);
 
@@ -41,6 +47,7 @@ class Confinement {
   std::optional<Cgroup> cgroup_;
   bool kernel_counts_memory_ = false;
   Descendants descendants_;
+  std::set<pid_t> runtimes_;
   ProcessMeter meter_;
   Duration gpu_time_{};
   Megabytes peak_gpu_memory_;

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "common/local/cluster_directory.h"
+#include "common/model/container_names.h"
 #include "common/model/try.h"
 #include "common/steps/mpi.h"
 #include "common/system/files.h"
@@ -201,7 +202,8 @@ ProcessPlan JobEnvironment::program_plan() {
                     stale_times_of(launch, run.id.attempt, allot::Stream::error)},
           .inputs = {launch.input, launch.program == Program::script ? pattern_literal(launch.script_path)
                                                                      : program_file(launch.arguments)},
-          .notes = notes_at(std::nullopt)};
+          .notes = notes_at(std::nullopt),
+          .side = Side::container};
 }
 
 Result<std::string> JobEnvironment::path_for(const ProcessPlan& plan, const std::string& pattern) {
@@ -275,6 +277,67 @@ Result<std::vector<std::string>> JobEnvironment::environment_for(const ProcessPl
   return environment;
 }
 
+Result<ContainerFiles> JobEnvironment::open_container(Container container, const ProcessPlan& plan) {
+  const auto names_cards = [&](const char* variable) { return assignment_.gpu_variables.contains(variable); };
+  ContainerOrder order{.usual_mounts = {"/tmp", run_directory(), cluster_directory_, directory()},
+                       .cgroup = assignment_.record.cgroup,
+                       .nvidia = names_cards("CUDA_DEVICE_ORDER"),
+                       .amd = names_cards("ROCR_VISIBLE_DEVICES") && !assignment_.record.cards.empty()};
+  if (!container.without_home) {
+    order.usual_mounts.push_back(identity_.account.home);
+  }
+  if (plan.container && !plan.container->image.empty() && plan.directory != directory()) {
+    order.usual_mounts.push_back(plan.directory);
+  }
+  order.runtime = TRY(choose_runtime(assignment_.container_runtimes, container));
+  if (container.image.contains("://")) {
+    order.cache = TRY(cache_directory());
+  }
+  // Processes that differ only in the rest share one.
+  order.container = {.image = std::move(container.image), .mounts = std::move(container.mounts)};
+  return containers_.open(
+      order, run_directory(), identity_.account, [&](std::vector<std::string> arguments, int report) -> Result<pid_t> {
+        const pid_t keeper =
+            TRY(start({.directory = "/", .arguments = std::move(arguments), .more_descriptors = {report}}));
+        confinement_.add_runtime(keeper);
+        return keeper;
+      });
+}
+
+Result<std::optional<ContainerFiles>> JobEnvironment::contain(Command& command, const ProcessPlan& plan) {
+  const Launch& launch = assignment_.order.job.request.launch;
+  if (plan.side == Side::host || (!launch.container && !plan.container)) {
+    return std::nullopt;
+  }
+  std::optional<Container> of_job = TRY(container_for(std::nullopt, launch.container, directory()));
+  if (of_job && plan.directory != directory()) {
+    of_job->directory.clear();  // the step has gone elsewhere
+  }
+  const Container container = *TRY(container_for(of_job, plan.container, plan.directory));
+  const ContainerFiles files = TRY(open_container(container, plan));
+
+  // What the job's description sets is meant for its program, whatever the image has.
+  Labels variables{{container_kept_variables, value_in(command.environment, container_kept_variables)}};
+  for (const auto& [name, pattern] : launch.variables) {
+    variables[container_kept_variables] += ',' + name;
+  }
+  if (plan.side == Side::host_with_entrance) {
+    variables["ALLOT_ENTER"] = files.entrance();
+    command.environment = merge_environment(command.environment, variables, {});
+    return std::nullopt;
+  }
+  variables[start_directory_variable] = container.directory.empty() ? plan.directory : container.directory;
+  command.environment = merge_environment(command.environment, variables, {});
+  if (container.entrypoint) {
+    command.arguments.emplace(command.arguments.begin(), container_entrypoint);
+  }
+  command.arguments.insert(command.arguments.begin(), files.entrance());
+  if (plan.context != nullptr) {  // a step's directory may be one that only the container has
+    command.directory = "/";
+  }
+  return files;
+}
+
 Result<pid_t> JobEnvironment::start(const ProcessPlan& plan) {
   if (plan.arguments.empty()) {
     return users_mistake({.cause = "there is no command to run"});
@@ -309,8 +372,12 @@ Result<pid_t> JobEnvironment::start(const ProcessPlan& plan) {
   if (plan.context != nullptr) {
     TRY(put_files(context, plan.values));
   }
+  const std::optional<ContainerFiles> container = TRY(contain(command, plan));
   auto child = TRY(Child::launch(std::move(command)));
   const auto pid = child.pid();
+  if (container) {
+    entering_.emplace(pid, *container);
+  }
   for (std::string& path : files_written_by(child)) {
     outputs_.insert(std::move(path));
   }
@@ -326,7 +393,19 @@ std::optional<Outcome> JobEnvironment::reaped(pid_t pid, int status) {
   for (const std::string& path : files_written_by(child.mapped())) {
     outputs_.erase(outputs_.find(path));
   }
-  return child.mapped().outcome(status, assignment_.node);
+  if (containers_.on_exit(pid)) {
+    confinement_.drop_runtime(pid);
+    return std::nullopt;
+  }
+  const Outcome outcome = child.mapped().outcome(status, assignment_.node);
+  const auto container = entering_.extract(pid);
+  if (const auto failure =
+          container && outcome.exit_code == not_entered_status ? failure_of(container.mapped()) : std::nullopt) {
+    return Outcome{.ending = Ending::launch_failed,
+                   .exit_code = outcome.exit_code,
+                   .detail = fmt::format("cannot start the container on {}: {}", assignment_.node, *failure)};
+  }
+  return outcome;
 }
 
 }  // namespace allot::worker

@@ -13,10 +13,18 @@
 #include "worker/host/identity.h"
 #include "worker/launch/child.h"
 #include "worker/launch/confinement.h"
+#include "worker/launch/job_containers.h"
 #include "worker/launch/workspace.h"
 #include "worker/protocol/messages.h"
 
 namespace allot::worker {
+
+// Where a process runs, if its job or its step has a container.
+enum class Side {
+  host,
+  host_with_entrance,  // $ALLOT_ENTER runs its arguments in the container
+  container,
+};
 
 // A process to start inside a job.
 struct ProcessPlan {
@@ -34,6 +42,8 @@ struct ProcessPlan {
   CpuSet cpus;                                     // some of the job's; empty: all of them
   std::vector<FileAppend> notes;
   const Cgroup* cgroup = nullptr;  // beneath the job's; none: the job's own
+  Side side = Side::host;
+  std::optional<Container> container;  // its step's own
 };
 
 // For ProcessPlan::inputs. Empty if the program is to be looked up on PATH.
@@ -52,11 +62,14 @@ class JobEnvironment {
 
   [[nodiscard]] const Assignment& assignment() const { return assignment_; }
   [[nodiscard]] const Identity& identity() const { return identity_; }
+  // Where its program starts.
+  [[nodiscard]] const std::string& directory() const { return assignment_.order.job.request.launch.directory; }
   [[nodiscard]] const std::string& run_directory() const { return workspace_.path(); }
   [[nodiscard]] const std::string& tmp_directory() const { return tmp_directory_; }
   // Its owner's on this node, which is made on first use. See user_cache.h.
   [[nodiscard]] Result<std::string> cache_directory() const;
   [[nodiscard]] Confinement& confinement() { return confinement_; }
+  [[nodiscard]] const JobContainers& containers() const { return containers_; }
   // ALLOT_*, TMPDIR and those that name its GPUs.
   [[nodiscard]] const Labels& variables() const { return variables_; }
 
@@ -83,6 +96,9 @@ class JobEnvironment {
   Result<std::string> path_for(const ProcessPlan& plan, const std::string& pattern);
   bool is_being_written(const std::string& path);
   Result<std::vector<std::string>> environment_for(const ProcessPlan& plan);
+  Result<ContainerFiles> open_container(Container container, const ProcessPlan& plan);
+  // Leads the command into the plan's container, if it has one.
+  Result<std::optional<ContainerFiles>> contain(Command& command, const ProcessPlan& plan);
 
   const Assignment& assignment_;
   std::string cluster_directory_;
@@ -94,7 +110,9 @@ class JobEnvironment {
   Labels variables_;
   std::optional<PatternValues> pattern_values_;  // most short jobs never need them
   std::map<pid_t, Child> children_;
-  std::multiset<std::string> outputs_;  // the files that those write
+  JobContainers containers_;
+  std::map<pid_t, ContainerFiles> entering_;  // those children that go through an entrance
+  std::multiset<std::string> outputs_;        // the files that those write
 };
 
 }  // namespace allot::worker

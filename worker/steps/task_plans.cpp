@@ -5,6 +5,7 @@
 
 #include "common/model/limits.h"
 #include "common/model/try.h"
+#include "common/model/validate.h"
 #include "common/steps/ranks.h"
 #include "common/text/host_list.h"
 #include "common/text/lists.h"
@@ -30,6 +31,10 @@ Labels open_mpi_patterns(const steps::Start& start, const Assignment& assignment
   if (pretends && (start.layout.nodes.size() > 1 || start.of_launcher)) {
     for (const char* component : {"btl_vader", "btl_sm", "osc_sm", "osc_rdma"}) {
       patterns[fmt::format("OMPI_MCA_{}_backing_directory", component)] = "{tmp_dir}";
+    }
+    // Each has a container of its own, whose processes cannot look into those of the others.
+    if (start.container || assignment.order.job.request.launch.container) {
+      patterns.insert({{"UCX_POSIX_USE_PROC_LINK", "n"}, {"UCX_TLS", "^cma"}});
     }
   }
   return patterns;
@@ -114,6 +119,9 @@ Result<TaskPlans> TaskPlans::of(steps::Start start, const Assignment& assignment
       (ours->cards && ours->cards->size() > held.cards.size()) || std::ranges::any_of(start.binding.masks, is_long)) {
     return fail("the step's resources are not the job's");
   }
+  if (start.container) {
+    TRY(validate(*start.container));
+  }
   std::vector<CpuSet> cpus = TRY(bind_tasks(assignment.cpus, *ours, start.binding));
   const auto node = static_cast<std::uint32_t>(ours - nodes.begin());
   return TaskPlans{std::move(start), node, assignment, std::move(cpus)};
@@ -153,7 +161,9 @@ ProcessPlan TaskPlans::plan_for(std::uint32_t rank) const {
       .arguments = start_.arguments,
       .streams = {file(start_.input), file(start_.output), start_.error_joins_output ? "" : file(start_.error)},
       .inputs = {start_.input, program_file(start_.arguments)},
-      .values = values_};
+      .values = values_,
+      .side = start_.on_host ? Side::host_with_entrance : Side::container,
+      .container = start_.container};
   if (!start_.append && !must_empty_shared_files()) {
     plan.stale = stale_;
   }
@@ -203,6 +213,7 @@ void TaskPlans::give_cards(ProcessPlan& plan, std::size_t local_rank) const {
 ProcessPlan TaskPlans::emptying_plan_for(std::uint32_t rank) const {
   ProcessPlan plan = plan_for(rank);
   plan.arguments = {"/bin/sh", "-c", ":"};
+  plan.side = Side::host;
   plan.streams.front() = "/dev/null";
   plan.stale = stale_;
   return plan;

@@ -38,6 +38,14 @@ std::optional<HelperProcess> run_epilog(const JobEnvironment& job, const Outcome
   return HelperProcess::hook("the epilog", hooks.epilog, variables, hooks.timeout, now);
 }
 
+std::optional<HelperProcess> remove_containers(const JobEnvironment& job, Time now) {
+  if (job.containers().empty()) {
+    return std::nullopt;
+  }
+  const auto remove = [&] { return job.containers().remove(job.identity()); };
+  return HelperProcess::forked("cannot remove all of its containers", remove, removal_timeout, now);
+}
+
 std::optional<HelperProcess> clear_scratch(JobEnvironment& job, Time now) {
   if (job.release_tmp_directory()) {
     return std::nullopt;
@@ -61,9 +69,10 @@ std::optional<Time> Cleanup::advance(JobEnvironment& job, const Outcome& outcome
   for (; !left_.empty(); left_.pop_front()) {
     const Action action = left_.front();
     if (!helper_) {
-      helper_ = action == Action::notes    ? write_notes(job, outcome, now)
-                : action == Action::epilog ? run_epilog(job, outcome, now)
-                                           : clear_scratch(job, now);
+      helper_ = action == Action::notes        ? write_notes(job, outcome, now)
+                : action == Action::containers ? remove_containers(job, now)
+                : action == Action::epilog     ? run_epilog(job, outcome, now)
+                                               : clear_scratch(job, now);
     }
     if (!helper_) {
       continue;

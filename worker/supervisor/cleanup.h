@@ -15,7 +15,7 @@ Labels hook_variables(const JobEnvironment& job);
 // What is left to do, one thing after another, once a run's processes have ended.
 class Cleanup {
  public:
-  enum class Action { notes, epilog, scratch };
+  enum class Action { notes, containers, epilog, scratch };
 
   // Each is done before those that were added earlier, so a run that fails to start undoes only what it did.
   void add(Action action) { left_.push_front(action); }

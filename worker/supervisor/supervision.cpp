@@ -101,6 +101,7 @@ Result<> Supervision::prepare(Identity identity) {
   cleanup_.add(Cleanup::Action::scratch);
   TRY(job_->create_files());
   cleanup_.add(Cleanup::Action::epilog);
+  cleanup_.add(Cleanup::Action::containers);
   return {};
 }
 
@@ -263,8 +264,10 @@ void Supervision::signal(std::uint32_t signal, api::SignalTarget target, std::op
     return;
   }
   const auto number = static_cast<int>(signal);
-  if (target == api::SignalTarget::everything) {
-    Descendants::signal(number);
+  if (target == api::SignalTarget::everything && job_) {
+    for (const ProcessStatus& process : job_->confinement().processes_without_runtimes()) {
+      signal_with_the_rest(process.pid, number);
+    }
   } else if (target == api::SignalTarget::script && program_ != 0) {
     ::kill(program_, number);
   } else if (target == api::SignalTarget::steps && steps_) {

@@ -35,19 +35,20 @@ std::optional<Time> Termination::advance(const Confinement& confinement, Time no
     given_up_ = true;
     return std::nullopt;
   }
-  if (now >= kill_at_ || !has_own) {  // no SIGCHLD tells of the end of a login
+  // No SIGCHLD tells of the end of a login.
+  if (now >= kill_at_ || !has_own || confinement.has_only_runtimes()) {
     confinement.kill_all();
     return now + kill_interval;
   }
   if (terminate_at_ && now >= *terminate_at_) {
     terminate_at_.reset();
-    terminate_the_rest();
+    terminate_the_rest(confinement);
   }
   return sooner(terminate_at_, kill_at_);
 }
 
-void Termination::terminate_the_rest() {
-  std::vector<ProcessStatus> rest = Descendants{}.list();
+void Termination::terminate_the_rest(const Confinement& confinement) {
+  std::vector<ProcessStatus> rest = confinement.processes_without_runtimes();
   std::erase_if(rest, [&](const ProcessStatus& process) { return !terminated_.insert(process.pid).second; });
   // SIGCONT first, since it would undo the stop that a leak checker asks for at exit.
   for (const int signal : {SIGCONT, SIGTERM}) {

@@ -21,7 +21,7 @@ class Termination {
   [[nodiscard]] bool has_given_up() const { return given_up_; }
 
  private:
-  void terminate_the_rest();
+  void terminate_the_rest(const Confinement& confinement);
 
   std::unordered_set<pid_t> terminated_;
   std::optional<Time> terminate_at_;

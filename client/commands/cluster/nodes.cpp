@@ -103,6 +103,7 @@ class NodesCommand : public Command {
                 std::to_string(node.tasks.size()),
                 counts_text(node.counted, node.free_counted),
                 node.confinement,
+                join(node.hardware.container_runtimes, ","),
                 join(node.features, ","),
                 reason_of(node),
                 node.owners.empty() ? "" : fmt::format("{} ({})", join(node.owners, ","), node.lending)});
@@ -112,7 +113,7 @@ class NodesCommand : public Command {
       const Resources& held = task.resources;
       table_.add({fmt::format("{} job {}", branch, task.job), task.user, std::to_string(held.cpus.value), "",
                   held.memory ? size_beside(held.memory, total.memory) : "", "",
-                  held.gpus ? format_gpus(held.gpus) : "", "", "", "", "", "", "", ""});
+                  held.gpus ? format_gpus(held.gpus) : "", "", "", "", "", "", "", "", ""});
     }
   }
 
@@ -131,6 +132,7 @@ class NodesCommand : public Command {
       {.title = "JOBS", .align = Align::right},
       {.title = "FREE RESOURCES", .optional = true},
       {.title = "CONFINEMENT", .optional = true},
+      {.title = "CONTAINERS", .optional = true},
       {.title = "FEATURES", .longest = 48, .optional = true},
       {.title = "REASON", .optional = true},
       {.title = "OWNERS", .optional = true},

@@ -236,6 +236,26 @@ std::vector<Finding> check_cgroups(const Facts& facts) {
   return check.or_else(computing.empty() ? no_node_to_check : "the kernel holds jobs to their share");
 }
 
+// A cluster needs none, but where some nodes have a runtime, the others stand idle while such jobs wait.
+std::vector<Finding> check_containers(const Facts& facts) {
+  Check check{"containers"};
+  const std::set<std::string> computing = nodes_that_run_jobs(facts);
+  std::set<std::string> found;
+  for (const NodeView& node : facts.nodes) {
+    found.insert(node.hardware.container_runtimes.begin(), node.hardware.container_runtimes.end());
+  }
+  if (found.empty()) {
+    return {};
+  }
+  for (const NodeView& node : facts.nodes) {
+    if (computing.contains(node.name) && node.hardware.container_runtimes.empty()) {
+      check.note(Status::warning, node.name, "no container runtime, so jobs with --container go elsewhere",
+                 "install Apptainer or Podman there, and restart the worker");
+    }
+  }
+  return check.or_else("jobs can have them, through " + join(std::vector(found.begin(), found.end()), " or "));
+}
+
 std::vector<Finding> check_disks(const Facts& facts) {
   Check check{"disks"};
   const std::string shorten = "free some space where the master's store is";
@@ -283,7 +303,7 @@ std::vector<Finding> check_deliveries(const Facts& facts) {
 std::vector<Finding> diagnose(const Facts& facts) {
   std::vector<Finding> findings;
   for (const auto check : {check_master, check_nodes, check_gpus, check_versions, check_clocks, check_users,
-                           check_directory, check_cgroups, check_disks, check_deliveries}) {
+                           check_directory, check_cgroups, check_containers, check_disks, check_deliveries}) {
     for (Finding& finding : check(facts)) {
       std::ranges::sort(finding.hosts, host_order);
       findings.push_back(std::move(finding));

@@ -141,6 +141,13 @@ void add_request(Facts& facts, const JobRequest& request) {
                 return files.pick == Pick::new_files ? "(new files)" : shell_quoted(files.source);
               }));
   }
+  if (const std::optional<Container>& container = request.launch.container) {
+    facts.add("Container", container->image);
+    for (const Mount& mount : container->mounts) {
+      facts.add("Mount", fmt::format("{}{}{}", mount.from, mount.to.empty() ? "" : " at " + mount.to,
+                                     mount.read_only ? ", read-only" : ""));
+    }
+  }
   for (const auto& [name, value] : request.labels) {
     facts.add("Label", fmt::format("{}={}", name, value));
   }

@@ -155,6 +155,7 @@ class RunCommand : public Command {
     request.required_nodes = part.required_nodes;
     request.excluded_nodes = part.excluded_nodes;
     request.name = request_.job.name;
+    request.container = request_.job.launch.container;
     if (part.gpus) {
       request.exclusive = true;
       request.gpus = part.gpus;
@@ -197,6 +198,7 @@ class AttachCommand : public Command {
               .offer_mpi = false};
     if (step.arguments.empty()) {
       step.arguments = interactive_shell();
+      step.variables["SHELL"] = pattern_literal(step.arguments.front());
       step.terminal = terminal_ || ::isatty(STDIN_FILENO) != 0;
     }
     if (const std::optional<std::string> kind = environment_variable("TERM")) {
@@ -235,7 +237,7 @@ class RshCommand : public Command {
   // Open MPI writes its command for the account's shell, and takes one that it does not know for a Bourne shell.
   static std::string login_shell() {
     const Result<Account> account = find_account(own_uid());
-    return account && account->shell.ends_with("sh") ? account->shell : "/bin/sh";
+    return account && account->shell.ends_with("sh") && path_exists(account->shell) ? account->shell : "/bin/sh";
   }
 
   Feed feed_ = Feed::all;

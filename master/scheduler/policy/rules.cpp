@@ -551,10 +551,16 @@ void Rules::add_owners_filters(const Eligibility& eligibility, std::vector<NodeF
 void Rules::add_capability_filter(Capabilities needs, std::vector<NodeFilter>& filters) const {
   NodeSet too_old;
   Capabilities lacking;
+  NodeSet without_runtime;
+  std::string_view runtime;
   for (const NodeIndex node : needs.empty() ? NodeSet{} : inventory_.compute()) {
     if (const Capabilities missing = inventory_[node].hardware.capabilities.missing(needs); !missing.empty()) {
       too_old.insert(node);
       lacking |= missing;
+    } else if (const std::string_view absent = inventory_[node].hardware.missing_runtime(needs);
+               !absent.empty() && inventory_[node].has_joined()) {
+      without_runtime.insert(node);
+      runtime = absent;
     }
   }
   if (!too_old.empty()) {
@@ -562,6 +568,12 @@ void Rules::add_capability_filter(Capabilities needs, std::vector<NodeFilter>& f
                        Error{.cause = fmt::format("the allot on {} does not support {}", inventory_.names_of(too_old),
                                                   lacking.names()),
                              .remedy = "ask an admin to upgrade it"}});
+  }
+  if (!without_runtime.empty()) {
+    filters.push_back({fmt::format("without {}", runtime), inventory_.known() - without_runtime,
+                       Error{.cause = fmt::format("the job's container needs {}, and there is none on {}", runtime,
+                                                  inventory_.names_of(without_runtime)),
+                             .remedy = "install it there, and restart the worker with it on its PATH"}});
   }
 }
 

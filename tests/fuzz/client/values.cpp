@@ -18,6 +18,7 @@
 #include "client/dialects/torque/job_ids.h"
 #include "client/dialects/torque/submit/node_requests.h"
 #include "client/dialects/torque/submit/resources.h"
+#include "client/library/containers.h"
 #include "client/library/steps.h"
 #include "client/options/past_time.h"
 #include "common/model/selector.h"
@@ -122,6 +123,8 @@ Parsers native_values() {
       {"host lists", round_trips(expand_hosts, compress_hosts), {"g[01-04,07],login", "r[1-2]n[8-10]"}},
       {"arrays", round_trips(indices, &Indices::text), {"1-100:3,200%10"}},
       {"job references", round_trips(parse_job_ref, &JobRef::text), {"12", "12_[1-5,9]"}},
+      {"images", parses(parse_registry_image), {"amy@nvcr.io#nvidia/pytorch:25.01", "./tools.sif", "oras://a/b"}},
+      {"mounts", parses(parse_mount), {"/data:/mnt/data:ro", "data"}},
       {"selectors", accepts_selector, {"ib01 & !(memory>=24G | model==\"EPYC_*\")", "a && b || c!=1.5"}},
       {"patterns", accepts_pattern, {"{name}-{job:4}\\{", "{each node|,|{node}}"}},
       {"text", accepts_any_text, {"n*0?.2n10.2", "\xef\xbb\xbf\xe6\x97\xa5\r\n\x1b[2J"}},

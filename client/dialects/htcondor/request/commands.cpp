@@ -123,7 +123,7 @@ Options ProcBuilder::resource_commands() {
   };
   const Handler time_limit = [this](const Given& given) { return limit_time(given); };
   return {
-      honoured("universe", "NAME", "vanilla, parallel or java",
+      honoured("universe", "NAME", "vanilla, container, docker, parallel or java",
                [this](const Given& given) { return set_universe(given); }),
       honoured("machine_count", "N", "The nodes of a parallel job; each request is for one",
                store(proc_.machines,
@@ -155,9 +155,6 @@ Options ProcBuilder::resource_commands() {
       labelled("image_size", "SIZE", "An estimate of the program's size", "image_size"),
       warned("gpus_minimum_runtime cuda_version", "VERSION", "the CUDA version of a node is not known"),
       refused("concurrency_limits_expr", "EXPRESSION", "use concurrency_limits"),
-      refused("container_image docker_image container_service_names container_target_dir docker_network_type "
-              "docker_pull_policy my.singularityimage",
-              "VALUE", "start the container in the executable"),
       refused("grid_resource vm_type vm_memory vm_disk", "VALUE", "its universe does not exist here"),
   };
 }

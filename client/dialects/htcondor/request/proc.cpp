@@ -42,7 +42,8 @@ Result<> check_exists(const std::string& path, std::string_view what) {
 ProcBuilder::ProcBuilder(Macros& macros, bool checks_files)
     : macros_(macros),
       checks_files_(checks_files),
-      commands_(resource_commands() + job_commands() + process_commands() + transfer_commands() + policy_commands()) {}
+      commands_(resource_commands() + container_commands() + job_commands() + process_commands() + transfer_commands() +
+                policy_commands()) {}
 
 void ProcBuilder::find_defined_commands() {
   defined_commands_.clear();
@@ -93,6 +94,7 @@ Result<JobRequest> ProcBuilder::build() {
       warnings_.insert(fmt::format("{}: {} has no effect, since {} is given", definition.origin, name, winner));
     }
   }
+  TRY(place_in_container());
   TRY(locate_files());
 
   JobRequest& job = proc_.job;
@@ -154,7 +156,9 @@ Result<> ProcBuilder::locate_files() {
     submit_directory_ = TRY(current_directory());
   }
   launch.directory = proc_.directory.empty() ? submit_directory_ : path_from(submit_directory_, proc_.directory);
-  run.executable = path_from(submit_directory_, run.executable);
+  const bool is_on_images_path = launch.container && !proc_.transfers_executable && !run.executable.contains('/') &&
+                                 !path_exists(path_from(submit_directory_, run.executable));
+  run.executable = is_on_images_path ? run.executable : path_from(submit_directory_, run.executable);
   if (run.on_every_node && is_stock_mpi_script(base_name(run.executable))) {
     proc_.remarks.warnings.push_back(fmt::format(
         "HTCondor's {} needs condor_chirp, which does not exist here: in its place, call mpirun with no host "
@@ -177,6 +181,12 @@ Result<> ProcBuilder::locate_files() {
   // HTCondor makes its copy executable, so people do not bother to.
   const bool unrunnable = !has_placeholders(run.executable) && ::access(run.executable.c_str(), X_OK) != 0;
   run.copies_executable = proc_.transfers_executable && (run.in_scratch || unrunnable);
+  if (launch.container && proc_.transfers_executable && !run.in_scratch && !has_placeholders(run.executable) &&
+      !run.executable.starts_with(launch.directory + '/')) {
+    const std::string inside = "/.allot-job/" + base_name(run.executable);
+    launch.container->mounts.push_back(
+        {.from = std::exchange(run.executable, inside), .to = inside, .read_only = true});
+  }
   launch.variables["_CONDOR_JOB_IWD"] = pattern_literal(launch.directory);
   if (!proc_.log.empty()) {
     const std::string path = path_from(launch.directory, proc_.log);
@@ -310,12 +320,13 @@ Result<> ProcBuilder::set_universe(const Given& given) {
   if (universe == "local" || universe == "scheduler") {
     proc_.remarks.warnings.push_back(
         fmt::format("{} = {} runs on a node, like any other job", given.place(), universe));
-  } else if (universe != "vanilla" && universe != "parallel" && universe != "java") {
+  } else if (std::ranges::count(words("vanilla container docker parallel java"), universe) == 0) {
     return fail({.cause = fmt::format("{} is not supported", in_quotes(given.value())),
-                 .remedy = "use vanilla, parallel or java"});
+                 .remedy = "use vanilla, container, docker, parallel or java"});
   }
   proc_.run.on_every_node = universe == "parallel";
   proc_.is_java = universe == "java";
+  proc_.needs_image = universe == "container" || universe == "docker";
   return {};
 }
 

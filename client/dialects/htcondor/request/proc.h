@@ -53,10 +53,14 @@ class ProcBuilder {
     bool is_java = false;
     Words jars;
     Words java_options;
+    bool needs_image = false;
+    std::string image_url;
+    std::string container_target;
   };
 
   Options resource_commands();
   Options job_commands();
+  Options container_commands();
   Options process_commands();
   Options transfer_commands();
   Options policy_commands();
@@ -72,6 +76,7 @@ class ProcBuilder {
   // For an expression that HTCondor evaluates as the job goes on: it draws a warning unless it is `usual`.
   Result<> apply_policy(const Given& given, bool usual, bool may_limit_time);
   Result<> apply_open_ended(const Macros::Definition& definition);
+  Result<> place_in_container();
   Result<> locate_files();
   Result<> start_through_java();
   void name_proxy();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "client/dialects/htcondor/description/placeholders.h"
 #include "common/model/selector.h"
 #include "common/model/try.h"
 #include "common/text/lists.h"
@@ -48,6 +49,16 @@ Selector joined(Selector::Kind kind, std::vector<Selector> operands) {
 }
 
 Selector any_of(std::vector<Selector> operands) { return joined(Selector::Kind::any_of, std::move(operands)); }
+
+// A feature of that name, or for HasSingularity and its like a node's runtime.
+Selector true_attribute(const std::string& name) {
+  const std::string key = replaced(lower(name), "_", "");
+  if (key == "hassingularity" || key == "hasapptainer") {
+    return any_of({feature(name), feature("apptainer")});
+  }
+  const bool is_any = key == "hasdocker" || key == "hascontainer";
+  return is_any ? any_of({feature(name), feature("apptainer"), feature("podman")}) : feature(name);
+}
 
 std::string node_attribute(const std::string& name) {
   static const Labels names{{"totalmemory", "memory"},
@@ -213,7 +224,7 @@ class RequirementCompiler {
       return value.as<Invalid>() != nullptr ? std::nullopt : std::optional{constant(value.truth() == true)};
     }
     if (is_machines(expression)) {
-      return feature(expression.name);
+      return true_attribute(expression.name);
     }
     const std::vector<Expression>& operands = expression.operands;
     if (expression.name == "isundefined" && operands.size() == 1 && is_machines(operands[0])) {
@@ -273,7 +284,7 @@ class RequirementCompiler {
       return std::nullopt;
     }
     if (const auto* truth = value.as<bool>()) {
-      return negated_if(differs == *truth, feature(name));
+      return negated_if(differs == *truth, true_attribute(name));
     }
     if (value.as<Undefined>() != nullptr && attribute == "hostname") {
       return constant(differs);

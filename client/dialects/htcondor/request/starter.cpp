@@ -95,8 +95,7 @@ std::string commands_of(const Invocation& run) {
   } else if (run.copies_executable) {
     // `command -p` finds the standard tools whatever PATH the job has.
     const std::string copy = "\"$TMPDIR\"/" + shell_word(base_name(run.executable));
-    text = fmt::format("command -p cp --preserve=mode,timestamps -- {0} {1} || exit\ncommand -p chmod u+x {1}\n",
-                       command, copy);
+    text = fmt::format("command -p cp -p -- {0} {1} || exit\ncommand -p chmod u+x {1}\n", command, copy);
     command = copy;
   }
   for (const std::string& argument : run.arguments) {

@@ -123,8 +123,6 @@ Options unsupported_table() {
       refused("--reboot", "", "nodes are never rebooted for a job"),
       refused("--bb", "SPEC", "there are no burst buffers; --tmp asks for scratch space"),
       refused("--bbf", "FILE", "there are no burst buffers; --tmp asks for scratch space"),
-      refused("--container", "BUNDLE", "start the container in the job, with apptainer or podman"),
-      refused("--container-id", "NAME", "start the container in the job, with apptainer or podman"),
       refused("--uid", "USER", "a job runs as whoever submits it; use sudo -u"),
       refused("--gid", "GROUP", "a job runs as whoever submits it; use sg"),
       refused("--x11", "[WHERE]", "X11 is not forwarded"),
@@ -134,7 +132,8 @@ Options unsupported_table() {
 }  // namespace
 
 Options JobOptions::table() {
-  return size_table() + gpu_table() + node_table() + queue_table() + advice_table() + unsupported_table();
+  return size_table() + gpu_table() + node_table() + queue_table() + container_.table(job.launch.container) +
+         advice_table() + unsupported_table();
 }
 
 Options JobOptions::size_table() {
@@ -413,7 +412,11 @@ Result<> JobOptions::apply(const Options& options, const Components& components)
   for (const std::vector<Given>& component : std::views::reverse(components)) {
     shape = {};
     job.demand.queues.clear();
+    const std::string image = job.launch.container.value_or(Container{}).image;
     TRY(apply(options, component));
+    if (!image.empty() && image != job.launch.container->image) {
+      return fail({.cause = "the components name different images", .remedy = "give each its own srun"});
+    }
     shapes.insert(shapes.begin(), shape);
     partitions_.insert(partitions_.begin(), job.demand.queues);
     longest = std::max(longest, job.demand.time_limit);
@@ -468,6 +471,7 @@ Result<> JobOptions::adjust(Context& context) const {
   for (const std::string& assignment : exports) {
     TRY(export_variable(context, assignment));
   }
+  TRY(container_.adjust(context, job.launch.container));
   context.login_basics = context.login_basics || from_login_;
   return propagated_limits_ ? keep_limits(context, *propagated_limits_) : Result<>{};
 }

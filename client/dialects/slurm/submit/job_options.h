@@ -8,6 +8,7 @@
 #include "client/dialects/dialect.h"
 #include "client/dialects/slurm/shape.h"
 #include "client/dialects/slurm/submit/components.h"
+#include "client/dialects/slurm/submit/container_options.h"
 #include "client/dialects/slurm/submit/placement.h"
 
 namespace allot::slurm {
@@ -58,6 +59,7 @@ class JobOptions {
   Result<Labels> join_components();
 
   std::vector<Words> partitions_;  // beside `shapes`
+  ContainerOptions container_;
   std::string directory_;
   std::string export_ = "ALL";
   std::optional<std::string> export_file_;

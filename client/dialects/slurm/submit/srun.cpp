@@ -204,6 +204,7 @@ class Srun : public SlurmCommand {
     }
     add_task_hooks();
     client_.disconnect();
+    step_.request.container = job_.job.launch.container;
     step_.longest_wait = timeout_;
     step_.time_limit = job_.job.demand.time_limit;
     step_.directory = TRY(job_.directory());

@@ -211,7 +211,7 @@ TEST_F(CondorSubmit, ARefusalNamesWhatIsWrong) {
                       {"queue in (a", "bracket"},
                       {"queue from /no/such", "/no/such"},
                       {"arguments = $$(Memory)", "$$(Memory)"},
-                      {"docker_image = debian", "docker_image"},
+                      {"universe = docker", "docker_image"},
                       {"transfer_input_files = osdf://example.org/a", "URL"}};
   for (const auto& [line, word] : faults) {
     EXPECT_THAT(refusal(line), HasSubstr(word)) << line;
