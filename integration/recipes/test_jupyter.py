@@ -126,3 +126,14 @@ def test_a_jupyter_that_only_the_login_shell_knows_is_found_and_may_shut_itself_
 def test_a_jupyter_that_fails_points_to_its_log(lab):
     assert "`allot logs 1`" in lab.refused("notebook", "--", "--ServerApp.root_dir=/no/such/folder")
     assert "/no/such/folder" in lab.allot("logs", 1).stdout
+
+
+def test_with_no_shared_disk_what_was_saved_comes_back_after_an_interrupt(lab):
+    lab.write("first.ipynb", NOTEBOOK, 0o644)
+    command = lab.spawn("allot", "notebook", "--send", "first.ipynb", "--fetch", "*.ipynb")
+    contents = next_line(command.stdout).strip().replace("/lab?", "/api/contents?")
+    lab.run("curl", "-sf", "--data", '{"copy_from": "first.ipynb"}', contents)
+    assert not (lab.work / "first-Copy1.ipynb").exists()
+    command.send_signal(signal.SIGINT)
+    lab.wait_for(1, "cancelled")
+    assert "python3" in (lab.work / "first-Copy1.ipynb").read_text()
