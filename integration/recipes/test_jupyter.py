@@ -2,6 +2,7 @@
 
 import signal
 import urllib.parse
+from pathlib import Path
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
@@ -10,6 +11,7 @@ from selenium.webdriver.common.by import By
 from harness import PATIENCE, wait_until
 from harness.browser import start_browser
 from harness.conda import conda_environment
+from harness.images import MARKER, RUNTIMES, make_folder_image, runtime_folder
 from harness.manual import commands_in
 from harness.network import private_network
 from harness.tiers import long
@@ -137,3 +139,21 @@ def test_with_no_shared_disk_what_was_saved_comes_back_after_an_interrupt(lab):
     command.send_signal(signal.SIGINT)
     lab.wait_for(1, "cancelled")
     assert "python3" in (lab.work / "first-Copy1.ipynb").read_text()
+
+
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_in_a_container_it_is_the_images(start_cluster, amy, runtime):
+    environment = conda_environment("jupyter")
+    conda_environment("containers")
+    with private_network():
+        cluster = start_cluster(up=False)
+        cluster.env["PATH"] = f"{runtime_folder(cluster, runtime)}:{cluster.env['PATH']}"
+        cluster.up(SITE)
+        image = make_folder_image(cluster.root / "image")
+        assert "found no jupyter-lab" in cluster.refused("notebook", "--container", image, user=amy)
+
+        (image / "bin/jupyter-lab").symlink_to(environment / "bin/jupyter-lab")
+        mounts = [f"--mount={path}:{path}:ro" for path in (environment, "/lib", "/lib64") if Path(path).exists()]
+        command = cluster.spawn("allot", "notebook", "--container", image, *mounts, "--", "/etc", user=amy)
+        contents = next_line(command.stdout).strip().replace("/lab?", "/api/contents/marker?")
+        assert MARKER in cluster.run("curl", "-sf", contents, user=amy).stdout
