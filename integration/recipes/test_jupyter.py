@@ -132,7 +132,7 @@ def test_a_jupyter_that_fails_points_to_its_log(lab):
 
 def test_with_no_shared_disk_what_was_saved_comes_back_after_an_interrupt(lab):
     lab.write("first.ipynb", NOTEBOOK, 0o644)
-    command = lab.spawn("allot", "notebook", "--send", "first.ipynb", "--fetch", "*.ipynb")
+    command = lab.spawn("allot", "notebook", "--send", ".", "--fetch", "*.ipynb")
     contents = next_line(command.stdout).strip().replace("/lab?", "/api/contents?")
     lab.run("curl", "-sf", "--data", '{"copy_from": "first.ipynb"}', contents)
     assert not (lab.work / "first-Copy1.ipynb").exists()
