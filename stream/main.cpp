@@ -35,9 +35,18 @@ int serve_command(Operands /*operands*/) {
   return served ? 0 : 1;
 }
 
+Result<api::StreamPass> ask_for_pass(const ClusterDirectory& cluster, const api::OpenStream& request) {
+  Client client{cluster};
+  // A node may be asleep or off for good, and a follower asks again by itself.
+  if (std::holds_alternative<api::ReadOutput>(request.service.body)) {
+    client.patience().limit = std::chrono::seconds{3};
+  }
+  return client.call(request);
+}
+
 Result<> open_and_pump(const ClusterDirectory& cluster) {
   constexpr int socket = 3;
-  const api::StreamPass pass = TRY(Client{cluster}.call(TRY(read_input<api::OpenStream>())));
+  const api::StreamPass pass = TRY(ask_for_pass(cluster, TRY(read_input<api::OpenStream>())));
   SecureStream stream = TRY(SecureStream::open(pass));
   return pump(stream, socket);
 }

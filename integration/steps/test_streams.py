@@ -87,7 +87,9 @@ def test_streams_join_hosts_that_share_no_disk(apart, amy, bob):
     job = login.submit_shell(f"echo first; {gate.wait}; echo last", "--output", private / "out", user=amy)
     follower = login.spawn("allot", "logs", "--follow", job, user=amy)
     assert follower.stdout.readline() == "first\n"
-    assert login.allot("logs", job, user=bob, check=False).stdout == ""
+    assert wait_until(lambda: login.allot("logs", job, user=bob, check=False).stderr, "a refusal").endswith(
+        f"only {amy.name} can read it from far\n"
+    )
 
     # The relay has left root, and a stranger on its port gets nothing and stops nothing.
     assert "Uid:\t65534" in Path(f"/proc/{relays(head)[0]}/status").read_text()
@@ -106,3 +108,40 @@ def test_streams_join_hosts_that_share_no_disk(apart, amy, bob):
     client, text = start_numbers(login, user=amy)
     assert text + client.stdout.read() == NUMBERS
     wait_until(lambda: not children_with(far.worker_pid("far"), "allot-stream"), "the serving ends to leave")
+
+
+def test_logs_from_another_host_are_whole_and_the_jobs_own_or_fail(apart, amy):
+    head, login, far, private = apart
+    (private / "numbers").write_text("an earlier job's\n")
+    os.utime(private / "numbers", (0, 0))
+    numbers = login.submit("--wait", "--output", private / "numbers", "--", "seq", LINES, user=amy)
+    reader = login.spawn("allot", "logs", numbers, user=amy)
+    assert reader.stdout.readline() == "1\n"
+    head.kill(relays(head)[0])
+    assert "1\n" + reader.stdout.read() == NUMBERS
+    assert reader.wait(PATIENCE) == 0
+
+    ended = login.submit("--wait", "--output", private / "ended", "--", "true", user=amy)
+    running = login.start(login.gate(), "--output", private / "new" / "running", user=amy)["id"]
+    far.kill(far.worker_pid("far"))
+    wait_until(lambda: "node far is down" in head.logs(), "the node to go")
+    for reader in [login.spawn("allot", "logs", job, user=amy) for job in (ended, running)]:
+        assert "far is not connected" in reader.stderr.read()
+        assert reader.wait(PATIENCE) == 1
+    far.allot("up")
+    head.allot("cancel", "--force", running)
+
+
+def test_a_follower_gets_all_of_an_attempt_on_another_disk(apart, start_cluster, amy):
+    head, login, _, private = apart
+    gate = login.gate()
+    job = login.submit_shell(f"echo on $ALLOT_NODE; {gate.wait}", "--output", private / "out", user=amy)
+    follower = login.spawn("allot", "logs", "--follow", job, user=amy)
+    assert follower.stdout.readline() == "on far\n"
+    join = f"allot join {head.allot('token').stdout.strip()} --name beyond"
+    start_cluster(up=False).run("unshare", "--mount", "sh", "-c", f"mount -t tmpfs none {private} && {join}")
+    head.allot("drain", "far")
+    login.allot("requeue", job, user=amy)
+    wait_until(lambda: login.job(job)["nodes"] == ["beyond"], "the second attempt")
+    gate.open()
+    assert follower.stdout.read() == "on beyond\n"
