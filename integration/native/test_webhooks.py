@@ -88,6 +88,17 @@ def test_jobs_that_ask_are_posted_while_another_webhook_hangs(start_cluster, sta
         assert SECRET not in listing
 
 
+@pytest.mark.parametrize(("asked", "event"), [("warning", "yielded"), ("warning,requeue", "requeued")])
+def test_a_job_that_yields_is_posted_once(start_cluster, start_webhook, asked, event):
+    webhook = start_webhook()
+    cluster = start_cluster(site_with(webhook.url))
+    cluster.allot("drain", "n2")
+    cluster.start(cluster.gate(), "--tier", "spare", "--cpus", "4", "--notify", asked)
+    cluster.submit("--notify", "end", "--", "true")
+    wait_until(lambda: any(post["event"] == "completed" for post in webhook.posts), "the other job's end")
+    assert [post["event"] for post in webhook.posts] == [event, "completed"]
+
+
 def test_a_post_outlasts_a_failing_webhook_and_a_crash_and_doctor_tells(start_cluster, start_webhook):
     webhook = start_webhook(302)
     cluster = start_cluster(site_with(webhook.url))

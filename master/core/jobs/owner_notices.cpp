@@ -35,6 +35,10 @@ bool gets_mail_of_failure(const Job& job) {
   return (!job.request.array || mail.for_each_task) && (mail.on_end || mail.on_failure);
 }
 
+bool gets_post_of_failure(const Job& job) {
+  return !job.request.array && (job.request.notify.on_end || job.request.notify.on_failure);
+}
+
 std::optional<NoticeKind> asked_notice_of(const MailRequest& mail, Ending ending) {
   if (mail.on_time_limit && ending == Ending::time_limit) {
     return NoticeKind::timed_out;
@@ -165,8 +169,11 @@ void OwnerNotices::on_interrupted(const Ended& ended) {
   if (notice.asked_for || (yielded && (ended.requeued || !gets_mail_of_failure(job)))) {
     tell(job, *ended.run, notice);
   }
-  if (ended.requeued && job.request.notify.on_requeue) {
-    notice.kind = NoticeKind::requeued;
+  // Once, whichever of its events it has asked for.
+  const NotifyRequest& notify = job.request.notify;
+  const bool is_posted_as_requeued = ended.requeued && notify.on_requeue;
+  if (is_posted_as_requeued || (yielded && notify.on_warning && (ended.requeued || !gets_post_of_failure(job)))) {
+    notice.kind = is_posted_as_requeued ? NoticeKind::requeued : NoticeKind::yielded;
     address_notice(notice, job, ended.run->id);
     digests_.post(job, std::move(notice));
   }
