@@ -2,11 +2,12 @@
 
 import contextlib
 import os
+import socket
 from pathlib import Path
 
 import pytest
 
-from harness import wait_until
+from harness import PATIENCE, wait_until
 from harness.conda import conda_environment
 from harness.images import MARKER, RUNTIMES, make_folder_image, make_sif, runtime_folder, serving
 from harness.manual import commands_in
@@ -14,7 +15,7 @@ from harness.mpi import WORLD, expect_world
 from harness.network import private_network
 from harness.ssh import SshHome
 from harness.tiers import long
-from node.support import await_text
+from node.support import await_text, supervisors
 
 pytestmark = long
 
@@ -195,9 +196,10 @@ def test_steps_share_the_jobs_container_or_bring_their_own(lab):
 
 
 @pytest.mark.parametrize("mpi", ["openmpi", "mpich"])
-def test_mpi(lab, mpi):
+@pytest.mark.parametrize("launcher", ["allot run", "mpirun.{mpi}"])
+def test_mpi(lab, mpi, launcher):
     """The image borrows this host's MPI, as /usr."""
-    image = make_folder_image(lab.cluster.root / mpi)
+    image = make_folder_image(lab.cluster.root / f"{mpi}-{launcher[:5]}")
     for name in ("lib", "lib64"):
         (image / name).symlink_to(f"usr/{name}")
     lab.cluster.run(f"mpicc.{mpi}", WORLD, "-o", mpi)
@@ -205,7 +207,8 @@ def test_mpi(lab, mpi):
         word for path in ("/usr", "/etc/alternatives", "/etc/openmpi") for word in ("--mount", f"{path}:{path}:ro")
     ]
     settings = ["--env", "OMPI_MCA_btl_tcp_if_include=lo", "--env", "OMPI_MCA_mpi_yield_when_idle=1"]
-    script = f"allot run sh -c '[ -e /etc/marker ] && exec ./{mpi}'"
+    settings += ["--env", "OMPI_MCA_oob_tcp_if_include=lo", "--env", "HYDRA_IFACE=lo"]
+    script = f"{launcher.format(mpi=mpi)} sh -c '[ -e /etc/marker ] && exec ./{mpi}'"
     shape = ["-N2", "-n4", "--tasks-per-node", "3"]
     expect_world(lab.output(script, *shape, *mounts, *settings, image=image), ["n1", "n1", "n1", "n2"])
 
@@ -236,7 +239,7 @@ def test_htcondors_universes(lab, registry):
         [
             (docker, "hello nobody"),
             (f"{docker}arguments = amy", "hello amy"),
-            (f"{docker}executable = cat\ntransfer_executable = false\narguments = /etc/marker", MARKER),
+            (f"{docker}executable = cat\narguments = /etc/marker", MARKER),
             (f"container_image = {registry.url}\nexecutable = /bin/pwd\ncontainer_target_dir = /srv", "/srv"),
             (f'+SingularityImage = "{lab.image}"\nexecutable = {elsewhere}', MARKER),
             (f"universe = container\ncontainer_image = {lab.image}\n{own}", MARKER),
@@ -254,6 +257,39 @@ def test_a_job_with_sent_files_is_sent_its_image_too(lab):
     script = "cat given /etc/marker >taken; echo $ALLOT_CONTAINER"
     assert "/runs/" in lab.output(script, "--send", "given", "--fetch", "taken", image="images/sent")
     assert (lab.cluster.work / "taken").read_text() == f"given\n{MARKER}\n"
+
+
+def test_a_terminal(lab):
+    result = lab.cluster.allot(
+        "run", "--container", lab.image, "--pty", "sh", "-c", "tty; cat /etc/marker", user=lab.amy
+    )
+    terminal, marker = result.stdout.split()
+    assert (terminal.startswith("/dev/pts/"), marker) == (True, MARKER)
+
+
+def test_a_job_outlives_its_worker_and_leaves_nothing_if_its_supervisor_is_killed(lab):
+    job = lab.submit("echo up >outlives; sleep 999", "--include", "n2", "--no-requeue")
+    await_text(lab.cluster.work / "outlives")
+    lab.cluster.kill(lab.cluster.worker_pid("n2"))
+    lab.cluster.allot("up", env={"PATH": lab.path})
+    assert lab.cluster.allot("attach", job, "cat", "/etc/marker", user=lab.amy).stdout == f"{MARKER}\n"
+    for pid in supervisors(lab.cluster):
+        with contextlib.suppress(ProcessLookupError):
+            lab.cluster.kill(pid)
+    lab.cluster.wait_for(job, "failed")
+    wait_until(lambda: not list(lab.scratch.glob("allot-*/.c*")), "its files to go")
+    lab.expect_nothing_left()
+
+
+def test_a_job_can_be_cancelled_while_its_image_is_fetched(lab):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        silent.settimeout(PATIENCE)
+        job = lab.submit("touch outside", image=f"docker://127.0.0.1:{silent.getsockname()[1]}/tools:1")
+        with silent.accept()[0]:
+            lab.cluster.allot("cancel", job)
+            lab.cluster.wait_for(job, "cancelled")
+    assert not (lab.cluster.work / "outside").exists()
+    lab.expect_nothing_left()
 
 
 def test_ssh_lands_inside(lab, registry):

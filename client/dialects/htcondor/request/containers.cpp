@@ -63,10 +63,12 @@ Result<> ProcBuilder::place_in_container() {
   if (run.executable.empty()) {
     run.executable = container_entrypoint;
   }
-  // In these universes such a path is the image's.
-  const bool says_to_transfer = macros_.definitions().contains("transfer_executable");
-  if (run.executable == container_entrypoint ||
-      (proc_.needs_image && run.executable.starts_with('/') && !says_to_transfer)) {
+  // In these universes an absolute path is the image's, and so is a name that no file here has.
+  const bool is_bare =
+      !run.executable.contains('/') && !has_placeholders(run.executable) && !path_exists(run.executable);
+  const bool is_images = proc_.needs_image && (run.executable.starts_with('/') || is_bare) &&
+                         !macros_.definitions().contains("transfer_executable");
+  if (is_images || run.executable == container_entrypoint) {
     proc_.transfers_executable = false;
   }
   if (!proc_.image_url.empty()) {
