@@ -170,6 +170,32 @@ def test_it_needs_no_shared_disk(start_cluster):
     assert (apart.work / "allot-workers/1.out").read_text() == "fitting\n"
 
 
+def test_only_a_worker_that_has_printed_leaves_a_file(lab, cluster):
+    for words, count in (("", 0), ("hello", 1)):
+        with allot.Executor(1) as pool:
+            pool.submit(print, words, end="").result()
+            job = pool.submit(job_id()).result()
+        assert len(list(cluster.work.glob(f"allot-workers/{job}.out"))) == count
+
+
+def test_a_nodes_own_cloudpickle_is_not_used(lab, tmp_path):
+    (tmp_path / "cloudpickle.py").write_text("raise ImportError('another version')")
+    with allot.Executor(env={"PYTHONPATH": tmp_path}) as pool:
+        assert pool.submit(lambda: 1).result() == 1
+
+
+IN_A_BARE_PYTHON = """
+import importlib.util, allot
+assert not importlib.util.find_spec("cloudpickle")
+with allot.Executor() as pool:
+    assert pool.submit(lambda n: n + 1, 1).result() == 2
+"""
+
+
+def test_a_python_without_cloudpickle_gets_it_from_beside_the_programs(cluster):
+    cluster.run(sys.executable, "-S", cluster.write("bare.py", IN_A_BARE_PYTHON))
+
+
 TWO_RUN_AND_SOME_WAIT = """
 import os, signal, time, allot
 with allot.Executor(cpus=4) as pool:

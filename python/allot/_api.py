@@ -114,7 +114,7 @@ class Api:
         timeout: float | None = SILENCE,
     ) -> Answer:
         """One attempt, as far as the headers of a success."""
-        content = b"" if body is None else json.dumps(body).encode()
+        content = b"" if body is None else _encoded(body)
         fields = {**self.gateway.headers, "Connection": "close", **(headers or {})}
         if method != "GET":
             fields.update({"Content-Type": "application/json", "Content-Length": str(len(content))})
@@ -165,6 +165,15 @@ class Api:
         error = Unavailable(cause, "check the address against `allot dashboard`")
         error.retry_after = 0 if response.status in (502, 503, 504) else None  # a proxy, while allot restarts
         return error
+
+
+def _encoded(body: object) -> bytes:
+    text = json.dumps(body, ensure_ascii=False)
+    try:
+        return text.encode()
+    except UnicodeEncodeError as error:
+        near = text[max(error.start - 20, 0) : error.end]
+        raise Invalid(f"the text at {near!r} is not UTF-8", "rename it, or use `allot submit`") from None
 
 
 def timeout_for(deadline: float | None) -> float:

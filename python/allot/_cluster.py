@@ -79,7 +79,7 @@ class Cluster:
         if not isinstance(self._api.gateway, PrivateGateway):
             return body
         body["directory"] = os.path.abspath(str(body.get("directory") or "."))
-        return {"environment": dict(os.environ), "umask": _umask(), **body}
+        return {"environment": _environment(), "umask": _umask(), **body}
 
     def _submit(self, body: dict[str, object]) -> Job:
         once = {"Idempotency-Key": uuid.uuid4().hex}
@@ -104,7 +104,9 @@ class Cluster:
         all: bool = False,
     ) -> list[Status]:
         """As `allot status`: each task that waits or runs, and with `since` or `all` those that have ended."""
-        return [Status(**row) for row in self._list("/jobs", user=user, name=name, state=state, since=since, all=all)]
+        filters = {"user": spelled(user), "state": spelled(state), "since": since, "all": all}
+        names = [name] if name is None or isinstance(name, str) else dict.fromkeys(name)  # one may have a comma in it
+        return [Status(**row) for each in names for row in self._list("/jobs", name=each, **filters)]
 
     def events(
         self,
@@ -136,6 +138,14 @@ def _text_of(script: Path) -> str:
         return script.read_bytes().decode()
     except (OSError, UnicodeDecodeError) as error:
         raise Invalid(f"cannot read the script {script}: {error}", "name a file of UTF-8 text") from None
+
+
+def _environment() -> dict[str, str]:
+    """JSON cannot hold other bytes than UTF-8's, and one old variable must not stop every submission."""
+    kept = {name: value for name, value in os.environ.items() if not re.search("[\ud800-\udfff]", name + value)}
+    for name in os.environ.keys() - kept.keys():
+        warnings.warn(f"the job does not get the variable {name!r}, which is not UTF-8", stacklevel=4)
+    return kept
 
 
 def _umask() -> int:

@@ -112,12 +112,14 @@ class _Process:
     """It ends with this object, or when this program's end closes its standard input."""
 
     def __init__(self, environment: dict[str, str]) -> None:
+        if not (program := find_gateway_program(environment)):
+            raise Unavailable("allot's programs are not on PATH", "install them, or use allot.Cluster(url, token=...)")
         with contextlib.ExitStack() as cleanup, tempfile.TemporaryFile() as complaints:
             # TMPDIR may be too long for a socket, and a TemporaryDirectory would go when the program begins to end.
             cleanup.callback(shutil.rmtree, folder := tempfile.mkdtemp(prefix="allot-", dir="/tmp"))
             path = f"{folder}/api"
             self._child = subprocess.Popen(
-                [_find_program(environment), "--private", path],
+                [program, "--private", path],
                 env=environment,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
@@ -162,9 +164,7 @@ def _stop(child: subprocess.Popen[bytes], handle: int) -> None:
         child.terminate()
 
 
-def _find_program(environment: dict[str, str]) -> str:
+def find_gateway_program(environment: dict[str, str]) -> str | None:
     """That of the installation that this package is in, which may be a virtual environment off PATH."""
     folders = [str(lib.parent / "bin") for lib in Path(__file__).parents if lib.name in ("lib", "lib64")][:1]
-    if program := shutil.which("allot-web", path=os.pathsep.join([*folders, *os.get_exec_path(environment)])):
-        return program
-    raise Unavailable("allot's programs are not on PATH", "install them, or use allot.Cluster(url, token=...)")
+    return shutil.which("allot-web", path=os.pathsep.join([*folders, *os.get_exec_path(environment)]))

@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 DEFAULT_WORKERS = 64
 MOST_WORKERS = 500  # each has a connection, of the 512 that a gateway gives a user
-DEFAULT_OPTIONS: dict[str, Option] = {"name": "python", "output": "allot-workers/%j.out", "anywhere": True}
+DEFAULT_OPTIONS: dict[str, Option] = {"name": "python", "output": f"{server.OUTPUT_FOLDER}/%j.out", "anywhere": True}
 
 # A pool's threads keep it here for as long as it has work.
 _pools: weakref.WeakSet[Pool] = weakref.WeakSet()

@@ -5,6 +5,7 @@ This file is the job's script, so it needs nothing but Python. cloudpickle comes
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import importlib
 import os
@@ -19,6 +20,7 @@ from pathlib import Path
 from typing import IO, Any
 
 SOCKET = "allot-executor"
+OUTPUT_FOLDER = "allot-workers"
 VERSION = f"{sys.version_info[0]}.{sys.version_info[1]}"
 SIZES = struct.Struct("!QQ")
 # Seconds without a word, after which the Executor is taken for gone. A result is worth keeping for longer.
@@ -67,9 +69,12 @@ class Calls:
         for name, source in sources.items():
             (self._modules / name).parent.mkdir(parents=True, exist_ok=True)
             (self._modules / name).write_bytes(source)
-        # The copies come last: the files themselves, where the node has them, lie beside their data.
-        sys.path[:] = dict.fromkeys([*path, *self._path, os.getcwd(), str(self._modules)])
+        # One version of cloudpickle cannot load another's pickles, so the node's own will not do.
+        sys.path.insert(0, str(self._modules))
         importlib.invalidate_caches()
+        importlib.import_module("cloudpickle")
+        # The other copies come last: the files themselves, where the node has them, lie beside their data.
+        sys.path[:] = dict.fromkeys([*path, *self._path, os.getcwd(), str(self._modules)])
 
     def _make(self, initializer: bytes | None, call: bytes) -> tuple[bytes, bytes]:
         dumps = importlib.import_module("cloudpickle").dumps
@@ -107,7 +112,16 @@ def serve(listener: socket.socket, calls: Calls) -> bool:
     return True
 
 
+def remove_empty_output() -> None:
+    """Most workers print nothing. A file that the user has named stays, and so does one that is yet to be delivered."""
+    with contextlib.suppress(OSError):
+        output = Path(os.readlink("/proc/self/fd/1"))
+        if output.parent.name == OUTPUT_FOLDER and os.fstat(1).st_size == 0:
+            output.unlink()
+
+
 def main() -> None:
+    atexit.register(remove_empty_output)  # the first, so it follows the handlers that calls leave
     folder, directory = Path(os.environ["TMPDIR"]), os.getcwd()
     calls = Calls(folder / "allot-modules")
     with socket.socket(socket.AF_UNIX) as listener:

@@ -14,16 +14,23 @@ from typing import Callable, cast
 
 from allot._errors import Error
 from allot._executor import server
+from allot._gateways import find_gateway_program
 
-BUNDLED = Path(__file__).parents[1] / "_bundled"  # only the packages have it
+
+def _bundled() -> Path | None:
+    """The packages have a copy of cloudpickle in this one, and a build has one beside its programs."""
+    folders = [Path(__file__).parents[1] / "_bundled"]
+    if program := find_gateway_program(dict(os.environ)):
+        folders.append(Path(program).resolve().parents[1] / "lib/allot/python")
+    return next((folder for folder in folders if (folder / "cloudpickle").is_dir()), None)
 
 
 def pickler() -> Callable[[object], bytes]:
     """cloudpickle's, which also takes lambdas, and the functions of a notebook or of __main__."""
     if not importlib.util.find_spec("cloudpickle"):
-        if not BUNDLED.exists():
+        if not (folder := _bundled()):
             raise Error("allot.Executor needs cloudpickle", "run `pip install cloudpickle`, or install allot's wheel")
-        sys.path.append(str(BUNDLED))
+        sys.path.append(str(folder))
     return cast("Callable[[object], bytes]", importlib.import_module("cloudpickle").dumps)
 
 
