@@ -18,6 +18,9 @@ allot_library(allot_http FOLDERS http PUBLIC allot_system PRIVATE ZLIB::ZLIB Ope
 target_include_directories(allot_http SYSTEM PRIVATE "${BOOST_HEADERS}")
 allot_library(allot_gateway FOLDERS . relay PUBLIC allot_client allot_http allot_stream PRIVATE PkgConfig::sodium)
 target_sources(allot_gateway PRIVATE "${PROJECT_BINARY_DIR}/generated/gateway/page_files.cpp")
-allot_library(allot_api FOLDERS api PUBLIC allot_gateway PRIVATE allot_terminal PkgConfig::sodium)
+if(ALLOT_SANITIZER_REPORTS)
+  target_compile_definitions(allot_gateway PRIVATE ALLOT_SANITIZED)
+endif()
+allot_library(allot_api FOLDERS api PUBLIC allot_gateway PRIVATE allot_commands PkgConfig::sodium)
 
 allot_program(allot-web main.cpp allot_api)

@@ -142,6 +142,16 @@ void allow_computing(Filter& filter) {
   filter.allow_if(SYS_tgkill, 0, static_cast<std::uint32_t>(::getpid()));  // for abort()
 }
 
+// A sanitizer creates the file of its report when it has one. Nothing else can be opened, so it lacks symbols.
+void allow_sanitizers_report([[maybe_unused]] Filter& filter) {
+#ifdef ALLOT_SANITIZED
+  filter.allow_if(SYS_openat, 2, O_WRONLY | O_CREAT | O_TRUNC);
+#ifdef SYS_open
+  filter.allow_if(SYS_open, 1, O_WRONLY | O_CREAT | O_TRUNC);
+#endif
+#endif
+}
+
 }  // namespace
 
 Result<> confine() {
@@ -155,6 +165,7 @@ Result<> confine() {
   Filter filter;
   allow_descriptors(filter);
   allow_computing(filter);
+  allow_sanitizers_report(filter);
   return filter.install();
 }
 
