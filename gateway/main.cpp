@@ -14,6 +14,7 @@
 #include "common/system/host.h"
 #include "common/system/log.h"
 #include "gateway/api/gateway.h"
+#include "gateway/api/submitting.h"
 #include "gateway/confine.h"
 #include "gateway/relay/relay.h"
 
@@ -49,6 +50,7 @@ Result<> serve_for_master() {
     tls = load_tls("", "");
   }
   std::ignore = time_zone_name();  // while it can be read
+  prepare_dialects();
   const Guard guard{settings, host_name()};
   TRY(confine());
 
@@ -66,6 +68,7 @@ Result<> serve_privately(const std::string& path) {
   if (struct stat status{}; ::lstat(path.c_str(), &status) == 0 && !S_ISSOCK(status.st_mode)) {
     return fail("{} exists, and is no socket", path);
   }
+  prepare_dialects();
   ClusterAccess cluster{ClusterDirectory::locate()};
   Gateway gateway{cluster, std::nullopt, ""};
   ::umask(077);

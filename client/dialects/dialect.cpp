@@ -34,25 +34,6 @@ void offer_commands(const Dialect& dialect, Context& context) {
   }
 }
 
-Result<> add_login(Context& context) {
-  // An allot that no package installed is on no login's PATH.
-  const std::string programs = parent_of(sibling_program("allot"));
-  // Lmod's BASH_ENV would define `module` anew, over the one that the job brings.
-  const bool has_module = find_variable(context, "BASH_FUNC_module%%").has_value();
-  for (std::string& assignment : TRY(login_environment())) {
-    if (has_module && assignment.starts_with("BASH_ENV=")) {
-      continue;
-    }
-    if (assignment.starts_with("PATH=") && std::ranges::count(words(assignment, "=:"), programs) == 0) {
-      assignment += ":" + programs;
-    }
-    if (!find_variable(context, assignment.substr(0, assignment.find('=')))) {
-      context.environment.push_back(std::move(assignment));
-    }
-  }
-  return {};
-}
-
 // `send` takes the completed submission.
 Result<api::Submitted> send_translation(const Dialect* dialect, Translation translation, const auto& send) {
   if (translation.unasked) {

@@ -5,6 +5,7 @@
 
 #include "client/dialects/dialect.h"
 #include "common/model/try.h"
+#include "common/system/assumed_shell.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/process.h"
@@ -45,6 +46,9 @@ Result<> install_commands(const Dialect& dialect) {
 std::string commands_folder(const Dialect& dialect) {
   const std::string program = sibling_program("allot");
   std::string folder = installed_folder(dialect);
+  if (AssumedShell::present() != nullptr) {
+    return folder;  // the gateway made the links while it could
+  }
   // Outside a bin folder, ../libexec is no part of an installation, and may be anyone's.
   if (program.ends_with("/bin/allot") && (has_links(dialect, folder) || install_commands(dialect))) {
     return folder;

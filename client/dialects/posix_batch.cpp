@@ -10,6 +10,7 @@
 #include "common/model/limits.h"
 #include "common/model/selector.h"
 #include "common/model/try.h"
+#include "common/system/assumed_shell.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/pattern.h"
@@ -269,6 +270,9 @@ std::string name_in_file(std::string_view name) {
 }
 
 std::string home_directory() {
+  if (const AssumedShell* assumed = AssumedShell::present()) {
+    return assumed->owner.home;
+  }
   const std::string named = environment_variable("HOME").value_or("/");
   const Result<Account> account = find_account(own_uid());
   // After su or sudo, $HOME may still be another user's.

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <thread>
 
+#include "client/library/assumed_client.h"
 #include "client/library/repeating.h"
 #include "common/model/limits.h"
 #include "common/model/try.h"
@@ -59,6 +60,9 @@ Result<std::string> Client::frame_of(const api::Request& request) const {
 }
 
 Result<api::Response> Client::exchange(const api::Request& request) {
+  if (Client* assumed = AssumedClient::present(); assumed != nullptr && assumed != this) {
+    return assumed->exchange(request);
+  }
   const std::string frame = TRY(frame_of(request));
   Absence absence{patience_, limit_for(request)};
   bool in_doubt = false;

@@ -86,7 +86,10 @@ std::vector<std::string> whole_environment() {
 }
 
 Context capture_context() {
-  Context context{.environment = whole_environment(), .umask = own_umask(), .limits = soft_limits()};
+  const AssumedShell* assumed = AssumedShell::present();
+  Context context{.environment = whole_environment(),
+                  .umask = assumed != nullptr ? assumed->owner.umask : own_umask(),
+                  .limits = assumed != nullptr ? std::vector<SoftLimit>{} : soft_limits()};
   // A login's is a few megabytes, and fast networks lock far more.
   std::erase_if(context.limits, [](const SoftLimit& limit) { return limit.resource == RLIMIT_MEMLOCK; });
   if (environment_variable("ALLOT_JOB_ID")) {

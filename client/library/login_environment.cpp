@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 
 #include "common/model/limits.h"
@@ -9,10 +10,13 @@
 #include "common/system/children.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
+#include "common/system/process.h"
 #include "common/text/strings.h"
 
 namespace allot {
+namespace {
 
+// Every NAME=value that a login on this host gives the user, starting from nothing.
 Result<std::vector<std::string>> login_environment() {
   constexpr std::chrono::seconds timeout{30};
   const Result<Account> account = find_account(own_uid());
@@ -40,6 +44,27 @@ Result<std::vector<std::string>> login_environment() {
     return !entry.contains('=') || entry.starts_with("PWD=") || entry.starts_with("SHLVL=") || entry.starts_with("_=");
   });
   return variables;
+}
+
+}  // namespace
+
+Result<> add_login(Context& context) {
+  // An allot that no package installed is on no login's PATH.
+  const std::string programs = parent_of(sibling_program("allot"));
+  // Lmod's BASH_ENV would define `module` anew, over the one that the job brings.
+  const bool has_module = find_variable(context, "BASH_FUNC_module%%").has_value();
+  for (std::string& assignment : TRY(login_environment())) {
+    if (has_module && assignment.starts_with("BASH_ENV=")) {
+      continue;
+    }
+    if (assignment.starts_with("PATH=") && std::ranges::count(words(assignment, "=:"), programs) == 0) {
+      assignment += ":" + programs;
+    }
+    if (!find_variable(context, assignment.substr(0, assignment.find('=')))) {
+      context.environment.push_back(std::move(assignment));
+    }
+  }
+  return {};
 }
 
 }  // namespace allot

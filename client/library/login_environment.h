@@ -1,13 +1,10 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-#include "common/model/error.h"
+#include "client/library/context.h"
 
 namespace allot {
 
-// Every NAME=value that a login on this host gives the user, starting from nothing.
-Result<std::vector<std::string>> login_environment();
+// Adds the variables that a login on this host gives the user, where the context lacks them.
+Result<> add_login(Context& context);
 
 }  // namespace allot

@@ -10,8 +10,8 @@ thread_local const AssumedShell* assumed_shell = nullptr;
 
 }  // namespace
 
-AssumedShell::AssumedShell(std::string in_directory, std::vector<std::string> with_environment)
-    : directory(std::move(in_directory)), environment(std::move(with_environment)) {
+AssumedShell::AssumedShell(Owner of, std::string in_directory, std::vector<std::string> with_environment)
+    : owner(std::move(of)), directory(std::move(in_directory)), environment(std::move(with_environment)) {
   assumed_shell = this;
 }
 

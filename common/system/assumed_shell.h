@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -9,7 +10,13 @@ namespace allot {
 // functions that read the environment give its values, in its thread alone.
 class AssumedShell {
  public:
-  AssumedShell(std::string in_directory, std::vector<std::string> with_environment);
+  struct Owner {
+    std::string name;
+    std::string home;
+    std::uint32_t umask = 0;
+  };
+
+  AssumedShell(Owner of, std::string in_directory, std::vector<std::string> with_environment);
   AssumedShell(const AssumedShell&) = delete;
   AssumedShell& operator=(const AssumedShell&) = delete;
   ~AssumedShell();
@@ -17,6 +24,7 @@ class AssumedShell {
   // Null if this thread has none.
   static const AssumedShell* present();
 
+  const Owner owner;
   const std::string directory;
   const std::vector<std::string> environment;  // NAME=value
 };

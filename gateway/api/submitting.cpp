@@ -2,10 +2,11 @@
 
 #include <sodium/crypto_generichash.h>
 
-#include "client/library/context.h"
+#include "client/dialects/any_script.h"
+#include "client/library/assumed_client.h"
+#include "client/library/login_environment.h"
 #include "client/library/script.h"
 #include "client/library/shape.h"
-#include "client/library/submission.h"
 #include "client/options/directives.h"
 #include "client/options/request_options.h"
 #include "common/model/try.h"
@@ -40,55 +41,82 @@ RepeatKey repeat_key_of(const RouteCall& call) {
   return {.key = hash_of(key), .fingerprint = hash_of(call.request.path + Json(parts).text())};
 }
 
-// A dialect needs its user's host: their account, their files of defaults, and its own commands.
-Result<> refuse_other_directives(const Script& script) {
-  for (const std::string_view prefix : {"#SBATCH", "#PBS", "#BSUB", "#$"}) {
-    if (script.text.contains(prefix) && count_directives(script, {.prefix = prefix}) > 0) {
-      return fail({.cause = fmt::format("the script's {} lines cannot be read over HTTP", prefix),
-                   .remedy = "submit it with `allot submit`; or give them as options, and \"allot\" as the dialect"});
-    }
+// HTCondor's descriptions have no directives: they name files to read, and make many jobs.
+bool is_read_here(const Dialect* dialect) { return dialect == nullptr || dialect->directives; }
+
+// A command or a script, as `allot submit` would read it.
+class Reading {
+ public:
+  explicit Reading(const Arguments& given) : given_(given) {}
+
+  const Dialect* dialect = nullptr;
+
+  Result<Translation> translate() {
+    const std::optional<std::string> text = given_.text("script");
+    Translation translation = TRY(text ? of_script({.name = "script", .text = normalise_script(*text)}) : of_command());
+    Remarks remarks;
+    TRY(apply_native_options(translation, dialect, request_, table_, {directives_, options_among(given_, table_)},
+                             remarks));
+    extend(translation.warnings, std::move(remarks.warnings));
+    return translation.unasked ? fail(*translation.unasked) : Result<Translation>{std::move(translation)};
   }
-  return {};
-}
+
+ private:
+  // A notebook has neither, until its route gives it one.
+  [[nodiscard]] Result<Translation> of_command() const {
+    if (given_.has("arguments")) {
+      return fail({.cause = "arguments are for a script", .remedy = "put a command's into its own list"});
+    }
+    const Words command = given_.all("command");
+    return command.empty() ? native_translation(Program::script, {}, "")
+                           : native_translation(Program::command, command, job_name_for(command.front()));
+  }
+
+  Result<Translation> of_script(const Script& script) {
+    if (trim(script.text).empty()) {
+      return fail("the script is empty");
+    }
+    dialect = TRY(choose_dialect(script, given_.text("dialect")));
+    if (!is_read_here(dialect)) {
+      return fail({.cause = fmt::format("a description for {} cannot be read over HTTP", dialect->title),
+                   .remedy = "submit it with `allot submit`"});
+    }
+    Translation translation = TRY(translate_in_dialect(dialect, script, given_.all("arguments")));
+    directives_ = TRY(read_directives(script, native_directives, table_, Style::getopt, translation.warnings));
+    return translation;
+  }
+
+  const Arguments& given_;
+  RequestOptions request_;
+  Options table_ = table_of(request_);
+  std::vector<Given> directives_;
+};
 
 // What `allot submit` would send from a shell with that directory and environment.
-Result<Submission> submission_of(const Arguments& given, const std::string& home, Words& warnings) {
+Result<Submission> submission_of(RouteCall& call, const std::function<Result<>(Submission&)>& finish, Words& warnings) {
+  const Arguments& given = call.arguments;
+  const auto& token = call.asker.identity.token;
+  const std::string home = token ? token->home : environment_variable("HOME").value_or("");
   const std::string directory = path_from(home, given.text("directory").value_or(home));
   if (!directory.starts_with('/')) {
     return fail({.cause = "the token does not know your home", .remedy = "give an absolute directory"});
   }
-  const AssumedShell shell{directory, given.all("environment")};
-  if (given.has("command") && given.has("arguments")) {
-    return fail({.cause = "arguments are for a script", .remedy = "put a command's into its own list"});
+  const AssumedShell shell{{.name = call.asker.name(),
+                            .home = home.starts_with('/') ? home : directory,
+                            .umask = static_cast<std::uint32_t>(given.whole("umask").value_or(Context{}.umask))},
+                           directory,
+                           given.all("environment")};
+  const AssumedClient client{call.client};
+  Reading reading{given};
+  Translation translation = TRY(reading.translate());
+  Context& context = translation.submission.payload.context;
+  context.login_basics = context.login_basics || !given.has("environment");
+  if (translation.adds_login && !token) {  // only a private gateway can start its user's shell
+    TRY(add_login(context));
   }
-  const Words command = given.all("command");
-  Submission submission = TRY(native_submission(command.empty() ? Program::script : Program::command,
-                                                command.empty() ? given.all("arguments") : command));
-  Context& context = submission.payload.context;
-  context.login_basics = !given.has("environment");
-  context.umask = static_cast<std::uint32_t>(given.whole("umask").value_or(Context{}.umask));
-  context.limits.clear();  // the gateway's own
-
-  RequestOptions request;
-  const Options table = table_of(request);
-  Remarks remarks;
-  request.begin(std::move(submission.jobs.front()));
-  if (const auto text = given.text("script")) {
-    const Script script{.name = "script", .text = normalise_script(*text)};
-    if (trim(script.text).empty()) {
-      return fail("the script is empty");
-    }
-    TRY(given.has("dialect") ? Result<>{} : refuse_other_directives(script));
-    const std::vector<Given> directives =
-        TRY(read_directives(script, native_directives, table, Style::getopt, warnings));
-    TRY(request.apply(table, directives, remarks));
-    submission.payload.script = script.text;
-  }
-  TRY(request.apply(table, options_among(given, table), remarks));
-  TRY(request.adjust(context));
-  submission.jobs = {std::move(request.job)};
-  extend(warnings, std::move(remarks.warnings));
-  return submission;
+  TRY(finish(translation.submission));
+  warnings = std::exchange(translation.warnings, {});
+  return complete_translation(reading.dialect, std::move(translation));
 }
 
 const Shape<api::Submitted>& submitted_shape() {
@@ -103,15 +131,16 @@ const Shape<api::Submitted>& submitted_shape() {
 }
 
 Result<Reply> submit_program(RouteCall& call) {
-  const std::optional<std::string> program = call.arguments.text("command");
-  return submit_job(call, [&](Submission& submission) {
-    std::string& name = submission.jobs.front().name;
-    name = !name.empty() ? name : program ? job_name_for(*program) : "script";
-    return Result<>{};
-  });
+  return submit_job(call, [](Submission& /*submission*/) { return Result<>{}; });
 }
 
 }  // namespace
+
+void prepare_dialects() {
+  for (const Dialect* dialect : all_dialects()) {
+    std::ignore = commands_folder(*dialect);
+  }
+}
 
 std::vector<Input> job_inputs() {
   std::vector<Input> inputs{
@@ -133,12 +162,8 @@ std::vector<Input> job_inputs() {
 }
 
 Result<Reply> submit_job(RouteCall& call, const std::function<Result<>(Submission&)>& finish) {
-  const auto& token = call.asker.identity.token;
-  const std::string home = token ? token->home : environment_variable("HOME").value_or("");
   Words warnings;
-  Submission submission = TRY(submission_of(call.arguments, home, warnings));
-  TRY(finish(submission));
-  declare_modules(submission);
+  Submission submission = TRY(submission_of(call, finish, warnings));
   const bool checks = call.arguments.has("check");
   api::Submitted accepted =
       TRY(call.client.submit(std::move(submission), checks, checks ? RepeatKey{} : repeat_key_of(call)));
@@ -165,15 +190,21 @@ Route submitting_route(std::string path, std::string name, std::string descripti
 }
 
 std::vector<Route> submitting_routes() {
+  Words dialects{"allot"};
+  for (const Dialect* dialect : all_dialects()) {
+    if (is_read_here(dialect)) {
+      dialects.emplace_back(dialect->name);
+    }
+  }
   std::vector<Input> body{
       {.name = "command",
        .description = "A program and its arguments",
        .form = Form::words,
        .need = Need::either,
        .least = 1},
-      {"script", "Its text, which may have #ALLOT lines", Form::text, Need::either},
+      {"script", "Its text, which may have #ALLOT, #SBATCH, #PBS, #BSUB or #$ lines", Form::text, Need::either},
       {"arguments", "The script's", Form::words},
-      {.name = "dialect", .description = "Pass over other schedulers' directives", .choices = {"allot"}}};
+      {.name = "dialect", .description = "Whose directives count (default: the script tells)", .choices = dialects}};
   extend(body, job_inputs());
   return {submitting_route("/jobs", "submit_job", "Queues a command or a script, with the options of `allot submit`.",
                            std::move(body), submit_program)};

@@ -4,6 +4,9 @@
 
 namespace allot::gateway {
 
+// Makes sure of the folders of commands that their jobs get, which a confined process cannot.
+void prepare_dialects();
+
 // Where it starts, its environment, and the options of `allot submit`.
 std::vector<Input> job_inputs();
 

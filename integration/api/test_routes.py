@@ -11,6 +11,7 @@ import pytest
 
 from harness import PATIENCE, wait_until
 from harness.api import Api
+from harness.sites import SMALL_SITE
 
 ECHO = """
 import os, socket
@@ -58,6 +59,38 @@ def test_a_script_has_directives_and_the_body_overrides_them(cluster, api):
     assert cluster.job(parts)["cpus"] == 3
 
 
+OLD_SCRIPTS = {
+    "slurm": ("#SBATCH -J old -c 2 -p main --qos spare -o old.out", "squeue"),
+    "torque": ("#PBS -N old -l nodes=1:ppn=2 -q main -u amy -j oe -o old.out", "qstat"),
+    "lsf": ("#BSUB -J old -n 2 -R span[hosts=1] -w 'ended(first*)' -oo old.out", "bjobs"),
+    "gridengine": ("#$ -N old -pe smp 2 -hold_jid first -j y -o $HOME/old.out", "qhost"),
+}
+
+
+@pytest.mark.parametrize("dialect", OLD_SCRIPTS)
+def test_an_old_script_runs_as_under_allot_submit(cluster, viewer, amy, dialect):
+    directives, command = OLD_SCRIPTS[dialect]
+    hers = viewer.signed_in(cluster, user=amy)
+    hers.submit(command=["true"], name="first", output="/dev/null")
+    script = f'#!/bin/sh\n{directives}\n{command} >/dev/null && echo "{dialect} $1 $PWD $HOME $(umask)"\n'
+    job = hers.submit(script=script, arguments=["one"], time="5m", umask=0o027)
+    record = cluster.wait_for(job, "completed")
+    assert (record["name"], record["cpus"], record["time_limit_s"]) == ("old", 2, 300)
+    assert record["labels"]["dialect"] == dialect
+    assert (amy.home / "old.out").read_text().endswith(f"{dialect} one {amy.home} {amy.home} 0027\n")
+    (amy.home / "old.out").unlink()
+
+    passed_over = hers.call("POST", "/jobs", {"script": script, "dialect": "allot", "check": True})
+    assert "are not read" in passed_over.json["warnings"][0]
+
+
+def test_an_old_script_is_read_with_the_sites_old_names(start_cluster):
+    cluster = start_cluster(SMALL_SITE + '\n[old_names]\nignored_resources = ["ancient"]\n')
+    api = Api.of(cluster).signed_in(cluster)
+    job = api.submit(script="#PBS -l ancient=1 -W umask=077\numask", environment={"ALLOT_DIR": ""})
+    assert cluster.output(job) == "0077\n"
+
+
 @pytest.mark.parametrize(
     ("body", "status", "words"),
     [
@@ -71,7 +104,8 @@ def test_a_script_has_directives_and_the_body_overrides_them(cluster, api):
         ({"command": ["true"], "memory": "4 lots"}, 409, "memory"),
         ({"command": ["true"], "cpus": 64}, 409, "64"),
         ({"command": ["a\0b"]}, 409, "NUL"),
-        ({"script": "#SBATCH -c 2\ntrue"}, 409, "#SBATCH"),
+        ({"script": "#SBATCH --cpus-per-tusk 2\ntrue"}, 409, "--cpus-per-tusk"),
+        ({"script": "executable = /bin/true\nqueue"}, 409, "HTCondor"),
         ({"command": ["true"], "send": "data.txt"}, 409, "through the gateway"),
         (b'{"command": ["true"', 400, "not JSON"),
         pytest.param(b"[" * 1_000_000, 400, "levels", id="deep"),

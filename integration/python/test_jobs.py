@@ -148,3 +148,24 @@ def test_the_private_gateway_ends_with_its_program(cluster, program):
     (gateway,) = map(int, Path(f"/proc/{running.pid}/task/{running.pid}/children").read_text().split())
     running.kill()
     wait_until(lambda: not is_alive(gateway), "the gateway to end")
+
+
+def test_a_listing_takes_several_names(lab):
+    jobs = [lab.submit(["true"], name=name, hold=True) for name in ("one", "two,three", "four")]
+    assert [status.id for status in lab.jobs(name=["one", "two,three"])] == [job.id for job in jobs[:2]]
+
+
+def test_text_that_is_not_utf8_is_named(lab, monkeypatch):
+    with pytest.raises(allot.Invalid, match=r"caf.*not UTF-8"):
+        lab.submit(["echo", "caf\udce9"])
+    monkeypatch.setenv("OLD", "caf\udce9")
+    with pytest.warns(UserWarning, match="'OLD'"):
+        job = lab.submit(["true"])
+    job.wait(check=True)
+
+
+def test_an_old_script_gets_a_logins_environment(lab, monkeypatch):
+    monkeypatch.setenv("MINE", "mine")
+    job = lab.submit(script='#PBS -N old -j oe\necho "$PBS_JOBNAME${MINE:-}"; command -v qstat allot >/dev/null')
+    job.wait(check=True)
+    assert job.logs() == "old\n"

@@ -19,8 +19,8 @@ Result<> check_gateway_may_ask(const api::Request& request) {
     return {};
   }
   const auto* stream = std::get_if<OpenStream>(&request.body);
-  if (!is_any_of<Submit, Control, Await, ReadPayload, Drain, Resume, AddBooking, RemoveWindow, RevokeApiTokens,
-                 AwaitTokenEnd>(request) &&
+  if (!is_any_of<Submit, Control, Await, ReadPayload, ReadSite, Drain, Resume, AddBooking, RemoveWindow,
+                 RevokeApiTokens, AwaitTokenEnd>(request) &&
       !(stream != nullptr && (std::holds_alternative<ConnectToJob>(stream->service.body) ||
                               std::holds_alternative<ReadOutput>(stream->service.body)))) {
     return fail(Error{.cause = "that cannot be done through the gateway", .fault = Fault::denied});

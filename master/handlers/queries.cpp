@@ -157,8 +157,9 @@ Result<NowOrAside<api::ShareList>> answer(const Call& call, const api::ListShare
 
 Result<api::SiteText> answer(const Call& call, const api::ReadSite& /*request*/) {
   auto site = call.state.records.setting<StoredSite>();
+  const bool sees_webhooks = call.caller.admin && call.caller.token.empty();  // the gateway never does
   return api::SiteText{
-      .text = call.caller.admin ? std::move(site.text) : without_webhooks(site.text, call.state.scheduler.site()),
+      .text = sees_webhooks ? std::move(site.text) : without_webhooks(site.text, call.state.scheduler.site()),
       .revision = site.revision};
 }
 

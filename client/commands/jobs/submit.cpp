@@ -5,7 +5,7 @@
 #include "client/commands/entries.h"
 #include "client/commands/jobs/describe.h"
 #include "client/commands/jobs/wait.h"
-#include "client/dialects/dialect.h"
+#include "client/dialects/any_script.h"
 #include "client/library/jobs.h"
 #include "client/library/submission.h"
 #include "client/options/request_options.h"
@@ -15,11 +15,6 @@
 
 namespace allot {
 namespace {
-
-Result<Translation> native_translation(Program program, Words arguments, std::string default_name) {
-  Submission submission = TRY(native_submission(program, std::move(arguments)));
-  return Translation{.submission = std::move(submission), .default_name = std::move(default_name)};
-}
 
 Result<Translation> translate_each_line(const std::string& path) {
   Words commands = TRY(read_commands(path));
@@ -42,23 +37,6 @@ Result<Script> read_operand(const Words& operands) {
     script.error().remedy = "to run a command, put -- before it";
   }
   return script;
-}
-
-// Directives that will not be read get a warning, since whoever wrote them expects them to count.
-Words unread_directives(const Script& script, const Dialect* chosen) {
-  Words warnings;
-  for (const Dialect* dialect : all_dialects()) {
-    if (dialect == chosen || !dialect->directives || !script.text.contains(dialect->directives->prefix)) {
-      continue;
-    }
-    if (count_directives(script, *dialect->directives) > 0) {
-      warnings.push_back(fmt::format("{}: its {} lines are not read as {}'s; --dialect {} would do that", script.name,
-                                     dialect->directives->prefix, dialect->title, dialect->name));
-    } else if (chosen == nullptr) {
-      std::ignore = scan_directives(script, *dialect->directives, warnings);
-    }
-  }
-  return warnings;
 }
 
 class SubmitCommand : public Command {
@@ -102,23 +80,7 @@ class SubmitCommand : public Command {
     Remarks remarks;
     TRY(request_.apply(table, line.given, remarks));  // for this command's own, which say what to read
     Translation translation = TRY(translate(line, table));
-    for (JobRequest& job : translation.submission.jobs) {
-      const std::string errors_before = job.launch.file_for(Stream::error);
-      const bool was_array = job.array.has_value();
-      request_.begin(std::move(job));
-      TRY(request_.apply(table, directives_, remarks));
-      TRY(request_.apply(table, line.given, remarks));
-      job = std::move(request_.job);
-      if (dialect_ != nullptr && job.array && !was_array) {
-        translation.warnings.push_back(fmt::format(
-            "--array sets ALLOT_ARRAY_INDEX only; for {}'s task variables and file names, use its own array option",
-            dialect_->title));
-      }
-      for (Note& note : job.launch.notes) {  // a dialect's remarks in the job's output move with it
-        note.path = note.path == errors_before ? job.launch.file_for(Stream::error) : note.path;
-      }
-    }
-    TRY(request_.adjust(translation.submission.payload.context));
+    TRY(apply_native_options(translation, dialect_, request_, table, {directives_, line.given}, remarks));
     return dry_run_ ? print_request(std::move(translation)) : send(std::move(translation));
   }
 
@@ -136,30 +98,15 @@ class SubmitCommand : public Command {
                  : native_translation(Program::command, line.operands, job_name_for_program(line.operands.front()));
     }
     const Script script = TRY(read_operand(line.operands));
-    Translation translation =
-        TRY(translate_script(script, {line.operands.begin() + (line.operands.empty() ? 0 : 1), line.operands.end()}));
-    std::ranges::move(unread_directives(script, dialect_), std::back_inserter(translation.warnings));
+    dialect_ = TRY(choose_dialect(script, dialect_name_));
+    Translation translation = TRY(translate_in_dialect(
+        dialect_, script, {line.operands.begin() + (line.operands.empty() ? 0 : 1), line.operands.end()}));
     directives_ = TRY(read_directives(script, native_directives, table, Style::getopt, translation.warnings));
     for (const Given& given : directives_) {
       if (given.name == "--dialect" || given.name == "--each-line") {
         return bad_usage(given.place() + " belongs on the command line");
       }
     }
-    return translation;
-  }
-
-  Result<Translation> translate_script(const Script& script, Words arguments) {
-    if (!dialect_name_) {
-      dialect_ = recognise_dialect(script);
-    } else if (*dialect_name_ != "allot" && *dialect_name_ != "native") {
-      dialect_ = TRY(find_dialect(*dialect_name_));
-    }
-    if (dialect_ != nullptr) {
-      return dialect_->translate(script, {.operands = std::move(arguments)});
-    }
-    Translation translation = TRY(native_translation(Program::script, std::move(arguments), base_name(script.name)));
-    translation.submission.payload.script = script.text;
-    translation.submission.jobs.front().launch.script_path = script.path;
     return translation;
   }
 

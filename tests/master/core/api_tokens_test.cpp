@@ -24,11 +24,22 @@ TEST(ApiTokens, TheGatewayAloneOnlyReadsAndEvenRootsTokenGetsNoKey) {
   const std::string token = token_in(rig.request(root_uid, token_for_an_hour));
   EXPECT_FALSE(is_denied_to_gateway(rig, token, submit));
   EXPECT_TRUE(is_denied_to_gateway(rig, "", api::ReadPayload{JobId{1}}));
+  EXPECT_TRUE(is_denied_to_gateway(rig, "", api::ReadSite{}));
   for (const auto& body : std::vector<decltype(api::Request::body)>{
-           token_for_an_hour.body, api::ListApiTokens{}, api::IssueToken{}, api::ReadBackup{}, api::ReadSite{},
-           api::ApplySite{}, api::OpenDashboard{}, api::OpenStream{.task = JobId{1}, .service = {api::FetchKept{}}}}) {
+           token_for_an_hour.body, api::ListApiTokens{}, api::IssueToken{}, api::ReadBackup{}, api::ApplySite{},
+           api::OpenDashboard{}, api::OpenStream{.task = JobId{1}, .service = {api::FetchKept{}}}}) {
     EXPECT_TRUE(is_denied_to_gateway(rig, token, body)) << body.index();
   }
+}
+
+TEST(ApiTokens, EvenRootsShowsTheGatewayNoWebhook) {
+  Rig rig;
+  ASSERT_TRUE(rig.ask(root_uid, api::ApplySite{.text = "[[notify]]\nwebhook = 'https://chat/secret'"}));
+  const std::string token = token_in(rig.request(root_uid, token_for_an_hour));
+  const api::Response response = rig.request(api::gateway_uid, {.body = api::ReadSite{}, .token = token});
+  const std::string& text = std::get<api::SiteText>(response.body).text;
+  EXPECT_TRUE(text.contains("[[notify]]"));
+  EXPECT_FALSE(text.contains("secret"));
 }
 
 TEST(ApiTokens, OutlastARestartButNotTheirTime) {

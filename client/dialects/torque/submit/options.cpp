@@ -8,6 +8,7 @@
 #include "client/dialects/torque/job_ids.h"
 #include "client/dialects/torque/submit/request.h"
 #include "common/model/try.h"
+#include "common/system/assumed_shell.h"
 #include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -73,7 +74,8 @@ Result<std::string> parse_shell(std::string_view text) {
 }
 
 Result<> check_own_user(const Given& given) {
-  const std::string own = find_account(own_uid()).value_or(Account{}).name;
+  const AssumedShell* assumed = AssumedShell::present();
+  const std::string own = assumed != nullptr ? assumed->owner.name : find_account(own_uid()).value_or(Account{}).name;
   for (const std::string& item : posix_batch::list_items(given.value())) {
     if (item.substr(0, item.find('@')) != own) {
       return fail("a job runs as whoever submits it, and not as {}", in_quotes(item));
