@@ -48,14 +48,6 @@ def files(cluster: Cluster) -> Iterator[Figure]:
     yield Figure("cp", MEGABYTES / plain, "MB/s")
     yield Figure("cp and sync", MEGABYTES / durable, "MB/s")
 
-    # It waits between the two directions, so that each is timed by itself.
-    script = f"mv data copy; touch copy {root}/started; until [ -e {root}/go ]; do sleep 0.01; done"
-    options = ("--hold", "--include", "far", "--send", "data", "--fetch", "copy")
-    jobs: list[str] = []
-    packing = seconds(lambda: jobs.extend(cluster.submit(*options, "--", "sh", "-c", script)))
-    data.unlink()
-    yield Figure("into the spool, against cp and sync", durable / packing, "x", at_least=0.5)
-
     submits: list[float] = []
     memory = [0.0]
 
@@ -67,17 +59,26 @@ def files(cluster: Cluster) -> Iterator[Figure]:
     def until(condition: Path, pattern: str) -> float:
         return seconds(lambda: wait_for(lambda: any(condition.glob(pattern)), pattern, every=0.02))
 
+    # It waits between the two directions, so that each is timed by itself.
+    script = f"mv data copy; touch copy {root}/started; until [ -e {root}/go ]; do sleep 0.01; done"
+    options = ("--hold", "--include", "far", "--send", "data", "--fetch", "copy")
+    jobs: list[str] = []
+    with meanwhile(probe):
+        packing = seconds(lambda: jobs.extend(cluster.submit(*options, "--", "sh", "-c", script)))
+    data.unlink()
     with meanwhile(probe):
         cluster.run("allot", "release", *jobs)
         moving = until(root, f"allot-cache-*/*/files/{'?' * 32}")
         copying = until(root, "started")
-        for cache in root.glob("allot-cache-*/*/files"):
-            shutil.rmtree(cache)
-        os.sync()
+    for cache in root.glob("allot-cache-*/*/files"):
+        shutil.rmtree(cache)
+    os.sync()
+    with meanwhile(probe):
         (root / "go").touch()
         returning = seconds(lambda: cluster.run("allot", "wait", *jobs))
     if copy.stat().st_size != MEGABYTES << 20:
         raise RuntimeError("the file has not come back whole")
+    yield Figure("into the spool, against cp and sync", durable / packing, "x", at_least=0.5)
     yield Figure("to the node's cache, against cp", plain / moving, "x", at_least=0.5)
     yield Figure("from there to the job's directory, against cp", plain / copying, "x", at_least=0.5)
     yield Figure("back, against cp and sync", durable / returning, "x", at_least=0.5)

@@ -68,6 +68,39 @@ def test_htcondor_says_which_input_it_could_not_get(lab, web):
         assert "secret" not in reason
 
 
+def test_a_removed_htcondor_job_replaces_no_result(lab, far):
+    lab.use_dialect("htcondor")
+    lab.write("result", "whole\n", 0o644)
+    description = "shell = echo said; echo half >result; sleep 1000\nshould_transfer_files = YES\noutput = out\nqueue"
+    job = lab.run("condor_submit", "-terse", input=description).stdout.split(".")[0]
+    wait_until(lambda: far.cached(f"runs/{job}.1/result"), "the job to write")
+    lab.run("condor_rm", job)
+    lab.wait_for(job, "cancelled")
+    assert [(lab.work / name).read_text() for name in ("result", "out")] == ["whole\n", "said\n"]
+
+
+def test_a_folder_among_htcondors_outputs_comes_with_what_its_links_lead_to(lab):
+    lab.use_dialect("htcondor")
+    description = """
+        shell = mkdir out made; echo 1 >made/file; ln -s ../made out/link
+        should_transfer_files = YES
+        transfer_output_files = out
+        queue
+    """
+    lab.wait_for(lab.run("condor_submit", "-terse", input=description).stdout.split(".")[0], "completed")
+    assert (lab.work / "out/link/file").read_text() == "1\n"
+
+
+def test_torque_stages_in_what_the_job_before_has_made(lab, far):
+    lab.use_dialect("torque")
+    lab.write("made", "from an earlier run\n", 0o644)
+    first = lab.submit_shell("echo fresh >made", "--fetch", "made", "--hold")
+    staging = f"depend=afterok:{first},stagein={far.own.work}/made@localhost:{lab.work}/made"
+    job = lab.run("qsub", "-d", far.own.work, "-o", lab.work / "out", "-j", "oe", "-W", staging, input="cat made")
+    lab.allot("release", first)
+    assert lab.output(job.stdout.split(".")[0]) == "fresh\n"
+
+
 def test_torque_stages_files_in_and_out(lab, far):
     lab.use_dialect("torque")
     lab.write("data", "staged\n", 0o644)

@@ -1,7 +1,10 @@
 """--send and --fetch, with a node that shares no disk with the host of submission."""
 
+import fcntl
 import os
+import re
 import subprocess
+from pathlib import Path
 
 from harness import wait_until
 from harness.disks import small_disk
@@ -90,7 +93,54 @@ def test_a_failed_job_is_requeued_with_the_same_files(lab):
 
     wait_until(lambda: spooled(lab) <= before, "the spool to be cleared")
     lab.allot("requeue", job)
-    assert "submit it again" in lab.wait_for(job, "failed")["reason"]
+    assert "data has changed since" in lab.wait_for(job, "failed")["reason"]
+
+
+def test_a_job_that_succeeded_is_requeued_while_its_files_are_unchanged(lab):
+    before = spooled(lab)
+    lab.write("data/one", "1\n", 0o644)
+    job = lab.submit_shell("cat data/*", "--send", "data")
+    lab.wait_for(job, "completed")
+    wait_until(lambda: spooled(lab) <= before, "the spool to be cleared")
+    lab.allot("requeue", job)
+    assert lab.output(job) == "1\n1\n"
+
+
+def test_a_large_file_is_put_aside_once(lab):
+    before = spooled(lab)
+    lab.shell("head -c 33M /dev/urandom >data; cp data twin")
+    jobs = [lab.submit_shell("cksum data twin", "--send", "data", "--send", "twin", "--hold") for _ in range(2)]
+    assert len({path.stat().st_ino for path in spooled(lab) - before if path.stat().st_size > 1 << 20}) == 1
+    lab.allot("release", *jobs)
+    assert [lab.output(job) for job in jobs] == [lab.shell("cksum data twin").stdout] * 2
+
+
+def test_a_sent_link_to_a_folder_is_no_result(lab):
+    lab.write("store/deep/data", "linked\n", 0o644)
+    (lab.work / "link").symlink_to("store")
+    for sent in (".", "link/deep/data"):
+        lab.wait_for(lab.submit_shell("cp link/deep/data copy", "--send", sent, "--fetch", "*"), "completed")
+    assert (lab.work / "copy").read_text() == "linked\n"
+
+
+def test_output_is_added_to_a_result_of_its_name(lab):
+    lab.write("log", "from before\n", 0o644)
+    job = lab.submit_shell("echo written >log; echo said", "--fetch", "log", "-o", "log")
+    assert lab.output(job) == "written\nsaid\n"
+
+
+def test_output_arrives_once_though_the_node_never_heard_that_it_had(lab):
+    log = lab.write("log", "", 0o644)
+    with log.open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        job = lab.submit_shell("echo once | tee result", "--fetch", "result", "--append", "-o", "log")
+        waiter = rf"-> FLOCK .*:{log.stat().st_ino} "
+        wait_until(lambda: re.search(waiter, Path("/proc/locks").read_text()), "the output to be on its way")
+        lab.allot("cancel", job)
+        assert "allot fetch" in lab.wait_for(job, "cancelled")["reason"]
+    wait_until(log.read_text, "the output to be added")
+    lab.allot("fetch", job)
+    assert log.read_text() == "once\n"
 
 
 def test_files_are_read_and_written_as_the_owner(lab, amy):

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -106,6 +107,18 @@ def test_a_restart_keeps_the_maximum_and_the_token_stays_private(outer: Outer, p
     gate.open()
     personal.allot("wait", array)
     assert personal.logs().count("was submitted") == 2
+
+
+def test_a_worker_that_leaves_keeps_the_results_that_it_could_not_deliver(personal: Cluster, allot: Outer) -> None:
+    personal.apply(allot.site())
+    (personal.work / "result").mkdir()
+    job = personal.submit_shell("pwd; echo 1 >result", "--fetch", "result")
+    personal.wait_for(job, "failed")
+    allot.wait_for_length(0)
+    kept = Path((personal.work / f"allot-{job}.out").read_text().strip())
+    assert (kept / "result").read_text() == "1\n"
+    assert [path.name for path in kept.parents[1].iterdir()] == ["runs"]
+    shutil.rmtree(kept.parents[2])
 
 
 def test_a_wide_job_gets_several_workers(personal: Cluster, allot: Outer) -> None:

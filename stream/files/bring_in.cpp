@@ -106,7 +106,14 @@ class Arrival {
 
   Result<> place_tree(const Delivery& delivery) {
     std::optional<Folder> root;
+    for (std::size_t slash = delivery.name.find('/'); slash != std::string::npos;
+         slash = delivery.name.find('/', slash + 1)) {
+      placed_.entries.push_back({.name = delivery.name.substr(0, slash), .is_folder = true});
+    }
     for (const Entry& entry : delivery.listing.entries) {
+      if (entry.is_folder) {
+        placed_.entries.push_back({.name = beneath(delivery.name, entry.name), .is_folder = true});
+      }
       if (entry.is_folder && !root) {
         root = TRY(Folder::make(delivery.target));
       } else if (entry.is_folder) {

@@ -1,6 +1,5 @@
 #include "stream/files/content.h"
 
-#include <fcntl.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
@@ -63,10 +62,11 @@ Result<> read_pieces(int file, std::string_view name, std::uint64_t offset, std:
   return {};
 }
 
-Result<> copy_content(int from, int to, std::string_view name, std::uint64_t size, Progress& progress,
-                      Survive survive) {
+bool share_blocks(int from, int to) { return ::ioctl(to, FICLONE, from) == 0; }
+
+Result<> copy_content(int from, int to, std::string_view name, std::uint64_t size, Progress& progress) {
   constexpr std::uint64_t step = 32U << 20U;
-  if (::ioctl(to, FICLONE, from) == 0) {
+  if (share_blocks(from, to)) {
     progress.add(size);
     return {};
   }
@@ -76,9 +76,6 @@ Result<> copy_content(int from, int to, std::string_view name, std::uint64_t siz
       return count == 0 ? has_shrunk(name) : fail_errno("copy", name);
     }
     progress.add(static_cast<std::uint64_t>(count));
-    if (survive == Survive::power_cut && size > step) {
-      ::sync_file_range(to, 0, 0, SYNC_FILE_RANGE_WRITE);
-    }
   }
   return {};
 }

@@ -7,7 +7,6 @@
 #include <string_view>
 
 #include "common/model/error.h"
-#include "common/system/files.h"
 #include "stream/files/progress.h"
 
 struct XXH3_state_s;
@@ -34,10 +33,10 @@ bool is_hash(std::string_view text);
 
 // These two fail if the file ends too soon. `name` is for errors.
 Result<> read_pieces(int file, std::string_view name, std::uint64_t offset, std::uint64_t end, const TakeBytes& take);
-// Into an empty file. They share their blocks where the file system can do that. If it is to survive a power cut, the
-// writing to disk begins meanwhile, and the caller must still sync it.
-Result<> copy_content(int from, int to, std::string_view name, std::uint64_t size, Progress& progress,
-                      Survive survive = Survive::crash);
+// Into an empty file. They share their blocks where the file system can do that.
+Result<> copy_content(int from, int to, std::string_view name, std::uint64_t size, Progress& progress);
+// A copy that costs nothing. Returns whether the file system could make it.
+bool share_blocks(int from, int to);
 
 Result<> write_piece(int file, std::string_view name, std::string_view bytes);
 

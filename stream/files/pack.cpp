@@ -21,7 +21,9 @@ class SourceFinder {
  public:
   Result<> add(const JobRequest& request) {
     for (const SentFile& file : request.launch.transfer ? sources_of(request.launch) : std::vector<SentFile>{}) {
-      if (!is_url(file.source)) {
+      // What is there now may be left from an earlier run of the job that this one waits for.
+      const bool is_made_later = file.may_come_later && !file.name.empty() && !request.dependencies.empty();
+      if (!is_url(file.source) && !is_made_later) {
         TRY(add_for_each_task(request, file));
       }
     }

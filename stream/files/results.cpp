@@ -17,7 +17,11 @@ class ResultFinder {
  public:
   ResultFinder(const RunFiles& run, bool limited) : run_(run), limited_(limited) {
     for (Entry& entry : run.sent().entries) {
-      sent_[entry.name] = {entry.size, entry.modified};
+      if (entry.is_folder) {
+        sent_folders_.insert(std::move(entry.name));
+      } else {
+        sent_[entry.name] = {entry.size, entry.modified};
+      }
     }
   }
 
@@ -103,13 +107,16 @@ class ResultFinder {
         results_.skipped.push_back(fmt::format("{} is not fetched: it {}", printable(name), why));
       }
     };
-    return TreeWalk{.visit = std::move(visit), .skip = skip, .stays_inside = true}.from(root);
+    // A folder that the job names comes with all that its links lead to.
+    return TreeWalk{.visit = std::move(visit), .skip = skip, .stays_inside = root == run_.directory()}.from(root);
   }
 
-  // A file that is as it was sent would only undo what its owner has done to the original since.
+  // A file that is as it was sent would only undo what its owner has done to the original since. A folder's
+  // original may be a link, in whose place no folder can be made.
   [[nodiscard]] bool is_new(const Entry& entry) const {
     const auto sent = sent_.find(entry.name);
     return !taken_.contains(beneath(run_.directory(), entry.name)) &&
+           !(entry.is_folder && sent_folders_.contains(entry.name)) &&
            (sent == sent_.end() || sent->second != std::pair{entry.size, entry.modified});
   }
 
@@ -133,6 +140,7 @@ class ResultFinder {
   const RunFiles& run_;
   bool limited_;
   std::map<std::string, std::pair<std::uint64_t, Time>> sent_;
+  std::set<std::string> sent_folders_;
   std::set<std::string> taken_;
   Volume volume_{"the results"};
   bool is_past_limit_ = false;

@@ -45,9 +45,7 @@ class RunTransfer {
       return {};
     }
     files_.mark_ended();
-    // The next attempt starts from the sent files, and makes its own results.
-    const bool runs_again = outcome.interrupted() && order_.job.request.requeue;
-    const Results results = runs_again ? Results{} : Results::of(files_, true);
+    const Results results = gives_results(outcome) ? Results::of(files_, true) : Results{};
     worker::TransferReport report = judge(results, outcome);
     Shortfall shortfall;
     const auto sending = [&](const std::function<Result<Shortfall>(HostLink&)>& send) {
@@ -85,6 +83,17 @@ class RunTransfer {
   }
 
  private:
+  [[nodiscard]] bool gives_results(const Outcome& outcome) const {
+    // The next attempt starts from the sent files, and makes its own results.
+    if (outcome.interrupted() && order_.job.request.requeue) {
+      return false;
+    }
+    // Results that the user has not chosen by a pattern are HTCondor's, where half-made ones replace nothing.
+    const Transfer& transfer = names_.transfer();
+    return outcome.ending == Ending::exited || outcome.ending == Ending::signalled || transfer.in_place ||
+           std::ranges::count(transfer.fetch, Pick::matching, &FetchedFiles::pick) > 0;
+  }
+
   // A job that has failed is expected to lack results.
   worker::TransferReport judge(const Results& results, const Outcome& outcome) {
     worker::TransferReport report;

@@ -10,7 +10,6 @@
 #include "common/system/files.h"
 #include "common/text/strings.h"
 #include "stream/files/destination.h"
-#include "stream/files/spool.h"
 
 namespace allot::stream {
 namespace {
@@ -34,6 +33,9 @@ Result<Fd> open_content(const Bundle& bundle, const ReadContent& wanted) {
 Result<Farewell> SubmitHost::serve() {
   while (!farewell_) {
     const FileRequest request = TRY(wire_.receive<FileRequest>(most_bytes_of_a_request));
+    if (const std::optional<Receipt> receipt = std::exchange(receipt_, std::nullopt)) {
+      receipt->remove();  // the node asks nothing more until it has heard the reply
+    }
     TRY(std::visit([this](const auto& body) { return on(body); }, request.body));
   }
   return *farewell_;
@@ -47,15 +49,17 @@ Result<Listing> SubmitHost::listing_of(std::uint32_t source) {
   if (source >= sources_.size()) {
     return fail("the job has no such file to send");
   }
-  const Bundle bundle = TRY(Bundle::open(names_.cluster(), names_.transfer().bundle));
+  const Bundle bundle = TRY(Bundle::create(names_.cluster(), names_.transfer().bundle));
   const std::string path = TRY(names_.path_of(sources_[source].source));
   if (Result<Listing> listing = bundle.listing_of(path); listing || listing.error().fault != Fault::not_found) {
     return listing;
   }
-  // It was not there at submission, or its name was not known.
+  // It was not there at submission, or its name was not known, or the job has been requeued since it was removed.
   Volume volume{"the files to send"};
   std::vector<std::string> skipped;
-  TRY(bundle.add({TRY(SourceTree::read(path, volume, skipped))}, progress_));
+  SourceTree tree = TRY(SourceTree::read(path, volume, skipped));
+  TRY(sources_[source].may_come_later ? Result<>{} : tree.check_unchanged_since(names_.job().submitted));
+  TRY(bundle.add({std::move(tree)}, progress_));
   return bundle.listing_of(path);
 }
 
@@ -118,12 +122,26 @@ void SubmitHost::publish_arrived() {
   std::map<std::string, int> folders;
   for (Arrived* one : synced) {
     note_failure(one->file.publish(one->entry));
+    spare_if_output(one->file);
     folders.emplace(one->file.folder().path(), one->file.folder().fd());
   }
   for (const auto& [path, folder] : folders) {
     note_failure(::fsync(folder) == 0 || errno == EINVAL ? Result<>{} : fail_errno("write", path));
   }
   arrived_.clear();
+}
+
+// A result may have the name of the job's output, which is then added to it.
+void SubmitHost::spare_if_output(const WholeFile& result) {
+  for (const Stream stream : {Stream::output, Stream::error}) {
+    const std::string path = names_.path_of(names_.launch().file_for(stream)).value_or("");
+    struct stat output{};
+    struct stat published{};
+    if (::stat(path.c_str(), &output) == 0 && ::stat(result.path().c_str(), &published) == 0 &&
+        is_same_file(output, published)) {
+      outputs_written_.insert(path);
+    }
+  }
 }
 
 void SubmitHost::note_failure(const Result<>& outcome) {
@@ -164,6 +182,10 @@ Result<> SubmitHost::on(const PutOutput& request) {
   if (limits_ == Limits::apply) {
     TRY(Volume{"its output"}.add({.size = request.size}));
   }
+  if (receipt_.emplace(names_.cluster(), names_.run(), request.stream).is_signed()) {
+    TRY(wire_.receive_bytes(request.size, [](std::string_view /*bytes*/) { return Result<>{}; }));
+    return reply({});
+  }
   const Result<std::string> path = names_.path_of(names_.launch().file_for(request.stream));
   const Result<Fd> file = path ? open_output(request.stream, *path) : fail(path.error());
   const off_t size_before = file ? ::lseek(file->get(), 0, SEEK_END) : 0;
@@ -178,6 +200,8 @@ Result<> SubmitHost::on(const PutOutput& request) {
   }
   if (file && (!written || !received)) {
     std::ignore = ::ftruncate(file->get(), size_before);  // all of it will come again
+  } else if (file) {
+    receipt_->sign();
   }
   return received ? reply(written) : received;
 }

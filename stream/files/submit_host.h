@@ -6,6 +6,7 @@
 
 #include "stream/files/messages.h"
 #include "stream/files/run_names.h"
+#include "stream/files/spool.h"
 #include "stream/files/tree.h"
 #include "stream/files/whole_file.h"
 #include "stream/files/wire.h"
@@ -42,6 +43,7 @@ class SubmitHost {
   Result<> reply(const Result<>& outcome);
   Result<Listing> listing_of(std::uint32_t source);
   void publish_arrived();
+  void spare_if_output(const WholeFile& result);
   void note_failure(const Result<>& outcome);
   Result<Fd> open_output(Stream stream, const std::string& path);
   std::vector<std::string> inputs();
@@ -54,8 +56,9 @@ class SubmitHost {
   Volume volume_{"the results"};
   std::vector<Arrived> arrived_;  // they are synced together, which costs little more than one
   std::optional<Error> failure_;
-  std::set<std::string> outputs_written_;
+  std::set<std::string> outputs_written_;  // so not to be emptied
   std::optional<Farewell> farewell_;
+  std::optional<Receipt> receipt_;  // of the last request
 };
 
 }  // namespace allot::stream

@@ -90,9 +90,14 @@ WholeFile::~WholeFile() {
 
 Result<> WholeFile::write(std::string_view bytes) {
   TRY(write_piece(fd(), path_, bytes));
-  if (unsynced_ += bytes.size(); unsynced_ >= 32U << 20U) {
-    unsynced_ = 0;
-    ::sync_file_range(fd(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  constexpr off_t step = 4U << 20U;
+  for (size_ += static_cast<off_t>(bytes.size()); size_ - queued_ >= step; queued_ += step) {
+    ::sync_file_range(fd(), queued_, step, SYNC_FILE_RANGE_WRITE);
+    // An error that this reports, a later sync does not.
+    if (queued_ > 0 && ::sync_file_range(fd(), queued_ - step, step, SYNC_FILE_RANGE_WAIT_BEFORE) != 0 &&
+        errno != ENOSYS) {
+      return fail_errno("write", path_);
+    }
   }
   return {};
 }

@@ -42,7 +42,7 @@ class WholeFile {
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const Folder& folder() const { return folder_; }
 
-  // Also starts the writing to disk, so that a sync has little left to wait for.
+  // Keeps pace with the disk, so that no sync has much to wait for, the master's least of all.
   Result<> write(std::string_view bytes);
   // With the mode and the time of `like`. Nothing is synced.
   Result<> publish(const Entry& like);
@@ -56,7 +56,8 @@ class WholeFile {
   std::string working_name_;
   Fd file_;  // until it is published
   bool has_working_name_ = false;
-  std::uint64_t unsynced_ = 0;
+  off_t size_ = 0;
+  off_t queued_ = 0;  // for the disk
 };
 
 }  // namespace allot::stream

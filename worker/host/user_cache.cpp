@@ -7,6 +7,7 @@
 
 #include "common/model/try.h"
 #include "common/system/files.h"
+#include "common/system/log.h"
 #include "worker/host/remove_tree.h"
 
 namespace allot::worker {
@@ -52,9 +53,23 @@ std::string find_user_cache(const StateDirectory& state, Uid owner) {
 }
 
 void remove_user_caches(const StateDirectory& state) {
-  if (const std::string caches = noted_caches(state); !caches.empty()) {
-    remove_tree(caches);
+  const std::string caches = noted_caches(state);
+  if (caches.empty()) {
+    return;
   }
+  for (const std::string& user : list_directory(caches)) {
+    const std::string cache = path_from(caches, user);
+    for (const std::string& name : list_directory(cache)) {
+      const std::string path = path_from(cache, name);
+      if (name != "runs") {
+        remove_tree(path);
+      } else if (::rmdir(path.c_str()) != 0) {
+        log::warning("results that were not delivered are left in {}", path);
+      }
+    }
+    ::rmdir(cache.c_str());
+  }
+  ::rmdir(caches.c_str());
 }
 
 }  // namespace allot::worker

@@ -16,6 +16,7 @@ Result<std::string> make_user_cache(const StateDirectory& state, const std::stri
 // Empty if no user has one.
 std::string find_user_cache(const StateDirectory& state, Uid owner);
 
+// All but the results that were not delivered.
 void remove_user_caches(const StateDirectory& state);
 
 // Where a job with sent files runs. Until they are delivered, its output and errors are beside that.
