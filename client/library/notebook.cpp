@@ -27,13 +27,24 @@ fi
 command -v jupyter-lab >/dev/null || { echo "allot: there is no jupyter-lab on the job's PATH" >&2; exit 127; }
 
 JUPYTER_TOKEN=$(cat "$ALLOT_NOTEBOOK_TOKEN_FILE") || exit 1
-export JUPYTER_TOKEN JUPYTER_RUNTIME_DIR="$TMPDIR/jupyter"
+# TMPDIR may be too long for a socket's address, and this descriptor is a short way there. Kernels take it only if they
+# must, since one that starts a container of its own cannot.
+exec 9<"$TMPDIR"
+runtime=$TMPDIR
+[ $(printf %s "$runtime" | wc -c) -le 48 ] || runtime=/proc/$$/fd/9
+export JUPYTER_TOKEN JUPYTER_RUNTIME_DIR="$runtime/jupyter"
 # Jobs that are submitted from the notebook do not inherit these.
 ALLOT_JOB_VARIABLES="$ALLOT_JOB_VARIABLES JUPYTER_TOKEN JUPYTER_RUNTIME_DIR"
 
-# TMPDIR may be too long for a socket's address. Jupyter refuses a socket beside any port but its default.
+# Any user of the node could read a kernel's output from its TCP port. Jupyter refuses a setting that is given twice.
+case "$*" in
+  *KernelManager.transport*) ;;
+  *) set -- --KernelManager.transport=ipc "$@" ;;
+esac
+
+# Jupyter refuses a socket beside any port but its default.
 exec jupyter-lab --no-browser --allow-root --sock=/proc/self/fd/9/jupyter.sock --port=8888 \
-  --ServerApp.allow_remote_access=True --ServerApp.base_url="$ALLOT_NOTEBOOK_PATH" "$@" 9<"$TMPDIR"
+  --ServerApp.allow_remote_access=True --ServerApp.base_url="$ALLOT_NOTEBOOK_PATH" "$@"
 )";
 
 }  // namespace

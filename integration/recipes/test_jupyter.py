@@ -1,10 +1,15 @@
 """The recipe for Jupyter, with JupyterLab in Chromium."""
 
+import contextlib
+import json
 import signal
 import urllib.parse
+import urllib.request
+import uuid
 from pathlib import Path
 
 import pytest
+import websocket
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
@@ -86,8 +91,7 @@ def test_one_command_leads_to_a_kernel_on_a_gpu_which_outlives_the_master_and_th
 
 
 def test_its_token_shows_nowhere_and_an_interrupt_ends_it(lab, amy, bob):
-    private = "--KernelManager.transport=ipc"
-    command = lab.spawn("allot", "notebook", "--", private, user=amy, env={"SSH_CONNECTION": "set"})
+    command = lab.spawn("allot", "notebook", user=amy, env={"SSH_CONNECTION": "set"})
     address = urllib.parse.urlsplit(next_line(command.stdout).strip())
     token, job = address.query.removeprefix("token="), lab.jobs()[-1]["id"]
 
@@ -98,8 +102,6 @@ def test_its_token_shows_nowhere_and_an_interrupt_ends_it(lab, amy, bob):
     assert [status(address.query, amy), status("", amy), status(address.query, bob)] == ["200", "403", "000"]
     lab.run("curl", "-s", f"http://{address.netloc}/missing?{address.query}", user=amy)  # which Jupyter logs
     assert lab.run("ss", "-Hltn").stdout.split()[3::5] == [address.netloc]
-    lab.run("curl", "-sfX", "POST", f"http://{address.netloc}/api/kernels?{address.query}", user=amy)
-    wait_until(lambda: "-ipc-" in lab.run("ss", "-Hlx").stdout, "a kernel to listen")
 
     listings = f"""ps axww; cat allot-{job}.out; allot status {job}; allot status --json; allot events --json
         (eval "$(allot env slurm)"; scontrol show job; scontrol write batch_script {job} -; squeue --json)
@@ -115,6 +117,60 @@ def test_its_token_shows_nowhere_and_an_interrupt_ends_it(lab, amy, bob):
     assert f"ssh -N -L {address.port}:{address.netloc}" in command.communicate(timeout=PATIENCE)[1]
     assert command.returncode == 0
     lab.wait_for(job, "cancelled")
+
+
+class Kernel:
+    """A new one, driven as JupyterLab does."""
+
+    def __init__(self, address):
+        self.address = urllib.parse.urlsplit(address.strip())
+        self.path = f"/api/kernels/{json.loads(self.post('/api/kernels'))['id']}"
+
+    def post(self, path):
+        url = self.address._replace(path=path).geturl()
+        with urllib.request.urlopen(url, b"", PATIENCE) as reply:
+            return reply.read()
+
+    def results(self, code):
+        """What it prints, and the names of its errors, as they come."""
+        url = self.address._replace(scheme="ws", path=f"{self.path}/channels").geturl()
+        header = {"msg_id": str(uuid.uuid4()), "msg_type": "execute_request", "session": "test", "version": "5.3"}
+        request = {"header": header, "parent_header": {}, "metadata": {}, "content": {"code": code, "silent": False}}
+        with contextlib.closing(websocket.create_connection(url, PATIENCE)) as channels:
+            channels.send(json.dumps({**request, "channel": "shell"}))
+            for message in map(json.loads, channels):
+                if message["msg_type"] in ("stream", "error"):
+                    yield message["content"].get("ename") or message["content"]["text"].strip()
+
+
+SHOW_TRANSPORT = "print(get_ipython().kernel.parent.transport)"
+
+
+@pytest.mark.parametrize("long_tmpdir", [False, True])
+def test_kernels_are_on_private_sockets_and_can_be_interrupted_and_restarted(lab, bob, long_tmpdir):
+    if long_tmpdir:
+        (scratch := lab.root / ("long" * 25)).mkdir()
+        scratch.chmod(0o1777)
+        lab.apply(f'scratch_directory = "{scratch}"\n{SITE}')
+    kernel = Kernel(next_line(lab.spawn("allot", "notebook").stdout))
+    assert next(kernel.results(f"kept = 1; {SHOW_TRANSPORT}")) == "ipc"
+    tmpdir = lab.allot("attach", "notebook", "printenv", "TMPDIR").stdout.strip()
+    sockets = list(Path(tmpdir).rglob("kernel-*-ipc-*"))
+    assert len(sockets) == 5
+    assert "denied" in lab.run("stat", sockets[0], user=bob, check=False).stderr
+
+    sleeping = kernel.results("import time; print('asleep', flush=True); time.sleep(1000)")
+    assert next(sleeping) == "asleep"
+    kernel.post(f"{kernel.path}/interrupt")
+    assert next(sleeping) == "KeyboardInterrupt"
+    sleeping.close()
+    kernel.post(f"{kernel.path}/restart")
+    assert next(kernel.results("print('kept' in dir())")) == "False"
+
+
+def test_a_kernel_that_needs_ports_can_have_them(lab):
+    command = lab.spawn("allot", "notebook", "--", "--KernelManager.transport=tcp")
+    assert next(Kernel(next_line(command.stdout)).results(SHOW_TRANSPORT)) == "tcp"
 
 
 def test_a_jupyter_that_only_the_login_shell_knows_is_found_and_may_shut_itself_down(lab):
@@ -155,5 +211,8 @@ def test_in_a_container_it_is_the_images(start_cluster, amy, runtime):
         (image / "bin/jupyter-lab").symlink_to(environment / "bin/jupyter-lab")
         mounts = [f"--mount={path}:{path}:ro" for path in (environment, "/lib", "/lib64") if Path(path).exists()]
         command = cluster.spawn("allot", "notebook", "--container", image, *mounts, "--", "/etc", user=amy)
-        contents = next_line(command.stdout).strip().replace("/lab?", "/api/contents/marker?")
+        address = next_line(command.stdout).strip()
+        contents = address.replace("/lab?", "/api/contents/marker?")
         assert MARKER in cluster.run("curl", "-sf", contents, user=amy).stdout
+        cluster.run("curl", "-sfX", "POST", address.replace("/lab?", "/api/kernels?"), user=amy)
+        wait_until(lambda: "-ipc-5" in cluster.run("ss", "-Hlx").stdout, "a kernel to listen")
