@@ -91,6 +91,16 @@ def test_nobody_else_gets_in(lab, work, bob):
         assert words in result.stderr
 
 
+def test_a_suspended_job_is_refused_at_once(lab, home, amy):
+    job, port = start_echo_job(lab, "asleep", user=amy)
+    lab.allot("suspend", job)
+    wait_until(lambda: "suspended" in lab.allot("status", job).stdout, "it to be suspended")
+    assert f"job {job} is suspended" in run(home, "ssh", "asleep.allot", "true", check=False).stderr
+    assert f"job {job} is suspended" in lab.refused("forward", job, f"0:{port}", user=amy)
+    lab.allot("continue", job)
+    assert run(home, "ssh", "asleep.allot", "echo in").stdout == "in\n"
+
+
 def test_roots_job_is_entered_as_root(lab):
     job, _ = start_echo_job(lab, "roots")
     config = lab.write("root.conf", lab.allot("ssh-config").stdout, 0o644)
@@ -131,6 +141,19 @@ def test_a_session_is_warned_before_the_time_limit(lab, home, amy):
     job, _ = start_echo_job(lab, "brief", "--time", "20s", user=amy)
     result = run(home, "ssh", "brief.allot", "sleep 1000", check=False)
     assert result.stderr.startswith(f"allot: job {job} reaches its time limit in")
+
+
+@long
+def test_the_proxy_does_not_wait_for_the_master_for_ever_once_ssh_has_gone(start_cluster, amy):
+    cluster = start_cluster(SITE)
+    start_echo_job(cluster, "left", user=amy)
+    ssh = cluster.spawn("ssh", "left.allot", "echo; cat", user=amy, env=home_of(cluster, amy).env)
+    next_line(ssh.stdout)
+    proxy = int(cluster.run("pgrep", "-P", ssh.pid).stdout)
+    cluster.kill(cluster.master_pid())
+    ssh.kill()
+    wait_until(lambda: not is_alive(proxy), "the proxy to end")
+    cluster.up()
 
 
 @long

@@ -1,7 +1,7 @@
 #include "client/commands/entries.h"
 #include "client/commands/reach/forwarder.h"
+#include "client/commands/reach/helper_step.h"
 #include "client/output/console.h"
-#include "client/steps/running_task.h"
 #include "common/model/try.h"
 #include "common/system/tcp.h"
 #include "common/text/strings.h"
@@ -30,7 +30,7 @@ class ForwardCommand : public Command {
       return bad_usage(fmt::format("{} is not LOCAL:PORT", in_quotes(line.operands.back())),
                        "give two ports up to 65535, such as 8080:80");
     }
-    const ListedTask task = TRY(find_running_task(line.operands.front()));
+    const ListedTask task = TRY(find_task_to_reach(line.operands.front()));
     const Run& run = task.view.run.value();
     const std::string name = task.job.task_name(run.id.task);
     const Fd listener = TRY(listen_on_loopback(*local));

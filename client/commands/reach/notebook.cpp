@@ -4,13 +4,13 @@
 
 #include "client/commands/entries.h"
 #include "client/commands/reach/forwarder.h"
+#include "client/commands/reach/helper_step.h"
 #include "client/dialects/dialect.h"
 #include "client/library/submission.h"
 #include "client/options/request_options.h"
 #include "client/output/console.h"
 #include "client/steps/allocation.h"
 #include "client/steps/interrupt_watch.h"
-#include "client/steps/running_task.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
 #include "common/system/tcp.h"
@@ -63,7 +63,7 @@ class NotebookCommand : public Command {
     }
     const Fd listener = TRY(listen_on_loopback(port_));
     if (attach_) {
-      return serve(listener, TRY(find_running_task(*attach_)));
+      return serve(listener, TRY(find_task_to_reach(*attach_)));
     }
     TRY(request_.adjust(submission.payload.context));
     submission.jobs.front() = std::move(request_.job);

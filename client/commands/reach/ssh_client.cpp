@@ -1,13 +1,19 @@
 // What ssh runs on the user's side. ssh_server.cpp is the job's side.
 
+#include <poll.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cctype>
+#include <csignal>
+#include <cstdlib>
+#include <thread>
 
 #include "client/commands/entries.h"
 #include "client/commands/reach/helper_step.h"
 #include "client/output/console.h"
-#include "client/steps/running_task.h"
 #include "common/model/try.h"
+#include "common/system/event_loop.h"
 #include "common/system/host.h"
 #include "common/system/process.h"
 #include "common/text/strings.h"
@@ -16,6 +22,7 @@ namespace allot {
 namespace {
 
 constexpr std::string_view job_domain = ".allot";
+constexpr Duration longest_stay_after_ssh = std::chrono::minutes{1};
 
 Result<std::string> parse_login_host(const std::string& text) {
   const auto is_plain = [](unsigned char letter) {
@@ -63,6 +70,20 @@ class SshConfigCommand : public Command {
   std::string via_;
 };
 
+// A step waits without limit for a master that is away, and once ssh has gone nobody is left to interrupt it.
+void exit_some_time_after_ssh() {
+  const SignalMaskKeeper mask;
+  sigset_t all;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_BLOCK, &all, nullptr);  // signals are the step's to take
+  std::thread{[] {
+    if (pollfd output{.fd = STDOUT_FILENO}; ::poll(&output, 1, -1) == 1) {
+      std::this_thread::sleep_for(longest_stay_after_ssh);
+      std::_Exit(EXIT_FAILURE);
+    }
+  }}.detach();
+}
+
 class SshProxyCommand : public Command {
   Usage usage() override {
     return {.operands = "NAME.allot", .description = "Joins its standard input and output to an sshd inside the job."};
@@ -72,8 +93,9 @@ class SshProxyCommand : public Command {
     if (line.operands.size() != 1 || !lower(line.operands.front()).ends_with(job_domain)) {
       return bad_usage("this is for ssh to run", "see `allot ssh-config --help`");
     }
+    exit_some_time_after_ssh();
     const std::string& host = line.operands.front();
-    const ListedTask task = TRY(find_running_task(host.substr(0, host.size() - job_domain.size())));
+    const ListedTask task = TRY(find_task_to_reach(host.substr(0, host.size() - job_domain.size())));
     return TRY(run_helper_step(task, "ssh", {"ssh-server"})).shell_status();
   }
 };
