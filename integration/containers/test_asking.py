@@ -81,3 +81,20 @@ def test_each_dialect_names_its_image(start_cluster, script, image):
         lines = cluster.allot("submit", "--dry-run", cluster.write("job", f"{text}\n")).stdout.splitlines()
         (line,) = (line for line in lines if line.startswith("Container"))
         assert line.endswith(image)
+
+
+def test_the_variables_of_pyxis_count_where_no_option_does(start_cluster):
+    cluster = start_cluster(up=False)
+
+    def shown(directives, **variables):
+        script = cluster.write("job", f"#!/bin/sh\n#SBATCH -n1 {directives}\n")
+        env = {f"PYXIS_CONTAINER_{name}": value for name, value in variables.items()}
+        return cluster.allot("submit", "--dry-run", script, env=env).stdout
+
+    text = shown("", IMAGE="ubuntu", MOUNTS="/from-variable:/b")
+    assert "docker://ubuntu" in text
+    assert "/from-variable" in text
+    text = shown("--container-image=debian --container-mounts=/a", IMAGE="ubuntu", MOUNTS="/from-variable:/b")
+    assert "docker://debian" in text
+    assert "/from-variable" not in text
+    assert "Container" not in shown("", MOUNTS="/from-variable:/b")

@@ -4,6 +4,7 @@
 
 #include "client/library/containers.h"
 #include "common/model/try.h"
+#include "common/system/host.h"
 #include "common/text/lists.h"
 #include "common/text/strings.h"
 
@@ -81,6 +82,23 @@ Result<> ContainerOptions::adjust(Context& context, const std::optional<Containe
     keep_in_container(context, name);
   }
   return {};
+}
+
+std::vector<Given> container_options_from_environment(const std::optional<Container>& container) {
+  const Container asked = container.value_or(Container{});
+  std::vector<Given> given;
+  const auto take = [&](const std::string& setting, bool is_open) {
+    const std::string variable = "PYXIS_CONTAINER_" + upper(setting);
+    if (const std::string value = environment_variable(variable.c_str()).value_or(""); is_open && !value.empty()) {
+      given.push_back({.name = "--container-" + setting, .values = {value}, .origin = variable});
+    }
+  };
+  take("image", asked.image.empty());
+  if (!asked.image.empty() || !given.empty()) {
+    take("mounts", asked.mounts.empty());
+    take("workdir", asked.directory.empty());
+  }
+  return given;
 }
 
 }  // namespace allot::slurm

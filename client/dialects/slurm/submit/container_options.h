@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "client/options/command.h"
 #include "common/model/launch.h"
@@ -20,5 +21,8 @@ class ContainerOptions {
   Words kept_variables_;
   std::string name_;
 };
+
+// What pyxis's variables say, where the options have been silent. With no image from either, they say nothing.
+[[nodiscard]] std::vector<Given> container_options_from_environment(const std::optional<Container>& container);
 
 }  // namespace allot::slurm

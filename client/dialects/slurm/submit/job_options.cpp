@@ -405,7 +405,8 @@ Result<> JobOptions::apply(const Options& options, std::span<const Given> given)
 
 Result<> JobOptions::apply(const Options& options, const Components& components) {
   if (components.size() == 1) {
-    return apply(options, components.front());
+    TRY(apply(options, components.front()));
+    return apply(options, container_options_from_environment(job.launch.container));
   }
   std::optional<Duration> longest;
   Counts licenses;
@@ -426,7 +427,7 @@ Result<> JobOptions::apply(const Options& options, const Components& components)
   }
   job.demand.time_limit = longest;
   job.demand.counted = std::move(licenses);
-  return {};
+  return apply(options, container_options_from_environment(job.launch.container));
 }
 
 // Makes each component a part, and returns their variables.
