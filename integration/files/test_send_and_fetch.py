@@ -210,6 +210,14 @@ def test_sizes_past_the_limit_are_refused_at_once_and_lose_nothing(lab):
     assert (lab.work / "here/small").read_text() == "1\n"
 
 
+def test_output_that_cannot_go_to_its_own_place_is_fetched_into_another(lab):
+    lab.write("file", "", 0o644)
+    job = lab.submit_shell("echo said | tee result", "--fetch", "result", "-o", lab.work / "file/log")
+    assert "allot fetch" in lab.wait_for(job, "failed")["reason"]
+    lab.allot("fetch", job, "--into", "here")
+    assert (lab.work / "here/log").read_text() == "said\n"
+
+
 def test_a_misspelt_pattern_loses_nothing(lab):
     job = lab.submit_shell("echo 1 >result", "--fetch", "reslut")
     assert "nothing matches --fetch 'reslut'" in lab.wait_for(job, "completed")["reason"]

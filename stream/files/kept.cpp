@@ -2,6 +2,7 @@
 
 #include "client/library/client.h"
 #include "common/model/try.h"
+#include "common/system/files.h"
 #include "common/text/lists.h"
 #include "common/text/strings.h"
 #include "stream/files/send_back.h"
@@ -16,6 +17,21 @@ Job with_patterns(Job job, const std::vector<std::string>& patterns) {
         patterns, [](const std::string& pattern) { return FetchedFiles{.source = pattern_literal(pattern)}; });
   }
   return job;
+}
+
+// What the job sends outside its directory comes there too, since that other place may be what failed.
+void redirect_into(const std::string& directory, Launch& launch) {
+  launch.directory = directory;
+  const auto keep_inside = [](std::string& path) {
+    if (path != "/dev/null" && (path.starts_with('/') || path.starts_with("..") || path.starts_with("{home}"))) {
+      path = path.ends_with('/') || base_name(path) == ".." ? "." : base_name(path);
+    }
+  };
+  keep_inside(launch.output);
+  keep_inside(launch.error);
+  for (FetchedFiles& files : launch.transfer->fetch) {
+    keep_inside(files.target);
+  }
 }
 
 }  // namespace
@@ -52,7 +68,7 @@ Result<> give_kept(const api::FetchKept& service, const Serving& serving, Caller
 Result<> take_kept(const FetchOrder& order) {
   Job job = with_patterns(order.job, order.patterns);
   if (!order.into.empty()) {
-    job.request.launch.directory = order.into;
+    redirect_into(order.into, job.request.launch);
   }
   RunNames names{job, order.run, ClusterDirectory{order.cluster_directory}};
   const api::OpenStream request{.task = order.run.id.task, .service = {api::FetchKept{order.patterns}}};
