@@ -5,6 +5,7 @@ import http.client
 import json
 import ssl
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -137,6 +138,20 @@ def test_from_another_address_a_users_token_needs_tls(start_cluster):
         assert renewed.get(f"/jobs/{job}")["state"] == "completed"
 
 
+def flood_until_refused(flooder):
+    """On many connections at once, since on a busy machine one alone stays below the rate."""
+
+    def refusal_in_a_round():
+        replies = list(pool.map(lambda _: flooder.call("GET", "/none"), range(128)))
+        refusals.extend(reply for reply in replies if reply.status == 429)
+        return refusals
+
+    refusals = []
+    with ThreadPoolExecutor(32) as pool:
+        wait_until(refusal_in_a_round, "a refusal")
+    return refusals[0]
+
+
 @long
 def test_one_users_flood_and_streams_are_bounded_and_keep_nobody_else_out(cluster, viewer, api, karen):
     greedy = viewer.signed_in(cluster, user=karen)
@@ -146,7 +161,6 @@ def test_one_users_flood_and_streams_are_bounded_and_keep_nobody_else_out(cluste
         with api.open("/events?follow=true") as others:
             assert others.status == 200
     for flooder in (viewer, replace(viewer, token="allot_wrong")):
-        refusal = next(reply for _ in range(100_000) if (reply := flooder.call("GET", "/none")).status == 429)
-        assert refusal.headers["Retry-After"]
+        assert flood_until_refused(flooder).headers["Retry-After"]
         assert api.call("GET", "/me").status == 200
     wait_until(lambda: viewer.call("GET", "/nodes").status == 200, "the rate to recover")
