@@ -7,6 +7,7 @@
 
 #include "client/library/client.h"
 #include "client/library/context.h"
+#include "client/library/master_release.h"
 #include "client/library/sent_files.h"
 #include "client/library/shared_files.h"
 #include "common/model/try.h"
@@ -45,6 +46,7 @@ Result<api::Submitted> send_in_chunks(Client& client, Submission submission, boo
   for (const JobRequest& job : submission.jobs) {
     needs |= needed_of_master_by(job);
   }
+  TRY(check_master_reads(client, needs));
   std::span<JobRequest> left{submission.jobs};
   api::Submitted all{.incomplete = true};
   while (all.incomplete) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "client/library/jobs.h"
+#include "client/library/master_release.h"
 #include "client/library/shared_files.h"
 #include "client/library/submission.h"
 #include "client/output/console.h"
@@ -284,6 +285,7 @@ Result<Outcome> run_in_foreground(Client& client, JobId task, const Step& step, 
   // A job outlives the daemons, so its script must not fail just because it starts a step while one is away.
   client.expect_cluster();
   client.persist();
+  TRY(check_master_reads(client, needed_by(step.request)));
   const StepLayout layout = TRY(open_step(client, task, step));
   if (step.on_layout) {
     step.on_layout(layout);

@@ -113,3 +113,14 @@ def test_a_supervisor_of_the_release_gets_no_further_job(old, programs):
     old.wait_for(first, "completed")
     assert old.output(second).strip() != supervisor
     wait_until(lambda: not is_alive(int(supervisor)), "the old supervisor to leave")
+
+
+def test_an_old_master_runs_nothing_outside_its_container_or_without_its_files(old, programs):
+    job = old.start(old.gate())["id"]
+    install(programs, old)
+    old.write("input", "")
+    for options in (["--container", "docker://debian"], ["--send", "input"]):
+        assert "the master does not support" in old.refused("submit", *options, "--", "true")
+    step = old.refused("run", "--container", "docker://debian", "--", "true", env={"ALLOT_TASK_NUMBER": str(job)})
+    assert "the master does not support" in step
+    assert len(old.jobs()) == 1

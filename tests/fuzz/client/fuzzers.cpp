@@ -3,8 +3,11 @@
 namespace allot::fuzz {
 
 std::vector<Fuzzer> fuzzers() {
-  return {{"values", value_parsers}, {"files", file_parsers}, {"scripts", script_parsers}, {"options", option_parsers},
- {"bodies", body_parsers}};
+  return {{"values", value_parsers},
+          {"files", file_parsers},
+          {"scripts", script_parsers},
+          {"options", option_parsers},
+          {"bodies", body_parsers}};
 }
 
 }  // namespace allot::fuzz
