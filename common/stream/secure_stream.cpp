@@ -110,7 +110,7 @@ SecureStream::~SecureStream() {
   }
 }
 
-Result<> SecureStream::write(std::string_view record) { return send_all(fd(), record) ? Result<>{} : broken(); }
+Result<> SecureStream::write(std::string_view record) const { return send_all(fd(), record) ? Result<>{} : broken(); }
 
 Result<> SecureStream::send(std::string_view bytes) {
   for (std::size_t at = 0; at < bytes.size(); at += StreamCipher::most_bytes) {

@@ -56,7 +56,7 @@ class SecureStream {
  private:
   SecureStream(Fd socket, StreamCipher cipher) : socket_(std::move(socket)), cipher_(std::move(cipher)) {}
   static Result<SecureStream> greet(Fd relay, const api::StreamPass& pass, StreamEnd end);
-  Result<> write(std::string_view record);
+  [[nodiscard]] Result<> write(std::string_view record) const;
 
   Fd socket_;
   StreamCipher cipher_;

@@ -12,7 +12,9 @@ namespace {
 constexpr std::size_t length_bytes = 4;
 constexpr std::size_t tag_bytes = 16;
 
-const unsigned char* as_unsigned(const char* bytes) { return reinterpret_cast<const unsigned char*>(bytes); }
+const unsigned char* as_unsigned(std::span<const char> bytes) {
+  return reinterpret_cast<const unsigned char*>(bytes.data());
+}
 
 // It never shrinks, since growing it again would clear what is about to be overwritten.
 void grow_to(std::string& buffer, std::size_t size) { buffer.resize(std::max(buffer.size(), size)); }
@@ -21,7 +23,7 @@ void grow_to(std::string& buffer, std::size_t size) { buffer.resize(std::max(buf
 
 StreamCipher::Direction StreamCipher::Direction::make(const std::string& key, StreamEnd from, bool encrypts) {
   Direction direction{.context = {::EVP_CIPHER_CTX_new(), ::EVP_CIPHER_CTX_free}, .from = from};
-  invariant(::EVP_CipherInit_ex(direction.context.get(), ::EVP_aes_256_gcm(), nullptr, as_unsigned(key.data()), nullptr,
+  invariant(::EVP_CipherInit_ex(direction.context.get(), ::EVP_aes_256_gcm(), nullptr, as_unsigned(key), nullptr,
                                 encrypts ? 1 : 0) == 1,
             "OpenSSL has AES-GCM");
   return direction;
@@ -34,7 +36,7 @@ void StreamCipher::Direction::apply(std::string_view text) {
   auto* target = reinterpret_cast<unsigned char*>(&record[length_bytes]);
   int written = 0;
   invariant(::EVP_CipherInit_ex(context.get(), nullptr, nullptr, nullptr, nonce.data(), -1) == 1 &&
-                (text.empty() || ::EVP_CipherUpdate(context.get(), target, &written, as_unsigned(text.data()),
+                (text.empty() || ::EVP_CipherUpdate(context.get(), target, &written, as_unsigned(text),
                                                     static_cast<int>(text.size())) == 1),
             "AES-GCM takes any bytes");
 }
