@@ -95,7 +95,7 @@ Result<ContainerFiles> JobContainers::open(const ContainerOrder& order, const st
                  .fault = Fault::usage});
   }
   // A short name, since Podman puts sockets beneath it.
-  const ContainerFiles files{fmt::format("{}/.c{}", workspace, made_.size())};
+  ContainerFiles files{fmt::format("{}/.c{}", workspace, made_.size())};
   remove_tree(files.directory());
   Made& made = made_.emplace_back(std::move(encoded), files);
   const Fd report = TRY(make_container_files(files, made.order, owner));

@@ -314,7 +314,7 @@ Result<std::optional<ContainerFiles>> JobEnvironment::contain(Command& command, 
     of_job->directory.clear();  // the step has gone elsewhere
   }
   const Container container = *TRY(container_for(of_job, plan.container, plan.directory));
-  const ContainerFiles files = TRY(open_container(container, plan));
+  ContainerFiles files = TRY(open_container(container, plan));
 
   // What the job's description sets is meant for its program, whatever the image has.
   Labels variables{{container_kept_variables, value_in(command.environment, container_kept_variables)}};
@@ -397,7 +397,7 @@ std::optional<Outcome> JobEnvironment::reaped(pid_t pid, int status) {
     confinement_.drop_runtime(pid);
     return std::nullopt;
   }
-  const Outcome outcome = child.mapped().outcome(status, assignment_.node);
+  Outcome outcome = child.mapped().outcome(status, assignment_.node);
   const auto container = entering_.extract(pid);
   if (const auto failure =
           container && outcome.exit_code == not_entered_status ? failure_of(container.mapped()) : std::nullopt) {
