@@ -20,7 +20,7 @@ class JsonArray {
 };
 
 template <class Range, class Function>
-void print_json_array(const Range& items, Function json_of_item) {
+void print_json_array(const Range& items, const Function& json_of_item) {
   JsonArray array;
   for (const auto& item : items) {
     array.add(json_of_item(item));

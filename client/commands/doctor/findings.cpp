@@ -282,6 +282,7 @@ std::vector<Finding> check_disks(const Facts& facts) {
 // A site need have neither mail nor webhooks, so this is silent unless they fail.
 std::vector<Finding> check_deliveries(const Facts& facts) {
   std::vector<Finding> findings;
+  findings.reserve(facts.diagnosis.failing_deliveries.size());
   for (const auto& [webhook, since, waiting, cause] : facts.diagnosis.failing_deliveries) {
     findings.push_back(
         {.check = "notices",
