@@ -134,7 +134,8 @@ Result<> add_value(Arguments& arguments, const Input& input, const Value& value)
     default:
       break;
   }
-  if (!(value.is_array() && input.form != Form::value) && !(value.is_object() && input.form == Form::pairs)) {
+  const bool has_items = value.is_array() ? input.form != Form::value : value.is_object() && input.form == Form::pairs;
+  if (!has_items) {
     return give_one(value_in(input, value));
   }
   Words items = TRY(items_in(input, value, value_in));

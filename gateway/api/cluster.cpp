@@ -118,7 +118,8 @@ std::vector<Route> booking_routes() {
        .description = "As `allot book list --json`.",
        .gives = list_of("Booking"),
        .answer = [](RouteCall& call) -> Result<Reply> {
-         return reply_with(transformed(TRY(call.client.call(api::DescribeCluster{})).bookings, booking_shape()));
+         return reply_with(
+             transformed(TRY(call.client.call(api::DescribeCluster{})).bookings, std::cref(booking_shape())));
        }},
       {.method = "POST",
        .path = "/bookings",
@@ -175,7 +176,7 @@ std::vector<Route> cluster_routes() {
        .description = "As `allot nodes --json`.",
        .gives = list_of("Node"),
        .answer = [](RouteCall& call) -> Result<Reply> {
-         return reply_with(transformed(TRY(call.client.call(api::ListNodes{})).nodes, node_shape()));
+         return reply_with(transformed(TRY(call.client.call(api::ListNodes{})).nodes, std::cref(node_shape())));
        }},
       {.method = "POST",
        .path = "/nodes/{name}/drain",
@@ -198,7 +199,7 @@ std::vector<Route> cluster_routes() {
        .description = "As `allot shares --json`.",
        .gives = list_of("Share"),
        .answer = [](RouteCall& call) -> Result<Reply> {
-         return reply_with(transformed(TRY(call.client.call(api::ListShares{})).shares, share_shape()));
+         return reply_with(transformed(TRY(call.client.call(api::ListShares{})).shares, std::cref(share_shape())));
        }},
       {.method = "GET",
        .path = "/usage",

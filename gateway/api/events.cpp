@@ -94,7 +94,7 @@ Result<Reply> send_events(RouteCall& call) {
       query.after = page.position;
       page = TRY(call.client.call(query));
     }
-    Reply reply = reply_with(transformed(page.events, event_shape()));
+    Reply reply = reply_with(transformed(page.events, std::cref(event_shape())));
     reply.headers["Allot-Position"] = std::to_string(page.position);
     if (page.more) {
       link_to_next(reply, call.request, fmt::format("after={}", page.position), {"after", "since"});

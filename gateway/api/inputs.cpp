@@ -73,6 +73,14 @@ Form form_of(const Option& option) {
                                                                      : Form::value;
 }
 
+// The letters with which a value of this placeholder can begin. Empty: any.
+const char* beginnings_of(std::string_view kind) {
+  return kind == "N" || kind == "N[-M]" ? "0123456789"
+         : kind == "DURATION"           ? ".0123456789NUnu"
+         : kind == "SIZE"               ? ".0123456789Aa"
+                                        : "";
+}
+
 std::string with_replaced(std::string text, char from, char to) {
   std::ranges::replace(text, from, to);
   return text;
@@ -136,11 +144,7 @@ std::vector<Input> inputs_for(const Options& options) {
         inputs.push_back({.name = with_replaced(name.substr(2), '-', '_'),
                           .description = fmt::format("{}{}{}", kind, kind.empty() ? "" : ": ", option.help),
                           .form = form_of(option),
-                          .beginnings = has_sign                         ? "-+0123456789"
-                                        : kind == "N" || kind == "N[-M]" ? "0123456789"
-                                        : kind == "DURATION"             ? ".0123456789NUnu"
-                                        : kind == "SIZE"                 ? ".0123456789Aa"
-                                                                         : "",
+                          .beginnings = has_sign ? "-+0123456789" : beginnings_of(kind),
                           .least = has_sign ? INT32_MIN : 0});
       }
     }

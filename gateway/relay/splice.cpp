@@ -46,7 +46,9 @@ void Splice::move(End& from, End& to) {
     const ssize_t count = splice_some(from.socket, from.pipe.write);
     from.ended = count == 0 || (count < 0 && errno != EAGAIN);
     from.in_pipe = static_cast<std::size_t>(std::max<ssize_t>(count, 0));
-    if (from.moved < busy_after_bytes && (from.moved += from.in_pipe) >= busy_after_bytes) {
+    const bool was_busy = from.moved >= busy_after_bytes;
+    from.moved += from.in_pipe;
+    if (!was_busy && from.moved >= busy_after_bytes) {
       ::fcntl(from.pipe.write.get(), F_SETPIPE_SZ, large_pipe_bytes);
     }
   }
