@@ -135,7 +135,7 @@ Result<api::Submitted> submit_with_files(Client& client, Submission submission, 
     return submitted;  // it is a repeat
   }
   if (!has_files) {
-    return check_only ? submitted : send(std::move(submission), false);
+    return check_only ? std::move(submitted) : send(std::move(submission), false);
   }
   order.jobs = submission.jobs;
   const auto warnings = run_file_command("pack", encode(order), client.patience());
