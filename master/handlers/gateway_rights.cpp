@@ -20,9 +20,10 @@ Result<> check_gateway_may_ask(const api::Request& request) {
   }
   const auto* stream = std::get_if<OpenStream>(&request.body);
   const bool is_its_stream = stream != nullptr && (std::holds_alternative<ConnectToJob>(stream->service.body) ||
-                              std::holds_alternative<ReadOutput>(stream->service.body));
+                                                   std::holds_alternative<ReadOutput>(stream->service.body));
   if (!is_any_of<Submit, Control, Await, ReadPayload, ReadSite, Drain, Resume, AddBooking, RemoveWindow,
-                 RevokeApiTokens, AwaitTokenEnd>(request) && !is_its_stream) {
+                 RevokeApiTokens, AwaitTokenEnd>(request) &&
+      !is_its_stream) {
     return fail(Error{.cause = "that cannot be done through the gateway", .fault = Fault::denied});
   }
   if (request.token.empty()) {
