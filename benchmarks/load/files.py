@@ -33,6 +33,14 @@ def peak_memory_mb(cluster: Cluster) -> float:
     return max(peaks) / 1024
 
 
+def seconds_of_cp(data: Path, copy: Path) -> tuple[float, float]:
+    """By itself, and with a sync."""
+    plain = seconds(lambda: subprocess.run(["cp", "--reflink=never", data, copy], check=True))
+    durable = plain + seconds(lambda: subprocess.run(["sync", copy], check=True))
+    copy.unlink()
+    return plain, durable
+
+
 def files(cluster: Cluster) -> Iterator[Figure]:
     """One large file is sent to a node over loopback, and fetched from it"""
     root, data, copy = cluster.directory.parent, cluster.work / "data", cluster.work / "copy"
@@ -42,9 +50,8 @@ def files(cluster: Cluster) -> Iterator[Figure]:
     with data.open("wb") as file:
         file.writelines(block for _ in range(MEGABYTES))
     os.sync()
-    plain = seconds(lambda: subprocess.run(["cp", "--reflink=never", data, copy], check=True))
-    durable = plain + seconds(lambda: subprocess.run(["sync", copy], check=True))
-    copy.unlink()
+    # The first may pay for memory that a virtual machine has never touched, which would flatter all that follows.
+    plain, durable = map(min, zip(*(seconds_of_cp(data, copy) for _ in range(3)), strict=True))
     yield Figure("cp", MEGABYTES / plain, "MB/s")
     yield Figure("cp and sync", MEGABYTES / durable, "MB/s")
 
