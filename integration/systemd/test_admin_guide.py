@@ -109,13 +109,20 @@ def test_the_dashboard_works_in_the_sandbox(host):
 
 def test_a_post_leaves_the_sandbox(host):
     """The dashboard stands in for a chat. It takes no such post, and the master says what it answers."""
-    port = re.search(r"127\.0\.0\.1:(\d+)/", host.amy("allot dashboard"))[1]
+    port = re.search(r"127\.0\.0\.1:(\d+)/", host.root("allot dashboard"))[1]
     entry = f'[[notify]]\nwebhook = "http://127.0.0.1:{port}/hook"'
     host.root(f"allot config show >/root/site; (cat /root/site; echo; echo '{entry}') >/root/chat")
     host.root("allot config apply /root/chat")
     host.amy("allot submit --notify end -- true")
     host.until("journalctl -p warning -u allot-master | grep -q 'webhook 1 will be tried again: it answers with HTTP'")
     host.root("allot config apply /root/site; allot dashboard --off")
+
+
+def test_files_pass_the_relay_in_the_sandbox(host):
+    job = "allot submit --wait --send sent --fetch fetched -- sh -c 'pwd >fetched; cat sent >>fetched'"
+    directory, text = host.amy(f"echo there >sent; {job} >/dev/null 2>&1; cat fetched").splitlines()
+    assert "allot-cache-" in directory
+    assert text == "there"
 
 
 def test_a_backup_of_the_sandboxed_master_is_restored(host):
