@@ -21,17 +21,25 @@ class OutputFlow {
   [[nodiscard]] std::uint64_t offset() const { return wanted_.offset; }
 
   Result<> open(Client& client, const TaskRow& task) {
-    SecureStream opened = TRY(cluster_.open_stream(client, {.task = task.task(), .service = {wanted_}}));
-    stream_.emplace(std::move(opened));
-    wanted_.offset = stream_->offset();
-    opened_ = task.view->run ? std::optional{task.view->run->id.attempt} : std::nullopt;
-    return {};
+    may_move_ = task.request().launch.transfer && task.state() == State::running;
+    Result<> opened = open_once(client, task);
+    if (opened || !may_move_ || opened.error().fault == Fault::denied) {
+      return opened;
+    }
+    TRY(client.call(api::Await{.jobs = {job_}, .timeout = std::chrono::seconds{5}}));
+    return open_once(client, task);
   }
 
   Result<> operator()(int peer) {
     wanted_.tail = 0;
     while (true) {
-      TRY(copy_to(peer));
+      if (Result<> copied = copy_to(peer); !copied) {
+        if (!may_move_ || !wanted_.follow || copied.error().fault != Fault::unavailable) {
+          return copied;
+        }
+        stream_.reset();
+        opened_.reset();
+      }
       if (!wanted_.follow) {
         return {};
       }
@@ -51,6 +59,14 @@ class OutputFlow {
   }
 
  private:
+  Result<> open_once(Client& client, const TaskRow& task) {
+    SecureStream opened = TRY(cluster_.open_stream(client, {.task = task.task(), .service = {wanted_}}));
+    stream_.emplace(std::move(opened));
+    wanted_.offset = stream_->offset();
+    opened_ = task.view->run ? std::optional{task.view->run->id.attempt} : std::nullopt;
+    return {};
+  }
+
   Result<> copy_to(int peer) {
     while (stream_) {
       if (!wait_beside_peer(peer, stream_->fd())) {
@@ -85,6 +101,8 @@ class OutputFlow {
   api::ReadOutput wanted_;
   std::optional<SecureStream> stream_;
   std::optional<Attempt> opened_;
+  bool may_move_ =
+      false;  // the output of a job with sent files leaves its node just before the master hears of its end
 };
 
 Result<Reply> send_output(RouteCall& call) {

@@ -256,12 +256,15 @@ def test_a_private_gateway_needs_no_token_sends_files_and_ends_with_its_input(cl
     gateway = cluster.spawn("allot-web", "--private", path)
     assert gateway.stdout.readline() == "ready\n"
     assert path.stat().st_mode & 0o777 == 0o600
-    with contextlib.closing(http.client.HTTPConnection("anything")) as connection:
-        connection.sock = socket.socket(socket.AF_UNIX)
-        connection.sock.connect(str(path))
-        connection.request("POST", "/api/v1/jobs", json.dumps({"command": ["cat", "sent.txt"], "send": ["sent.txt"]}))
-        job = json.load(connection.getresponse())["id"]
-        connection.request("GET", f"/api/v1/jobs/{job}/logs?follow=true")
-        assert connection.getresponse().read() == b"private\n"
+    body = json.dumps({"command": ["cat", "sent.txt"], "send": ["sent.txt"]})
+    for _ in range(20):  # so short a job's output may have left its node before it is looked for
+        with contextlib.closing(http.client.HTTPConnection("anything")) as connection:
+            connection.auto_open = False
+            connection.sock = socket.socket(socket.AF_UNIX)
+            connection.sock.connect(str(path))
+            connection.request("POST", "/api/v1/jobs", body)
+            job = json.load(connection.getresponse())["id"]
+            connection.request("GET", f"/api/v1/jobs/{job}/logs?follow=true")
+            assert connection.getresponse().read() == b"private\n"
     gateway.stdin.close()
     assert gateway.wait(PATIENCE) == 0
