@@ -15,6 +15,7 @@
 #include "common/system/tcp.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
+#include "master/daemon/neighbour_port.h"
 
 namespace allot {
 namespace {
@@ -38,14 +39,9 @@ std::optional<Time> time_written(const std::string& path) {
   return ::stat(path.c_str(), &status) == 0 ? std::optional{modification_time(status)} : std::nullopt;
 }
 
-// Unless one is named, two above the dashboard's, so that a firewall or a tunnel can know it.
 Result<Fd> listen_for_notebooks(const api::Dashboard& wanted) {
   const Address own = split_address(wanted.address);
-  if (!wanted.notebook_port.empty()) {
-    return listen_tcp({own.host, wanted.notebook_port});
-  }
-  auto usual = listen_tcp({own.host, std::to_string(TRY(parse_integer(own.port, 0, UINT16_MAX)) + 2)});
-  return usual ? std::move(usual) : listen_tcp({own.host, "0"});
+  return wanted.notebook_port.empty() ? listen_beside(own) : listen_tcp({own.host, wanted.notebook_port});
 }
 
 // The rest of the master's may hold secrets.

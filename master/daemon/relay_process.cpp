@@ -8,19 +8,9 @@
 #include "common/system/files.h"
 #include "common/system/log.h"
 #include "common/system/tcp.h"
-#include "common/text/units.h"
+#include "master/daemon/neighbour_port.h"
 
 namespace allot {
-namespace {
-
-// Two above the workers' port, so that a firewall can know it. Any other is better than none.
-Result<Fd> listen_beside(const Address& workers) {
-  const std::int64_t port = TRY(parse_integer(workers.port, 0, UINT16_MAX));
-  auto usual = listen_tcp({workers.host, std::to_string(port + 2)});
-  return usual ? std::move(usual) : listen_tcp({workers.host, "0"});
-}
-
-}  // namespace
 
 Result<std::string> RelayProcess::admit(const AdmitStream& stream, const std::string& worker_address) {
   if (relay_.size() == 0 || worker_address != worker_address_ || !path_exists(socket_path_)) {

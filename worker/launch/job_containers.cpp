@@ -13,19 +13,12 @@
 #include "common/system/process.h"
 #include "common/text/strings.h"
 #include "worker/host/remove_tree.h"
+#include "worker/launch/ownership.h"
 
 namespace allot::worker {
 namespace {
 
 constexpr std::ptrdiff_t most_containers = 64;
-
-Result<> give_to(const Account& owner, const std::string& path) {
-  if (owner.uid != own_uid() &&
-      ::lchown(path.c_str(), std::to_underlying(owner.uid), std::to_underlying(owner.gid)) != 0) {
-    return fail_errno("hand over", path);
-  }
-  return {};
-}
 
 // Returns the report, locked.
 Result<Fd> make_container_files(const ContainerFiles& files, std::string_view order, const Account& owner) {

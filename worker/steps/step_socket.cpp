@@ -6,6 +6,7 @@
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
 #include "common/system/host.h"
+#include "worker/launch/ownership.h"
 
 namespace allot::worker {
 namespace {
@@ -49,11 +50,7 @@ bool StepSocket::take_loss() {
 Result<> StepSocket::listen() {
   path_ = path_.empty() ? fmt::format("{}/step-{:x}", job_.run_directory(), random_number()) : path_;
   Fd listener = TRY(listen_unix(path_, 0600));
-  const Account& owner = job_.identity().account;
-  if (owner.uid != own_uid() &&
-      ::lchown(path_.c_str(), std::to_underlying(owner.uid), std::to_underlying(owner.gid)) != 0) {
-    return fail_errno("hand over", path_);
-  }
+  TRY(give_to(job_.identity().account, path_));
   listener_ = std::move(listener);
   watch_ = loop_.watch(listener_.get(), [this] { accept(); });
   return {};
