@@ -305,7 +305,7 @@ def test_ssh_lands_inside(lab, registry):
 
 def test_the_recipe(lab, registry):
     """With this image in PyTorch's place, whose shell stands in for Python."""
-    (command,) = commands_in("recipes", "A container")
+    (command,) = commands_in("containers", "Run a job in a container")
     lab.cluster.write("train.py", "cat /etc/marker /data/set; echo $CUDA_VISIBLE_DEVICES\n")
     data = lab.cluster.write("data/set", "data\n").parent
     for theirs, ours in (("docker://pytorch/pytorch", registry.url), ("/data:/", f"{data}:/"), ("python", "sh")):

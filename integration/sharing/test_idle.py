@@ -28,7 +28,7 @@ def recipe(heading, **shortened):
 
 
 def idle_gpus(**times):
-    return recipe("See who holds a card without using it", **times)
+    return recipe("Find GPUs that are allocated but idle", **times)
 
 
 def with_sendmail(cluster):

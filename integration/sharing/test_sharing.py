@@ -83,7 +83,7 @@ def test_each_task_that_preempts_gets_what_it_asks_for(start_cluster):
 
 
 def test_a_cap_holds_and_why_offers_spare(start_cluster):
-    cluster = start_cluster(NODES + recipe("Cap what one person holds"))
+    cluster = start_cluster(NODES + recipe("Limit what one person can use"))
     cluster.start(cluster.gate(), "--gpus", 4)
     capped = cluster.submit("--gpus", 1, "--", "true")
     said = cluster.allot("why", capped).stdout

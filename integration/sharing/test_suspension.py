@@ -15,7 +15,7 @@ NODE = """
 names = "n1"
 hardware = { cpus = 2, memory = "8G" }
 """
-SUSPENDING = recipe("Pause spare jobs, and lose no work")
+SUSPENDING = recipe("Suspend spare jobs instead")
 # Its child has a session of its own, out of reach of a signal to the group.
 UNTIL_TOLD = "setsid sh -c 'echo $$ >child; until [ -e end ]; do sleep 0.05; done' & wait"
 
