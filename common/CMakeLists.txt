@@ -9,7 +9,7 @@ allot_library(allot_system FOLDERS system PUBLIC allot_model Threads::Threads)
 allot_library(allot_protocol FOLDERS protocol PUBLIC allot_model)
 allot_schema(allot_protocol common/protocol/model.capnp
   common/protocol/codec.h common/site/site.h common/model/step.h common/model/views.h
-  common/model/usage.h common/model/workload.h)
+  common/model/standby.h common/model/usage.h common/model/workload.h)
 allot_schema(allot_protocol common/protocol/accounting.capnp common/protocol/accounting.h)
 allot_schema(allot_protocol common/protocol/diagnostics.capnp common/protocol/diagnostics.h)
 allot_schema(allot_protocol common/protocol/overview.capnp common/protocol/overview.h)

@@ -438,6 +438,8 @@ void rows_for(Kind<api::IssueToken> /*kind*/) { single_row("IssueToken", api::Is
 void rows_for(Kind<api::ListTokens> /*kind*/) { single_row("ListTokens", api::ListTokens{}); }
 void rows_for(Kind<api::RevokeTokens> /*kind*/) { single_row("RevokeTokens", api::RevokeTokens{.all = true}); }
 void rows_for(Kind<api::ClosePort> /*kind*/) { single_row("ClosePort", api::ClosePort{}); }
+void rows_for(Kind<api::Promote> /*kind*/) { single_row("Promote", api::Promote{}); }
+void rows_for(Kind<api::RemoveStandby> /*kind*/) { single_row("RemoveStandby", api::RemoveStandby{}); }
 void rows_for(Kind<api::ReadHistory> /*kind*/) { single_row("ReadHistory", api::ReadHistory{api::Span::month}); }
 void rows_for(Kind<api::OpenDashboard> /*kind*/) { single_row("OpenDashboard", api::OpenDashboard{}); }
 void rows_for(Kind<api::CloseDashboard> /*kind*/) { single_row("CloseDashboard", api::CloseDashboard{}); }

@@ -40,13 +40,9 @@ std::vector<JobRef> take_refs(std::span<const JobRef>& left) {
   return {taken.begin(), taken.end()};
 }
 
-Result<api::Submitted> send_in_chunks(Client& client, Submission submission, bool check_only, const RepeatKey& repeat) {
+Result<api::Submitted> send_in_chunks(Client& client, Submission submission, Capabilities needs, bool check_only,
+                                      const RepeatKey& repeat) {
   const std::string key = repeat.key.empty() ? random_bytes(key_bytes) : repeat.key;
-  Capabilities needs;
-  for (const JobRequest& job : submission.jobs) {
-    needs |= needed_of_master_by(job);
-  }
-  TRY(check_master_reads(client, needs));
   std::span<JobRequest> left{submission.jobs};
   api::Submitted all{.incomplete = true};
   while (all.incomplete) {
@@ -73,8 +69,13 @@ Result<api::Submitted> Client::submit(Submission submission, bool check_only, co
   declare_job_variables(submission);
   TRY(validate(submission));
   share_output_files(submission);
+  Capabilities needs;
+  for (const JobRequest& job : submission.jobs) {
+    needs |= needed_of_master_by(job);
+  }
+  TRY(check_master_reads(*this, needs));
   return submit_with_files(*this, std::move(submission), check_only, [&](Submission ready, bool only_check) {
-    return send_in_chunks(*this, std::move(ready), only_check, repeat);
+    return send_in_chunks(*this, std::move(ready), needs, only_check, repeat);
   });
 }
 

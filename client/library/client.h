@@ -91,6 +91,12 @@ class Client {
   [[nodiscard]] bool is_probing() const { return probing_; }
   // Why there is no answer, on a connection that is open.
   [[nodiscard]] Error explain_silence() const;
+  // Whether the connection is to a master's own socket. Nobody closes that if the master hangs and the other takes
+  // over.
+  [[nodiscard]] bool is_direct() const { return is_direct_; }
+  [[nodiscard]] bool is_superseded() const {
+    return is_direct_ && directory_.client_socket() != directory_.master_socket();
+  }
 
  private:
   [[nodiscard]] Result<std::string> frame_of(const api::Request& request) const;
@@ -118,6 +124,7 @@ class Client {
   std::optional<FrameSocket> socket_;
   std::string asked_ahead_;  // the frame, while its reply is unread
   std::optional<Stopwatch> since_heard_;
+  bool is_direct_ = false;
   bool probing_ = false;
   bool has_lease_ = false;
 };

@@ -34,7 +34,7 @@ Result<std::string> parse_registry_image(std::string_view text) {
   std::string name{trim(text)};
   if (const std::string_view prefix = "docker://"; lower(name).starts_with(prefix)) {
     name.erase(0, prefix.size());
-  } else if (const std::string plain = lower(name); name.empty() || name.contains("://") || name.starts_with('/') ||
+  } else if (const std::string plain = lower(name); name.empty() || is_url(name) || name.starts_with('/') ||
                                                     name.starts_with('.') || name.ends_with('/') ||
                                                     plain.ends_with(".sif") || plain.ends_with(".sqsh")) {
     return parse_image(name);
@@ -62,8 +62,7 @@ Result<Mount> parse_mount(std::string_view text) {
 
 void note_image_kind(Container& container, const std::string& directory) {
   std::string& image = container.image;
-  if (!image.empty() && !image.contains("://") && !image.ends_with('/') &&
-      path_exists(path_from(directory, image) + "/.")) {
+  if (!image.empty() && !is_url(image) && !image.ends_with('/') && path_exists(path_from(directory, image) + "/.")) {
     image += '/';
   }
 }
@@ -74,8 +73,7 @@ void locate_image(Launch& launch) {
   }
   note_image_kind(*launch.container, launch.directory);
   std::string& image = launch.container->image;
-  if (!launch.transfer || launch.transfer->in_place || image.empty() || image.starts_with('/') ||
-      image.contains("://")) {
+  if (!launch.transfer || launch.transfer->in_place || image.empty() || image.starts_with('/') || is_url(image)) {
     return;
   }
   const bool is_folder = image.ends_with('/');

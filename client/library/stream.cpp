@@ -3,8 +3,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
-
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
 #include "common/system/children.h"
@@ -13,12 +11,7 @@
 namespace allot {
 
 Result<StreamProcess> StreamProcess::start(const ClusterDirectory& cluster, const api::OpenStream& request) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return fail_errno("make a socket");
-  }
-  Fd ours{ends[0]};
-  const Fd theirs{ends[1]};
+  auto [ours, theirs] = TRY(make_socket_pair(SOCK_STREAM));
   const Fd input = TRY(memory_file(encode(request)));
   Fd failure = TRY(memory_file(""));
   // In a session of its own, so that the terminal's signals leave it to us.

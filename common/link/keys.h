@@ -25,6 +25,7 @@ struct Token {
   std::string master_key;
   std::string secret_key;
   Time expires;
+  std::string other_endpoint;  // of the other master, if there are two
 
   // One word, safe in a shell.
   [[nodiscard]] std::string text() const;

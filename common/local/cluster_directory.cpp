@@ -53,6 +53,8 @@ Result<> ClusterDirectory::create() const {
 
 std::string ClusterDirectory::relay_socket() const { return fmt::format("{}/relay.{}.sock", path_, host_name()); }
 
+std::string ClusterDirectory::epoch_file() const { return fmt::format("{}/relay.{}.epoch", path_, host_name()); }
+
 std::string ClusterDirectory::master_host() const {
   return std::string{trim(read_file(master_host_file()).value_or(""))};
 }

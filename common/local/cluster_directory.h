@@ -30,6 +30,10 @@ class ClusterDirectory {
   [[nodiscard]] std::string master_log() const { return path_ + "/master.log"; }
   [[nodiscard]] std::string master_host_file() const { return path_ + "/master.host"; }
   [[nodiscard]] std::string master_socket() const { return path_ + "/master.sock"; }
+  // Names the other host, while this one is the master or the standby of a pair. It outlasts a wiped store.
+  [[nodiscard]] std::string peer_file() const { return path_ + "/master.peer"; }
+  // Exists while the daemon here is the standby.
+  [[nodiscard]] std::string standby_file() const { return path_ + "/master.standby"; }
   [[nodiscard]] std::string stream_socket() const { return path_ + "/stream.sock"; }
   // 0700: the store, and the socket for workers on this host.
   [[nodiscard]] std::string master_state() const { return path_ + "/state"; }
@@ -47,12 +51,14 @@ class ClusterDirectory {
 
   // Where a worker on this host relays for its clients.
   [[nodiscard]] std::string relay_socket() const;
+  // Holds the epoch of the master that this host's workers obey, once they know of a standby.
+  [[nodiscard]] std::string epoch_file() const;
 
   // Empty if no master has run here.
   [[nodiscard]] std::string master_host() const;
   // Refuses if the master is, or may be, alive on another host.
   [[nodiscard]] Result<> check_master_is_local() const;
-  // The master's socket on its own host, and elsewhere the relay's.
+  // The master's socket on its own host, unless a worker there follows the other master. Elsewhere, the relay's.
   [[nodiscard]] std::string client_socket() const;
   // Whether the daemon behind that socket runs or can be expected back. A daemon leaves its socket when it ends, and
   // only a shutdown, through mark_down(), takes it away.

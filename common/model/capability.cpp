@@ -45,6 +45,8 @@ std::string describe_capability(Capability capability) {
       return "sending and fetching files";
     case Capability::webhooks:
       return "--notify";
+    case Capability::sleep:
+      return "sleep";
     case Capability::owner_presence:
       return "noticing its owners";
     case Capability::containers:

@@ -34,6 +34,7 @@ enum class Capability {
   apptainer_images = 17,  // and that must be Apptainer
   file_transfer = 18,
   webhooks = 19,  // only the master needs it
+  sleep = 20,
 };
 
 // May hold bits that only a later build has names for.
@@ -85,6 +86,7 @@ inline constexpr Capabilities own_capabilities{
     Capability::tiers,
     Capability::suspension,
     Capability::owner_presence,
+    Capability::sleep,
     Capability::webhooks,
     Capability::file_transfer,
     Capability::containers,

@@ -64,6 +64,17 @@ Totals totals_of(const Demand& demand) {
   return totals;
 }
 
+Totals totals_of(const Demand& demand, std::optional<Megabytes> default_memory_per_cpu) {
+  Totals totals = totals_of(demand);
+  for (const Part& part : demand.parts) {
+    if (default_memory_per_cpu && !part.memory && !part.all_memory) {
+      totals.memory =
+          totals.memory.value_or(Megabytes{}) + (*default_memory_per_cpu * (part.cpus_per_task.value * part.tasks));
+    }
+  }
+  return totals;
+}
+
 Demand changed_alike(Demand other, const Demand& before, const Demand& after) {
   // Members that are named together only make sense together.
   const auto carry = [](auto& target, const auto& from, const auto& to, auto... members) {

@@ -84,6 +84,8 @@ struct Totals {
 };
 
 Totals totals_of(const Demand& demand);
+// With so much memory for each cpu of the parts that name none.
+Totals totals_of(const Demand& demand, std::optional<Megabytes> default_memory_per_cpu);
 
 // `other`, with what differs between `before` and `after` as it is in `after`.
 Demand changed_alike(Demand other, const Demand& before, const Demand& after);

@@ -42,6 +42,8 @@ std::string_view name_of(NodeState state) {
       return "down";
     case NodeState::expected:
       return "expected";
+    case NodeState::asleep:
+      return "asleep";
   }
   std::unreachable();
 }
@@ -69,7 +71,7 @@ void Window::move_a_week_on() {
 std::optional<Time> first_overlap(Window a, Window b) {
   constexpr int most_weeks = 520;
   for (int week = 0; week < most_weeks; ++week) {
-    if (a.start < b.end && b.start < a.end) {
+    if (are_at_once(a, b)) {
       return std::max(a.start, b.start);
     }
     Window& earlier = a.end <= b.start ? a : b;

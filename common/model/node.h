@@ -69,17 +69,19 @@ enum class NodeState {
   maintenance,
   down,      // has joined, and is not connected
   expected,  // declared in the site file, and has not joined
+  asleep,    // off until a job needs it; also on its way there or back
 };
 
-inline constexpr std::array all_node_states{NodeState::idle,     NodeState::mixed,   NodeState::full,
-                                            NodeState::draining, NodeState::drained, NodeState::maintenance,
-                                            NodeState::down,     NodeState::expected};
+inline constexpr std::array all_node_states{NodeState::idle,     NodeState::mixed,    NodeState::full,
+                                            NodeState::draining, NodeState::drained,  NodeState::maintenance,
+                                            NodeState::down,     NodeState::expected, NodeState::asleep};
 
 std::string_view name_of(NodeState state);
 constexpr bool takes_jobs(NodeState state) {
   return state == NodeState::idle || state == NodeState::mixed || state == NodeState::full;
 }
-constexpr bool responds(NodeState state) { return state != NodeState::down && state != NodeState::expected; }
+constexpr bool is_capacity(NodeState state) { return state != NodeState::down && state != NodeState::expected; }
+constexpr bool responds(NodeState state) { return is_capacity(state) && state != NodeState::asleep; }
 
 // Nodes that are kept from jobs for a time: from all by maintenance, and by a booking from all but its users' and spare
 // ones.
@@ -109,6 +111,8 @@ struct Window {
   [[nodiscard]] std::string notice() const;
 };
 
+// As they stand, whatever their nodes.
+inline bool are_at_once(const Window& a, const Window& b) { return a.start < b.end && b.start < a.end; }
 // When both are first in force, in this week or a later one, whatever their nodes.
 std::optional<Time> first_overlap(Window a, Window b);
 

@@ -51,6 +51,14 @@ std::optional<Time> Run::limit_time() const {
   return time_limit && !suspended_since ? std::optional{started + suspended_for + *time_limit} : std::nullopt;
 }
 
+std::optional<Duration> Run::limit_to_end_by(Time deadline, Time now) const {
+  const Duration limit = std::chrono::floor<std::chrono::seconds>(run_time(now) + (deadline - now));
+  if (limit >= time_limit.value_or(Duration::max())) {
+    return std::nullopt;
+  }
+  return std::max<Duration>(limit, std::chrono::seconds{1});
+}
+
 Resources Run::total() const { return summed(placement, &Allotment::resources); }
 
 std::vector<std::string> Run::node_names() const { return transformed(placement, &Allotment::node); }

@@ -84,6 +84,8 @@ struct Run {
   [[nodiscard]] Duration run_time(Time until) const;
   // When it reaches its time limit. None without one, and while it is suspended.
   [[nodiscard]] std::optional<Time> limit_time() const;
+  // The shorter time limit that ends it by `deadline`. None if its own does.
+  [[nodiscard]] std::optional<Duration> limit_to_end_by(Time deadline, Time now) const;
   [[nodiscard]] Resources total() const;
   [[nodiscard]] std::vector<std::string> node_names() const;
   // The nodes of one part of several, with only that part's tasks counted.

@@ -1,7 +1,6 @@
 #include "common/model/transfer.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "common/model/limits.h"
 #include "common/model/try.h"
@@ -23,12 +22,6 @@ bool leaves_its_directory(std::string_view path) {
 }
 
 }  // namespace
-
-bool is_url(std::string_view text) {
-  const std::size_t end = text.find("://");
-  const auto is_of_a_scheme = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '+'; };
-  return end != std::string_view::npos && end > 0 && std::ranges::all_of(text.substr(0, end), is_of_a_scheme);
-}
 
 bool is_only_if_needed(const Transfer& transfer) {
   return transfer.in_place && transfer.send.empty() && transfer.fetch.empty();

@@ -14,7 +14,6 @@ namespace allot {
 // and reads the files when the job starts.
 inline constexpr std::string_view through_shared_disk = "shared";
 
-bool is_url(std::string_view text);
 // One that is in place and names no files is only for a node that lacks the job's directory.
 bool is_only_if_needed(const Transfer& transfer);
 // Whether it has anything to put in the spool.

@@ -28,9 +28,6 @@ enum class Obstacle {
   impossible,  // under today's site file and nodes
 };
 
-// How the reason begins of a task that has been told to stop.
-inline constexpr std::string_view stopping_reason = "stopping: ";
-
 // One task, or several that are alike because they wait, or ended without running.
 struct TaskView {
   TaskSet tasks;
@@ -63,6 +60,18 @@ struct JobView {
   std::string tier;  // while it is active
 };
 
+// A job that is no array and has not run yet, with no more than a table shows. Long queues consist of these.
+struct WaitingJob {
+  JobId id{};
+  std::string name;
+  std::string user;
+  State state = State::pending;
+  std::string reason;
+  Resources asked;  // this and the next: with the site's defaults
+  std::optional<Duration> time_limit;
+  std::string tier;  // empty: normal
+};
+
 struct NodeTask {
   JobId job{};
   JobId task{};
@@ -88,7 +97,8 @@ struct NodeView {
   std::vector<NodeTask> tasks;
   GpuFault gpu_fault;
   std::vector<std::string> owners;
-  std::string lending;  // with owners: whether other people's jobs may run there now, and why
+  std::string lending;      // with owners: whether other people's jobs may run there now, and why
+  std::string power_fault;  // why it did not wake, or did not go to sleep
 };
 
 // A branch or leaf of the share tree. Parents come before their children.

@@ -42,6 +42,7 @@ struct JobPage {
   unknown @1 :List(Model.JobRef);
   moreFrom @2 :Model.Number;
   pruned @3 :List(Model.JobRef);
+  waiting @4 :List(Model.WaitingJob);
 }
 
 enum Stage {
@@ -64,6 +65,7 @@ struct ListJobs {
   node @8 :Data;
   search @9 :Data;
   most @10 :UInt32;
+  brief @11 :Bool;
 }
 
 struct AttemptPage {
@@ -228,6 +230,7 @@ struct NodeList {
   nodes @0 :List(Model.NodeView);
   counted @1 :List(Model.Count);
   freeCounted @2 :List(Model.Count);
+  pair @3 :Overview.PairView;
 }
 
 struct ListNodes {}
@@ -302,6 +305,7 @@ struct IssueToken {
   listen @2 :Data;
   host @3 :Data;
   forUser @4 :Data;
+  standby @5 :Bool;
 }
 
 struct TokenView {
@@ -310,6 +314,7 @@ struct TokenView {
   local @2 :Bool;
   onlyUser @3 :Model.Number;
   onlyNode @4 :Data;
+  standby @5 :Bool;
 }
 
 struct TokenList {
@@ -325,6 +330,16 @@ struct RevokeTokens {
 }
 
 struct ClosePort {}
+
+struct Promoted {
+  account @0 :Data;
+}
+
+struct Promote {
+  force @0 :Bool;
+}
+
+struct RemoveStandby {}
 
 struct BackupPiece {
   bytes @0 :Data;
@@ -429,6 +444,8 @@ struct Request {
     revokeApiTokens @45 :RevokeApiTokens;
     identify @46 :Identify;
     awaitTokenEnd @47 :AwaitTokenEnd;
+    promote @49 :Promote;
+    removeStandby @50 :RemoveStandby;
   }
   token @48 :Data;
 }
@@ -473,5 +490,6 @@ struct Response {
     issuedApiToken @35 :IssuedApiToken;
     apiTokenList @36 :ApiTokenList;
     identity @37 :Identity;
+    promoted @38 :Promoted;
   }
 }

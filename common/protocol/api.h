@@ -7,6 +7,7 @@
 #include <variant>
 #include <vector>
 
+#include "common/model/standby.h"
 #include "common/model/step.h"
 #include "common/model/views.h"
 #include "common/protocol/accounting.h"
@@ -65,6 +66,7 @@ struct JobPage {
   std::vector<JobRef> unknown;  // on the first page
   std::vector<JobRef> pruned;   // those of them that retention has removed
   std::optional<JobId> more_from;
+  std::vector<WaitingJob> waiting;  // by id, and not among `jobs`
 };
 
 enum class Stage {
@@ -89,6 +91,7 @@ struct ListJobs {
   std::string node;        // where it runs or ran
   std::string search;      // its id, or a part of its name in any letter case
   std::uint32_t most = 0;  // jobs in a page; 0: as many as fit
+  bool brief = false;      // the master may list jobs as `waiting`
 };
 
 struct AttemptPage {
@@ -272,6 +275,7 @@ struct NodeList {
   std::vector<NodeView> nodes;  // in host_order
   Counts counted;               // of the whole cluster
   Counts free_counted;
+  std::optional<PairView> pair;
 };
 
 struct ListNodes {
@@ -419,6 +423,7 @@ struct IssueToken {
   std::string listen;    // ADDRESS[:PORT], where port 0 picks one; empty: as before, or every address
   std::string host;      // by which workers reach the master; empty: the address listened on, or its host name
   std::string for_user;  // its nodes speak for this user alone, and run only their jobs
+  bool standby = false;  // for one host, which then gets a copy of the store
 };
 
 struct TokenView {
@@ -427,6 +432,7 @@ struct TokenView {
   bool local = false;
   std::optional<Uid> only_user;
   std::string only_node;  // an overflow worker's
+  bool standby = false;
 };
 
 struct TokenList {
@@ -450,6 +456,20 @@ struct ClosePort {
   using Reply = Done;
 };
 
+struct Promoted {
+  std::string account;  // of what was done, in sentences
+};
+
+// To the daemon on this very host: become the master.
+struct Promote {
+  using Reply = Promoted;
+  bool force = false;
+};
+
+struct RemoveStandby {
+  using Reply = Done;
+};
+
 struct BackupPiece {
   std::string bytes;
   bool last = false;
@@ -468,7 +488,7 @@ struct Request {
                RemoveNodes, AddWindow, RemoveWindow, IssueToken, diagnostics::Diagnose, ReadOverview, ReadHistory,
                OpenDashboard, CloseDashboard, ReadBackup, ReadUsage, ReadEvents, ListAttempts, ListTokens, RevokeTokens,
                ClosePort, EndStep, StopStep, ListSteps, AddBooking, OpenStream, ReadJobUsage, IssueApiToken,
-               ListApiTokens, RevokeApiTokens, Identify, AwaitTokenEnd>
+               ListApiTokens, RevokeApiTokens, Identify, AwaitTokenEnd, Promote, RemoveStandby>
       body;
   std::string token;  // heeded only from the gateway: the user's, for whom it asks
 };
@@ -478,7 +498,7 @@ struct Response {
                StepNodeBack, StepEnded, ClusterInfo, NodeList, ShareList, SiteText, SiteChanges, Window, IssuedToken,
                diagnostics::Diagnosis, Overview, History, Dashboard, DashboardClosed, BackupPiece, UsagePage, EventPage,
                AttemptPage, TokenList, StepPage, Booked, JobNotice, StreamPass, JobUsage, IssuedApiToken, ApiTokenList,
-               Identity>
+               Identity, Promoted>
       body;
 };
 

@@ -34,12 +34,15 @@ struct NodeAnswers {
   freeForRecords @3 :Int64;
   freeScratch @4 :Int64;
   failure @5 :Data;
+  relayFailure @6 :Data;
+  reached @7 :List(Data);
 }
 
 struct Probe {
   id @0 :UInt64;
   asker @1 :Model.User;
   questions @2 :Questions;
+  relay @3 :Data;
 }
 
 struct Probed {

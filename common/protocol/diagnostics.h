@@ -47,12 +47,15 @@ struct NodeAnswers {
   Megabytes free_for_records;
   Megabytes free_scratch;
   std::string failure;  // not empty: only `release` is known
+  std::string relay_failure;
+  std::vector<std::string> reached;  // the masters' endpoints to which it has a connection
 };
 
 struct Probe {
   std::uint64_t id = 0;
   User asker;
   Questions questions;
+  std::string relay;  // HOST:PORT of the relay for streams, as this node reaches it; empty: not by TCP
 };
 
 struct Probed {

@@ -130,6 +130,7 @@ struct Settings {
   gpus @9 :Model.GpuChoice;
   watchedOwners @10 :Model.People;
   lendWhenIdle @11 :Int64;
+  masters @12 :List(Data);
 }
 
 struct Welcome {
@@ -199,6 +200,16 @@ struct Leaving {}
 
 struct Dismissed {}
 
+struct LookForUse {
+  span @0 :Int64;
+}
+
+struct UseFound {
+  use @0 :Data;
+}
+
+struct Ping {}
+
 struct Up {
   version @0 :UInt32;
   session @1 :UInt64;
@@ -215,7 +226,9 @@ struct Up {
     stepBytes @11 :StepBytes;
     probed @12 :Diagnostics.Probed;
     leaving @13 :Leaving;
+    useFound @15 :UseFound;
   }
+  term @14 :Model.Term;
 }
 
 struct Down {
@@ -243,5 +256,8 @@ struct Down {
     dismissed @20 :Dismissed;
     setSuspended @21 :SetSuspended;
     serve @22 :Serve;
+    lookForUse @24 :LookForUse;
+    ping @25 :Ping;
   }
+  term @23 :Model.Term;
 }

@@ -121,6 +121,11 @@ struct Heartbeat {
 // An overflow worker's outer job is ending. Its runs are dead, and it will not be back.
 struct Leaving {};
 
+// The answer to LookForUse.
+struct UseFound {
+  std::string use;  // "karen is logged in"; empty: the host may sleep
+};
+
 // Both ways
 
 // A frame of one of the worker's local clients: an api::Request up, an api::Response down.
@@ -169,6 +174,7 @@ struct Settings {
   GpuChoice gpus;
   People watched_owners;  // none, unless the node has lend_when_idle
   Duration lend_when_idle{};
+  std::vector<std::string> masters;  // the endpoints of the master and its standby; none without one
 
   bool operator==(const Settings&) const = default;
 };
@@ -249,6 +255,14 @@ struct Recheck {};
 // To an overflow worker that is no longer needed. Its key has been revoked.
 struct Dismissed {};
 
+// Watch for so long whether anyone uses the host, other than by jobs.
+struct LookForUse {
+  Duration span{};
+};
+
+// Send a Heartbeat now.
+struct Ping {};
+
 // What a run's worker and supervisor must have to obey an order.
 template <class Order>
 inline constexpr Capabilities needed_for{};
@@ -266,8 +280,9 @@ struct Up {
   std::uint64_t session = 0;   // 0 with Join and Hello
   std::uint64_t sequence = 0;  // likewise
   std::variant<Join, Hello, Inventory, RunEnded, Health, Heartbeat, Relayed, RelayClosed, StepBytes,
-               diagnostics::Probed, Leaving>
+               diagnostics::Probed, Leaving, UseFound>
       body;
+  Term term;  // the highest that the worker has seen
 };
 
 struct Down {
@@ -275,8 +290,10 @@ struct Down {
   std::uint64_t session = 0;   // 0 with Joined and Refused
   std::uint64_t sequence = 0;  // likewise, and with Reset
   std::variant<Joined, Refused, Reset, Welcome, Settings, StartRun, StopRun, SignalRun, SetTimeLimit, Forget, CloseStep,
-               Recheck, Heartbeat, Relayed, RelayClosed, StepBytes, diagnostics::Probe, Dismissed, SetSuspended, Serve>
+               Recheck, Heartbeat, Relayed, RelayClosed, StepBytes, diagnostics::Probe, Dismissed, SetSuspended, Serve,
+               LookForUse, Ping>
       body;
+  Term term;  // the master's, as the message leaves
 };
 
 }  // namespace allot::link

@@ -484,6 +484,7 @@ enum NodeState {
   maintenance @5;
   down @6;
   expected @7;
+  asleep @8;
 }
 
 struct Window {
@@ -602,6 +603,17 @@ struct JobView {
   tier @9 :Data;
 }
 
+struct WaitingJob {
+  id @0 :UInt64;
+  name @1 :Data;
+  user @2 :Data;
+  state @3 :State;
+  reason @4 :Data;
+  asked @5 :Resources;
+  timeLimit @6 :Number;
+  tier @7 :Data;
+}
+
 struct NodeTask {
   job @0 :UInt64;
   task @1 :UInt64;
@@ -628,6 +640,7 @@ struct NodeView {
   gpuFault @12 :GpuFault;
   owners @13 :List(Data);
   lending @14 :Data;
+  powerFault @15 :Data;
 }
 
 struct TierLoad {
@@ -726,4 +739,31 @@ struct UsageSum {
   preempted @11 :Int64;
   lostCpuSeconds @12 :Float64;
   lostGpuSeconds @13 :Float64;
+}
+
+struct Term {
+  epoch @0 :UInt64;
+  generation @1 :UInt64;
+  inSync @2 :Bool;
+}
+
+enum CopyState {
+  inSync @0;
+  catchingUp @1;
+  away @2;
+}
+
+struct StandbyView {
+  host @0 :Data;
+  endpoint @1 :Data;
+  masterEndpoint @2 :Data;
+  state @3 :CopyState;
+  since @4 :Int64;
+  term @5 :Term;
+  automatic @6 :Bool;
+  etcdAnswers @7 :Bool;
+}
+
+struct SiteFailover {
+  etcd @0 :List(Data);
 }

@@ -40,6 +40,14 @@ struct RolloutView {
   portion @3 :Float64;
 }
 
+struct PairView {
+  masterHost @0 :Data;
+  standby @1 :Model.StandbyView;
+  tookOver @2 :Model.Number;
+  takeovers @3 :UInt64;
+  masterHasWorker @4 :Bool;
+}
+
 struct Overview {
   name @0 :Data;
   now @1 :Int64;
@@ -57,6 +65,7 @@ struct Overview {
   bookings @13 :List(Model.Window);
   tiers @14 :List(Model.TierLoad);
   idleGpusAfter @15 :Model.Number;
+  pair @16 :PairView;
 }
 
 struct ReadOverview {}

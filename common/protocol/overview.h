@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "common/model/standby.h"
 #include "common/model/views.h"
 #include "common/model/workload.h"
 
@@ -48,6 +49,15 @@ struct RolloutView {
   double portion = 0;
 };
 
+// A master and its standby.
+struct PairView {
+  std::string master_host;
+  StandbyView standby;
+  std::optional<Time> took_over;  // when this master did
+  std::uint64_t takeovers = 0;
+  bool master_has_worker = false;  // without one, its host's users have no way to the other master
+};
+
 struct Overview {
   std::string name;
   Time now;
@@ -65,6 +75,7 @@ struct Overview {
   std::vector<Window> bookings;
   std::vector<TierLoad> tiers;              // the highest first
   std::optional<Duration> idle_gpus_after;  // from when the site calls a job's cards idle; none: never
+  std::optional<PairView> pair;
 };
 
 struct ReadOverview {

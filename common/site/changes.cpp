@@ -206,6 +206,7 @@ Labels flat_site(const Site& site) {
   flat.add("scratch_directory", site.scratch_directory);
   flat.add("resources", site.resources);
   flat.add("labels", site.labels);
+  flat.add("failover.etcd", join(site.failover.etcd, ", "));
   flat.add("mail.sendmail", site.mail.sendmail);
   flat.add("mail.from", site.mail.from);
   flat.add("mail.list", site.mail.list);

@@ -23,6 +23,7 @@ Result<std::vector<SiteOverflow>> overflow(const Setting& entries);
 Result<std::vector<SiteNotify>> notify(const Setting& entries);
 // The usual ones, changed and added to.
 Result<std::vector<SiteTier>> tiers(const Setting& entries);
+Result<SiteFailover> failover(const Setting& table);
 Result<SiteLimit> limit(const Setting& table);
 Result<FairShare> fairshare(const Setting& table);
 

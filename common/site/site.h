@@ -213,6 +213,24 @@ struct SiteOverflow {
   bool operator==(const SiteOverflow&) const = default;
 };
 
+// The etcd that decides which of a master and its standby serves.
+struct SiteFailover {
+  std::vector<std::string> etcd;  // the URLs of its members; none: only `allot promote` makes the standby the master
+
+  bool operator==(const SiteFailover&) const = default;
+};
+
+// Nodes that are switched off while they are idle. The master runs both commands.
+struct SitePower {
+  Duration idle = std::chrono::minutes{30};
+  std::string sleep;
+  std::string wake;
+  Selector nodes;
+  std::optional<Duration> timeout;  // for a node to go or to come; none: node_timeout
+
+  bool operator==(const SitePower&) const = default;
+};
+
 // What names in job scripts meant under a site's former scheduler. Only clients act on it.
 struct OldNames {
   std::vector<std::string> gpu_queues;
@@ -249,6 +267,8 @@ struct Site {
   FairShare fairshare;
   std::vector<Incompatibility> incompatible;
   std::vector<SiteOverflow> overflow;
+  std::optional<SitePower> power;
+  SiteFailover failover;
   SiteMail mail;
   std::vector<SiteNotify> notify;
   IdleGpus idle_gpus;

@@ -60,14 +60,7 @@ void each_field(auto& part, const Part& usual, const auto& visit) {
 // Writing
 
 // As in a URL, so that any text is one word of plain ASCII.
-std::string spelt(const std::string& text) {
-  std::string word;
-  for (const char c : text) {
-    const bool plain = is_letter(c) || is_digit(c) || std::string_view{"_-./@&|!()"}.contains(c);
-    word += plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return word;
-}
+std::string spelt(const std::string& text) { return percent_encoded(text, "_-./@&|!()"); }
 
 std::string spelt(std::uint32_t count) { return std::to_string(count); }
 std::string spelt(bool truth) { return truth ? "yes" : "no"; }

@@ -10,6 +10,7 @@
 
 #include "common/model/time.h"
 #include "common/system/fd.h"
+#include "common/system/signal_mask.h"
 
 namespace allot {
 
@@ -85,18 +86,6 @@ class SignalWatch {
   Fd fd_;
   EventLoop::Watch watch_;
   bool reached_the_rest_ = false;
-};
-
-// Restores this thread's signal mask, which a SignalWatch does not.
-class SignalMaskKeeper {
- public:
-  SignalMaskKeeper() { ::pthread_sigmask(SIG_BLOCK, nullptr, &before_); }
-  SignalMaskKeeper(const SignalMaskKeeper&) = delete;
-  SignalMaskKeeper& operator=(const SignalMaskKeeper&) = delete;
-  ~SignalMaskKeeper() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
 };
 
 }  // namespace allot

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -39,6 +40,14 @@ Result<Pipe> make_pipe() {
     return fail_errno("make a pipe");
   }
   return Pipe{.read = Fd{ends[0]}, .write = Fd{ends[1]}};
+}
+
+Result<SocketPair> make_socket_pair(int type) {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return fail_errno("make a pair of sockets");
+  }
+  return SocketPair{.ours = Fd{ends[0]}, .theirs = Fd{ends[1]}};
 }
 
 void set_nonblocking(int fd) { ::fcntl(fd, F_SETFL, ::fcntl(fd, F_GETFL) | O_NONBLOCK); }

@@ -39,6 +39,14 @@ struct Pipe {
 
 // Like every descriptor made in this folder, both ends close on exec.
 Result<Pipe> make_pipe();
+
+struct SocketPair {
+  Fd ours;
+  Fd theirs;
+};
+
+// Of the Unix domain. `type` is as for socket(2).
+Result<SocketPair> make_socket_pair(int type);
 void set_nonblocking(int fd);
 
 // Closes every descriptor from this one up. Safe between fork and exec.

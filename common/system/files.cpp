@@ -17,6 +17,7 @@
 #include "common/system/assumed_shell.h"
 #include "common/system/atomic_file.h"
 #include "common/system/host.h"
+#include "common/text/strings.h"
 
 namespace allot {
 namespace {
@@ -169,6 +170,16 @@ std::string path_from(std::string_view directory, std::string_view path) {
     return std::string{path};
   }
   return fmt::format("{}{}{}", directory, directory.ends_with('/') ? "" : "/", path);
+}
+
+std::optional<std::string> find_program(std::string_view name, std::string_view more_folders) {
+  const std::string folders = fmt::format("{}:{}", environment_variable("PATH").value_or(""), more_folders);
+  for (const std::string& folder : words(folders, ":")) {
+    if (std::string file = path_from(folder, name); file.starts_with('/') && ::access(file.c_str(), X_OK) == 0) {
+      return file;
+    }
+  }
+  return std::nullopt;
 }
 
 Result<std::string> current_directory() {

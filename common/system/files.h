@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,6 +46,8 @@ std::string parent_of(std::string_view path);
 std::string base_name(std::string_view path);
 // `path` itself if it is absolute.
 std::string path_from(std::string_view directory, std::string_view path);
+// Its absolute path: on PATH, or else in one of `more_folders`, which are written as PATH is.
+std::optional<std::string> find_program(std::string_view name, std::string_view more_folders = {});
 // As the shell spells it, where $PWD is right.
 Result<std::string> current_directory();
 

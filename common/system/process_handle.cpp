@@ -8,6 +8,7 @@
 
 #include "common/system/files.h"
 #include "common/system/process.h"
+#include "common/system/signal_mask.h"
 #include "common/system/system_calls.h"
 #include "common/text/strings.h"
 
@@ -43,14 +44,10 @@ Fd handle_by_thread(pid_t pid) {
   if (!directory || !pipe) {
     return {};
   }
-  sigset_t all;
-  sigset_t usual;
-  sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &usual);  // for the thread to inherit
+  const SignalsBlocked blocked;
   std::thread{[pid, watched = *std::move(directory), end = std::move(pipe->write)] {
     signal_end_of(pid, watched, end);
   }}.detach();
-  ::pthread_sigmask(SIG_SETMASK, &usual, nullptr);
   return std::move(pipe->read);
 }
 

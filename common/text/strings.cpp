@@ -154,6 +154,21 @@ std::string in_hex(std::string_view bytes) {
   return digits;
 }
 
+std::string percent_encoded(std::string_view text, std::string_view plain) {
+  std::string encoded;
+  for (const char byte : text) {
+    const bool is_plain = is_letter(byte) || is_digit(byte) || plain.contains(byte);
+    encoded += is_plain ? std::string{byte} : fmt::format("%{:02X}", static_cast<unsigned char>(byte));
+  }
+  return encoded;
+}
+
+bool is_url(std::string_view text) {
+  const std::size_t end = text.find("://");
+  const auto is_of_a_scheme = [](char c) { return is_letter(c) || is_digit(c) || c == '+' || c == '-'; };
+  return end != std::string_view::npos && end > 0 && std::ranges::all_of(text.substr(0, end), is_of_a_scheme);
+}
+
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -26,6 +26,10 @@ std::string join(std::span<const std::string> items, std::string_view separator)
 
 // Two digits a byte, in lower case.
 std::string in_hex(std::string_view bytes);
+// As in a URL: each byte is %XX, but for ASCII letters and digits and those in `plain`.
+std::string percent_encoded(std::string_view text, std::string_view plain);
+// Whether it begins with "SCHEME://".
+bool is_url(std::string_view text);
 // "1 node", "2 nodes"
 std::string counted(std::uint64_t count, std::string_view noun);
 // With * and ?.

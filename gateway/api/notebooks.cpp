@@ -52,8 +52,9 @@ Result<Reply> open_notebook(RouteCall& call) {
   }
   const Notebook notebook = TRY(read_notebook(call.client, task.job(), *task.view->run));
   if (const std::string& path = notebook.base_path;
-      !path.starts_with('/') ||
-      !std::ranges::all_of(words(path, "/"), [](const std::string& name) { return percent_encoded(name) == name; })) {
+      !path.starts_with('/') || !std::ranges::all_of(words(path, "/"), [](const std::string& name) {
+        return percent_encoded(name, plain_in_a_target) == name;
+      })) {
     return fail("{} is no path for a notebook", in_quotes(path));
   }
   if (const auto tried = connect_to_jupyter(call.shared.cluster, call.client, task.task()); !tried) {

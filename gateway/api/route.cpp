@@ -8,6 +8,7 @@
 #include "client/library/jobs.h"
 #include "client/library/shape.h"
 #include "common/model/try.h"
+#include "common/text/strings.h"
 
 namespace allot::gateway {
 namespace {
@@ -54,7 +55,7 @@ void link_to_next(Reply& reply, const Request& request, const std::string& param
   std::string target = request.path + "?" + parameter;
   for (const auto& [name, value] : request.query.values) {
     if (std::ranges::find(dropped, name) == dropped.end()) {
-      target += fmt::format("&{}={}", name, percent_encoded(value));
+      target += fmt::format("&{}={}", name, percent_encoded(value, plain_in_a_target));
     }
   }
   reply.headers["Link"] = fmt::format("<{}>; rel=\"next\"", target);

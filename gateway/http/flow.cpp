@@ -1,7 +1,6 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
-#include <array>
 #include <atomic>
 #include <thread>
 #include <vector>
@@ -76,14 +75,13 @@ awaitable<bool> carry_outward(PassagePtr passage, bool in_chunks) {
 }  // namespace
 
 awaitable<void> carry(ConnectionPtr connection, std::shared_ptr<Flow> flow, bool in_chunks) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+  Result<SocketPair> ends = make_socket_pair(SOCK_STREAM);
+  if (!ends) {
     co_return;
   }
   const auto executor = connection->executor();
-  const auto passage = std::make_shared<Passage>(connection, Socket{executor, any_protocol, ends[0]},
+  const auto passage = std::make_shared<Passage>(connection, Socket{executor, any_protocol, ends->ours.release()},
                                                  asio::posix::stream_descriptor{executor});
-  Fd theirs{ends[1]};
   if (flow->cut_when_readable >= 0) {
     boost::system::error_code error;
     error = passage->cut.assign(::fcntl(flow->cut_when_readable, F_DUPFD_CLOEXEC, 0), error);
@@ -94,7 +92,7 @@ awaitable<void> carry(ConnectionPtr connection, std::shared_ptr<Flow> flow, bool
   }
   const bool two_way = flow->kind != Flow::Kind::body;
   const auto failed = std::make_shared<std::atomic<bool>>(false);
-  std::thread{[failed, flow = std::move(flow), socket = std::move(theirs)]() mutable {
+  std::thread{[failed, flow = std::move(flow), socket = std::move(ends->theirs)]() mutable {
     *failed = !flow->run(socket.get());
     socket.reset();
     flow.reset();

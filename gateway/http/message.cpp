@@ -1,7 +1,6 @@
 #include "gateway/http/message.h"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 
 #include <zlib.h>
@@ -32,16 +31,6 @@ std::pair<std::string_view, std::string_view> split_once(std::string_view text, 
 }
 
 }  // namespace
-
-std::string percent_encoded(std::string_view text) {
-  std::string encoded;
-  for (const char byte : text) {
-    const bool is_plain =
-        std::isalnum(static_cast<unsigned char>(byte)) != 0 || std::string_view{"-_.,"}.contains(byte);
-    encoded += is_plain ? std::string{byte} : "%" + in_hex({&byte, 1});
-  }
-  return encoded;
-}
 
 void Request::set_target(std::string_view text) {
   target = text;

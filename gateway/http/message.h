@@ -41,8 +41,8 @@ struct Request {
   void set_target(std::string_view text);
 };
 
-// For a part of a target.
-std::string percent_encoded(std::string_view text);
+// What a part of a target may hold as it is, beside letters and digits.
+inline constexpr std::string_view plain_in_a_target = "-_.,";
 
 // What follows a reply's head for as long as it takes. It is the last of its connection.
 struct Flow {

@@ -4,7 +4,7 @@
 
 namespace allot {
 
-void Fencer::fence(const FenceOrder& order) {
+void Fencer::fence(const NodeCommand& order) {
   const std::string script = fmt::format("export ALLOT_NODE={}; {}", shell_quoted(order.node), order.command);
   run(order,
       BackgroundCommand{

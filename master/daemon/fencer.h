@@ -6,11 +6,11 @@
 namespace allot {
 
 // Runs the site's fence command in the background.
-class Fencer : public AnsweredCommands<FenceOrder> {
+class Fencer : public AnsweredCommands<NodeCommand> {
  public:
   explicit Fencer(EventLoop& loop) : AnsweredCommands(loop) {}
 
-  void fence(const FenceOrder& order);
+  void fence(const NodeCommand& order);
 };
 
 }  // namespace allot

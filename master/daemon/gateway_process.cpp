@@ -55,23 +55,10 @@ std::vector<std::string> gateway_environment() {
   return kept;
 }
 
-struct SocketPair {
-  Fd ours;
-  Fd theirs;
-};
-
-Result<SocketPair> make_socket_pair(int type) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, type | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends.data()) != 0) {
-    return fail_errno("make a pair of sockets");
-  }
-  return SocketPair{Fd{ends[0]}, Fd{ends[1]}};
-}
-
 // Empty if there is no room.
 Fd connection_for_gateway(Listener& clients) {
   constexpr std::uint32_t most_connections = 4096;
-  auto pair = make_socket_pair(SOCK_STREAM);
+  auto pair = make_socket_pair(SOCK_STREAM | SOCK_NONBLOCK);
   if (!pair || clients.connections_of(api::gateway_uid) >= most_connections) {
     return {};
   }
@@ -175,7 +162,7 @@ Result<> GatewayProcess::start(api::Dashboard wanted) {
   // Through the pipe, the token is in no process listing.
   Pipe lifetime_pipe = TRY(make_pipe());
   TRY(write_all(lifetime_pipe.write.get(), encode(wanted)));
-  SocketPair line = TRY(make_socket_pair(SOCK_SEQPACKET));
+  SocketPair line = TRY(make_socket_pair(SOCK_SEQPACKET | SOCK_NONBLOCK));
   const auto on_end = [this](const Result<std::string>& outcome) {
     log::warning("the dashboard is started again: {}", outcome ? "it ended" : outcome.error().cause);
     dial_watch_ = {};

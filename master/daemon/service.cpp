@@ -71,7 +71,7 @@ void Service::finish_turn(Listener& clients) {
     master_.on_submitted(request, outcome, wall_clock());
   }
   for (const auto& [order, outcome] : fencer_.take_answers()) {
-    master_.on_fenced(order, outcome, wall_clock());
+    master_.on_command_done(order, outcome, wall_clock());
   }
   if (const auto opened = gateway_.take_answer()) {
     master_.on_port_order_done(*opened, wall_clock());
@@ -118,7 +118,7 @@ void Service::carry_out(Outbox& outbox, Listener& clients) {
   for (const ProvisionRequest& request : outbox.provision_requests) {
     submitter_.submit(request);
   }
-  for (const FenceOrder& order : outbox.fences) {
+  for (const NodeCommand& order : outbox.node_commands) {
     fencer_.fence(order);
   }
   for (const std::string& line : outbox.log) {
@@ -139,6 +139,7 @@ std::optional<Result<std::string>> Service::carry_out(const PortOrder& order) {
                    close_port();
                    return "";
                  },
+                 [&](DismissStandby /*dismiss*/) -> Result<std::string> { return fail("there is no standby"); },
                  [&](const AdmitStream& stream) { return relay_.admit(stream, worker_address()); },
                  [&](const StartGateway& start) { return gateway_.open(start.settings); },
                  [&](StopGateway /*stop*/) -> Result<std::string> {

@@ -152,6 +152,8 @@ Result<api::Done> answer(const AdminCall& call, const api::RemoveWindow& request
 Result<> answer(const AdminCall& call, const api::IssueToken& request);  // tokens.cpp
 Result<api::Done> answer(const AdminCall& call, const api::RevokeTokens& request);
 Result<> answer(const AdminCall& call, const api::ClosePort& request);
+Result<api::Promoted> answer(const AdminCall& call, const api::Promote& request);  // standby.cpp
+Result<> answer(const AdminCall& call, const api::RemoveStandby& request);
 Result<> answer(const AdminCall& call, const api::OpenDashboard& request);  // dashboard.cpp
 Result<> answer(const AdminCall& call, const api::CloseDashboard& request);
 

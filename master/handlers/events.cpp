@@ -42,6 +42,8 @@ Meaning meaning_of(EventKind kind) {
     case node_drained:   return {"node_drained"};
     case node_resumed:   return {"node_resumed"};
     case node_removed:   return {"node_removed"};
+    case node_asleep:    return {"node_asleep"};
+    case node_waking:    return {"node_waking"};
     case site_changed:   return {"site_changed"};
     case window_added:   return {"maintenance_added"};
     case window_removed: return {"maintenance_removed"};

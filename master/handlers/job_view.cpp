@@ -126,7 +126,7 @@ TaskView view_of(const Call& call, const LiveRun& live) {
     case RunPhase::stopping:
     case RunPhase::completing:
       view.stopping = !live.stored.outcome->succeeded();
-      view.reason = view.stopping ? std::string{stopping_reason} + live.stored.outcome->reason() : "";
+      view.reason = view.stopping ? "stopping: " + live.stored.outcome->reason() : "";
       break;
   }
   for (const std::string& more : {live.activity, state.lost_nodes.reason_of(live)}) {

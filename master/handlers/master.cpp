@@ -284,6 +284,7 @@ void Master::take(Node& node, link::Up message, Time now) {
                      provider->release(std::string{node.name()}, "its outer job ended", now);
                    }
                  },
+                 [](const link::UseFound& /*never asked for*/) {},
                  [](const link::Join& /*the registry's*/) {},
                  [](const link::Hello& /*the registry's*/) {},
              },
@@ -329,7 +330,7 @@ void Master::on_delivered(std::uint64_t id, const Result<std::string>& outcome, 
   end_event(now);
 }
 
-void Master::on_fenced(const FenceOrder& order, const Result<std::string>& outcome, Time now) {
+void Master::on_command_done(const NodeCommand& order, const Result<std::string>& outcome, Time now) {
   state_->lost_nodes.on_fenced(order, outcome, now);
   end_event(now);
 }

@@ -42,7 +42,7 @@ class Master {
   void on_long_read_done(std::uint64_t id, Result<std::string> frame, Time now);
   void on_submitted(const ProvisionRequest& request, const Result<std::string>& outcome, Time now);
   void on_delivered(std::uint64_t id, const Result<std::string>& outcome, Time now);
-  void on_fenced(const FenceOrder& order, const Result<std::string>& outcome, Time now);
+  void on_command_done(const NodeCommand& order, const Result<std::string>& outcome, Time now);
 
   [[nodiscard]] Outbox conclude(Time now);
   // How long conclude() and the commit took, in a turn that changed something.

@@ -37,7 +37,7 @@ Result<> check_booking(const AdminCall& call, const Window& window) {
   if (!window.reclaims && (window.name.starts_with("reclaimed-") || window.name.starts_with("in-use-"))) {
     return fail("names that begin with 'reclaimed-' or 'in-use-' are kept for nodes' owners");
   }
-  if (!window.name.empty() && std::ranges::all_of(window.name, is_digit)) {
+  if (std::ranges::all_of(window.name, is_digit)) {
     return fail("a booking's name needs a letter, since a number stands for its id");
   }
   if (!window.reclaims && std::ranges::count(call.maintenance.all(), window.name, &Window::name) > 0) {

@@ -54,6 +54,7 @@ inline RowKey row_of(const StoredClock& /*only*/) { return {Table::settings, "cl
 inline RowKey row_of(const RetentionMark& /*only*/) { return {Table::settings, "horizon"}; }
 inline RowKey row_of(const StoredSite& /*only*/) { return {Table::settings, "site"}; }
 inline RowKey row_of(const StoredAccess& /*only*/) { return {Table::settings, "access"}; }
+inline RowKey row_of(const StoredPair& /*only*/) { return {Table::settings, "tenures"}; }
 inline RowKey row_of(const StoredDashboard& /*only*/) { return {Table::settings, "dashboard"}; }
 inline RowKey row_of(const StoredOverflow& /*only*/) { return {Table::settings, "overflow"}; }
 inline RowKey row_of(const StoredJob& stored) { return {Table::jobs, key_part(stored.job.id)}; }

@@ -105,6 +105,11 @@ void Records::erase(const Ended& ended) {
   }
 }
 
+void Records::save(const StoredJob& stored) {
+  scattered_arrays_.erase(stored.job.id);
+  save<StoredJob>(stored);
+}
+
 StoredJob Records::job(JobId id) const {
   return decoded<StoredJob>(required(tables_.get(Table::jobs, key_part(id)), "record", id));
 }

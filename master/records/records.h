@@ -15,6 +15,8 @@
 
 namespace allot {
 
+struct JobTitle;
+
 // The jobs whose dependencies name each task, so that retention spares what they name.
 struct NewDependents {
   void add(const Job& job);
@@ -75,12 +77,18 @@ class Records {
   [[nodiscard]] StoredJob job(JobId id) const;
   [[nodiscard]] std::optional<StoredJob> find_job(JobId id) const;
   [[nodiscard]] std::optional<StoredJob> job_with_task(JobId task) const;
+  // As the nodes of one task get it: an array has only the strides at its ends, and the one with that task.
+  [[nodiscard]] StoredJob job_for_task(JobId id, JobId task) const;
+  void save(const StoredJob& stored);
   // Goes with each job that is saved with new dependencies.
   void save(const NewDependents& dependents);
   // The ids ascend. `visit` returns whether to go on, and must not write. Once it has read `most_bytes` it stops, and
   // returns the next id.
   std::optional<JobId> each_job(std::span<const JobId> ids, const std::function<bool(StoredJob&)>& visit,
                                 std::size_t most_bytes = SIZE_MAX) const;
+  // The same at a fraction of the cost, for a caller that needs no more.
+  std::optional<JobId> each_title(std::span<const JobId> ids, const std::function<bool(JobTitle&)>& visit,
+                                  std::size_t most_bytes) const;
   void each_active_job(const std::function<void(const StoredJob&, std::span<const Progress>)>& visit) const;
   [[nodiscard]] std::optional<FinishedJob> finished(JobId job) const;
   [[nodiscard]] FinishedJob required_finished(JobId job) const;
@@ -129,6 +137,7 @@ class Records {
   Tables& tables_;
   std::uint64_t last_event_ = 0;
   Time high_water_;
+  mutable std::map<JobId, StoredJob> scattered_arrays_;  // active ones, which are too large to read for each start
 };
 
 }  // namespace allot

@@ -38,6 +38,21 @@ struct StoredAccess {
   hostAsAsked @2 :Data;
 }
 
+struct Tenure {
+  epoch @0 :UInt64;
+  since @1 :Int64;
+  firstJob @2 :UInt64;
+  host @3 :Data;
+  node @4 :Data;
+}
+
+struct StoredPair {
+  tenures @0 :List(Tenure);
+  takeovers @1 :UInt64;
+  toldOfCopy @2 :Bool;
+  toldOfEtcd @3 :Bool;
+}
+
 struct StoredDashboard {
   address @0 :Data;
   host @1 :Data;
@@ -159,6 +174,7 @@ struct Grant {
   local @0 :Bool;
   onlyUser @1 :Model.Number;
   overflow @2 :OverflowGrant;
+  standby @3 :Bool;
 }
 
 struct StoredToken {
@@ -170,6 +186,19 @@ struct StoredToken {
 struct IgnoredEnd {
   run @0 :Model.RunId;
   time @1 :Int64;
+}
+
+enum SleepPhase {
+  going @0;
+  asleep @1;
+  waking @2;
+  failed @3;
+}
+
+struct StoredSleep {
+  phase @0 :SleepPhase;
+  wake @1 :Data;
+  fault @2 :Data;
 }
 
 struct StoredNode {
@@ -184,6 +213,7 @@ struct StoredNode {
   restored @8 :Bool;
   ignoredEnds @9 :List(IgnoredEnd);
   leavesAt @10 :Model.Number;
+  sleep @11 :StoredSleep;
 }
 
 struct StoredProvisionRequest {
@@ -281,6 +311,8 @@ enum EventKind {
   continued @25;
   gpusIdle @26;
   timeLimitNear @27;
+  nodeAsleep @28;
+  nodeWaking @29;
 }
 
 struct Event {

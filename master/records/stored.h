@@ -48,6 +48,23 @@ struct StoredAccess {
   std::string host_as_asked;  // may name an interface, where `port` has its address
 };
 
+// One host's time as the master.
+struct Tenure {
+  std::uint64_t epoch = 0;
+  Time since;
+  JobId first_job{};
+  std::string host;
+  std::string node;  // a worker there; empty: it has none
+};
+
+// Empty until there is a standby.
+struct StoredPair {
+  std::vector<Tenure> tenures;  // the present one last
+  std::uint64_t takeovers = 0;
+  bool told_of_copy = false;  // admins have heard that it is behind or away, and not yet that it is back
+  bool told_of_etcd = false;
+};
+
 struct StoredDashboard {
   std::string address;
   std::string host;
@@ -165,6 +182,7 @@ struct Grant {
   bool local = false;  // on the master's host, and so trusted
   std::optional<Uid> only_user;
   std::optional<OverflowGrant> overflow;
+  bool standby = false;  // of a token: it may make one standby
 };
 
 struct StoredToken {
@@ -182,6 +200,19 @@ struct IgnoredEnd {
   bool operator==(const IgnoredEnd&) const = default;
 };
 
+enum class SleepPhase {
+  going,  // the sleep command has been ordered, and the node may still be up
+  asleep,
+  waking,
+  failed,  // it did not wake
+};
+
+struct StoredSleep {
+  SleepPhase phase = SleepPhase::going;
+  std::string wake;   // the command, in case the site file loses it
+  std::string fault;  // if it has failed
+};
+
 struct StoredNode {
   std::string name;
   std::string key;
@@ -194,6 +225,7 @@ struct StoredNode {
   bool restored = false;                 // from a backup, and it has given no inventory since
   std::vector<IgnoredEnd> ignored_ends;  // until an inventory no longer has them
   std::optional<Time> leaves_at;         // if its worker says that it has only so long
+  std::optional<StoredSleep> sleep;
 };
 
 // An overflow worker that has been requested, and has not arrived.
@@ -288,6 +320,8 @@ enum class EventKind {
   continued,
   gpus_idle,
   time_limit_near,
+  node_asleep,
+  node_waking,
 };
 
 // The detail of a `held` event that a restore has caused.

@@ -47,8 +47,8 @@ NodeView view_of(const Inventory& inventory, NodeIndex index, Time now) {
 }
 
 // Cpus that it has lent count for the job that has them.
-Resources in_use(const Claim& claim, Resources held) {
-  held.cpus = claim.lends_cpus ? Cpus{} : held.cpus;
+Resources in_use(const SchedulerState& state, const Claim& claim, Resources held) {
+  held.cpus = state.lending.contains(claim.run.task) ? Cpus{} : held.cpus;
   return held;
 }
 
@@ -125,7 +125,7 @@ std::vector<NodeView> list_nodes(const SchedulerState& state, Time now) {
         view->second.tasks.push_back({.job = claim.job->id,
                                       .task = task,
                                       .user = claim.account->principal->user.name,
-                                      .resources = in_use(claim, claim.placement.allotments[i].resources),
+                                      .resources = in_use(state, claim, claim.placement.allotments[i].resources),
                                       .tier = claim.tier,
                                       .suspended = claim.is_suspended});
       }
@@ -197,7 +197,7 @@ std::vector<TierLoad> list_tier_loads(const SchedulerState& state) {
     TierLoad& load = load_of(claim.tier);
     ++load.running;
     load.suspended += claim.is_suspended ? 1 : 0;
-    load.allocated += in_use(claim, claim.placement.total());
+    load.allocated += in_use(state, claim, claim.placement.total());
   }
   for (const auto& [leaf, user_queue] : state.backlog.user_queues()) {
     for (const auto& [shape, group] : user_queue.groups) {

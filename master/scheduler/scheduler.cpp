@@ -556,6 +556,10 @@ std::vector<std::string> Scheduler::wanted_nodes(Time now) const {
   return parts_->inventory.names(scheduling::wanted_nodes(*parts_, now));
 }
 
+std::vector<std::string> Scheduler::nodes_matching(const Selector& selector) const {
+  return parts_->inventory.names(parts_->inventory.matching(selector));
+}
+
 Counts Scheduler::free_counted() const { return free_without_deferred(*parts_).shared.counted; }
 
 std::vector<ShareView> Scheduler::shares(Time now) const { return list_shares(*parts_, now); }

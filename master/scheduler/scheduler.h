@@ -139,6 +139,8 @@ class Scheduler {
   [[nodiscard]] std::optional<JobId> first_waiting(JobId job, const TaskSet& tasks) const;
   // Of an active job: its tally, its queue and time limit, and those of `tasks` that wait. Cheap enough for a listing.
   [[nodiscard]] JobView view(JobId job, const TaskSet& tasks, Time now) const;
+  // All but its name and user. None if it is not such a job.
+  [[nodiscard]] std::optional<WaitingJob> waiting_job(JobId job, Time now) const;
   [[nodiscard]] Explanation explain(JobId job, JobId waiting_task, Time now) const;
   // All but `confinement`.
   [[nodiscard]] std::vector<NodeView> nodes(Time now) const;
@@ -149,6 +151,7 @@ class Scheduler {
   [[nodiscard]] std::vector<TierLoad> tier_loads() const;
   // The provided nodes, present or not, that could run jobs which wait only for resources.
   [[nodiscard]] std::vector<std::string> wanted_nodes(Time now) const;
+  [[nodiscard]] std::vector<std::string> nodes_matching(const Selector& selector) const;
   [[nodiscard]] Counts free_counted() const;
   [[nodiscard]] std::vector<ShareView> shares(Time now) const;
   // Today's usage and queue run forward under another site file, with bounded work.

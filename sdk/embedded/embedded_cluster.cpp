@@ -13,6 +13,7 @@
 #include "common/system/host.h"
 #include "common/system/log.h"
 #include "common/system/process.h"
+#include "common/system/signal_mask.h"
 #include "master/daemon/daemon.h"
 #include "sdk/client/failure.h"
 #include "worker/daemon/daemon.h"
@@ -48,11 +49,7 @@ DaemonThread::DaemonThread(const std::string& title, const std::string& log_file
   Pipe stop = or_throw(make_pipe());
   keep_running_ = std::move(stop.write);
   {
-    // A new thread inherits its starter's mask, so there is no moment at which it could take the program's signals.
-    const SignalMaskKeeper mask;
-    sigset_t all;
-    sigfillset(&all);
-    ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    const SignalsBlocked blocked;  // they are the program's to take
     thread_ = std::jthread{run_daemon, std::move(body), ServiceControl{std::move(ready.write), std::move(stop.read)},
                            std::move(log)};
   }

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <cctype>
-
 #include "common/model/try.h"
 #include "common/system/children.h"
 #include "common/system/files.h"
@@ -54,12 +52,7 @@ Result<> upload(int file, const std::string& url) {
 }
 
 std::string url_beneath(const std::string& url, std::string_view name) {
-  std::string escaped;
-  for (const unsigned char letter : name) {
-    const bool is_plain = std::isalnum(letter) != 0 || std::string_view{"/-._~"}.contains(static_cast<char>(letter));
-    escaped += is_plain ? std::string(1, static_cast<char>(letter)) : fmt::format("%{:02X}", letter);
-  }
-  return beneath(url, escaped);
+  return beneath(url, percent_encoded(name, "/-._~"));
 }
 
 }  // namespace allot::stream

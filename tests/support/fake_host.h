@@ -21,7 +21,7 @@ class FakeHost final : public Host {
   std::string random_bytes(std::size_t count) override { return digest(std::to_string(++draws_)).substr(0, count); }
   Duration stopwatch() override { return clock ? clock() : elapsed_ += cost_of_a_request; }
   [[nodiscard]] bool takes_long_reads() const override { return with_long_reads; }
-  bool has_disk_space_for(std::uint64_t /*bytes*/) override { return true; }
+  bool has_disk_space_for(std::uint64_t /*bytes*/) override { return has_disk_space; }
 
   // Call after the commit. Returns whether the outbox had an order, so that another turn is due.
   bool carry_out_port_order(const Outbox& outbox, Master& master, Time now) const {
@@ -41,6 +41,7 @@ class FakeHost final : public Host {
   Duration cost_of_a_request{};
   std::function<Duration()> clock;  // in its place
   bool with_long_reads = false;
+  bool has_disk_space = true;
   std::function<std::optional<Result<User>>(Uid)> account_of = [this](Uid uid) {
     return Result<User>{User{.uid = uid, .name = fmt::format("{}{}", login_prefix, uid)}};
   };

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include "common/model/try.h"
@@ -23,10 +24,8 @@ constexpr Duration unused_image_lifetime = std::chrono::days{7};
 // No two URLs have the same.
 Result<std::string> folder_name_for(std::string_view url) {
   constexpr std::size_t longest_name = 255;
-  std::string name;
-  for (const char letter : url) {
-    name += letter == '/' ? "+" : letter == '+' || letter == '%' ? '%' + in_hex({&letter, 1}) : std::string{letter};
-  }
+  std::string name = percent_encoded(url, "/:@-_.");
+  std::ranges::replace(name, '/', '+');
   return name.size() <= longest_name ? Result<std::string>{name} : fail("its name is too long");
 }
 
@@ -58,7 +57,7 @@ void remove_unused_images(const std::string& images) {
 
 Result<HeldImage> obtain_image(const ContainerOrder& order, Runtime& runtime) {
   const std::string& image = order.container.image;
-  if (!image.contains("://")) {
+  if (!is_url(image)) {
     return HeldImage{.image = {.path = image, .entrypoint = {std::string{runscript}}}};
   }
   const std::string images = fmt::format("{}/images/{}", order.cache, base_name(order.runtime));

@@ -32,13 +32,9 @@ Result<Machine> pretend_machine(const Hardware& declared) {
 
 // Apptainer is preferred: it starts sooner, and needs no subordinate ids.
 void add_container_runtimes(Machine& machine) {
-  const std::vector<std::string> folders = split(environment_variable("PATH").value_or(""), ':');
   for (const char* name : {"apptainer", "podman"}) {
-    const auto folder = std::ranges::find_if(folders, [&](const std::string& one) {
-      return one.starts_with('/') && ::access(path_from(one, name).c_str(), X_OK) == 0;
-    });
-    if (folder != folders.end()) {
-      machine.container_runtimes.push_back(path_from(*folder, name));
+    if (std::optional<std::string> program = find_program(name)) {
+      machine.container_runtimes.push_back(*std::move(program));
       machine.hardware.container_runtimes.emplace_back(name);
       machine.hardware.features.emplace_back(name);
     }

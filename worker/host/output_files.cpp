@@ -39,8 +39,8 @@ bool empty_visibly(int file, StaleTimes stale) {
 
 }  // namespace
 
-Fd open_output(const std::string& path, MissingDirectory missing) {
-  constexpr int flags = O_WRONLY | O_APPEND | O_CREAT | O_NOCTTY | O_CLOEXEC;
+Fd open_output(const std::string& path, MissingDirectory missing, int more_flags) {
+  const int flags = O_WRONLY | O_APPEND | O_CREAT | O_NOCTTY | O_CLOEXEC | more_flags;
   if (Fd file{::open(path.c_str(), flags, 0666)}; file || errno != ENOENT || missing == MissingDirectory::fail) {
     return file;
   }
@@ -76,9 +76,9 @@ bool empty_if_stale(int file, StaleTimes stale) {
 }
 
 void append_notes(const std::vector<FileAppend>& notes, const std::vector<std::string>& inputs,
-                  MissingDirectory missing) {
+                  MissingDirectory missing, int more_flags) {
   for (const auto& note : notes) {
-    if (const Fd file = open_output(note.path, missing); file && !holds_an_input(file.get(), inputs)) {
+    if (const Fd file = open_output(note.path, missing, more_flags); file && !holds_an_input(file.get(), inputs)) {
       std::ignore = ::write(file.get(), note.text.data(), note.text.size());
     }
   }

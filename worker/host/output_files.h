@@ -23,7 +23,7 @@ struct FileAppend {
 enum class MissingDirectory { make, fail };
 
 // As a shell's >> would. It sets errno if it fails.
-Fd open_output(const std::string& path, MissingDirectory missing);
+Fd open_output(const std::string& path, MissingDirectory missing, int more_flags = 0);
 
 // Whether it holds something, and is one of these files under whatever name.
 bool holds_an_input(int file, const std::vector<std::string>& inputs);
@@ -32,6 +32,6 @@ bool holds_an_input(int file, const std::vector<std::string>& inputs);
 bool empty_if_stale(int file, StaleTimes stale);
 
 void append_notes(const std::vector<FileAppend>& notes, const std::vector<std::string>& inputs,
-                  MissingDirectory missing);
+                  MissingDirectory missing, int more_flags = 0);
 
 }  // namespace allot::worker

@@ -8,6 +8,7 @@
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/log.h"
+#include "worker/host/ownership.h"
 #include "worker/host/remove_tree.h"
 
 namespace allot::worker {
@@ -39,11 +40,10 @@ Result<std::string> make_caches(const StateDirectory& state, const std::string& 
 
 Result<std::string> make_user_cache(const StateDirectory& state, const std::string& scratch, const Account& owner) {
   std::string path = fmt::format("{}/{}", TRY(make_caches(state, scratch)), owner.uid);
-  if ((::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) ||
-      (owner.uid != own_uid() &&
-       ::lchown(path.c_str(), std::to_underlying(owner.uid), std::to_underlying(owner.gid)) != 0)) {
+  if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) {
     return fail_errno("make", path);
   }
+  TRY(give_to(owner, path));
   return path;
 }
 

@@ -12,8 +12,8 @@
 #include "common/system/files.h"
 #include "common/system/process.h"
 #include "common/text/strings.h"
+#include "worker/host/ownership.h"
 #include "worker/host/remove_tree.h"
-#include "worker/launch/ownership.h"
 
 namespace allot::worker {
 namespace {
@@ -47,7 +47,7 @@ Result<std::optional<Container>> container_for(const std::optional<Container>& o
     return fail({.cause = "the job has no container to mount into", .remedy = "name an image", .fault = Fault::usage});
   }
   Container container = own->image.empty() ? *of_job : Container{.image = own->image};
-  if (!container.image.contains("://")) {
+  if (!is_url(container.image)) {
     container.image = path_from(directory, container.image);
   }
   for (const Mount& mount : own->mounts) {

@@ -290,7 +290,7 @@ Result<ContainerFiles> JobEnvironment::open_container(Container container, const
     order.usual_mounts.push_back(plan.directory);
   }
   order.runtime = TRY(choose_runtime(assignment_.container_runtimes, container));
-  if (container.image.contains("://")) {
+  if (is_url(container.image)) {
     order.cache = TRY(cache_directory());
   }
   // Processes that differ only in the rest share one.

@@ -12,17 +12,13 @@
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/text/strings.h"
+#include "worker/host/ownership.h"
 #include "worker/host/remove_tree.h"
 
 namespace allot::worker {
 namespace {
 
 constexpr const char* spare_name = ".spare";
-
-bool hand_over(int directory, const std::string& name, const Account& owner) {
-  return owner.uid == own_uid() || ::fchownat(directory, name.c_str(), std::to_underlying(owner.uid),
-                                              std::to_underlying(owner.gid), AT_SYMLINK_NOFOLLOW) == 0;
-}
 
 }  // namespace
 
@@ -74,9 +70,10 @@ Result<std::string> Workspace::put(const std::string& name, std::string_view con
   }
   auto& file = files_[name] = {};
   const Fd created{::openat(directory_.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500)};
-  if (!created || !hand_over(directory_.get(), name, owner)) {
+  if (!created) {
     return fail_errno("write", path);
   }
+  TRY(within(path_, give_to(owner, name, directory_.get())));
   TRY(within(path, write_all(created.get(), contents)));
   // Backdated, so that a change shows even within the same tick of the clock.
   const timespec earlier{.tv_sec = ::time(nullptr) - 2};
@@ -95,8 +92,11 @@ Result<std::string> Workspace::make_directory(const std::string& name, const Acc
   if (had_spare && !reused) {
     remove_tree(path_from(path_, spare_name));
   }
-  if (!reused && (::mkdirat(directory_.get(), name.c_str(), 0700) != 0 || !hand_over(directory_.get(), name, owner))) {
-    return fail_errno("make the directory", path);
+  if (!reused) {
+    if (::mkdirat(directory_.get(), name.c_str(), 0700) != 0) {
+      return fail_errno("make the directory", path);
+    }
+    TRY(within(path_, give_to(owner, name, directory_.get())));
   }
   note_status_of(name.c_str());
   return path;

@@ -47,6 +47,8 @@ struct NodeCredentials {
   endpoint @0 :Data;
   masterKey @1 :Data;
   secretKey @2 :Data;
+  masters @3 :List(Data);
+  term @4 :Model.Term;
 }
 
 struct LoginPolicy {

@@ -52,6 +52,8 @@ struct NodeCredentials {
   std::string endpoint;
   std::string master_key;
   std::string secret_key;
+  std::vector<std::string> masters;  // as in link::Settings
+  Term term;                         // the highest that it has seen
 };
 
 // For allot-access, which must work while the master is away.

@@ -3,7 +3,6 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
-#include <array>
 #include <utility>
 
 #include "common/model/try.h"
@@ -18,13 +17,10 @@ namespace {
 // Scripts use those below it as they please.
 constexpr int pmi_descriptor = 10;
 
-Result<StreamEnds> socket_pair() {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return fail_errno("make", "a socket");
-  }
-  set_nonblocking(ends[0]);
-  return StreamEnds{Fd{ends[0]}, Fd{ends[1]}};
+Result<SocketPair> sockets_for_pmi() {
+  SocketPair ends = TRY(make_socket_pair(SOCK_STREAM));
+  set_nonblocking(ends.ours.get());
+  return ends;
 }
 
 // What PMIx_server_setup_fork would set, had the server been started.
@@ -68,7 +64,7 @@ Result<> MpiOffer::listen() {
 }
 
 Result<Fd> MpiOffer::extend_to(ProcessPlan& plan, std::uint32_t rank) {
-  auto ends = TRY(socket_pair());
+  auto ends = TRY(sockets_for_pmi());
   task_watches_.push_back(loop_.watch(ends.ours.get(), [this, task = task_sockets_.size()] { on_task_socket(task); }));
   task_sockets_.push_back(std::move(ends.ours));
 
@@ -103,7 +99,7 @@ void MpiOffer::on_first_use() {
 }
 
 Result<> MpiOffer::start_server() {
-  auto ends = TRY(socket_pair());
+  auto ends = TRY(sockets_for_pmi());
   // Not the step's environment, whose LD_LIBRARY_PATH may lead to another libpmix.
   const Context plain{.login_basics = true, .umask = 077};
   ProcessPlan plan{.context = &plain,

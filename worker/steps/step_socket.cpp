@@ -6,7 +6,7 @@
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
 #include "common/system/host.h"
-#include "worker/launch/ownership.h"
+#include "worker/host/ownership.h"
 
 namespace allot::worker {
 namespace {

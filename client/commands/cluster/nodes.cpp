@@ -30,6 +30,7 @@ Colour colour_of(NodeState state) {
     case NodeState::down:
       return Colour::red;
     case NodeState::expected:
+    case NodeState::asleep:
       return Colour::faint;
   }
   std::unreachable();

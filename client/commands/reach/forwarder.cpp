@@ -4,7 +4,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <array>
 #include <csignal>
 #include <cstring>
 #include <set>
@@ -124,13 +123,11 @@ Result<Fd> listen_on_loopback(std::uint16_t port) {
 
 Result<ForwardingEnd> forward_connections(const Fd& listener, const ListedTask& task, const std::string& destination,
                                           const std::function<void()>& on_ready) {
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return fail_errno("make", "a pair of sockets");
-  }
-  const Fd stream{ends[0]};
+  SocketPair ends = TRY(make_socket_pair(SOCK_STREAM));
+  const Fd& stream = ends.ours;
   flush_output();
-  Process step = TRY(Process::copy_for([&] { return run_tunnel_step(task, destination); }, Fd{ends[1]}.get()));
+  Process step = TRY(Process::copy_for([&] { return run_tunnel_step(task, destination); }, ends.theirs.get()));
+  ends.theirs.reset();
 
   const Run& run = task.view.run.value();
   const std::string place = fmt::format("{} on {}", destination, run.placement.front().node);

@@ -13,9 +13,9 @@
 #include "client/commands/reach/helper_step.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
-#include "common/system/event_loop.h"
 #include "common/system/host.h"
 #include "common/system/process.h"
+#include "common/system/signal_mask.h"
 #include "common/text/strings.h"
 
 namespace allot {
@@ -72,10 +72,7 @@ class SshConfigCommand : public Command {
 
 // A step waits without limit for a master that is away, and once ssh has gone nobody is left to interrupt it.
 void exit_some_time_after_ssh() {
-  const SignalMaskKeeper mask;
-  sigset_t all;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_BLOCK, &all, nullptr);  // signals are the step's to take
+  const SignalsBlocked blocked;  // signals are the step's to take
   std::thread{[] {
     if (pollfd output{.fd = STDOUT_FILENO}; ::poll(&output, 1, -1) == 1) {
       std::this_thread::sleep_for(longest_stay_after_ssh);

@@ -26,11 +26,8 @@ constexpr const char* server_variable = "ALLOT_SSH_SERVER";
 
 // sshd insists on its absolute path.
 Result<std::string> find_openssh(std::string_view program) {
-  const std::string path = environment_variable("PATH").value_or("") + ":/usr/sbin:/usr/bin:/usr/local/sbin:/sbin";
-  for (const std::string& folder : words(path, ":")) {
-    if (std::string file = path_from(folder, program); file.starts_with('/') && ::access(file.c_str(), X_OK) == 0) {
-      return file;
-    }
+  if (std::optional<std::string> file = find_program(program, "/usr/sbin:/usr/bin:/usr/local/sbin:/sbin")) {
+    return *std::move(file);
   }
   return fail({.cause = fmt::format("{} has no {}", environment_variable("ALLOT_NODE").value_or("this node"), program),
                .remedy = "install openssh-server there, which need not run, or use `allot attach`"});

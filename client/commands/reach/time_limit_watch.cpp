@@ -3,11 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 
-#include "common/system/event_loop.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
+#include "common/system/signal_mask.h"
 #include "common/text/units.h"
 
 namespace allot {
@@ -35,10 +34,7 @@ void warn_of_limit(const Job& job, const Run& run, Time now) {
 }  // namespace
 
 TimeLimitWatch::TimeLimitWatch(ListedTask task) {
-  const SignalMaskKeeper mask;
-  sigset_t all;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_BLOCK, &all, nullptr);  // signals are the other thread's to take
+  const SignalsBlocked blocked;  // signals are the other thread's to take
   thread_ = std::thread{&TimeLimitWatch::watch, this, std::move(task)};
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/model/job.h"
+#include "common/model/standby.h"
 
 namespace allot {
 
@@ -33,11 +34,17 @@ class Host {
   // Calls `then` at once, or at the start of a later turn.
   virtual void find_uids(std::vector<std::string> names, Time now, UidsFound then) = 0;
   virtual std::string random_bytes(std::size_t count) = 0;
+
+  // Whether the worker at this address has come through the socket in the master's own directory.
+  [[nodiscard]] virtual bool is_local(const std::string& /*address*/) const { return false; }
   // Only to weigh what a request has cost. Where it stands still, no request ever waits for a later turn.
   virtual Duration stopwatch() { return {}; }
   // Whether it carries out the outbox's long reads. Otherwise they are answered at once, like any other.
   [[nodiscard]] virtual bool takes_long_reads() const { return false; }
   virtual bool has_disk_space_for(std::uint64_t bytes) = 0;
+
+  // None: there is no standby. A turn follows each change.
+  [[nodiscard]] virtual std::optional<StandbyView> standby() const { return std::nullopt; }
 };
 
 }  // namespace allot

@@ -1,7 +1,6 @@
 #include "master/core/effects/mail.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "common/model/validate.h"
 #include "common/text/host_list.h"
@@ -22,11 +21,8 @@ std::string header_text(std::string_view text) {
   while (!text.empty()) {
     const std::string_view part = first_bytes(text, bytes_in_a_word);
     text.remove_prefix(part.size());
-    std::string word;
-    for (const char byte : part) {
-      const auto code = static_cast<unsigned char>(byte);
-      word += code < 0x80U && std::isalnum(code) != 0 ? std::string{byte} : fmt::format("={:02X}", code);
-    }
+    std::string word = percent_encoded(part, "");
+    std::ranges::replace(word, '%', '=');
     encoded.push_back(fmt::format("=?utf-8?q?{}?=", word));
   }
   return join(encoded, "\n ");

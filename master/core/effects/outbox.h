@@ -48,10 +48,13 @@ struct ProvisionRequest {
   std::string token;
 };
 
-// Run the site's fence command for this node, and give its outcome to Master::on_fenced().
-struct FenceOrder {
+// Run this command of the site for the node, and give its outcome to Master::on_command_done().
+struct NodeCommand {
+  enum class Purpose { fence, sleep, wake };
+
+  Purpose purpose = Purpose::fence;
   std::string node;
-  Time lost;  // tells one loss of the node from the next
+  Time occasion;  // tells one loss or sleep of the node from the next
   std::string command;
   Duration timeout{};
 };
@@ -70,7 +73,8 @@ struct AdmitStream {
   std::string ticket;
   Uid owner{};
 };
-using PortOrder = std::variant<OpenWorkerPort, CloseWorkerPort, StartGateway, StopGateway, AdmitStream>;
+struct DismissStandby {};
+using PortOrder = std::variant<DismissStandby, OpenWorkerPort, CloseWorkerPort, StartGateway, StopGateway, AdmitStream>;
 
 // Call `answer` in a copy of this process, and give what it returns to Master::on_long_read_done(). The copy has all of
 // the master's memory as it is now, and none of its descriptors.
@@ -106,7 +110,7 @@ struct Outbox {
   std::vector<Delivery> deliveries;
   std::vector<std::string> withdrawn;  // overflow workers whose token is spent or revoked
   std::vector<ProvisionRequest> provision_requests;
-  std::vector<FenceOrder> fences;
+  std::vector<NodeCommand> node_commands;
   std::optional<PortOrder> port_order;
   std::vector<std::string> log;
   std::vector<std::string> warnings;  // for the log too

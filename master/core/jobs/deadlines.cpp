@@ -15,9 +15,8 @@ void Deadlines::watch(const Job& job) {
 
 Run Deadlines::cut_short(Run run, Time now) {
   if (const auto found = jobs_.find(run.job); found != jobs_.end()) {
-    const auto left = std::chrono::floor<std::chrono::seconds>(found->second.deadline - now);
-    if (left < run.time_limit.value_or(Duration::max())) {
-      run.time_limit = std::max(left, std::chrono::seconds{1});
+    if (const auto limit = run.limit_to_end_by(found->second.deadline, now)) {
+      run.time_limit = limit;
       scheduler_.update_run(run, now);
     }
   }

@@ -148,11 +148,12 @@ void LostNodes::fence(const Node& node, Loss& loss, Time now) {
   const Hooks& hooks = scheduler_.site().hooks;
   loss.is_being_fenced = true;
   ++fences_running_;
-  outbox_.fences.push_back({.node = node.name(), .lost = loss.since, .command = hooks.fence, .timeout = hooks.timeout});
+  outbox_.node_commands.push_back(
+      {.node = node.name(), .occasion = loss.since, .command = hooks.fence, .timeout = hooks.timeout});
   outbox_.log.push_back(fmt::format("node {} is being fenced", node.name()));
 }
 
-void LostNodes::on_fenced(const FenceOrder& order, const Result<std::string>& outcome, Time now) {
+void LostNodes::on_fenced(const NodeCommand& order, const Result<std::string>& outcome, Time now) {
   --fences_running_;
   next_review_ = now;
   outbox_.log.push_back(outcome ? fmt::format("node {} was fenced", order.node)
@@ -160,7 +161,7 @@ void LostNodes::on_fenced(const FenceOrder& order, const Result<std::string>& ou
   // If the node has been back meanwhile, its runs may have begun after the power was cut.
   const auto found = losses_.find(order.node);
   const Node* node = nodes_.find(order.node);
-  if (found == losses_.end() || found->second.since != order.lost || node == nullptr || !node->lost) {
+  if (found == losses_.end() || found->second.since != order.occasion || node == nullptr || !node->lost) {
     return;
   }
   Loss& loss = found->second;

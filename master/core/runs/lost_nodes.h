@@ -19,7 +19,7 @@ class LostNodes {
 
   void on_lost(const std::string& name, Time now);
   void advance(Time now);
-  void on_fenced(const FenceOrder& order, const Result<std::string>& outcome, Time now);
+  void on_fenced(const NodeCommand& order, const Result<std::string>& outcome, Time now);
   [[nodiscard]] std::optional<Time> wake_at() const;
 
   // Which nodes the run has no word from, and what its owner can do. Empty if it has word from all.

@@ -76,9 +76,7 @@ LiveRun& RunTable::track(StoredRun stored) {
   for (const Allotment& allotment : stored.run.placement) {
     by_node_[allotment.node].insert(task);
   }
-  if (stored.run.suspended_since) {
-    suspended_.insert(task);
-  }
+  note_pause(stored);
   const auto [entry, is_new] = by_task_.try_emplace(task, LiveRun{.stored = std::move(stored)});
   invariant(is_new, "a task has two attempts under way");
   return entry->second;
@@ -267,13 +265,13 @@ void RunTable::save_or_finish(LiveRun& live, Time now) {
   for (const Allotment& allotment : stored.run.placement) {
     by_node_[allotment.node].erase(task);
   }
+  forget_pause(stored.run);
   const RunId id = stored.run.id;
   const JobId job = stored.run.job;
   scheduler_.end(std::move(stored.run), *stored.outcome, stored.last_report, now);
   if ((stored.from_backup || stored.hold_when_requeued) && scheduler_.any_waiting(job, TaskSet{{task, 1}})) {
     to_hold_[id] = stored.from_backup ? may_have_run_since : "as was asked at its requeue";
   }
-  suspended_.erase(task);
   by_task_.erase(task);
 }
 

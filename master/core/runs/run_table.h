@@ -89,7 +89,10 @@ class RunTable {
   [[nodiscard]] link::StartRun start_order(const Run& run) const;
   void tell_unreported(const LiveRun& live, const auto& order);
   void update_suspension(LiveRun& live, Time now);
-  [[nodiscard]] std::optional<Time> pause_end(const LiveRun& live) const;
+  void note_pause(const StoredRun& stored);
+  void forget_pause(const Run& run);
+  // The first to be over.
+  [[nodiscard]] std::optional<std::pair<Time, JobId>> next_pause_end() const;
   void cut_short_for_deadline(const LiveRun& live, Time now);
   void take_report(LiveRun& live, const std::string& node, const Outcome& outcome, Time ended, Time now);
   void save_or_finish(LiveRun& live, Time now);
@@ -105,7 +108,9 @@ class RunTable {
   NodeRegistry& nodes_;
   std::map<JobId, LiveRun> by_task_;
   std::map<std::string, std::set<JobId>> by_node_;
-  std::set<JobId> suspended_;
+  // The runs that their owners have suspended, by queue. Each has the time at which its pauses would have begun, were
+  // they one.
+  std::map<std::string, std::set<std::pair<Time, JobId>>> paused_;
   std::map<RunId, std::string> to_hold_;  // with the reason, between their end and on_requeued()
   JobId first_job_since_restore_;
 };

@@ -31,16 +31,16 @@ void RunTable::suspend_by_hand(JobId task, const std::string& user, Time now) {
 
 void RunTable::cut_short_for_deadline(const LiveRun& live, Time now) {
   const Run& run = live.run();
-  if (const auto deadline = records_.job(run.job).job.request.deadline;
-      deadline && run.limit_time().value_or(Time::max()) > *deadline) {
-    const auto limit = std::chrono::floor<std::chrono::seconds>(run.run_time(now) + (*deadline - now));
-    set_time_limit(run.id.task, std::max(limit, std::chrono::seconds{1}), now);
+  const std::optional<Time> deadline = records_.job(run.job).job.request.deadline;
+  if (const auto limit = deadline ? run.limit_to_end_by(*deadline, now) : std::nullopt) {
+    set_time_limit(run.id.task, *limit, now);
   }
 }
 
 void RunTable::update_suspension(LiveRun& live, Time now) {
   Run& run = live.stored.run;
   const std::string why = live.suspension();
+  forget_pause(run);
   if (const bool suspended = !why.empty(); suspended != run.suspended_since.has_value()) {
     // Never zero again, which tells that a node may have an order to catch up on.
     run.suspended_for += suspended ? Duration{} : std::max(now - run.suspended_since.value_or(now), Duration{1});
@@ -49,10 +49,7 @@ void RunTable::update_suspension(LiveRun& live, Time now) {
     live.stored.time_limit_changed = true;
     live.stored.longest_limit.reset();
     scheduler_.update_run(run, now);
-    if (suspended) {
-      suspended_.insert(run.id.task);
-    } else {
-      suspended_.erase(run.id.task);
+    if (!suspended) {
       cut_short_for_deadline(live, now);
     }
     for (const Allotment& part : run.placement) {
@@ -66,6 +63,7 @@ void RunTable::update_suspension(LiveRun& live, Time now) {
                   .node = compress_hosts(run.node_names()),
                   .detail = why});
   }
+  note_pause(live.stored);
   records_.save(live.stored);
 }
 
@@ -75,25 +73,39 @@ std::optional<Duration> RunTable::pause_left(const LiveRun& live) const {
                                               : std::optional{*queue->max_time - live.run().suspended_for};
 }
 
-std::optional<Time> RunTable::pause_end(const LiveRun& live) const {
-  const auto left = live.run().suspended_by == live.stored.payer.user ? pause_left(live) : std::nullopt;
-  return left && live.run().suspended_since ? std::optional{*live.run().suspended_since + *left} : std::nullopt;
+void RunTable::note_pause(const StoredRun& stored) {
+  if (const Run& run = stored.run;
+      run.suspended_since && !run.suspended_by.empty() && run.suspended_by == stored.payer.user) {
+    paused_[run.queue].emplace(*run.suspended_since - run.suspended_for, run.id.task);
+  }
+}
+
+void RunTable::forget_pause(const Run& run) {
+  if (run.suspended_since) {
+    paused_[run.queue].erase({*run.suspended_since - run.suspended_for, run.id.task});
+  }
+}
+
+std::optional<std::pair<Time, JobId>> RunTable::next_pause_end() const {
+  std::optional<std::pair<Time, JobId>> first;
+  for (const auto& [name, runs] : paused_) {
+    if (const SiteQueue* queue = scheduler_.site().queue(name); queue != nullptr && queue->max_time && !runs.empty()) {
+      const std::pair<Time, JobId> end{runs.begin()->first + *queue->max_time, runs.begin()->second};
+      first = std::min(first.value_or(end), end);
+    }
+  }
+  return first;
 }
 
 void RunTable::continue_overdue(Time now) {
-  for (const JobId task : std::vector(suspended_.begin(), suspended_.end())) {
-    if (pause_end(by_task_.at(task)).value_or(Time::max()) <= now) {
-      suspend_by_hand(task, "", now);
-    }
+  for (auto end = next_pause_end(); end && end->first <= now; end = next_pause_end()) {
+    suspend_by_hand(end->second, "", now);
   }
 }
 
 std::optional<Time> RunTable::wake_at() const {
-  std::optional<Time> first;
-  for (const JobId task : suspended_) {
-    first = sooner(first, pause_end(by_task_.at(task)));
-  }
-  return first;
+  const auto end = next_pause_end();
+  return end ? std::optional{end->first} : std::nullopt;
 }
 
 }  // namespace allot

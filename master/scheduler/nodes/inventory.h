@@ -31,8 +31,6 @@ struct FreeCpus {
 };
 using FreeCpuIndex = FlatMap<FreeCpus, std::monostate>;
 
-inline bool are_at_once(const Window& a, const Window& b) { return a.start < b.end && b.start < a.end; }
-
 // A node's part in a booking of an amount.
 struct BookedShare {
   std::size_t window = 0;
@@ -155,12 +153,16 @@ class Inventory {
   [[nodiscard]] const FreeCpuIndex& free_cpu_index() const { return free_cpu_index_; }
   [[nodiscard]] const NodeSet& single_node() const { return single_node_; }
   [[nodiscard]] const NodeSet& provided() const { return provided_; }
+  [[nodiscard]] const NodeSet& borrowed() const { return borrowed_; }  // among those
+  // The cluster's own that are off, and would be available once started.
+  [[nodiscard]] const NodeSet& asleep() const { return asleep_; }
+  [[nodiscard]] NodeSet available_or_asleep() const { return available_ | asleep_; }
   [[nodiscard]] const std::vector<RolloutGroup>& rollouts() const { return rollouts_; }
   [[nodiscard]] const std::vector<OwnedNodes>& owned() const { return owned_; }
   // The nodes that serve one user only.
   [[nodiscard]] const std::map<Uid, NodeSet>& private_nodes() const { return private_; }
 
-  // Without the nodes that a provider has yet to start.
+  // Without the nodes that a provider has yet to borrow.
   [[nodiscard]] const Resources& total() const { return total_; }
   [[nodiscard]] Cpus vacant_cpus() const { return vacant_cpus_; }
   [[nodiscard]] const NodeResources& shared_capacity() const { return shared_capacity_; }
@@ -216,6 +218,8 @@ class Inventory {
   FreeCpuIndex free_cpu_index_;
   NodeSet single_node_;
   NodeSet provided_;
+  NodeSet borrowed_;
+  NodeSet asleep_;
   std::vector<RolloutGroup> rollouts_;
   std::vector<OwnedNodes> owned_;
   std::map<Uid, NodeSet> private_;

@@ -33,8 +33,7 @@ void set_suspended(Claim& claim, bool suspended) {
   }
 }
 
-void set_lending(SchedulerState& state, Claim& claim, std::optional<JobId> to) {
-  claim.lends_cpus = to.has_value();
+void set_lending(SchedulerState& state, const Claim& claim, std::optional<JobId> to) {
   if (to) {
     state.lending.insert(claim.run.task);
   } else {

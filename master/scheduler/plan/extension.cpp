@@ -8,6 +8,7 @@
 #include "common/model/try.h"
 #include "common/text/units.h"
 #include "master/scheduler/plan/matchmaker.h"
+#include "master/scheduler/plan/victims.h"
 
 namespace allot::scheduling {
 namespace {
@@ -38,12 +39,6 @@ Result<> check_meets_no_window(const SchedulerState& state, const Claim& claim, 
   return {};
 }
 
-bool competes_with(const Claim& claim, const Need& need) {
-  const Counts& held = claim.placement.allotments.front().counted;
-  return need.nodes.intersects(claim.placement.node_set()) ||
-         std::ranges::any_of(need.shared, [&](const auto& wanted) { return held.contains(wanted.first); });
-}
-
 // Whether a limit, and not a lack of room, holds it back, whenever the run ends.
 bool is_held_by_limit(const SchedulerState& state, const Claim& claim, const JobGroup& group, const Route& route) {
   const Principal& principal = *group.user_queue->account->principal;
@@ -66,7 +61,7 @@ Result<> check_delays_nobody(SchedulerState& state, const Claim& claim, Time old
   for (const BranchIndex leaf : state.backlog.waiting_leaves()) {
     for (const auto& [rank, place] : state.backlog.user_queue(leaf).order) {
       for (const Route& route : state.shapes.routes_of(place.shape)) {
-        if (route.is_spare || !competes_with(claim, route.need) ||
+        if (route.is_spare || !is_in_the_way(claim, route.need.nodes, route.need) ||
             is_held_by_limit(state, claim, *place.group, route)) {
           continue;
         }

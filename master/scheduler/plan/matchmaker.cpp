@@ -227,6 +227,17 @@ const VictimSearch* Matchmaker::victims_for(const Route& route) {
   return victims_->has_candidates() ? &*victims_ : nullptr;
 }
 
+std::optional<Placement> Matchmaker::place_by_preemption(const Route& route, Start& start,
+                                                         std::optional<Time> likely_end) {
+  const VictimSearch* search = victims_for(route);
+  auto preemption = search == nullptr ? std::nullopt : search->find(route.need, *route.need.summary.nodes, likely_end);
+  if (!preemption) {
+    return std::nullopt;
+  }
+  start.victims = std::move(preemption->victims);
+  return std::move(preemption->placement);
+}
+
 Matchmaker::Verdict Matchmaker::try_among_others(const JobGroup& group, const Route& route, Start& start) {
   const Principal& principal = *group.user_queue->account->principal;
   const Need& need = route.need;
@@ -235,11 +246,8 @@ Matchmaker::Verdict Matchmaker::try_among_others(const JobGroup& group, const Ro
   }
   const NodeSet& nodes = *need.summary.nodes;
   auto found = planner_.place_now(need, nodes, now_);
-  if (const VictimSearch* search = found ? nullptr : victims_for(route)) {
-    if (std::optional<Preemption> preemption = search->find(need, nodes)) {
-      found = std::move(preemption->placement);
-      start.victims = std::move(preemption->victims);
-    }
+  if (!found) {
+    found = place_by_preemption(route, start);
   }
   if (!found) {
     const bool is_hindered =
@@ -261,11 +269,8 @@ Matchmaker::Verdict Matchmaker::try_by_guess(const JobGroup& group, const Route&
   }
   const Time likely_end = group.is_timed ? now_ + std::max(group.expected, least_expected) : never;
   auto found = planner_.place_by_guess(route.need, likely_end, now_);
-  if (const VictimSearch* search = found ? nullptr : victims_for(route)) {
-    if (std::optional<Preemption> preemption = search->find(route.need, *route.need.summary.nodes, likely_end)) {
-      found = std::move(preemption->placement);
-      start.victims = std::move(preemption->victims);
-    }
+  if (!found) {
+    found = place_by_preemption(route, start, likely_end);
   }
   if (!found) {
     held_by_drains_.put(group.shape_index, likely_end > *latest && now_ + least_expected <= *latest);

@@ -62,6 +62,8 @@ class Matchmaker {
   Verdict try_among_others(const JobGroup& group, const Route& route, Start& start);
   Verdict try_by_guess(const JobGroup& group, const Route& route, Start& start);
   [[nodiscard]] const VictimSearch* victims_for(const Route& route);
+  // Where it could go if some runs yielded. Those become the victims of `start`.
+  std::optional<Placement> place_by_preemption(const Route& route, Start& start, std::optional<Time> likely_end = {});
   [[nodiscard]] Contention* contention_against(const UserQueue& user, const Need& need);
   void reserve(const JobGroup& group, const Route& route, bool overdue);
 

@@ -39,7 +39,9 @@ struct SchedulerState {
   Claims claims;
   std::size_t allotments = 0;  // of all claims
   std::set<JobId> yielding;    // the claims in tiers that do
-  std::set<JobId> lending;     // the claims that lend their cpus
+  // The claims that lend their cpus to a higher rank. They keep them and overdraw their nodes, so that no other job
+  // takes their place.
+  std::set<JobId> lending;
   std::list<DeferredStart> deferred;
   std::optional<Time> reconnecting_until;  // after a restart: the nodes that are away may be about to return
   JobTable jobs{shapes, backlog, usage_tracker, claims, decisions};

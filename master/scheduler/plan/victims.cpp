@@ -8,16 +8,12 @@
 #include "common/text/lists.h"
 
 namespace allot::scheduling {
-namespace {
 
-// Whether its end frees anything on `nodes`, or of the cluster's resources that are needed.
 bool is_in_the_way(const Claim& claim, const NodeSet& nodes, const Need& need) {
   const Counts& held = claim.placement.allotments.front().counted;
   return std::ranges::any_of(claim.placement.nodes, [&](NodeIndex node) { return nodes.contains(node); }) ||
          std::ranges::any_of(need.shared, [&](const auto& wanted) { return held.contains(wanted.first); });
 }
-
-}  // namespace
 
 VictimSearch::VictimSearch(const SchedulerState& state, Planner& planner, std::int64_t rank, Time now)
     : inventory_(state.inventory), planner_(planner), rank_(rank), now_(now) {
@@ -46,7 +42,7 @@ VictimSearch::VictimSearch(const SchedulerState& state, Planner& planner, std::i
     const double loss = size * in_seconds(std::max(now - claim.since, Duration{1}));
     const auto age = -static_cast<std::int64_t>(std::to_underlying(task));
     by_cost.emplace_back(Cost{own_rank, true, loss, age}, Victim{&claim});
-    if (tier != nullptr && claim.lends_cpus) {
+    if (tier != nullptr && state.lending.contains(task)) {
       lending_.push_back(&claim);
     } else if (tier != nullptr && tier->yields_by == YieldsBy::suspend && obeys(claim, Capability::suspension)) {
       by_cost.emplace_back(Cost{own_rank, false, claim.is_suspended ? 0 : size, age}, Victim{&claim, true});

@@ -18,6 +18,9 @@ struct Preemption {
   std::vector<Victim> victims;  // none could be spared
 };
 
+// Whether its end frees anything on `nodes`, or of the cluster's resources that are needed.
+bool is_in_the_way(const Claim& claim, const NodeSet& nodes, const Need& need);
+
 // Finds the runs that would have to yield for a job to start. It lasts until any claim changes.
 class VictimSearch {
  public:

@@ -22,8 +22,6 @@ struct Claim {
   std::string tier;
   bool is_stopping = false;
   bool is_suspended = false;
-  // To a higher rank. They stay in its claim, which overdraws its nodes, so that no other job takes its place.
-  bool lends_cpus = false;
 };
 
 using Claims = std::map<JobId, Claim>;  // by task

@@ -13,13 +13,17 @@ namespace allot {
 enum class Presence {
   startable,  // its provider could start it
   paused,     // but not just now
+  failing,    // it did not come when it was last started, so nothing counts on it
   requested,  // it is on its way
   joined,
 };
 
-// A node that a provider starts when jobs need it. Until it has joined, its offer is what can be expected of it.
+// A node that a provider starts when jobs need it.
 struct ProvidedNode {
   Presence presence = Presence::startable;
+  // Another cluster's: its offer is only what can be expected until it joins, and no plan counts on it. Otherwise it is
+  // one of this cluster's, also while it is off.
+  bool is_borrowed = true;
   std::string kind;                     // in the plural: "overflow workers"
   std::string status;                   // for `allot nodes`: "submitted at 12:00"
   std::string wait_reason;              // for a job that waits for it
@@ -40,7 +44,9 @@ struct NodeOffer {
   std::optional<Uid> only_user;
   std::optional<ProvidedNode> provided;
 
-  [[nodiscard]] bool has_joined() const { return !provided || provided->presence == Presence::joined; }
+  [[nodiscard]] bool is_borrowed() const { return provided && provided->is_borrowed; }
+  [[nodiscard]] bool is_stopped() const { return provided && provided->presence != Presence::joined; }
+  [[nodiscard]] bool has_joined() const { return !is_borrowed() || !is_stopped(); }
   bool operator==(const NodeOffer&) const = default;
 };
 

@@ -124,11 +124,11 @@ void SimulatedMaster::take_turn() {
     };
     worker_requests_.push_back({.node = request.node, .token_key = key_of_token(request.token), .report = report});
   }
-  for (const FenceOrder& order : outbox.fences) {
+  for (const NodeCommand& order : outbox.node_commands) {
     const auto report = [this, order, asker = incarnation()](Result<std::string> outcome) {
       if (asker == incarnation()) {
         events_.emplace_back(
-            [this, order, outcome = std::move(outcome)] { core_->on_fenced(order, outcome, env_.now()); });
+            [this, order, outcome = std::move(outcome)] { core_->on_command_done(order, outcome, env_.now()); });
       }
     };
     fences_.push_back({.node = order.node, .report = report});

@@ -40,7 +40,7 @@ void Rig::finish_turn() {
   provision_requests.insert(provision_requests.end(), outbox.provision_requests.begin(),
                             outbox.provision_requests.end());
   deliveries.insert(deliveries.end(), outbox.deliveries.begin(), outbox.deliveries.end());
-  fences.insert(fences.end(), outbox.fences.begin(), outbox.fences.end());
+  fences.insert(fences.end(), outbox.node_commands.begin(), outbox.node_commands.end());
   if (host.carry_out_port_order(outbox, *master_, now)) {
     finish_turn();
   }
@@ -100,9 +100,9 @@ Delivery Rig::answer_delivery(const Result<std::string>& outcome) {
 }
 
 void Rig::answer_fence(const Result<std::string>& outcome) {
-  const FenceOrder oldest = fences.at(0);
+  const NodeCommand oldest = fences.at(0);
   fences.erase(fences.begin());
-  master_->on_fenced(oldest, outcome, now);
+  master_->on_command_done(oldest, outcome, now);
   finish_turn();
 }
 

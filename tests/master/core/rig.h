@@ -102,7 +102,7 @@ class Rig {
   std::map<ConnectionId, api::Response> last_response;
   std::vector<ProvisionRequest> provision_requests;
   std::vector<Delivery> deliveries;  // under way
-  std::vector<FenceOrder> fences;
+  std::vector<NodeCommand> fences;
   std::vector<LongRead> long_reads;
   std::vector<std::uint64_t> abandoned_reads;
 

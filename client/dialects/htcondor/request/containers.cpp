@@ -20,7 +20,7 @@ Options ProcBuilder::container_commands() {
   const auto image = [this, text_of](std::string_view usual_prefix) -> Handler {
     return [this, text_of, usual_prefix](const Given& given) -> Result<> {
       std::string text = TRY(text_of(given));
-      text = text.contains("://") ? text : std::string{usual_prefix} + text;
+      text = is_url(text) ? text : std::string{usual_prefix} + text;
       // Such a URL is of a file, which comes as the inputs do.
       if (const std::string plain = lower(text); plain.starts_with("http://") || plain.starts_with("https://")) {
         proc_.image_url = text;

@@ -6,6 +6,7 @@
 #include "common/model/transfer.h"
 #include "common/system/files.h"
 #include "common/system/process.h"
+#include "common/text/strings.h"
 
 namespace allot::htcondor {
 

@@ -24,12 +24,13 @@ constexpr auto node_state_words = std::to_array<NodeStateWords>({
     {NodeState::maintenance, "maint", "maint", "MAINTENANCE+RESERVED", "resv reserved"},
     {NodeState::down, "down*", "down*", "DOWN+NOT_RESPONDING", "down no_respond"},
     {NodeState::expected, "unk*", "unknown*", "UNKNOWN+NOT_RESPONDING", "unk unknown no_respond"},
+    {NodeState::asleep, "idle~", "idle~", "IDLE+POWERED_DOWN", "idle power_down powered_down"},
 });
 static_assert(std::ranges::equal(node_state_words, all_node_states, {}, &NodeStateWords::state));
 
 // Slurm's, which no node is ever in here.
 constexpr std::string_view other_node_states =
-    "cloud comp completing fail futr future planned power_down powered_down powering_down powering_up reboot";
+    "cloud comp completing fail futr future planned powering_down powering_up reboot";
 
 bool lists(std::string_view list, std::string_view word) { return std::ranges::count(words(list), lower(word)) > 0; }
 
