@@ -8,7 +8,7 @@
 
 namespace allot {
 
-// Each word is a host list. A name may be led by "slot1@", as `allot nodes` prints it. Errors are Fault::usage.
+// Each word is a host list. A name may be led by "slot1@", as in HTCondor. Errors are Fault::usage.
 Result<std::vector<std::string>> parse_node_names(std::span<const std::string> lists);
 
 }  // namespace allot

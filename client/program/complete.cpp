@@ -42,6 +42,9 @@ class CompleteCommand : public Command {
   void complete(std::span<const std::string> typed) {
     if (!typed.empty() && typed.front() == "help") {
       offer_commands(typed.subspan(1));
+      if (typed.size() == 1) {
+        offer("all", "List every command");
+      }
     } else if (const std::optional<CommandEntry> entry = offer_commands(typed)) {
       const std::unique_ptr<Command> command = entry->make();
       complete_arguments(command->usage(), typed.subspan(words(entry->name).size()));

@@ -71,7 +71,7 @@ int refuse_command(const std::string& word, const std::vector<CommandEntry>& com
     }
   }
   if (members.empty()) {
-    complain(fmt::format("there is no command '{}'{}; see `allot --help`", word, did_you_mean(word, names)));
+    complain(fmt::format("there is no command '{}'{}; `allot help all` lists them", word, did_you_mean(word, names)));
   } else if (wants_help) {
     return 0;
   } else {

@@ -14,7 +14,7 @@ struct CommandGroup {
   std::vector<CommandEntry> commands;
 };
 
-// The commands of `allot` itself, as its --help lists them.
+// The commands of `allot` itself, as `allot help all` lists them.
 std::vector<CommandGroup> native_commands();
 
 // Those that are about this program, and need no cluster.
@@ -23,6 +23,7 @@ std::vector<CommandEntry> program_commands();
 // It prints what the last word may become, as lines of "WORD<tab>MEANING", or exits with 1 if that is a file's name.
 CommandEntry complete_command();
 
+// What `allot --help` prints: the daily commands, on one screen.
 std::string overview_text();
 
 // Runs `allot ARGUMENTS`, or the dialect's command that `program` names. `executed` is the path that exec was given.

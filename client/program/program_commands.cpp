@@ -5,6 +5,7 @@
 #include "common/options/help.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot {
@@ -54,10 +55,33 @@ class VersionCommand : public Command {
   }
 };
 
+std::string summary_line(const CommandEntry& entry, std::size_t name_width) {
+  return entry.summary.empty() ? "" : fmt::format("  {}{}\n", padded(entry.name, name_width), entry.summary);
+}
+
+void print_all_commands() {
+  constexpr std::size_t name_width = 20;
+  std::vector<std::string> sections;
+  for (const CommandGroup& group : native_commands()) {
+    std::string& section = sections.emplace_back(painted(group.title, Colour::bold) + '\n');
+    for (const CommandEntry& entry : group.commands) {
+      section += summary_line(entry, name_width);
+    }
+  }
+  print_text(join(sections, "\n"));
+}
+
 class HelpCommand : public Command {
-  Usage usage() override { return {.operands = "[COMMAND]", .examples = {{"allot help submit"}}}; }
+  Usage usage() override {
+    return {.operands = "[COMMAND | all]",
+            .examples = {{"allot help submit"}, {"allot help all", "List every command"}}};
+  }
 
   Result<int> run(const CommandLine& line) override {
+    if (line.operands == Words{"all"}) {
+      print_all_commands();
+      return 0;
+    }
     Words arguments = line.operands;
     arguments.emplace_back("--help");
     return dispatch("allot", "", arguments);
@@ -118,17 +142,20 @@ std::vector<CommandEntry> program_commands() {
 }
 
 std::string overview_text() {
-  constexpr std::size_t name_width = 20;
-  std::string text = painted("Usage:", Colour::bold) + " allot COMMAND [OPTIONS]\n\n";
-  text += "Runs batch jobs on a cluster of one node or a few hundred. Every command has a --help.\n";
+  constexpr std::size_t name_width = 10;
+  std::vector<CommandEntry> all;
   for (const CommandGroup& group : native_commands()) {
-    text += group.commands.empty() ? "" : fmt::format("\n{}\n", painted(group.title, Colour::bold));
-    for (const CommandEntry& entry : group.commands) {
-      text += entry.summary.empty() ? "" : fmt::format("  {}{}\n", padded(entry.name, name_width), entry.summary);
-    }
+    extend(all, group.commands);
+  }
+  std::string text = painted("Usage:", Colour::bold) + " allot COMMAND [OPTIONS]\n\n";
+  text += "Runs batch jobs on a cluster of one node or a few hundred.\n\n";
+  for (const std::string& name : words("submit run status logs why cancel wait attach notebook nodes top up env")) {
+    text += summary_line(*std::ranges::find(all, name, &CommandEntry::name), name_width);
   }
   return text + fmt::format("\n{}\n", painted("Examples:", Colour::bold)) +
-         "  allot up\n  allot submit --cpus 4 --time 2h job.sh\n  allot status\n";
+         "  allot submit --cpus 4 --time 2h job.sh\n"
+         "  allot logs --help    # a command's options and examples\n"
+         "  allot help all       # the other commands\n";
 }
 
 }  // namespace allot

@@ -66,6 +66,10 @@ def test_a_token_is_all_that_token_prints(cluster):
     finally:
         cluster.allot("down", env=other)
     wait_until(lambda: cluster.nodes()["extra"]["state"] == "down", "the node to go")
+    assert [line.split()[:2] for line in cluster.allot("nodes", "extra").stdout.splitlines()] == [
+        ["NODE", "STATE"],
+        ["extra", "down"],
+    ]
     cluster.allot("nodes", "remove", "slot1@extra")
     assert "extra" not in cluster.nodes()
 

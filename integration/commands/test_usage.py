@@ -9,8 +9,22 @@ import pytest
 from harness import ROOT
 
 
+def commands_in(text):
+    return re.findall(r"^  ([a-z-]+(?: [a-z]+)?)  +[A-Z]", text, re.MULTILINE)
+
+
+def test_help_fits_a_screen_and_says_where_the_rest_is(offline):
+    text = offline.allot("--help").stdout
+    assert len(text.splitlines()) < 24, "the prompt needs the last line"
+    assert max(map(len, text.splitlines())) <= 80
+    assert commands_in(text)[:3] == ["submit", "run", "status"]
+    assert "allot help all" in text
+    documented = re.findall(r"^## allot (.*)", offline.allot("help", "options").stdout, re.MULTILINE)
+    assert commands_in(offline.allot("help", "all").stdout) == documented
+
+
 def test_every_command_has_help_with_an_example(offline):
-    names = re.findall(r"^  (?!allot )([a-z]+(?: [a-z]+)?)  +[A-Z]", offline.allot("--help").stdout, re.MULTILINE)
+    names = commands_in(offline.allot("help", "all").stdout)
     assert {"submit", "status", "config apply", "up"} <= set(names)
     for name in set(names) - {"simulate"}:
         text = offline.allot(*name.split(), "--help").stdout

@@ -55,7 +55,7 @@ def test_every_program_command_and_option_is_in_a_man_page(unpacked, cluster):
         assert shown.stderr == b"", file
         pages[file.name.split(".")[0]] = shown.stdout.decode()
     assert {program.name for program in unpacked.glob("usr/bin/*")} <= set(pages)
-    commands = re.findall(r"^  (\S+(?: \S+)?)  ", cluster.allot("--help").stdout, re.MULTILINE)
+    commands = re.findall(r"^  (\S+(?: \S+)?)  ", cluster.allot("help", "all").stdout, re.MULTILINE)
     assert {"submit", "config apply"} <= set(commands)
     for command in map(str.split, commands):
         assert f"allot-{command[0]}(1)" in pages["allot"]

@@ -51,10 +51,10 @@ class NodesCommand : public Command {
   Usage usage() override {
     return {.operands = "[NODE...]",
             .description =
-                "Each node is one slot, from which jobs are cut. CONFINEMENT is cgroup where the kernel holds "
-                "jobs to their share, and process where the worker does what it can.",
+                "CONFINEMENT is cgroup where the kernel holds jobs to their share, and process where the worker "
+                "does what it can.",
             .options = {honoured("--on", "SELECTOR", "Only the nodes that match", store(selector_, Selector::parse)),
-                        honoured("--jobs", "", "Also a line for each piece that a job holds", assign(jobs_, true)),
+                        honoured("--jobs", "", "Also a line for each job on a node", assign(jobs_, true)),
                         honoured("--json", "", "Print JSON, with each node's attributes", assign(json_, true))},
             .examples = {{"allot nodes"},
                          {"allot nodes --jobs g[01-04]"},
@@ -93,7 +93,7 @@ class NodesCommand : public Command {
   void add(const NodeView& node) {
     const Resources total = node.hardware.total();
     const auto gpus = [&](Gpus amount) { return total.gpus ? format_gpus(amount) : ""; };
-    table_.add({slot_name(node.name),
+    table_.add({node.name,
                 {name_of(node.state), colour_of(node.state)},
                 std::to_string(total.cpus.value),
                 std::to_string(node.free.cpus.value),
@@ -122,7 +122,7 @@ class NodesCommand : public Command {
   bool jobs_ = false;
   bool json_ = false;
   Table table_{{
-      {.title = "SLOT"},
+      {.title = "NODE"},
       {.title = "STATE"},
       {.title = "CPUS", .align = Align::right},
       {.title = "FREE", .align = Align::right},
