@@ -1,7 +1,9 @@
 # A library, so that it is optimised as the cores are.
 allot_library(fault_simulation FOLDERS simulation PUBLIC allot_master_core allot_worker_core allot_link)
 allot_tests(fault_tests FOLDERS . LINK fault_simulation allot_store)
+set_tests_properties(fault_tests PROPERTIES LABELS simulation)
 
 if(NOT ALLOT_SANITIZER_REPORTS)
   add_test(NAME planted_bugs COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/plant-bugs" "${PROJECT_BINARY_DIR}")
+  set_tests_properties(planted_bugs PROPERTIES LABELS simulation)
 endif()
