@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "common/model/error.h"
 #include "common/model/time.h"
 
 // Calendar months, in local time.
@@ -19,7 +20,8 @@ struct Month {
   [[nodiscard]] std::string text() const;
 };
 
-// "Europe/Berlin", or else as the C library abbreviates it. Only the first call reads files.
-const std::string& time_zone_name();
+// "Europe/Berlin", or else as the C library abbreviates it. It fails if TZ names no zone. Only the first call
+// reads files.
+const Result<std::string>& time_zone_name();
 
 }  // namespace allot

@@ -129,7 +129,7 @@ Result<UsageReport> report_usage(Client& client, api::ReadUsage query, std::span
   }
   MovedEdges moved;
   if (query.by.size() < report.dimensions.size()) {
-    report.time_zone = time_zone_name();
+    report.time_zone = TRY(time_zone_name());
     TRY(add_months(report, moved, client, query));
   } else {
     TRY(add_period(report, moved, client, query, ""));

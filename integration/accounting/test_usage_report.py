@@ -137,6 +137,13 @@ def test_a_run_is_split_where_a_month_ends(cluster):
     assert cluster.listing("usage", "--by", "month", "--until", "2000", env={"TZ": "EST5"}) == []
 
 
+def test_months_are_not_told_in_a_time_zone_that_does_not_exist(cluster):
+    for zone in ("Europe/Berln", "Europe", "CEST", ":/no/such/file", "Etc/GMT+55", "zone.tab", "<"):
+        assert "no time zone" in cluster.refused("usage", "--by", "month", env={"TZ": zone}), zone
+    for zone in ("", "UTC", ":Europe/Berlin", "CET-1CEST,M3.5.0,M10.5.0/3", "<+03>-3"):
+        cluster.allot("usage", "--by", "month", env={"TZ": zone})
+
+
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [
