@@ -6,7 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from harness import wait_until
+from harness import PATIENCE, wait_until
 from harness.disks import small_disk
 
 
@@ -216,6 +216,21 @@ def test_output_that_cannot_go_to_its_own_place_is_fetched_into_another(lab):
     assert "allot fetch" in lab.wait_for(job, "failed")["reason"]
     lab.allot("fetch", job, "--into", "here")
     assert (lab.work / "here/log").read_text() == "said\n"
+
+
+def test_output_for_a_fifo_reaches_its_reader_and_without_one_is_kept(lab):
+    fifo = lab.work / "fifo"
+    os.mkfifo(fifo)
+    size = 1 << 20  # more than a pipe holds
+    job = lab.submit_shell(f"head -c {size} /dev/zero | tee result", "--fetch", "result", "-o", fifo)
+    reason = lab.wait_for(job, "failed")["reason"]
+    assert "nothing reads from it" in reason
+    assert f"allot fetch {job}" in reason
+
+    with open(os.open(fifo, os.O_RDWR), "rb") as reader:
+        fetch = lab.spawn("allot", "fetch", job)
+        assert reader.read(size) == bytes(size)
+        assert fetch.wait(PATIENCE) == 0
 
 
 def test_a_misspelt_pattern_loses_nothing(lab):

@@ -1,6 +1,7 @@
 #include "stream/files/content.h"
 
 #include <linux/fs.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
 #include <sys/statvfs.h>
@@ -9,6 +10,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <utility>
 
 #include "common/model/try.h"
@@ -81,12 +83,16 @@ Result<> copy_content(int from, int to, std::string_view name, std::uint64_t siz
 }
 
 Result<> write_piece(int file, std::string_view name, std::string_view bytes) {
+  constexpr std::chrono::milliseconds longest_stall = std::chrono::minutes{1};
   while (!bytes.empty()) {
-    const ssize_t count = ::write(file, bytes.data(), bytes.size());
-    if (count < 0) {
+    if (const ssize_t count = ::write(file, bytes.data(), bytes.size()); count >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(count));
+    } else if (errno != EAGAIN) {
       return fail_errno("write", name);
+    } else if (pollfd room{.fd = file, .events = POLLOUT};
+               ::poll(&room, 1, static_cast<int>(longest_stall.count())) == 0) {
+      return fail("cannot write {}: nothing has read from it for a minute", name);
     }
-    bytes.remove_prefix(static_cast<std::size_t>(count));
   }
   return {};
 }

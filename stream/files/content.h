@@ -38,6 +38,7 @@ Result<> copy_content(int from, int to, std::string_view name, std::uint64_t siz
 // A copy that costs nothing. Returns whether the file system could make it.
 bool share_blocks(int from, int to);
 
+// A FIFO that does not block is given up when its reader stalls.
 Result<> write_piece(int file, std::string_view name, std::string_view bytes);
 
 // Fails unless so much fits in the file system of `directory` and leaves some for others, such as the master's store.

@@ -163,9 +163,10 @@ std::vector<std::string> SubmitHost::inputs() {
 // As if the job wrote there itself. Other tasks may share the file, so it is locked.
 Result<Fd> SubmitHost::open_output(Stream stream, const std::string& path) {
   const std::string shown = printable(path);
-  Fd file = worker::open_output(path, worker::MissingDirectory::make);
+  // The run holds its resources meanwhile, so a FIFO's reader is not waited for.
+  Fd file = worker::open_output(path, worker::MissingDirectory::make, O_NONBLOCK);
   if (!file) {
-    return fail_errno("write", shown);
+    return errno == ENXIO ? fail("cannot write {}: nothing reads from it", shown) : fail_errno("write", shown);
   }
   if (worker::holds_an_input(file.get(), inputs())) {
     return fail("cannot write {}: it is also the input or the script", shown);
@@ -209,7 +210,7 @@ Result<> SubmitHost::on(const PutOutput& request) {
 Result<> SubmitHost::on(const WriteNotes& request) {
   std::vector<worker::FileAppend> notes = names_.notes_at(request.outcome);
   std::erase_if(notes, [&](const worker::FileAppend& note) { return names_.stream_to(note.path).has_value(); });
-  worker::append_notes(notes, inputs(), worker::MissingDirectory::fail);
+  worker::append_notes(notes, inputs(), worker::MissingDirectory::fail, O_NONBLOCK);
   return reply({});
 }
 
