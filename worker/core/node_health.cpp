@@ -2,8 +2,6 @@
 
 #include <utility>
 
-#include "common/system/event_loop.h"
-
 namespace allot::worker {
 namespace {
 
