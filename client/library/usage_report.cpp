@@ -5,6 +5,7 @@
 
 #include "client/library/accounting.h"
 #include "client/library/months.h"
+#include "client/library/shape.h"
 #include "common/model/try.h"
 #include "common/text/host_list.h"
 #include "common/text/lists.h"
@@ -176,9 +177,8 @@ std::vector<UsageFigure> usage_figures(const UsageSum& usage) {
 }
 
 Json usage_json(const UsageReport& report, const UsageLine& line) {
-  auto members = transformed(report.dimensions, [&](const Dimension& by) {
-    return Json::Member{by.name, (line.*by.member).empty() ? Json() : Json(line.*by.member)};
-  });
+  auto members = transformed(report.dimensions,
+                             [&](const Dimension& by) { return Json::Member{by.name, unless_empty(line.*by.member)}; });
   for (const auto& [name, figure] : usage_figures(line.usage)) {
     members.push_back({name, figure});
   }

@@ -82,8 +82,7 @@ Result<> join_namespaces(const ContainerReport& container) {
   return {};
 }
 
-}  // namespace
-
+// The image's variables are set over those of the host, except for those that are about the job or its owner.
 std::vector<std::string> environment_inside(const std::vector<std::string>& outside, const ContainerReport& container) {
   Labels variables = variables_in(outside);
   const auto value_of = [&](const std::string& name) { return variables.contains(name) ? variables.at(name) : ""; };
@@ -119,6 +118,8 @@ std::vector<std::string> environment_inside(const std::vector<std::string>& outs
   }
   return inside;
 }
+
+}  // namespace
 
 Result<> enter_container(const ContainerFiles& files) {
   const ContainerReport container = TRY(await_report(files));

@@ -72,6 +72,33 @@ struct Running {
   ContainerReport report;
 };
 
+// The job's own mounts and the usual ones, each after those that it is inside of.
+std::vector<Mount> mounts_for(const ContainerOrder& order) {
+  std::vector<Mount> mounts = order.container.mounts;
+  for (Mount& mount : mounts) {
+    mount.to = tidy_path(mount.to);
+  }
+  std::vector<std::string> usual;
+  for (const std::string& path : order.usual_mounts) {
+    std::error_code missing;
+    if (const std::string real = std::filesystem::canonical(path, missing); !missing) {
+      usual.insert(usual.end(), {tidy_path(path), real});  // a link on the way must lead somewhere inside too
+    }
+  }
+  std::ranges::sort(usual);
+  std::vector<std::string> mounted;
+  for (const std::string& path : usual) {
+    const auto holds_it = [&](const std::string& folder) { return folder == path || is_beneath(path, folder); };
+    if (!is_system_folder(path) && std::ranges::count(mounts, path, &Mount::to) == 0 &&
+        std::ranges::none_of(mounted, holds_it)) {
+      mounted.push_back(path);
+      mounts.push_back({.from = path, .to = path});
+    }
+  }
+  std::ranges::stable_sort(mounts, {}, &Mount::to);
+  return mounts;
+}
+
 Result<Running> make_container(const ContainerOrder& order, const ContainerFiles& files) {
   if (::prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) {
     return fail_errno("become", "a subreaper");
@@ -112,32 +139,6 @@ Result<Running> make_container(const ContainerOrder& order, const ContainerFiles
 }
 
 }  // namespace
-
-std::vector<Mount> mounts_for(const ContainerOrder& order) {
-  std::vector<Mount> mounts = order.container.mounts;
-  for (Mount& mount : mounts) {
-    mount.to = tidy_path(mount.to);
-  }
-  std::vector<std::string> usual;
-  for (const std::string& path : order.usual_mounts) {
-    std::error_code missing;
-    if (const std::string real = std::filesystem::canonical(path, missing); !missing) {
-      usual.insert(usual.end(), {tidy_path(path), real});  // a link on the way must lead somewhere inside too
-    }
-  }
-  std::ranges::sort(usual);
-  std::vector<std::string> mounted;
-  for (const std::string& path : usual) {
-    const auto holds_it = [&](const std::string& folder) { return folder == path || is_beneath(path, folder); };
-    if (!is_system_folder(path) && std::ranges::count(mounts, path, &Mount::to) == 0 &&
-        std::ranges::none_of(mounted, holds_it)) {
-      mounted.push_back(path);
-      mounts.push_back({.from = path, .to = path});
-    }
-  }
-  std::ranges::stable_sort(mounts, {}, &Mount::to);
-  return mounts;
-}
 
 Result<> keep_container(const ContainerFiles& files) {
   Fd report{report_descriptor};

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "common/model/error.h"
 #include "worker/protocol/container.h"
 
@@ -13,8 +11,5 @@ Result<> keep_container(const ContainerFiles& files);
 
 // After that, so that the worker can remove the directory.
 Result<> remove_container(const ContainerFiles& files);
-
-// The job's own mounts and the usual ones, each after those that it is inside of.
-std::vector<Mount> mounts_for(const ContainerOrder& order);
 
 }  // namespace allot::worker

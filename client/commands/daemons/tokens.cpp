@@ -1,7 +1,7 @@
 #include "client/commands/daemons/installer.h"
 #include "client/commands/entries.h"
-#include "client/commands/json_values.h"
 #include "client/library/client.h"
+#include "client/library/shape.h"
 #include "client/output/console.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
@@ -61,8 +61,8 @@ class ListTokensCommand : public Command {
         return Json::object({{"id", token.id},
                              {"expire_time", json_of(token.expires)},
                              {"local", token.local},
-                             {"user", text_or_null(user_of(token))},
-                             {"node", text_or_null(token.only_node)}});
+                             {"user", unless_empty(user_of(token))},
+                             {"node", unless_empty(token.only_node)}});
       });
       return 0;
     }

@@ -5,7 +5,7 @@
 
 #include "client/commands/doctor/findings.h"
 #include "client/commands/entries.h"
-#include "client/commands/json_values.h"
+#include "client/library/shape.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
 #include "common/model/try.h"
@@ -26,7 +26,7 @@ Json finding_json(const Finding& finding) {
                        {"status", status_cell(finding.status).text},
                        {"hosts", finding.hosts},
                        {"message", finding.message},
-                       {"fix", text_or_null(finding.fix)}});
+                       {"fix", unless_empty(finding.fix)}});
 }
 
 void print_table(const std::vector<Finding>& findings) {

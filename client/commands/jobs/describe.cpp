@@ -4,8 +4,8 @@
 #include <set>
 #include <utility>
 
-#include "client/commands/json_values.h"
 #include "client/library/job_summary.h"
+#include "client/library/shape.h"
 #include "client/output/table.h"
 #include "common/model/selector.h"
 #include "common/options/option.h"
@@ -247,7 +247,7 @@ Json request_json(const Submission& submission) {
   const JobRequest job = submission.jobs.empty() ? JobRequest{} : submission.jobs.front();
   const Totals totals = totals_of(job.demand);
   return Json::object({
-      {"name", text_or_null(job.name)},
+      {"name", unless_empty(job.name)},
       {"jobs", summed<std::uint64_t>(submission.jobs, &JobRequest::task_count)},
       {"nodes", totals.nodes},
       {"cpus", totals.cpus.value},
@@ -255,7 +255,7 @@ Json request_json(const Submission& submission) {
       {"gpus", in_cards(totals.gpus)},
       {"time_limit_s", json_of(job.demand.time_limit)},
       {"array_limit", job.array ? job.array->limit : std::nullopt},
-      {"queue", text_or_null(join(job.demand.queues, ","))},
+      {"queue", unless_empty(join(job.demand.queues, ","))},
       {"hold", job.hold},
       {"features", features_of(job.demand)},
   });

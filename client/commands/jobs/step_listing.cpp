@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "client/commands/jobs/describe.h"
-#include "client/commands/json_values.h"
 #include "client/library/jobs.h"
+#include "client/library/shape.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
 #include "common/model/try.h"
@@ -23,7 +23,7 @@ Json step_json(const TaskRow& row, const StepView& step) {
                        {"name", step.name},
                        {"user", row.job().owner.name},
                        {"state", std::string{name_of(row.state())}},
-                       {"reason", text_or_null(row.reason())},
+                       {"reason", unless_empty(row.reason())},
                        {"exit_code", outcome.exit_code},
                        {"signal", outcome.signal},
                        {"nodes", row.nodes()},
