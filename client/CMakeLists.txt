@@ -35,7 +35,7 @@ target_sources(allot_commands PRIVATE "${PROJECT_BINARY_DIR}/generated/client/di
 
 allot_program(allot main.cpp allot_commands)
 allot_link_runtime_statically(allot)
-set_target_properties(allot PROPERTIES BUILD_RPATH "$ORIGIN/../lib/allot" INSTALL_RPATH "$ORIGIN/../lib/allot")
+set_target_properties(allot PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/allot")
 add_custom_command(TARGET allot POST_BUILD COMMAND allot make-links)
 
 add_subdirectory(ssh)

@@ -44,6 +44,8 @@ function(allot_program name main)
   allot_sanitizer_defaults(${name} "${ALLOT_SANITIZER_REPORTS}")
   target_link_options(${name} PRIVATE LINKER:--gc-sections LINKER:--as-needed)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+  # CMake would end a search path of the build's own with an empty entry, which means the working directory.
+  set_target_properties(${name} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS ${name})
 endfunction()
 
