@@ -1,9 +1,13 @@
-pkg_check_modules(rocksdb REQUIRED IMPORTED_TARGET rocksdb)
+# Static, because most of the shared library would be loaded and never run. But TSan knows what to ignore by that
+# library's name, and an installed allot::embedded needs it.
+find_package(RocksDB CONFIG REQUIRED)
+set(rocksdb "$<IF:$<BOOL:${ALLOT_SANITIZER_REPORTS}>,RocksDB::rocksdb-shared,RocksDB::rocksdb>")
 
 add_subdirectory(scheduler)
 add_subdirectory(simulate)
 
-allot_library(allot_store FOLDERS store PUBLIC allot_system PRIVATE PkgConfig::rocksdb)
+allot_library(allot_store FOLDERS store PUBLIC allot_system
+              PRIVATE "$<BUILD_INTERFACE:${rocksdb}>" "$<INSTALL_INTERFACE:PkgConfig::rocksdb>")
 
 # The master without I/O: it sees its store as Tables, and takes only keys and hashes from allot_link.
 allot_library(allot_master_core FOLDERS records backup handlers

@@ -22,7 +22,7 @@ def test_all_but_glibc_is_loaded_from_the_package_whatever_the_user_has_loaded(u
     misleading = {"LD_LIBRARY_PATH": "/usr/lib/x86_64-linux-gnu:/usr/lib/aarch64-linux-gnu"}
     loaded = subprocess.check_output(["ldd", *binaries(unpacked)], env=misleading, text=True)
     foreign = {name for name, path in re.findall(r"(\S+) => (\S+)", loaded) if not path.startswith(str(unpacked))}
-    assert "librocksdb" in loaded
+    assert "libzmq" in loaded
     assert [name for name in foreign if not OF_GLIBC.fullmatch(name)] == []
 
 

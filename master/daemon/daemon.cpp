@@ -1,5 +1,7 @@
 #include "master/daemon/daemon.h"
 
+#include <malloc.h>
+
 #include "common/model/limits.h"
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
@@ -207,6 +209,7 @@ Result<> run_master(const MasterOptions& options, ServiceControl& service_contro
       [&](Master& master) { return options.site_file ? master.apply_site(site, wall_clock(), starter) : Result<>{}; }));
   log::info("serving {}", options.directory.path());
   service_control.ready();
+  ::malloc_trim(0);  // what opening the store has freed
   TRY(daemon.run(service_control));
   log::info("stopped");
   return {};
