@@ -116,7 +116,7 @@ void Workspace::note_status_of(const char* directory) {
 
 // Its times do not show a change within the same tick of the clock, so it is also looked into.
 bool Workspace::is_as_made(const char* directory) const {
-  const Fd opened{::openat(directory_.get(), directory, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+  const Fd opened{::openat(directory_.get(), directory, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_NOATIME | O_CLOEXEC)};
   struct stat now{};
   const auto& then = last_directory_;
   constexpr ssize_t bytes_of_the_dots = 48;
