@@ -1,7 +1,10 @@
 # Static, because most of the shared library would be loaded and never run. But TSan knows what to ignore by that
-# library's name, and an installed allot::embedded needs it.
+# library's name, and Debian names what the archive needs by paths outside a cross build's sysroot.
 find_package(RocksDB CONFIG REQUIRED)
-set(rocksdb "$<IF:$<BOOL:${ALLOT_SANITIZER_REPORTS}>,RocksDB::rocksdb-shared,RocksDB::rocksdb>")
+set(rocksdb RocksDB::rocksdb)
+if(ALLOT_SANITIZER_REPORTS OR CMAKE_CROSSCOMPILING)
+  set(rocksdb RocksDB::rocksdb-shared)
+endif()
 
 add_subdirectory(scheduler)
 add_subdirectory(simulate)
