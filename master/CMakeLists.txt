@@ -21,7 +21,10 @@ allot_schema(allot_master_core master/records/stored.capnp master/records/stored
 allot_schema(allot_master_core master/records/pending_submission.capnp master/records/pending_submission.h)
 allot_schema(allot_master_core master/backup/archive.capnp master/backup/archive.h)
 
-allot_library(allot_master FOLDERS daemon PUBLIC allot_local PRIVATE allot_master_core allot_store allot_link)
+allot_library(allot_replication FOLDERS replication PUBLIC allot_master_core)
+allot_schema(allot_replication master/replication/messages.capnp master/replication/messages.h)
+
+allot_library(allot_master FOLDERS daemon PUBLIC allot_local PRIVATE allot_replication allot_store allot_link)
 
 allot_program(allot-master main.cpp allot_master allot_simulate)
 

@@ -7,9 +7,11 @@
 #include "common/model/try.h"
 #include "common/options/help.h"
 #include "common/system/fd.h"
+#include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 #include "master/daemon/daemon.h"
+#include "master/daemon/enrolment.h"
 #include "master/daemon/restore.h"
 #include "master/simulate/simulate.h"
 
@@ -17,13 +19,14 @@ namespace allot {
 namespace {
 
 struct Invocation {
-  enum class Task { serve, salvage, restore };
+  enum class Task { serve, salvage, restore, enrol };
 
   Task task = Task::serve;
   MasterOptions options;
   int ready_fd = -1;
   std::string backup;
   bool hold = false;
+  StandbyTerms standby;
 };
 
 Usage usage_of(Invocation& invocation) {
@@ -49,6 +52,10 @@ Usage usage_of(Invocation& invocation) {
                    assign(invocation.task, Task::salvage)),
           honoured("--restore", "FILE", "As `allot restore`", restore),
           honoured("--hold", "", "As in `allot restore`", assign(invocation.hold, true)),
+          honoured("--enrol", "", "Become a standby by the token in ALLOT_TOKEN, and exit",
+                   assign(invocation.task, Task::enrol)),
+          honoured("--listen", "ADDRESS[:PORT]", "As in `allot join --standby`", store(invocation.standby.listen)),
+          honoured("--host", "NAME", "As in `allot join --standby`", store(invocation.standby.host)),
       }};
 }
 
@@ -63,6 +70,10 @@ Result<> carry_out(const Invocation& invocation, ServiceControl& service_control
     fmt::print("{}", TRY(restore_backup(invocation.options.directory, invocation.backup)));
     return {};
   }
+  if (invocation.task == Invocation::Task::enrol) {
+    fmt::print("{}", TRY(enrol_as_standby(invocation.options, invocation.standby)));
+    return {};
+  }
   return invocation.task == Invocation::Task::salvage ? salvage_store(invocation.options)
                                                       : run_master(invocation.options, service_control);
 }
@@ -75,6 +86,12 @@ int run(const Words& words) {
   }
   if (invocation.hold && invocation.task != Invocation::Task::restore) {
     fmt::print(stderr, "allot-master: --hold goes with --restore\n");
+    return 2;
+  }
+  if (invocation.task == Invocation::Task::enrol) {
+    invocation.standby.token = environment_variable("ALLOT_TOKEN").value_or("");
+  } else if (!invocation.standby.listen.empty() || !invocation.standby.host.empty()) {
+    fmt::print(stderr, "allot-master: --listen and --host go with --enrol\n");
     return 2;
   }
   return_large_blocks();

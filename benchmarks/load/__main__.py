@@ -9,10 +9,11 @@ from benchmarks.load.files import files
 from benchmarks.load.followers import followers
 from benchmarks.load.python_calls import python
 from benchmarks.load.short_jobs import array, idle, start
+from benchmarks.load.standby import standby
 
 LOADS = {
     load.__name__: load
-    for load in (idle, start, array, queue, long_array, fairness, fleet, million, dashboard, followers, python, files)
+    for load in (idle, start, array, queue, long_array, fairness, fleet, million, dashboard, followers, python, files, standby)
 }
 
 if unknown := [name for name in sys.argv[1:] if name not in LOADS]:

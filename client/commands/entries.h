@@ -44,5 +44,6 @@ CommandEntry up_command();
 CommandEntry down_command();
 std::vector<CommandEntry> token_commands();
 CommandEntry join_command();
+CommandEntry promote_command();
 
 }  // namespace allot

@@ -113,7 +113,7 @@ std::vector<CommandGroup> native_commands() {
       {"The cluster", concatenated({{top_command(), dashboard_command(), api_token_command(), nodes_command(),
                                      shares_command(), usage_command(), up_command(), down_command()},
                                     token_commands(),
-                                    {join_command(), doctor_command()}})},
+                                    {join_command(), promote_command(), doctor_command()}})},
       {"For admins", concatenated({config_commands(),
                                    node_commands(),
                                    booking_commands(),

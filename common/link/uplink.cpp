@@ -86,6 +86,13 @@ void Uplink::send(std::string_view frame) {
   }
 }
 
+void Uplink::reconnect() { sockets_->connect(); }
+
+void Uplink::linger(Duration most) {
+  const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(most).count();
+  sockets_->connection->dealer.set(zmq::sockopt::linger, static_cast<int>(milliseconds));
+}
+
 void Uplink::pump() {
   // Frames go before events, so that the master's last messages come before the notice that it has gone.
   do {

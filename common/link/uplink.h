@@ -30,6 +30,11 @@ class Uplink {
 
   // Never blocks. A frame that cannot go is dropped, and the gap ends the session.
   void send(std::string_view frame);
+  // Gives up the connection for a new one. The handlers are not told.
+  void reconnect();
+  // When it is dropped, it waits this long at most for what it has sent to leave.
+  void linger(Duration most);
+
   // Delivers what has come. ZeroMQ's wake-ups are edge-triggered and a send can swallow one, so this must be the
   // last use of the link before each wait of the loop.
   void pump();

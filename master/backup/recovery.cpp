@@ -124,6 +124,19 @@ Recovered recover(Tables& tables, const Recovery& recovery, Time now) {
                       "from the backup of " + format_time(recovery.taken), now);
 }
 
+Recovered recover_stale_copy(Tables& tables, Time as_of, Time now) {
+  const JobId by_the_clock = advanced(Records{tables}.setting<Counters>().next_job, now - as_of);
+  return mend_history(tables, by_the_clock, "from this host's copy of " + format_time(as_of), now);
+}
+
+Recovered skip_possible_ids(Tables& tables, Time as_of, Time now) {
+  Records records{tables};
+  auto counters = records.setting<Counters>();
+  counters.next_job = advanced(counters.next_job, now - as_of) + id_leap;
+  records.save(counters);
+  return {.next_job = counters.next_job};
+}
+
 Recovered recover_salvaged(Tables& tables, Time now) { return mend_history(tables, JobId{}, "by salvage", now); }
 
 }  // namespace allot

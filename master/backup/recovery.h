@@ -33,4 +33,10 @@ Recovered recover(Tables& tables, const Recovery& recovery, Time now);
 // Likewise for what a salvage has kept.
 Recovered recover_salvaged(Tables& tables, Time now);
 
+// For a standby's copy, last written at `as_of`, that its master may have gone on without.
+Recovered recover_stale_copy(Tables& tables, Time as_of, Time now);
+
+// For one that is thought to be whole. It only moves job ids on, past any that a master which was cut off has given.
+Recovered skip_possible_ids(Tables& tables, Time as_of, Time now);
+
 }  // namespace allot

@@ -1,6 +1,8 @@
 #include "master/daemon/claim.h"
 
 #include <fcntl.h>
+#include <grp.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/model/try.h"
@@ -51,6 +53,21 @@ Result<> StoreClaim::check() const {
   const std::string host{trim(read_file(note_).value_or(""))};
   if (!host.empty() && host != host_name()) {
     return fail("a master on {} has taken over the store", host);
+  }
+  return {};
+}
+
+Result<> become_owner_of(const ClusterDirectory& directory) {
+  struct stat facts{};
+  const bool exists =
+      ::stat(directory.master_state().c_str(), &facts) == 0 || ::stat(directory.path().c_str(), &facts) == 0;
+  if (!exists || Uid{facts.st_uid} == own_uid()) {
+    return {};
+  }
+  if (::setgroups(0, nullptr) != 0 || ::setgid(facts.st_gid) != 0 || ::setuid(facts.st_uid) != 0) {
+    return fail(
+        Error{.cause = fmt::format("the cluster in {} belongs to {}", directory.path(), user_name(Uid{facts.st_uid})),
+              .remedy = "do this as that user or as root"});
   }
   return {};
 }

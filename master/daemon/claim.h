@@ -27,4 +27,7 @@ class StoreClaim {
   std::string note_;  // its path; empty on a local disk
 };
 
+// So that every file is the master's own, and nothing that its user has planted there can mislead root.
+Result<> become_owner_of(const ClusterDirectory& directory);
+
 }  // namespace allot

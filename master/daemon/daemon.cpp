@@ -10,7 +10,8 @@
 #include "common/system/log.h"
 #include "master/backup/recovery.h"
 #include "master/daemon/claim.h"
-#include "master/daemon/service.h"
+#include "master/daemon/membership_file.h"
+#include "master/daemon/station.h"
 #include "master/records/clock_step.h"
 
 namespace allot {
@@ -19,14 +20,13 @@ namespace {
 constexpr Duration reopen_interval = std::chrono::seconds{1};
 constexpr Duration mending_interval = std::chrono::seconds{1};
 
-Result<std::unique_ptr<Store>> open_store_in(const std::string& state, DiskReserve& reserve,
-                                             StoreOptions options = {}) {
+Result<StoreWithCopy> open_store_in(const std::string& state, DiskReserve& reserve, StoreOptions options = {}) {
   TRY(make_directories(state, 0700));
   if (!reserve.free_space_to_open()) {
     return fail(
         Error{.cause = fmt::format("the master's disk is full at {}", state), .remedy = "free some space there"});
   }
-  return Store::open(state, options);
+  return StoreWithCopy::open(state, options);
 }
 
 class MasterDaemon {
@@ -36,7 +36,7 @@ class MasterDaemon {
 
   Result<> open();
   Result<> serve_clients();
-  // Runs one action on the core, and commits it.
+  // Runs one action on the station, and commits it.
   Result<> transact(const auto& action);
   Result<> run(ServiceControl& service_control);
 
@@ -44,6 +44,7 @@ class MasterDaemon {
   void on_frame(ConnectionId connection, const Peer& peer, std::string_view frame);
   void guarded(const auto& action);
   void close_if_clock_was_set();
+  void close_if_retired();
   void reopen_if_due(const ServiceControl& service_control);
   Result<> note_host() const;
   Result<> mend_files();
@@ -54,30 +55,30 @@ class MasterDaemon {
   EventLoop loop_;
   DiskReserve reserve_;
   std::unique_ptr<Listener> clients_;
-  std::unique_ptr<Service> service_;
-  Error outage_;  // why there is no service
+  std::unique_ptr<Station> station_;
+  Error outage_;  // why there is no station
   Time reopen_at_;
 };
 
 Result<> MasterDaemon::open() {
   const std::string state = options_.directory.master_state();
-  auto store = TRY(open_store_in(state, reserve_));
-  HostFacts facts{.name = host_name(),
-                  .master_uid = own_uid(),
-                  .serves_everyone = options_.shared || own_uid() == root_uid,
-                  .local_endpoint = "ipc://" + state + "/workers.sock",
-                  .stream_socket = options_.directory.stream_socket()};
+  const auto membership = TRY(read_membership(options_.directory));
+  auto stores = open_store_in(state, reserve_);
+  if (!stores) {
+    if (membership && stores.error().fault == Fault::refused) {
+      stores.error().remedy = fmt::format("make {} the master, and then `allot join --standby` here; or {}",
+                                          membership->peer.host, stores.error().remedy);
+    }
+    return fail(stores.error());
+  }
   try {
     if (const Duration step = clock_step(); std::chrono::abs(step) >= least_clock_step) {
       follow_clock_step(step);
       reopen_at_ += step;
     }
-    if (follow_clock(*store, {.boot_id = boot_id_, .booted = time_of_boot()})) {
-      store->commit();
-    }
-    auto service = std::make_unique<Service>(loop_, std::move(store), reserve_, std::move(facts), options_);
-    TRY(service->listen());
-    service_ = std::move(service);
+    auto station = std::make_unique<Station>(loop_, *std::move(stores), membership, reserve_, boot_id_, options_);
+    TRY(station->listen());
+    station_ = std::move(station);
     return {};
   } catch (const StoreFailure& failure) {
     return fail(Error{.cause = fmt::format("the store in {} is damaged: {}", state, failure.what()),
@@ -86,12 +87,10 @@ Result<> MasterDaemon::open() {
 }
 
 Result<> MasterDaemon::serve_clients() {
-  Listener::Handlers handlers{.on_frame = [this](ConnectionId connection, const Peer& peer,
-                                                 const std::string& frame) { on_frame(connection, peer, frame); },
-                              .on_closed =
-                                  [this](ConnectionId connection) {
-                                    guarded([&] { service_->master().on_client_closed(connection, wall_clock()); });
-                                  }};
+  Listener::Handlers handlers{
+      .on_frame = [this](ConnectionId connection, const Peer& peer,
+                         const std::string& frame) { on_frame(connection, peer, frame); },
+      .on_closed = [this](ConnectionId connection) { guarded([&] { station_->on_client_closed(connection); }); }};
   clients_ = TRY(Listener::open(loop_, options_.directory.master_socket(), options_.shared, std::move(handlers)));
   return note_host();
 }
@@ -108,36 +107,36 @@ Result<> MasterDaemon::mend_files() {
   TRY(claim_.mend());
   TRY(note_host());
   TRY(clients_->mend());
-  return service_ ? service_->mend_local_socket() : Result<>{};
+  return station_ ? station_->mend() : Result<>{};
 }
 
 Result<> MasterDaemon::transact(const auto& action) {
   Result<> outcome;
   guarded([&] {
-    outcome = action(service_->master());
-    service_->finish_turn(*clients_);
+    outcome = action(*station_);
+    station_->finish_turn(*clients_);
   });
-  return service_ ? outcome : fail(outage_);
+  return station_ ? outcome : fail(outage_);
 }
 
 void MasterDaemon::on_frame(ConnectionId connection, const Peer& peer, std::string_view frame) {
-  if (!service_) {
+  if (!station_) {
     clients_->send(connection, encode(api::Response{outage_}));
   }
-  guarded([&] { service_->master().on_client_frame(connection, peer.uid, peer.gid, frame, wall_clock()); });
+  guarded([&] { station_->on_client_frame(*clients_, connection, peer, frame); });
 }
 
 // Nothing of a failed turn was acknowledged. Its clients are cut off, and ask again.
 void MasterDaemon::guarded(const auto& action) {
   try {
-    if (service_) {
+    if (station_) {
       action();
     }
   } catch (const StoreFailure& failure) {
     log::error("the store failed: {}", failure.what());
     outage_ = {.cause = fmt::format("the master cannot use its store: {}", failure.what()),
                .fault = Fault::unavailable};
-    service_.reset();
+    station_.reset();
     clients_->close_all();
   }
 }
@@ -145,15 +144,23 @@ void MasterDaemon::guarded(const auto& action) {
 // Our own clock has not moved, so every span that we hold is right, but our times of day are not. Building the state
 // again from the store leaves no time in memory that the step could make wrong.
 void MasterDaemon::close_if_clock_was_set() {
-  if (const Duration step = clock_step(); service_ && std::chrono::abs(step) >= least_clock_step) {
+  if (const Duration step = clock_step(); station_ && std::chrono::abs(step) >= least_clock_step) {
     log::warning("the clock was set by {:+.0f} s; jobs run on, and are not charged for that", in_seconds(step));
-    service_.reset();
+    station_.reset();
+    clients_->close_all();
+  }
+}
+
+void MasterDaemon::close_if_retired() {
+  if (station_ && station_->has_retired()) {
+    outage_ = {.cause = "this host is stepping down as the master", .fault = Fault::unavailable};
+    station_.reset();
     clients_->close_all();
   }
 }
 
 void MasterDaemon::reopen_if_due(const ServiceControl& service_control) {
-  if (service_ || wall_clock() < reopen_at_) {
+  if (station_ || wall_clock() < reopen_at_) {
     return;
   }
   reopen_at_ = wall_clock() + reopen_interval;
@@ -184,14 +191,16 @@ Result<> MasterDaemon::run(ServiceControl& service_control) {
   };
   const Ticker mending{loop_, mending_interval, look_at_files};
   while (!stopping) {
-    loop_.wait(service_ ? service_->wake_at() : reopen_at_);
+    loop_.wait(station_ ? station_->wake_at() : reopen_at_);
     if (!claimed) {
       return claimed;
     }
-    guarded([&] { service_->finish_turn(*clients_); });
+    guarded([&] { station_->finish_turn(*clients_); });
+    close_if_retired();
     close_if_clock_was_set();
     reopen_if_due(service_control);
   }
+  guarded([&] { station_->resign(); });
   return {};
 }
 
@@ -205,8 +214,13 @@ Result<> run_master(const MasterOptions& options, ServiceControl& service_contro
   MasterDaemon daemon{options, claim, TRY(read_file("/proc/sys/kernel/random/boot_id"))};
   TRY(daemon.open());
   TRY(daemon.serve_clients());
-  TRY(daemon.transact(
-      [&](Master& master) { return options.site_file ? master.apply_site(site, wall_clock(), starter) : Result<>{}; }));
+  TRY(daemon.transact([&](Station& station) -> Result<> {
+    if (!options.site_file) {
+      return {};
+    }
+    Master* master = TRY(within("--config", station.master()));
+    return master->apply_site(site, wall_clock(), starter);
+  }));
   log::info("serving {}", options.directory.path());
   service_control.ready();
   ::malloc_trim(0);  // what opening the store has freed
@@ -220,10 +234,17 @@ Result<> salvage_store(const MasterOptions& options) {
   const std::string state = options.directory.master_state();
   DiskReserve reserve{state};
   const StoreOptions as_far_as_whole{.salvage = true};
-  const auto store = TRY(open_store_in(state, reserve, as_far_as_whole));
+  // The other host's copy is likely the better one, and must not be overwritten unasked.
+  if (auto membership = TRY(read_membership(options.directory))) {
+    membership->has_copy = false;
+    TRY(save_membership(options.directory, membership));
+    log::info("this host will start as the standby of {}; `allot promote --force` makes it the master",
+              membership->peer.host);
+  }
+  const StoreWithCopy stores = TRY(open_store_in(state, reserve, as_far_as_whole));
   try {
-    const Recovered recovered = recover_salvaged(*store, wall_clock());
-    store->commit();
+    const Recovered recovered = recover_salvaged(stores.store(), wall_clock());
+    stores.store().commit();
     log::info("job ids go on from {}; jobs held because they may have run: {}", recovered.next_job,
               recovered.held_jobs);
     return {};

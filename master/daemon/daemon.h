@@ -15,6 +15,12 @@ struct MasterOptions {
   bool shared = false;                  // serves every user although it is not root
 };
 
+struct StandbyTerms {
+  std::string token;
+  std::string listen;  // ADDRESS[:PORT]; empty: every address, and the master's port
+  std::string host;    // by which others reach it; empty: the address listened on, or its host name
+};
+
 // Serves until `service_control` says to stop. Once started, it fails only if its store is taken from it.
 Result<> run_master(const MasterOptions& options, ServiceControl& service_control);
 

@@ -1,8 +1,6 @@
 #include "master/daemon/restore.h"
 
 #include <fcntl.h>
-#include <grp.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -15,6 +13,9 @@
 #include "master/backup/archive.h"
 #include "master/backup/recovery.h"
 #include "master/daemon/claim.h"
+#include "master/daemon/membership_file.h"
+#include "master/records/records.h"
+#include "master/replication/local_state.h"
 #include "master/store/replace.h"
 #include "master/store/store.h"
 
@@ -44,22 +45,6 @@ Result<> check_tables(const ArchiveBlock& block) {
   return {};
 }
 
-// So that every file is the master's own, and nothing that its user has planted there can mislead root.
-Result<> become_owner_of(const ClusterDirectory& directory) {
-  struct stat facts{};
-  const bool exists =
-      ::stat(directory.master_state().c_str(), &facts) == 0 || ::stat(directory.path().c_str(), &facts) == 0;
-  if (!exists || Uid{facts.st_uid} == own_uid()) {
-    return {};
-  }
-  if (::setgroups(0, nullptr) != 0 || ::setgid(facts.st_gid) != 0 || ::setuid(facts.st_uid) != 0) {
-    return fail(
-        Error{.cause = fmt::format("the cluster in {} belongs to {}", directory.path(), user_name(Uid{facts.st_uid})),
-              .remedy = "restore it as that user or as root"});
-  }
-  return {};
-}
-
 // A damaged store is what a restore is for, but one that is open is not to be replaced.
 Result<LaterStore> read_later_store(const std::string& state) {
   try {
@@ -73,7 +58,9 @@ Result<LaterStore> read_later_store(const std::string& state) {
   }
 }
 
-Result<Recovered> load(const Fd& file, const std::string& into, const Recovery& recovery) {
+// A `membership` in another cluster is dropped.
+Result<Recovered> load(const Fd& file, const std::string& into, const Recovery& recovery,
+                       std::optional<replication::Membership>& membership) {
   const auto store = TRY(Store::open(into));
   try {
     TRY(read_archive(from_start_of(file), [&](const ArchiveBlock& block) -> Result<> {
@@ -85,6 +72,11 @@ Result<Recovered> load(const Fd& file, const std::string& into, const Recovery& 
       return {};
     }));
     const Recovered recovered = recover(*store, recovery, wall_clock());
+    if (membership &&
+        (membership->dismissed || membership->cluster_key != Records{*store}.setting<StoredAccess>().secret_key)) {
+      membership.reset();
+    }
+    replication::lead_from_backup(*store, membership, wall_clock());
     store->commit();
     return recovered;
   } catch (const StoreFailure& failure) {
@@ -133,12 +125,22 @@ Result<std::string> restore_backup(const ClusterDirectory& directory, const std:
   TRY(become_owner_of(directory));
   const StoreClaim keeps_masters_out = TRY(StoreClaim::take(directory));
   const std::string state = directory.master_state();
+  auto membership = TRY(read_membership(directory));
   LaterStore later = TRY(read_later_store(state));
 
   const Recovery recovery{.taken = taken, .later = std::move(later)};
   const ScratchDirectory scratch{state + "/restoring"};
-  const Recovered recovered = TRY(load(backup, scratch.path(), recovery));
-  return account_of(recovery, recovered, TRY(replace_store(state, scratch.path())));
+  const Recovered recovered = TRY(load(backup, scratch.path(), recovery, membership));
+  const std::string kept = TRY(replace_store(state, scratch.path()));
+  std::string note;
+  if (membership) {
+    membership->has_copy = true;
+    membership->master_stopped = false;
+    note = fmt::format("This host will be the master, and {} will set its own store aside and be the standby.\n",
+                       printable(membership->peer.host));
+  }
+  TRY(save_membership(directory, membership));
+  return note + account_of(recovery, recovered, kept);
 }
 
 }  // namespace allot

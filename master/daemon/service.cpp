@@ -1,24 +1,17 @@
 #include "master/daemon/service.h"
 
 #include "common/model/overloaded.h"
-#include "common/model/try.h"
 #include "common/protocol/codec.h"
-#include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
 #include "common/system/stopwatch.h"
 
 namespace allot {
-namespace {
 
-constexpr std::string_view tcp_scheme = "tcp://";
-constexpr std::string_view ipc_scheme = "ipc://";
-
-}  // namespace
-
-Service::Service(EventLoop& loop, std::unique_ptr<Store> store, DiskReserve& reserve, HostFacts facts,
-                 const MasterOptions& options)
-    : store_(std::move(store)),
+Service::Service(EventLoop& loop, replication::Replica& replica, LinkPorts& ports, DiskReserve& reserve,
+                 HostFacts facts, const MasterOptions& options)
+    : replica_(replica),
+      ports_(ports),
       reserve_(reserve),
       facts_(std::move(facts)),
       directory_(options.directory.path()),
@@ -29,19 +22,12 @@ Service::Service(EventLoop& loop, std::unique_ptr<Store> store, DiskReserve& res
       stream_servers_(loop),
       submitter_(loop, options.directory.path() + "/overflow"),
       fencer_(loop),
-      master_(*store_, *this, wall_clock()),
-      long_reads_(loop,
-                  [this](std::uint64_t id, Result<std::string> frame) {
-                    master_.on_long_read_done(id, std::move(frame), wall_clock());
-                  }),
-      hub_(loop, KeyPair::from_secret(master_.access().secret_key),
-           {.admits = [this](const std::string& key) { return master_.admits(key, wall_clock()); },
-            .on_frame = [this](const std::string& address, const std::string& key,
-                               std::string_view frame) { master_.on_worker_frame(address, key, frame, wall_clock()); },
-            .on_gone = [this](const std::string& address) { master_.on_worker_gone(address, wall_clock()); }}) {}
+      master_(replica.tables(), *this, wall_clock()),
+      long_reads_(loop, [this](std::uint64_t id, Result<std::string> frame) {
+        master_.on_long_read_done(id, std::move(frame), wall_clock());
+      }) {}
 
-Result<> Service::listen() {
-  TRY(hub_.bind(facts_.local_endpoint));
+void Service::listen() {
   if (const std::string port = master_.access().port; !port.empty()) {
     // The queue is still worth serving, and `allot token` tries the port again or moves it.
     if (const auto opened = open_port(port); !opened) {
@@ -51,19 +37,10 @@ Result<> Service::listen() {
   if (auto dashboard = master_.dashboard()) {
     gateway_.resume(*std::move(dashboard));
   }
-  return {};
-}
-
-Result<> Service::mend_local_socket() {
-  if (!path_exists(facts_.local_endpoint.substr(ipc_scheme.size()))) {
-    TRY(hub_.bind(facts_.local_endpoint));
-  }
-  return {};
 }
 
 void Service::finish_turn(Listener& clients) {
   accounts_.take_answers();
-  hub_.pump();
   for (const auto& [id, outcome] : sender_.take_answers()) {
     master_.on_delivered(id, outcome, wall_clock());
   }
@@ -76,10 +53,15 @@ void Service::finish_turn(Listener& clients) {
   if (const auto opened = gateway_.take_answer()) {
     master_.on_port_order_done(*opened, wall_clock());
   }
+  if (has_dismissed()) {
+    dismissing_ = false;
+    master_.on_port_order_done("", wall_clock());
+  }
   Stopwatch stopwatch;
   Outbox outbox = master_.conclude(wall_clock());
   const Duration deciding = stopwatch.lap();
-  committer_.commit_then([this, &clients, stopwatch, deciding, outbox = std::move(outbox)](bool wrote) mutable {
+  replica_.use_failover(master_.failover());
+  replica_.commit_then([this, &clients, stopwatch, deciding, outbox = std::move(outbox)](bool wrote) mutable {
     if (wrote) {
       master_.count_turn(deciding, stopwatch.lap());
     }
@@ -89,8 +71,9 @@ void Service::finish_turn(Listener& clients) {
 }
 
 void Service::carry_out(Outbox& outbox, Listener& clients) {
-  for (const auto& [address, message] : outbox.orders) {
-    if (!hub_.send(address, encode(message))) {
+  for (auto& [address, message] : outbox.orders) {
+    message.term = replica_.term();
+    if (!ports_.hub().send(address, encode(message))) {
       master_.on_worker_gone(address, wall_clock());
     }
   }
@@ -136,11 +119,16 @@ std::optional<Result<std::string>> Service::carry_out(const PortOrder& order) {
   return std::visit<std::optional<Result<std::string>>>(
       Overloaded{[&](const OpenWorkerPort& port) { return open_port(port.address); },
                  [&](CloseWorkerPort /*close*/) -> Result<std::string> {
-                   close_port();
+                   ports_.close_port();
+                   relay_.close();
                    return "";
                  },
-                 [&](DismissStandby /*dismiss*/) -> Result<std::string> { return fail("there is no standby"); },
-                 [&](const AdmitStream& stream) { return relay_.admit(stream, worker_address()); },
+                 [&](DismissStandby /*dismiss*/) {
+                   replica_.dismiss();
+                   dismissing_ = true;
+                   return std::nullopt;
+                 },
+                 [&](const AdmitStream& stream) { return relay_.admit(stream, ports_.address()); },
                  [&](const StartGateway& start) { return gateway_.open(start.settings); },
                  [&](StopGateway /*stop*/) -> Result<std::string> {
                    gateway_.close();
@@ -150,7 +138,7 @@ std::optional<Result<std::string>> Service::carry_out(const PortOrder& order) {
 }
 
 std::optional<Time> Service::wake_at() {
-  return hub_.has_input() || submitter_.has_answers() || sender_.has_answers() || fencer_.has_answers()
+  return has_dismissed() || submitter_.has_answers() || sender_.has_answers() || fencer_.has_answers()
              ? Time{}
              : sooner(master_.wake_at(), gateway_.wake_at());
 }
@@ -162,31 +150,20 @@ Duration Service::stopwatch() {
 std::string Service::random_bytes(std::size_t count) { return allot::random_bytes(count); }
 
 Result<std::string> Service::open_port(const std::string& address) {
-  const std::string endpoint = std::string{tcp_scheme} + address;
-  if (endpoint == tcp_endpoint_) {
-    return address;
+  if (const auto& own = replica_.membership(); own && address != own->listen) {
+    return fail(Error{.cause = fmt::format("the standby knows this master by {}", own->self.endpoint),
+                      .remedy = "to move the port, first `allot nodes remove --standby`"});
   }
-  auto bound = hub_.bind(endpoint);
+  const std::string before = ports_.address();
+  auto bound = ports_.open_port(address);
   if (!bound) {
     return fail(Error{.cause = bound.error().cause,
                       .remedy = "free it, or choose another with `allot token --listen ADDRESS:PORT`"});
   }
-  close_port();
-  tcp_endpoint_ = *std::move(bound);
-  log::info("listening for workers on {}", tcp_endpoint_);
-  return worker_address();
-}
-
-std::string Service::worker_address() const {
-  return tcp_endpoint_.empty() ? "" : tcp_endpoint_.substr(tcp_scheme.size());
-}
-
-void Service::close_port() {
-  if (!tcp_endpoint_.empty()) {
-    log::info("no longer listening on {}", tcp_endpoint_);
-    hub_.unbind(std::exchange(tcp_endpoint_, {}));
+  if (!before.empty() && *bound != before) {
     relay_.close();
   }
+  return bound;
 }
 
 }  // namespace allot

@@ -3,39 +3,35 @@
 #include <memory>
 #include <string>
 
-#include "common/link/hub.h"
 #include "common/local/listener.h"
 #include "common/local/stream_servers.h"
 #include "master/daemon/account_lookups.h"
 #include "master/daemon/daemon.h"
 #include "master/daemon/fencer.h"
 #include "master/daemon/gateway_process.h"
+#include "master/daemon/link_ports.h"
 #include "master/daemon/long_read_processes.h"
 #include "master/daemon/overflow_submitter.h"
 #include "master/daemon/relay_process.h"
 #include "master/daemon/sender.h"
 #include "master/handlers/master.h"
+#include "master/replication/replica.h"
 #include "master/store/disk_reserve.h"
-#include "master/store/store.h"
 
 namespace allot {
 
-// The master's core with its store and its workers' link. It is dropped whole when the store fails, and built again
-// from the disk: to everyone else that is a restart, which they already know how to survive.
+// The master's core, and what carries out its effects. It exists only while this host is the master.
 class Service final : private Host {
  public:
   // Throws StoreFailure, as every method may.
-  Service(EventLoop& loop, std::unique_ptr<Store> store, DiskReserve& reserve, HostFacts facts,
+  Service(EventLoop& loop, replication::Replica& replica, LinkPorts& ports, DiskReserve& reserve, HostFacts facts,
           const MasterOptions& options);
 
-  // Opens the workers' socket, and the TCP port and the dashboard if the cluster has them.
-  Result<> listen();
+  // Opens the TCP port and the dashboard, if the cluster has them.
+  void listen();
   Master& master() { return master_; }
 
-  // Makes the workers' socket again if it has been removed.
-  Result<> mend_local_socket();
-
-  // Takes in what the workers sent, decides, commits once, and then carries out the outbox.
+  // Decides, commits once, and carries out the outbox when that is safe.
   void finish_turn(Listener& clients);
   [[nodiscard]] std::optional<Time> wake_at();
 
@@ -49,16 +45,16 @@ class Service final : private Host {
   Duration stopwatch() override;
   [[nodiscard]] bool takes_long_reads() const override { return true; }
   bool has_disk_space_for(std::uint64_t bytes) override { return reserve_.admits(bytes); }
+  [[nodiscard]] std::optional<StandbyView> standby() const override { return replica_.standby(); }
 
   void carry_out(Outbox& outbox, Listener& clients);
   // None: the outcome comes in a later turn.
   std::optional<Result<std::string>> carry_out(const PortOrder& order);
   Result<std::string> open_port(const std::string& address);
-  void close_port();
-  [[nodiscard]] std::string worker_address() const;
+  [[nodiscard]] bool has_dismissed() const { return dismissing_ && !replica_.membership(); }
 
-  std::unique_ptr<Store> store_;
-  Committer& committer_ = *store_;
+  replication::Replica& replica_;
+  LinkPorts& ports_;
   DiskReserve& reserve_;
   HostFacts facts_;
   std::string directory_;
@@ -71,8 +67,7 @@ class Service final : private Host {
   Fencer fencer_;
   Master master_;
   LongReadProcesses long_reads_;
-  Hub hub_;
-  std::string tcp_endpoint_;
+  bool dismissing_ = false;
 };
 
 }  // namespace allot

@@ -162,6 +162,17 @@ Result<> Master::apply_site(const std::string& text, Time now, const std::string
 
 bool Master::admits(const std::string& key, Time now) const { return state_->nodes.admits(key, now); }
 
+const SiteFailover& Master::failover() const { return state_->scheduler.site().failover; }
+
+Result<> Master::check_standby_token(const std::string& key, Time now) const {
+  return state_->tokens.check_for_standby(key, now);
+}
+
+void Master::spend_standby_token(const std::string& key, Time now) {
+  state_->tokens.spend_for_standby(key, now);
+  end_event(now);
+}
+
 std::optional<Result<Caller>> Master::identify(const Node* relay, const ClientId& client, Uid uid, Gid gid, Time now) {
   const auto refusal = [](Error error) { return Result<Caller>{fail(std::move(error))}; };
   const HostFacts& facts = state_->host.facts();

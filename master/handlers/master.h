@@ -34,6 +34,10 @@ class Master {
   Result<> apply_site(const std::string& text, Time now, const std::string& admin = "root");
 
   [[nodiscard]] bool admits(const std::string& key, Time now) const;
+  [[nodiscard]] const SiteFailover& failover() const;
+  [[nodiscard]] Result<> check_standby_token(const std::string& key, Time now) const;
+  void spend_standby_token(const std::string& key, Time now);
+
   void on_client_frame(ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now);
   void on_client_closed(ConnectionId connection, Time now);
   void on_worker_frame(const std::string& address, const std::string& key, std::string_view frame, Time now);

@@ -8,11 +8,14 @@ Result<> answer(const AdminCall& call, const api::IssueToken& request) {
   TRY(require_admin(call.caller, "let nodes join"));
   TRY(validate_span(request.lifetime, "the token's lifetime"));
   TRY(validate_name(request.for_user, "the user"));
+  if (request.standby && (request.local || !request.for_user.empty())) {
+    return fail("a standby holds the jobs of every user, so its token cannot be for one user or host");
+  }
   const auto reply = [&clients = call.clients, client = call.caller.id](const Result<JoinToken>& token, Time /*now*/) {
     clients.send(client, token ? api::Response{token->issued} : api::Response{token.error()});
   };
   if (request.for_user.empty()) {
-    call.tokens.issue(request, {.local = request.local}, call.now, reply);
+    call.tokens.issue(request, {.local = request.local, .standby = request.standby}, call.now, reply);
     return {};
   }
   const auto issue = [&tokens = call.tokens, request, reply](const Result<Host::Uids>& uids, Time now) {
@@ -39,6 +42,9 @@ Result<api::Done> answer(const AdminCall& call, const api::RevokeTokens& request
 
 Result<> answer(const AdminCall& call, const api::ClosePort& /*request*/) {
   TRY(require_admin(call.caller, "close the port"));
+  if (call.state.host.standby()) {
+    return fail(Error{.cause = "the standby needs the port", .remedy = "first `allot nodes remove --standby`"});
+  }
   if (!call.scheduler.site().overflow.empty()) {
     return fail(
         Error{.cause = "overflow workers need the port", .remedy = "first take [[overflow]] out of the site file"});

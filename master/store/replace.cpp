@@ -22,6 +22,8 @@ Result<> move_durably(const char* name, const std::string& from, const std::stri
   return sync_directory(from);
 }
 
+}  // namespace
+
 Result<std::string> set_aside(const std::string& directory) {
   std::string aside = TRY(make_unique_directory(directory + format_time(wall_clock(), "/replaced-%Y%m%d-%H%M%S-")));
   // The format file stays: with it, a missing database is damage.
@@ -32,8 +34,6 @@ Result<std::string> set_aside(const std::string& directory) {
   TRY(move_durably("committed", directory, aside));
   return aside;
 }
-
-}  // namespace
 
 bool holds_store(const std::string& directory) { return path_exists(directory + "/store"); }
 

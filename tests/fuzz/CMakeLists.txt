@@ -26,5 +26,5 @@ function(allot_fuzzers folder)
 endfunction()
 
 allot_fuzzers(client allot_commands allot_api)
-allot_fuzzers(daemons allot_master_core allot_simulate allot_worker_core allot_node allot_pmi allot_link allot_gateway
+allot_fuzzers(daemons allot_replication allot_simulate allot_worker_core allot_node allot_pmi allot_link allot_gateway
               allot_stream_services)

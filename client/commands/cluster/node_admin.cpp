@@ -37,9 +37,22 @@ class RemoveNodesCommand : public Command {
   Usage usage() override {
     return {.operands = "NODE...",
             .description = "Their jobs are requeued. Every token that would let them back in is revoked.",
+            .options = {honoured("--standby", "", "Remove the standby master instead; a worker on its host stays",
+                                 assign(standby_, true))},
             .examples = {{"allot nodes remove old[1-4]"}}};
   }
-  Result<int> run(const CommandLine& line) override { return act_on_nodes(api::RemoveNodes{}, line); }
+  Result<int> run(const CommandLine& line) override {
+    if (!standby_) {
+      return act_on_nodes(api::RemoveNodes{}, line);
+    }
+    if (!line.operands.empty()) {
+      return bad_usage("--standby takes no node");
+    }
+    TRY(Client{}.call(api::RemoveStandby{}));
+    return 0;
+  }
+
+  bool standby_ = false;
 };
 
 }  // namespace

@@ -143,6 +143,9 @@ class Background final : public Launcher {
     for (const StartingDaemon& worker : workers) {
       TRY(worker.await_ready());
     }
+    for (const std::string& node : nodes) {
+      TRY(replace_file(options_file(node), join(options, " "), 0644));
+    }
     return {};
   }
 
@@ -156,6 +159,24 @@ class Background final : public Launcher {
     return start_workers({node}, token, options);
   }
 
+  [[nodiscard]] Result<> enrol_standby(const std::string& token, const Words& options) const override {
+    if (const auto daemon = live_daemon(directory().master_files());
+        daemon && path_exists(directory().standby_file())) {
+      TRY(stop_master(*daemon));
+    }
+    return run_enrolment(directory(), token, options);
+  }
+
+  [[nodiscard]] Result<> resume_workers() const override {
+    for (const std::string& node : nodes_with_state(directory())) {
+      const Result<std::string> options = read_file(options_file(node));
+      if (options && !live_daemon(directory().worker_files(node))) {
+        TRY(start_workers({node}, "", options->empty() ? Words{} : split(*options, ' ')));
+      }
+    }
+    return {};
+  }
+
   [[nodiscard]] Result<> stop() const override {
     const bool was_running = path_exists(directory().path()) && TRY(stop_all());
     print_line("{} in {}.", was_running ? "Stopped the cluster" : "No cluster is running",
@@ -164,6 +185,10 @@ class Background final : public Launcher {
   }
 
  private:
+  [[nodiscard]] std::string options_file(const std::string& node) const {
+    return directory().worker_state(node) + ".options";
+  }
+
   [[nodiscard]] Result<bool> stop_all() const {
     const Fd lock = TRY(lock_directory());
     // A node that shares the master's directory stops its own worker, and leaves the master alone.

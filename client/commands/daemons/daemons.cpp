@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "client/dialects/dialect.h"
+#include "client/library/context.h"
 #include "client/library/local_nodes.h"
 #include "common/local/daemon_lock.h"
 #include "common/model/try.h"
@@ -56,6 +57,15 @@ void prepare_commands_for_jobs() {
   for (const Dialect* dialect : all_dialects()) {
     commands_folder(*dialect);
   }
+}
+
+Result<> run_enrolment(const ClusterDirectory& directory, const std::string& token, const Words& options) {
+  Context context = capture_context();
+  set_variable(context, "ALLOT_TOKEN", token);
+  Spawn spawn{.arguments = {sibling_program("allot-master"), "--dir", directory.path(), "--enrol"},
+              .environment = std::move(context.environment)};
+  extend(spawn.arguments, options);
+  return TRY(Process::start(spawn)).wait() == 0 ? Result<>{} : fail("this host did not become the standby");
 }
 
 Result<> evict(const ClusterDirectory& directory, const Words& nodes) {

@@ -2,12 +2,14 @@
 
 #include "client/commands/daemons/daemons.h"
 #include "client/commands/daemons/launcher.h"
+#include "client/commands/daemons/standby.h"
 #include "client/commands/entries.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/text/host_list.h"
+#include "common/text/lists.h"
 #include "common/text/strings.h"
 
 namespace allot {
@@ -26,8 +28,18 @@ class JoinCommand : public Command {
         .options = {honoured("--name", "NODE", "The node's name (default: this host's)", store(node_)),
                     honoured("--login", "", "Run no jobs here, and only serve this host's users", assign(login_, true)),
                     honoured("--pretend", "", "Offer the `hardware` that the site file gives this node",
-                             assign(pretend_, true))},
-        .examples = {{"allot join TOKEN"}, {"allot join --login TOKEN", "A host to submit from"}}};
+                             assign(pretend_, true)),
+                    honoured("--standby", "",
+                             "Keep a copy of the master's store here, by a token from `allot token --standby`",
+                             assign(standby_, true)),
+                    honoured("--listen", "ADDRESS[:PORT]",
+                             "Where the standby listens (default: on every address, at the master's port)",
+                             store(listen_)),
+                    honoured("--host", "NAME", "The name by which other hosts reach the standby", store(host_))},
+        .examples = {
+            {"allot join TOKEN"},
+            {"allot join --login TOKEN", "A host to submit from"},
+            {"allot token --standby | ssh spare allot join --standby -", "A second master; see `allot promote`"}}};
   }
 
   Result<int> run(const CommandLine& line) override {
@@ -43,6 +55,12 @@ class JoinCommand : public Command {
       token = TRY(read_all(STDIN_FILENO, "the token", token_bytes));
     }
     token = std::string{trim(token)};
+    if (standby_) {
+      return join_as_standby(*launcher, token);
+    }
+    if (!listen_.empty() || !host_.empty()) {
+      return bad_usage("--listen and --host go with --standby");
+    }
     if (token.empty() && !path_exists(directory.worker_state(node_)) && directory.master_host() != host_name()) {
       return bad_usage("joining takes a token", "get one with `allot token` on the master's host");
     }
@@ -56,6 +74,31 @@ class JoinCommand : public Command {
     const bool joined_own_master = token.empty() && directory.master_host() == host_name();
     if (own_uid() != root_uid && !joined_own_master) {
       tell_it_is_personal();
+    }
+    return 0;
+  }
+
+  [[nodiscard]] Result<int> join_as_standby(const Launcher& launcher, const std::string& token) const {
+    if (token.empty()) {
+      return bad_usage("a standby takes a token", "get one with `allot token --standby` on the master's host");
+    }
+    const ClusterDirectory& directory = launcher.directory();
+    Words options;
+    for (const auto& [name, value] : {std::pair{"--listen", listen_}, std::pair{"--host", host_}}) {
+      if (!value.empty()) {
+        extend(options, {name, value});
+      }
+    }
+    print_line("This host is the standby of {}, and is copying its store. `allot nodes` says when it is in sync.",
+               TRY(start_standby(launcher, token, options)));
+    if (!nodes_with_state(directory).empty()) {
+      return 0;
+    }
+    // Commands on a standby's host reach the master through a worker.
+    prepare_commands_for_jobs();
+    if (const Result<> joined = launcher.join_as(node_, token, pretend_ ? worker_options() : Words{"--login"});
+        !joined) {
+      tell(fmt::format("It has no worker, so commands cannot be run here: {}", joined.error().line()));
     }
     return 0;
   }
@@ -81,6 +124,9 @@ class JoinCommand : public Command {
   std::string node_ = host_name();
   bool login_ = false;
   bool pretend_ = false;
+  bool standby_ = false;
+  std::string listen_;
+  std::string host_;
 };
 
 }  // namespace

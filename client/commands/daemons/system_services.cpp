@@ -105,7 +105,7 @@ class SystemServices final : public Launcher {
   [[nodiscard]] Result<> join_as(const std::string& node, const std::string& token,
                                  const Words& options) const override {
     // Its commands would go to its own master, and its jobs come from another.
-    if (!token.empty() && directory().master_host() == host_name()) {
+    if (!token.empty() && directory().master_host() == host_name() && !path_exists(directory().peer_file())) {
       return fail({.cause = "this host has a master of its own, which it joins without a token",
                    .remedy = "to move it to another cluster, follow \"Removing allot\" in the admin's guide first"});
     }
@@ -119,6 +119,21 @@ class SystemServices final : public Launcher {
       std::this_thread::sleep_for(connection_check_interval);
     }
     return fail(refer_to_log({.cause = fmt::format("{} did not connect to the master", node)}));
+  }
+
+  [[nodiscard]] Result<> enrol_standby(const std::string& token, const Words& options) const override {
+    TRY(make_masters_user());
+    // One that has lost its state keeps failing and starting again.
+    if (path_exists(directory().standby_file()) || !live_daemon(directory().master_files())) {
+      TRY(systemctl("stop", "allot-master"));
+    }
+    Words as_in_the_unit = options;
+    as_in_the_unit.emplace_back("--shared");
+    return run_enrolment(directory(), token, as_in_the_unit);
+  }
+
+  [[nodiscard]] Result<> resume_workers() const override {
+    return nodes_with_state(directory()).empty() ? Result<>{} : systemctl("start", "allot-worker");
   }
 
   [[nodiscard]] Result<> stop() const override {

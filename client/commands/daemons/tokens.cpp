@@ -24,6 +24,9 @@ class TokenCommand : public Command {
                              store(request_.listen)),
                     honoured("--host", "NAME", "The name by which other hosts reach the master", store(request_.host)),
                     honoured("--user", "NAME", "Its nodes run only this user's jobs", store(request_.for_user)),
+                    honoured("--standby", "",
+                             "For one `allot join --standby`, which gets every job and key of the cluster",
+                             assign(request_.standby, true)),
                     honoured("--installer", "", "Print a script that holds this build, installs it and joins",
                              assign(installer_, true))},
         .examples = {{"allot token | ssh node2 allot join -"},
@@ -31,14 +34,19 @@ class TokenCommand : public Command {
   }
 
   Result<int> run(const CommandLine& /*line*/) override {
+    if (request_.standby && (installer_ || !request_.for_user.empty())) {
+      return bad_usage("--standby goes with neither --user nor --installer");
+    }
     const api::IssuedToken issued = TRY(Client{}.call(request_));
     if (installer_) {
       TRY(print_installer(issued.token));
       return 0;
     }
     print_line("{}", issued.token);
-    tell(fmt::format("Run `allot join TOKEN` on each new host by {}. The master listens on {}. The token's id is {}.",
-                     format_time(issued.expires), issued.listening_on, issued.id));
+    tell(fmt::format(
+        "Run {} by {}. The master listens on {}. The token's id is {}.",
+        request_.standby ? "`allot join --standby TOKEN` on the second host" : "`allot join TOKEN` on each new host",
+        format_time(issued.expires), issued.listening_on, issued.id));
     return 0;
   }
 
@@ -61,6 +69,7 @@ class ListTokensCommand : public Command {
         return Json::object({{"id", token.id},
                              {"expire_time", json_of(token.expires)},
                              {"local", token.local},
+                             {"standby", token.standby},
                              {"user", unless_empty(user_of(token))},
                              {"node", unless_empty(token.only_node)}});
       });
@@ -68,7 +77,8 @@ class ListTokensCommand : public Command {
     }
     Table table{{{.title = "ID"}, {.title = "EXPIRES"}, {.title = "ADMITS"}, {.title = "FOR"}}};
     for (const api::TokenView& token : list.tokens) {
-      const std::string hosts = token.local ? "the master's host" : "any host";
+      const std::string others = token.standby ? "a standby" : "any host";
+      const std::string hosts = token.local ? "the master's host" : others;
       table.add({token.id, format_time(token.expires), token.only_node.empty() ? hosts : token.only_node,
                  token.only_user ? user_of(token) : "every user"});
     }

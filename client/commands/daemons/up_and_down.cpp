@@ -3,10 +3,12 @@
 #include "client/commands/cluster/site_file.h"
 #include "client/commands/daemons/daemons.h"
 #include "client/commands/daemons/launcher.h"
+#include "client/commands/daemons/standby.h"
 #include "client/commands/entries.h"
 #include "client/library/local_nodes.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
+#include "common/system/files.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
 
@@ -57,12 +59,25 @@ class UpCommand : public Command {
     if (was_running) {
       await_master_files(directory);
     }
-    const bool has_site = TRY(launcher->ensure_master(was_running, site_text));
+    const bool is_paired = path_exists(directory.peer_file());
+    const bool has_site = TRY(launcher->ensure_master(was_running, is_paired ? std::nullopt : site_text));
+    if (is_paired && !TRY(resume_half_of_pair(*launcher))) {
+      return 0;
+    }
     if (site_text && !has_site) {
       print_site_changes(TRY(client.call(api::ApplySite{.text = *site_text})));
     }
 
-    const LocalNodes local = master_only_ ? LocalNodes{} : TRY(launcher->local_nodes(client));
+    LocalNodes local = master_only_ ? LocalNodes{} : TRY(launcher->local_nodes(client));
+    if (is_paired) {
+      // Those of the other host.
+      const api::NodeList known = TRY(client.call(api::ListNodes{}));
+      for (const NodeView& node : known.nodes) {
+        if (!path_exists(directory.worker_state(node.name))) {
+          std::erase(local.names, node.name);
+        }
+      }
+    }
     const auto has_worker = [&](const std::string& node) {
       return live_daemon(directory.worker_files(node)).has_value();
     };
@@ -82,6 +97,23 @@ class UpCommand : public Command {
     print_line("Cluster {} is {} in {}: {}.", printable(name), was_running && absent.empty() ? "already up" : "up",
                printable(directory.path()), capacity_text(*nodes));
     return 0;
+  }
+
+  // Returns whether this host is the master.
+  [[nodiscard]] Result<bool> resume_half_of_pair(const Launcher& launcher) const {
+    const ClusterDirectory& directory = launcher.directory();
+    const Result<bool> is_master = await_role(directory);
+    if (!master_only_) {
+      prepare_commands_for_jobs();
+      TRY(launcher.resume_workers());
+    }
+    if (is_master && !*is_master) {
+      print_line("This host is up in {} as the standby of {}.", printable(directory.path()), peer_of(directory));
+      if (config_) {
+        return fail({.cause = "the site file was not applied", .remedy = "use `allot config apply`"});
+      }
+    }
+    return is_master;
   }
 
   std::optional<std::string> config_;

@@ -43,7 +43,8 @@ api::TokenList JoinTokens::list(Time now) const {
                              .expires = token.expires,
                              .local = token.grant.local,
                              .only_user = token.grant.only_user,
-                             .only_node = token.grant.overflow ? token.grant.overflow->node : ""});
+                             .only_node = token.grant.overflow ? token.grant.overflow->node : "",
+                             .standby = token.grant.standby});
     }
   }
   std::ranges::sort(list.tokens, {}, &api::TokenView::expires);
@@ -72,6 +73,20 @@ void JoinTokens::revoke_those_of(const Node& node) {
   revoke_if([&](const StoredToken& token) {
     return !token.grant.overflow && (!token.grant.local || node.stored.grant.local);
   });
+}
+
+Result<> JoinTokens::check_for_standby(const std::string& key, Time now) const {
+  const auto token = nodes_.tokens().find(key);
+  if (token == nodes_.tokens().end() || token->second.expires <= now || !token->second.grant.standby) {
+    return fail(Error{.cause = "this token cannot make a standby, or has made one already",
+                      .remedy = "get one with `allot token --standby` on the master's host",
+                      .fault = Fault::denied});
+  }
+  return {};
+}
+
+void JoinTokens::spend_for_standby(const std::string& key, Time now) {
+  nodes_.add_token({.key = key, .expires = now + std::chrono::minutes{2}, .grant = {.local = true}}, now);
 }
 
 void JoinTokens::revoke_if(const std::function<bool(const StoredToken&)>& test) {

@@ -122,6 +122,9 @@ Result<> NodeRegistry::join(const std::string& token_key, const link::Join& join
   }
   TRY(check_node_name(join.node));
   const Grant& grant = token->second.grant;
+  if (grant.standby) {
+    return fail(Error{.cause = "the token is for a standby", .remedy = "use it with `allot join --standby`"});
+  }
   if (grant.overflow && grant.overflow->node != join.node) {
     return fail("the token is for {} alone", grant.overflow->node);
   }

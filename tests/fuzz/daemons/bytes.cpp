@@ -17,6 +17,7 @@
 #include "gateway/http/server.h"
 #include "master/backup/archive.h"
 #include "master/records/stored.h"
+#include "master/replication/messages.h"
 #include "master/simulate/replay.h"
 #include "stream/files/messages.h"
 #include "stream/files/tree.h"
@@ -217,6 +218,11 @@ Parsers byte_parsers() {
        {"**/*.[a-c]"}},
       decoder<StoredJob>("stored jobs", {{.job = order.job}}),
       decoder<worker::NodeCredentials>("memberships", {{"tcp://head:7118", key, key}}),
+      decoder<replication::Envelope>("a pair's frames",
+                                     {{.body = replication::Rows{.rows = {{.key = "key"}}}},
+                                      {.body = replication::Report{.position = replication::Position{}}}}),
+      decoder<replication::Enrol>("enrolments", {{.self = {.host = "spare", .key = key}}}),
+      decoder<replication::Membership>("a pair's memberships", {{.seat = 1, .secret_key = key}}),
       {"frames", accepts_frames, {led_by_length("one") + led_by_length("another")}},
       {"ledgers", accepts_ledger, {led_by_length(encode(record))}},
       {"tokens", round_trips(token, std::identity{}), {Token{"tcp://head:7118", key, key, today}.text()}},

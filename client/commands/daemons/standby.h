@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "client/commands/daemons/launcher.h"
+
+// What `allot join` and `allot up` do on a host of a pair.
+namespace allot {
+
+// Returns the master's host, once that has reached this one.
+Result<std::string> start_standby(const Launcher& launcher, const std::string& token, const Words& options);
+
+// Whether the daemon that runs here is the master, or else the standby. Fails if it stays unsure.
+Result<bool> await_role(const ClusterDirectory& directory);
+
+std::string peer_of(const ClusterDirectory& directory);
+
+}  // namespace allot

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <chrono>
+
+#include "common/model/time.h"
+
+namespace allot::replication {
+
+inline constexpr Duration beat_interval = std::chrono::milliseconds{250};
+// How long either host waits for the other before it acts without it.
+inline constexpr Duration patience = std::chrono::seconds{2};
+// A host that has not run for so long may have missed the other's acting without it.
+inline constexpr Duration least_pause = patience - (2 * beat_interval);
+// Longer than a pause that a master would not notice.
+inline constexpr Duration silence_before_promotion = std::chrono::seconds{3};
+
+}  // namespace allot::replication

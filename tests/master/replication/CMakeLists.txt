@@ -1,0 +1,1 @@
+allot_tests(replication_tests FOLDERS . LINK allot_replication)
