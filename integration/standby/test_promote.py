@@ -2,7 +2,7 @@
 
 import shutil
 
-from harness import SMALL_SITE, Cluster, StartCluster, User, require_root, wait_until
+from harness import SMALL_SITE, Cluster, StartCluster, User, wait_until
 from standby.pair import LOOPBACK, Pair
 
 
@@ -146,7 +146,6 @@ def test_another_clusters_jobs_are_not_replaced(cluster: Cluster, start_cluster:
 
 
 def test_an_ordinary_user_neither_makes_nor_promotes_a_standby(pair: Pair, amy: User) -> None:
-    require_root()
     assert "admin" in pair.first.refused("token", "--standby", user=amy)
     assert "admin" in pair.first.refused("nodes", "remove", "--standby", user=amy)
     assert "only root" in pair.second.refused("promote", "--force", user=amy)

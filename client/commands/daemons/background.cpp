@@ -136,9 +136,7 @@ class Background final : public Launcher {
                                        const Words& options) const override {
     TRY(make_directories(directory().workers(), 0755));
     const std::vector<StartingDaemon> workers = TRY(try_transformed(nodes, [&](const std::string& node) {
-      return start_daemon("the worker " + node, directory().worker_log(node),
-                          {sibling_program("allot-worker"), "--dir", directory().path(), "--name", node}, options,
-                          token);
+      return start_worker(node, token, options);
     }));
     for (const StartingDaemon& worker : workers) {
       TRY(worker.await_ready());
@@ -171,7 +169,14 @@ class Background final : public Launcher {
     for (const std::string& node : nodes_with_state(directory())) {
       const Result<std::string> options = read_file(options_file(node));
       if (options && !live_daemon(directory().worker_files(node))) {
-        TRY(start_workers({node}, "", options->empty() ? Words{} : split(*options, ' ')));
+        const StartingDaemon worker = TRY(start_worker(node, "", options->empty() ? Words{} : split(*options, ' ')));
+        // It is ready only once it has a master, and there may be none yet.
+        while (!live_daemon(directory().worker_files(node))) {
+          if (wait_readable(worker.report.get(), connection_check_interval)) {
+            TRY(worker.await_ready());
+            break;
+          }
+        }
       }
     }
     return {};
@@ -185,6 +190,11 @@ class Background final : public Launcher {
   }
 
  private:
+  [[nodiscard]] Result<StartingDaemon> start_worker(const std::string& node, const std::string& token, const Words& options) const {
+    return start_daemon("the worker " + node, directory().worker_log(node),
+                        {sibling_program("allot-worker"), "--dir", directory().path(), "--name", node}, options, token);
+  }
+
   [[nodiscard]] std::string options_file(const std::string& node) const {
     return directory().worker_state(node) + ".options";
   }
