@@ -9,9 +9,13 @@ allot_tests(worker_tests FOLDERS core hardware host launch protocol LINK allot_w
 target_compile_definitions(worker_tests PRIVATE FAKE_NVML="$<TARGET_FILE:fake_nvml>")
 add_dependencies(worker_tests fake_nvml)
 
+add_executable(signal_printer fakes/signal_printer.cpp)
+allot_compile_settings(signal_printer)
+
 # A program of their own, since a supervisor reaps and kills all children of its process.
 allot_tests(supervisor_tests FOLDERS supervisor steps LINK allot_supervisor)
-target_compile_definitions(supervisor_tests PRIVATE ALLOT_PROGRAMS="$<TARGET_FILE_DIR:allot-pmi>")
-add_dependencies(supervisor_tests allot-pmi)
+target_compile_definitions(supervisor_tests PRIVATE ALLOT_PROGRAMS="$<TARGET_FILE_DIR:allot-pmi>"
+                           SIGNAL_PRINTER="$<TARGET_FILE:signal_printer>")
+add_dependencies(supervisor_tests allot-pmi signal_printer)
 
 allot_tests(pmi_tests FOLDERS steps/pmi LINK allot_pmi)

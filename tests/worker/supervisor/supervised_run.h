@@ -16,13 +16,8 @@
 
 namespace allot::worker {
 
-// Prints "ready", and then the name of each signal that it gets. Only SIGKILL ends it.
-inline const std::string signal_printer = R"(
-trap '' USR1 USR2 TERM
-sleep 1000 &
-for name in USR1 USR2 TERM WINCH; do trap "echo $name" $name; done
-echo ready
-while :; do wait; done)";
+// A script that becomes tests/worker/fakes/signal_printer.cpp.
+inline const std::string signal_printer = "exec '" SIGNAL_PRINTER "'";
 
 // The real Supervision with real processes, and the test as its supervisor. Its clock moves only in pass().
 class SupervisedRun {
@@ -52,7 +47,11 @@ class SupervisedRun {
   }
 
   Launch& launch() { return assignment.order.job.request.launch; }
-  void start() { supervision_.emplace(context_, assignment, now); }
+  void start() {
+    // Beforehand, since a slow answer would move the run's start.
+    std::ignore = context_.identities.find(assignment.order.job.owner, now);
+    supervision_.emplace(context_, assignment, now);
+  }
 
   void tell(const auto& order) {
     supervision_->on(order, now);
@@ -78,7 +77,7 @@ class SupervisedRun {
     wait_until([&] { return file("out").contains(text); });
   }
 
-  // What signal_printer has printed for all the signals so far. The shell takes SIGWINCH after the others.
+  // What signal_printer has printed for all the signals so far.
   std::string signals_seen() {
     tell(link::SignalRun{id, SIGWINCH, api::SignalTarget::script});
     wait_for_output("WINCH\n");
