@@ -89,6 +89,42 @@ TEST_F(AskedNotices, EachWebhookHearsItsOwnPart) {
   EXPECT_THAT(sent(), ElementsAre(HasSubstr("n1 is back"), HasSubstr("n1 has drained itself: no /home")));
 }
 
+TEST_F(AskedNotices, AGpuFaultIsPostedWhenItBeginsAndNotWhenItIsWordedAnew) {
+  rig.send(n1, link::Health{.gpu_fault = {.reason = "it fell off the bus"}});
+  EXPECT_THAT(sent(), ElementsAre(has_both("gpu_failed", "Node n1 has a GPU fault: it fell off the bus")));
+  rig.send(n1, link::Health{.gpu_fault = {.reason = "it does not answer"}});
+  rig.send(n1, link::Health{});
+  EXPECT_THAT(sent(), IsEmpty());
+  rig.send(n1, link::Health{.gpu_fault = {.reason = "it is too hot"}});
+  EXPECT_THAT(sent(), ElementsAre(has_both("gpu_failed", "too hot")));
+}
+
+TEST_F(AskedNotices, AFenceThatKeepsFailingIsPostedOnceAndWithoutWhatItPrinted) {
+  configure(rig, "hooks.fence = 'off'\n[[notify]]\nwebhook = 'https://chat/lab'");
+  submit({});
+  rig.pass(6min);
+  EXPECT_THAT(sent(), testing::Contains(HasSubstr("node_lost")));
+  rig.answer_fence(fail("the password hunter2 is wrong"));
+  EXPECT_THAT(sent(),
+              ElementsAre(AllOf(has_both("fence_failed", "Node n1 could not be fenced"), Not(HasSubstr("hunter2")))));
+  rig.pass(6min);
+  rig.answer_fence(fail("no route"));
+  EXPECT_THAT(sent(), IsEmpty());
+}
+
+TEST_F(AskedNotices, ADiskThatIsNearlyFullIsPostedOnceADay) {
+  rig.pass(2min, {&n1});
+  EXPECT_THAT(sent(), IsEmpty());
+  rig.host.has_disk_space = false;
+  rig.pass(2min, {&n1});
+  EXPECT_THAT(sent(), ElementsAre(has_both("disk_low", "disk on head is nearly full")));
+  rig.pass(2min, {&n1});
+  EXPECT_THAT(sent(), IsEmpty());
+  rig.now += 24h;
+  rig.finish_turn();
+  EXPECT_THAT(sent(), testing::Contains(HasSubstr("disk_low")));
+}
+
 TEST_F(AskedNotices, WithArrayTasksEachTaskIsMailedAndThoseThatNeverRanShareOne) {
   const JobId array = submit({.on_begin = true, .on_end = true, .for_each_task = true}, {}, "1-1000%1");
   end_running({.exit_code = 0});
