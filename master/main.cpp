@@ -52,7 +52,7 @@ Usage usage_of(Invocation& invocation) {
                    assign(invocation.task, Task::salvage)),
           honoured("--restore", "FILE", "As `allot restore`", restore),
           honoured("--hold", "", "As in `allot restore`", assign(invocation.hold, true)),
-          honoured("--enrol", "", "Become a standby by the token in ALLOT_TOKEN, and exit",
+          honoured("--enrol", "", "Become a standby by the token in ALLOT_TOKEN, print one for a worker, and exit",
                    assign(invocation.task, Task::enrol)),
           honoured("--listen", "ADDRESS[:PORT]", "As in `allot join --standby`", store(invocation.standby.listen)),
           honoured("--host", "NAME", "As in `allot join --standby`", store(invocation.standby.host)),
@@ -71,7 +71,7 @@ Result<> carry_out(const Invocation& invocation, ServiceControl& service_control
     return {};
   }
   if (invocation.task == Invocation::Task::enrol) {
-    fmt::print("{}", TRY(enrol_as_standby(invocation.options, invocation.standby)));
+    fmt::print("{}\n", TRY(enrol_as_standby(invocation.options, invocation.standby)));
     return {};
   }
   return invocation.task == Invocation::Task::salvage ? salvage_store(invocation.options)

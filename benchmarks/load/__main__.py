@@ -9,11 +9,26 @@ from benchmarks.load.files import files
 from benchmarks.load.followers import followers
 from benchmarks.load.python_calls import python
 from benchmarks.load.short_jobs import array, idle, start
-from benchmarks.load.standby import standby
+from benchmarks.load.standby import catch_up, standby
 
 LOADS = {
     load.__name__: load
-    for load in (idle, start, array, queue, long_array, fairness, fleet, million, dashboard, followers, python, files, standby)
+    for load in (
+        idle,
+        start,
+        array,
+        queue,
+        long_array,
+        fairness,
+        fleet,
+        million,
+        dashboard,
+        followers,
+        python,
+        files,
+        standby,
+        catch_up,
+    )
 }
 
 if unknown := [name for name in sys.argv[1:] if name not in LOADS]:

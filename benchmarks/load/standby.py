@@ -1,10 +1,11 @@
 """What a standby costs."""
 
 import statistics
+import time
 from collections.abc import Iterator
 from functools import partial
 
-from benchmarks.load.cluster import Cluster, temporary_cluster
+from benchmarks.load.cluster import Cluster, pss_mb, temporary_cluster
 from benchmarks.load.figures import Figure, milliseconds, seconds, wait_for
 
 TASKS = 2000
@@ -38,3 +39,25 @@ def standby(alone: Cluster) -> Iterator[Figure]:
             raise RuntimeError("the master went on alone while it was measured")
         yield Figure("a submit with a standby, of one without", ratios[0], "times", at_most=1.5)
         yield Figure("an array with a standby, of one without", 100 * ratios[1], "%", at_least=90)
+
+
+def catch_up(cluster: Cluster) -> Iterator[Figure]:
+    """A standby joins a cluster with 100,000 jobs"""
+    cluster.up()
+    cluster.submit("--hold", "--each-line", cluster.commands(100_000))
+    wait_for(lambda: cluster.run("allot", "status", 100_000, check=False), "the last job to be in the queue", every=0.1)
+    submit = partial(cluster.submit, "--hold", "--", "true")
+    yield Figure("the longest of 200 submits before", max(milliseconds(submit, 200)), "ms")
+    memory, log = pss_mb(cluster.master()), cluster.directory / "master.log"
+    token = cluster.run("allot", "token", "--standby", *LOOPBACK).strip()
+    with temporary_cluster() as spare:
+        began = time.monotonic()
+        meanwhile: list[float] = []
+        spare.start("sh", "-c", f'exec allot join --standby {" ".join(LOOPBACK)} "$0" >&2', token)
+        while "is in sync" not in log.read_text():
+            if time.monotonic() - began > 300:
+                raise TimeoutError("the standby does not catch up")
+            meanwhile.extend(milliseconds(submit, 1))
+        yield Figure("until it is in sync", time.monotonic() - began, "s")
+        yield Figure(f"the longest of {len(meanwhile)} submits meanwhile", max(meanwhile), "ms")
+        yield Figure("the master's memory has grown by", pss_mb(cluster.master()) - memory, "MB")

@@ -1,8 +1,10 @@
 """Two hosts and `allot promote`."""
 
+import secrets
 import shutil
 
 from harness import SMALL_SITE, Cluster, StartCluster, User, wait_until
+from harness.tiers import long
 from standby.pair import LOOPBACK, Pair
 
 
@@ -35,6 +37,24 @@ def test_a_standby_joins_a_busy_cluster_and_has_every_job_after_the_masters_deat
     assert pair.master is pair.second
 
 
+@long
+def test_a_large_store_is_copied_whole_although_the_standby_dies_meanwhile(start_cluster: StartCluster) -> None:
+    pair = Pair(start_cluster(SMALL_SITE), start_cluster(up=False))
+    lines = pair.first.write("lines", "".join(f"echo {secrets.token_hex(1000)}\n" for _ in range(5000)))
+    printed = {job for _ in range(4) for job in pair.first.submit("--hold", "--each-line", lines).split()}
+    joining = pair.second.spawn("allot", "join", "--standby", "--name", "spare", *LOOPBACK, pair.token(pair.first))
+    # The copy's first files, or on a fast machine already the store's.
+    wait_until(lambda: any(pair.second.directory.glob("state/**/*.sst")), "part of the copy to be written")
+    pair.kill(pair.second)
+    joining.communicate()
+    pair.second.up()
+    while pair.copy_state(pair.first) != "in sync":
+        printed.add(hold(pair.first))
+    pair.kill(pair.first)
+    pair.second.allot("promote")
+    assert ids(pair.second) == printed
+
+
 def test_a_master_hands_over_and_back_without_skipping_an_id(pair: Pair) -> None:
     printed = [hold(pair.first)]
     for host in (pair.second, pair.first):
@@ -64,6 +84,7 @@ def test_a_copy_that_is_behind_must_be_forced_and_then_gives_no_id_twice(pair: P
     assert list(pair.first.directory.glob("state/replaced-*/store")), "what it did alone is not kept"
 
 
+@long
 def test_a_master_that_was_paused_comes_back_as_the_standby(pair: Pair) -> None:
     pair.pause(pair.first)
     pair.second.allot("promote")
@@ -75,6 +96,7 @@ def test_a_master_that_was_paused_comes_back_as_the_standby(pair: Pair) -> None:
     assert ids(pair.first) == {job}
 
 
+@long
 def test_a_wiped_master_starts_no_new_cluster_and_can_join_again(pair: Pair) -> None:
     job = hold(pair.first)
     pair.kill(pair.first)
@@ -88,6 +110,7 @@ def test_a_wiped_master_starts_no_new_cluster_and_can_join_again(pair: Pair) -> 
     assert ids(pair.first) == {job}
 
 
+@long
 def test_a_backup_that_is_restored_on_the_standby_makes_it_the_master(pair: Pair) -> None:
     kept = hold(pair.first)
     backup = pair.first.work / "backup"
@@ -101,6 +124,7 @@ def test_a_backup_that_is_restored_on_the_standby_makes_it_the_master(pair: Pair
     assert ids(pair.second) == {kept}
 
 
+@long
 def test_a_salvaged_store_does_not_overwrite_the_copy(pair: Pair) -> None:
     job = pair.first.submit("--begin", "now+1hour", "--", "true")
     pair.first.allot("down")
@@ -132,7 +156,9 @@ def test_only_a_standbys_token_makes_one_and_only_once(start_cluster: StartClust
     token = pair.token(pair.first)
     assert "for a standby" in third.refused("join", "--name", "n9", token)
     pair.second.allot("join", "--standby", "--name", "spare", *LOOPBACK, token)
-    assert "cannot make a standby" in third.refused("join", "--standby", *LOOPBACK, token)
+    assert "has been used" in third.refused("join", "--standby", *LOOPBACK, token)
+    assert "token" in third.refused("join", "--name", "n9", token)
+    assert set(pair.first.nodes()) <= {"n1", "n2", "spare"}
     pair.await_in_sync()
     assert "has a standby already" in third.refused("join", "--standby", *LOOPBACK, pair.token(pair.first))
     assert not (third.directory / "state" / "store").exists()

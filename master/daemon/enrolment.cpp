@@ -56,20 +56,20 @@ Result<replication::Membership> ask_to_enrol(const Token& token, const replicati
   EventLoop loop;
   std::optional<Result<replication::Enrolment>> answer;
   std::unique_ptr<Uplink> link;
-  const Uplink::Handlers handlers{.on_connected = [&] { link->send(std::string{enrolment_prefix} + encode(request)); },
-                                  .on_disconnected = [] {},
-                                  .on_rejected =
-                                      [&] {
-                                        answer = fail(Error{.cause = "the token has expired, or was revoked",
-                                                            .remedy = "get a new one with `allot token --standby`"});
-                                      },
-                                  .on_frame =
-                                      [&](std::string_view frame) {
-                                        answer =
-                                            frame.starts_with(enrolment_prefix)
-                                                ? decode<replication::Enrolment>(frame.substr(enrolment_prefix.size()))
-                                                : fail("the master's version of allot knows no standby");
-                                      }};
+  const Uplink::Handlers handlers{
+      .on_connected = [&] { link->send(std::string{enrolment_prefix} + encode(request)); },
+      .on_disconnected = [] {},
+      .on_rejected =
+          [&] {
+            answer = fail(Error{.cause = "the token has expired, was revoked, or has been used",
+                                .remedy = "get a new one with `allot token --standby`"});
+          },
+      .on_frame =
+          [&](std::string_view frame) {
+            answer = frame.starts_with(enrolment_prefix)
+                         ? decode<replication::Enrolment>(frame.substr(enrolment_prefix.size()))
+                         : fail("the master's version of allot knows no standby");
+          }};
   link = TRY(Uplink::open(loop, token.endpoint, token.master_key, KeyPair::from_secret(token.secret_key), handlers));
   const Time deadline = wall_clock() + enrolment_timeout;
   for (link->pump(); !answer && wall_clock() < deadline; link->pump()) {
@@ -102,8 +102,9 @@ Result<replication::Membership> membership_with(const replication::Enrol& standb
         Error{.cause = fmt::format("the cluster is that of user {} alone", std::to_underlying(master.master_uid)),
               .remedy = "join as that user"});
   }
-  if (standby.self.key.size() != key_bytes || !standby.self.endpoint.starts_with(endpoint_scheme) ||
-      !standby.master_endpoint.starts_with(endpoint_scheme) || standby.self.endpoint == standby.master_endpoint) {
+  if (standby.self.key.size() != key_bytes || standby.worker_key.size() != key_bytes ||
+      !standby.self.endpoint.starts_with(endpoint_scheme) || !standby.master_endpoint.starts_with(endpoint_scheme) ||
+      standby.self.endpoint == standby.master_endpoint) {
     return fail(
         Error{.cause = "the standby needs a key and an address of its own", .remedy = "see --listen and --host"});
   }
@@ -129,12 +130,14 @@ Result<std::string> enrol_as_standby(const MasterOptions& options, const Standby
   const std::string endpoint =
       fmt::format("{}{}:{}", endpoint_scheme, terms.host.empty() ? reachable : terms.host, bound.port);
   const KeyPair keys = KeyPair::generate();
+  const KeyPair worker_keys = KeyPair::generate();
   replication::Membership own =
       TRY(ask_to_enrol(token, {.self = {.host = host_name(), .endpoint = endpoint, .key = keys.public_key},
                                .master_endpoint = token.endpoint,
                                .uid = own_uid(),
                                .serves_everyone = options.shared || own_uid() == root_uid,
-                               .release = ALLOT_VERSION}));
+                               .release = ALLOT_VERSION,
+                               .worker_key = worker_keys.public_key}));
   own.secret_key = keys.secret_key;
   own.listen = bound.text();
 
@@ -145,7 +148,12 @@ Result<std::string> enrol_as_standby(const MasterOptions& options, const Standby
   for (const char* marker : {"/committed", "/format"}) {
     ::unlink((state + marker).c_str());
   }
-  return kept.empty() ? "" : fmt::format("The store that was here is kept in {}.\n", printable(kept));
+  if (!kept.empty()) {
+    fmt::print(stderr, "The store that was here is kept in {}.\n", printable(kept));
+  }
+  Token for_worker = token;
+  for_worker.secret_key = worker_keys.secret_key;
+  return for_worker.text();
 }
 
 }  // namespace allot

@@ -164,7 +164,7 @@ Result<replication::Membership> Station::enrol(const std::string& key, std::stri
   own.cluster_key = core.access().secret_key;
   own.listen = ports_.address();
   auto theirs = TRY(replica_.enrol(std::move(own), wall_clock()));
-  core.spend_standby_token(key, wall_clock());
+  core.spend_standby_token(key, standby.worker_key, wall_clock());
   log::info("{} has joined as the standby", standby.self.host);
   return theirs;
 }
@@ -188,7 +188,9 @@ void Station::follow_role() {
   const std::string file = options_.directory.standby_file();
   if (replica_.role() == replication::Role::standby && noted_as_heard_ != has_heard_peer_) {
     or_store_failure(replace_file(file, has_heard_peer_ ? replica_.membership()->peer.host + "\n" : "", 0644));
-    noted_as_heard_ = has_heard_peer_;
+    if (!std::exchange(noted_as_heard_, has_heard_peer_).has_value()) {
+      log::info("this host is the standby of {}", replica_.membership()->peer.host);
+    }
   } else if (replica_.role() == replication::Role::master && !service_) {
     ::unlink(file.c_str());
     start_service();

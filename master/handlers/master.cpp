@@ -168,8 +168,8 @@ Result<> Master::check_standby_token(const std::string& key, Time now) const {
   return state_->tokens.check_for_standby(key, now);
 }
 
-void Master::spend_standby_token(const std::string& key, Time now) {
-  state_->tokens.spend_for_standby(key, now);
+void Master::spend_standby_token(const std::string& key, const std::string& worker_key, Time now) {
+  state_->tokens.spend_for_standby(key, worker_key, now);
   end_event(now);
 }
 

@@ -36,7 +36,7 @@ class Master {
   [[nodiscard]] bool admits(const std::string& key, Time now) const;
   [[nodiscard]] const SiteFailover& failover() const;
   [[nodiscard]] Result<> check_standby_token(const std::string& key, Time now) const;
-  void spend_standby_token(const std::string& key, Time now);
+  void spend_standby_token(const std::string& key, const std::string& worker_key, Time now);
 
   void on_client_frame(ConnectionId connection, Uid uid, Gid gid, std::string_view frame, Time now);
   void on_client_closed(ConnectionId connection, Time now);

@@ -94,6 +94,7 @@ struct Enrol {
   uid @2 :UInt32;
   servesEveryone @3 :Bool;
   release @4 :Data;
+  workerKey @5 :Data;
 }
 
 struct Enrolment {

@@ -113,6 +113,7 @@ struct Enrol {
   Uid uid{};
   bool serves_everyone = false;
   std::string release;
+  std::string worker_key;  // the public half of a token for one of its workers
 };
 
 struct Enrolment {

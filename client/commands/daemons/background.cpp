@@ -135,9 +135,8 @@ class Background final : public Launcher {
   [[nodiscard]] Result<> start_workers(const Words& nodes, const std::string& token,
                                        const Words& options) const override {
     TRY(make_directories(directory().workers(), 0755));
-    const std::vector<StartingDaemon> workers = TRY(try_transformed(nodes, [&](const std::string& node) {
-      return start_worker(node, token, options);
-    }));
+    const std::vector<StartingDaemon> workers =
+        TRY(try_transformed(nodes, [&](const std::string& node) { return start_worker(node, token, options); }));
     for (const StartingDaemon& worker : workers) {
       TRY(worker.await_ready());
     }
@@ -157,7 +156,7 @@ class Background final : public Launcher {
     return start_workers({node}, token, options);
   }
 
-  [[nodiscard]] Result<> enrol_standby(const std::string& token, const Words& options) const override {
+  [[nodiscard]] Result<std::string> enrol_standby(const std::string& token, const Words& options) const override {
     if (const auto daemon = live_daemon(directory().master_files());
         daemon && path_exists(directory().standby_file())) {
       TRY(stop_master(*daemon));
@@ -190,7 +189,8 @@ class Background final : public Launcher {
   }
 
  private:
-  [[nodiscard]] Result<StartingDaemon> start_worker(const std::string& node, const std::string& token, const Words& options) const {
+  [[nodiscard]] Result<StartingDaemon> start_worker(const std::string& node, const std::string& token,
+                                                    const Words& options) const {
     return start_daemon("the worker " + node, directory().worker_log(node),
                         {sibling_program("allot-worker"), "--dir", directory().path(), "--name", node}, options, token);
   }

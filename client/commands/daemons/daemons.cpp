@@ -14,6 +14,7 @@
 #include "common/system/stopwatch.h"
 #include "common/text/host_list.h"
 #include "common/text/lists.h"
+#include "common/text/strings.h"
 
 namespace allot {
 namespace {
@@ -59,13 +60,21 @@ void prepare_commands_for_jobs() {
   }
 }
 
-Result<> run_enrolment(const ClusterDirectory& directory, const std::string& token, const Words& options) {
+Result<std::string> run_enrolment(const ClusterDirectory& directory, const std::string& token, const Words& options) {
   Context context = capture_context();
   set_variable(context, "ALLOT_TOKEN", token);
+  Pipe output = TRY(make_pipe());
   Spawn spawn{.arguments = {sibling_program("allot-master"), "--dir", directory.path(), "--enrol"},
-              .environment = std::move(context.environment)};
+              .environment = std::move(context.environment),
+              .descriptors = {-1, output.write.get(), 2}};
   extend(spawn.arguments, options);
-  return TRY(Process::start(spawn)).wait() == 0 ? Result<>{} : fail("this host did not become the standby");
+  Process enrolment = TRY(Process::start(spawn));
+  output.write.reset();
+  const std::string printed = TRY(read_all(output.read.get(), "a worker's token"));
+  if (enrolment.wait() != 0) {
+    return fail("this host did not become the standby");
+  }
+  return std::string{trim(printed)};
 }
 
 Result<> evict(const ClusterDirectory& directory, const Words& nodes) {

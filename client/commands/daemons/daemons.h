@@ -20,8 +20,8 @@ void await_master_files(const ClusterDirectory& directory);
 void prepare_commands_for_jobs();
 
 Words nodes_with_state(const ClusterDirectory& directory);
-// Runs `allot-master --enrol`, which says itself what goes wrong.
-Result<> run_enrolment(const ClusterDirectory& directory, const std::string& token, const Words& options);
+// Runs `allot-master --enrol`, which says itself what goes wrong, and returns the token that it prints.
+Result<std::string> run_enrolment(const ClusterDirectory& directory, const std::string& token, const Words& options);
 
 // Ends these nodes' workers and jobs. Also where the worker is dead, since its jobs outlive it.
 Result<> evict(const ClusterDirectory& directory, const Words& nodes);

@@ -89,14 +89,15 @@ class JoinCommand : public Command {
         extend(options, {name, value});
       }
     }
+    const std::string worker_token = TRY(start_standby(launcher, token, options));
     print_line("This host is the standby of {}, and is copying its store. `allot nodes` says when it is in sync.",
-               TRY(start_standby(launcher, token, options)));
+               peer_of(directory));
     if (!nodes_with_state(directory).empty()) {
       return 0;
     }
     // Commands on a standby's host reach the master through a worker.
     prepare_commands_for_jobs();
-    if (const Result<> joined = launcher.join_as(node_, token, pretend_ ? worker_options() : Words{"--login"});
+    if (const Result<> joined = launcher.join_as(node_, worker_token, pretend_ ? worker_options() : Words{"--login"});
         !joined) {
       tell(fmt::format("It has no worker, so commands cannot be run here: {}", joined.error().line()));
     }

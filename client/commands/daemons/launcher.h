@@ -38,7 +38,8 @@ class Launcher {
   [[nodiscard]] virtual Result<> join_as(const std::string& node, const std::string& token,
                                          const Words& options) const = 0;
   // Leaves the directory ready for ensure_master(), which then starts a standby. One that runs already is stopped.
-  [[nodiscard]] virtual Result<> enrol_standby(const std::string& token, const Words& options) const = 0;
+  // Returns a token for a worker on this host.
+  [[nodiscard]] virtual Result<std::string> enrol_standby(const std::string& token, const Words& options) const = 0;
   // Starts the workers that have run here before, as they were.
   [[nodiscard]] virtual Result<> resume_workers() const = 0;
 

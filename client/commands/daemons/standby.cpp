@@ -71,7 +71,7 @@ std::string peer_of(const ClusterDirectory& directory) {
 Result<std::string> start_standby(const Launcher& launcher, const std::string& token, const Words& options) {
   const ClusterDirectory& directory = launcher.directory();
   const Fd lock = TRY(launcher.lock_directory());
-  TRY(launcher.enrol_standby(token, options));
+  std::string worker_token = TRY(launcher.enrol_standby(token, options));
   TRY(launcher.ensure_master(false, std::nullopt));
   for (const Stopwatch waited; read_file(directory.standby_file()).value_or("").empty();) {
     if (waited.elapsed() > peer_timeout) {
@@ -80,7 +80,7 @@ Result<std::string> start_standby(const Launcher& launcher, const std::string& t
     }
     std::this_thread::sleep_for(connection_check_interval);
   }
-  return peer_of(directory);
+  return worker_token;
 }
 
 Result<bool> await_role(const ClusterDirectory& directory) {

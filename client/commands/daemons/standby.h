@@ -7,7 +7,7 @@
 // What `allot join` and `allot up` do on a host of a pair.
 namespace allot {
 
-// Returns the master's host, once that has reached this one.
+// Returns a token for a worker here, once the master has reached this host.
 Result<std::string> start_standby(const Launcher& launcher, const std::string& token, const Words& options);
 
 // Whether the daemon that runs here is the master, or else the standby. Fails if it stays unsure.

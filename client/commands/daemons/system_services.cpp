@@ -121,7 +121,7 @@ class SystemServices final : public Launcher {
     return fail(refer_to_log({.cause = fmt::format("{} did not connect to the master", node)}));
   }
 
-  [[nodiscard]] Result<> enrol_standby(const std::string& token, const Words& options) const override {
+  [[nodiscard]] Result<std::string> enrol_standby(const std::string& token, const Words& options) const override {
     TRY(make_masters_user());
     // One that has lost its state keeps failing and starting again.
     if (path_exists(directory().standby_file()) || !live_daemon(directory().master_files())) {

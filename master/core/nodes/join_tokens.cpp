@@ -78,15 +78,16 @@ void JoinTokens::revoke_those_of(const Node& node) {
 Result<> JoinTokens::check_for_standby(const std::string& key, Time now) const {
   const auto token = nodes_.tokens().find(key);
   if (token == nodes_.tokens().end() || token->second.expires <= now || !token->second.grant.standby) {
-    return fail(Error{.cause = "this token cannot make a standby, or has made one already",
+    return fail(Error{.cause = "this token cannot make a standby",
                       .remedy = "get one with `allot token --standby` on the master's host",
                       .fault = Fault::denied});
   }
   return {};
 }
 
-void JoinTokens::spend_for_standby(const std::string& key, Time now) {
-  nodes_.add_token({.key = key, .expires = now + std::chrono::minutes{2}, .grant = {.local = true}}, now);
+void JoinTokens::spend_for_standby(const std::string& key, const std::string& worker_key, Time now) {
+  nodes_.revoke_token(key);
+  nodes_.add_token({.key = worker_key, .expires = now + std::chrono::minutes{2}, .grant = {.local = true}}, now);
 }
 
 void JoinTokens::revoke_if(const std::function<bool(const StoredToken&)>& test) {

@@ -29,8 +29,8 @@ class JoinTokens {
   // Nothing says which tokens a host has seen, so these are all that would let it back in.
   void revoke_those_of(const Node& node);
   [[nodiscard]] Result<> check_for_standby(const std::string& key, Time now) const;
-  // For a moment longer it admits a worker, which is on the host of a master.
-  void spend_for_standby(const std::string& key, Time now);
+  // In its place, one that never leaves the standby's host admits a worker there.
+  void spend_for_standby(const std::string& key, const std::string& worker_key, Time now);
 
   // `then` may be called in a later turn.
   void close_port(const std::function<void(const Result<>&)>& then);
