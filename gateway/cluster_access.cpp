@@ -36,7 +36,7 @@ ClusterAccess::Borrowed ClusterAccess::borrow(const std::string& token) {
 Result<SecureStream> ClusterAccess::open_stream(Client& client, api::OpenStream request) {
   const api::StreamPass pass = TRY(client.call(std::move(request)));
   if (directory_) {
-    return SecureStream::open(pass);
+    return SecureStream::open(pass, *directory_);
   }
   Fd relay = TRY(dial(Destination::relay));
   ::fcntl(relay.get(), F_SETFL, 0);  // a SecureStream blocks

@@ -7,6 +7,7 @@
 #include "client/library/job_summary.h"
 #include "client/library/objects.h"
 #include "client/library/windows.h"
+#include "common/text/copy_state.h"
 #include "common/text/host_list.h"
 #include "common/text/lists.h"
 #include "common/text/strings.h"
@@ -161,6 +162,15 @@ Json job_json(const JobView& view) {
   return Json::object(members);
 }
 
+Json pair_json(const api::PairView& pair) {
+  return Json::object({{"master", printable(pair.master_host)},
+                       {"host", printable(pair.standby.host)},
+                       {"state", name_of(pair.standby.state)},
+                       {"since_time", json_of(pair.standby.since)},
+                       {"takeover_time", json_of(pair.took_over)},
+                       {"etcd_answers", pair.standby.automatic ? Json(pair.standby.etcd_answers) : Json()}});
+}
+
 Json moment_json(const api::Moment& moment) {
   const bool any_started = moment.waits > 0;
   return Json::object(
@@ -204,6 +214,7 @@ Json overview_json(const api::Overview& overview) {
        {"idle_gpus", transformed(idle_holders(overview), idle_holder_json)},
        {"bookings", transformed(overview.bookings, with_occurrences)},
        {"shares", transformed(overview.shares, share_json)},
+       {"standby", overview.pair ? pair_json(*overview.pair) : Json()},
        {"rollouts", transformed(overview.rollouts, rollout_json)},
        {"maintenance", transformed(overview.windows, window_json)}});
 }

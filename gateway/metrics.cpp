@@ -6,6 +6,7 @@
 
 #include "client/library/idle_holders.h"
 #include "common/model/sums.h"
+#include "common/text/copy_state.h"
 #include "common/text/strings.h"
 
 namespace allot::gateway {
@@ -70,6 +71,21 @@ void add_nodes(Exposition& out, const api::Overview& overview) {
   }
   out.metric("maintenance_windows", "Maintenance windows that are under way or planned.")
       .sample(overview.windows.size());
+}
+
+void add_pair(Exposition& out, const api::PairView& pair) {
+  const StandbyView& standby = pair.standby;
+  out.metric("standby_state", "1 for the state that the standby's copy is in, and 0 for the others.");
+  for (const CopyState state : all_copy_states) {
+    out.sample(state == standby.state ? 1 : 0, {{"state", name_of(state)}});
+  }
+  out.metric("standby_state_time_seconds", "When it entered that state.").sample(unix_seconds(standby.since));
+  out.metric("master_info", "1, with the hosts of the master and its standby.")
+      .sample(1, {{"master", pair.master_host}, {"standby", standby.host}});
+  out.metric("takeovers_total", "How often a standby has become the master.", "counter").sample(pair.takeovers);
+  if (standby.automatic) {
+    out.metric("etcd_up", "1 if etcd answers the master.").sample(standby.etcd_answers ? 1 : 0);
+  }
 }
 
 void add_bookings(Exposition& out, const api::Overview& overview) {
@@ -208,6 +224,9 @@ std::string metrics_text(const api::Overview& overview) {
   Exposition out;
   out.metric("cluster_info", "1, with the cluster's name.").sample(1, {{"name", overview.name}});
   add_nodes(out, overview);
+  if (overview.pair) {
+    add_pair(out, *overview.pair);
+  }
   add_resources(out, overview);
   add_idle_gpus(out, overview);
   add_bookings(out, overview);

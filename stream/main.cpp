@@ -47,7 +47,7 @@ Result<api::StreamPass> ask_for_pass(const ClusterDirectory& cluster, const api:
 Result<> open_and_pump(const ClusterDirectory& cluster) {
   constexpr int socket = 3;
   const api::StreamPass pass = TRY(ask_for_pass(cluster, TRY(read_input<api::OpenStream>())));
-  SecureStream stream = TRY(SecureStream::open(pass));
+  SecureStream stream = TRY(SecureStream::open(pass, cluster));
   return pump(stream, socket);
 }
 

@@ -84,7 +84,7 @@ Result<> serve(const link::StreamAssignment& assignment) {
   if (!order.pass || !order.run || order.run->placement.empty()) {
     return fail("the order for a stream is malformed");
   }
-  Caller caller{TRY(SecureStream::serve(*order.pass))};
+  Caller caller{TRY(SecureStream::serve(*order.pass, ClusterDirectory{assignment.cluster_directory}))};
   // From here on a failure is the caller's to report, and nothing for the daemon's log.
   if (const auto served = serve_caller(assignment, caller); !served) {
     caller.refuse(served.error());

@@ -32,9 +32,12 @@ class StandIn {
       : machine_{.hardware = {.cpus = cpus, .memory = Megabytes{4096 * cpus.value}}, .confinement = "process"},
         core_({.node = name, .uid = root_uid, .boot_id = name, .first_nonce = random_number()}),
         master_(loop_, StateDirectory{directory}, name,
-                {.on_connected = [this] { core_.on_connected(wall_clock()); },
-                 .on_disconnected = [this] { core_.on_disconnected(); },
-                 .on_message = [this](link::Down message) { core_.on_message(std::move(message), wall_clock()); },
+                {.on_connected = [this](const std::string& to) { core_.on_connected(wall_clock(), to); },
+                 .on_disconnected = [this](const std::string& from) { core_.on_disconnected(from); },
+                 .on_message =
+                     [this](link::Down message, const std::string& from) {
+                       core_.on_message(std::move(message), wall_clock(), from);
+                     },
                  .on_failed = give_up}) {}
 
   [[noreturn]] void run(const std::string& token) {
@@ -56,6 +59,8 @@ class StandIn {
   void carry_out(const Effect& effect, Time now) {
     std::visit(Overloaded{
                    [&](const link::Up& message) { master_.send(message); },
+                   [&](const Follow& order) { master_.follow(order.endpoint); },
+                   [&](const Ask& order) { master_.send_to(order.endpoint, order.message); },
                    [&](const DetectHardware& /*order*/) { core_.on_hardware_detected(machine_, now); },
                    // So that each heartbeat has a sample of each job, as a real one has.
                    [&](const Assign& order) { core_.on_report({Usage{.sample = {order.assignment.record.run}}}, now); },

@@ -81,6 +81,9 @@ Result<api::Response> Client::exchange(const api::Request& request) {
       return response;
     }
     deferred = response.has_value();
+    if (is_superseded()) {
+      disconnect();
+    }
     in_doubt = in_doubt || (ready && !response);
     if ((in_doubt && repeating_of(request) == Repeating::forbidden) || !absence.may_go_on(*why)) {
       return fail(unanswered(request, *why, in_doubt));
@@ -169,9 +172,10 @@ Result<api::Response> Client::await_reply(Absence& absence) {
       absence.end();
       silence = {};
     }
-    if (!written || (probing_ && !absence.may_go_on(explain_silence()))) {
+    if (!written || (probing_ && (is_superseded() || !absence.may_go_on(explain_silence())))) {
+      const auto why = written ? fail(explain_silence()) : master_lost();
       disconnect();
-      return written ? fail(explain_silence()) : master_lost();
+      return why;
     }
     if (!probing_ && silence >= patience_.probe_after) {
       socket_->queue(encode(api::Request{.body = api::DescribeCluster{}}));
@@ -205,12 +209,14 @@ Result<> Client::connect() {
   if (socket_) {
     return {};
   }
-  Result<Fd> socket = dial_ ? dial_() : connect_unix(directory_.client_socket(), SOCK_NONBLOCK);
+  const std::string path = dial_ ? "" : directory_.client_socket();
+  Result<Fd> socket = dial_ ? dial_() : connect_unix(path, SOCK_NONBLOCK);
   expects_cluster_ = expects_cluster_ || socket || directory_.is_up();
   if (!socket) {
     return fail(dial_ ? socket.error() : explain_absence(socket.error()));
   }
   socket_.emplace(std::move(*socket));
+  is_direct_ = path == directory_.master_socket();
   return {};
 }
 
@@ -218,7 +224,7 @@ void Client::disconnect() {
   socket_.reset();
   asked_ahead_.clear();
   since_heard_.reset();
-  probing_ = has_lease_ = false;
+  probing_ = has_lease_ = is_direct_ = false;
 }
 
 Error Client::explain_absence(const Error& error) const {
@@ -253,7 +259,7 @@ Error Client::explain_absence(const Error& error) const {
 }
 
 Error Client::explain_silence() const {
-  if (dial_ || directory_.master_host() == host_name()) {
+  if (dial_ || is_direct_) {
     return {.cause = "the master does not answer",
             .remedy = "see whether its process is stopped or its disk hangs",
             .fault = Fault::unavailable};

@@ -11,6 +11,7 @@ namespace allot {
 namespace {
 
 constexpr std::chrono::milliseconds reconnect_pause{200};
+constexpr std::chrono::seconds takeover_check_interval{1};
 
 }  // namespace
 
@@ -37,6 +38,10 @@ std::optional<Time> Reconnector::advance(Time now) {
   if (refused_) {
     return std::nullopt;
   }
+  if (client_.is_direct() && std::chrono::abs(now - checked_at_) >= takeover_check_interval) {
+    checked_at_ = now;
+    check(client_.is_superseded() ? fail(client_.explain_silence()) : Result<>{});
+  }
   if (client_.fd() < 0 && now >= retry_at_) {
     check(client_.connect());
     if (client_.fd() >= 0) {
@@ -47,6 +52,9 @@ std::optional<Time> Reconnector::advance(Time now) {
   }
   const std::optional<Time> look_at = handlers_.on_absence ? watch_for_absence(now) : std::nullopt;
   watch_.want({.write = client_.unsent_bytes() > 0});
+  if (client_.is_direct()) {
+    return sooner(look_at, checked_at_ + takeover_check_interval);
+  }
   return sooner(look_at, client_.fd() < 0 ? std::optional{retry_at_} : std::nullopt);
 }
 

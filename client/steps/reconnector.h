@@ -48,6 +48,7 @@ class Reconnector {
   std::size_t answered_ = 0;
   bool refused_ = false;
   Time retry_at_;
+  Time checked_at_;  // for a takeover
   Error last_loss_;
   std::optional<Time> probe_at_;
   std::optional<Time> tell_at_;

@@ -5,6 +5,7 @@
 #include <array>
 #include <chrono>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "common/link/zmq_support.h"
 #include "common/model/try.h"
@@ -25,6 +26,12 @@ std::string proven_key(const zmq::message_t& frame) {
   const bool decoded = text != nullptr && std::string_view{text}.size() == 40 &&
                        zmq_z85_decode(reinterpret_cast<std::uint8_t*>(key.data()), text) != nullptr;
   return decoded ? key : "";
+}
+
+// ZeroMQ says "localhost:uid:gid:pid" of ipc, and gives a numeric address for TCP.
+bool has_come_by_ipc(const zmq::message_t& frame) {
+  const char* peer = zmq_msg_gets(frame.handle(), "Peer-Address");
+  return peer != nullptr && std::string_view{peer}.starts_with("localhost:");
 }
 
 bool send_frame(zmq::socket_t& socket, std::string_view frame, int flags) {
@@ -52,6 +59,7 @@ struct Hub::Sockets {
   // A ROUTER is not told which peer left, but its monitor names the descriptor, and so does each frame.
   std::optional<SocketMonitor> monitor;
   std::unordered_map<int, std::string> address_by_descriptor;
+  std::unordered_set<std::string> local_addresses;
 };
 
 // RFC 27: version, request id, domain, address, identity, mechanism, key.
@@ -104,9 +112,12 @@ bool Hub::send(const std::string& address, std::string_view frame) {
   return send_frame(sockets_->router, address, ZMQ_SNDMORE) && send_frame(sockets_->router, frame, 0);
 }
 
+bool Hub::is_local(const std::string& address) const { return sockets_->local_addresses.contains(address); }
+
 void Hub::pump() {
   while (const auto notice = sockets_->monitor->next()) {
     if (const auto gone = sockets_->address_by_descriptor.extract(notice->descriptor)) {
+      sockets_->local_addresses.erase(gone.mapped());
       sockets_->handlers.on_gone(gone.mapped());
     }
   }
@@ -121,6 +132,9 @@ void Hub::pump() {
     if (frames.size() == 2) {
       const std::string& address = sockets_->address_by_descriptor[zmq_msg_get(frames[1].handle(), ZMQ_SRCFD)] =
           frames[0].to_string();
+      if (has_come_by_ipc(frames[1])) {
+        sockets_->local_addresses.insert(address);
+      }
       sockets_->handlers.on_frame(address, proven_key(frames[1]), frames[1].to_string_view());
     }
   } while (std::chrono::steady_clock::now() < end_of_turn);

@@ -33,6 +33,8 @@ class Hub {
 
   // Never blocks. False if the peer has gone or is too far behind.
   [[nodiscard]] bool send(const std::string& address, std::string_view frame);
+  // Whether that peer has come through an ipc endpoint.
+  [[nodiscard]] bool is_local(const std::string& address) const;
   // Delivers a turn's worth of what has come.
   void pump();
   // ZeroMQ's wake-ups are edge-triggered and a send can swallow one: ask this last, and don't wait if it is true.

@@ -41,6 +41,9 @@ std::string Token::text() const {
   const std::uint64_t expiry = htole64(static_cast<std::uint64_t>(expires.time_since_epoch().count()));
   std::string bytes = master_key + secret_key;
   bytes.append(reinterpret_cast<const char*>(&expiry), sizeof expiry).append(endpoint);
+  if (!other_endpoint.empty()) {
+    bytes.append(1, '\0').append(other_endpoint);  // where release 0.1.0 stops reading the first
+  }
   bytes += digest(bytes).substr(0, checksum_bytes);
   std::string encoded(sodium_base64_encoded_len(bytes.size(), token_alphabet), '\0');
   sodium_bin2base64(encoded.data(), encoded.size(), as_bytes(bytes), bytes.size(), token_alphabet);
@@ -65,10 +68,12 @@ Result<Token> Token::parse(std::string_view text) {
                       .remedy = "get one with `allot token` on the master's host"});
   }
   std::memcpy(&expiry, &body[2 * key_bytes], sizeof expiry);
-  return Token{.endpoint = body.substr(fixed_bytes),
+  const std::size_t end_of_endpoint = std::min(body.find('\0', fixed_bytes), body.size());
+  return Token{.endpoint = body.substr(fixed_bytes, end_of_endpoint - fixed_bytes),
                .master_key = body.substr(0, key_bytes),
                .secret_key = body.substr(key_bytes, key_bytes),
-               .expires = Time{Duration{le64toh(expiry)}}};
+               .expires = Time{Duration{le64toh(expiry)}},
+               .other_endpoint = body.substr(std::min(end_of_endpoint + 1, body.size()))};
 }
 
 std::string digest(std::string_view bytes) {

@@ -1,5 +1,6 @@
 #include "common/local/cluster_directory.h"
 
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -75,7 +76,9 @@ Result<> ClusterDirectory::check_master_is_local() const {
 }
 
 std::string ClusterDirectory::client_socket() const {
-  return master_host() == host_name() ? master_socket() : relay_socket();
+  const bool is_direct =
+      master_host() == host_name() && !(path_exists(epoch_file()) && connect_unix(relay_socket(), SOCK_NONBLOCK));
+  return is_direct ? master_socket() : relay_socket();
 }
 
 bool ClusterDirectory::is_up() const {

@@ -70,19 +70,21 @@ Result<Fd> connect_to_relay(const std::string& address) {
 
 }  // namespace
 
-Result<SecureStream> SecureStream::greet(Fd relay, const api::StreamPass& pass, StreamEnd end) {
+Result<SecureStream> SecureStream::greet(Fd relay, const api::StreamPass& pass, StreamEnd end, TakeoverWatch watch) {
   StreamCipher cipher = TRY(StreamCipher::of(pass, end));
-  SecureStream stream{std::move(relay), std::move(cipher)};
+  SecureStream stream{std::move(relay), std::move(cipher), std::move(watch)};
   TRY(stream.write(stream.cipher_.greeting()));
   return stream;
 }
 
-Result<SecureStream> SecureStream::open(const api::StreamPass& pass) {
-  return open(TRY(connect_to_relay(pass.address)), pass);
+Result<SecureStream> SecureStream::open(const api::StreamPass& pass, const ClusterDirectory& cluster) {
+  Fd relay = TRY(connect_to_relay(pass.address));
+  TakeoverWatch watch{cluster, relay.get()};
+  return open(std::move(relay), pass, std::move(watch));
 }
 
-Result<SecureStream> SecureStream::open(Fd relay, const api::StreamPass& pass) {
-  SecureStream stream = TRY(greet(std::move(relay), pass, StreamEnd::caller));
+Result<SecureStream> SecureStream::open(Fd relay, const api::StreamPass& pass, TakeoverWatch watch) {
+  SecureStream stream = TRY(greet(std::move(relay), pass, StreamEnd::caller, std::move(watch)));
   const auto opened = stream.receive_message<api::StreamOpened>();
   if (!opened) {
     return fail({.cause = "the other host did not take up the stream",
@@ -96,8 +98,10 @@ Result<SecureStream> SecureStream::open(Fd relay, const api::StreamPass& pass) {
   return stream;
 }
 
-Result<SecureStream> SecureStream::serve(const api::StreamPass& pass) {
-  return greet(TRY(connect_to_relay(pass.address)), pass, StreamEnd::server);
+Result<SecureStream> SecureStream::serve(const api::StreamPass& pass, const ClusterDirectory& cluster) {
+  Fd relay = TRY(connect_to_relay(pass.address));
+  TakeoverWatch watch{cluster, relay.get()};
+  return greet(std::move(relay), pass, StreamEnd::server, std::move(watch));
 }
 
 SecureStream::~SecureStream() {

@@ -6,6 +6,7 @@
 #include "common/protocol/codec.h"
 #include "common/protocol/streams.h"
 #include "common/stream/stream_cipher.h"
+#include "common/stream/takeover_watch.h"
 #include "common/system/fd.h"
 
 namespace allot {
@@ -15,11 +16,11 @@ namespace allot {
 class SecureStream {
  public:
   // As the caller. It waits for the serving end, and fails with that one's error.
-  static Result<SecureStream> open(const api::StreamPass& pass);
+  static Result<SecureStream> open(const api::StreamPass& pass, const ClusterDirectory& cluster);
   // The same, for a caller that has been handed a connection to the relay.
-  static Result<SecureStream> open(Fd relay, const api::StreamPass& pass);
+  static Result<SecureStream> open(Fd relay, const api::StreamPass& pass, TakeoverWatch watch = {});
   // As the server, who must next answer().
-  static Result<SecureStream> serve(const api::StreamPass& pass);
+  static Result<SecureStream> serve(const api::StreamPass& pass, const ClusterDirectory& cluster);
 
   SecureStream(SecureStream&&) noexcept = default;
   SecureStream& operator=(SecureStream&&) = delete;
@@ -54,12 +55,14 @@ class SecureStream {
   [[nodiscard]] int fd() const { return socket_.get(); }
 
  private:
-  SecureStream(Fd socket, StreamCipher cipher) : socket_(std::move(socket)), cipher_(std::move(cipher)) {}
-  static Result<SecureStream> greet(Fd relay, const api::StreamPass& pass, StreamEnd end);
+  SecureStream(Fd socket, StreamCipher cipher, TakeoverWatch watch)
+      : socket_(std::move(socket)), cipher_(std::move(cipher)), watch_(std::move(watch)) {}
+  static Result<SecureStream> greet(Fd relay, const api::StreamPass& pass, StreamEnd end, TakeoverWatch watch);
   [[nodiscard]] Result<> write(std::string_view record) const;
 
   Fd socket_;
   StreamCipher cipher_;
+  TakeoverWatch watch_;
   std::uint64_t offset_ = 0;
 };
 

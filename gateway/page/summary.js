@@ -62,11 +62,22 @@ function rolloutNotice({ host_list, phase, testers, portion }) {
   return notice("rollout", "Rollout", `${host_list}: ${stage[phase]}`);
 }
 
-export function showNotices({ time, maintenance, rollouts }) {
+function standbyNotices({ master, host, state, since_time, takeover_time, etcd_answers }, now) {
+  const day = 24 * 3600;
+  const title = state === "away" ? "Standby away" : "Standby behind";
+  return [
+    takeover_time !== null && now - takeover_time < day && notice("rollout", "Takeover", `${master} became the master on ${dayAndClock(takeover_time)}`),
+    state !== "in_sync" && notice("maintenance", title, `${host}, since ${dayAndClock(since_time)}: only ${master} has the queue`),
+    etcd_answers === false && notice("maintenance", "etcd does not answer", `${host} cannot take over by itself`),
+  ].filter(Boolean);
+}
+
+export function showNotices({ time, maintenance, rollouts, standby }) {
   const mostWindows = 4;
   const later = maintenance.length - mostWindows;
   update(
     byId("notices"),
+    standby && standbyNotices(standby, time),
     maintenance.slice(0, mostWindows).map((planned) => maintenanceNotice(planned, time)),
     later > 0 && notice("maintenance", "Later", `${counted(later, "more window")}: see allot maintenance list`),
     rollouts.map(rolloutNotice),

@@ -3,11 +3,8 @@
 import json
 import socket
 import socketserver
-import ssl
 import subprocess
-import threading
-from contextlib import ExitStack, contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import ExitStack
 from pathlib import Path
 from select import select
 
@@ -15,47 +12,13 @@ import pytest
 
 from harness import SMALL_SITE, wait_until
 from harness.doctor import doctor
-
-SECRET = "T0ps3cret"
-
-
-class Receiver(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        assert (self.path, self.headers["Content-Type"]) == (f"/hooks/{SECRET}?a=1", "application/json")
-        status = self.server.status
-        if status < 300:
-            self.server.posts.append(body)
-        self.send_response_only(103)
-        self.end_headers()
-        self.send_response_only(status)
-        self.send_header("Location", "/elsewhere")
-        self.end_headers()
-
-
-@contextmanager
-def serving(server):
-    with server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
+from harness.webhooks import SECRET, running_webhook, serving
 
 
 @pytest.fixture
 def start_webhook():
     with ExitStack() as stack:
-
-        def start(status=200, certificate=None):
-            server = ThreadingHTTPServer(("127.0.0.1", 0), Receiver)
-            if certificate:
-                tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-                tls.load_cert_chain(certificate)
-                server.socket = tls.wrap_socket(server.socket, server_side=True)
-            server.status, server.posts = status, []
-            server.url = f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}/hooks/{SECRET}?a=1"
-            return stack.enter_context(serving(server))
-
-        yield start
+        yield lambda status=200, certificate=None: stack.enter_context(running_webhook(status, certificate))
 
 
 def site_with(*urls):

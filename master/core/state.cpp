@@ -19,13 +19,15 @@ Site stored_site(const Records& records) {
 }
 
 // If its host is away, the order is lost. A later one then finds the bundle unused.
-void release_files(Streams& streams, StoredJob last_job, Bundles::Unused unused) {
+void release_files(Streams& streams, const MasterPair& pair, StoredJob last_job, Bundles::Unused unused) {
   const bool lists_all = unused.in_use.has_value();
   api::ReleaseFiles release{.bundle = std::move(unused.bundle),
                             .keep = unused.may_be_wanted,
                             .in_use = std::move(unused.in_use).value_or(std::vector<std::string>{}),
                             .lists_all = lists_all};
-  std::ignore = streams.order(last_job.via, {.job = std::move(last_job.job), .service = {std::move(release)}});
+  if (const Result<std::string> host = pair.submit_host_of(last_job)) {
+    std::ignore = streams.order(*host, {.job = std::move(last_job.job), .service = {std::move(release)}});
+  }
 }
 
 }  // namespace
@@ -40,6 +42,7 @@ MasterState::MasterState(Tables& tables, Host& on_host, Time now)
       retention(tables, records, accounts, scheduler, now),
       maintenance(records, scheduler, outbox, now),
       nodes(records, scheduler, host, outbox, now),
+      pair(records, scheduler, nodes, host, outbox, now),
       backups(tables, clients, outbox),
       steps(records, nodes, runs, clients, now) {
   scheduler.allow_settling(most_settled_in_a_turn);
@@ -109,7 +112,7 @@ void MasterState::apply_to_runs(const Decisions& decided, Time now) {
     if (auto unused = bundles.remove(finished.job, finished.tally.state() == State::completed)) {
       // The rest of a large submission may have yet to enter the queue.
       unused->may_be_wanted = unused->may_be_wanted || submissions.wake_at();
-      release_files(streams, records.job(finished.job), *std::move(unused));
+      release_files(streams, pair, records.job(finished.job), *std::move(unused));
     }
   }
 }
@@ -152,6 +155,7 @@ void MasterState::schedule(Time now) {
 }
 
 void MasterState::advance(Time now) {
+  pair.advance(now);
   for (const std::string& node : nodes.check_silence(now)) {
     lost_nodes.on_lost(node, now);
     steps.node_unreachable(node);
@@ -188,7 +192,7 @@ std::optional<Time> MasterState::wake_at() const {
   for (const auto due :
        {throttle.wake_at(), clients.wake_at(), submissions.wake_at(), scheduler.wake_at(), nodes.wake_at(),
         lost_nodes.wake_at(), maintenance.wake_at(), retention.wake_at(), users.wake_at(), deliveries.wake_at(),
-        deadlines.wake_at(), runs.wake_at(), digests.wake_at()}) {
+        deadlines.wake_at(), runs.wake_at(), digests.wake_at(), pair.wake_at()}) {
     first = sooner(first, due);
   }
   for (const NodeProvider* provider : nodes.providers()) {

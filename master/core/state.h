@@ -18,6 +18,7 @@
 #include "master/core/jobs/monitor.h"
 #include "master/core/jobs/retention.h"
 #include "master/core/nodes/maintenance.h"
+#include "master/core/nodes/master_pair.h"
 #include "master/core/nodes/reclaims.h"
 #include "master/core/providers/overflow.h"
 #include "master/core/runs/lost_nodes.h"
@@ -62,6 +63,7 @@ struct MasterState {
   Maintenance maintenance;
 
   NodeRegistry nodes;
+  MasterPair pair;
   JoinTokens tokens{records, nodes, host, ports};
   Reclaims reclaims{scheduler, maintenance, nodes};
   RunTable runs{records, accounts, scheduler, nodes};
@@ -79,7 +81,7 @@ struct MasterState {
   ApiTokens api_tokens{records, nodes, clients, host};
   RequestThrottle throttle{clients};
   LongReads long_reads{clients, outbox};
-  Diagnostics diagnostics{nodes, clients, host};
+  Diagnostics diagnostics{nodes, clients, streams, host};
   EventSubscribers subscribers{records, clients};
   BackupReaders backups;
   JobWaits waits{scheduler, runs, clients};

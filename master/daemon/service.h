@@ -46,6 +46,7 @@ class Service final : private Host {
   [[nodiscard]] bool takes_long_reads() const override { return true; }
   bool has_disk_space_for(std::uint64_t bytes) override { return reserve_.admits(bytes); }
   [[nodiscard]] std::optional<StandbyView> standby() const override { return replica_.standby(); }
+  [[nodiscard]] bool is_local(const std::string& address) const override { return ports_.hub().is_local(address); }
 
   void carry_out(Outbox& outbox, Listener& clients);
   // None: the outcome comes in a later turn.

@@ -308,6 +308,7 @@ void Master::take_inventory(Node& node, const link::Inventory& inventory, Time n
     return;
   }
   state_->runs.reconcile(node, inventory, now);
+  state_->pair.on_node_up(node);
   state_->steps.node_back(node.name());
   state_->idle_cards.on_report(node.name(), inventory.idle_cards);
   state_->reclaims.on_sign(node.name(), inventory.owner_sign, now);

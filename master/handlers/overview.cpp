@@ -53,8 +53,9 @@ Result<api::Overview> overview_of(const Call& call) {
                        .statistics = state.monitor.statistics(),
                        .bookings = state.maintenance.bookings(),
                        .tiers = state.scheduler.tier_loads(),
-                       .idle_gpus_after = site.idle_gpus.warn.value_or(std::min<Duration>(
-                           std::chrono::hours{1}, site.idle_gpus.end.value_or(Duration::max()) / 2))};
+                       .idle_gpus_after = site.idle_gpus.warn.value_or(
+                           std::min<Duration>(std::chrono::hours{1}, site.idle_gpus.end.value_or(Duration::max()) / 2)),
+                       .pair = state.pair.view()};
 }
 
 }  // namespace

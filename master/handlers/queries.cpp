@@ -71,8 +71,10 @@ Explanation explain_finished(const Call& call, const FoundJob& found) {
 
 Result<api::NodeList> node_list(const Call& call) {
   const Scheduler& scheduler = call.state.scheduler;
-  return api::NodeList{
-      .nodes = view_nodes(call), .counted = scheduler.site().resources, .free_counted = scheduler.free_counted()};
+  return api::NodeList{.nodes = view_nodes(call),
+                       .counted = scheduler.site().resources,
+                       .free_counted = scheduler.free_counted(),
+                       .pair = call.state.pair.view()};
 }
 
 }  // namespace

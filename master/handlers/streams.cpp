@@ -25,7 +25,7 @@ Result<> check_may_open_stream(const Call& call, const Job& job, const api::Open
   const bool is_owner = caller.user.uid == job.owner.uid && caller.may_manage_jobs_of(job.owner.uid);
   if (std::holds_alternative<api::ExchangeFiles>(request.service.body)) {
     const LiveRun* live = call.state.runs.find(request.task);
-    const bool is_its_node = live != nullptr && (caller.id.via.empty() || live->run().on(caller.id.via) != nullptr);
+    const bool is_its_node = live != nullptr && (caller.trusted || live->run().on(caller.id.via) != nullptr);
     if (is_its_node && caller.user.uid == job.owner.uid) {
       return {};
     }
@@ -55,11 +55,13 @@ Result<std::string> serving_host(const Call& call, const StoredJob& stored, cons
                  [&](const api::ReadOutput& /*service*/) -> Found {
                    const bool is_there = !stored.job.request.launch.transfer &&
                                          call.state.streams.check_host(node, stored.job.owner.uid).has_value();
-                   return is_running || is_there || !request.node.empty() ? node : stored.via;
+                   return is_running || is_there || !request.node.empty() ? Found{node}
+                                                                          : call.state.pair.submit_host_of(stored);
                  },
                  [&](const api::ExchangeFiles& /*service*/) -> Found {
                    const auto& transfer = stored.job.request.launch.transfer;
-                   return transfer && transfer->bundle == through_shared_disk ? run.placement.front().node : stored.via;
+                   return transfer && transfer->bundle == through_shared_disk ? Found{run.placement.front().node}
+                                                                              : call.state.pair.submit_host_of(stored);
                  },
                  [&](const api::FetchKept& /*service*/) -> Found { return node; },
                  [](const api::ReleaseFiles& /*service*/) -> Found { return fail("only the master releases files"); }},

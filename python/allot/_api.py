@@ -114,14 +114,15 @@ class Api:
         timeout: float | None = SILENCE,
     ) -> Answer:
         """One attempt, as far as the headers of a success."""
+        gateway = self.gateway.in_use()
         content = b"" if body is None else _encoded(body)
-        fields = {**self.gateway.headers, "Connection": "close", **(headers or {})}
+        fields = {**gateway.headers, "Connection": "close", **(headers or {})}
         if method != "GET":
             fields.update({"Content-Type": "application/json", "Content-Length": str(len(content))})
-        lines = [f"{method} {self.gateway.root}/api/v1{_with_query(path, query or {})} HTTP/1.1"]
+        lines = [f"{method} {gateway.root}/api/v1{_with_query(path, query or {})} HTTP/1.1"]
         lines += [f"{name}: {value}" for name, value in fields.items()]
-        with self._reaching(), contextlib.ExitStack() as on_failure:
-            answer = Answer(self.gateway.connect())
+        with self._passing_over(gateway), self._reaching(), contextlib.ExitStack() as on_failure:
+            answer = Answer(gateway.connect())
             on_failure.callback(answer.close)
             answer.socket.settimeout(timeout)
             with contextlib.suppress(BrokenPipeError, ConnectionResetError):  # a refusal may come before the end
@@ -141,11 +142,21 @@ class Api:
                 raise self._stranger(answer.response) from None
 
     @contextlib.contextmanager
+    def _passing_over(self, gateway: object) -> Iterator[None]:
+        try:
+            yield
+        except Unavailable as error:
+            if self.gateway.pass_over(gateway) and error.retry_after is None:
+                error.retry_after = 0
+            raise
+
+    @contextlib.contextmanager
     def _reaching(self) -> Iterator[None]:
         try:
             yield
         except BROKEN as cause:
-            error = Unavailable(f"no answer from {self.gateway.name}: {cause}", "check that it runs, and the address")
+            name = self.gateway.in_use().name
+            error = Unavailable(f"no answer from {name}: {cause}", "check that it runs, and the address")
             # An address that has never answered is more likely wrong than restarting.
             error.retry_after = 0 if self._has_answered else None
             raise error from None

@@ -23,13 +23,21 @@ class Cluster:
     """The cluster that the commands use, or the one at `url`. Threads may share it.
 
     `token` is what `allot api-token` prints. `ca_file` names certificates to trust in place of the system's.
+    `standby` is the URL that the cluster has once its standby master has taken over.
     """
 
     def __init__(
-        self, url: str | None = None, token: str | None = None, *, ca_file: str | os.PathLike[str] | None = None
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        ca_file: str | os.PathLike[str] | None = None,
+        standby: str | None = None,
     ) -> None:
         if url is not None:
-            self._api = Api(RemoteGateway(url, token, None if ca_file is None else os.fspath(ca_file)))
+            self._api = Api(RemoteGateway(url, token, None if ca_file is None else os.fspath(ca_file), standby))
+        elif standby is not None:
+            raise Invalid("standby= goes with a URL", "leave it out: the cluster of the commands finds its standby")
         elif token is None and ca_file is None:
             self._api = Api(PrivateGateway(dict(os.environ)))
         else:

@@ -25,7 +25,7 @@ CONNECT_TIMEOUT = 10
 class RemoteGateway:
     """The cluster's own, which knows a user by a token."""
 
-    def __init__(self, url: str, token: str | None, ca_file: str | None) -> None:
+    def __init__(self, url: str, token: str | None, ca_file: str | None, standby: str | None = None) -> None:
         try:
             parts = urlsplit(url.strip())
             if parts.scheme not in ("http", "https") or not parts.hostname:
@@ -42,13 +42,25 @@ class RemoteGateway:
             self._tls = ssl.create_default_context(cafile=ca_file) if parts.scheme == "https" else None
         except OSError as error:
             raise Invalid(f"cannot read certificates from {ca_file}: {error}", "give ca_file= a PEM file") from None
-        self._arguments = url, token, ca_file and os.path.abspath(ca_file)
+        self._arguments = url, token, ca_file and os.path.abspath(ca_file), standby
+        self._standby = None if standby is None else RemoteGateway(standby, token, ca_file)
+        self._in_use = self
         self.name = f"{parts.scheme}://{host}"
         self.root = re.sub(r"(/api/v1)?/*$", "", parts.path, count=1)
         self.headers = {"Host": host, "Authorization": f"Bearer {token.strip()}"}
 
     def __reduce__(self) -> tuple[object, ...]:
         return RemoteGateway, self._arguments
+
+    def in_use(self) -> RemoteGateway:
+        """Only the master's host runs a gateway."""
+        return self._in_use
+
+    def pass_over(self, failed: object) -> bool:
+        """Returns whether there is another to try."""
+        if self._standby:
+            self._in_use = self._standby if failed is self else self
+        return self._standby is not None
 
     def connect(self) -> socket.socket:
         plain = socket.create_connection(self._address, CONNECT_TIMEOUT)
@@ -88,6 +100,13 @@ class PrivateGateway:
 
     def __reduce__(self) -> tuple[object, ...]:
         return PrivateGateway, (self._environment,)
+
+    def in_use(self) -> PrivateGateway:
+        return self
+
+    def pass_over(self, failed: object) -> bool:
+        """It finds the master as the commands do."""
+        return False
 
     def connect(self) -> socket.socket:
         with self._lock:

@@ -72,7 +72,7 @@ Result<> take_kept(const FetchOrder& order) {
   }
   RunNames names{job, order.run, ClusterDirectory{order.cluster_directory}};
   const api::OpenStream request{.task = order.run.id.task, .service = {api::FetchKept{order.patterns}}};
-  SecureStream stream = TRY(SecureStream::open(TRY(Client{names.cluster()}.call(request))));
+  SecureStream stream = TRY(SecureStream::open(TRY(Client{names.cluster()}.call(request)), names.cluster()));
   Wire wire{stream};
   Progress progress{Progress::for_user()};
   const Farewell farewell = TRY(SubmitHost(wire, names, SubmitHost::Limits::lifted, progress).serve());

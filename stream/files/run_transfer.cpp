@@ -127,7 +127,7 @@ class RunTransfer {
     client.persist(false);
     client.patience().limit = 1s;  // it would wait for the submit host too
     const api::OpenStream request{.task = order_.run.id.task, .service = {api::ExchangeFiles{}}};
-    stream_.emplace(TRY(SecureStream::open(TRY(client.call(request)))));
+    stream_.emplace(TRY(SecureStream::open(TRY(client.call(request)), names_.cluster())));
     return &*stream_;
   }
 

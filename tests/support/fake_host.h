@@ -22,6 +22,7 @@ class FakeHost final : public Host {
   Duration stopwatch() override { return clock ? clock() : elapsed_ += cost_of_a_request; }
   [[nodiscard]] bool takes_long_reads() const override { return with_long_reads; }
   bool has_disk_space_for(std::uint64_t /*bytes*/) override { return has_disk_space; }
+  [[nodiscard]] std::optional<StandbyView> standby() const override { return its_standby; }
 
   // Call after the commit. Returns whether the outbox had an order, so that another turn is due.
   bool carry_out_port_order(const Outbox& outbox, Master& master, Time now) const {
@@ -37,6 +38,7 @@ class FakeHost final : public Host {
     return true;
   }
 
+  std::optional<StandbyView> its_standby;
   std::string login_prefix = "user";
   Duration cost_of_a_request{};
   std::function<Duration()> clock;  // in its place

@@ -25,6 +25,7 @@ Core::Core(Setup setup)
     : node_(setup.node),
       uid_(setup.uid),
       boot_id_(std::move(setup.boot_id)),
+      choice_(std::move(setup.known), effects_),
       runs_(std::move(setup.node), std::move(setup.records), effects_),
       older_(std::move(setup.older)),
       nonce_(setup.first_nonce),
@@ -32,13 +33,22 @@ Core::Core(Setup setup)
   runs_.forget(trial_run);
 }
 
-void Core::on_connected(Time now, std::string master_host) {
-  master_host_ = std::move(master_host);
+void Core::on_connected(Time now, const std::string& endpoint) {
+  if (choice_.on_connected(endpoint)) {
+    greet(now);
+  }
+}
+
+void Core::greet(Time now) {
   hello_timeout_ = first_hello_timeout;
   say_hello(now);
 }
 
-void Core::on_disconnected() { end_session(); }
+void Core::on_disconnected(const std::string& endpoint) {
+  if (choice_.on_disconnected(endpoint)) {
+    end_session();
+  }
+}
 
 void Core::end_session() {
   if (std::exchange(session_, Session::none) == Session::open) {
@@ -51,7 +61,7 @@ void Core::say_hello(Time now) {
   end_session();
   session_ = Session::awaiting_welcome;
   due_ = now + hello_timeout_;
-  effects_.emplace_back(link::Up{.body = link::Hello{.uid = uid_, .nonce = ++nonce_}});
+  effects_.emplace_back(link::Up{.body = link::Hello{.uid = uid_, .nonce = ++nonce_}, .term = choice_.term()});
 }
 
 void Core::open_session(Time now) {
@@ -73,7 +83,7 @@ void Core::open_session(Time now) {
                        .older = older_,
                        .idle_cards = runs_.idle_cards(),
                        .owner_sign = presence_.tell(now),
-                       .master_host = master_host_});
+                       .master_host = choice_.master_host()});
   effects_.emplace_back(SessionOpened{});
 }
 
@@ -81,7 +91,9 @@ bool Core::send(UpBody body) {
   if (session_ != Session::open) {
     return false;
   }
-  effects_.emplace_back(channel_->wrap<link::Up>(std::move(body)));
+  auto message = channel_->wrap<link::Up>(std::move(body));
+  message.term = choice_.term();
+  effects_.emplace_back(std::move(message));
   return true;
 }
 
@@ -102,8 +114,12 @@ bool Core::admit(const link::Down& message, Time now) {
   return arrival == link::Arrival::in_order;
 }
 
-void Core::on_message(link::Down message, Time now) {
-  if (!admit(message, now)) {
+void Core::on_message(link::Down message, Time now, const std::string& endpoint) {
+  const auto verdict = choice_.on_message(message, endpoint);
+  if (verdict == MasterChoice::Verdict::greet) {
+    greet(now);
+  }
+  if (verdict != MasterChoice::Verdict::obey || !admit(message, now)) {
     return;
   }
   had_long_silence_ = had_long_silence_ || now - heard_ > missed_echoes * settings_.heartbeat_interval;
@@ -208,6 +224,11 @@ void Core::handle(link::Recheck /*order*/, Time now) {
 
 void Core::handle(diagnostics::Probe probe, Time /*now*/) {
   effects_.emplace_back(Probe{std::move(probe), runs_.machine().scratch_directory});
+}
+
+void Core::on_probed(diagnostics::Probed probed) {
+  probed.answers.reached = choice_.connected();
+  send(std::move(probed));
 }
 
 void Core::handle(link::Serve order, Time /*now*/) {
@@ -318,6 +339,7 @@ std::optional<Time> Core::advance(Time now) {
   due_ = std::min(due_, now + (session_ == Session::open ? settings_.heartbeat_interval : hello_timeout_));
   if (session_ == Session::awaiting_welcome && now >= due_) {
     hello_timeout_ = std::min(hello_timeout_ * 2, longest_hello_timeout);
+    choice_.on_unanswered();
     say_hello(now);
   } else if (session_ == Session::checking_health && (health_.known() || now >= due_)) {
     open_session(now);
@@ -331,7 +353,7 @@ std::optional<Time> Core::advance(Time now) {
   tell_health();
   const bool timed = session_ != Session::none && session_ != Session::detecting_hardware;
   const auto wake_at = sooner(health_.wake_at(), timed ? std::optional{due_} : std::nullopt);
-  return sooner(wake_at, lease_ ? advance_lease(now) : advance_shutdown(now));
+  return sooner(sooner(wake_at, choice_.advance(now)), lease_ ? advance_lease(now) : advance_shutdown(now));
 }
 
 }  // namespace allot::worker

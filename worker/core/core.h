@@ -8,6 +8,7 @@
 
 #include "common/protocol/channel.h"
 #include "worker/core/effects.h"
+#include "worker/core/master_choice.h"
 #include "worker/core/node_health.h"
 #include "worker/core/overflow_lease.h"
 #include "worker/core/owner_presence.h"
@@ -28,20 +29,22 @@ class Core {
     std::vector<RunRecord> records;
     std::vector<link::OlderRun> older;
     std::optional<OverflowLease> lease;  // of an overflow worker
+    KnownMasters known;
   };
 
   explicit Core(Setup setup);
   Core(const Core&) = delete;
   Core& operator=(const Core&) = delete;
 
-  void on_connected(Time now, std::string master_host = {});
-  void on_disconnected();
+  // A worker may have a connection to each of several endpoints.
+  void on_connected(Time now, const std::string& endpoint = {});
+  void on_disconnected(const std::string& endpoint = {});
   // Joined and Refused are the shell's business.
-  void on_message(link::Down message, Time now);
+  void on_message(link::Down message, Time now, const std::string& endpoint = {});
 
   void on_hardware_detected(Machine machine, Time now);
   void on_health_checked(std::string failure, Time now);
-  void on_probed(diagnostics::Probed probed) { send(std::move(probed)); }
+  void on_probed(diagnostics::Probed probed);
   void on_cards_read(const CardStatus& status, Time now);
   void on_owners_looked_for(link::OwnerSign found, Time now);
   [[nodiscard]] bool holds_cards() const { return runs_.holds_cards(); }
@@ -68,6 +71,7 @@ class Core {
   using UpBody = decltype(link::Up::body);
 
   bool admit(const link::Down& message, Time now);
+  void greet(Time now);
   void say_hello(Time now);
   void end_session();
   void open_session(Time now);
@@ -98,8 +102,8 @@ class Core {
   std::string node_;
   Uid uid_;
   std::string boot_id_;
-  std::string master_host_;
   std::vector<Effect> effects_;
+  MasterChoice choice_;
   RunTable runs_;
   std::vector<link::OlderRun> older_;
   NodeHealth health_;

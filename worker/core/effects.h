@@ -2,6 +2,7 @@
 
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "common/protocol/link.h"
 #include "worker/protocol/messages.h"
@@ -57,8 +58,27 @@ struct SessionOpened {};
 // Close every local client.
 struct SessionEnded {};
 
+// From now on, link::Up goes to this endpoint.
+struct Follow {
+  std::string endpoint;
+};
+
+// For an endpoint that is not the one followed.
+struct Ask {
+  std::string endpoint;
+  link::Up message;
+};
+
+// Save it for the next worker, and keep a connection to each of them.
+struct KnownMasters {
+  std::vector<std::string> masters;
+  Term term;
+
+  bool operator==(const KnownMasters&) const = default;
+};
+
 // link::Up goes to the master, and Relayed and RelayClosed to a local client.
 using Effect = std::variant<link::Up, DetectHardware, Assign, Instruct, Save, Erase, CheckHealth, Probe, link::Relayed,
-                            link::RelayClosed, SessionOpened, SessionEnded, ServeStream>;
+                            link::RelayClosed, SessionOpened, SessionEnded, ServeStream, Follow, Ask, KnownMasters>;
 
 }  // namespace allot::worker

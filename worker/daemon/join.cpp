@@ -12,7 +12,7 @@ namespace {
 constexpr std::chrono::seconds join_timeout{30};
 
 Result<std::string> ask_for_local_token(const ClusterDirectory& cluster) {
-  FrameSocket master{TRY(connect_unix(cluster.master_socket()))};
+  FrameSocket master{TRY(connect_unix(cluster.client_socket()))};
   TRY(master.send(encode(api::Request{.body = api::IssueToken{.local = true}})));
   const std::optional<std::string> frame = TRY(master.receive());
   const auto response = TRY(decode<api::Response>(frame.value_or("")));
@@ -39,13 +39,14 @@ Result<> enrol(const Options& options) {
   TRY(make_directories(state, 0700));
   EventLoop loop;
   std::optional<Result<>> outcome;
-  MasterLink master{loop,
-                    StateDirectory{state},
-                    options.node,
-                    {.on_connected = [&] { outcome.emplace(); },
-                     .on_disconnected = [] {},
-                     .on_message = [](const link::Down& /*none comes before Hello*/) {},
-                     .on_failed = [&](Error error) { outcome = fail(std::move(error)); }}};
+  MasterLink master{
+      loop,
+      StateDirectory{state},
+      options.node,
+      {.on_connected = [&](const std::string& /*endpoint*/) { outcome.emplace(); },
+       .on_disconnected = [](const std::string& /*endpoint*/) {},
+       .on_message = [](const link::Down& /*none comes before Hello*/, const std::string& /*endpoint*/) {},
+       .on_failed = [&](Error error) { outcome = fail(std::move(error)); }}};
   const std::string token = TRY(token_for(options));
   TRY(master.open(token));
   const Time deadline = wall_clock() + join_timeout;

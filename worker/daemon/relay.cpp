@@ -1,5 +1,7 @@
 #include "worker/daemon/relay.h"
 
+#include <unistd.h>
+
 #include "common/protocol/codec.h"
 #include "common/system/log.h"
 
@@ -32,6 +34,15 @@ std::optional<Time> Relay::open(Time now) {
   lock_ = *std::move(lock);
   listener_ = *std::move(listener);
   return try_at_;
+}
+
+void Relay::withdraw() {
+  if (listener_) {
+    ::unlink(path_.c_str());
+  }
+  listener_.reset();
+  lock_.reset();
+  try_at_ = {};
 }
 
 void Relay::on_frame(ConnectionId id, const Peer& peer, std::string frame) {

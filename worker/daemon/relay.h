@@ -17,6 +17,8 @@ class Relay {
 
   // Unless another worker has the socket. Once open, it makes again what has been removed. Returns when to call again.
   std::optional<Time> open(Time now);
+  // Undoes that.
+  void withdraw();
 
   void deliver(const link::Relayed& frame);
   void close(std::uint64_t connection);

@@ -5,7 +5,7 @@
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/log.h"
-#include "common/text/address.h"
+#include "common/text/endpoint.h"
 #include "common/text/units.h"
 #include "worker/core/core.h"
 #include "worker/daemon/daemon.h"
@@ -21,13 +21,17 @@
 namespace allot::worker {
 namespace {
 
-constexpr std::string_view tcp_scheme = "tcp://";
+std::optional<std::string> endpoint_on_this_host(const ClusterDirectory& cluster) {
+  return cluster.master_host() == host_name() && path_exists(cluster.master_state())
+             ? std::optional{fmt::format("ipc://{}/workers.sock", cluster.master_state())}
+             : std::nullopt;
+}
 
 // The shell around the core: it turns what happens into events, and carries out its effects.
 class Worker {
  public:
   Worker(const Options& options, ServiceControl& service_control, RunJournal journal, HardwareProbe hardware,
-         EventLoop& loop)
+         EventLoop& loop, KnownMasters known)
       : options_(options),
         service_control_(service_control),
         state_(options.cluster.worker_state(options.node)),
@@ -44,12 +48,17 @@ class Worker {
                .first_nonce = random_number(),
                .records = supervisors_.adopt(),
                .older = supervisors_.older_runs(),
-               .lease = options.lease}),
+               .lease = options.lease,
+               .known = std::move(known)}),
         master_(loop, state_, options.node,
-                {.on_connected = [this] { core_.on_connected(wall_clock(), master_host()); },
-                 .on_disconnected = [this] { core_.on_disconnected(); },
-                 .on_message = [this](link::Down message) { core_.on_message(std::move(message), wall_clock()); },
-                 .on_failed = [this](Error error) { failure_ = std::move(error); }}),
+                {.on_connected = [this](const std::string& to) { core_.on_connected(wall_clock(), to); },
+                 .on_disconnected = [this](const std::string& from) { core_.on_disconnected(from); },
+                 .on_message =
+                     [this](link::Down message, const std::string& from) {
+                       core_.on_message(std::move(message), wall_clock(), from);
+                     },
+                 .on_failed = [this](Error error) { failure_ = std::move(error); },
+                 .local_endpoint = [this] { return endpoint_on_this_host(options_.cluster); }}),
         relay_(loop, options.cluster.relay_socket(), core_),
         doctor_(loop, options.cluster.worker_state(options.node),
                 [this](diagnostics::Probed probed) { core_.on_probed(std::move(probed)); }),
@@ -67,6 +76,7 @@ class Worker {
     const auto watchdog = service_control_.feed_watchdog(loop_);
     const std::string token = TRY(token_for(options_));
     TRY(master_.open(token));
+    relays_ = !is_local_endpoint(master_.endpoint());
     announce_waiting();  // a boot must not wait for the master
     while (!told_to_end) {
       const auto wake_at = turn(wall_clock());
@@ -87,8 +97,7 @@ class Worker {
  private:
   // Returns when it next wants calling, which is at once if anything has come up meanwhile.
   std::optional<Time> turn(Time now) {
-    const bool relays = master_.endpoint().starts_with(tcp_scheme);
-    auto wake_at = sooner(gpus_.advance(now), relays ? relay_.open(now) : std::nullopt);
+    auto wake_at = sooner(gpus_.advance(now), relays_ ? relay_.open(now) : std::nullopt);
     master_.pump(now);
     if (hardware_.take_news() && settings_) {
       detect_hardware();
@@ -128,11 +137,6 @@ class Worker {
   }
 
   void announce_waiting() const { service_control_.announce("Waiting for the master at " + master_.endpoint()); }
-
-  [[nodiscard]] std::string master_host() const {
-    const std::string& endpoint = master_.endpoint();
-    return endpoint.starts_with(tcp_scheme) ? split_address(endpoint.substr(tcp_scheme.size())).host : "";
-  }
 
   void on_report(Report report) {
     if (const auto* finished = std::get_if<Finished>(&report.body)) {
@@ -192,7 +196,21 @@ class Worker {
     }
   }
 
+  void carry_out(const KnownMasters& known) {
+    master_.remember(known);
+    const std::string path = options_.cluster.epoch_file();
+    const std::string epoch = fmt::format("{}\n", known.term.epoch);
+    if (!known.masters.empty() && read_file(path).value_or("") != epoch) {
+      if (const auto saved = replace_file(path, epoch, 0644); !saved) {
+        log::error("{}", saved.error().line());
+      }
+    }
+  }
+
   void carry_out(SessionOpened /*event*/) {
+    // On a master's own host, commands take the relay's socket for a sign that the master is elsewhere.
+    relays_ = !is_local_endpoint(master_.endpoint());
+    relays_ ? static_cast<void>(relay_.open(wall_clock())) : relay_.withdraw();
     log::info("{} is connected to {}, and offers {}", options_.node, master_.endpoint(), offer_);
     service_control_.announce("Connected to " + master_.endpoint());
     service_control_.ready();
@@ -219,6 +237,8 @@ class Worker {
   }
 
   void carry_out(const Instruct& order) { supervisors_.instruct(order.run, order.instruction); }
+  void carry_out(const Follow& order) { master_.follow(order.endpoint); }
+  void carry_out(const Ask& order) { master_.send_to(order.endpoint, order.message); }
   void carry_out(Erase order) { journal_.erase(order.page); }
   void carry_out(const link::Relayed& frame) { relay_.deliver(frame); }
   void carry_out(link::RelayClosed order) { relay_.close(order.connection); }
@@ -243,6 +263,7 @@ class Worker {
   NodeGpus gpus_;
   OwnerWatch owners_;
   std::optional<link::Settings> settings_;
+  bool relays_ = false;
   bool awaits_gpus_ = false;  // the core has asked for the hardware, and the first survey is under way
   std::size_t offered_cards_ = 0;
   std::string offer_;
@@ -266,7 +287,9 @@ Result<> serve(const Options& options, ServiceControl& service_control) {
   }
   auto journal = TRY(RunJournal::open_or_create(state.journal()));
   auto hardware = TRY(HardwareProbe::create(options.role, options.node, options.cgroup));
-  return Worker{options, service_control, std::move(journal), std::move(hardware), loop}.run();
+  return Worker{
+      options, service_control, std::move(journal), std::move(hardware), loop, MasterLink::recall(state, options.token)}
+      .run();
 }
 
 }  // namespace allot::worker

@@ -9,6 +9,7 @@
 #include "common/protocol/codec.h"
 #include "common/protocol/diagnostics.h"
 #include "common/system/files.h"
+#include "common/system/tcp.h"
 #include "worker/host/identity.h"
 
 namespace allot::worker {
@@ -45,6 +46,10 @@ Result<> answer_probe(const std::string& records_directory, const std::string& s
     if (const auto uid = account ? std::optional{account->uid} : std::nullopt; uid != login.uid) {
       answers.differing.push_back({login.name, uid});
     }
+  }
+  if (!probe.relay.empty()) {
+    const Result<Fd> relay = connect_tcp(split_address(probe.relay), std::chrono::seconds{2});
+    answers.relay_failure = relay ? "" : relay.error().cause;
   }
   if (const auto identity = Identity::of(probe.asker);
       !probe.questions.directory.empty() && identity && identity->assume()) {

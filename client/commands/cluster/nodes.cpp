@@ -4,6 +4,7 @@
 #include "client/commands/entries.h"
 #include "client/library/client.h"
 #include "client/library/objects.h"
+#include "client/library/pair_summary.h"
 #include "client/options/node_names.h"
 #include "client/output/json_array.h"
 #include "client/output/table.h"
@@ -71,6 +72,9 @@ class NodesCommand : public Command {
     }
     std::ranges::for_each(list.nodes, [&](const NodeView& node) { add(node); });
     print_text(table_.text());
+    if (list.pair) {
+      print_line("\n{}.", pair_summary(*list.pair));
+    }
     if (!list.counted.empty()) {
       print_line("\nFree in the whole cluster: {}", printable(counts_text(list.counted, list.free_counted)));
     }

@@ -109,7 +109,9 @@ Result<Facts> gather_facts(const ClusterDirectory& cluster, const std::string& d
                             .directory = directory,
                             .marker = marker.name()}};
   facts.diagnosis = TRY(master.ask(diagnostics::Diagnose{facts.questions}, diagnostics::timeout + master_timeout));
-  facts.nodes = TRY(master.ask(api::ListNodes{})).nodes;
+  api::NodeList listed = TRY(master.ask(api::ListNodes{}));
+  facts.nodes = std::move(listed.nodes);
+  facts.pair = std::move(listed.pair);
   // The site file of a later release may not parse here, which is no reason to withhold the other findings.
   const Result<Site> site = parse_site(TRY(master.ask(api::ReadSite{})).text);
   facts.has_overflow = site && !site->overflow.empty();

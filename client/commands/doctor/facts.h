@@ -6,6 +6,7 @@
 #include "common/local/cluster_directory.h"
 #include "common/model/views.h"
 #include "common/protocol/diagnostics.h"
+#include "common/protocol/overview.h"
 
 namespace allot::doctor {
 
@@ -18,6 +19,7 @@ struct Facts {
   diagnostics::Questions questions;
   diagnostics::Diagnosis diagnosis;
   std::vector<NodeView> nodes;
+  std::optional<api::PairView> pair;
   bool has_overflow = false;  // so having no nodes is how an idle cluster looks
 };
 

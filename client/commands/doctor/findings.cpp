@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "client/library/pair_summary.h"
+#include "common/text/endpoint.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -68,6 +70,56 @@ std::set<std::string> nodes_that_run_jobs(const Facts& facts) {
 
 std::vector<Finding> check_master(const Facts& facts) {
   return Check{"master"}.or_else(fmt::format("the master of {} answers from {}", facts.cluster, facts.master_host));
+}
+
+std::vector<Finding> check_standby(const Facts& facts) {
+  if (!facts.pair) {
+    return {};
+  }
+  Check check{"standby"};
+  const StandbyView& standby = facts.pair->standby;
+  if (standby.state == CopyState::away) {
+    check.note(Status::problem, "", pair_summary(*facts.pair),
+               fmt::format("run `allot up` on {}; if it has lost its disk, give it a new `allot token --standby`; if "
+                           "it is gone for good, `allot nodes remove --standby`",
+                           standby.host));
+    return check.or_else("");
+  }
+  if (standby.state == CopyState::catching_up) {
+    check.note(Status::warning, "", pair_summary(*facts.pair), "wait; until then it cannot take over");
+  }
+  if (standby.automatic && !standby.etcd_answers) {
+    check.note(Status::problem, facts.master_host, "etcd does not answer, so the standby cannot take over by itself",
+               "start its members, or correct [failover] in the site file; the master's log says what fails");
+  }
+  if (!facts.pair->master_has_worker) {
+    check.note(Status::warning, facts.master_host,
+               "no worker runs there, so after a takeover its commands and sent files will not work",
+               "run `allot join --login` there");
+  }
+  each_answer(facts, [&](const std::string& node, const NodeAnswers& its) {
+    if (std::ranges::count(its.reached, standby.endpoint) == 0) {
+      check.note(Status::problem, node,
+                 fmt::format("not connected to the standby at {}, so it would be lost at a takeover",
+                             address_of_endpoint(standby.endpoint).text()),
+                 "let it reach that name and port; a worker of release 0.1.0 must be upgraded");
+    }
+  });
+  return check.or_else(pair_summary(*facts.pair));
+}
+
+// Silent unless it fails, since a cluster on one host has no such port.
+std::vector<Finding> check_streams(const Facts& facts) {
+  Check check{"streams"};
+  bool fails = false;
+  each_answer(facts, [&](const std::string& node, const NodeAnswers& its) {
+    if (!its.relay_failure.empty()) {
+      fails = true;
+      check.note(Status::problem, node, its.relay_failure + ", so sent files, its logs and notebooks cannot pass",
+                 "a firewall on the master's host must let the nodes reach that port");
+    }
+  });
+  return fails ? check.or_else("") : std::vector<Finding>{};
 }
 
 void note_state(Check& check, const NodeView& node) {
@@ -303,8 +355,9 @@ std::vector<Finding> check_deliveries(const Facts& facts) {
 
 std::vector<Finding> diagnose(const Facts& facts) {
   std::vector<Finding> findings;
-  for (const auto check : {check_master, check_nodes, check_gpus, check_versions, check_clocks, check_users,
-                           check_directory, check_cgroups, check_containers, check_disks, check_deliveries}) {
+  for (const auto check :
+       {check_master, check_standby, check_streams, check_nodes, check_gpus, check_versions, check_clocks, check_users,
+        check_directory, check_cgroups, check_containers, check_disks, check_deliveries}) {
     for (Finding& finding : check(facts)) {
       std::ranges::sort(finding.hosts, host_order);
       findings.push_back(std::move(finding));

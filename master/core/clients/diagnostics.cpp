@@ -21,9 +21,8 @@ Result<> Diagnostics::start(const Caller& caller, const diagnostics::Questions& 
   if (caller.user.uid == root_uid && !caller.trusted) {
     probe.questions.directory.clear();  // it may not have root look around on other nodes
   }
-  for (const diagnostics::NodeReport& report : so_far.nodes) {
-    nodes_.send(report.node, probe);
-  }
+  const bool needs_relay = std::ranges::any_of(
+      so_far.nodes, [&](const auto& report) { return !nodes_.find(report.node)->session->master_host.empty(); });
   so_far.accounts_failure = "the account database did not answer in time";
   open_[id] = {.client = caller.id,
                .asker = caller.user.uid,
@@ -33,11 +32,32 @@ Result<> Diagnostics::start(const Caller& caller, const diagnostics::Questions& 
                .watch = clients_.on_disconnect(
                    caller.id, [this, id](Disconnect /*how*/, Time /*now*/) { open_.at(id).client.reset(); }),
                .timeout = clients_.after(diagnostics::timeout, now, [this, id](Time /*now*/) { finish(id); })};
+  if (needs_relay) {
+    streams_.find_relay_port(caller.user.uid, [this, probe](const Result<std::string>& port, Time /*now*/) {
+      probe_nodes(probe, port.value_or(""));
+    });
+  } else {
+    probe_nodes(std::move(probe), "");
+  }
   host_.find_uids(transformed(questions.logins, &diagnostics::Login::name), now,
                   [this, id, logins = questions.logins](const Result<Host::Uids>& uids, Time /*now*/) {
                     on_uids_found(id, logins, uids);
                   });
   return {};
+}
+
+void Diagnostics::probe_nodes(diagnostics::Probe probe, const std::string& relay_port) {
+  const auto found = open_.find(probe.id);
+  if (found == open_.end()) {
+    return;
+  }
+  for (const diagnostics::NodeReport& report : found->second.diagnosis.nodes) {
+    if (const Node* node = nodes_.find(report.node); node != nullptr && node->connected()) {
+      const std::string& host = node->session->master_host;
+      probe.relay = host.empty() || relay_port.empty() ? "" : fmt::format("{}:{}", host, relay_port);
+      nodes_.send(report.node, probe);
+    }
+  }
 }
 
 void Diagnostics::on_uids_found(std::uint64_t id, const std::vector<diagnostics::Login>& logins,

@@ -7,6 +7,7 @@
 
 #include "common/protocol/diagnostics.h"
 #include "master/core/clients/clients.h"
+#include "master/core/clients/streams.h"
 
 namespace allot {
 
@@ -14,7 +15,8 @@ namespace allot {
 // Nothing is stored.
 class Diagnostics {
  public:
-  Diagnostics(NodeRegistry& nodes, Clients& clients, Host& host) : nodes_(nodes), clients_(clients), host_(host) {}
+  Diagnostics(NodeRegistry& nodes, Clients& clients, Streams& streams, Host& host)
+      : nodes_(nodes), clients_(clients), streams_(streams), host_(host) {}
 
   // Replies with `so_far`, once the answers of this host's account database and of the nodes that it names are added.
   Result<> start(const Caller& caller, const diagnostics::Questions& questions, diagnostics::Diagnosis so_far,
@@ -32,11 +34,13 @@ class Diagnostics {
     Clients::Timer timeout;
   };
 
+  void probe_nodes(diagnostics::Probe probe, const std::string& relay_port);
   void on_uids_found(std::uint64_t id, const std::vector<diagnostics::Login>& logins, const Result<Host::Uids>& uids);
   void finish(std::uint64_t id);
 
   NodeRegistry& nodes_;
   Clients& clients_;
+  Streams& streams_;
   Host& host_;
   std::map<std::uint64_t, Open> open_;
   std::uint64_t last_id_ = 0;

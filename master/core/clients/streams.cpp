@@ -93,6 +93,11 @@ Result<api::StreamPass> Streams::introduce(const ClientId& caller, const std::st
   return pass;
 }
 
+void Streams::find_relay_port(Uid asker, PortOrders::Done then) {
+  const AdmitStream unused{host_.random_bytes(api::ticket_bytes), asker};
+  ports_.enqueue([this, unused, then = std::move(then)] { ports_.order(unused, then); });
+}
+
 Result<> Streams::order(const std::string& host, link::Serve serve) {
   const Node* server = TRY(server_on(host, serve.job.owner.uid));
   send(server, std::move(serve));

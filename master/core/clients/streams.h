@@ -25,6 +25,9 @@ class Streams {
   // For a service without a caller. Nothing says whether it was carried out.
   Result<> order(const std::string& host, link::Serve serve);
 
+  // Starts the relay, and gives its TCP port in a later turn.
+  void find_relay_port(Uid asker, PortOrders::Done then);
+
  private:
   // Null: the master itself.
   [[nodiscard]] Result<const Node*> server_on(const std::string& host, Uid owner) const;

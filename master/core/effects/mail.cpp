@@ -73,6 +73,16 @@ std::string mail_address_of(const Job& job) {
   return !trim(address).empty() && validate_mail_addresses(address) ? address : job.owner.name;
 }
 
+std::set<std::string> addresses_of_admins(const Site& site, const HostFacts& facts) {
+  if (!facts.serves_everyone) {
+    return {};
+  }
+  std::set<std::string> admins{site.admins.names.begin(), site.admins.names.end()};
+  admins.insert("root");
+  std::erase_if(admins, [](const std::string& name) { return name.starts_with('@'); });
+  return admins;
+}
+
 Mail mail_of_beginning(const Site& site, const Job& job) {
   return mail_about(site, job, fmt::format("{}", job.id), title_of(job) + " has begun", "");
 }
@@ -130,6 +140,10 @@ Mail mail_of_unreachable_node(const Site& site, const std::string& to, const std
       site, to, fmt::format("Node {} is unreachable", node),
       unreachable_facts(site, node, jobs) +
           fmt::format("Restart its worker or reboot it. If it is off for good: allot nodes remove {}\n", node));
+}
+
+Mail mail_to_admin(const Site& site, const std::string& to, std::string_view subject, const std::string& text) {
+  return compose(site, to, subject, fmt::format("{}.\n\n{}\n", printable(subject), printable(text)));
 }
 
 Mail mail_of_maintenance(const Site& site, const Window& window) {

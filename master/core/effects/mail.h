@@ -1,9 +1,11 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 
 #include "common/site/site.h"
+#include "master/core/effects/host.h"
 #include "master/core/effects/outbox.h"
 #include "master/records/stored.h"
 #include "master/scheduler/types/records.h"
@@ -12,6 +14,8 @@
 namespace allot {
 
 std::string mail_address_of(const Job& job);
+// None in a cluster that serves only its owner.
+std::set<std::string> addresses_of_admins(const Site& site, const HostFacts& facts);
 
 Mail mail_of_beginning(const Site& site, const Job& job);
 // `ended` is a plain job's; an array is summed up.
@@ -26,6 +30,7 @@ Mail mail_of_unreachable_jobs(const Site& site, const std::string& to, const std
                               const std::vector<std::string>& jobs);
 Mail mail_of_unreachable_node(const Site& site, const std::string& to, const std::string& node,
                               const std::vector<std::string>& jobs);
+Mail mail_to_admin(const Site& site, const std::string& to, std::string_view subject, const std::string& text);
 Mail mail_of_maintenance(const Site& site, const Window& window);
 Mail mail_of_maintenance_called_off(const Site& site, const Window& window);
 

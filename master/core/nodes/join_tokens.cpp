@@ -146,11 +146,16 @@ JoinToken JoinTokens::make(const api::IssueToken& terms, const Grant& grant, con
     const std::string& reachable = bound.is_wildcard() ? host_.facts().name : bound.host;
     endpoint = fmt::format("tcp://{}:{}", terms.host.empty() ? reachable : terms.host, bound.port);
   }
+  // A token for the master's host may have been asked for on the standby's.
+  const std::optional<StandbyView> standby = host_.standby();
   const KeyPair keys = KeyPair::from_secret(host_.random_bytes(key_bytes));
   const Token token{.endpoint = std::move(endpoint),
                     .master_key = KeyPair::from_secret(records_.setting<StoredAccess>().secret_key).public_key,
                     .secret_key = keys.secret_key,
-                    .expires = now + terms.lifetime};
+                    .expires = now + terms.lifetime,
+                    .other_endpoint = !standby      ? ""
+                                      : terms.local ? standby->master_endpoint
+                                                    : standby->endpoint};
   nodes_.add_token({.key = keys.public_key, .expires = token.expires, .grant = grant}, now);
   return {.issued = {.token = token.text(),
                      .expires = token.expires,

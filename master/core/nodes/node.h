@@ -31,6 +31,9 @@ struct Node {
 
   [[nodiscard]] const std::string& name() const { return stored.name; }
   [[nodiscard]] bool connected() const { return session && session->reconciled; }
+  [[nodiscard]] bool is_on_masters_host() const {
+    return connected() && stored.grant.local && session->master_host.empty();
+  }
   [[nodiscard]] bool is_ignored(const link::RunEnded& end) const {
     return std::ranges::count(stored.ignored_ends, IgnoredEnd{end.run, end.time}) > 0;
   }

@@ -191,6 +191,8 @@ void NodeRegistry::end_session(Node& node, std::string_view why, Time now) {
 
 void NodeRegistry::take_inventory(Node& node, const link::Inventory& inventory, Time now) {
   node.stored.hardware = inventory.hardware;
+  // A node whose host has become the standby joined as any other.
+  node.stored.grant.local = node.stored.grant.local || host_.is_local(node.session->address);
   node.stored.confinement = inventory.confinement;
   node.stored.boot_id = inventory.boot_id;
   node.stored.restored = false;
@@ -279,12 +281,25 @@ void NodeRegistry::site_changed(const Site& before, Time now) {
   }
   for (auto& [name, node] : nodes_) {
     node.heard = now;  // its heartbeats may have been too far apart for a shorter timeout
-    if (auto settings = settings_for(name); node.session && settings != node.session->settings) {
-      node.session->settings = settings;
-      send_in_session(*node.session, std::move(settings));
-    }
+    renew_settings(node);
   }
   next_check_ = now;
+}
+
+void NodeRegistry::tell_of_masters(bool has_new_term) {
+  for (auto& [name, node] : nodes_) {
+    renew_settings(node);
+    if (has_new_term) {
+      send(name, link::Heartbeat{});
+    }
+  }
+}
+
+void NodeRegistry::renew_settings(Node& node) {
+  if (auto settings = settings_for(node.name()); node.session && settings != node.session->settings) {
+    node.session->settings = settings;
+    send_in_session(*node.session, std::move(settings));
+  }
 }
 
 std::vector<std::string> NodeRegistry::check_silence(Time now) {
@@ -333,7 +348,7 @@ bool NodeRegistry::is_connected(const std::string& name) const {
 std::vector<const Node*> NodeRegistry::local_nodes() const {
   std::vector<const Node*> local;
   for (const auto& [name, node] : nodes_) {
-    if (node.connected() && node.stored.grant.local) {
+    if (node.is_on_masters_host()) {
       local.push_back(&node);
     }
   }
@@ -385,6 +400,7 @@ link::Settings NodeRegistry::settings_for(const std::string& name) const {
   if (const NodeProvider* provider = provider_of(name)) {
     declared = provider->declared_hardware(nodes_.at(name));
   }
+  const std::optional<StandbyView> standby = host_.standby();
   const bool is_watched = entry != nullptr && entry->lend_when_idle;
   return {.cluster = site.name,
           .declared = std::move(declared),
@@ -397,7 +413,8 @@ link::Settings NodeRegistry::settings_for(const std::string& name) const {
           .admins = site.admins,
           .gpus = entry != nullptr ? entry->gpus : GpuChoice{},
           .watched_owners = is_watched ? entry->owners.value_or(People{}) : People{},
-          .lend_when_idle = is_watched ? entry->lend_when_idle.value_or(Duration{}) : Duration{}};
+          .lend_when_idle = is_watched ? entry->lend_when_idle.value_or(Duration{}) : Duration{},
+          .masters = standby ? std::vector{standby->master_endpoint, standby->endpoint} : std::vector<std::string>{}};
 }
 
 Duration NodeRegistry::heartbeat_interval() const {

@@ -51,6 +51,8 @@ class NodeRegistry {
   void set_drained(Node& node, std::string reason, Time now);
   void remove(const std::string& name, Time now);
   void site_changed(const Site& before, Time now);
+  // When Host::standby() has changed. Any message carries the term.
+  void tell_of_masters(bool has_new_term);
 
   // Ends the sessions that have fallen silent, and returns the nodes that now count as lost.
   std::vector<std::string> check_silence(Time now);
@@ -82,6 +84,7 @@ class NodeRegistry {
 
   Result<> join(const std::string& token_key, const link::Join& join, Time now);
   void greet(Node& node, const std::string& address, const link::Hello& hello, Time now);
+  void renew_settings(Node& node);
   void end_session(Node& node, std::string_view why, Time now);
   void note(EventKind kind, const std::string& node, std::string_view what, Time now);
   [[nodiscard]] link::Settings settings_for(const std::string& name) const;

@@ -111,15 +111,8 @@ void LostNodes::tell_people(const std::string& name,
     all.insert(all.end(), jobs.begin(), jobs.end());
   }
   outbox_.log.push_back(fmt::format("node {} is unreachable, and may still run {}", name, counted(all.size(), "job")));
-  if (!host_.facts().serves_everyone) {
-    return;  // its one user has just been told
-  }
-  std::set<std::string> admins{site.admins.names.begin(), site.admins.names.end()};
-  admins.insert("root");
-  for (const std::string& admin : admins) {
-    if (!admin.starts_with('@')) {
-      outbox_.mail.push_back(mail_of_unreachable_node(site, admin, name, all));
-    }
+  for (const std::string& admin : addresses_of_admins(site, host_.facts())) {
+    outbox_.mail.push_back(mail_of_unreachable_node(site, admin, name, all));
   }
 }
 
