@@ -172,9 +172,9 @@ def test_a_signal_reaches_a_job_without_ending_it(cluster):
 
 def test_only_a_job_that_reserved_no_memory_is_the_kernels_first_victim(cluster):
     usual = Path("/proc/self/oom_score_adj").read_text()
-    script = "cat /proc/self/oom_score_adj; until [ $(cat /proc/$PPID/oom_score_adj) != 1000 ]; do sleep 0.01; done"
+    script = "cat /proc/self/oom_score_adj /proc/$PPID/oom_score_adj"
     for options, score in [((), "1000\n"), (("--memory", "100M"), usual), ((), "1000\n")]:
-        assert cluster.output(cluster.submit_shell(script, *options)) == score
+        assert cluster.output(cluster.submit_shell(script, *options)) == score + usual
 
 
 def test_each_job_has_scratch_of_its_own_that_goes_with_it(cluster):

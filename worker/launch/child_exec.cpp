@@ -15,7 +15,6 @@
 #include <ctime>
 #include <list>
 
-#include "common/system/files.h"
 #include "common/system/system_calls.h"
 #include "worker/launch/command_line.h"
 
@@ -55,27 +54,6 @@ class KillTimer {
  private:
   timer_t timer_{};
   bool exists_ = false;
-};
-
-// The children that start while it lives inherit the score of the kernel's first victim. For each to open its own file
-// in /proc would cost a tenth of its start.
-class OomVictims {
- public:
-  OomVictims() { write_text(own_score().file.get(), "1000"); }
-  OomVictims(const OomVictims&) = delete;
-  OomVictims& operator=(const OomVictims&) = delete;
-  ~OomVictims() { write_text(own_score().file.get(), own_score().usual); }
-
- private:
-  struct Score {
-    Fd file{::open("/proc/self/oom_score_adj", O_RDWR | O_CLOEXEC)};
-    std::string usual = read_all(file.get(), "").value_or("0");
-  };
-
-  static const Score& own_score() {
-    static const Score score;
-    return score;
-  }
 };
 
 // The way from a new process to the job's program. All that needs memory is done beforehand, by the constructor.
@@ -148,6 +126,10 @@ class ChildExec {
     if (const auto& words = command_.cpus.words; !words.empty()) {
       require(::syscall(SYS_sched_setaffinity, 0, words.size() * sizeof words[0], words.data()) == 0,
               Stage::confinement);
+    }
+    if (command_.oom_victim) {
+      const Fd score{::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC)};
+      write_text(score.get(), "1000");
     }
   }
 
@@ -354,10 +336,6 @@ int Failure::exit_code() const {
 }
 
 pid_t spawn_child(Command& command, int failure) {
-  std::optional<OomVictims> victims;
-  if (command.oom_victim) {
-    victims.emplace();
-  }
   pid_t pid = -1;
   if (command.cgroup != nullptr) {
     pid = start_in_cgroup({command, failure}, *command.cgroup);
