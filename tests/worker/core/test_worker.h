@@ -19,11 +19,12 @@ inline link::StartRun order_for(std::uint64_t job, Allotment allotment = {.resou
 // The real core, with the test as its master and its shell. n1 has 4 cpus, 1000M and 2 GPUs.
 class TestWorker {
  public:
-  explicit TestWorker(std::vector<RunRecord> records = {}, std::optional<OverflowLease> lease = {})
-      : core({.node = "n1", .records = std::move(records), .lease = lease}) {}
+  explicit TestWorker(std::vector<RunRecord> records = {}, std::optional<OverflowLease> lease = {},
+                      KnownMasters known = {})
+      : core({.node = "n1", .records = std::move(records), .lease = lease, .known = std::move(known)}) {}
 
   void connect() {
-    core.on_connected(now);
+    core.on_connected(now, endpoint);
     welcome();
   }
 
@@ -36,7 +37,9 @@ class TestWorker {
   }
 
   void tell(decltype(link::Down::body) body) {
-    core.on_message(master.wrap<link::Down>(std::move(body)), now);
+    auto message = master.wrap<link::Down>(std::move(body));
+    message.term = term;
+    core.on_message(std::move(message), now, endpoint);
     settle();
   }
 
@@ -70,6 +73,8 @@ class TestWorker {
   Machine machine{.hardware = {.cpus = {4}, .memory = {1000}, .gpus = {{}, {}}},
                   .cards = {{.name = "A", .index = 0}, {.name = "B", .index = 1}}};
   link::Channel master{0};
+  std::string endpoint;  // of that master
+  Term term;
   std::vector<decltype(link::Up::body)> messages;
   Core core;
 
