@@ -2,30 +2,28 @@
 
 #include "common/model/try.h"
 #include "common/system/host.h"
+#include "master/replication/timing.h"
 
 namespace allot {
 namespace {
 
-// After a partition, TCP may wait a minute before it tries again.
-constexpr Duration longest_peer_silence = std::chrono::seconds{5};
 constexpr Duration pause_after_rejection = std::chrono::seconds{1};
 constexpr Duration time_for_last_words = std::chrono::milliseconds{200};
 
 }  // namespace
 
 PeerLink::PeerLink(std::string peer_key)
-    : peer_key_(std::move(peer_key)), reconnect_at_(wall_clock() + longest_peer_silence) {}
+    : peer_key_(std::move(peer_key)),
+      heard_at_(wall_clock()),
+      reconnect_at_(heard_at_ + replication::longest_peer_silence) {}
 
 Result<std::unique_ptr<PeerLink>> PeerLink::open(EventLoop& loop, const replication::Membership& own) {
   std::unique_ptr<PeerLink> link{new PeerLink{own.peer.key}};
-  const auto on_rejected = [self = link.get()] {
-    self->rejected_ = true;
-    self->reconnect_at_ = wall_clock() + pause_after_rejection;
-  };
+  const auto on_rejected = [self = link.get()] { self->reconnect_at_ = wall_clock() + pause_after_rejection; };
   link->uplink_ = TRY(Uplink::open(loop, own.peer.endpoint, KeyPair::from_secret(own.cluster_key).public_key,
                                    KeyPair::from_secret(own.secret_key),
-                                   {.on_connected = [] {},
-                                    .on_disconnected = [] {},
+                                   {.on_connected = [self = link.get()] { self->connected_ = true; },
+                                    .on_disconnected = [self = link.get()] { self->connected_ = false; },
                                     .on_rejected = on_rejected,
                                     .on_frame = [](std::string_view /*none is sent*/) {}}));
   return link;
@@ -38,16 +36,20 @@ PeerLink::~PeerLink() {
 }
 
 void PeerLink::note_heard() {
-  if (!rejected_) {
-    reconnect_at_ = wall_clock() + longest_peer_silence;
+  const Time now = wall_clock();
+  const bool is_back = now - std::exchange(heard_at_, now) >= replication::patience;
+  if (connected_) {
+    reconnect_at_ = now + replication::longest_peer_silence;
+  } else if (is_back) {
+    reconnect_at_ = now;  // the attempt under way may be waiting to repeat a packet that was lost
   }
 }
 
 void PeerLink::pump() {
   if (wall_clock() >= reconnect_at_) {
     uplink_->reconnect();
-    rejected_ = false;
-    note_heard();
+    connected_ = false;
+    reconnect_at_ = wall_clock() + replication::longest_peer_silence;
   }
   uplink_->pump();
 }

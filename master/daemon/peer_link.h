@@ -27,8 +27,9 @@ class PeerLink {
   explicit PeerLink(std::string peer_key);
 
   std::string peer_key_;
+  Time heard_at_;
   Time reconnect_at_;
-  bool rejected_ = false;
+  bool connected_ = false;
   std::unique_ptr<Uplink> uplink_;
 };
 

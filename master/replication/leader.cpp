@@ -130,9 +130,17 @@ std::optional<EtcdOrders::Swap> Leader::swap() const {
   return EtcdOrders::Swap{.expected = local_.reading->term, .desired = desired};
 }
 
+bool Leader::has_asked_enough() const {
+  if (heard_ || term().in_sync) {
+    return heard_ || etcd_says_alone_;
+  }
+  // Only force can have replaced a master that was alone. A peer that runs has connected by now.
+  return now_ - owed_since_.value_or(now_) >= longest_peer_silence + patience;
+}
+
 void Leader::advance(Time now) {
   keep_time(now);
-  if (role_ == Role::asking && (heard_ || (term().in_sync ? etcd_says_alone_ : is_overdue()))) {
+  if (role_ == Role::asking && has_asked_enough()) {
     role_ = Role::master;
     owed_since_ = heard_ ? now : owed_since_;
     next_beat_ = now;

@@ -50,6 +50,7 @@ class Leader {
 
   [[nodiscard]] const Term& term() const { return local_.agreement.term; }
   [[nodiscard]] Term next_term() const { return {term().epoch, term().generation + 1, !term().in_sync}; }
+  [[nodiscard]] bool has_asked_enough() const;
   [[nodiscard]] bool is_overdue() const;
   [[nodiscard]] bool wants_to_go_alone() const;
   [[nodiscard]] bool may_go_alone() const;

@@ -250,12 +250,14 @@ TEST_F(InSync, AMasterThatRestartsServesOnlyOnceItHasAskedOrIsForced) {
   EXPECT_TRUE(a.is(Role::master));
 }
 
-TEST_F(InSync, OneThatWasAloneNeedsNoAnswer) {
+TEST_F(InSync, OneThatWasAloneWaitsOnlyUntilAPeerThatRunsWouldHaveConnected) {
   b.crash();
   run(3s);
   a.crash();
   a.start(now);
-  run(3s);
+  run(6s);
+  EXPECT_TRUE(a.is(Role::asking));
+  run(2s);
   EXPECT_TRUE(a.is(Role::master));
 }
 
