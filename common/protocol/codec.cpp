@@ -1,4 +1,6 @@
+#include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <stdexcept>
 
 // clang-format off: this one comes first
@@ -25,8 +27,14 @@ void Budget::spend(std::size_t bytes) {
 }
 
 std::string build_message(const std::function<void(capnp::AnyPointer::Builder)>& fill) {
-  constexpr unsigned first_segment_words = 128;
-  capnp::MallocMessageBuilder message{first_segment_words};
+  // Pointers between segments are slow to write and to read, so the first holds all but the largest messages. The
+  // builder leaves it zeroed, and only the pages that were used take memory.
+  constexpr std::size_t first_segment_words = 16U << 10U;
+  thread_local const std::unique_ptr<void, decltype(&std::free)> first_segment{
+      std::calloc(first_segment_words, sizeof(capnp::word)), &std::free};
+  invariant(first_segment != nullptr, "there is memory for a message");
+  capnp::MallocMessageBuilder message{
+      kj::arrayPtr(static_cast<capnp::word*>(first_segment.get()), first_segment_words)};
   fill(message.getRoot<capnp::AnyPointer>());
   std::string bytes(capnp::computeSerializedSizeInWords(message) * sizeof(capnp::word), '\0');
   kj::ArrayOutputStream stream{kj::arrayPtr(reinterpret_cast<kj::byte*>(bytes.data()), bytes.size())};

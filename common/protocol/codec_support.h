@@ -17,6 +17,7 @@
 #include "common/model/task_set.h"
 #include "common/model/time.h"
 #include "common/protocol/codec.h"
+#include "common/protocol/decode_into.h"
 #include "common/protocol/model.capnp.h"
 
 // The leaves that generated codecs are made of. Nothing else includes this.
@@ -113,11 +114,30 @@ inline void read(capnp::Data::Reader in, std::string& out, Budget& /*budget*/) {
 
 template <class T>
 T& made(std::optional<T>& value) {
-  return value.emplace();
+  return value ? *value : value.emplace();
 }
 template <class T>
 T& made(T& value) {
   return value;
+}
+
+// These two are for a field that is absent, since what is read may take the place of an earlier value.
+template <class T>
+void clear(T& value) {
+  if constexpr (requires { value.clear(); }) {
+    value.clear();
+  } else {
+    value = {};
+  }
+}
+
+template <class Twin, class Member>
+void reset(Twin& out, Member Twin::* member) {
+  if constexpr (requires { (out.*member).reset(); }) {
+    (out.*member).reset();
+  } else {
+    out.*member = Twin{}.*member;  // the writer was older than the field
+  }
 }
 
 inline void read(schema::Real::Reader in, double& out, Budget& /*budget*/) { out = in.getValue(); }
@@ -130,14 +150,15 @@ void read(schema::Number::Reader in, T& out, Budget& budget) {
 template <class List, class Item>
 void read(List in, std::vector<Item>& out, Budget& budget) {
   budget.spend(in.size() * sizeof(Item));
-  out.reserve(in.size());
-  for (auto item : in) {
-    read(item, out.emplace_back(), budget);
+  out.resize(in.size());
+  for (auto next = out.begin(); auto item : in) {
+    read(item, *next++, budget);
   }
 }
 
 template <class List, class Value>
 void read(List in, std::map<std::string, Value>& out, Budget& budget) {
+  out.clear();
   for (auto entry : in) {
     std::string key;
     read(entry.getKey(), key, budget);
@@ -146,6 +167,7 @@ void read(List in, std::map<std::string, Value>& out, Budget& budget) {
 }
 
 inline void read(capnp::List<schema::TaskRange>::Reader in, TaskSet& out, Budget& /*budget*/) {
+  out = {};
   for (auto range : in) {
     out.insert(TaskRange{JobId{range.getFirst()}, range.getCount()});
   }
@@ -159,11 +181,15 @@ std::string encode_as(const T& value) {
 }
 
 template <class Wire, class T>
+Result<> read_as(std::string_view bytes, T& value) {
+  return read_message(bytes,
+                      [&](capnp::AnyPointer::Reader root, Budget& budget) { read(root.getAs<Wire>(), value, budget); });
+}
+
+template <class Wire, class T>
 Result<T> decode_as(std::string_view bytes) {
   Result<T> value;
-  const auto outcome = read_message(
-      bytes, [&](capnp::AnyPointer::Reader root, Budget& budget) { read(root.getAs<Wire>(), *value, budget); });
-  if (!outcome) {
+  if (const auto outcome = read_as<Wire>(bytes, *value); !outcome) {
     value = fail(outcome.error());
   }
   return value;

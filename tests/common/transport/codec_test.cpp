@@ -7,6 +7,7 @@
 
 #include "common/protocol/api.h"
 #include "common/protocol/channel.h"
+#include "common/protocol/decode_into.h"
 #include "common/protocol/link.h"
 
 namespace allot {
@@ -38,6 +39,22 @@ TEST(Codec, KeepsAnyBytesAndTellsZeroFromAbsent) {
   EXPECT_EQ(job.launch.input, "");
   EXPECT_THAT(job.launch.arguments, testing::ElementsAre("", "x"));
   EXPECT_TRUE(job.labels.contains("comment"));
+}
+
+TEST(Codec, NothingIsLeftOfAValueThatIsDecodedOver) {
+  JobView full{.job = {.owner = {.groups = {"a", "b"}},
+                       .request = std::get<api::Submit>(awkward_submission().body).submission.jobs.front()},
+               .time_limit = Duration{5},
+               .tasks = {{.tasks = TaskSet{{JobId{1}, 3}}, .run = allot::Run{.queue = "q"}, .account = "x"}, {}}};
+  full.job.request.demand.parts.push_back({.selector = "gpu"});
+  const JobView other{.job = {.owner = {.groups = {"c"}}, .request = {.labels = {{"note", "x"}}}},
+                      .tasks = {{.tasks = TaskSet{{JobId{7}, 1}}}}};
+
+  JobView view;
+  for (const JobView& next : {full, other, full, JobView{}, other, full}) {
+    ASSERT_TRUE(decode_into(encode(next), view));
+    EXPECT_EQ(encode(view), encode(next));
+  }
 }
 
 TEST(Codec, KeepsAnOptionalFraction) {
