@@ -18,6 +18,7 @@ allot_library(allot_master_core FOLDERS records backup handlers
   PUBLIC allot_scheduler allot_protocol PRIVATE allot_link)
 allot_schema(allot_master_core master/scheduler/types/records.capnp master/scheduler/types/records.h)
 allot_schema(allot_master_core master/records/stored.capnp master/records/stored.h)
+allot_schema(allot_master_core master/records/job_title.capnp master/records/job_title.h)
 allot_schema(allot_master_core master/records/pending_submission.capnp master/records/pending_submission.h)
 allot_schema(allot_master_core master/backup/archive.capnp master/backup/archive.h)
 

@@ -47,15 +47,7 @@ std::optional<Megabytes> TaskRow::default_memory_of(const Part& part) const {
   return std::min(given, listed->default_memory_per_cpu.value_or(given));
 }
 
-Totals TaskRow::asked() const {
-  Totals totals = totals_of(demand());
-  for (const Part& part : demand().parts) {
-    if (const std::optional<Megabytes> each = default_memory_of(part)) {
-      totals.memory = totals.memory.value_or(Megabytes{}) + (*each * (part.cpus_per_task.value * part.tasks));
-    }
-  }
-  return totals;
-}
+Totals TaskRow::asked() const { return totals_of(demand(), default_memory_of(Part{})); }
 
 Resources TaskRow::resources() const {
   if (view->run) {

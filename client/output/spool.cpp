@@ -108,7 +108,9 @@ void Spool::add(std::string text, std::string key) {
 
 std::vector<const Spool::Row*> Spool::sorted_rows() const {
   std::vector<const Row*> sorted = transformed(rows_, [](const Row& row) { return &row; });
-  std::ranges::stable_sort(sorted, {}, &Row::key);
+  if (!std::ranges::is_sorted(sorted, {}, &Row::key)) {
+    std::ranges::stable_sort(sorted, {}, &Row::key);
+  }
   return sorted;
 }
 

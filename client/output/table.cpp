@@ -34,7 +34,9 @@ Glyph first_glyph(std::string_view text) {
 
 // As much of the start of `text` as fits in `width`.
 Glyph measure(std::string_view text, std::size_t width) {
-  Glyph total{.bytes = 0, .width = 0};
+  const auto is_beyond_ascii = [](char byte) { return static_cast<unsigned char>(byte) >= 0x80; };
+  const auto ascii = std::min<std::size_t>(std::ranges::find_if(text, is_beyond_ascii) - text.begin(), width);
+  Glyph total{.bytes = ascii, .width = ascii};
   while (total.bytes < text.size()) {
     const Glyph glyph = first_glyph(text.substr(total.bytes));
     if (total.width + glyph.width > width) {
@@ -51,9 +53,10 @@ constexpr std::size_t widest_padding = 200;
 
 // Each cell as its colour, its text and a newline, which printable text lacks.
 std::string packed(const std::vector<Cell>& row) {
-  std::string bytes;
-  for (const Cell& cell : row) {
-    bytes.append(1, static_cast<char>(cell.colour)).append(cell.text) += '\n';
+  std::string bytes(summed(row, [](const Cell& cell) { return cell.text.size() + 2; }), '\n');
+  for (auto next = bytes.begin(); const Cell& cell : row) {
+    *next = static_cast<char>(cell.colour);
+    next = std::ranges::copy(cell.text, next + 1).out + 1;
   }
   return bytes;
 }
@@ -82,13 +85,16 @@ void Table::add(std::vector<Cell> row) {
     if (const std::size_t longest = columns_[at].longest; clips_ && longest > 0 && display_width(text) > longest) {
       text = clipped(text, longest - 1) + "…";
     }
-    widths_[at] = std::max(widths_[at], std::min(display_width(text), widest_padding));
+    if (text.size() > widths_[at]) {  // no text takes more columns than bytes
+      widths_[at] = std::max(widths_[at], std::min(display_width(text), widest_padding));
+    }
   }
   rows_.add(packed(row));
 }
 
 std::string Table::line(std::string_view packed_row) const {
   std::string text;
+  text.reserve(2 * packed_row.size());
   std::size_t blanks = 0;  // held back, so that no line ends in them
   for (std::size_t at = 0; at < columns_.size(); ++at) {
     const Column& column = columns_[at];
@@ -99,21 +105,32 @@ std::string Table::line(std::string_view packed_row) const {
       continue;
     }
     const std::size_t width = std::max(widths_[at], column.title.size());
-    const std::size_t slack = width - std::min(width, display_width(cell));
+    const bool needs_no_padding = column.align == Align::left && at + 1 == columns_.size();
+    const std::size_t slack = needs_no_padding ? 0 : width - std::min(width, display_width(cell));
     blanks += column.align == Align::right ? slack : 0;
     if (!cell.empty()) {
-      text.append(std::exchange(blanks, 0), ' ').append(painted(cell, colour));
+      text.append(std::exchange(blanks, 0), ' ');
+      text += colour == Colour::plain ? cell : std::string_view{painted(cell, colour)};
     }
     blanks += 2 + (column.align == Align::left ? slack : 0);
   }
-  return text + '\n';
+  text += '\n';
+  return text;
 }
 
 void Table::print() const {
   if (std::ranges::any_of(columns_, [](const Column& column) { return !column.title.empty(); })) {
     print_text(line(packed(transformed(columns_, [](const Column& one) { return Cell{one.title, Colour::bold}; }))));
   }
-  rows_.for_each([this](const std::string& row) { print_text(line(row)); });
+  constexpr std::size_t bytes_in_a_write = 32U << 10U;
+  std::string lines;
+  rows_.for_each([&](const std::string& row) {
+    if ((lines += line(row)).size() >= bytes_in_a_write) {
+      print_text(lines);
+      lines.clear();
+    }
+  });
+  print_text(lines);
 }
 
 std::string Table::text() const {

@@ -10,11 +10,13 @@
 #include "common/text/strings.h"
 #include "master/handlers/job_view.h"
 #include "master/handlers/lookup.h"
+#include "master/records/job_title.h"
 
 namespace allot {
 namespace {
 
 constexpr std::size_t jobs_read_for_a_page = 200;
+constexpr std::size_t bytes_of_waiting_jobs_in_a_page = 128U << 10U;
 constexpr std::size_t jobs_skipped_for_a_page = 10'000;
 constexpr std::size_t skips_for_an_outline = 5;
 constexpr std::size_t bytes_in_a_page = 1U << 20U;        // of the tasks' views
@@ -36,11 +38,14 @@ class Filter {
   [[nodiscard]] bool passes_queue(const std::string& queue) const {
     return request_.queue.empty() || queue == request_.queue;
   }
+  [[nodiscard]] bool passes_name(const std::string& name, JobId job) const {
+    return (names_.empty() || names_.contains(name)) &&
+           (search_.empty() || lower(name).contains(search_) || fmt::format("{}", job) == search_);
+  }
+
   [[nodiscard]] bool passes(const Job& job) const {
     // The others were chosen by their principal, whose login may have been renamed since.
-    return (request_.jobs.empty() || passes_user(job.owner.name)) &&
-           (names_.empty() || names_.contains(job.request.name)) &&
-           (search_.empty() || lower(job.request.name).contains(search_) || fmt::format("{}", job.id) == search_);
+    return (request_.jobs.empty() || passes_user(job.owner.name)) && passes_name(job.request.name, job.id);
   }
   [[nodiscard]] bool passes(const JobView& view) const {
     const auto ran_there = [&](const TaskView& task) { return task.run && task.run->on(request_.node) != nullptr; };
@@ -66,18 +71,26 @@ class Filter {
 // Takes candidates in order from one source until it has cost enough, and says where it stopped.
 struct Scan {
   Candidates& candidates;
-  std::optional<JobId>& stop;
+  api::JobPage& page;
   std::size_t most_read = 0;
   std::size_t read = 0;
   std::size_t skipped = 0;
+  std::size_t bytes_waiting = 0;
 
-  bool offer(JobId job, bool wanted) {
-    if ((stop && job >= *stop) || read == most_read || skipped >= jobs_skipped_for_a_page) {
+  bool offer(JobId job, bool wanted, std::optional<WaitingJob> in_brief = {}) {
+    if (std::optional<JobId>& stop = page.more_from; (stop && job >= *stop) || read == most_read ||
+                                                     skipped >= jobs_skipped_for_a_page ||
+                                                     bytes_waiting >= bytes_of_waiting_jobs_in_a_page) {
       stop = std::min(job, stop.value_or(job));
       return false;
     }
-    ++(wanted ? read : skipped);
-    if (wanted) {
+    if (!wanted) {
+      ++skipped;
+    } else if (in_brief) {
+      bytes_waiting += sizeof(WaitingJob) + in_brief->reason.size();
+      page.waiting.push_back(*std::move(in_brief));
+    } else {
+      ++read;
       candidates[job];
     }
     return true;
@@ -140,7 +153,9 @@ void scan_active(const Call& call, const api::ListJobs& request, const Filter& f
     return filter.passes_queue(outline_of_active(call, job).queue);
   };
   const auto offer = [&](JobId job, const std::string& user) {
-    return scan.offer(job, filter.passes_user(user) && is_at_stage(job) && (request.queue.empty() || is_in_queue(job)));
+    const bool wanted = filter.passes_user(user) && is_at_stage(job) && (request.queue.empty() || is_in_queue(job));
+    const bool brief = wanted && request.brief && request.most == 0;
+    return scan.offer(job, wanted, brief ? state.scheduler.waiting_job(job, call.now) : std::nullopt);
   };
   if (request.stage != api::Stage::running && request.node.empty()) {
     state.scheduler.each_active_job(first_job, offer);
@@ -163,7 +178,7 @@ Candidates all_jobs(const Call& call, const api::ListJobs& request, const Filter
                     api::JobPage& page) {
   const Records& records = call.state.records;
   Candidates candidates;
-  const Scan fresh{.candidates = candidates, .stop = page.more_from, .most_read = filter.jobs_to_read()};
+  const Scan fresh{.candidates = candidates, .page = page, .most_read = filter.jobs_to_read()};
   scan_active(call, request, filter, first_job, fresh);
   if (const auto since = request.finished_since) {
     if (const auto start = start_of_finished(records, first_job, *since)) {
@@ -188,6 +203,25 @@ std::vector<JobId> last_ended(const Records& records, const api::ListJobs& reque
     }
   }
   return ids;
+}
+
+// The scheduler keeps no names. Reading them may end the page sooner.
+void name_waiting_jobs(const Records& records, const Filter& filter, api::JobPage& page) {
+  const auto is_past_the_page = [&](JobId job) { return page.more_from && job >= *page.more_from; };
+  std::erase_if(page.waiting, [&](const WaitingJob& job) { return is_past_the_page(job.id); });
+  auto next = page.waiting.begin();
+  const auto take_names = [&](JobTitle& title) {
+    next->name = std::move(title.name());
+    next++->user = std::move(title.user());
+    return true;
+  };
+  if (const auto unread =
+          records.each_title(transformed(page.waiting, &WaitingJob::id), take_names, bytes_read_for_a_page)) {
+    page.more_from = unread;
+    page.waiting.erase(next, page.waiting.end());
+    std::erase_if(page.jobs, [&](const JobView& view) { return is_past_the_page(view.job.id); });
+  }
+  std::erase_if(page.waiting, [&](const WaitingJob& job) { return !filter.passes_name(job.name, job.id); });
 }
 
 std::size_t rough_bytes(const TaskView& task) {
@@ -249,6 +283,7 @@ Result<api::JobPage> answer(const Call& call, const api::ListJobs& request) {
   if (const auto unread = call.state.records.each_job(ids, add_to_page, bytes_read_for_a_page)) {
     page.more_from = unread;
   }
+  name_waiting_jobs(call.state.records, filter, page);
   page.more_from = ended ? std::nullopt : page.more_from;
   return page;
 }

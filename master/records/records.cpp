@@ -4,7 +4,9 @@
 #include <limits>
 
 #include "common/link/keys.h"
+#include "common/protocol/decode_into.h"
 #include "master/records/encoding.h"
+#include "master/records/job_title.h"
 #include "master/records/scattered_endings.h"
 
 namespace allot {
@@ -49,6 +51,41 @@ void merge_scattered(const Tables& tables, Table table, TaskRange tasks,
                         return goes_on;
                       });
   visit_scattered_before(tasks.end());
+}
+
+template <class Record>
+void decode_over(std::string_view bytes, Record& record) {
+  if (const Result<> outcome = decode_into(bytes, record); !outcome) {
+    throw StoreFailure{"a record cannot be read: " + outcome.error().cause};
+  }
+}
+
+// A scan costs a fraction of a look-up for each. It starts afresh wherever many other jobs lie in between.
+template <class Record>
+std::optional<JobId> each_job_as(const Tables& tables, std::span<const JobId> ids,
+                                 const std::function<bool(Record&)>& visit, std::size_t most_bytes) {
+  constexpr int most_skipped = 32;
+  constexpr std::size_t largest_skipped = 4096;
+  std::size_t bytes = 0;
+  Record record;
+  while (!ids.empty() && bytes < most_bytes) {
+    const JobId first = ids.front();
+    int skipped = 0;
+    tables.scan(Table::jobs, key_part(first), [&](std::string_view key, std::string_view value) {
+      bytes += value.size();
+      if (const JobId id{number_in(key, 0)}; id != ids.front()) {
+        return id < ids.front() && ++skipped < most_skipped && value.size() <= largest_skipped;
+      }
+      decode_over(value, record);
+      ids = ids.subspan(visit(record) ? 1 : ids.size());
+      skipped = 0;
+      return !ids.empty() && bytes < most_bytes;
+    });
+    if (!ids.empty() && ids.front() == first) {
+      throw StoreFailure{fmt::format("the record of job {} is missing", first)};
+    }
+  }
+  return ids.empty() ? std::nullopt : std::optional{ids.front()};
 }
 
 constexpr auto last_number = std::numeric_limits<std::uint64_t>::max();
@@ -114,6 +151,26 @@ StoredJob Records::job(JobId id) const {
   return decoded<StoredJob>(required(tables_.get(Table::jobs, key_part(id)), "record", id));
 }
 
+StoredJob Records::job_for_task(JobId id, JobId task) const {
+  constexpr std::size_t most_strides_read_again = 64;
+  auto known = scattered_arrays_.find(id);
+  if (known == scattered_arrays_.end()) {
+    StoredJob stored = job(id);
+    if (const auto& array = stored.job.request.array;
+        !array || array->indices.strides.size() <= most_strides_read_again) {
+      return stored;
+    }
+    known = scattered_arrays_.emplace(id, std::move(stored)).first;
+  }
+  Indices& kept = known->second.job.request.array->indices;
+  Indices needed{{kept.strides.front(), kept.stride_at(task - id), kept.strides.back()}};
+  needed.strides.erase(std::ranges::unique(needed.strides).begin(), needed.strides.end());
+  std::swap(kept, needed);  // so that the rest is not copied
+  StoredJob stored = known->second;
+  std::swap(kept, needed);
+  return stored;
+}
+
 std::optional<StoredJob> Records::find_job(JobId id) const {
   return decoded_if_any<StoredJob>(tables_.get(Table::jobs, key_part(id)));
 }
@@ -123,56 +180,38 @@ std::optional<StoredJob> Records::job_with_task(JobId task) const {
   return stored && stored->job.tasks().contains(task) ? std::move(stored) : std::nullopt;
 }
 
-// A scan costs a fraction of a look-up for each. It starts afresh wherever many other jobs lie in between.
 std::optional<JobId> Records::each_job(std::span<const JobId> ids, const std::function<bool(StoredJob&)>& visit,
                                        std::size_t most_bytes) const {
-  constexpr int most_skipped = 32;
-  constexpr std::size_t largest_skipped = 4096;
-  std::size_t bytes = 0;
-  while (!ids.empty() && bytes < most_bytes) {
-    const JobId first = ids.front();
-    int skipped = 0;
-    tables_.scan(Table::jobs, key_part(first), [&](std::string_view key, std::string_view value) {
-      bytes += value.size();
-      if (const JobId id{number_in(key, 0)}; id != ids.front()) {
-        return id < ids.front() && ++skipped < most_skipped && value.size() <= largest_skipped;
-      }
-      auto stored = decoded<StoredJob>(value);
-      ids = ids.subspan(visit(stored) ? 1 : ids.size());
-      skipped = 0;
-      return !ids.empty() && bytes < most_bytes;
-    });
-    if (!ids.empty() && ids.front() == first) {
-      throw StoreFailure{fmt::format("the record of job {} is missing", first)};
-    }
-  }
-  return ids.empty() ? std::nullopt : std::optional{ids.front()};
+  return each_job_as(tables_, ids, visit, most_bytes);
+}
+
+std::optional<JobId> Records::each_title(std::span<const JobId> ids, const std::function<bool(JobTitle&)>& visit,
+                                         std::size_t most_bytes) const {
+  return each_job_as(tables_, ids, visit, most_bytes);
 }
 
 void Records::each_active_job(const std::function<void(const StoredJob&, std::span<const Progress>)>& visit) const {
   constexpr std::size_t batch_size = 512;
   std::vector<Progress> batch;
+  std::vector<JobId> ids;
   const auto visit_batch = [&] {
-    std::vector<JobId> ids;
-    for (const Progress& progress : batch) {
-      if (ids.empty() || ids.back() != progress.job) {
-        ids.push_back(progress.job);
-      }
-    }
     auto next = batch.begin();
     each_job(ids, [&](const StoredJob& stored) {
-      const auto end = std::ranges::upper_bound(next, batch.end(), stored.job.id, {}, &Progress::job);
+      const auto end = std::find_if(next, batch.end(), [&](const Progress& one) { return one.job != stored.job.id; });
       visit(stored, {std::exchange(next, end), end});
       return true;
     });
-    batch.clear();
+    batch.erase(batch.begin(), next);
+    ids.clear();
   };
   tables_.scan(Table::progress, {}, [&](std::string_view /*key*/, std::string_view value) {
-    auto progress = decoded<Progress>(value);
-    if (batch.size() >= batch_size && progress.job != batch.back().job) {
-      visit_batch();
+    decode_over(value, batch.emplace_back());
+    if (const JobId job = batch.back().job; ids.empty() || ids.back() != job) {
+      if (batch.size() > batch_size) {
+        visit_batch();
+      }
+      ids.push_back(job);
     }
-    batch.push_back(std::move(progress));
     return true;
   });
   visit_batch();
@@ -216,6 +255,7 @@ std::vector<FinishedJob> Records::last_finished(std::size_t most) const {
 }
 
 void Records::finish(const FinishedJob& job) {
+  scattered_arrays_.erase(job.job);
   erase(Progress{.job = job.job});
   save(job);
   const std::string key = key_part(job.time) + key_part(job.job);
@@ -267,9 +307,8 @@ Payload Records::payload_of(const StoredJob& job) const {
 }
 
 std::size_t Records::launch_bytes(JobId job) const {
-  const std::string bytes = required(tables_.get(Table::jobs, key_part(job)), "record", job);
-  const auto stored = decoded<StoredJob>(bytes);
-  return bytes.size() + required(tables_.get(Table::payloads, stored.script_hash), "script", job).size() +
+  const StoredJob stored = job_for_task(job, job);
+  return encode(stored).size() + required(tables_.get(Table::payloads, stored.script_hash), "script", job).size() +
          required(tables_.get(Table::payloads, stored.context_hash), "environment", job).size();
 }
 

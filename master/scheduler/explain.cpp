@@ -95,11 +95,14 @@ WaitReason wait_reason_on(const Need& need, const SchedulerState& state, Time no
   return {Obstacle::resources, "waiting for resources"};
 }
 
+constexpr const char* held_reason = "held until it is released";
+
 // The same for every job of the shape, so a listing works it out once.
 const WaitReason& wait_reason_of_shape(SchedulerState& state, Shape& shape, Time now) {
   const Inventory& inventory = state.inventory;
-  if (std::exchange(shape.diagnosed_for, inventory.usage_version()) == inventory.usage_version() &&
-      inventory.windows().empty() && inventory.provided().empty()) {
+  const bool changes_with_time = !inventory.windows().empty() || !inventory.provided().empty();
+  if (const std::pair<std::uint64_t, Time> version{inventory.usage_version(), changes_with_time ? now : Time{}};
+      std::exchange(shape.diagnosed_for, version) == version) {
     return shape.wait_reason;
   }
   const Resolution& resolution = state.shapes.resolve(shape);
@@ -494,13 +497,33 @@ std::vector<TaskView> waiting_views(SchedulerState& state, const ActiveJob& job,
     views.push_back({std::move(free), State::pending, obstacle, std::move(reason)});
   }
   if (TaskSet held = job.held & tasks; !held.empty()) {
-    views.push_back({std::move(held), State::held, Obstacle::held, "held until it is released"});
+    views.push_back({std::move(held), State::held, Obstacle::held, held_reason});
   }
   if (job.extra().demand) {
     views = parted_by_demand(std::move(views), job);
   }
   std::ranges::sort(views, {}, [](const TaskView& view) { return view.tasks.front(); });
   return views;
+}
+
+std::optional<WaitingJob> waiting_job(SchedulerState& state, const ActiveJob& job, Time now) {
+  const Extras& extra = job.extra();
+  if (!job.waiting() || job.began() || extra.indices || extra.demand) {
+    return std::nullopt;
+  }
+  Shape& shape = *job.group->shape;
+  const Totals asked = totals_of(shape.demand, state.site.default_memory_per_cpu);
+  const SiteTier* tier = state.shapes.rules().tier_of(shape.demand);
+  const std::string& tier_name = tier == nullptr ? shape.demand.tier : tier->name;
+  const bool is_held = !job.held.empty();
+  return WaitingJob{.id = job.id,
+                    .state = is_held ? State::held : State::pending,
+                    .reason = is_held                   ? held_reason
+                              : job.unblocked().empty() ? dependency_reason(extra.dependencies, job.pending)
+                                                        : wait_reason_of(state, job, now).reason,
+                    .asked = {.cpus = asked.cpus, .memory = asked.memory.value_or(Megabytes{}), .gpus = asked.gpus},
+                    .time_limit = state.shapes.resolve(shape).time_limit,
+                    .tier = tier_name == normal_tier ? "" : tier_name};
 }
 
 Explanation explain(SchedulerState& state, ActiveJob& job, JobId task, Time now) {

@@ -9,6 +9,7 @@ namespace allot::scheduling {
 
 // Its waiting tasks that are among `tasks`, grouped by what they wait for.
 std::vector<TaskView> waiting_views(SchedulerState& state, const ActiveJob& job, const TaskSet& tasks, Time now);
+std::optional<WaitingJob> waiting_job(SchedulerState& state, const ActiveJob& job, Time now);
 Explanation explain(SchedulerState& state, ActiveJob& job, JobId task, Time now);
 
 // The smallest change to its demand that would start a job that is ready, found by trial rounds of the matchmaker.

@@ -61,6 +61,7 @@ struct Scheduler::Parts : SchedulerState {
   void regroup() {
     usage_tracker.configure(site.fairshare, now);
     backlog.regroup(jobs.entries());
+    count_use_of_booked_nodes(*this);  // a user may have joined a group that has booked
   }
 
   // And every event that touches jobs ends with this.
@@ -536,6 +537,11 @@ JobView Scheduler::view(JobId job, const TaskSet& tasks, Time now) const {
           .first_started = entry->began(),
           .tasks = waiting_views(*parts_, *entry, tasks, now),
           .tier = tier == nullptr ? "" : tier->name};
+}
+
+std::optional<WaitingJob> Scheduler::waiting_job(JobId job, Time now) const {
+  const ActiveJob* entry = parts_->jobs.find(job);
+  return entry == nullptr ? std::nullopt : scheduling::waiting_job(*parts_, *entry, now);
 }
 
 Explanation Scheduler::explain(JobId job, JobId waiting_task, Time now) const {

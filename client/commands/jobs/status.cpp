@@ -84,6 +84,17 @@ class JobTable {
     add(row, row.id(), row.state(), row.started() ? std::optional{row.elapsed(now_)} : std::nullopt, join(notes, ": "));
   }
 
+  void add_waiting(const WaitingJob& job) {
+    add({.id = std::to_string(std::to_underlying(job.id)),
+         .name = job.name,
+         .user = job.user,
+         .state = {name_of(job.state), colour_of(job.state)},
+         .limit = job.time_limit,
+         .held = job.asked,
+         .tier = job.tier,
+         .note = job.reason});
+  }
+
   void add_array(const JobView& job) {
     const TaskView asked;
     const TaskRow row{.listed = &job, .view = &asked};
@@ -100,23 +111,39 @@ class JobTable {
   [[nodiscard]] const Table& table() const { return table_; }
 
  private:
+  struct Line {
+    std::string_view id;
+    std::string_view name;
+    std::string_view user;
+    Cell state;
+    std::optional<Duration> elapsed;
+    std::optional<Duration> limit;
+    Resources held;
+    std::string_view tier;
+    std::string_view note;
+  };
+
   void add(const TaskRow& row, const std::string& id, State state, std::optional<Duration> elapsed,
            const std::string& note) {
-    const Resources held = row.resources();
-    const std::optional<Duration> limit = row.time_limit();
-    table_.add({id,
-                row.request().name,
-                row.job().owner.name,
-                {row.is_suspended() ? "suspended" : name_of(state), colour_of(state)},
-                elapsed
-                    ? format_duration_roughly(std::chrono::floor<std::chrono::seconds>(std::max(*elapsed, Duration{})))
-                    : "-",
-                limit ? format_duration_roughly(*limit) : "",
-                std::to_string(held.cpus.value),
-                held.memory ? format_size_roughly(held.memory) : "",
-                held.gpus ? format_gpus(held.gpus) : "",
-                row.tier() == normal_tier ? "" : row.tier(),
-                note});
+    add({.id = id,
+         .name = row.request().name,
+         .user = row.job().owner.name,
+         .state = {row.is_suspended() ? "suspended" : name_of(state), colour_of(state)},
+         .elapsed = elapsed,
+         .limit = row.time_limit(),
+         .held = row.resources(),
+         .tier = row.tier() == normal_tier ? "" : row.tier(),
+         .note = note});
+  }
+
+  void add(const Line& line) {
+    const auto& [id, name, user, state, elapsed, limit, held, tier, note] = line;
+    table_.add(
+        {id, name, user, state,
+         elapsed ? format_duration_roughly(std::chrono::floor<std::chrono::seconds>(std::max(*elapsed, Duration{})))
+                 : "-",
+         limit ? format_duration_roughly(*limit) : "", std::to_string(held.cpus.value),
+         held.memory ? format_size_roughly(held.memory) : "", held.gpus ? format_gpus(held.gpus) : "", tier, note});
   }
 
   Time now_;
@@ -198,13 +225,24 @@ class StatusCommand : public Command {
     return !is_final(state) || query_.finished_since || !query_.jobs.empty();
   }
 
-  Result<> for_each_job(const std::function<Result<>(const JobView&)>& visit) {
+  // In the order of their ids. The master gives the second kind only if it is asked to be brief.
+  Result<> for_each_job(const std::function<Result<>(const JobView&)>& visit,
+                        const std::function<void(const WaitingJob&)>& visit_waiting = {}) {
+    query_.brief = visit_waiting != nullptr;
     return for_each_page(client_, query_, [&](const api::JobPage& page) -> Result<> {
       extend(unknown_, page.unknown);
       pruned_.insert(page.pruned.begin(), page.pruned.end());
+      auto waiting = page.waiting.begin();
+      const auto visit_waiting_before = [&](JobId job) {
+        for (; waiting != page.waiting.end() && waiting->id < job; ++waiting) {
+          visit_waiting(*waiting);
+        }
+      };
       for (const JobView& job : page.jobs) {
+        visit_waiting_before(job.job.id);
         TRY(visit(job));
       }
+      visit_waiting_before(past_every_task);
       return {};
     });
   }
@@ -238,7 +276,7 @@ class StatusCommand : public Command {
 
     JobTable jobs{cluster.now};
     OwnNotices notices{cluster.caller.uid};
-    TRY(for_each_job([&](const JobView& job) -> Result<> {
+    const auto show = [&](const JobView& job) -> Result<> {
       const bool whole_array = job.job.request.array && !by_task && (named.empty() || named.contains(job.job.id));
       const bool one_task = job.tasks.size() == 1 && job.tasks.front().tasks.task_count() == 1;
       if (in_detail && whole_array) {
@@ -256,6 +294,11 @@ class StatusCommand : public Command {
         notices.add(job);
       }
       return {};
+    };
+    TRY(for_each_job(show, [&](const WaitingJob& job) {
+      if (is_wanted(job.state)) {
+        jobs.add_waiting(job);
+      }
     }));
     if (!jobs.table().empty()) {
       jobs.table().print();

@@ -98,7 +98,7 @@ Payer RunTable::payer_for(const Job& job) const {
 }
 
 link::StartRun RunTable::start_order(const Run& run) const {
-  StoredJob stored = records_.job(run.job);
+  StoredJob stored = records_.job_for_task(run.job, run.id.task);
   Payload payload = records_.payload_of(stored);
   const bool restored = run.job < first_job_since_restore_;
   if (restored) {

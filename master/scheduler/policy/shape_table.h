@@ -31,7 +31,7 @@ struct Shape {
 
   // Two caches, each for some version of the inventory.
   Resolution resolution;
-  std::uint64_t diagnosed_for = 0;
+  std::pair<std::uint64_t, Time> diagnosed_for;
   WaitReason wait_reason;
 };
 

@@ -101,5 +101,29 @@ TEST(RunningJobs, OneUnderAnOlderSupervisorGetsOnlyWhatThatUnderstands) {
   EXPECT_THAT(node.take<link::SignalRun>(), testing::SizeIs(1));
 }
 
+TEST(Runs, ATaskOfAScatteredArrayIsSentWithItsOwnIndexAndTheJobAsItIsNow) {
+  Rig rig;
+  Rig::Worker& node = rig.add_node("n1");
+  std::vector<Stride> strides;
+  for (std::uint32_t pair = 0; pair < 100; ++pair) {
+    strides.push_back({4 * pair, (4 * pair) + 1});
+  }
+  JobRequest array = plain_job();
+  array.array = Array{Indices::from(strides).value()};
+  const JobId id = rig.submit(array);
+
+  for (std::uint32_t position = 0; position < 200; ++position) {
+    const link::StartRun order = node.take<link::StartRun>().at(0);
+    EXPECT_EQ(order.job.index_of(order.run.id.task), (4 * (position / 2)) + (position % 2));
+    EXPECT_EQ(order.job.tasks(), (TaskRange{id, 200}));
+    EXPECT_LE(order.job.request.array->indices.strides.size(), 3);
+    EXPECT_EQ(order.job.request.name == "renamed", position > 50);
+    if (position == 50) {
+      ASSERT_TRUE(rig.ask(amy, api::EditJob{.job = {id}, .name = "renamed"}));
+    }
+    rig.send(node, rig.exit_of(order.run.id.task, 0));
+  }
+}
+
 }  // namespace
 }  // namespace allot
