@@ -1,5 +1,6 @@
 #include "client/library/local_nodes.h"
 
+#include <algorithm>
 #include <set>
 #include <thread>
 
@@ -43,7 +44,8 @@ Result<std::vector<NodeView>> await_connections(Client& client, const std::vecto
       return fail({.cause = fmt::format("{} did not connect to the master", compress_hosts(late)),
                    .remedy = "see " + client.directory().worker_log(late.front())});
     }
-    std::this_thread::sleep_for(connection_check_interval);
+    std::this_thread::sleep_for(
+        std::clamp<Duration>(waited.elapsed() / 4, std::chrono::milliseconds{1}, connection_check_interval));
   }
 }
 

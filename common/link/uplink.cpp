@@ -2,11 +2,29 @@
 
 #include <unistd.h>
 
+#include <mutex>
+
 #include "common/link/zmq_support.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
 
 namespace allot {
+
+namespace {
+
+// A context has two threads, so the uplinks of one process share it.
+std::shared_ptr<zmq::context_t> shared_context() {
+  static std::mutex mutex;
+  static std::weak_ptr<zmq::context_t> in_use;
+  const std::scoped_lock lock{mutex};
+  std::shared_ptr<zmq::context_t> context = in_use.lock();
+  if (!context) {
+    in_use = context = std::make_shared<zmq::context_t>();
+  }
+  return context;
+}
+
+}  // namespace
 
 struct Uplink::Sockets {
   // A socket lives for one connection. ZeroMQ would reconnect it, and then send its stale queue.
@@ -25,24 +43,26 @@ struct Uplink::Sockets {
   std::string master_key;
   KeyPair own_keys;
   Handlers handlers;
-  zmq::context_t context{1, 16};
+  std::shared_ptr<zmq::context_t> context = shared_context();
   std::unique_ptr<Connection> connection;
 };
 
 void Uplink::Sockets::connect() {
   connection = std::make_unique<Connection>();
-  zmq::socket_t& dealer = connection->dealer = make_link_socket(context, zmq::socket_type::dealer);
+  zmq::socket_t& dealer = connection->dealer = make_link_socket(*context, zmq::socket_type::dealer);
   dealer.set(zmq::sockopt::routing_id, "w" + random_bytes(16));
   dealer.set(zmq::sockopt::curve_serverkey, master_key);
   dealer.set(zmq::sockopt::curve_publickey, own_keys.public_key);
   dealer.set(zmq::sockopt::curve_secretkey, own_keys.secret_key);
   dealer.set(zmq::sockopt::ipv6, endpoint.text().starts_with("tcp://["));
-  dealer.set(zmq::sockopt::reconnect_ivl, 25);
-  dealer.set(zmq::sockopt::reconnect_ivl_max, 1000);
+  // `allot up` waits for the workers of its own host, whose attempts cost next to nothing.
+  const bool is_local = endpoint.text().starts_with("ipc://");
+  dealer.set(zmq::sockopt::reconnect_ivl, is_local ? 5 : 25);
+  dealer.set(zmq::sockopt::reconnect_ivl_max, is_local ? 10 : 1000);
   dealer.set(zmq::sockopt::connect_timeout, 5000);
 
   connection->watch = loop.watch(dealer.get(zmq::sockopt::fd), [] {});
-  connection->monitor.emplace(loop, context, dealer,
+  connection->monitor.emplace(loop, *context, dealer,
                               ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH);
   dealer.connect(endpoint.text());
 }

@@ -69,7 +69,7 @@ rocksdb::DBOptions database_options(const StoreOptions& wanted, bool is_new) {
   options.max_bgerror_resume_count = 0;
   options.allow_fallocate = false;
   options.db_write_buffer_size = 4U << 20U;
-  options.max_total_wal_size = 8U << 20U;
+  options.max_total_wal_size = 2U << 20U;  // a restart reads it all
   options.max_open_files = 256;
   options.max_file_opening_threads = 1;
   options.stats_dump_period_sec = 0;
@@ -178,8 +178,10 @@ struct Store::Database {
 
   [[nodiscard]] rocksdb::ColumnFamilyHandle* family(Table table) const { return handles[std::to_underlying(table)]; }
   std::unique_ptr<rocksdb::Iterator> iterator(Table table, const rocksdb::ReadOptions& options = {}) {
-    return std::unique_ptr<rocksdb::Iterator>{
-        staged.NewIteratorWithBase(family(table), db->NewIterator(options, family(table)))};
+    rocksdb::Iterator* committed = db->NewIterator(options, family(table));
+    const bool any_staged = staged.GetWriteBatch()->Count() > 0;
+    return std::unique_ptr<rocksdb::Iterator>{any_staged ? staged.NewIteratorWithBase(family(table), committed)
+                                                         : committed};
   }
 
   StoreMarker marker;
