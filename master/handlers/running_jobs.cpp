@@ -104,19 +104,19 @@ Result<> extend_tasks(const JobCall& call, const Job& job, std::span<const JobId
     TRY(check_can_be_told(call, *call.runs.find(task), ref, link::needed_for<link::SetTimeLimit>));
   }
   // Each is weighed as if those before it had their time already.
-  Result<> allowed;
-  for (auto task = tasks.begin(); task != tasks.end() && allowed; ++task) {
-    const LiveRun& live = *call.runs.find(*task);
-    allowed = within(fmt::format("job {} cannot be extended", job.task_name(*task)),
-                     check_may_extend(call, job, live.run(), extension));
-    Run longer = live.run();
-    longer.time_limit = longer.time_limit.transform([&](Duration limit) { return limit + extension; });
-    call.scheduler.update_run(longer, call.now);
+  for (std::size_t at = 0; at < tasks.size(); ++at) {
+    Run run = call.runs.find(tasks[at])->run();
+    if (const Result<> allowed = check_may_extend(call, job, run, extension); !allowed) {
+      for (const JobId earlier : tasks.first(at)) {
+        call.scheduler.update_run(call.runs.find(earlier)->run(), call.now);
+      }
+      return within(fmt::format("job {} cannot be extended", job.task_name(tasks[at])), allowed);
+    }
+    if (at + 1 < tasks.size()) {
+      run.time_limit = run.time_limit.value() + extension;
+      call.scheduler.update_run(run, call.now);
+    }
   }
-  for (const JobId task : tasks) {
-    call.scheduler.update_run(call.runs.find(task)->run(), call.now);
-  }
-  TRY(allowed);
   TaskSet extended;
   for (const JobId task : tasks) {
     call.runs.set_time_limit(task, call.runs.find(task)->run().time_limit.value() + extension, call.now);

@@ -73,8 +73,9 @@ void Maintenance::forget(const Window& window, EventKind why, Time now) {
 }
 
 std::vector<Window> Maintenance::of_kind(bool booking) const {
-  std::vector<Window> some = windows_;
-  std::erase_if(some, [&](const Window& window) { return window.is_booking() != booking; });
+  std::vector<Window> some;
+  std::ranges::copy_if(windows_, std::back_inserter(some),
+                       [&](const Window& window) { return window.is_booking() == booking; });
   return some;
 }
 

@@ -20,10 +20,9 @@ void cancel_release(SchedulerState& state, const Claim& claim) {
   state.planner.note_given(claim.placement, claim.deadline);
 }
 
-void recount_if_booked(SchedulerState& state, const Placement& placement) {
-  if (std::ranges::any_of(placement.nodes,
-                          [&](NodeIndex node) { return state.inventory.partly_booked().contains(node); })) {
-    count_use_of_booked_nodes(state);
+void recount_if_booked(SchedulerState& state, std::span<const NodeIndex> nodes) {
+  for (const NodeIndex node : nodes) {
+    count_use_of_booked_node(state, node);
   }
 }
 
@@ -47,7 +46,7 @@ void take_resources(SchedulerState& state, Claim& claim, const std::string& queu
   *claim.load += {1, claim.placement.total()};
   state.inventory.take(claim.placement, claim.tier == spare_tier);
   schedule_release(state, claim, limit_time);
-  recount_if_booked(state, claim.placement);
+  recount_if_booked(state, claim.placement.nodes);
 }
 
 void give_resources(SchedulerState& state, const Claim& claim) {
@@ -65,7 +64,7 @@ void give_resources(SchedulerState& state, const Claim& claim) {
 
 void note_if_yielding(SchedulerState& state, const Claim& claim) {
   if (const SiteTier* tier = state.site.tier(claim.tier); tier != nullptr && tier->yields_by != YieldsBy::never) {
-    state.yielding.insert(claim.run.task);
+    state.yielding.emplace(claim.run.task, &claim);
   }
 }
 
@@ -101,12 +100,12 @@ Claim& add_claim(SchedulerState& state, ActiveJob& job, const Run& run, Placemen
   }
   ++job.account->running;
   state.allotments += claim.placement.nodes.size();
+  state.likely_ends.add(claim);
   take_resources(state, claim, run.queue, run.limit_time().value_or(never));
   if (run.suspended_since) {
     set_suspended(claim, true);
     set_lending(state, claim, run.yields_to);
   }
-  state.likely_ends.add(claim);
   note_if_yielding(state, claim);
   return claim;
 }
@@ -120,7 +119,7 @@ void remove_claim(SchedulerState& state, Claim& claim) {
   state.likely_ends.remove(claim);
   state.yielding.erase(task);
   state.lending.erase(task);
-  recount_if_booked(state, state.claims.extract(task).mapped().placement);
+  recount_if_booked(state, state.claims.extract(task).mapped().placement.nodes);
 }
 
 void update_claim(SchedulerState& state, Claim& claim, const Run& run) {
@@ -128,18 +127,18 @@ void update_claim(SchedulerState& state, Claim& claim, const Run& run) {
   schedule_release(state, claim, run.limit_time().value_or(never));
   set_suspended(claim, run.suspended_since.has_value());
   if (!state.inventory.partly_booked().empty()) {
-    count_use_of_booked_nodes(state);
+    recount_if_booked(state, claim.placement.nodes);
     state.shapes.note_freed(claim.placement);
   }
 }
 
 void note_yielding(SchedulerState& state, Claim& claim) {
   claim.is_stopping = true;
-  state.yielding.insert(claim.run.task);
+  state.yielding.emplace(claim.run.task, &claim);
 }
 
 void find_yielding_claims(SchedulerState& state) {
-  std::erase_if(state.yielding, [&](JobId task) { return !state.claims.at(task).is_stopping; });
+  std::erase_if(state.yielding, [](const auto& entry) { return !entry.second->is_stopping; });
   for (const auto& [task, claim] : state.claims) {
     note_if_yielding(state, claim);
   }
@@ -256,12 +255,13 @@ void resume_deferred_starts(SchedulerState& state, Time now, const std::function
     if (is_its_job) {
       state.jobs.undefer(*job, stands, now);
     }
+    const std::vector<NodeIndex> nodes = start->claim.placement.nodes;
     if (stands) {
       carry_out({job, start->route, std::move(start->claim.placement)});
     }
     --start->shape->groups;
     start = state.deferred.erase(start);
-    count_use_of_booked_nodes(state);
+    recount_if_booked(state, nodes);
   }
 }
 

@@ -112,10 +112,12 @@ JobOrder::Stage JobOrder::stage_of(const UserQueue& user) {
   if (!may_reserve(user)) {
     return Stage::without_shares;
   }
-  const bool is_over =
-      has_open_shapes(user) &&
-      (long_queues_.has_used_its_share(user) || long_queues_.runs_its_share(user, next_of(user).value.shape) ||
-       long_queues_.takes_from_a_very_long_one(user, next_of(user).value.shape));
+  if (!has_open_shapes(user)) {
+    return Stage::by_usage_and_work;
+  }
+  const ShapeIndex next = next_of(user).value.shape;
+  const bool is_over = long_queues_.has_used_its_share(user) || long_queues_.runs_its_share(user, next) ||
+                       long_queues_.takes_from_a_very_long_one(user, next);
   return is_over ? Stage::over_share : Stage::by_usage_and_work;
 }
 

@@ -33,7 +33,7 @@ void LikelyEnds::remove(const Claim& claim) {
 std::vector<LikelyEnds::End> LikelyEnds::on(const NodeSet& nodes, Time now) const {
   std::vector<End> ends;
   for (const NodeIndex node : nodes) {
-    for (const Part& part : node < parts_.size() ? std::span{parts_[node]} : std::span<const Part>{}) {
+    for (const Part& part : parts_on(node)) {
       ends.push_back({likely_end_of(*part.claim, now), node, part.held});
     }
   }

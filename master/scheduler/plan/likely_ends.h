@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "master/scheduler/queue/claim.h"
@@ -15,6 +16,11 @@ class LikelyEnds {
     const Allotment* held = nullptr;
   };
 
+  struct Part {
+    const Claim* claim = nullptr;
+    const Allotment* held = nullptr;
+  };
+
   // The claim must stay where it is until it is removed.
   void add(const Claim& claim);
   void remove(const Claim& claim);
@@ -22,12 +28,11 @@ class LikelyEnds {
   // The soonest first.
   [[nodiscard]] std::vector<End> on(const NodeSet& nodes, Time now) const;
 
- private:
-  struct Part {
-    const Claim* claim = nullptr;
-    const Allotment* held = nullptr;
-  };
+  [[nodiscard]] std::span<const Part> parts_on(NodeIndex node) const {
+    return node < parts_.size() ? parts_[node] : std::span<const Part>{};
+  }
 
+ private:
   std::vector<std::vector<Part>> parts_;  // by node
 };
 

@@ -214,11 +214,12 @@ NodeResources Planner::unreserved_of(NodeResources shared, Time end) const {
 }
 
 // So that place() need not weigh each of a thousand like nodes for the commonest kind of job.
-void Planner::keep_tightest(const Need& need, NodeSet& open, Time now, Time end) {
+void Planner::keep_tightest(const Need& need, NodeSet& open, Time now, Time end) const {
   const MinimumNeed& minimum = need.summary.minimum;
   pool_ = open;
   pool_ &= inventory_.in_free_cpu_index();
   pool_ -= reserved_;
+  pool_ -= inventory_.partly_booked();
   open -= pool_;
   const FreeCpuIndex& free_cpu_index = inventory_.free_cpu_index();
   for (auto place = pool_.empty() ? free_cpu_index.end() : free_cpu_index.begin(); place != free_cpu_index.end();) {
@@ -226,7 +227,8 @@ void Planner::keep_tightest(const Need& need, NodeSet& open, Time now, Time end)
     if (cpus < minimum.on_each_node.cpus) {
       place = free_cpu_index.lower_bound({memory, minimum.on_each_node.cpus});
     } else if (pool_.contains(node) && minimum.might_use(inventory_.available(node)) &&
-               opening_on(node, need, now, end).available != nullptr && has_free_slot(minimum, inventory_[node])) {
+               inventory_.window_in_the_way(node, now, end, need.pass) == nullptr &&
+               has_free_slot(minimum, inventory_[node])) {
       open.insert(node);
       place = free_cpu_index.lower_bound({memory + Megabytes{1}});
     } else {
@@ -308,7 +310,11 @@ std::optional<Placement> Planner::place_regardless(const Need& need, Time now) c
   const auto available_on = [&](NodeIndex node) {
     return inventory_.unbooked(node, inventory_[node].free, now, end, need.pass).available;
   };
-  return place(need, {inventory_.vacant(), std::cref(available_on), inventory_.shared_free().counted}, inventory_);
+  NodeSet open = inventory_.vacant() & *need.summary.nodes;
+  if (takes_the_tightest_of_like_nodes(need)) {
+    keep_tightest(need, open, now, end);
+  }
+  return place(need, {open, std::cref(available_on), inventory_.shared_free().counted}, inventory_);
 }
 
 const Planner::CachedReservation* Planner::rival_of(const Need& need) const {

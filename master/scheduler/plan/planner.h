@@ -99,7 +99,7 @@ class Planner {
     Time outlasting = Time::min();  // a run that ends after this gets no more
   };
 
-  void keep_tightest(const Need& need, NodeSet& open, Time now, Time end);
+  void keep_tightest(const Need& need, NodeSet& open, Time now, Time end) const;
   [[nodiscard]] Opening opening_on(NodeIndex node, const Need& need, Time now, Time end) {
     return opening_on(node, inventory_[node].free, need, now, end);
   }
@@ -126,7 +126,7 @@ class Planner {
   NoFitCache no_fit_on_any_node_;  // on any one node, even without the reservations
 
   // Kept only for their memory, since these are needed for every shape.
-  NodeSet pool_;
+  mutable NodeSet pool_;
   NodeResources unreserved_;
 };
 

@@ -37,8 +37,8 @@ struct SchedulerState {
   UsageTracker usage_tracker{site.fairshare};
   Backlog backlog{shapes};
   Claims claims;
-  std::size_t allotments = 0;  // of all claims
-  std::set<JobId> yielding;    // the claims in tiers that do
+  std::size_t allotments = 0;              // of all claims
+  std::map<JobId, const Claim*> yielding;  // the claims in tiers that do
   // The claims that lend their cpus to a higher rank. They keep them and overdraw their nodes, so that no other job
   // takes their place.
   std::set<JobId> lending;

@@ -28,8 +28,9 @@ VictimSearch::VictimSearch(const SchedulerState& state, Planner& planner, std::i
   // the one that was submitted first.
   using Cost = std::tuple<std::int64_t, bool, double, std::int64_t>;
   std::vector<std::pair<Cost, Victim>> by_cost;
-  for (const JobId task : state.yielding) {
-    const Claim& claim = state.claims.at(task);
+  by_cost.reserve(state.yielding.size());
+  for (const auto& [task, held] : state.yielding) {
+    const Claim& claim = *held;
     const SiteTier* tier = claim.is_stopping ? nullptr : state.site.tier(claim.tier);
     const std::int64_t own_rank = tier == nullptr ? INT64_MIN : tier->rank;
     if (own_rank >= rank || !obeys(claim, Capability::tiers)) {
@@ -103,7 +104,7 @@ std::optional<Preemption> VictimSearch::find(const Need& need, const NodeSet& no
   // The fewest of the cheapest that will do, then those of them that are where it goes, and last only the needed ones.
   std::size_t enough = candidates_.size();
   for (std::size_t too_few = 0; too_few + 1 < enough;) {
-    const std::size_t middle = (too_few + enough) / 2;
+    const std::size_t middle = std::min((too_few + enough) / 2, 4 * (too_few + 1));  // mostly a few will do
     (fits_without(std::span{candidates_}.first(middle)) ? enough : too_few) = middle;
   }
   std::vector<Victim> victims{candidates_.begin(), candidates_.begin() + static_cast<std::ptrdiff_t>(enough)};

@@ -241,30 +241,39 @@ std::vector<JobId> runs_in_the_way(const SchedulerState& state, const Window& wi
   return transformed(runs, [](const Claim* run) { return run->run.task; });
 }
 
-void count_use_of_booked_nodes(SchedulerState& state) {
+void count_use_of_booked_node(SchedulerState& state, NodeIndex node) {
   Inventory& inventory = state.inventory;
-  if (inventory.partly_booked().empty()) {
+  const std::span<BookedShare> shares = inventory.booked_on(node);
+  if (shares.empty()) {
     return;
   }
-  for (const NodeIndex node : inventory.partly_booked()) {
-    for (BookedShare& share : inventory.booked_on(node)) {
-      share.held_by_others = {};
-      share.held_within.assign(inventory[node].booked.size() + 1, {});
-    }
+  for (BookedShare& share : shares) {
+    share.held_by_others = {};
+    share.held_within.assign(shares.size() + 1, {});
   }
-  const auto count = [&](const Claim& claim) {
-    for (std::size_t at = 0; at < claim.placement.nodes.size(); ++at) {
-      for (BookedShare& share : inventory.booked_on(claim.placement.nodes[at])) {
-        if (const Window& booking = inventory.windows()[share.window]; runs_into(claim, booking, inventory.now())) {
-          const Resources& held = claim.placement.allotments[at].resources;
-          share.held_by_others += held;
-          share.held_within[own_share_of(claim, inventory[claim.placement.nodes[at]], booking, inventory)] += held;
-        }
+  const auto count = [&](const Claim& claim, const Resources& held) {
+    for (BookedShare& share : shares) {
+      if (const Window& booking = inventory.windows()[share.window]; runs_into(claim, booking, inventory.now())) {
+        share.held_by_others += held;
+        share.held_within[own_share_of(claim, inventory[node], booking, inventory)] += held;
       }
     }
   };
-  std::ranges::for_each(state.claims, count, &Claims::value_type::second);
-  std::ranges::for_each(state.deferred, count, &DeferredStart::claim);
+  for (const auto& [claim, held] : state.likely_ends.parts_on(node)) {
+    count(*claim, held->resources);
+  }
+  for (const DeferredStart& start : state.deferred) {
+    const auto& [nodes, allotments] = start.claim.placement;
+    if (const auto found = std::ranges::find(nodes, node); found != nodes.end()) {
+      count(start.claim, allotments[found - nodes.begin()].resources);
+    }
+  }
+}
+
+void count_use_of_booked_nodes(SchedulerState& state) {
+  for (const NodeIndex node : state.inventory.partly_booked()) {
+    count_use_of_booked_node(state, node);
+  }
 }
 
 }  // namespace allot::scheduling

@@ -16,5 +16,6 @@ std::vector<JobId> runs_in_the_way(const SchedulerState& state, const Window& wi
 
 // After a change to the windows, or to the claims on nodes that are partly booked.
 void count_use_of_booked_nodes(SchedulerState& state);
+void count_use_of_booked_node(SchedulerState& state, NodeIndex node);
 
 }  // namespace allot::scheduling

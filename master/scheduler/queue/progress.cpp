@@ -38,7 +38,9 @@ Progress progress_of(const ActiveJob& entry, TaskRange slice) {
 
 // Each slice repeats the list of dependencies, so a long list is worth cutting only for more pieces.
 bool is_too_large(const Progress& progress) {
-  std::size_t pieces = progress.waiting.range_count() + progress.held.range_count() + progress.reruns.size();
+  constexpr std::size_t pieces_in_a_rerun = 4;
+  std::size_t pieces =
+      progress.waiting.range_count() + progress.held.range_count() + (pieces_in_a_rerun * progress.reruns.size());
   std::size_t allowed = most_pieces_in_a_slice;
   for (const OpenDependency& dependency : progress.dependencies) {
     pieces += dependency.unmet.range_count();

@@ -89,6 +89,12 @@ Window booked(TestCluster& cluster, const Window& wanted) {
   return booking;
 }
 
+TEST(BookedAmount, OnTheFullestNodeKeepsNoJobFromTheOthers) {
+  TestCluster cluster{nodes("n[1-2]", 8)};
+  booked(cluster, for_amy({.cpus = Cpus{4}}, 0h));
+  EXPECT_EQ(cluster.running(cluster.submit(job("bob").array("1-14"))), 12);
+}
+
 TEST(BookedAmount, IsKeptFromOtherPeoplesJobsThatWouldRunIntoIt) {
   TestCluster cluster{one_workstation};
   booked(cluster, for_amy({.gpus = one_gpu * 2}, 1h));
