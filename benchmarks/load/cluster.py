@@ -18,6 +18,7 @@ from benchmarks.load.figures import wait_for
 
 BUILD = Path(os.environ.get("ALLOT_BUILD", "build")).resolve()
 CPUS = 16
+STAND_INS_IN_A_PROCESS = 100  # ZeroMQ allows it 1,023 sockets
 AS_ROOT = os.geteuid() == 0
 FIRST_UID = 61_000  # they need no accounts
 
@@ -85,7 +86,9 @@ class Cluster:
     def add_stand_ins(self, count: int, cpus: int) -> None:
         token = self.run("allot", "token", "--listen", "127.0.0.1:0").strip()
         program, state = BUILD / "benchmarks/allot-stand-ins", self.directory.parent / "stand-ins"
-        self.start("nice", "-n19", program, state, count, cpus, token)  # real ones would not take the master's cpus
+        for first in range(1, count + 1, STAND_INS_IN_A_PROCESS):
+            names = f"n[{first}-{min(first + STAND_INS_IN_A_PROCESS - 1, count)}]"
+            self.start("nice", "-n19", program, state, names, cpus, token)  # real ones would not take the master's cpus
         wait_for(lambda: self.arrivals() >= count, "the stand-ins to join", every=0.1)
 
     def arrivals(self) -> int:

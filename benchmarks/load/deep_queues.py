@@ -1,15 +1,18 @@
 """What many jobs and many nodes cost the master, and what one user can cost another."""
 
+import os
 import statistics
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from benchmarks.load.cluster import Cluster, meanwhile, pss_mb
+from benchmarks.load.cluster import Cluster, cpu_seconds, meanwhile, pss_mb
 from benchmarks.load.figures import Figure, milliseconds, percentile, seconds, wait_for
 
 USERS = 100
 SHAPES = 1000
+JOBS = int(os.environ.get("ALLOT_BENCH_JOBS", "1000000"))
+NODES = int(os.environ.get("ALLOT_BENCH_NODES", "1000"))
 
 
 def queue(cluster: Cluster) -> Iterator[Figure]:
@@ -57,25 +60,31 @@ def fairness(cluster: Cluster) -> Iterator[Figure]:
 
 
 def million(cluster: Cluster) -> Iterator[Figure]:
-    """1,000,000 separate jobs by 100 users in 1,000 shapes, behind 10 full nodes"""
+    """1,000,000 separate jobs, or ALLOT_BENCH_JOBS, by 100 users in 1,000 shapes, behind 10 full nodes"""
     cluster.start_master()
     cluster.add_stand_ins(10, cpus=100)
     costs = []
     submitting = 0.0
-    for each in (100, 900):
-        commands = cluster.commands(each)
+    for tenths in (1, 9):
+        commands = cluster.commands(tenths * JOBS // 10 // SHAPES)
         for shape in range(SHAPES):
             asked = ["--cpus", 1 + shape % 10, "--memory", f"{1 + shape // 10}G", "--time", "10d"]
             submitting += seconds(partial(cluster.submit, *asked, "--each-line", commands, user=1 + shape % USERS))
         memory = pss_mb(cluster.master())
         cluster.kill_master()
         costs.append((submitting, seconds(cluster.start_master), max(memory, pss_mb(cluster.master()))))
+
     tenth, whole = costs
+    millions = JOBS / 1e6
     yield Figure("submitting them", whole[0], "s")
-    yield Figure("restart after kill -9, to the first answer", whole[1], "s", at_most=5)
-    yield Figure("the master's memory", whole[2], "MB", at_most=500)
+    yield Figure("restart after kill -9, to the first answer", whole[1], "s", at_most=3 * millions)
+    yield Figure("the master's cpu time for that", cpu_seconds(cluster.master()), "s")
+    yield Figure("the master's memory", whole[2], "MB", at_most=500 * millions)
+    yield Figure("its store", int(cluster.run("du", "-sm", cluster.directory / "state").split()[0]), "MB")
     for what, small, large in zip(("submitting", "restart", "memory"), tenth, whole, strict=True):
-        yield Figure(f"{what}, against 100,000 jobs", large / small, "times", at_most=12)
+        yield Figure(f"{what}, against a tenth of the jobs", large / small, "times", at_most=12)
+    yield Figure("one more submit", statistics.median(milliseconds(partial(cluster.submit, "--", "true"), 21)), "ms")
+    yield Figure("status JOB", statistics.median(milliseconds(partial(cluster.run, "allot", "status", JOBS), 21)), "ms")
 
 
 def long_array(cluster: Cluster) -> Iterator[Figure]:
@@ -89,11 +98,12 @@ def long_array(cluster: Cluster) -> Iterator[Figure]:
 
 
 def fleet(cluster: Cluster) -> Iterator[Figure]:
-    """1,000 stand-in workers over TCP, with 100,000 running jobs"""
-    nodes = 1000
+    """1,000 stand-in workers over TCP, or ALLOT_BENCH_NODES, with 100,000 running jobs"""
+    cpus = 100_000 // NODES
     cluster.start_master()
-    cluster.add_stand_ins(nodes, cpus=100)
-    jobs = cluster.submit("--each-line", cluster.commands(100 * nodes))
+    yield Figure("joining", seconds(partial(cluster.add_stand_ins, NODES, cpus)), "s")
+    yield Figure("the master's cpu time for that", cpu_seconds(cluster.master()), "s")
+    jobs = cluster.submit("--each-line", cluster.commands(cpus * NODES))
     wait_for(lambda: not any(node["free_cpus"] for node in cluster.listing("nodes")), "the jobs to start", every=1)
 
     def status(job: str) -> float:
@@ -110,8 +120,9 @@ def fleet(cluster: Cluster) -> Iterator[Figure]:
 
     def restart() -> None:
         cluster.start_master()
-        wait_for(lambda: cluster.arrivals() >= arrivals + nodes, "the nodes to come back", every=0.05)
+        wait_for(lambda: cluster.arrivals() >= arrivals + NODES, "the nodes to come back", every=0.05)
 
     yield Figure("all back after kill -9 of the master", seconds(restart), "s", at_most=10)
+    yield Figure("the master's cpu time for that", cpu_seconds(cluster.master()), "s")
     yield Figure("nodes that are down then", sum(n["state"] == "down" for n in cluster.listing("nodes")), at_most=0)
     yield Figure("jobs requeued", len(jobs) - len(before & starts()), at_most=0)

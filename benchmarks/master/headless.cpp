@@ -26,6 +26,12 @@ void Headless::restart() {
   master_.emplace(*store_, host_, first_day);
 }
 
+void Headless::tell(ConnectionId connection, const api::Request& request) {
+  master_->on_client_frame(connection, root_uid, Gid{100}, encode(request), first_day);
+  finish_turn();
+  invariant(!std::holds_alternative<Error>(response_.body), "a benchmark's request is taken");
+}
+
 Turns Headless::measure(const std::string& frame, Uid uid) {
   constexpr ConnectionId connection{1};
   host_.with_long_reads = true;

@@ -37,6 +37,8 @@ class Headless {
     finish_turn();
     return std::get<typename Body::Reply>(std::move(response_.body));
   }
+  // The same on a connection of its own, whose reply may come later.
+  void tell(ConnectionId connection, const api::Request& request);
   // With the turns that the daemon would take over it, its forks and the encoding of what it sends included.
   Turns measure(const std::string& frame, Uid uid);
   // So many copies, in pieces. Yields the first one's id.

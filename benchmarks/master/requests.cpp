@@ -99,6 +99,47 @@ Cost intake_of_large_scripts(std::size_t jobs) {
   })};
 }
 
+// Each has its own, and is submitted by itself and run.
+Cost jobs_with_large_environments(std::size_t jobs) {
+  Headless master;
+  api::Submit submit{
+      .submission = {.payload = {.context = {.environment = {"NOISE=" + noise(1)}}},
+                     .jobs = {{.launch = {.program = Program::command, .arguments = {"true"}, .directory = "/"}}}}};
+  return {process_time_of([&] {
+    for (std::size_t job = 0; job < jobs; ++job) {
+      submit.submission.payload.context.environment.front().replace(6, 8, fmt::format("{:8}", job));
+      master.ask(submit);
+    }
+    master.run_tasks(jobs);
+  })};
+}
+
+// A script starts them all at once, in a job of 16 cpus.
+Cost steps_of_a_job(std::size_t steps, bool exclusive) {
+  Headless master;
+  const JobId job = master.submit({.demand = {.parts = {{.tasks = 16}}}});
+  return {cpu_time_of([&] {
+    for (std::uint32_t step = 0; step < steps; ++step) {
+      master.tell(ConnectionId{1 + step},
+                  {.body = api::OpenStep{job, {.tasks = 1, .exclusive = exclusive, .name = "step"}}});
+    }
+    for (std::uint32_t step = 0; step < steps; ++step) {
+      master.tell(ConnectionId{1 + step}, {.body = api::EndStep{.step = {{job, first_attempt}, StepId{step}}}});
+    }
+  })};
+}
+
+// Of an array such as 0-1,4-5,8-9.
+Cost tasks_of_scattered_indices(std::size_t tasks) {
+  std::vector<Stride> strides;
+  for (std::uint32_t pair = 0; pair < tasks / 2; ++pair) {
+    strides.push_back({4 * pair, (4 * pair) + 1});
+  }
+  Headless master;
+  master.submit({.array = Array{Indices::from(strides).value()}});
+  return {cpu_time_of([&] { master.run_tasks(tasks); })};
+}
+
 Cost listing_of_large_jobs(std::size_t jobs) {
   Headless master;
   master.submit(for_tomorrow({.labels = {{"note", noise(1)}}}), jobs);
@@ -121,12 +162,16 @@ Cost many_after_many(std::size_t dependencies) {
   return {process_time_of([&] { master.submit(request, jobs); })};
 }
 
-const bool master_growth = growth("control_of_jobs", 10'000, control_of_jobs) &&
-                           growth("control_of_tasks", 10'000, control_of_tasks) &&
-                           growth("intake_of_large_jobs", 10'000, intake_of_large_jobs) &&
-                           growth("intake_of_large_scripts", 10'000, intake_of_large_scripts) &&
-                           growth("listing_of_large_jobs", 10'000, listing_of_large_jobs) &&
-                           growth("many_after_many", 100'000, many_after_many);
+const bool master_growth =
+    growth("control_of_jobs", 10'000, control_of_jobs) && growth("control_of_tasks", 10'000, control_of_tasks) &&
+    growth("intake_of_large_jobs", 10'000, intake_of_large_jobs) &&
+    growth("intake_of_large_scripts", 10'000, intake_of_large_scripts) &&
+    growth("large_environments", 10'000, jobs_with_large_environments) &&
+    growth("overlapping_steps", 100, [](std::size_t steps) { return steps_of_a_job(steps, false); }) &&
+    growth("exclusive_steps", 100, [](std::size_t steps) { return steps_of_a_job(steps, true); }) &&
+    growth("scattered_indices", 2000, tasks_of_scattered_indices) &&
+    growth("listing_of_large_jobs", 10'000, listing_of_large_jobs) &&
+    growth("many_after_many", 100'000, many_after_many);
 
 }  // namespace
 }  // namespace allot::bench

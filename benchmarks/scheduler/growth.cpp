@@ -41,14 +41,59 @@ DependencyStatus precedent_of(JobId array, std::size_t tasks) {
   return {array, static_cast<std::uint32_t>(tasks), array_of(tasks).array->indices};
 }
 
-Cost running_jobs(std::size_t jobs) {
+JobRequest in_tier(std::string_view tier, JobRequest request) {
+  request.demand.tier = tier;
+  return request;
+}
+
+Cost running_jobs(std::size_t jobs, std::string_view tier) {
   const auto fill = [&](Simulation& cluster) {
     for (std::size_t job = 0; job < jobs; ++job) {
-      cluster.submit(request_of_shape(0, true), job % 100);
+      cluster.submit(in_tier(tier, request_of_shape(0, true)), job % 100);
     }
     cluster.match();
   };
   return cost_on(jobs / 100, fill, run_out);
+}
+
+// They fill the cluster, and then a hundred other jobs come, one by one.
+Cost yielding_jobs(std::size_t jobs) {
+  const auto fill = [&](Simulation& cluster) {
+    cluster.submit(in_tier(spare_tier, array_of(2 * jobs)));
+    cluster.match();
+  };
+  const auto displace = [](Simulation& cluster) {
+    for (std::size_t job = 0; job < 100; ++job) {
+      cluster.submit(request_of_shape(3, true), 1 + job);
+      cluster.match();
+      invariant(cluster.match() > 0, "it starts once spare jobs have yielded");
+    }
+  };
+  return cost_on(jobs / 128, fill, displace);
+}
+
+// Each is of 16 cpus on one node of a busy cluster, for a day of the coming month.
+Cost bookings(std::size_t count) {
+  constexpr std::size_t nodes = 200;
+  const auto fill = [&](Simulation& cluster) {
+    std::vector<Window> windows;
+    for (std::uint32_t id = 1; id <= count; ++id) {
+      const Time start = cluster.now() + std::chrono::days{id % 29};
+      const Resources amount{.cpus = Cpus{16}};
+      windows.push_back({.id = id,
+                         .start = start,
+                         .end = start + std::chrono::days{1},
+                         .nodes = {fmt::format("n{}", 1 + (id % nodes))},
+                         .name = fmt::format("booking{}", id),
+                         .users = {user_number(id % 100).name},
+                         .amount = amount,
+                         .shares = {amount}});
+    }
+    cluster.scheduler().set_windows(std::move(windows), cluster.now());
+    cluster.queue(10'000, 10, true);
+    cluster.match();
+  };
+  return cost_on(nodes, fill, decide_a_while);
 }
 
 // Every other task is held, one by one, and the rest are tried twice.
@@ -120,10 +165,12 @@ const bool scheduler_growth =
     growth("queued_jobs", 100'000, [](std::size_t jobs) { return busy_cluster(16, jobs, 100); }) &&
     growth("nodes", 100, [](std::size_t nodes) { return busy_cluster(nodes, 100'000, 100); }) &&
     growth("users", 100, [](std::size_t users) { return busy_cluster(16, 100'000, users); }) &&
-    growth("running_jobs", 10'000, running_jobs) && growth("scattered_array", 20'000, scattered_array) &&
-    growth("requeued_tasks", 10'000, requeued_tasks) && growth("paired_arrays", 10'000, paired_arrays) &&
-    growth("chain", 10'000, chain) && growth("one_after_many", 1000, one_after_many) &&
-    growth("many_after_an_array", 10'000, many_after_an_array);
+    growth("running_jobs", 10'000, [](std::size_t jobs) { return running_jobs(jobs, ""); }) &&
+    growth("spare_jobs", 10'000, [](std::size_t jobs) { return running_jobs(jobs, spare_tier); }) &&
+    growth("yielding_jobs", 1280, yielding_jobs) && growth("bookings", 20, bookings) &&
+    growth("scattered_array", 20'000, scattered_array) && growth("requeued_tasks", 10'000, requeued_tasks) &&
+    growth("paired_arrays", 10'000, paired_arrays) && growth("chain", 10'000, chain) &&
+    growth("one_after_many", 1000, one_after_many) && growth("many_after_an_array", 10'000, many_after_an_array);
 
 }  // namespace
 }  // namespace allot::bench

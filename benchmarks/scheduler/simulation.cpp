@@ -41,6 +41,9 @@ std::size_t Simulation::match() {
       mix(std::hash<std::string>{}(allotment.node) + allotment.tasks);
     }
   }
+  for (const StopOrder& order : decisions.stops) {
+    scheduler_.end({.id = order.run}, order.outcome, now_, now_);
+  }
   return decisions.started.size();
 }
 

@@ -21,7 +21,7 @@ class Simulation {
   JobId submit(JobRequest request, std::size_t user = 0, std::span<const DependencyStatus> statuses = {});
   // Each of a random user and shape.
   void queue(std::size_t jobs, std::size_t users, bool timed);
-  // Returns how many tasks have started.
+  // Returns how many tasks have started. Runs that must yield do so at once.
   std::size_t match();
   // Moves the time on to the next run's end.
   void end_next(const Outcome& outcome = {.exit_code = 0});

@@ -1,4 +1,4 @@
-// allot-stand-ins DIRECTORY COUNT CPUS TOKEN
+// allot-stand-ins DIRECTORY NAMES CPUS TOKEN
 //
 // Workers that launch nothing, for loading a master. Each has the real worker's core and its own key and connection.
 // A job runs until it is stopped. They go on until the process is killed.
@@ -14,6 +14,7 @@
 #include "common/system/daemon.h"
 #include "common/system/files.h"
 #include "common/system/host.h"
+#include "common/text/host_list.h"
 #include "common/text/units.h"
 #include "worker/core/core.h"
 #include "worker/daemon/master_link.h"
@@ -82,14 +83,13 @@ class StandIn {
 
 Result<> stand_in(std::span<char*> arguments) {
   if (arguments.size() != 5) {
-    return fail("usage: allot-stand-ins DIRECTORY COUNT CPUS TOKEN");
+    return fail("usage: allot-stand-ins DIRECTORY NAMES CPUS TOKEN");
   }
-  const auto count = TRY(parse_count(arguments[2]));
+  const std::vector<std::string> names = TRY(expand_hosts(arguments[2]));
   const auto cpus = TRY(parse_count(arguments[3]));
   prepare_daemon();
   std::vector<std::jthread> threads;
-  while (std::cmp_less(threads.size(), count)) {
-    const std::string name = fmt::format("n{}", threads.size() + 1);
+  for (const std::string& name : names) {
     const std::string directory = path_from(arguments[1], name);
     TRY(make_directories(directory, 0700));
     threads.emplace_back([=] { StandIn{directory, name, Cpus{cpus}}.run(arguments[4]); });
