@@ -25,10 +25,16 @@ allot_schema(allot_master_core master/backup/archive.capnp master/backup/archive
 allot_library(allot_replication FOLDERS replication PUBLIC allot_master_core)
 allot_schema(allot_replication master/replication/messages.capnp master/replication/messages.h)
 
-allot_library(allot_master FOLDERS daemon PUBLIC allot_local PRIVATE allot_replication allot_store allot_link)
+allot_library(allot_etcd FOLDERS etcd PUBLIC allot_protocol)
+allot_schema(allot_etcd master/etcd/calls.capnp master/etcd/calls.h)
+
+allot_library(allot_master FOLDERS daemon PUBLIC allot_local PRIVATE allot_replication allot_etcd allot_store allot_link)
 
 allot_program(allot-master main.cpp allot_master allot_simulate)
 
 # Apart from the master, which so loads no TLS library and never waits for a name server.
 find_package(OpenSSL 3 REQUIRED)
-allot_program(allot-post post/main.cpp allot_system OpenSSL::SSL)
+allot_library(allot_outbound FOLDERS post PUBLIC allot_system OpenSSL::SSL)
+allot_program(allot-post post/main.cpp allot_outbound)
+allot_library(allot_etcd_gateway FOLDERS etcd/program PUBLIC allot_model PRIVATE OpenSSL::Crypto)
+allot_program(allot-etcd etcd/program/main.cpp allot_etcd_gateway allot_etcd allot_outbound)

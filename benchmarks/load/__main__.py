@@ -10,6 +10,7 @@ from benchmarks.load.followers import followers
 from benchmarks.load.python_calls import python
 from benchmarks.load.short_jobs import array, idle, start
 from benchmarks.load.standby import catch_up, standby
+from benchmarks.load.takeover import takeover
 
 LOADS = {
     load.__name__: load
@@ -28,6 +29,7 @@ LOADS = {
         files,
         standby,
         catch_up,
+        takeover,
     )
 }
 

@@ -68,9 +68,10 @@ class Cluster:
     def commands(self, count: int) -> Path:
         return self.write(f"{count}.txt", "".join(f"./simulate --seed {seed}\n" for seed in range(count)))
 
-    def up(self) -> None:
+    def up(self, more_of_site: str = "") -> None:
         """With a real worker."""
-        site = self.write("site.toml", f'[[nodes]]\nnames = "n1"\nhardware = {{ cpus = {CPUS}, memory = "32G" }}\n')
+        node = f'[[nodes]]\nnames = "n1"\nhardware = {{ cpus = {CPUS}, memory = "32G" }}\n'
+        site = self.write("site.toml", node + more_of_site)
         self.run("allot", "up", "--config", site)
 
     def start(self, *words: object) -> None:

@@ -32,7 +32,8 @@ Station::Station(EventLoop& loop, StoreWithCopy stores, const std::optional<repl
              {.admits = [this](const std::string& key) { return admits(key); },
               .on_frame = [this](const std::string& address, const std::string& key,
                                  std::string_view frame) { on_link_frame(address, key, frame); },
-              .on_gone = [this](const std::string& address) { on_link_gone(address); }}) {
+              .on_gone = [this](const std::string& address) { on_link_gone(address); }}),
+      etcd_(loop, KeyPair::from_secret(cluster_key()).public_key, options.directory.path() + "/etcd") {
   host_.link_to_peer(membership);
 }
 
@@ -200,6 +201,9 @@ void Station::follow_role() {
 
 void Station::finish_turn(Listener& clients) {
   ports_.hub().pump();
+  for (const replication::Reading& reading : etcd_.take_readings(wall_clock())) {
+    replica_.on_reading(reading, wall_clock());
+  }
   replica_.advance(wall_clock());
   if (!service_) {
     follow_role();
@@ -210,6 +214,7 @@ void Station::finish_turn(Listener& clients) {
   if (service_) {
     service_->finish_turn(clients);
   }
+  etcd_.want(replica_.etcd_orders(), wall_clock());
   for (const auto& [address, frame] : std::exchange(enrolments_, {})) {
     std::ignore = ports_.hub().send(address, frame);
   }
@@ -225,7 +230,7 @@ std::optional<Time> Station::wake_at() {
   if (ports_.hub().has_input()) {
     return Time{};
   }
-  return sooner(replica_.wake_at(), service_ ? service_->wake_at() : std::nullopt);
+  return sooner(sooner(replica_.wake_at(), etcd_.wake_at()), service_ ? service_->wake_at() : std::nullopt);
 }
 
 }  // namespace allot

@@ -7,6 +7,7 @@
 
 #include "common/local/listener.h"
 #include "master/daemon/disk_and_peer.h"
+#include "master/daemon/etcd_client.h"
 #include "master/daemon/link_ports.h"
 #include "master/daemon/service.h"
 #include "master/daemon/waiting_workers.h"
@@ -56,6 +57,7 @@ class Station {
   DiskAndPeer host_;
   replication::Replica replica_;
   LinkPorts ports_;
+  EtcdClient etcd_;
   WaitingWorkers waiting_;
   bool has_heard_peer_ = false;
   std::optional<bool> noted_as_heard_;  // in the standby's file; none: there is no such file

@@ -33,6 +33,7 @@ constexpr std::array programs{
     Program{"allot-access", "Decide who may log in to a node"},
     Program{"allot-sendmail", "Send the master's mail from outside its sandbox"},
     Program{"allot-post", "Post one of the master's notices to a webhook"},
+    Program{"allot-etcd", "Ask etcd which of a master and its standby may serve"},
     Program{"allot-supervisor", "Start one job, hold it to its limits and record its end", false},
     Program{"allot-container", "Have a job's container made, and take its processes into it", false},
     Program{"allot-pmi", "Introduce the ranks of an MPI program to each other", false},

@@ -27,4 +27,4 @@ endfunction()
 
 allot_fuzzers(client allot_commands allot_api)
 allot_fuzzers(daemons allot_replication allot_simulate allot_worker_core allot_node allot_pmi allot_link allot_gateway
-              allot_stream_services)
+              allot_stream_services allot_etcd_gateway)

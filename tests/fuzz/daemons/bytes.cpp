@@ -16,6 +16,7 @@
 #include "gateway/guard.h"
 #include "gateway/http/server.h"
 #include "master/backup/archive.h"
+#include "master/etcd/program/gateway.h"
 #include "master/records/stored.h"
 #include "master/replication/messages.h"
 #include "master/simulate/replay.h"
@@ -194,6 +195,11 @@ Result<Figures> replay_trace(std::string_view text) {
   return figures_of(TRY(replay(site, TRY(parse_trace(text)))));
 }
 
+Result<etcd::Answer> read_etcd_answer(std::string_view response) {
+  return etcd::carry_out({},
+                         [&](std::string_view /*path*/, const std::string& /*json*/) { return std::string{response}; });
+}
+
 }  // namespace
 
 Parsers byte_parsers() {
@@ -239,6 +245,11 @@ Parsers byte_parsers() {
         "HEAD / HTTP/1.1\r\nHost: head\r\nAuthorization: Bearer s3cret\r\nRange: bytes=0-1\r\n\r\n",
         "GET /?token=s3cret HTTP/1.1\r\nHost: head\r\nAccept-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n"
         "2;a=b\r\nhi\r\n0\r\nLast: word\r\n\r\n"}},
+      {"etcd's answers",
+       parses(read_etcd_answer),
+       {"HTTP/1.0 200 OK\r\n\r\n"
+        R"({"header":{"cluster_id":"7"},"TTL":"1","responses":[{"response_range":{"kvs":[)"
+        R"({"value":"ZXBvY2ggMSBnZW5lcmF0aW9uIDIgaW4tc3luYw=="}]}}]})"}},
       {"traces",
        parses(replay_trace),
        {"; allot-user: 7 name=amy groups=amy,physics\n; allot-request: 1 queues=main part cpus=2 memory=1G\n"
