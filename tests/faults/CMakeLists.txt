@@ -1,6 +1,7 @@
 # A library, so that it is optimised as the cores are.
-allot_library(fault_simulation FOLDERS simulation PUBLIC allot_master_core allot_worker_core allot_link)
-allot_tests(fault_tests FOLDERS . LINK fault_simulation allot_store)
+allot_library(fault_simulation FOLDERS simulation
+  PUBLIC allot_replication allot_etcd allot_store allot_worker_core allot_link)
+allot_tests(fault_tests FOLDERS . LINK fault_simulation)
 set_tests_properties(fault_tests PROPERTIES LABELS simulation)
 
 if(NOT ALLOT_SANITIZER_REPORTS)

@@ -3,9 +3,11 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <memory>
+#include <span>
 
 #include <gmock/gmock.h>
 
@@ -77,6 +79,28 @@ constexpr auto cases_to_cover = std::to_array<std::string_view>({
     "stranded run requeued by its owner",
 });
 
+// Besides any of those above.
+constexpr auto cases_with_a_standby = std::to_array<std::string_view>({
+    "answer to a swap lost",
+    "both hosts race for etcd",
+    "crash in the middle of a copy",
+    "deposed master takes a turn",
+    "etcd wiped",
+    "first copy made",
+    "former master gets a new copy",
+    "former master wiped",
+    "master steps down after a takeover",
+    "promotion by hand",
+    "promotion of a copy that is behind refused",
+    "standby removed",
+    "standby wiped",
+    "takeover from a dead master",
+    "takeover from a master that is cut off",
+    "takeover from a paused master",
+    "takeover with a turn that was never acknowledged",
+    "takeover without a turn that was never acknowledged",
+});
+
 class RocksDisk final : public Disk {
  public:
   Tables& tables() override {
@@ -105,7 +129,7 @@ void tell_how_to_replay(int signal) {
 }
 
 template <class KindOfDisk>
-void simulate_seeds(std::uint32_t count, Coverage& coverage) {
+void simulate_seeds(std::uint32_t count, Masters masters, Coverage& coverage) {
   for (const int signal : {SIGABRT, SIGSEGV}) {
     std::ignore = std::signal(signal, tell_how_to_replay);
   }
@@ -115,28 +139,33 @@ void simulate_seeds(std::uint32_t count, Coverage& coverage) {
     how_to_replay = fmt::format("seed {0} failed; replay it with: ALLOT_SEED={0} {1} --gtest_filter={2}.{3}\n", seed,
                                 program_invocation_name, test.test_suite_name(), test.name());
     KindOfDisk disk;
-    ASSERT_NO_THROW(simulate(seed, disk, coverage, only.has_value())) << how_to_replay;
+    ASSERT_NO_THROW(simulate(seed, masters, disk, coverage, only.has_value())) << how_to_replay;
   }
 }
 
-TEST(Promises, HoldThroughLossAndCrashes) {
+void simulate_and_cover(Masters masters, std::span<const std::string_view> wanted_cases) {
   const std::uint32_t seeds = number_in("ALLOT_SEEDS").value_or(usual_seeds);
   Coverage coverage;
-  ASSERT_NO_FATAL_FAILURE(simulate_seeds<MemoryDisk>(seeds, coverage));
+  ASSERT_NO_FATAL_FAILURE(simulate_seeds<MemoryDisk>(seeds, masters, coverage));
   for (const auto& [covered, count] : coverage) {
     fmt::print("{:8} {}\n", count, covered);
-    EXPECT_THAT(cases_to_cover, testing::Contains(covered));
+    EXPECT_GT(std::ranges::count(cases_to_cover, covered) + std::ranges::count(wanted_cases, covered), 0)
+        << "this case is not listed: " << covered;
   }
   if (seeds >= usual_seeds && !number_in("ALLOT_SEED")) {
-    for (const std::string_view wanted : cases_to_cover) {
+    for (const std::string_view wanted : wanted_cases) {
       EXPECT_GT(coverage[wanted], 0) << "no seed had this case: " << wanted;
     }
   }
 }
 
+TEST(Promises, HoldThroughLossAndCrashes) { simulate_and_cover(Masters::one, cases_to_cover); }
+
+TEST(Promises, HoldThroughFailovers) { simulate_and_cover(Masters::two, cases_with_a_standby); }
+
 TEST(Promises, HoldOnTheRealStore) {
   Coverage coverage;
-  simulate_seeds<RocksDisk>(4, coverage);
+  simulate_seeds<RocksDisk>(4, Masters::one, coverage);
 }
 
 }  // namespace

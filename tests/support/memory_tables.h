@@ -43,6 +43,7 @@ class MemoryTables final : public Tables {
     return std::make_unique<Copy>(std::move(committed.rows_));
   }
 
+  [[nodiscard]] bool has_staged() const { return !undo_.empty(); }
   void commit() { undo_.clear(); }
   void fail_after(std::uint32_t writes) { writes_left_ = writes; }
   void crash() {

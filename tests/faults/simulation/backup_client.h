@@ -13,7 +13,7 @@ struct Backup {
   // What was true when it began.
   Time began;
   std::vector<PlannedJob> plans;
-  SimulatedMaster::Rows rows;
+  StoreRows rows;
 };
 
 // Reads a backup slowly while the cluster works, and starts over until it has a whole one. Checks that this holds the

@@ -45,7 +45,7 @@ void Checker::on_master_awake() {
   }
 }
 
-void Checker::on_order(const std::string& address, const link::Down& order) {
+void Checker::on_order(const std::string& address, const link::Down& order, Time said) {
   if (!nodes_.contains(address)) {
     require(std::holds_alternative<link::Refused>(order.body), kernel_says_who_you_are, "{} was let in", address);
     return;
@@ -53,11 +53,11 @@ void Checker::on_order(const std::string& address, const link::Down& order) {
   KnownNode& node = nodes_.at(address);
   std::visit(Overloaded{
                  [&](const link::Welcome&) {
-                   node.heard = env_.now();
+                   node.heard = std::max(node.heard, said);
                    address_of_[node.name] = address;
                  },
                  [&](const link::Heartbeat&) {
-                   node.heard = env_.now();
+                   node.heard = std::max(node.heard, said);
                    node.has_had_session = true;
                  },
                  [&](const link::StartRun& start) { on_start_order(node, start); },
@@ -367,8 +367,10 @@ void Checker::check(const PlannedJob& plan, JobId task, const TaskView& view) co
             "task {} ended: {}", task, view.reason);
   } else if (told.interrupted()) {
     require(!plan.job().requeue, lost_node_loses_no_job, "task {} was not requeued: {}", task, view.reason);
-    require(last != nullptr && (met_trouble(*last) || (plan.may_yield && told.ending == Ending::preempted)), promise,
-            "task {} ended: {}", task, view.reason);
+    const bool was_stopped_on_its_way = last != nullptr && last->was_ordered_to_stop && !last->began;
+    const bool has_yielded = told.ending == Ending::preempted || (told.never_began() && was_stopped_on_its_way);
+    require(last != nullptr && (met_trouble(*last) || (plan.may_yield && has_yielded)), promise, "task {} ended: {}",
+            task, view.reason);
   } else {
     require(last != nullptr && last->outcome && view.run && view.run->id == last->run.id &&
                 last->outcome->ending == told.ending && last->outcome->exit_code == told.exit_code,
@@ -406,7 +408,8 @@ bool Checker::has_succeeded(JobId task) const {
 
 bool Checker::may_have_failed(const PlannedJob& plan) const {
   return plan.after || !plan.cancelled.empty() || std::ranges::any_of(all_runs_, [&](const KnownRun& run) {
-           return run.plan == &plan && (!run.outcome || !run.outcome->succeeded() || met_trouble(run));
+           return run.plan == &plan &&
+                  (!run.outcome || !run.outcome->succeeded() || run.was_ordered_to_stop || met_trouble(run));
          });
 }
 

@@ -43,8 +43,8 @@ class Checker {
 
   void on_master_started();
   void on_master_awake();
-  // The master has committed the turn in which it said this, and may not live to send it.
-  void on_order(const std::string& address, const link::Down& order);
+  // The turn in which the master said this will not be undone, but it may not live to send it.
+  void on_order(const std::string& address, const link::Down& order, Time said);
   // The store is back to what it was after the master's turn at that time.
   void on_restore(Time backup_began);
 

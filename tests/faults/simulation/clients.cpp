@@ -41,7 +41,9 @@ bool Clients::is_open(std::optional<Id> id) const {
 void Clients::send(Id id, RequestBody body) {
   const Connection& connection = connections_[id];
   const api::Request request{.body = std::move(body)};
-  if (connection.relay == nullptr) {
+  if (connection.relay == nullptr && connection.lasts_for) {
+    master_.from_lasting_client(id, connection.uid, request);
+  } else if (connection.relay == nullptr) {
     master_.from_client(id, connection.uid, request);
   } else {
     connection.relay->relay({.connection = id, .uid = connection.uid, .gid = Gid{100}, .frame = encode(request)});

@@ -32,6 +32,8 @@ enum class Incident {
   forbidden_request,
 };
 
+enum class Masters { one, two };
+
 // What a seed has besides batch jobs on the cluster's own nodes.
 struct Features {
   bool steps = false;  // and allocations
@@ -42,6 +44,7 @@ struct Features {
   bool requeue_on_silence = false;  // for the whole site
   bool suspension = false;          // of spare jobs, and by hand
   bool bookings = false;            // for amy
+  bool standby = false;
 };
 
 // How often each case came up, over all seeds.
@@ -53,7 +56,7 @@ class Environment : public SeededRandom {
  public:
   static constexpr Time epoch{std::chrono::days{20'000}};
 
-  Environment(std::uint32_t seed, Coverage& coverage, bool traces)
+  Environment(std::uint32_t seed, Masters masters, Coverage& coverage, bool traces)
       : SeededRandom(seed), coverage_(coverage), traces_(traces) {
     for (std::uint32_t& odds : per_ten_thousand_) {
       odds *= one_of(std::array{0U, 0U, 1U, 1U, 2U, 5U});
@@ -69,6 +72,11 @@ class Environment : public SeededRandom {
     features_.requeue_on_silence = one_in(6);
     features_.suspension = seed % 3 == 1;
     features_.bookings = seed % 4 == 2 && !features_.restore;  // which would lose some
+    if (masters == Masters::two) {
+      features_.standby = true;
+      features_.overflow = features_.restore = false;
+      features_.keep_finished.reset();
+    }
   }
 
   [[nodiscard]] const Features& features() const { return features_; }

@@ -37,7 +37,7 @@ std::string OuterScheduler::site_entry() const {
 }
 
 void OuterScheduler::run_tick() {
-  for (SimulatedMaster::WorkerRequest& request : master_.take_worker_requests()) {
+  for (WorkerRequest& request : master_.take_worker_requests()) {
     submit(std::move(request));
   }
   if (std::exchange(master_incarnation_, master_.incarnation()) != master_.incarnation()) {
@@ -51,7 +51,7 @@ void OuterScheduler::run_tick() {
   }
 }
 
-void OuterScheduler::submit(SimulatedMaster::WorkerRequest request) {
+void OuterScheduler::submit(WorkerRequest request) {
   if (std::ranges::any_of(jobs_, [&](const OuterJob& job) { return job.request.node == request.node; })) {
     env_.count("overflow name used again");
   }

@@ -29,7 +29,7 @@ class OuterScheduler {
   enum class Phase { queued, joining, running, over };
 
   struct OuterJob {
-    SimulatedMaster::WorkerRequest request;
+    WorkerRequest request;
     std::string address;
     Time requested;
 
@@ -49,7 +49,7 @@ class OuterScheduler {
     [[nodiscard]] std::string joining_address() const { return address + " joining"; }
   };
 
-  void submit(SimulatedMaster::WorkerRequest request);
+  void submit(WorkerRequest request);
   void advance(OuterJob& job);
   void join(OuterJob& job);
   void check_admission();

@@ -5,7 +5,7 @@
 namespace allot::faults {
 
 void PowerSwitch::run_tick() {
-  for (SimulatedMaster::Fence& fence : master_.take_fences()) {
+  for (Fence& fence : master_.take_fences()) {
     running_.push_back({.fence = std::move(fence), .due = env_.within(5s)});
   }
   for (auto command = running_.begin(); command != running_.end();) {

@@ -16,7 +16,7 @@ class PowerSwitch {
 
  private:
   struct Command {
-    SimulatedMaster::Fence fence;
+    Fence fence;
     Time due;
     bool has_cut = false;
   };

@@ -7,7 +7,7 @@
 
 namespace allot::faults {
 
-// The first six are numbered as in docs/architecture.md, and the rest as in docs/testing.md.
+// Numbered as in docs/architecture.md.
 enum class Promise {
   printed_id_is_on_disk = 1,
   jobs_outlive_daemons,
@@ -20,6 +20,8 @@ enum class Promise {
   retention_prunes_only_the_old,
   restore_is_safe,
   never_two_attempts_at_once,
+  standby_has_what_was_acknowledged,
+  never_two_masters,
 };
 
 class BrokenPromise : public std::runtime_error {

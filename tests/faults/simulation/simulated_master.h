@@ -1,92 +1,78 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
-#include <tuple>
 #include <vector>
 
-#include "tests/faults/simulation/checker.h"
-#include "tests/faults/simulation/disk.h"
-#include "tests/faults/simulation/network.h"
-
-namespace allot {
-class FakeHost;
-class Master;
-}  // namespace allot
+#include "tests/faults/simulation/master_host.h"
+#include "tests/faults/simulation/simulated_etcd.h"
 
 namespace allot::faults {
 
-// The real master's core, in a daemon that may die at any point of a turn. A turn is taken only when something has come
-// or the core asked for one, so a wake-up that it forgets leaves work undone. No other file sees the master's code.
+// The master as the rest of the cluster sees it: one host, or two that may each be it, and the etcds between them. Only
+// this and MasterHost see the master's code.
 class SimulatedMaster {
  public:
-  struct Reply {
-    std::uint64_t connection = 0;
-    api::Response response;
-  };
-  // The master has committed to sending for an overflow worker.
-  struct WorkerRequest {
-    std::string node;
-    std::string token_key;
-    bool command_runs = false;  // else the master died first
-    // Takes the command's outcome. Returns false if the master has restarted since, and so never learns it.
-    std::function<bool(Result<std::string>)> report;
-  };
-  struct Fence {
-    std::string node;
-    std::function<void(Result<std::string>)> report;  // lost if the master has restarted since
-  };
-  using Rows = std::vector<std::tuple<Table, std::string, std::string>>;
-
   SimulatedMaster(Disk& disk, Environment& env, Network& network, Checker& checker);
   ~SimulatedMaster();
 
-  // These are lost while it is down.
+  // To any host that takes itself for the master.
   void from_client(std::uint64_t connection, Uid uid, const api::Request& request);
-  void close_client(std::uint64_t connection);
-  void from_worker(const std::string& address, const std::string& key, const link::Up& message);
+  // These two are for the present incarnation.
+  void from_lasting_client(std::uint64_t connection, Uid uid, const api::Request& request);
+  void close_client(std::uint64_t connection) { host(serving_).close_client(connection); }
+  // The same.
+  void from_worker(const std::string& address, const std::string& key, const link::Up& message) {
+    host(serving_).from_worker(address, key, message);
+  }
 
   void run_tick();
-  void kill(std::string_view why);
-  // Whether it has died since this was last asked.
-  bool take_death() { return std::exchange(has_died_, false); }
-  std::vector<Reply> take_replies() { return std::exchange(replies_, {}); }
-  std::vector<WorkerRequest> take_worker_requests() { return std::exchange(worker_requests_, {}); }
-  std::vector<Fence> take_fences() { return std::exchange(fences_, {}); }
+  void kill(std::string_view why) { host(serving_).kill(why); }
+  std::vector<MasterReply> take_replies() { return std::exchange(around_.replies, {}); }
+  std::vector<WorkerRequest> take_worker_requests() { return std::exchange(around_.worker_requests, {}); }
+  std::vector<Fence> take_fences() { return std::exchange(around_.fences, {}); }
 
-  // Different after each start, and 0 while it is down.
-  [[nodiscard]] std::uint64_t incarnation() const { return core_ ? starts_ : 0; }
+  // Different after each start or takeover, and 0 while the master of the latest epoch is down.
+  [[nodiscard]] std::uint64_t incarnation() const;
   // These three only while it is up.
-  [[nodiscard]] bool admits(const std::string& key) const;
-  [[nodiscard]] Rows committed_rows() const;
+  [[nodiscard]] bool admits(const std::string& key) const { return serving().admits(key); }
+  [[nodiscard]] StoreRows committed_rows() const { return rows_in(serving().tables()); }
   [[nodiscard]] std::size_t count_rows_of_jobs() const;
 
+  MasterHost& host(Party party) { return party == Party::first ? first_ : second_; }
+  // That of the latest epoch, even while it is down.
+  [[nodiscard]] const MasterHost& serving() const { return serving_ == Party::first ? first_ : second_; }
+  std::array<SimulatedEtcd, 2>& etcds() { return etcds_; }
+  // No call outlives the host that made it, or the members that it went to, for as long as it takes to wipe them.
+  void wipe(Party party);
+
   // None if the file is refused.
-  static std::optional<Rows> read_backup(std::string_view file);
+  static std::optional<StoreRows> read_backup(std::string_view file);
   // Stops the master, and does what `allot restore` does.
   void restore(std::string_view file, bool later_store_is_lost);
 
  private:
-  void take_turn();
-  void die_by_chance(const char* when);
+  struct EtcdAnswer {
+    Party to{};
+    std::uint64_t life = 0;
+    etcd::Answer answer;
+  };
+
+  // Returns whether there was anything.
+  bool deliver_between_hosts();
 
   Disk& disk_;
   Environment& env_;
-  Network& network_;
-  Checker& checker_;
-  std::unique_ptr<FakeHost> host_;
-  Tables* tables_ = nullptr;
-  std::unique_ptr<Master> core_;
-  std::uint64_t starts_ = 0;
-  bool has_died_ = false;
-  Time due_;
-  std::vector<std::function<void()>> events_;
-  std::vector<Reply> replies_;
-  std::vector<WorkerRequest> worker_requests_;
-  std::vector<Fence> fences_;
+  std::unique_ptr<FakeHost> facts_;
+  Surroundings around_;
+  MasterHost first_;
+  MasterHost second_;
+  Party serving_ = Party::first;
+  std::array<SimulatedEtcd, 2> etcds_{SimulatedEtcd{env_, 'x'}, SimulatedEtcd{env_, 'y'}};
+  Wire<EtcdAnswer> answers_{env_};
 };
 
 // The public key with which a worker uses a token.

@@ -32,9 +32,8 @@ void SimulatedNode::run_tick() {
   if (!core_ && env_.now() >= worker_due_ && (!outer_job_ || worker_starts_ == 0)) {
     start_worker();
   }
-  if (core_ && !is_connected_ && network_.reaches(address_) && env_.one_in(2)) {
-    is_connected_ = true;
-    core_->on_connected(env_.now());
+  for (const Party host : master_hosts) {
+    connect(host);
   }
   if (master_may_be_unaware_of_boot_) {
     checker_.on_trouble(address_);
@@ -50,6 +49,15 @@ void SimulatedNode::run_tick() {
   } else if (outer_job_ && !core_) {
     env_.count("overflow worker killed outright");
     die_for_good();
+  }
+}
+
+// Every node has joined the first host.
+void SimulatedNode::connect(Party host) {
+  const bool is_known = host == Party::first || std::ranges::count(known_masters_.masters, endpoint_of(host)) > 0;
+  if (core_ && is_known && !connected_.contains(host) && network_.reaches(address_) && env_.one_in(2)) {
+    connected_.insert(host);
+    core_->on_connected(env_.now(), endpoint_of(host));
   }
 }
 
@@ -70,7 +78,9 @@ void SimulatedNode::inject_faults() {
   if (env_.happens(Incident::network_cut)) {
     env_.trace("{} is cut off", address_);
     network_.cut_off(address_, env_.within(60s));
-    notice_master_gone();
+    for (const Party host : master_hosts) {
+      notice_master_gone(host);
+    }
   } else if (env_.happens(Incident::reboot)) {
     reboot();
   } else if (env_.happens(Incident::supervisor_crash) && !processes_.empty()) {
@@ -78,9 +88,9 @@ void SimulatedNode::inject_faults() {
   }
 }
 
-void SimulatedNode::notice_master_gone() {
-  if (core_ && env_.one_in(2) && std::exchange(is_connected_, false)) {
-    core_->on_disconnected();
+void SimulatedNode::notice_master_gone(Party host) {
+  if (core_ && (host == Party::first || env_.features().standby) && env_.one_in(2) && connected_.erase(host) > 0) {
+    core_->on_disconnected(endpoint_of(host));
   }
 }
 
@@ -93,13 +103,14 @@ void SimulatedNode::start_worker() {
   if (outer_job_) {
     setup.lease = {.ends = outer_job_->ends, .idle_time = outer_job_->idle_time};
   }
+  setup.known = known_masters_;
   core_.emplace(std::move(setup));
 }
 
 void SimulatedNode::kill_worker() {
   env_.trace("the worker of {} dies", address_);
   core_.reset();
-  is_connected_ = false;
+  connected_.clear();
   session_ = 0;
   relay_session_ = 0;
   worker_due_ = env_.within(env_.one_in(6) ? 40s : 4s);
@@ -200,14 +211,14 @@ std::vector<std::string> SimulatedNode::step_labels() const {
   return labels;
 }
 
-void SimulatedNode::receive(const link::Down& message) {
+void SimulatedNode::receive(Party from, const link::Down& message) {
   if (core_ && outer_job_ && std::holds_alternative<link::Refused>(message.body)) {
     exit_worker();
-  } else if (core_ && is_connected_) {
+  } else if (core_ && connected_.contains(from)) {
     if (message.session == session_ && std::holds_alternative<link::Heartbeat>(message.body)) {
       master_may_be_unaware_of_boot_ = false;
     }
-    core_->on_message(message, env_.now());
+    core_->on_message(message, env_.now(), endpoint_of(from));
   }
 }
 
@@ -245,8 +256,13 @@ void SimulatedNode::carry_out(const worker::Effect& effect) {
   std::visit(Overloaded{
                  [&](const link::Up& message) {
                    session_ = message.session;
-                   network_.post({address_, digest(address_), message});
+                   network_.post({address_, digest(address_), message, followed_});
                  },
+                 [&](const worker::Follow& follow) { followed_ = host_at(follow.endpoint); },
+                 [&](const worker::Ask& ask) {
+                   network_.post({address_, digest(address_), ask.message, host_at(ask.endpoint)});
+                 },
+                 [&](const worker::KnownMasters& known) { known_masters_ = known; },
                  [&](const worker::DetectHardware&) { core_->on_hardware_detected(machine_, env_.now()); },
                  [&](const worker::Assign& assign) { launch(assign.assignment); },
                  [&](const worker::Instruct& instruct) { instruct_supervisor(instruct); },

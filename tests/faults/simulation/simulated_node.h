@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -40,8 +41,8 @@ class SimulatedNode {
   [[nodiscard]] bool is_clean() const { return processes_.empty() && journal_.empty(); }
 
   void run_tick();
-  void receive(const link::Down& message);
-  void notice_master_gone();
+  void receive(Party from, const link::Down& message);
+  void notice_master_gone(Party host);
   void reboot();
   void die_for_good();
   void cancel_outer_job();
@@ -69,6 +70,7 @@ class SimulatedNode {
 
   void inject_faults();
   void start_worker();
+  void connect(Party host);
   void kill_worker();
   void exit_worker();
   void kill_supervisor(RunId run);
@@ -95,12 +97,14 @@ class SimulatedNode {
   std::map<std::uint32_t, worker::RunRecord> journal_;
   // Nothing is synced, so a power cut may leave a page as it was before.
   std::map<std::uint32_t, std::vector<std::optional<worker::RunRecord>>> versions_;
+  worker::KnownMasters known_masters_;
   bool master_may_be_unaware_of_boot_ = false;
 
   std::optional<worker::Core> core_;
   std::uint64_t worker_starts_ = 0;
   Time worker_due_;
-  bool is_connected_ = false;
+  std::set<Party> connected_;
+  Party followed_ = Party::first;
   std::uint64_t session_ = 0;
   std::uint64_t relay_session_ = 0;
   std::uint64_t relay_sessions_ = 0;

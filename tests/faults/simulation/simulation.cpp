@@ -6,6 +6,7 @@
 #include "common/text/units.h"
 #include "tests/faults/simulation/allocation_clients.h"
 #include "tests/faults/simulation/backup_client.h"
+#include "tests/faults/simulation/failovers.h"
 #include "tests/faults/simulation/forbidden_requests.h"
 #include "tests/faults/simulation/outer_scheduler.h"
 #include "tests/faults/simulation/power_switch.h"
@@ -27,8 +28,8 @@ Duration choose_node_timeout(Environment& env) {
 
 class Simulation {
  public:
-  Simulation(std::uint32_t seed, Disk& disk, Coverage& coverage, bool traces)
-      : env_(seed, coverage, traces), master_(disk, env_, network_, checker_) {}
+  Simulation(std::uint32_t seed, Masters masters, Disk& disk, Coverage& coverage, bool traces)
+      : env_(seed, masters, coverage, traces), master_(disk, env_, network_, checker_) {}
 
   void run() {
     set_up();
@@ -47,6 +48,9 @@ class Simulation {
       if (env_.happens(Incident::user_action) && env_.one_in(4)) {
         administer();
       }
+      if (failovers_.changes_site()) {
+        clients_.ask_at_master(root_uid, site());
+      }
       if (env_.features().bookings && env_.one_in(60)) {
         book();
       }
@@ -54,6 +58,10 @@ class Simulation {
     }
     env_.stop_faults();
     env_.trace("the faults stop");
+    failovers_.rehearse([this] {
+      users_.run_tick();
+      run_tick();
+    });
     finish_work();
     check_jobs();
     check_nodes();
@@ -69,9 +77,12 @@ class Simulation {
     allocations_.run_tick();
     deliver_packets();
     retention_.run_tick();
+    failovers_.run_tick();
     master_.run_tick();
-    if (master_.take_death()) {
-      std::ranges::for_each(nodes_, &SimulatedNode::notice_master_gone);
+    for (const Party host : master_hosts) {
+      if (master_.host(host).take_death()) {
+        std::ranges::for_each(nodes_, [&](SimulatedNode& node) { node.notice_master_gone(host); });
+      }
     }
     outer_scheduler_.run_tick();
     power_switch_.run_tick();
@@ -82,10 +93,10 @@ class Simulation {
   void deliver_packets() {
     while (const auto packet = network_.take_due()) {
       if (const auto* message = std::get_if<link::Up>(&packet->message)) {
-        master_.from_worker(packet->address, packet->key, *message);
+        master_.host(packet->host).from_worker(packet->address, packet->key, *message);
       } else if (const auto node = std::ranges::find(nodes_, packet->address, &SimulatedNode::address);
                  node != nodes_.end()) {
-        node->receive(std::get<link::Down>(packet->message));
+        node->receive(packet->host, std::get<link::Down>(packet->message));
       } else {
         outer_scheduler_.receive(packet->address, std::get<link::Down>(packet->message));
       }
@@ -124,6 +135,7 @@ class Simulation {
     if (const auto keep = env_.features().keep_finished) {
       text += fmt::format("keep_finished = '{}'\n", format_duration(*keep));
     }
+    text += failovers_.site_entry();
     return {.text = env_.features().overflow ? text + outer_scheduler_.site_entry() : text};
   }
 
@@ -313,6 +325,7 @@ class Simulation {
   Checker checker_{env_, plans_, node_timeout_};
   Network network_{env_};
   SimulatedMaster master_;
+  Failovers failovers_{env_, network_, master_};
   Nodes nodes_;
   Clients clients_{env_, master_, nodes_};
   Users users_{env_, clients_, plans_, checker_};
@@ -331,8 +344,8 @@ class Simulation {
 
 }  // namespace
 
-void simulate(std::uint32_t seed, Disk& disk, Coverage& coverage, bool traces) {
-  Simulation{seed, disk, coverage, traces}.run();
+void simulate(std::uint32_t seed, Masters masters, Disk& disk, Coverage& coverage, bool traces) {
+  Simulation{seed, masters, disk, coverage, traces}.run();
 }
 
 }  // namespace allot::faults
