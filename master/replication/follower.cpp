@@ -39,7 +39,13 @@ void Follower::stop() {
 void Follower::on_frame(Envelope envelope, Time now) {
   keep_time(now);
   Membership& own = *local_.membership;
-  if (std::holds_alternative<Report>(envelope.body) || own.dismissed || (wants_to_lead_ && own.master_stopped)) {
+  if (const auto* report = std::get_if<Report>(&envelope.body)) {
+    if (report->position && envelope.epoch == report->term.epoch + 1) {
+      yielded_term_ = report->term;
+    }
+    return;
+  }
+  if (own.dismissed || (wants_to_lead_ && own.master_stopped)) {
     return;
   }
   if (envelope.epoch < own.epoch) {
@@ -173,7 +179,8 @@ void Follower::report(bool leaving) {
   const bool has_position = own.has_copy && copy_ == nullptr;
   const Report report{.position = has_position ? std::optional{local_.position} : std::nullopt,
                       .wants_to_lead = wants_to_lead_,
-                      .leaving = leaving};
+                      .leaving = leaving,
+                      .term = local_.agreement.term};
   local_.host.send(encode(Envelope{.epoch = own.epoch,
                                    .nonce = nonce_,
                                    .session = session_,

@@ -27,6 +27,8 @@ class Follower {
   // When a master last spoke, or else when this began.
   [[nodiscard]] Time heard_at() const { return heard_at_; }
   [[nodiscard]] const Term& latest_term() const { return latest_term_; }
+  // The last term of a master that has stepped down for the next epoch, and is a standby too.
+  [[nodiscard]] const std::optional<Term>& yielded_term() const { return yielded_term_; }
   // Whether it has run without a pause since the master last told it its term.
   [[nodiscard]] bool has_kept_watch() const { return has_kept_watch_; }
   [[nodiscard]] bool is_copying() const { return copy_ != nullptr; }
@@ -57,6 +59,7 @@ class Follower {
   Tables* copy_ = nullptr;
   bool has_staged_ = false;
   Term latest_term_;
+  std::optional<Term> yielded_term_;
   bool has_kept_watch_ = false;
   bool wants_to_lead_ = false;
 };

@@ -50,6 +50,7 @@ struct Report {
   position @0 :Position;
   wantsToLead @1 :Bool;
   leaving @2 :Bool;
+  term @3 :Model.Term;
 }
 
 struct Open {

@@ -69,6 +69,7 @@ struct Report {
   std::optional<Position> position;  // of its store; none while it has no copy, or is making one
   bool wants_to_lead = false;        // asks the master for a Goodbye
   bool leaving = false;              // the master need not wait for it
+  Term term;                         // of its store
 };
 
 // From the master

@@ -22,12 +22,13 @@ Term Promotion::next_term() const {
   return {.epoch = local_.agreement.term.epoch + 1, .generation = local_.agreement.term.generation + 1};
 }
 
-bool Promotion::is_candidate() const {
+bool Promotion::is_next_to_lead() const {
   const Membership& own = *local_.membership;
   const Term& term = local_.agreement.term;
-  return own.has_copy && !own.dismissed && term.in_sync && term.epoch == own.epoch && !local_.owns(term.epoch) &&
-         !local_.agreement.failover_is_changing;
+  return own.has_copy && !own.dismissed && term.in_sync && term.epoch == own.epoch && !local_.owns(term.epoch);
 }
+
+bool Promotion::is_candidate() const { return is_next_to_lead() && !local_.agreement.failover_is_changing; }
 
 std::optional<EtcdOrders::Swap> Promotion::claim(bool is_asked) const {
   const Term& term = local_.agreement.term;
@@ -43,8 +44,10 @@ std::optional<EtcdOrders::Swap> Promotion::claim(bool is_asked) const {
   return EtcdOrders::Swap{.expected = local_.reading->term, .desired = next_term()};
 }
 
+// The former master may have read that in an etcd which has since been wiped or replaced. Then neither would lead.
 bool Promotion::has_won_claim() const {
-  return is_candidate() && local_.reading && local_.reading->term == next_term();
+  return (is_candidate() && local_.reading && local_.reading->term == next_term()) ||
+         (is_next_to_lead() && follower_.yielded_term() == local_.agreement.term);
 }
 
 Result<Proof> Promotion::weigh_copy() const {

@@ -37,6 +37,7 @@ class Promotion {
   [[nodiscard]] std::optional<Result<Proof>> judge(const PromotionRequest& request) const;
 
  private:
+  [[nodiscard]] bool is_next_to_lead() const;
   [[nodiscard]] bool is_candidate() const;
   [[nodiscard]] Result<Proof> weigh_copy() const;
 

@@ -377,5 +377,16 @@ TEST_F(WithEtcd, AnEmptyOneIsFilledOnlyByAMasterWhoseStandbyFollows) {
   EXPECT_TRUE(b.is(Role::standby));
 }
 
+TEST_F(WithEtcd, AClaimThatOnlyTheMasterHasReadStillCounts) {
+  write(a, "job");
+  run(1s);
+  b.reaches_etcd = false;
+  in_etcd = Term{.epoch = in_etcd->epoch + 1, .generation = in_etcd->generation + 1};
+  run(5s);
+  EXPECT_TRUE(a.is(Role::standby));
+  EXPECT_TRUE(b.is(Role::master));
+  EXPECT_TRUE(b.has_row("job"));
+}
+
 }  // namespace
 }  // namespace allot::replication
