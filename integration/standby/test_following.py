@@ -77,6 +77,18 @@ def test_all_that_waits_on_any_host_goes_on_when_a_frozen_master_is_replaced(
     assert {job["attempt"] for job in first.jobs()} == {1}
 
 
+def test_a_node_that_was_off_since_before_the_standby_joined_finds_it(start_cluster: StartCluster) -> None:
+    pair = Pair(start_cluster(SMALL_SITE), start_cluster(up=False))
+    far = join_from_afar(start_cluster, node_token(pair.first), "far")
+    far.kill(far.worker_pid("far"))
+    pair.join(pair.second, pair.first)
+    pair.await_in_sync()
+    pair.second.allot("promote", "--force")
+    pair.await_in_sync()
+    far.allot("join", "--name", "far")
+    assert pair.second.allot("run", "--on", "name=far", "--", "echo", "found").stdout == "found\n"
+
+
 def test_workers_that_restart_or_bring_an_old_token_find_the_new_master(start_cluster: StartCluster) -> None:
     pair = Pair(start_cluster(SMALL_SITE), start_cluster(up=False))
     older_than_the_pair = node_token(pair.first)

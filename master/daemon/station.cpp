@@ -138,9 +138,10 @@ void Station::on_link_frame(const std::string& address, const std::string& key, 
   } else {
     const WaitingWorkers::Heard heard = waiting_.on_frame(address, key, frame);
     replica_.on_witness(heard.term);
-    // Its token may be from before there were two hosts.
-    if (heard.wants_to_join) {
-      const link::Down elsewhere{.body = link::Settings{.masters = {replica_.membership()->peer.endpoint}}};
+    // Its token, or all that it has heard, may be from before the other host joined.
+    if (const auto& own = replica_.membership(); heard.wants_to_join || heard.term.epoch < own->epoch) {
+      const link::Down elsewhere{.body = link::Settings{.masters = {own->peer.endpoint, own->self.endpoint}},
+                                 .term = heard.term};
       std::ignore = ports_.hub().send(address, encode(elsewhere));
     }
   }
