@@ -51,7 +51,7 @@ void Shipper::open(std::uint64_t session, const std::optional<Position>& from) {
   arrived_.reset();
   send(Open{.copy = copy});
   if (copy) {
-    stream_->rest.emplace();
+    stream_->rest = Cursor{};
   }
   std::for_each(first, backlog_.end(), [&](const Batch& batch) { send_batch(batch.rows); });
   send(Beat{local_.agreement.term});
