@@ -49,6 +49,21 @@ def host_cut_off(cluster: DockerCluster, service: str) -> Iterator[None]:
     cluster.docker("network", "connect", f"--alias={alias}", cluster.project.network, service=service)
 
 
+@contextlib.contextmanager
+def packets_lost(cluster: DockerCluster, senders: Sequence[str], receivers: Sequence[str]) -> Iterator[None]:
+    """One way only: what the receivers send still arrives."""
+    addresses = [cluster.on(service, "hostname -I").split()[0] for service in receivers]
+
+    def route(verb: str) -> None:
+        script = "; ".join(f"ip route {verb} blackhole {address}" for address in addresses)
+        for service in senders:
+            cluster.on(service, script)
+
+    route("add")
+    yield
+    route("delete")
+
+
 class Progress:
     """How many jobs have been accepted. Faults are spaced by it, so that a slow host is not simply always down."""
 

@@ -14,7 +14,7 @@ from docker.engine import CACHE, DockerError, run, succeeds
 RECIPE = Path(__file__).resolve().parent / "image"
 PACKAGE_SCRIPT = RECIPE.parents[2] / "scripts" / "package"
 REPOSITORY = "allot-cluster"
-TOOLS = ["lmod", "openssh-client", "openssh-server", "procps"]
+TOOLS = ["etcd-server", "iproute2", "lmod", "openssh-client", "openssh-server", "procps"]
 
 
 @functools.cache

@@ -12,6 +12,7 @@ from docker.engine import DockerError, run
 HOST_SCRIPT = "/opt/cluster/host"
 USUAL_USERS = ("amy", "bob", "john", "karen")
 FIRST_UID = 2001
+ETCD_MEMBERS = ("etcd1", "etcd2", "etcd3")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Wishes:
     most_containers: int = 16  # for the nodes, which share them if there are more
     shared: tuple[Path, ...] = ()  # folders of this host, at the same path in every container
     master_folder: Path | None = None  # of this host, for the master's store
+    standby_folder: Path | None = None  # likewise. With it come a host for a standby, and three for etcd
 
 
 @dataclass(frozen=True)
@@ -82,6 +84,7 @@ def compose_file(project: str, image: str, site_file: Path, layout: Layout, wish
             "stop_signal": "SIGKILL",
             "command": [HOST_SCRIPT, *command],
             "environment": {"USERS": " ".join(f"{user}:{uid}" for user, uid in layout.uids.items()), "LANG": "C.UTF-8"},
+            "cap_add": ["NET_ADMIN"] if wishes.standby_folder else [],  # to drop packets one way
             "networks": {"cluster": {"aliases": aliases}},
             "volumes": ["home:/home", "join:/run/join", *(bind(folder, folder) for folder in wishes.shared)],
         }
@@ -91,6 +94,10 @@ def compose_file(project: str, image: str, site_file: Path, layout: Layout, wish
     if wishes.master_folder:
         master["volumes"].append(bind(wishes.master_folder, "/var/lib/allot"))
     services = {"master": master}
+    if wishes.standby_folder:
+        services["standby"] = service("standby", "allot-standby", ["standby"], ["allot-standby"])
+        services["standby"]["volumes"].append(bind(wishes.standby_folder, "/var/lib/allot"))
+        services |= {name: service(name, name, ["etcd", *ETCD_MEMBERS], [name]) for name in ETCD_MEMBERS}
     for name, nodes in layout.hosts.items():
         login = ["login", wishes.login, "--pretend" if layout.login_takes_jobs else "--login"]
         services[name] = service(name, nodes[0], login if name == "login" else ["node", *nodes], nodes)
