@@ -149,6 +149,13 @@ def test_a_removed_node_is_told_so_by_the_pair(pair: Pair, start_cluster: StartC
     assert "does not know" in far.refused("join", "--name", "far")
 
 
+def test_the_host_of_a_removed_standby_is_no_longer_trusted(pair: Pair) -> None:
+    pair.second.allot("token", "list")
+    pair.first.allot("nodes", "remove", "--standby")
+    assert "trusted" in pair.second.refused("token", "list")
+    pair.first.wait_for(pair.first.submit("--", "true"), "completed")
+
+
 def test_the_gateway_moves_with_the_master_and_python_follows_it(pair: Pair) -> None:
     dashboard = Dashboard.of(pair.first)
     token = pair.first.allot("api-token").stdout.strip()

@@ -214,7 +214,10 @@ void MasterLink::on_frame(const std::string& endpoint, std::string_view frame) {
   }
   const bool is_deposed = message->term.epoch < credentials_.term.epoch;
   if (!std::exchange(routes_.at(endpoint).is_deposed, is_deposed) && is_deposed) {
-    log::warning("the master at {} is ignored, since another has taken over from it", endpoint);
+    log::warning(
+        "the master at {} is ignored, since another has taken over; if that one is gone for good, `allot backup` and "
+        "`allot restore` this one",
+        endpoint);
   }
   if (const auto* refused = std::get_if<link::Refused>(&message->body)) {
     if (!is_deposed) {

@@ -124,6 +124,9 @@ std::optional<api::PairView> MasterPair::view() const {
 void MasterPair::advance(Time now) {
   wake_at_.reset();
   const std::optional<StandbyView> standby = host_.standby();
+  if (seen_ && (!standby || standby->endpoint != seen_->endpoint)) {
+    nodes_.distrust_other_host();
+  }
   if (standby != seen_) {
     nodes_.tell_of_masters(standby && seen_ && standby->term != seen_->term);
     if (standby) {

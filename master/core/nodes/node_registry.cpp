@@ -295,6 +295,15 @@ void NodeRegistry::tell_of_masters(bool has_new_term) {
   }
 }
 
+void NodeRegistry::distrust_other_host() {
+  for (auto& [name, node] : nodes_) {
+    if (node.stored.grant.local && !node.is_on_masters_host()) {
+      node.stored.grant.local = false;
+      records_.save(node.stored);
+    }
+  }
+}
+
 void NodeRegistry::renew_settings(Node& node) {
   if (auto settings = settings_for(node.name()); node.session && settings != node.session->settings) {
     node.session->settings = settings;

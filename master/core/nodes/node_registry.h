@@ -53,6 +53,8 @@ class NodeRegistry {
   void site_changed(const Site& before, Time now);
   // When Host::standby() has changed. Any message carries the term.
   void tell_of_masters(bool has_new_term);
+  // When it is no longer the standby. A worker of this host that is away regains its standing with its inventory.
+  void distrust_other_host();
 
   // Ends the sessions that have fallen silent, and returns the nodes that now count as lost.
   std::vector<std::string> check_silence(Time now);
