@@ -7,8 +7,13 @@ import re
 import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import partial
 
-from harness import wait_until
+from docker.faults import Progress
+from harness import Record, User, wait_until
+from harness.containers import DockerCluster
+
+Attempts = list[tuple[str, str]]
 
 JOBS = int(os.environ.get("ALLOT_FAULT_JOBS", "200"))
 SEED = int(os.environ.get("ALLOT_FAULT_SEED", "1"))
@@ -39,7 +44,7 @@ class Attempted:
     complaint: str
 
 
-def prepare_jobs(cluster):
+def prepare_jobs(cluster: DockerCluster) -> None:
     cluster.write("job.sh", JOB)
     cluster.write("evidence", "", 0o666)
     (cluster.work / "locks").mkdir()
@@ -48,14 +53,15 @@ def prepare_jobs(cluster):
         cluster.on(f"node-{node}", f"touch /var/tmp/cpu{{0..{CPUS - 1}}}")
 
 
-def submit_jobs(cluster, user, count, progress):
-    dice, calls, accepted = random.Random(f"{SEED} {user.name}"), {}, 0
+def submit_jobs(cluster: DockerCluster, user: User, count: int, progress: Progress) -> dict[str, Attempted]:
+    dice, accepted = random.Random(f"{SEED} {user.name}"), 0
+    calls: dict[str, Attempted] = {}
     for name in (f"{user.name}{number}" for number in itertools.count()):
         if accepted == count or progress.over:
             return calls
         once, exit_code, length = dice.random() < 0.5, dice.choice([0, 0, 0, 7]), dice.choice([0, 0, 0.1, 0.3, 1, 6])
         options = ["--name", name, "--output", "/dev/null", *(["--no-requeue"] if once else [])]
-        result = cluster.allot("submit", *options, "job.sh", length, exit_code, user=user, check=False)
+        result = cluster.allot("submit", *options, "job.sh", str(length), exit_code, user=user, check=False)
         calls[name] = Attempted(once, exit_code, result.stdout.strip(), result.stderr)
         assert (result.returncode == 0) == bool(result.stdout), result
         if result.returncode == 0:
@@ -65,17 +71,17 @@ def submit_jobs(cluster, user, count, progress):
     return calls
 
 
-def read_evidence(cluster):
+def read_evidence(cluster: DockerCluster) -> dict[str, dict[str, Attempts]]:
     """For each word, the (id, attempt) pairs that wrote it under each name."""
-    evidence = defaultdict(lambda: defaultdict(list))
+    evidence: dict[str, dict[str, Attempts]] = defaultdict(lambda: defaultdict(list))
     for word, name, job, attempt in map(str.split, (cluster.work / "evidence").read_text().splitlines()):
         evidence[word][name].append((job, attempt))
     return evidence
 
 
-def find_overlaps(cluster):
+def find_overlaps(cluster: DockerCluster) -> list[str]:
     """The lines that an attempt wrote after a later one had begun. All hosts append to the one file."""
-    latest, late = Counter(), []
+    latest, late = Counter[str](), []
     for line in (cluster.work / "evidence").read_text().splitlines():
         _, _, job, attempt = line.split()
         latest[job] = max(latest[job], int(attempt))
@@ -84,7 +90,7 @@ def find_overlaps(cluster):
     return late
 
 
-def check_job(call, job, began, ended):
+def check_job(call: Attempted, job: Record, began: Attempts, ended: Attempts) -> str:
     assert len(began) == len(set(began)), "an attempt started twice"
     assert {job_id for job_id, _ in began} <= {job["id"]}, "it ran under another id"
     assert len(began) <= 1 or not call.once, "a --no-requeue job started twice"
@@ -95,7 +101,7 @@ def check_job(call, job, began, ended):
     return "ran again" if len(began) > 1 else "ran once"
 
 
-def check_jobs(cluster, calls):
+def check_jobs(cluster: DockerCluster, calls: dict[str, Attempted]) -> Counter[str]:
     jobs, evidence = cluster.jobs(), read_evidence(cluster)
     by_name = {job["name"]: job for job in jobs}
     assert len(by_name) == len(jobs), "a submission was taken twice"
@@ -103,7 +109,7 @@ def check_jobs(cluster, calls):
     assert not evidence["crowded"], "a node ran more jobs than it has cpus"
     assert not evidence["twice"], "an attempt began while another held the job's lock"
     assert not find_overlaps(cluster), "two attempts of a job ran at once"
-    fates = Counter()
+    fates = Counter[str]()
     for name, call in calls.items():
         job = by_name.get(name)
         if call.printed_id:
@@ -123,16 +129,20 @@ def check_jobs(cluster, calls):
     return fates
 
 
-def await_empty_queue(cluster):
+def await_empty_queue(cluster: DockerCluster) -> None:
     """The faults leave a backlog, which may take minutes. Only one that stops shrinking is wrong."""
+
+    def has_at_most(most: int) -> bool:
+        return len(cluster.listing("status")) <= most
+
     while left := cluster.listing("status"):
         print(f"{len(left)} jobs are left")
         fewer = max(len(left) - 200, 0)
-        wait_until(lambda most=fewer: len(cluster.listing("status")) <= most, f"jobs to end, such as {left[0]}")
+        wait_until(partial(has_at_most, fewer), f"jobs to end, such as {left[0]}")
 
 
-def check_nothing_leaked(cluster):
-    def all_idle():
+def check_nothing_leaked(cluster: DockerCluster) -> None:
+    def all_idle() -> bool:
         nodes = [cluster.nodes()[name] for name in NODES]
         return all((node["state"], node["free_cpus"], node["running"]) == ("idle", CPUS, 0) for node in nodes)
 
@@ -140,8 +150,12 @@ def check_nothing_leaked(cluster):
     owned = r"\( -user amy -o -user bob -o -user john -o -user karen \)"
     files = f"find /tmp -path {cluster.work}/locks -prune -o {owned} -print"
     leftovers = f"pgrep --list-full --uid amy,bob,john,karen; {files}"
+
+    def is_clean(node: str) -> bool:
+        return not cluster.on(f"node-{node}", f"set +e; {leftovers}")
+
     for node in NODES:
-        wait_until(lambda node=node: not cluster.on(f"node-{node}", f"set +e; {leftovers}"), f"{node} to be clean")
+        wait_until(partial(is_clean, node), f"{node} to be clean")
     # The workers keep books of their own, and start nothing that those have no room for.
     every_cpu = len(NODES) * CPUS
     cluster.submit_shell(f"echo >>full; {cluster.gate().wait}", "--array", f"1-{every_cpu}", "--output", "/dev/null")

@@ -10,7 +10,7 @@ FIRST = "ALLOT_DIR=/var/tmp/first"
 def test_the_sandboxed_unit_is_a_standby_takes_over_and_stays_the_master(host):
     host.root(f"{FIRST} allot up --master-only")
     token = host.root(f"{FIRST} allot token --standby --listen 127.0.0.1:7200 2>/dev/null").strip()
-    host.run("admin", f"sudo allot join --standby {token}")
+    host.run("admin", f"sudo allot join --standby --listen 127.0.0.1:7210 {token}")
     assert host.root(f"ps -o user= -p {host.unit('allot-master', 'MainPID')}").strip() == "allot"
     assert [host.unit(name, "UnitFileState") for name in ("allot-master", "allot-worker")] == ["enabled", "enabled"]
     host.until("allot nodes | grep -q 'is in sync'")
