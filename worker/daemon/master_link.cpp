@@ -184,7 +184,7 @@ void MasterLink::on_rejected(const std::string& endpoint) {
     log::warning("{} does not know the key of {}, which matters only if it is the master", endpoint, node_);
   }
   route.retry_at = wall_clock() + pause_after_rejection;
-  if ((joining_ || token_) && !was_accepted_) {
+  if (!was_accepted_) {
     give_up_key_at_ = give_up_key_at_.value_or(wall_clock() + wait_for_other_master);
   }
 }
@@ -265,7 +265,11 @@ std::optional<Time> MasterLink::pump(Time now) {
     wake_at = sooner(wake_at, route.retry_at);
   }
   if (next_ == Next::none && give_up_key_at_ && now >= *give_up_key_at_) {
-    give_up_key();
+    if (joining_ || token_) {
+      give_up_key();
+    } else {
+      next_ = Next::connect;  // the other may have admitted it just before it was revoked, and would say nothing more
+    }
   }
   const auto next = std::exchange(next_, Next::none);
   if (next == Next::none) {
