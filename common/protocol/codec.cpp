@@ -31,6 +31,7 @@ std::string build_message(const std::function<void(capnp::AnyPointer::Builder)>&
   // builder leaves it zeroed, and only the pages that were used take memory.
   constexpr std::size_t first_segment_words = 16U << 10U;
   thread_local const std::unique_ptr<void, decltype(&std::free)> first_segment{
+      // NOLINTNEXTLINE(cppcoreguidelines-no-malloc): `new` would write to every page
       std::calloc(first_segment_words, sizeof(capnp::word)), &std::free};
   invariant(first_segment != nullptr, "there is memory for a message");
   capnp::MallocMessageBuilder message{
