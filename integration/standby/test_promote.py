@@ -4,6 +4,7 @@ import secrets
 import shutil
 
 from harness import SMALL_SITE, Cluster, StartCluster, User, wait_until
+from harness.disks import small_disk
 from harness.tiers import long
 from standby.pair import LOOPBACK, Pair
 
@@ -53,6 +54,21 @@ def test_a_large_store_is_copied_whole_although_the_standby_dies_meanwhile(start
     pair.kill(pair.first)
     pair.second.allot("promote")
     assert ids(pair.second) == printed
+
+
+@long
+def test_a_copy_that_does_not_fit_gives_its_space_back(start_cluster: StartCluster) -> None:
+    pair = Pair(start_cluster(SMALL_SITE), start_cluster(up=False))
+    lines = pair.first.write("lines", "".join(f"echo {secrets.token_hex(1000)}\n" for _ in range(5000)))
+    for _ in range(2):
+        pair.first.submit("--hold", "--each-line", lines)
+    pair.second.directory.mkdir()
+    with small_disk(pair.second.directory / "state", 24) as state:
+        pair.second.allot("join", "--standby", "--name", "spare", *LOOPBACK, pair.token(pair.first))
+        wait_until(lambda: "the store failed" in pair.log(pair.second), "the copy to fail")
+        wait_until(lambda: not (state / "copying").exists(), "the partial copy to be removed")
+        assert "no room" in pair.second.refused("promote")
+        hold(pair.first)
 
 
 def test_a_master_hands_over_and_back_without_skipping_an_id(pair: Pair) -> None:
@@ -146,6 +162,28 @@ def test_a_removed_standby_is_not_awaited_and_may_join_again(pair: Pair) -> None
     hold(pair.first)
     pair.join(pair.second, pair.first)
     pair.await_in_sync()
+
+
+@long
+def test_a_master_that_was_removed_while_it_was_down_serves_nothing_and_may_join_again(pair: Pair) -> None:
+    pair.kill(pair.second)
+    hold(pair.first)
+    pair.kill(pair.first)
+    pair.second.up()
+    pair.second.allot("promote", "--force")
+    pair.second.allot("nodes", "remove", "--standby")
+
+    assert "no longer the standby" in pair.first.refused("up")
+    pair.join(pair.first, pair.second)
+    pair.await_in_sync()
+
+
+def test_a_standby_is_not_lost_to_the_new_cluster_of_a_wiped_master(pair: Pair, start_cluster: StartCluster) -> None:
+    job = hold(pair.first)
+    pair.first.allot("down")
+    assert "allot promote" in pair.second.refused("join", "--standby", *LOOPBACK, pair.token(start_cluster()))
+    pair.second.allot("promote")
+    assert ids(pair.second) == {job}
 
 
 def test_only_a_standbys_token_makes_one_and_only_once(start_cluster: StartCluster) -> None:

@@ -18,10 +18,12 @@ namespace allot {
 namespace {
 
 constexpr Duration reopen_interval = std::chrono::seconds{1};
+constexpr Duration pause_after_failed_copy = std::chrono::seconds{30};
 constexpr Duration mending_interval = std::chrono::seconds{1};
 
 Result<StoreWithCopy> open_store_in(const std::string& state, DiskReserve& reserve, StoreOptions options = {}) {
   TRY(make_directories(state, 0700));
+  StoreWithCopy::remove_partial_copy(state);  // it may be what fills the disk
   if (!reserve.free_space_to_open()) {
     return fail(
         Error{.cause = fmt::format("the master's disk is full at {}", state), .remedy = "free some space there"});
@@ -138,6 +140,9 @@ void MasterDaemon::guarded(const auto& action) {
                .fault = Fault::unavailable};
     station_.reset();
     clients_->close_all();
+    if (StoreWithCopy::remove_partial_copy(options_.directory.master_state())) {
+      reopen_at_ = wall_clock() + pause_after_failed_copy;
+    }
   }
 }
 

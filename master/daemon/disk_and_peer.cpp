@@ -11,6 +11,14 @@ Tables& DiskAndPeer::begin_copy() {
   return stores_.copy();
 }
 
+void DiskAndPeer::commit_copy() {
+  if (!reserve_.admits(0)) {
+    throw StoreFailure{
+        fmt::format("there is no room in {} for a copy of the master's store", directory_.master_state())};
+  }
+  stores_.copy().commit();
+}
+
 void DiskAndPeer::install_copy(bool keep_old) {
   if (const std::string kept = stores_.install_copy(keep_old); !kept.empty()) {
     allot::log::warning("this host's store may have jobs that the master's lacks, and is kept in {}", kept);

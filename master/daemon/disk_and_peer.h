@@ -5,6 +5,7 @@
 #include "common/local/cluster_directory.h"
 #include "master/daemon/peer_link.h"
 #include "master/replication/replica_host.h"
+#include "master/store/disk_reserve.h"
 #include "master/store/store_with_copy.h"
 
 namespace allot {
@@ -12,8 +13,8 @@ namespace allot {
 // What a daemon's Replica works with.
 class DiskAndPeer final : public replication::ReplicaHost {
  public:
-  DiskAndPeer(EventLoop& loop, ClusterDirectory directory, StoreWithCopy stores)
-      : loop_(loop), directory_(std::move(directory)), stores_(std::move(stores)) {}
+  DiskAndPeer(EventLoop& loop, ClusterDirectory directory, StoreWithCopy stores, DiskReserve& reserve)
+      : loop_(loop), directory_(std::move(directory)), stores_(std::move(stores)), reserve_(reserve) {}
 
   // Null without a peer.
   [[nodiscard]] PeerLink* peer() const { return peer_.get(); }
@@ -23,7 +24,7 @@ class DiskAndPeer final : public replication::ReplicaHost {
   [[nodiscard]] bool has(Table table) const override { return Store::has(table); }
 
   Tables& begin_copy() override;
-  void commit_copy() override { stores_.copy().commit(); }
+  void commit_copy() override;
   void drop_copy() override { stores_.drop_copy(); }
   void install_copy(bool keep_old) override;
 
@@ -38,6 +39,7 @@ class DiskAndPeer final : public replication::ReplicaHost {
   EventLoop& loop_;
   ClusterDirectory directory_;
   StoreWithCopy stores_;
+  DiskReserve& reserve_;
   std::unique_ptr<PeerLink> peer_;
 };
 

@@ -21,22 +21,35 @@ namespace {
 constexpr Duration enrolment_timeout = std::chrono::seconds{20};
 constexpr std::string_view endpoint_scheme = "tcp://";
 
-// The store of another cluster is not to be replaced by a slip of the hand.
-Result<> check_store_may_go(const ClusterDirectory& directory, const Token& token) {
-  const std::string state = directory.master_state();
-  if (!holds_store(state) || path_exists(directory.peer_file())) {
-    return {};
-  }
+Result<bool> has_jobs_of_another_cluster(const std::string& state, const Token& token) {
   try {
     const auto store = TRY(Store::open(state));
     const Records records{*store};
     const std::string key = records.setting<StoredAccess>().secret_key;
-    if (records.setting<Counters>().next_job == Counters{}.next_job ||
-        (key.size() == key_bytes && KeyPair::from_secret(key).public_key == token.master_key)) {
-      return {};
-    }
+    return records.setting<Counters>().next_job != Counters{}.next_job &&
+           (key.size() != key_bytes || KeyPair::from_secret(key).public_key != token.master_key);
   } catch (const StoreFailure& failure) {
     return fail("cannot read the store in {}: {}", state, failure.what());
+  }
+}
+
+// The store of another cluster is not to be replaced by a slip of the hand. A damaged one of a pair is.
+Result<> check_store_may_go(const ClusterDirectory& directory, const Token& token) {
+  const std::string state = directory.master_state();
+  const Result<bool> is_foreign = holds_store(state) ? has_jobs_of_another_cluster(state, token) : false;
+  const bool is_paired = path_exists(directory.peer_file());
+  if (!is_foreign && !is_paired) {
+    return fail(is_foreign.error());
+  }
+  if (!is_foreign.value_or(false)) {
+    return {};
+  }
+  if (is_paired) {
+    return fail(Error{
+        .cause = fmt::format("{} has the jobs of another cluster than the token's", directory.path()),
+        .remedy = fmt::format("if its master has lost its disk, `allot promote` here, and make that host the standby; "
+                              "to give them up, `allot down` and move {} away",
+                              state)});
   }
   return fail(Error{.cause = fmt::format("{} has the jobs of another cluster", directory.path()),
                     .remedy = fmt::format("set ALLOT_DIR to another directory, or move {} away", state)});

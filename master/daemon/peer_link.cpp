@@ -1,6 +1,7 @@
 #include "master/daemon/peer_link.h"
 
 #include "common/model/try.h"
+#include "common/protocol/codec.h"
 #include "common/system/host.h"
 #include "master/replication/timing.h"
 
@@ -20,12 +21,18 @@ PeerLink::PeerLink(std::string peer_key)
 Result<std::unique_ptr<PeerLink>> PeerLink::open(EventLoop& loop, const replication::Membership& own) {
   std::unique_ptr<PeerLink> link{new PeerLink{own.peer.key}};
   const auto on_rejected = [self = link.get()] { self->reconnect_at_ = wall_clock() + pause_after_rejection; };
+  const auto on_frame = [self = link.get()](std::string_view frame) {
+    if (const auto envelope = decode<replication::Envelope>(frame);
+        envelope && std::holds_alternative<replication::Dismissed>(envelope->body)) {
+      self->dismissal_ = frame;
+    }
+  };
   link->uplink_ = TRY(Uplink::open(loop, own.peer.endpoint, KeyPair::from_secret(own.cluster_key).public_key,
                                    KeyPair::from_secret(own.secret_key),
                                    {.on_connected = [self = link.get()] { self->connected_ = true; },
                                     .on_disconnected = [self = link.get()] { self->connected_ = false; },
                                     .on_rejected = on_rejected,
-                                    .on_frame = [](std::string_view /*none is sent*/) {}}));
+                                    .on_frame = on_frame}));
   return link;
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <utility>
 
 #include "common/link/uplink.h"
 #include "master/replication/messages.h"
@@ -9,7 +11,8 @@
 namespace allot {
 
 // The way to the other host of a pair. Its answers come by a link of its own, to this host's hub, which proves whose
-// they are. The cluster's key would not, since a standby that was removed still has it.
+// they are. The cluster's key would not, since a standby that was removed still has it. Only a dismissal comes back
+// this way, from a host that has no link to this one any more.
 class PeerLink {
  public:
   static Result<std::unique_ptr<PeerLink>> open(EventLoop& loop, const replication::Membership& own);
@@ -20,6 +23,7 @@ class PeerLink {
   [[nodiscard]] const std::string& peer_key() const { return peer_key_; }
   void send(std::string_view frame) { uplink_->send(frame); }
   void note_heard();
+  std::optional<std::string> take_dismissal() { return std::exchange(dismissal_, std::nullopt); }
   // Last in each turn.
   void pump();
 
@@ -30,6 +34,7 @@ class PeerLink {
   Time heard_at_;
   Time reconnect_at_;
   bool connected_ = false;
+  std::optional<std::string> dismissal_;
   std::unique_ptr<Uplink> uplink_;
 };
 

@@ -123,8 +123,10 @@ std::optional<Result<std::string>> Service::carry_out(const PortOrder& order) {
                    relay_.close();
                    return "";
                  },
-                 [&](DismissStandby /*dismiss*/) {
-                   replica_.dismiss();
+                 [&](DismissStandby /*dismiss*/) -> std::optional<Result<std::string>> {
+                   if (const Result<> begun = replica_.dismiss(); !begun) {
+                     return fail(begun.error());
+                   }
                    dismissing_ = true;
                    return std::nullopt;
                  },

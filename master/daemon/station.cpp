@@ -26,7 +26,7 @@ Station::Station(EventLoop& loop, StoreWithCopy stores, const std::optional<repl
              .serves_everyone = options.shared || own_uid() == root_uid,
              .local_endpoint = "ipc://" + options.directory.master_state() + "/workers.sock",
              .stream_socket = options.directory.stream_socket()},
-      host_(loop, options.directory, std::move(stores)),
+      host_(loop, options.directory, std::move(stores), reserve),
       replica_(host_, membership, wall_clock()),
       ports_(loop, KeyPair::from_secret(cluster_key()), facts_.local_endpoint,
              {.admits = [this](const std::string& key) { return admits(key); },
@@ -117,7 +117,7 @@ void Station::on_client_closed(ConnectionId connection) {
 }
 
 bool Station::admits(const std::string& key) {
-  if (host_.peer() != nullptr && key == host_.peer()->peer_key()) {
+  if ((host_.peer() != nullptr && key == host_.peer()->peer_key()) || replica_.dismissal_of(key)) {
     return true;
   }
   return service_ ? service_->master().admits(key, wall_clock()) : waiting_.admits(host_.store(), key, wall_clock());
@@ -128,6 +128,8 @@ void Station::on_link_frame(const std::string& address, const std::string& key, 
     has_heard_peer_ = true;
     host_.peer()->note_heard();
     replica_.on_frame(frame, wall_clock());
+  } else if (const auto dismissal = replica_.dismissal_of(key)) {
+    std::ignore = ports_.hub().send(address, *dismissal);
   } else if (frame.starts_with(enrolment_prefix)) {
     const auto theirs = enrol(key, frame.substr(enrolment_prefix.size()));
     const auto reply =
@@ -188,7 +190,11 @@ void Station::start_service() {
 
 void Station::follow_role() {
   const std::string file = options_.directory.standby_file();
-  if (replica_.role() == replication::Role::standby && noted_as_heard_ != has_heard_peer_) {
+  if (const auto& own = replica_.membership(); own && own->dismissed) {
+    if (std::exchange(noted_as_heard_, std::nullopt).has_value()) {
+      ::unlink(file.c_str());
+    }
+  } else if (replica_.role() == replication::Role::standby && noted_as_heard_ != has_heard_peer_) {
     or_store_failure(replace_file(file, has_heard_peer_ ? replica_.membership()->peer.host + "\n" : "", 0644));
     if (!std::exchange(noted_as_heard_, has_heard_peer_).has_value()) {
       log::info("this host is the standby of {}", replica_.membership()->peer.host);
@@ -202,6 +208,9 @@ void Station::follow_role() {
 
 void Station::finish_turn(Listener& clients) {
   ports_.hub().pump();
+  if (const auto dismissal = host_.peer() != nullptr ? host_.peer()->take_dismissal() : std::nullopt) {
+    replica_.on_frame(*dismissal, wall_clock());
+  }
   for (const replication::Reading& reading : etcd_.take_readings(wall_clock())) {
     replica_.on_reading(reading, wall_clock());
   }

@@ -58,7 +58,7 @@ class Station {
   replication::Replica replica_;
   LinkPorts ports_;
   EtcdClient etcd_;
-  WaitingWorkers waiting_;
+  WaitingWorkers waiting_{facts_.master_uid};
   bool has_heard_peer_ = false;
   std::optional<bool> noted_as_heard_;  // in the standby's file; none: there is no such file
   // Both leave at the end of the turn.

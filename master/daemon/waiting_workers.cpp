@@ -13,18 +13,21 @@ bool WaitingWorkers::admits(Tables& tables, const std::string& key, Time now) {
   if (now >= read_again_at_) {
     read_again_at_ = now + std::chrono::milliseconds{500};
     const Records records{tables};
-    node_keys_.clear();
-    token_keys_.clear();
+    admitted_keys_.clear();
+    witness_keys_.clear();
     for (const StoredNode& node : records.all<StoredNode>()) {
-      node_keys_.insert(node.key);
+      admitted_keys_.insert(node.key);
+      if (node.grant.only_user.value_or(master_uid_) == master_uid_) {
+        witness_keys_.insert(node.key);
+      }
     }
     for (const StoredToken& token : records.all<StoredToken>()) {
       if (now < token.expires) {
-        token_keys_.insert(token.key);
+        admitted_keys_.insert(token.key);
       }
     }
   }
-  return node_keys_.contains(key) || token_keys_.contains(key);
+  return admitted_keys_.contains(key);
 }
 
 WaitingWorkers::Heard WaitingWorkers::on_frame(const std::string& address, const std::string& key,
@@ -37,7 +40,7 @@ WaitingWorkers::Heard WaitingWorkers::on_frame(const std::string& address, const
   if (message->session == 0) {
     greetings_[key] = {.address = address, .frame = std::string{frame}};
   }
-  return {.term = node_keys_.contains(key) ? message->term : Term{},
+  return {.term = witness_keys_.contains(key) ? message->term : Term{},
           .wants_to_join = std::holds_alternative<link::Join>(message->body)};
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/model/ids.h"
 #include "common/model/standby.h"
 #include "master/store/tables.h"
 
@@ -23,6 +24,8 @@ class WaitingWorkers {
     bool wants_to_join = false;
   };
 
+  explicit WaitingWorkers(Uid master_uid) : master_uid_(master_uid) {}
+
   [[nodiscard]] bool admits(Tables& tables, const std::string& key, Time now);
   Heard on_frame(const std::string& address, const std::string& key, std::string_view frame);
   void on_gone(const std::string& address);
@@ -30,8 +33,9 @@ class WaitingWorkers {
   std::map<std::string, Greeting> take_greetings();
 
  private:
-  std::set<std::string> node_keys_;
-  std::set<std::string> token_keys_;
+  Uid master_uid_;
+  std::set<std::string> admitted_keys_;
+  std::set<std::string> witness_keys_;  // not of a user's own worker, whose word could prevent a takeover
   Time read_again_at_;
   std::map<std::string, Greeting> greetings_;
 };

@@ -10,7 +10,12 @@
 namespace allot::replication {
 
 Follower::Follower(LocalState& local, Time now)
-    : local_(local), now_(now), heard_at_(now), next_report_(now), session_(local.random_id()) {}
+    : local_(local),
+      now_(now),
+      heard_at_(now),
+      next_report_(now),
+      session_(local.random_id()),
+      master_had_it_(local.membership->master_stopped) {}
 
 // A pause in which the master was silent already tells nothing more.
 void Follower::keep_time(Time now) {
@@ -49,6 +54,10 @@ void Follower::on_frame(Envelope envelope, Time now) {
     return;
   }
   if (envelope.epoch < own.epoch) {
+    return;
+  }
+  if (std::holds_alternative<Dismissed>(envelope.body)) {
+    take(Dismissed{});
     return;
   }
   heard_at_ = now;
@@ -108,6 +117,7 @@ void Follower::take(Rows rows) {
     }
   }
   has_staged_ = true;
+  master_had_it_ = false;
 }
 
 void Follower::take(Copied /*copied*/) {
@@ -126,12 +136,13 @@ void Follower::take(Copied /*copied*/) {
   local_.host.log("the copy is whole");
 }
 
-void Follower::take(const Beat& /*beat*/) { has_kept_watch_ = copy_ == nullptr; }
+// A master beats only between commits.
+void Follower::take(const Beat& /*beat*/) { has_kept_watch_ = master_had_it_ = copy_ == nullptr; }
 
 void Follower::take(Goodbye /*goodbye*/) {
   commit();
   if (copy_ == nullptr && local_.agreement.term.in_sync) {
-    local_.membership->master_stopped = true;
+    local_.membership->master_stopped = master_had_it_ = true;
     local_.save_membership();
   }
 }
@@ -180,7 +191,8 @@ void Follower::report(bool leaving) {
   const Report report{.position = has_position ? std::optional{local_.position} : std::nullopt,
                       .wants_to_lead = wants_to_lead_,
                       .leaving = leaving,
-                      .term = local_.agreement.term};
+                      .term = local_.agreement.term,
+                      .master_had_it = master_had_it_};
   local_.host.send(encode(Envelope{.epoch = own.epoch,
                                    .nonce = nonce_,
                                    .session = session_,

@@ -61,6 +61,7 @@ class Follower {
   Term latest_term_;
   std::optional<Term> yielded_term_;
   bool has_kept_watch_ = false;
+  bool master_had_it_;
   bool wants_to_lead_ = false;
 };
 

@@ -43,6 +43,7 @@ void Leader::on_frame(const Envelope& envelope, Time now) {
   keep_time(now);
   if (envelope.epoch > term().epoch) {
     local_.membership->epoch = envelope.epoch;
+    local_.membership->dismissed = std::holds_alternative<Dismissed>(envelope.body);
     step_down(fmt::format("{} knows of a later master", local_.membership->peer.host));
   } else if (const auto* report = std::get_if<Report>(&envelope.body);
              report != nullptr && shipper_.is_fresh(envelope)) {
@@ -52,8 +53,9 @@ void Leader::on_frame(const Envelope& envelope, Time now) {
 
 void Leader::on_report(const Envelope& envelope, const Report& report) {
   // A crash loses at most the one batch that was sent and not yet committed.
+  const std::uint64_t most = first_sequence_ + (report.master_had_it ? 0 : 1);
   if (const auto& theirs = report.position;
-      theirs && theirs->epoch == term().epoch && theirs->writer != writer_ && theirs->sequence > first_sequence_ + 1) {
+      theirs && theirs->epoch == term().epoch && theirs->writer != writer_ && theirs->sequence > most) {
     doubt_own_store("the standby has writes that this store has lost");
     return;
   }
@@ -174,6 +176,9 @@ void Leader::agree(const SiteFailover& failover) {
     next.term = next_term();
     etcd_says_alone_ = false;
   }
+  if (dismissing_ && !next.term.in_sync) {
+    add_former_key(next, local_.membership->peer.key);
+  }
   // The standby must have stopped relying on the old etcd before the master does.
   const bool may_change = !term().in_sync || (next.failover_is_changing && shipper_.has_arrived(agreed_sequence_));
   next.failover_is_changing = !may_change && (next.failover_is_changing || next.failover != failover);
@@ -207,6 +212,7 @@ void Leader::commit_then(Committer::Then then, const SiteFailover& failover) {
   shipper_.copy_on();
   if (dismissing_ && !term().in_sync) {
     shipper_.send(Dismissed{});
+    sent_dismissal_ = true;
   }
   held_.push_back({.sequence = local_.position.sequence, .wrote = wrote, .then = std::move(then)});
   release();

@@ -30,7 +30,7 @@ class Leader {
   void commit_then(Committer::Then then, const SiteFailover& failover);
   [[nodiscard]] bool is_waiting() const { return !held_.empty(); }
   void dismiss() { dismissing_ = true; }
-  [[nodiscard]] bool has_dismissed() const { return dismissing_ && !term().in_sync && held_.empty(); }
+  [[nodiscard]] bool has_dismissed() const { return sent_dismissal_ && held_.empty(); }
   [[nodiscard]] StandbyView view() const;
 
  private:
@@ -71,6 +71,7 @@ class Leader {
   bool standby_left_ = false;
   bool etcd_says_alone_ = false;
   bool dismissing_ = false;
+  bool sent_dismissal_ = false;
   CopyState copy_state_ = CopyState::away;
   Time copy_state_since_;
 };

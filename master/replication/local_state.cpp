@@ -29,6 +29,16 @@ void LocalState::load() {
 
 bool LocalState::etcd_answers(Time now) const { return reading && now - read_at < 2 * patience; }
 
+void add_former_key(Agreement& agreement, const std::string& key) {
+  constexpr std::size_t most_keys = 16;
+  std::vector<std::string>& keys = agreement.former_keys;
+  std::erase(keys, key);
+  keys.push_back(key);
+  if (keys.size() > most_keys) {
+    keys.erase(keys.begin());
+  }
+}
+
 void stage(Tables& tables, const Agreement& agreement) {
   tables.put(Table::settings, agreement_key, encode(agreement));
 }

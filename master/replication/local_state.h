@@ -29,6 +29,8 @@ struct LocalState {
   Time read_at;
 };
 
+void add_former_key(Agreement& agreement, const std::string& key);
+
 void stage(Tables& tables, const Agreement& agreement);
 void stage(Tables& tables, const Position& position);
 

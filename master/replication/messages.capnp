@@ -18,6 +18,7 @@ struct Agreement {
   term @0 :Model.Term;
   failover @1 :Model.SiteFailover;
   failoverIsChanging @2 :Bool;
+  formerKeys @3 :List(Data);
 }
 
 struct Member {
@@ -51,6 +52,7 @@ struct Report {
   wantsToLead @1 :Bool;
   leaving @2 :Bool;
   term @3 :Model.Term;
+  masterHadIt @4 :Bool;
 }
 
 struct Open {

@@ -32,7 +32,8 @@ struct Position {
 struct Agreement {
   Term term;
   SiteFailover failover;
-  bool failover_is_changing = false;  // meanwhile the standby does not take over by itself
+  bool failover_is_changing = false;     // meanwhile the standby does not take over by itself
+  std::vector<std::string> former_keys;  // of the last few standbys that were removed or replaced
   bool operator==(const Agreement&) const = default;
 };
 
@@ -70,6 +71,7 @@ struct Report {
   bool wants_to_lead = false;        // asks the master for a Goodbye
   bool leaving = false;              // the master need not wait for it
   Term term;                         // of its store
+  bool master_had_it = false;        // the last batch too is known to have been on the master's disk
 };
 
 // From the master
@@ -94,7 +96,7 @@ struct Beat {
 // The master has stopped, and will not go on alone before it has heard from its standby again.
 struct Goodbye {};
 
-// The standby has been removed.
+// The standby has been removed. Outside a stream too, since it may have been away, and may think itself the master.
 struct Dismissed {};
 
 struct Envelope {

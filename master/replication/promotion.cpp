@@ -90,6 +90,11 @@ std::optional<Result<Proof>> Promotion::judge(const PromotionRequest& request) c
     return Verdict{fail(Error{.cause = fmt::format("the master, {}, still answers", own.peer.host),
                               .remedy = "`allot promote --force` has it hand over"})};
   }
+  if (answers && follower_.is_copying() && follower_.heard_at() > request.since + beat_interval) {
+    return Verdict{fail(Error{
+        .cause = fmt::format("the master, {}, is still sending its store, and cannot hand over yet", own.peer.host),
+        .remedy = "wait until `allot nodes` says that the copy is in sync; to do without its jobs, stop it first"})};
+  }
   const bool awaits_etcd = local_.has_etcd() && is_candidate() && (!local_.reading || claim(true));
   if (may_wait && (answers || awaits_etcd)) {
     return std::nullopt;

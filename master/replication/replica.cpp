@@ -149,6 +149,13 @@ void Replica::on_frame(std::string_view frame, Time now) {
   }
 }
 
+std::optional<std::string> Replica::dismissal_of(const std::string& key) const {
+  if (std::ranges::count(state_->local.agreement.former_keys, key) == 0) {
+    return std::nullopt;
+  }
+  return encode(Envelope{.epoch = term().epoch, .body = Dismissed{}});
+}
+
 void Replica::on_reading(const Reading& reading, Time now) {
   if (!state_->local.membership || !state_->local.has_etcd() || role() == Role::retired) {
     return;
@@ -256,6 +263,9 @@ Result<Membership> Replica::enrol(Membership own, Time now) {
     return fail(Error{.cause = fmt::format("the cluster has a standby already, {}", present->host),
                       .remedy = "first `allot nodes remove --standby`"});
   }
+  if (state.local.membership) {
+    add_former_key(state.local.agreement, state.local.membership->peer.key);
+  }
   // The batch that is staged has rows that were not recorded. That is safe, since a new standby begins with a copy.
   term = {.epoch = term.epoch, .generation = term.generation + 1};
   own.seat = static_cast<std::uint32_t>(term.epoch % 2);
@@ -270,10 +280,16 @@ Result<Membership> Replica::enrol(Membership own, Time now) {
   return theirs;
 }
 
-void Replica::dismiss() {
+Result<> Replica::dismiss() {
+  if (const auto present = standby();
+      present && present->term.in_sync && present->automatic && !present->etcd_answers) {
+    return fail(Error{.cause = "etcd does not answer, and must be told that the standby may not take over",
+                      .remedy = "start it, or first take [failover] out of the site file"});
+  }
   if (state_->leader) {
     state_->leader->dismiss();
   }
+  return {};
 }
 
 std::optional<StandbyView> Replica::standby() const {

@@ -64,6 +64,8 @@ class Replica final : public Committer {
 
   // From the peer, whose key the caller has checked.
   void on_frame(std::string_view frame, Time now);
+  // For a host with this key, if that was removed or replaced as the standby. It gives the frame to its on_frame().
+  [[nodiscard]] std::optional<std::string> dismissal_of(const std::string& key) const;
   void on_reading(const Reading& reading, Time now);
   // A node has had a message of this term. That can only make promote() refuse.
   void on_witness(const Term& term);
@@ -90,7 +92,7 @@ class Replica final : public Committer {
   // what the standby is to know, once the next commit is through; it adds its own `secret_key` and `listen`.
   Result<Membership> enrol(Membership own, Time now);
   // It is done when membership() is empty.
-  void dismiss();
+  Result<> dismiss();
   [[nodiscard]] std::optional<StandbyView> standby() const;
 
  private:

@@ -38,6 +38,12 @@ Result<StoreWithCopy> StoreWithCopy::open(const std::string& directory, StoreOpt
   return stores;
 }
 
+bool StoreWithCopy::remove_partial_copy(const std::string& directory) {
+  const bool was_there = path_exists(directory + partial_copy);
+  remove_folder(directory + partial_copy);
+  return was_there;
+}
+
 void StoreWithCopy::begin_copy() {
   drop_copy();
   copy_ = or_store_failure(Store::open(directory_ + partial_copy));
@@ -45,7 +51,7 @@ void StoreWithCopy::begin_copy() {
 
 void StoreWithCopy::drop_copy() {
   copy_.reset();
-  remove_folder(directory_ + partial_copy);
+  remove_partial_copy(directory_);
 }
 
 std::string StoreWithCopy::install_copy(bool keep_old) {

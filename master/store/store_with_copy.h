@@ -20,6 +20,8 @@ T or_store_failure(Result<T> result) {
 class StoreWithCopy {
  public:
   static Result<StoreWithCopy> open(const std::string& directory, StoreOptions options = {});
+  // Removes a copy that is not whole, and that nobody has open. Returns whether there was one.
+  static bool remove_partial_copy(const std::string& directory);
 
   [[nodiscard]] Store& store() const { return *store_; }
   [[nodiscard]] Store& copy() const { return *copy_; }

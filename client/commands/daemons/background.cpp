@@ -8,6 +8,7 @@
 
 #include "client/commands/daemons/daemons.h"
 #include "client/commands/daemons/launcher.h"
+#include "client/commands/daemons/standby.h"
 #include "client/library/context.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
@@ -157,8 +158,7 @@ class Background final : public Launcher {
   }
 
   [[nodiscard]] Result<std::string> enrol_standby(const std::string& token, const Words& options) const override {
-    if (const auto daemon = live_daemon(directory().master_files());
-        daemon && path_exists(directory().standby_file())) {
+    if (const auto daemon = live_daemon(directory().master_files()); daemon && is_idle_half_of_pair(directory())) {
       TRY(stop_master(*daemon));
     }
     return run_enrolment(directory(), token, options);

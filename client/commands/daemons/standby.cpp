@@ -68,10 +68,21 @@ std::string peer_of(const ClusterDirectory& directory) {
   return printable(trim(read_file(directory.peer_file()).value_or("")));
 }
 
+bool is_idle_half_of_pair(const ClusterDirectory& directory) {
+  return path_exists(directory.peer_file()) && !ask_own_daemon(directory, api::DescribeCluster{});
+}
+
 Result<std::string> start_standby(const Launcher& launcher, const std::string& token, const Words& options) {
   const ClusterDirectory& directory = launcher.directory();
   const Fd lock = TRY(launcher.lock_directory());
-  std::string worker_token = TRY(launcher.enrol_standby(token, options));
+  const bool was_running = live_daemon(directory.master_files()).has_value();
+  const Result<std::string> worker_token = launcher.enrol_standby(token, options);
+  if (!worker_token) {
+    if (was_running && !live_daemon(directory.master_files())) {
+      TRY(launcher.ensure_master(false, std::nullopt));
+    }
+    return fail(worker_token.error());
+  }
   TRY(launcher.ensure_master(false, std::nullopt));
   for (const Stopwatch waited; read_file(directory.standby_file()).value_or("").empty();) {
     if (waited.elapsed() > peer_timeout) {
@@ -80,7 +91,7 @@ Result<std::string> start_standby(const Launcher& launcher, const std::string& t
     }
     std::this_thread::sleep_for(connection_check_interval);
   }
-  return worker_token;
+  return *worker_token;
 }
 
 Result<bool> await_role(const ClusterDirectory& directory) {

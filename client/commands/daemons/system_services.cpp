@@ -2,6 +2,7 @@
 
 #include "client/commands/daemons/daemons.h"
 #include "client/commands/daemons/launcher.h"
+#include "client/commands/daemons/standby.h"
 #include "client/library/context.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
@@ -124,7 +125,7 @@ class SystemServices final : public Launcher {
   [[nodiscard]] Result<std::string> enrol_standby(const std::string& token, const Words& options) const override {
     TRY(make_masters_user());
     // One that has lost its state keeps failing and starting again.
-    if (path_exists(directory().standby_file()) || !live_daemon(directory().master_files())) {
+    if (is_idle_half_of_pair(directory()) || !live_daemon(directory().master_files())) {
       TRY(systemctl("stop", "allot-master"));
     }
     Words as_in_the_unit = options;

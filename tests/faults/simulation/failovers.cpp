@@ -79,7 +79,7 @@ void Failovers::disturb(MasterHost& host) {
     host.start_at(doomed_until_);
   } else if (rarity == 1 && befalls(1500)) {
     env_.trace("the standby is to be removed");
-    host.in_next_turn([](Replica& replica) { replica.dismiss(); });
+    host.in_next_turn([](Replica& replica) { std::ignore = replica.dismiss(); });
   }
 }
 

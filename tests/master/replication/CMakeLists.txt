@@ -1,1 +1,1 @@
-allot_tests(replication_tests FOLDERS . LINK allot_replication)
+allot_tests(replication_tests FOLDERS . LINK allot_replication allot_master)

@@ -287,6 +287,32 @@ TEST_F(InSync, AMasterWhoseDiskWasRolledBackDoesNotOverwriteTheCopy) {
   EXPECT_TRUE(a.has_row("two"));
 }
 
+TEST_F(InSync, NorDoesOneThatHasLostJustTheLastBatch) {
+  const MemoryTables earlier = a.disk;
+  write(a, "job");
+  run(1s);
+  a.crash();
+  a.disk = earlier;
+  a.start(now);
+  run(2s);
+  EXPECT_TRUE(a.is(Role::standby));
+  EXPECT_EQ(refusal_of(promote(b)), "");
+  EXPECT_TRUE(b.has_row("job"));
+}
+
+TEST_F(InSync, AMasterThatIsStillSendingItsStoreIsNotOverridden) {
+  stop(b);
+  run(100ms);
+  for (int row = 0; row < 200; ++row) {
+    write(a, std::to_string(row), std::string(200'000, 'x'));
+  }
+  b.start(now);
+  EXPECT_THAT(refusal_of(promote(b, true)), HasSubstr("still sending"));
+  run(10s);
+  EXPECT_EQ(refusal_of(promote(b, true)), "");
+  EXPECT_TRUE(b.has_row("199"));
+}
+
 TEST_F(InSync, ARestoredStoreLeadsOnEitherHost) {
   const MemoryTables backup = a.disk;
   write(a, "later");
@@ -304,12 +330,41 @@ TEST_F(InSync, ARestoredStoreLeadsOnEitherHost) {
 
 TEST_F(InSync, ARemovedStandbyIsNotAwaitedAndCannotBePromoted) {
   EXPECT_FALSE(a.replica->enrol({}, now));
-  a.replica->dismiss();
+  ASSERT_TRUE(a.replica->dismiss());
   run(200ms);
   EXPECT_FALSE(a.membership);
   write(a, "job");
   EXPECT_TRUE(acknowledged.contains("job"));
   EXPECT_THAT(refusal_of(promote(b, true)), HasSubstr("removed"));
+}
+
+TEST_F(InSync, OneThatWasAwayMeanwhileIsToldWhenItReturns) {
+  b.crash();
+  run(3s);
+  EXPECT_FALSE(a.replica->dismissal_of("b's key"));
+  a.replica->commit_then([&](bool /*wrote*/) { EXPECT_TRUE(a.replica->dismiss()); });
+  run(200ms);
+  a.crash();
+  a.start(now);
+  b.start(now);
+  b.replica->on_frame(a.replica->dismissal_of("b's key").value(), now);
+  EXPECT_THAT(refusal_of(promote(b, true)), HasSubstr("removed"));
+}
+
+TEST_F(InSync, SoIsAMasterThatWasAloneAndHasBeenReplaced) {
+  b.crash();
+  run(3s);
+  a.crash();
+  b.start(now);
+  ASSERT_EQ(refusal_of(promote(b, true)), "");
+  run(3s);
+  ASSERT_TRUE(b.replica->enrol({.peer = {.host = "c"}}, now));
+  cut_link();
+  b.sent.clear();
+  a.start(now);
+  a.replica->on_frame(b.replica->dismissal_of("a's key").value(), now);
+  run(5s);
+  EXPECT_THAT(refusal_of(promote(a, true)), HasSubstr("removed"));
 }
 
 TEST_F(WithEtcd, TheStandbyTakesOverByItselfAndSkipsNoId) {
@@ -347,6 +402,8 @@ TEST_F(WithEtcd, LosingItAloneStopsNothing) {
 
 TEST_F(WithEtcd, OneThatIsDeadCanBeTakenOutOfTheSite) {
   a.reaches_etcd = b.reaches_etcd = false;
+  run(5s);
+  EXPECT_FALSE(a.replica->dismiss());
   failover = {};
   run(1s);
   b.crash();

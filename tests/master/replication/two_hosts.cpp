@@ -47,7 +47,8 @@ void TestHost::send(std::string frame) {
 }
 
 void TwoHosts::pair() {
-  b.membership = a.replica->enrol({.self = {.host = "a"}, .peer = {.host = "b"}}, now).value();
+  b.membership =
+      a.replica->enrol({.self = {.host = "a", .key = "a's key"}, .peer = {.host = "b", .key = "b's key"}}, now).value();
   write(a, "");
   b.start(now);
 }
