@@ -1,6 +1,5 @@
 """How long a cluster with a standby and etcd is without a master."""
 
-import contextlib
 import os
 import signal
 import statistics
@@ -11,6 +10,7 @@ from benchmarks.load.figures import Figure, seconds, wait_for
 from benchmarks.load.standby import LOOPBACK
 
 from harness.etcd import WHY_NOT, Etcd, running_etcd
+from harness.processes import is_alive
 
 ROUNDS = 4
 
@@ -31,9 +31,10 @@ def time_takeover(hosts: list[Cluster], etcd: Etcd, fault: Callable[[Cluster], o
 
     taken = seconds(submit_again)
     etcd.start()
-    with contextlib.suppress(ProcessLookupError):
+    if is_alive(master.master()):
         os.kill(master.master(), signal.SIGCONT)
-    master.run("allot", "up")
+    else:
+        master.run("allot", "up")
     wait_for(lambda: is_standby(master), "the old master to become the standby")
     return taken
 

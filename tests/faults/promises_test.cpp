@@ -84,6 +84,7 @@ constexpr auto cases_with_a_standby = std::to_array<std::string_view>({
     "answer to a swap lost",
     "both hosts race for etcd",
     "crash in the middle of a copy",
+    "deposed master hears nothing of it",
     "deposed master takes a turn",
     "etcd wiped",
     "first copy made",

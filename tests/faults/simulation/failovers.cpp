@@ -178,6 +178,14 @@ void Failovers::note_takeover() {
     return;
   }
   const MasterHost& former = follower();
+  // Chance alone seldom leaves a deposed master with nobody to tell it so.
+  if (former.replica() != nullptr && env_.one_in(3)) {
+    env_.count("deposed master hears nothing of it");
+    const Time until = env_.now() + 25s;
+    network_.cut(leader().party(), former.party(), until);
+    network_.cut(leader().party(), Party::etcd, until);
+    master_.wipe(Party::etcd);
+  }
   if (former.replica() == nullptr) {
     env_.count("takeover from a dead master");
   } else {
