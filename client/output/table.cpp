@@ -125,7 +125,8 @@ void Table::print() const {
   constexpr std::size_t bytes_in_a_write = 32U << 10U;
   std::string lines;
   rows_.for_each([&](const std::string& row) {
-    if ((lines += line(row)).size() >= bytes_in_a_write) {
+    lines += line(row);
+    if (lines.size() >= bytes_in_a_write) {
       print_text(lines);
       lines.clear();
     }
