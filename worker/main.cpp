@@ -11,6 +11,7 @@
 #include "worker/daemon/daemon.h"
 #include "worker/daemon/gpu_monitor.h"
 #include "worker/daemon/owner_watch.h"
+#include "worker/daemon/use_check.h"
 
 namespace allot::worker {
 namespace {
@@ -25,6 +26,7 @@ struct Invocation {
                   .cgroup = environment_variable("ALLOT_CGROUP").value_or("")};
   std::string hung_gpus;  // not empty: only survey the GPUs
   std::string owners;     // not empty: only look for them
+  bool looks_for_use = false;
   Duration look_for = std::chrono::seconds{4};
   int ready_fd = -1;
   std::optional<Duration> lifetime;
@@ -65,7 +67,9 @@ allot::Usage usage_of(Invocation& invocation) {
               honoured("--look-for-owners", "NAME,...",
                        "For a worker's own use: only print the latest sign of these people on this host",
                        store(invocation.owners)),
-              honoured("--look-for", "DURATION", "How long to watch for one (default: 4s)",
+              honoured("--look-for-use", "", "For a worker's own use: only print what keeps this host from sleeping",
+                       assign(invocation.looks_for_use, true)),
+              honoured("--look-for", "DURATION", "How long those two watch (default: 4s)",
                        store(invocation.look_for, parse_duration)),
               honoured("--overflow", "FILE",
                        "In a job of another cluster: join with the token in FILE, offer what that job was given, and "
@@ -121,6 +125,10 @@ int run(const Words& words) {
   }
   if (!invocation.owners.empty()) {
     return print_owner_sign({split(invocation.owners, ',')}, invocation.look_for);
+  }
+  if (invocation.looks_for_use) {
+    print_use(invocation.options, invocation.look_for);
+    return 0;
   }
   const auto valid = complete(invocation);
   if (const auto done = valid ? act(invocation) : valid; !done) {

@@ -18,6 +18,7 @@ class StreamServers {
 
   void start(link::StreamAssignment assignment);
   void on_run_ended(RunId run);
+  [[nodiscard]] bool is_serving() const { return children_.size() > 0; }
 
  private:
   Result<> start_process(const link::StreamAssignment& assignment);

@@ -169,6 +169,15 @@ void flatten(const SiteOverflow& entry, FlatSettings& flat) {
   }
 }
 
+void flatten(const SitePower& power, FlatSettings& flat) {
+  flat.prefix = "power.";
+  flat.add("idle", power.idle);
+  flat.add("sleep", power.sleep);
+  flat.add("wake", power.wake);
+  flat.add("nodes", power.nodes);
+  flat.add("timeout", power.timeout);
+}
+
 void flatten(const std::vector<SiteNotify>& entries, FlatSettings& flat) {
   for (int nth = 0; const SiteNotify& entry : entries) {
     flat.prefix = fmt::format("notify#{}.", ++nth);
@@ -226,6 +235,9 @@ Labels flat_site(const Site& site) {
   }
   for (const SiteOverflow& entry : site.overflow) {
     flatten(entry, flat);
+  }
+  if (site.power) {
+    flatten(*site.power, flat);
   }
   for (const SiteTier& tier : site.tiers) {
     flatten(tier, flat);

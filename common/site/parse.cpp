@@ -218,6 +218,7 @@ Result<Site> site(const Setting& table) {
                             {"fairshare", read.fairshare, fairshare},
                             {"incompatible", read.incompatible, list_of(incompatibility)},
                             {"overflow", read.overflow, overflow},
+                            {"power", read.power, power},
                             {"failover", read.failover, failover},
                             {"mail", read.mail, mail},
                             {"notify", read.notify, notify},

@@ -20,6 +20,7 @@ inline constexpr std::array<std::string_view, 3> yields_by_words{"never", "reque
 Result<std::vector<SiteNode>> nodes(const Setting& entries);
 Result<Hardware> hardware(const Setting& table);
 Result<std::vector<SiteOverflow>> overflow(const Setting& entries);
+Result<SitePower> power(const Setting& table);
 Result<std::vector<SiteNotify>> notify(const Setting& entries);
 // The usual ones, changed and added to.
 Result<std::vector<SiteTier>> tiers(const Setting& entries);

@@ -30,5 +30,9 @@ byId("drain").addEventListener("click", () =>
 );
 
 byId("resume").addEventListener("click", () =>
-  askAbout("resume", isDrained, { title: "Resume a node", text: "Jobs may start there again.", verb: "Resume" }),
+  askAbout("resume", (node) => isDrained(node) || node.state === "asleep", {
+    title: "Resume a node",
+    text: "Jobs may start there again. One that is asleep is woken.",
+    verb: "Resume",
+  }),
 );

@@ -43,10 +43,12 @@ MasterState::MasterState(Tables& tables, Host& on_host, Time now)
       maintenance(records, scheduler, outbox, now),
       nodes(records, scheduler, host, outbox, now),
       pair(records, scheduler, nodes, host, outbox, now),
+      power(records, scheduler, nodes, runs, maintenance, bundles, host, outbox, now),
       backups(tables, clients, outbox),
       steps(records, nodes, runs, clients, now) {
   scheduler.allow_settling(most_settled_in_a_turn);
-  nodes.add_provider(overflow);
+  nodes.add_provider(power);
+  nodes.add_lender(overflow);
   nodes.offer_all(now);
   reclaims.follow_site(now);
   records.log({.time = now, .kind = EventKind::master_started, .detail = "each node is down until it is heard from"});
@@ -64,7 +66,7 @@ MasterState::MasterState(Tables& tables, Host& on_host, Time now)
       }
     }
     deadlines.watch(stored.job);
-    bundles.add(stored.job);
+    bundles.add(stored);
     if (stored.job.request.launch.program == Program::allocation) {
       leases.of(stored.job.id).await_return(stored.via, now);
     }

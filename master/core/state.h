@@ -21,6 +21,7 @@
 #include "master/core/nodes/master_pair.h"
 #include "master/core/nodes/reclaims.h"
 #include "master/core/providers/overflow.h"
+#include "master/core/providers/power.h"
 #include "master/core/runs/lost_nodes.h"
 #include "master/core/runs/run_watch.h"
 #include "master/core/runs/use_charts.h"
@@ -70,6 +71,7 @@ struct MasterState {
   Deadlines deadlines{scheduler};
   Bundles bundles;
   Overflow overflow{records, scheduler, nodes, tokens, runs, host, outbox};
+  Power power;
   LostNodes lost_nodes{records, scheduler, nodes, runs, host, outbox};
   IdleCardTable idle_cards{nodes};
   UseCharts use_charts{runs};

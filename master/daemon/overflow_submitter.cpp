@@ -7,6 +7,7 @@
 #include "common/system/host.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
+#include "master/daemon/site_commands.h"
 
 namespace allot {
 namespace {
@@ -31,13 +32,12 @@ Result<BackgroundCommand> OverflowSubmitter::prepare(const ProvisionRequest& req
   const std::string script = worker_script(request, stem + ".token");
   TRY(replace_file(stem + ".token", request.token + "\n", 0600));
   TRY(replace_file(stem + ".sh", script, 0700));
-  return BackgroundCommand{.spawn = {.arguments = {"/bin/sh", "-c",
-                                                   fmt::format("export ALLOT_WORKER={} ALLOT_WORKER_SCRIPT={}; {}",
-                                                               shell_quoted(request.node), shell_quoted(stem + ".sh"),
-                                                               request.entry.submit)},
-                                     .directory = directory_},
-                           .input = script,
-                           .timeout = longest_submission};
+  BackgroundCommand command =
+      site_command(request.entry.submit, {{"ALLOT_WORKER", request.node}, {"ALLOT_WORKER_SCRIPT", stem + ".sh"}},
+                   longest_submission);
+  command.spawn.directory = directory_;
+  command.input = script;
+  return command;
 }
 
 void OverflowSubmitter::withdraw(const std::string& node) const {

@@ -21,7 +21,7 @@ Service::Service(EventLoop& loop, replication::Replica& replica, LinkPorts& port
       relay_(loop, options.directory, facts_.serves_everyone),
       stream_servers_(loop),
       submitter_(loop, options.directory.path() + "/overflow"),
-      fencer_(loop),
+      node_commands_(loop),
       master_(replica.tables(), *this, wall_clock()),
       long_reads_(loop, [this](std::uint64_t id, Result<std::string> frame) {
         master_.on_long_read_done(id, std::move(frame), wall_clock());
@@ -47,7 +47,7 @@ void Service::finish_turn(Listener& clients) {
   for (const auto& [request, outcome] : submitter_.take_answers()) {
     master_.on_submitted(request, outcome, wall_clock());
   }
-  for (const auto& [order, outcome] : fencer_.take_answers()) {
+  for (const auto& [order, outcome] : node_commands_.take_answers()) {
     master_.on_command_done(order, outcome, wall_clock());
   }
   if (const auto opened = gateway_.take_answer()) {
@@ -102,7 +102,7 @@ void Service::carry_out(Outbox& outbox, Listener& clients) {
     submitter_.submit(request);
   }
   for (const NodeCommand& order : outbox.node_commands) {
-    fencer_.fence(order);
+    node_commands_.start(order);
   }
   for (const std::string& line : outbox.log) {
     log::info("{}", line);
@@ -140,7 +140,7 @@ std::optional<Result<std::string>> Service::carry_out(const PortOrder& order) {
 }
 
 std::optional<Time> Service::wake_at() {
-  return has_dismissed() || submitter_.has_answers() || sender_.has_answers() || fencer_.has_answers()
+  return has_dismissed() || submitter_.has_answers() || sender_.has_answers() || node_commands_.has_answers()
              ? Time{}
              : sooner(master_.wake_at(), gateway_.wake_at());
 }

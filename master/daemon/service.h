@@ -7,13 +7,13 @@
 #include "common/local/stream_servers.h"
 #include "master/daemon/account_lookups.h"
 #include "master/daemon/daemon.h"
-#include "master/daemon/fencer.h"
 #include "master/daemon/gateway_process.h"
 #include "master/daemon/link_ports.h"
 #include "master/daemon/long_read_processes.h"
 #include "master/daemon/overflow_submitter.h"
 #include "master/daemon/relay_process.h"
 #include "master/daemon/sender.h"
+#include "master/daemon/site_commands.h"
 #include "master/handlers/master.h"
 #include "master/replication/replica.h"
 #include "master/store/disk_reserve.h"
@@ -65,7 +65,7 @@ class Service final : private Host {
   RelayProcess relay_;
   StreamServers stream_servers_;
   OverflowSubmitter submitter_;
-  Fencer fencer_;
+  NodeCommands node_commands_;
   Master master_;
   LongReadProcesses long_reads_;
   bool dismissing_ = false;

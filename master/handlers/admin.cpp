@@ -79,15 +79,16 @@ Result<api::Done> answer(const AdminCall& call, const api::Resume& request) {
   TRY(require_admin(call.caller, "resume a node"));
   for (Node* node : TRY(joined_nodes(call, request.nodes))) {
     call.nodes.set_drained(*node, "", call.now);
+    call.power.wake(node->name(), call.now);
   }
   return api::Done{};
 }
 
 Result<api::Done> answer(const AdminCall& call, const api::RemoveNodes& request) {
   TRY(require_admin(call.caller, "remove a node"));
-  std::vector<std::string> unprovided = request.nodes;
-  std::erase_if(unprovided, [&](const std::string& name) { return call.nodes.provider_of(name) != nullptr; });
-  for (const Node* node : TRY(joined_nodes(call, unprovided))) {
+  std::vector<std::string> own = request.nodes;
+  std::erase_if(own, [&](const std::string& name) { return call.nodes.lender_of(name) != nullptr; });
+  for (const Node* node : TRY(joined_nodes(call, own))) {
     const std::string name = node->name();
     call.tokens.revoke_those_of(*node);
     call.api_tokens.revoke_those_made_on(name);
@@ -95,8 +96,8 @@ Result<api::Done> answer(const AdminCall& call, const api::RemoveNodes& request)
     call.nodes.remove(name, call.now);
   }
   for (const std::string& name : request.nodes) {
-    if (NodeProvider* provider = call.nodes.provider_of(name)) {
-      provider->release(name, "it was removed by " + call.caller.user.name, call.now);
+    if (NodeLender* lender = call.nodes.lender_of(name)) {
+      lender->release(name, "it was removed by " + call.caller.user.name, call.now);
     }
   }
   return api::Done{};

@@ -72,6 +72,7 @@ struct WaitingCall : ChangingCall {
   BackupReaders& backups = all_.backups;
   Diagnostics& diagnostics = all_.diagnostics;
   Streams& streams = all_.streams;
+  Power& power = all_.power;
 };
 
 Result<> answer(const WaitingCall& call, const api::Await& request);                       // queries.cpp
@@ -136,6 +137,7 @@ struct AdminCall : ChangingCall {
   RunTable& runs = all_.runs;
   Maintenance& maintenance = all_.maintenance;
   Reclaims& reclaims = all_.reclaims;
+  Power& power = all_.power;
   JoinTokens& tokens = all_.tokens;
   ApiTokens& api_tokens = all_.api_tokens;
   PortOrders& ports = all_.ports;

@@ -172,7 +172,7 @@ Result<Affected> requeue(const JobCall& call, Job& job, Slice& slice, const api:
     TRY(check_queue_limit(call, job.owner.uid, call.scheduler.is_active(job.id) ? 0 : 1));
     TRY(readmit(call, job, control));
     call.deadlines.watch(job);
-    call.bundles.add(job);
+    call.bundles.add(call.records.job(job.id));
   }
   const std::string why = "requeued by " + call.caller.user.name;
   call.scheduler.stop(slice.tasks, {.ending = Ending::requeued, .detail = why});

@@ -291,11 +291,11 @@ void Master::take(Node& node, link::Up message, Time now) {
                  [&](link::StepBytes& bytes) { state.steps.from_node(node.name(), std::move(bytes)); },
                  [&](diagnostics::Probed& probed) { state.diagnostics.on_probed(node.name(), std::move(probed), now); },
                  [&](link::Leaving /*leaving*/) {
-                   if (NodeProvider* provider = state.nodes.provider_of(node.name())) {
-                     provider->release(std::string{node.name()}, "its outer job ended", now);
+                   if (NodeLender* lender = state.nodes.lender_of(node.name())) {
+                     lender->release(std::string{node.name()}, "its outer job ended", now);
                    }
                  },
-                 [](const link::UseFound& /*never asked for*/) {},
+                 [&](const link::UseFound& found) { state.power.on_use_found(node.name(), found.use, now); },
                  [](const link::Join& /*the registry's*/) {},
                  [](const link::Hello& /*the registry's*/) {},
              },
@@ -343,7 +343,11 @@ void Master::on_delivered(std::uint64_t id, const Result<std::string>& outcome, 
 }
 
 void Master::on_command_done(const NodeCommand& order, const Result<std::string>& outcome, Time now) {
-  state_->lost_nodes.on_fenced(order, outcome, now);
+  if (order.purpose == NodeCommand::Purpose::fence) {
+    state_->lost_nodes.on_fenced(order, outcome, now);
+  } else {
+    state_->power.on_command_done(order, outcome, now);
+  }
   end_event(now);
 }
 

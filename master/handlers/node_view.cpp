@@ -9,6 +9,7 @@ std::vector<NodeView> view_nodes(const Call& call) {
   for (NodeView& view : views) {
     if (const Node* node = state.nodes.find(view.name)) {
       view.confinement = node->stored.confinement;
+      state.power.describe(*node, view);
     }
     if (const SiteNode* entry = state.scheduler.site().node(view.name); entry != nullptr && entry->owners) {
       view.owners = entry->owners->names;

@@ -53,8 +53,10 @@ Result<std::string> serving_host(const Call& call, const StoredJob& stored, cons
       Overloaded{[&](const api::ConnectToJob& /*service*/) { return while_running; },
                  [&](const api::PlaceFile& /*service*/) { return while_running; },
                  [&](const api::ReadOutput& /*service*/) -> Found {
+                   // A command comes here for a file that it cannot see. A page does for any, and so wakes no node.
                    const bool is_there = !stored.job.request.launch.transfer &&
-                                         call.state.streams.check_host(node, stored.job.owner.uid).has_value();
+                                         (call.state.streams.check_host(node, stored.job.owner.uid).has_value() ||
+                                          (call.caller.token.empty() && call.state.power.is_asleep(node)));
                    return is_running || is_there || !request.node.empty() ? Found{node}
                                                                           : call.state.pair.submit_host_of(stored);
                  },
@@ -78,6 +80,13 @@ Result<> answer(const WaitingCall& call, const api::OpenStream& request) {
     return fail("job {} has not started", found.job().task_name(request.task));
   }
   const std::string host = TRY(serving_host(call, found.stored, *run, request));
+  if (call.state.power.is_asleep(host)) {
+    call.power.wake(host, call.now);
+    call.clients.send(call.caller.id, {Error{.cause = fmt::format("{} is asleep, and is now being woken", host),
+                                             .remedy = "try again once `allot nodes` shows it up",
+                                             .fault = Fault::unavailable}});
+    return {};
+  }
   return call.streams.open(call.caller.id, host,
                            {.job = std::move(found.stored.job), .run = std::move(run), .service = request.service});
 }

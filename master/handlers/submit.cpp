@@ -82,7 +82,7 @@ std::vector<JobId> enqueue(const JobCall& call, StoredJob& model, Submission sub
     }
     call.scheduler.submit(job, statuses.all(), call.now);
     call.deadlines.watch(job);
-    call.bundles.add(job);
+    call.bundles.add(model);
     lease_if_allocation(call, job);
     if (!found) {
       call.scheduler.cancel(job.id, TaskSet{job.tasks()}, {.ending = Ending::cancelled, .detail = found.error().cause},

@@ -17,9 +17,9 @@ constexpr std::size_t most_named = 3;
 
 const Window* window_hindering(const Need& need, const Inventory& inventory, Time now) {
   const Time end = deadline_of(now, need.time_limit);
-  NodeSet clear = inventory.available();
+  NodeSet clear = inventory.available_or_asleep();
   const Window* first = nullptr;
-  for (const NodeIndex node : need.nodes & inventory.available()) {
+  for (const NodeIndex node : need.nodes& clear) {
     if (const auto [left, window] = inventory.unbooked(node, inventory[node].free, now, end, need.pass);
         window != nullptr) {
       clear.put(node, left != nullptr);
@@ -27,9 +27,10 @@ const Window* window_hindering(const Need& need, const Inventory& inventory, Tim
     }
   }
   const auto free_on = [&](NodeIndex node) { return &inventory[node].free; };
+  const NodeSet with_room = inventory.vacant() | inventory.asleep();
   const bool decisive =
       first != nullptr && (!place_on_empty(need, clear, inventory) ||
-                           place(need, {inventory.vacant(), free_on, inventory.shared_free().counted}, inventory));
+                           place(need, {with_room, free_on, inventory.shared_free().counted}, inventory));
   return decisive ? first : nullptr;
 }
 
@@ -58,19 +59,22 @@ WaitReason wait_reason_on(const Need& need, const SchedulerState& state, Time no
     return {Obstacle::priority, "waiting behind a job with higher priority"};
   }
   const bool has_its_nodes = place_on_empty(need, inventory.available(), inventory).has_value();
-  if (const ProvidedNode* awaited = awaited_node(need, has_its_nodes, inventory)) {
-    return {has_its_nodes ? Obstacle::resources : Obstacle::nodes_unavailable, awaited->wait_reason};
+  const NodeSet in_reach = inventory.available_or_asleep();
+  const bool can_wake_them =
+      has_its_nodes || (need.nodes.intersects(inventory.asleep()) && place_on_empty(need, in_reach, inventory));
+  if (const ProvidedNode* awaited = awaited_node(need, can_wake_them, inventory)) {
+    return {can_wake_them ? Obstacle::resources : Obstacle::nodes_unavailable, awaited->wait_reason};
   }
-  if (!has_its_nodes) {
+  if (!can_wake_them) {
     return {Obstacle::nodes_unavailable, fmt::format("waiting for nodes that are down, drained or yet to join: {}",
-                                                     inventory.names_of(need.nodes - inventory.available()))};
+                                                     inventory.names_of(need.nodes - in_reach))};
   }
-  if (auto fault = gpu_fault_hindering(need, inventory)) {
+  if (auto fault = has_its_nodes ? gpu_fault_hindering(need, inventory) : std::nullopt) {
     return {Obstacle::nodes_unavailable, *std::move(fault)};
   }
   if (const Window* window = window_hindering(need, inventory, now)) {
     if (window->end == never) {
-      const NodeSet leaving = need.nodes & inventory.provided();
+      const NodeSet leaving = need.nodes & inventory.borrowed();
       return {Obstacle::resources,
               "it does not fit the remaining time of the " + inventory[*leaving.begin()].provided()->kind};
     }
@@ -92,7 +96,7 @@ WaitReason wait_reason_on(const Need& need, const SchedulerState& state, Time no
       return {Obstacle::resources, fmt::format("waiting for resources: {} {}", amount, name)};
     }
   }
-  return {Obstacle::resources, "waiting for resources"};
+  return {Obstacle::resources, has_its_nodes ? "waiting for resources" : "waiting for nodes that are asleep"};
 }
 
 constexpr const char* held_reason = "held until it is released";
@@ -100,7 +104,7 @@ constexpr const char* held_reason = "held until it is released";
 // The same for every job of the shape, so a listing works it out once.
 const WaitReason& wait_reason_of_shape(SchedulerState& state, Shape& shape, Time now) {
   const Inventory& inventory = state.inventory;
-  const bool changes_with_time = !inventory.windows().empty() || !inventory.provided().empty();
+  const bool changes_with_time = !inventory.windows().empty() || !inventory.borrowed().empty();
   if (const std::pair<std::uint64_t, Time> version{inventory.usage_version(), changes_with_time ? now : Time{}};
       std::exchange(shape.diagnosed_for, version) == version) {
     return shape.wait_reason;
@@ -195,6 +199,11 @@ WaitReason wait_reason_of(SchedulerState& state, const ActiveJob& job, Time now)
   if (auto limit = queue_limit_of(state, job, of_shape.obstacle == Obstacle::priority, now)) {
     return {Obstacle::queue_limit, *std::move(limit)};
   }
+  if (const auto routes = state.shapes.routes_of(job.group->shape_index);
+      of_shape.obstacle == Obstacle::resources && !routes.empty() && routes.front().is_spare &&
+      routes.front().need.nodes.intersects(state.inventory.asleep())) {
+    return {Obstacle::resources, of_shape.reason + "; no node is woken for a spare job"};
+  }
   return of_shape;
 }
 
@@ -248,6 +257,9 @@ std::string service_fault(const Node& node) {
   }
   if (!node.offer->drained.empty()) {
     return fmt::format("drained: {}", printable(node.offer->drained));
+  }
+  if (node.offer->is_stopped()) {
+    return node.provided()->status;
   }
   return node.offer->connected ? "" : "down";
 }
@@ -426,8 +438,9 @@ void look_ahead(SchedulerState& state, const ActiveJob& job, JobId task, const R
     return;  // plans take the other spare jobs for gone
   }
   // With others ahead, it depends on what they do.
-  const auto search = state.timeline.earliest(route.need, state.inventory.available(), now);
-  if (search.found && rivals.empty() && !will_be_overtaken(state, job, route, *search.found->start)) {
+  const auto search = state.timeline.earliest(route.need, state.inventory.available_or_asleep(), now);
+  const bool is_sure = search.found && !search.found->nodes.intersects(state.inventory.asleep());
+  if (is_sure && rivals.empty() && !will_be_overtaken(state, job, route, *search.found->start)) {
     const bool is_overdue_then = search.found->start >= job.ready_since + overdue_after;
     explanation.expected_start =
         is_overdue_then ? planner.overdue_start(*search.found, route.need) : search.found->start;

@@ -16,6 +16,11 @@ std::pair<NodeState, std::string> state_of(const Inventory& inventory, NodeIndex
   if (!node.has_joined()) {
     return {NodeState::expected, status};
   }
+  if (node.offer->is_stopped()) {
+    const std::string& drained = node.offer->drained;
+    return {node.provided()->presence == Presence::failing ? NodeState::down : NodeState::asleep,
+            drained.empty() ? status : fmt::format("{}; drained: {}", status, drained)};
+  }
   if (!node.offer->connected) {
     return {NodeState::down, node.offer->drained};
   }

@@ -219,7 +219,7 @@ std::optional<Time> Scheduler::earliest_start(const JobRequest& request, const U
   if (routes.empty() || request.hold || !request.dependencies.empty()) {
     return std::nullopt;
   }
-  const auto found = parts_->timeline.earliest(routes.front().need, parts_->inventory.available(), now).found;
+  const auto found = parts_->timeline.earliest(routes.front().need, parts_->inventory.available_or_asleep(), now).found;
   return found ? std::max(found->start, request.begin) : std::nullopt;
 }
 

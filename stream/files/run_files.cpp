@@ -14,8 +14,6 @@
 namespace allot::stream {
 namespace {
 
-constexpr std::chrono::days kept_results_lifetime{30};
-
 void remove_run(const std::string& own) {
   worker::remove_tree(own);
   for (const char* suffix : {".input", ".output", ".error", ".ended", ".sent"}) {
@@ -31,7 +29,7 @@ void remove_old_runs(const std::string& runs) {
     struct stat status{};
     if ((is_end || name.ends_with(".sent")) && ::stat(path.c_str(), &status) == 0 &&
         (is_end || modification_time(status) < time_of_boot()) &&
-        (is_end ? modification_time(status) : time_of_boot()) + kept_results_lifetime < system_time()) {
+        (is_end ? modification_time(status) : time_of_boot()) + worker::kept_results_lifetime < system_time()) {
       remove_run(path.substr(0, path.rfind('.')));
     }
   }

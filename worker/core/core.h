@@ -47,6 +47,7 @@ class Core {
   void on_probed(diagnostics::Probed probed);
   void on_cards_read(const CardStatus& status, Time now);
   void on_owners_looked_for(link::OwnerSign found, Time now);
+  void on_use_found(std::string use) { send(link::UseFound{std::move(use)}); }
   [[nodiscard]] bool holds_cards() const { return runs_.holds_cards(); }
 
   void on_report(Report report, Time now);
@@ -90,6 +91,8 @@ class Core {
   void handle(diagnostics::Probe probe, Time now);
   void handle(link::Dismissed order, Time now);
   void handle(link::Serve order, Time now);
+  void handle(link::LookForUse order, Time /*now*/) { effects_.emplace_back(order); }
+  void handle(link::Ping /*order*/, Time now) { bring_heartbeat_forward(now); }
   [[nodiscard]] bool can_give(const GpuShare& share) const;
   void pass_on(RunId run, Instruction instruction);
 

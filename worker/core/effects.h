@@ -77,8 +77,10 @@ struct KnownMasters {
   bool operator==(const KnownMasters&) const = default;
 };
 
-// link::Up goes to the master, and Relayed and RelayClosed to a local client.
+// link::Up goes to the master, and Relayed and RelayClosed to a local client. Answer LookForUse with
+// Core::on_use_found().
 using Effect = std::variant<link::Up, DetectHardware, Assign, Instruct, Save, Erase, CheckHealth, Probe, link::Relayed,
-                            link::RelayClosed, SessionOpened, SessionEnded, ServeStream, Follow, Ask, KnownMasters>;
+                            link::RelayClosed, SessionOpened, SessionEnded, ServeStream, Follow, Ask, KnownMasters,
+                            link::LookForUse>;
 
 }  // namespace allot::worker

@@ -22,11 +22,14 @@ std::optional<Time> Relay::open(Time now) {
   if (!lock) {
     return try_at_;
   }
-  auto listener =
-      Listener::open(loop_, path_, false,
-                     {.on_frame = [this](ConnectionId id, const Peer& peer,
-                                         std::string frame) { on_frame(id, peer, std::move(frame)); },
-                      .on_closed = [this](ConnectionId id) { core_.on_client_closed(std::to_underlying(id)); }});
+  auto listener = Listener::open(loop_, path_, false,
+                                 {.on_frame = [this](ConnectionId id, const Peer& peer,
+                                                     std::string frame) { on_frame(id, peer, std::move(frame)); },
+                                  .on_closed =
+                                      [this](ConnectionId id) {
+                                        clients_.erase(id);
+                                        core_.on_client_closed(std::to_underlying(id));
+                                      }});
   if (!listener) {
     log::error("commands on this host cannot reach the cluster: {}", listener.error().line());
     return try_at_;
@@ -48,6 +51,8 @@ void Relay::withdraw() {
 void Relay::on_frame(ConnectionId id, const Peer& peer, std::string frame) {
   if (core_.on_client_frame(
           {.connection = std::to_underlying(id), .uid = peer.uid, .gid = peer.gid, .frame = std::move(frame)})) {
+    clients_.insert(id);
+    was_used_ = true;
     return;
   }
   listener_->send(id, encode(api::Response{Error{.cause = "this host's worker cannot reach the master",
@@ -63,12 +68,14 @@ void Relay::deliver(const link::Relayed& frame) {
 }
 
 void Relay::close(std::uint64_t connection) {
+  clients_.erase(ConnectionId{connection});
   if (listener_) {
     listener_->close(ConnectionId{connection});
   }
 }
 
 void Relay::close_all() {
+  clients_.clear();
   if (listener_) {
     listener_->close_all();
   }

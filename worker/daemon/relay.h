@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "common/local/listener.h"
@@ -23,6 +24,8 @@ class Relay {
   void deliver(const link::Relayed& frame);
   void close(std::uint64_t connection);
   void close_all();
+  // Whether it has a client, or has had one since the last call.
+  bool take_use() { return std::exchange(was_used_, false) || !clients_.empty(); }
 
  private:
   void on_frame(ConnectionId id, const Peer& peer, std::string frame);
@@ -33,6 +36,8 @@ class Relay {
   Time try_at_;
   std::optional<PidFile> lock_;
   std::unique_ptr<Listener> listener_;
+  std::set<ConnectionId> clients_;
+  bool was_used_ = false;
 };
 
 }  // namespace allot::worker

@@ -16,6 +16,7 @@
 #include "worker/daemon/owner_watch.h"
 #include "worker/daemon/relay.h"
 #include "worker/daemon/supervisors.h"
+#include "worker/daemon/use_check.h"
 #include "worker/host/process_tree.h"
 
 namespace allot::worker {
@@ -64,7 +65,8 @@ class Worker {
                 [this](diagnostics::Probed probed) { core_.on_probed(std::move(probed)); }),
         health_(loop, [this](std::string failure) { core_.on_health_checked(std::move(failure), wall_clock()); }),
         gpus_(loop, state_, options.role, [this] { on_gpus_surveyed(); }),
-        owners_(loop, [this](link::OwnerSign found) { core_.on_owners_looked_for(std::move(found), wall_clock()); }) {}
+        owners_(loop, [this](link::OwnerSign found) { core_.on_owners_looked_for(std::move(found), wall_clock()); }),
+        use_check_(loop, options, [this](std::string use) { on_use_found(std::move(use)); }) {}
 
   Result<> run() {
     bool told_to_end = false;
@@ -137,6 +139,13 @@ class Worker {
   }
 
   void announce_waiting() const { service_control_.announce("Waiting for the master at " + master_.endpoint()); }
+
+  void on_use_found(std::string use) {
+    if (relay_.take_use() && use.empty()) {
+      use = "someone runs allot's commands there";
+    }
+    core_.on_use_found(use.empty() && stream_servers_.is_serving() ? "it is serving files" : std::move(use));
+  }
 
   void on_report(Report report) {
     if (const auto* finished = std::get_if<Finished>(&report.body)) {
@@ -242,6 +251,7 @@ class Worker {
   void carry_out(Erase order) { journal_.erase(order.page); }
   void carry_out(const link::Relayed& frame) { relay_.deliver(frame); }
   void carry_out(link::RelayClosed order) { relay_.close(order.connection); }
+  void carry_out(link::LookForUse order) { use_check_.start(order.span); }
   void carry_out(const Probe& order) { doctor_.start(order.probe, order.scratch_directory); }
   void carry_out(const CheckHealth& order) {
     health_.start(order, {{"ALLOT_NODE", options_.node}, {"ALLOT_DIR", options_.cluster.path()}}, wall_clock());
@@ -262,6 +272,7 @@ class Worker {
   HealthCheck health_;
   NodeGpus gpus_;
   OwnerWatch owners_;
+  UseCheck use_check_;
   std::optional<link::Settings> settings_;
   bool relays_ = false;
   bool awaits_gpus_ = false;  // the core has asked for the hardware, and the first survey is under way

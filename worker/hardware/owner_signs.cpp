@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -27,7 +28,8 @@ constexpr int busy_samples = 3;
 // Asks the account database once for each uid.
 class OwnerNames {
  public:
-  explicit OwnerNames(const People& owners) : owners_(owners) {}
+  // Null: everyone.
+  explicit OwnerNames(const People* owners) : owners_(owners) {}
 
   // Empty for anyone else.
   const std::string& of(Uid uid) {
@@ -35,7 +37,9 @@ class OwnerNames {
     if (is_new) {
       const Result<Account> account = find_account(uid);
       const Result<User> user = account ? describe_user(uid, account->gid) : fail(account.error());
-      if (user && owners_.include(*user)) {
+      if (owners_ == nullptr) {
+        entry->second = user ? user->name : fmt::format("uid {}", uid);
+      } else if (user && owners_->include(*user)) {
         entry->second = user->name;
       } else if (!user && user.error().fault != Fault::not_found) {
         failure_ = user.error();
@@ -46,7 +50,7 @@ class OwnerNames {
   [[nodiscard]] const std::optional<Error>& failure() const { return failure_; }
 
  private:
-  const People& owners_;
+  const People* owners_;
   std::map<Uid, std::string> names_;
   std::optional<Error> failure_;
 };
@@ -158,11 +162,22 @@ bool has_input(const std::vector<Fd>& devices, Duration wait) {
   return std::ranges::any_of(watched, [](const pollfd& one) { return (one.revents & POLLIN) != 0; });
 }
 
-}  // namespace
+// By ssh, in a desktop or in tmux, but not in a job.
+std::string user_with_a_terminal(OwnerNames& names, const std::vector<ProcessStatus>& processes) {
+  constexpr unsigned pseudo_terminals = 136;  // their major number
+  const std::vector<pid_t> ours = transformed(allots_among(processes), &ProcessStatus::pid);
+  for (const ProcessStatus& process : processes) {
+    struct stat status{};
+    if (major(process.terminal) == pseudo_terminals && !process.zombie && std::ranges::count(ours, process.pid) == 0 &&
+        ::stat(fmt::format("/proc/{}", process.pid).c_str(), &status) == 0) {
+      return names.of(Uid{status.st_uid});
+    }
+  }
+  return "";
+}
 
-Result<std::optional<SeenOwner>> look_for_owners(const People& owners, Duration span, const std::string& root) {
+Result<std::optional<SeenOwner>> look_for(OwnerNames& names, Duration span, const std::string& root) {
   const Stopwatch looking;
-  OwnerNames names{owners};
   const auto seated = owner_at_a_seat(names, root);
   const std::vector<Fd> devices = seated ? open_input_devices(root) : std::vector<Fd>{};
   if (const auto busy = busy_owner(names, span / (busy_samples + 1))) {
@@ -176,6 +191,47 @@ Result<std::optional<SeenOwner>> look_for_owners(const People& owners, Duration 
     return fail(*names.failure());
   }
   return typed;
+}
+
+}  // namespace
+
+Result<std::optional<SeenOwner>> look_for_owners(const People& owners, Duration span, const std::string& root) {
+  OwnerNames names{&owners};
+  return look_for(names, span, root);
+}
+
+// One that is closing has only left some process behind.
+std::string user_with_a_session(const std::string& root) {
+  const std::string sessions = root + "/run/systemd/sessions/";
+  for (const std::string& name : list_directory(sessions)) {
+    if (name.contains('.')) {
+      continue;  // a FIFO
+    }
+    const std::string text = "\n" + read_file(sessions + name).value_or("");
+    if (const std::size_t user = text.find("\nUSER=");
+        user != std::string::npos && text.contains("\nCLASS=user") && !text.contains("\nSTATE=closing")) {
+      const std::size_t start = text.find('=', user) + 1;
+      return text.substr(start, text.find('\n', start) - start);
+    }
+  }
+  return "";
+}
+
+std::string look_for_use(Duration span, const std::string& root) {
+  OwnerNames names{nullptr};
+  // First, since it takes the time: someone may log in meanwhile.
+  const std::optional<SeenOwner> seen = look_for(names, span, root).value_or(std::nullopt);
+  const std::vector<ProcessStatus> processes = statuses_of(all_pids());
+  if (std::ranges::any_of(processes,
+                          [](const ProcessStatus& one) { return one.name == "allot-master" && !one.zombie; })) {
+    return "it runs a master";
+  }
+  for (const std::string& user : {user_with_a_session(root), user_with_a_terminal(names, processes)}) {
+    if (!user.empty()) {
+      return user + " is logged in";
+    }
+  }
+  return seen && seen->time + std::chrono::minutes{1} > wall_clock() ? seen->sign : "";
 }
 
 }  // namespace allot::worker

@@ -17,4 +17,10 @@ struct SeenOwner {
 // asks the account database, so it has no place in a daemon's loop. `root` leads the paths of /dev, /run and /sys.
 Result<std::optional<SeenOwner>> look_for_owners(const People& owners, Duration span, const std::string& root = "");
 
+// What would be lost or disturbed if this host were switched off: a master, a login, or any of those signs from
+// anyone. Empty if there is nothing.
+std::string look_for_use(Duration span, const std::string& root = "");
+// The name of someone who has a session of systemd-logind, or nothing.
+std::string user_with_a_session(const std::string& root);
+
 }  // namespace allot::worker

@@ -8,6 +8,7 @@
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/log.h"
+#include "common/text/units.h"
 #include "worker/host/ownership.h"
 #include "worker/host/remove_tree.h"
 
@@ -50,6 +51,22 @@ Result<std::string> make_user_cache(const StateDirectory& state, const std::stri
 std::string find_user_cache(const StateDirectory& state, Uid owner) {
   const std::string caches = noted_caches(state);
   return caches.empty() ? "" : fmt::format("{}/{}", caches, owner);
+}
+
+std::optional<JobId> job_with_kept_results(const StateDirectory& state, Time now) {
+  const std::string caches = noted_caches(state);
+  for (const std::string& user : caches.empty() ? std::vector<std::string>{} : list_directory(caches)) {
+    const std::string runs = fmt::format("{}/{}/runs", caches, user);
+    for (const std::string& name : list_directory(runs)) {
+      struct stat status{};
+      const auto task = parse_integer(name.substr(0, name.find('.')), 1, INT64_MAX);
+      if (task && name.ends_with(".ended") && ::lstat(path_from(runs, name).c_str(), &status) == 0 &&
+          now < Time{std::chrono::seconds{status.st_mtim.tv_sec}} + kept_results_lifetime) {
+        return JobId{static_cast<std::uint64_t>(*task)};
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 void remove_user_caches(const StateDirectory& state) {

@@ -16,6 +16,10 @@ Result<std::string> make_user_cache(const StateDirectory& state, const std::stri
 // Empty if no user has one.
 std::string find_user_cache(const StateDirectory& state, Uid owner);
 
+// For so long, `allot fetch` can have the results that were not delivered.
+inline constexpr std::chrono::days kept_results_lifetime{30};
+// A job that has such results here. It looks into users' directories, and so may hang.
+std::optional<JobId> job_with_kept_results(const StateDirectory& state, Time now);
 // All but the results that were not delivered.
 void remove_user_caches(const StateDirectory& state);
 

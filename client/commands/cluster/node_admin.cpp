@@ -29,7 +29,10 @@ class DrainCommand : public Command {
 };
 
 class ResumeCommand : public Command {
-  Usage usage() override { return {.operands = "NODE...", .examples = {{"allot resume g[03-04]"}}}; }
+  Usage usage() override {
+    return {
+        .operands = "NODE...", .description = "One that is asleep is woken.", .examples = {{"allot resume g[03-04]"}}};
+  }
   Result<int> run(const CommandLine& line) override { return act_on_nodes(api::Resume{}, line); }
 };
 

@@ -124,7 +124,11 @@ std::vector<Finding> check_streams(const Facts& facts) {
 
 void note_state(Check& check, const NodeView& node) {
   const std::string why = node.reason.empty() ? "" : ": " + node.reason;
-  if (node.state == NodeState::down) {
+  if (!node.power_fault.empty()) {
+    check.note(node.state == NodeState::down ? Status::problem : Status::warning, node.name, node.power_fault,
+               node.state == NodeState::down ? "switch it on, or mend `wake` under [power] and `allot resume` it"
+                                             : "mend `sleep` under [power], or leave the node out of its `nodes`");
+  } else if (node.state == NodeState::down) {
     check.note(Status::problem, node.name, "down",
                "start the worker there, and read its log; if the node is gone for good, `allot nodes remove` it");
   } else if (node.state == NodeState::expected && node.reason.empty()) {  // an overflow worker gives a reason
@@ -139,7 +143,8 @@ void note_state(Check& check, const NodeView& node) {
 
 std::vector<Finding> check_nodes(const Facts& facts) {
   Check check{"nodes"};
-  if (nodes_that_run_jobs(facts).empty() && !facts.has_overflow) {
+  const auto asleep = static_cast<std::size_t>(std::ranges::count(facts.nodes, NodeState::asleep, &NodeView::state));
+  if (nodes_that_run_jobs(facts).empty() && !facts.has_overflow && asleep == 0) {
     check.note(Status::problem, "", "no node that runs jobs is connected",
                "start one here with `allot up`, or elsewhere with `allot join`");
   }
@@ -153,7 +158,8 @@ std::vector<Finding> check_nodes(const Facts& facts) {
                  "see whether a mount or the account database hangs there, and read the worker's log");
     }
   }
-  return check.or_else(counted(facts.nodes.size(), "node") + " up" +
+  return check.or_else(counted(facts.nodes.size() - asleep, "node") + " up" +
+                       (asleep > 0 ? fmt::format(", {} asleep", asleep) : "") +
                        (facts.has_overflow ? "; overflow workers come while jobs wait" : ""));
 }
 

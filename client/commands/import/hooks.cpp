@@ -79,4 +79,44 @@ Result<std::string> hooks_text(Source& source, const std::string& directory) {
   return hooks.text();
 }
 
+Result<std::string> power_text(Source& source, const std::string& directory) {
+  const Record cluster = source.cluster();
+  const Entry* idle = source.take(cluster, "SuspendTime");
+  const Entry* sleep = source.take(cluster, "SuspendProgram");
+  const Entry* wake = source.take(cluster, "ResumeProgram");
+  // -1 and INFINITE turn it off.
+  const bool is_on = idle != nullptr && sleep != nullptr && wake != nullptr && parse_count(idle->value);
+  const bool has_exceptions =
+      std::ranges::any_of(std::array{"SuspendExcNodes", "SuspendExcParts"}, [&](const char* key) {
+        const Entry* exception = source.take(cluster, key);
+        if (exception != nullptr) {
+          source.remark(*exception, "left out; `nodes` under [power] says which may sleep");
+        }
+        return exception != nullptr;
+      });
+  const bool varies = std::ranges::any_of(source.conf(), [](const Line& line) {
+    return section_of(line) == Section::partition &&
+           std::ranges::any_of(line, [](const Entry& entry) { return equal_ignoring_case(entry.key, "SuspendTime"); });
+  });
+  if (!is_on || has_exceptions || varies) {
+    for (const Entry* entry : {idle, sleep, wake}) {
+      if (entry != nullptr) {
+        source.remark(*entry, is_on ? "left out, so that no node sleeps that should not; write [power] by hand"
+                                    : "left out, since [power] needs a SuspendTime and both programs");
+      }
+    }
+    return "";
+  }
+  TomlTable power{"[power]"};
+  power.add_text("idle", format_duration(std::max<Duration>(TRY(interval_in(idle)), std::chrono::seconds{1})));
+  for (const auto& [key, program] : {std::pair{"sleep", sleep}, {"wake", wake}}) {
+    power.add_text(key, shell_quoted(TRY(program_path(*program, directory))) + " \"$ALLOT_NODE\"");
+    source.remark(*program, "carried over, but check the program: it runs as the master's user, once for each node");
+  }
+  if (const Duration limit = TRY(interval_in(source.take(cluster, "ResumeTimeout"))); limit > Duration::zero()) {
+    power.add_text("timeout", format_duration(limit));
+  }
+  return power.text();
+}
+
 }  // namespace allot::importing

@@ -50,7 +50,9 @@ Result<Imported> import_slurm(const Request& request, const ReadFile& read) {
   site += TRY(partitions_text(source, nodes));
   site += TRY(fairshare_text(source));
   site += shards_text(source, nodes);
-  site += TRY(hooks_text(source, parent_of(path_from(request.working_directory, request.path))));
+  const std::string directory = parent_of(path_from(request.working_directory, request.path));
+  site += TRY(hooks_text(source, directory));
+  site += TRY(power_text(source, directory));
   TRY(within("the site file that this would make is not valid", parse_site(site)));
   return Imported{.site = std::move(site), .report = report_on(source, request.with_hardware)};
 }

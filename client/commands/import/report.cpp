@@ -60,7 +60,7 @@ constexpr auto advice = std::to_array<Advice>({
     {"state", "a queue is always open, and a node takes jobs once it has joined"},
     {"weight lln", "allot chooses the nodes that fit a job best"},
     {"mail*", "[mail] takes a program that works as sendmail does"},
-    {"suspend* resume*", "nodes are not powered down; [[overflow]] starts workers on demand"},
+    {"suspend* resume*", "[power] has one idle time, and its `nodes` says which may sleep"},
     {"*prolog* *epilog*", "the only hooks are a prolog and an epilog on each of a job's nodes"},
     {"healthchecknodestate", "the check runs in every state"},
     {"jobsubmitplugins clifilterplugins plugstackconfig", "there are no plugins, so their rules no longer hold"},

@@ -167,8 +167,9 @@ std::string slot(const NodeView& node, std::size_t width) {
     const bool draining = !takes_jobs(node.state);
     return text + painted(repeated(draining ? "x" : "·", width - drawn), draining ? Colour::red : Colour::faint);
   }
+  const Colour out_of_service = node.state == NodeState::down ? Colour::red : Colour::yellow;
   return painted(padded(clipped(name_of(node.state), width), width),
-                 node.state == NodeState::down ? Colour::red : Colour::yellow);
+                 node.state == NodeState::asleep ? Colour::faint : out_of_service);
 }
 
 // The slots get the greatest width at which all of them fit.

@@ -54,4 +54,9 @@ std::string_view headline_of(NoticeKind kind) {
   std::unreachable();
 }
 
+std::string quotation(std::string_view said) {
+  constexpr std::size_t most_bytes = 400;
+  return printable(join(words(said.substr(0, most_bytes)), " "));
+}
+
 }  // namespace allot

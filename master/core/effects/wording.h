@@ -23,4 +23,7 @@ std::string tally_text(const Tally& tally);
 // To follow one job, or several.
 std::string_view headline_of(NoticeKind kind);
 
+// The beginning of what a command or a node has said, on one line.
+std::string quotation(std::string_view said);
+
 }  // namespace allot

@@ -9,14 +9,22 @@ constexpr std::size_t most_bundles_listed = 1000;
 
 }  // namespace
 
-void Bundles::add(const Job& job) {
+void Bundles::add(const StoredJob& stored) {
+  const Job& job = stored.job;
   const Launch& launch = job.request.launch;
+  if (launch.transfer && launch.transfer->bundle != through_shared_disk && !stored.via.empty() &&
+      hosts_.try_emplace(job.id, stored.via).second) {
+    ++jobs_by_host_[stored.via];
+  }
   if (takes_files_at_submission(launch) && by_job_.try_emplace(job.id, job.owner.uid, launch.transfer->bundle).second) {
     ++by_owner_[job.owner.uid][launch.transfer->bundle].jobs;
   }
 }
 
 std::optional<Bundles::Unused> Bundles::remove(JobId job, bool succeeded) {
+  if (const auto host = hosts_.extract(job); host && --jobs_by_host_.at(host.mapped()) == 0) {
+    jobs_by_host_.erase(host.mapped());
+  }
   const auto user = by_job_.extract(job);
   if (!user) {
     return std::nullopt;

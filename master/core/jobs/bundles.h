@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/model/job.h"
+#include "master/records/stored.h"
 
 namespace allot {
 
@@ -22,9 +22,11 @@ class Bundles {
   };
 
   // Harmless for a job that has none, or is counted already.
-  void add(const Job& job);
+  void add(const StoredJob& stored);
   // Gives the job's bundle, if no other job uses it.
   std::optional<Unused> remove(JobId job, bool succeeded);
+  // Whether an active job sends files from that node, or will bring some back to it.
+  [[nodiscard]] bool need(const std::string& node) const { return jobs_by_host_.contains(node); }
 
  private:
   struct Use {
@@ -34,6 +36,8 @@ class Bundles {
 
   std::map<Uid, std::map<std::string, Use>> by_owner_;
   std::map<JobId, std::pair<Uid, std::string>> by_job_;
+  std::map<JobId, std::string> hosts_;
+  std::map<std::string, std::uint64_t> jobs_by_host_;
 };
 
 }  // namespace allot

@@ -50,7 +50,7 @@ std::vector<api::SharePoint> largest_shares(std::vector<ShareView> shares) {
 Occupancy occupancy_of(std::span<const NodeView> nodes) {
   Occupancy occupancy;
   for (const NodeView& node : nodes) {
-    if (responds(node.state)) {
+    if (is_capacity(node.state)) {
       occupancy.capacity += node.hardware.total();
       occupancy.allocated += held_on(node);
     }

@@ -34,6 +34,8 @@ struct Node {
   [[nodiscard]] bool is_on_masters_host() const {
     return connected() && stored.grant.local && session->master_host.empty();
   }
+  // By its provider, so that its silence is no loss. It may still be connected.
+  [[nodiscard]] bool is_stopped() const { return stored.sleep.has_value(); }
   [[nodiscard]] bool is_ignored(const link::RunEnded& end) const {
     return std::ranges::count(stored.ignored_ends, IgnoredEnd{end.run, end.time}) > 0;
   }

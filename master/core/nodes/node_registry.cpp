@@ -45,8 +45,8 @@ void NodeRegistry::offer_all(Time now) {
   for (auto& [name, node] : nodes_) {
     offer(node, now);
   }
-  for (NodeProvider* provider : providers_) {
-    provider->offer_absent_nodes(now);
+  for (NodeLender* lender : lenders_) {
+    lender->offer_absent_nodes(now);
   }
 }
 
@@ -182,6 +182,8 @@ void NodeRegistry::end_session(Node& node, std::string_view why, Time now) {
   }
   if (node.connected()) {
     departed_.push_back(node.name());
+  }
+  if (node.connected() && !node.is_stopped()) {
     note(EventKind::node_down, node.name(), fmt::format("is down: {}", why), now);
   }
   by_address_.erase(node.session->address);
@@ -217,7 +219,9 @@ void NodeRegistry::take_inventory(Node& node, const link::Inventory& inventory, 
 }
 
 void NodeRegistry::set_health(Node& node, link::Health health, Time now) {
-  alert_of_health(outbox_, node, health);
+  if (!node.is_stopped()) {
+    alert_of_health(outbox_, node, health);
+  }
   node.health = std::move(health);
   offer(node, now);
 }
@@ -229,7 +233,8 @@ void NodeRegistry::add_replaced_run(Node& node, RunId run) {
 }
 
 void NodeRegistry::offer(Node& node, Time now) {
-  std::string drained = node.stored.drained.empty() ? node.health.fault : node.stored.drained;
+  // One that is stopped says that it is shutting down.
+  std::string drained = node.stored.drained.empty() && !node.is_stopped() ? node.health.fault : node.stored.drained;
   if (drained.empty() && node.connected() && !node.replaced_runs.empty()) {
     drained = "ending attempts that were replaced while it was away";
   }
@@ -242,7 +247,7 @@ void NodeRegistry::offer(Node& node, Time now) {
   }
   NodeOffer offered{.name = node.name(),
                     .hardware = *node.stored.hardware,
-                    .connected = node.connected(),
+                    .connected = node.connected() && !node.is_stopped(),
                     .drained = std::move(drained),
                     .busy_cards = node.health.busy_cards,
                     .gpu_fault = node.health.gpu_fault,
@@ -270,8 +275,8 @@ void NodeRegistry::remove(const std::string& name, Time now) {
   scheduler_.remove_node(name, now);
   by_key_.erase(node.stored.key);
   nodes_.erase(name);
-  for (NodeProvider* provider : providers_) {
-    provider->offer_absent_nodes(now);  // the name may be one that it has a use for
+  for (NodeLender* lender : lenders_) {
+    lender->offer_absent_nodes(now);  // the name may be one that it has a use for
   }
 }
 
@@ -328,11 +333,11 @@ std::vector<std::string> NodeRegistry::check_silence(Time now) {
     if (silence >= std::min(timeout, longest_silence_in_session)) {
       end_session(node, "it has fallen silent", now);
     }
-    if (silence >= timeout && !std::exchange(node.lost, true)) {
+    if (silence >= timeout && !node.is_stopped() && !std::exchange(node.lost, true)) {
       note(EventKind::node_lost, name, fmt::format("is lost after {}", format_duration(timeout)), now);
       lost.push_back(name);
     }
-    if (node.session || !node.lost) {
+    if (node.session || (!node.lost && !node.is_stopped())) {
       next_check_ = now + heartbeat_interval();
     }
   }
@@ -397,6 +402,11 @@ NodeProvider* NodeRegistry::provider_of(const std::string& name) const {
   return found == providers_.end() ? nullptr : *found;
 }
 
+NodeLender* NodeRegistry::lender_of(const std::string& name) const {
+  const auto found = std::ranges::find_if(lenders_, [&](const NodeLender* one) { return one->provides(name); });
+  return found == lenders_.end() ? nullptr : *found;
+}
+
 void NodeRegistry::note(EventKind kind, const std::string& node, std::string_view what, Time now) {
   records_.log({.time = now, .kind = kind, .node = node, .detail = std::string{what}});
   outbox_.log.push_back(fmt::format("node {} {}", node, what));
@@ -406,8 +416,8 @@ link::Settings NodeRegistry::settings_for(const std::string& name) const {
   const Site& site = scheduler_.site();
   const SiteNode* entry = site.node(name);
   std::optional<Hardware> declared = entry != nullptr ? entry->hardware : std::nullopt;
-  if (const NodeProvider* provider = provider_of(name)) {
-    declared = provider->declared_hardware(nodes_.at(name));
+  if (const NodeLender* lender = lender_of(name)) {
+    declared = lender->declared_hardware(nodes_.at(name));
   }
   const std::optional<StandbyView> standby = host_.standby();
   const bool is_watched = entry != nullptr && entry->lend_when_idle;

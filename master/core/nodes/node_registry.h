@@ -20,6 +20,10 @@ class NodeRegistry {
   // Node timeouts count from `now`.
   NodeRegistry(Records& records, Scheduler& scheduler, Host& host, Outbox& outbox, Time now);
   void add_provider(NodeProvider& provider) { providers_.push_back(&provider); }
+  void add_lender(NodeLender& lender) {
+    add_provider(lender);
+    lenders_.push_back(&lender);
+  }
   // Once the providers are added.
   void offer_all(Time now);
 
@@ -33,6 +37,9 @@ class NodeRegistry {
   Node* receive(const std::string& address, const std::string& key, const link::Up& message, Time now);
   void refuse(const std::string& address, Error why);
   void connection_lost(const std::string& address, Time now);
+  void end_session(Node& node, std::string_view why, Time now);
+  // In the log of events, and in the master's.
+  void note(EventKind kind, const std::string& node, std::string_view what, Time now);
   // After this the node is connected, and orders reach it.
   void take_inventory(Node& node, const link::Inventory& inventory, Time now);
   void set_health(Node& node, link::Health health, Time now);
@@ -75,8 +82,11 @@ class NodeRegistry {
   [[nodiscard]] Result<> check_capabilities(const Run& run, Capabilities needed) const;
 
   [[nodiscard]] const std::vector<NodeProvider*>& providers() const { return providers_; }
-  // Null for a node that an admin started.
+  // Null for a node that only an admin starts and stops.
   [[nodiscard]] NodeProvider* provider_of(const std::string& name) const;
+  // Null for one of the cluster's own.
+  [[nodiscard]] NodeLender* lender_of(const std::string& name) const;
+  [[nodiscard]] const std::map<std::string, Node>& all() const { return nodes_; }
 
  private:
   template <class Order>
@@ -87,8 +97,6 @@ class NodeRegistry {
   Result<> join(const std::string& token_key, const link::Join& join, Time now);
   void greet(Node& node, const std::string& address, const link::Hello& hello, Time now);
   void renew_settings(Node& node);
-  void end_session(Node& node, std::string_view why, Time now);
-  void note(EventKind kind, const std::string& node, std::string_view what, Time now);
   [[nodiscard]] link::Settings settings_for(const std::string& name) const;
 
   Records& records_;
@@ -100,6 +108,7 @@ class NodeRegistry {
   std::unordered_map<std::string, Node*> by_address_;
   std::map<std::string, StoredToken> tokens_;
   std::vector<NodeProvider*> providers_;
+  std::vector<NodeLender*> lenders_;  // among those
   std::vector<std::string> departed_;
   std::optional<Time> next_check_;
 };

@@ -5,21 +5,16 @@
 #include "common/text/address.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
+#include "master/core/effects/wording.h"
 #include "master/core/providers/overflow_terms.h"
 
 namespace allot {
 namespace {
 
-constexpr Duration review_interval = std::chrono::milliseconds{500};
 constexpr Duration first_pause = std::chrono::seconds{5};
 constexpr Duration longest_pause = std::chrono::minutes{15};
 // The master stopped while the command ran, so the outer job may never have been submitted.
 constexpr Duration unconfirmed_wait = std::chrono::minutes{10};
-constexpr std::size_t longest_quotation = 400;
-
-std::string quotation(std::string_view printed) {
-  return printable(join(words(printed.substr(0, longest_quotation)), " "));
-}
 
 // Whether workers that were requested under the one will do under the other.
 bool brings_the_same_workers(SiteOverflow before, const SiteOverflow& after) {
@@ -95,7 +90,7 @@ void Overflow::on_site_changed(const Site& before, Time now) {
 
 void Overflow::on_submitted(const ProvisionRequest& request, const Result<std::string>& outcome, Time now) {
   submitting_.erase(request.entry.name);
-  next_review_ = now;
+  review_at_once(now);
   const auto stored = std::ranges::find(stored_.provision_requests, request.node, &StoredProvisionRequest::node);
   if (stored == stored_.provision_requests.end()) {
     return;  // it has arrived already, or is no longer wanted
@@ -112,7 +107,7 @@ void Overflow::on_submitted(const ProvisionRequest& request, const Result<std::s
 }
 
 // What it turns out to have is what the next is expected to have.
-void Overflow::on_node_up(const Node& node, Time now) {
+void Overflow::on_node_up(Node& node, Time now) {
   if (present_.contains(node.name())) {
     return;
   }
@@ -192,17 +187,7 @@ void Overflow::offer(const SiteOverflow& entry, Time now) {
   }
 }
 
-void Overflow::advance(Time now) {
-  if (scheduler_.site().overflow.empty() && present_.empty()) {
-    review_is_due_ = false;
-    return;
-  }
-  review_is_due_ = now < next_review_ && next_review_ <= now + review_interval;
-  if (!review_is_due_) {
-    next_review_ = now + review_interval;
-    review(now);
-  }
-}
+bool Overflow::is_in_use() const { return !scheduler_.site().overflow.empty() || !present_.empty(); }
 
 void Overflow::review(Time now) {
   expire_requests(now);
@@ -323,8 +308,8 @@ void Overflow::back_off(const std::string& entry, const std::string& fault, Time
   }
 }
 
-std::optional<Time> Overflow::wake_at() const {
-  std::optional<Time> due = review_is_due_ ? std::optional{next_review_} : std::nullopt;
+std::optional<Time> Overflow::next_deadline() const {
+  std::optional<Time> due;
   for (const StoredProvisionRequest& request : stored_.provision_requests) {
     due = sooner(due, deadline_of(request));
   }
@@ -336,7 +321,7 @@ std::optional<Time> Overflow::wake_at() const {
       due = sooner(due, *worker.idle_since + idle_time_of(worker));
     }
   }
-  return due ? std::optional{std::max(*due, next_review_)} : std::nullopt;
+  return due;
 }
 
 Overflow::Names Overflow::wanted(Time now) const {

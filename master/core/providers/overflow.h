@@ -2,7 +2,6 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "master/core/nodes/join_tokens.h"
@@ -15,7 +14,7 @@ namespace allot {
 // An entry of the site file has one name for each worker that it allows. A name is free, or has a request, or is a
 // node that has joined. A request is on disk before its command runs, and its token admits that one name, so no crash
 // and no late arrival can exceed the maximum.
-class Overflow final : public NodeProvider {
+class Overflow final : public NodeLender {
  public:
   Overflow(Records& records, Scheduler& scheduler, NodeRegistry& nodes, JoinTokens& tokens, RunTable& runs, Host& host,
            Outbox& outbox);
@@ -29,7 +28,6 @@ class Overflow final : public NodeProvider {
     std::optional<Time> idle_since;
     bool was_used = false;
   };
-  using Names = std::set<std::string>;
 
   [[nodiscard]] bool provides(const std::string& name) const override;
   void complete_offer(const Node& node, NodeOffer& offer) const override;
@@ -37,12 +35,12 @@ class Overflow final : public NodeProvider {
   void offer_absent_nodes(Time now) override;
   void release(const std::string& name, std::string_view why, Time now) override;
   void on_site_changed(const Site& before, Time now) override;
-  void on_node_up(const Node& node, Time now) override;
+  void on_node_up(Node& node, Time now) override;
   void on_run_started(const Run& run) override;
-  void advance(Time now) override;
-  [[nodiscard]] std::optional<Time> wake_at() const override;
+  [[nodiscard]] bool is_in_use() const override;
+  void review(Time now) override;
+  [[nodiscard]] std::optional<Time> next_deadline() const override;
 
-  void review(Time now);
   void expire_requests(Time now);
   void end_pauses(Time now);
   Names dismiss_idle(const Names& wanted, Time now);
@@ -69,8 +67,6 @@ class Overflow final : public NodeProvider {
   StoredOverflow stored_;
   std::map<std::string, PresentWorker> present_;
   Names submitting_;  // the entries whose command is running: one at a time, so that a bad one fails once
-  Time next_review_;
-  bool review_is_due_ = true;
 };
 
 }  // namespace allot

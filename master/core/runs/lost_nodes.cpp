@@ -25,7 +25,7 @@ Duration with_drift(Duration span) { return span + (span / 1000); }
 void LostNodes::on_lost(const std::string& name, Time now) {
   runs_.node_departed(name, now);  // it may have had no session since the master started
   // Overflow workers come and go.
-  if (const bool has_jobs = !runs_.awaited_from(name).empty(); has_jobs || nodes_.provider_of(name) == nullptr) {
+  if (const bool has_jobs = !runs_.awaited_from(name).empty(); has_jobs || nodes_.lender_of(name) == nullptr) {
     outbox_.alerts.push_back({.event = "node_lost",
                               .node = name,
                               .text = fmt::format("is unreachable{}: nothing has been heard from it for {}. Restart "
@@ -66,8 +66,8 @@ bool LostNodes::review(const std::string& name, Loss& loss, Time now) {
     fence(*node, loss, now);
     return true;
   }
-  if (NodeProvider* provider = nodes_.provider_of(name)) {
-    provider->release(name, "it is lost", now);
+  if (NodeLender* lender = nodes_.lender_of(name)) {
+    lender->release(name, "it is lost", now);
   }
   return false;
 }
@@ -130,7 +130,7 @@ std::optional<Time> LostNodes::over_by(const LiveRun& live, const UnreachablePar
 
 // The host of an overflow worker is not ours to switch off.
 bool LostNodes::can_fence(const std::string& name) const {
-  return !scheduler_.site().hooks.fence.empty() && nodes_.provider_of(name) == nullptr;
+  return !scheduler_.site().hooks.fence.empty() && nodes_.lender_of(name) == nullptr;
 }
 
 void LostNodes::fence(const Node& node, Loss& loss, Time now) {

@@ -179,11 +179,11 @@ void Inventory::update(const NodeOffer& offer) {
   if (known == offer) {
     return;
   }
-  const auto longest_job = [](const NodeOffer& of) {
-    return of.provided ? std::optional{of.provided->longest_job} : std::nullopt;
+  const auto terms_of = [](const NodeOffer& of) {
+    return std::tuple{of.has_joined(), of.provided.has_value(), of.provided ? of.provided->longest_job : std::nullopt};
   };
   const bool same_node = known && known->hardware == offer.hardware && known->only_user == offer.only_user &&
-                         known->has_joined() == offer.has_joined() && longest_job(*known) == longest_job(offer);
+                         terms_of(*known) == terms_of(offer);
   known = offer;
   if (same_node) {
     note_service(index);
@@ -392,6 +392,7 @@ void Inventory::describe(NodeIndex index) {
   no_known_gpu_.put(index, node.hardware.has_unknown_gpus && node.hardware.gpus.empty());
   single_node_.put(index, declared.single_node);
   provided_.put(index, node.provided() != nullptr);
+  borrowed_.put(index, node.offer && node.offer->is_borrowed());
   for (auto& entry : private_) {
     entry.second.erase(index);
   }
@@ -418,6 +419,8 @@ void Inventory::note_service(NodeIndex index) {
     node.departure = {.start = *provided->leaves_at, .end = never, .reason = "its time is up"};
   }
   available_.put(index, node.offer && node.offer->connected && node.offer->drained.empty());
+  asleep_.put(index, node.has_joined() && node.offer->is_stopped() && node.offer->drained.empty() &&
+                         node.provided()->presence != Presence::failing);
   ++service_changes_;
   note_free(index);
 }

@@ -75,7 +75,7 @@ std::optional<Time> likely_start(SchedulerState& state, const ActiveJob& job, Jo
     return cached != planner.in_force().end() &&
            (*cached)->reservation.outlasted_by(deadline_of(now, route.need.time_limit));
   };
-  PooledNodes pool(state, route.need.nodes & state.inventory.available(), now);
+  PooledNodes pool(state, route.need.nodes & state.inventory.available_or_asleep(), now);
   for (const ActiveJob* other : ahead) {
     const JobGroup& group = *other->group;
     const Resources& size = state.shapes.routes_of(group.shape_index).front().size;

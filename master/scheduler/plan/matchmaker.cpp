@@ -5,8 +5,6 @@
 
 namespace allot::scheduling {
 
-namespace {
-
 Load load_under(const SiteLimit& limit, const Principal& principal, const UsageTracker& users) {
   if (!limit.together) {
     return total_of(principal.loads);
@@ -19,8 +17,6 @@ Load load_under(const SiteLimit& limit, const Principal& principal, const UsageT
   }
   return total;
 }
-
-}  // namespace
 
 std::optional<std::string> limit_in_the_way(const SchedulerState& state, const Principal& principal, const Route& route,
                                             const Resources& more) {

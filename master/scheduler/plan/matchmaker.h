@@ -85,6 +85,8 @@ class Matchmaker {
   bool held_back_ = false;
 };
 
+// What counts against the limit when this user asks for more.
+Load load_under(const SiteLimit& limit, const Principal& principal, const UsageTracker& users);
 // The limit of the queue or the site that keeps the user from taking `more` by this route.
 std::optional<std::string> limit_in_the_way(const SchedulerState& state, const Principal& principal, const Route& route,
                                             const Resources& more);

@@ -1,142 +1,167 @@
 #include "master/scheduler/plan/provisioning.h"
 
-#include <unordered_map>
+#include <map>
+#include <set>
+
+#include "master/scheduler/plan/matchmaker.h"
+#include "master/scheduler/plan/trial_placement.h"
 
 namespace allot::scheduling {
 namespace {
 
-// Hands out resources that need not exist yet. It ends when every provided node has a use, so a long queue costs no
-// more than that.
-class TrialPlacement {
+// What users would be running, under each limit of the queues and the site.
+class TrialLoads {
  public:
-  TrialPlacement(const Inventory& inventory, Time now)
-      : inventory_(inventory),
-        now_(now),
-        shared_(inventory.shared_free()),
-        requested_(inventory.provided() & inventory.vacant()) {
-    for (const NodeIndex node : inventory.provided()) {
-      const Presence presence = inventory[node].provided()->presence;
-      if (presence == Presence::requested) {
-        requested_.insert(node);
-      } else if (presence == Presence::startable) {
-        startable_.insert(node);
-      }
-    }
+  explicit TrialLoads(const UsageTracker& users) : users_(users) {}
+
+  bool allows(const Principal& principal, const Route& route, const Resources& more) {
+    return !limit_exceeded(*route.queue, in_queue(principal, route), more) &&
+           std::ranges::none_of(route.limits, [&](const SiteLimit* limit) {
+             return limit_exceeded(*limit, under(*limit, principal), more).has_value();
+           });
   }
 
-  // The node that is being filled is tried first, so that most tasks cost one look. A new node comes after those that
-  // are requested already, and a job that spans provided nodes and the cluster's own is the last resort.
-  std::optional<Placement> try_place(const Need& need) {
-    if (!need.nodes.intersects(inventory_.provided())) {
-      return std::nullopt;
+  void add(const Principal& principal, const Route& route, const Resources& more) {
+    in_queue(principal, route) += {1, more};
+    for (const SiteLimit* limit : route.limits) {
+      under(*limit, principal) += {1, more};
     }
-    auto placement = try_place_on(need, filling_);
-    NodeSet nodes;
-    for (const NodeSet* more : std::initializer_list<const NodeSet*>{&requested_, &startable_, &inventory_.vacant()}) {
-      if (!placement) {
-        placement = try_place_on(need, nodes |= *more);
-      }
-    }
-    return placement;
   }
-
-  void take(const Placement& placement) {
-    for (std::size_t i = 0; i < placement.nodes.size(); ++i) {
-      available_on(placement.nodes[i]).take(placement.allotments[i]);
-    }
-    shared_.take(placement.allotments.front());
-    filling_ = placement.node_set() & inventory_.provided();
-    used_ |= filling_;
-    requested_ |= filling_;
-  }
-
-  [[nodiscard]] bool done() const { return requested_.within(used_) && startable_.within(used_); }
-  [[nodiscard]] const NodeSet& used() const { return used_; }
 
  private:
-  std::optional<Placement> try_place_on(const Need& need, const NodeSet& nodes) {
-    const Time end = deadline_of(now_, need.time_limit);
-    const auto open_on = [&](NodeIndex node) {
-      return inventory_.unbooked(node, available_on(node), now_, end, need.pass).available;
-    };
-    auto placement = place(need, {nodes, std::cref(open_on), shared_.counted}, inventory_);
-    return placement && placement->node_set().intersects(inventory_.provided()) ? placement : std::nullopt;
+  Load& in_queue(const Principal& principal, const Route& route) {
+    return in_queues_.try_emplace(&principal, principal.loads).first->second[route.queue->name];
   }
 
-  NodeResources& available_on(NodeIndex node) {
-    return available_.try_emplace(node, inventory_[node].free).first->second;
+  Load& under(const SiteLimit& limit, const Principal& principal) {
+    const auto [entry, is_new] = under_limits_.try_emplace({&limit, limit.together ? nullptr : &principal});
+    if (is_new) {
+      entry->second = load_under(limit, principal, users_);
+    }
+    return entry->second;
   }
 
-  const Inventory& inventory_;
-  Time now_;
-  NodeResources shared_;
-  NodeSet requested_;
-  NodeSet startable_;
-  NodeSet filling_;
-  NodeSet used_;
-  std::unordered_map<NodeIndex, NodeResources> available_;
+  const UsageTracker& users_;
+  std::map<const Principal*, decltype(Principal::loads)> in_queues_;
+  std::map<std::pair<const SiteLimit*, const Principal*>, Load> under_limits_;
 };
 
-using Loads = decltype(Principal::loads);
-
-bool place_one_task(const Resolution& resolution, Loads& loads, TrialPlacement& trial) {
-  for (const Route& route : resolution.routes) {
-    Load& load = loads[route.queue->name];
-    const auto placement = trial.try_place(route.need);
-    if (placement && !limit_exceeded(*route.queue, load, placement->total())) {
-      trial.take(*placement);
-      ++load.runs;
-      load.resources += placement->total();
-      return true;
-    }
-  }
-  return false;
-}
-
-void place_group(const JobGroup& group, const Resolution& resolution, Loads& loads, TrialPlacement& trial) {
-  if (resolution.routes.empty() || resolution.routes.front().is_spare) {
-    return;  // no node is started for a spare job
-  }
-  for (const auto& [rank, job] : group.ready) {
-    for (std::uint64_t left = job->startable(job->unblocked()); left > 0; --left) {
-      if (trial.done() || !place_one_task(resolution, loads, trial)) {
-        return;
+// Goes through the jobs that wait only for resources.
+class QueueTrial {
+ public:
+  QueueTrial(SchedulerState& state, TrialPlacement::Choice choice, Time now)
+      : state_(state), now_(now), nodes_(state, choice, now), loads_(state.usage_tracker) {
+    for (const BranchIndex leaf : state.backlog.waiting_leaves()) {
+      if (!state.usage_tracker.tree()[leaf].entitled && state.site.fairshare.zero_shares == ZeroShares::wait) {
+        continue;
+      }
+      const UserQueue& user = state.backlog.user_queue(leaf);
+      for (const auto& [rank, place] : user.order) {
+        if (nodes_.done()) {
+          return;
+        }
+        place_group(*place.group, *user.account->principal);
       }
     }
   }
-}
+
+  [[nodiscard]] const TrialPlacement& nodes() const { return nodes_; }
+
+  [[nodiscard]] bool is_thriftier_than(const QueueTrial& other) const {
+    return placed_ >= other.placed_ && nodes_.own_started() < other.nodes_.own_started();
+  }
+
+ private:
+  void place_group(const JobGroup& group, const Principal& owner) {
+    const std::span<const Route> routes = state_.shapes.routes_of(group.shape_index);
+    if (routes.empty() || routes.front().is_spare) {
+      return;  // no node is started for a spare job
+    }
+    for (const auto& [rank, job] : group.ready) {
+      for (std::uint64_t left = job->startable(job->unblocked()); left > 0; --left) {
+        if (nodes_.done() || !place_task(*job, owner, routes)) {
+          return;
+        }
+      }
+    }
+  }
+
+  bool place_task(const ActiveJob& job, const Principal& owner, std::span<const Route> routes) {
+    std::vector<const Route*> unplaced;
+    for (const Route& route : routes) {
+      if (placeless_.contains(&route) || !nodes_.is_concerned(route.need) ||
+          !loads_.allows(owner, route, route.least)) {
+        continue;
+      }
+      const auto placement = nodes_.place_soon(job.id, route);
+      if (!placement) {
+        unplaced.push_back(&route);
+      } else if (loads_.allows(owner, route, placement->total())) {
+        nodes_.take(*placement);
+        loads_.add(owner, route, placement->total());
+        ++placed_;
+        return true;
+      }
+    }
+    bool has_a_place = false;
+    for (const Route* route : unplaced) {
+      placeless_.insert(route);
+      // A licence may be long in coming.
+      if (nodes_.has_shared_for(route->need) || now_ >= job.ready_since + overdue_after) {
+        has_a_place = has_a_place || provide_for_later(owner, *route);
+      }
+    }
+    return false;
+  }
+
+  bool provide_for_later(const Principal& owner, const Route& route) {
+    const auto is_allowed = [&](const std::optional<Placement>& placement) {
+      return placement && loads_.allows(owner, route, placement->total());
+    };
+    if (const auto placement = nodes_.place_on_failing(route); is_allowed(placement)) {
+      nodes_.retry(*placement);
+    }
+    const auto placement = nodes_.place_later(route);
+    if (!is_allowed(placement)) {
+      return false;
+    }
+    nodes_.keep(*placement);
+    ++placed_;
+    return true;
+  }
+
+  SchedulerState& state_;
+  Time now_;
+  TrialPlacement nodes_;
+  TrialLoads loads_;
+  std::set<const Route*> placeless_;  // many users have the same
+  std::uint64_t placed_ = 0;
+};
 
 }  // namespace
 
+// The tightest fit spares GPUs and large memory, but many small nodes may be started where one large one would do.
 NodeSet wanted_nodes(SchedulerState& state, Time now) {
-  TrialPlacement trial(state.inventory, now);
-  std::unordered_map<const Principal*, Loads> loads;
-  for (const BranchIndex leaf : state.backlog.waiting_leaves()) {
-    if (!state.usage_tracker.tree()[leaf].entitled && state.site.fairshare.zero_shares == ZeroShares::wait) {
-      continue;
-    }
-    const UserQueue& user = state.backlog.user_queue(leaf);
-    Loads& theirs = loads.try_emplace(user.account->principal, user.account->principal->loads).first->second;
-    for (const auto& [rank, place] : user.order) {
-      if (trial.done()) {
-        return trial.used();
-      }
-      place_group(*place.group, state.shapes.resolve(*place.group->shape), theirs, trial);
+  const QueueTrial tightest(state, TrialPlacement::Choice::tightest, now);
+  if (tightest.nodes().own_started() > 1) {
+    if (const QueueTrial roomiest(state, TrialPlacement::Choice::roomiest, now); roomiest.is_thriftier_than(tightest)) {
+      return roomiest.nodes().wanted();
     }
   }
-  return trial.used();
+  return tightest.nodes().wanted();
 }
 
 const ProvidedNode* awaited_node(const Need& need, bool has_its_nodes, const Inventory& inventory) {
-  for (const Presence presence : {Presence::requested, Presence::paused}) {
+  for (const Presence presence : {Presence::requested, Presence::paused, Presence::failing}) {
     for (const NodeIndex node : need.nodes & inventory.provided()) {
-      if (inventory[node].provided()->presence == presence) {
+      const bool matters = presence != Presence::failing || !has_its_nodes;
+      if (inventory[node].provided()->presence == presence && inventory[node].offer->drained.empty() && matters) {
         return inventory[node].provided();
       }
     }
   }
-  const NodeSet absent = need.nodes - inventory.available();
-  return !has_its_nodes && !absent.empty() && absent.within(inventory.provided())
+  const NodeSet absent = need.nodes - inventory.available_or_asleep();
+  return !has_its_nodes && !absent.empty() && absent.within(inventory.borrowed())
              ? inventory[*absent.begin()].provided()
              : nullptr;
 }

@@ -66,7 +66,7 @@ class FutureResources {
         slots_(inventory.size()),
         slots_on_(inventory.size() * need.parts.size()),
         slots_in_all_(need.parts.size()) {
-    for (const NodeIndex node : nodes_& inventory.vacant()) {
+    for (const NodeIndex node : nodes_&(inventory.vacant() | inventory.asleep())) {
       count_slots(node, inventory.available(node));
     }
   }

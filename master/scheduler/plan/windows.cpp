@@ -112,7 +112,7 @@ std::vector<BookableNode> bookable_nodes(const SchedulerState& state, const Wind
       held[claim.placement.nodes[at]].add(claim.placement.allotments[at]);
     }
   }
-  NodeSet nodes = inventory.compute() - inventory.unseen() - inventory.provided();
+  NodeSet nodes = inventory.compute() - inventory.unseen() - inventory.borrowed();
   for (const OwnedNodes& owned : inventory.owned()) {
     nodes -= owned.nodes;
   }

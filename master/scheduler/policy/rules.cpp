@@ -581,7 +581,7 @@ void Rules::add_lifetime_filter(std::optional<Duration> time_limit, std::vector<
   NodeSet ending_soon;
   Duration longest{};
   std::string kind;
-  for (const NodeIndex node : inventory_.provided()) {
+  for (const NodeIndex node : inventory_.borrowed()) {
     if (const auto allowed = inventory_[node].provided()->longest_job;
         allowed && (!time_limit || time_limit > allowed)) {
       ending_soon.insert(node);

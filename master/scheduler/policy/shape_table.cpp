@@ -146,13 +146,13 @@ void ShapeTable::decide_room_for_cards(Shape& shape) const {
       }
     };
     set_to(true);
-    NodeSet nodes = is_reconnecting_ ? inventory_.compute() - inventory_.unseen() : inventory_.available();
+    NodeSet nodes = is_reconnecting_ ? inventory_.compute() - inventory_.unseen() : inventory_.available_or_asleep();
     const Time now = inventory_.now();
     for (const NodeIndex node : inventory_.windows().empty() ? NodeSet{} : nodes) {
       const Window* window = inventory_.window_in_the_way(node, now, now + Duration{1}, route.need.pass);
       nodes.put(node, window == nullptr || window->end < now + std::chrono::days{1});
     }
-    set_to(place_on_empty(route.need, nodes - inventory_.provided(), inventory_).has_value());
+    set_to(place_on_empty(route.need, nodes - inventory_.borrowed(), inventory_).has_value());
   }
 }
 

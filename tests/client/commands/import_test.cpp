@@ -74,6 +74,19 @@ TEST(Import, KeepsWhatSlurmMeansByZeroAndBySilence) {
   EXPECT_EQ(site.kill_grace, 30s);
 }
 
+TEST(Import, PowerSavingIsCarriedOverUnlessItIsOffOrHasExceptions) {
+  const std::string programs = "SuspendProgram=/opt/off ResumeProgram=/opt/on ResumeTimeout=600 ";
+  const SitePower power = site_of(programs + "SuspendTime=900").power.value_or(SitePower{});
+  EXPECT_EQ(
+      power,
+      (SitePower{
+          .idle = 15min, .sleep = "/opt/off \"$ALLOT_NODE\"", .wake = "/opt/on \"$ALLOT_NODE\"", .timeout = 10min}));
+  for (const char* rest : {"", "SuspendTime=-1", "SuspendTime=INFINITE", "SuspendTime=900 SuspendExcNodes=nfs",
+                           "SuspendTime=900\nNodeName=a\nPartitionName=p Nodes=a SuspendTime=INFINITE"}) {
+    EXPECT_FALSE(site_of(programs + rest).power) << rest;
+  }
+}
+
 TEST(Import, DefaultLinesAddUpAndHoldForLaterLines) {
   const Site site = site_of(
       "NodeName=a\nNodeName=DEFAULT Feature=ib\nNodeName=default MemSpecLimit=1024\n"

@@ -29,7 +29,7 @@ shares = { physics = 60, "physics/amy" = 2, bob = 10 }
 Words sample_sites() {
   constexpr std::string_view opening = "```toml\n";
   const std::string manual = read_file("docs/site-file.md").value();
-  Words examples;
+  Words examples{"[power]\nidle = '1h'\nsleep = 'off $ALLOT_NODE'\nwake = 'on'\nnodes = 'gpus>0'\ntimeout = '10m'\n"};
   for (const std::string& name : list_directory("integration/sites")) {
     if (name.ends_with(".toml")) {
       examples.push_back(read_file("integration/sites/" + name).value());
@@ -126,7 +126,8 @@ Parsers file_parsers() {
       {"slurm.conf",
        parses(import_slurm_conf),
        {"ClusterName=lab KillWait=30 SlurmdTimeout=300 TmpFS=/tmp\nLicenses=a:2,b DefMemPerCPU=512 # c\n"
-        "Prolog=p.d/* Epilog=\"/e f\" HealthCheckProgram=/h HealthCheckInterval=60 PriorityDecayHalfLife=7-0\n",
+        "Prolog=p.d/* Epilog=\"/e f\" HealthCheckProgram=/h HealthCheckInterval=60 PriorityDecayHalfLife=7-0\n"
+        "SuspendTime=600 SuspendProgram=/off ResumeProgram=on ResumeTimeout=60\n",
         "ClusterName=c\nInclude %c.conf\nNodeSet=s Feature=ib\nPartitionName=DEFAULT MaxTime=1-0\n"
         "PartitionName=p Nodes=s,n1 Default=YES \\\n DefaultTime=30 AllowGroups=g State=DOWN\n"
         "\fNodeName=n[1-2] Name=gpu Type=a100 File=/dev/nvidia0\n"

@@ -14,7 +14,8 @@ namespace allot::fuzz {
 namespace {
 
 constexpr std::string_view master_site =
-    "keep_finished = '1d'\nresources = { licence = 2 }\n[[queues]]\nname = 'short'\n";
+    "keep_finished = '1d'\nresources = { licence = 2 }\n[[queues]]\nname = 'short'\n"
+    "[power]\nidle = '1s'\nsleep = 'off'\nwake = 'on'\n";
 
 class FuzzedMaster {
  public:

@@ -14,6 +14,7 @@ void Rig::restart(const std::function<void(Tables&)>& meanwhile) {
   master_.reset();
   store_.reset();
   deliveries.clear();
+  power_commands.clear();
   store_ = Store::open(directory_.path()).value();
   if (meanwhile) {
     meanwhile(*store_);
@@ -40,7 +41,9 @@ void Rig::finish_turn() {
   provision_requests.insert(provision_requests.end(), outbox.provision_requests.begin(),
                             outbox.provision_requests.end());
   deliveries.insert(deliveries.end(), outbox.deliveries.begin(), outbox.deliveries.end());
-  fences.insert(fences.end(), outbox.node_commands.begin(), outbox.node_commands.end());
+  for (const NodeCommand& order : outbox.node_commands) {
+    (order.purpose == NodeCommand::Purpose::fence ? fences : power_commands).push_back(order);
+  }
   if (host.carry_out_port_order(outbox, *master_, now)) {
     finish_turn();
   }
@@ -104,6 +107,14 @@ void Rig::answer_fence(const Result<std::string>& outcome) {
   fences.erase(fences.begin());
   master_->on_command_done(oldest, outcome, now);
   finish_turn();
+}
+
+NodeCommand Rig::answer_power_command(const Result<std::string>& outcome) {
+  NodeCommand oldest = power_commands.at(0);
+  power_commands.erase(power_commands.begin());
+  master_->on_command_done(oldest, outcome, now);
+  finish_turn();
+  return oldest;
 }
 
 void Rig::answer_long_read() {

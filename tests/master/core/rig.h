@@ -77,6 +77,8 @@ class Rig {
   Delivery answer_delivery(const Result<std::string>& outcome);
   // Likewise for the fence command.
   void answer_fence(const Result<std::string>& outcome);
+  // Likewise for a command to sleep or to wake.
+  NodeCommand answer_power_command(const Result<std::string>& outcome);
 
   // Answers the oldest long read that is under way.
   void answer_long_read();
@@ -103,6 +105,7 @@ class Rig {
   std::vector<ProvisionRequest> provision_requests;
   std::vector<Delivery> deliveries;  // under way
   std::vector<NodeCommand> fences;
+  std::vector<NodeCommand> power_commands;  // under way
   std::vector<LongRead> long_reads;
   std::vector<std::uint64_t> abandoned_reads;
 

@@ -46,6 +46,17 @@ TEST_F(OwnerSigns, KeysCountWhileAnOwnerHasTheScreen) {
   EXPECT_FALSE(look());
 }
 
+TEST(Sessions, OnlyAPersonsCountAndOnlyUntilTheyLogOut) {
+  const TemporaryDirectory root;
+  root.write("run/systemd/sessions/c1", "UID=120\nUSER=gdm\nSTATE=active\nCLASS=greeter\n");
+  root.write("run/systemd/sessions/2", "UID=0\nUSER=root\nSTATE=active\nCLASS=background\n");
+  root.write("run/systemd/sessions/3", "UID=1002\nUSER=bob\nSTATE=closing\nCLASS=user\n");
+  ASSERT_EQ(::mkfifo((root.path() + "/run/systemd/sessions/3.ref").c_str(), 0600), 0);
+  EXPECT_EQ(user_with_a_session(root.path()), "");
+  root.write("run/systemd/sessions/4", "UID=1001\nUSER=amy\nSTATE=online\nCLASS=user\n");
+  EXPECT_EQ(user_with_a_session(root.path()), "amy");
+}
+
 TEST_F(OwnerSigns, OnlyAnOwnersTerminalsCount) {
   root.write("dev/pts/0", "");
   root.write("dev/tty2", "");

@@ -94,6 +94,8 @@ std::string state_letters(const NodeView& node) {
     case NodeState::down:
     case NodeState::expected:
       return "au";
+    case NodeState::asleep:
+      return "u";
     case NodeState::draining:
     case NodeState::drained:
       return "d";

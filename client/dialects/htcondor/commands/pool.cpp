@@ -41,7 +41,9 @@ struct Slot {
   }
   [[nodiscard]] const Resources& resources() const { return task != nullptr ? task->resources : node->free; }
   [[nodiscard]] std::string state() const {
-    return task != nullptr ? "Claimed" : takes_jobs(node->state) ? "Unclaimed" : "Drained";
+    return task != nullptr                                               ? "Claimed"
+           : takes_jobs(node->state) || node->state == NodeState::asleep ? "Unclaimed"
+                                                                         : "Drained";
   }
   [[nodiscard]] std::string activity() const {
     return task != nullptr                      ? (task->suspended ? "Suspended" : "Busy")
@@ -99,7 +101,8 @@ class Status : public CondorCommand {
         honoured("-compact", "", "A row for each machine", assign(layout_, Layout::machines)),
         honoured("-total", "", "Only the totals", assign(layout_, Layout::totals)),
         honoured("-startd -slot -wide", "", "A row for each slot (default)", assign(layout_, Layout::slots)),
-        refused("-schedd -submitters -master -collector -negotiator -any -server -state -gpus -absent -offline", "",
+        honoured("-offline", "", "Only the machines that are asleep", assign(offline_, true)),
+        refused("-schedd -submitters -master -collector -negotiator -any -server -state -gpus -absent", "",
                 "use -af, or allot nodes"),
         refused("-sort -direct", "VALUE", "slots come from the master, in the order of their machines"),
         other_pools()};
@@ -125,7 +128,7 @@ class Status : public CondorCommand {
   [[nodiscard]] std::vector<Slot> slots_of(const std::vector<NodeView>& nodes, const Words& names) const {
     std::vector<Slot> slots;
     for (const NodeView& node : nodes) {
-      if (responds(node.state)) {
+      if (offline_ ? node.state == NodeState::asleep : responds(node.state)) {
         slots.push_back({&node});
         std::ranges::for_each(node.tasks, [&](const NodeTask& task) { slots.push_back({&node, &task}); });
       }
@@ -163,10 +166,10 @@ class Status : public CondorCommand {
         print_line("{} {:12} {:5} {:4} {:4} {:8.2f} {:6} {:7.2f} {}", padded(node.name, width), slot.arch() + "/LINUX",
                    node.tasks.size(), node.hardware.cpus.value, node.hardware.gpus.size(),
                    gigabytes(node.hardware.memory), node.free.cpus.value, gigabytes(node.free.memory),
-                   !takes_jobs(node.state)         ? "Di"
-                   : node.state == NodeState::full ? "Cb"
-                   : node.tasks.empty()            ? "Ui"
-                                                   : "**");
+                   !takes_jobs(node.state) && node.state != NodeState::asleep ? "Di"
+                   : node.state == NodeState::full                            ? "Cb"
+                   : node.tasks.empty()                                       ? "Ui"
+                                                                              : "**");
       }
     }
     print_line("");
@@ -193,6 +196,7 @@ class Status : public CondorCommand {
   AdPrinter printer_;
   Constraints constraints_;
   Layout layout_ = Layout::slots;
+  bool offline_ = false;
   std::string state_;
 };
 

@@ -48,6 +48,8 @@ std::string host_status(const NodeView& node, bool detailed) {
       return "ok";
     case NodeState::full:
       return detailed ? "closed_Full" : "closed";
+    case NodeState::asleep:
+      return detailed ? "closed_Power" : "closed";
     case NodeState::down:
     case NodeState::expected:
       return "unavail";

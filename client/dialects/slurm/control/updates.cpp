@@ -239,7 +239,7 @@ Result<> update_nodes(Client& client, const Settings& settings) {
   TRY(apply_settings({{"NodeName", store(nodes, parse_some_nodes)}, {"State", store(state)}, {"Reason", store(reason)}},
                      settings));
   state = upper(state);
-  if (state == "RESUME" || state == "UNDRAIN" || state == "IDLE") {
+  if (state == "RESUME" || state == "UNDRAIN" || state == "IDLE" || state == "POWER_UP") {
     TRY(client.call(api::Resume{.nodes = nodes}));
     return {};
   }

@@ -22,7 +22,7 @@ StateCounts NodeGroup::counts_by_state(bool of_cpus) const {
     const std::int64_t size = of_cpus ? node->hardware.cpus.value : 1;
     const std::int64_t used = std::min(held_on(*node).cpus.value, size);
     counts.allocated += used;
-    counts.idle += takes_jobs(node->state) ? size - used : 0;
+    counts.idle += takes_jobs(node->state) || node->state == NodeState::asleep ? size - used : 0;
     counts.total += size;
   }
   return counts;

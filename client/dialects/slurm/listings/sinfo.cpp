@@ -206,7 +206,8 @@ class Sinfo : public SlurmCommand {
   [[nodiscard]] bool admits(const NodeView& node) const {
     const auto is_in = [&](const std::string& state) { return is_in_state(node, state); };
     return allows(names_, node.name) && (states_.empty() || std::ranges::any_of(states_, is_in)) &&
-           responding_ != !responds(node.state) && (!reasons_ || !takes_jobs(node.state));
+           responding_ != !is_capacity(node.state) &&
+           (!reasons_ || (!takes_jobs(node.state) && node.state != NodeState::asleep));
   }
 
   [[nodiscard]] std::string default_format(const std::vector<SiteQueue>& queues,

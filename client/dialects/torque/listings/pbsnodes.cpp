@@ -23,6 +23,7 @@ std::string node_state_word(NodeState state) {
       return "free";
     case NodeState::full:
       return "job-exclusive";
+    case NodeState::asleep:
     case NodeState::down:
     case NodeState::expected:
       return "down";
@@ -232,6 +233,7 @@ class Pbsnodes : public TorqueCommand {
       first_slot += task.resources.cpus.value;
     }
     return {{"state", node_state_word(node.state)},
+            {"power_state", node.state == NodeState::asleep ? "Sleep" : ""},
             {"np", std::to_string(node.hardware.cpus.value)},
             {"properties", join(node.features, ",")},
             {"ntype", "cluster"},
