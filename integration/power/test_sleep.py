@@ -1,11 +1,13 @@
 """Nodes that sleep while they are idle. tests/master/core/power_test.cpp has what takes long."""
 
+import shutil
 import sys
 
-from harness import SMALL_SITE, wait_until
+from harness import SMALL_SITE, StartCluster, wait_until
 from harness.doctor import doctor
 from harness.tiers import long
 from power.lab import Lab
+from standby.pair import Pair
 
 
 def test_nodes_sleep_and_the_fewest_wake_and_a_broken_one_is_named(lab: Lab) -> None:
@@ -54,6 +56,20 @@ def test_a_suspended_host_comes_back_with_the_same_worker(lab: Lab) -> None:
     assert lab.cluster.output(lab.cluster.submit_shell("echo $ALLOT_NODE")) == "n1\n"
     assert lab.take_log()[:2] == ["suspend n1", "resume n1"]
     assert lab.pid("n1") == worker
+
+
+def test_a_node_that_slept_before_there_was_a_standby_finds_it(lab: Lab, start_cluster: StartCluster) -> None:
+    lab.add("n1")
+    lab.configure()
+    lab.await_sleep("n1")
+    pair = Pair(lab.cluster, start_cluster(up=False))
+    pair.join(pair.second, pair.first)
+    wait_until(lambda: (lab.folder / "log").read_text().count("off n1") == 2, "n1 to wake and to sleep again")
+    lab.await_sleep("n1")
+    pair.await_in_sync()
+    pair.kill(pair.first)
+    pair.second.allot("promote")
+    assert pair.second.output(pair.second.submit_shell("echo $ALLOT_NODE")) == "n1\n"
 
 
 @long

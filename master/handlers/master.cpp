@@ -170,6 +170,12 @@ Result<> Master::check_standby_token(const std::string& key, Time now) const {
 
 void Master::spend_standby_token(const std::string& key, const std::string& worker_key, Time now) {
   state_->tokens.spend_for_standby(key, worker_key, now);
+  // Or after a takeover they would look only for the master that they knew.
+  for (const auto& [name, node] : state_->nodes.all()) {
+    if (node.is_stopped()) {
+      state_->power.wake(name, now);
+    }
+  }
   end_event(now);
 }
 
