@@ -100,6 +100,21 @@ def test_a_host_that_is_in_use_stays_awake(lab: Lab) -> None:
     assert lab.take_log() == []
 
 
+def test_a_host_stays_awake_for_etcd_and_for_the_job_of_another_worker(lab: Lab) -> None:
+    cluster = lab.cluster
+    lab.add("member", "shared")
+    (cluster.work / "etcd").symlink_to(shutil.which("sleep") or "")
+    lab.on("member", "./etcd", "1000")
+    token = (lab.folder / "token").read_text().strip()
+    lab.on("shared", "env", f"ALLOT_TOKEN={token}", "allot-worker", "--dir", str(lab.folder / "twin"), "--name", "twin")
+    cluster.wait_for_node("twin", "idle")
+    cluster.start(cluster.gate(), "--on", "name=twin")
+    lab.configure()
+    lab.await_reason("member", "stays awake: it runs etcd")
+    lab.await_reason("shared", "stays awake: another worker runs a job there")
+    assert lab.take_log() == []
+
+
 def test_a_node_on_the_masters_host_stays_awake(cluster) -> None:
     cluster.apply(f"{SMALL_SITE}\n[power]\nidle = '1s'\nsleep = 'touch {cluster.work}/slept'\nwake = 'true'")
     wait_until(lambda: cluster.nodes()["n1"]["reason"] == "stays awake: it runs a master", "the reason")

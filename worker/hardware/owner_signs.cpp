@@ -176,6 +176,13 @@ std::string user_with_a_terminal(OwnerNames& names, const std::vector<ProcessSta
   return "";
 }
 
+// The check is made only while our own worker has no run. An idle supervisor has no children.
+bool has_a_job(const std::vector<ProcessStatus>& processes) {
+  const auto is_supervisor = [](const ProcessStatus& process) { return process.name.starts_with("allot-supervis"); };
+  return std::ranges::any_of(families_in(processes, is_supervisor),
+                             [&](const ProcessStatus& process) { return !is_supervisor(process) && !process.zombie; });
+}
+
 Result<std::optional<SeenOwner>> look_for(OwnerNames& names, Duration span, const std::string& root) {
   const Stopwatch looking;
   const auto seated = owner_at_a_seat(names, root);
@@ -222,9 +229,17 @@ std::string look_for_use(Duration span, const std::string& root) {
   // First, since it takes the time: someone may log in meanwhile.
   const std::optional<SeenOwner> seen = look_for(names, span, root).value_or(std::nullopt);
   const std::vector<ProcessStatus> processes = statuses_of(all_pids());
-  if (std::ranges::any_of(processes,
-                          [](const ProcessStatus& one) { return one.name == "allot-master" && !one.zombie; })) {
+  const auto runs = [&](std::string_view program) {
+    return std::ranges::any_of(processes, [&](const ProcessStatus& one) { return one.name == program && !one.zombie; });
+  };
+  if (runs("allot-master")) {
     return "it runs a master";
+  }
+  if (runs("etcd")) {
+    return "it runs etcd";  // whose vote a takeover needs
+  }
+  if (has_a_job(processes)) {
+    return "another worker runs a job there";
   }
   for (const std::string& user : {user_with_a_session(root), user_with_a_terminal(names, processes)}) {
     if (!user.empty()) {
