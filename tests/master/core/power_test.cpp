@@ -367,6 +367,15 @@ TEST_F(PowerTest, SomeNodesNeverSleep) {
   EXPECT_THAT(switch_off(), ElementsAre("n7"));
 }
 
+TEST_F(PowerTest, OneUsersWorkerCannotHaveAHostSwitchedOff) {
+  configure();
+  rig.connect(rig.join("fileserver", amy));
+  up.insert("fileserver");
+  pass(5min);
+  EXPECT_THAT(rig.power_commands, IsEmpty());
+  EXPECT_EQ(node("fileserver").reason, "stays awake: it serves only one user");
+}
+
 TEST_F(PowerTest, ABookingWakesItsNodesAheadOfTimeAndKeepsThemUp) {
   add_sleeping_nodes(3);
   book({.start = rig.now + 1h, .end = rig.now + 70min, .amount = {.cpus = Cpus{6}}});
