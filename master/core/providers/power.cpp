@@ -286,6 +286,10 @@ std::string Power::reason_to_stay_up(const Node& node, Time now) {
   if (node.health.busy_cards.size() > node.health.gpu_fault.cards.size()) {
     return "a GPU is in use outside allot";
   }
+  // Nothing would wake it for that card, or see the card recover.
+  if (!node.health.gpu_fault.cards.empty()) {
+    return "a GPU has failed";
+  }
   // In both cases someone may be about to work on it.
   if (!node.drained.empty()) {
     return "it is drained";
@@ -349,7 +353,8 @@ void Power::review_going(Node& node, Watch& watch, Time now) {
   // One that has not been heard since we started may be on its way back to us.
   const bool has_hung_up = !node.session && (!progress.is_inherited || has_come(reconnecting_until_, now));
   if (has_hung_up) {
-    node.health.fault.clear();
+    // What it said while it shut down would keep jobs from waking it.
+    node.health = {.gpu_fault = {.reason = node.health.gpu_fault.reason}};
     watch.failures = 0;
     watch.sleep_fault.clear();
     enter(node, SleepPhase::asleep, now);

@@ -376,6 +376,25 @@ TEST_F(PowerTest, OneUsersWorkerCannotHaveAHostSwitchedOff) {
   EXPECT_EQ(node("fileserver").reason, "stays awake: it serves only one user");
 }
 
+TEST_F(PowerTest, NoNodeSleepsWithACardThatJobsWouldNotWakeItFor) {
+  configure();
+  const link::Health failed{.busy_cards = {0}, .gpu_fault = {.reason = "no driver", .cards = {0}}};
+  rig.connect(rig.join("n1"), {.hardware = {.gpus = {{}}}});
+  rig.connect(rig.join("n2"), {.hardware = {.gpus = {{}}}, .health = failed});
+  up = {"n1", "n2"};
+  pass(200s);
+  ASSERT_THAT(rig.power_commands, SizeIs(1));
+  rig.send(rig.workers["n1"], failed);
+  rig.disconnect(rig.workers["n1"]);
+  up.erase("n1");
+  rig.answer_power_command("");
+
+  JobRequest job = plain_job();
+  job.demand.parts.front().gpus = one_gpu;
+  rig.submit(job);
+  EXPECT_THAT(woken(), ElementsAre("n1"));
+}
+
 TEST_F(PowerTest, ABookingWakesItsNodesAheadOfTimeAndKeepsThemUp) {
   add_sleeping_nodes(3);
   book({.start = rig.now + 1h, .end = rig.now + 70min, .amount = {.cpus = Cpus{6}}});
