@@ -187,12 +187,14 @@ void TrialPlacement::retry(const Placement& placement) { wanted_ |= placement.no
 
 std::optional<Placement> TrialPlacement::place_now(JobId job, const Need& need, const NodeSet& nodes) {
   const Time end = deadline_of(now_, need.time_limit);
+  const auto holds_back = [&](const Planner::CachedReservation& cached) {
+    return cached.job != job && cached.job != JobId{} && cached.reservation.outlasted_by(end);
+  };
   const auto open_on = [&](NodeIndex node) {
     const NodeResources* free = &available_on(node);
     for (const Planner::CachedReservation* cached : state_.planner.in_force()) {
-      if (const Reservation& reservation = cached->reservation; cached->job != job && cached->job != JobId{} &&
-                                                                reservation.nodes.contains(node) &&
-                                                                reservation.outlasted_by(end)) {
+      if (const Reservation& reservation = cached->reservation;
+          reservation.nodes.contains(node) && holds_back(*cached)) {
         unreserved_ = *free;
         reservation.limit(unreserved_, node, inventory_[node], need.summary.minimum);
         free = &unreserved_;
@@ -200,7 +202,14 @@ std::optional<Placement> TrialPlacement::place_now(JobId job, const Need& need, 
     }
     return inventory_.unbooked(node, *free, now_, end, need.pass).available;
   };
-  return place(need, {nodes, std::cref(open_on), shared_.counted}, inventory_);
+  // No further node helps a job whose licence is reserved for another.
+  NodeResources shared = shared_;
+  for (const Planner::CachedReservation* cached : state_.planner.in_force()) {
+    if (holds_back(*cached)) {
+      shared.limit_to(cached->reservation.shared_spare);
+    }
+  }
+  return place(need, {nodes, std::cref(open_on), shared.counted}, inventory_);
 }
 
 std::optional<Placement> TrialPlacement::place_when_free(const Need& need, const NodeSet& nodes) const {

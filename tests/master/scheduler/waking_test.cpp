@@ -70,6 +70,16 @@ TEST(Waking, ANodeThatIsReservedDoesNotCountAsRoom) {
   EXPECT_THAT(nodes_to_wake(cluster), ElementsAre("small"));
 }
 
+TEST(Waking, NoNodeIsWokenForALicenceThatIsReserved) {
+  TestCluster cluster{"[resources]\nlicence = 2\n" + nodes("n[1-3]", 4)};
+  put_all_to_sleep(cluster);
+  set_presence(cluster, "n1", Presence::joined);
+  cluster.submit(job("amy").counted("licence", 1).time(1h));
+  cluster.submit(job("bob").counted("licence", 2).time(1h));
+  ASSERT_THAT(cluster[cluster.submit(job("bob").counted("licence", 1).time(5h))], Is(State::pending));
+  EXPECT_THAT(nodes_to_wake(cluster), IsEmpty());
+}
+
 TEST(Waking, NoNodeIsWokenForAJobThatCouldNotRunAnyway) {
   TestCluster cluster{nodes("n[1-3]", 4)};
   put_all_to_sleep(cluster);
