@@ -218,6 +218,17 @@ TEST_F(SilentNode, OnlyAFenceThatSucceedsFreesTheJob) {
   EXPECT_THAT(rig.fences, IsEmpty());
 }
 
+TEST_F(SilentNode, OneUsersWorkerCannotHaveAHostFenced) {
+  set_site("hooks.fence = 'off'");
+  rig.disconnect(node);
+  Rig::Worker& own = rig.join("fileserver", amy);
+  rig.connect(own);
+  rig.submit(plain_job());
+  ASSERT_THAT(own.take<link::StartRun>(), SizeIs(1));
+  rig.pass(12min, {});
+  EXPECT_THAT(rig.fences, IsEmpty());
+}
+
 TEST_F(SilentNode, AFenceSaysNothingOfANodeThatHasBeenBackSince) {
   set_site("hooks.fence = 'off'");
   const RunId run = start();
