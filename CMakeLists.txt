@@ -40,7 +40,4 @@ if(ALLOT_TESTS)
   add_subdirectory(integration)
   add_subdirectory(benchmarks)
   add_subdirectory(examples)
-  # What the tests with the labels `simulation` and `integration` need. See scripts/test.
-  add_custom_target(without_unit_tests)
-  add_dependencies(without_unit_tests installables fake_nvml faulty_program fault_tests simulate_tests)
 endif()

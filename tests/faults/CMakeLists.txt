@@ -2,9 +2,7 @@
 allot_library(fault_simulation FOLDERS simulation
   PUBLIC allot_replication allot_etcd allot_store allot_worker_core allot_link)
 allot_tests(fault_tests FOLDERS . LINK fault_simulation)
-set_tests_properties(fault_tests PROPERTIES LABELS simulation)
 
 if(NOT ALLOT_SANITIZER_REPORTS)
   add_test(NAME planted_bugs COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/plant-bugs" "${PROJECT_BINARY_DIR}")
-  set_tests_properties(planted_bugs PROPERTIES LABELS simulation)
 endif()
