@@ -33,7 +33,7 @@ void RunTable::cut_short_for_deadline(const LiveRun& live, Time now) {
   const Run& run = live.run();
   const std::optional<Time> deadline = records_.job(run.job).job.request.deadline;
   if (const auto limit = deadline ? run.limit_to_end_by(*deadline, now) : std::nullopt) {
-    set_time_limit(run.id.task, *limit, now);
+    set_time_limit(run.id.task, limit, now);
   }
 }
 
