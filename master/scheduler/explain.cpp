@@ -53,6 +53,22 @@ std::optional<std::string> gpu_fault_hindering(const Need& need, const Inventory
                      printable(first.offer->gpu_fault.reason));
 }
 
+WaitReason wait_reason_for(const Window& window, const Need& need, const Inventory& inventory, Time now) {
+  if (window.end == never) {
+    const NodeSet leaving = need.nodes & inventory.borrowed();
+    return {Obstacle::resources,
+            "it does not fit the remaining time of the " + inventory[*leaving.begin()].provided()->kind};
+  }
+  const std::string span = fmt::format("from {} to {}{}{}", format_time(window.start), format_time(window.end),
+                                       window.reason.empty() ? "" : ": ", printable(window.reason));
+  const char* how = window.start <= now ? "waiting out" : "would run into";
+  if (!window.is_booking()) {
+    return {Obstacle::maintenance, fmt::format("{} the maintenance {}", how, span)};
+  }
+  return {Obstacle::maintenance,
+          fmt::format("{} the booking {} {}", need.pass.only == window.id ? "waiting for" : how, window.name, span)};
+}
+
 WaitReason wait_reason_on(const Need& need, const SchedulerState& state, Time now) {
   const Inventory& inventory = state.inventory;
   if (state.planner.place_regardless(need, now)) {
@@ -73,23 +89,7 @@ WaitReason wait_reason_on(const Need& need, const SchedulerState& state, Time no
     return {Obstacle::nodes_unavailable, *std::move(fault)};
   }
   if (const Window* window = window_hindering(need, inventory, now)) {
-    if (window->end == never) {
-      const NodeSet leaving = need.nodes & inventory.borrowed();
-      return {Obstacle::resources,
-              "it does not fit the remaining time of the " + inventory[*leaving.begin()].provided()->kind};
-    }
-    if (window->is_booking()) {
-      const char* how = need.pass.only == window->id ? "waiting for"
-                        : window->start <= now       ? "waiting out"
-                                                     : "would run into";
-      return {Obstacle::maintenance,
-              fmt::format("{} the booking {} from {} to {}{}{}", how, window->name, format_time(window->start),
-                          format_time(window->end), window->reason.empty() ? "" : ": ", printable(window->reason))};
-    }
-    return {Obstacle::maintenance,
-            fmt::format("{} maintenance from {} to {}{}{}",
-                        window->start <= now ? "waiting out the" : "would run into the", format_time(window->start),
-                        format_time(window->end), window->reason.empty() ? "" : ": ", printable(window->reason))};
+    return wait_reason_for(*window, need, inventory, now);
   }
   for (const auto& [name, amount] : need.shared) {
     if (count_of(inventory.shared_free().counted, name) < amount) {
