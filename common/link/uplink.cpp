@@ -2,29 +2,11 @@
 
 #include <unistd.h>
 
-#include <mutex>
-
 #include "common/link/zmq_support.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
 
 namespace allot {
-
-namespace {
-
-// A context has two threads, so the uplinks of one process share it.
-std::shared_ptr<zmq::context_t> shared_context() {
-  static std::mutex mutex;
-  static std::weak_ptr<zmq::context_t> in_use;
-  const std::scoped_lock lock{mutex};
-  std::shared_ptr<zmq::context_t> context = in_use.lock();
-  if (!context) {
-    in_use = context = std::make_shared<zmq::context_t>();
-  }
-  return context;
-}
-
-}  // namespace
 
 struct Uplink::Sockets {
   // A socket lives for one connection. ZeroMQ would reconnect it, and then send its stale queue.
@@ -43,13 +25,15 @@ struct Uplink::Sockets {
   std::string master_key;
   KeyPair own_keys;
   Handlers handlers;
-  std::shared_ptr<zmq::context_t> context = shared_context();
+  // Its own, since its thread blocks while it looks up a name. That of a dead master must not hold up the link to the
+  // live one.
+  zmq::context_t context{1, 16};
   std::unique_ptr<Connection> connection;
 };
 
 void Uplink::Sockets::connect() {
   connection = std::make_unique<Connection>();
-  zmq::socket_t& dealer = connection->dealer = make_link_socket(*context, zmq::socket_type::dealer);
+  zmq::socket_t& dealer = connection->dealer = make_link_socket(context, zmq::socket_type::dealer);
   dealer.set(zmq::sockopt::routing_id, "w" + random_bytes(16));
   dealer.set(zmq::sockopt::curve_serverkey, master_key);
   dealer.set(zmq::sockopt::curve_publickey, own_keys.public_key);
@@ -62,7 +46,7 @@ void Uplink::Sockets::connect() {
   dealer.set(zmq::sockopt::connect_timeout, 5000);
 
   connection->watch = loop.watch(dealer.get(zmq::sockopt::fd), [] {});
-  connection->monitor.emplace(loop, *context, dealer,
+  connection->monitor.emplace(loop, context, dealer,
                               ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH);
   dealer.connect(endpoint.text());
 }
