@@ -14,7 +14,7 @@ def test_the_sandboxed_unit_is_a_standby_takes_over_and_stays_the_master(host):
     assert host.root(f"ps -o user= -p {host.unit('allot-master', 'MainPID')}").strip() == "allot"
     assert [host.unit(name, "UnitFileState") for name in ("allot-master", "allot-worker")] == ["enabled", "enabled"]
     host.until("allot nodes | grep -q 'is in sync'")
-    job = host.amy("echo sent >data; allot submit --hold -- true")
+    job = host.amy("echo sent >data; allot submit --hold -- true 2>/dev/null")
 
     host.root("kill -9 $(cat /var/tmp/first/master.pid)")
     host.run("admin", "sudo allot promote")
