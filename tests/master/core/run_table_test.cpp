@@ -105,6 +105,7 @@ TEST(Runs, ATaskOfAScatteredArrayIsSentWithItsOwnIndexAndTheJobAsItIsNow) {
   Rig rig;
   Rig::Worker& node = rig.add_node("n1");
   std::vector<Stride> strides;
+  strides.reserve(100);
   for (std::uint32_t pair = 0; pair < 100; ++pair) {
     strides.push_back({4 * pair, (4 * pair) + 1});
   }
