@@ -132,6 +132,7 @@ Cost steps_of_a_job(std::size_t steps, bool exclusive) {
 // Of an array such as 0-1,4-5,8-9.
 Cost tasks_of_scattered_indices(std::size_t tasks) {
   std::vector<Stride> strides;
+  strides.reserve(tasks / 2);
   for (std::uint32_t pair = 0; pair < tasks / 2; ++pair) {
     strides.push_back({4 * pair, (4 * pair) + 1});
   }
