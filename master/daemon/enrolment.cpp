@@ -8,6 +8,7 @@
 #include "common/system/files.h"
 #include "common/system/host.h"
 #include "common/system/tcp.h"
+#include "common/text/endpoint.h"
 #include "common/text/strings.h"
 #include "master/daemon/claim.h"
 #include "master/daemon/membership_file.h"
@@ -19,7 +20,6 @@ namespace allot {
 namespace {
 
 constexpr Duration enrolment_timeout = std::chrono::seconds{20};
-constexpr std::string_view endpoint_scheme = "tcp://";
 
 Result<bool> has_jobs_of_another_cluster(const std::string& state, const Token& token) {
   try {
@@ -57,7 +57,7 @@ Result<> check_store_may_go(const ClusterDirectory& directory, const Token& toke
 
 // Tries the port, and picks one for port 0.
 Result<Address> choose_address(const StandbyTerms& terms, const Token& token) {
-  const Address master = split_address(token.endpoint.substr(endpoint_scheme.size()));
+  const Address master = address_of_endpoint(token.endpoint);
   const auto socket = listen_tcp(split_address(terms.listen.empty() ? "0.0.0.0" : terms.listen, master.port));
   if (!socket) {
     return fail(Error{.cause = socket.error().cause, .remedy = "choose another with --listen ADDRESS:PORT"});
@@ -116,7 +116,7 @@ Result<replication::Membership> membership_with(const replication::Enrol& standb
               .remedy = "join as that user"});
   }
   if (standby.self.key.size() != key_bytes || standby.worker_key.size() != key_bytes ||
-      !standby.self.endpoint.starts_with(endpoint_scheme) || !standby.master_endpoint.starts_with(endpoint_scheme) ||
+      !is_tcp_endpoint(standby.self.endpoint) || !is_tcp_endpoint(standby.master_endpoint) ||
       standby.self.endpoint == standby.master_endpoint) {
     return fail(
         Error{.cause = "the standby needs a key and an address of its own", .remedy = "see --listen and --host"});
@@ -131,7 +131,7 @@ Result<replication::Membership> membership_with(const replication::Enrol& standb
 Result<std::string> enrol_as_standby(const MasterOptions& options, const StandbyTerms& terms) {
   const ClusterDirectory& directory = options.directory;
   const Token token = TRY(Token::parse(terms.token));
-  if (!token.endpoint.starts_with(endpoint_scheme)) {
+  if (!is_tcp_endpoint(token.endpoint)) {
     return fail(Error{.cause = "this token cannot make a standby", .remedy = "get one with `allot token --standby`"});
   }
   TRY(become_owner_of(directory));
@@ -140,8 +140,7 @@ Result<std::string> enrol_as_standby(const MasterOptions& options, const Standby
 
   const Address bound = TRY(choose_address(terms, token));
   const std::string reachable = bound.is_wildcard() ? host_name() : bound.host;
-  const std::string endpoint =
-      fmt::format("{}{}:{}", endpoint_scheme, terms.host.empty() ? reachable : terms.host, bound.port);
+  const std::string endpoint = tcp_endpoint_at({terms.host.empty() ? reachable : terms.host, bound.port});
   const KeyPair keys = KeyPair::generate();
   const KeyPair worker_keys = KeyPair::generate();
   replication::Membership own =

@@ -5,14 +5,9 @@
 #include "common/model/try.h"
 #include "common/system/files.h"
 #include "common/system/log.h"
+#include "common/text/endpoint.h"
 
 namespace allot {
-namespace {
-
-constexpr std::string_view tcp_scheme = "tcp://";
-constexpr std::string_view ipc_scheme = "ipc://";
-
-}  // namespace
 
 Result<> LinkPorts::open_local() {
   TRY(hub_.bind(local_endpoint_));

@@ -5,6 +5,7 @@
 
 #include "common/link/keys.h"
 #include "common/text/address.h"
+#include "common/text/endpoint.h"
 #include "common/text/host_list.h"
 #include "common/text/strings.h"
 #include "common/text/units.h"
@@ -144,7 +145,7 @@ JoinToken JoinTokens::make(const api::IssueToken& terms, const Grant& grant, con
   if (!terms.local) {
     const Address bound = split_address(port);
     const std::string& reachable = bound.is_wildcard() ? host_.facts().name : bound.host;
-    endpoint = fmt::format("tcp://{}:{}", terms.host.empty() ? reachable : terms.host, bound.port);
+    endpoint = tcp_endpoint_at({terms.host.empty() ? reachable : terms.host, bound.port});
   }
   // A token for the master's host may have been asked for on the standby's.
   const std::optional<StandbyView> standby = host_.standby();
