@@ -6,6 +6,7 @@
 #include <string>
 
 #include "common/protocol/channel.h"
+#include "master/core/effects/host.h"
 #include "master/records/stored.h"
 
 namespace allot {
@@ -48,6 +49,8 @@ struct Node {
   [[nodiscard]] std::optional<Uid> only_user() const {
     return stored.grant.only_user || stored.worker_uid == root_uid ? stored.grant.only_user : stored.worker_uid;
   }
+  // One user among many chose it, and could have the site's commands switch off any host by taking that host's name.
+  [[nodiscard]] bool has_untrusted_name(const HostFacts& master) const { return master.serves_everyone && only_user(); }
 };
 
 }  // namespace allot

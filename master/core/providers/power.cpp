@@ -276,8 +276,7 @@ std::string Power::reason_to_stay_up(const Node& node, Time now) {
   if (node.stored.grant.local) {
     return "it runs a master";
   }
-  // That user chose its name, and could have the command switch off any host.
-  if (host_.facts().serves_everyone && node.only_user()) {
+  if (node.has_untrusted_name(host_.facts())) {
     return "it serves only one user";
   }
   if (!node.stored.hardware->capabilities.covers({Capability::sleep})) {

@@ -128,11 +128,11 @@ std::optional<Time> LostNodes::over_by(const LiveRun& live, const UnreachablePar
   return stopped ? std::optional{*stopped + site.kill_grace + time_to_die} : std::nullopt;
 }
 
-// The host of an overflow worker is not ours to switch off. One user's worker may have taken any host's name.
+// The host of an overflow worker is not ours to switch off.
 bool LostNodes::can_fence(const std::string& name) const {
   const Node* node = nodes_.find(name);
   return !scheduler_.site().hooks.fence.empty() && nodes_.lender_of(name) == nullptr && node != nullptr &&
-         !(host_.facts().serves_everyone && node->only_user());
+         !node->has_untrusted_name(host_.facts());
 }
 
 void LostNodes::fence(const Node& node, Loss& loss, Time now) {
