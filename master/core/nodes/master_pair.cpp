@@ -146,22 +146,26 @@ void MasterPair::advance(Time now) {
   }
 }
 
-bool MasterPair::has_lasted(Time since, Time now) {
-  if (now >= since + patience_with_pair) {
-    return true;
+// Trouble is news once it has lasted, and its end is news if the trouble was. `told` is a field of stored_.
+bool MasterPair::take_news(bool is_well, std::optional<Time>& unwell_since, bool& told, Time now) {
+  unwell_since = is_well ? std::nullopt : std::optional{unwell_since.value_or(now)};
+  if (is_well != told) {
+    return false;
   }
-  wake_at_ = sooner(wake_at_, since + patience_with_pair);
-  return false;
+  if (unwell_since && now < *unwell_since + patience_with_pair) {
+    wake_at_ = sooner(wake_at_, *unwell_since + patience_with_pair);
+    return false;
+  }
+  told = !is_well;
+  records_.save(stored_);
+  return true;
 }
 
 void MasterPair::watch_copy(const StandbyView& standby, Time now) {
   const bool is_well = standby.state == CopyState::in_sync;
-  behind_since_ = is_well ? std::nullopt : std::optional{behind_since_.value_or(now)};
-  if (is_well != stored_.told_of_copy || (behind_since_ && !has_lasted(*behind_since_, now))) {
+  if (!take_news(is_well, behind_since_, stored_.told_of_copy, now)) {
     return;
   }
-  stored_.told_of_copy = !is_well;
-  records_.save(stored_);
   const std::string headline = fmt::format("The standby {} is {}", standby.host, words_for(standby.state));
   if (is_well) {
     tell_admins("standby_in_sync", headline, "It has a copy of the queue, and can take over.");
@@ -175,12 +179,9 @@ void MasterPair::watch_copy(const StandbyView& standby, Time now) {
 
 void MasterPair::watch_etcd(const StandbyView& standby, Time now) {
   const bool is_well = !standby.automatic || standby.etcd_answers;
-  etcd_silent_since_ = is_well ? std::nullopt : std::optional{etcd_silent_since_.value_or(now)};
-  if (is_well != stored_.told_of_etcd || (etcd_silent_since_ && !has_lasted(*etcd_silent_since_, now))) {
+  if (!take_news(is_well, etcd_silent_since_, stored_.told_of_etcd, now)) {
     return;
   }
-  stored_.told_of_etcd = !is_well;
-  records_.save(stored_);
   if (!is_well) {
     tell_admins("etcd_lost", "etcd does not answer",
                 "Jobs run on, but if either master's host is lost too, the queue stands still until an admin acts.");

@@ -32,7 +32,7 @@ class MasterPair {
   [[nodiscard]] std::string move_dashboard(const StandbyView& standby);
   void watch_copy(const StandbyView& standby, Time now);
   void watch_etcd(const StandbyView& standby, Time now);
-  bool has_lasted(Time since, Time now);
+  bool take_news(bool is_well, std::optional<Time>& unwell_since, bool& told, Time now);
   void tell_admins(std::string event, const std::string& headline, const std::string& details);
 
   Records& records_;
