@@ -142,8 +142,12 @@ Mail mail_of_unreachable_node(const Site& site, const std::string& to, const std
           fmt::format("Restart its worker or reboot it. If it is off for good: allot nodes remove {}\n", node));
 }
 
-Mail mail_to_admin(const Site& site, const std::string& to, std::string_view subject, const std::string& text) {
-  return compose(site, to, subject, fmt::format("{}.\n\n{}\n", printable(subject), printable(text)));
+void mail_admins(Outbox& outbox, const Site& site, const HostFacts& facts, std::string_view subject,
+                 const std::string& text) {
+  const std::string body = fmt::format("{}.\n\n{}\n", printable(subject), printable(text));
+  for (const std::string& admin : addresses_of_admins(site, facts)) {
+    outbox.mail.push_back(compose(site, admin, subject, body));
+  }
 }
 
 Mail mail_of_maintenance(const Site& site, const Window& window) {

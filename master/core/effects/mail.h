@@ -30,9 +30,11 @@ Mail mail_of_unreachable_jobs(const Site& site, const std::string& to, const std
                               const std::vector<std::string>& jobs);
 Mail mail_of_unreachable_node(const Site& site, const std::string& to, const std::string& node,
                               const std::vector<std::string>& jobs);
-Mail mail_to_admin(const Site& site, const std::string& to, std::string_view subject, const std::string& text);
 Mail mail_of_maintenance(const Site& site, const Window& window);
 Mail mail_of_maintenance_called_off(const Site& site, const Window& window);
+
+void mail_admins(Outbox& outbox, const Site& site, const HostFacts& facts, std::string_view subject,
+                 const std::string& text);
 
 // As sendmail -t takes it. Nothing in a subject or an address can start another header.
 std::string as_message(const Mail& mail);

@@ -191,11 +191,8 @@ void MasterPair::watch_etcd(const StandbyView& standby, Time now) {
 }
 
 void MasterPair::tell_admins(std::string event, const std::string& headline, const std::string& details) {
-  const Site& site = scheduler_.site();
   outbox_.alerts.push_back({.event = std::move(event), .text = fmt::format("{}. {}", headline, details)});
-  for (const std::string& admin : addresses_of_admins(site, host_.facts())) {
-    outbox_.mail.push_back(mail_to_admin(site, admin, headline, details));
-  }
+  mail_admins(outbox_, scheduler_.site(), host_.facts(), headline, details);
 }
 
 }  // namespace allot

@@ -438,9 +438,7 @@ void Power::report(const Node& node, Watch& watch, std::string event, const std:
   const std::string text = fmt::format("It {}. The command is under [power] in the site file.", fault);
   outbox_.alerts.push_back(
       {.event = std::move(event), .node = node.name(), .text = gist + "; `allot doctor` says why"});
-  for (const std::string& admin : addresses_of_admins(scheduler_.site(), host_.facts())) {
-    outbox_.mail.push_back(mail_to_admin(scheduler_.site(), admin, fmt::format("Node {} {}", node.name(), gist), text));
-  }
+  mail_admins(outbox_, scheduler_.site(), host_.facts(), fmt::format("Node {} {}", node.name(), gist), text);
 }
 
 bool Power::has_come(Time time, Time now) {
