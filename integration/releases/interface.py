@@ -35,8 +35,9 @@ RENAMED = {
 # Messages that were sent but never stored, and that a master now refuses.
 RETIRED = re.compile(r"overview\.(ReadOverview|BriefPage|Stage|ListBriefs) @|.* Overview\.(ListBriefs|BriefPage)$")
 # Release 0.1.0 recorded Up's fields under Drained and Recheck, which were empty then.
-MISFILED = re.compile(r"^messages\.Drained(?= @\d (Output|Exited|Contribution|Abort|Stopping|Drained)$)")
-MISFILED_IN_LINK = re.compile(r"^link\.Recheck(?= @)")
+MISFILED = re.compile(
+    r"(?<=^messages\.)Drained(?= @\d (Output|Exited|Contribution|Abort|Stopping|Drained)$)|(?<=^link\.)Recheck(?= @)"
+)
 
 
 def options(cluster: Cluster) -> list[str]:
@@ -74,7 +75,7 @@ def api_names() -> set[str]:
 
 def renamed(line: str) -> str:
     """A line of a release's notes, with today's names if it is a field of a schema."""
-    line = MISFILED_IN_LINK.sub("link.Up", MISFILED.sub("messages.Up", line))
+    line = MISFILED.sub("Up", line)
     return re.sub(r"\w+", lambda word: RENAMED.get(word[0], word[0]), line) if re.search(r" @\d+ ", line) else line
 
 
