@@ -1,7 +1,5 @@
 #include "master/daemon/enrolment.h"
 
-#include <unistd.h>
-
 #include "common/link/uplink.h"
 #include "common/model/try.h"
 #include "common/protocol/codec.h"
@@ -155,11 +153,7 @@ Result<std::string> enrol_as_standby(const MasterOptions& options, const Standby
 
   // First, so that no crash leaves a directory in which a new cluster would start.
   TRY(save_membership(directory, own));
-  const std::string state = directory.master_state();
-  const std::string kept = holds_store(state) ? TRY(set_aside(state)) : "";
-  for (const char* marker : {"/committed", "/format"}) {
-    ::unlink((state + marker).c_str());
-  }
+  const std::string kept = TRY(make_way_for_new_store(directory.master_state()));
   if (!kept.empty()) {
     fmt::print(stderr, "The store that was here is kept in {}.\n", printable(kept));
   }

@@ -1,5 +1,7 @@
 #include "master/store/replace.h"
 
+#include <unistd.h>
+
 #include <cstdio>
 #include <cstdlib>
 
@@ -36,6 +38,14 @@ Result<std::string> set_aside(const std::string& directory) {
 }
 
 bool holds_store(const std::string& directory) { return path_exists(directory + "/store"); }
+
+Result<std::string> make_way_for_new_store(const std::string& directory) {
+  std::string aside = holds_store(directory) ? TRY(set_aside(directory)) : "";
+  for (const char* marker : {"/committed", "/format"}) {
+    ::unlink((directory + marker).c_str());
+  }
+  return aside;
+}
 
 Result<std::string> replace_store(const std::string& directory, const std::string& from) {
   std::string aside = holds_store(directory) ? TRY(set_aside(directory)) : "";
