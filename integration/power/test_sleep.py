@@ -34,9 +34,8 @@ def test_nodes_sleep_and_the_fewest_wake_and_a_broken_one_is_named(lab: Lab) -> 
     job = cluster.start(gate := cluster.gate())
     assert lab.take_log() == ["on n1", "on n2"]
     assert cluster.job(spare)["state"] == "pending"
-    assert doctor(cluster).problems == [
-        ("nodes", ["n1"], "did not wake: the command ended with status 1: n1 does not answer")
-    ]
+    assert doctor(cluster).problems == [("nodes", ["n1"], "did not wake: the command ended with status 1")]
+    assert "n1 does not answer" in (cluster.directory / "master.log").read_text()
     gate.open()
     cluster.wait_for(job["id"], "completed")
 

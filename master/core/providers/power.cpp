@@ -45,6 +45,9 @@ ProvidedNode describe_sleeper(const std::string& name, const StoredSleep& sleep)
   std::unreachable();
 }
 
+// Of "the command ended with status 1: what it printed".
+std::string_view without_printed_text(std::string_view failure) { return failure.substr(0, failure.find(':')); }
+
 bool is_in_phase(const Node& node, SleepPhase phase) { return node.stored.sleep && node.stored.sleep->phase == phase; }
 
 }  // namespace
@@ -412,9 +415,8 @@ void Power::order(NodeCommand::Purpose purpose, const Node& node, Watch& watch) 
 
 void Power::give_up_sleeping(Node& node, Watch& watch, Time now) {
   const std::string& failure = watch.progress.failure;
-  watch.sleep_fault =
-      "did not go to sleep: " + (failure.empty() ? "it was still up after " + format_duration(timeout()) : failure);
-  report(node, watch, "sleep_failed", watch.sleep_fault);
+  const std::string why = failure.empty() ? "it was still up after " + format_duration(timeout()) : failure;
+  watch.sleep_fault = report(node, watch, "sleep_failed", "did not go to sleep", why);
   // Each attempt takes the node from jobs for a while.
   watch.next_command = now + pause_after(watch.failures, 10min);
   enter(node, std::nullopt, now);
@@ -422,23 +424,22 @@ void Power::give_up_sleeping(Node& node, Watch& watch, Time now) {
 }
 
 void Power::give_up_waking(Node& node, Watch& watch, const std::string& why, Time now) {
-  const std::string fault = "did not wake: " + why;
-  report(node, watch, "wake_failed", fault);
+  const std::string fault = report(node, watch, "wake_failed", "did not wake", why);
   watch.next_command = now + pause_after(watch.failures, 1min);
   enter(node, SleepPhase::failed, now, fault);
   nodes_.note(EventKind::node_down, node.name(), fault, now);
 }
 
-// Admins hear of the first failure in a row. A post does not quote the command, which may have printed a secret.
-void Power::report(const Node& node, Watch& watch, std::string event, const std::string& fault) {
-  if (++watch.failures > 1) {
-    return;
+// Admins hear of the first failure in a row. The command may have printed a secret, so only their mail quotes it.
+std::string Power::report(const Node& node, Watch& watch, std::string event, std::string_view gist,
+                          std::string_view why) {
+  if (++watch.failures == 1) {
+    outbox_.alerts.push_back(
+        {.event = std::move(event), .node = node.name(), .text = fmt::format("{}; the master's log says why", gist)});
+    mail_admins(outbox_, scheduler_.site(), host_.facts(), fmt::format("Node {} {}", node.name(), gist),
+                fmt::format("It {}: {}. The command is under [power] in the site file.", gist, why));
   }
-  const std::string gist = fault.substr(0, fault.find(':'));
-  const std::string text = fmt::format("It {}. The command is under [power] in the site file.", fault);
-  outbox_.alerts.push_back(
-      {.event = std::move(event), .node = node.name(), .text = gist + "; `allot doctor` says why"});
-  mail_admins(outbox_, scheduler_.site(), host_.facts(), fmt::format("Node {} {}", node.name(), gist), text);
+  return fmt::format("{}: {}", gist, without_printed_text(why));
 }
 
 bool Power::has_come(Time time, Time now) {

@@ -85,7 +85,9 @@ class Power final : public NodeProvider {
   void order(NodeCommand::Purpose purpose, const Node& node, Watch& watch);
   void give_up_sleeping(Node& node, Watch& watch, Time now);
   void give_up_waking(Node& node, Watch& watch, const std::string& why, Time now);
-  void report(const Node& node, Watch& watch, std::string event, const std::string& fault);
+  // Returns the fault in words that every user may read.
+  [[nodiscard]] std::string report(const Node& node, Watch& watch, std::string event, std::string_view gist,
+                                   std::string_view why);
   // If not, a review is due then.
   bool has_come(Time time, Time now);
   [[nodiscard]] Duration timeout() const;

@@ -1,3 +1,4 @@
+#include "common/text/lists.h"
 #include "master/records/records.h"
 #include "tests/common/results.h"
 #include "tests/master/core/rig.h"
@@ -6,7 +7,9 @@ namespace allot {
 namespace {
 
 using namespace std::chrono_literals;
+using testing::AllOf;
 using testing::Contains;
+using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
@@ -86,6 +89,7 @@ class PowerTest : public testing::Test {
     return *std::ranges::find(nodes, name, &NodeView::name);
   }
   std::string why(JobId job) { return rig.ask(amy, api::Explain{.job = {job}}).value().summary; }
+  Names event_details() { return transformed(rig.ask(amy, api::ReadEvents{}).value().events, &api::EventView::detail); }
   Names notices() {
     Names messages;
     while (!rig.deliveries.empty()) {
@@ -213,13 +217,15 @@ TEST_F(PowerTest, ASleepCommandThatFailsIsToldOnceAndTheNodeWorksOn) {
   add_nodes(1);
   pass(200s);
   const JobId job = rig.submit(plain_job());
-  rig.answer_power_command(fail("no route"));
+  rig.answer_power_command(fail("the command ended with status 1: no route to bmc1"));
   pass(3s);
   EXPECT_EQ(rig.task(job).state, State::pending);
   pass(5s);
   EXPECT_EQ(rig.task(job).state, State::running);
-  EXPECT_EQ(node("n1").power_fault, "did not go to sleep: no route");
-  EXPECT_THAT(notices(), testing::UnorderedElementsAre(HasSubstr("sleep_failed"), HasSubstr("no route")));
+  EXPECT_EQ(node("n1").power_fault, "did not go to sleep: the command ended with status 1");
+  EXPECT_THAT(event_details(), Each(Not(HasSubstr("bmc1"))));
+  EXPECT_THAT(notices(), testing::UnorderedElementsAre(AllOf(HasSubstr("sleep_failed"), Not(HasSubstr("bmc1"))),
+                                                       HasSubstr("no route to bmc1")));
 
   rig.send(rig.workers["n1"], rig.exit_of(job, 0));
   pass(9min);
@@ -266,10 +272,13 @@ TEST_F(PowerTest, ANodeThatFailsToWakeIsNamedAndAnotherIsTried) {
   add_sleeping_nodes(3, webhook);
   const JobId job = rig.submit(plain_job());
   pass(1s);
-  EXPECT_EQ(rig.answer_power_command(fail("no such host")).node, "n1");
+  EXPECT_EQ(rig.answer_power_command(fail("the command ended with status 1: no such host: bmc1")).node, "n1");
   EXPECT_EQ(node("n1").state, NodeState::down);
-  EXPECT_EQ(node("n1").reason, "did not wake: no such host");
-  EXPECT_THAT(notices(), testing::UnorderedElementsAre(HasSubstr("wake_failed"), HasSubstr("n1 did not wake")));
+  EXPECT_EQ(node("n1").reason, "did not wake: the command ended with status 1");
+  EXPECT_THAT(event_details(), Each(Not(HasSubstr("bmc1"))));
+  EXPECT_THAT(notices(),
+              testing::UnorderedElementsAre(AllOf(HasSubstr("wake_failed"), Not(HasSubstr("bmc1"))),
+                                            AllOf(HasSubstr("n1 did not wake"), HasSubstr("no such host: bmc1"))));
 
   EXPECT_THAT(woken(), ElementsAre("n2"));
   pass(30s);
@@ -282,7 +291,7 @@ TEST_F(PowerTest, ANodeThatFailsToWakeIsNamedAndAnotherIsTried) {
   EXPECT_EQ(rig.task(job).state, State::running);
 
   rig.restart();
-  EXPECT_EQ(node("n1").power_fault, "did not wake: no such host");
+  EXPECT_EQ(node("n1").power_fault, "did not wake: the command ended with status 1");
   boot("n1");
   EXPECT_EQ(node("n1").state, NodeState::idle);
   EXPECT_EQ(node("n1").power_fault, "");
@@ -294,8 +303,8 @@ TEST_F(PowerTest, OneThatHasFailedIsTriedAgainOnlyWhileNoOtherWillDo) {
   on_n1.demand.parts[0].required_nodes = {"n1"};
   const JobId job = rig.submit(on_n1);
   pass(1s);
-  rig.answer_power_command(fail("no such host"));
-  EXPECT_EQ(why(job), "waiting for n1, which did not wake: no such host");
+  rig.answer_power_command(fail("the command ended with status 1: no such host"));
+  EXPECT_EQ(why(job), "waiting for n1, which did not wake: the command ended with status 1");
   for (const Duration pause : {1min, 2min}) {
     pass(pause - 5s);
     EXPECT_THAT(rig.power_commands, IsEmpty());
