@@ -21,6 +21,12 @@ struct Quantity {
   friend constexpr Quantity operator*(Quantity a, std::int64_t times) { return {a.value * times}; }
 };
 
+// Zero if the whole is.
+template <class Tag>
+constexpr double fraction_of(Quantity<Tag> part, Quantity<Tag> whole) {
+  return whole ? static_cast<double>(part.value) / static_cast<double>(whole.value) : 0;
+}
+
 // A cpu is a hardware thread.
 using Cpus = Quantity<struct CpusTag>;
 using Megabytes = Quantity<struct MegabytesTag>;

@@ -273,6 +273,10 @@ std::string format_duration_roughly(Duration span) {
                    2);
 }
 
+std::string format_whole_seconds(Duration span) {
+  return format_duration_roughly(std::chrono::floor<std::chrono::seconds>(std::max(span, Duration{})));
+}
+
 Result<Time> parse_time(std::string_view text, Time now) {
   const Time time = TRY(unbounded_time(text, now));
   // East of Greenwich, 1970 began before the epoch.

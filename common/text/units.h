@@ -43,6 +43,8 @@ Result<Duration> parse_duration(std::string_view text);
 std::string format_duration(Duration span);
 // The two largest units: "3h12m".
 std::string format_duration_roughly(Duration span);
+// Likewise, rounded down to seconds, and never negative.
+std::string format_whole_seconds(Duration span);
 
 inline constexpr Time latest_time = std::chrono::sys_days{std::chrono::year{2200} / 1 / 1};
 

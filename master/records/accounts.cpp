@@ -49,11 +49,6 @@ void read_names(std::string_view names, UsageKey& key) {
   key.account = names;
 }
 
-template <class Tag>
-double part_of(Quantity<Tag> part, Quantity<Tag> whole) {
-  return whole ? static_cast<double>(part.value) / static_cast<double>(whole.value) : 0;
-}
-
 RunSoFar whole_of(const ChargedRun& charged) {
   return {charged.payer, charged.run, charged.ended, charged.used, charged.preempted};
 }
@@ -70,21 +65,21 @@ UsageSum RunSoFar::within(Period period, const Resources& held) const {
   // An end at the edge belongs to the period in which the run last held anything.
   const bool ends = ended <= period.until && (began || ended > period.since);
   const double lost_seconds = preempted ? seconds : 0;
-  return {
-      .carried_in = !began && ended > period.since ? 1 : 0,
-      .started = began ? 1 : 0,
-      .first_attempts = first ? 1 : 0,
-      .waited_seconds = first ? in_seconds(std::max(run.started - payer.submitted, Duration{})) : 0,
-      .run_time = overlap,
-      .cpu_seconds = seconds * static_cast<double>(held.cpus.value),
-      .gpu_seconds = seconds * in_cards(held.gpus),
-      .memory_seconds = seconds * static_cast<double>(held.memory.value),
-      .used_cpu_seconds = of_time * in_seconds(used.cpu_time) * part_of(held.cpus, all.cpus),
-      .used_gpu_seconds = of_time * in_seconds(used.gpu_time) * part_of(held.gpus, all.gpus),
-      .used_memory_seconds = seconds * static_cast<double>(used.peak_memory.value) * part_of(held.memory, all.memory),
-      .preempted = preempted && ends ? 1 : 0,
-      .lost_cpu_seconds = lost_seconds * static_cast<double>(held.cpus.value),
-      .lost_gpu_seconds = lost_seconds * in_cards(held.gpus)};
+  return {.carried_in = !began && ended > period.since ? 1 : 0,
+          .started = began ? 1 : 0,
+          .first_attempts = first ? 1 : 0,
+          .waited_seconds = first ? in_seconds(std::max(run.started - payer.submitted, Duration{})) : 0,
+          .run_time = overlap,
+          .cpu_seconds = seconds * static_cast<double>(held.cpus.value),
+          .gpu_seconds = seconds * in_cards(held.gpus),
+          .memory_seconds = seconds * static_cast<double>(held.memory.value),
+          .used_cpu_seconds = of_time * in_seconds(used.cpu_time) * fraction_of(held.cpus, all.cpus),
+          .used_gpu_seconds = of_time * in_seconds(used.gpu_time) * fraction_of(held.gpus, all.gpus),
+          .used_memory_seconds =
+              seconds * static_cast<double>(used.peak_memory.value) * fraction_of(held.memory, all.memory),
+          .preempted = preempted && ends ? 1 : 0,
+          .lost_cpu_seconds = lost_seconds * static_cast<double>(held.cpus.value),
+          .lost_gpu_seconds = lost_seconds * in_cards(held.gpus)};
 }
 
 void Accounts::charge(const ChargedRun& charged) {

@@ -72,10 +72,6 @@ std::uint32_t tasks_behind_state(const Tally& tally) {
   return tally.completed;
 }
 
-std::string span_text(Duration span) {
-  return format_duration_roughly(std::chrono::floor<std::chrono::seconds>(std::max(span, Duration{})));
-}
-
 Lines summary(const api::Overview& overview) {
   std::map<NodeState, int> by_state;
   for (const NodeView& node : overview.nodes) {
@@ -89,11 +85,11 @@ Lines summary(const api::Overview& overview) {
     jobs += fmt::format(", {} suspended", all.suspended);
   }
   if (all.ready_since) {
-    jobs += "; longest wait " + span_text(overview.now - *all.ready_since);
+    jobs += "; longest wait " + format_whole_seconds(overview.now - *all.ready_since);
   }
   if (const api::Histogram& waits = overview.statistics.waits; waits.count > 0) {
     const std::chrono::duration<double> mean{waits.sum_seconds / static_cast<double>(waits.count)};
-    jobs += "; mean wait to start " + span_text(std::chrono::floor<Duration>(mean));
+    jobs += "; mean wait to start " + format_whole_seconds(std::chrono::floor<Duration>(mean));
   }
   return {fmt::format("{}  {}  {}{}{}", painted(printable(overview.name), Colour::bold), format_time(overview.now),
                       counted(overview.nodes.size(), "node"), states.empty() ? "" : ": ", states),
@@ -140,7 +136,7 @@ Lines idle_table(const api::Overview& overview) {
                {.title = "NODES"}}};
   for (const IdleHolder& holder : idle_holders(overview)) {
     table.add({format_gpus(holder.gpus),
-               {span_text(holder.idle), Colour::yellow},
+               {format_whole_seconds(holder.idle), Colour::yellow},
                fmt::format("{}", holder.job),
                holder.user,
                compress_hosts(holder.nodes)});
@@ -219,7 +215,7 @@ Lines job_table(std::string title, std::span<const JobView> jobs, const Picture&
                 tally.state() == State::failed ? Colour::red : Colour::plain},
                std::to_string(job.resources.cpus.value),
                job.resources.gpus ? format_gpus(job.resources.gpus) : "",
-               span_text(job.suspended_since.value_or(job.ended.value_or(now)) - since - job.suspended_for),
+               format_whole_seconds(job.suspended_since.value_or(job.ended.value_or(now)) - since - job.suspended_for),
                job.suspended                             ? fmt::format("{}: {}", compress_hosts(job.nodes), job.reason)
                : job.reason.empty() || tally.running > 0 ? compress_hosts(job.nodes)
                                                          : job.reason});

@@ -31,11 +31,6 @@ void observe(api::Histogram& histogram, Duration span) {
   histogram.sum_seconds += in_seconds(span);
 }
 
-template <class Tag>
-double fraction_of(Quantity<Tag> part, Quantity<Tag> whole) {
-  return whole ? static_cast<double>(part.value) / static_cast<double>(whole.value) : 0;
-}
-
 std::vector<api::SharePoint> largest_shares(std::vector<ShareView> shares) {
   std::ranges::stable_sort(shares, std::greater{},
                            [](const ShareView& share) { return std::max(share.target, share.usage); });

@@ -9,21 +9,17 @@ namespace {
 
 constexpr std::uint32_t announced_percent = 90;
 
-std::string in_whole_seconds(Duration span) {
-  return format_duration_roughly(std::chrono::floor<std::chrono::seconds>(std::max(span, Duration{})));
-}
-
 std::string idle_text(Duration idle, const Told& told) {
   return fmt::format(
-      "has left its GPUs idle for {}{}", in_whole_seconds(idle),
-      told.idle_end ? ", and is cancelled once that is " + in_whole_seconds(told.ends_when_idle_for) : "");
+      "has left its GPUs idle for {}{}", format_whole_seconds(idle),
+      told.idle_end ? ", and is cancelled once that is " + format_whole_seconds(told.ends_when_idle_for) : "");
 }
 
 // It has a time limit, and is not suspended.
 std::string limit_text(const Job& job, const Run& run, Time now) {
   const Time end = run.limit_time().value_or(now);
   return fmt::format("reaches its time limit of {} in {}, at {}; `allot extend {} DURATION` asks for more",
-                     format_duration(run.time_limit.value_or(Duration{})), in_whole_seconds(end - now),
+                     format_duration(run.time_limit.value_or(Duration{})), format_whole_seconds(end - now),
                      format_time(end), job.task_name(run.id.task));
 }
 
