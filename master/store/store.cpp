@@ -17,6 +17,7 @@
 #include "common/system/log.h"
 #include "common/text/lists.h"
 #include "master/store/open_database.h"
+#include "master/store/small_files.h"
 #include "master/store/store_marker.h"
 
 namespace allot {
@@ -153,6 +154,7 @@ class StoreSnapshot final : public Snapshot {
 struct Store::Database {
   explicit Database(StoreMarker opened) : marker(std::move(opened)) {}
   ~Database() {
+    merger.reset();
     for (auto* handle : handles) {
       db->DestroyColumnFamilyHandle(handle).PermitUncheckedError();
     }
@@ -188,6 +190,7 @@ struct Store::Database {
   std::unique_ptr<rocksdb::DB> db;
   std::vector<rocksdb::ColumnFamilyHandle*> handles;
   rocksdb::WriteBatchWithIndex staged = empty_batch();
+  std::optional<SmallFileMerger> merger{std::in_place};
 };
 
 Result<std::unique_ptr<Store>> Store::open(const std::string& directory, StoreOptions options) {
@@ -278,6 +281,7 @@ bool Store::commit() {
   rocksdb::WriteOptions durably;
   durably.sync = true;
   require(database_->db->Write(durably, batch));
+  database_->merger->note_written(batch->GetDataSize(), *database_->db, database_->handles);
   // A batch keeps its buffer when it is cleared.
   constexpr std::size_t worth_keeping = 1U << 20U;
   if (batch->GetDataSize() > worth_keeping) {

@@ -98,6 +98,24 @@ class StoreTest : public testing::Test {
   ForgetfulDisk disk;
 };
 
+TEST_F(StoreTest, DoesNotKeepAFileForEachFlush) {
+  constexpr std::size_t flushes = 150;
+  const std::string value(4096, 'x');
+  std::vector<std::string> keys;
+  {
+    const auto store = open().value();
+    while (keys.size() * value.size() < flushes * (2U << 20U)) {
+      for (int row = 0; row < 128; ++row) {
+        store->put(Table::jobs, keys.emplace_back(fmt::format("{:08}", keys.size())), value);
+      }
+      store->commit();
+    }
+  }
+  const auto is_table_file = [](const std::string& name) { return name.ends_with(".sst"); };
+  EXPECT_LT(std::ranges::count_if(list_directory(directory.path() + "/store"), is_table_file), flushes / 3);
+  EXPECT_EQ(keys_in(*open().value()), keys);
+}
+
 TEST_F(StoreTest, ReadsSeeWhatIsStagedOverWhatIsCommitted) {
   const auto store = open().value();
   commit_records(*store, 3);
