@@ -5,6 +5,7 @@
 #include "common/link/zmq_support.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
+#include "common/text/endpoint.h"
 
 namespace allot {
 
@@ -40,7 +41,7 @@ void Uplink::Sockets::connect() {
   dealer.set(zmq::sockopt::curve_secretkey, own_keys.secret_key);
   dealer.set(zmq::sockopt::ipv6, endpoint.text().starts_with("tcp://["));
   // `allot up` waits for the workers of its own host, whose attempts cost next to nothing.
-  const bool is_local = endpoint.text().starts_with("ipc://");
+  const bool is_local = is_local_endpoint(endpoint.text());
   dealer.set(zmq::sockopt::reconnect_ivl, is_local ? 5 : 25);
   dealer.set(zmq::sockopt::reconnect_ivl_max, is_local ? 10 : 1000);
   dealer.set(zmq::sockopt::connect_timeout, 5000);

@@ -7,16 +7,16 @@
 #include "common/model/limits.h"
 #include "common/model/try.h"
 #include "common/system/host.h"
+#include "common/text/endpoint.h"
 
 namespace allot {
 
 Result<Endpoint> Endpoint::from(const std::string& text) {
-  constexpr std::string_view ipc = "ipc://";
   Endpoint endpoint;
   endpoint.text_ = text;
-  if (text.starts_with(ipc)) {
-    endpoint.path_ = TRY(SocketPath::to(text.substr(ipc.size())));
-    endpoint.text_ = std::string{ipc} + endpoint.path_->text();
+  if (is_local_endpoint(text)) {
+    endpoint.path_ = TRY(SocketPath::to(text.substr(ipc_scheme.size())));
+    endpoint.text_ = std::string{ipc_scheme} + endpoint.path_->text();
   }
   return endpoint;
 }

@@ -1,4 +1,5 @@
-#include <cstdlib>
+#include <sys/mman.h>
+
 #include <cstring>
 #include <memory>
 #include <stdexcept>
@@ -28,14 +29,14 @@ void Budget::spend(std::size_t bytes) {
 
 std::string build_message(const std::function<void(capnp::AnyPointer::Builder)>& fill) {
   // Pointers between segments are slow to write and to read, so the first holds all but the largest messages. The
-  // builder leaves it zeroed, and only the pages that were used take memory.
-  constexpr std::size_t first_segment_words = 16U << 10U;
-  thread_local const std::unique_ptr<void, decltype(&std::free)> first_segment{
-      // NOLINTNEXTLINE(cppcoreguidelines-no-malloc): `new` would write to every page
-      std::calloc(first_segment_words, sizeof(capnp::word)), &std::free};
-  invariant(first_segment != nullptr, "there is memory for a message");
+  // builder leaves it zeroed. It is mapped, since `new` and calloc() would write to every page.
+  constexpr std::size_t first_bytes = 128U << 10U;
+  using Unmap = decltype([](void* pages) { ::munmap(pages, first_bytes); });
+  thread_local const std::unique_ptr<void, Unmap> first_segment{
+      ::mmap(nullptr, first_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)};
+  invariant(first_segment.get() != MAP_FAILED, "there is memory for a message");
   capnp::MallocMessageBuilder message{
-      kj::arrayPtr(static_cast<capnp::word*>(first_segment.get()), first_segment_words)};
+      kj::arrayPtr(static_cast<capnp::word*>(first_segment.get()), first_bytes / sizeof(capnp::word))};
   fill(message.getRoot<capnp::AnyPointer>());
   std::string bytes(capnp::computeSerializedSizeInWords(message) * sizeof(capnp::word), '\0');
   kj::ArrayOutputStream stream{kj::arrayPtr(reinterpret_cast<kj::byte*>(bytes.data()), bytes.size())};
