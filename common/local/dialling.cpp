@@ -14,7 +14,7 @@ struct Datagram {
   Datagram(const Datagram&) = delete;
   Datagram& operator=(const Datagram&) = delete;
 
-  Destination destination{};
+  Destination destination{};  // NOLINT(bugprone-invalid-enum-default-initialization): that of an empty datagram
   iovec data{.iov_base = &destination, .iov_len = sizeof destination};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
   msghdr header{

@@ -79,11 +79,11 @@ Result<api::Done> answer(const JobCall& call, const api::StopStep& request) {
 }
 
 Result<api::StepPage> answer(const Call& call, const api::ListSteps& request) {
-  constexpr std::size_t allotments_in_a_page = 1000;
+  constexpr std::size_t allotments_in_a_page_of_steps = 1000;
   api::StepPage page;
   std::size_t allotments = 0;
   const auto add = [&](StepView step) {
-    if (allotments >= allotments_in_a_page) {
+    if (allotments >= allotments_in_a_page_of_steps) {
       page.more_from = step.key;
       return false;
     }

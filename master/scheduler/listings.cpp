@@ -91,7 +91,7 @@ std::vector<Activity> activity_under(const SchedulerState& state, const FairShar
     }
   }
   std::vector<Activity> by_leaf;
-  for (const auto& [account, activity] : by_account) {
+  for (const auto& [account, activity] : by_account) {  // NOLINT(*-pointer-iteration-order): it only adds up
     const BranchIndex leaf = tree.leaf_for(account->principal->user, account->name);
     by_leaf.resize(std::max<std::size_t>(by_leaf.size(), leaf + 1));
     by_leaf[leaf] += activity;

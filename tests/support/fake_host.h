@@ -11,6 +11,10 @@ namespace allot {
 // A master's host on which everything works, and nothing is random.
 class FakeHost final : public Host {
  public:
+  FakeHost() = default;
+  FakeHost(const FakeHost&) = delete;
+  FakeHost& operator=(const FakeHost&) = delete;
+
   [[nodiscard]] const HostFacts& facts() const override { return facts_; }
   std::optional<Result<User>> user(Uid uid) override { return account_of(uid); }
   void find_uids(std::vector<std::string> names, Time now, UidsFound then) override {

@@ -42,7 +42,9 @@ std::optional<ProcessStatus> process_status(pid_t pid) {
   if (fields.size() < 20) {
     return std::nullopt;
   }
-  const auto field = [&](std::size_t number) { return std::atoll(fields[number - first_field].c_str()); };
+  const auto field = [&](std::size_t number) {
+    return std::strtoll(fields[number - first_field].c_str(), nullptr, 10);
+  };
   const auto cpu_ticks = field(14) + field(15) + field(16) + field(17);
   const std::size_t name_begins = text.find('(') + 1;
   return ProcessStatus{.pid = pid,

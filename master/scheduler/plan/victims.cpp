@@ -65,7 +65,7 @@ Freed VictimSearch::freed_by(std::span<const Victim> victims) const {
       freed.add(claim->placement, inventory_);
     }
   }
-  for (const Claim* claim : suspended) {
+  for (const Claim* claim : suspended) {  // NOLINT(*-pointer-iteration-order): it only adds up
     freed.add_cpus(claim->placement, inventory_);
   }
   return freed;
