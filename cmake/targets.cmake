@@ -24,6 +24,8 @@ function(allot_compile_settings target)
     -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffunction-sections -fdata-sections
     # g++ 12 raises these falsely inside std::string, std::optional and std::variant, and for every folder unit.
     $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized -Wno-subobject-linkage>
+    # Clang raises these inside libstdc++ 12, and wherever the value of a TRY is not needed.
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations -Wno-unused-result>
     $<$<BOOL:${ALLOT_WERROR}>:-Werror>)
 endfunction()
 
@@ -53,4 +55,15 @@ endfunction()
 function(allot_link_runtime_statically name)
   target_sources(${name} PRIVATE "${PROJECT_SOURCE_DIR}/common/fmt_runtime.cpp")
   target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc)
+endfunction()
+
+# allot_targets_under(RESULT DIRECTORY): every target that has been defined there or below so far.
+function(allot_targets_under result directory)
+  get_directory_property(targets DIRECTORY "${directory}" BUILDSYSTEM_TARGETS)
+  get_directory_property(children DIRECTORY "${directory}" SUBDIRECTORIES)
+  foreach(child IN LISTS children)
+    allot_targets_under(more "${child}")
+    list(APPEND targets ${more})
+  endforeach()
+  set(${result} "${targets}" PARENT_SCOPE)
 endfunction()

@@ -1,14 +1,3 @@
-# allot_targets_under(RESULT DIRECTORY): every target that has been defined there or below so far.
-function(allot_targets_under result directory)
-  get_directory_property(targets DIRECTORY "${directory}" BUILDSYSTEM_TARGETS)
-  get_directory_property(children DIRECTORY "${directory}" SUBDIRECTORIES)
-  foreach(child IN LISTS children)
-    allot_targets_under(more "${child}")
-    list(APPEND targets ${more})
-  endforeach()
-  set(${result} "${targets}" PARENT_SCOPE)
-endfunction()
-
 allot_targets_under(targets "${PROJECT_SOURCE_DIR}")
 
 add_executable(make-manuals manuals/main.cpp)

@@ -36,7 +36,7 @@ Result<Farewell> SubmitHost::serve() {
     if (const std::optional<Receipt> receipt = std::exchange(receipt_, std::nullopt)) {
       receipt->remove();  // the node asks nothing more until it has heard the reply
     }
-    TRY(std::visit([this](const auto& body) { return on(body); }, request.body));
+    TRY(std::visit([this](const auto& body) { return this->on(body); }, request.body));
   }
   return *farewell_;
 }

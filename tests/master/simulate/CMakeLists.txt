@@ -1,1 +1,1 @@
-allot_tests(simulate_tests FOLDERS . LINK allot_bench_traces allot_system)
+allot_tests(simulate_tests SIMULATION FOLDERS . LINK allot_bench_traces allot_system)
