@@ -1,9 +1,11 @@
-"""What programs rely on, as plain data: options, the shapes of JSON answers, metrics, and the schemas' fields."""
+"""What programs rely on, as plain data: options, routes, names, JSON answers, metrics, the schemas' fields."""
 
+import inspect
 import json
 import re
 from typing import Any
 
+import allot
 from harness import ROOT, Cluster
 from harness.dashboard import Dashboard
 
@@ -69,8 +71,52 @@ def schema_fields() -> list[str]:
 def api_names() -> set[str]:
     """The public names of the C++ API."""
     text = "".join(header.read_text() for header in (ROOT / "sdk/include/allot").glob("*.h"))
-    text = re.sub(r"(//|#).*|\(.*?\)| private:[^}]*", "", text)
-    return set(re.findall(r"\w+", text)) - {"class", "delete", "enum", "explicit", "inline", "nodiscard", "noexcept"}
+    text = re.sub(r"(//|#).*|\([^()]*\)| private:[^}]*|\w+_\b", "", text)
+    keywords = {
+        "class",
+        "delete",
+        "enum",
+        "explicit",
+        "inline",
+        "nodiscard",
+        "noexcept",
+        "operator",
+        "public",
+        "struct",
+    }
+    return set(re.findall(r"\w+", text)) - keywords
+
+
+def python_names() -> list[str]:
+    """The classes of `import allot`, their public members, and the parameters of those."""
+    found = set(allot.__all__)
+    for name in allot.__all__:
+        members = getattr(allot, name).__dict__
+        for member in {*members, *members.get("__annotations__", ())}:
+            if member == "__init__" or not member.startswith("_"):
+                is_method = inspect.isfunction(members.get(member))
+                parameters = inspect.signature(members[member]).parameters if is_method else ()
+                found |= {f"{name}.{member}", *(f"{name}.{member}({each})" for each in parameters)}
+    return sorted(f"python {name}" for name in found)
+
+
+def properties_in(schema: Any) -> set[str]:
+    if not isinstance(schema, dict):
+        return set()
+    return set(schema.get("properties", ())).union(*map(properties_in, schema.values()))
+
+
+def routes(dashboard: Dashboard) -> set[str]:
+    """Each route of the HTTP API, with its parameters and the keys that it takes and gives."""
+    document = json.loads(dashboard.text("/api/v1/openapi.json"))
+    found = {
+        f"{name} {key}" for name, schema in document["components"]["schemas"].items() for key in properties_in(schema)
+    }
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            names = {"", *(parameter["name"] for parameter in operation["parameters"]), *properties_in(operation)}
+            found |= {f"{method} {path} {name}".strip() for name in names}
+    return found
 
 
 def renamed(line: str) -> str:
@@ -101,6 +147,9 @@ def answer_shapes(cluster: Cluster, waiting_job: str) -> list[str]:
         "events",
         "usage --by user,account,queue,node",
         "maintenance list",
+        "book list",
+        "api-token",
+        "api-token --list",
         f"why {waiting_job}",
         "dashboard",
         "submit --hold --time 1m",
@@ -117,4 +166,5 @@ def answer_shapes(cluster: Cluster, waiting_job: str) -> list[str]:
     answers["/api/why"] = dashboard.api("why", job=waiting_job)
     answers["/api/history"] = dashboard.api("history", span="hour") | {"steps": []}  # which come every 15 s
     metrics = re.findall(r"^# TYPE (.*)", dashboard.text("/metrics"), re.MULTILINE)
-    return sorted({f"/metrics {metric}" for metric in metrics}.union(*map(shape_of, answers.values(), answers)))
+    shapes = map(shape_of, answers.values(), answers)
+    return sorted(routes(dashboard).union({f"/metrics {metric}" for metric in metrics}, *shapes))

@@ -12,7 +12,7 @@ from typing import Any
 
 from harness import ROOT, Cluster, is_alive, wait_until
 from releases.dialects import COMMANDS, as_transcript, run_all
-from releases.interface import answer_shapes, api_names, options, schema_fields
+from releases.interface import answer_shapes, api_names, options, python_names, schema_fields
 
 SITE = """
 name = "specimen"
@@ -38,20 +38,24 @@ def fill(cluster: Cluster) -> dict[str, str]:
         return cluster.submit("--time", "1h", "--chdir", "/", "--output", "/dev/null", *arguments)
 
     cluster.up(SITE)
+    step = ["allot", "run", "true"]
     for arguments in (
-        ["--name", "größe", "--label", "run=a", "--account", "physics", "--resource", "matlab=2", "--", "true"],
+        ["--name", "größe", "--label", "run=a", "--account", "physics", "--resource", "matlab=2", "--", *step],
         ["--nodes", "2", "--memory", "1G", "--retries", "1", "--", "false"],
         ["--array", "1-9:4%2", "--", "sh", "-c", "exit $((ALLOT_ARRAY_INDEX % 3))"],
         ["--", "sh", "-c", "kill -9 $$"],
     ):
         cluster.allot("wait", submit(*arguments), check=False)
-    cluster.kill(cluster.master_pid())  # so that the store has both sorted files and a log
-    cluster.up()
-    cluster.allot("cancel", submit("--hold", "--", "true"))
+    cluster.allot("cancel", submit("--hold", "--tier", "spare", "--", "true"))
     cluster.allot("drain", "--reason", "new fans", "n2")
     cluster.allot("maintenance", "add", "--start", "2150-01-05 08:00", "--for", "4h", "--reason", "new roof", "n2")
     script = cluster.write("sum.sh", "#!/bin/sh\nexit $(($1 + TENS + ALLOT_ARRAY_INDEX))\n")
-    held = submit("--hold", "--array", "100,200", "--env", "TENS=20", script, "3")
+    large = f"LARGE={'x' * 10_000}"  # so that the environment goes to a file of its own
+    held = submit("--hold", "--array", "100,200", "--env", "TENS=20", "--env", large, script, "3")
+    cluster.kill(cluster.master_pid())  # so that the store has both sorted files and a log
+    cluster.up()
+    weekly = ["--start", "2150-01-06 09:00", "--for", "2h", "--every", "week"]
+    cluster.allot("book", "add", "class", "--users", "root", "--cpus", "2", *weekly, "n1")
     return {"held": held, "dependent": submit("--after-end", held, "--", "true")}
 
 
@@ -62,6 +66,7 @@ def stored_facts(cluster: Cluster) -> dict[str, Any]:
         "events": [event | {"detail": ""} for event in cluster.listing("events")],
         "usage": cluster.listing("usage", "--by", "user,account,queue,node"),
         "maintenance": cluster.listing("maintenance", "list"),
+        "bookings": cluster.listing("book", "list"),
         "drained": [node["reason"] for node in cluster.nodes().values() if node["state"] == "drained"],
         "site": cluster.allot("config", "show").stdout,
     }
@@ -97,10 +102,10 @@ def start_specimen(cluster: Cluster, notes: Any) -> None:
     cluster.wait_for(notes["ids"]["unheard"], "failed")
 
 
-def check_api_program(program: Path) -> None:
-    used = set(re.findall(r"\w+", program.read_text())) if program.exists() else set()
+def check_api_programs(newest: Path) -> None:
+    used = {word for program in newest.parent.glob("*.api.cpp") for word in re.findall(r"\w+", program.read_text())}
     if missing := sorted(api_names() - used):
-        sys.exit(f"{program} must use {', '.join(missing)}; begin with a copy of the last release's")
+        sys.exit(f"{newest} must use the new names of the C++ API: {', '.join(missing)}")
 
 
 def record_dialects(cluster: Cluster, archive: Path) -> None:
@@ -111,11 +116,11 @@ def record_dialects(cluster: Cluster, archive: Path) -> None:
 
 def record(cluster: Cluster) -> Path:
     archive = Path(__file__).with_name(f"{cluster.allot('version').stdout.split()[-1]}.tar.xz")
-    check_api_program(beside(archive, ".api.cpp"))
+    check_api_programs(beside(archive, ".api.cpp"))
     ids = fill(cluster)
     facts = stored_facts(cluster)
     cluster.allot("backup", cluster.root / "backup")
-    interface = [*options(cluster), *schema_fields(), *answer_shapes(cluster, ids["dependent"])]
+    interface = [*options(cluster), *schema_fields(), *python_names(), *answer_shapes(cluster, ids["dependent"])]
     cluster.allot("dashboard", "--off")
     ids["unheard"] = end_a_job_unheard(cluster)
     notes = cluster.root / "notes.json"

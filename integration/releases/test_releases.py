@@ -6,7 +6,7 @@ import pytest
 
 from harness import require_root
 from releases.dialects import as_transcript, read_transcript, run_all, still_holds
-from releases.interface import RETIRED, answer_shapes, options, renamed, schema_fields
+from releases.interface import RETIRED, answer_shapes, options, python_names, renamed, schema_fields
 from releases.specimen import beside, start_specimen, stored_facts, unpack
 
 
@@ -61,7 +61,7 @@ def test_its_backup_restores_whole(old, start_cluster):
 def test_its_options_keys_metrics_and_fields_remain(old):
     cluster, notes = old
     cluster.up()
-    today = {*options(cluster), *schema_fields(), *answer_shapes(cluster, notes["ids"]["dependent"])}
+    today = {*options(cluster), *schema_fields(), *python_names(), *answer_shapes(cluster, notes["ids"]["dependent"])}
     assert [line for line in map(renamed, notes["interface"]) if line not in today and not RETIRED.match(line)] == []
 
 

@@ -115,6 +115,7 @@ def test_a_supervisor_of_the_release_gets_no_further_job(old, programs):
     wait_until(lambda: not is_alive(int(supervisor)), "the old supervisor to leave")
 
 
+@pytest.mark.parametrize("released", ["0.1.0"], indirect=True)
 def test_an_old_master_runs_nothing_outside_its_container_or_without_its_files(old, programs):
     job = old.start(old.gate())["id"]
     install(programs, old)
