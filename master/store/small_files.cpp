@@ -5,6 +5,8 @@
 #include <system_error>
 #include <vector>
 
+#include <rocksdb/version.h>
+
 namespace allot {
 namespace {
 
@@ -28,35 +30,55 @@ std::vector<std::string> small_neighbours(const rocksdb::LevelMetaData& level) {
   return names.size() >= fewest_merged ? names : std::vector<std::string>{};
 }
 
-void merge_small_files(rocksdb::DB& db, std::span<rocksdb::ColumnFamilyHandle* const> families) {
+// If the manifest names the merged file but cannot be synced, RocksDB 7 deletes that file, and the store is damaged. So
+// after a fault of the disk, nothing is deleted until the store is reopened.
+rocksdb::Status merge(rocksdb::DB& db, rocksdb::ColumnFamilyHandle* family, const std::vector<std::string>& names,
+                      int level) {
   rocksdb::CompactionOptions options;
   options.compression = rocksdb::kLZ4Compression;
+  db.DisableFileDeletions().PermitUncheckedError();
+  // Any other failure means that RocksDB has taken one of the files meanwhile.
+  if (rocksdb::Status status = db.CompactFiles(options, family, names, level); status.IsIOError()) {
+    return status;
+  }
+#if ROCKSDB_MAJOR >= 9
+  return db.EnableFileDeletions();
+#else
+  return db.EnableFileDeletions(/*force=*/false);
+#endif
+}
+
+rocksdb::Status merge_small_files(rocksdb::DB& db, std::span<rocksdb::ColumnFamilyHandle* const> families) {
   for (rocksdb::ColumnFamilyHandle* family : families) {
     rocksdb::ColumnFamilyMetaData table;
     db.GetColumnFamilyMetaData(family, &table);
     for (const rocksdb::LevelMetaData& level : table.levels) {
       if (const std::vector<std::string> names = small_neighbours(level); level.level > 0 && !names.empty()) {
-        // It fails if RocksDB has taken one of them meanwhile. A fault of the disk fails the next commit too.
-        db.CompactFiles(options, family, names, level.level).PermitUncheckedError();
+        if (rocksdb::Status status = merge(db, family, names, level.level); !status.ok()) {
+          return status;
+        }
       }
     }
   }
+  return {};
 }
 
 }  // namespace
 
-void SmallFileMerger::note_written(std::size_t bytes, rocksdb::DB& db,
-                                   std::span<rocksdb::ColumnFamilyHandle* const> families) {
+rocksdb::Status SmallFileMerger::advance(std::size_t bytes, rocksdb::DB& db,
+                                         std::span<rocksdb::ColumnFamilyHandle* const> families) {
   written_ += bytes;
-  if (written_ < bytes_between_looks ||
-      (merging_.valid() && merging_.wait_for(std::chrono::seconds{0}) != std::future_status::ready)) {
-    return;
+  if (merging_.valid()) {
+    return merging_.wait_for(std::chrono::seconds{0}) == std::future_status::ready ? merging_.get() : rocksdb::Status{};
   }
-  written_ = 0;
-  try {
-    merging_ = std::async(std::launch::async, merge_small_files, std::ref(db), families);
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): with no thread to be had, a later look will do
+  if (written_ >= bytes_between_looks) {
+    written_ = 0;
+    try {
+      merging_ = std::async(std::launch::async, merge_small_files, std::ref(db), families);
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): there is no thread now, and it can wait
+    }
   }
+  return {};
 }
 
 }  // namespace allot

@@ -12,11 +12,13 @@ namespace allot {
 // RocksDB would keep each as it is: thousands for a million jobs. Its destructor waits for a merge that is under way.
 class SmallFileMerger {
  public:
-  void note_written(std::size_t bytes, rocksdb::DB& db, std::span<rocksdb::ColumnFamilyHandle* const> families);
+  // Call it before each write. It may start a merge, and fails if the last one met a fault of the disk. The database
+  // must then be reopened.
+  rocksdb::Status advance(std::size_t bytes, rocksdb::DB& db, std::span<rocksdb::ColumnFamilyHandle* const> families);
 
  private:
   std::size_t written_ = 0;  // since it last looked
-  std::future<void> merging_;
+  std::future<rocksdb::Status> merging_;
 };
 
 }  // namespace allot

@@ -92,6 +92,8 @@ std::vector<rocksdb::ColumnFamilyDescriptor> families() {
   options.arena_block_size = 64U << 10U;
   options.target_file_size_base = 8U << 20U;
   options.compression = rocksdb::kLZ4Compression;
+  // Without this, RocksDB 7 may move a flushed file in between two that SmallFileMerger is merging, and abort.
+  options.compression_per_level = {options.compression};
   auto all =
       transformed(family_names, [&](const char* name) { return rocksdb::ColumnFamilyDescriptor{name, options}; });
   // Their keys come in no order, so compaction would write their large values over and over. These go to files of their
@@ -278,10 +280,10 @@ bool Store::commit() {
   if (batch->Count() == 0) {
     return false;
   }
+  require(database_->merger->advance(batch->GetDataSize(), *database_->db, database_->handles));
   rocksdb::WriteOptions durably;
   durably.sync = true;
   require(database_->db->Write(durably, batch));
-  database_->merger->note_written(batch->GetDataSize(), *database_->db, database_->handles);
   // A batch keeps its buffer when it is cleared.
   constexpr std::size_t worth_keeping = 1U << 20U;
   if (batch->GetDataSize() > worth_keeping) {

@@ -1,7 +1,12 @@
 #include "master/store/store.h"
 
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
 #include <filesystem>
 #include <map>
+#include <thread>
 
 #include <gmock/gmock.h>
 #include <rocksdb/db.h>
@@ -58,6 +63,48 @@ class ForgetfulDisk final : public rocksdb::EnvWrapper {
   };
 };
 
+// A disk that takes a merge's record in the manifest, and then fails to sync it.
+class DiskThatFailsMerges final : public rocksdb::EnvWrapper {
+ public:
+  DiskThatFailsMerges() : EnvWrapper(rocksdb::Env::Default()) {}
+
+  rocksdb::Status NewWritableFile(const std::string& name, std::unique_ptr<rocksdb::WritableFile>* file,
+                                  const rocksdb::EnvOptions& options) override {
+    if (has_failed_) {
+      return rocksdb::Status::IOError("the disk has failed");
+    }
+    auto status = target()->NewWritableFile(name, file, options);
+    if (status.ok() && name.contains("/MANIFEST-")) {
+      *file = std::make_unique<Manifest>(std::move(*file), *this);
+    }
+    return status;
+  }
+
+ private:
+  class Manifest final : public rocksdb::WritableFileWrapper {
+   public:
+    Manifest(std::unique_ptr<rocksdb::WritableFile> file, DiskThatFailsMerges& disk)
+        : WritableFileWrapper(file.get()), file_(std::move(file)), disk_(disk) {}
+
+    rocksdb::Status Sync() override {
+      std::array<char, 16> name{};
+      ::pthread_getname_np(::pthread_self(), name.data(), name.size());
+      if (std::this_thread::get_id() == disk_.writer_ || std::string_view{name.data()}.starts_with("rocksdb")) {
+        return file_->Sync();
+      }
+      disk_.has_failed_ = true;
+      return rocksdb::Status::IOError("the disk has failed");
+    }
+
+   private:
+    std::unique_ptr<rocksdb::WritableFile> file_;
+    DiskThatFailsMerges& disk_;
+  };
+
+  std::thread::id writer_ = std::this_thread::get_id();
+  std::atomic<bool> has_failed_ = false;
+};
+
 class StoreTest : public testing::Test {
  protected:
   Result<std::unique_ptr<Store>> open(StoreOptions options = {}) { return Store::open(directory.path(), options); }
@@ -66,6 +113,17 @@ class StoreTest : public testing::Test {
     for (int number = 0; number < count; ++number) {
       store.put(Table::jobs, fmt::format("{:04}", number), std::string(100, 'x'));
       store.commit();
+    }
+  }
+
+  // Commits enough for so many flushes, and notes the keys that it has committed.
+  static void fill_files(Store& store, std::size_t flushes, std::vector<std::string>& keys) {
+    const std::string value(512U << 10U, 'x');
+    while (keys.size() < 4 * flushes) {
+      const std::string key = fmt::format("{:08}", keys.size());
+      store.put(Table::jobs, key, value);
+      store.commit();
+      keys.push_back(key);
     }
   }
 
@@ -100,20 +158,21 @@ class StoreTest : public testing::Test {
 
 TEST_F(StoreTest, DoesNotKeepAFileForEachFlush) {
   constexpr std::size_t flushes = 150;
-  const std::string value(4096, 'x');
   std::vector<std::string> keys;
-  {
-    const auto store = open().value();
-    while (keys.size() * value.size() < flushes * (2U << 20U)) {
-      for (int row = 0; row < 128; ++row) {
-        store->put(Table::jobs, keys.emplace_back(fmt::format("{:08}", keys.size())), value);
-      }
-      store->commit();
-    }
-  }
+  fill_files(*open().value(), flushes, keys);
   const auto is_table_file = [](const std::string& name) { return name.ends_with(".sst"); };
   EXPECT_LT(std::ranges::count_if(list_directory(directory.path() + "/store"), is_table_file), flushes / 3);
   EXPECT_EQ(keys_in(*open().value()), keys);
+}
+
+TEST_F(StoreTest, LosesNothingWhenAMergeCannotBeSynced) {
+  DiskThatFailsMerges failing;
+  std::vector<std::string> keys;
+  EXPECT_THROW(fill_files(*open({.environment = &failing}).value(), 150, keys), StoreFailure);
+  const auto reopened = open();
+  ASSERT_TRUE(reopened) << reopened.error().cause;
+  EXPECT_THAT(keys, testing::Not(testing::IsEmpty()));
+  EXPECT_EQ(keys_in(**reopened), keys);
 }
 
 TEST_F(StoreTest, ReadsSeeWhatIsStagedOverWhatIsCommitted) {
