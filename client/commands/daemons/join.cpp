@@ -4,6 +4,7 @@
 #include "client/commands/daemons/launcher.h"
 #include "client/commands/daemons/standby.h"
 #include "client/commands/entries.h"
+#include "client/library/local_nodes.h"
 #include "client/output/console.h"
 #include "common/model/try.h"
 #include "common/system/files.h"
@@ -68,6 +69,14 @@ class JoinCommand : public Command {
     if (const Result<> joined = launcher->join_as(node_, token, worker_options()); !joined) {
       directory.mark_down();
       return fail(joined.error());
+    }
+    if (!login_) {
+      // A worker is ready once it has sent its inventory, which the master has yet to read. A refusal is no matter.
+      Client client{directory};
+      const auto is_alive = [&](const std::string& node) {
+        return live_daemon(directory.worker_files(node)).has_value();
+      };
+      std::ignore = await_connections(client, {node_}, is_alive);
     }
     print_line("Joined as {}{}.", node_, login_ ? ", a login node" : "");
     // Whoever adds a worker to a cluster of their own expects no more.
