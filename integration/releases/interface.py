@@ -56,13 +56,17 @@ def options(cluster: Cluster) -> list[str]:
     return sorted(set(found))
 
 
-def schema_fields() -> list[str]:
-    """A field's number and type are what is stored and sent, so it may be renamed. An enumerant has only its name."""
+def schema_fields(also_misfiled: bool = False) -> list[str]:
+    """A field's number and type are what is stored and sent, so it may be renamed. An enumerant has only its name.
+
+    Release 0.1.0 misfiled a struct that follows an empty one under that one's name.
+    """
     found = []
     for file in (file for folder in ("common", "master", "worker") for file in (ROOT / folder).rglob("*.capnp")):
-        # Release 0.1.0 recorded a struct that follows an empty one under that one's name, so it is listed under both.
         pattern = r"^(?=(?:struct|enum) (\w+) \{(.*?)^\})"
         for name, body in re.findall(pattern, file.read_text(), re.MULTILINE | re.DOTALL):
+            if body.startswith("}") and not also_misfiled:
+                continue
             for field, number, kind in re.findall(r"(\w+) @(\d+)(?: :([^;]+))?;", body):
                 found.append(f"{file.stem}.{name} @{number} {kind or field}")
     return sorted(found)

@@ -61,7 +61,8 @@ def test_its_backup_restores_whole(old, start_cluster):
 def test_its_options_keys_metrics_and_fields_remain(old):
     cluster, notes = old
     cluster.up()
-    today = {*options(cluster), *schema_fields(), *python_names(), *answer_shapes(cluster, notes["ids"]["dependent"])}
+    fields = schema_fields(also_misfiled=True)
+    today = {*options(cluster), *fields, *python_names(), *answer_shapes(cluster, notes["ids"]["dependent"])}
     assert [line for line in map(renamed, notes["interface"]) if line not in today and not RETIRED.match(line)] == []
 
 
