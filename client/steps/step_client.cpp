@@ -15,6 +15,15 @@ namespace {
 
 constexpr std::uint32_t most_failures_named = 8;
 
+// mpirun does not wait for its daemons, so it is no news when the job's end finds one still there.
+Outcome ended_with_job(const Step& step, const Outcome& of_job) {
+  Outcome outcome = of_job.for_its_steps();
+  if (step.of_launcher && of_job.ending == Ending::exited) {
+    outcome.detail.clear();
+  }
+  return outcome;
+}
+
 steps::Start start_of(const Step& step, const StepLayout& layout, StepClient::Setting setting) {
   steps::Start start{.layout = layout,
                      .arguments = step.arguments,
@@ -164,7 +173,7 @@ void StepClient::on(Node& node, steps::Contribution& contribution, Time /*now*/)
 void StepClient::on(Node& /*node*/, const steps::Abort& abort, Time /*now*/) { terminate(abort.outcome); }
 
 void StepClient::on(Node& /*node*/, const steps::Stopping& stopping, Time /*now*/) {
-  record_cause(stopping.outcome.for_its_steps());
+  record_cause(ended_with_job(step_, stopping.outcome));
 }
 
 void StepClient::on(Node& node, const steps::Drained& drained, Time /*now*/) {
@@ -207,7 +216,7 @@ void StepClient::resume(std::optional<std::string_view> node) {
 
 void StepClient::on_job_ended(const Outcome& outcome) {
   if (!over()) {
-    record_cause(outcome.for_its_steps());
+    record_cause(ended_with_job(step_, outcome));
     for (Node& node : nodes_) {
       node.drained = true;
     }

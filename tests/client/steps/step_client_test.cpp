@@ -92,6 +92,20 @@ TEST_F(StepClientTest, ALostNodeFailsTheStepThoughEveryKnownTaskSucceeded) {
   EXPECT_EQ(printed, "n1 was lost");
 }
 
+TEST_F(StepClientTest, AStepThatOutlastsItsScriptSaysSo) {
+  say(0, {steps::Stopping{{.exit_code = 0}}});
+  EXPECT_EQ(printed, "the job has ended");
+}
+
+TEST_F(StepClientTest, ADaemonOfMpirunThatOutlastsItsScriptSaysNothing) {
+  step.of_launcher = true;
+  say(0, {steps::Stopping{{.exit_code = 0}}});
+  step_client.on_job_ended({.exit_code = 0});
+  exchange();
+  EXPECT_TRUE(step_client.over());
+  EXPECT_EQ(printed, "");
+}
+
 TEST_F(StepClientTest, StragglersAreEndedSomeTimeAfterTheFirstExit) {
   step.wait_after_first_exit = std::chrono::seconds{1};
   say(0, {steps::Exited{0, {.exit_code = 0}}});
