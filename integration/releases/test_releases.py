@@ -63,7 +63,8 @@ def test_its_options_keys_metrics_and_fields_remain(old):
     cluster.up()
     fields = schema_fields(also_misfiled=True)
     today = {*options(cluster), *fields, *python_names(), *answer_shapes(cluster, notes["ids"]["dependent"])}
-    assert [line for line in map(renamed, notes["interface"]) if line not in today and not RETIRED.match(line)] == []
+    gone = [renamed(line) for line in notes["interface"] if line not in today]  # a former name may be in use again
+    assert [line for line in gone if line not in today and not RETIRED.match(line)] == []
 
 
 def test_its_dialects_print_the_same(archive, old):
