@@ -172,7 +172,10 @@ TEST_F(StoreTest, LosesNothingWhenAMergeCannotBeSynced) {
   const auto reopened = open();
   ASSERT_TRUE(reopened) << reopened.error().cause;
   EXPECT_THAT(keys, testing::Not(testing::IsEmpty()));
-  EXPECT_EQ(keys_in(**reopened), keys);
+  // The commit that failed may have reached the log first.
+  std::vector<std::string> with_failed = keys;
+  with_failed.push_back(fmt::format("{:08}", keys.size()));
+  EXPECT_THAT(keys_in(**reopened), testing::AnyOf(keys, with_failed));
 }
 
 TEST_F(StoreTest, ReadsSeeWhatIsStagedOverWhatIsCommitted) {
