@@ -167,10 +167,10 @@ class Background final : public Launcher {
   [[nodiscard]] Result<> resume_workers() const override {
     for (const std::string& node : nodes_with_state(directory())) {
       const Result<std::string> options = read_file(options_file(node));
-      if (options && !live_daemon(directory().worker_files(node))) {
+      if (options && !has_live_worker(directory(), node)) {
         const StartingDaemon worker = TRY(start_worker(node, "", options->empty() ? Words{} : split(*options, ' ')));
         // It is ready only once it has a master, and there may be none yet.
-        while (!live_daemon(directory().worker_files(node))) {
+        while (!has_live_worker(directory(), node)) {
           if (wait_readable(worker.report.get(), connection_check_interval)) {
             TRY(worker.await_ready());
             break;
@@ -211,8 +211,8 @@ class Background final : public Launcher {
       TRY(stop_master(*master));
     }
     const Words nodes = nodes_with_state(directory());
-    const bool had_workers = std::ranges::any_of(
-        nodes, [&](const std::string& node) { return live_daemon(directory().worker_files(node)).has_value(); });
+    const bool had_workers =
+        std::ranges::any_of(nodes, [&](const std::string& node) { return has_live_worker(directory(), node); });
     TRY(evict(directory(), nodes));
     return master || had_workers;
   }

@@ -37,6 +37,10 @@ std::optional<pid_t> live_daemon(const DaemonFiles& files) {
   return DaemonLock::holder(files);
 }
 
+bool has_live_worker(const ClusterDirectory& directory, const std::string& node) {
+  return live_daemon(directory.worker_files(node)).has_value();
+}
+
 void await_master_files(const ClusterDirectory& directory) {
   const auto is_whole = [&] {
     return PidFile::holder(directory.master_pid()) && path_exists(directory.master_socket()) &&

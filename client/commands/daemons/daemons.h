@@ -13,6 +13,7 @@ namespace allot {
 
 // Who holds a daemon's lock. A process that has been killed but is not gone yet is waited for.
 std::optional<pid_t> live_daemon(const DaemonFiles& files);
+bool has_live_worker(const ClusterDirectory& directory, const std::string& node);
 // Gives a live master the moment that it needs to make its pid file and socket again, if they were removed.
 void await_master_files(const ClusterDirectory& directory);
 

@@ -73,9 +73,7 @@ class JoinCommand : public Command {
     if (!login_) {
       // A worker is ready once it has sent its inventory, which the master has yet to read. A refusal is no matter.
       Client client{directory};
-      const auto is_alive = [&](const std::string& node) {
-        return live_daemon(directory.worker_files(node)).has_value();
-      };
+      const auto is_alive = [&](const std::string& node) { return has_live_worker(directory, node); };
       std::ignore = await_connections(client, {node_}, is_alive);
     }
     print_line("Joined as {}{}.", node_, login_ ? ", a login node" : "");

@@ -78,9 +78,7 @@ class UpCommand : public Command {
         }
       }
     }
-    const auto has_worker = [&](const std::string& node) {
-      return live_daemon(directory.worker_files(node)).has_value();
-    };
+    const auto has_worker = [&](const std::string& node) { return has_live_worker(directory, node); };
     Words absent = local.names;
     std::erase_if(absent, has_worker);
     if (!absent.empty()) {
